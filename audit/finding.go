@@ -1,0 +1,164 @@
+// Package audit holds the core types of MCP Referee and the pure logic over them: the score,
+// the comparison of a head with its base, and the gate. It does no I/O.
+package audit
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, worst first.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+// AtLeast reports whether s is as bad as threshold or worse. Nothing reaches a threshold that
+// is not one of the three severities.
+func (s Severity) AtLeast(threshold Severity) bool {
+	return threshold.rank() > 0 && s.rank() >= threshold.rank()
+}
+
+func (s Severity) rank() int {
+	switch s {
+	case Error:
+		return 3
+	case Warning:
+		return 2
+	case Info:
+		return 1
+	}
+	return 0
+}
+
+// Category groups rules by what their findings put at risk.
+type Category string
+
+// The categories. The score has a part for each.
+const (
+	CategoryProtocol Category = "protocol"
+	CategorySecurity Category = "security"
+	CategorySafety   Category = "safety"
+	CategorySchema   Category = "schema"
+	CategoryDocs     Category = "docs"
+	CategoryClients  Category = "clients"
+	CategoryBudget   Category = "budget"
+	CategoryContract Category = "contract"
+)
+
+// Kind is the sort of thing that a finding or a change is about.
+type Kind string
+
+// The kinds: the server as a whole, and an entry of each of its four lists.
+const (
+	KindServer   Kind = "server"
+	KindTool     Kind = "tool"
+	KindResource Kind = "resource"
+	KindTemplate Kind = "template"
+	KindPrompt   Kind = "prompt"
+)
+
+// Status places a finding relative to the base.
+type Status string
+
+// The statuses. With no base, every finding is new.
+const (
+	StatusNew      Status = "new"
+	StatusExisting Status = "existing"
+	StatusFixed    Status = "fixed"
+)
+
+// Finding is one rule's objection to one place in a catalog.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Category Category `json:"category"`
+	Severity Severity `json:"severity"`
+	Status   Status   `json:"status"`
+	Kind     Kind     `json:"kind"`
+	// Name is the item's name, a resource's URI or a template's URI template. It is empty for
+	// the server and for an item that has none.
+	Name string `json:"name"`
+	// Pointer is a JSON Pointer into the named item.
+	Pointer string `json:"pointer"`
+	// Digest tells apart findings that share all of the above: it hashes the offending text of
+	// a security finding, a line of stdout noise, or an item that has no name.
+	Digest string `json:"digest,omitempty"`
+	// Message is plain text. Whatever it quotes from the server stands between backticks and
+	// holds no backtick or control character itself.
+	Message  string    `json:"message"`
+	Location *Location `json:"location,omitempty"`
+	Fix      *Fix      `json:"fix,omitempty"`
+}
+
+// Fingerprint is the finding's identity within the named server. It does not depend on the
+// line or the message, so it survives edits, rebases and rewordings.
+func (f Finding) Fingerprint(server string) string {
+	hash := sha256.New()
+	for _, part := range []string{server, f.Rule, string(f.Kind), f.Name, f.Pointer, f.Digest} {
+		hash.Write([]byte(strconv.Itoa(len(part)) + ":" + part))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Precision says how close a location is to the cause of its finding.
+type Precision string
+
+// The precisions, best first.
+const (
+	// PrecisionExact is the declaration that the finding's pointer names.
+	PrecisionExact Precision = "exact"
+	// PrecisionItem is the line that names the tool, resource or prompt, or builds the server.
+	PrecisionItem Precision = "item"
+	// PrecisionFile is a file that belongs to the server; the line means nothing.
+	PrecisionFile Precision = "file"
+)
+
+// Location is a span on one line of a source file.
+type Location struct {
+	// File is slash-separated and relative to the root of the sources.
+	File string `json:"file"`
+	// Line counts from 1.
+	Line int `json:"line"`
+	// Column and EndColumn count UTF-16 code units from 1, as SARIF does, and EndColumn is
+	// exclusive. Both are zero when only the line is known.
+	Column    int       `json:"column,omitempty"`
+	EndColumn int       `json:"endColumn,omitempty"`
+	Precision Precision `json:"precision"`
+}
+
+// Fix is a change to the named item that removes a finding.
+type Fix struct {
+	Title string `json:"title"`
+	// Patch is an RFC 6902 JSON Patch.
+	Patch []PatchOp `json:"patch"`
+	// Question is set when only the author can confirm the fix, because its wording is a draft
+	// or it claims that a tool is safe. It asks them to.
+	Question string `json:"question,omitempty"`
+}
+
+// PatchOp is one operation of a JSON Patch.
+type PatchOp struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// Edit replaces whole lines of a source file, and so applies the fixes of some findings.
+// The edits of one report never overlap, and each can be applied without the others.
+type Edit struct {
+	File string `json:"file"`
+	// StartLine and EndLine count from 1 and are inclusive.
+	StartLine int `json:"startLine"`
+	EndLine   int `json:"endLine"`
+	// Old and New are whole lines with the file's own line ends, the last one included.
+	Old string `json:"old"`
+	New string `json:"new"`
+	// Fixes holds the fingerprints of the findings that the edit removes.
+	Fixes []string `json:"fixes"`
+}

@@ -1,0 +1,255 @@
+// Package jsontree reads JSON that a stranger wrote. Unlike encoding/json it keeps the order of
+// keys, duplicate keys and each value's own bytes, matches keys by case, and never fails on a
+// value of an unexpected type. Every method accepts a nil Value, which stands for "absent".
+package jsontree
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth bounds nesting, and with it the recursion of everything that walks a tree.
+const MaxDepth = 256
+
+// ErrTooDeep is the error for a document that nests deeper than MaxDepth.
+var ErrTooDeep = fmt.Errorf("JSON nests deeper than %d levels", MaxDepth)
+
+// Value is one JSON value.
+type Value struct {
+	raw     []byte
+	text    string
+	members []Member
+	items   []*Value
+}
+
+// Member is one key of an object, with its value.
+type Member struct {
+	Key   string
+	Value *Value
+}
+
+// Parse reads exactly one JSON value. The tree refers to data, which must not change afterwards.
+func Parse(data []byte) (*Value, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	value, err := parseValue(decoder, data)
+	if errors.Is(err, io.EOF) {
+		return nil, io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return nil, err
+	}
+	if end := decoder.InputOffset(); len(bytes.Trim(data[end:], " \t\r\n")) > 0 {
+		return nil, fmt.Errorf("unexpected text after the JSON value that ends at byte %d", end)
+	}
+	return value, nil
+}
+
+// Lenient is Parse for bytes that are optional or were checked before: it gives nil for
+// anything that is not JSON.
+func Lenient(data []byte) *Value {
+	if len(data) == 0 {
+		return nil
+	}
+	value, _ := Parse(data)
+	return value
+}
+
+func parseValue(decoder *jsontext.Decoder, data []byte) (*Value, error) {
+	if decoder.StackDepth() > MaxDepth {
+		return nil, ErrTooDeep
+	}
+	start := decoder.InputOffset()
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	value := &Value{}
+	switch token.Kind() {
+	case '"':
+		value.text = token.String()
+	case '{':
+		err = value.parseMembers(decoder, data)
+	case '[':
+		err = value.parseItems(decoder, data)
+	default:
+	}
+	if err != nil {
+		return nil, err
+	}
+	value.raw = bytes.TrimLeft(data[start:decoder.InputOffset()], " \t\r\n:,")
+	return value, nil
+}
+
+func (v *Value) parseMembers(decoder *jsontext.Decoder, data []byte) error {
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return err
+		}
+		key := token.String()
+		value, err := parseValue(decoder, data)
+		if err != nil {
+			return err
+		}
+		v.members = append(v.members, Member{Key: key, Value: value})
+	}
+}
+
+func (v *Value) parseItems(decoder *jsontext.Decoder, data []byte) error {
+	for decoder.PeekKind() != ']' {
+		item, err := parseValue(decoder, data)
+		if err != nil {
+			return err
+		}
+		v.items = append(v.items, item)
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+func (v *Value) startsWith(first byte) bool { return v != nil && v.raw[0] == first }
+
+// IsObject reports whether v is an object.
+func (v *Value) IsObject() bool { return v.startsWith('{') }
+
+// IsArray reports whether v is an array.
+func (v *Value) IsArray() bool { return v.startsWith('[') }
+
+// IsString reports whether v is a string.
+func (v *Value) IsString() bool { return v.startsWith('"') }
+
+// IsTrue reports whether v is the boolean true.
+func (v *Value) IsTrue() bool { return v.startsWith('t') }
+
+// IsBool reports whether v is true or false.
+func (v *Value) IsBool() bool { return v.startsWith('t') || v.startsWith('f') }
+
+// IsSet reports whether v is present and not null.
+func (v *Value) IsSet() bool { return v != nil && !v.startsWith('n') }
+
+// Raw is the value as it was written.
+func (v *Value) Raw() json.RawMessage {
+	if v == nil {
+		return nil
+	}
+	return v.raw
+}
+
+// Text is a string's content, and empty for every other value.
+func (v *Value) Text() string {
+	if v == nil {
+		return ""
+	}
+	return v.text
+}
+
+// HasText reports whether v is a string that holds more than white space.
+func (v *Value) HasText() bool { return strings.TrimSpace(v.Text()) != "" }
+
+// Members are an object's members in order, duplicates included.
+func (v *Value) Members() []Member {
+	if v == nil {
+		return nil
+	}
+	return v.members
+}
+
+// Items are an array's elements.
+func (v *Value) Items() []*Value {
+	if v == nil {
+		return nil
+	}
+	return v.items
+}
+
+// Get follows keys through nested objects. Of duplicate keys the last counts, as it does in
+// JavaScript, Python and Go clients.
+func (v *Value) Get(keys ...string) *Value {
+	for _, key := range keys {
+		members := v.Members()
+		v = nil
+		for _, member := range slices.Backward(members) {
+			if member.Key == key {
+				v = member.Value
+				break
+			}
+		}
+	}
+	return v
+}
+
+// Canonical spells the value so that two values that differ only in key order, white space or
+// string escapes are equal. It leaves out the given keys of v itself.
+func (v *Value) Canonical(without ...string) string {
+	var out strings.Builder
+	v.writeCanonical(&out, without)
+	return out.String()
+}
+
+func (v *Value) writeCanonical(out *strings.Builder, without []string) {
+	switch {
+	case v.IsObject():
+		members := slices.DeleteFunc(slices.Clone(v.members), func(m Member) bool { return slices.Contains(without, m.Key) })
+		slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
+		out.WriteByte('{')
+		for i, member := range members {
+			if i > 0 {
+				out.WriteByte(',')
+			}
+			out.Write(String(member.Key))
+			out.WriteByte(':')
+			member.Value.writeCanonical(out, nil)
+		}
+		out.WriteByte('}')
+	case v.IsArray():
+		out.WriteByte('[')
+		for i, item := range v.items {
+			if i > 0 {
+				out.WriteByte(',')
+			}
+			item.writeCanonical(out, nil)
+		}
+		out.WriteByte(']')
+	case v.IsString():
+		out.Write(String(v.text))
+	default:
+		out.Write(v.Raw())
+	}
+}
+
+// String encodes text as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func String(text string) json.RawMessage {
+	quoted, _ := jsontext.AppendQuote(nil, text) // The only error is for the bytes that it replaced.
+	return quoted
+}
+
+var (
+	pointerEscaper   = strings.NewReplacer("~", "~0", "/", "~1")
+	pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
+)
+
+// Pointer joins keys into an RFC 6901 JSON Pointer.
+func Pointer(keys ...string) string {
+	var pointer strings.Builder
+	for _, key := range keys {
+		pointer.WriteString("/" + pointerEscaper.Replace(key))
+	}
+	return pointer.String()
+}
+
+// Keys splits a JSON Pointer; it undoes Pointer.
+func Keys(pointer string) []string {
+	keys := strings.Split(pointer, "/")[1:]
+	for i, key := range keys {
+		keys[i] = pointerUnescaper.Replace(key)
+	}
+	return keys
+}
