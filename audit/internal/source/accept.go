@@ -1,0 +1,93 @@
+package source
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+)
+
+// maxColumn is where columns stop being useful, and counting them for each finding gets costly.
+const maxColumn = 10_000
+
+var errBadAnswer = errors.New("gave an answer that does not fit the files")
+
+// accept checks the child's matches against the files, and turns them into locations and splices.
+func (r *Result) accept(files *workspace.Workspace, request Request, matches []match.Match) error {
+	if len(matches) != len(request.Findings) {
+		return errBadAnswer
+	}
+	for i, m := range matches {
+		if !m.Found() {
+			continue
+		}
+		file, err := fileOf(files, m.Span)
+		if err != nil {
+			return err
+		}
+		finding := request.Findings[i]
+		if m.Precision != audit.PrecisionExact && m.Precision != audit.PrecisionItem || finding.Fix == nil && len(m.Changes) > 0 {
+			return errBadAnswer
+		}
+		r.Locations[i] = locationOf(file, m)
+		splices, err := splicesOf(files, m.Changes, finding.Fingerprint(request.Server))
+		if err != nil {
+			return err
+		}
+		r.Splices = append(r.Splices, splices...)
+	}
+	// The caller may filter out one side of a conflict, and the other would still be wrong.
+	r.Splices = withoutConflicts(r.Splices)
+	return nil
+}
+
+func fileOf(files *workspace.Workspace, span match.Span) (*workspace.File, error) {
+	file, err := files.Read(span.File)
+	if err != nil || span.Start < 0 || span.End < span.Start || span.End > len(file.Text) {
+		return nil, errBadAnswer
+	}
+	return file, nil
+}
+
+func locationOf(file *workspace.File, m match.Match) *audit.Location {
+	location := &audit.Location{File: file.Path, Line: file.LineOf(m.Span.Start), Precision: m.Precision}
+	before, after := file.LineAround(m.Span.Start)
+	if spanned := after[:min(len(after), m.Span.End-m.Span.Start)]; len(before)+len(spanned) < maxColumn {
+		location.Column = 1 + utf16Length(strings.TrimPrefix(before, "\ufeff"))
+		location.EndColumn = location.Column + utf16Length(spanned)
+	}
+	return location
+}
+
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
+
+// splicesOf gives no splices for a fix that one edit cannot hold.
+func splicesOf(files *workspace.Workspace, changes []match.Change, fingerprint string) ([]Splice, error) {
+	if len(changes) == 0 {
+		return nil, nil
+	}
+	whole := changes[0].Span
+	var file *workspace.File
+	for _, change := range changes {
+		var err error
+		if file, err = fileOf(files, change.Span); err != nil || change.File != whole.File {
+			return nil, err
+		}
+		whole.Start, whole.End = min(whole.Start, change.Start), max(whole.End, change.End)
+	}
+	first, last := file.LineOf(whole.Start), file.LineOf(whole.End)
+	lines := excerpt{first: first, last: last, offset: file.LineStart(first), text: file.Lines(first, last)}
+	// An edit travels as JSON, which would garble the lines of a file in another encoding.
+	if !utf8.ValidString(lines.text) {
+		return nil, nil
+	}
+	splices := make([]Splice, len(changes))
+	for i, change := range changes {
+		splices[i] = Splice{Change: change, Fingerprint: fingerprint, lines: lines}
+	}
+	return splices, nil
+}

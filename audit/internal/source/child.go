@@ -1,0 +1,132 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+)
+
+// childArgument, as the only argument, makes any program that links this package the parser.
+const childArgument = "--internal-mcp-referee-source-parser"
+
+const (
+	maxReplyBytes  = 64 << 20
+	maxReasonBytes = 200
+)
+
+// This runs before main and before any test, so neither has to know about the child.
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != childArgument {
+		return
+	}
+	if err := serve(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	// Under the race detector, os.Exit(0) would first sleep for a second.
+	syscall.Exit(0)
+}
+
+type limits struct {
+	Time        time.Duration
+	MemoryBytes int64
+	Files       workspace.Limits
+}
+
+// job goes to the child's stdin, and reply comes from its stdout.
+type job struct {
+	Request Request
+	Limits  limits
+}
+
+type reply struct {
+	Matches  []match.Match
+	LimitHit string
+}
+
+func serve() error {
+	var j job
+	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
+		return fmt.Errorf("read the job: %w", err)
+	}
+	// The parent enforces the deadline, unless it dies first.
+	time.AfterFunc(2*j.Limits.Time, func() { os.Exit(1) })
+	debug.SetMemoryLimit(j.Limits.MemoryBytes * 3 / 4)
+	limitMemory(j.Limits.MemoryBytes)
+
+	files, err := workspace.Open(j.Request.Root, j.Limits.Files)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	return json.NewEncoder(os.Stdout).Encode(search(files, j.Request))
+}
+
+// child is the process that parses. A grammar is C code, and hostile input can abort or hang it.
+type child struct {
+	// command is empty for this same program.
+	command []string
+	limits  limits
+}
+
+func defaultChild() child {
+	return child{limits: limits{Time: 30 * time.Second, MemoryBytes: 1 << 30, Files: workspace.DefaultLimits}}
+}
+
+// search runs the child. The text of an error completes the sentence "The source parser …".
+func (c child) search(ctx context.Context, request Request) (reply, error) {
+	input, err := json.Marshal(job{Request: request, Limits: c.limits})
+	if err != nil {
+		return reply{}, fmt.Errorf("could not be given the findings (%w)", err)
+	}
+	if c.command == nil {
+		self, err := os.Executable()
+		if err != nil {
+			return reply{}, fmt.Errorf("could not start (%w)", err)
+		}
+		c.command = []string{self, childArgument}
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.limits.Time)
+	defer cancel()
+	var output boundedBuffer
+	process := exec.CommandContext(ctx, c.command[0], c.command[1:]...)
+	process.Env = []string{}
+	process.Stdin, process.Stdout = bytes.NewReader(input), &output
+	process.WaitDelay = time.Second
+	if err := process.Start(); err != nil {
+		return reply{}, fmt.Errorf("could not start (%w)", err)
+	}
+	if err := process.Wait(); err != nil {
+		if ctx.Err() != nil {
+			return reply{}, fmt.Errorf("took longer than %v", c.limits.Time)
+		}
+		return reply{}, fmt.Errorf("crashed or ran out of memory (%w)", err)
+	}
+	var r reply
+	if json.Unmarshal(output.data, &r) != nil || len(r.LimitHit) > maxReasonBytes || strings.ContainsFunc(r.LimitHit, unicode.IsControl) {
+		return reply{}, errBadAnswer
+	}
+	return r, nil
+}
+
+type boundedBuffer struct{ data []byte }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if len(b.data)+len(p) > maxReplyBytes {
+		return 0, errors.New("the answer is too large")
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}

@@ -1,0 +1,70 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+// Edits widens splices to whole lines, in order of file and line. Identical splices count once,
+// fixes that touch the same line share an edit, and fixes that contradict each other are left out.
+func Edits(splices []Splice) []audit.Edit {
+	splices = withoutConflicts(splices)
+	slices.SortStableFunc(splices, func(a, b Splice) int {
+		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.lines.first, b.lines.first))
+	})
+	var edits []audit.Edit
+	for len(splices) > 0 {
+		lines, count := splices[0].lines, 1
+		for ; count < len(splices) && splices[count].File == splices[0].File && splices[count].lines.first <= lines.last; count++ {
+			lines = lines.join(splices[count].lines)
+		}
+		if edit := editOf(lines, splices[:count]); edit.New != edit.Old {
+			edits = append(edits, edit)
+		}
+		splices = splices[count:]
+	}
+	return edits
+}
+
+// join extends e by an excerpt that starts within it.
+func (e excerpt) join(other excerpt) excerpt {
+	if shared := e.offset + len(e.text) - other.offset; shared >= 0 && shared < len(other.text) {
+		e.text, e.last = e.text+other.text[shared:], other.last
+	}
+	return e
+}
+
+func editOf(lines excerpt, splices []Splice) audit.Edit {
+	edit := audit.Edit{File: splices[0].File, StartLine: lines.first, EndLine: lines.last, Old: lines.text}
+	slices.SortStableFunc(splices, byPosition)
+	var (
+		text     strings.Builder
+		copied   int
+		previous *Splice
+		applied  = map[target]bool{}
+	)
+	for _, splice := range splices {
+		if !slices.Contains(edit.Fixes, splice.Fingerprint) {
+			edit.Fixes = append(edit.Fixes, splice.Fingerprint)
+		}
+		if applied[splice.target()] {
+			continue
+		}
+		applied[splice.target()] = true
+		text.WriteString(lines.text[copied : splice.Start-lines.offset])
+		if previous != nil && byPosition(*previous, splice) == 0 {
+			text.WriteString(splice.Separator)
+		}
+		text.WriteString(splice.Text)
+		copied, previous = splice.End-lines.offset, &splice
+	}
+	edit.New = text.String() + lines.text[copied:]
+	return edit
+}
+
+func byPosition(a, b Splice) int {
+	return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), cmp.Compare(a.Order, b.Order))
+}

@@ -1,0 +1,40 @@
+// Package match holds what a language reports about a finding: where it is declared, and the
+// changes to the text that apply its fix.
+package match
+
+import "github.com/mcp-referee/mcp-referee/audit"
+
+// Span is a range of bytes in a file. End is exclusive.
+type Span struct {
+	File  string
+	Start int
+	End   int
+}
+
+// Match places one finding. The zero value stands for "not found".
+type Match struct {
+	Span      Span
+	Precision audit.Precision
+	// Changes apply the whole of the finding's fix, or are empty.
+	Changes []Change
+}
+
+// Found reports whether m places its finding.
+func (m Match) Found() bool { return m.Span.File != "" }
+
+// Change puts Text in place of a span, which is empty for an insertion.
+//
+// Several fixes may insert at one offset, as when each adds a key to the same object. So a fix
+// is cut into parts that can be shared and combined: Slot, Order and Separator say how.
+type Change struct {
+	Span
+	Text string
+	// Slot names what the change sets. Changes to one span and slot must agree on Text.
+	Slot string
+	// Order sorts the insertions at one offset.
+	Order int
+	// Separator goes before Text when it follows another insertion of the same Order.
+	Separator string
+	// Declaration is what the change alters the meaning of, for every tool that uses it.
+	Declaration Span
+}

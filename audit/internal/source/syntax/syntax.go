@@ -1,0 +1,144 @@
+// Package syntax parses a file with tree-sitter and copies the tree into Go values, so that no
+// other package calls C or frees its memory. A grammar can crash or hang on hostile input: call
+// Parse only in a process that may be lost.
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	sitter "github.com/tree-sitter/go-tree-sitter"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+)
+
+const (
+	// maxDepth bounds the recursion of everything that walks a tree. Deeper nodes are left out.
+	maxDepth = 500
+	// The bindings keep a copy of each chunk until the parse ends, and their own Parse offers the
+	// whole rest of the file every time, which takes quadratic memory.
+	chunkBytes = 4096
+)
+
+// Node is a named node, or a token that fills a field. Comments and punctuation are left out.
+// Is, Field, Child, Text and Walk accept a nil Node, which stands for "absent".
+type Node struct {
+	Kind string
+	// Role is the field of the parent that the node fills, if any.
+	Role       string
+	File       *workspace.File
+	Start, End int
+	// Broken is set when the node holds a syntax error.
+	Broken   bool
+	Parent   *Node
+	Children []*Node
+}
+
+// Parse parses file with a grammar from a tree-sitter binding. Syntax errors do not fail it.
+func Parse(file *workspace.File, grammar unsafe.Pointer) (*Node, error) {
+	language := sitter.NewLanguage(grammar)
+	parser := sitter.NewParser()
+	defer parser.Close()
+	if err := parser.SetLanguage(language); err != nil {
+		return nil, fmt.Errorf("load the grammar: %w", err)
+	}
+	text := []byte(file.Text)
+	tree := parser.ParseWithOptions(func(offset int, _ sitter.Point) []byte {
+		return text[min(offset, len(text)):min(offset+chunkBytes, len(text))]
+	}, nil, nil)
+	if tree == nil {
+		return nil, errors.New("the parser gave no tree")
+	}
+	defer tree.Close()
+	c := copier{file: file, cursor: tree.Walk(), kinds: map[uint16]string{}, roles: map[uint16]string{}}
+	defer c.cursor.Close()
+	return c.copy(nil, 0), nil
+}
+
+type copier struct {
+	file   *workspace.File
+	cursor *sitter.TreeCursor
+	// One string for each name, rather than one for each node.
+	kinds, roles map[uint16]string
+}
+
+func (c *copier) copy(parent *Node, depth int) *Node {
+	original, role := c.cursor.Node(), c.cursor.FieldId()
+	if parent != nil && (!original.IsNamed() && role == 0 || original.IsExtra() && !original.IsError()) {
+		return nil
+	}
+	node := &Node{
+		Kind:   intern(c.kinds, original.KindId(), original.Kind),
+		Role:   intern(c.roles, role, c.cursor.FieldName),
+		File:   c.file,
+		Start:  int(original.StartByte()),
+		End:    int(original.EndByte()),
+		Broken: (parent == nil || parent.Broken) && original.HasError(),
+		Parent: parent,
+	}
+	if depth < maxDepth && c.cursor.GotoFirstChild() {
+		for more := true; more; more = c.cursor.GotoNextSibling() {
+			if child := c.copy(node, depth+1); child != nil {
+				node.Children = append(node.Children, child)
+			}
+		}
+		c.cursor.GotoParent()
+	}
+	return node
+}
+
+func intern(names map[uint16]string, id uint16, name func() string) string {
+	if _, ok := names[id]; !ok {
+		names[id] = name()
+	}
+	return names[id]
+}
+
+// Is reports whether n is of one of the kinds.
+func (n *Node) Is(kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
+
+// Field is the first child that fills the role.
+func (n *Node) Field(role string) *Node {
+	if n == nil {
+		return nil
+	}
+	for _, child := range n.Children {
+		if child.Role == role {
+			return child
+		}
+	}
+	return nil
+}
+
+// Child is the child at index i. A negative index counts from the end.
+func (n *Node) Child(i int) *Node {
+	if n == nil || i >= len(n.Children) || -i > len(n.Children) {
+		return nil
+	}
+	return n.Children[(i+len(n.Children))%len(n.Children)]
+}
+
+// Text is the node as it was written.
+func (n *Node) Text() string {
+	if n == nil {
+		return ""
+	}
+	return n.File.Text[n.Start:n.End]
+}
+
+// Span is where the node is.
+func (n *Node) Span() match.Span { return match.Span{File: n.File.Path, Start: n.Start, End: n.End} }
+
+// Walk visits n and all below it in the order of the text.
+func (n *Node) Walk(visit func(*Node)) {
+	if n == nil {
+		return
+	}
+	visit(n)
+	for _, child := range n.Children {
+		child.Walk(visit)
+	}
+}
