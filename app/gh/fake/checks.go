@@ -1,0 +1,118 @@
+package fake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	statusQueued     = "queued"
+	statusInProgress = "in_progress"
+	statusCompleted  = "completed"
+
+	otherAppID   = appID + 1
+	otherAppSlug = "other-ci"
+)
+
+// CheckRun is a check run of the App.
+type CheckRun struct {
+	ID          int64
+	Name        string
+	HeadSHA     string
+	ExternalID  string
+	DetailsURL  string
+	Status      string
+	Conclusion  string
+	Title       string
+	Summary     string
+	Text        string
+	Annotations []Annotation
+}
+
+// Annotation is a note on some lines. Columns are 0 if they were not sent.
+type Annotation struct {
+	Path                   string
+	StartLine, EndLine     int
+	StartColumn, EndColumn int
+	Level                  string
+	Title                  string
+	Message                string
+	RawDetails             string
+}
+
+type checkRun struct {
+	CheckRun
+	appID, suiteID         int64
+	startedAt, completedAt time.Time
+}
+
+func (run *checkRun) snapshot() CheckRun {
+	snapshot := run.CheckRun
+	snapshot.Annotations = slices.Clone(run.Annotations)
+	return snapshot
+}
+
+// CheckRuns lists the App's runs on a commit, oldest first.
+func (r *Repo) CheckRuns(sha string) []CheckRun {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return convert(r.ownRuns(sha), (*checkRun).snapshot)
+}
+
+// WaitCheck blocks until the App's nth run on a commit, counted from 1, is completed.
+func (r *Repo) WaitCheck(ctx context.Context, sha string, n int) (CheckRun, error) {
+	if n < 1 {
+		return CheckRun{}, fmt.Errorf("wait for check run %d: runs are counted from 1", n)
+	}
+	for {
+		r.mu.Lock()
+		runs, changed := convert(r.ownRuns(sha), (*checkRun).snapshot), r.checksChanged
+		r.mu.Unlock()
+		state := "not created"
+		if len(runs) >= n {
+			state = runs[n-1].Status
+		}
+		if state == statusCompleted {
+			return runs[n-1], nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return CheckRun{}, fmt.Errorf("check run %d on %s is still %s: %w", n, sha, state, ctx.Err())
+		case <-r.github.closed:
+			return CheckRun{}, fmt.Errorf("check run %d on %s is still %s, and the server is closed", n, sha, state)
+		}
+	}
+}
+
+// AddOtherCheck gives a commit a successful run by another App, and returns its id.
+// The API lists it and refuses to change it. CheckRuns and WaitCheck pass over it.
+func (r *Repo) AddOtherCheck(sha, name string) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run := r.addRun(otherAppID, sha)
+	run.Name, run.Status, run.Conclusion, run.completedAt = name, statusCompleted, "success", now()
+	return run.ID
+}
+
+func (r *Repo) ownRuns(sha string) []*checkRun {
+	return filter(r.checkRuns, func(run *checkRun) bool { return run.appID == appID && run.HeadSHA == sha })
+}
+
+func (r *Repo) addRun(app int64, sha string) *checkRun {
+	run := &checkRun{CheckRun: CheckRun{ID: r.github.newID(), HeadSHA: sha, Status: statusQueued}, appID: app, startedAt: now()}
+	if sibling := find(r.checkRuns, func(other *checkRun) bool { return other.appID == app && other.HeadSHA == sha }); sibling != nil {
+		run.suiteID = sibling.suiteID
+	} else {
+		run.suiteID = r.github.newID()
+	}
+	r.checkRuns = append(r.checkRuns, run)
+	return run
+}
+
+func (r *Repo) signalChecks() {
+	close(r.checksChanged)
+	r.checksChanged = make(chan struct{})
+}

@@ -1,0 +1,124 @@
+package fake
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	maxCompareFiles   = 300
+	maxCompareCommits = 250
+)
+
+type comparisonJSON struct {
+	Status          string       `json:"status"`
+	AheadBy         int          `json:"ahead_by"`
+	BehindBy        int          `json:"behind_by"`
+	TotalCommits    int          `json:"total_commits"`
+	BaseCommit      commitJSON   `json:"base_commit"`
+	MergeBaseCommit commitJSON   `json:"merge_base_commit"`
+	Commits         []commitJSON `json:"commits"`
+	Files           []fileJSON   `json:"files"`
+}
+
+type commitJSON struct {
+	SHA     string `json:"sha"`
+	HTMLURL string `json:"html_url"`
+	Commit  struct {
+		Message string     `json:"message"`
+		Tree    objectJSON `json:"tree"`
+		Author  struct {
+			Name  string    `json:"name"`
+			Email string    `json:"email"`
+			Date  time.Time `json:"date"`
+		} `json:"author"`
+	} `json:"commit"`
+	Parents []objectJSON `json:"parents"`
+}
+
+type objectJSON struct {
+	SHA string `json:"sha"`
+}
+
+func compareCommits(c *call) (reply, error) {
+	git := c.repo.git
+	baseRef, headRef, _ := strings.Cut(c.req.PathValue("basehead"), "...")
+	base, baseFound := git.resolve(strings.TrimPrefix(baseRef, c.repo.Owner+":"))
+	head, headFound := git.resolve(strings.TrimPrefix(headRef, c.repo.Owner+":"))
+	if !baseFound || !headFound {
+		return reply{}, errNotFound
+	}
+	mergeBase, related := git.mergeBase(base, head)
+	if !related {
+		return reply{}, refuse(http.StatusNotFound, fmt.Sprintf("No common ancestor between %s and %s.", baseRef, headRef))
+	}
+	ahead, err := git.commitsBetween(base, head)
+	if err != nil {
+		return reply{}, err
+	}
+	behind, err := git.commitsBetween(head, base)
+	if err != nil {
+		return reply{}, err
+	}
+	files, err := c.repo.diff(mergeBase, head, contextLines)
+	if err != nil {
+		return reply{}, err
+	}
+
+	shown := ahead[max(0, len(ahead)-maxCompareCommits):]
+	if c.query("page") != "" || c.query("per_page") != "" {
+		shown = paginate(c, ahead)
+	}
+	if positiveOr(c.query("page"), 1) > 1 {
+		files = nil
+	}
+	commits, err := c.repo.describeCommits(append([]string{base, mergeBase}, shown...))
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{http.StatusOK, comparisonJSON{
+		Status:  comparisonStatus(len(ahead), len(behind)),
+		AheadBy: len(ahead), BehindBy: len(behind), TotalCommits: len(ahead),
+		BaseCommit: commits[base], MergeBaseCommit: commits[mergeBase],
+		Commits: convert(shown, func(sha string) commitJSON { return commits[sha] }),
+		Files:   convert(firstOf(files, maxCompareFiles), fileDiff.json),
+	}}, nil
+}
+
+func comparisonStatus(ahead, behind int) string {
+	switch {
+	case ahead > 0 && behind > 0:
+		return "diverged"
+	case ahead > 0:
+		return "ahead"
+	case behind > 0:
+		return "behind"
+	}
+	return "identical"
+}
+
+// describeCommits returns the commits by SHA.
+func (r *Repo) describeCommits(shas []string) (map[string]commitJSON, error) {
+	const format, fieldCount = "--format=%H%n%T%n%P%n%an%n%ae%n%at%n%B", 7
+	out, err := r.git.run(append([]string{"log", "-z", "--no-walk", format}, shas...)...)
+	if err != nil {
+		return nil, err
+	}
+	commits := make(map[string]commitJSON, len(shas))
+	for record := range strings.SplitSeq(strings.TrimSuffix(out, "\x00"), "\x00") {
+		fields := strings.SplitN(record, "\n", fieldCount)
+		if len(fields) != fieldCount {
+			return nil, fmt.Errorf("git log printed %q", record)
+		}
+		commit := commitJSON{SHA: fields[0], HTMLURL: r.webURL("/commit/%s", fields[0])}
+		commit.Commit.Tree.SHA = fields[1]
+		commit.Parents = convert(strings.Fields(fields[2]), func(sha string) objectJSON { return objectJSON{sha} })
+		commit.Commit.Author.Name, commit.Commit.Author.Email = fields[3], fields[4]
+		commit.Commit.Author.Date = time.Unix(int64(positiveOr(fields[5], 0)), 0).UTC()
+		commit.Commit.Message = strings.TrimRight(fields[6], "\n")
+		commits[commit.SHA] = commit
+	}
+	return commits, nil
+}

@@ -1,0 +1,58 @@
+// Package faketest starts the local GitHub for a test, and holds what is sent
+// to it against GitHub's OpenAPI description and the SARIF schema.
+//
+// Those two files are not part of this repository. REFEREE_TEST_DATA names a
+// directory that has github/openapi.json and github/sarif-schema-2.1.0.json.
+// Without it they are not checked, which fails the test if REFEREE_TEST_STRICT is set.
+package faketest
+
+import (
+	"net/http"
+	"os"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+)
+
+// pageSize is so small that a client which reads one page misses something.
+const pageSize = 2
+
+// Start returns a GitHub with two items to a page, which is closed when the test ends.
+// A request or a SARIF file that breaks its schema is answered with 422 and fails the test.
+func Start(t testing.TB) *fake.GitHub {
+	t.Helper()
+	github, err := fake.Start(fake.Options{Dir: t.TempDir(), PageSize: pageSize, Validate: validator(t)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := github.Close(); err != nil {
+			t.Errorf("close the local GitHub: %v", err)
+		}
+	})
+	return github
+}
+
+func validator(t testing.TB) func(*http.Request) error {
+	t.Helper()
+	dir := os.Getenv("REFEREE_TEST_DATA")
+	if dir == "" {
+		const unchecked = "REFEREE_TEST_DATA is not set, so requests are not checked against GitHub's OpenAPI description, nor SARIF against its schema"
+		if os.Getenv("REFEREE_TEST_STRICT") != "" {
+			t.Fatal(unchecked)
+		}
+		t.Log(unchecked)
+		return nil
+	}
+	s, err := schemasIn(dir)
+	if err != nil {
+		t.Fatalf("REFEREE_TEST_DATA: %v", err)
+	}
+	return func(req *http.Request) error {
+		err := s.validate(req)
+		if err != nil {
+			t.Errorf("%s %s: %v", req.Method, req.URL.Path, err)
+		}
+		return err
+	}
+}

@@ -1,0 +1,131 @@
+package fake
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxBodyBytes leaves room for the largest SARIF upload, in base64.
+const maxBodyBytes = 32 << 20
+
+// apiVersions starts with the default.
+var apiVersions = []string{"2022-11-28", "2026-03-10"}
+
+// call is one REST request.
+type call struct {
+	github *GitHub
+	req    *http.Request
+	body   []byte
+	header http.Header // of the response
+	token  Token       // zero unless a live installation token was sent
+	repo   *Repo
+}
+
+// reply is encoded after the repository is unlocked, so body must share nothing that changes.
+type reply struct {
+	status int
+	body   any
+}
+
+type handler func(*call) (reply, error)
+
+// rest wraps a handler in what all routes share: common checks, faults, the record and JSON.
+func (g *GitHub) rest(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		c := &call{github: g, req: req, header: w.Header()}
+		if scheme, credential := authorization(req); scheme == "token" || scheme == "bearer" {
+			c.token, _ = g.liveToken(credential)
+		}
+		var answer reply
+		err := c.admit()
+		if err == nil {
+			err = g.withFaults(req, c.header, func() (err error) {
+				answer, err = h(c)
+				return err
+			})
+		}
+		if err != nil {
+			failure := asAPIError(err)
+			answer = reply{failure.status, failure.json()}
+		}
+		g.record(req, c.token, answer.status, err)
+
+		if answer.body == nil {
+			w.WriteHeader(answer.status)
+			return
+		}
+		c.header.Set("Content-Type", "application/json; charset=utf-8")
+		w.WriteHeader(answer.status)
+		_ = json.NewEncoder(w).Encode(answer.body) // fails only if the client has gone
+	})
+}
+
+// admit reads the body and makes the checks that do not depend on the route.
+func (c *call) admit() error {
+	var err error
+	if c.body, err = io.ReadAll(io.LimitReader(c.req.Body, maxBodyBytes+1)); err != nil {
+		return refuse(http.StatusBadRequest, "Could not read the request: "+err.Error())
+	}
+	if len(c.body) > maxBodyBytes {
+		return refuse(http.StatusRequestEntityTooLarge, "Payload Too Large")
+	}
+	if c.req.UserAgent() == "" {
+		return refuse(http.StatusForbidden, "Request forbidden by administrative rules. Please make sure your request has a User-Agent header.")
+	}
+	version := cmp.Or(c.req.Header.Get("X-GitHub-Api-Version"), apiVersions[0])
+	if !slices.Contains(apiVersions, version) {
+		return refuse(http.StatusBadRequest, "The version specified in the X-GitHub-Api-Version header is not supported: "+version)
+	}
+	c.header.Set("X-GitHub-Api-Version-Selected", version)
+	if accept := c.req.Header.Get("Accept"); strings.HasSuffix(accept, ".diff") || strings.HasSuffix(accept, ".patch") {
+		return refuse(http.StatusNotAcceptable, "This server answers in JSON only. GitHub refuses this media type for large changes.")
+	}
+	if validate := c.github.options.Validate; validate != nil {
+		req := c.req.Clone(c.req.Context())
+		req.Body = io.NopCloser(bytes.NewReader(c.body))
+		if err := validate(req); err != nil {
+			return invalidRequest("%v", err)
+		}
+	}
+	return nil
+}
+
+// decode reads the JSON body. Like GitHub, it ignores unknown keys.
+func (c *call) decode(into any) error {
+	err := json.Unmarshal(c.body, into)
+	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed || !utf8.Valid(c.body) {
+		return refuse(http.StatusBadRequest, "Problems parsing JSON")
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalidRequest("For 'properties/%s', a value of type %s is not allowed.", mismatch.Field, mismatch.Value)
+	}
+	if err != nil {
+		return invalidRequest("%v", err)
+	}
+	return nil
+}
+
+// pathNumber is 0, which identifies nothing, when the segment is not a number.
+func (c *call) pathNumber(name string) int64 {
+	n, _ := strconv.ParseInt(c.req.PathValue(name), 10, 64)
+	return n
+}
+
+func (c *call) query(name string) string { return c.req.URL.Query().Get(name) }
+
+// choice reads a query parameter that is absent or one of the given values.
+func (c *call) choice(name string, values ...string) (string, error) {
+	value := c.query(name)
+	if value != "" && !slices.Contains(values, value) {
+		return "", notAMember(value, values...)
+	}
+	return value, nil
+}

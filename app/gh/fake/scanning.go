@@ -1,0 +1,194 @@
+package fake
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxGzippedSARIFBytes = 10_000_000
+	// maxSARIFBytes protects this server's memory. GitHub publishes no such limit.
+	maxSARIFBytes = 256 << 20
+)
+
+var analysisRef = regexp.MustCompile(`^refs/(?:heads/[^~^:@]+|tags/[^~^:@]+|pull/(\d+)/(head|merge))$`)
+
+// Analysis is a SARIF upload that was answered with 202.
+type Analysis struct {
+	Ref       string
+	CommitSHA string
+	// Status is how processing ends, whether or not the App has polled that far: "complete" or "failed".
+	Status string
+	Errors []string
+	// SARIF is the decoded file.
+	SARIF []byte
+	// Results counts the results of all runs.
+	Results int
+}
+
+type upload struct {
+	Analysis
+	id     string
+	polled bool
+}
+
+// SetCodeScanning turns code scanning on or off. While it is off, its routes answer 403.
+func (r *Repo) SetCodeScanning(enabled bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.codeScanningOff = !enabled
+}
+
+// Analyses lists the uploads, oldest first.
+func (r *Repo) Analyses() []Analysis {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return convert(r.uploads, func(u *upload) Analysis {
+		snapshot := u.Analysis
+		snapshot.Errors, snapshot.SARIF = slices.Clone(u.Errors), slices.Clone(u.SARIF)
+		return snapshot
+	})
+}
+
+func withCodeScanning(next handler) handler {
+	return func(c *call) (reply, error) {
+		if c.repo.codeScanningOff {
+			return reply{}, refuse(http.StatusForbidden, "Code Security must be enabled for this repository to use code scanning.")
+		}
+		return next(c)
+	}
+}
+
+type uploadRequest struct {
+	CommitSHA   string    `json:"commit_sha"`
+	Ref         string    `json:"ref"`
+	SARIF       string    `json:"sarif"`
+	CheckoutURI string    `json:"checkout_uri"`
+	StartedAt   time.Time `json:"started_at"`
+	ToolName    string    `json:"tool_name"`
+	Validate    bool      `json:"validate"`
+}
+
+type uploadReceiptJSON struct {
+	ID  string `json:"id"`
+	URL string `json:"url"`
+}
+
+type uploadStatusJSON struct {
+	ProcessingStatus string   `json:"processing_status"`
+	AnalysesURL      *string  `json:"analyses_url"`
+	Errors           []string `json:"errors"`
+}
+
+func (c *call) uploadRequest() (uploadRequest, error) {
+	var asked uploadRequest
+	if err := c.decode(&asked); err != nil {
+		return asked, err
+	}
+	strict := json.NewDecoder(bytes.NewReader(c.body))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(&asked); err != nil {
+		return asked, invalidRequest("%s is not a permitted key.", strings.TrimPrefix(err.Error(), "json: unknown field "))
+	}
+	switch {
+	case !fullSHA.MatchString(asked.CommitSHA):
+		return asked, invalidRequest("commit_sha %q is not 40 or 64 hexadecimal digits.", asked.CommitSHA)
+	case !analysisRef.MatchString(asked.Ref):
+		return asked, invalidRequest("ref %q does not match refs/heads/*, refs/tags/*, refs/pull/*/head or refs/pull/*/merge.", asked.Ref)
+	case asked.SARIF == "":
+		return asked, notSupplied("sarif")
+	}
+	return asked, nil
+}
+
+// uploadSARIF answers 202 even for a file that GitHub's rules reject: only polling tells.
+func uploadSARIF(c *call) (reply, error) {
+	asked, err := c.uploadRequest()
+	if err != nil {
+		return reply{}, err
+	}
+	sarif, err := unpackSARIF(asked.SARIF)
+	if err != nil {
+		return reply{}, err
+	}
+	commit := strings.ToLower(asked.CommitSHA)
+	if err := c.repo.checkAnalysisTarget(asked.Ref, commit); err != nil {
+		return reply{}, err
+	}
+	u := &upload{id: newGUID(), Analysis: Analysis{Ref: asked.Ref, CommitSHA: commit, Status: "complete", SARIF: sarif}}
+	if u.Results, u.Errors = processSARIF(sarif, asked.CheckoutURI); len(u.Errors) > 0 {
+		u.Status = "failed"
+	}
+	c.repo.uploads = append(c.repo.uploads, u)
+	return reply{http.StatusAccepted, uploadReceiptJSON{u.id, c.repo.apiURL("/code-scanning/sarifs/%s", u.id)}}, nil
+}
+
+func unpackSARIF(encoded string) ([]byte, error) {
+	undecodable := refuse(http.StatusBadRequest, "Could not decode the SARIF: it must be compressed with gzip, then encoded in Base64.")
+	tooLarge := refuse(http.StatusRequestEntityTooLarge, "The SARIF file is too large.")
+	gzipped, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return nil, undecodable
+	}
+	if len(gzipped) > maxGzippedSARIFBytes {
+		return nil, tooLarge
+	}
+	inflated, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return nil, undecodable
+	}
+	sarif, err := io.ReadAll(io.LimitReader(inflated, maxSARIFBytes+1))
+	switch {
+	case err != nil:
+		return nil, undecodable
+	case len(sarif) > maxSARIFBytes:
+		return nil, tooLarge
+	case !json.Valid(sarif):
+		return nil, refuse(http.StatusBadRequest, "Invalid SARIF document: it is not JSON.")
+	}
+	return sarif, nil
+}
+
+// checkAnalysisTarget requires the commit to be the ref's tip or in its history.
+func (r *Repo) checkAnalysisTarget(ref, commit string) error {
+	if !r.git.hasCommit(commit) {
+		return refuse(http.StatusNotFound, "commit not found")
+	}
+	// No test merge is ever made here, so no commit can be one.
+	if m := analysisRef.FindStringSubmatch(ref); m[2] == "merge" && r.findPull(int64(positiveOr(m[1], 0))) != nil {
+		return refuse(http.StatusUnprocessableEntity, "ref is a pull request merge but commit_oid is not a merge commit")
+	}
+	tip, found := r.git.resolve(ref)
+	if !found {
+		return refuse(http.StatusNotFound, fmt.Sprintf("ref '%s' not found in this repository", ref))
+	}
+	if mergeBase, _ := r.git.mergeBase(tip, commit); mergeBase != commit {
+		return refuse(http.StatusUnprocessableEntity, fmt.Sprintf("commit %s is not part of ref '%s'", commit, ref))
+	}
+	return nil
+}
+
+func getSARIFStatus(c *call) (reply, error) {
+	u := find(c.repo.uploads, func(u *upload) bool { return u.id == c.req.PathValue("id") })
+	if u == nil {
+		return reply{}, errNotFound
+	}
+	if !u.polled {
+		u.polled = true
+		return reply{http.StatusOK, uploadStatusJSON{ProcessingStatus: "pending"}}, nil
+	}
+	status := uploadStatusJSON{ProcessingStatus: u.Status, Errors: u.Errors}
+	if len(u.Errors) == 0 {
+		status.AnalysesURL = new(c.repo.apiURL("/code-scanning/analyses?sarif_id=%s", u.id))
+	}
+	return reply{http.StatusOK, status}, nil
+}

@@ -1,0 +1,84 @@
+package fake
+
+import (
+	"encoding/base64"
+	"hash/crc32"
+	"strconv"
+	"strings"
+)
+
+// The people who act through [Repo] and [Pull].
+const (
+	contributor = "contributor"
+	maintainer  = "maintainer"
+)
+
+type userJSON struct {
+	Login   string `json:"login"`
+	ID      int64  `json:"id"`
+	NodeID  string `json:"node_id"`
+	Type    string `json:"type"`
+	HTMLURL string `json:"html_url"`
+}
+
+func (g *GitHub) userJSON(login string) userJSON {
+	id := int64(crc32.ChecksumIEEE([]byte(strings.ToLower(login))))
+	user := userJSON{Login: login, ID: id, NodeID: nodeID("U", id), Type: "User", HTMLURL: g.url + "/" + login}
+	if slug, isBot := strings.CutSuffix(login, "[bot]"); isBot {
+		user.Type, user.HTMLURL = "Bot", g.url+"/apps/"+slug
+	}
+	return user
+}
+
+func (g *GitHub) organizationJSON(login string) userJSON {
+	organization := g.userJSON(login)
+	organization.Type = "Organization"
+	return organization
+}
+
+type appJSON struct {
+	ID          int64       `json:"id"`
+	NodeID      string      `json:"node_id"`
+	Slug        string      `json:"slug"`
+	Name        string      `json:"name"`
+	Owner       userJSON    `json:"owner"`
+	HTMLURL     string      `json:"html_url"`
+	Permissions Permissions `json:"permissions"`
+	Events      []string    `json:"events"`
+}
+
+func (g *GitHub) appJSON() appJSON {
+	return appJSON{
+		ID: appID, NodeID: nodeID("A", appID), Slug: appSlug, Name: "MCP Referee",
+		Owner: g.organizationJSON(appSlug), HTMLURL: g.url + "/apps/" + appSlug,
+		Permissions: granted, Events: []string{"check_run", "check_suite", "pull_request"},
+	}
+}
+
+func nodeID(prefix string, id int64) string {
+	return prefix + "_" + base64.RawURLEncoding.EncodeToString(strconv.AppendInt(nil, id, 10))
+}
+
+// orNull makes the zero value null in JSON.
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// orZero reads a field that a request may leave out.
+func orZero[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
+}
+
+// assign stores a field if the request has it.
+func assign[T any](to, field *T) {
+	if field != nil {
+		*to = *field
+	}
+}
