@@ -183,3 +183,16 @@ func TestSchemaSharedWithAnotherServer(t *testing.T) {
 		t.Errorf("with two users, got %v, want none", got)
 	}
 }
+
+func TestZodThroughALocalModule(t *testing.T) {
+	for module, want := range map[string]int{
+		`export const z = bundled();`:   1,
+		`export * as z from "zod";`:     1,
+		`export { z } from "zod/mini";`: 0,
+	} {
+		root := tree{"zod.js": module, "a.js": strings.Replace(oneTool, `"zod"`, `"./zod.js"`, 1)}.write(t)
+		if got := mustLocate(t, Request{Root: root, Dir: ".", Findings: all(describe("t", "a", "A."))}).Splices; len(got) != want {
+			t.Errorf("%s: got %d splices, want %d", module, len(got), want)
+		}
+	}
+}

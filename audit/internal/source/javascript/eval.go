@@ -105,7 +105,12 @@ func (e *evaluator) property(of value, key string) value {
 	case of.pkg != "":
 		return value{pkg: of.pkg, export: key, zod: of.zod || key == "z"}
 	case of.module != nil:
-		return e.exported(of.module, key, map[*module]bool{})
+		v := e.exported(of.module, key, map[*module]bool{})
+		if key == "z" && v.pkg == "" {
+			// A vendored copy of zod.
+			return value{pkg: of.module.root.File.Path, export: key, zod: true}
+		}
+		return v
 	case of.node.Is("call_expression") && !of.shape:
 		if key != "shape" {
 			return value{}

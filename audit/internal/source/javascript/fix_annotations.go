@@ -82,7 +82,8 @@ func (e *evaluator) addAnnotations(config *syntax.Node, hints []hint) []match.Ch
 	style := e.moduleOf(config).style
 	end := endOf(config, style)
 	opening := end.lead + end.key("annotations") + ": {" + style.padding
-	changes := append(end.preparation, ordered(insertion(config, end.offset, "annotations: {", opening), orderOpening, ""))
+	changes := end.preparation
+	changes = append(changes, ordered(insertion(config, end.offset, "annotations: {", opening), orderOpening, ""))
 	for _, h := range hints {
 		changes = append(changes, ordered(insertion(config, end.offset, h.name, end.key(h.name)+": "+h.value), orderMember, ", "))
 	}

@@ -19,7 +19,7 @@ func recognizeConstructor(e *evaluator, n *syntax.Node) (declaration, bool) {
 	}
 	c := asCall(n)
 	class := e.eval(c.callee)
-	// Many packages export a Server, and a project may have an McpServer of its own around the SDK's.
+	// Many packages export a Server, so that name alone says nothing.
 	official := strings.Contains(class.pkg, "@modelcontextprotocol/") && (class.export == "Server" || class.export == "McpServer")
-	return declaration{kind: audit.KindServer, at: c.callee}, official || c.name == "McpServer" && class.node == nil
+	return declaration{kind: audit.KindServer, at: c.callee}, official || c.name == "McpServer"
 }
