@@ -1,0 +1,234 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
+)
+
+const (
+	// setupTimeout is for a bwrap that hangs before it has a child to kill.
+	setupTimeout  = time.Minute
+	watchInterval = 200 * time.Millisecond
+)
+
+// bwrapJob is one run of bwrap.
+type bwrapJob struct {
+	site    *bwrapSite
+	group   *cgroup.Group
+	proxy   *egress.Proxy // nil without registries
+	control *guest.Control
+	info    *os.File
+
+	bwrap *exec.Cmd
+	// complaints is what bwrap and the first process say; never the payload.
+	complaints headBuffer
+	exited     chan struct{}
+
+	// first is process 1 of the sandbox. The kernel ends all the others with it.
+	first    *os.Process
+	killOnce sync.Once
+	killed   bool // settled by killOnce
+}
+
+func (j *bwrapJob) startBwrap() error {
+	j.bwrap.Stderr = &j.complaints
+	started := make(chan error)
+	go func() {
+		// To --die-with-parent, the parent is this thread, so it has to last.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := j.bwrap.Start()
+		started <- err
+		if err == nil {
+			_ = j.bwrap.Wait() // ProcessState has the result
+			close(j.exited)
+		}
+	}()
+	err := <-started
+	if err != nil && j.bwrap.SysProcAttr.Cloneflags != 0 {
+		return fmt.Errorf("create a user namespace: %w", err)
+	}
+	return err
+}
+
+// handOver puts the first process under the limits, and only then gives it the
+// command. If that fails, nothing of the job is left.
+func (j *bwrapJob) handOver(ctx context.Context, spec guest.Spec) error {
+	err := j.findFirstProcess()
+	if err == nil {
+		stop := context.AfterFunc(ctx, j.kill)
+		defer stop()
+		err = j.control.Run(spec, func() error { return j.group.Add(j.first.Pid) })
+	}
+	if err == nil {
+		return nil
+	}
+
+	defer j.release()
+	if j.first != nil {
+		j.kill()
+	} else {
+		_ = j.bwrap.Process.Kill() // it has most likely exited
+	}
+	j.awaitExit()
+	if limit := j.cgroupLimit(); limit != nil {
+		return limit
+	}
+	if complaint := j.complaints.String(); complaint != "" {
+		return fmt.Errorf("start the sandbox: %s", complaint)
+	}
+	return err
+}
+
+func (j *bwrapJob) findFirstProcess() error {
+	var info struct {
+		PID int `json:"child-pid"`
+	}
+	err := j.info.SetReadDeadline(time.Now().Add(setupTimeout))
+	if err == nil {
+		err = json.NewDecoder(j.info).Decode(&info)
+	}
+	if err == nil && info.PID <= 0 {
+		err = errors.New("no process id")
+	}
+	if err != nil {
+		return fmt.Errorf("start the sandbox: read bwrap's report: %w", err)
+	}
+	j.first, err = os.FindProcess(info.PID)
+	return err
+}
+
+func (j *bwrapJob) kill() {
+	j.killOnce.Do(func() {
+		j.killed = true
+		_ = j.first.Kill() // fails only if it is dead
+	})
+}
+
+// awaitExit disarms kill, since the process id may now become someone else's.
+func (j *bwrapJob) awaitExit() {
+	<-j.exited
+	j.killOnce.Do(func() {})
+	if j.first != nil {
+		_ = j.first.Release() // only frees a descriptor
+	}
+}
+
+func (j *bwrapJob) wait() error {
+	defer j.release()
+	limit := j.watch()
+	if limit != nil {
+		j.kill()
+	}
+	j.awaitExit()
+
+	if limit == nil {
+		limit = j.cgroupLimit()
+	}
+	if limit == nil && !j.killed {
+		limit = j.diskLimit(context.Background())
+	}
+	if limit != nil {
+		return limit
+	}
+	outcome, err := j.control.Outcome()
+	switch {
+	case err != nil && j.killed:
+		return killedBy(syscall.SIGKILL)
+	case err != nil:
+		// The first process was killed from outside, or by the payload.
+		return &ExitError{Code: max(1, j.bwrap.ProcessState.ExitCode())}
+	case outcome.TempFull && outcome.Status != 0 && j.site.features.sizedTmpfs:
+		return &LimitError{Limit: LimitDisk, Value: j.site.tmpfsBytes()}
+	default:
+		return exitError(outcome.Status)
+	}
+}
+
+// watch returns the first limit that is reached, or nil when bwrap exits.
+func (j *bwrapJob) watch() *LimitError {
+	running, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() {
+		<-j.exited
+		cancel()
+	}()
+
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	var nextWalk time.Time
+	for {
+		select {
+		case <-running.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if limit := j.cgroupLimit(); limit != nil {
+			return limit
+		}
+		if start := time.Now(); start.After(nextWalk) {
+			if limit := j.diskLimit(running); limit != nil {
+				return limit
+			}
+			// A large tree is measured less often: a tenth of the time at most.
+			nextWalk = start.Add(10 * time.Since(start))
+		}
+	}
+}
+
+func (j *bwrapJob) cgroupLimit() *LimitError {
+	switch limits := j.site.limits; {
+	case j.group.Reached(cgroup.Memory):
+		return &LimitError{Limit: LimitMemory, Value: limits.MemoryBytes}
+	case j.group.Reached(cgroup.Pids):
+		return &LimitError{Limit: LimitProcesses, Value: int64(limits.Processes)}
+	default:
+		return nil
+	}
+}
+
+func (j *bwrapJob) diskLimit(ctx context.Context) *LimitError {
+	if limit := j.site.limits.DiskBytes; tree.Reaches(ctx, j.site.folders.all, limit) {
+		return &LimitError{Limit: LimitDisk, Value: limit}
+	}
+	return nil
+}
+
+// release frees whatever the job has acquired so far.
+func (j *bwrapJob) release() {
+	if j.proxy != nil {
+		j.proxy.Close()
+	}
+	if j.control != nil {
+		j.control.Close()
+	}
+	j.info.Close()
+	if j.group != nil {
+		_ = j.group.Remove() // closing the workspace tries again, and reports
+	}
+}
+
+// headBuffer keeps the beginning of what is written to it.
+type headBuffer struct{ head []byte }
+
+func (b *headBuffer) Write(p []byte) (int, error) {
+	const size = 1024
+	b.head = append(b.head, p[:min(len(p), size-len(b.head))]...)
+	return len(p), nil
+}
+
+func (b *headBuffer) String() string { return strings.TrimSpace(string(b.head)) }

@@ -1,0 +1,178 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/seccomp"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/toolchain"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
+)
+
+// bubblewrap is the Bubblewrap back end.
+type bubblewrap struct {
+	program    string
+	features   bwrapFeatures
+	filter     []byte
+	limits     Limits
+	cgroups    cgroup.Parents
+	toolchains toolchain.Set
+	registries *registryAccess
+}
+
+// bwrapFeatures are the options that older releases of bwrap lack.
+type bwrapFeatures struct {
+	sizedTmpfs    bool
+	disableUserns bool
+}
+
+func newBubblewrap(ctx context.Context, parent string, limits Limits, registries *registryAccess) (backend, error) {
+	filter := seccomp.Filter()
+	if filter == nil {
+		return nil, fmt.Errorf("%w: there is no system call filter for %s; use an amd64 or arm64 host", ErrUnavailable, runtime.GOARCH)
+	}
+	program, err := exec.LookPath("bwrap")
+	if err != nil {
+		return nil, fmt.Errorf("%w: bubblewrap is not installed (no bwrap in PATH); install the bubblewrap package", ErrUnavailable)
+	}
+	b := &bubblewrap{
+		program:    program,
+		filter:     filter,
+		limits:     limits,
+		cgroups:    cgroup.Find(),
+		toolchains: toolchain.Find(ctx, parent),
+		registries: registries,
+	}
+	if b.features, err = readFeatures(ctx, program); err == nil {
+		err = b.probe(ctx, parent)
+	}
+	switch {
+	case err == nil:
+		return b, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	default:
+		return nil, fmt.Errorf("%w: %w; %s", ErrUnavailable, err, cure(err))
+	}
+}
+
+func readFeatures(ctx context.Context, program string) (bwrapFeatures, error) {
+	help := exec.CommandContext(ctx, program, "--help")
+	help.Env = []string{}
+	text, err := help.Output()
+	if err != nil {
+		return bwrapFeatures{}, fmt.Errorf("%s --help: %w", program, err)
+	}
+	return bwrapFeatures{
+		sizedTmpfs:    bytes.Contains(text, []byte("--size ")),
+		disableUserns: bytes.Contains(text, []byte("--disable-userns ")),
+	}, nil
+}
+
+// probe runs a shell in a workspace, as any later command would be run.
+func (b *bubblewrap) probe(ctx context.Context, parent string) (err error) {
+	empty, err := newLease(parent)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, empty.release()) }()
+	w, err := openWorkspace(ctx, b, parent, empty.dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, w.Close()) }()
+	p, err := w.Start(ctx, Command{Args: []string{"sh", "-c", ":"}})
+	if err != nil {
+		return err
+	}
+	if err := p.Wait(); err != nil {
+		return fmt.Errorf("an empty shell command failed: %w", err)
+	}
+	return nil
+}
+
+// cure says what to do about a failed probe. bwrap has only its words to go by.
+func cure(err error) string {
+	mentions := func(phrases ...string) bool {
+		for _, phrase := range phrases {
+			if strings.Contains(err.Error(), phrase) {
+				return true
+			}
+		}
+		return false
+	}
+	var limit *LimitError
+	switch {
+	case errors.As(err, &limit):
+		return "raise that limit"
+	case mentions("namespace", "uid map", "RTM_NEW"):
+		return "this host refuses user namespaces: set the sysctls user.max_user_namespaces above 0 and " +
+			"kernel.unprivileged_userns_clone to 1, on Ubuntu give bwrap an AppArmor profile that allows userns, " +
+			"and in a container lift the seccomp and AppArmor profiles"
+	case mentions("mount proc"):
+		return "parts of /proc are masked: start the container with --security-opt systempaths=unconfined"
+	case mentions("chown"):
+		return fmt.Sprintf("root must be able to give files to the ids %d to %d: allow that, or run as another user", firstUID, firstUID+uidCount-1)
+	default:
+		return "check that any user can run `bwrap --unshare-all --ro-bind / / true` and write to the workspaces' folder"
+	}
+}
+
+func (b *bubblewrap) unenforced() []string {
+	const cure = "run as root, or in a cgroup that is delegated to this process alone."
+	var gaps []string
+	if !b.cgroups.Has(cgroup.Memory) {
+		gaps = append(gaps, "The memory limit applies to each process apart, not to their sum, and shows as a failed allocation, "+
+			"because no memory cgroup is writable; "+cure)
+	}
+	if !b.cgroups.Has(cgroup.Pids) {
+		gaps = append(gaps, "The process limit shows as a failed fork and does not end the command, because no pids cgroup is writable; "+cure)
+	}
+	if !b.cgroups.Has(cgroup.CPU) {
+		gaps = append(gaps, "The CPU limit is not enforced, because no cpu cgroup is writable; "+cure)
+	}
+	return gaps
+}
+
+// bwrapSite is a workspace of the Bubblewrap back end.
+type bwrapSite struct {
+	*bubblewrap
+	dir     string
+	folders folders
+	// owner is who the payload is on the host; zero unless this process is root.
+	owner tree.Owner
+	// started counts commands, to name their cgroups and sockets.
+	started int
+}
+
+func (b *bubblewrap) open(ctx context.Context, dir, files string) (site, error) {
+	s := &bwrapSite{bubblewrap: b, dir: dir, folders: foldersIn(dir)}
+	if os.Geteuid() == 0 {
+		s.owner = payloadUsers.take()
+	}
+	err := s.folders.fill(ctx, files, tree.CopyOptions{Owner: s.owner, MaxBytes: b.limits.DiskBytes})
+	if errors.Is(err, tree.ErrTooLarge) {
+		err = &LimitError{Limit: LimitDisk, Value: b.limits.DiskBytes}
+	}
+	if err == nil {
+		err = s.writeSystemFiles()
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *bwrapSite) close() {
+	if s.owner != 0 {
+		payloadUsers.giveBack(s.owner)
+	}
+}

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+)
+
+func newBubblewrap(context.Context, string, Limits, *registryAccess) (backend, error) {
+	return nil, fmt.Errorf("%w: bubblewrap needs Linux, and this is %s; use a Linux host or virtual machine", ErrUnavailable, runtime.GOOS)
+}

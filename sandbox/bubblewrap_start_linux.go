@@ -1,0 +1,172 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+)
+
+// The descriptors that bwrap itself uses, after those that it passes on.
+const (
+	infoFD = guest.FirstFreeFD + iota
+	seccompFD
+)
+
+// initThreads is room in the process limit for the sandbox's first process.
+const initThreads = 8
+
+func (s *bwrapSite) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
+	s.started++
+	j := &bwrapJob{site: s, exited: make(chan struct{})}
+	if err := s.launch(j, cmd.Registries, std); err != nil {
+		j.release()
+		return nil, fmt.Errorf("start the sandbox: %w", err)
+	}
+	if err := j.handOver(ctx, s.spec(cmd)); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+// launch starts bwrap, whose first process then waits to be told what to run.
+func (s *bwrapSite) launch(j *bwrapJob, registries bool, std childStreams) (err error) {
+	name := fmt.Sprintf("%s-%d", filepath.Base(s.dir), s.started)
+	j.group, err = s.cgroups.Create(name, filepath.Join(s.dir, cgroupJournal), cgroup.Limits{
+		MemoryBytes: s.limits.MemoryBytes,
+		Tasks:       s.limits.Processes + initThreads,
+		CPUs:        s.limits.CPUs,
+	})
+	if err != nil {
+		return err
+	}
+	var socket string
+	if registries {
+		socket = filepath.Join(s.dir, fmt.Sprintf("proxy-%d.sock", s.started))
+		listener, err := egress.ListenUnix(socket)
+		if err != nil {
+			return err
+		}
+		j.proxy = egress.Serve(listener, egress.Policy{Allowed: s.registries.allowed(), Upstream: http.ProxyFromEnvironment, Notes: std.notes})
+		if err := s.owner.Take(socket); err != nil {
+			return err
+		}
+	}
+	view, err := s.view(socket)
+	if err != nil {
+		return err
+	}
+	if j.bwrap, err = s.bwrapCommand(view); err != nil {
+		return err
+	}
+	if s.owner != 0 {
+		// Opening /dev/stdout checks who owns the pipe.
+		for _, pipe := range std.files() {
+			if err := pipe.Chown(int(s.owner), int(s.owner)); err != nil {
+				return err
+			}
+		}
+	}
+
+	var guestControl, infoWriter *os.File
+	var controlErr, infoErr error
+	j.control, guestControl, controlErr = guest.NewControl()
+	j.info, infoWriter, infoErr = os.Pipe()
+	filter, filterErr := pipeHolding(s.filter)
+	defer closeFiles(guestControl, infoWriter, filter)
+	if err := errors.Join(controlErr, infoErr, filterErr); err != nil {
+		return err
+	}
+	j.bwrap.ExtraFiles = []*os.File{guestControl, std.stdin, std.stdout, std.stderr, infoWriter, filter}
+	return j.startBwrap()
+}
+
+func (s *bwrapSite) bwrapCommand(v *view) (*exec.Cmd, error) {
+	args := []string{
+		s.program,
+		"--unshare-all", "--unshare-user", "--uid", guestUID, "--gid", guestUID, "--hostname", "sandbox",
+		"--cap-drop", "ALL", "--new-session", "--die-with-parent",
+		// With our program as process 1, bwrap exits only when the namespace is
+		// empty, and leaves no orphan of its own.
+		"--as-pid-1", "--setenv", "GOMAXPROCS", "1",
+		"--info-fd", strconv.Itoa(infoFD), "--seccomp", strconv.Itoa(seccompFD),
+	}
+	if s.features.disableUserns {
+		args = append(args, "--disable-userns")
+	}
+	args = slices.Concat(args, v.options, []string{"--"}, guest.InitArgs(guestInit))
+
+	cmd := &exec.Cmd{Path: s.program, Args: args, SysProcAttr: &syscall.SysProcAttr{}}
+	if s.owner != 0 {
+		var err error
+		if cmd, err = guest.Launcher(int(s.owner), v.staged, args); err != nil {
+			return nil, err
+		}
+	}
+	cmd.Env, cmd.Dir = []string{}, "/"
+	cmd.SysProcAttr.Setsid = true
+	return cmd, nil
+}
+
+func (s *bwrapSite) spec(cmd Command) guest.Spec {
+	spec := guest.Spec{
+		Args:      cmd.Args,
+		Dir:       path.Join(guestWork, cmd.Dir),
+		Env:       baseEnv(s.toolchains.Path, guestHome, "/tmp"),
+		FileBytes: s.limits.DiskBytes,
+	}
+	if !s.cgroups.Has(cgroup.Memory) {
+		spec.DataBytes = s.limits.MemoryBytes
+	}
+	if !s.cgroups.Has(cgroup.Pids) {
+		spec.Tasks = int64(s.limits.Processes + initThreads)
+	}
+	if cmd.Registries {
+		spec.ProxySocket = guestProxy
+		spec.Env = append(spec.Env, s.registryEnv()...)
+	}
+	spec.Env = append(spec.Env, cmd.Env...)
+	return spec
+}
+
+func (s *bwrapSite) registryEnv() []string {
+	var caFile string
+	if len(s.registries.caBundle) > 0 {
+		caFile = guestCABundle
+	}
+	env := s.registries.clientEnv(caFile)
+	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"} {
+		env = append(env, name+"=http://"+guest.ProxyAddress)
+	}
+	if s.toolchains.NodeHeaders != "" {
+		// Otherwise node-gyp downloads them, from a host that is no registry.
+		env = append(env, "npm_config_nodedir="+s.toolchains.NodeHeaders)
+	}
+	return env
+}
+
+// pipeHolding returns a pipe from which content can be read. It must fit in
+// the pipe's buffer.
+func pipeHolding(content []byte) (*os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	if _, err := w.Write(content); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}

@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+)
+
+// Paths as the payload sees them.
+const (
+	guestWork     = "/sandbox/work"
+	guestHome     = "/sandbox/home"
+	guestInit     = "/sandbox/init"
+	guestProxy    = "/sandbox/proxy.sock"
+	guestCABundle = "/etc/ssl/certs/ca-certificates.crt"
+	guestUID      = "1000"
+)
+
+// Names in a workspace's folder, of what is mounted over the host's settings.
+const (
+	emptyFile   = "empty-file"
+	emptyFolder = "empty-folder"
+)
+
+// etcFiles stand in for the host's, which name its users and its neighbours.
+var etcFiles = []struct{ name, content string }{
+	{"passwd", "sandbox:x:" + guestUID + ":" + guestUID + "::" + guestHome + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"},
+	{"group", "sandbox:x:" + guestUID + ":\nnogroup:x:65534:\n"},
+	{"hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
+	{"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+}
+
+func (s *bwrapSite) writeSystemFiles() error {
+	for _, file := range etcFiles {
+		if err := writePublicFile(filepath.Join(s.dir, file.name), []byte(file.content)); err != nil {
+			return err
+		}
+	}
+	folder := filepath.Join(s.dir, emptyFolder)
+	return errors.Join(writePublicFile(filepath.Join(s.dir, emptyFile), nil), os.Mkdir(folder, 0o755), os.Chmod(folder, 0o755))
+}
+
+// view collects the bwrap options that build the payload's file system.
+type view struct {
+	options []string
+	// staging is set when bwrap runs as another user than this process, who may
+	// have no way to the sources. The launcher then mounts those in staged where
+	// that user can reach them.
+	staging bool
+	staged  []string
+}
+
+func (v *view) add(options ...string) { v.options = append(v.options, options...) }
+
+func (v *view) bind(option, source, target string) {
+	if v.staging {
+		if !slices.Contains(v.staged, source) {
+			v.staged = append(v.staged, source)
+		}
+		source = guest.StagedPath(slices.Index(v.staged, source))
+	}
+	v.add(option, source, target)
+}
+
+// view lays out the file system. proxySocket is "" for a command with no
+// access to registries.
+func (s *bwrapSite) view(proxySocket string) (*view, error) {
+	v := &view{staging: s.owner != 0}
+	v.addHostSystem()
+	v.add("--proc", "/proc", "--dev", "/dev")
+	for _, target := range guest.TempFolders {
+		if s.features.sizedTmpfs {
+			v.add("--size", strconv.FormatInt(s.tmpfsBytes(), 10), "--tmpfs", target)
+		} else {
+			v.bind("--bind", s.folders.tmp, target)
+		}
+	}
+	for _, prefix := range s.toolchains.Prefixes {
+		v.bind("--ro-bind", prefix, prefix)
+	}
+	s.hideHostSettings(v)
+	for _, file := range etcFiles {
+		v.bind("--ro-bind", filepath.Join(s.dir, file.name), "/etc/"+file.name)
+	}
+	v.bind("--bind", s.folders.work, guestWork)
+	v.bind("--bind", s.folders.home, guestHome)
+
+	self, err := s.ownExecutable()
+	if err != nil {
+		return nil, err
+	}
+	v.bind("--ro-bind", self, guestInit)
+	caFile, err := s.registries.writeCABundle(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	if caFile != "" {
+		v.bind("--ro-bind", caFile, guestCABundle)
+	}
+	if proxySocket != "" {
+		v.bind("--ro-bind", proxySocket, guestProxy)
+	}
+	// Left writable, these two would be memory of unbounded size.
+	v.add("--remount-ro", "/dev", "--remount-ro", "/")
+	return v, nil
+}
+
+// tmpfsBytes stays well below the memory limit, which a tmpfs counts against.
+func (b *bubblewrap) tmpfsBytes() int64 {
+	return max(1, min(b.limits.DiskBytes, b.limits.MemoryBytes/2))
+}
+
+func (v *view) addHostSystem() {
+	v.add("--ro-bind", "/usr", "/usr")
+	for _, path := range []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64"} {
+		if target, err := os.Readlink(path); err == nil {
+			v.add("--symlink", target, path)
+		} else {
+			v.add("--ro-bind-try", path, path)
+		}
+	}
+	for _, path := range []string{"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release"} {
+		v.add("--ro-bind-try", path, path)
+	}
+}
+
+// hideHostSettings covers the places among the tools where credentials are kept.
+func (s *bwrapSite) hideHostSettings(v *view) {
+	for _, path := range s.toolchains.Settings() {
+		info, err := os.Lstat(path)
+		switch {
+		case err != nil:
+		case info.IsDir():
+			v.bind("--ro-bind", filepath.Join(s.dir, emptyFolder), path)
+		case info.Mode().IsRegular():
+			v.bind("--ro-bind", filepath.Join(s.dir, emptyFile), path)
+		}
+	}
+}
+
+// ownExecutable returns a file with the running program in it that the payload's
+// user can execute: the original, or a copy if that is private or was replaced.
+func (s *bwrapSite) ownExecutable() (string, error) {
+	running, err := os.Open(guest.Self)
+	if err != nil {
+		return "", err
+	}
+	defer running.Close()
+	info, err := running.Stat()
+	if err != nil {
+		return "", err
+	}
+	if path, err := os.Executable(); err == nil {
+		onDisk, err := os.Stat(path)
+		if err == nil && os.SameFile(info, onDisk) && (s.owner == 0 || info.Mode()&0o005 == 0o005) {
+			return path, nil
+		}
+	}
+
+	path := filepath.Join(s.dir, "init")
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	if errors.Is(err, fs.ErrExist) {
+		return path, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(file, running)
+	if err = errors.Join(err, file.Chmod(0o755), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
+}

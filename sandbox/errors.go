@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+)
+
+// ErrUnavailable is wrapped by New when the host has no working sandbox.
+var ErrUnavailable = errors.New("no sandbox is available")
+
+// ExitError reports a command that ended with a status other than 0, or was
+// killed by a signal.
+type ExitError struct {
+	// Code is the exit status. After a signal it is 128 plus the signal's
+	// number, as in a shell.
+	Code int
+	// Signal is the signal that killed the command, or 0.
+	Signal syscall.Signal
+}
+
+func (e *ExitError) Error() string {
+	if e.Signal != 0 {
+		return fmt.Sprintf("killed by signal %d (%s)", int(e.Signal), e.Signal)
+	}
+	return fmt.Sprintf("exit status %d", e.Code)
+}
+
+func exitError(status syscall.WaitStatus) error {
+	switch {
+	case status.Signaled():
+		return killedBy(status.Signal())
+	case status.ExitStatus() != 0:
+		return &ExitError{Code: status.ExitStatus()}
+	default:
+		return nil
+	}
+}
+
+func killedBy(signal syscall.Signal) *ExitError {
+	return &ExitError{Code: 128 + int(signal), Signal: signal}
+}
+
+// Limit names a resource that a command can run out of.
+type Limit string
+
+// The limits that end a command. The CPU limit only slows it down.
+const (
+	LimitMemory    Limit = "memory"
+	LimitProcesses Limit = "processes"
+	LimitDisk      Limit = "disk"
+)
+
+// LimitError reports a command that reached one of its Limits.
+type LimitError struct {
+	Limit Limit
+	// Value is the limit that was reached: bytes, or a number of processes.
+	Value int64
+}
+
+func (e *LimitError) Error() string {
+	if e.Limit == LimitProcesses {
+		return fmt.Sprintf("reached the sandbox's limit of %d processes and threads", e.Value)
+	}
+	return fmt.Sprintf("reached the sandbox's %s limit of %s", e.Limit, formatBytes(e.Value))
+}

@@ -1,0 +1,75 @@
+// Package guest holds the code that runs between the caller and the payload:
+// the launcher that drops root, and the sandbox's first process. Both are the
+// calling program, executed again with an argument that this package's init
+// recognises.
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Command prepares a program to run in dir with exactly env, where later
+// entries win. Unlike exec.Command, it searches the PATH of env.
+func Command(args []string, dir string, env []string) (*exec.Cmd, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(absolute); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("cannot run %q: there is no folder %s to run it in; check the path", args[0], dir)
+	}
+	program, err := findProgram(args[0], absolute, env)
+	if err != nil {
+		return nil, err
+	}
+	return &exec.Cmd{Path: program, Args: args, Dir: absolute, Env: env}, nil
+}
+
+func findProgram(name, dir string, env []string) (string, error) {
+	resolve := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return dir + "/" + path // not cleaned: ".." may follow a link
+	}
+	if strings.Contains(name, "/") {
+		path, err := exec.LookPath(resolve(name))
+		if err != nil {
+			return "", StartError(name, err)
+		}
+		return path, nil
+	}
+	var searchPath string
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			searchPath = value
+		}
+	}
+	for _, folder := range filepath.SplitList(searchPath) {
+		if path, err := exec.LookPath(resolve(filepath.Join(folder, name))); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("cannot run %q: %w; install it, or give its path", name, exec.ErrNotFound)
+}
+
+// StartError explains why the system would not run a program.
+func StartError(name string, err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("cannot run %q: %w; check its path, and its #! line if it has one", name, err)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("cannot run %q: %w; make it executable", name, err)
+	default:
+		return fmt.Errorf("cannot run %q: %w", name, err)
+	}
+}

@@ -1,0 +1,42 @@
+package guest
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// Self is the running program, even after its file is replaced or removed.
+const Self = "/proc/self/exe"
+
+// The first argument that gives this program one of its roles.
+const (
+	roleLauncher = "__referee-sandbox-launcher"
+	roleInit     = "__referee-sandbox-init"
+	roleLimiter  = "__referee-sandbox-limiter"
+)
+
+// The role is taken here, not in main, so that every program that links the
+// sandbox can serve as its helper, test binaries included.
+func init() {
+	if len(os.Args) < 2 {
+		return
+	}
+	var err error
+	switch os.Args[1] {
+	case roleLauncher:
+		err = runLauncher(os.Args[2:])
+	case roleInit:
+		err = runInit()
+	case roleLimiter:
+		err = runLimiter(os.Args[2:])
+	default:
+		return
+	}
+	// os.Exit would run the hooks of the race detector and of coverage.
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		syscall.Exit(126)
+	}
+	syscall.Exit(0)
+}

@@ -1,0 +1,125 @@
+package guest
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
+)
+
+// InitArgs returns the command line that makes this program, found at path,
+// the sandbox's first process.
+func InitArgs(path string) []string { return []string{path, roleInit} }
+
+// runInit starts the payload, reaps orphans, and reports how the payload ended.
+// When it returns, the kernel kills the rest of the namespace.
+func runInit() error {
+	// The payload has the same user id. This keeps it out of our descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	if err := closeAllOnExec(); err != nil {
+		return err
+	}
+	if err := syscall.SetNonblock(controlFD, true); err != nil {
+		return os.NewSyscallError("fcntl", err)
+	}
+	control := os.NewFile(controlFD, "control")
+	replies := gob.NewEncoder(control)
+	if err := replies.Encode(progress{}); err != nil {
+		return err
+	}
+	var spec Spec
+	if err := gob.NewDecoder(control).Decode(&spec); err != nil {
+		return err
+	}
+	go func() {
+		// Nothing more is sent, so this returns when the caller is gone.
+		_, _ = control.Read(make([]byte, 1))
+		syscall.Exit(1)
+	}()
+
+	pid, err := startPayload(spec)
+	if err != nil {
+		return replies.Encode(progress{Failure: err.Error()})
+	}
+	if err := replies.Encode(progress{}); err != nil {
+		return err
+	}
+	status, err := reapUntil(pid)
+	if err != nil {
+		return err
+	}
+	return replies.Encode(Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, isFull)})
+}
+
+// closeAllOnExec also covers descriptors that the caller inherited unawares.
+func closeAllOnExec() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd >= controlFD {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return nil
+}
+
+func startPayload(spec Spec) (pid int, err error) {
+	cmd, err := Command(spec.Args, spec.Dir, spec.Env)
+	if err != nil {
+		return 0, err
+	}
+	if spec.ProxySocket != "" {
+		listener, err := net.Listen("tcp4", ProxyAddress)
+		if err != nil {
+			return 0, fmt.Errorf("listen for the proxy inside the sandbox: %w", err)
+		}
+		go egress.Forward(listener, spec.ProxySocket)
+	}
+	if err := errors.Join(lowerLimit(unix.RLIMIT_CORE, 0), lowerLimit(unix.RLIMIT_FSIZE, spec.FileBytes)); err != nil {
+		return 0, err
+	}
+	if spec.DataBytes != 0 || spec.Tasks != 0 {
+		throughLimiter(cmd, spec.DataBytes, spec.Tasks)
+	}
+
+	stdin, stdout, stderr := os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")
+	defer stdin.Close()
+	defer stdout.Close()
+	defer stderr.Close()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return 0, StartError(spec.Args[0], err)
+	}
+	return cmd.Process.Pid, nil
+}
+
+func reapUntil(payload int) (syscall.WaitStatus, error) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return 0, os.NewSyscallError("wait4", err)
+		}
+		if pid == payload {
+			return status, nil
+		}
+	}
+}
+
+func isFull(dir string) bool {
+	var usage unix.Statfs_t
+	return unix.Statfs(dir, &usage) == nil && usage.Blocks > 0 && usage.Bavail == 0
+}

@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Command describes a program to run.
+type Command struct {
+	// Args holds the program and its arguments. A program with no slash in its
+	// name is looked up in the command's PATH.
+	Args []string
+	// Dir is the working folder: a slash path relative to the workspace, or,
+	// for StartTrusted, a path on the host.
+	Dir string
+	// Env holds K=V pairs, which override the defaults.
+	Env []string
+	// Registries lets the command reach package registries through a proxy.
+	Registries bool
+	// Stderr receives standard error, and a line for each host that the proxy
+	// refuses. If it is nil, or once it fails, the output is dropped.
+	Stderr io.Writer
+	// Stdout, if set, receives standard output, and Process.Stdout is nil. It
+	// may be the same writer as Stderr.
+	Stdout io.Writer
+}
+
+func (c Command) validate() error {
+	if len(c.Args) == 0 || c.Args[0] == "" {
+		return errors.New("the command is empty; name a program to run")
+	}
+	for _, pair := range c.Env {
+		if strings.IndexByte(pair, '=') < 1 {
+			return fmt.Errorf("the environment entry %q is not of the form NAME=value", pair)
+		}
+	}
+	hasNUL := func(s string) bool { return strings.ContainsRune(s, 0) }
+	if hasNUL(c.Dir) || slices.ContainsFunc(c.Args, hasNUL) || slices.ContainsFunc(c.Env, hasNUL) {
+		return errors.New("the command, its folder or its environment contains a NUL byte; remove it")
+	}
+	return nil
+}
+
+// Process is a running command with all its descendants. It ends when the
+// command itself exits: whatever that leaves behind is killed.
+type Process struct {
+	// Stdin feeds the command. Close it if the command must not wait for input.
+	Stdin io.WriteCloser
+	// Stdout is nil if Command.Stdout was set. It gives what the command wrote,
+	// even after Wait, and then io.EOF.
+	Stdout io.Reader
+
+	job     job
+	streams *streams
+	done    chan struct{}
+	err     error // set before done is closed
+}
+
+type startFunc func(context.Context, Command, childStreams) (job, error)
+
+func startProcess(ctx context.Context, cmd Command, start startFunc) (*Process, error) {
+	if err := cmd.validate(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	streams, err := openStreams(cmd.Stdout, cmd.Stderr)
+	if err != nil {
+		return nil, fmt.Errorf("create pipes for %s: %w", cmd.Args[0], err)
+	}
+	job, err := start(ctx, cmd, streams.child)
+	streams.child.close()
+	if err != nil {
+		streams.finish()
+		streams.close()
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, err
+	}
+
+	p := &Process{Stdin: streams.stdin, job: job, streams: streams, done: make(chan struct{})}
+	if cmd.Stdout == nil {
+		p.Stdout = streams.stdout
+	}
+	go p.supervise(ctx)
+	return p, nil
+}
+
+func (p *Process) supervise(ctx context.Context) {
+	defer close(p.done)
+	stop := context.AfterFunc(ctx, p.job.kill)
+	p.err = p.job.wait()
+	if interrupted := !stop(); interrupted && p.err != nil {
+		p.err = ctx.Err()
+	}
+	p.streams.finish()
+}
+
+// Wait returns once no process of the command is left and its output has
+// reached Command.Stderr and Command.Stdout. The result is nil for exit status
+// 0, a *LimitError if a limit was reached (whatever the status), the context's
+// error if that ended the command, and otherwise an *ExitError.
+//
+// Wait may be called repeatedly, concurrently, and while Stdout is being read.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Close kills the command and its descendants, waits for them, and frees the
+// pipes, dropping what was not read from Stdout. How the command ended is for
+// Wait to say. Close may be called repeatedly.
+func (p *Process) Close() error {
+	p.job.kill()
+	<-p.done
+	p.streams.close()
+	return nil
+}

@@ -1,0 +1,70 @@
+// Package sandboxtest helps tests that need a sandbox or npm to skip on a host
+// without them, and to fail instead where REFEREE_TEST_STRICT is set.
+package sandboxtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// Skip skips the test, or fails it if REFEREE_TEST_STRICT is not empty.
+func Skip(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("REFEREE_TEST_STRICT") != "" {
+		t.Fatalf("REFEREE_TEST_STRICT forbids skipping: %s", reason)
+	}
+	t.Skip(reason)
+}
+
+// Runner returns a bubblewrap runner with the default limits, whose workspaces
+// are in a temporary folder of the test. On a host without one, it calls Skip.
+func Runner(t testing.TB) *sandbox.Runner {
+	t.Helper()
+	runner, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.Bubblewrap, Dir: t.TempDir()})
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		Skip(t, err.Error())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return runner
+}
+
+// NeedNPM calls Skip unless node and npm are installed and npm's registry answers.
+func NeedNPM(t testing.TB) {
+	t.Helper()
+	if err := checkNPM(); err != nil {
+		Skip(t, err.Error())
+	}
+}
+
+var checkNPM = sync.OnceValue(func() error {
+	for _, program := range []string{"node", "npm"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("%s is not installed", program)
+		}
+	}
+	// With an empty cache, an answer can only come from the registry.
+	cache, err := os.MkdirTemp("", "referee-npm-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(cache)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	view := exec.CommandContext(ctx, "npm", "view", "is-number@7.0.0", "version",
+		"--cache", cache, "--fetch-retries=0", "--fetch-timeout=20000", "--no-update-notifier")
+	view.Dir = cache
+	if err := view.Run(); err != nil {
+		return fmt.Errorf("npm cannot reach its registry: npm view: %w", err)
+	}
+	return nil
+})
