@@ -1,0 +1,173 @@
+package egress
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func listen(t *testing.T) net.Listener {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+// echo serves one connection: it answers when the input has ended.
+func echo(t *testing.T) Address {
+	t.Helper()
+	listener := listen(t)
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		input, _ := io.ReadAll(conn)
+		_, _ = conn.Write(input)
+	}()
+	return Address(listener.Addr().String())
+}
+
+type testProxy struct {
+	*Proxy
+	address string
+	notes   bytes.Buffer
+}
+
+func serve(t *testing.T, upstream *url.URL, allowed ...Address) *testProxy {
+	t.Helper()
+	listener := listen(t)
+	p := &testProxy{address: listener.Addr().String()}
+	p.Proxy = Serve(listener, Policy{Allowed: allowed, Upstream: http.ProxyURL(upstream), Notes: &p.notes})
+	t.Cleanup(p.Close)
+	return p
+}
+
+type exchange struct {
+	status int
+	conn   *net.TCPConn
+	rest   io.Reader
+}
+
+// send writes a request line, and early bytes after the headers.
+func (p *testProxy) send(t *testing.T, line, early string) exchange {
+	t.Helper()
+	conn, err := net.Dial("tcp", p.address)
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: ignored.example\r\n\r\n%s", line, early)
+	must(t, err)
+	reader := bufio.NewReader(conn)
+	response, err := http.ReadResponse(reader, nil) //nolint:bodyclose // The connection is closed instead.
+	must(t, err)
+	return exchange{response.StatusCode, conn.(*net.TCPConn), reader}
+}
+
+func (e exchange) wantEcho(t *testing.T, want string) {
+	t.Helper()
+	_, err := io.WriteString(e.conn, "late")
+	must(t, err)
+	must(t, e.conn.CloseWrite())
+	got, err := io.ReadAll(e.rest)
+	if e.status != http.StatusOK || string(got) != want || err != nil {
+		t.Errorf("got status %d and %q (%v), want 200 and %q", e.status, got, err, want)
+	}
+}
+
+func TestTunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
+	target := echo(t)
+	serve(t, nil, target).send(t, "CONNECT "+string(target), "early ").wantEcho(t, "early late")
+}
+
+func TestTunnelThroughTheHostsProxy(t *testing.T) {
+	target := echo(t)
+	upstream := serve(t, nil, target)
+	serve(t, &url.URL{Scheme: "http", Host: upstream.address}, target).send(t, "CONNECT "+string(target), "").wantEcho(t, "late")
+}
+
+func TestRefusalByTheHostsProxy(t *testing.T) {
+	credentials := make(chan string, 1)
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		credentials <- r.Header.Get("Proxy-Authorization")
+		w.WriteHeader(http.StatusProxyAuthRequired)
+	}))
+	defer upstream.Close()
+	target := echo(t)
+	p := serve(t, &url.URL{Scheme: "http", Host: upstream.Listener.Addr().String(), User: url.UserPassword("u", "p")}, target)
+
+	status := p.send(t, "CONNECT "+string(target), "").status
+	p.Close()
+	if status != http.StatusBadGateway || !strings.Contains(p.notes.String(), "the host's own proxy answered 407") {
+		t.Errorf("got status %d and notes %q", status, &p.notes)
+	}
+	if got := <-credentials; got != "Basic dTpw" {
+		t.Errorf("the host's proxy got the credentials %q", got)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	listed, unlisted := string(echo(t)), string(echo(t))
+	p := serve(t, nil, Address(listed))
+	for line, want := range map[string]int{
+		"CONNECT " + unlisted:                         http.StatusForbidden,
+		"GET http://" + unlisted + "/":                http.StatusForbidden,
+		"GET http://" + listed + "@" + unlisted + "/": http.StatusForbidden,
+		"GET ftp://" + listed + "/":                   http.StatusBadRequest,
+		"GET /":                                       http.StatusBadRequest,
+	} {
+		if got := p.send(t, line, "").status; got != want {
+			t.Errorf("%s: got status %d, want %d", line, got, want)
+		}
+	}
+	p.Close()
+	if notes := p.notes.String(); strings.Count(notes, "\n") != 1 || !strings.Contains(notes, unlisted) {
+		t.Errorf("got notes %q, want one line that names %s", notes, unlisted)
+	}
+}
+
+func TestRedirectsAreLeftToTheClient(t *testing.T) {
+	registry := httptest.NewServer(http.RedirectHandler("http://"+string(echo(t)), http.StatusFound))
+	defer registry.Close()
+	p := serve(t, nil, Address(registry.Listener.Addr().String()))
+	if got := p.send(t, "GET "+registry.URL, "").status; got != http.StatusFound {
+		t.Errorf("got status %d, want the redirect itself", got)
+	}
+}
+
+func TestCloseEndsTunnels(t *testing.T) {
+	silent := listen(t).Addr().String()
+	p := serve(t, nil, Address(silent))
+	tunnel := p.send(t, "CONNECT "+silent, "")
+	p.Close()
+	if got, err := io.ReadAll(tunnel.rest); tunnel.status != http.StatusOK || len(got) > 0 || err != nil {
+		t.Errorf("got status %d, then %q (%v); want 200, then the end", tunnel.status, got, err)
+	}
+}
+
+func TestClosedConnectionsFreeTheirSlots(t *testing.T) {
+	unlisted := string(echo(t))
+	p := serve(t, nil)
+	for range maxConnections + 1 {
+		refusal := p.send(t, "CONNECT "+unlisted, "")
+		must(t, refusal.conn.Close())
+		if refusal.status != http.StatusForbidden {
+			t.Fatalf("got status %d, want 403", refusal.status)
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package sandbox_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+func TestSecretsOfTheHostAreOutOfSight(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+		t.Setenv("CANARY", "canary-value")
+		canary := filepath.Join(t.TempDir(), "canary")
+		writeFile(t, canary, "canary-value", 0o644)
+		// A descriptor without close-on-exec, as a careless parent leaves them.
+		leaked, err := syscall.Open(canary, syscall.O_RDONLY, 0)
+		must(t, err)
+		defer syscall.Close(leaked)
+		files := t.TempDir()
+		must(t, os.Symlink(canary, filepath.Join(files, "link")))
+		w := open(t, newRunner(t, sandbox.Options{Backend: backend}), files)
+
+		seen := run(t, w, shell(fmt.Sprintf("cat '%s' link /proc/[0-9]*/environ; echo end", canary))).stdout
+		if strings.Contains(seen, "canary-value") || !strings.Contains(seen, "HOME=") {
+			t.Errorf("the payload saw %q, want its own environment and no canary", seen)
+		}
+		equal(t, "descriptors", output(t, w, shell("ls /proc/$$/fd; :")), "0\n1\n2")
+		equal(t, "processes", output(t, w, shell("set -- /proc/[0-9]*; echo $#")), "2")
+		equal(t, "users", output(t, w, shell("cut -d: -f1 /etc/passwd")), "sandbox\nnobody")
+		equal(t, "npm settings", run(t, w, shell("cat /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc")).stdout, "")
+		equal(t, "writable folders",
+			output(t, w, shell(`for d in / /usr /etc /dev /sandbox /dev/shm /tmp "$HOME" .; do [ ! -w $d ] || echo $d; done`)),
+			"/dev/shm\n/tmp\n/sandbox/home\n.")
+		equal(t, "privileges",
+			output(t, w, shell("grep -E '^(CapEff|CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | xargs")),
+			"CapEff: 0000000000000000 CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2")
+	})
+}
+
+func TestPayloadIsNotRootOnTheHost(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+		dir := t.TempDir()
+		must(t, os.Chmod(dir, 0o700))
+		defer syscall.Umask(syscall.Umask(0o077))
+		runner := newRunner(t, sandbox.Options{Backend: backend, Dir: dir})
+		for range 2 {
+			output(t, open(t, runner, t.TempDir()), shell("id -un >made"))
+		}
+
+		made, err := filepath.Glob(filepath.Join(dir, "*/data/work/made"))
+		must(t, err)
+		equal(t, "files made", len(made), 2)
+		owners := map[uint32]bool{}
+		for _, path := range made {
+			var stat syscall.Stat_t
+			must(t, syscall.Stat(path, &stat))
+			equal(t, "made by root", stat.Uid == 0 || stat.Gid == 0, false)
+			owners[stat.Uid] = true
+		}
+		if os.Geteuid() == 0 {
+			equal(t, "distinct users", len(owners), 2)
+		}
+	})
+}
+
+func init() { roles["syscalls"] = trySyscalls }
+
+// trySyscalls makes calls that do no harm, and that without the filter would
+// succeed or fail in another way.
+func trySyscalls([]string) error {
+	const badFD = ^uintptr(0)
+	var failures []error
+	for _, call := range []struct {
+		name         string
+		number, a, b uintptr
+		want         syscall.Errno
+	}{
+		{"ptrace", unix.SYS_PTRACE, unix.PTRACE_CONT, 0, unix.EPERM},
+		{"keyctl", unix.SYS_KEYCTL, 9999, 0, unix.EPERM},
+		{"bpf", unix.SYS_BPF, 9999, 0, unix.EPERM},
+		{"mount", unix.SYS_MOUNT, 0, 0, unix.EPERM},
+		{"unshare", unix.SYS_UNSHARE, 0, 0, unix.EPERM},
+		{"userfaultfd", unix.SYS_USERFAULTFD, 0xffff, 0, unix.EPERM},
+		{"perf_event_open", unix.SYS_PERF_EVENT_OPEN, 0, 0, unix.EPERM},
+		{"io_uring_setup", unix.SYS_IO_URING_SETUP, 0, 0, unix.ENOSYS},
+		{"clone3", unix.SYS_CLONE3, 0, 0, unix.ENOSYS},
+		{"clone with a user namespace", unix.SYS_CLONE, unix.CLONE_NEWUSER | unix.CLONE_FS, 0, unix.EPERM},
+		{"fallocate", unix.SYS_FALLOCATE, badFD, 0, unix.EOPNOTSUPP},
+		{"TIOCSTI", unix.SYS_IOCTL, badFD, unix.TIOCSTI, unix.EPERM},
+		{"another ioctl", unix.SYS_IOCTL, badFD, unix.TCGETS, unix.EBADF},
+		{"a packet socket", unix.SYS_SOCKET, unix.AF_PACKET, 0xffff, unix.EAFNOSUPPORT},
+		{"an internet socket", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_STREAM, 0},
+	} {
+		if _, _, errno := syscall.Syscall(call.number, call.a, call.b, 0); errno != call.want {
+			failures = append(failures, fmt.Errorf("%s: got errno %d, want %d", call.name, errno, call.want))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func TestDangerousSystemCallsAreRefused(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+		w := open(t, newRunner(t, sandbox.Options{Backend: backend}), filesWithSelf(t))
+		got := run(t, w, role("syscalls"))
+		equal(t, "complaints", got.stdout, "")
+		must(t, got.err)
+	})
+}
+
+func TestToolchainOutsideUsrIsShownWithoutItsNeighbours(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+		defer syscall.Umask(syscall.Umask(0o022))
+		home, err := filepath.EvalSymlinks(t.TempDir())
+		must(t, err)
+		prefix := filepath.Join(home, ".nvm/v22")
+		writeFile(t, filepath.Join(prefix, "bin/node"), "#!/bin/sh\necho private node", 0o755)
+		writeFile(t, filepath.Join(prefix, "include/node/node.h"), "", 0o644)
+		writeFile(t, filepath.Join(prefix, "etc/npmrc"), "_authToken=canary", 0o644)
+		writeFile(t, filepath.Join(home, ".ssh/id"), "canary", 0o644)
+		t.Setenv("PATH", filepath.Join(prefix, "bin")+":"+os.Getenv("PATH"))
+
+		w := emptyWorkspace(t, sandbox.Options{Backend: backend})
+		equal(t, "node", output(t, w, shell("node")), "private node")
+		equal(t, "files with a secret", run(t, w, shell(fmt.Sprintf("grep -rl canary '%s'", home))).stdout, "")
+		if run(t, w, shell(fmt.Sprintf("touch '%s/new'", prefix))).err == nil {
+			t.Error("the toolchain is writable")
+		}
+	})
+}
+
+func TestHostCompilersWork(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+		files := t.TempDir()
+		writeFile(t, filepath.Join(files, "main.c"), "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n", 0o644)
+		w := open(t, newRunner(t, sandbox.Options{Backend: backend}), files)
+		equal(t, "C", output(t, w, shell("cc main.c && ./a.out")), "built")
+		equal(t, "Go", output(t, w, shell("go env GOOS")), "linux")
+	})
+}
