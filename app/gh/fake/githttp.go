@@ -32,7 +32,7 @@ func (g *GitHub) newGitRoutes() *http.ServeMux {
 func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service string) {
 	var token Token
 	if user, password, _ := req.BasicAuth(); user == "x-access-token" {
-		token, _ = g.liveToken(password)
+		token = g.liveToken(password)
 	}
 	repo := g.findRepo(req.PathValue("owner"), strings.TrimSuffix(req.PathValue("repo"), ".git"))
 	var input []byte

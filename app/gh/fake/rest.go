@@ -42,7 +42,7 @@ func (g *GitHub) rest(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		c := &call{github: g, req: req, header: w.Header()}
 		if scheme, credential := authorization(req); scheme == "token" || scheme == "bearer" {
-			c.token, _ = g.liveToken(credential)
+			c.token = g.liveToken(credential)
 		}
 		var answer reply
 		err := c.admit()

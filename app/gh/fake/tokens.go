@@ -46,16 +46,16 @@ func (g *GitHub) Tokens() []Token {
 	})
 }
 
-// liveToken finds a token that is neither revoked nor expired.
-func (g *GitHub) liveToken(value string) (Token, bool) {
+// liveToken finds a token that is neither revoked nor expired, or else the zero Token.
+func (g *GitHub) liveToken(value string) Token {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, t := range slices.Backward(g.tokens) {
 		if t.Value == value && !t.Revoked && now().Before(t.expiresAt) {
-			return t.Token, true
+			return t.Token
 		}
 	}
-	return Token{}, false
+	return Token{}
 }
 
 type mintRequest struct {
