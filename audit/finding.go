@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strconv"
+	"strings"
 )
 
 // Severity says how much a finding matters.
@@ -87,7 +88,7 @@ type Finding struct {
 	// Pointer is a JSON Pointer into the named item.
 	Pointer string `json:"pointer"`
 	// Digest tells apart findings that share all of the above: it hashes the offending text of
-	// a security finding, a line of stdout noise, or an item that has no name.
+	// a security finding, a line of stdout noise, a prompt argument's name, or an unnamed item.
 	Digest string `json:"digest,omitempty"`
 	// Message is plain text. Whatever it quotes from the server stands between backticks and
 	// holds no backtick or control character itself.
@@ -99,8 +100,12 @@ type Finding struct {
 // Fingerprint is the finding's identity within the named server. It does not depend on the
 // line or the message, so it survives edits, rebases and rewordings.
 func (f Finding) Fingerprint(server string) string {
+	pointer := f.Pointer
+	if f.Kind == KindPrompt && f.Digest != "" && strings.HasPrefix(pointer, "/arguments/") {
+		pointer = "/arguments" // An argument's index moves when another is put before it.
+	}
 	hash := sha256.New()
-	for _, part := range []string{server, f.Rule, string(f.Kind), f.Name, f.Pointer, f.Digest} {
+	for _, part := range []string{server, f.Rule, string(f.Kind), f.Name, pointer, f.Digest} {
 		hash.Write([]byte(strconv.Itoa(len(part)) + ":" + part))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])

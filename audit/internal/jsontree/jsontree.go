@@ -10,20 +10,26 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxDepth bounds nesting, and with it the recursion of everything that walks a tree.
-const MaxDepth = 256
+const (
+	// MaxDepth bounds nesting, and with it the recursion of everything that walks a tree.
+	MaxDepth = 256
+	// MaxValues bounds a tree's memory, which for tiny values is fifty times that of its text.
+	MaxValues = 2_000_000
+)
 
-// ErrTooDeep is the error for a document that nests deeper than MaxDepth.
-var ErrTooDeep = fmt.Errorf("JSON nests deeper than %d levels", MaxDepth)
+// ErrTooLarge is the error for a document that passes MaxDepth or MaxValues.
+var ErrTooLarge = fmt.Errorf("JSON with more than %d levels or %d values", MaxDepth, MaxValues)
 
 // Value is one JSON value.
 type Value struct {
 	raw     []byte
+	offset  int
 	text    string
 	members []Member
 	items   []*Value
@@ -39,7 +45,7 @@ type Member struct {
 func Parse(data []byte) (*Value, error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data),
 		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	value, err := parseValue(decoder, data)
+	value, err := (&parser{Decoder: decoder, data: data}).value()
 	if errors.Is(err, io.EOF) {
 		return nil, io.ErrUnexpectedEOF
 	}
@@ -62,12 +68,18 @@ func Lenient(data []byte) *Value {
 	return value
 }
 
-func parseValue(decoder *jsontext.Decoder, data []byte) (*Value, error) {
-	if decoder.StackDepth() > MaxDepth {
-		return nil, ErrTooDeep
+type parser struct {
+	*jsontext.Decoder
+	data   []byte
+	values int
+}
+
+func (p *parser) value() (*Value, error) {
+	if p.values++; p.values > MaxValues || p.StackDepth() > MaxDepth {
+		return nil, ErrTooLarge
 	}
-	start := decoder.InputOffset()
-	token, err := decoder.ReadToken()
+	start := p.InputOffset()
+	token, err := p.ReadToken()
 	if err != nil {
 		return nil, err
 	}
@@ -76,43 +88,56 @@ func parseValue(decoder *jsontext.Decoder, data []byte) (*Value, error) {
 	case '"':
 		value.text = token.String()
 	case '{':
-		err = value.parseMembers(decoder, data)
+		err = p.members(value)
 	case '[':
-		err = value.parseItems(decoder, data)
+		err = p.items(value)
 	default:
 	}
 	if err != nil {
 		return nil, err
 	}
-	value.raw = bytes.TrimLeft(data[start:decoder.InputOffset()], " \t\r\n:,")
+	value.raw = bytes.TrimLeft(p.data[start:p.InputOffset()], " \t\r\n:,")
+	value.offset = int(p.InputOffset()) - len(value.raw)
 	return value, nil
 }
 
-func (v *Value) parseMembers(decoder *jsontext.Decoder, data []byte) error {
+func (p *parser) members(object *Value) error {
 	for {
-		token, err := decoder.ReadToken()
+		token, err := p.ReadToken()
 		if err != nil || token.Kind() == '}' {
 			return err
 		}
 		key := token.String()
-		value, err := parseValue(decoder, data)
+		value, err := p.value()
 		if err != nil {
 			return err
 		}
-		v.members = append(v.members, Member{Key: key, Value: value})
+		object.members = append(object.members, Member{Key: key, Value: value})
 	}
 }
 
-func (v *Value) parseItems(decoder *jsontext.Decoder, data []byte) error {
-	for decoder.PeekKind() != ']' {
-		item, err := parseValue(decoder, data)
+func (p *parser) items(array *Value) error {
+	for p.PeekKind() != ']' {
+		item, err := p.value()
 		if err != nil {
 			return err
 		}
-		v.items = append(v.items, item)
+		array.items = append(array.items, item)
 	}
-	_, err := decoder.ReadToken()
+	_, err := p.ReadToken()
 	return err
+}
+
+// Count is the number of values in v, itself included.
+func (v *Value) Count() int {
+	count := 1
+	for _, member := range v.Members() {
+		count += member.Value.Count()
+	}
+	for _, item := range v.Items() {
+		count += item.Count()
+	}
+	return count
 }
 
 func (v *Value) startsWith(first byte) bool { return v != nil && v.raw[0] == first }
@@ -141,6 +166,14 @@ func (v *Value) Raw() json.RawMessage {
 		return nil
 	}
 	return v.raw
+}
+
+// Offset is where the value starts in the parsed bytes.
+func (v *Value) Offset() int {
+	if v == nil {
+		return 0
+	}
+	return v.offset
 }
 
 // Text is a string's content, and empty for every other value.
@@ -184,6 +217,14 @@ func (v *Value) Get(keys ...string) *Value {
 		}
 	}
 	return v
+}
+
+// Step follows one key of a JSON Pointer, which for an array is an index.
+func (v *Value) Step(key string) *Value {
+	if index, err := strconv.Atoi(key); err == nil && index >= 0 && index < len(v.Items()) {
+		return v.items[index]
+	}
+	return v.Get(key)
 }
 
 // Canonical spells the value so that two values that differ only in key order, white space or

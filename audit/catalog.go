@@ -1,0 +1,101 @@
+package audit
+
+import (
+	"encoding/json"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+// Catalog is what a server says about itself and lists, in the server's own bytes: any value may
+// be absent (nil), of the wrong type, or have duplicate keys. For a server that speaks both eras
+// of the protocol it is the union of the two.
+type Catalog struct {
+	ServerInfo      json.RawMessage   `json:"serverInfo,omitempty"`
+	ProtocolVersion json.RawMessage   `json:"protocolVersion,omitempty"`
+	Capabilities    json.RawMessage   `json:"capabilities,omitempty"`
+	Instructions    json.RawMessage   `json:"instructions,omitempty"`
+	Tools           []json.RawMessage `json:"tools,omitzero"`
+	Resources       []json.RawMessage `json:"resources,omitzero"`
+	Templates       []json.RawMessage `json:"resourceTemplates,omitzero"`
+	Prompts         []json.RawMessage `json:"prompts,omitzero"`
+	// Observations is nil unless the catalog was taken from a running server by this program.
+	Observations *Observations `json:"observations,omitempty"`
+}
+
+// Observations is what only a live run shows.
+type Observations struct {
+	// Protocols holds the revision spoken in each era, newest first.
+	Protocols    []string      `json:"protocols,omitempty"`
+	StdoutNoise  []string      `json:"stdoutNoise,omitempty"`
+	ListFailures []ListFailure `json:"listFailures,omitempty"`
+	// OtherEra is the server as a client of the initialize era sees it, for a server that speaks
+	// both. The union has room for one version of an item, and the two may differ.
+	OtherEra *Catalog `json:"otherEra,omitempty"`
+}
+
+// ListFailure is a declared list that could not be read to its end.
+type ListFailure struct {
+	Kind Kind `json:"kind"`
+	// Reason completes a sentence that starts with the list's method. It is quoted as a
+	// finding's message is.
+	Reason string `json:"reason"`
+}
+
+// ListKinds are the kinds that a server lists, in the order of reports.
+func ListKinds() []Kind { return []Kind{KindTool, KindResource, KindTemplate, KindPrompt} }
+
+// List points at the catalog's list of one of the ListKinds, and is nil for any other kind.
+func (c *Catalog) List(kind Kind) *[]json.RawMessage {
+	switch kind {
+	case KindTool:
+		return &c.Tools
+	case KindResource:
+		return &c.Resources
+	case KindTemplate:
+		return &c.Templates
+	case KindPrompt:
+		return &c.Prompts
+	default:
+		return nil
+	}
+}
+
+// NameKey is the key that holds what a finding calls the name of an item of this kind.
+func (k Kind) NameKey() string {
+	switch k {
+	case KindResource:
+		return "uri"
+	case KindTemplate:
+		return "uriTemplate"
+	default:
+		return "name"
+	}
+}
+
+func (c *Catalog) protocols() []string {
+	if c.Observations != nil && len(c.Observations.Protocols) > 0 {
+		return c.Observations.Protocols
+	}
+	if version := jsontree.Lenient(c.ProtocolVersion).Text(); version != "" {
+		return []string{version}
+	}
+	return []string{}
+}
+
+// entry is one listed item, parsed.
+type entry struct {
+	kind  Kind
+	name  string
+	value *jsontree.Value
+}
+
+func (c *Catalog) entries() []entry {
+	var entries []entry
+	for _, kind := range ListKinds() {
+		for _, raw := range *c.List(kind) {
+			value := jsontree.Lenient(raw)
+			entries = append(entries, entry{kind: kind, name: value.Get(kind.NameKey()).Text(), value: value})
+		}
+	}
+	return entries
+}

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Snapshot is one server at one commit, linted but not yet judged.
+type Snapshot struct {
+	Name string
+	// Recipe is nil for a server that was not started from a checkout.
+	Recipe *Recipe
+	// Failure is nil when the server was audited. Catalog may then be read.
+	Failure *Failure
+	Catalog *Catalog
+	// Findings are at their rules' own severities. A failed server may have some too.
+	Findings []Finding
+	Classic  int
+	Tokens   int
+}
+
+// Compare judges a server's head against its base under one policy. base is nil when there is
+// nothing to compare with, and head is nil when the server is gone.
+func Compare(head, base *Snapshot, policy Policy) Server {
+	server := Server{Protocols: []string{}, Findings: []Finding{}, Changes: []Change{}}
+	if head == nil {
+		server.Name, server.Outcome = base.Name, OutcomeRemoved
+		server.Blockers = []string{"The base has this server and the head does not, so none of it was audited."}
+		return server
+	}
+	server.Name, server.Recipe = head.Name, head.Recipe
+	server.Findings = policy.apply(head.Name, head.Findings)
+	server.Ignored = len(head.Findings) - len(server.Findings)
+	for i := range server.Findings {
+		server.Findings[i].Status = StatusNew
+	}
+	if base != nil && base.Failure != nil {
+		server.BaseFailure, base = base.Failure, nil
+	}
+	if head.Failure != nil {
+		server.Outcome, server.Failure = head.Failure.Stage.outcome(), head.Failure
+		return server
+	}
+
+	entries := head.Catalog.entries()
+	change := judgement{head: head, base: base, size: size(entries)}
+	server.Outcome, server.Protocols = OutcomeAudited, head.Catalog.protocols()
+	server.Tools, server.Tokens = len(head.Catalog.Tools), head.Tokens
+	server.Score = newScore(server.Findings, change.size)
+	server.Score.Classic = head.Classic
+	if base != nil {
+		baseEntries := base.Catalog.entries()
+		baseFindings := policy.apply(base.Name, base.Findings)
+		baseScore := round(unroundedScore(baseFindings, size(baseEntries)))
+		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
+		change.items = diffItems(entries, baseEntries)
+		server.Changes = change.items.changes
+		server.Findings = markStatuses(server.Findings, baseFindings, change.items.renamed)
+	}
+	slices.SortStableFunc(server.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(b.Severity.rank(), a.Severity.rank()))
+	})
+	server.Blockers = change.blockers(server, policy.Gate)
+	if policy.Gate.Breaking == BreakingIgnore {
+		server.Changes = slices.DeleteFunc(server.Changes, func(c Change) bool { return c.Breaking })
+	}
+	return server
+}
+
+// markStatuses marks the head's findings that the base has too, and appends those it alone has.
+func markStatuses(head, base []Finding, renamed map[itemKey]string) []Finding {
+	position := make(map[string]int, len(head))
+	for i, finding := range head {
+		position[finding.Fingerprint("")] = i
+	}
+	for _, finding := range base {
+		onHead := finding
+		if name, ok := renamed[itemKey{finding.Kind, finding.Name}]; ok {
+			onHead.Name = name
+		}
+		if i, ok := position[onHead.Fingerprint("")]; ok {
+			head[i].Status = StatusExisting
+			continue
+		}
+		finding.Status, finding.Location, finding.Fix = StatusFixed, nil, nil
+		head = append(head, finding)
+	}
+	return head
+}
+
+func (s Status) rank() int {
+	return slices.Index([]Status{StatusNew, StatusExisting, StatusFixed}, s)
+}

@@ -1,0 +1,104 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// judgement is what the gate needs to know about a change beyond the server's report.
+type judgement struct {
+	head *Snapshot
+	// base is nil unless it was audited.
+	base  *Snapshot
+	size  int
+	items itemDiff
+}
+
+func (j judgement) blockers(server Server, gate Gate) []string {
+	return slices.DeleteFunc([]string{
+		newFindings(server, cmp.Or(gate.FailOn, Error)),
+		lowScore(server.Score, gate.MinScore),
+		j.scoreDrop(server, gate.MaxDrop),
+		j.tooManyTokens(gate.MaxTokens),
+		breakingChanges(server.Changes, gate.Breaking),
+		j.toolsLostWithRecipe(),
+	}, func(blocker string) bool { return blocker == "" })
+}
+
+func newFindings(server Server, threshold Severity) string {
+	count := 0
+	for _, finding := range server.With(StatusNew) {
+		if finding.Severity.AtLeast(threshold) {
+			count++
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	if threshold == Error {
+		return text.Count(count, "new error") + " (`gate.fail-on` is `error`)."
+	}
+	return fmt.Sprintf("%s of severity %s or worse (`gate.fail-on`).", text.Count(count, "new finding"), threshold)
+}
+
+func lowScore(score *Score, limit *float64) string {
+	if limit == nil || score.Value >= *limit || score.Delta != nil && *score.Delta >= 0 {
+		return ""
+	}
+	return fmt.Sprintf("The score is %.2f, below the %g of `gate.min-score`.", score.Value, *limit)
+}
+
+// scoreDrop rates the head with and without its new findings, so that neither clean tools nor
+// fixes elsewhere change the figure.
+func (j judgement) scoreDrop(server Server, limit *float64) string {
+	if limit == nil {
+		return ""
+	}
+	drop := round(round(unroundedScore(server.With(StatusExisting), j.size)) - server.Score.Value)
+	if drop <= *limit {
+		return ""
+	}
+	return fmt.Sprintf("New findings cost %.2f points, more than the %g of `gate.max-drop`.", drop, *limit)
+}
+
+func (j judgement) tooManyTokens(limit *int) string {
+	if limit == nil || j.head.Tokens <= *limit || j.base != nil && j.head.Tokens <= j.base.Tokens {
+		return ""
+	}
+	return fmt.Sprintf("The server costs about %d tokens, more than the %d of `gate.max-tokens`.", j.head.Tokens, *limit)
+}
+
+func breakingChanges(changes []Change, answer Breaking) string {
+	count := 0
+	for _, change := range changes {
+		if change.Breaking {
+			count++
+		}
+	}
+	if answer != BreakingFail || count == 0 {
+		return ""
+	}
+	return text.Count(count, "breaking change") + " (`gate.breaking` is `fail`)."
+}
+
+// toolsLostWithRecipe stops a pull request from pointing the audit at a smaller server.
+func (j judgement) toolsLostWithRecipe() string {
+	lost := j.items.lostTools
+	if len(lost) == 0 || j.head.Recipe.Equal(j.base.Recipe) {
+		return ""
+	}
+	return fmt.Sprintf("The way the server is built or started changed, and %s went with it, such as %s. If that is meant, remove tools and change the recipe in separate pull requests.",
+		text.Count(len(lost), "tool"), text.Quote(lost[0]))
+}
+
+// Equal reports whether two recipes, either of which may be nil, do the same.
+func (r *Recipe) Equal(other *Recipe) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
+	return r.Path == other.Path && r.Install == other.Install && r.Build == other.Build &&
+		r.Start == other.Start && slices.Equal(r.Env, other.Env)
+}

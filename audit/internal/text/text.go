@@ -1,0 +1,113 @@
+// Package text makes a stranger's text safe to show, and reads text files as editors save them.
+package text
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	unicodeenc "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxQuoted = 160
+
+// Quote puts a value from the server or the repository between backticks for a message. The
+// result is one line, short, and holds no other backtick, so renderers can rely on the pairs.
+func Quote(value string) string {
+	if strings.TrimSpace(value) == "" {
+		value = strconv.Quote(value)
+	}
+	return "`" + strings.ReplaceAll(Line(Shorten(value, maxQuoted)), "`", "'") + "`"
+}
+
+// Line spells out control and invisible characters, line breaks included, as escapes.
+func Line(value string) string {
+	var out strings.Builder
+	for _, r := range value {
+		switch {
+		case r == '\n':
+			out.WriteString(`\n`)
+		case r == '\r':
+			out.WriteString(`\r`)
+		case r == '\t':
+			out.WriteByte(' ')
+		case Invisible(r):
+			fmt.Fprintf(&out, `\u{%x}`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Invisible reports whether r draws nothing, or steers the terminal or the direction of text.
+func Invisible(r rune) bool {
+	if r < utf8.RuneSelf {
+		return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t'
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+var colourEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// Block is Line for several lines, such as a log. It keeps line breaks and tabs, and drops
+// colour codes rather than spelling them out.
+func Block(value string) string {
+	lines := strings.Split(colourEscape.ReplaceAllString(value, ""), "\n")
+	for i, line := range lines {
+		cells := strings.Split(strings.TrimRight(line, "\r"), "\t")
+		for j, cell := range cells {
+			cells[j] = Line(cell)
+		}
+		lines[i] = strings.Join(cells, "\t")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Shorten cuts value to at most limit characters, the last of them an ellipsis.
+func Shorten(value string, limit int) string {
+	count, cut := 0, 0
+	for offset := range value {
+		if count++; count == limit {
+			cut = offset
+		} else if count > limit {
+			return value[:cut] + "…"
+		}
+	}
+	return value
+}
+
+// Count gives "1 tool" or "2 tools".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// List gives "a", "a and b" or "a, b and c", with the given conjunction.
+func List(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
+}
+
+// Digest is a short hash of value.
+func Digest(value string) string {
+	sum := sha256.Sum256([]byte(value))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Decode turns a file with a byte order mark, UTF-16 included, into plain UTF-8. Any other
+// file comes back unchanged.
+func Decode(file []byte) ([]byte, error) {
+	decoded, _, err := transform.Bytes(unicodeenc.BOMOverride(transform.Nop), file)
+	return decoded, err
+}

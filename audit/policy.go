@@ -1,0 +1,101 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+)
+
+// Off, as a rule's severity, turns the rule off. As a gate's FailOn it lets every finding pass.
+const Off Severity = "off"
+
+// Policy is the part of the config that a pull request cannot change for itself. The zero
+// value is the default policy.
+type Policy struct {
+	Gate Gate
+	// Severities overrides the severity of rules, by id.
+	Severities   map[string]Severity
+	Ignore       []Ignore
+	CodeScanning CodeScanning
+}
+
+// Gate says what blocks a change. A nil limit is not enforced.
+type Gate struct {
+	// FailOn is the mildest severity at which a new finding blocks; Error when empty.
+	FailOn    Severity
+	MinScore  *float64
+	MaxDrop   *float64
+	MaxTokens *int
+	Breaking  Breaking
+}
+
+// Breaking says what a breaking change to the server's interface leads to.
+type Breaking string
+
+// The answers to a breaking change; BreakingWarn when empty.
+const (
+	BreakingWarn   Breaking = "warn"
+	BreakingFail   Breaking = "fail"
+	BreakingIgnore Breaking = "ignore"
+)
+
+// CodeScanning selects the findings that are uploaded to code scanning.
+type CodeScanning string
+
+// The selections; CodeScanningSecurity, which is security and safety findings, when empty.
+const (
+	CodeScanningSecurity CodeScanning = "security"
+	CodeScanningAll      CodeScanning = "all"
+	CodeScanningOff      CodeScanning = "off"
+)
+
+// Ignore drops the findings that match. Each field is a pattern in which * stands for any text
+// and ? for one character; an empty one matches everything.
+type Ignore struct {
+	Rule   string
+	Name   string
+	Server string
+}
+
+// Matches reports whether the entry covers a finding of the named server.
+func (i Ignore) Matches(server string, finding Finding) bool {
+	return matchGlob(i.Rule, finding.Rule) && matchGlob(i.Name, finding.Name) && matchGlob(i.Server, server)
+}
+
+// apply gives the findings that count, at the policy's severities.
+func (p Policy) apply(server string, findings []Finding) []Finding {
+	kept := make([]Finding, 0, len(findings))
+	for _, finding := range findings {
+		if severity, ok := p.Severities[finding.Rule]; ok {
+			finding.Severity = severity
+		}
+		ignored := slices.ContainsFunc(p.Ignore, func(i Ignore) bool { return i.Matches(server, finding) })
+		if finding.Severity != Off && !ignored {
+			kept = append(kept, finding)
+		}
+	}
+	return kept
+}
+
+// matchGlob differs from path.Match in that * crosses slashes, which rule ids and URIs hold.
+func matchGlob(pattern, value string) bool {
+	if !strings.ContainsAny(pattern, "*?") {
+		return pattern == "" || pattern == value
+	}
+	wanted, given := []rune(pattern), []rune(value)
+	w, g, star, resume := 0, 0, -1, 0
+	for g < len(given) {
+		switch {
+		case w < len(wanted) && wanted[w] == '*':
+			star, resume = w, g
+			w++
+		case w < len(wanted) && (wanted[w] == '?' || wanted[w] == given[g]):
+			w, g = w+1, g+1
+		case star >= 0:
+			resume++
+			w, g = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(string(wanted[w:]), "*") == ""
+}

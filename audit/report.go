@@ -1,0 +1,151 @@
+package audit
+
+import "slices"
+
+// ReportVersion is the version of the JSON form of a Report.
+const ReportVersion = 1
+
+// Verdict is the answer of an audit.
+type Verdict string
+
+// The verdicts.
+const (
+	// VerdictPass means that every server was audited and met the gate.
+	VerdictPass Verdict = "pass"
+	// VerdictFail means that the audit ran and the gate is not met.
+	VerdictFail Verdict = "fail"
+	// VerdictError means that something could not be audited. It blocks as a failure does.
+	VerdictError Verdict = "error"
+	// VerdictSkipped means that there is no server to audit.
+	VerdictSkipped Verdict = "skipped"
+)
+
+// Outcome says how far the audit of one server got.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeAudited       Outcome = "audited"
+	OutcomeInstallFailed Outcome = "install-failed"
+	OutcomeBuildFailed   Outcome = "build-failed"
+	OutcomeStartFailed   Outcome = "start-failed"
+	OutcomeListFailed    Outcome = "list-failed"
+	OutcomeUnsupported   Outcome = "unsupported"
+	OutcomeRemoved       Outcome = "removed"
+	OutcomeInternalError Outcome = "internal-error"
+)
+
+// Stage is a step on the way from a checkout to a catalog.
+type Stage string
+
+// The stages, in order.
+const (
+	StageDetect  Stage = "detect"
+	StageSandbox Stage = "sandbox"
+	StageInstall Stage = "install"
+	StageBuild   Stage = "build"
+	StageStart   Stage = "start"
+	StageList    Stage = "list"
+)
+
+func (s Stage) outcome() Outcome {
+	switch s {
+	case StageDetect:
+		return OutcomeUnsupported
+	case StageInstall:
+		return OutcomeInstallFailed
+	case StageBuild:
+		return OutcomeBuildFailed
+	case StageStart:
+		return OutcomeStartFailed
+	case StageList:
+		return OutcomeListFailed
+	default:
+		return OutcomeInternalError
+	}
+}
+
+// Report is the result of one audit. All its sentences are quoted as a finding's message is.
+type Report struct {
+	Version int      `json:"version"`
+	Verdict Verdict  `json:"verdict"`
+	Servers []Server `json:"servers"`
+	// Problem is what stopped the audit before it reached any server.
+	Problem *Problem `json:"problem,omitempty"`
+	// Notices are things to know that do not affect the verdict.
+	Notices []string `json:"notices,omitempty"`
+	// Diff is a patch for git apply that makes fixes in the sources, where one was asked for.
+	Diff string `json:"diff,omitempty"`
+}
+
+// Problem is a reason why nothing could be audited.
+type Problem struct {
+	Title   string `json:"title"`
+	Message string `json:"message"`
+	// Location is set when a line of the audited commit is to blame.
+	Location *Location `json:"location,omitempty"`
+}
+
+// Server is the part of a report about one server.
+type Server struct {
+	Name      string   `json:"name"`
+	Outcome   Outcome  `json:"outcome"`
+	Protocols []string `json:"protocols"`
+	Tools     int      `json:"tools"`
+	// Tokens estimates what the tools and instructions cost in a model's context.
+	Tokens int `json:"tokens"`
+	// Score is nil unless the server was audited.
+	Score    *Score    `json:"score"`
+	Findings []Finding `json:"findings"`
+	Changes  []Change  `json:"changes"`
+	// Blockers holds a sentence for each way in which the gate is not met.
+	Blockers []string `json:"blockers,omitempty"`
+	// Ignored counts the findings that the policy turned off or ignores.
+	Ignored int      `json:"ignored,omitempty"`
+	Recipe  *Recipe  `json:"recipe,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	// BaseFailure is set when the base has this server but it could not be audited there.
+	BaseFailure *Failure `json:"baseFailure,omitempty"`
+}
+
+// Recipe says how to install, build and start a server. The commands run through sh -c in Path.
+type Recipe struct {
+	Path    string `json:"path"`
+	Install string `json:"install,omitempty"`
+	Build   string `json:"build,omitempty"`
+	Start   string `json:"start"`
+	// Env holds K=V pairs. Reports leave it out, since a command line may put secrets there.
+	Env []string `json:"-"`
+}
+
+// Failure is why a server has no catalog.
+type Failure struct {
+	Stage   Stage  `json:"stage"`
+	Message string `json:"message"`
+	// Log is the end of what the stage printed, free of control characters.
+	Log string `json:"log,omitempty"`
+}
+
+// NewReport gives the servers their common verdict.
+func NewReport(servers []Server) Report {
+	report := Report{Version: ReportVersion, Verdict: VerdictPass, Servers: servers}
+	switch {
+	case len(servers) == 0:
+		report.Verdict, report.Servers = VerdictSkipped, []Server{}
+	case slices.ContainsFunc(servers, func(s Server) bool { return s.Failure != nil }):
+		report.Verdict = VerdictError
+	case slices.ContainsFunc(servers, func(s Server) bool { return len(s.Blockers) > 0 }):
+		report.Verdict = VerdictFail
+	}
+	return report
+}
+
+// Report is the report of an audit that this problem stopped.
+func (p Problem) Report() Report {
+	return Report{Version: ReportVersion, Verdict: VerdictError, Servers: []Server{}, Problem: &p}
+}
+
+// With gives the server's findings that have the status.
+func (s Server) With(status Status) []Finding {
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Status != status })
+}
