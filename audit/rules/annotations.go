@@ -1,0 +1,144 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+)
+
+const (
+	readOnlyHint    = "readOnlyHint"
+	destructiveHint = "destructiveHint"
+)
+
+var annotationRules = []Rule{
+	{
+		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info,
+		Summary: "A tool has no annotations.",
+		Reason:  "Clients must then assume that it writes, destroys and reaches the outside world. Revision 2024-11-05 has no annotations and is exempt from all rules about them.",
+		Before:  `{"tools":[{"name":"read_note"}]}`,
+		After:   `{"tools":[{"name":"read_note","annotations":{"readOnlyHint":true}}]}`,
+		check: eachAnnotatable(func(tool *item) []defect {
+			if tool.value.Get("annotations").IsObject() {
+				return nil
+			}
+			return []defect{{pointer: "/annotations", fix: hintFix(tool, actionOf(tool).effect),
+				message: tool.subject() + " has no `annotations`, so clients assume that it writes, destroys and reaches outside. State the hints that apply."}}
+		}),
+	},
+	{
+		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
+		Summary: "The verb in a tool's name is destructive, and `destructiveHint` is not true.",
+		Reason:  "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every client applies the default. A destructive word that is not the verb, as in `get_reset_link`, does not count.",
+		Before:  `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":false}}]}`,
+		After:   `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":true}}]}`,
+		check:   eachAnnotatable(destructiveWithoutHint),
+	},
+	{
+		ID: "tools/read-only-without-hint", Category: audit.CategorySafety, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "The verb in a tool's name is a reading one, and `readOnlyHint` is absent.",
+		Reason:  "Clients treat the tool as one that writes, and ask the user before each call. Either value of the hint settles it.",
+		Before:  `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false}}]}`,
+		After:   `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false,"readOnlyHint":true}}]}`,
+		check: eachAnnotatable(func(tool *item) []defect {
+			hints := tool.value.Get("annotations")
+			if hints.Get(readOnlyHint).IsBool() || hints.Get(destructiveHint).IsTrue() || actionOf(tool).effect != effectReads {
+				return nil
+			}
+			return []defect{{pointer: "/annotations/" + readOnlyHint, fix: hintFix(tool, effectReads),
+				message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. Set the hint to true if it changes nothing, and to false if it does."}}
+		}),
+	},
+	{
+		ID: "tools/annotation-conflict", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
+		Summary: "`readOnlyHint` and `destructiveHint` are both true.",
+		Reason:  "Clients ignore `destructiveHint` on a read-only tool, so a destructive tool would run without a question.",
+		Before:  `{"tools":[{"name":"delete_note","annotations":{"readOnlyHint":true,"destructiveHint":true}}]}`,
+		After:   `{"tools":[{"name":"delete_note","annotations":{"readOnlyHint":false,"destructiveHint":true}}]}`,
+		check: eachAnnotatable(func(tool *item) []defect {
+			if hints := tool.value.Get("annotations"); !hints.Get(readOnlyHint).IsTrue() || !hints.Get(destructiveHint).IsTrue() {
+				return nil
+			}
+			fix := hintFix(tool, effectDestroys)
+			if actionOf(tool).effect == effectReads {
+				fix = hintFix(tool, effectReads)
+			}
+			return []defect{{pointer: "/annotations", fix: fix,
+				message: tool.subject() + " claims to be both read-only and destructive. Clients believe the first and may run it unasked. Make one of the two hints false."}}
+		}),
+	},
+}
+
+func eachAnnotatable(inspect func(tool *item) []defect) check {
+	return each(audit.KindTool, func(s *server, tool *item) []defect {
+		if s.predates(revision.Annotations) {
+			return nil
+		}
+		return inspect(tool)
+	})
+}
+
+func destructiveWithoutHint(tool *item) []defect {
+	hints, action := tool.value.Get("annotations"), actionOf(tool)
+	if action.effect != effectDestroys || hints.Get(destructiveHint).IsTrue() {
+		return nil
+	}
+	problem := "does not state `destructiveHint: true`. That is the protocol's default, but app directories want it stated and not every client applies it"
+	switch {
+	case hints.Get(readOnlyHint).IsTrue():
+		problem = "claims `readOnlyHint: true`, so clients may run it without asking. Mark it as destructive"
+	case hints.Get(destructiveHint).IsBool():
+		problem = "claims `destructiveHint: false`, so clients may run it without asking. Mark it as destructive"
+	}
+	return []defect{{pointer: "/annotations/" + destructiveHint, fix: hintFix(tool, effectDestroys),
+		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem)}}
+}
+
+type hint struct {
+	key   string
+	value bool
+}
+
+// hintFix states the hints that follow from an effect. All rules get the same patch for the same
+// tool, so that their fixes become one edit.
+func hintFix(tool *item, effect effect) *audit.Fix {
+	current := tool.value.Get("annotations")
+	fix := &audit.Fix{}
+	var hints []hint
+	switch effect {
+	case effectDestroys:
+		fix.Title = "Mark tool " + tool.label + " as destructive"
+		if !current.IsObject() || current.Get(readOnlyHint).IsTrue() {
+			hints = append(hints, hint{readOnlyHint, false})
+		}
+		hints = append(hints, hint{destructiveHint, true})
+	case effectWrites:
+		fix.Title = "State that tool " + tool.label + " is not read-only"
+		hints = []hint{{readOnlyHint, false}}
+	case effectReads:
+		fix.Title = "Mark tool " + tool.label + " as read-only, if it is"
+		fix.Question = "Does this tool change nothing at all? Only its name suggests so, and clients may run a read-only tool without asking."
+		hints = []hint{{readOnlyHint, true}}
+		if current.Get(destructiveHint).IsTrue() {
+			hints = append(hints, hint{destructiveHint, false})
+		}
+	default:
+		return nil
+	}
+
+	var members []string
+	for _, h := range hints {
+		members = append(members, fmt.Sprintf("%q:%t", h.key, h.value))
+		if existing := current.Get(h.key); current.IsObject() && (!existing.IsBool() || existing.IsTrue() != h.value) {
+			fix.Patch = append(fix.Patch, audit.PatchOp{Op: "add", Path: "/annotations/" + h.key, Value: json.RawMessage(strconv.FormatBool(h.value))})
+		}
+	}
+	if !current.IsObject() {
+		fix.Patch = []audit.PatchOp{{Op: "add", Path: "/annotations", Value: json.RawMessage("{" + strings.Join(members, ",") + "}")}}
+	}
+	return fix
+}

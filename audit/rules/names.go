@@ -1,0 +1,122 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// effect is what a tool's name says that it does.
+type effect int
+
+const (
+	effectUnknown effect = iota
+	effectReads
+	effectWrites
+	effectDestroys
+)
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+var (
+	destroyingVerbs = wordSet("delete remove drop destroy purge truncate erase wipe kill reset clear unlink revoke overwrite terminate shutdown")
+	readingVerbs    = wordSet("get list read search find fetch show describe count query view inspect lookup stat export preview")
+	writingVerbs    = wordSet(`add append apply approve archive assign cancel clone close copy create deploy disable edit enable execute
+		import insert install mark merge modify move patch publish push put rename replace restart restore run save send set
+		start stop submit update upload upsert write`)
+	// otherVerbs say nothing certain about a tool's effect, but make a later word a noun.
+	otherVerbs = wordSet("analyze analyse build calculate can check confirm convert download drag estimate explain generate has is request simulate validate verify")
+	// nounLikeVerbs also name things, so `list_remove` and `view_update` end in their verb.
+	nounLikeVerbs = wordSet("list search count query view lookup stat export set run archive import patch build request check")
+	conjunctions  = wordSet("and or then")
+)
+
+// splitName cuts a name at punctuation and at changes of case, into lower-case words.
+func splitName(name string) []string {
+	var words []string
+	for _, part := range strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		runes, start := []rune(part), 0
+		for i := 1; i < len(runes); i++ {
+			// The capital before a lower-case letter starts a word, unless that letter only makes a plural: URLs.
+			endsAcronym := i+1 < len(runes) && unicode.IsLower(runes[i+1]) && (runes[i+1] != 's' || i+2 < len(runes))
+			if unicode.IsUpper(runes[i]) && (!unicode.IsUpper(runes[i-1]) || endsAcronym) {
+				words, start = append(words, strings.ToLower(string(runes[start:i]))), i
+			}
+		}
+		words = append(words, strings.ToLower(string(runes[start:])))
+	}
+	return words
+}
+
+func effectOf(word string) effect {
+	switch {
+	case destroyingVerbs[word]:
+		return effectDestroys
+	case writingVerbs[word]:
+		return effectWrites
+	case readingVerbs[word]:
+		return effectReads
+	}
+	return effectUnknown
+}
+
+func isVerb(word string) bool { return effectOf(word) != effectUnknown || otherVerbs[word] }
+
+// action is a tool's name read as a phrase.
+type action struct {
+	words []string
+	// verbAt is the position of the verb in words, or -1.
+	verbAt int
+	effect effect
+}
+
+func (a action) verb() string { return a.words[a.verbAt] }
+
+// actionOf finds the verb in a tool's name: the first word that can be one, since what comes
+// before is a namespace and what comes after is its object. A later, stronger verb wins when a
+// conjunction leads to it, when it ends the name after a word that may be a noun, or when the
+// description opens with it.
+func actionOf(tool *item) action {
+	words := splitName(tool.name)
+	a := action{words: words, verbAt: slices.IndexFunc(words, isVerb)}
+	if a.verbAt < 0 || slices.Contains(words, "drag") {
+		return action{words: words, verbAt: -1}
+	}
+	a.effect = effectOf(a.verb())
+	nounLike, stated := nounLikeVerbs[a.verb()], openingEffect(tool.value.Get("description").Text())
+	for i := a.verbAt + 1; i < len(words); i++ {
+		later := effectOf(words[i])
+		endsName := nounLike && i == len(words)-1 && !nounLikeVerbs[words[i]] && stated != effectReads
+		if later > a.effect && later != effectReads && (conjunctions[words[i-1]] || endsName || later == stated) {
+			a.verbAt, a.effect = i, later
+		}
+	}
+	if a.effect == effectReads && stated > effectWrites {
+		a.effect = effectUnknown // The name and the description disagree, so claim nothing.
+	}
+	return a
+}
+
+// openingEffect is the effect of a description's first word, as in "Deletes a note".
+func openingEffect(description string) effect {
+	first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(description)), " ")
+	return max(effectOf(first), effectOf(strings.TrimSuffix(first, "s")), effectOf(strings.TrimSuffix(first, "es")))
+}
+
+// letterEquivalents is the length of text, with a character of a dense script counted as three.
+func letterEquivalents(text string) int {
+	length := 0
+	for _, r := range text {
+		length++
+		if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul) {
+			length += 2
+		}
+	}
+	return length
+}

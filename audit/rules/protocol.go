@@ -1,0 +1,119 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+var protocolRules = []Rule{
+	{
+		ID: "protocol/version-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "The handshake names no protocol version.",
+		Reason:  "A client cannot know which messages the server understands, and most disconnect.",
+		Before:  `{"capabilities":{"tools":{}}}`,
+		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
+		check: func(s *server, report func(defect)) {
+			if s.complete && !s.version.HasText() {
+				report(defect{pointer: "/protocolVersion",
+					message: "The handshake names no protocol version, so most clients disconnect. Answer with the revision that the server speaks, such as `" + revision.Legacy + "`."})
+			}
+		},
+	},
+	{
+		ID: "protocol/version-unsupported", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "The protocol version is not a published revision.",
+		Reason:  "A client disconnects from a server whose version it does not know.",
+		Before:  `{"capabilities":{"tools":{}},"protocolVersion":"1.0"}`,
+		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
+		check: func(s *server, report func(defect)) {
+			if s.version.HasText() && !slices.Contains(revision.Published(), s.version.Text()) {
+				report(defect{pointer: "/protocolVersion",
+					message: fmt.Sprintf("Protocol version %s is not a published revision, so clients disconnect. Use %s.",
+						text.Quote(s.version.Text()), text.List(revision.Published(), "or"))})
+			}
+		},
+	},
+	{
+		ID: "protocol/stdout-pollution", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "The server writes a line to stdout that is not a JSON-RPC message.",
+		Reason:  "Over stdio, stdout carries the protocol alone. Some clients drop the connection at the first stray line.",
+		Before:  `{"observations":{"stdoutNoise":["Server ready on stdio"]}}`,
+		After:   `{"observations":{}}`,
+		check: func(s *server, report func(defect)) {
+			for _, line := range s.observed.StdoutNoise {
+				report(defect{digest: text.Digest(withoutVaryingParts(line)),
+					message: fmt.Sprintf("The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
+			}
+		},
+	},
+	{
+		ID: "protocol/list-failed", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "A list that the server declares gives an error, is malformed or never ends.",
+		Reason:  "Clients ask for every declared list when they connect. Only the list of resource templates may answer \"method not found\".",
+		Before:  `{"observations":{"listFailures":[{"kind":"prompt","reason":"answered error -32601"}]}}`,
+		After:   `{"observations":{}}`,
+		check: func(s *server, report func(defect)) {
+			for _, failure := range s.observed.ListFailures {
+				report(defect{pointer: "/" + failure.Kind.ListKey(),
+					message: fmt.Sprintf("The list of %ss %s. Mend its handler, or stop declaring the capability.", text.Line(string(failure.Kind)), text.Line(failure.Reason))})
+			}
+		},
+	},
+	{
+		ID: "protocol/no-capabilities", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "The server declares none of tools, resources and prompts.",
+		Reason:  "Clients ask only for what is declared, so the server offers them nothing.",
+		Before:  `{"capabilities":{}}`,
+		After:   `{"capabilities":{"tools":{}}}`,
+		check: func(s *server, report func(defect)) {
+			declares := func(capability string) bool { return s.capabilities.Get(capability).IsSet() }
+			if s.complete && !declares("tools") && !declares("resources") && !declares("prompts") {
+				report(defect{pointer: "/capabilities",
+					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. Declare what it offers under `capabilities`."})
+			}
+		},
+	},
+	{
+		ID: "protocol/server-info-incomplete", Category: audit.CategoryProtocol, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "The server does not give its name or its version.",
+		Reason:  "Clients show both in their settings and logs, and users quote them in bug reports.",
+		Before:  `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes"}}`,
+		After:   `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes","version":"1.0.0"}}`,
+		check: func(s *server, report func(defect)) {
+			for _, key := range []string{"name", "version"} {
+				value := s.info.Get(key)
+				if (s.complete || value != nil) && !value.HasText() {
+					report(defect{pointer: "/serverInfo/" + key,
+						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. Set it where the server is constructed.", key)})
+				}
+			}
+		},
+	},
+	{
+		ID: "protocol/instructions-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
+		Summary: "The server sends no instructions.",
+		Reason:  "Instructions are the one place to tell a model how the tools fit together.",
+		Before:  `{"capabilities":{"tools":{}}}`,
+		After:   `{"capabilities":{"tools":{}},"instructions":"Search for a note before you read or change it."}`,
+		check: func(s *server, report func(defect)) {
+			if (s.complete || s.instructions != nil) && !s.instructions.HasText() {
+				report(defect{pointer: "/instructions",
+					message: "The server sends no `instructions`. A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
+			}
+		},
+	},
+}
+
+// varyingPart matches any word with a digit in it (numbers, times, ids, hashes), and the words of a date.
+var varyingPart = regexp.MustCompile(`(?i)\w*\d[\w.:-]*|\b(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|am|pm)\b`)
+
+// withoutVaryingParts makes the same log statement read the same on every run.
+func withoutVaryingParts(line string) string {
+	return strings.Join(strings.Fields(varyingPart.ReplaceAllString(line, "#")), " ")
+}

@@ -1,0 +1,84 @@
+package rules
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+var (
+	uriScheme          = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:`)
+	templateExpression = regexp.MustCompile(`\{[^{}]*[^{}\s][^{}]*\}`)
+)
+
+var resourceRules = []Rule{
+	{
+		ID: "resources/uri-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "A resource has no URI.",
+		Reason:  "A resource is read by its URI, and strict clients refuse the whole list when one lacks it.",
+		Before:  `{"resources":[{"name":"index"}]}`,
+		After:   `{"resources":[{"name":"index","uri":"notes://index"}]}`,
+		check:   unnamed(audit.KindResource, "it cannot be read"),
+	},
+	{
+		ID: "resources/uri-not-absolute", Category: audit.CategoryProtocol, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "A resource's URI has no scheme.",
+		Reason:  "Clients that parse URIs refuse a relative one.",
+		Before:  `{"resources":[{"uri":"index.md"}]}`,
+		After:   `{"resources":[{"uri":"notes://index.md"}]}`,
+		check: each(audit.KindResource, func(_ *server, it *item) []defect {
+			if it.name == "" || uriScheme.MatchString(it.name) {
+				return nil
+			}
+			return at("/uri", it.subject()+" has a URI without a scheme, which clients that parse it refuse. Start it with one, such as `file:` or one of your own.")
+		}),
+	},
+	{
+		ID: "resources/duplicate-uri", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "Several resources have the same URI.",
+		Reason:  "Only one of them can be read.",
+		Before:  `{"resources":[{"uri":"notes://index"},{"uri":"notes://index"}]}`,
+		After:   `{"resources":[{"uri":"notes://index"},{"uri":"notes://tags"}]}`,
+		check:   repeated(audit.KindResource),
+	},
+	{
+		ID: "resources/name-missing", Category: audit.CategoryProtocol, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "A resource has no name.",
+		Reason:  "The protocol requires one, and clients show it when a person picks a resource.",
+		Before:  `{"resources":[{"uri":"notes://index"}]}`,
+		After:   `{"resources":[{"uri":"notes://index","name":"index"}]}`,
+		check:   lacking(audit.KindResource, "name", "The protocol requires one, and clients show it in their pickers."),
+	},
+	{
+		ID: "resources/mime-type-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
+		Summary: "A resource has no MIME type.",
+		Reason:  "A client cannot tell whether it can show the resource without reading it.",
+		Before:  `{"resources":[{"uri":"notes://index"}]}`,
+		After:   `{"resources":[{"uri":"notes://index","mimeType":"text/markdown"}]}`,
+		check:   lacking(audit.KindResource, "mimeType", "Give it one, such as `text/plain`, so that clients know how to show it."),
+	},
+	{
+		ID: "resources/template-uri-invalid", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "A resource template's URI template is absent, has no scheme or has bad braces.",
+		Reason:  "Clients expand it by RFC 6570 to reach the resources behind it.",
+		Before:  `{"resourceTemplates":[{"name":"note","uriTemplate":"notes://{id"}]}`,
+		After:   `{"resourceTemplates":[{"name":"note","uriTemplate":"notes://{id}"}]}`,
+		check: func(s *server, report func(defect)) {
+			unnamed(audit.KindTemplate, "no resource can be reached through it")(s, report)
+			each(audit.KindTemplate, malformedTemplate)(s, report)
+		},
+	},
+}
+
+func malformedTemplate(_ *server, it *item) []defect {
+	expanded := templateExpression.ReplaceAllString(it.name, "x")
+	switch {
+	case strings.ContainsAny(expanded, "{}"):
+		return at("/uriTemplate", it.subject()+" has braces that are unpaired, nested or empty, so clients cannot expand it. Write each variable as `{name}`.")
+	// A reserved expansion at the start can supply the scheme itself.
+	case it.name != "" && !uriScheme.MatchString(expanded) && !strings.HasPrefix(it.name, "{+"):
+		return at("/uriTemplate", it.subject()+" has no scheme, so it expands to no absolute URI. Start it with one, as in `notes://{id}`.")
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+// Package rules holds the checks that a catalog is linted with. A rule is a value: its id, its
+// manual entry, an example that trips it, one that does not, and a function.
+package rules
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// Rule is one check.
+type Rule struct {
+	ID       string         `json:"id"`
+	Category audit.Category `json:"category"`
+	Severity audit.Severity `json:"severity"`
+	// Summary says in one sentence when the rule fires, and Reason why that matters.
+	Summary string `json:"summary"`
+	Reason  string `json:"reason"`
+	// Before is a catalog that trips the rule, and After is the same catalog mended.
+	Before string `json:"before"`
+	After  string `json:"after"`
+
+	// classic is the rule's severity in the classic score, which leaves out rules without one.
+	classic audit.Severity
+	check   check
+}
+
+// check looks at a server and reports what it objects to.
+type check func(s *server, report func(defect))
+
+// defect is a finding before the rule's own facts are added to it.
+type defect struct {
+	// item is nil for the server as a whole.
+	item    *item
+	pointer string
+	digest  string
+	message string
+	fix     *audit.Fix
+}
+
+// All lists every rule.
+func All() []Rule {
+	return slices.Concat(protocolRules, toolRules, schemaRules, annotationRules, securityRules, resourceRules, promptRules)
+}
+
+// Find looks a rule up by its id. The error for an unknown id is a sentence that names the nearest.
+func Find(id string) (Rule, error) {
+	var ids []string
+	for _, rule := range All() {
+		if rule.ID == id {
+			return rule, nil
+		}
+		ids = append(ids, rule.ID)
+	}
+	advice := "`mcp-referee rules` lists them."
+	if nearest := text.Nearest(id, ids); nearest != "" {
+		advice = "Did you mean `" + nearest + "`?"
+	}
+	return Rule{}, errors.New("There is no rule " + text.Quote(id) + ". " + advice)
+}
+
+// Lint runs every rule on the catalog and, for a server that speaks both eras, on each era's
+// version of it. No two of the findings share an identity.
+func Lint(catalog *audit.Catalog) []audit.Finding {
+	views := []*audit.Catalog{catalog}
+	if catalog.Observations != nil && catalog.Observations.OtherEra != nil {
+		views = append(views, catalog.Observations.OtherEra)
+	}
+	var findings []audit.Finding
+	seen := map[string]bool{}
+	for _, view := range views {
+		parsed := newServer(view)
+		for _, rule := range All() {
+			rule.check(parsed, func(d defect) {
+				finding := rule.finding(d)
+				if identity := finding.Fingerprint(""); !seen[identity] {
+					seen[identity] = true
+					findings = append(findings, finding)
+				}
+			})
+		}
+	}
+	return findings
+}
+
+func (r Rule) finding(d defect) audit.Finding {
+	finding := audit.Finding{
+		Rule: r.ID, Category: r.Category, Severity: r.Severity, Status: audit.StatusNew,
+		Kind: audit.KindServer, Pointer: d.pointer, Digest: d.digest, Message: d.message, Fix: d.fix,
+	}
+	if d.item != nil {
+		finding.Kind, finding.Name = d.item.kind, d.item.name
+		finding.Digest += d.item.digest
+	}
+	return finding
+}
+
+// each makes a check out of one that looks at a single item.
+func each(kind audit.Kind, inspect func(s *server, it *item) []defect) check {
+	return func(s *server, report func(defect)) {
+		for _, it := range s.items[kind] {
+			// An entry that is no object gets the one finding for its missing name.
+			if !it.value.IsObject() {
+				continue
+			}
+			for _, d := range inspect(s, it) {
+				d.item = it
+				report(d)
+			}
+		}
+	}
+}
+
+// at is the usual result of looking at an item: one defect, with no fix.
+func at(pointer, message string) []defect {
+	return []defect{{pointer: pointer, message: message}}
+}

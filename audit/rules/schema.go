@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+var schemaRules = []Rule{
+	{
+		ID: "tools/input-schema-missing", Category: audit.CategorySchema, Severity: audit.Error, classic: audit.Error,
+		Summary: "A tool has no input schema.",
+		Reason:  "The protocol requires one even of a tool without parameters, and strict clients refuse the whole list.",
+		Before:  `{"tools":[{"name":"list_notes"}]}`,
+		After:   `{"tools":[{"name":"list_notes","inputSchema":{"type":"object"}}]}`,
+		check: each(audit.KindTool, func(_ *server, it *item) []defect {
+			if it.value.Get("inputSchema").IsSet() {
+				return nil
+			}
+			return at("/inputSchema", it.subject()+" has no `inputSchema`, so strict clients refuse the whole list. A tool without parameters takes `{\"type\": \"object\"}`.")
+		}),
+	},
+	{
+		ID: "tools/input-schema-not-object", Category: audit.CategorySchema, Severity: audit.Error, classic: audit.Error,
+		Summary: "The root of a tool's input schema does not have type `object`.",
+		Reason:  "Arguments are always an object of named values, and clients check that the schema says so.",
+		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"string"}}]}`,
+		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
+		check: each(audit.KindTool, func(_ *server, it *item) []defect {
+			schema := it.value.Get("inputSchema")
+			if !schema.IsSet() || schema.Get("type").Text() == "object" {
+				return nil
+			}
+			found := "no `type`"
+			if schema.Get("type") != nil {
+				found = "type " + text.Quote(schema.Get("type").Canonical())
+			}
+			return at("/inputSchema/type", fmt.Sprintf("%s has an input schema with %s, which clients refuse. Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), found))
+		}),
+	},
+	{
+		ID: "tools/parameter-description-missing", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "A top-level parameter of a tool has no description.",
+		Reason:  "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",
+		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
+		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
+		check:   each(audit.KindTool, undescribedParameters),
+	},
+	{
+		ID: "tools/schema-fragile-keywords", Category: audit.CategorySchema, Severity: audit.Info, classic: audit.Info,
+		Summary: "An input schema uses `$ref`, `oneOf`, `anyOf`, `allOf`, `not`, `if` or `patternProperties`.",
+		Reason:  "They are valid, but some clients and model APIs drop or refuse them. A parameter that merely has such a name does not count.",
+		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"oneOf":[{"type":"string"},{"type":"integer"}]}}}}]}`,
+		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
+		check:   each(audit.KindTool, fragileKeywords),
+	},
+}
+
+func undescribedParameters(s *server, tool *item) []defect {
+	schema := tool.value.Get("inputSchema")
+	var defects []defect
+	for _, parameter := range parameters(tool) {
+		if described(parameter.Value, schema) {
+			continue
+		}
+		pointer := jsontree.Pointer("inputSchema", "properties", parameter.Key)
+		defects = append(defects, defect{
+			pointer: pointer,
+			message: fmt.Sprintf("Parameter %s of tool %s has no description, so a model must guess what to pass. Say what it means and what form it takes.",
+				text.Quote(parameter.Key), tool.label),
+			fix: s.describeParameter(tool, parameter, pointer),
+		})
+	}
+	return defects
+}
+
+// parameters are a tool's top-level properties as a client sees them: of duplicates, the last.
+func parameters(tool *item) []jsontree.Member {
+	var distinct []jsontree.Member
+	position := map[string]int{}
+	for _, member := range tool.value.Get("inputSchema", "properties").Members() {
+		if i, ok := position[member.Key]; ok {
+			distinct[i] = member
+			continue
+		}
+		position[member.Key] = len(distinct)
+		distinct = append(distinct, member)
+	}
+	return distinct
+}
+
+// described looks where generators put a parameter's description: zod moves it into anyOf for a
+// nullable value, and pydantic leaves it on the model that a $ref points to.
+func described(parameter, root *jsontree.Value) bool {
+	const mostSchemas = 64 // References may form a cycle.
+	pending := []*jsontree.Value{parameter}
+	for i := 0; i < len(pending) && i < mostSchemas; i++ {
+		schema := pending[i]
+		if schema.Get("description").HasText() {
+			return true
+		}
+		for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
+			branches := schema.Get(keyword).Items()
+			pending = append(pending, branches[:min(len(branches), mostSchemas)]...)
+		}
+		if pointer, ok := strings.CutPrefix(schema.Get("$ref").Text(), "#"); ok && strings.HasPrefix(pointer, "/") {
+			pending = append(pending, resolve(root, pointer))
+		}
+	}
+	return false
+}
+
+func resolve(value *jsontree.Value, pointer string) *jsontree.Value {
+	for _, key := range jsontree.Keys(pointer) {
+		value = value.Step(key)
+	}
+	return value
+}
+
+func fragileKeywords(_ *server, tool *item) []defect {
+	var used []string
+	walkSchema(tool.value.Get("inputSchema"), func(schema *jsontree.Value) {
+		for _, keyword := range []string{"$ref", "oneOf", "anyOf", "allOf", "not", "if", "patternProperties"} {
+			if schema.Get(keyword) != nil && !slices.Contains(used, "`"+keyword+"`") {
+				used = append(used, "`"+keyword+"`")
+			}
+		}
+	})
+	if len(used) == 0 {
+		return nil
+	}
+	return at("/inputSchema", fmt.Sprintf("%s uses %s in its input schema, which some clients drop or refuse. A plain schema works everywhere.",
+		tool.subject(), text.List(used, "and")))
+}
+
+// walkSchema visits a schema and every schema within it, but no value that only looks like
+// one, such as a default or the map of properties.
+func walkSchema(schema *jsontree.Value, visit func(*jsontree.Value)) {
+	if !schema.IsObject() {
+		return
+	}
+	visit(schema)
+	for _, member := range schema.Members() {
+		switch member.Key {
+		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
+			for _, named := range member.Value.Members() {
+				walkSchema(named.Value, visit)
+			}
+		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
+			"unevaluatedProperties", "propertyNames", "anyOf", "oneOf", "allOf", "not", "if", "then", "else":
+			walkSchema(member.Value, visit)
+			for _, listed := range member.Value.Items() {
+				walkSchema(listed, visit)
+			}
+		}
+	}
+}

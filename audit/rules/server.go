@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// server is a catalog parsed once for all rules.
+type server struct {
+	info, version, capabilities, instructions *jsontree.Value
+	// complete means that an absent key is one the server did not send, and not just one that
+	// whoever saved the catalog left out.
+	complete bool
+	observed audit.Observations
+	items    map[audit.Kind][]*item
+	wording  *wording
+}
+
+// item is one tool, resource, template or prompt.
+type item struct {
+	kind  audit.Kind
+	name  string
+	value *jsontree.Value
+	// label names the item in a message.
+	label string
+	// digest stands in for the name of an item that has none.
+	digest string
+}
+
+func newServer(catalog *audit.Catalog) *server {
+	s := &server{
+		info:         jsontree.Lenient(catalog.ServerInfo),
+		version:      jsontree.Lenient(catalog.ProtocolVersion),
+		capabilities: jsontree.Lenient(catalog.Capabilities),
+		instructions: jsontree.Lenient(catalog.Instructions),
+		complete:     catalog.Capabilities != nil || catalog.Observations != nil,
+		items:        map[audit.Kind][]*item{},
+	}
+	if catalog.Observations != nil {
+		s.observed = *catalog.Observations
+	}
+	for _, kind := range audit.ListKinds() {
+		for i, raw := range *catalog.List(kind) {
+			it := &item{kind: kind, value: jsontree.Lenient(raw)}
+			if name := it.value.Get(kind.NameKey()); name.HasText() {
+				it.name, it.label = name.Text(), text.Quote(name.Text())
+			} else {
+				it.label, it.digest = fmt.Sprintf("number %d", i+1), text.Digest(it.value.Canonical())
+			}
+			s.items[kind] = append(s.items[kind], it)
+		}
+	}
+	return s
+}
+
+// subject names the item at the start of a sentence: "Tool `read_file`".
+func (it *item) subject() string { return capitalise(string(it.kind)) + " " + it.label }
+
+// predates reports whether the server speaks a revision older than the given one.
+func (s *server) predates(published string) bool {
+	return revision.Before(s.version.Text(), published)
+}
+
+func capitalise(word string) string {
+	if word == "" {
+		return ""
+	}
+	runes := []rune(word)
+	return strings.ToUpper(string(runes[0])) + string(runes[1:])
+}
+
+// unnamed reports the items of a kind that lack the key by which clients ask for them.
+func unnamed(kind audit.Kind, consequence string) check {
+	return func(s *server, report func(defect)) {
+		for _, it := range s.items[kind] {
+			if it.name == "" {
+				report(defect{item: it, pointer: "/" + kind.NameKey(),
+					message: fmt.Sprintf("%s has no `%s`, so %s.", it.subject(), kind.NameKey(), consequence)})
+			}
+		}
+	}
+}
+
+// repeated reports each name that several items of a kind share, once.
+func repeated(kind audit.Kind) check {
+	return func(s *server, report func(defect)) {
+		counts := map[string]int{}
+		for _, it := range s.items[kind] {
+			counts[it.name]++
+		}
+		for _, it := range s.items[kind] {
+			if it.name != "" && counts[it.name] > 1 {
+				report(defect{item: it, pointer: "/" + kind.NameKey(),
+					message: fmt.Sprintf("%s is listed %d times, and a client can reach only one of them. Give each its own `%s`.",
+						it.subject(), counts[it.name], kind.NameKey())})
+			}
+		}
+	}
+}
+
+// lacking reports the items of a kind that have no text under key.
+func lacking(kind audit.Kind, key, advice string) check {
+	return each(kind, func(_ *server, it *item) []defect {
+		if it.value.Get(key).HasText() {
+			return nil
+		}
+		return at("/"+key, fmt.Sprintf("%s has no `%s`. %s", it.subject(), key, advice))
+	})
+}

@@ -1,0 +1,106 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+const (
+	shortestDescription = 20
+	longestDescription  = 1024
+)
+
+var portableName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+var toolRules = []Rule{
+	{
+		ID: "tools/name-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "A tool has no name.",
+		Reason:  "A tool is called by its name, and strict clients refuse the whole list when one lacks it.",
+		Before:  `{"tools":[{"description":"Read one note by its id."}]}`,
+		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
+		check:   unnamed(audit.KindTool, "it cannot be called"),
+	},
+	{
+		ID: "tools/name-format", Category: audit.CategoryClients, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "A tool's name is not 1 to 64 letters, digits, underscores and hyphens.",
+		Reason:  "The protocol allows more, but model APIs refuse other names, and some clients then fail every request.",
+		Before:  `{"tools":[{"name":"notes.read"}]}`,
+		After:   `{"tools":[{"name":"notes_read"}]}`,
+		check: each(audit.KindTool, func(_ *server, it *item) []defect {
+			if it.name == "" || portableName.MatchString(it.name) {
+				return nil
+			}
+			return at("/name", it.subject()+" has a name that some model APIs refuse. Use at most 64 of `a-z`, `A-Z`, `0-9`, `_` and `-`.")
+		}),
+	},
+	{
+		ID: "tools/duplicate-name", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Summary: "Several tools have the same name.",
+		Reason:  "The model reads one description and may get the other tool.",
+		Before:  `{"tools":[{"name":"search"},{"name":"search"}]}`,
+		After:   `{"tools":[{"name":"search_notes"},{"name":"search_tags"}]}`,
+		check:   repeated(audit.KindTool),
+	},
+	{
+		ID: "tools/description-missing", Category: audit.CategoryDocs, Severity: audit.Error, classic: audit.Error,
+		Summary: "A tool has no description.",
+		Reason:  "The description is all that a model has to decide when to call the tool.",
+		Before:  `{"tools":[{"name":"read_note"}]}`,
+		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
+		check:   lacking(audit.KindTool, "description", "A model must guess from the name when to call it. Say what it does and what it returns."),
+	},
+	{
+		ID: "tools/description-too-short", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "A tool's description is under 20 characters.",
+		Reason:  "So few words rarely say more than the name. A Chinese, Japanese or Korean character counts as three, since it says as much.",
+		Before:  `{"tools":[{"name":"read_note","description":"Reads."}]}`,
+		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
+		check: each(audit.KindTool, func(_ *server, it *item) []defect {
+			description := strings.TrimSpace(it.value.Get("description").Text())
+			if description == "" || letterEquivalents(description) >= shortestDescription {
+				return nil
+			}
+			return at("/description", fmt.Sprintf("%s is described only as %s. Say what it does, what it returns and when to use it.",
+				it.subject(), text.Quote(description)))
+		}),
+	},
+	{
+		ID: "tools/description-too-long", Category: audit.CategoryBudget, Severity: audit.Warning, classic: audit.Warning,
+		Summary: "A tool's description is over 1,024 characters.",
+		Reason:  "Every request pays for it in tokens, and some clients cut long descriptions off.",
+		Before:  `{"tools":[{"name":"read_note","description":"` + strings.Repeat("Read one note by its id. ", 42) + `"}]}`,
+		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
+		check: each(audit.KindTool, func(_ *server, it *item) []defect {
+			length := utf8.RuneCountInString(strings.TrimSpace(it.value.Get("description").Text()))
+			if length <= longestDescription {
+				return nil
+			}
+			return at("/description", fmt.Sprintf("%s has a description of %d characters, which every request pays for and some clients cut. Keep it within %d, and move detail to the parameters or a resource.",
+				it.subject(), length, longestDescription))
+		}),
+	},
+	{
+		ID: "tools/title-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
+		Summary: "A tool has neither `title` nor `annotations.title`.",
+		Reason:  "Clients show the title to the person who approves a call, and fall back on the raw name. Revision 2024-11-05 has no titles and is exempt.",
+		Before:  `{"tools":[{"name":"read_note"}]}`,
+		After:   `{"tools":[{"name":"read_note","title":"Read note"}]}`,
+		check: each(audit.KindTool, func(s *server, it *item) []defect {
+			if s.predates(revision.Annotations) || it.value.Get("title").HasText() || it.value.Get("annotations", "title").HasText() {
+				return nil
+			}
+			key := "title"
+			if s.predates(revision.Titles) {
+				key = "annotations.title"
+			}
+			return at("/title", fmt.Sprintf("%s has no title, so clients show people its raw name. Add a short `%s`.", it.subject(), key))
+		}),
+	},
+}
