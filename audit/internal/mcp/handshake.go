@@ -1,0 +1,161 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+var (
+	// Servers list more to a client that can do more.
+	clientCapabilities = json.RawMessage(`{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`)
+	clientInfo         = json.RawMessage(`{"name":"mcp-referee","version":"1"}`)
+)
+
+type requestMeta struct {
+	ProtocolVersion    string          `json:"io.modelcontextprotocol/protocolVersion"`
+	ClientCapabilities json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities"`
+	ClientInfo         json.RawMessage `json:"io.modelcontextprotocol/clientInfo"`
+}
+
+// errSlowModern means that a stateless server answered only after it had also been sent initialize,
+// which may have changed how it behaves.
+var errSlowModern = errors.New("answered `server/discover` too late")
+
+// handshake opens the exchange on a fresh instance, and gives a catalog without lists.
+type handshake func(ctx context.Context, s *session) (*audit.Catalog, error)
+
+// eitherEra asks for server/discover, and falls back on initialize in the same instance, which
+// spares most servers a second start. Some never answer an unknown method, so initialize is also
+// sent after the given silence.
+func eitherEra(silence time.Duration) handshake {
+	return func(ctx context.Context, s *session) (*audit.Catalog, error) {
+		meta := &requestMeta{revision.Modern, clientCapabilities, clientInfo}
+		discoverID, err := s.request(ctx, "server/discover", params{Meta: meta})
+		if err != nil {
+			return nil, err
+		}
+		brief, cancel := context.WithTimeout(ctx, silence)
+		defer cancel()
+		answer, err := s.await(brief, discoverID)
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			return s.initialize(ctx, discoverID)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if offered := statelessVersions(answer.failure.Get("data", "supported")); len(offered) > 0 {
+			meta.ProtocolVersion = offered[0]
+			if answer, err = s.call(ctx, "server/discover", params{Meta: meta}); err != nil {
+				return nil, err
+			}
+		}
+		if !isDiscovery(answer) {
+			return s.initialize(ctx)
+		}
+		s.meta = meta
+		return discovered(answer.result, meta), nil
+	}
+}
+
+func legacyEra(ctx context.Context, s *session) (*audit.Catalog, error) { return s.initialize(ctx) }
+
+// statelessVersions picks the versions that do not open with initialize, ours first.
+func statelessVersions(list *jsontree.Value) []string {
+	var versions []string
+	for _, item := range list.Items() {
+		if item.Text() == revision.Modern {
+			return []string{revision.Modern}
+		}
+		if item.HasText() && !revision.Before(item.Text(), revision.Modern) {
+			versions = append(versions, item.Text())
+		}
+	}
+	return versions
+}
+
+// isDiscovery tells a stateless server from one that answers any method with some result, and
+// from one that knows server/discover but lists only older revisions.
+func isDiscovery(answer reply) bool {
+	if answer.failure != nil {
+		return false
+	}
+	versions := answer.result.Get("supportedVersions")
+	if len(versions.Items()) > 0 {
+		return len(statelessVersions(versions)) > 0
+	}
+	return answer.result.Get("resultType").IsString() && answer.result.Get("capabilities").IsObject()
+}
+
+func discovered(result *jsontree.Value, meta *requestMeta) *audit.Catalog {
+	catalog := introduction(result)
+	catalog.ServerInfo = result.Get("_meta", "io.modelcontextprotocol/serverInfo").Raw()
+	catalog.ProtocolVersion = nil
+	if versions := statelessVersions(result.Get("supportedVersions")); len(versions) > 0 {
+		meta.ProtocolVersion = versions[0]
+		catalog.ProtocolVersion = jsontree.String(versions[0])
+	}
+	return catalog
+}
+
+func introduction(result *jsontree.Value) *audit.Catalog {
+	return &audit.Catalog{
+		ServerInfo:      result.Get("serverInfo").Raw(),
+		ProtocolVersion: result.Get("protocolVersion").Raw(),
+		Capabilities:    result.Get("capabilities").Raw(),
+		Instructions:    result.Get("instructions").Raw(),
+		Observations:    &audit.Observations{},
+	}
+}
+
+// initialize does the legacy handshake. unanswered is a server/discover that may yet be answered.
+func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Catalog, error) {
+	offer := params{ProtocolVersion: revision.Legacy, Capabilities: clientCapabilities, ClientInfo: clientInfo}
+	id, err := s.request(ctx, "initialize", offer)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := s.await(ctx, append(unanswered, id)...)
+	if err == nil && answer.id != id {
+		if isDiscovery(answer) || len(statelessVersions(answer.failure.Get("data", "supported"))) > 0 {
+			return nil, errSlowModern
+		}
+		answer, err = s.await(ctx, id)
+	}
+	if older := newestLegacy(answer.failure.Get("data", "supported")); err == nil && older != "" {
+		offer.ProtocolVersion = older
+		answer, err = s.call(ctx, "initialize", offer)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case answer.failure != nil:
+		return nil, &refusal{"answered `initialize` with " + answer.refusal()}
+	case !answer.result.IsObject():
+		return nil, &refusal{fmt.Sprintf("answered `initialize` with %s instead of an object", text.Quote(answer.result.Canonical()))}
+	}
+	return introduction(answer.result), s.write(ctx, outgoing{Method: "notifications/initialized"})
+}
+
+func newestLegacy(list *jsontree.Value) string {
+	versions := []string{""}
+	for _, item := range list.Items() {
+		if revision.Before(item.Text(), revision.Modern) {
+			versions = append(versions, item.Text())
+		}
+	}
+	return slices.Max(versions)
+}
+
+// refusal is an answer that ends the handshake, as opposed to no answer.
+type refusal struct{ reason string }
+
+func (r *refusal) Error() string { return r.reason }
