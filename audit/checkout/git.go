@@ -1,0 +1,134 @@
+// Package checkout turns a commit or a work tree into a plain folder of files, without .git.
+// The repository is a stranger's: no hook, filter, attribute, submodule or LFS object is used.
+package checkout
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Repo is a git repository on this machine. Paths are relative to the folder that it was opened at.
+type Repo struct {
+	dir string
+	env []string
+}
+
+// Open gives the repository that holds dir. If there is none, its methods say so.
+func Open(dir string) *Repo {
+	// A git hook that runs this program sets variables that would point git elsewhere.
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
+	})
+	return &Repo{dir: dir, env: env}
+}
+
+// Init makes an empty repository to fetch into, which ignores the host's git settings.
+func Init(ctx context.Context, dir string) (*Repo, error) {
+	repo := &Repo{dir: dir, env: []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "HOME=" + dir}}
+	for _, name := range []string{"PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
+		if value, ok := os.LookupEnv(name); ok {
+			repo.env = append(repo.env, name+"="+value)
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	_, err := repo.run(ctx, nil, "init", "--quiet", "--bare", "--template=")
+	return repo, err
+}
+
+// Remote is a repository to fetch from over HTTP.
+type Remote struct {
+	URL string
+	// Token is an installation token. It reaches git through its environment alone.
+	Token string
+	// CABundle is a file of certificates to trust instead of the host's.
+	CABundle string
+}
+
+// Fetch gets the commits that the refspecs name, without their history.
+func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
+	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
+	settings := [][2]string{
+		{"http." + remote.URL + ".extraHeader", "Authorization: Basic " + credentials},
+		{"http.followRedirects", "false"},
+		{"gc.auto", "0"},
+		{"maintenance.auto", "false"},
+	}
+	env := []string{"GIT_ALLOW_PROTOCOL=http:https", "GIT_CONFIG_COUNT=" + strconv.Itoa(len(settings))}
+	for i, setting := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	if remote.CABundle != "" {
+		env = append(env, "GIT_SSL_CAINFO="+remote.CABundle)
+	}
+	args := []string{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", remote.URL}
+	_, err := r.run(ctx, env, append(args, refspecs...)...)
+	return err
+}
+
+// Resolve gives the id of the commit that a branch, tag or id names.
+func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
+	id, err := r.run(ctx, nil, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+	return string(bytes.TrimSpace(id)), err
+}
+
+// MergeBase gives the commit at which two commits, given by id, parted.
+func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	id, err := r.run(ctx, nil, "merge-base", "--end-of-options", a, b)
+	return string(bytes.TrimSpace(id)), err
+}
+
+func (r *Repo) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
+	// A repository's own config could name programs through these.
+	guards := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull}
+	cmd := exec.CommandContext(ctx, "git", append(guards, args...)...)
+	cmd.Dir = r.dir
+	cmd.Env = slices.Concat(r.env, []string{"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"}, env)
+	cmd.WaitDelay = time.Second
+	return cmd
+}
+
+// maxGitOutput stops a small repository whose trees unfold into billions of paths.
+const maxGitOutput = 64 << 20
+
+type cappedBuffer struct {
+	data []byte
+	full bool
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if b.full = len(b.data)+len(p) > maxGitOutput; b.full {
+		return 0, ErrRefused
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
+func (r *Repo) run(ctx context.Context, env []string, args ...string) ([]byte, error) {
+	var stdout, stderr cappedBuffer
+	cmd := r.command(ctx, env, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	switch {
+	case err == nil:
+		return stdout.data, nil
+	case stdout.full:
+		return nil, errTooManyFiles
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("git %s: %w", args[0], ctx.Err())
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("git is not on the PATH; install it")
+	}
+	return nil, fmt.Errorf("git %s: %s (%w)", args[0], bytes.TrimSpace(stderr.data), err)
+}

@@ -1,0 +1,189 @@
+// Package config reads .github/mcp-referee.yml. The file is inert data from a stranger: it has no
+// templates, includes, aliases or environment expansion, and its size and depth are bounded.
+package config
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+)
+
+// Path is where a repository keeps its config.
+const Path = ".github/mcp-referee.yml"
+
+const maxServers = 50
+
+// Config is a parsed config file. The zero value is that of a repository without one.
+type Config struct {
+	// Servers is empty when they are to be detected.
+	Servers []Server
+	Policy  audit.Policy
+}
+
+// Server says how to build and start one server. What it leaves out is detected.
+type Server struct {
+	Name string
+	// Path is the server's folder, clean and relative to the repository's root.
+	Path string
+	// Install and Build are nil when left out, and empty when there is no such step.
+	Install, Build *string
+	Start          string
+	// Env holds K=V pairs.
+	Env []string
+}
+
+// Error is a fault in a config file.
+type Error struct {
+	Line int
+	// Message names the cause and the cure. It is quoted as a finding's message is.
+	Message string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+
+// Parse reads a config file. Its error is an *Error.
+func Parse(file []byte) (Config, error) {
+	root, fault := parseDocument(file)
+	if fault != nil {
+		return Config{}, fault
+	}
+	var config Config
+	policy := &config.Policy
+	root.fields(
+		field{"servers", func(n node) { config.Servers = readServers(n) }},
+		field{"gate", func(n node) { policy.Gate = readGate(n) }},
+		field{"code-scanning", func(n node) {
+			policy.CodeScanning = oneOf(n, audit.CodeScanningSecurity, audit.CodeScanningAll, audit.CodeScanningOff)
+		}},
+		field{"rules", func(n node) { policy.Severities = readSeverities(n) }},
+		field{"ignore", func(n node) { policy.Ignore = readIgnores(n) }},
+		unsupported("clients"), unsupported("contracts"), unsupported("calls"),
+	)
+	if fault := root.reader.fault; fault != nil {
+		return Config{}, fault
+	}
+	return config, nil
+}
+
+// unsupported refuses a reserved key, since a policy that is silently not enforced is a false pass.
+func unsupported(key string) field {
+	return field{key, func(n node) {
+		n.fail("This version of MCP Referee does not enforce `%s`. Remove the key.", key)
+	}}
+}
+
+func readServers(list node) []Server {
+	var servers []Server
+	entries := list.items()
+	if len(entries) > maxServers {
+		list.fail("`servers` has %d entries, and at most %d are audited.", len(entries), maxServers)
+	}
+	for _, entry := range entries {
+		server := Server{Path: "."}
+		entry.fields(
+			field{"name", func(n node) { server.Name = readName(n) }},
+			field{"path", func(n node) { server.Path = readPath(n) }},
+			field{"install", func(n node) { server.Install = new(strings.TrimSpace(n.text())) }},
+			field{"build", func(n node) { server.Build = new(strings.TrimSpace(n.text())) }},
+			field{"start", func(n node) { server.Start = strings.TrimSpace(n.text()) }},
+			field{"env", func(n node) { server.Env = readEnv(n) }},
+			unsupported("url"),
+		)
+		if server.Name != "" && slices.ContainsFunc(servers, func(s Server) bool { return s.Name == server.Name }) {
+			entry.fail("Two servers are named %s. Give each its own name.", text.Quote(server.Name))
+		}
+		servers = append(servers, server)
+	}
+	return servers
+}
+
+func readName(n node) string {
+	const longest = 100
+	name := n.text()
+	if len(name) > longest || text.Line(name) != name {
+		n.fail("A server's `name` must be one line of at most %d characters.", longest)
+	}
+	return name
+}
+
+func readPath(n node) string {
+	folder := path.Clean(strings.ReplaceAll(n.text(), `\`, "/"))
+	if path.IsAbs(folder) || folder == ".." || strings.HasPrefix(folder, "../") {
+		n.fail("`path` is %s, which is outside the repository. Give a folder relative to its root, such as `packages/mcp`.", text.Quote(n.text()))
+	}
+	return folder
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func readEnv(mapping node) []string {
+	var env []string
+	for _, entry := range mapping.entries() {
+		if !variableName.MatchString(entry.key) {
+			entry.fail("%s cannot name a variable. Use letters, digits and `_`.", text.Quote(entry.key))
+		}
+		env = append(env, entry.key+"="+entry.text())
+	}
+	slices.Sort(env)
+	return env
+}
+
+func readGate(mapping node) audit.Gate {
+	var gate audit.Gate
+	mapping.fields(
+		field{"fail-on", func(n node) {
+			if gate.FailOn = oneOf(n, audit.Error, audit.Warning, audit.Info, "none"); gate.FailOn == "none" {
+				gate.FailOn = audit.Off
+			}
+		}},
+		field{"min-score", func(n node) { gate.MinScore = new(n.number(100)) }},
+		field{"max-drop", func(n node) { gate.MaxDrop = new(n.number(100)) }},
+		field{"max-tokens", func(n node) { gate.MaxTokens = new(n.wholeNumber()) }},
+		field{"breaking", func(n node) { gate.Breaking = oneOf(n, audit.BreakingWarn, audit.BreakingFail, audit.BreakingIgnore) }},
+	)
+	return gate
+}
+
+func readSeverities(mapping node) map[string]audit.Severity {
+	severities := map[string]audit.Severity{}
+	for _, entry := range mapping.entries() {
+		if _, err := rules.Find(entry.key); err != nil {
+			entry.fail("%s", err)
+		}
+		severities[entry.key] = oneOf(entry, audit.Off, audit.Error, audit.Warning, audit.Info)
+	}
+	return severities
+}
+
+func readIgnores(list node) []audit.Ignore {
+	var ignores []audit.Ignore
+	for _, entry := range list.items() {
+		var ignore audit.Ignore
+		entry.fields(
+			field{"rule", func(n node) { ignore.Rule = readRulePattern(n) }},
+			field{"name", func(n node) { ignore.Name = n.text() }},
+			field{"server", func(n node) { ignore.Server = n.text() }},
+			field{"reason", func(n node) { n.text() }},
+		)
+		if ignore.Rule == "" {
+			entry.fail("An `ignore` entry needs a `rule`. Write `rule: \"*\"` to ignore every rule.")
+		}
+		ignores = append(ignores, ignore)
+	}
+	return ignores
+}
+
+func readRulePattern(n node) string {
+	ignore := audit.Ignore{Rule: n.text()}
+	if !slices.ContainsFunc(rules.All(), func(r rules.Rule) bool { return ignore.Matches("", audit.Finding{Rule: r.ID}) }) {
+		_, err := rules.Find(ignore.Rule)
+		n.fail("%s", err)
+	}
+	return ignore.Rule
+}
