@@ -1,0 +1,46 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+var proseEscaper = strings.NewReplacer(
+	`\`, `\\`, "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "~", `\~`, "|", `\|`, "$", `\$`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;",
+	// GitHub links these after it has rendered, so only a character between the parts stops it.
+	"@", "@&#8203;", "#", "#&#8203;", "://", ":&#8203;//",
+)
+
+// Prose turns a sentence of a report into Markdown. What it quotes between backticks becomes
+// code spans, in which GitHub links, mentions and renders nothing, and the rest is escaped.
+func Prose(sentence string) string {
+	var out strings.Builder
+	parts := strings.Split(text.Line(sentence), "`")
+	for i, part := range parts {
+		quoted := i%2 == 1 && i < len(parts)-1
+		switch {
+		case quoted && strings.TrimSpace(part) != "":
+			out.WriteString("`" + part + "`")
+		case part == "" && i > 0 && i < len(parts)-1:
+			out.WriteByte(' ') // Touching spans would read as one longer delimiter.
+		default:
+			out.WriteString(proseEscaper.Replace(part))
+		}
+	}
+	return out.String()
+}
+
+// Fence puts content in a fenced block that nothing in it can close.
+func Fence(language, content string) string {
+	longest, run := 2, 0
+	for _, r := range content {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimSuffix(content, "\n") + "\n" + fence + "\n"
+}

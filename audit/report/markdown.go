@@ -1,0 +1,225 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// Markdown renders a report for a busy author: the verdict and the delta, then what the change
+// broke and fixed, with old debt folded away.
+type Markdown struct {
+	// MaxBytes, if set, is kept by showing fewer entries of each list.
+	MaxBytes int
+	// FileURL, if set, is the address under which the audited commit's files can be linked.
+	FileURL string
+	// Patches shows each fix's JSON Patch.
+	Patches bool
+}
+
+// Render gives the report as GitHub-flavoured Markdown.
+func (m Markdown) Render(report audit.Report) string {
+	for _, limit := range []int{math.MaxInt, 200, 100, 50, 20, 10, 5, 2, 1} {
+		p := page{Markdown: m, limit: limit}
+		if p.report(report); m.MaxBytes == 0 || p.out.Len() <= m.MaxBytes {
+			return p.out.String()
+		}
+	}
+	return heading(report) + "\nThe report is too long to show here. Run `mcp-referee audit` to read it.\n"
+}
+
+// page is one attempt at rendering, with at most limit entries in each list.
+type page struct {
+	Markdown
+	limit int
+	out   strings.Builder
+}
+
+func (p *page) paragraph(format string, args ...any) {
+	fmt.Fprintf(&p.out, "\n"+format+"\n", args...)
+}
+
+func (p *page) fold(summary string, content func()) {
+	p.paragraph("<details>\n<summary>%s</summary>", summary)
+	content()
+	p.paragraph("</details>")
+}
+
+func list[T any](p *page, entries []T, line func(T) string) {
+	p.out.WriteByte('\n')
+	for _, entry := range entries[:min(len(entries), p.limit)] {
+		fmt.Fprintf(&p.out, "- %s\n", line(entry))
+	}
+	if hidden := len(entries) - p.limit; hidden > 0 {
+		fmt.Fprintf(&p.out, "- …and %d more, which `mcp-referee audit` lists.\n", hidden)
+	}
+}
+
+func heading(report audit.Report) string {
+	icon := "❌"
+	switch report.Verdict {
+	case audit.VerdictPass:
+		icon = "✅"
+	case audit.VerdictSkipped:
+		icon = "➖"
+	default:
+	}
+	return "### " + icon + " " + Headline(report) + "\n"
+}
+
+func (p *page) report(report audit.Report) {
+	p.out.WriteString(heading(report))
+	if report.Problem != nil {
+		p.paragraph("%s", Prose(report.Problem.Message))
+	}
+	if report.Verdict == audit.VerdictSkipped {
+		p.paragraph("%s", noServerAdvice)
+	}
+	for i, server := range report.Servers {
+		if i > 0 {
+			p.paragraph("---")
+		}
+		p.server(server)
+	}
+	// A patch cannot be shortened, so it may take only a part of the room.
+	if report.Diff != "" && (p.MaxBytes == 0 || len(report.Diff) < p.MaxBytes/3) {
+		p.fold("More fixes, as a patch for <code>git apply</code>", func() {
+			p.paragraph("Read it first: descriptions may be drafts, and only you know whether a tool is read-only.")
+			p.out.WriteString("\n" + Fence("diff", text.Block(report.Diff)))
+		})
+	}
+	for _, notice := range report.Notices {
+		p.paragraph("> %s", Prose(notice))
+	}
+}
+
+func (p *page) server(server audit.Server) {
+	name := "**" + text.Quote(server.Name) + "**"
+	switch score := server.Score; {
+	case server.Failure != nil:
+		p.failure(name, server.Failure)
+	case score == nil:
+		p.paragraph("%s was removed.", name)
+	case score.Delta == nil:
+		p.paragraph("%s scores **%.2f** (%s).", name, score.Value, score.Grade)
+	default:
+		p.paragraph("%s scores **%.2f** (%s): **%s** against the base's %.2f.", name, score.Value, score.Grade, signed(*score.Delta), *score.Base)
+	}
+	for _, blocker := range server.Blockers {
+		p.paragraph("**Blocked:** %s", Prose(blocker))
+	}
+	if server.BaseFailure != nil {
+		p.paragraph("> %s", Prose(baseFailureNotice(server.BaseFailure)))
+	}
+
+	if fresh := server.With(audit.StatusNew); len(fresh) > 0 {
+		title := "Findings"
+		if hasBase(server) {
+			title = "New in this change"
+		}
+		p.paragraph("#### %s (%d)", title, len(fresh))
+		list(p, fresh, p.finding)
+	}
+	if fixed := server.With(audit.StatusFixed); len(fixed) > 0 {
+		p.paragraph("#### Fixed by this change (%d)", len(fixed))
+		list(p, fixed, fixedFinding)
+	}
+	if len(server.Changes) > 0 {
+		p.paragraph("#### Interface changes (%d)", len(server.Changes))
+		list(p, server.Changes, func(change audit.Change) string { return Prose(describeChange(change)) })
+	}
+	if old := server.With(audit.StatusExisting); len(old) > 0 {
+		p.fold("Already on the base, and not blocking: "+tally(old), func() { list(p, old, p.finding) })
+	}
+	p.details(server)
+}
+
+func (p *page) failure(name string, failure *audit.Failure) {
+	p.paragraph("%s failed at the **%s** stage, so it has no score. %s", name, failure.Stage, Prose(failure.Message))
+	switch {
+	case failure.Log != "":
+		p.paragraph("The end of its log:")
+		lines := strings.Split(failure.Log, "\n")
+		p.out.WriteString("\n" + Fence("text", text.Block(strings.Join(lines[max(0, len(lines)-p.limit):], "\n"))))
+	case failure.Stage != audit.StageDetect:
+		p.paragraph("It printed nothing.")
+	}
+}
+
+func (p *page) details(server audit.Server) {
+	var lines []string
+	if server.Score != nil {
+		lines = append(lines, "Figures: "+strings.Join(facts(server), ", "))
+		if parts := losses(server.Score); len(parts) > 0 {
+			lines = append(lines, "Score by category: "+strings.Join(parts, ", "))
+		}
+	}
+	if recipe := server.Recipe; recipe != nil {
+		for _, step := range [][2]string{{"Folder", recipe.Path}, {"Install", recipe.Install}, {"Build", recipe.Build}, {"Start", recipe.Start}} {
+			if step[1] != "" && step[1] != "." {
+				lines = append(lines, step[0]+": "+text.Quote(step[1]))
+			}
+		}
+	}
+	if len(lines) > 0 {
+		p.fold("How it was audited", func() {
+			p.out.WriteByte('\n')
+			for _, line := range lines {
+				fmt.Fprintf(&p.out, "- %s\n", Prose(line))
+			}
+		})
+	}
+}
+
+func (p *page) finding(finding audit.Finding) string {
+	line := Finding(finding)
+	if location := finding.Location; location != nil {
+		where := text.Quote(place(location))
+		if p.FileURL != "" {
+			where = fmt.Sprintf("[%s](%s/%s#L%d)", where, p.FileURL, escapePath(location.File), location.Line)
+		}
+		line += " · " + where
+	}
+	if fix := finding.Fix; fix != nil && p.Patches {
+		line += "\n  " + Prose("Fix: "+fix.Title+". "+fix.Question) + "\n  " +
+			strings.ReplaceAll(strings.TrimSuffix(Fence("json", patchLine(fix)), "\n"), "\n", "\n  ")
+	}
+	return line
+}
+
+// Finding is a finding as one line of Markdown, without its location.
+func Finding(finding audit.Finding) string {
+	label := "🔵 **Info**"
+	switch finding.Severity {
+	case audit.Error:
+		label = "🔴 **Error**"
+	case audit.Warning:
+		label = "🟡 **Warning**"
+	default:
+	}
+	return fmt.Sprintf("%s: %s · `%s`", label, Prose(finding.Message), finding.Rule)
+}
+
+// fixedFinding names the place, since the message would ask for what has just been done.
+func fixedFinding(finding audit.Finding) string {
+	line := "`" + finding.Rule + "`"
+	if finding.Name != "" {
+		line += " on " + string(finding.Kind) + " " + text.Quote(finding.Name)
+	}
+	if finding.Pointer != "" {
+		line += " at " + text.Quote(finding.Pointer)
+	}
+	return line
+}
+
+func escapePath(file string) string {
+	segments := strings.Split(file, "/")
+	for i, segment := range segments {
+		segments[i] = strings.ReplaceAll(url.PathEscape(segment), ":", "%3A")
+	}
+	return strings.Join(segments, "/")
+}

@@ -1,0 +1,183 @@
+// Package report renders an audit for people and for programs.
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// JSON renders the report for programs.
+func JSON(report audit.Report) ([]byte, error) { return encode(report) }
+
+func encode[T any](document T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		return nil, err
+	}
+	return escapeInvisible(out.Bytes()), nil
+}
+
+// escapeInvisible escapes what encoding/json lets through but a terminal would act on.
+func escapeInvisible(document []byte) []byte {
+	if !bytes.ContainsFunc(document, text.Invisible) {
+		return document
+	}
+	var escaped bytes.Buffer
+	for _, r := range string(document) {
+		switch {
+		case !text.Invisible(r):
+			escaped.WriteRune(r)
+		case r > 0xFFFF:
+			fmt.Fprintf(&escaped, `\u%04x\u%04x`, 0xD800+(r-0x10000)>>10, 0xDC00+(r-0x10000)&0x3FF)
+		default:
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		}
+	}
+	return escaped.Bytes()
+}
+
+// Headline is the verdict and the delta in one short line that holds no text from the repository.
+func Headline(report audit.Report) string {
+	switch {
+	case report.Problem != nil:
+		return "Not audited: " + strings.ToLower(report.Problem.Title[:1]) + report.Problem.Title[1:]
+	case report.Verdict == audit.VerdictSkipped:
+		return "No MCP server found"
+	case report.Verdict == audit.VerdictError:
+		failed := report.Servers[slices.IndexFunc(report.Servers, func(s audit.Server) bool { return s.Failure != nil })]
+		return "Not audited: " + stageFailed(failed.Failure.Stage)
+	}
+	var fresh []audit.Finding
+	fixed := 0
+	for _, server := range report.Servers {
+		fresh, fixed = append(fresh, server.With(audit.StatusNew)...), fixed+len(server.With(audit.StatusFixed))
+	}
+	compared := slices.ContainsFunc(report.Servers, hasBase)
+	details := []string{scoreHeadline(report.Servers), tally(fresh)}
+	switch {
+	case len(fresh) == 0 && compared:
+		details[1] = "nothing new"
+	case compared:
+		details[1] = "new: " + details[1]
+	}
+	if fixed > 0 {
+		details = append(details, fmt.Sprintf("%d fixed", fixed))
+	}
+	if slices.ContainsFunc(report.Servers, func(s audit.Server) bool { return s.Outcome == audit.OutcomeRemoved }) {
+		details = []string{"a server was removed"}
+	}
+	if report.Verdict == audit.VerdictFail {
+		return "Failed: " + strings.Join(details, " · ")
+	}
+	return "Passed: " + strings.Join(details, " · ")
+}
+
+func hasBase(server audit.Server) bool { return server.Score != nil && server.Score.Delta != nil }
+
+// scoreHeadline speaks of the server that lost most or, failing that, scores least.
+func scoreHeadline(servers []audit.Server) string {
+	var worst *audit.Score
+	delta := func(s *audit.Score) float64 {
+		if s.Delta == nil {
+			return 0
+		}
+		return *s.Delta
+	}
+	for _, server := range servers {
+		if s := server.Score; s != nil && (worst == nil || delta(s) < delta(worst) || delta(s) == delta(worst) && s.Value < worst.Value) {
+			worst = s
+		}
+	}
+	if worst == nil {
+		return ""
+	}
+	line := fmt.Sprintf("score %.2f (%s)", worst.Value, worst.Grade)
+	if worst.Delta != nil {
+		line += ", " + signed(*worst.Delta)
+	}
+	if len(servers) > 1 {
+		line += fmt.Sprintf(" for the worst of %d servers", len(servers))
+	}
+	return line
+}
+
+func signed(delta float64) string {
+	if delta == 0 {
+		return "unchanged"
+	}
+	return fmt.Sprintf("%+.2f", delta)
+}
+
+func stageFailed(stage audit.Stage) string {
+	switch stage {
+	case audit.StageDetect:
+		return "there is no recipe to start the server"
+	default:
+		return "the server failed at the " + string(stage) + " stage"
+	}
+}
+
+// tally gives "1 error, 2 warnings".
+func tally(findings []audit.Finding) string {
+	counts := map[audit.Severity]int{}
+	for _, finding := range findings {
+		counts[finding.Severity]++
+	}
+	var parts []string
+	for _, severity := range []audit.Severity{audit.Error, audit.Warning, audit.Info} {
+		if n := counts[severity]; n > 0 && severity == audit.Info {
+			parts = append(parts, fmt.Sprintf("%d info", n))
+		} else if n > 0 {
+			parts = append(parts, text.Count(n, string(severity)))
+		}
+	}
+	if len(parts) == 0 {
+		return "no findings"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// facts are the figures of an audited server that stand beside its score.
+func facts(server audit.Server) []string {
+	list := []string{fmt.Sprintf("classic score %d", server.Score.Classic), text.Count(server.Tools, "tool"), "about " + text.Count(server.Tokens, "token")}
+	for _, protocol := range server.Protocols {
+		list = append(list, "protocol "+text.Quote(protocol))
+	}
+	if server.Ignored > 0 {
+		list = append(list, text.Count(server.Ignored, "finding")+" ignored by the policy")
+	}
+	return list
+}
+
+// losses lists the categories that cost points.
+func losses(score *audit.Score) []string {
+	var parts []string
+	for _, part := range score.Parts {
+		if part.Value < 100 {
+			parts = append(parts, fmt.Sprintf("%s %.2f", part.Category, part.Value))
+		}
+	}
+	return parts
+}
+
+func baseFailureNotice(failure *audit.Failure) string {
+	return "The base could not be audited, so there is no delta and every finding counts as new. At its " + string(failure.Stage) + " stage: " + failure.Message
+}
+
+const noServerAdvice = "There is no project here that builds an MCP server with a known SDK. If there is a server, say how to start it under `servers` in `.github/mcp-referee.yml`."
+
+func place(location *audit.Location) string {
+	if location.Precision == audit.PrecisionFile {
+		return location.File
+	}
+	return fmt.Sprintf("%s:%d", location.File, location.Line)
+}

@@ -1,0 +1,177 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+)
+
+// GitHub refuses a run with more results than this.
+const maxSARIFResults = 25_000
+
+// The types below are the part of SARIF 2.1.0 that code scanning reads.
+
+type sarifLog struct {
+	Schema  string     `json:"$schema"`
+	Version string     `json:"version"`
+	Runs    []sarifRun `json:"runs"`
+}
+
+type sarifRun struct {
+	Tool struct {
+		Driver struct {
+			Name           string      `json:"name"`
+			InformationURI string      `json:"informationUri"`
+			Rules          []sarifRule `json:"rules"`
+		} `json:"driver"`
+	} `json:"tool"`
+	AutomationDetails struct {
+		ID string `json:"id"`
+	} `json:"automationDetails"`
+	Invocations []sarifInvocation `json:"invocations"`
+	// Results is left out for a failed audit, since an empty list would close every open alert.
+	Results []sarifResult `json:"results,omitzero"`
+}
+
+type sarifInvocation struct {
+	ExecutionSuccessful bool                `json:"executionSuccessful"`
+	Notifications       []sarifNotification `json:"toolExecutionNotifications,omitempty"`
+}
+
+type sarifNotification struct {
+	Level   string    `json:"level"`
+	Message sarifText `json:"message"`
+}
+
+type sarifText struct {
+	Text string `json:"text"`
+}
+
+type sarifRule struct {
+	ID                   string    `json:"id"`
+	ShortDescription     sarifText `json:"shortDescription"`
+	FullDescription      sarifText `json:"fullDescription"`
+	Help                 sarifText `json:"help"`
+	DefaultConfiguration struct {
+		Level string `json:"level"`
+	} `json:"defaultConfiguration"`
+	Properties struct {
+		Tags             []string `json:"tags"`
+		SecuritySeverity string   `json:"security-severity,omitempty"`
+	} `json:"properties"`
+}
+
+type sarifResult struct {
+	RuleID              string          `json:"ruleId"`
+	RuleIndex           int             `json:"ruleIndex"`
+	Level               string          `json:"level"`
+	Message             sarifText       `json:"message"`
+	Locations           []sarifLocation `json:"locations,omitempty"`
+	PartialFingerprints struct {
+		// Code scanning reads no other key.
+		PrimaryLocationLineHash string `json:"primaryLocationLineHash"`
+	} `json:"partialFingerprints"`
+}
+
+type sarifLocation struct {
+	PhysicalLocation struct {
+		ArtifactLocation struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation"`
+		Region sarifRegion `json:"region"`
+	} `json:"physicalLocation"`
+}
+
+type sarifRegion struct {
+	StartLine   int `json:"startLine"`
+	StartColumn int `json:"startColumn"`
+	EndLine     int `json:"endLine"`
+	EndColumn   int `json:"endColumn"`
+}
+
+// SARIF renders the head's findings as SARIF 2.1.0, with a run and a category for each server.
+func SARIF(report audit.Report) ([]byte, error) {
+	log := sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{}}
+	if report.Problem != nil {
+		log.Runs = append(log.Runs, failedRun("", report.Problem.Message))
+	}
+	for _, server := range report.Servers {
+		switch {
+		case server.Failure != nil:
+			log.Runs = append(log.Runs, failedRun(server.Name, server.Failure.Message))
+		case server.Outcome == audit.OutcomeAudited:
+			log.Runs = append(log.Runs, auditedRun(server))
+		}
+	}
+	return encode(log)
+}
+
+func newRun(server string) sarifRun {
+	var run sarifRun
+	run.Tool.Driver.Name = "MCP Referee"
+	run.Tool.Driver.InformationURI = "https://github.com/mcp-referee/mcp-referee"
+	run.Tool.Driver.Rules = []sarifRule{}
+	run.AutomationDetails.ID = "mcp-referee/" + text.Line(server) + "/" // The category ends at the last slash.
+	return run
+}
+
+func failedRun(server, message string) sarifRun {
+	run := newRun(server)
+	run.Invocations = []sarifInvocation{{Notifications: []sarifNotification{{"error", sarifMessage(message)}}}}
+	return run
+}
+
+func auditedRun(server audit.Server) sarifRun {
+	run := newRun(server.Name)
+	run.Invocations, run.Results = []sarifInvocation{{ExecutionSuccessful: true}}, []sarifResult{}
+	for _, rule := range rules.All() {
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, describeRule(rule))
+	}
+	for _, finding := range server.Findings {
+		if finding.Status == audit.StatusFixed || len(run.Results) == maxSARIFResults {
+			continue
+		}
+		result := sarifResult{
+			RuleID: finding.Rule, Level: sarifLevel(finding.Severity), Message: sarifMessage(finding.Message),
+			RuleIndex: slices.IndexFunc(run.Tool.Driver.Rules, func(r sarifRule) bool { return r.ID == finding.Rule }),
+		}
+		result.PartialFingerprints.PrimaryLocationLineHash = finding.Fingerprint(server.Name) + ":1"
+		if at := finding.Location; at != nil {
+			var location sarifLocation
+			location.PhysicalLocation.ArtifactLocation.URI = escapePath(at.File)
+			location.PhysicalLocation.Region = sarifRegion{at.Line, cmp.Or(at.Column, 1), at.Line, cmp.Or(at.EndColumn, 1)}
+			result.Locations = []sarifLocation{location}
+		}
+		run.Results = append(run.Results, result)
+	}
+	return run
+}
+
+// sarifMessage escapes brackets, which SARIF reads as links even in plain text.
+func sarifMessage(message string) sarifText {
+	return sarifText{strings.NewReplacer("[", `\[`, "]", `\]`).Replace(message)}
+}
+
+func describeRule(rule rules.Rule) sarifRule {
+	described := sarifRule{
+		ID: rule.ID, ShortDescription: sarifText{rule.Summary}, FullDescription: sarifText{rule.Reason},
+		Help: sarifText{rule.Summary + " " + rule.Reason + " For an example, run: mcp-referee rules " + rule.ID},
+	}
+	described.DefaultConfiguration.Level = sarifLevel(rule.Severity)
+	described.Properties.Tags = []string{string(rule.Category)}
+	if rule.Category == audit.CategorySecurity {
+		described.Properties.SecuritySeverity = "8.0" // "High" in code scanning.
+	}
+	return described
+}
+
+func sarifLevel(severity audit.Severity) string {
+	if severity == audit.Info {
+		return "note"
+	}
+	return string(severity)
+}

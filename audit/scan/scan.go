@@ -1,0 +1,104 @@
+// Package scan is the one pipeline that the command line and the App share: from a checkout, a
+// command or a saved catalog to a judged and located report.
+package scan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
+	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+const (
+	defaultBuildTimeout = 10 * time.Minute
+	defaultStartTimeout = 30 * time.Second
+)
+
+// Scanner holds the settings of an audit. Its methods give an error only for a fault that is
+// not the audited server's, such as the end of the context; all else is in the report.
+type Scanner struct {
+	Policy audit.Policy
+	// Timeout is the time for each stage. When it is zero, installing and building get ten
+	// minutes each, and starting and listing thirty seconds each.
+	Timeout time.Duration
+	// Env holds K=V pairs for the server, which override the config's.
+	Env []string
+	// Source is where findings are located. When it is empty, those of a checkout are located
+	// in its head, and others are not located.
+	Source string
+	// Progress, if set, is told of each stage as it begins.
+	Progress func(step string)
+}
+
+// Catalog audits a catalog, running nothing. base may be nil.
+func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Result, error) {
+	return s.single(ctx, head, nil, base)
+}
+
+// Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
+func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
+	s.progress("starting %s", text.Line(args[0]))
+	catalog, failure := s.collect(ctx, sandbox.StartTrusted, sandbox.Command{Args: args, Dir: dir, Env: s.Env})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return s.single(ctx, catalog, failure, base)
+}
+
+func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *audit.Failure, base *audit.Catalog) (*Result, error) {
+	name := "server"
+	if catalog != nil {
+		name = cmp.Or(text.Shorten(jsontree.Lenient(catalog.ServerInfo).Get("name").Text(), 100), name)
+	}
+	subject := pair{
+		server: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
+		head:   lint(name, catalog, failure),
+	}
+	if base != nil {
+		subject.base = lint(name, base, nil)
+	}
+	return s.judge(ctx, []pair{subject}, s.Source)
+}
+
+// starter starts a process, in a sandbox or not.
+type starter func(context.Context, sandbox.Command) (*sandbox.Process, error)
+
+func (s Scanner) collect(ctx context.Context, start starter, command sandbox.Command) (*audit.Catalog, *audit.Failure) {
+	dial := func(ctx context.Context, log io.Writer) (mcp.Transport, error) {
+		command.Stderr = log
+		process, err := start(ctx, command)
+		if err != nil {
+			return nil, err
+		}
+		return mcp.Stdio(process, process.Stdin, process.Stdout), nil
+	}
+	return mcp.Collect(ctx, dial, cmp.Or(s.Timeout, defaultStartTimeout))
+}
+
+// lint also takes what a failed server gave, since its findings often explain the failure.
+func lint(name string, catalog *audit.Catalog, failure *audit.Failure) *audit.Snapshot {
+	if failure == nil {
+		failure = mcp.NothingListed(catalog)
+	}
+	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
+	if catalog != nil {
+		snapshot.Findings = rules.Lint(catalog)
+		snapshot.Classic, snapshot.Tokens = rules.ClassicScore(snapshot.Findings), countTokens(catalog)
+	}
+	return snapshot
+}
+
+func (s Scanner) progress(format string, args ...any) {
+	if s.Progress != nil {
+		s.Progress(fmt.Sprintf(format, args...))
+	}
+}
