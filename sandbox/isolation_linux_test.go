@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcp-referee/mcp-referee/sandbox"
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
 func TestSecretsOfTheHostAreOutOfSight(t *testing.T) {
@@ -99,7 +100,7 @@ func trySyscalls([]string) error {
 		{"an internet socket", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_STREAM, 0},
 	} {
 		if _, _, errno := syscall.Syscall(call.number, call.a, call.b, 0); errno != call.want {
-			failures = append(failures, fmt.Errorf("%s: got errno %d, want %d", call.name, errno, call.want))
+			failures = append(failures, fmt.Errorf("%s: got errno %d, want %d", call.name, int(errno), int(call.want)))
 		}
 	}
 	return errors.Join(failures...)
@@ -136,6 +137,9 @@ func TestToolchainOutsideUsrIsShownWithoutItsNeighbours(t *testing.T) {
 }
 
 func TestHostCompilersWork(t *testing.T) {
+	if _, err := os.Stat("/usr/bin/cc"); err != nil {
+		sandboxtest.Skip(t, "there is no C compiler in /usr")
+	}
 	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
 		files := t.TempDir()
 		writeFile(t, filepath.Join(files, "main.c"), "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n", 0o644)

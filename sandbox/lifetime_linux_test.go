@@ -72,16 +72,16 @@ func TestNoDescendantOutlivesACommand(t *testing.T) {
 		if backend == sandbox.None {
 			launcher, timeout = "", dieInTime
 		}
-		for _, end := range []func(*sandbox.Process) error{
-			func(p *sandbox.Process) error { return p.Stdin.Close() },
-			(*sandbox.Process).Close,
+		for outcome, end := range map[string]func(*sandbox.Process) error{
+			"exit status 1": func(p *sandbox.Process) error { return p.Stdin.Close() },
+			"killed":        (*sandbox.Process).Close,
 		} {
 			mark := rand.Text()
 			p := starter(w.Start).process(t, shell(daemon(launcher, mark)))
 			readLine(t, p.Stdout)
 			pidfds := watchMarked(t, mark)
 			must(t, end(p))
-			errorMentions(t, p.Wait(), "")
+			errorMentions(t, p.Wait(), outcome)
 			wantDead(t, pidfds, timeout)
 		}
 		wantGone(t, cgroupsOf(t, dir))

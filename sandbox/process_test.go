@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/sandbox"
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
 // TestProcess holds what is true of every Process, however it was started.
@@ -186,7 +187,7 @@ func TestStartTrustedUsesTheHost(t *testing.T) {
 // Job control puts the child in a process group of its own, out of reach.
 func TestStartTrustedIsNotHeldUpByADaemon(t *testing.T) {
 	if _, err := os.Stat("/bin/bash"); err != nil {
-		t.Skip("job control without a terminal needs bash")
+		sandboxtest.Skip(t, "job control without a terminal needs bash")
 	}
 	got := starter(sandbox.StartTrusted).run(t, sandbox.Command{Args: []string{"/bin/bash", "-c", "set -m; sleep 1000 & echo $!"}})
 	must(t, got.err)

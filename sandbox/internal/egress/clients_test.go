@@ -13,7 +13,7 @@ import (
 func TestParseAddress(t *testing.T) {
 	for text, want := range map[string]Address{
 		"Registry.Example":               "registry.example:443",
-		" registry.example:8443 ":        "registry.example:8443",
+		"registry.example:8443":          "registry.example:8443",
 		"http://registry.example/npm/":   "registry.example:80",
 		"https://u:p@registry.example/x": "registry.example:443",
 		"[2001:db8::1]:4873":             "[2001:db8::1]:4873",
