@@ -1,0 +1,149 @@
+// Package checks decides what to show on a pull request for a report. It does no I/O; package
+// publish carries the plan out.
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+)
+
+// Name is the check's name, by which branch rules require it.
+const Name = "MCP Referee"
+
+const (
+	// maxBodyBytes leaves room for notes under GitHub's limit of 65,535 bytes.
+	maxBodyBytes   = 60_000
+	maxAnnotations = 1000
+)
+
+// Input is all that a plan is made from.
+type Input struct {
+	Report audit.Report
+	// Commit is the audited head, and FileURL the address under which its files can be linked.
+	Commit, FileURL string
+	// Edits apply the fixes of the report's new findings.
+	Edits []audit.Edit
+	// Patch turns some of the edits into a patch for git apply.
+	Patch        func([]audit.Edit) (string, error)
+	Diff         Diff
+	CodeScanning audit.CodeScanning
+}
+
+// Plan is what GitHub should show for one audit.
+type Plan struct {
+	// Conclusion is one of a check run's conclusions.
+	Conclusion  string       `json:"conclusion"`
+	Title       string       `json:"title"`
+	Summary     string       `json:"summary"`
+	Annotations []Annotation `json:"annotations,omitempty"`
+	// Comment is the summary comment. With Quiet it only brings an earlier one up to date.
+	Comment     string       `json:"comment"`
+	Quiet       bool         `json:"quiet,omitempty"`
+	Suggestions []Suggestion `json:"suggestions,omitempty"`
+	// SuggestionsAsPatch is a review's body for when GitHub refuses the suggestions' lines.
+	SuggestionsAsPatch string `json:"suggestionsAsPatch,omitempty"`
+	// SARIF holds a file for each audited server.
+	SARIF []string `json:"sarif,omitempty"`
+}
+
+// Annotation marks one line in the check run. Its texts are plain.
+type Annotation struct {
+	Path string `json:"path"`
+	Line int    `json:"line"`
+	// Level is notice, warning or failure.
+	Level   string `json:"level"`
+	Title   string `json:"title"`
+	Message string `json:"message"`
+}
+
+// NewPlan works out the check run, the comment, the review and the SARIF for a report.
+func NewPlan(in Input) (Plan, error) {
+	plan := Plan{
+		Conclusion: conclusion(in.Report.Verdict), Title: report.Headline(in.Report),
+		Annotations: annotations(in.Report), Quiet: !worthAComment(in.Report),
+	}
+	var err error
+	if in.Report.Diff, err = plan.suggest(in); err != nil {
+		return Plan{}, err
+	}
+	plan.Summary = report.Markdown{MaxBytes: maxBodyBytes, FileURL: in.FileURL}.Render(in.Report)
+	plan.Comment = plan.Summary + fmt.Sprintf("\n<sub>%s audited %s. This comment is edited on each push.</sub>\n", Name, in.Commit)
+	plan.SARIF, err = sarifFiles(in.Report, in.CodeScanning)
+	return plan, err
+}
+
+// conclusion blocks on all but a pass and the absence of any server, since GitHub lets neutral through.
+func conclusion(verdict audit.Verdict) string {
+	switch verdict {
+	case audit.VerdictPass:
+		return "success"
+	case audit.VerdictSkipped:
+		return "skipped"
+	default:
+		return "failure"
+	}
+}
+
+func worthAComment(r audit.Report) bool {
+	if r.Verdict == audit.VerdictSkipped {
+		return false
+	}
+	return r.Verdict != audit.VerdictPass || len(r.Notices) > 0 || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
+		return len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
+			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking })
+	})
+}
+
+func annotations(r audit.Report) []Annotation {
+	var list []Annotation
+	if problem := r.Problem; problem != nil && problem.Location != nil {
+		list = append(list, Annotation{problem.Location.File, problem.Location.Line, level(audit.Error), problem.Title, problem.Message})
+	}
+	seen := map[Annotation]bool{}
+	for _, server := range r.Servers {
+		for _, finding := range server.With(audit.StatusNew) {
+			if finding.Location == nil {
+				continue
+			}
+			annotation := Annotation{finding.Location.File, finding.Location.Line, level(finding.Severity), finding.Rule, finding.Message}
+			if !seen[annotation] && len(list) < maxAnnotations {
+				seen[annotation], list = true, append(list, annotation)
+			}
+		}
+	}
+	return list
+}
+
+func level(severity audit.Severity) string {
+	switch severity {
+	case audit.Error:
+		return "failure"
+	case audit.Warning:
+		return "warning"
+	default:
+		return "notice"
+	}
+}
+
+// sarifFiles has nothing for a server that failed, since an empty upload would close its alerts.
+func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) {
+	var files []string
+	for _, server := range r.Servers {
+		if server.Outcome != audit.OutcomeAudited || selection == audit.CodeScanningOff {
+			continue
+		}
+		server.Findings = slices.DeleteFunc(slices.Clone(server.Findings), func(f audit.Finding) bool {
+			selected := selection == audit.CodeScanningAll || f.Category == audit.CategorySecurity || f.Category == audit.CategorySafety
+			return !selected || f.Location == nil // One result without a location fails the whole upload.
+		})
+		file, err := report.SARIF(audit.Report{Servers: []audit.Server{server}})
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, string(file))
+	}
+	return files, nil
+}

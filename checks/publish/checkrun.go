@@ -1,0 +1,81 @@
+package publish
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+const annotationsPerRequest = 50
+
+// OpenCheck starts a check run, which blocks the merge until Publish completes it.
+func (p Publisher) OpenCheck(ctx context.Context, externalID string) (int64, error) {
+	run, _, err := p.Client.Checks.CreateCheckRun(ctx, p.Owner, p.Repo, github.CreateCheckRunOptions{
+		Name: checks.Name, HeadSHA: p.Commit, ExternalID: &externalID,
+		Status: new("in_progress"), StartedAt: &github.Timestamp{Time: time.Now().UTC().Truncate(time.Second)},
+		Output: &github.CheckRunOutput{Title: new("Auditing"), Summary: new("The server is being built and started in a sandbox.")},
+	})
+	return run.GetID(), err
+}
+
+// FindCheck gives the id of the check run that an earlier OpenCheck made, or 0 if there is none.
+func (p Publisher) FindCheck(ctx context.Context, externalID string) (int64, error) {
+	runs, err := everyPage(func(options github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+		list, response, err := p.Client.Checks.ListCheckRunsForRef(ctx, p.Owner, p.Repo, p.Commit,
+			&github.ListCheckRunsOptions{CheckName: new(checks.Name), Filter: new("all"), ListOptions: options})
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.CheckRuns, response, nil
+	})
+	for _, run := range runs {
+		if run.GetExternalID() == externalID && run.GetApp().GetSlug()+"[bot]" == p.Bot {
+			return run.GetID(), nil
+		}
+	}
+	return 0, err
+}
+
+// completeCheck sends the annotations that the run still lacks, since GitHub appends them, and
+// the conclusion with the last batch.
+func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan, notes []string) error {
+	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, id)
+	if err != nil {
+		return err
+	}
+	pending := plan.Annotations[min(run.GetOutput().GetAnnotationsCount(), len(plan.Annotations)):]
+	for {
+		batch := pending[:min(len(pending), annotationsPerRequest)]
+		pending = pending[len(batch):]
+		summary := strings.Join(append([]string{plan.Summary}, notes...), "\n\n")
+		update := github.UpdateCheckRunOptions{
+			Name:   checks.Name,
+			Output: &github.CheckRunOutput{Title: &plan.Title, Summary: &summary, Annotations: toAPI(batch)},
+		}
+		if len(pending) == 0 {
+			update.Status, update.Conclusion = new("completed"), &plan.Conclusion
+		}
+		_, _, err := p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, update)
+		if refusal(err) != 0 && len(batch) > 0 {
+			pending, notes = nil, append(notes, "GitHub refused some annotations. The verdict stands.")
+			continue
+		}
+		if err != nil || len(pending) == 0 {
+			return err
+		}
+	}
+}
+
+func toAPI(annotations []checks.Annotation) []*github.CheckRunAnnotation {
+	converted := make([]*github.CheckRunAnnotation, len(annotations))
+	for i, a := range annotations {
+		converted[i] = &github.CheckRunAnnotation{
+			Path: &a.Path, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Title: &a.Title, Message: &a.Message,
+		}
+	}
+	return converted
+}

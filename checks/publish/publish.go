@@ -1,0 +1,114 @@
+// Package publish makes GitHub match a plan. Every step reads before it writes, so all of it is
+// safe to repeat after a crash or after a write whose answer was lost.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+// Publisher writes to one pull request, about one commit.
+type Publisher struct {
+	Client *github.Client
+	// Bot is the App's login, such as mcp-referee[bot]. Anyone can paste a marker, so only
+	// comments by this author count as the App's.
+	Bot         string
+	Owner, Repo string
+	Pull        int
+	Commit      string
+}
+
+// Publish posts the comment, the review and the SARIF, and completes the check run. The check is
+// completed whatever becomes of the rest; an error means that a repeat may get further.
+func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Plan) error {
+	var notes []string
+	var faults []error
+	// A refusal will be repeated, so it is told to the reader rather than tried again.
+	settle := func(what string, err error) {
+		if status := refusal(err); status != 0 {
+			notes = append(notes, fmt.Sprintf("GitHub refused %s (status %d). The verdict stands.", what, status))
+		} else if err != nil {
+			faults = append(faults, fmt.Errorf("publishing %s: %w", what, err))
+		}
+	}
+
+	current, err := p.isCurrent(ctx)
+	settle("a look at the pull request", err)
+	var uploads []string
+	if current {
+		settle("the summary comment", p.comment(ctx, plan))
+		settle("the suggested changes", p.review(ctx, plan))
+		uploads, err = p.uploadSARIF(ctx, plan.SARIF)
+		if refusal(err) == http.StatusForbidden {
+			notes = append(notes, "Code scanning is not enabled here, so no SARIF was uploaded. `code-scanning: off` hides this line.")
+		} else {
+			settle("the SARIF upload", err)
+		}
+	}
+	if err := p.completeCheck(ctx, checkRunID, plan, notes); err != nil {
+		return fmt.Errorf("completing the check run: %w", err)
+	}
+
+	// Code scanning takes its time, and the verdict does not wait for it.
+	if rejections := p.awaitSARIF(ctx, uploads); len(rejections) > 0 {
+		faults = append(faults, p.completeCheck(ctx, checkRunID, plan, append(notes, rejections...)))
+	}
+	return errors.Join(faults...)
+}
+
+// isCurrent keeps the run for an older commit from overwriting what a newer one says.
+func (p Publisher) isCurrent(ctx context.Context) (bool, error) {
+	pull, _, err := p.Client.PullRequests.Get(ctx, p.Owner, p.Repo, p.Pull)
+	return err == nil && pull.GetHead().GetSHA() == p.Commit && pull.GetState() == "open", err
+}
+
+// refusal gives the status of an answer that says no for good, and 0 for any other error.
+func refusal(err error) int {
+	answer, ok := errors.AsType[*github.ErrorResponse](err)
+	if !ok || answer.Response == nil {
+		return 0
+	}
+	status, words := answer.Response.StatusCode, strings.ToLower(answer.Error())
+	throttled := status == http.StatusTooManyRequests || strings.Contains(words, "rate limit") || strings.Contains(words, "too quickly")
+	if status < 400 || status >= 500 || status == http.StatusUnauthorized || throttled {
+		return 0
+	}
+	return status
+}
+
+// everyPage gathers a list from all of its pages.
+func everyPage[T any](fetch func(github.ListOptions) ([]T, *github.Response, error)) ([]T, error) {
+	var all []T
+	for options := (github.ListOptions{PerPage: 100}); ; {
+		page, response, err := fetch(options)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, page...); response.NextPage == 0 {
+			return all, nil
+		}
+		options.Page = response.NextPage
+	}
+}
+
+// Diff reads which lines of the pull request can take a suggestion.
+func (p Publisher) Diff(ctx context.Context) (checks.Diff, error) {
+	var diff checks.Diff
+	files, err := everyPage(func(options github.ListOptions) ([]*github.CommitFile, *github.Response, error) {
+		return p.Client.PullRequests.ListFiles(ctx, p.Owner, p.Repo, p.Pull, &options)
+	})
+	for _, file := range files {
+		diff.Add(file.GetFilename(), file.GetPatch())
+	}
+	if refusal(err) != 0 {
+		return diff, nil // A diff too large for GitHub costs the suggestions their lines, and no more.
+	}
+	return diff, err
+}

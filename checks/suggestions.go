@@ -1,0 +1,79 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+)
+
+const (
+	// maxSuggestions keeps a review clear of GitHub's limits on creating content.
+	maxSuggestions      = 30
+	maxSuggestedBytes   = 8 << 10
+	maxFindingsInOneBox = 10
+)
+
+// Suggestion is a review comment with a suggested change.
+type Suggestion struct {
+	Path string `json:"path"`
+	// StartLine and Line are the first and the last line that it replaces.
+	StartLine int    `json:"startLine"`
+	Line      int    `json:"line"`
+	Body      string `json:"body"`
+	// Fingerprints identify the findings that it fixes, so that none is commented on twice.
+	Fingerprints []string `json:"fingerprints"`
+}
+
+// suggest makes suggestions of the edits that GitHub can take as such, and gives the rest as a patch.
+func (p *Plan) suggest(in Input) (string, error) {
+	if len(in.Edits) == 0 {
+		return "", nil
+	}
+	findings := map[string]audit.Finding{}
+	for _, server := range in.Report.Servers {
+		for _, finding := range server.With(audit.StatusNew) {
+			findings[finding.Fingerprint(server.Name)] = finding
+		}
+	}
+	var suggested, rest []audit.Edit
+	for _, edit := range in.Edits {
+		fits := len(edit.New) <= maxSuggestedBytes && utf8.ValidString(edit.New) && len(suggested) < maxSuggestions
+		if !fits || !in.Diff.covers(edit.File, edit.StartLine, edit.EndLine) {
+			rest = append(rest, edit)
+			continue
+		}
+		suggested = append(suggested, edit)
+		p.Suggestions = append(p.Suggestions, suggestion(edit, findings))
+	}
+
+	patch, err := in.Patch(suggested)
+	if err != nil {
+		return "", err
+	}
+	if patch != "" && len(patch) < maxBodyBytes/3 {
+		p.SuggestionsAsPatch = "GitHub would not attach these fixes to their lines, so here they are as a patch for `git apply`. " +
+			"Read it first: descriptions may be drafts, and only you know whether a tool is read-only.\n\n" + report.Fence("diff", patch)
+	}
+	return in.Patch(rest)
+}
+
+func suggestion(edit audit.Edit, findings map[string]audit.Finding) Suggestion {
+	fingerprints := edit.Fixes[:min(len(edit.Fixes), maxFindingsInOneBox)]
+	var reasons, questions []string
+	for _, fingerprint := range fingerprints {
+		finding := findings[fingerprint]
+		reasons = append(reasons, report.Finding(finding))
+		if finding.Fix != nil && finding.Fix.Question != "" && !slices.Contains(questions, report.Prose(finding.Fix.Question)) {
+			questions = append(questions, report.Prose(finding.Fix.Question))
+		}
+	}
+	// GitHub gives a suggestion the file's own line ends, and would keep a carriage return.
+	change := report.Fence("suggestion", strings.ReplaceAll(edit.New, "\r\n", "\n"))
+	return Suggestion{
+		Path: edit.File, StartLine: edit.StartLine, Line: edit.EndLine, Fingerprints: fingerprints,
+		Body: strings.Join(slices.Concat(reasons, questions, []string{change}), "\n\n"),
+	}
+}
