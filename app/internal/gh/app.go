@@ -1,0 +1,128 @@
+// Package gh speaks to GitHub as the App: API clients for one repository, and git fetches.
+package gh
+
+import (
+	"context"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
+	"github.com/google/go-github/v66/github"
+)
+
+// requestTimeout covers a request together with its retries.
+const requestTimeout = 2 * time.Minute
+
+// Options say which App this is, on which GitHub.
+type Options struct {
+	URL        string
+	AppID      int64
+	PrivateKey []byte
+	// CABundle is a file of certificates to trust instead of the host's.
+	CABundle string
+}
+
+// App makes clients. It is safe for concurrent use.
+type App struct {
+	id        int64
+	key       *rsa.PrivateKey
+	web, api  *url.URL
+	caBundle  string
+	transport http.RoundTripper
+	bot       atomic.Pointer[string]
+}
+
+// Repo is a repository that the App is installed on.
+type Repo struct {
+	InstallationID int64
+	ID             int64
+	Owner, Name    string
+}
+
+// New checks the options, and makes no request.
+func New(options Options) (*App, error) {
+	app := &App{id: options.AppID, caBundle: options.CABundle}
+	var err error
+	if app.key, err = jwt.ParseRSAPrivateKeyFromPEM(options.PrivateKey); err != nil {
+		return nil, fmt.Errorf("the private key is not an RSA key in PEM form; use the .pem file from the App's settings page: %w", err)
+	}
+	if app.web, app.api, err = addresses(options.URL); err != nil {
+		return nil, err
+	}
+	base := http.DefaultTransport.(*http.Transport).Clone()
+	if options.CABundle != "" {
+		roots := x509.NewCertPool()
+		if bundle, err := os.ReadFile(options.CABundle); err != nil || !roots.AppendCertsFromPEM(bundle) {
+			return nil, fmt.Errorf("the CA bundle %s is not a readable file of PEM certificates", options.CABundle)
+		}
+		base.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	app.transport = &transport{api: app.api, next: base, firstWait: time.Second}
+	return app, nil
+}
+
+// addresses come from the operator's setting alone, never from a payload.
+func addresses(setting string) (web, api *url.URL, err error) {
+	web, err = url.Parse(strings.TrimRight(setting, "/"))
+	if err != nil || web.Host == "" || web.User != nil || web.Path != "" || web.RawQuery != "" {
+		return nil, nil, fmt.Errorf("the GitHub URL must be a scheme and a host alone, such as https://github.example.com")
+	}
+	loopback := web.Hostname() == "localhost" || net.ParseIP(web.Hostname()).IsLoopback()
+	if web.Scheme != "https" && (web.Scheme != "http" || !loopback) {
+		return nil, nil, fmt.Errorf("the GitHub URL %s must start with https://, since tokens are sent to it; http is for loopback only", web)
+	}
+	if host := strings.ToLower(web.Host); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		return web, &url.URL{Scheme: web.Scheme, Host: "api." + host, Path: "/"}, nil
+	}
+	return web, &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"}, nil
+}
+
+// appsTransport is made anew for each user, since sharing one is a data race.
+func (a *App) appsTransport() *ghinstallation.AppsTransport {
+	apps := ghinstallation.NewAppsTransportFromPrivateKey(a.transport, a.id, a.key)
+	apps.BaseURL = strings.TrimSuffix(a.api.String(), "/")
+	return apps
+}
+
+func (a *App) client(authenticated http.RoundTripper) *github.Client {
+	client := github.NewClient(&http.Client{Transport: authenticated, Timeout: requestTimeout, CheckRedirect: keepMethod})
+	client.BaseURL, client.UploadURL, client.UserAgent = a.api, a.api, "mcp-referee"
+	return client
+}
+
+// Client gives a client whose tokens reach one repository. Use it for one job: go-github
+// remembers a rate limit for longer than GitHub does.
+func (a *App) Client(repo Repo) *github.Client {
+	installation := ghinstallation.NewFromAppsTransport(a.appsTransport(), repo.InstallationID)
+	installation.InstallationTokenOptions = &github.InstallationTokenOptions{RepositoryIDs: []int64{repo.ID}}
+	return a.client(installation)
+}
+
+// Bot gives the login under which the App's comments appear.
+func (a *App) Bot(ctx context.Context) (string, error) {
+	if known := a.bot.Load(); known != nil {
+		return *known, nil
+	}
+	self, _, err := a.client(a.appsTransport()).Apps.Get(ctx, "")
+	if err != nil {
+		return "", fmt.Errorf("asking GitHub about the App; check its id and private key: %w", err)
+	}
+	login := self.GetSlug() + "[bot]"
+	a.bot.Store(&login)
+	return login, nil
+}
+
+// FileURL is the address under which a commit's files can be linked.
+func (a *App) FileURL(repo Repo, commit string) string {
+	return a.web.JoinPath(repo.Owner, repo.Name, "blob", commit).String()
+}
