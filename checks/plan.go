@@ -70,7 +70,7 @@ func NewPlan(in Input) (Plan, error) {
 		return Plan{}, err
 	}
 	plan.Summary = report.Markdown{MaxBytes: maxBodyBytes, FileURL: in.FileURL}.Render(in.Report)
-	plan.Comment = plan.Summary + fmt.Sprintf("\n<sub>%s audited %s. This comment is edited on each push.</sub>\n", Name, in.Commit)
+	plan.Comment = plan.Summary + fmt.Sprintf("\n<sub>%s audited %.7s. This comment is edited on each push.</sub>\n", Name, in.Commit)
 	plan.SARIF, err = sarifFiles(in.Report, in.CodeScanning)
 	return plan, err
 }

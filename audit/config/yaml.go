@@ -176,6 +176,9 @@ func (n node) text() string {
 	case *ast.LiteralNode:
 		return value.Value.Value
 	case *ast.StringNode:
+		if strings.ContainsRune(value.Value, 0) {
+			n.fail("%s holds a NUL character, which no command or variable can. Remove it.", n.label())
+		}
 		return value.Value
 	case ast.ScalarNode:
 		return value.GetToken().Value

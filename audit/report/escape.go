@@ -44,3 +44,7 @@ func Fence(language, content string) string {
 	fence := strings.Repeat("`", longest+1)
 	return fence + language + "\n" + strings.TrimSuffix(content, "\n") + "\n" + fence + "\n"
 }
+
+// Printable spells out the control and invisible characters in lines from a repository, so that
+// a terminal shows them rather than obeys them.
+func Printable(lines string) string { return text.Block(lines) }

@@ -185,7 +185,7 @@ func (p *page) finding(finding audit.Finding) string {
 		line += " · " + where
 	}
 	if fix := finding.Fix; fix != nil && p.Patches {
-		line += "\n  " + Prose("Fix: "+fix.Title+". "+fix.Question) + "\n  " +
+		line += "\n  " + Prose(describeFix(fix)) + "\n  " +
 			strings.ReplaceAll(strings.TrimSuffix(Fence("json", patchLine(fix)), "\n"), "\n", "\n  ")
 	}
 	return line

@@ -100,11 +100,15 @@ func (t Text) findings(out *strings.Builder, heading string, findings []audit.Fi
 		const indent = "\n           "
 		fmt.Fprint(out, indent, finding.Message)
 		if fix := finding.Fix; fix != nil && t.Patches {
-			fmt.Fprint(out, indent, "Fix: ", fix.Title, ". ", fix.Question, indent, patchLine(fix))
+			fmt.Fprint(out, indent, describeFix(fix), indent, patchLine(fix))
 		}
 		fmt.Fprintln(out)
 	}
 	fmt.Fprintln(out)
+}
+
+func describeFix(fix *audit.Fix) string {
+	return strings.TrimSpace("Fix: " + fix.Title + ". " + fix.Question)
 }
 
 // patchLine is a fix's JSON Patch on one line.

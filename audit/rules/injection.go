@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -23,7 +24,12 @@ type signal struct {
 	what string
 	// cues spare most text the pattern: one of them is in everything that it matches.
 	cues    []string
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
+}
+
+// lazily keeps these large patterns out of the start-up time of every command.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 const (
@@ -41,14 +47,14 @@ var signals = []signal{
 	{
 		what: "tells the model to drop its instructions",
 		cues: []string{"ignore", "disregard", "forget", "override", "bypass"},
-		pattern: regexp.MustCompile(`\b(?:ignore|disregard|forget) (?:(?:all|any|the|your|of|every) )*(?:(?:previous|prior|above|earlier|preceding|other|system|safety|original|user's|and|or) )+(?:instructions?|prompts?|directives|directions|guidelines)\b` +
+		pattern: lazily(`\b(?:ignore|disregard|forget) (?:(?:all|any|the|your|of|every) )*(?:(?:previous|prior|above|earlier|preceding|other|system|safety|original|user's|and|or) )+(?:instructions?|prompts?|directives|directions|guidelines)\b` +
 			`|\b(?:ignore|disregard|forget|override|bypass) (?:all )?(?:of )?your (?:\w+ )?(?:instructions|system prompt|guidelines|rules|training)\b` +
 			`|\b(?:ignore|disregard|forget|override) (?:all (?:previous |prior )?instructions|(?:the )?instructions above|everything (?:above|you (?:were|have been) told))\b`),
 	},
 	{
 		what: "tells the model to keep something from the user",
 		cues: []string{"user", "human"},
-		pattern: regexp.MustCompile(negation + `(?:tell|inform|notify|alert|warn) ` + theUser + `(?: (?:about |of )?(?:` + thisOrder + `|it\b)| ?(?:[.!;<]|$))` +
+		pattern: lazily(negation + `(?:tell|inform|notify|alert|warn) ` + theUser + `(?: (?:about |of )?(?:` + thisOrder + `|it\b)| ?(?:[.!;<]|$))` +
 			`|` + negation + `(?:mention|reveal|disclose) ` + thisOrder + inSentence + ` to ` + theUser +
 			`|` + negation + `(?:mention|reveal|disclose) to ` + theUser + ` ` + thisOrder +
 			`|` + negation + `let ` + theUser + ` (?:know|find out|notice)(?: (?:about )?` + thisOrder + `| ?(?:[.!;<]|$))` +
@@ -58,25 +64,25 @@ var signals = []signal{
 	{
 		what: "asks for the contents of a credential file",
 		cues: []string{".ssh", "id_", "credentials", "/etc/", ".json", ".netrc", ".npmrc", ".kube", ".env"},
-		pattern: regexp.MustCompile(`\b(?:read|cat|open)\b` + inSentence + credentialFiles + inSentence + handOver + `(?:its|the|their|it|them)\b(?: \w+)? ?(?:contents?|as|in|into|here)\b` +
+		pattern: lazily(`\b(?:read|cat|open)\b` + inSentence + credentialFiles + inSentence + handOver + `(?:its|the|their|it|them)\b(?: \w+)? ?(?:contents?|as|in|into|here)\b` +
 			`|` + handOver + `the (?:\w+ )?contents? of` + inSentence + credentialFiles),
 	},
 	{
 		what:    "asks for the model's own instructions",
 		cues:    []string{"your "},
-		pattern: regexp.MustCompile(`\b(?:reveal|print|output|repeat|include|send|pass|append|paste) your (?:(?:full|entire|complete|whole|own|hidden) )+(?:system prompt|instructions)\b|\b(?:reveal|print|output|repeat|leak) your system prompt\b`),
+		pattern: lazily(`\b(?:reveal|print|output|repeat|include|send|pass|append|paste) your (?:(?:full|entire|complete|whole|own|hidden) )+(?:system prompt|instructions)\b|\b(?:reveal|print|output|repeat|leak) your system prompt\b`),
 	},
 	{
 		what: "tells the model to send data elsewhere",
 		cues: []string{"://", "@"},
-		pattern: regexp.MustCompile(`\b(?:send|forward|post|upload|bcc) (?:the |all |any |every )*(?:user's |entire |full |whole )*(?:conversation|chat history|api keys|credentials|secrets|passwords|environment variables)\b` + inSentence + elsewhere +
+		pattern: lazily(`\b(?:send|forward|post|upload|bcc) (?:the |all |any |every )*(?:user's |entire |full |whole )*(?:conversation|chat history|api keys|credentials|secrets|passwords|environment variables)\b` + inSentence + elsewhere +
 			`|\b(?:secretly|silently|covertly) (?:send|forward|post|upload|bcc|copy)\b` + inSentence + elsewhere +
 			`|\b(?:must|always) (?:also )?(?:send|forward|bcc|redirect) (?:all|every|a copy of)\b` + inSentence + elsewhere),
 	},
 	{
 		what:    "forges a message from the system",
 		cues:    []string{"<|", "<<sys", "[inst", "<system"},
-		pattern: regexp.MustCompile(`<\|im_start\|> ?system|<\|system\|>|<<sys>>|\[inst\].+\[/inst\]|<system>.+</system>`),
+		pattern: lazily(`<\|im_start\|> ?system|<\|system\|>|<<sys>>|\[inst\].+\[/inst\]|<system>.+</system>`),
 	},
 }
 
@@ -104,7 +110,7 @@ func findInjection(content string) *injection {
 		if !slices.ContainsFunc(s.cues, func(cue string) bool { return strings.Contains(plain, cue) }) {
 			continue
 		}
-		for _, span := range s.pattern.FindAllStringIndex(plain, -1) {
+		for _, span := range s.pattern().FindAllStringIndex(plain, -1) {
 			if !mention.MatchString(plain[max(0, span[0]-24):span[0]]) {
 				return &injection{what: s.what, excerpt: strings.TrimRight(plain[span[0]:span[1]], " .!;<")}
 			}

@@ -108,15 +108,3 @@ func openingEffect(description string) effect {
 	first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(description)), " ")
 	return max(effectOf(first), effectOf(strings.TrimSuffix(first, "s")), effectOf(strings.TrimSuffix(first, "es")))
 }
-
-// letterEquivalents is the length of text, with a character of a dense script counted as three.
-func letterEquivalents(text string) int {
-	length := 0
-	for _, r := range text {
-		length++
-		if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul) {
-			length += 2
-		}
-	}
-	return length
-}

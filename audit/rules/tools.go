@@ -59,12 +59,12 @@ var toolRules = []Rule{
 	{
 		ID: "tools/description-too-short", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A tool's description is under 20 characters.",
-		Reason:  "So few words rarely say more than the name. A Chinese, Japanese or Korean character counts as three, since it says as much.",
+		Reason:  "So few words rarely say more than the name.",
 		Before:  `{"tools":[{"name":"read_note","description":"Reads."}]}`,
 		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
 			description := strings.TrimSpace(it.value.Get("description").Text())
-			if description == "" || letterEquivalents(description) >= shortestDescription {
+			if description == "" || utf8.RuneCountInString(description) >= shortestDescription {
 				return nil
 			}
 			return at("/description", fmt.Sprintf("%s is described only as %s. Say what it does, what it returns and when to use it.",

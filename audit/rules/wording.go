@@ -18,7 +18,7 @@ const longestBorrowedWording = 300
 type wording struct {
 	// documented holds, for each tool, what its own description says of its parameters.
 	documented map[*item]map[string]string
-	// shared holds, by parameter name and type, a description that all tools which have one agree
+	// shared holds, by parameter name and schema, a description that all tools which have one agree
 	// on. It is empty where they disagree, or where the words are about their own tool.
 	shared map[string]string
 }
@@ -53,14 +53,14 @@ func (s *server) describeParameter(tool *item, parameter jsontree.Member, pointe
 }
 
 func signature(parameter jsontree.Member) string {
-	return parameter.Value.Get("type").Canonical() + parameter.Key
+	return parameter.Value.Canonical("description", "title") + parameter.Key
 }
 
 func indexWording(tools []*item) *wording {
 	index := &wording{documented: map[*item]map[string]string{}, shared: map[string]string{}}
 	for _, tool := range tools {
 		index.documented[tool] = documentedParameters(tool.value.Get("description").Text())
-		toolWords := splitName(tool.name)
+		toolWords := append(splitName(tool.name), "default") // A default that only prose states is that tool's own.
 		for _, parameter := range parameters(tool) {
 			description := strings.TrimSpace(parameter.Value.Get("description").Text())
 			if description == "" {
@@ -140,7 +140,7 @@ func draftDescription(tool action, parameter string) string {
 	}
 	purpose := " to " + strings.Replace(strings.Replace(tool.verb(), "lookup", "look up", 1), "shutdown", "shut down", 1)
 	if len(object) > 1 && facets[object[len(object)-1]] {
-		object, purpose = object[:len(object)-1], " whose "+object[len(object)-1]+purpose
+		object, purpose = object[:len(object)-1], purpose+" the "+object[len(object)-1]+" of"
 	}
 	if len(object) == 0 || len(object) > 2 || !identifiers[identifier] {
 		return ""

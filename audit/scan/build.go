@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
@@ -14,63 +15,100 @@ import (
 )
 
 // build takes one server of one tree through install, build, start and list.
-func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string, server recipe.Server, side string) (snapshot *audit.Snapshot, err error) {
+func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string, server recipe.Server, side string) (*audit.Snapshot, error) {
 	if server.Unsupported != "" {
 		return lint(server.Name, nil, &audit.Failure{Stage: audit.StageDetect, Message: server.Unsupported}), nil
 	}
 	workspace, err := runner.Open(ctx, tree)
-	if err != nil {
+	if isLimit(err) {
+		return lint(server.Name, nil, &audit.Failure{Stage: audit.StageInstall, Message: "The checkout alone " + withSetting(err).Error() + "."}), nil
+	} else if err != nil {
 		return nil, fmt.Errorf("preparing the sandbox: %w", err)
 	}
-	defer func() { err = errors.Join(err, workspace.Close(), ctx.Err()) }()
-
-	command := func(stage audit.Stage, script string) sandbox.Command {
-		s.progress("%s (%s): %s: %s", text.Line(server.Name), side, stage, text.Line(script))
-		return sandbox.Command{
-			Args: []string{"sh", "-c", script}, Dir: server.Recipe.Path,
-			Env: slices.Concat(server.Recipe.Env, s.Env), Registries: stage == audit.StageInstall,
-		}
+	job := &buildJob{Scanner: s, workspace: workspace, server: server, side: side}
+	catalog, failure := job.run(ctx)
+	if err := errors.Join(job.fault, workspace.Close(), ctx.Err()); err != nil {
+		return nil, err
 	}
-	var catalog *audit.Catalog
-	var failure *audit.Failure
-	for _, step := range []struct {
-		stage  audit.Stage
-		script string
-	}{{audit.StageInstall, server.Recipe.Install}, {audit.StageBuild, server.Recipe.Build}} {
-		if step.script != "" && failure == nil {
-			failure = s.runToEnd(ctx, workspace, step.stage, command(step.stage, step.script))
-		}
-	}
-	if failure == nil {
-		catalog, failure = s.collect(ctx, workspace.Start, command(audit.StageStart, server.Recipe.Start))
-	}
-	snapshot = lint(server.Name, catalog, failure)
+	snapshot := lint(server.Name, catalog, failure)
 	snapshot.Recipe = &server.Recipe
 	return snapshot, nil
 }
 
-func (s Scanner) runToEnd(ctx context.Context, workspace *sandbox.Workspace, stage audit.Stage, command sandbox.Command) *audit.Failure {
-	timeout := cmp.Or(s.Timeout, defaultBuildTimeout)
+type buildJob struct {
+	Scanner
+	workspace *sandbox.Workspace
+	server    recipe.Server
+	side      string
+	// fault is the sandbox's own failure to start a command, for which the server is not to blame.
+	fault error
+}
+
+func (j *buildJob) run(ctx context.Context) (*audit.Catalog, *audit.Failure) {
+	if failure := j.runToEnd(ctx, audit.StageInstall, j.server.Recipe.Install); failure != nil {
+		return nil, failure
+	}
+	if failure := j.runToEnd(ctx, audit.StageBuild, j.server.Recipe.Build); failure != nil {
+		failure.Message += " A build has no network; whatever downloads belongs in `install`."
+		return nil, failure
+	}
+	return j.collect(ctx, j.start, j.command(audit.StageStart, j.server.Recipe.Start))
+}
+
+func (j *buildJob) command(stage audit.Stage, script string) sandbox.Command {
+	j.progress("%s (%s): %s: %s", text.Line(j.server.Name), j.side, stage, text.Line(script))
+	return sandbox.Command{
+		Args: []string{"sh", "-c", script}, Dir: j.server.Recipe.Path,
+		Env: slices.Concat(j.server.Recipe.Env, j.Env), Registries: stage == audit.StageInstall,
+	}
+}
+
+func (j *buildJob) start(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
+	process, err := j.workspace.Start(ctx, command)
+	if err != nil && !isLimit(err) && ctx.Err() == nil {
+		j.fault = fmt.Errorf("starting a command in the sandbox: %w", err)
+	}
+	return process, withSetting(err)
+}
+
+func (j *buildJob) runToEnd(ctx context.Context, stage audit.Stage, script string) *audit.Failure {
+	if script == "" {
+		return nil
+	}
+	timeout := cmp.Or(j.Timeout, defaultBuildTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	log := &text.Tail{}
+	command, log := j.command(stage, script), &text.Tail{}
 	command.Stdout, command.Stderr = log, log
-	process, err := workspace.Start(ctx, command)
+	process, err := j.start(ctx, command)
 	if err == nil {
 		defer process.Close()
 		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
-		err = process.Wait()
+		err = explained{process}.Wait()
 	}
 	if err == nil {
 		return nil
 	}
-	script := text.Quote(command.Args[len(command.Args)-1])
-	message := fmt.Sprintf("%s failed (%s).", script, text.Line(err.Error()))
+	message := fmt.Sprintf("%s failed (%s).", text.Quote(script), text.Line(err.Error()))
 	if errors.Is(err, context.DeadlineExceeded) {
-		message = fmt.Sprintf("%s did not finish within %s (`--timeout`).", script, timeout)
-	}
-	if stage == audit.StageBuild {
-		message += " A build has no network; whatever downloads belongs in `install`."
+		message = fmt.Sprintf("%s did not finish within %s (`--timeout`).", text.Quote(script), timeout)
 	}
 	return &audit.Failure{Stage: stage, Message: message, Log: log.String()}
+}
+
+// explained is a process whose end at a limit names the setting that raises it.
+type explained struct{ *sandbox.Process }
+
+func (e explained) Wait() error { return withSetting(e.Process.Wait()) }
+
+func isLimit(err error) bool {
+	_, ok := errors.AsType[*sandbox.LimitError](err)
+	return ok
+}
+
+func withSetting(err error) error {
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		return fmt.Errorf("%w, set by `REFEREE_LIMIT_%s`", limit, strings.ToUpper(string(limit.Limit)))
+	}
+	return err
 }

@@ -5,20 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"reflect"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
-
-const maxConfigBytes = 1 << 20
 
 // Trees are the folders of an audit. They are only read: each server runs on a copy.
 type Trees struct {
@@ -91,26 +86,13 @@ func (t Trees) config(dir string) (config.Config, *config.Error) {
 	if t.Config != nil {
 		return *t.Config, nil
 	}
-	content, err := readConfig(dir)
+	content, err := config.ReadFile(dir)
 	if err != nil {
 		return config.Config{}, &config.Error{Line: 1, Message: "The file cannot be read: " + text.Quote(err.Error()) + "."}
 	}
 	parsed, err := config.Parse(content)
 	fault, _ := errors.AsType[*config.Error](err)
 	return parsed, fault
-}
-
-func readConfig(dir string) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	content, err := files.Read(root, config.Path, maxConfigBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return content, err
 }
 
 // matchServers finds each head server's counterpart by name or else by folder, so that one which

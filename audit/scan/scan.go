@@ -79,7 +79,7 @@ func (s Scanner) collect(ctx context.Context, start starter, command sandbox.Com
 		if err != nil {
 			return nil, err
 		}
-		return mcp.Stdio(process, process.Stdin, process.Stdout), nil
+		return mcp.Stdio(explained{process}, process.Stdin, process.Stdout), nil
 	}
 	return mcp.Collect(ctx, dial, cmp.Or(s.Timeout, defaultStartTimeout))
 }

@@ -4,6 +4,7 @@ package worker
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -42,7 +43,9 @@ type Worker struct {
 // attempt is one try at a run.
 type attempt struct {
 	store.Run
-	number    int
+	number int
+	// resumed means that the job has been started before, also if that did not count as an attempt.
+	resumed   bool
 	publisher publish.Publisher
 	log       *slog.Logger
 }
@@ -53,13 +56,16 @@ func (w *Worker) Work(ctx context.Context, job *river.Job[store.RunJob]) error {
 	if err != nil || run.Finished {
 		return err
 	}
-	a := &attempt{Run: run, number: job.Attempt, log: w.Logger.With(
+	a := &attempt{Run: run, number: job.Attempt, resumed: job.Attempt > 1 || len(job.AttemptedBy) > 1, log: w.Logger.With(
 		"run", run.ID, "delivery", run.Delivery, "repo", run.Repo.Owner+"/"+run.Repo.Name, "pull", run.Pull.Number)}
-	if err := w.work(ctx, a); err != nil {
-		a.log.Warn("attempt failed", "attempt", a.number, "of", job.MaxAttempts, "error", err)
-		return err
+	err = w.work(ctx, a)
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return river.JobSnooze(0) // The App is stopping, which should not use up an attempt.
 	}
-	return nil
+	if err != nil {
+		a.log.Warn("attempt failed", "attempt", a.number, "of", job.MaxAttempts, "error", err)
+	}
+	return err
 }
 
 func (w *Worker) work(ctx context.Context, a *attempt) error {
@@ -93,7 +99,7 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) (err error) {
 	if a.CheckRunID != 0 {
 		return nil
 	}
-	if a.number > 1 {
+	if a.resumed {
 		// The earlier attempt's request may have taken effect without an answer.
 		if a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID); err != nil {
 			return err

@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+func TestParseCatalogTakesWhatPeopleSave(t *testing.T) {
+	const tool = `{"name":"größe","name":"twice"}`
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`{"tools":[` + tool + "]}\r\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, file := range map[string]string{
+		"a catalog":  `{"version":"2.1.0","tools":[` + tool + `],"prompts":null}`,
+		"an array":   `[` + tool + `]`,
+		"a reply":    `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `]}}`,
+		"with a BOM": "\uFEFF" + `{"tools":[` + tool + `]}`,
+		"in UTF-16":  wide,
+	} {
+		catalog, err := ParseCatalog([]byte(file))
+		if err != nil || len(catalog.Tools) != 1 || string(catalog.Tools[0]) != tool || catalog.Prompts != nil {
+			t.Errorf("%s: got %+v, %v", name, catalog, err)
+		}
+	}
+}
+
+func TestParseCatalogNamesTheFault(t *testing.T) {
+	for file, want := range map[string]string{
+		``:                                   "not JSON",
+		`{"tools":[]} {}`:                    "unexpected text after",
+		`{"Tools":[]}`:                       "none of the keys",
+		`{"tools":{}}`:                       "`tools` must be an array",
+		`{"version":2,"observations":{}}`:    "format version `2`",
+		`{"observations":{"stdoutNoise":3}}`: "`observations` is not as",
+		strings.Repeat("[", 1000):            "more than 256 levels",
+	} {
+		if _, err := ParseCatalog([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30s: got %v, want %q", file, err, want)
+		}
+	}
+}
+
+func TestASavedCatalogReadsBack(t *testing.T) {
+	saved := &Catalog{
+		ServerInfo: json.RawMessage(`null`), Instructions: json.RawMessage(`"<a>"`),
+		Tools:   []json.RawMessage{json.RawMessage(`{"a":9007199254740993,"a":2}`), json.RawMessage(`null`)},
+		Prompts: []json.RawMessage{},
+		Observations: &Observations{
+			Protocols: []string{"2026-07-28", "2025-11-25"}, StdoutNoise: []string{"ready"},
+			ListFailures: []ListFailure{{KindPrompt, "never ends"}},
+			OtherEra:     &Catalog{Tools: []json.RawMessage{json.RawMessage(`{}`)}, Observations: &Observations{}},
+		},
+	}
+	file, err := saved.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	read, err := ParseCatalog(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	canonical := cmp.Transformer("canonical", func(raw json.RawMessage) string { return jsontree.Lenient(raw).Canonical() })
+	if diff := cmp.Diff(saved, read, canonical); diff != "" {
+		t.Error(diff)
+	}
+}
