@@ -20,8 +20,12 @@ func (e *evaluator) describe(config value, keys []string, text string) (match.Ch
 	}
 	chain := unwrap(valueOf(property))
 	quoted := e.moduleOf(property).style.quoted(text)
-	if blank := blankDescription(chain); blank != nil {
-		return replacement(property, blank, quoted), true
+	if current := descriptionInForce(chain); current != nil {
+		// Words that the server did not list mean a stale build, and they are the author's to keep.
+		if words, ok := literal(current); !ok || strings.TrimSpace(words) != "" {
+			return match.Change{}, false
+		}
+		return replacement(property, current, quoted), true
 	}
 	lead, end := chainBreak(chain), chain.End
 	if chain.Is("shorthand_property_identifier") {
@@ -32,13 +36,13 @@ func (e *evaluator) describe(config value, keys []string, text string) (match.Ch
 	return insertion(property, end, "description", lead+".describe("+quoted+")"), true
 }
 
-// blankDescription is the argument of the chain's .describe(""), if that is the one in force.
-func blankDescription(chain *syntax.Node) *syntax.Node {
+// descriptionInForce is the argument of the .describe call that describes the whole chain, if any.
+func descriptionInForce(chain *syntax.Node) *syntax.Node {
 	c := asCall(chain)
 	for slices.Contains(descriptionKeepers, c.name) {
 		c = asCall(unwrap(c.receiver))
 	}
-	if text, ok := literal(c.argument(0)); ok && c.name == "describe" && strings.TrimSpace(text) == "" {
+	if c.name == "describe" {
 		return c.argument(0)
 	}
 	return nil

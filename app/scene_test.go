@@ -1,0 +1,130 @@
+package app
+
+import (
+	"context"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+type files = map[string]fake.File
+
+// sample gives one side of the demo's repository, whose server needs only a shell.
+func sample(t *testing.T, side string) files {
+	t.Helper()
+	tree, found := os.DirFS("../cmd/mcp-referee/sample/"+side), files{}
+	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(tree, path)
+		found[path] = fake.File{Content: content}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+// scene is the App, the local GitHub, and a repository with the sample on main.
+type scene struct {
+	*testing.T
+	config Config
+	app    *App
+	github *fake.GitHub
+	repo   *fake.Repo
+	pull   *fake.Pull
+}
+
+// newScene runs the tests' own scripts without a sandbox, so that it works on every host.
+func newScene(t *testing.T) *scene {
+	t.Parallel()
+	s := &scene{T: t, github: faketest.Start(t)}
+	runner, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.None, Dir: t.TempDir()})
+	s.must(err)
+	credentials := s.github.App()
+	s.config = Config{
+		Listen: "127.0.0.1:0", DataDir: t.TempDir(), GitHubURL: s.github.URL(), Sandbox: runner, Workers: 2,
+		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
+		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+	}
+	s.start()
+	t.Cleanup(func() { s.must(s.app.Close()) })
+	s.repo, err = s.github.CreateRepo("example", "server")
+	s.must(err)
+	s.commit("main", sample(t, "base"))
+	return s
+}
+
+func (s *scene) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *scene) start() {
+	s.Helper()
+	var err error
+	s.app, err = Start(s.Context(), s.config)
+	s.must(err)
+	s.github.SetWebhookURL(s.webhookURL())
+}
+
+func (s *scene) webhookURL() string { return "http://" + s.app.Addr().String() + "/webhook" }
+
+func (s *scene) commit(branch string, changes files) {
+	s.Helper()
+	_, err := s.repo.Commit(s.Context(), branch, "Change", changes)
+	s.must(err)
+}
+
+// withPolicy is the sample's config with more keys.
+func (s *scene) withPolicy(policy string) files {
+	return files{config.Path: fake.Text(string(sample(s.T, "base")[config.Path].Content) + policy + "\n")}
+}
+
+func (s *scene) open() {
+	s.Helper()
+	var err error
+	s.pull, err = s.repo.OpenPull(s.Context(), "main", "change", "Change")
+	s.must(err)
+}
+
+// propose opens a pull request with a commit for each of the changes, and gives its check.
+func (s *scene) propose(changes ...files) fake.CheckRun {
+	s.Helper()
+	for _, change := range changes {
+		s.commit("change", change)
+	}
+	s.open()
+	return s.wait(1)
+}
+
+// wait gives the nth check of the pull request's head.
+func (s *scene) wait(n int) fake.CheckRun {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), 3*time.Minute)
+	defer cancel()
+	check, err := s.repo.WaitCheck(ctx, s.pull.HeadSHA(), n)
+	s.must(err)
+	return check
+}
+
+func (s *scene) expect(check fake.CheckRun, conclusion string, phrases ...string) {
+	s.Helper()
+	for _, phrase := range append(phrases, check.Title) {
+		if check.Conclusion != conclusion || !strings.Contains(check.Summary, phrase) {
+			s.Fatalf("want %s with %q, got %s with:\n%s", conclusion, phrase, check.Conclusion, check.Summary)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package checks
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+func finding(status audit.Status, category audit.Category, line int) audit.Finding {
+	return audit.Finding{
+		Rule: "tools/title-missing", Category: category, Severity: audit.Warning, Status: status, Name: fmt.Sprint("tool", line),
+		Message: fmt.Sprint("About line ", line, "."), Location: &audit.Location{File: "a.ts", Line: line}, Fix: &audit.Fix{Question: "Is it so?"},
+	}
+}
+
+func audited(findings ...audit.Finding) audit.Server {
+	return audit.Server{Name: "s", Outcome: audit.OutcomeAudited, Score: &audit.Score{Base: new(1.0), Delta: new(0.0)}, Findings: findings}
+}
+
+func plan(t *testing.T, in Input) Plan {
+	t.Helper()
+	in.Patch = func(edits []audit.Edit) (string, error) {
+		patch := ""
+		for _, edit := range edits {
+			patch += fmt.Sprintf("patch for %d-%d\n", edit.StartLine, edit.EndLine)
+		}
+		return patch, nil
+	}
+	made, err := NewPlan(in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return made
+}
+
+func TestOnlyAPassOrNoServerLetsAMergeThrough(t *testing.T) {
+	blocked := audited()
+	blocked.Blockers = []string{"No."}
+	for name, test := range map[string]struct {
+		report     audit.Report
+		conclusion string
+		quiet      bool
+		uploads    int
+	}{
+		"old debt alone": {audit.NewReport([]audit.Server{audited(finding(audit.StatusExisting, audit.CategoryDocs, 1))}), "success", true, 1},
+		"a new warning":  {audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1))}), "success", false, 1},
+		"a fix":          {audit.NewReport([]audit.Server{audited(finding(audit.StatusFixed, audit.CategoryDocs, 1))}), "success", false, 1},
+		"no server":      {audit.NewReport(nil), "skipped", true, 0},
+		"a blocker":      {audit.NewReport([]audit.Server{blocked}), "failure", false, 1},
+		"a crash":        {audit.NewReport([]audit.Server{{Failure: &audit.Failure{Stage: audit.StageStart}}}), "failure", false, 0},
+		"our own fault":  {audit.Problem{Title: "A fault"}.Report(), "failure", false, 0},
+	} {
+		if got := plan(t, Input{Report: test.report}); got.Conclusion != test.conclusion || got.Quiet != test.quiet || len(got.SARIF) != test.uploads {
+			t.Errorf("%s: %s, quiet %v, %d uploads", name, got.Conclusion, got.Quiet, len(got.SARIF))
+		}
+	}
+}
+
+func TestOldDebtIsNotAnnotatedAndCodeScanningGetsItsSelection(t *testing.T) {
+	report := audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1), finding(audit.StatusExisting, audit.CategorySafety, 2))})
+	want := []Annotation{{Path: "a.ts", Line: 1, Level: "warning", Title: "tools/title-missing", Message: "About line 1."}}
+	if diff := cmp.Diff(want, plan(t, Input{Report: report}).Annotations); diff != "" {
+		t.Error(diff)
+	}
+	for selection, want := range map[audit.CodeScanning]int{"": 1, audit.CodeScanningAll: 2, audit.CodeScanningOff: 0} {
+		if got := strings.Count(strings.Join(plan(t, Input{Report: report, CodeScanning: selection}).SARIF, ""), `"ruleId"`); got != want {
+			t.Errorf("code-scanning %q uploads %d results, want %d", selection, got, want)
+		}
+	}
+}
+
+func TestEditsOutsideOneHunkGoToTheSummary(t *testing.T) {
+	var in Input
+	in.Diff.Add("a.ts", "@@ -7,7 +7,7 @@\n+@@ -1 +1,99 @@\n@@ -15,7 +15,7 @@ code\n@@ -22,7 +22,7 @@\n@@ -40 +40 @@\n@@ -50,2 +49,0 @@")
+	var findings []audit.Finding
+	for _, lines := range [][2]int{{6, 7}, {7, 7}, {12, 13}, {14, 14}, {21, 22}, {40, 40}, {49, 49}} {
+		f := finding(audit.StatusNew, audit.CategoryDocs, lines[0])
+		findings = append(findings, f)
+		in.Edits = append(in.Edits, audit.Edit{File: "a.ts", StartLine: lines[0], EndLine: lines[1], New: "a ```b```\r\nc\r\n", Fixes: []string{f.Fingerprint("s")}})
+	}
+	in.Report = audit.NewReport([]audit.Server{audited(findings...)})
+	got := plan(t, in)
+
+	var suggested []int
+	for _, s := range got.Suggestions {
+		suggested = append(suggested, s.StartLine, s.Line)
+	}
+	if diff := cmp.Diff([]int{7, 7, 12, 13, 40, 40}, suggested); diff != "" {
+		t.Fatal(diff)
+	}
+	if want := "```diff\npatch for 6-7\npatch for 14-14\npatch for 21-22\npatch for 49-49\n```"; !strings.Contains(got.Summary, want) {
+		t.Error(got.Summary)
+	}
+	if body := got.Suggestions[0].Body; !strings.Contains(body, "About line 7.") || !strings.HasSuffix(body, "Is it so?\n\n````suggestion\na ```b```\nc\n````\n") {
+		t.Errorf("%q", body)
+	}
+}

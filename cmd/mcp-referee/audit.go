@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+)
+
+type auditCommand struct {
+	Dir string `arg:"" optional:"" help:"The checkout to build and audit in the sandbox; the current folder by default."`
+
+	Base        string        `placeholder:"REF" help:"Compare the checkout with its merge base with REF, under REF's policy."`
+	Catalog     string        `placeholder:"FILE" help:"Audit a saved catalog, running nothing."`
+	BaseCatalog string        `placeholder:"FILE" help:"Compare a catalog or a command with this saved catalog."`
+	Config      string        `placeholder:"FILE" help:"Use this config instead of .github/mcp-referee.yml."`
+	FailOn      string        `enum:",error,warning,info,none" default:"" placeholder:"SEVERITY" help:"Fail on new findings of this severity or worse: error, warning, info or none."`
+	Timeout     time.Duration `placeholder:"DURATION" help:"Time for each stage, such as 90s; by default 10m to install or build and 30s to start or list."`
+	Env         []string      `sep:"none" placeholder:"K=V" help:"Set a variable for the server; may be repeated."`
+	Cwd         string        `placeholder:"DIR" help:"The folder in which a command runs."`
+	Source      string        `placeholder:"DIR" help:"The sources to locate findings in; paths are reported relative to it."`
+
+	Format      string `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
+	Output      string `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
+	SaveCatalog string `group:"Output" placeholder:"FILE" help:"Save what the server listed."`
+	Fix         bool   `group:"Output" help:"Show each fix as a JSON Patch, and all of them as a diff of the sources."`
+	Write       bool   `group:"Output" help:"With --fix: apply the fixes to the sources."`
+	Drafts      bool   `group:"Output" help:"With --write: also apply drafted wording and claims of safety."`
+
+	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+
+	// command is what follows "--", and nil when there is none.
+	command []string
+}
+
+func (c *auditCommand) isCheckout() bool { return c.command == nil && c.Catalog == "" }
+
+func (c *auditCommand) checkFlags() error {
+	for _, rule := range []struct {
+		broken  bool
+		message string
+	}{
+		{c.command != nil && len(c.command) == 0, "give the server's command after --, as in: audit -- node dist/index.js"},
+		{c.Dir != "" && !c.isCheckout() || c.Catalog != "" && c.command != nil, "audit one thing: a folder, a --catalog, or a command after --"},
+		{c.Base != "" && !c.isCheckout(), "--base compares a checkout; compare a catalog or a command with --base-catalog"},
+		{c.BaseCatalog != "" && c.isCheckout(), "--base-catalog compares a catalog or a command; compare a checkout with --base"},
+		{c.Cwd != "" && c.command == nil, "--cwd is for a command after --; for a checkout, set the server's `path` in the config"},
+		{c.Write && !c.Fix, "--write needs --fix"},
+		{c.Drafts && !c.Write, "--drafts needs --fix --write"},
+		{c.Write && c.Catalog != "" && c.Source == "", "--write needs the sources of the catalog; name their folder with --source"},
+		{c.Timeout < 0, "--timeout cannot be negative"},
+	} {
+		if rule.broken {
+			return errors.New(rule.message)
+		}
+	}
+	for _, pair := range c.Env {
+		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" {
+			return fmt.Errorf("--env %s is not of the form NAME=VALUE", name)
+		}
+	}
+	for _, dir := range []string{c.Dir, c.Cwd, c.Source} {
+		if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() {
+			return fmt.Errorf("%s is not a folder; audit a saved catalog with --catalog FILE, and a command with -- CMD", dir)
+		}
+	}
+	return nil
+}
+
+// projectDir is where the config is looked for and where fixes are written.
+func (c *auditCommand) projectDir() string { return cmp.Or(c.Source, c.Dir, c.Cwd, ".") }
+
+func (c *auditCommand) Run(ctx context.Context, streams console) error {
+	if err := c.checkFlags(); err != nil {
+		return err
+	}
+	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, Progress: func(step string) { streams.note("%s", step) }}
+	var result *scan.Result
+	var err error
+	if c.isCheckout() {
+		var scratch string
+		if scratch, err = os.MkdirTemp("", "mcp-referee-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		result, err = c.auditCheckout(ctx, scanner, scratch, streams)
+	} else {
+		result, err = c.auditServer(ctx, scanner, streams)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.deliver(result, streams); err != nil {
+		return err
+	}
+	switch result.Report.Verdict {
+	case audit.VerdictPass:
+		return nil
+	case audit.VerdictFail:
+		return exitStatus(exitGateNotMet)
+	default:
+		return exitStatus(exitNotAudited)
+	}
+}
+
+// auditServer audits a command or a saved catalog.
+func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, streams console) (*scan.Result, error) {
+	settings, err := c.localConfig(c.projectDir(), streams)
+	if err != nil {
+		return nil, err
+	}
+	scanner.Policy = c.withFlags(settings.Policy)
+	var base *audit.Catalog
+	if c.BaseCatalog != "" {
+		if base, _, err = readCatalog(c.BaseCatalog); err != nil {
+			return nil, err
+		}
+	}
+	if c.command != nil {
+		if c.Fix || c.Format == "sarif" {
+			scanner.Source = c.projectDir()
+		}
+		return scanner.Command(ctx, c.command, c.Cwd, base)
+	}
+
+	head, file, err := readCatalog(c.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	result, err := scanner.Catalog(ctx, head, base)
+	if err == nil && c.Format == "sarif" {
+		result.LocateInCatalog(filepath.ToSlash(relativeIfWithin(c.Catalog)), file)
+	}
+	return result, err
+}
+
+func (c *auditCommand) withFlags(policy audit.Policy) audit.Policy {
+	switch c.FailOn {
+	case "":
+	case "none":
+		policy.Gate.FailOn = audit.Off
+	default:
+		policy.Gate.FailOn = audit.Severity(c.FailOn)
+	}
+	return policy
+}
+
+func readCatalog(path string) (*audit.Catalog, []byte, error) {
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
+	}
+	catalog, err := audit.ParseCatalog(file)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return catalog, file, nil
+}
+
+// relativeIfWithin gives a path from the current folder or, for a file elsewhere, its name.
+func relativeIfWithin(path string) string {
+	here, _ := os.Getwd()
+	absolute, _ := filepath.Abs(path)
+	if relative, err := filepath.Rel(here, absolute); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return filepath.Base(path)
+}

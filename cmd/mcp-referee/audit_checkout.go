@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/mcp-referee/mcp-referee/audit/checkout"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// auditCheckout audits a copy of the work tree, made in scratch.
+func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, scratch string, streams console) (*scan.Result, error) {
+	dir := cmp.Or(c.Dir, ".")
+	repo := checkout.Open(dir)
+	trees := scan.Trees{Head: filepath.Join(scratch, "head")}
+	settings, err := c.localConfig(dir, streams)
+	if err != nil {
+		return nil, err
+	}
+	if c.Config != "" || c.Base == "" {
+		trees.Config = new(settings)
+	}
+	if c.Base != "" {
+		trees.Base = filepath.Join(scratch, "base")
+		tip, err := exportBase(ctx, repo, c.Base, trees.Base)
+		if err != nil {
+			return nil, err
+		}
+		if c.Config == "" {
+			if settings, err = configAt(ctx, repo, tip); err != nil {
+				return nil, fmt.Errorf("%s on %s: %w", config.Path, c.Base, err)
+			}
+		}
+	}
+	scanner.Policy = c.withFlags(settings.Policy)
+
+	runner, err := c.Sandbox.runner(ctx, "")
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		return nil, fmt.Errorf("%w\nFor code that you trust, --sandbox none runs it without one", err)
+	} else if err != nil {
+		return nil, err
+	}
+	for _, gap := range runner.Unenforced() {
+		streams.note("sandbox: %s", gap)
+	}
+	if err := repo.ExportWorkTree(ctx, trees.Head); err != nil {
+		return nil, fmt.Errorf("copying %s: %w", dir, err)
+	}
+	return scanner.Checkout(ctx, runner, trees)
+}
+
+// exportBase writes the merge base of HEAD and ref to dir, and gives ref's own commit.
+func exportBase(ctx context.Context, repo *checkout.Repo, ref, dir string) (tip string, err error) {
+	if tip, err = repo.Resolve(ctx, ref); err != nil {
+		return "", fmt.Errorf("--base %s names no commit here; check the name, or fetch it: %w", ref, err)
+	}
+	mergeBase, err := repo.MergeBase(ctx, tip, "HEAD")
+	if err != nil {
+		return "", fmt.Errorf("%s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
+	}
+	return tip, repo.Export(ctx, mergeBase, dir)
+}
+
+func configAt(ctx context.Context, repo *checkout.Repo, commit string) (config.Config, error) {
+	file, err := repo.ReadFile(ctx, commit, config.Path)
+	if err != nil {
+		return config.Config{}, err
+	}
+	return config.Parse(file)
+}
+
+// localConfig reads --config or, if there is one, the config of the project in dir.
+func (c *auditCommand) localConfig(dir string, streams console) (config.Config, error) {
+	path := cmp.Or(c.Config, filepath.Join(dir, config.Path))
+	var file []byte
+	var err error
+	if c.Config != "" {
+		file, err = os.ReadFile(path)
+	} else if file, err = config.ReadFile(dir); err == nil && file == nil {
+		return config.Config{}, nil
+	}
+	if err != nil {
+		return config.Config{}, fmt.Errorf("reading the config: %w", err)
+	}
+	streams.note("config: %s", path)
+	settings, err := config.Parse(file)
+	if err != nil {
+		return config.Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return settings, nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+)
+
+// deliver writes all that was asked for. One part that fails does not cost the others.
+func (c *auditCommand) deliver(result *scan.Result, streams console) error {
+	var fixErr error
+	if c.Fix {
+		fixErr = c.fix(result, streams)
+	}
+	return errors.Join(c.writeReport(result.Report, streams), c.saveCatalogs(result, streams), fixErr)
+}
+
+func (c *auditCommand) fix(result *scan.Result, streams console) (err error) {
+	everything := result.Edits(func(audit.Finding) bool { return true })
+	edits := everything
+	if c.Write && !c.Drafts {
+		edits = result.Edits(func(f audit.Finding) bool { return f.Fix.Question == "" })
+	}
+	if result.Report.Diff, err = result.Diff(edits); err != nil {
+		return err
+	}
+	if !c.Write {
+		if c.Format == "sarif" {
+			streams.note("%s", report.Printable(result.Report.Diff))
+		}
+		return nil
+	}
+	if err := scan.Write(c.projectDir(), edits); err != nil {
+		return fmt.Errorf("applying the fixes: %w", err)
+	}
+	streams.note("Fixed %d of the findings in the sources. The report is of the server before that; build and audit it again.", countFixes(edits))
+	if held := countFixes(everything) - countFixes(edits); held > 0 {
+		streams.note("Left out %d more, whose fixes are drafted wording or claims of safety. Read them with --fix, and apply them with --drafts.", held)
+	}
+	return nil
+}
+
+func countFixes(edits []audit.Edit) int {
+	count := 0
+	for _, edit := range edits {
+		count += len(edit.Fixes)
+	}
+	return count
+}
+
+func (c *auditCommand) render(r audit.Report) ([]byte, error) {
+	switch c.Format {
+	case "json":
+		return report.JSON(r)
+	case "sarif":
+		return report.SARIF(r)
+	case "markdown":
+		return []byte(report.Markdown{Patches: c.Fix}.Render(r)), nil
+	}
+	return []byte(report.Text{Patches: c.Fix}.Render(r)), nil
+}
+
+func (c *auditCommand) writeReport(r audit.Report, streams console) error {
+	rendered, err := c.render(r)
+	if err != nil {
+		return err
+	}
+	if c.Output != "" || c.Format == "json" || c.Format == "sarif" {
+		streams.note("%s", report.Headline(r))
+	}
+	var fileErr error
+	if c.Output != "" && c.Output != "-" {
+		if fileErr = os.WriteFile(c.Output, rendered, 0o644); fileErr == nil {
+			return nil
+		}
+		fileErr = fmt.Errorf("the report went to stdout, since --output failed: %w", fileErr)
+	}
+	_, err = streams.out.Write(rendered)
+	return errors.Join(fileErr, err)
+}
+
+var notInFileName = regexp.MustCompile(`[^\w.-]+`)
+
+// saveCatalogs puts the server's name into the file's when there are several.
+func (c *auditCommand) saveCatalogs(result *scan.Result, streams console) error {
+	if c.SaveCatalog == "" {
+		return nil
+	}
+	for i, server := range result.Report.Servers {
+		if server.Outcome != audit.OutcomeAudited {
+			streams.note("No catalog is saved for a server that was not audited.")
+			continue
+		}
+		path := c.SaveCatalog
+		if extension := filepath.Ext(path); len(result.Report.Servers) > 1 {
+			path = strings.TrimSuffix(path, extension) + "." + notInFileName.ReplaceAllString(server.Name, "_") + extension
+		}
+		file, err := result.Catalogs[i].Encode()
+		if err == nil {
+			err = os.WriteFile(path, file, 0o644)
+		}
+		if err != nil {
+			return fmt.Errorf("saving the catalog: %w", err)
+		}
+		streams.note("saved the catalog to %s", path)
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// sample has a repository's files under base, and those that a pull request changes under head.
+//
+//go:embed all:sample
+var sample embed.FS
+
+const demoBranch = "change"
+
+type demoCommand struct {
+	Repo string `type:"existingdir" placeholder:"DIR" help:"Use this local git repository instead of the bundled sample."`
+	Base string `placeholder:"REF" help:"With --repo: the branch that the pull request is against; main by default."`
+	Head string `placeholder:"REF" help:"With --repo: the commit that the pull request proposes; HEAD by default."`
+
+	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+}
+
+func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
+	if c.Repo == "" && (c.Base != "" || c.Head != "") {
+		return errors.New("--base and --head name commits of a repository; give it with --repo")
+	}
+	runner, err := c.runner(ctx, streams)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "mcp-referee-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	github, err := fake.Start(fake.Options{Dir: filepath.Join(dir, "github")})
+	if err != nil {
+		return err
+	}
+	defer github.Close()
+	credentials := github.App()
+	referee, err := app.Start(ctx, app.Config{
+		Listen: "127.0.0.1:0", DataDir: filepath.Join(dir, "data"), GitHubURL: github.URL(), Sandbox: runner,
+		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
+		Logger: slog.New(progressLog{streams}),
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, referee.Close()) }()
+	github.SetWebhookURL("http://" + referee.Addr().String() + "/webhook")
+	streams.note("A local GitHub is at %s, and the App at http://%s.", github.URL(), referee.Addr())
+
+	repo, pull, err := c.openPull(ctx, github, streams)
+	if err != nil {
+		return err
+	}
+	for _, delivery := range github.Deliveries() {
+		if delivery.Status/100 != 2 {
+			return fmt.Errorf("the App did not take the webhook (status %d) %s", delivery.Status, delivery.Error)
+		}
+	}
+	check, err := repo.WaitCheck(ctx, pull.HeadSHA(), 1)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprint(streams.out, showPosted(check, pull, repo.Analyses()))
+	return err
+}
+
+// runner does without a sandbox only for the bundled sample, which is our own code.
+func (c *demoCommand) runner(ctx context.Context, streams console) (*sandbox.Runner, error) {
+	if c.Repo != "" {
+		return c.Sandbox.confinedRunner(ctx, "")
+	}
+	runner, err := c.Sandbox.runner(ctx, "")
+	if errors.Is(err, sandbox.ErrUnavailable) && sandbox.Backend(c.Sandbox.Sandbox) == sandbox.Auto {
+		streams.note("%v", err)
+		runner, err = sandbox.New(ctx, sandbox.Options{Backend: sandbox.None})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if runner.Backend() == sandbox.None {
+		streams.note("The demo runs its own sample WITHOUT a sandbox. `serve` never does that: it refuses to start.")
+	} else {
+		streams.note("The sample runs in a %s sandbox.", runner.Backend())
+	}
+	return runner, nil
+}
+
+func (c *demoCommand) openPull(ctx context.Context, github *fake.GitHub, streams console) (*fake.Repo, *fake.Pull, error) {
+	repo, err := github.CreateRepo("example", "server")
+	if err != nil {
+		return nil, nil, err
+	}
+	title := "Add a tool that deletes a note"
+	if c.Repo == "" {
+		streams.note("The sample is a TypeScript server. So that it needs no Node.js or download, a shell script replays what it lists.")
+		err = errors.Join(commitSample(ctx, repo, "base", "main"), commitSample(ctx, repo, "head", demoBranch))
+	} else {
+		base, head := cmp.Or(c.Base, "main"), cmp.Or(c.Head, "HEAD")
+		title = fmt.Sprintf("Merge %s into %s", head, base)
+		err = errors.Join(c.importRef(ctx, repo, "--base", base, "main"), c.importRef(ctx, repo, "--head", head, demoBranch))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	streams.note("Opening a pull request: %s.", title)
+	pull, err := repo.OpenPull(ctx, "main", demoBranch, title)
+	return repo, pull, err
+}
+
+func (c *demoCommand) importRef(ctx context.Context, repo *fake.Repo, flag, ref, branch string) error {
+	if _, err := repo.Import(ctx, c.Repo, ref, branch); err != nil {
+		return fmt.Errorf("%s %s must name a commit of a full clone at %s: %w", flag, ref, c.Repo, err)
+	}
+	return nil
+}
+
+func commitSample(ctx context.Context, repo *fake.Repo, side, branch string) error {
+	files := map[string]fake.File{}
+	prefix := "sample/" + side
+	err := fs.WalkDir(sample, prefix, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := sample.ReadFile(path)
+		files[strings.TrimPrefix(path, prefix+"/")] = fake.File{Content: content}
+		return err
+	})
+	if err == nil {
+		_, err = repo.Commit(ctx, branch, "Sample "+side, files)
+	}
+	return err
+}

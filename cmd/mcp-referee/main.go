@@ -1,0 +1,85 @@
+// Command mcp-referee audits Model Context Protocol servers, on the command line and as a GitHub App.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitGateNotMet = 1
+	exitNotAudited = 2
+)
+
+type commands struct {
+	Audit   auditCommand     `cmd:"" help:"Audit a checkout, a command (audit -- CMD...) or a saved catalog."`
+	Rules   rulesCommand     `cmd:"" help:"List the rules, or explain one."`
+	Mock    mockCommand      `cmd:"" help:"Serve an example MCP server on stdio."`
+	Demo    demoCommand      `cmd:"" help:"Run the App against a local GitHub, open a pull request and show what was posted."`
+	Serve   serveCommand     `cmd:"" help:"Run the GitHub App."`
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// console is where a command writes: its result to out, and progress to err.
+type console struct{ out, err io.Writer }
+
+func (c console) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(c.err, format+"\n", args...)
+}
+
+// exitStatus ends the program with a status, when the output has already said why.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	os.Exit(run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, streams console) int {
+	var cli commands
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	// To kong, what follows "--" looks like the folder to audit.
+	if split := slices.Index(args, "--"); split > 0 && args[0] == "audit" {
+		args, cli.Audit.command = args[:split], args[split+1:]
+	}
+	parser := kong.Must(&cli,
+		kong.Name("mcp-referee"), kong.Description("Finds what a model or a client will trip over in an MCP server."),
+		kong.Vars{"version": version()}, kong.Writers(streams.out, streams.err),
+		kong.BindFor(ctx), kong.Bind(streams), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	command, err := parser.Parse(args)
+	if err == nil {
+		err = command.Run()
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		streams.note("mcp-referee: %v", err)
+		return exitNotAudited
+	}
+	return 0
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

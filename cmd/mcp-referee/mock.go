@@ -1,0 +1,16 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/mcp-referee/mcp-referee/audit/mock"
+)
+
+type mockCommand struct {
+	Name string `arg:"" enum:"clean,vulnerable,noisy" help:"clean has no findings, vulnerable has poisoned text and false hints, and noisy logs to stdout."`
+}
+
+func (c *mockCommand) Run(ctx context.Context) error {
+	return mock.Serve(ctx, c.Name, os.Stdin, os.Stdout)
+}
