@@ -69,7 +69,7 @@ func (a *App) accept(ctx context.Context, delivery store.Delivery) (answer strin
 		return "Nothing to do for this event.", err
 	}
 	if wanted.pull.Number == 0 {
-		found := false
+		var found bool
 		if wanted.pull, found, err = a.store.LatestPull(ctx, wanted.repo.ID, wanted.pull.HeadSHA); !found {
 			return "This commit has never been audited for a pull request.", err
 		}

@@ -34,8 +34,9 @@ func (s Severity) rank() int {
 		return 2
 	case Info:
 		return 1
+	default:
+		return 0
 	}
-	return 0
 }
 
 // Category groups rules by what their findings put at risk.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Off, as a rule's severity, turns the rule off. As a gate's FailOn it lets every finding pass.
+// Off is the severity of a rule that is turned off. As a gate's FailOn it lets every finding pass.
 const Off Severity = "off"
 
 // Policy is the part of the config that a pull request cannot change for itself. The zero

@@ -24,11 +24,11 @@ func audited(findings ...audit.Finding) audit.Server {
 func plan(t *testing.T, in Input) Plan {
 	t.Helper()
 	in.Patch = func(edits []audit.Edit) (string, error) {
-		patch := ""
+		var patch strings.Builder
 		for _, edit := range edits {
-			patch += fmt.Sprintf("patch for %d-%d\n", edit.StartLine, edit.EndLine)
+			fmt.Fprintf(&patch, "patch for %d-%d\n", edit.StartLine, edit.EndLine)
 		}
-		return patch, nil
+		return patch.String(), nil
 	}
 	made, err := NewPlan(in)
 	if err != nil {

@@ -27,13 +27,8 @@ type Trees struct {
 // Checkout builds and starts each server of the head and of the base in the sandbox, and
 // compares them. How to do that comes from each tree's own config; the policy never does.
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
-	headConfig, fault := trees.config(trees.Head)
-	if fault != nil {
-		problem := audit.Problem{
-			Title:    "The config is not valid",
-			Message:  fmt.Sprintf("`%s`, line %d: %s", config.Path, fault.Line, fault.Message),
-			Location: &audit.Location{File: config.Path, Line: fault.Line, Precision: audit.PrecisionExact},
-		}
+	headConfig, problem := trees.config(trees.Head)
+	if problem != nil {
 		return &Result{Report: problem.Report()}, nil
 	}
 	heads, err := recipe.Find(trees.Head, headConfig.Servers)
@@ -82,17 +77,26 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	return result, err
 }
 
-func (t Trees) config(dir string) (config.Config, *config.Error) {
+func (t Trees) config(dir string) (config.Config, *audit.Problem) {
 	if t.Config != nil {
 		return *t.Config, nil
 	}
+	var parsed config.Config
 	content, err := config.ReadFile(dir)
-	if err != nil {
-		return config.Config{}, &config.Error{Line: 1, Message: "The file cannot be read: " + text.Quote(err.Error()) + "."}
+	if err == nil {
+		if parsed, err = config.Parse(content); err == nil {
+			return parsed, nil
+		}
 	}
-	parsed, err := config.Parse(content)
-	fault, _ := errors.AsType[*config.Error](err)
-	return parsed, fault
+	fault, located := errors.AsType[*config.Error](err)
+	if !located {
+		fault = &config.Error{Line: 1, Message: "The file cannot be read: " + text.Quote(err.Error()) + "."}
+	}
+	return config.Config{}, &audit.Problem{
+		Title:    "The config is not valid",
+		Message:  fmt.Sprintf("`%s`, %s", config.Path, fault),
+		Location: &audit.Location{File: config.Path, Line: fault.Line, Precision: audit.PrecisionExact},
+	}
 }
 
 // matchServers finds each head server's counterpart by name or else by folder, so that one which

@@ -35,11 +35,7 @@ func TestTheOfficialServers(t *testing.T) {
 		name                        string
 		tools, undescribed, classic int
 	}{{"everything", 17, 1, 80}, {"memory", 9, 4, 66}, {"filesystem", 14, 18, 38}}
-	install := "echo {} >package.json; npm install --ignore-scripts --no-audit"
-	for _, w := range want {
-		install += " @modelcontextprotocol/server-" + w.name + "@" + officialVersion
-	}
-	shell(t, dir, install)
+	shell(t, dir, "echo {} >package.json; npm install --ignore-scripts --no-audit $(printf '@modelcontextprotocol/server-%s@"+officialVersion+" ' everything memory filesystem)")
 	for _, w := range want {
 		server := auditOffline(t, dir, "node_modules/@modelcontextprotocol/server-"+w.name+"/dist/index.js")
 		undescribed := countRule(server, "tools/parameter-description-missing")

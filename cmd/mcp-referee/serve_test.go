@@ -34,10 +34,10 @@ type deployment struct {
 
 // deploy imports the main branch of the git repository in dir.
 func deploy(t *testing.T, dir string, env ...string) *deployment {
-	d := &deployment{T: t, github: faketest.Start(t), dataDir: t.TempDir()}
+	d := &deployment{T: t, github: faketest.Start(t), dataDir: t.TempDir(), env: env}
 	app := d.github.App()
 	write(t, d.dataDir, "key.pem", string(app.PrivateKeyPEM))
-	d.env = append(env, "REFEREE_LISTEN=127.0.0.1:0", "REFEREE_DATA_DIR="+d.dataDir, "REFEREE_GITHUB_URL="+d.github.URL(),
+	d.env = append(d.env, "REFEREE_LISTEN=127.0.0.1:0", "REFEREE_DATA_DIR="+d.dataDir, "REFEREE_GITHUB_URL="+d.github.URL(),
 		fmt.Sprint("REFEREE_APP_ID=", app.ID), "REFEREE_PRIVATE_KEY_FILE="+filepath.Join(d.dataDir, "key.pem"), "REFEREE_WEBHOOK_SECRET="+app.WebhookSecret)
 	var err error
 	d.repo, err = d.github.CreateRepo("example", "server")

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// MaxAttempts, with River's backoff, keeps trying to answer through half a day of GitHub's trouble.
+	// MaxAttempts keeps a run trying, with River's backoff, through half a day of GitHub's trouble.
 	MaxAttempts = 13
 	// JobTimeout leaves time to publish after the longest audit.
 	JobTimeout = auditTimeout + 15*time.Minute

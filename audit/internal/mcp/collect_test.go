@@ -251,8 +251,8 @@ func TestPages(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := collect(t, func(e exchange) string { return on(map[string]string{"tools/list": test.pages[e.cursor()]})(e) })
 			reason := ""
-			for _, failed := range o.catalog.Observations.ListFailures {
-				reason += failed.Reason
+			if failed := o.catalog.Observations.ListFailures; len(failed) > 0 {
+				reason = failed[0].Reason
 			}
 			if toolNames(o.catalog) != test.tools || reason != test.failure || o.failure != nil {
 				t.Errorf("tools %q, list failure %q, failure %+v", toolNames(o.catalog), reason, o.failure)
