@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path"
@@ -30,7 +29,7 @@ const initThreads = 8
 func (s *bwrapSite) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
 	s.started++
 	j := &bwrapJob{site: s, exited: make(chan struct{})}
-	if err := s.launch(j, cmd.Registries, std); err != nil {
+	if err := s.launch(j, cmd, std); err != nil {
 		j.release()
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
@@ -41,7 +40,7 @@ func (s *bwrapSite) start(ctx context.Context, cmd Command, std childStreams) (j
 }
 
 // launch starts bwrap, whose first process then waits to be told what to run.
-func (s *bwrapSite) launch(j *bwrapJob, registries bool, std childStreams) (err error) {
+func (s *bwrapSite) launch(j *bwrapJob, cmd Command, std childStreams) (err error) {
 	name := fmt.Sprintf("%s-%d", filepath.Base(s.dir), s.started)
 	j.group, err = s.cgroups.Create(name, filepath.Join(s.dir, cgroupJournal), cgroup.Limits{
 		MemoryBytes: s.limits.MemoryBytes,
@@ -52,13 +51,13 @@ func (s *bwrapSite) launch(j *bwrapJob, registries bool, std childStreams) (err 
 		return err
 	}
 	var socket string
-	if registries {
+	if cmd.Registries {
 		socket = filepath.Join(s.dir, fmt.Sprintf("proxy-%d.sock", s.started))
 		listener, err := egress.ListenUnix(socket)
 		if err != nil {
 			return err
 		}
-		j.proxy = egress.Serve(listener, egress.Policy{Allowed: s.registries.allowed(), Upstream: http.ProxyFromEnvironment, Notes: std.notes})
+		j.proxy = egress.Serve(listener, s.registries.policy(cmd, std.notes))
 		if err := s.owner.Take(socket); err != nil {
 			return err
 		}

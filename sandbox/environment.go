@@ -5,7 +5,9 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,9 +41,10 @@ type registryAccess struct {
 	caBundle []byte
 }
 
-func newRegistryAccess(registries []string, caFile string) (*registryAccess, error) {
+func newRegistryAccess(opts Options) (*registryAccess, error) {
+	caFile := opts.CABundle
 	access := &registryAccess{clients: sync.OnceValue(egress.HostClients)}
-	for _, registry := range registries {
+	for _, registry := range opts.Registries {
 		address, err := egress.ParseAddress(registry)
 		if err != nil {
 			return nil, err
@@ -59,8 +62,9 @@ func newRegistryAccess(registries []string, caFile string) (*registryAccess, err
 	return access, nil
 }
 
-func (a *registryAccess) allowed() []egress.Address {
-	return slices.Concat(a.clients().Addresses(), a.extra)
+// policy is the proxy's policy for one command. Refusals are told to notes.
+func (a *registryAccess) policy(_ Command, notes io.Writer) egress.Policy {
+	return egress.Policy{Allowed: slices.Concat(a.clients().Addresses(), a.extra), Upstream: http.ProxyFromEnvironment, Notes: notes}
 }
 
 // clientEnv points package clients at the registries and at caFile, if any.

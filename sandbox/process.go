@@ -21,6 +21,8 @@ type Command struct {
 	Env []string
 	// Registries lets the command reach package registries through a proxy.
 	Registries bool
+	// Credentials lets the proxy log in to private registries for the command.
+	Credentials bool
 	// Stderr receives standard error, and a line for each host that the proxy
 	// refuses. If it is nil, or once it fails, the output is dropped.
 	Stderr io.Writer

@@ -42,6 +42,12 @@ type Options struct {
 	// Registries lists hosts ("host" means port 443, or "host:port") and URLs
 	// to allow, beside those in the settings of the host's package clients.
 	Registries []string
+	// Mirrors replace the registries in those settings. Each is "npm=URL",
+	// "pypi=URL" or "go=URL".
+	Mirrors []string
+	// CredentialsFile is a file in netrc format with logins for private
+	// registries. They never enter the sandbox.
+	CredentialsFile string
 }
 
 // Runner opens workspaces. It is safe for concurrent use and holds nothing
@@ -84,7 +90,7 @@ func New(ctx context.Context, opts Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	registries, err := newRegistryAccess(opts.Registries, opts.CABundle)
+	registries, err := newRegistryAccess(opts)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package config
 
 import (
 	"fmt"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -34,6 +35,8 @@ type Server struct {
 	// Install and Build are nil when left out, and empty when there is no such step.
 	Install, Build *string
 	Start          string
+	// Runtime, Dockerfile and URL are as in audit.Recipe.
+	Runtime, Dockerfile, URL string
 	// Env holds K=V pairs.
 	Env []string
 }
@@ -93,8 +96,13 @@ func readServers(list node) []Server {
 			field{"build", func(n node) { server.Build = new(strings.TrimSpace(n.text())) }},
 			field{"start", func(n node) { server.Start = strings.TrimSpace(n.text()) }},
 			field{"env", func(n node) { server.Env = readEnv(n) }},
-			unsupported("url"),
+			field{"runtime", func(n node) { server.Runtime = readRuntime(n) }},
+			field{"dockerfile", func(n node) { server.Dockerfile = readPath(n) }},
+			field{"url", func(n node) { server.URL = readURL(n) }},
 		)
+		if server.Dockerfile != "" && (server.Runtime != "" || server.Install != nil || server.Build != nil) {
+			entry.fail("A `dockerfile` takes the place of `runtime`, `install` and `build`. Remove it or them.")
+		}
 		if server.Name != "" && slices.ContainsFunc(servers, func(s Server) bool { return s.Name == server.Name }) {
 			entry.fail("Two servers are named %s. Give each its own name.", text.Quote(server.Name))
 		}
@@ -115,9 +123,27 @@ func readName(n node) string {
 func readPath(n node) string {
 	folder := path.Clean(strings.ReplaceAll(n.text(), `\`, "/"))
 	if path.IsAbs(folder) || folder == ".." || strings.HasPrefix(folder, "../") {
-		n.fail("`path` is %s, which is outside the repository. Give a folder relative to its root, such as `packages/mcp`.", text.Quote(n.text()))
+		n.fail("%s is %s, which is outside the repository. Give a path from its root, such as `packages/mcp`.", n.label(), text.Quote(n.text()))
 	}
 	return folder
+}
+
+var runtimeName = regexp.MustCompile(`^(node|bun|python|go)(@\d+(\.\d+){0,2})?$`)
+
+func readRuntime(n node) string {
+	if !runtimeName.MatchString(n.text()) {
+		n.fail("`runtime` is %s. Give `node`, `bun`, `python` or `go`, with a version if you like, as in `node@22`.", text.Quote(n.text()))
+	}
+	return n.text()
+}
+
+// readURL allows only what leads to the server itself, since the sandbox has no other network.
+func readURL(n node) string {
+	address, err := url.Parse(n.text())
+	if err != nil || address.Scheme != "http" || address.User != nil || !slices.Contains([]string{"127.0.0.1", "localhost", "::1", "0.0.0.0"}, address.Hostname()) {
+		n.fail("`url` is %s. Give the address at which the server listens inside the sandbox, such as `http://127.0.0.1:3000/mcp`.", text.Quote(n.text()))
+	}
+	return n.text()
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

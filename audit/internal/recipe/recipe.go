@@ -16,12 +16,42 @@ import (
 
 // Server is a server of a checkout.
 type Server struct {
-	Name   string
+	Name string
+	// Recipe is complete: as a config entry, it builds and starts the server.
 	Recipe audit.Recipe
+	// Dependencies, if set, is tried in place of Recipe.Install.
+	Dependencies *Dependencies
+	// CompilerCache is a folder under HOME that is worth keeping from one build to the next. It
+	// is set only when the build runs none of the repository's code, which could poison it.
+	CompilerCache string
+	// Configured means that the config lists the server, and StartConfigured that it says how to start it.
+	Configured, StartConfigured bool
+	// Arguments are what the repository's other manifests put after the start command, best first.
+	Arguments [][]string
+	// Variables are the names in the repository's example environment files and manifests that
+	// may need a placeholder.
+	Variables []string
 	// Anchors are files that stand for the server as a whole, best first. They may not exist.
 	Anchors []string
 	// Unsupported says why there is no way to start the server, and is empty when there is one.
 	Unsupported string
+}
+
+// Dependencies is an install that sees only the files that decide it. Its result is a function
+// of them, so it can be kept for the next commit, which the rest of a checkout cannot poison.
+type Dependencies struct {
+	// Files are sorted by path.
+	Files []File
+	// Install runs in the recipe's Path, with the registries. The checkout is then copied over its result.
+	Install string
+	// Finish, if set, runs after that, without network.
+	Finish string
+}
+
+// File is a file with its path from the repository's root.
+type File struct {
+	Path    string
+	Content []byte
 }
 
 // Find gives the configured servers, completed by detection, or the detected ones if none is.
@@ -63,7 +93,8 @@ func complete(root *os.Root, entry config.Server, projects []*project) Server {
 	}
 	server.Name = cmp.Or(entry.Name, server.Name)
 	server.Anchors = append(server.Anchors, config.Path)
-	server.Recipe.Env = entry.Env
+	server.Configured, server.StartConfigured = true, entry.Start != ""
+	server.Recipe.Env, server.Recipe.URL = entry.Env, entry.URL
 	server.Recipe.Start = cmp.Or(entry.Start, server.Recipe.Start)
 	if entry.Install != nil {
 		server.Recipe.Install = *entry.Install
