@@ -109,7 +109,7 @@ func (c collector) visit(ctx context.Context, open handshake, patience time.Dura
 }
 
 func startMessage(err error, timeout time.Duration) string {
-	const advice = " It must keep running and speak MCP on stdin and stdout, one JSON message a line; check the arguments and variables that it is started with."
+	const advice = " It must keep running and speak MCP on stdin and stdout, or at its `url`; check the arguments and variables that it is started with."
 	var refused *refusal
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

@@ -116,10 +116,19 @@ func introduction(result *jsontree.Value) *audit.Catalog {
 	}
 }
 
+func offer() params {
+	return params{ProtocolVersion: revision.Legacy, Capabilities: clientCapabilities, ClientInfo: clientInfo}
+}
+
+// Identity is all that a server learns about this client, and so may shape what it lists.
+func Identity() string {
+	return revision.Legacy + revision.Modern + string(clientCapabilities) + string(clientInfo)
+}
+
 // initialize does the legacy handshake. unanswered is a server/discover that may yet be answered.
 func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Catalog, error) {
-	offer := params{ProtocolVersion: revision.Legacy, Capabilities: clientCapabilities, ClientInfo: clientInfo}
-	id, err := s.request(ctx, "initialize", offer)
+	offered := offer()
+	id, err := s.request(ctx, "initialize", offered)
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +140,8 @@ func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Cat
 		answer, err = s.await(ctx, id)
 	}
 	if older := newestLegacy(answer.failure.Get("data", "supported")); err == nil && older != "" {
-		offer.ProtocolVersion = older
-		answer, err = s.call(ctx, "initialize", offer)
+		offered.ProtocolVersion = older
+		answer, err = s.call(ctx, "initialize", offered)
 	}
 	switch {
 	case err != nil:

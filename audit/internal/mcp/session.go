@@ -48,7 +48,7 @@ func (r reply) refusal() string {
 	if !r.failure.Get("message").HasText() {
 		return "error " + text.Quote(r.failure.Canonical())
 	}
-	return "error " + text.Quote(r.code()+" "+r.failure.Get("message").Text())
+	return "error " + text.Quote(strings.Trim(r.code(), `"`)+" "+r.failure.Get("message").Text())
 }
 
 type outgoing struct {

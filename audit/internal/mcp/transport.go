@@ -76,7 +76,12 @@ func (s *stdio) read(stdout io.Reader) error {
 	case limited.N == 0:
 		return fmt.Errorf("wrote more than %d MiB to stdout", maxOutputBytes>>20)
 	}
-	if err := s.process.Wait(); err != nil {
+	return exitReason(s.process)
+}
+
+// exitReason waits for the process to end, and says how it did.
+func exitReason(process Process) error {
+	if err := process.Wait(); err != nil {
 		return fmt.Errorf("ended (%w)", err)
 	}
 	return errors.New("ended (exit status 0)")
