@@ -5,14 +5,13 @@ package checkout
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -47,36 +46,6 @@ func Init(ctx context.Context, dir string) (*Repo, error) {
 	return repo, err
 }
 
-// Remote is a repository to fetch from over HTTP.
-type Remote struct {
-	URL string
-	// Token is an installation token. It reaches git through its environment alone.
-	Token string
-	// CABundle is a file of certificates to trust instead of the host's.
-	CABundle string
-}
-
-// Fetch gets the commits that the refspecs name, without their history.
-func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
-	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
-	settings := [][2]string{
-		{"http." + remote.URL + ".extraHeader", "Authorization: Basic " + credentials},
-		{"http.followRedirects", "false"},
-		{"gc.auto", "0"},
-		{"maintenance.auto", "false"},
-	}
-	env := []string{"GIT_ALLOW_PROTOCOL=http:https", "GIT_CONFIG_COUNT=" + strconv.Itoa(len(settings))}
-	for i, setting := range settings {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
-	}
-	if remote.CABundle != "" {
-		env = append(env, "GIT_SSL_CAINFO="+remote.CABundle)
-	}
-	args := []string{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", remote.URL}
-	_, err := r.run(ctx, env, append(args, refspecs...)...)
-	return err
-}
-
 // Resolve gives the id of the commit that a branch, tag or id names.
 func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	id, err := r.run(ctx, nil, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
@@ -95,6 +64,9 @@ func (r *Repo) command(ctx context.Context, env []string, args ...string) *exec.
 	cmd := exec.CommandContext(ctx, "git", append(guards, args...)...)
 	cmd.Dir = r.dir
 	cmd.Env = slices.Concat(r.env, []string{"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"}, env)
+	// A fetch is several processes, and all of them must stop.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 	return cmd
 }
@@ -126,7 +98,7 @@ func (r *Repo) run(ctx context.Context, env []string, args ...string) ([]byte, e
 	case stdout.full:
 		return nil, errTooManyFiles
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("git %s: %w", args[0], ctx.Err())
+		return nil, fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("git is not on the PATH; install it")
 	}

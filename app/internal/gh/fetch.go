@@ -81,7 +81,7 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 // fetchPatiently keeps to the same token, which git may not know for its first seconds.
 func fetchPatiently(ctx context.Context, git *checkout.Repo, remote checkout.Remote, refspecs ...string) error {
 	err := git.Fetch(ctx, remote, refspecs...)
-	for try, wait := 1, time.Second; err != nil && try < maxTries && sleep(ctx, wait) == nil; try, wait = try+1, wait*2 {
+	for try, wait := 1, time.Second; err != nil && !errors.Is(err, checkout.ErrRefused) && try < maxTries && sleep(ctx, wait) == nil; try, wait = try+1, wait*2 {
 		err = git.Fetch(ctx, remote, refspecs...)
 	}
 	return err

@@ -1,0 +1,82 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+const (
+	defaultMaxFetchBytes = 1 << 30
+	fetchSizePoll        = 100 * time.Millisecond
+)
+
+// Remote is a repository to fetch from over HTTP.
+type Remote struct {
+	URL string
+	// Token is an installation token. It reaches git through its environment alone.
+	Token string
+	// CABundle is a file of certificates to trust instead of the host's.
+	CABundle string
+	// MaxBytes bounds all that is fetched into one repository; 1 GiB when zero.
+	MaxBytes int64
+}
+
+// Fetch gets the commits that the refspecs name, without their history, into a repository made by Init.
+func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
+	limit := cmp.Or(remote.MaxBytes, defaultMaxFetchBytes)
+	tooLarge := fmt.Errorf("%w: its commits are larger than %d MiB", ErrRefused, limit>>20)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		for r.packedBytes() <= limit {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(fetchSizePoll):
+			}
+		}
+		stop(tooLarge)
+	}()
+
+	args := []string{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", remote.URL}
+	_, err := r.run(ctx, remote.env(), append(args, refspecs...)...)
+	if r.packedBytes() > limit {
+		return tooLarge
+	}
+	return err
+}
+
+func (remote Remote) env() []string {
+	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
+	settings := [][2]string{
+		{"http." + remote.URL + ".extraHeader", "Authorization: Basic " + credentials},
+		{"http.followRedirects", "false"},
+		{"fetch.unpackLimit", "1"}, // Everything stays in packs, where it is measured.
+		{"gc.auto", "0"},
+		{"maintenance.auto", "false"},
+	}
+	env := []string{"GIT_ALLOW_PROTOCOL=http:https", "GIT_CONFIG_COUNT=" + strconv.Itoa(len(settings))}
+	for i, setting := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	if remote.CABundle != "" {
+		env = append(env, "GIT_SSL_CAINFO="+remote.CABundle)
+	}
+	return env
+}
+
+func (r *Repo) packedBytes() (total int64) {
+	packs, _ := os.ReadDir(filepath.Join(r.dir, "objects", "pack"))
+	for _, pack := range packs {
+		if info, err := pack.Info(); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
+}
