@@ -1,0 +1,65 @@
+package cache
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func put(store *Store, key Key, content string) error {
+	return store.Put(key, func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	})
+}
+
+func get(store *Store, key Key) string {
+	file := store.Get(key)
+	if file == nil {
+		return "-"
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(file)
+	return string(content)
+}
+
+func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
+	store, err := Open(t.TempDir(), 10)
+	if err := errors.Join(err, put(store, "a", "aaaa"), put(store, "b", "bbbb")); err != nil {
+		t.Fatal(err)
+	}
+	get(store, "a")
+	if err := put(store, "c", "cccc"); err != nil {
+		t.Fatal(err)
+	}
+	if err := put(store, "a", "larger than the budget"); err == nil {
+		t.Error("an entry may exceed the budget")
+	}
+	if got := get(store, "a") + get(store, "b") + get(store, "c"); got != "aaaa-cccc" || len(store.files(partialSuffix)) > 0 {
+		t.Errorf("got %s and %v", got, store.files(partialSuffix))
+	}
+}
+
+func TestOpenRemovesOnlyWhatDeadWritersLeft(t *testing.T) {
+	dir := t.TempDir()
+	store, err := Open(dir, 10)
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "dead"+partialSuffix), nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	err = store.Put("a", func(w io.Writer) error {
+		_, openErr := Open(dir, 10)
+		_, err := io.WriteString(w, "live")
+		return errors.Join(openErr, err)
+	})
+	if err != nil || get(store, "a") != "live" || len(store.files(partialSuffix)) > 0 {
+		t.Errorf("got %s and %v: %v", get(store, "a"), store.files(partialSuffix), err)
+	}
+}
+
+func TestKeysDoNotRunTogether(t *testing.T) {
+	if KeyOf("ab", "c") == KeyOf("a", "bc") {
+		t.Error("the parts' borders do not count")
+	}
+}
