@@ -8,7 +8,7 @@ import (
 )
 
 func BenchmarkEmptyCommand(b *testing.B) {
-	w, err := sandboxtest.Runner(b).Open(b.Context(), b.TempDir())
+	w, err := sandboxtest.Runner(b).Open(b.Context(), sandbox.Spec{Files: b.TempDir()})
 	if err != nil {
 		b.Fatal(err)
 	}

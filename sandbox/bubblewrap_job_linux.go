@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -117,6 +118,12 @@ func (j *bwrapJob) kill() {
 		j.killed = true
 		_ = j.first.Kill() // fails only if it is dead
 	})
+}
+
+func (j *bwrapJob) ports(ctx context.Context) ([]int, error) { return j.control.Ports(ctx) }
+
+func (j *bwrapJob) dial(ctx context.Context, port int) (net.Conn, error) {
+	return j.control.Dial(ctx, port)
 }
 
 // awaitExit disarms kill, since the process id may now become someone else's.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -83,7 +84,7 @@ func (b *bubblewrap) probe(ctx context.Context, parent string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, empty.release()) }()
-	w, err := openWorkspace(ctx, b, parent, empty.dir)
+	w, err := openWorkspace(ctx, b, parent, Spec{Files: empty.dir})
 	if err != nil {
 		return err
 	}
@@ -141,6 +142,10 @@ func (b *bubblewrap) unenforced() []string {
 	return gaps
 }
 
+func (b *bubblewrap) identity(context.Context, runtimeName) (string, error) {
+	return b.toolchains.Digest(), nil
+}
+
 // bwrapSite is a workspace of the Bubblewrap back end.
 type bwrapSite struct {
 	*bubblewrap
@@ -152,15 +157,12 @@ type bwrapSite struct {
 	started int
 }
 
-func (b *bubblewrap) open(ctx context.Context, dir, files string) (site, error) {
+func (b *bubblewrap) open(ctx context.Context, dir string, spec Spec) (site, error) {
 	s := &bwrapSite{bubblewrap: b, dir: dir, folders: foldersIn(dir)}
 	if os.Geteuid() == 0 {
 		s.owner = payloadUsers.take()
 	}
-	err := s.folders.fill(ctx, files, tree.CopyOptions{Owner: s.owner, MaxBytes: b.limits.DiskBytes})
-	if errors.Is(err, tree.ErrTooLarge) {
-		err = &LimitError{Limit: LimitDisk, Value: b.limits.DiskBytes}
-	}
+	err := s.folders.fill(ctx, spec, s.owner, b.limits.DiskBytes)
 	if err == nil {
 		err = s.writeSystemFiles()
 	}
@@ -170,6 +172,12 @@ func (b *bubblewrap) open(ctx context.Context, dir, files string) (site, error) 
 	}
 	return s, nil
 }
+
+func (s *bwrapSite) save(ctx context.Context, out io.Writer, homeFolder string) error {
+	return save(ctx, out, homeFolder, s.folders.walk, s.limits.DiskBytes)
+}
+
+func (*bwrapSite) entrypoint() []string { return nil }
 
 func (s *bwrapSite) close() {
 	if s.owner != 0 {

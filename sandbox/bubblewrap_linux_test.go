@@ -35,7 +35,7 @@ func TestRefusedUserNamespaces(t *testing.T) {
 	newRunner(t, sandbox.Options{Backend: sandbox.Bubblewrap})
 	fakeBwrap(t, `[ "$1" = --help ] && exit; echo "bwrap: setting up uid map: Permission denied" >&2; exit 1`)
 	dir := t.TempDir()
-	_, err := sandbox.New(t.Context(), sandbox.Options{Dir: dir})
+	_, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.Bubblewrap, Dir: dir})
 	equal(t, "is ErrUnavailable", errors.Is(err, sandbox.ErrUnavailable), true)
 	errorMentions(t, err, "bwrap: setting up uid map", "refuses user namespaces", "AppArmor")
 	equal(t, "entries left", entries(t, dir), 0)
@@ -47,7 +47,7 @@ func TestBubblewrapWithoutNewerOptions(t *testing.T) {
 	must(t, err)
 	fakeBwrap(t, fmt.Sprintf(`for arg; do case $arg in --help) exit;; --size|--disable-userns) exit 1;; esac; done; exec '%s' "$@"`, installed))
 
-	runner, err := sandbox.New(t.Context(), sandbox.Options{Dir: t.TempDir(), Limits: sandbox.Limits{DiskBytes: 4 * mebibyte}})
+	runner, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.Bubblewrap, Dir: t.TempDir(), Limits: sandbox.Limits{DiskBytes: 4 * mebibyte}})
 	must(t, err)
 	wantLimit(t, run(t, open(t, runner, t.TempDir()), shell("for f in a b c; do head -c 2M /dev/zero >/tmp/$f; done")).err,
 		sandbox.LimitError{Limit: sandbox.LimitDisk, Value: 4 * mebibyte}, "disk limit")

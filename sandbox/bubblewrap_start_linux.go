@@ -122,7 +122,7 @@ func (s *bwrapSite) spec(cmd Command) guest.Spec {
 	spec := guest.Spec{
 		Args:      cmd.Args,
 		Dir:       path.Join(guestWork, cmd.Dir),
-		Env:       baseEnv(s.toolchains.Path, guestHome, "/tmp"),
+		Env:       baseEnv(withUserPrograms(guestHome, guestTools+":"+s.toolchains.Path), guestHome, "/tmp"),
 		FileBytes: s.limits.DiskBytes,
 	}
 	if !s.cgroups.Has(cgroup.Memory) {
@@ -132,7 +132,7 @@ func (s *bwrapSite) spec(cmd Command) guest.Spec {
 		spec.Tasks = int64(s.limits.Processes + initThreads)
 	}
 	if cmd.Registries {
-		spec.ProxySocket = guestProxy
+		spec.Proxy, spec.ProxySocket = true, guestProxy
 		spec.Env = append(spec.Env, s.registryEnv()...)
 	}
 	spec.Env = append(spec.Env, cmd.Env...)

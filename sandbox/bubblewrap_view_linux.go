@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/toolchain"
 )
 
 // Paths as the payload sees them.
@@ -17,6 +18,7 @@ const (
 	guestWork     = "/sandbox/work"
 	guestHome     = "/sandbox/home"
 	guestInit     = "/sandbox/init"
+	guestTools    = "/sandbox/bin"
 	guestProxy    = "/sandbox/proxy.sock"
 	guestCABundle = "/etc/ssl/certs/ca-certificates.crt"
 	guestUID      = "1000"
@@ -83,6 +85,11 @@ func (s *bwrapSite) view(proxySocket string) (*view, error) {
 	}
 	for _, prefix := range s.toolchains.Prefixes {
 		v.bind("--ro-bind", prefix, prefix)
+	}
+	for _, name := range toolchain.Managers {
+		if file, ok := s.toolchains.Programs[name]; ok {
+			v.add("--symlink", file, guestTools+"/"+name)
+		}
 	}
 	s.hideHostSettings(v)
 	for _, file := range etcFiles {

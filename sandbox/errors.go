@@ -4,10 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
 // ErrUnavailable is wrapped by New when the host has no working sandbox.
 var ErrUnavailable = errors.New("no sandbox is available")
+
+// ErrNoImages is wrapped by Open for a Dockerfile on a back end other than Docker.
+var ErrNoImages = errors.New("only the docker sandbox can build a Dockerfile")
+
+// ErrDamaged is wrapped by Open for an archive that is not as Save wrote it.
+var ErrDamaged = tree.ErrDamaged
 
 // ExitError reports a command that ended with a status other than 0, or was
 // killed by a signal.

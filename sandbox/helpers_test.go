@@ -44,7 +44,7 @@ func newRunner(t *testing.T, opts sandbox.Options) *sandbox.Runner {
 
 func open(t *testing.T, runner *sandbox.Runner, files string) *sandbox.Workspace {
 	t.Helper()
-	w, err := runner.Open(t.Context(), files)
+	w, err := runner.Open(t.Context(), sandbox.Spec{Files: files})
 	must(t, err)
 	t.Cleanup(func() { must(t, w.Close()) })
 	return w

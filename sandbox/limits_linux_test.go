@@ -80,7 +80,7 @@ func TestDiskFiller(t *testing.T) {
 		t.Run("from the start", func(t *testing.T) {
 			files := t.TempDir()
 			writeFile(t, filepath.Join(files, "large"), strings.Repeat("x", 5*mebibyte), 0o644)
-			_, err := runner.Open(t.Context(), files)
+			_, err := runner.Open(t.Context(), sandbox.Spec{Files: files})
 			wantLimit(t, err, want, "disk limit of 4 MiB")
 		})
 	})

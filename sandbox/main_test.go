@@ -81,7 +81,7 @@ func app(args []string) error {
 	if err != nil {
 		return err
 	}
-	w, err := runner.Open(ctx, args[2])
+	w, err := runner.Open(ctx, sandbox.Spec{Files: args[2]})
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"math"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +16,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/toolchain"
 )
 
 // StartTrusted starts a command with no sandbox: a plain child with the
@@ -33,9 +37,13 @@ func (plainBackend) unenforced() []string {
 	return []string{"There is no sandbox: commands can use this user's files and the network, with no limit on memory, processes, CPU or disk."}
 }
 
-func (b plainBackend) open(ctx context.Context, dir, files string) (site, error) {
+func (plainBackend) identity(ctx context.Context, _ runtimeName) (string, error) {
+	return toolchain.Find(ctx, "").Digest(), nil
+}
+
+func (b plainBackend) open(ctx context.Context, dir string, spec Spec) (site, error) {
 	s := plainSite{registries: b.registries, dir: dir, folders: foldersIn(dir)}
-	return s, s.folders.fill(ctx, files, tree.CopyOptions{})
+	return s, s.folders.fill(ctx, spec, 0, math.MaxInt64)
 }
 
 type plainSite struct {
@@ -45,7 +53,7 @@ type plainSite struct {
 }
 
 func (s plainSite) start(_ context.Context, cmd Command, std childStreams) (job, error) {
-	env := baseEnv(os.Getenv("PATH"), s.folders.home, s.folders.tmp)
+	env := baseEnv(withUserPrograms(s.folders.home, os.Getenv("PATH")), s.folders.home, s.folders.tmp)
 	if cmd.Registries {
 		caFile, err := s.registries.writeCABundle(s.dir)
 		if err != nil {
@@ -55,6 +63,12 @@ func (s plainSite) start(_ context.Context, cmd Command, std childStreams) (job,
 	}
 	return startPlain(cmd.Args, filepath.Join(s.folders.work, cmd.Dir), slices.Concat(env, cmd.Env), std)
 }
+
+func (plainSite) save(context.Context, io.Writer, string) error {
+	return fmt.Errorf("%w: without a sandbox, each workspace has paths of its own", errors.ErrUnsupported)
+}
+
+func (plainSite) entrypoint() []string { return nil }
 
 func (plainSite) close() {}
 
@@ -102,6 +116,12 @@ func (j *plainJob) kill() {
 			_ = j.command.Process.Kill() // it may have left the group
 		}
 	})
+}
+
+func (*plainJob) ports(context.Context) ([]int, error) { return nil, nil }
+
+func (*plainJob) dial(ctx context.Context, port int) (net.Conn, error) {
+	return guest.DialLoopback(ctx, port)
 }
 
 func (j *plainJob) wait() error {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"net"
 	"slices"
 	"strings"
 )
@@ -113,6 +115,38 @@ func (p *Process) supervise(ctx context.Context) {
 func (p *Process) Wait() error {
 	<-p.done
 	return p.err
+}
+
+func (p *Process) running() bool {
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// Ports returns the TCP ports on which the command listens inside its sandbox,
+// in ascending order. Without a sandbox there are none.
+func (p *Process) Ports(ctx context.Context) ([]int, error) {
+	ports, err := p.job.ports(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the command's ports: %w", err)
+	}
+	return ports, nil
+}
+
+// Dial connects to a TCP port on the sandbox's own loopback, over IPv4 or else
+// IPv6. Without a sandbox, that is the host's loopback.
+func (p *Process) Dial(ctx context.Context, port int) (net.Conn, error) {
+	if port < 1 || port > math.MaxUint16 {
+		return nil, fmt.Errorf("there is no port %d; give one from 1 to %d", port, math.MaxUint16)
+	}
+	conn, err := p.job.dial(ctx, port)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the command's port %d: %w", port, err)
+	}
+	return conn, nil
 }
 
 // Close kills the command and its descendants, waits for them, and frees the

@@ -10,6 +10,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 )
@@ -61,9 +63,10 @@ type Runner struct {
 // backend is one way to confine commands. Only the back end knows where a
 // workspace's files are and what the payload calls them.
 type backend interface {
-	// open copies files into a new site. It may keep what it likes in dir,
-	// which the caller removes after closing the site.
-	open(ctx context.Context, dir, files string) (site, error)
+	// open takes a normalized Spec. It may keep what it likes in dir, which the
+	// caller removes.
+	open(ctx context.Context, dir string, spec Spec) (site, error)
+	identity(ctx context.Context, runtime runtimeName) (string, error)
 	unenforced() []string
 }
 
@@ -71,6 +74,9 @@ type backend interface {
 type site interface {
 	// start takes a Command that is known to be valid.
 	start(ctx context.Context, cmd Command, std childStreams) (job, error)
+	// save is called while no job runs.
+	save(ctx context.Context, out io.Writer, homeFolder string) error
+	entrypoint() []string
 	// close is called once every job has ended.
 	close()
 }
@@ -81,6 +87,8 @@ type job interface {
 	wait() error
 	// kill may be called at any time, any number of times.
 	kill()
+	ports(ctx context.Context) ([]int, error)
+	dial(ctx context.Context, port int) (net.Conn, error)
 }
 
 // New returns a Runner, having run a command in the sandbox to see that it
@@ -128,6 +136,16 @@ func workspaceParent(dir string) (string, error) {
 
 // Backend returns the back end in use, which is never Auto.
 func (r *Runner) Backend() Backend { return r.name }
+
+// Identity returns a text that changes when the tools behind a Spec.Runtime do,
+// for use in the keys of caches. With Docker it may have to pull the image.
+func (r *Runner) Identity(ctx context.Context, runtime string) (string, error) {
+	name, err := parseRuntime(runtime)
+	if err != nil {
+		return "", err
+	}
+	return r.backend.identity(ctx, name)
+}
 
 // Unenforced returns a sentence for each limit that this host cannot enforce
 // in full.

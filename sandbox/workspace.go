@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
+	"slices"
 	"sync"
-
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
 // Workspace is a private, writable copy of a folder, with a home folder of its
@@ -24,24 +23,60 @@ type Workspace struct {
 	processes []*Process
 }
 
-// Open copies the folder files into a new workspace. Modes are kept, symbolic
-// links are copied as links, and special files and anything named .git are
-// left out. A folder larger than the disk limit gives a *LimitError.
-func (r *Runner) Open(ctx context.Context, files string) (*Workspace, error) {
-	return openWorkspace(ctx, r.backend, r.dir, files)
+// Open makes a workspace. Contents over the disk limit give a *LimitError, and a
+// Dockerfile that fails to build gives that or an *ExitError. The error wraps
+// ErrNoImages if the back end cannot build one, and ErrDamaged if one of
+// Spec.Saved cannot be unpacked.
+func (r *Runner) Open(ctx context.Context, spec Spec) (*Workspace, error) {
+	if spec.Dockerfile != "" && r.name != Docker {
+		return nil, fmt.Errorf("%w, and the sandbox in use is %s; use docker, or say how to install and start the server", ErrNoImages, r.name)
+	}
+	return openWorkspace(ctx, r.backend, r.dir, spec)
 }
 
-func openWorkspace(ctx context.Context, b backend, parent, files string) (*Workspace, error) {
+func openWorkspace(ctx context.Context, b backend, parent string, spec Spec) (*Workspace, error) {
+	spec, err := spec.normalized()
+	if err != nil {
+		return nil, err
+	}
 	lease, err := newLease(parent)
 	if err != nil {
 		return nil, fmt.Errorf("create a workspace: %w", err)
 	}
-	site, err := b.open(ctx, lease.dir, files)
+	site, err := b.open(ctx, lease.dir, spec)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("copy %s into a workspace: %w", files, err), lease.release())
+		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", err), lease.release())
 	}
 	return &Workspace{lease: lease, site: site}, nil
 }
+
+// Entrypoint returns the ENTRYPOINT and CMD of a Dockerfile's image, and nil
+// for any other workspace.
+func (w *Workspace) Entrypoint() []string { return w.site.entrypoint() }
+
+// Save writes an archive for Spec.Saved: of the work folder and the home folder
+// or, if homeFolder is set, of that slash path in the home folder alone. If no
+// such folder exists, the archive is empty. No command may be running. With the
+// None back end the error wraps errors.ErrUnsupported.
+func (w *Workspace) Save(ctx context.Context, out io.Writer, homeFolder string) error {
+	if homeFolder != "" && !filepath.IsLocal(homeFolder) {
+		return fmt.Errorf("the folder %q is outside the home folder; give a relative path that stays inside it", homeFolder)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return errClosed
+	}
+	if slices.ContainsFunc(w.processes, (*Process).running) {
+		return errors.New("cannot save a workspace in which a command is running; wait for it, or close it")
+	}
+	if err := w.site.save(ctx, out, homeFolder); err != nil {
+		return fmt.Errorf("save the workspace: %w", err)
+	}
+	return nil
+}
+
+var errClosed = errors.New("the workspace is closed")
 
 // Start starts a command in the workspace. When ctx ends, the command and all
 // its descendants are killed.
@@ -52,7 +87,7 @@ func (w *Workspace) Start(ctx context.Context, cmd Command) (*Process, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
-		return nil, errors.New("the workspace is closed")
+		return nil, errClosed
 	}
 	p, err := startProcess(ctx, cmd, w.site.start)
 	if err != nil {
@@ -77,38 +112,4 @@ func (w *Workspace) Close() error {
 	w.closeErr = errors.Join(w.closeErr, w.lease.release())
 	w.site.close()
 	return w.closeErr
-}
-
-// folders are the parts of a workspace that its commands write to, for the
-// back ends that keep them on this host.
-type folders struct {
-	all, work, home, tmp string
-}
-
-func foldersIn(dir string) folders {
-	all := filepath.Join(dir, "data")
-	return folders{
-		all:  all,
-		work: filepath.Join(all, "work"),
-		home: filepath.Join(all, "home"),
-		tmp:  filepath.Join(all, "tmp"),
-	}
-}
-
-func (f folders) fill(ctx context.Context, files string, opts tree.CopyOptions) error {
-	if err := os.Mkdir(f.all, 0o700); err != nil {
-		return err
-	}
-	for _, dir := range []string{f.work, f.home, f.tmp} {
-		if err := os.Mkdir(dir, 0o700); err != nil {
-			return err
-		}
-		if err := opts.Owner.Take(dir); err != nil {
-			return err
-		}
-	}
-	// The workspaces may be inside the folder that is being copied.
-	workspace := filepath.Dir(f.all)
-	opts.Except = []string{workspace, filepath.Dir(workspace)}
-	return tree.Copy(ctx, files, f.work, opts)
 }

@@ -89,7 +89,7 @@ func TestBadPathsAreRefused(t *testing.T) {
 	eachBackend(t, func(t *testing.T, backend sandbox.Backend) {
 		dir := t.TempDir()
 		runner := newRunner(t, sandbox.Options{Backend: backend, Dir: dir})
-		_, err := runner.Open(t.Context(), filepath.Join(t.TempDir(), "missing"))
+		_, err := runner.Open(t.Context(), sandbox.Spec{Files: filepath.Join(t.TempDir(), "missing")})
 		errorMentions(t, err, "missing", "no such file")
 		equal(t, "entries left", entries(t, dir), 0)
 

@@ -19,7 +19,7 @@ func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string,
 	if server.Unsupported != "" {
 		return lint(server.Name, nil, &audit.Failure{Stage: audit.StageDetect, Message: server.Unsupported}), nil
 	}
-	workspace, err := runner.Open(ctx, tree)
+	workspace, err := runner.Open(ctx, sandbox.Spec{Files: tree})
 	if isLimit(err) {
 		return lint(server.Name, nil, &audit.Failure{Stage: audit.StageInstall, Message: "The checkout alone " + withSetting(err).Error() + "."}), nil
 	} else if err != nil {

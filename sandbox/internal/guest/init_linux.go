@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 )
 
 // InitArgs returns the command line that makes this program, found at path,
@@ -32,20 +33,12 @@ func runInit() error {
 	if err := syscall.SetNonblock(controlFD, true); err != nil {
 		return os.NewSyscallError("fcntl", err)
 	}
-	control := os.NewFile(controlFD, "control")
-	replies := gob.NewEncoder(control)
-	if err := replies.Encode(progress{}); err != nil {
+	session := mux.New(os.NewFile(controlFD, "control"), mux.Inside)
+	spec, replies, err := awaitSpec(session)
+	if err != nil {
 		return err
 	}
-	var spec Spec
-	if err := gob.NewDecoder(control).Decode(&spec); err != nil {
-		return err
-	}
-	go func() {
-		// Nothing more is sent, so this returns when the caller is gone.
-		_, _ = control.Read(make([]byte, 1))
-		syscall.Exit(1)
-	}()
+	go serve(session, spec)
 
 	pid, err := startPayload(spec)
 	if err != nil {
@@ -59,6 +52,19 @@ func runInit() error {
 		return err
 	}
 	return replies.Encode(Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, isFull)})
+}
+
+func awaitSpec(session *mux.Session) (spec Spec, replies *gob.Encoder, err error) {
+	control, err := session.Accept()
+	if err != nil {
+		return spec, nil, err
+	}
+	replies = gob.NewEncoder(control)
+	if err := replies.Encode(progress{}); err != nil {
+		return spec, nil, err
+	}
+	err = gob.NewDecoder(control).Decode(&spec)
+	return spec, replies, err
 }
 
 // closeAllOnExec also covers descriptors that the caller inherited unawares.
@@ -80,7 +86,7 @@ func startPayload(spec Spec) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if spec.ProxySocket != "" {
+	if spec.Proxy {
 		listener, err := net.Listen("tcp4", ProxyAddress)
 		if err != nil {
 			return 0, fmt.Errorf("listen for the proxy inside the sandbox: %w", err)

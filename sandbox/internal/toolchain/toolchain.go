@@ -20,6 +20,8 @@ type Set struct {
 	Path string
 	// NodeHeaders is the prefix with Node's C headers, or "".
 	NodeHeaders string
+	// Programs holds the file of each toolchain and package manager, by name.
+	Programs map[string]string
 }
 
 type tool struct {
@@ -44,7 +46,7 @@ var settingsFiles = []string{"etc/npmrc", "lib/node_modules/npm/npmrc", "share/n
 // Find looks for the toolchains in this process's PATH. It passes over one
 // whose prefix is a home folder or holds the folder private.
 func Find(ctx context.Context, private string) Set {
-	var set Set
+	set := Set{Programs: map[string]string{}}
 	var bins []string
 	for _, t := range []tool{node, golang, python} {
 		prefix := t.prefix(ctx)
@@ -57,12 +59,16 @@ func Find(ctx context.Context, private string) Set {
 			}
 			set.Prefixes = appendNew(set.Prefixes, prefix)
 		}
+		set.Programs[t.program] = filepath.Join(prefix, "bin", t.program)
 		if bin := filepath.Join(prefix, "bin"); !slices.Contains(systemPath, bin) {
 			bins = appendNew(bins, bin)
 		}
 		if t.program == node.program && matches(prefix, "include/node/node.h") {
 			set.NodeHeaders = prefix
 		}
+	}
+	for _, name := range Managers {
+		set.addManager(name, private)
 	}
 	set.Path = strings.Join(slices.Concat(bins, systemPath), ":")
 	return set

@@ -59,7 +59,10 @@ func TestCopyFillsReadOnlyFoldersAndKeepsTimes(t *testing.T) {
 	must(t, os.WriteFile(file, []byte("content"), 0o644))
 	must(t, errors.Join(os.Chmod(file, 0o555|fs.ModeSetuid), os.Chtimes(file, then, then), os.Chmod(filepath.Dir(file), 0o555)))
 
-	must(t, Copy(t.Context(), from, to, CopyOptions{}))
+	builder, err := NewBuilder(filepath.Dir(to), 0, 1<<20)
+	must(t, err)
+	must(t, Source{Dir: from, Checkout: true}.Walk(t.Context(), Visitor(builder.Add).Under(filepath.Base(to))))
+	must(t, builder.Close())
 	info, err := os.Stat(filepath.Join(to, "sealed", "file"))
 	must(t, err)
 	if info.Mode() != 0o555 || !info.ModTime().Equal(then) || info.Size() != 7 {

@@ -1,0 +1,125 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
+)
+
+// The two folders that last, as an archive names them.
+const (
+	workName = "work"
+	homeName = "home"
+)
+
+// folders are the parts of a workspace that its commands write to, as kept on
+// this host.
+type folders struct {
+	all, work, home, tmp string
+}
+
+func foldersIn(dir string) folders {
+	all := filepath.Join(dir, "data")
+	return folders{
+		all:  all,
+		work: filepath.Join(all, workName),
+		home: filepath.Join(all, homeName),
+		tmp:  filepath.Join(all, "tmp"),
+	}
+}
+
+// fill creates the folders, with the saved archives and then the files in them.
+func (f folders) fill(ctx context.Context, spec Spec, owner tree.Owner, maxBytes int64) (err error) {
+	if err := os.Mkdir(f.all, 0o700); err != nil {
+		return err
+	}
+	for _, dir := range []string{f.work, f.home, f.tmp} {
+		if err := errors.Join(os.Mkdir(dir, 0o700), owner.Take(dir)); err != nil {
+			return err
+		}
+	}
+	builder, err := tree.NewBuilder(f.all, owner, maxBytes)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(asDiskLimit(err, maxBytes), builder.Close()) }()
+
+	for _, archive := range spec.Saved {
+		if err := tree.Restore(ctx, archive, builder.Add); err != nil {
+			return err
+		}
+	}
+	if spec.Dockerfile != "" {
+		return nil
+	}
+	return checkout(spec.Files, filepath.Dir(f.all)).Walk(ctx, tree.Visitor(builder.Add).Under(workName))
+}
+
+// checkout is the caller's folder, less the workspaces, which may be inside it.
+func checkout(files, workspace string) tree.Source {
+	return tree.Source{Dir: files, Checkout: true, Except: []string{workspace, filepath.Dir(workspace)}}
+}
+
+// walk visits what is below a folder such as "home/.cache", by full names.
+func (f folders) walk(ctx context.Context, folder string, visit tree.Visitor) error {
+	return tree.Source{Dir: f.all, Below: folder}.Walk(ctx, visit.Under(folder))
+}
+
+// walkFunc is a site's way to do what folders.walk does.
+type walkFunc func(ctx context.Context, folder string, visit tree.Visitor) error
+
+// save writes the archive of Workspace.Save.
+func save(ctx context.Context, out io.Writer, homeFolder string, walk walkFunc, maxBytes int64) error {
+	return asDiskLimit(tree.Archive(out, func(visit tree.Visitor) error {
+		// Sparse files can be far larger than the disk that they take.
+		visit = visit.Within(maxBytes)
+		if homeFolder == "" {
+			if err := walk(ctx, workName, visit); err != nil {
+				return err
+			}
+			return walk(ctx, homeName, visit)
+		}
+		folder := path.Join(homeName, homeFolder)
+		if err := walk(ctx, folder, afterParents(folder, visit)); !errors.Is(err, tree.ErrNoFolder) {
+			return err
+		}
+		return nil
+	}), maxBytes)
+}
+
+// afterParents puts the folders that lead to folder before the first entry.
+func afterParents(folder string, visit tree.Visitor) tree.Visitor {
+	missing := strings.Split(folder, "/")
+	return func(entry *tar.Header, content io.Reader) error {
+		for depth := 2; depth <= len(missing); depth++ {
+			parent := &tar.Header{Typeflag: tar.TypeDir, Name: path.Join(missing[:depth]...), Mode: 0o755, ModTime: time.Now()}
+			if err := visit(parent, nil); err != nil {
+				return err
+			}
+		}
+		missing = nil
+		return visit(entry, content)
+	}
+}
+
+func asDiskLimit(err error, maxBytes int64) error {
+	if errors.Is(err, tree.ErrTooLarge) {
+		return &LimitError{Limit: LimitDisk, Value: maxBytes}
+	}
+	return err
+}
+
+// withUserPrograms puts the folder where recipes install package managers first
+// in a search path.
+func withUserPrograms(home, searchPath string) string {
+	return fmt.Sprintf("%s/.local/bin:%s", home, searchPath)
+}
