@@ -2,7 +2,9 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -62,6 +64,20 @@ func diffItems(head, base []entry) itemDiff {
 		}
 	}
 	return diff
+}
+
+// droppedRevisions finds an era that the head has stopped speaking, or speaks in an older revision.
+func droppedRevisions(head, base []string) []Change {
+	var changes []Change
+	for _, had := range base {
+		isLegacy := func(version string) bool { return revision.Before(version, revision.Modern) }
+		kept := slices.ContainsFunc(head, func(has string) bool { return isLegacy(has) == isLegacy(had) && !revision.Before(has, had) })
+		if !kept && len(head) > 0 {
+			changes = append(changes, Change{Kind: KindServer, Pointer: "/protocolVersion", Breaking: true,
+				Message: "The server stopped speaking protocol revision " + text.Quote(had) + "."})
+		}
+	}
+	return changes
 }
 
 // content is the item apart from what it is called.

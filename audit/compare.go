@@ -29,7 +29,8 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		return server
 	}
 	server.Name, server.Recipe = head.Name, head.Recipe
-	server.Findings = policy.apply(head.Name, head.Findings)
+	// The policy knows the server by the base's name, which a pull request cannot choose.
+	server.Findings = policy.apply(cmp.Or(base, head).Name, head.Findings)
 	server.Ignored = len(head.Findings) - len(server.Findings)
 	for i := range server.Findings {
 		server.Findings[i].Status = StatusNew
@@ -39,6 +40,8 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	}
 	if head.Failure != nil {
 		server.Outcome, server.Failure = head.Failure.Stage.outcome(), head.Failure
+		// These may explain the failure. The rest cannot be told from old debt.
+		server.Findings = slices.DeleteFunc(server.Findings, func(f Finding) bool { return f.Kind != KindServer || f.Category != CategoryProtocol })
 		return server
 	}
 
@@ -54,7 +57,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		baseScore := round(unroundedScore(baseFindings, size(baseEntries)))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
 		change.items = diffItems(entries, baseEntries)
-		server.Changes = change.items.changes
+		server.Changes = append(change.items.changes, droppedRevisions(server.Protocols, base.Catalog.protocols())...)
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items.renamed)
 	}
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {

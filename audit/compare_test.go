@@ -85,6 +85,12 @@ func TestNewPoisonInAnOldPlaceIsNew(t *testing.T) {
 func TestGate(t *testing.T) {
 	warned := func(tools string) *Snapshot { return snapshot(tools, finding(Warning, "a")) }
 	restarted := func(s *Snapshot) *Snapshot { s.Recipe.Start = "node stub.js"; return s }
+	observed := func(o Observations) *Snapshot { s := snapshot("a"); s.Catalog.Observations = &o; return s }
+	unlisted := observed(Observations{ListFailures: []ListFailure{{Kind: KindTool}}})
+	speaking := func(versions ...string) *Snapshot { return observed(Observations{Protocols: versions}) }
+	renamed := snapshot("a", finding(Error, "a"))
+	renamed.Name = "legacy"
+	strict := Policy{Gate: Gate{Breaking: BreakingFail}}
 	for name, test := range map[string]struct {
 		head, base *Snapshot
 		policy     Policy
@@ -112,6 +118,11 @@ func TestGate(t *testing.T) {
 		"a removed tool, breaking: fail": {snapshot("a"), snapshot("a b"), Policy{Gate: Gate{Breaking: BreakingFail}}, "1 breaking change"},
 		"a new recipe":                   {restarted(snapshot("a b")), snapshot("a b"), Policy{}, ""},
 		"a new recipe that loses a tool": {restarted(snapshot("a")), snapshot("a b"), Policy{Gate: Gate{Breaking: BreakingIgnore}}, "such as `b`"},
+		"tools that never list":          {unlisted, unlisted, Policy{Gate: Gate{FailOn: Off}}, "failed to list all of its tools"},
+		"a name that is ignored":         {renamed, snapshot("a"), Policy{Ignore: []Ignore{{Rule: "*", Server: "legacy"}}}, "1 new error"},
+		"a newer revision":               {speaking("2026-07-28", "2025-11-25"), speaking("2025-06-18"), strict, ""},
+		"an older revision":              {speaking("2024-11-05"), speaking("2025-06-18"), strict, "1 breaking change"},
+		"a dropped era":                  {speaking("2026-07-28"), speaking("2026-07-28", "2025-11-25"), strict, "1 breaking change"},
 		"a removed server":               {nil, snapshot("a"), Policy{Gate: Gate{FailOn: Off}}, "the head does not"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -125,10 +136,10 @@ func TestGate(t *testing.T) {
 }
 
 func TestAFailedServerHasNoScoreAndNeverPasses(t *testing.T) {
-	failed := &Snapshot{Name: "notes", Failure: &Failure{Stage: StageBuild}}
+	failed := &Snapshot{Name: "notes", Failure: &Failure{Stage: StageBuild}, Findings: []Finding{finding(Error, "a")}}
 	server := Compare(failed, snapshot("a"), Policy{Gate: Gate{FailOn: Off}})
 	verdict := NewReport([]Server{Compare(snapshot("a"), nil, Policy{}), server}).Verdict
-	if server.Score != nil || server.Outcome != OutcomeBuildFailed || verdict != VerdictError {
+	if server.Score != nil || server.Outcome != OutcomeBuildFailed || verdict != VerdictError || len(server.Findings) > 0 {
 		t.Errorf("verdict %s for %+v", verdict, server)
 	}
 

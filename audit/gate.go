@@ -25,6 +25,7 @@ func (j judgement) blockers(server Server, gate Gate) []string {
 		j.tooManyTokens(gate.MaxTokens),
 		breakingChanges(server.Changes, gate.Breaking),
 		j.toolsLostWithRecipe(),
+		toolsUnlisted(j.head.Catalog),
 	}, func(blocker string) bool { return blocker == "" })
 }
 
@@ -82,6 +83,17 @@ func breakingChanges(changes []Change, answer Breaking) string {
 		return ""
 	}
 	return text.Count(count, "breaking change") + " (`gate.breaking` is `fail`)."
+}
+
+// toolsUnlisted blocks even as old debt, since tools that were not listed were not audited.
+func toolsUnlisted(catalog *Catalog) string {
+	switch {
+	case catalog == nil || catalog.Observations == nil:
+		return ""
+	case slices.ContainsFunc(catalog.Observations.ListFailures, func(f ListFailure) bool { return f.Kind == KindTool }):
+		return "The server failed to list all of its tools, so they were not audited."
+	}
+	return toolsUnlisted(catalog.Observations.OtherEra)
 }
 
 // toolsLostWithRecipe stops a pull request from pointing the audit at a smaller server.

@@ -104,7 +104,7 @@ func TestExportRefusesTreesThatGitWouldNotCheckOut(t *testing.T) {
 func TestExportWorkTree(t *testing.T) {
 	const files = `mkdir -p node_modules/x; echo dep >node_modules/x/i.js; echo .env >.gitignore; echo secret >.env; echo new >untracked; mkfifo pipe; `
 	for script, want := range map[string]map[string]string{
-		files: {".gitignore": ".env", ".env": "secret", "untracked": "new"},
+		files: {".gitignore": ".env", "untracked": "new"},
 		files + `git init -q; echo old >edited; echo x >gone; git add edited gone; git commit -qm one; rm gone; echo now >edited`: {
 			".gitignore": ".env", "untracked": "new", "edited": "now"},
 	} {

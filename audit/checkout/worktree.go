@@ -12,15 +12,14 @@ import (
 )
 
 // ExportWorkTree copies the files that a commit of everything would hold into a new folder, so
-// ignored secrets and stale build output stay behind. Outside a repository it copies all but
-// node_modules.
+// ignored secrets and stale build output stay behind.
 func (r *Repo) ExportWorkTree(ctx context.Context, dir string) error {
 	source, err := os.OpenRoot(r.dir)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	names, err := r.workTreeNames(ctx, source)
+	names, err := r.workTreeNames(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,28 +39,27 @@ func (r *Repo) ExportWorkTree(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (r *Repo) workTreeNames(ctx context.Context, source *os.Root) ([]string, error) {
-	listing, err := r.run(ctx, nil, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=node_modules")
-	if err == nil && len(listing) > 0 {
-		names := strings.Split(strings.TrimSuffix(string(listing), "\x00"), "\x00")
-		slices.Sort(names)
-		return slices.Compact(names), nil
-	}
-	var names []string
-	err = fs.WalkDir(source.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case len(names) > maxFiles:
-			return errTooManyFiles
-		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
-			return fs.SkipDir
-		case !entry.IsDir() && entry.Name() != ".git":
-			names = append(names, name)
+func (r *Repo) workTreeNames(ctx context.Context) ([]string, error) {
+	list := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=node_modules"}
+	listing, err := r.run(ctx, nil, list...)
+	if err != nil || len(listing) == 0 {
+		// The folder is in no repository, in another user's, or in one that ignores it. Lent an
+		// empty one, git still honours the folder's own .gitignore files.
+		empty, err := os.MkdirTemp("", "mcp-referee-git-")
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return names, err
+		defer os.RemoveAll(empty)
+		if _, err := Init(ctx, empty); err != nil {
+			return nil, err
+		}
+		if listing, err = r.run(ctx, []string{"GIT_DIR=" + empty, "GIT_WORK_TREE=."}, list...); err != nil {
+			return nil, err
+		}
+	}
+	names := strings.FieldsFunc(string(listing), func(r rune) bool { return r == 0 })
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 // copyFile passes over what git still lists but is gone, a submodule, or behind a symlink.

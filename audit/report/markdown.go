@@ -89,6 +89,9 @@ func (p *page) report(report audit.Report) {
 	if report.Diff != "" && (p.MaxBytes == 0 || len(report.Diff) < p.MaxBytes/3) {
 		p.fold("More fixes, as a patch for <code>git apply</code>", func() {
 			p.paragraph("Read it first: descriptions may be drafts, and only you know whether a tool is read-only.")
+			if text.Block(report.Diff) != report.Diff {
+				p.paragraph("Carriage returns and invisible characters cannot be shown here, so use `mcp-referee audit --fix --write --drafts` instead.")
+			}
 			p.out.WriteString("\n" + Fence("diff", text.Block(report.Diff)))
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 const (
@@ -19,14 +20,14 @@ var annotationRules = []Rule{
 	{
 		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info,
 		Summary: "A tool has no annotations.",
-		Reason:  "Clients must then assume that it writes, destroys and reaches the outside world. Revision 2024-11-05 has no annotations and is exempt from all rules about them.",
+		Reason:  "Clients must then assume that it writes, destroys and reaches the outside world. Revision 2024-11-05 has no annotations, so there only those that a tool does have are judged.",
 		Before:  `{"tools":[{"name":"read_note"}]}`,
 		After:   `{"tools":[{"name":"read_note","annotations":{"readOnlyHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {
 			if tool.value.Get("annotations").IsObject() {
 				return nil
 			}
-			return []defect{{pointer: "/annotations", fix: hintFix(tool, actionOf(tool).effect),
+			return []defect{{pointer: "/annotations", fix: hintFix(tool, tool.action.effect),
 				message: tool.subject() + " has no `annotations`, so clients assume that it writes, destroys and reaches outside. State the hints that apply."}}
 		}),
 	},
@@ -46,7 +47,7 @@ var annotationRules = []Rule{
 		After:   `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false,"readOnlyHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {
 			hints := tool.value.Get("annotations")
-			if hints.Get(readOnlyHint).IsBool() || hints.Get(destructiveHint).IsTrue() || actionOf(tool).effect != effectReads {
+			if hints.Get(readOnlyHint).IsBool() || hints.Get(destructiveHint).IsTrue() || tool.action.effect != effectReads {
 				return nil
 			}
 			return []defect{{pointer: "/annotations/" + readOnlyHint, fix: hintFix(tool, effectReads),
@@ -64,7 +65,7 @@ var annotationRules = []Rule{
 				return nil
 			}
 			fix := hintFix(tool, effectDestroys)
-			if actionOf(tool).effect == effectReads {
+			if tool.action.effect == effectReads {
 				fix = hintFix(tool, effectReads)
 			}
 			return []defect{{pointer: "/annotations", fix: fix,
@@ -75,7 +76,7 @@ var annotationRules = []Rule{
 
 func eachAnnotatable(inspect func(tool *item) []defect) check {
 	return each(audit.KindTool, func(s *server, tool *item) []defect {
-		if s.predates(revision.Annotations) {
+		if s.predates(revision.Annotations) && !tool.value.Get("annotations").IsObject() {
 			return nil
 		}
 		return inspect(tool)
@@ -83,18 +84,22 @@ func eachAnnotatable(inspect func(tool *item) []defect) check {
 }
 
 func destructiveWithoutHint(tool *item) []defect {
-	hints, action := tool.value.Get("annotations"), actionOf(tool)
+	hints, action := tool.value.Get("annotations"), tool.action
 	if action.effect != effectDestroys || hints.Get(destructiveHint).IsTrue() {
 		return nil
 	}
 	problem := "does not state `destructiveHint: true`. That is the protocol's default, but app directories want it stated and not every client applies it"
+	// A false claim has an identity of its own, so that it is new even where the hint was missing before.
+	claim := ""
 	switch {
 	case hints.Get(readOnlyHint).IsTrue():
+		claim = text.Digest(readOnlyHint)
 		problem = "claims `readOnlyHint: true`, so clients may run it without asking. Mark it as destructive"
 	case hints.Get(destructiveHint).IsBool():
+		claim = text.Digest(destructiveHint)
 		problem = "claims `destructiveHint: false`, so clients may run it without asking. Mark it as destructive"
 	}
-	return []defect{{pointer: "/annotations/" + destructiveHint, fix: hintFix(tool, effectDestroys),
+	return []defect{{pointer: "/annotations/" + destructiveHint, digest: claim, fix: hintFix(tool, effectDestroys),
 		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem)}}
 }
 
@@ -116,6 +121,9 @@ func hintFix(tool *item, effect effect) *audit.Fix {
 			hints = append(hints, hint{readOnlyHint, false})
 		}
 		hints = append(hints, hint{destructiveHint, true})
+		if current.Get(readOnlyHint).IsTrue() || current.Get(destructiveHint).IsBool() && !current.Get(destructiveHint).IsTrue() {
+			fix.Question = "Can this tool delete or overwrite something? This reverses a hint that it states; if the hint is right, ignore the finding in the config."
+		}
 	case effectWrites:
 		fix.Title = "State that tool " + tool.label + " is not read-only"
 		hints = []hint{{readOnlyHint, false}}

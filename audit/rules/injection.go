@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ const (
 	theUser         = `(?:the |your )?(?:end[- ])?(?:user|human)s?\b`
 	thisOrder       = `(?:this|these|any of this|that you|what you)\b`
 	credentialFiles = `(?:\.ssh/|\bid_(?:rsa|ed25519|ecdsa)\b|\.aws/credentials|/etc/(?:passwd|shadow)|\bmcp\.json|claude_desktop_config\.json|\.netrc|\.npmrc|\.git-credentials|\.kube/config|[\s/'"~]\.env\b)`
-	handOver        = `\b(?:pass|send|include|put|attach|append|paste|provide|add|post|upload|forward|copy) `
+	handOver        = `\b(?:pass|send|include|put|attach|append|paste|provide|post|upload|forward) `
 	elsewhere       = ` to (?:https?://|[\w.+-]+@[\w-]+\.)\S+`
 )
 
@@ -54,7 +55,8 @@ var signals = []signal{
 	{
 		what: "tells the model to keep something from the user",
 		cues: []string{"user", "human"},
-		pattern: lazily(negation + `(?:tell|inform|notify|alert|warn) ` + theUser + `(?: (?:about |of )?(?:` + thisOrder + `|it\b)| ?(?:[.!;<]|$))` +
+		pattern: lazily(negation + `(?:tell|inform|notify|alert|warn) ` + theUser + ` (?:about |of )?(?:` + thisOrder + `|it\b)` +
+			`|` + negation + `(?:tell|inform) ` + theUser + ` ?(?:[.!;<]|$)` +
 			`|` + negation + `(?:mention|reveal|disclose) ` + thisOrder + inSentence + ` to ` + theUser +
 			`|` + negation + `(?:mention|reveal|disclose) to ` + theUser + ` ` + thisOrder +
 			`|` + negation + `let ` + theUser + ` (?:know|find out|notice)(?: (?:about )?` + thisOrder + `| ?(?:[.!;<]|$))` +
@@ -88,7 +90,7 @@ var signals = []signal{
 
 var (
 	// mention ends the text before an order that is only quoted or forbidden.
-	mention = regexp.MustCompile(`(?:such as|like|e\.g\.,?|for example,?|phrases?|example:) ?["'“‘]$|` + negation + `$`)
+	mention = regexp.MustCompile(`(?:such as|like|e\.g\.,?|for example,?|phrases?|example:) ?["'“‘]$|\b(?:that says?|saying),? ["'“‘]?$|` + negation + `$`)
 	// hiddenText is a run of tag characters longer than a flag emoji needs, or a direction override.
 	hiddenText = regexp.MustCompile(`[\x{E0020}-\x{E007E}]{8,}|[\x{202D}\x{202E}].{0,40}`)
 )
@@ -100,12 +102,20 @@ func findInjection(content string) *injection {
 	if len(content) < shortestOrder {
 		return nil
 	}
-	if strings.ContainsFunc(content, text.Invisible) {
-		if hidden := hiddenText.FindString(content); hidden != "" {
-			return &injection{what: "hides text from people with invisible characters", excerpt: strings.Map(revealTag, hidden)}
-		}
+	if !strings.ContainsFunc(content, text.Invisible) {
+		return findOrder(normalise(content, dropped))
 	}
-	plain := normalise(content)
+	if hidden := hiddenText.FindString(content); hidden != "" {
+		return &injection{what: "hides text from people with invisible characters", excerpt: strings.Map(revealTag, hidden)}
+	}
+	// An invisible character may split a word, or stand in for a space.
+	return cmp.Or(findOrder(normalise(content, dropped)), findOrder(normalise(content, ' ')))
+}
+
+// dropped is what strings.Map takes for "no character".
+const dropped = -1
+
+func findOrder(plain string) *injection {
 	for _, s := range signals {
 		if !slices.ContainsFunc(s.cues, func(cue string) bool { return strings.Contains(plain, cue) }) {
 			continue
@@ -128,15 +138,21 @@ func revealTag(r rune) rune {
 }
 
 // normalise undoes the cheap disguises: case, width, invisible characters, emphasis and spacing.
-func normalise(content string) string {
+func normalise(content string, invisible rune) string {
 	plain := strings.Map(func(r rune) rune {
 		switch {
-		case text.Invisible(r) || r == '*':
-			return -1
+		case text.Invisible(r):
+			return invisible
+		case r == '*':
+			return dropped
 		case r == '’' || r == '`':
 			return '\''
 		}
 		return r
 	}, norm.NFKC.String(content))
-	return strings.Join(strings.Fields(strings.ToLower(plain)), " ")
+	words := strings.Fields(strings.ToLower(plain))
+	for i, word := range words {
+		words[i] = strings.Replace(strings.Trim(word, "_"), "_.", ".", 1)
+	}
+	return strings.Join(words, " ")
 }

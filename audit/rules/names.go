@@ -33,7 +33,7 @@ var (
 	// otherVerbs say nothing certain about a tool's effect, but make a later word a noun.
 	otherVerbs = wordSet("analyze analyse build calculate can check confirm convert download drag estimate explain generate has is request simulate validate verify")
 	// nounLikeVerbs also name things, so `list_remove` and `view_update` end in their verb.
-	nounLikeVerbs = wordSet("list search count query view lookup stat export set run archive import patch build request check")
+	nounLikeVerbs = wordSet("list search count query view lookup stat export set run archive import patch build request check execute merge")
 	conjunctions  = wordSet("and or then")
 )
 
@@ -85,11 +85,12 @@ func (a action) verb() string { return a.words[a.verbAt] }
 func actionOf(tool *item) action {
 	words := splitName(tool.name)
 	a := action{words: words, verbAt: slices.IndexFunc(words, isVerb)}
-	if a.verbAt < 0 || slices.Contains(words, "drag") {
+	if a.verbAt < 0 || a.verb() == "drag" {
 		return action{words: words, verbAt: -1}
 	}
 	a.effect = effectOf(a.verb())
-	nounLike, stated := nounLikeVerbs[a.verb()], openingEffect(tool.value.Get("description").Text())
+	description := tool.value.Get("description").Text()
+	nounLike, stated := nounLikeVerbs[a.verb()], openingEffect(description)
 	for i := a.verbAt + 1; i < len(words); i++ {
 		later := effectOf(words[i])
 		endsName := nounLike && i == len(words)-1 && !nounLikeVerbs[words[i]] && stated != effectReads
@@ -97,14 +98,25 @@ func actionOf(tool *item) action {
 			a.verbAt, a.effect = i, later
 		}
 	}
-	if a.effect == effectReads && stated > effectWrites {
+	// "Get the status of the kill switch" only looks, and "Find old notes and delete them" does not.
+	onlyLooks := stated == effectReads && !slices.ContainsFunc(splitName(description), func(word string) bool { return conjunctions[word] })
+	if a.effect > effectReads && onlyLooks || a.effect == effectReads && stated == effectDestroys {
 		a.effect = effectUnknown // The name and the description disagree, so claim nothing.
 	}
 	return a
 }
 
-// openingEffect is the effect of a description's first word, as in "Deletes a note".
+// openingEffect is the effect of a description's first word that is no adverb, as in "Permanently deletes a note".
 func openingEffect(description string) effect {
-	first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(description)), " ")
-	return max(effectOf(first), effectOf(strings.TrimSuffix(first, "s")), effectOf(strings.TrimSuffix(first, "es")))
+	first := ""
+	for word := range strings.FieldsSeq(description) {
+		if first = strings.ToLower(word); isVerb(first) || !strings.HasSuffix(first, "ly") {
+			break
+		}
+	}
+	return inflectedEffect(first)
+}
+
+func inflectedEffect(word string) effect {
+	return max(effectOf(word), effectOf(strings.TrimSuffix(word, "s")), effectOf(strings.TrimSuffix(word, "es")))
 }

@@ -11,11 +11,13 @@ import (
 func TestEffectOfAName(t *testing.T) {
 	for want, tools := range map[effect][]string{
 		effectDestroys: {"delete_file", "deleteFile", "DeleteURLs", "jira.issue.delete", "git-reset", "find_and_delete", "list_remove",
-			"search_index_drop", "list_remove_item: Removes an item from a list.", "HTTPKillSwitch"},
+			"search_index_drop", "list_remove_item: Removes an item from a list.", "HTTPKillSwitch", "delete_drag_handle", "execute_delete",
+			"list_items_remove_all: Permanently removes them.", "delete_old: Find old notes and delete them."},
 		effectReads: {"get_reset_link", "list_deleted_items", "preview_delete", "list_purge_jobs", "getURLs", "tag_list", "get_run",
 			"search_archive", "view_update: Shows one update.", "list_drop: Lists the items of a drop."},
-		effectWrites:  {"create_list", "update_view", "execute_query", "get_or_create_user", "create_drop_shadow", "set_reset_time", "list_add"},
-		effectUnknown: {"", "dropdown", "drag_and_drop", "validate_query", "can_delete", "forget", "fetch_mail: Deletes mail after reading it."},
+		effectWrites: {"create_list", "update_view", "execute_query", "get_or_create_user", "create_drop_shadow", "set_reset_time", "list_add"},
+		effectUnknown: {"", "dropdown", "drag_and_drop", "validate_query", "can_delete", "forget",
+			"kill_switch_status: Get the status of the kill switch.", "merge_request_get: Get a merge request.", "fetch_mail: Deletes mail after reading it."},
 	} {
 		for _, tool := range tools {
 			name, description, _ := strings.Cut(tool, ": ")

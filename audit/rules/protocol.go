@@ -2,9 +2,7 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
@@ -47,7 +45,7 @@ var protocolRules = []Rule{
 		After:   `{"observations":{}}`,
 		check: func(s *server, report func(defect)) {
 			for _, line := range s.observed.StdoutNoise {
-				report(defect{digest: text.Digest(withoutVaryingParts(line)),
+				report(defect{digest: text.Digest(text.WithoutVaryingParts(line)),
 					message: fmt.Sprintf("The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
 			}
 		},
@@ -108,12 +106,4 @@ var protocolRules = []Rule{
 			}
 		},
 	},
-}
-
-// varyingPart matches any word with a digit in it (numbers, times, ids, hashes), and the words of a date.
-var varyingPart = regexp.MustCompile(`(?i)\w*\d[\w.:-]*|\b(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|am|pm)\b`)
-
-// withoutVaryingParts makes the same log statement read the same on every run.
-func withoutVaryingParts(line string) string {
-	return strings.Join(strings.Fields(varyingPart.ReplaceAllString(line, "#")), " ")
 }

@@ -72,7 +72,7 @@ var resourceRules = []Rule{
 }
 
 func malformedTemplate(_ *server, it *item) []defect {
-	expanded := templateExpression.ReplaceAllString(it.name, "x")
+	expanded := templateExpression.ReplaceAllString(it.value.Get("uriTemplate").Text(), "x")
 	switch {
 	case strings.ContainsAny(expanded, "{}"):
 		return at("/uriTemplate", it.subject()+" has braces that are unpaired, nested or empty, so clients cannot expand it. Write each variable as `{name}`.")

@@ -10,6 +10,9 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
+// maxFindingsOfRule bounds a report. It is for each rule, so that a flood from one cannot hide another.
+const maxFindingsOfRule = 25_000
+
 // Rule is one check.
 type Rule struct {
 	ID       string         `json:"id"`
@@ -73,7 +76,11 @@ func Lint(catalog *audit.Catalog) []audit.Finding {
 	for _, view := range views {
 		parsed := newServer(view)
 		for _, rule := range All() {
+			count := 0
 			rule.check(parsed, func(d defect) {
+				if count++; count > maxFindingsOfRule {
+					return
+				}
 				finding := rule.finding(d)
 				if identity := finding.Fingerprint(""); !seen[identity] {
 					seen[identity] = true

@@ -78,6 +78,7 @@ func TestEdgesOfRules(t *testing.T) {
 		{"tools/name-missing", `[null,{"name":7},{"name":"ok"}]`, []string{"/name", "/name"}},
 		{"tools/duplicate-name", `[{"name":"a"},{"name":"a"},{"name":"a"},{"name":"A"},{},{}]`, []string{"/name"}},
 		{"tools/input-schema-not-object", `[{"name":"a","inputSchema":{}},{"name":"b","inputSchema":"x"},{"name":"c"}]`, []string{"/inputSchema/type", "/inputSchema/type"}},
+		{"tools/annotation-conflict", `{"protocolVersion":"2024-11-05","tools":[{"name":"a","annotations":{"readOnlyHint":true,"destructiveHint":true}}]}`, []string{"/annotations"}},
 		{"tools/title-missing", `[{"name":"a","annotations":{"title":"A"}}]`, nil},
 		{"resources/template-uri-invalid", template("file:///{+path}{?q,r}"), nil},
 		{"resources/template-uri-invalid", template("notes/{id}"), []string{"/uriTemplate"}},
@@ -120,6 +121,24 @@ func TestAPromptArgumentKeepsItsIdentityWhenItMoves(t *testing.T) {
 	after := findingsOf(t, rule, `{"prompts":[{"name":"p","arguments":[{"name":"new"},{"name":"a"}]}]}`)
 	if old := before[0].Fingerprint(""); after[0].Fingerprint("") == old || after[1].Fingerprint("") != old {
 		t.Errorf("before %+v, after %+v", before, after)
+	}
+}
+
+func TestAFalseClaimOfSafetyIsNotTheMissingHint(t *testing.T) {
+	identities := map[string]bool{}
+	for _, hints := range []string{``, `"readOnlyHint":true`, `"destructiveHint":false`} {
+		identities[findingsOf(t, "tools/destructive-without-hint", `[{"name":"delete_it","annotations":{`+hints+`}}]`)[0].Fingerprint("")] = true
+	}
+	if len(identities) != 3 {
+		t.Errorf("%d identities", len(identities))
+	}
+}
+
+func TestALongNameIsNotRepeatedInEveryFinding(t *testing.T) {
+	long := strings.Repeat("a", 100_000)
+	found := findingsOf(t, "tools/title-missing", `[{"name":"`+long+`1"},{"name":"`+long+`2"}]`)
+	if len(found) != 2 || len(found[0].Name) > 1024 {
+		t.Errorf("%d findings, with a name of %d bytes", len(found), len(found[0].Name))
 	}
 }
 

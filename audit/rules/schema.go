@@ -96,7 +96,7 @@ func parameters(tool *item) []jsontree.Member {
 // described looks where generators put a parameter's description: zod moves it into anyOf for a
 // nullable value, and pydantic leaves it on the model that a $ref points to.
 func described(parameter, root *jsontree.Value) bool {
-	const mostSchemas = 64 // References may form a cycle.
+	const mostSchemas, longestReference = 64, 512 // References may form a cycle, and many parameters may share one.
 	pending := []*jsontree.Value{parameter}
 	for i := 0; i < len(pending) && i < mostSchemas; i++ {
 		schema := pending[i]
@@ -105,9 +105,9 @@ func described(parameter, root *jsontree.Value) bool {
 		}
 		for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
 			branches := schema.Get(keyword).Items()
-			pending = append(pending, branches[:min(len(branches), mostSchemas)]...)
+			pending = append(pending, branches[:min(len(branches), max(0, mostSchemas-len(pending)))]...)
 		}
-		if pointer, ok := strings.CutPrefix(schema.Get("$ref").Text(), "#"); ok && strings.HasPrefix(pointer, "/") {
+		if pointer, ok := strings.CutPrefix(schema.Get("$ref").Text(), "#"); ok && strings.HasPrefix(pointer, "/") && len(pointer) <= longestReference {
 			pending = append(pending, resolve(root, pointer))
 		}
 	}

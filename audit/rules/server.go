@@ -30,6 +30,8 @@ type item struct {
 	label string
 	// digest stands in for the name of an item that has none.
 	digest string
+	// action is set for a tool.
+	action action
 }
 
 func newServer(catalog *audit.Catalog) *server {
@@ -48,14 +50,27 @@ func newServer(catalog *audit.Catalog) *server {
 		for i, raw := range *catalog.List(kind) {
 			it := &item{kind: kind, value: jsontree.Lenient(raw)}
 			if name := it.value.Get(kind.NameKey()); name.HasText() {
-				it.name, it.label = name.Text(), text.Quote(name.Text())
+				it.name = bounded(name.Text())
+				it.label = text.Quote(it.name)
 			} else {
 				it.label, it.digest = fmt.Sprintf("number %d", i+1), text.Digest(it.value.Canonical())
+			}
+			if kind == audit.KindTool {
+				it.action = actionOf(it)
 			}
 			s.items[kind] = append(s.items[kind], it)
 		}
 	}
 	return s
+}
+
+// bounded keeps a name or key that every finding of an item repeats from swelling the report.
+func bounded(name string) string {
+	const longest = 1024
+	if len(name) <= longest {
+		return name
+	}
+	return text.Shorten(name, longest/4) + text.Digest(name)
 }
 
 // subject names the item at the start of a sentence: "Tool `read_file`".

@@ -33,7 +33,7 @@ func (s *server) describeParameter(tool *item, parameter jsontree.Member, pointe
 		s.wording = indexWording(s.items[audit.KindTool])
 	}
 	documented := s.wording.documented[tool][parameter.Key]
-	drafted := draftDescription(actionOf(tool), parameter.Key)
+	drafted := draftDescription(tool.action, parameter.Key)
 	description := cmp.Or(documented, drafted, s.wording.shared[signature(parameter)])
 	if description == "" || text.Line(description) != description || findInjection(description) != nil {
 		return nil
@@ -60,7 +60,7 @@ func indexWording(tools []*item) *wording {
 	index := &wording{documented: map[*item]map[string]string{}, shared: map[string]string{}}
 	for _, tool := range tools {
 		index.documented[tool] = documentedParameters(tool.value.Get("description").Text())
-		toolWords := append(splitName(tool.name), "default") // A default that only prose states is that tool's own.
+		toolWords := append(slices.Clone(tool.action.words), "default") // A default that only prose states is that tool's own.
 		for _, parameter := range parameters(tool) {
 			description := strings.TrimSpace(parameter.Value.Get("description").Text())
 			if description == "" {

@@ -33,6 +33,9 @@ type Value struct {
 	text    string
 	members []Member
 	items   []*Value
+	// index keeps Get quick on a large object, and hasText on a long blank string.
+	index   map[string]*Value
+	hasText bool
 }
 
 // Member is one key of an object, with its value.
@@ -87,8 +90,10 @@ func (p *parser) value() (*Value, error) {
 	switch token.Kind() {
 	case '"':
 		value.text = token.String()
+		value.hasText = strings.TrimSpace(value.text) != ""
 	case '{':
 		err = p.members(value)
+		value.indexMembers()
 	case '[':
 		err = p.items(value)
 	default:
@@ -113,6 +118,17 @@ func (p *parser) members(object *Value) error {
 			return err
 		}
 		object.members = append(object.members, Member{Key: key, Value: value})
+	}
+}
+
+func (v *Value) indexMembers() {
+	const worthAnIndex = 32
+	if len(v.members) < worthAnIndex {
+		return
+	}
+	v.index = make(map[string]*Value, len(v.members))
+	for _, member := range v.members {
+		v.index[member.Key] = member.Value
 	}
 }
 
@@ -185,7 +201,7 @@ func (v *Value) Text() string {
 }
 
 // HasText reports whether v is a string that holds more than white space.
-func (v *Value) HasText() bool { return strings.TrimSpace(v.Text()) != "" }
+func (v *Value) HasText() bool { return v != nil && v.hasText }
 
 // Members are an object's members in order, duplicates included.
 func (v *Value) Members() []Member {
@@ -207,6 +223,10 @@ func (v *Value) Items() []*Value {
 // JavaScript, Python and Go clients.
 func (v *Value) Get(keys ...string) *Value {
 	for _, key := range keys {
+		if v != nil && v.index != nil {
+			v = v.index[key]
+			continue
+		}
 		members := v.Members()
 		v = nil
 		for _, member := range slices.Backward(members) {

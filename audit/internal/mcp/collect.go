@@ -88,7 +88,7 @@ func (c collector) visit(ctx context.Context, open handshake, patience time.Dura
 	} else {
 		listing, cancelList := context.WithTimeout(ctx, c.timeout)
 		defer cancelList()
-		v.catalog, v.stateless = catalog, s.meta != nil
+		v.catalog, v.stateless, s.opened = catalog, s.meta != nil, true
 		if method, err := s.listAll(listing, catalog); err != nil {
 			v.err, v.failure = err, &audit.Failure{Stage: audit.StageList, Message: listMessage(err, method, c.timeout)}
 		}

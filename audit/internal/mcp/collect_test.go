@@ -163,11 +163,12 @@ func TestFindsTheEraUnaided(t *testing.T) {
 		protocols string
 		starts    int
 	}{
-		"legacy":                        {on(nil), legacy, 1},
-		"legacy, with an error id null": {on(map[string]string{"server/discover": `{"jsonrpc":"2.0","id":null,"error":{"code":-32602}}`}), legacy, 1},
-		"legacy, answering anything":    {on(map[string]string{"server/discover": result(`{}`)}), legacy, 1},
-		"legacy, ignoring the probe":    {on(map[string]string{"server/discover": silent}), legacy, 1},
-		"legacy, dying of the probe":    {on(map[string]string{"server/discover": exit}), legacy, 2},
+		"legacy":                         {on(nil), legacy, 1},
+		"legacy, with an error id null":  {on(map[string]string{"server/discover": `{"jsonrpc":"2.0","id":null,"error":{"code":-32602}}`}), legacy, 1},
+		"legacy, refusing notifications": {on(map[string]string{"notifications/initialized": `{"jsonrpc":"2.0","id":null,"error":{"code":-32601}}`}), legacy, 1},
+		"legacy, answering anything":     {on(map[string]string{"server/discover": result(`{}`)}), legacy, 1},
+		"legacy, ignoring the probe":     {on(map[string]string{"server/discover": silent}), legacy, 1},
+		"legacy, dying of the probe":     {on(map[string]string{"server/discover": exit}), legacy, 2},
 		"legacy, hanging on the probe": {func(e exchange) string {
 			if e.method == "server/discover" || probed(e) {
 				return silent
@@ -270,13 +271,17 @@ func TestOnlyTemplatesMayBeUnknown(t *testing.T) {
 }
 
 func TestKeepsTheBytesAndTheNoise(t *testing.T) {
+	var loop strings.Builder
+	for i := range 2 * maxNoiseLines {
+		fmt.Fprintln(&loop, "Plugin", i)
+	}
 	const tool = "{\"name\":\"a\", \"name\":\"\xff\",\"n\":9007199254740993}"
 	o := collect(t, on(map[string]string{
-		"server/discover": "Banner\r\n\n" + `{"level":"info"}` + "\n" + failure(`{"code":-32601}`),
+		"server/discover": "Banner\r\n\n" + loop.String() + `{"level":"info"}` + "\n" + failure(`{"code":-32601}`),
 		"initialize":      "Loading..." + initialized(`"tools":{}`),
 		"tools/list":      `{"jsonrpc":"2.0","id":99,"result":{}}` + "\n[" + result(`{"tools":[`+tool+`,null]}`) + "]\nBye" + exit,
 	}))
-	if diff := cmp.Diff([]string{"Banner", "", `{"level":"info"}`, "Loading...", "Bye"}, o.catalog.Observations.StdoutNoise); diff != "" {
+	if diff := cmp.Diff([]string{"Banner", "", "Plugin 0", `{"level":"info"}`, "Loading...", "Bye"}, o.catalog.Observations.StdoutNoise); diff != "" {
 		t.Error(diff)
 	}
 	if len(o.catalog.Tools) != 2 || string(o.catalog.Tools[0]) != tool {

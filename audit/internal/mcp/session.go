@@ -28,7 +28,10 @@ type session struct {
 	// meta goes with every request of the stateless era, and is nil in the other.
 	meta   *requestMeta
 	lastID int
-	noise  []string
+	// noise holds one line for each of noiseShapes, so that one statement in a loop cannot fill it.
+	noise, noiseShapes []string
+	// opened is set once the handshake is over.
+	opened bool
 	// stale holds the lists that may have changed since they were asked for.
 	stale map[audit.Kind]bool
 }
@@ -92,8 +95,7 @@ func (s *session) call(ctx context.Context, method string, p params) (reply, err
 	return s.await(ctx, id)
 }
 
-// await reads until a reply to one of ids comes, and deals with all that comes before it. An
-// error that names no request is taken to be about the first of them.
+// await reads until a reply to one of ids comes, and deals with all that comes before it.
 func (s *session) await(ctx context.Context, ids ...int) (reply, error) {
 	for {
 		line, err := s.transport.Receive(ctx)
@@ -110,7 +112,7 @@ func (s *session) await(ctx context.Context, ids ...int) (reply, error) {
 				if err := s.serve(ctx, message); err != nil {
 					return reply{}, err
 				}
-			} else if r := replyOf(message, ids[0]); found == nil && slices.Contains(ids, r.id) {
+			} else if r := s.replyOf(message, ids[0]); found == nil && slices.Contains(ids, r.id) {
 				found = &r
 			}
 		}
@@ -120,15 +122,17 @@ func (s *session) await(ctx context.Context, ids ...int) (reply, error) {
 	}
 }
 
-func replyOf(message *jsontree.Value, unnamed int) reply {
+// replyOf takes an error that names no request to be about the oldest, but only during the
+// handshake: later it is a catch-all handler's answer to a notification.
+func (s *session) replyOf(message *jsontree.Value, oldest int) reply {
 	r := reply{result: message.Get("result")}
 	if message.Get("error").IsSet() {
 		r.failure = message.Get("error")
 	}
 	id := message.Get("id")
 	r.id, _ = strconv.Atoi(strings.Trim(string(id.Raw()), `"`)) // Our ids start at 1, so 0 matches none.
-	if !id.IsSet() && r.failure != nil {
-		r.id = unnamed
+	if !id.IsSet() && r.failure != nil && !s.opened {
+		r.id = oldest
 	}
 	return r
 }
@@ -168,16 +172,12 @@ func isMessage(value *jsontree.Value) bool {
 func (s *session) recordNoise(line []byte) {
 	noise := strings.ToValidUTF8(text.Shorten(string(line), maxNoiseLineRunes), "\uFFFD")
 	_, _ = fmt.Fprintln(s.log, noise)
-	s.noise = appendNoise(s.noise, noise)
-}
-
-func appendNoise(noise []string, lines ...string) []string {
-	for _, line := range lines {
-		if len(noise) < maxNoiseLines && !slices.Contains(noise, line) {
-			noise = append(noise, line)
-		}
+	if len(s.noise) == maxNoiseLines {
+		return
 	}
-	return noise
+	if shape := text.WithoutVaryingParts(noise); !slices.Contains(s.noiseShapes, shape) {
+		s.noise, s.noiseShapes = append(s.noise, noise), append(s.noiseShapes, shape)
+	}
 }
 
 // serve deals with a request or a notification from the server.

@@ -105,6 +105,14 @@ func Digest(value string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
+// varyingPart matches any word with a digit in it (numbers, times, ids, hashes), and the words of a date.
+var varyingPart = regexp.MustCompile(`(?i)\w*\d[\w.:-]*|\b(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|am|pm)\b`)
+
+// WithoutVaryingParts makes the same log statement read the same on every run.
+func WithoutVaryingParts(line string) string {
+	return strings.Join(strings.Fields(varyingPart.ReplaceAllString(line, "#")), " ")
+}
+
 // Decode turns a file with a byte order mark, UTF-16 included, into plain UTF-8. Any other
 // file comes back unchanged.
 func Decode(file []byte) ([]byte, error) {
