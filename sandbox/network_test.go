@@ -55,7 +55,10 @@ func TestOnlyListedRegistriesAreReached(t *testing.T) {
 		cmd = shell(`echo "${HTTPS_PROXY#http://}"; grep -c BEGIN "$SSL_CERT_FILE"`)
 		cmd.Registries = true
 		proxy, blocks, _ := strings.Cut(output(t, w, cmd), "\n")
-		equal(t, "PEM blocks in the bundle", blocks, "1")
+		equal(t, "PEM blocks in the bundle, with the proxy's own", blocks, "2")
+		cmd = shell(`echo "$YARN_HTTPS_PROXY"`)
+		cmd.Registries = true
+		equal(t, "yarn's proxy", output(t, w, cmd), "http://"+proxy)
 		got = run(t, w, role("dial", proxy))
 		equal(t, "the proxy after installing: "+got.stdout, strings.Contains(got.stdout, "connection refused"), true)
 		equal(t, "sockets after installing", output(t, w, shell("find /sandbox -type s")), "")

@@ -1,67 +1,29 @@
-// Package egress lets a sandbox with no network reach package registries, and
-// nothing else, through an HTTP proxy on the host.
 package egress
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"net"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"time"
 )
 
-// Address is "host:port", in lower case.
-type Address string
-
-// ParseAddress reads "host" (port 443), "host:port", or an http or https URL.
-func ParseAddress(text string) (Address, error) {
-	text = strings.TrimSpace(text)
-	if !strings.Contains(text, "://") {
-		text = "https://" + text
-	}
-	u := parseURL(text)
-	if u == nil || strings.ContainsAny(u.Host, "*,") {
-		// Only what follows the last @ is sure to hold no password.
-		shown := strings.TrimPrefix(text[strings.LastIndex(text, "@")+1:], "https://")
-		return "", errors.New("cannot allow the registry " + strconv.Quote(shown) + "; give one host, host:port, or http or https URL, with no wildcard")
-	}
-	return addressOf(u), nil
-}
-
-func addressOf(u *url.URL) Address {
-	port := "443"
-	if u.Scheme == "http" {
-		port = "80"
-	}
-	return Address(net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port)))
-}
-
-// parseURL returns an http or https URL without the parts that may hold
-// credentials, or nil.
-func parseURL(text string) *url.URL {
-	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil
-	}
-	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
-}
-
-// The public registries are always allowed, since lockfiles name them.
 const (
 	publicNPM       = "https://registry.npm.example/"
+	publicYarnFiles = "https://repo.yarnpkg.com"
 	publicGoProxy   = "https://proxy.go.example"
 	publicGoSumDB   = "sum.go.example"
 	publicPyPI      = "https://pypi.org/simple"
 	publicPyPIFiles = "https://files.pythonhosted.org"
 )
+
+// YarnRegistry is yarn's name for the npm registry, which its lockfiles record.
+const YarnRegistry Address = "registry.yarnpkg.com:443"
+
+// PublicRegistries are the package clients' defaults. Lockfiles name them
+// whatever this host's settings are.
+func PublicRegistries() []Address {
+	return addressesOf(publicNPM, string(YarnRegistry), publicYarnFiles, publicGoProxy, publicGoSumDB, publicPyPI, publicPyPIFiles)
+}
 
 // Clients holds where the host's package clients download from. It holds no
 // credentials.
@@ -70,17 +32,6 @@ type Clients struct {
 	goProxies []string
 	// goSumDB is "off", or a name with an optional "+key", and then optionally a URL.
 	goSumDB []string
-}
-
-// HostClients reads the settings of this host's npm, go and pip. One that is
-// missing or unreadable gives the public registry.
-func HostClients() Clients {
-	var npm, goProxy, goSumDB string
-	var asking sync.WaitGroup
-	asking.Go(func() { npm = npmRegistry() })
-	asking.Go(func() { goProxy, goSumDB = goSetting("GOPROXY"), goSetting("GOSUMDB") })
-	asking.Wait()
-	return newClients(npm, goProxy, goSumDB, cmp.Or(os.Getenv("PIP_INDEX_URL"), os.Getenv("UV_DEFAULT_INDEX")))
 }
 
 func newClients(npm, goProxy, goSumDB, pypi string) Clients {
@@ -112,14 +63,24 @@ func publicPart(text string) string {
 	return ""
 }
 
-// Addresses returns the registries to allow.
+// NPM returns the URL of the npm registry.
+func (c Clients) NPM() *url.URL { return parseURL(c.npm) }
+
+// Addresses returns the registries that these clients download from.
 func (c Clients) Addresses() []Address {
-	registries := slices.Concat([]string{c.npm, c.pypi, publicNPM, publicGoProxy, publicGoSumDB, publicPyPI, publicPyPIFiles}, c.goProxies)
+	registries := append([]string{c.npm, c.pypi}, c.goProxies...)
+	if slices.Equal(addressesOf(c.pypi), addressesOf(publicPyPI)) {
+		registries = append(registries, publicPyPIFiles)
+	}
 	if name, _, _ := strings.Cut(c.goSumDB[0], "+"); len(c.goSumDB) > 1 {
 		registries = append(registries, c.goSumDB[1])
 	} else if name != "off" {
 		registries = append(registries, name)
 	}
+	return addressesOf(registries...)
+}
+
+func addressesOf(registries ...string) []Address {
 	var addresses []Address
 	for _, registry := range registries {
 		if address, err := ParseAddress(registry); err == nil {
@@ -133,64 +94,31 @@ func (c Clients) Addresses() []Address {
 // Env returns the variables that send package clients to these registries and
 // keep them from asking for anything but packages.
 func (c Clients) Env() []string {
-	return []string{
-		"npm_config_registry=" + c.npm,
+	npm := strings.TrimSuffix(c.npm, "/")
+	// Yarn 2 and later stop at a YARN_ variable that they do not know, so yarn 1
+	// is left to read npm's.
+	env := []string{
+		"npm_config_registry=" + npm + "/",
 		"npm_config_audit=false",
 		"npm_config_fund=false",
 		"npm_config_update_notifier=false",
+		"pnpm_config_registry=" + npm + "/",
+		"BUN_CONFIG_REGISTRY=" + npm + "/",
+		"COREPACK_NPM_REGISTRY=" + npm,
+		"YARN_NPM_REGISTRY_SERVER=" + npm,
+		"YARN_ENABLE_TELEMETRY=0",
 		"GOPROXY=" + strings.Join(c.goProxies, ","),
 		"GOSUMDB=" + strings.Join(c.goSumDB, " "),
 		"PIP_INDEX_URL=" + c.pypi,
 		"PIP_DISABLE_PIP_VERSION_CHECK=1",
 		"UV_DEFAULT_INDEX=" + c.pypi,
 	}
-}
-
-func npmRegistry() string {
-	if registry := cmp.Or(os.Getenv("npm_config_registry"), os.Getenv("NPM_CONFIG_REGISTRY")); registry != "" {
-		return registry
+	// These two clients use plain HTTP only where they are told to.
+	if u := c.NPM(); u.Scheme == "http" {
+		env = append(env, "YARN_UNSAFE_HTTP_WHITELIST="+u.Hostname())
 	}
-	// npm will not print a URL with a password in it, so read the usual file first.
-	if home, err := os.UserHomeDir(); err == nil {
-		npmrc := cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), filepath.Join(home, ".npmrc"))
-		if registry := registryInNpmrc(npmrc); registry != "" {
-			return registry
-		}
+	if u := parseURL(c.pypi); u.Scheme == "http" {
+		env = append(env, "PIP_TRUSTED_HOST="+u.Host)
 	}
-	return ask("npm", "config", "get", "registry", "--no-update-notifier", "--logs-max=0")
-}
-
-func registryInNpmrc(path string) string {
-	content, _ := os.ReadFile(path) // a missing file names none
-	var registry string
-	for line := range strings.Lines(string(content)) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "registry" {
-			registry = strings.Trim(strings.TrimSpace(value), `"'`)
-		}
-	}
-	if strings.Contains(registry, "${") {
-		return "" // for npm to expand
-	}
-	return publicPart(registry)
-}
-
-func goSetting(name string) string {
-	if value := os.Getenv(name); value != "" {
-		return value
-	}
-	return ask("go", "env", name)
-}
-
-// ask returns what a client prints, or "". It runs outside any project, whose
-// own settings must not widen the allow-list.
-func ask(program string, args ...string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = "/", time.Second
-	answer, err := cmd.Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(answer))
+	return env
 }

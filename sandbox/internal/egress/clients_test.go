@@ -21,6 +21,7 @@ func TestParseAddress(t *testing.T) {
 		"a.example,b.example":            "",
 		"*.example":                      "",
 		"ftp://u:secret@example":         "",
+		"registry.example:70000":         "",
 	} {
 		got, err := ParseAddress(text)
 		if got != want || (err != nil) != (want == "") || (err != nil && strings.Contains(err.Error(), "secret")) {
@@ -52,10 +53,9 @@ func TestHostClients(t *testing.T) {
 	t.Setenv("PIP_INDEX_URL", "https://pip.example/simple?token=secret")
 	clients := HostClients()
 
-	want := slices.Concat(public, []Address{"go.example:3000", "go2.example:443", "npm.example:443", "pip.example:443", "sums.example:443"})
-	slices.Sort(want)
+	want := []Address{"go.example:3000", "go2.example:443", "npm.example:443", "pip.example:443", "sums.example:443"}
 	if diff := cmp.Diff(want, clients.Addresses()); diff != "" {
-		t.Errorf("with mirrors (-want +got):\n%s", diff)
+		t.Errorf("with settings (-want +got):\n%s", diff)
 	}
 	env := clients.Env()
 	for _, pair := range []string{
@@ -66,6 +66,65 @@ func TestHostClients(t *testing.T) {
 	} {
 		if !slices.Contains(env, pair) {
 			t.Errorf("%q lacks %q", env, pair)
+		}
+	}
+}
+
+func TestIndexInPipConfig(t *testing.T) {
+	global := "global.cert='ca.pem'\nglobal.index-url='https://a.example/simple'\n"
+	for listing, want := range map[string]string{
+		"":     "",
+		global: "https://a.example/simple",
+		"install.index-url='https://b.example/simple'\n" + global: "https://b.example/simple",
+	} {
+		if got := indexInPipConfig(listing); got != want {
+			t.Errorf("%q: got %q, want %q", listing, got, want)
+		}
+	}
+}
+
+func TestMirrorsReplaceTheHostsSettings(t *testing.T) {
+	mirrors, err := ParseMirrors([]string{"npm=http://npm.example:4873/r", " pypi = http://pypi.example/simple", "go=https://go.example"})
+	must(t, err)
+	clients := newClients("https://old.example", "https://old.example", "off", "").With(mirrors)
+
+	if diff := cmp.Diff([]Address{"go.example:443", "npm.example:4873", "pypi.example:80"}, clients.Addresses()); diff != "" {
+		t.Errorf("addresses (-want +got):\n%s", diff)
+	}
+	env := clients.Env()
+	for _, pair := range []string{
+		"npm_config_registry=http://npm.example:4873/r/",
+		"pnpm_config_registry=http://npm.example:4873/r/",
+		"BUN_CONFIG_REGISTRY=http://npm.example:4873/r/",
+		"YARN_NPM_REGISTRY_SERVER=http://npm.example:4873/r",
+		"YARN_UNSAFE_HTTP_WHITELIST=npm.example",
+		"PIP_INDEX_URL=http://pypi.example/simple",
+		"PIP_TRUSTED_HOST=pypi.example",
+		"UV_DEFAULT_INDEX=http://pypi.example/simple",
+		"GOPROXY=https://go.example",
+	} {
+		if !slices.Contains(env, pair) {
+			t.Errorf("%q lacks %q", env, pair)
+		}
+	}
+}
+
+func TestBadMirrors(t *testing.T) {
+	for entry, want := range map[string]string{
+		"https://u:secret@m.example":           "no known kind",
+		"cargo=https://m.example":              "no known kind",
+		"go=https://m.example":                 "second go mirror",
+		"npm=https://u:secret@m.example":       "REFEREE_REGISTRY_CREDENTIALS",
+		"npm=https://m.example/?token=secret":  "REFEREE_REGISTRY_CREDENTIALS",
+		"npm=https://u:secret/x@m.example":     "not valid",
+		"npm=m.example":                        "not valid",
+		"npm=":                                 "not valid",
+		"pypi=file:///secret":                  "not valid",
+		"pypi=https://a.example/,https://b.ex": "not valid",
+	} {
+		_, err := ParseMirrors([]string{"go=https://go.example", entry})
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "mirror 2") || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q: got %v, want an error about mirror 2 with %q and no secret", entry, err, want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -12,16 +13,18 @@ import (
 	"net/url"
 )
 
+var errBadUpstream = errors.New("the host's HTTPS_PROXY or HTTP_PROXY is not a valid URL")
+
 // dial connects to address, through the host's own proxy if it has one.
 func (p *Proxy) dial(ctx context.Context, address Address) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	upstream, err := p.policy.Upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: string(address)}})
 	if err != nil {
-		return nil, errors.New("the host's HTTPS_PROXY is not a valid URL")
+		return nil, errBadUpstream
 	}
 	if upstream == nil {
-		return new(net.Dialer).DialContext(ctx, "tcp", string(address))
+		return p.dialDirect(ctx, address)
 	}
 
 	var conn net.Conn
@@ -73,6 +76,9 @@ func describe(err error) string {
 			return "no such host"
 		}
 		return "the name lookup failed"
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "its certificate is from an unknown authority; add that to REFEREE_CA_BUNDLE"
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)

@@ -2,14 +2,16 @@ package egress
 
 import (
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -23,7 +25,18 @@ const (
 
 // Policy says what a Proxy lets through.
 type Policy struct {
+	// Allowed are the operator's registries, which may be at any IP address.
 	Allowed []Address
+	// Public are allowed too, but only at public IP addresses.
+	Public []Address
+	// Logins are added to downloads from allowed registries.
+	Logins Logins
+	// Aliases name the registry that answers in place of an allowed one.
+	Aliases map[Address]*url.URL
+	// Authority has a certificate for each address in Logins and Aliases.
+	Authority *Authority
+	// Roots verifies the registries whose TLS the proxy ends. Nil means the system's.
+	Roots *x509.CertPool
 	// Upstream picks the host's own proxy for a request, as in http.Transport.
 	Upstream func(*http.Request) (*url.URL, error)
 	// Notes gets a line for each address that is refused or cannot be reached.
@@ -32,44 +45,48 @@ type Policy struct {
 
 // Proxy is an HTTP proxy, for CONNECT and plain requests, with an allow-list.
 type Proxy struct {
-	policy    Policy
-	server    *http.Server
-	transport *http.Transport
-	plain     *httputil.ReverseProxy
-	cancel    context.CancelFunc
+	policy  Policy
+	network network
+	server  *http.Server
+	// direct dials registries itself, and relayed asks the host's own proxy.
+	direct, relayed *http.Transport
+	cancel          context.CancelFunc
 
 	mu     sync.Mutex
 	closed bool
 	noted  []Address
 }
 
+var silent = log.New(io.Discard, "", 0)
+
 // Serve runs a proxy on listener until Close.
 func Serve(listener net.Listener, policy Policy) *Proxy {
+	return serveOn(hostNetwork, listener, policy)
+}
+
+func serveOn(network network, listener net.Listener, policy Policy) *Proxy {
 	ctx, cancel := context.WithCancel(context.Background())
-	silent := log.New(io.Discard, "", 0)
-	p := &Proxy{policy: policy, cancel: cancel}
-	p.transport = &http.Transport{
-		Proxy:              policy.Upstream,
-		DialContext:        (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		DisableCompression: true,
+	p := &Proxy{policy: policy, network: network, cancel: cancel}
+	p.direct, p.relayed = newTransport(policy.Roots), newTransport(policy.Roots)
+	p.direct.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+		return p.dialDirect(ctx, Address(strings.ToLower(address)))
 	}
-	p.plain = &httputil.ReverseProxy{
-		Rewrite:      func(*httputil.ProxyRequest) {}, // the request names its own target
-		Transport:    p.transport,
-		ErrorLog:     silent,
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) { p.unreachable(w, r, addressOf(r.URL), err) },
-	}
-	p.server = &http.Server{
-		Handler:           http.HandlerFunc(p.handle),
+	p.relayed.Proxy = policy.Upstream
+	p.server = newServer(ctx, p.handle)
+	go func() {
+		_ = p.server.Serve(limitListener(ctx, listener, maxConnections)) // ends with Close
+	}()
+	return p
+}
+
+func newServer(ctx context.Context, handler http.HandlerFunc) *http.Server {
+	return &http.Server{
+		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          silent,
 	}
-	go func() {
-		_ = p.server.Serve(limitListener(ctx, listener, maxConnections)) // ends with Close
-	}()
-	return p
 }
 
 // Close drops every connection. Nothing is written to Notes after it returns.
@@ -79,7 +96,8 @@ func (p *Proxy) Close() {
 	p.mu.Unlock()
 	p.cancel()
 	p.server.Close()
-	p.transport.CloseIdleConnections()
+	p.direct.CloseIdleConnections()
+	p.relayed.CloseIdleConnections()
 }
 
 func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
@@ -89,13 +107,15 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	switch address := addressOf(r.URL); {
-	case !slices.Contains(p.policy.Allowed, address):
+	case !slices.Contains(p.policy.Allowed, address) && !slices.Contains(p.policy.Public, address):
 		p.refuse(w, address, http.StatusForbidden,
 			fmt.Sprintf("sandbox: refused a connection to %.300q, which is not among the allowed package registries", address))
-	case isTunnel:
-		p.tunnel(w, r, address)
+	case !isTunnel:
+		p.forward(w, r, "http", address)
+	case p.intercepts(address):
+		p.intercept(w, r, address)
 	default:
-		p.plain.ServeHTTP(w, r)
+		p.tunnel(w, r, address)
 	}
 }
 
@@ -106,42 +126,59 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, address Address) 
 		return
 	}
 	defer registry.Close()
+	stop := context.AfterFunc(r.Context(), func() { registry.Close() })
+	defer stop()
+	establish(w, r, func(client net.Conn, early []byte) {
+		if _, err := registry.Write(early); err == nil {
+			join(client, registry)
+		}
+	})
+}
+
+// establish accepts a CONNECT request, and lends use the connection and what
+// the client has already sent on it.
+func establish(w http.ResponseWriter, r *http.Request, use func(client net.Conn, early []byte)) {
 	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
 	defer client.Close()
 	// The server forgets a connection once it is hijacked.
-	stop := context.AfterFunc(r.Context(), func() {
-		client.Close()
-		registry.Close()
-	})
+	stop := context.AfterFunc(r.Context(), func() { client.Close() })
 	defer stop()
 
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return
 	}
-	if _, err := io.CopyN(registry, buffered, int64(buffered.Reader.Buffered())); err != nil {
-		return
-	}
-	join(client, registry)
+	early, _ := buffered.Peek(buffered.Reader.Buffered()) // cannot fail
+	use(client, early)
 }
 
 func (p *Proxy) unreachable(w http.ResponseWriter, r *http.Request, address Address, err error) {
-	if r.Context().Err() != nil {
+	switch {
+	case r.Context().Err() != nil:
 		w.WriteHeader(http.StatusBadGateway) // the client gave up first
-		return
+	case errors.Is(err, errNotPublic):
+		p.refuse(w, address, http.StatusForbidden,
+			fmt.Sprintf("sandbox: refused a connection to %q, which resolves to a private address; if that is meant, add it to REFEREE_REGISTRIES", address))
+	default:
+		// An error may quote what the registry sent, and that may quote the request.
+		cause := p.policy.Logins[address].redact(describe(err))
+		p.refuse(w, address, http.StatusBadGateway, fmt.Sprintf("sandbox: cannot reach the registry %s: %s", address, cause))
 	}
-	p.refuse(w, address, http.StatusBadGateway, fmt.Sprintf("sandbox: cannot reach the registry %s: %s", address, describe(err)))
 }
 
 // refuse also writes to Notes, because clients hide a proxy's answer.
 func (p *Proxy) refuse(w http.ResponseWriter, address Address, status int, reason string) {
+	p.note(address, reason)
+	http.Error(w, reason, status)
+}
+
+func (p *Proxy) note(address Address, line string) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	if !p.closed && len(p.noted) < maxNotes && !slices.Contains(p.noted, address) {
 		p.noted = append(p.noted, address)
-		fmt.Fprintln(p.policy.Notes, reason)
+		fmt.Fprintln(p.policy.Notes, line)
 	}
-	p.mu.Unlock()
-	http.Error(w, reason, status)
 }

@@ -52,9 +52,18 @@ type testProxy struct {
 
 func serve(t *testing.T, upstream *url.URL, allowed ...Address) *testProxy {
 	t.Helper()
+	return servePolicy(t, hostNetwork, Policy{Allowed: allowed, Upstream: http.ProxyURL(upstream)})
+}
+
+func servePolicy(t *testing.T, network network, policy Policy) *testProxy {
+	t.Helper()
 	listener := listen(t)
 	p := &testProxy{address: listener.Addr().String()}
-	p.Proxy = Serve(listener, Policy{Allowed: allowed, Upstream: http.ProxyURL(upstream), Notes: &p.notes})
+	policy.Notes = &p.notes
+	if policy.Upstream == nil {
+		policy.Upstream = http.ProxyURL(nil)
+	}
+	p.Proxy = serveOn(network, listener, policy)
 	t.Cleanup(p.Close)
 	return p
 }

@@ -10,6 +10,9 @@ import (
 	"sync"
 )
 
+// GuestAddress is where a command finds the proxy, on its own loopback.
+const GuestAddress = "127.0.0.1:3128"
+
 // ListenUnix listens on a unix socket, and leaves removing it to the caller.
 // The path may be longer than a socket's address can be. It needs Linux.
 func ListenUnix(path string) (net.Listener, error) {

@@ -1,0 +1,71 @@
+package egress
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+)
+
+// tlsHandshake is the first byte that a TLS client sends.
+const tlsHandshake = 0x16
+
+// intercepts reports whether the proxy has to read the requests in a tunnel.
+func (p *Proxy) intercepts(address Address) bool {
+	_, hasLogin := p.policy.Logins[address]
+	return (hasLogin || p.policy.Aliases[address] != nil) &&
+		p.policy.Authority != nil && p.policy.Authority.servers[address] != nil
+}
+
+// intercept plays the registry's end of a tunnel. Every request in it goes to
+// address, whatever host it names.
+func (p *Proxy) intercept(w http.ResponseWriter, r *http.Request, address Address) {
+	establish(w, r, func(client net.Conn, early []byte) {
+		input := bufio.NewReader(io.MultiReader(bytes.NewReader(early), client))
+		first, err := input.Peek(1)
+		if err != nil {
+			return
+		}
+		// Some clients tunnel plain HTTP too.
+		conn, scheme := net.Conn(peekedConn{client, input}), "http"
+		if first[0] == tlsHandshake {
+			conn, scheme = tls.Server(conn, p.policy.Authority.servers[address]), "https"
+		}
+		server := newServer(r.Context(), func(w http.ResponseWriter, r *http.Request) { p.forward(w, r, scheme, address) })
+		done := make(chan struct{})
+		server.ConnState = func(_ net.Conn, state http.ConnState) {
+			if state == http.StateClosed || state == http.StateHijacked {
+				close(done)
+			}
+		}
+		_ = server.Serve(&singleListener{conn: conn}) // returns once it has taken conn
+		<-done
+	})
+}
+
+type peekedConn struct {
+	net.Conn
+	input io.Reader
+}
+
+func (c peekedConn) Read(b []byte) (int, error) { return c.input.Read(b) }
+
+// singleListener hands out one connection.
+type singleListener struct {
+	conn  net.Conn
+	taken bool
+}
+
+func (l *singleListener) Accept() (net.Conn, error) {
+	if l.taken {
+		return nil, net.ErrClosed
+	}
+	l.taken = true
+	return l.conn, nil
+}
+
+func (l *singleListener) Addr() net.Addr { return l.conn.LocalAddr() }
+
+func (*singleListener) Close() error { return nil }
