@@ -20,17 +20,21 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/internal/worker"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-// stopTimeout bounds how long Close waits for requests and for cancelled jobs to clean up.
-const stopTimeout = 20 * time.Second
+const (
+	// stopTimeout bounds how long Close waits for requests and for cancelled jobs to clean up.
+	stopTimeout  = 20 * time.Second
+	quickWorkers = 8
+)
 
 // Config holds the App's settings.
 type Config struct {
 	// Listen is a host and port. Port 0 picks a free one.
 	Listen string
-	// DataDir holds the database and the checkouts of running jobs.
+	// DataDir holds the database, the cache and the checkouts of running jobs.
 	DataDir       string
 	GitHubURL     string
 	AppID         int64
@@ -44,6 +48,10 @@ type Config struct {
 	Workers int
 	// StageTimeout, if set, replaces the default time for each stage of an audit.
 	StageTimeout time.Duration
+	// CacheBytes is the disk budget for kept installs and catalogs. With zero nothing is kept.
+	CacheBytes int64
+	// ForkDockerfiles allows Dockerfile builds, the least confined step, for pull requests from forks.
+	ForkDockerfiles bool
 	// Logger is slog's default when nil.
 	Logger *slog.Logger
 }
@@ -99,14 +107,21 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 		a.config.Logger.Warn("some old sandboxes could not be removed", "error", err)
 	}
 
-	workers := river.NewWorkers()
-	river.AddWorker(workers, &worker.Worker{
-		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox,
-		ScratchDir: scratch, StageTimeout: a.config.StageTimeout, Logger: a.config.Logger,
-	})
+	cache, err := scan.OpenCache(filepath.Join(a.config.DataDir, "cache"), a.config.CacheBytes)
+	if err != nil {
+		return err
+	}
+
+	runs := &worker.Worker{
+		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
+		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Logger: a.config.Logger,
+	}
 	a.queue, err = a.store.NewQueue(&river.Config{
-		Workers: workers, MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout,
-		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))}},
+		Workers: runs.Workers(), MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout,
+		Queues: map[string]river.QueueConfig{
+			river.QueueDefault: {MaxWorkers: cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))},
+			store.QuickQueue:   {MaxWorkers: quickWorkers},
+		},
 		Logger: slog.New(warningsOnly{a.config.Logger.Handler()}),
 	})
 	if err != nil {

@@ -18,6 +18,8 @@ var errMalformed = errors.New("the payload is not one of GitHub's")
 type request struct {
 	repo gh.Repo
 	pull gh.Pull
+	// rerunOf is the run whose button was pressed, if it was one run's.
+	rerunOf string
 }
 
 // payload has only the fields that are used, so that a change to any other cannot lose an event.
@@ -51,8 +53,9 @@ type payload struct {
 }
 
 type checkPayload struct {
-	HeadSHA string `json:"head_sha"`
-	App     struct {
+	HeadSHA    string `json:"head_sha"`
+	ExternalID string `json:"external_id"`
+	App        struct {
 		ID int64 `json:"id"`
 	} `json:"app"`
 }
@@ -85,7 +88,7 @@ func parseEvent(delivery store.Delivery, appID int64) (*request, error) {
 			return nil, fmt.Errorf("%w: it names no pull request or no base branch", errMalformed)
 		}
 	case event.Action == "rerequested" && check != nil && check.App.ID == appID:
-		wanted.pull.HeadSHA = check.HeadSHA
+		wanted.pull.HeadSHA, wanted.rerunOf = check.HeadSHA, check.ExternalID
 	default:
 		return nil, nil
 	}

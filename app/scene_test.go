@@ -53,7 +53,7 @@ func newScene(t *testing.T) *scene {
 	s.must(err)
 	credentials := s.github.App()
 	s.config = Config{
-		Listen: "127.0.0.1:0", DataDir: t.TempDir(), GitHubURL: s.github.URL(), Sandbox: runner, Workers: 2,
+		Listen: "127.0.0.1:0", DataDir: t.TempDir(), GitHubURL: s.github.URL(), Sandbox: runner, Workers: 2, CacheBytes: 1 << 30,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}

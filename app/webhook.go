@@ -70,7 +70,7 @@ func (a *App) accept(ctx context.Context, delivery store.Delivery) (answer strin
 	}
 	if wanted.pull.Number == 0 {
 		var found bool
-		if wanted.pull, found, err = a.store.LatestPull(ctx, wanted.repo.ID, wanted.pull.HeadSHA); !found {
+		if wanted.pull, found, err = a.store.PullOf(ctx, wanted.repo.ID, wanted.pull.HeadSHA, wanted.rerunOf); !found {
 			return "This commit has never been audited for a pull request.", err
 		}
 	}

@@ -112,5 +112,6 @@ func (r *Recipe) Equal(other *Recipe) bool {
 		return r == other
 	}
 	return r.Path == other.Path && r.Install == other.Install && r.Build == other.Build &&
-		r.Start == other.Start && r.Dockerfile == other.Dockerfile && r.URL == other.URL && slices.Equal(r.Env, other.Env)
+		r.Start == other.Start && r.Dockerfile == other.Dockerfile && r.URL == other.URL &&
+		slices.Equal(r.Env, other.Env) && slices.Equal(r.Placeholders, other.Placeholders)
 }

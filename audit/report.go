@@ -74,6 +74,8 @@ type Report struct {
 	Problem *Problem `json:"problem,omitempty"`
 	// Notices are things to know that do not affect the verdict.
 	Notices []string `json:"notices,omitempty"`
+	// Config is a config file with the recipes that were used, to start from when a detected one failed.
+	Config string `json:"config,omitempty"`
 	// Diff is a patch for git apply that makes fixes in the sources, where one was asked for.
 	Diff string `json:"diff,omitempty"`
 }
@@ -104,6 +106,9 @@ type Server struct {
 	Ignored int      `json:"ignored,omitempty"`
 	Recipe  *Recipe  `json:"recipe,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// NotSetUp marks a failure that is no regression: the server was only detected, and has never
+	// been audited on a branch. The App lets such a pull request through.
+	NotSetUp bool `json:"notSetUp,omitempty"`
 	// BaseFailure is set when the base has this server but it could not be audited there.
 	BaseFailure *Failure `json:"baseFailure,omitempty"`
 }
@@ -121,6 +126,8 @@ type Recipe struct {
 	Start      string `json:"start"`
 	// URL is where the server listens inside the sandbox, if it does not speak on stdio.
 	URL string `json:"url,omitempty"`
+	// Placeholders names the variables that were given a made-up value, because the server asked for them.
+	Placeholders []string `json:"placeholders,omitempty"`
 	// Env holds K=V pairs. Reports leave it out, since a command line may put secrets there.
 	Env []string `json:"-"`
 }
@@ -131,6 +138,8 @@ type Failure struct {
 	Message string `json:"message"`
 	// Log is the end of what the stage printed, free of control characters.
 	Log string `json:"log,omitempty"`
+	// Tried has a sentence for each other way of starting the server that failed too.
+	Tried []string `json:"tried,omitempty"`
 }
 
 // NewReport gives the servers their common verdict.
@@ -150,6 +159,13 @@ func NewReport(servers []Server) Report {
 // Report is the report of an audit that this problem stopped.
 func (p Problem) Report() Report {
 	return Report{Version: ReportVersion, Verdict: VerdictError, Servers: []Server{}, Problem: &p}
+}
+
+// NotSetUp reports whether nothing stands in the way of a pass but servers that are not set up.
+func (r Report) NotSetUp() bool {
+	return r.Verdict == VerdictError && r.Problem == nil && !slices.ContainsFunc(r.Servers, func(s Server) bool {
+		return len(s.Blockers) > 0 || s.Failure != nil && !s.NotSetUp
+	})
 }
 
 // With gives the server's findings that have the status.

@@ -43,7 +43,8 @@ type Plan struct {
 	Comment     string       `json:"comment"`
 	Quiet       bool         `json:"quiet,omitempty"`
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
-	// SuggestionsAsPatch is a review's body for when GitHub refuses the suggestions' lines.
+	// SuggestionsAsPatch has the suggestions in a form that needs no lines: for the check run, since
+	// an outdated suggestion is not made again, and for a review whose lines GitHub refuses.
 	SuggestionsAsPatch string `json:"suggestionsAsPatch,omitempty"`
 	// SARIF holds a file for each audited server.
 	SARIF []string `json:"sarif,omitempty"`
@@ -62,7 +63,7 @@ type Annotation struct {
 // NewPlan works out the check run, the comment, the review and the SARIF for a report.
 func NewPlan(in Input) (Plan, error) {
 	plan := Plan{
-		Conclusion: conclusion(in.Report.Verdict), Title: report.Headline(in.Report),
+		Conclusion: conclusion(in.Report), Title: report.Headline(in.Report),
 		Annotations: annotations(in.Report), Quiet: !worthAComment(in.Report),
 	}
 	var err error
@@ -75,25 +76,23 @@ func NewPlan(in Input) (Plan, error) {
 	return plan, err
 }
 
-// conclusion blocks on all but a pass and the absence of any server, since GitHub lets neutral through.
-func conclusion(verdict audit.Verdict) string {
-	switch verdict {
-	case audit.VerdictPass:
+// conclusion fails by default, since GitHub lets neutral and skipped through.
+func conclusion(r audit.Report) string {
+	switch {
+	case r.Verdict == audit.VerdictPass:
 		return "success"
-	case audit.VerdictSkipped:
+	case r.Verdict == audit.VerdictSkipped:
 		return "skipped"
-	default:
-		return "failure"
+	case r.NotSetUp():
+		return "neutral"
 	}
+	return "failure"
 }
 
 func worthAComment(r audit.Report) bool {
-	if r.Verdict == audit.VerdictSkipped {
-		return false
-	}
-	return r.Verdict != audit.VerdictPass || len(r.Notices) > 0 || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
-		return len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
-			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking })
+	return conclusion(r) == "failure" || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
+		return !s.NotSetUp && (len(r.Notices) > 0 || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
+			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking }))
 	})
 }
 
@@ -105,7 +104,7 @@ func annotations(r audit.Report) []Annotation {
 	seen := map[Annotation]bool{}
 	for _, server := range r.Servers {
 		for _, finding := range server.With(audit.StatusNew) {
-			if finding.Location == nil {
+			if finding.Location == nil || server.NotSetUp {
 				continue
 			}
 			annotation := Annotation{finding.Location.File, finding.Location.Line, level(finding.Severity), finding.Rule, finding.Message}

@@ -37,7 +37,8 @@ func plan(t *testing.T, in Input) Plan {
 	return made
 }
 
-func TestOnlyAPassOrNoServerLetsAMergeThrough(t *testing.T) {
+func TestWhatLetsAMergeThrough(t *testing.T) {
+	notSetUp := audit.Server{Failure: &audit.Failure{Stage: audit.StageStart}, NotSetUp: true}
 	blocked := audited()
 	blocked.Blockers = []string{"No."}
 	for name, test := range map[string]struct {
@@ -46,13 +47,15 @@ func TestOnlyAPassOrNoServerLetsAMergeThrough(t *testing.T) {
 		quiet      bool
 		uploads    int
 	}{
-		"old debt alone": {audit.NewReport([]audit.Server{audited(finding(audit.StatusExisting, audit.CategoryDocs, 1))}), "success", true, 1},
-		"a new warning":  {audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1))}), "success", false, 1},
-		"a fix":          {audit.NewReport([]audit.Server{audited(finding(audit.StatusFixed, audit.CategoryDocs, 1))}), "success", false, 1},
-		"no server":      {audit.NewReport(nil), "skipped", true, 0},
-		"a blocker":      {audit.NewReport([]audit.Server{blocked}), "failure", false, 1},
-		"a crash":        {audit.NewReport([]audit.Server{{Failure: &audit.Failure{Stage: audit.StageStart}}}), "failure", false, 0},
-		"our own fault":  {audit.Problem{Title: "A fault"}.Report(), "failure", false, 0},
+		"old debt alone":               {audit.NewReport([]audit.Server{audited(finding(audit.StatusExisting, audit.CategoryDocs, 1))}), "success", true, 1},
+		"a new warning":                {audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1))}), "success", false, 1},
+		"a fix":                        {audit.NewReport([]audit.Server{audited(finding(audit.StatusFixed, audit.CategoryDocs, 1))}), "success", false, 1},
+		"no server":                    {audit.NewReport(nil), "skipped", true, 0},
+		"a blocker":                    {audit.NewReport([]audit.Server{blocked}), "failure", false, 1},
+		"a crash":                      {audit.NewReport([]audit.Server{{Failure: &audit.Failure{Stage: audit.StageStart}}}), "failure", false, 0},
+		"not set up":                   {audit.NewReport([]audit.Server{audited(), notSetUp}), "neutral", true, 1},
+		"not set up, beside a blocker": {audit.NewReport([]audit.Server{notSetUp, blocked}), "failure", false, 1},
+		"our own fault":                {audit.Problem{Title: "A fault"}.Report(), "failure", false, 0},
 	} {
 		if got := plan(t, Input{Report: test.report}); got.Conclusion != test.conclusion || got.Quiet != test.quiet || len(got.SARIF) != test.uploads {
 			t.Errorf("%s: %s, quiet %v, %d uploads", name, got.Conclusion, got.Quiet, len(got.SARIF))

@@ -54,7 +54,7 @@ func (p *Plan) suggest(in Input) (string, error) {
 		return "", err
 	}
 	if patch != "" && len(patch) < maxBodyBytes/3 {
-		p.SuggestionsAsPatch = "GitHub would not attach these fixes to their lines, so here they are as a patch for `git apply`. " +
+		p.SuggestionsAsPatch = "The suggested changes, as one patch for `git apply`. " +
 			"Read it first: descriptions may be drafts, and only you know whether a tool is read-only.\n\n" + report.Fence("diff", patch)
 	}
 	return in.Patch(rest)

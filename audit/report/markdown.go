@@ -61,12 +61,11 @@ func list[T any](p *page, entries []T, line func(T) string) {
 
 func heading(report audit.Report) string {
 	icon := "❌"
-	switch report.Verdict {
-	case audit.VerdictPass:
+	switch {
+	case report.Verdict == audit.VerdictPass:
 		icon = "✅"
-	case audit.VerdictSkipped:
+	case report.Verdict == audit.VerdictSkipped || report.NotSetUp():
 		icon = "➖"
-	default:
 	}
 	return "### " + icon + " " + Headline(report) + "\n"
 }
@@ -85,8 +84,11 @@ func (p *page) report(report audit.Report) {
 		}
 		p.server(server)
 	}
-	// A patch cannot be shortened, so it may take only a part of the room.
-	if report.Diff != "" && (p.MaxBytes == 0 || len(report.Diff) < p.MaxBytes/3) {
+	if p.hasRoomFor(report.Config) {
+		p.paragraph("%s", configAdvice)
+		p.out.WriteString("\n" + Fence("yaml", text.Block(report.Config)))
+	}
+	if p.hasRoomFor(report.Diff) {
 		p.fold("More fixes, as a patch for <code>git apply</code>", func() {
 			p.paragraph("Read it first: descriptions may be drafts, and only you know whether a tool is read-only.")
 			if text.Block(report.Diff) != report.Diff {
@@ -100,11 +102,19 @@ func (p *page) report(report audit.Report) {
 	}
 }
 
+// hasRoomFor is for a file, which cannot be shortened and so may take only a part of the room.
+func (p *page) hasRoomFor(file string) bool {
+	return file != "" && (p.MaxBytes == 0 || len(file) < p.MaxBytes/3)
+}
+
 func (p *page) server(server audit.Server) {
 	name := "**" + text.Quote(server.Name) + "**"
 	switch score := server.Score; {
 	case server.Failure != nil:
 		p.failure(name, server.Failure)
+		if server.NotSetUp {
+			p.paragraph("%s", notSetUpAdvice)
+		}
 	case score == nil:
 		p.paragraph("%s was removed.", name)
 	case score.Delta == nil:
@@ -115,7 +125,7 @@ func (p *page) server(server audit.Server) {
 	for _, blocker := range server.Blockers {
 		p.paragraph("**Blocked:** %s", Prose(blocker))
 	}
-	if server.BaseFailure != nil {
+	if server.BaseFailure != nil && server.Failure == nil {
 		p.paragraph("> %s", Prose(baseFailureNotice(server.BaseFailure)))
 	}
 
@@ -151,6 +161,10 @@ func (p *page) failure(name string, failure *audit.Failure) {
 	case failure.Stage != audit.StageDetect:
 		p.paragraph("It printed nothing.")
 	}
+	if len(failure.Tried) > 0 {
+		p.paragraph("Also tried:")
+		list(p, failure.Tried, Prose)
+	}
 }
 
 func (p *page) details(server audit.Server) {
@@ -161,13 +175,7 @@ func (p *page) details(server audit.Server) {
 			lines = append(lines, "Score by category: "+strings.Join(parts, ", "))
 		}
 	}
-	if recipe := server.Recipe; recipe != nil {
-		for _, step := range [][2]string{{"Folder", recipe.Path}, {"Install", recipe.Install}, {"Build", recipe.Build}, {"Start", recipe.Start}} {
-			if step[1] != "" && step[1] != "." {
-				lines = append(lines, step[0]+": "+text.Quote(step[1]))
-			}
-		}
-	}
+	lines = append(lines, steps(server.Recipe)...)
 	if len(lines) > 0 {
 		p.fold("How it was audited", func() {
 			p.out.WriteByte('\n')

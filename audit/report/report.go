@@ -52,9 +52,11 @@ func Headline(report audit.Report) string {
 		return "Not audited: " + strings.ToLower(report.Problem.Title[:1]) + report.Problem.Title[1:]
 	case report.Verdict == audit.VerdictSkipped:
 		return "No MCP server found"
-	case report.Verdict == audit.VerdictError:
-		failed := report.Servers[slices.IndexFunc(report.Servers, func(s audit.Server) bool { return s.Failure != nil })]
-		return "Not audited: " + stageFailed(failed.Failure.Stage)
+	case report.NotSetUp():
+		return "Not set up"
+	}
+	if i := slices.IndexFunc(report.Servers, func(s audit.Server) bool { return s.Failure != nil && !s.NotSetUp }); i >= 0 {
+		return "Not audited: " + stageFailed(report.Servers[i].Failure.Stage)
 	}
 	var fresh []audit.Finding
 	fixed := 0
@@ -75,7 +77,7 @@ func Headline(report audit.Report) string {
 	if slices.ContainsFunc(report.Servers, func(s audit.Server) bool { return s.Outcome == audit.OutcomeRemoved }) {
 		details = []string{"a server was removed"}
 	}
-	if report.Verdict == audit.VerdictFail {
+	if report.Verdict != audit.VerdictPass {
 		return "Failed: " + strings.Join(details, " · ")
 	}
 	return "Passed: " + strings.Join(details, " · ")
@@ -171,6 +173,28 @@ func losses(score *audit.Score) []string {
 
 func baseFailureNotice(failure *audit.Failure) string {
 	return "The base could not be audited, so there is no delta and every finding counts as new. At its " + string(failure.Stage) + " stage: " + failure.Message
+}
+
+const (
+	notSetUpAdvice = "It has no config and has never been audited on a branch, so this does not block."
+	configAdvice   = "To say how it starts, correct this and save it as `.github/mcp-referee.yml`, or run `mcp-referee init`:"
+)
+
+// steps lists a recipe for people.
+func steps(recipe *audit.Recipe) []string {
+	if recipe == nil {
+		return nil
+	}
+	var lines []string
+	for _, step := range [][2]string{
+		{"Folder", recipe.Path}, {"Runtime", recipe.Runtime}, {"Dockerfile", recipe.Dockerfile}, {"Install", recipe.Install}, {"Build", recipe.Build},
+		{"Start", recipe.Start}, {"URL", recipe.URL}, {"Placeholders", strings.Join(recipe.Placeholders, ", ")},
+	} {
+		if step[1] != "" && step[1] != "." {
+			lines = append(lines, step[0]+": "+text.Quote(step[1]))
+		}
+	}
+	return lines
 }
 
 const noServerAdvice = "There is no project here that builds an MCP server with a known SDK. If there is a server, say how to start it under `servers` in `.github/mcp-referee.yml`."

@@ -21,6 +21,9 @@ func (t Text) Render(report audit.Report) string {
 	for _, server := range report.Servers {
 		t.server(&out, server)
 	}
+	if report.Config != "" {
+		fmt.Fprintf(&out, "%s\n\n%s\n", configAdvice, text.Block(report.Config))
+	}
 	if report.Diff != "" {
 		fmt.Fprintf(&out, "Source changes\n\n%s\n", text.Block(report.Diff))
 	}
@@ -50,13 +53,19 @@ func (t Text) server(out *strings.Builder, server audit.Server) {
 			fmt.Fprintf(out, "  by category: %s\n", strings.Join(parts, ", "))
 		}
 	}
+	for _, step := range steps(server.Recipe) {
+		fmt.Fprintf(out, "  %s\n", step)
+	}
 	if failure := server.Failure; failure != nil {
 		fmt.Fprintf(out, "  %s\n", failure.Message)
 		if failure.Log != "" {
 			fmt.Fprintf(out, "\n  The end of its log:\n    %s\n", strings.ReplaceAll(failure.Log, "\n", "\n    "))
 		}
+		for _, tried := range failure.Tried {
+			fmt.Fprintf(out, "  Also tried %s\n", tried)
+		}
 	}
-	if server.BaseFailure != nil {
+	if server.BaseFailure != nil && server.Failure == nil {
 		fmt.Fprintf(out, "  %s\n", baseFailureNotice(server.BaseFailure))
 	}
 	fmt.Fprintln(out)

@@ -1,114 +1,204 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-// build takes one server of one tree through install, build, start and list.
+// The two sides of a comparison.
+const (
+	headSide = "head"
+	baseSide = "base"
+)
+
+// buildJob takes one server of one tree through install, build, start and list.
+type buildJob struct {
+	Scanner
+	runner *sandbox.Runner
+	tree   string
+	server recipe.Server
+	side   string
+
+	// runtime identifies the image or toolchain, for cache keys.
+	runtime   string
+	workspace *sandbox.Workspace
+}
+
+// stageError ends a job because of what the repository did. Any other error is a fault of ours.
+type stageError struct{ *audit.Failure }
+
+func (e stageError) Error() string { return e.Message }
+
+func failedAt(stage audit.Stage, message string) error {
+	return stageError{&audit.Failure{Stage: stage, Message: message}}
+}
+
 func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string, server recipe.Server, side string) (*audit.Snapshot, error) {
-	if server.Unsupported != "" {
-		return lint(server.Name, nil, &audit.Failure{Stage: audit.StageDetect, Message: server.Unsupported}), nil
+	job := &buildJob{Scanner: s, runner: runner, tree: tree, server: server, side: side}
+	result, err := job.run(ctx)
+	if failed, ok := errors.AsType[stageError](err); ok {
+		result, err = attempt{recipe: server.Recipe, failure: failed.Failure}, nil
 	}
-	workspace, err := runner.Open(ctx, sandbox.Spec{Files: tree})
-	if isLimit(err) {
-		return lint(server.Name, nil, &audit.Failure{Stage: audit.StageInstall, Message: "The checkout alone " + withSetting(err).Error() + "."}), nil
-	} else if err != nil {
-		return nil, fmt.Errorf("preparing the sandbox: %w", err)
-	}
-	job := &buildJob{Scanner: s, workspace: workspace, server: server, side: side}
-	catalog, failure := job.run(ctx)
-	if err := errors.Join(job.fault, workspace.Close(), ctx.Err()); err != nil {
+	if err := errors.Join(err, job.closeWorkspace(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	snapshot := lint(server.Name, catalog, failure)
-	snapshot.Recipe = &server.Recipe
+	snapshot := lint(server.Name, result.catalog, result.failure)
+	snapshot.Recipe = &result.recipe
 	return snapshot, nil
 }
 
-type buildJob struct {
-	Scanner
-	workspace *sandbox.Workspace
-	server    recipe.Server
-	side      string
-	// fault is the sandbox's own failure to start a command, for which the server is not to blame.
-	fault error
+func (j *buildJob) run(ctx context.Context) (attempt, error) {
+	switch {
+	case j.server.Unsupported != "":
+		return attempt{}, failedAt(audit.StageDetect, j.server.Unsupported)
+	case j.server.Recipe.Dockerfile != "" && j.side == headSide && !j.HeadDockerfiles:
+		return attempt{}, failedAt(audit.StageDetect, "It is built from a Dockerfile, and such builds are off for pull requests from forks. A maintainer can push the change to a branch, or the App's operator can set `REFEREE_FORK_DOCKERFILES`.")
+	}
+	kept, err := j.catalogEntry(ctx)
+	if err != nil {
+		return attempt{}, err
+	}
+	if catalog, used := kept.listing(); catalog != nil {
+		j.report("cached", "the catalog of this tree")
+		used.Env = j.server.Recipe.Env
+		return attempt{recipe: used, catalog: catalog}, nil
+	}
+	if err := j.prepare(ctx); err != nil {
+		return attempt{}, err
+	}
+	result, err := j.launch(ctx)
+	if err == nil && result.failure == nil && ctx.Err() == nil {
+		j.noteUnkept(kept.putListing(result.catalog, result.recipe))
+	}
+	return result, err
 }
 
-func (j *buildJob) run(ctx context.Context) (*audit.Catalog, *audit.Failure) {
-	if failure := j.runToEnd(ctx, audit.StageInstall, j.server.Recipe.Install); failure != nil {
-		return nil, failure
+// catalogEntry is keyed by all that shapes a catalog.
+func (j *buildJob) catalogEntry(ctx context.Context) (entry, error) {
+	if j.Cache == nil {
+		return entry{}, nil
 	}
-	if failure := j.runToEnd(ctx, audit.StageBuild, j.server.Recipe.Build); failure != nil {
-		failure.Message += " A build has no network; whatever downloads belongs in `install`."
-		return nil, failure
+	var err error
+	if j.server.Recipe.Dockerfile == "" {
+		if j.runtime, err = j.runner.Identity(ctx, j.server.Recipe.Runtime); err != nil {
+			return entry{}, fmt.Errorf("preparing the runtime: %w", err)
+		}
 	}
-	return j.collect(ctx, j.start, j.command(audit.StageStart, j.server.Recipe.Start))
+	if j.Cache.noCatalogs {
+		return entry{}, nil
+	}
+	tree, err := treeDigest(j.tree)
+	return j.Cache.entry("catalog", tree, fmt.Sprintf("%q %q", j.server.Recipe, j.Env), j.runtime, mcp.Identity()), err
 }
 
-func (j *buildJob) command(stage audit.Stage, script string) sandbox.Command {
-	j.progress("%s (%s): %s: %s", text.Line(j.server.Name), j.side, stage, text.Line(script))
-	return sandbox.Command{
-		Args: []string{"sh", "-c", script}, Dir: j.server.Recipe.Path,
-		Env: slices.Concat(j.server.Recipe.Env, j.Env), Registries: stage == audit.StageInstall,
+// prepare leaves a workspace in which the server can be started.
+func (j *buildJob) prepare(ctx context.Context) error {
+	installed, err := j.dependencies(ctx)
+	if err != nil {
+		return err
 	}
+	var saved []io.Reader
+	if installed != nil {
+		defer installed.Close()
+		saved = append(saved, installed)
+	}
+	compiled := j.compilerEntry()
+	if file := compiled.open(); file != nil {
+		defer file.Close()
+		saved = append(saved, file)
+	}
+	if err := j.openWorkspace(ctx, j.tree, saved...); errors.Is(err, sandbox.ErrDamaged) {
+		compiled.drop()
+		j.dependenciesEntry().drop()
+		installed = nil
+		if err := j.openWorkspace(ctx, j.tree); err != nil {
+			return err
+		}
+	} else if err != nil {
+		return err
+	}
+
+	if installed != nil {
+		err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Finish})
+	} else {
+		err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Recipe.Install, registries: true})
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.runToEnd(ctx, step{stage: audit.StageBuild, script: j.server.Recipe.Build}); err != nil {
+		return err
+	}
+	// Up to here no code of the repository's has run, unless the whole install had to.
+	if installed != nil {
+		j.noteUnkept(compiled.put(func(w io.Writer) error { return j.workspace.Save(ctx, w, j.server.CompilerCache) }))
+	}
+	return nil
 }
 
-func (j *buildJob) start(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
-	process, err := j.workspace.Start(ctx, command)
-	if err != nil && !isLimit(err) && ctx.Err() == nil {
-		j.fault = fmt.Errorf("starting a command in the sandbox: %w", err)
+func (j *buildJob) compilerEntry() entry {
+	if j.server.CompilerCache == "" {
+		return entry{}
 	}
-	return process, withSetting(err)
+	return j.Cache.entry("compiler", j.server.CompilerCache, j.server.Recipe.Path, j.runtime)
 }
 
-func (j *buildJob) runToEnd(ctx context.Context, stage audit.Stage, script string) *audit.Failure {
-	if script == "" {
-		return nil
+func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.Reader) error {
+	if err := j.closeWorkspace(); err != nil {
+		return err
 	}
-	timeout := cmp.Or(j.Timeout, defaultBuildTimeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	how, log := j.server.Recipe, &text.Tail{}
+	spec := sandbox.Spec{Files: files, Runtime: how.Runtime, Saved: saved, Log: log}
+	stage, what := audit.StageInstall, "The checkout"
+	if how.Dockerfile != "" {
+		j.report(string(audit.StageBuild), how.Dockerfile)
+		spec.Dockerfile, spec.Context, spec.Credentials = how.Dockerfile, how.Path, j.Credentials
+		stage, what = audit.StageBuild, "Building "+text.Quote(how.Dockerfile)
+	}
+	opening, cancel := context.WithTimeout(ctx, max(j.Timeout, defaultBuildTimeout))
 	defer cancel()
-	command, log := j.command(stage, script), &text.Tail{}
-	command.Stdout, command.Stderr = log, log
-	process, err := j.start(ctx, command)
-	if err == nil {
-		defer process.Close()
-		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
-		err = explained{process}.Wait()
+	var err error
+	j.workspace, err = j.runner.Open(opening, spec)
+
+	_, exited := errors.AsType[*sandbox.ExitError](err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sandbox.ErrNoImages):
+		return failedAt(audit.StageDetect, "It is built from a Dockerfile, which needs the Docker sandbox. Use that, or give its `install`, `build` and `start` commands in `"+config.Path+"`.")
+	case exited || isLimit(err) || how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
+		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
 	}
-	if err == nil {
+	return fmt.Errorf("preparing the sandbox: %w", err)
+}
+
+func (j *buildJob) closeWorkspace() error {
+	workspace := j.workspace
+	if j.workspace = nil; workspace == nil {
 		return nil
 	}
-	message := fmt.Sprintf("%s failed (%s).", text.Quote(script), text.Line(err.Error()))
-	if errors.Is(err, context.DeadlineExceeded) {
-		message = fmt.Sprintf("%s did not finish within %s (`--timeout`).", text.Quote(script), timeout)
-	}
-	return &audit.Failure{Stage: stage, Message: message, Log: log.String()}
+	return workspace.Close()
 }
 
-// explained is a process whose end at a limit names the setting that raises it.
-type explained struct{ *sandbox.Process }
+func (j *buildJob) env() []string { return slices.Concat(j.server.Recipe.Env, j.Env) }
 
-func (e explained) Wait() error { return withSetting(e.Process.Wait()) }
-
-func isLimit(err error) bool {
-	_, ok := errors.AsType[*sandbox.LimitError](err)
-	return ok
+func (j *buildJob) report(stage, detail string) {
+	j.progress("%s (%s): %s: %s", text.Line(j.server.Name), j.side, stage, text.Line(detail))
 }
 
-func withSetting(err error) error {
-	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
-		return fmt.Errorf("%w, set by `REFEREE_LIMIT_%s`", limit, strings.ToUpper(string(limit.Limit)))
+// noteUnkept goes on without the cache, which only saves time.
+func (j *buildJob) noteUnkept(err error) {
+	if err != nil {
+		j.report("not cached", err.Error())
 	}
-	return err
 }

@@ -15,13 +15,18 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-// Trees are the folders of an audit. They are only read: each server runs on a copy.
+// Trees are the folders of an audit. They are only read: each server runs on a copy. Temporary
+// files go beside them.
 type Trees struct {
 	Head string
-	// Base is empty when there is nothing to compare with.
+	// Base is the merge base, and empty when there is nothing to compare with.
 	Base string
-	// Config, if set, stands in for the config file of both. Only its servers are used.
+	// Tip is the base branch as it is now, if it has moved on since the merge base.
+	Tip string
+	// Config, if set, stands in for the config file of all three. Only its servers are used.
 	Config *config.Config
+	// Established holds the folders of servers that have been audited on a branch before.
+	Established []string
 }
 
 // Checkout builds and starts each server of the head and of the base in the sandbox, and
@@ -35,49 +40,98 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if err != nil {
 		return nil, err
 	}
-	var bases []recipe.Server
-	var notices []string
-	if trees.Base != "" {
-		// With a broken config, the base's servers are detected instead.
-		baseConfig, _ := trees.config(trees.Base)
-		if bases, err = recipe.Find(trees.Base, baseConfig.Servers); err != nil {
-			return nil, err
-		}
-		if !reflect.DeepEqual(headConfig.Policy, baseConfig.Policy) {
-			notices = append(notices, "This change edits the policy in `"+config.Path+"`. It is judged by the policy of the base branch; the edit counts once it is merged.")
-		}
+	bases, notices, err := trees.chooseBase(headConfig)
+	if err != nil {
+		return nil, err
 	}
 
 	var pairs []pair
+	var established []string
 	counterparts, removed := matchServers(heads, bases)
 	for i, head := range heads {
-		subject := pair{server: head}
-		if subject.head, err = s.build(ctx, runner, trees.Head, head, "head"); err != nil {
+		subject, err := s.buildPair(ctx, runner, trees, head, counterparts[i])
+		if err != nil {
 			return nil, err
 		}
-		if base := counterparts[i]; base != nil {
-			if !head.Recipe.Equal(&base.Recipe) {
-				notices = append(notices, "This change alters how server "+text.Quote(head.Name)+" is installed, built or started. Check that the real server is still what runs.")
-			}
-			if subject.head.Failure == nil {
-				if subject.base, err = s.build(ctx, runner, trees.Base, *base, "base"); err != nil {
-					return nil, err
-				}
-			}
+		if subject.base != nil && subject.base.Failure == nil {
+			established = append(established, subject.base.Recipe.Path)
 		}
-		pairs = append(pairs, subject)
+		pairs, notices = append(pairs, subject), append(notices, subject.notices(counterparts[i])...)
 	}
 	for _, base := range removed {
 		pairs = append(pairs, pair{server: base, base: &audit.Snapshot{Name: base.Name}})
 	}
 	result, err := s.judge(ctx, pairs, cmp.Or(s.Source, trees.Head))
-	if err == nil {
-		result.Report.Notices = append(notices, result.Report.Notices...)
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	result.Established, result.Report.Notices = established, append(notices, result.Report.Notices...)
+	if slices.ContainsFunc(pairs, pair.needsConfig) {
+		result.Report.Config = result.Config()
+	}
+	return result, nil
 }
 
-func (t Trees) config(dir string) (config.Config, *audit.Problem) {
+// chooseBase gives the base's servers, and may point t.Base at the tip.
+func (t *Trees) chooseBase(head config.Config) (servers []recipe.Server, notices []string, err error) {
+	if t.Base == "" {
+		return nil, nil, nil
+	}
+	base, _ := t.config(t.Base) // With a broken config, the base's servers are detected instead.
+	if !reflect.DeepEqual(head.Policy, base.Policy) {
+		notices = append(notices, "This change edits the policy in `"+config.Path+"`. It is judged by the policy of the base branch; the edit counts once it is merged.")
+	}
+	// An author picks the merge base, and could pick one from before the servers that they drop.
+	if t.Tip != "" && !reflect.DeepEqual(head.Servers, base.Servers) {
+		t.Base = t.Tip
+		base, _ = t.config(t.Tip)
+		notices = append(notices, "This change edits `servers`, so it is compared with the tip of the base branch and not with the merge base. If it is blamed for what it did not do, merge the base branch into it.")
+	}
+	servers, err = recipe.Find(t.Base, base.Servers)
+	return servers, notices, err
+}
+
+// buildPair builds the head, and the base too unless nothing would come of it.
+func (s Scanner) buildPair(ctx context.Context, runner *sandbox.Runner, trees Trees, head recipe.Server, base *recipe.Server) (subject pair, err error) {
+	subject.server = head
+	if subject.head, err = s.build(ctx, runner, trees.Head, head, headSide); err != nil {
+		return subject, err
+	}
+	expected := func(server recipe.Server) bool {
+		return server.Configured || slices.Contains(trees.Established, server.Recipe.Path)
+	}
+	subject.notSetUp = subject.head.Failure != nil && trees.Base != "" && !expected(head) && (base == nil || !expected(*base))
+	if base != nil && (subject.head.Failure == nil || subject.notSetUp) {
+		if subject.base, err = s.build(ctx, runner, trees.Base, *base, baseSide); err != nil {
+			return subject, err
+		}
+		subject.notSetUp = subject.notSetUp && subject.base.Failure != nil
+	}
+	return subject, nil
+}
+
+// needsConfig is true of a detected server that failed, unless its recipe is known to have worked.
+func (p pair) needsConfig() bool {
+	return p.head != nil && p.head.Failure != nil && !p.server.Configured &&
+		(p.notSetUp || p.head.Failure.Stage == audit.StageDetect || p.base == nil || p.base.Failure != nil)
+}
+
+func (p pair) notices(base *recipe.Server) []string {
+	if base == nil {
+		return nil
+	}
+	var notices []string
+	if base.Name != p.server.Name {
+		notices = append(notices, fmt.Sprintf("This change renames server %s to %s. The policy knows it by the first name until it is merged.", text.Quote(base.Name), text.Quote(p.server.Name)))
+	}
+	bothAudited := p.head.Failure == nil && p.base.Failure == nil
+	if !p.server.Recipe.Equal(&base.Recipe) || bothAudited && !p.head.Recipe.Equal(p.base.Recipe) {
+		notices = append(notices, "This change alters how server "+text.Quote(p.server.Name)+" is installed, built or started. Check that the real server is still what runs.")
+	}
+	return notices
+}
+
+func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 	if t.Config != nil {
 		return *t.Config, nil
 	}

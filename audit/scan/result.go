@@ -17,6 +17,8 @@ type Result struct {
 	Report audit.Report
 	// Catalogs holds the head's catalog for each server of the report, or nil where there is none.
 	Catalogs []*audit.Catalog
+	// Established holds the folders of the servers that were audited on the base.
+	Established []string
 
 	root    string
 	splices []source.Splice
@@ -26,6 +28,7 @@ type Result struct {
 type pair struct {
 	server     recipe.Server
 	head, base *audit.Snapshot
+	notSetUp   bool
 }
 
 // judge compares each pair and, if there are sources, locates the head's findings in them.
@@ -35,6 +38,7 @@ func (s Scanner) judge(ctx context.Context, pairs []pair, root string) (*Result,
 	var notices []string
 	for _, p := range pairs {
 		server := audit.Compare(p.head, p.base, s.Policy)
+		server.NotSetUp = p.notSetUp
 		var catalog *audit.Catalog
 		if p.head != nil {
 			catalog = p.head.Catalog

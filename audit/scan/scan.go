@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -35,6 +34,12 @@ type Scanner struct {
 	// Source is where findings are located. When it is empty, those of a checkout are located
 	// in its head, and others are not located.
 	Source string
+	// Cache, if set, saves the audit of a checkout the work that an earlier one did.
+	Cache *Cache
+	// Credentials lets installs use the operator's logins to private registries.
+	Credentials bool
+	// HeadDockerfiles allows the head's Dockerfile builds, which are the least confined step.
+	HeadDockerfiles bool
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
 }
@@ -47,7 +52,7 @@ func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Resul
 // Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
 	s.progress("starting %s", text.Line(args[0]))
-	catalog, failure := s.collect(ctx, sandbox.StartTrusted, sandbox.Command{Args: args, Dir: dir, Env: s.Env})
+	catalog, failure := s.collect(ctx, connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -67,21 +72,6 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 		subject.base = lint(name, base, nil)
 	}
 	return s.judge(ctx, []pair{subject}, s.Source)
-}
-
-// starter starts a process, in a sandbox or not.
-type starter func(context.Context, sandbox.Command) (*sandbox.Process, error)
-
-func (s Scanner) collect(ctx context.Context, start starter, command sandbox.Command) (*audit.Catalog, *audit.Failure) {
-	dial := func(ctx context.Context, log io.Writer) (mcp.Transport, error) {
-		command.Stderr = log
-		process, err := start(ctx, command)
-		if err != nil {
-			return nil, err
-		}
-		return mcp.Stdio(explained{process}, process.Stdin, process.Stdout), nil
-	}
-	return mcp.Collect(ctx, dial, cmp.Or(s.Timeout, defaultStartTimeout))
 }
 
 // lint also takes what a failed server gave, since its findings often explain the failure.

@@ -17,7 +17,7 @@ func (p Publisher) OpenCheck(ctx context.Context, externalID string) (int64, err
 	run, _, err := p.Client.Checks.CreateCheckRun(ctx, p.Owner, p.Repo, github.CreateCheckRunOptions{
 		Name: checks.Name, HeadSHA: p.Commit, ExternalID: &externalID,
 		Status: new("in_progress"), StartedAt: &github.Timestamp{Time: time.Now().UTC().Truncate(time.Second)},
-		Output: &github.CheckRunOutput{Title: new("Auditing"), Summary: new("The server is being built and started in a sandbox.")},
+		Output: &github.CheckRunOutput{Title: new("Auditing"), Summary: new("The server is built and started in a sandbox as soon as a worker is free.")},
 	})
 	return run.GetID(), err
 }
@@ -55,6 +55,9 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 		update := github.UpdateCheckRunOptions{
 			Name:   checks.Name,
 			Output: &github.CheckRunOutput{Title: &plan.Title, Summary: &summary, Annotations: toAPI(batch)},
+		}
+		if plan.SuggestionsAsPatch != "" {
+			update.Output.Text = &plan.SuggestionsAsPatch
 		}
 		if len(pending) == 0 {
 			update.Status, update.Conclusion = new("completed"), &plan.Conclusion

@@ -1,5 +1,5 @@
-// Package publish makes GitHub match a plan. Every step reads before it writes, so all of it is
-// safe to repeat after a crash or after a write whose answer was lost.
+// Package publish makes GitHub match a plan. It is safe to repeat after a crash or after a write
+// whose answer was lost: each step reads before it writes, and a SARIF upload replaces the last.
 package publish
 
 import (
@@ -23,6 +23,10 @@ type Publisher struct {
 	Owner, Repo string
 	Pull        int
 	Commit      string
+	// Base is the branch that the commit was judged against.
+	Base string
+	// Superseded means that a later run speaks for the pull request, so this one only completes its check.
+	Superseded bool
 }
 
 // Publish posts the comment, the review and the SARIF, and completes the check run. The check is
@@ -46,10 +50,13 @@ func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Pl
 		settle("the summary comment", p.comment(ctx, plan))
 		settle("the suggested changes", p.review(ctx, plan))
 		uploads, err = p.uploadSARIF(ctx, plan.SARIF)
-		if refusal(err) == http.StatusForbidden {
-			notes = append(notes, "Code scanning is not enabled here, so no SARIF was uploaded. `code-scanning: off` hides this line.")
-		} else {
+		switch {
+		case refusal(err) != http.StatusForbidden:
 			settle("the SARIF upload", err)
+		case strings.Contains(err.Error(), "not accessible by integration"):
+			notes = append(notes, "The App lacks the permission for code scanning alerts, so no SARIF was uploaded. Grant it, or set `code-scanning: off`.")
+		default:
+			notes = append(notes, "Code scanning is not enabled here, so no SARIF was uploaded. `code-scanning: off` hides this line.")
 		}
 	}
 	if err := p.completeCheck(ctx, checkRunID, plan, notes); err != nil {
@@ -63,10 +70,13 @@ func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Pl
 	return errors.Join(faults...)
 }
 
-// isCurrent keeps the run for an older commit from overwriting what a newer one says.
+// isCurrent keeps the run for an older commit or base from overwriting what a newer one says.
 func (p Publisher) isCurrent(ctx context.Context) (bool, error) {
+	if p.Superseded {
+		return false, nil
+	}
 	pull, _, err := p.Client.PullRequests.Get(ctx, p.Owner, p.Repo, p.Pull)
-	return err == nil && pull.GetHead().GetSHA() == p.Commit && pull.GetState() == "open", err
+	return err == nil && pull.GetHead().GetSHA() == p.Commit && pull.GetBase().GetRef() == p.Base && pull.GetState() == "open", err
 }
 
 // refusal gives the status of an answer that says no for good, and 0 for any other error.

@@ -59,7 +59,7 @@ func newScene(t *testing.T) *scene {
 	client := github.NewClient(&http.Client{Transport: transport})
 	client.BaseURL, err = url.Parse(transport.BaseURL + "/")
 	s.must(err)
-	s.publisher = Publisher{Client: client, Bot: app.Slug + "[bot]", Owner: s.repo.Owner, Repo: s.repo.Name, Pull: s.pull.Number, Commit: s.pull.HeadSHA()}
+	s.publisher = Publisher{Client: client, Bot: app.Slug + "[bot]", Owner: s.repo.Owner, Repo: s.repo.Name, Pull: s.pull.Number, Commit: s.pull.HeadSHA(), Base: "main"}
 	s.checkID, err = s.publisher.OpenCheck(t.Context(), "run")
 	s.must(err)
 
@@ -164,11 +164,21 @@ func TestAPendingReviewIsDeleted(t *testing.T) {
 	s.expect(120, 1, 1, 3)
 }
 
-func TestAnOlderCommitGetsItsCheckAndNothingElse(t *testing.T) {
-	s := newScene(t)
-	s.commit("change", "newer\n")
-	s.must(s.publish())
-	s.expect(120, 0, 0, 0)
+func TestAnOlderRunGetsItsCheckAndNothingElse(t *testing.T) {
+	for name, overtake := range map[string]func(*scene){
+		"a push":     func(s *scene) { s.commit("change", "newer\n") },
+		"a retarget": func(s *scene) { s.publisher.Base = "earlier" },
+		"a re-run":   func(s *scene) { s.publisher.Superseded = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			overtake(s)
+			s.must(s.publish())
+			if s.expect(120, 0, 0, 0); s.check().Text != "Patch" {
+				t.Errorf("the check's text is %q", s.check().Text)
+			}
+		})
+	}
 }
 
 func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
@@ -179,6 +189,9 @@ func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
 		},
 		"GitHub refused the summary comment (status 403)": func(s *scene) {
 			s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`, Status: http.StatusForbidden, Message: "Unable to create comment because issue is locked."})
+		},
+		"The App lacks the permission": func(s *scene) {
+			s.github.Inject(fake.Fault{Path: `/sarifs$`, Status: http.StatusForbidden, Message: "Resource not accessible by integration"})
 		},
 		"GitHub refused some annotations": func(s *scene) { s.plan.Annotations[60].Line = 0 },
 	} {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
@@ -34,7 +35,7 @@ type auditCommand struct {
 	Write       bool   `group:"Output" help:"With --fix: apply the fixes to the sources."`
 	Drafts      bool   `group:"Output" help:"With --write: also apply drafted wording and claims of safety."`
 
-	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+	Checkout checkoutFlags `embed:"" group:"Sandbox"`
 
 	// command is what follows "--", and nil when there is none.
 	command []string
@@ -94,6 +95,11 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 	} else {
 		result, err = c.auditServer(ctx, scanner, streams)
 	}
+	if stop, ok := errors.AsType[*stoppedError](err); ok && c.Format != "text" {
+		// Whoever asked for a file or a format is waiting for a report in it.
+		problem := audit.Problem{Title: stop.title, Message: report.Printable(stop.Error())}
+		return errors.Join(err, c.writeReport(problem.Report(), streams))
+	}
 	if err != nil {
 		return err
 	}
@@ -109,6 +115,14 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 		return exitStatus(exitNotAudited)
 	}
 }
+
+// stoppedError is a cause for which the App too would report that nothing was audited.
+type stoppedError struct {
+	title string
+	error
+}
+
+func (e *stoppedError) Unwrap() error { return e.error }
 
 // auditServer audits a command or a saved catalog.
 func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, streams console) (*scan.Result, error) {

@@ -11,7 +11,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
-	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 // auditCheckout audits a copy of the work tree, made in scratch.
@@ -28,35 +27,23 @@ func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, 
 	}
 	if c.Base != "" {
 		trees.Base = filepath.Join(scratch, "base")
-		tip, err := exportBase(ctx, repo, c.Base, trees.Base)
+		tip, err := exportBase(ctx, repo, c.Base, &trees)
 		if err != nil {
 			return nil, err
 		}
 		if c.Config == "" {
 			if settings, err = configAt(ctx, repo, tip); err != nil {
-				return nil, fmt.Errorf("%s on %s: %w", config.Path, c.Base, err)
+				return nil, &stoppedError{"The base branch's config is not valid", fmt.Errorf("%s on %s: %w", config.Path, c.Base, err)}
 			}
 		}
 	}
 	scanner.Policy = c.withFlags(settings.Policy)
 
-	runner, err := c.Sandbox.runner(ctx, "")
-	if errors.Is(err, sandbox.ErrUnavailable) {
-		return nil, fmt.Errorf("%w\nFor code that you trust, --sandbox none runs it without one", err)
-	} else if err != nil {
-		return nil, err
-	}
-	for _, gap := range runner.Unenforced() {
-		streams.note("sandbox: %s", gap)
-	}
-	if err := repo.ExportWorkTree(ctx, trees.Head); err != nil {
-		return nil, fmt.Errorf("copying %s: %w", dir, err)
-	}
-	return scanner.Checkout(ctx, runner, trees)
+	return c.Checkout.scan(ctx, scanner, dir, trees, streams)
 }
 
-// exportBase writes the merge base of HEAD and ref to dir, and gives ref's own commit.
-func exportBase(ctx context.Context, repo *checkout.Repo, ref, dir string) (tip string, err error) {
+// exportBase writes the merge base of HEAD and ref and, if it is another, ref's own commit, which it gives.
+func exportBase(ctx context.Context, repo *checkout.Repo, ref string, trees *scan.Trees) (tip string, err error) {
 	if tip, err = repo.Resolve(ctx, ref); err != nil {
 		return "", fmt.Errorf("--base %s names no commit here; check the name, or fetch it: %w", ref, err)
 	}
@@ -64,7 +51,11 @@ func exportBase(ctx context.Context, repo *checkout.Repo, ref, dir string) (tip 
 	if err != nil {
 		return "", fmt.Errorf("%s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
 	}
-	return tip, repo.Export(ctx, mergeBase, dir)
+	if tip != mergeBase {
+		trees.Tip = trees.Base + "-tip"
+		err = repo.Export(ctx, tip, trees.Tip)
+	}
+	return tip, errors.Join(err, repo.Export(ctx, mergeBase, trees.Base))
 }
 
 func configAt(ctx context.Context, repo *checkout.Repo, commit string) (config.Config, error) {
@@ -91,7 +82,7 @@ func (c *auditCommand) localConfig(dir string, streams console) (config.Config, 
 	streams.note("config: %s", path)
 	settings, err := config.Parse(file)
 	if err != nil {
-		return config.Config{}, fmt.Errorf("%s: %w", path, err)
+		return config.Config{}, &stoppedError{"The config is not valid", fmt.Errorf("%s: %w", path, err)}
 	}
 	return settings, nil
 }

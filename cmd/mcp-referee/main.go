@@ -24,6 +24,8 @@ type commands struct {
 	Audit   auditCommand     `cmd:"" help:"Audit a checkout, a command (audit -- CMD...) or a saved catalog."`
 	Rules   rulesCommand     `cmd:"" help:"List the rules, or explain one."`
 	Mock    mockCommand      `cmd:"" help:"Serve an example MCP server on stdio."`
+	Init    initCommand      `cmd:"" help:"Write a config for the servers of a checkout."`
+	Doctor  doctorCommand    `cmd:"" help:"Check that this host can run audits, and which limits it enforces."`
 	Demo    demoCommand      `cmd:"" help:"Run the App against a local GitHub, open a pull request and show what was posted."`
 	Serve   serveCommand     `cmd:"" help:"Run the GitHub App."`
 	Version kong.VersionFlag `help:"Print the version."`

@@ -16,6 +16,9 @@ const runAsProgram = "REFEREE_TEST_RUN_MAIN"
 // self is the test binary, which with runAsProgram set is the real program.
 var self string
 
+// scratch is removed after the last test.
+var scratch string
+
 func TestMain(m *testing.M) {
 	if os.Getenv(runAsProgram) != "" {
 		main()
@@ -24,7 +27,12 @@ func TestMain(m *testing.M) {
 	if self, err = os.Executable(); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
+	if scratch, err = os.MkdirTemp("", "referee-test-"); err != nil {
+		panic(err)
+	}
+	status := m.Run()
+	_ = os.RemoveAll(scratch)
+	os.Exit(status)
 }
 
 func must(t *testing.T, err error) {
@@ -34,7 +42,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// program is cut off from the developer's own settings, which could name the real GitHub.
+// program is cut off from the developer's own settings, which could name the real GitHub
+// or a Docker engine that is not the tests'.
 func program(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command(self, args...)
 	cmd.Dir, cmd.Env = dir, []string{runAsProgram + "=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
@@ -43,6 +52,7 @@ func program(dir string, args ...string) *exec.Cmd {
 			cmd.Env = append(cmd.Env, pair)
 		}
 	}
+	cmd.Env = append(cmd.Env, "DOCKER_HOST=unix://"+filepath.Join(scratch, "no-engine"), "REFEREE_CACHE_DIR="+filepath.Join(scratch, "cache"))
 	return cmd
 }
 

@@ -9,19 +9,22 @@ import (
 
 // sandboxFlags are the settings of every command that runs a repository's code.
 type sandboxFlags struct {
-	Sandbox        string   `enum:"auto,docker,bubblewrap,none" default:"auto" env:"REFEREE_SANDBOX" help:"Where a checkout's code runs: auto, bubblewrap or, for audit alone, none."`
-	CABundle       string   `name:"ca-bundle" type:"existingfile" placeholder:"FILE" env:"REFEREE_CA_BUNDLE" help:"Certificates to trust instead of the host's."`
-	Registries     []string `placeholder:"HOST" env:"REFEREE_REGISTRIES" help:"More hosts that an install may reach."`
-	LimitMemory    uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_MEMORY" help:"Memory for each command."`
-	LimitDisk      uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_DISK" help:"Disk for each checkout."`
-	LimitProcesses uint16   `placeholder:"N" env:"REFEREE_LIMIT_PROCESSES" help:"Processes and threads for each command."`
-	LimitCPUs      float64  `name:"limit-cpus" placeholder:"N" env:"REFEREE_LIMIT_CPUS" help:"CPUs for each command."`
+	Sandbox             string   `enum:"auto,docker,bubblewrap,none" default:"auto" env:"REFEREE_SANDBOX" help:"Where a checkout's code runs: auto (Docker, else bubblewrap), docker, bubblewrap or, except for serve, none."`
+	CABundle            string   `name:"ca-bundle" type:"existingfile" placeholder:"FILE" env:"REFEREE_CA_BUNDLE" help:"Certificates to trust instead of the host's."`
+	Registries          []string `placeholder:"HOST" env:"REFEREE_REGISTRIES" help:"More hosts that an install may reach."`
+	Mirrors             []string `placeholder:"KIND=URL" env:"REFEREE_MIRRORS" help:"Registries to use instead of the host's, for npm, pypi or go."`
+	RegistryCredentials string   `type:"existingfile" placeholder:"FILE" env:"REFEREE_REGISTRY_CREDENTIALS" help:"A netrc file with logins for private registries."`
+	LimitMemory         uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_MEMORY" help:"Memory for each command."`
+	LimitDisk           uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_DISK" help:"Disk for each checkout."`
+	LimitProcesses      uint16   `placeholder:"N" env:"REFEREE_LIMIT_PROCESSES" help:"Processes and threads for each command."`
+	LimitCPUs           float64  `name:"limit-cpus" placeholder:"N" env:"REFEREE_LIMIT_CPUS" help:"CPUs for each command."`
 }
 
 // runner makes the sandbox, with its workspaces in dir or, if that is empty, the temporary folder.
 func (f sandboxFlags) runner(ctx context.Context, dir string) (*sandbox.Runner, error) {
 	return sandbox.New(ctx, sandbox.Options{
-		Backend: sandbox.Backend(f.Sandbox), Dir: dir, CABundle: f.CABundle, Registries: f.Registries,
+		Backend: sandbox.Backend(f.Sandbox), Dir: dir, CABundle: f.CABundle,
+		Registries: f.Registries, Mirrors: f.Mirrors, CredentialsFile: f.RegistryCredentials,
 		Limits: sandbox.Limits{
 			MemoryBytes: int64(f.LimitMemory) << 20, DiskBytes: int64(f.LimitDisk) << 20,
 			Processes: int(f.LimitProcesses), CPUs: f.LimitCPUs,
@@ -32,7 +35,7 @@ func (f sandboxFlags) runner(ctx context.Context, dir string) (*sandbox.Runner, 
 // confinedRunner is runner for a stranger's code, which never runs without a sandbox.
 func (f sandboxFlags) confinedRunner(ctx context.Context, dir string) (*sandbox.Runner, error) {
 	if sandbox.Backend(f.Sandbox) == sandbox.None {
-		return nil, errors.New("the App runs pull requests only in a sandbox; set REFEREE_SANDBOX to auto or bubblewrap")
+		return nil, errors.New("the App runs pull requests only in a sandbox; set REFEREE_SANDBOX to auto, docker or bubblewrap")
 	}
 	return f.runner(ctx, dir)
 }

@@ -14,14 +14,16 @@ import (
 )
 
 type serveCommand struct {
-	Listen         string        `default:"127.0.0.1:8080" env:"REFEREE_LISTEN" help:"The address to listen on."`
-	DataDir        string        `placeholder:"DIR" env:"REFEREE_DATA_DIR" help:"The folder for the database and for checkouts; in the user's state folder by default."`
-	AppID          int64         `name:"app-id" placeholder:"ID" env:"REFEREE_APP_ID" help:"The App's id."`
-	PrivateKeyFile string        `placeholder:"FILE" env:"REFEREE_PRIVATE_KEY_FILE" help:"The App's private key."`
-	WebhookSecret  string        `placeholder:"SECRET" env:"REFEREE_WEBHOOK_SECRET" help:"The webhook's secret. Prefer the variable, since other users can read a flag."`
-	GitHubURL      string        `name:"github-url" default:"https://github.com" env:"REFEREE_GITHUB_URL" help:"GitHub, or an Enterprise Server."`
-	Workers        uint16        `placeholder:"N" env:"REFEREE_WORKERS" help:"How many audits run at once; half the CPUs by default."`
-	Timeout        time.Duration `placeholder:"DURATION" env:"REFEREE_TIMEOUT" help:"Time for each stage; by default 10m to install or build and 30s to start or list."`
+	Listen          string        `default:"127.0.0.1:8080" env:"REFEREE_LISTEN" help:"The address to listen on."`
+	DataDir         string        `placeholder:"DIR" env:"REFEREE_DATA_DIR" help:"The folder for the database and for checkouts; in the user's state folder by default."`
+	AppID           int64         `name:"app-id" placeholder:"ID" env:"REFEREE_APP_ID" help:"The App's id."`
+	PrivateKeyFile  string        `placeholder:"FILE" env:"REFEREE_PRIVATE_KEY_FILE" help:"The App's private key."`
+	WebhookSecret   string        `placeholder:"SECRET" env:"REFEREE_WEBHOOK_SECRET" help:"The webhook's secret. Prefer the variable, since other users can read a flag."`
+	GitHubURL       string        `name:"github-url" default:"https://github.com" env:"REFEREE_GITHUB_URL" help:"GitHub, or an Enterprise Server."`
+	Workers         uint16        `placeholder:"N" env:"REFEREE_WORKERS" help:"How many audits run at once; half the CPUs by default."`
+	Timeout         time.Duration `placeholder:"DURATION" env:"REFEREE_TIMEOUT" help:"Time for each stage; by default 10m to install or build and 30s to start or list."`
+	CacheSize       uint32        `default:"10240" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs and catalogs; 10240 by default, and 0 keeps nothing."`
+	ForkDockerfiles bool          `env:"REFEREE_FORK_DOCKERFILES" help:"Build Dockerfiles, the least confined step, for pull requests from forks too."`
 
 	// These two are refused rather than ignored, so that nobody believes that they run a cluster.
 	DatabaseURL string `hidden:"" env:"REFEREE_DATABASE_URL"`
@@ -75,6 +77,7 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 	running, err := app.Start(ctx, app.Config{
 		Listen: c.Listen, DataDir: dataDir, GitHubURL: c.GitHubURL, AppID: c.AppID, PrivateKey: key, WebhookSecret: c.WebhookSecret,
 		CABundle: c.Sandbox.CABundle, Sandbox: runner, Workers: int(c.Workers), StageTimeout: c.Timeout, Logger: log,
+		CacheBytes: int64(c.CacheSize) << 20, ForkDockerfiles: c.ForkDockerfiles,
 	})
 	if err != nil {
 		return err

@@ -2,113 +2,25 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime/debug"
-	"strings"
-	"time"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
-const (
-	auditTimeout = time.Hour
-	// patientAttempts is how often a fault of ours is retried before the check says so.
-	patientAttempts = 3
-	// lastAuditAttempt stops an audit that takes the whole process down from doing so for ever.
-	lastAuditAttempt = MaxAttempts - 4
-)
-
-// outcome is an audit's report and what is to be published for it.
-type outcome struct {
-	report audit.Report
-	plan   checks.Plan
-}
-
-// decide audits the commit and stores the outcome. A fault that retries do not mend becomes a
-// failed check, since a check that never ends blocks without saying why.
-func (w *Worker) decide(ctx context.Context, a *attempt) (checks.Plan, error) {
-	result, err := outcome{}, errors.New("earlier attempts did not end")
-	if a.number <= lastAuditAttempt {
-		result, err = w.auditSafely(ctx, a)
-	}
-	if err != nil {
-		problem, final := explain(err, a)
-		if ctx.Err() != nil || !final && a.number < patientAttempts {
-			return checks.Plan{}, err
-		}
-		a.log.Error("the commit could not be audited", "error", err)
-		if result, err = stopped(problem, a); err != nil {
-			return checks.Plan{}, err
-		}
-	}
-	encodedReport, reportErr := report.JSON(result.report)
-	encodedPlan, planErr := json.Marshal(result.plan)
-	if err := errors.Join(reportErr, planErr); err != nil {
-		return checks.Plan{}, err
-	}
-	return result.plan, w.Store.SetOutcome(ctx, a.ID, encodedReport, encodedPlan)
-}
-
-var errAuditTimeout = errors.New("the audit ran out of time")
-
-// explain words an error for the pull request, where the host's paths and addresses do not belong.
-func explain(err error, a *attempt) (problem audit.Problem, final bool) {
-	switch {
-	case errors.Is(err, checkout.ErrRefused):
-		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, true
-	case errors.Is(err, errAuditTimeout):
-		return audit.Problem{Title: "The audit took too long",
-			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, true
-	}
-	step := "auditing"
-	if failed, ok := errors.AsType[*stepError](err); ok {
-		step = failed.step
-	}
-	return audit.Problem{Title: "A fault in MCP Referee", Message: fmt.Sprintf(
-		"MCP Referee failed while %s, which is no fault of this pull request. Re-run the check. If it fails again, the App's operator finds the cause in its log under run `%s`.", step, a.ID)}, false
-}
-
-type stepError struct {
-	step string
-	err  error
-}
-
-func (e *stepError) Error() string { return e.step + ": " + e.err.Error() }
-func (e *stepError) Unwrap() error { return e.err }
-
-func stopped(problem audit.Problem, a *attempt) (outcome, error) {
-	plan, err := checks.NewPlan(checks.Input{Report: problem.Report(), Commit: a.Pull.HeadSHA})
-	return outcome{problem.Report(), plan}, err
-}
-
-func (w *Worker) auditSafely(ctx context.Context, a *attempt) (result outcome, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, auditTimeout, errAuditTimeout)
-	defer cancel()
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		} else if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-	}()
-	dir, err := os.MkdirTemp(w.ScratchDir, "run-")
-	if err != nil {
-		return outcome{}, err
-	}
-	defer os.RemoveAll(dir)
-	return w.audit(ctx, a, dir)
-}
-
+// audit checks the run's commits out into dir, and audits them.
 func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (outcome, error) {
+	// Events come late and out of order, so the base that this one names may be the base no more.
+	pull, _, err := a.publisher.Client.PullRequests.Get(ctx, a.Repo.Owner, a.Repo.Name, a.Pull.Number)
+	if err != nil {
+		return outcome{}, &stepError{"reading the pull request", err}
+	}
+	a.Pull.BaseRef = pull.GetBase().GetRef()
 	commits, err := w.GitHub.Fetch(ctx, a.publisher.Client, a.Repo, a.Pull, filepath.Join(dir, "git"))
 	if err != nil {
 		return outcome{}, &stepError{"fetching the commits", err}
@@ -123,22 +35,57 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (outcome, er
 		return stopped(audit.Problem{Title: "The base branch's config is not valid", Message: fmt.Sprintf(
 			"The policy comes from `%s` on the base branch, and without one nothing can pass. Mend it there, at %s", config.Path, err)}, a)
 	}
-	trees := scan.Trees{Head: filepath.Join(dir, "head"), Base: filepath.Join(dir, "base")}
-	if err := errors.Join(commits.Git.Export(ctx, a.Pull.HeadSHA, trees.Head), commits.Git.Export(ctx, commits.MergeBase, trees.Base)); err != nil {
+	trees, err := export(ctx, commits, a.Pull.HeadSHA, dir)
+	if err != nil {
 		return outcome{}, &stepError{"checking out the commits", err}
 	}
+	if trees.Established, err = w.Store.EstablishedServers(ctx, a.Repo.ID); err != nil {
+		return outcome{}, err
+	}
 
-	scanner := scan.Scanner{Policy: base.Policy, Timeout: w.StageTimeout, Progress: func(step string) { a.log.Info("stage", "step", step) }}
+	scanner := w.scanner(a, pull.GetHead().GetRepo().GetID() != a.Repo.ID)
+	scanner.Policy = base.Policy
 	result, err := scanner.Checkout(ctx, w.Sandbox, trees)
 	if err != nil {
 		return outcome{}, &stepError{"running the sandbox", err}
 	}
+	if err := w.Store.Establish(ctx, a.Repo.ID, result.Established); err != nil {
+		return outcome{}, err
+	}
+	return w.plan(ctx, a, result, base.Policy)
+}
+
+func export(ctx context.Context, commits gh.Commits, head, dir string) (scan.Trees, error) {
+	trees := scan.Trees{Head: filepath.Join(dir, "head"), Base: filepath.Join(dir, "base")}
+	err := errors.Join(commits.Git.Export(ctx, head, trees.Head), commits.Git.Export(ctx, commits.MergeBase, trees.Base))
+	if err == nil && commits.BaseTip != commits.MergeBase {
+		trees.Tip = filepath.Join(dir, "tip")
+		err = commits.Git.Export(ctx, commits.BaseTip, trees.Tip)
+	}
+	return trees, err
+}
+
+func (w *Worker) scanner(a *attempt, fromFork bool) scan.Scanner {
+	scanner := scan.Scanner{
+		Timeout: w.StageTimeout, Progress: func(step string) { a.log.Info("stage", "step", step) },
+		Credentials: !fromFork, HeadDockerfiles: !fromFork || w.ForkDockerfiles,
+		// Nothing that one pull request's run writes is read by another's.
+		Cache: w.Cache.Scope(fmt.Sprintf("repository %d, pull request %d", a.Repo.ID, a.Pull.Number)),
+	}
+	if a.Rerun {
+		scanner.Cache = scanner.Cache.WriteOnly()
+	}
+	return scanner
+}
+
+func (w *Worker) plan(ctx context.Context, a *attempt, result *scan.Result, policy audit.Policy) (outcome, error) {
 	input := checks.Input{
 		Report: result.Report, Commit: a.Pull.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.Pull.HeadSHA),
 		Edits: result.Edits(func(f audit.Finding) bool { return f.Status == audit.StatusNew }),
-		Patch: result.Diff, CodeScanning: base.Policy.CodeScanning,
+		Patch: result.Diff, CodeScanning: policy.CodeScanning,
 	}
 	if len(input.Edits) > 0 {
+		var err error
 		if input.Diff, err = a.publisher.Diff(ctx); err != nil {
 			// The verdict does not depend on it, and the fixes can go into the summary.
 			a.log.Warn("the diff could not be read", "error", err)

@@ -3,16 +3,18 @@ package worker
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
 	"github.com/mcp-referee/mcp-referee/checks/publish"
 	"github.com/mcp-referee/mcp-referee/sandbox"
@@ -25,22 +27,35 @@ const (
 	JobTimeout = auditTimeout + 15*time.Minute
 )
 
-// Worker works store.RunJob. Each step records its result, so a repeated job goes on from there.
+// Worker works a run's two jobs. Each step records its result, so a repeated job goes on from there.
 type Worker struct {
-	river.WorkerDefaults[store.RunJob]
-
 	Store   *store.Store
 	GitHub  *gh.App
 	Sandbox *sandbox.Runner
+	Cache   *scan.Cache
 	// ScratchDir holds a folder for each running job.
 	ScratchDir   string
 	StageTimeout time.Duration
-	Logger       *slog.Logger
+	// ForkDockerfiles allows Dockerfile builds for pull requests from forks.
+	ForkDockerfiles bool
+	Logger          *slog.Logger
 
 	publishing pullLocks
 }
 
-// attempt is one try at a run.
+// Workers gives the handlers for the queue.
+func (w *Worker) Workers() *river.Workers {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.OpenJob]) error {
+		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.openCheck)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.AuditJob]) error {
+		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.auditAndPublish)
+	}))
+	return workers
+}
+
+// attempt is one try at one of a run's jobs.
 type attempt struct {
 	store.Run
 	number int
@@ -50,49 +65,28 @@ type attempt struct {
 	log       *slog.Logger
 }
 
-// Work implements river.Worker.
-func (w *Worker) Work(ctx context.Context, job *river.Job[store.RunJob]) error {
-	run, err := w.Store.Run(ctx, job.Args.RunID)
+func (w *Worker) attempt(ctx context.Context, job *rivertype.JobRow, runID string, step func(context.Context, *attempt) error) error {
+	run, err := w.Store.Run(ctx, runID)
 	if err != nil || run.Finished {
 		return err
 	}
-	a := &attempt{Run: run, number: job.Attempt, resumed: job.Attempt > 1 || len(job.AttemptedBy) > 1, log: w.Logger.With(
-		"run", run.ID, "delivery", run.Delivery, "repo", run.Repo.Owner+"/"+run.Repo.Name, "pull", run.Pull.Number)}
-	err = w.work(ctx, a)
+	a := &attempt{
+		Run: run, number: job.Attempt, resumed: job.Attempt > 1 || len(job.AttemptedBy) > 1,
+		log: w.Logger.With("run", run.ID, "delivery", run.Delivery, "repo", run.Repo.Owner+"/"+run.Repo.Name, "pull", run.Pull.Number),
+		publisher: publish.Publisher{
+			Client: w.GitHub.Client(run.Repo), Owner: run.Repo.Owner, Repo: run.Repo.Name, Pull: run.Pull.Number, Commit: run.Pull.HeadSHA,
+		},
+	}
+	if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
+		err = step(ctx, a)
+	}
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		return river.JobSnooze(0) // The App is stopping, which should not use up an attempt.
 	}
 	if err != nil {
-		a.log.Warn("attempt failed", "attempt", a.number, "of", job.MaxAttempts, "error", err)
+		a.log.Warn("attempt failed", "job", job.Kind, "attempt", a.number, "of", job.MaxAttempts, "error", err)
 	}
 	return err
-}
-
-func (w *Worker) work(ctx context.Context, a *attempt) error {
-	bot, err := w.GitHub.Bot(ctx)
-	if err != nil {
-		return err
-	}
-	a.publisher = publish.Publisher{
-		Client: w.GitHub.Client(a.Repo), Bot: bot,
-		Owner: a.Repo.Owner, Repo: a.Repo.Name, Pull: a.Pull.Number, Commit: a.Pull.HeadSHA,
-	}
-	if err := w.openCheck(ctx, a); err != nil {
-		return fmt.Errorf("opening the check run: %w", err)
-	}
-	var plan checks.Plan
-	if json.Unmarshal(a.Plan, &plan) != nil {
-		if plan, err = w.decide(ctx, a); err != nil {
-			return err
-		}
-	}
-	unlock := w.publishing.lock(a.Repo.ID, a.Pull.Number)
-	defer unlock()
-	if err := a.publisher.Publish(ctx, a.CheckRunID, plan); err != nil {
-		return err
-	}
-	a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
-	return w.Store.Finish(ctx, a.ID)
 }
 
 func (w *Worker) openCheck(ctx context.Context, a *attempt) (err error) {
@@ -110,5 +104,25 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) (err error) {
 			return err
 		}
 	}
-	return w.Store.SetCheckRun(ctx, a.ID, a.CheckRunID)
+	return w.Store.Opened(ctx, river.ClientFromContext[*sql.Tx](ctx), a.ID, a.CheckRunID)
+}
+
+func (w *Worker) auditAndPublish(ctx context.Context, a *attempt) (err error) {
+	var plan checks.Plan
+	if json.Unmarshal(a.Plan, &plan) != nil {
+		if plan, err = w.decide(ctx, a); err != nil {
+			return err
+		}
+	}
+	unlock := w.publishing.lock(a.Repo.ID, a.Pull.Number)
+	defer unlock()
+	a.publisher.Base = a.Pull.BaseRef
+	if a.publisher.Superseded, err = w.Store.Superseded(ctx, a.Run); err != nil {
+		return err
+	}
+	if err := a.publisher.Publish(ctx, a.CheckRunID, plan); err != nil {
+		return err
+	}
+	a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
+	return w.Store.Finish(ctx, a.ID)
 }

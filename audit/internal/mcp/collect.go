@@ -113,7 +113,7 @@ func startMessage(err error, timeout time.Duration) string {
 	var refused *refusal
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("The server did not answer the handshake within %s (`--timeout`).%s", timeout, advice)
+		return fmt.Sprintf("The server did not answer the handshake within %s, set by `--timeout`.%s", timeout, advice)
 	case errors.As(err, &refused):
 		return "The server " + refused.reason + "."
 	}
@@ -122,7 +122,7 @@ func startMessage(err error, timeout time.Duration) string {
 
 func listMessage(err error, method string, timeout time.Duration) string {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Sprintf("The server did not finish answering `%s` within %s (`--timeout`).", method, timeout)
+		return fmt.Sprintf("The server did not finish answering `%s` within %s, set by `--timeout`.", method, timeout)
 	}
 	return fmt.Sprintf("The server %s while it was asked for `%s`.", err, method)
 }

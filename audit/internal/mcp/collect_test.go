@@ -330,7 +330,7 @@ func TestFailuresNameTheStageAndKeepTheLog(t *testing.T) {
 		"an empty list":       {on(map[string]string{"tools/list": result(`{"tools":[]}`)}), audit.StageList, "listed no tool", "starting up"},
 		"the only list fails": {on(map[string]string{"tools/list": failure(`{"code":1,"message":"db"}`)}), audit.StageList, "`tools/list` answered error `1 db`", "starting up"},
 		"deep nesting":        {on(map[string]string{"tools/list": result(strings.Repeat("[", 300))}), audit.StageList, "more than 256 levels", "starting up"},
-		"a huge line":         {on(map[string]string{"tools/list": strings.Repeat("x", maxMessageBytes+1)}), audit.StageList, "a line of more than 16 MiB", "starting up"},
+		"a huge line":         {on(map[string]string{"tools/list": strings.Repeat("x", maxMessageBytes+1)}), audit.StageList, "16 MiB for a line of stdout", "starting up"},
 		"too many tools":      {on(map[string]string{"tools/list": result(`{"tools":[0` + strings.Repeat(",0", maxListItems) + `]}`)}), audit.StageList, "more than 20000 items", "starting up"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -72,9 +72,9 @@ func (s *stdio) read(stdout io.Reader) error {
 	}
 	switch {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return fmt.Errorf("wrote a line of more than %d MiB to stdout", maxMessageBytes>>20)
+		return fmt.Errorf("reached the fixed limit of %d MiB for a line of stdout", maxMessageBytes>>20)
 	case limited.N == 0:
-		return fmt.Errorf("wrote more than %d MiB to stdout", maxOutputBytes>>20)
+		return fmt.Errorf("reached the fixed output limit of %d MiB", maxOutputBytes>>20)
 	}
 	return exitReason(s.process)
 }

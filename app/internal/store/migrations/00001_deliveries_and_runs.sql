@@ -26,3 +26,10 @@ CREATE TABLE runs (
 
 CREATE INDEX runs_by_commit ON runs (repository_id, head_sha);
 CREATE INDEX runs_by_delivery ON runs (delivery_guid);
+
+-- Servers that have been audited on a branch. One of these that fails is broken, not "not set up".
+CREATE TABLE established_servers (
+    repository_id INTEGER NOT NULL,
+    path          TEXT NOT NULL,
+    PRIMARY KEY (repository_id, path)
+) STRICT;

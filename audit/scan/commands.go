@@ -1,0 +1,140 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// step is a command that runs to its end.
+type step struct {
+	stage      audit.Stage
+	script     string
+	registries bool
+}
+
+// shell runs a script in the server's folder. The shell changes to it, so that a folder which an
+// earlier step removed is the repository's failure and not the sandbox's.
+func (j *buildJob) shell(script string) sandbox.Command {
+	if how := j.server.Recipe; how.Path != "." && how.Dockerfile == "" {
+		script = "cd " + shellWords("./"+how.Path) + " || exit\n" + script
+	}
+	return sandbox.Command{Args: []string{"sh", "-c", script}, Env: j.env()}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./@+=:,-]+$`)
+
+func shellWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// runToEnd gives a stageError, together with its cause, for a command that fails.
+func (j *buildJob) runToEnd(ctx context.Context, step step) error {
+	if step.script == "" {
+		return nil
+	}
+	j.report(string(step.stage), step.script)
+	timeout := cmp.Or(j.Timeout, defaultBuildTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	ctx, log := newBoundedLog(ctx)
+	command := j.shell(step.script)
+	command.Stdout, command.Stderr = log, log
+	command.Registries, command.Credentials = step.registries, step.registries && j.Credentials
+
+	process, err := j.workspace.Start(ctx, command)
+	if err == nil {
+		defer process.Close()
+		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
+		err = explained{process, ctx}.Wait()
+	} else if !isLimit(err) && ctx.Err() == nil {
+		return fmt.Errorf("starting a command in the sandbox: %w", err)
+	}
+	if err == nil {
+		return nil
+	}
+	message := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err))
+	if errors.Is(err, context.DeadlineExceeded) {
+		message = fmt.Sprintf("%s did not finish within %s, set by `--timeout`.", text.Quote(step.script), timeout)
+	} else if step.stage == audit.StageBuild && networkTrouble.MatchString(log.String()) {
+		message += " A build has no network; whatever downloads belongs in `install`."
+	}
+	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: log.String()}}, err)
+}
+
+var networkTrouble = regexp.MustCompile(`(?i)EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|network|resolv|dial tcp|offline|GOPROXY`)
+
+// maxLogBytes is the most that one command may print, apart from a server's messages.
+const maxLogBytes = 64 << 20
+
+var errFlood = fmt.Errorf("reached the fixed output limit of %d MiB", maxLogBytes>>20)
+
+// boundedLog keeps the end of a log, and ends its context when that grows past maxLogBytes.
+type boundedLog struct {
+	text.Tail
+	written atomic.Int64
+	stop    context.CancelCauseFunc
+}
+
+func newBoundedLog(ctx context.Context) (context.Context, *boundedLog) {
+	ctx, stop := context.WithCancelCause(ctx)
+	return ctx, &boundedLog{stop: stop}
+}
+
+func (l *boundedLog) Write(p []byte) (int, error) {
+	if l.written.Add(int64(len(p))) > maxLogBytes {
+		l.stop(errFlood)
+	}
+	return l.Tail.Write(p)
+}
+
+// explained is a process whose end at a limit names the limit, and the setting that raises it.
+type explained struct {
+	*sandbox.Process
+	ctx context.Context
+}
+
+func (e explained) Wait() error {
+	err := e.Process.Wait()
+	if errors.Is(context.Cause(e.ctx), errFlood) {
+		return errFlood
+	}
+	return withSetting(err)
+}
+
+func isLimit(err error) bool {
+	_, ok := errors.AsType[*sandbox.LimitError](err)
+	return ok || errors.Is(err, errFlood)
+}
+
+func withSetting(err error) error {
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		return fmt.Errorf("%w, set by `REFEREE_LIMIT_%s`", limit, strings.ToUpper(string(limit.Limit)))
+	}
+	return err
+}
+
+// describeEnd says why a command ended, without the host's paths that may be wrapped around it.
+func describeEnd(err error) string {
+	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok {
+		return exit.Error()
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "it ran out of time"
+	}
+	return text.Line(withSetting(err).Error())
+}

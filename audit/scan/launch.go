@@ -1,0 +1,153 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+const (
+	// listenerPatience is how long stdio may be silent before the server's ports are looked at.
+	listenerPatience = 3 * time.Second
+	listenerPoll     = time.Second
+	mostPortsProbed  = 4
+)
+
+// attempt is one way of starting a server, and what came of it.
+type attempt struct {
+	recipe audit.Recipe
+	// arguments follow the recipe's own start command, and are part of recipe.Start.
+	arguments []string
+	catalog   *audit.Catalog
+	failure   *audit.Failure
+	// ending is how the last process ended, if it did so by itself.
+	ending error
+	// listensAt is set when the server turned out to speak HTTP instead of stdio.
+	listensAt string
+}
+
+// starter starts a process, in a sandbox or not.
+type starter func(context.Context, sandbox.Command) (*sandbox.Process, error)
+
+// connection says how to reach a server.
+type connection struct {
+	start   starter
+	command sandbox.Command
+	// endpoint is nil for stdio.
+	endpoint *url.URL
+	// started, if set, is told of each process.
+	started func(explained)
+}
+
+func (s Scanner) collect(ctx context.Context, c connection) (*audit.Catalog, *audit.Failure) {
+	dial := func(ctx context.Context, tail io.Writer) (mcp.Transport, error) {
+		ctx, bounded := newBoundedLog(ctx)
+		command := c.command
+		command.Stderr = io.MultiWriter(tail, bounded)
+		if c.endpoint != nil {
+			command.Stdout = command.Stderr
+		}
+		started, err := c.start(ctx, command)
+		if err != nil {
+			return nil, withSetting(err)
+		}
+		process := explained{started, ctx}
+		if c.started != nil {
+			c.started(process)
+		}
+		if c.endpoint != nil {
+			return mcp.HTTP(process, connectTo(started, c.endpoint), c.endpoint), nil
+		}
+		return mcp.Stdio(process, process.Stdin, process.Stdout), nil
+	}
+	return mcp.Collect(ctx, dial, cmp.Or(s.Timeout, defaultStartTimeout))
+}
+
+func connectTo(process *sandbox.Process, endpoint *url.URL) mcp.Connect {
+	port, _ := strconv.Atoi(cmp.Or(endpoint.Port(), "80"))
+	return func(ctx context.Context) (net.Conn, error) { return process.Dial(ctx, port) }
+}
+
+// try starts the server as the attempt says, and fills in what came of it.
+func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
+	c := connection{command: j.shell(a.recipe.Start)}
+	if j.server.Recipe.Start == "" {
+		// An image need not have a shell.
+		c.command.Args = slices.Concat(j.workspace.Entrypoint(), a.arguments)
+	}
+	c.command.Env = slices.Concat(placeholders(a.recipe.Placeholders), c.command.Env)
+	if a.recipe.URL != "" {
+		c.endpoint, _ = url.Parse(a.recipe.URL) // The config has checked it.
+	}
+	j.report(string(audit.StageStart), describeAttempt(a.recipe))
+
+	var fault error
+	c.start = func(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
+		process, err := j.workspace.Start(ctx, command)
+		// In an image of the repository's, the program may simply not be there.
+		if err != nil && !isLimit(err) && ctx.Err() == nil && a.recipe.Dockerfile == "" {
+			fault = fmt.Errorf("starting the server in the sandbox: %w", err)
+		}
+		return process, err
+	}
+	listing, stop := context.WithCancel(ctx)
+	defer stop()
+	var last explained
+	var found atomic.Pointer[string]
+	var watchers sync.WaitGroup
+	c.started = func(process explained) {
+		if last = process; c.endpoint == nil && !j.server.StartConfigured {
+			watchers.Go(func() {
+				if address := findEndpoint(listing, process.Process); address != "" {
+					found.Store(&address)
+					stop()
+				}
+			})
+		}
+	}
+	a.catalog, a.failure = j.collect(listing, c)
+	stop()
+	watchers.Wait()
+	if last.Process != nil {
+		a.ending = last.Wait()
+	}
+	if address := found.Load(); address != nil && a.failure != nil {
+		a.listensAt = *address
+	}
+	return a, errors.Join(fault, ctx.Err())
+}
+
+// findEndpoint waits for a process to listen for MCP over HTTP, and gives the address.
+func findEndpoint(ctx context.Context, process *sandbox.Process) string {
+	for wait := listenerPatience; ; wait = listenerPoll {
+		select {
+		case <-ctx.Done():
+			return ""
+		case <-time.After(wait):
+		}
+		ports, _ := process.Ports(ctx)
+		for _, port := range ports[:min(len(ports), mostPortsProbed)] {
+			for _, path := range []string{"/mcp", "/", "/mcp/", "/api/mcp"} {
+				endpoint := &url.URL{Scheme: "http", Host: "127.0.0.1:" + strconv.Itoa(port), Path: path}
+				probing, cancel := context.WithTimeout(ctx, listenerPatience)
+				answers := mcp.Answers(probing, connectTo(process, endpoint), endpoint)
+				if cancel(); answers {
+					return endpoint.String()
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/mcp-referee/mcp-referee/audit/checkout"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// checkoutFlags are the settings of the commands that build a local checkout.
+type checkoutFlags struct {
+	Sandbox   sandboxFlags `embed:""`
+	CacheDir  string       `placeholder:"DIR" env:"REFEREE_CACHE_DIR" help:"Where installs are kept between audits; in the user's cache folder by default."`
+	CacheSize uint32       `default:"4096" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for them; 4096 by default."`
+	NoCache   bool         `help:"Neither read nor write them."`
+}
+
+// scan copies the work tree in dir to trees.Head, and audits that.
+func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, dir string, trees scan.Trees, streams console) (*scan.Result, error) {
+	runner, err := f.Sandbox.runner(ctx, "")
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		return nil, &stoppedError{"There is no sandbox", fmt.Errorf("%w\nFor code that you trust, --sandbox none runs it without one", err)}
+	} else if err != nil {
+		return nil, err
+	}
+	for _, gap := range runner.Unenforced() {
+		streams.note("sandbox: %s", gap)
+	}
+	if err := runner.Sweep(); err != nil {
+		streams.note("sandbox: what an interrupted audit left could not be removed: %v", err)
+	}
+	if scanner.Cache, err = f.cache(dir); err != nil {
+		streams.note("going on without a cache: %v", err)
+	}
+	scanner.Credentials, scanner.HeadDockerfiles = true, true
+	if err := checkout.Open(dir).ExportWorkTree(ctx, trees.Head); err != nil {
+		return nil, fmt.Errorf("copying %s: %w", dir, err)
+	}
+	return scanner.Checkout(ctx, runner, trees)
+}
+
+// cache keeps each checkout's installs apart. It has no catalogs: who runs an audit expects the server to be started.
+func (f checkoutFlags) cache(dir string) (*scan.Cache, error) {
+	if f.NoCache {
+		return nil, nil
+	}
+	if f.CacheDir == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return nil, err
+		}
+		f.CacheDir = filepath.Join(user, "mcp-referee")
+	}
+	scope, scopeErr := filepath.Abs(dir)
+	cache, err := scan.OpenCache(f.CacheDir, int64(f.CacheSize)<<20)
+	return cache.Scope(scope).WithoutCatalogs(), errors.Join(scopeErr, err)
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+const toolProbeTimeout = time.Minute
+
+type doctorCommand struct {
+	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+}
+
+// checkup prints one line for each thing that it looks at.
+type checkup struct {
+	streams console
+	failed  bool
+}
+
+func (c *checkup) say(state, subject, detail string) {
+	c.failed = c.failed || state == "FAIL"
+	_, _ = fmt.Fprintf(c.streams.out, "%-5s %-8s %s\n", state, subject, report.Printable(strings.TrimSpace(detail)))
+}
+
+func (c *doctorCommand) Run(ctx context.Context, streams console) error {
+	check := &checkup{streams: streams}
+	if version, err := exec.CommandContext(ctx, "git", "--version").Output(); err != nil {
+		check.say("FAIL", "git", "git does not run; install it")
+	} else {
+		check.say("ok", "git", string(version))
+	}
+	if runner, err := c.Sandbox.confinedRunner(ctx, ""); err != nil {
+		check.say("FAIL", "sandbox", err.Error())
+	} else {
+		check.sandbox(ctx, runner)
+	}
+	if check.failed {
+		return exitStatus(exitGateNotMet)
+	}
+	return nil
+}
+
+func (c *checkup) sandbox(ctx context.Context, runner *sandbox.Runner) {
+	c.say("ok", "sandbox", string(runner.Backend()))
+	for _, gap := range runner.Unenforced() {
+		c.say("warn", "limits", gap)
+	}
+	if len(runner.Unenforced()) == 0 {
+		c.say("ok", "limits", "memory, processes, CPU and disk are enforced")
+	}
+	// Docker's toolchains come in images, which are too large to pull for a check.
+	if runner.Backend() != sandbox.Bubblewrap {
+		return
+	}
+	for _, tool := range [][]string{{"node", "--version"}, {"npm", "--version"}, {"python3", "--version"}, {"go", "version"}} {
+		if version, err := outputInSandbox(ctx, runner, tool); err != nil {
+			c.say("warn", tool[0], fmt.Sprintf("does not run in the sandbox (%v); install it on the host, if your servers need it", err))
+		} else {
+			c.say("ok", tool[0], version)
+		}
+	}
+}
+
+func outputInSandbox(ctx context.Context, runner *sandbox.Runner, args []string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, toolProbeTimeout)
+	defer cancel()
+	empty, err := os.MkdirTemp("", "mcp-referee-")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(empty)
+	workspace, err := runner.Open(ctx, sandbox.Spec{Files: empty})
+	if err != nil {
+		return "", err
+	}
+	defer workspace.Close()
+	var output strings.Builder
+	process, err := workspace.Start(ctx, sandbox.Command{Args: args, Stdout: &output})
+	if err == nil {
+		err = process.Wait()
+	}
+	return output.String(), err
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+type initCommand struct {
+	Dir     string        `arg:"" optional:"" type:"existingdir" default:"." help:"The root of the repository; the current folder by default."`
+	Print   bool          `help:"Print the config instead of writing it."`
+	NoRun   bool          `help:"Write what is detected without building and starting it."`
+	Timeout time.Duration `placeholder:"DURATION" help:"Time for each stage, as for audit."`
+
+	Checkout checkoutFlags `embed:"" group:"Sandbox"`
+}
+
+func (c *initCommand) Run(ctx context.Context, streams console) error {
+	if existing, err := config.ReadFile(c.Dir); !c.Print && (existing != nil || err != nil) {
+		return errors.Join(fmt.Errorf("%s is left as it is; use --print to see what would be written", filepath.Join(c.Dir, config.Path)), err)
+	}
+	file, allStart, err := c.propose(ctx, streams)
+	if err != nil {
+		return err
+	}
+	if file == "" {
+		return errors.New("no MCP server was found; if there is one, write its `start` command under `servers` in " + config.Path)
+	}
+	if c.Print {
+		_, err = fmt.Fprint(streams.out, file)
+	} else if err = writeConfig(c.Dir, file); err == nil {
+		streams.note("Wrote %s.", filepath.Join(c.Dir, config.Path))
+	}
+	if err == nil && !allStart {
+		streams.note("Correct the servers that are marked as failed, and check them with `mcp-referee audit`.")
+		return exitStatus(exitGateNotMet)
+	}
+	return err
+}
+
+// propose tries the servers out, so that the config has the arguments and variables that they need.
+func (c *initCommand) propose(ctx context.Context, streams console) (file string, allStart bool, err error) {
+	if c.NoRun {
+		file, err = scan.Detect(c.Dir)
+		return file, true, err
+	}
+	scratch, err := os.MkdirTemp("", "mcp-referee-")
+	if err != nil {
+		return "", false, err
+	}
+	defer os.RemoveAll(scratch)
+	scanner := scan.Scanner{Timeout: c.Timeout, Progress: func(step string) { streams.note("%s", step) }}
+	result, err := c.Checkout.scan(ctx, scanner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		streams.note("There is no sandbox here, so the servers were not tried.")
+		c.NoRun = true
+		return c.propose(ctx, streams)
+	} else if err != nil {
+		return "", false, err
+	}
+	allStart = true
+	for _, server := range result.Report.Servers {
+		if failure := server.Failure; failure != nil {
+			allStart = false
+			streams.note("%s", report.Printable(fmt.Sprintf("%s failed at the %s stage. %s\n%s", server.Name, failure.Stage, failure.Message, failure.Log)))
+		}
+	}
+	return result.Config(), allStart, nil
+}
+
+func writeConfig(dir, content string) error {
+	path := filepath.Join(dir, config.Path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}
