@@ -1,122 +1,215 @@
 package recipe
 
 import (
-	"fmt"
-	"io/fs"
-	"os"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 )
 
-const maxSourceBytes = 4 << 20
-
-// ecosystem says how to tell that a project is an MCP server and not just a client of one.
+// ecosystem is a language and its packaging.
 type ecosystem struct {
-	language   string
+	language string
+	// runtime is empty for a language that is built by a Dockerfile.
+	runtime string
+	// manifests are patterns of file names, best first.
 	manifests  []string
 	extensions []string
-	// sdk matches a manifest that depends on an SDK, and serves a source that builds a server with it.
+	// sdk matches a manifest that depends on an SDK, and serves a source that builds a server
+	// with it, as a client does not.
 	sdk, serves *regexp.Regexp
 }
 
-var ecosystems = []*ecosystem{
-	{
-		language: "Node.js", manifests: []string{npmManifest},
-		extensions: []string{".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx"},
-		sdk:        regexp.MustCompile(`"(@modelcontextprotocol/(sdk|server)|fastmcp|mcp-framework)"\s*:`),
-		serves:     regexp.MustCompile(`["'](@modelcontextprotocol/(sdk/)?server(/[^"']*)?|fastmcp|mcp-framework)["']|\bStdioServerTransport\b`),
-	},
-	{
-		language: "Python", manifests: []string{"pyproject.toml", "requirements.txt"}, extensions: []string{".py"},
-		sdk:    regexp.MustCompile(`(?m)(^|["'])(fast)?mcp\b`),
-		serves: regexp.MustCompile(`(?m)^\s*(from|import) mcp\.server\b|\bFastMCP\(`),
-	},
-	{
-		language: "Go", manifests: []string{"go.mod"}, extensions: []string{".go"},
-		sdk:    regexp.MustCompile(`modelcontextprotocol/go-sdk|mark3labs/mcp-go`),
-		serves: regexp.MustCompile(`\bmcp\.NewServer\(|\.NewMCPServer\(`),
-	},
-}
+// role is what a project has to do with MCP.
+type role int
+
+const (
+	unrelated role = iota
+	// library builds a server and has nothing that starts it.
+	library
+	runnable
+)
 
 // project is a folder with a package manifest.
 type project struct {
+	*tree
 	dir       string
 	manifest  string
 	ecosystem *ecosystem
 	// sources are the files in the project's language, less tests and those of nested projects.
 	sources []string
+	serving *bool
+}
+
+var ecosystems = slices.Concat([]*ecosystem{nodeEcosystem, pythonEcosystem, goEcosystem}, imageEcosystems)
+
+var (
+	notProduct = regexp.MustCompile(`(?i)^(\..+|vendor|third[_-]party|testdata|e2e|benchmarks?|evals?|playground|cookbook|tutorials?|` +
+		`_*(examples?|samples?|demos?|tests?|fixtures?|mocks|templates?)_*|(examples?|samples?)[_-].+|.+[._-](examples|samples|tests|fixtures))$`)
+	documentation = regexp.MustCompile(`(?i)^(docs?|documentation|website)$`)
+	testFile      = regexp.MustCompile(`(\.(test|spec|d)\.\w+|_(test|spec)\.(go|py|rb))$|^(test[_.-]|conftest\.)`)
+)
+
+// findProjects gives each source file to the nearest project of its language.
+func (t *tree) findProjects() {
+	owners := map[string]map[*ecosystem]*project{}
+	isProject := map[string]bool{".": true}
+	for _, dir := range t.dirs {
+		parent, name := path.Dir(dir), path.Base(dir)
+		outer, inProduct := owners[parent]
+		// Deeper down, as in packages/docs, that may well be a server's name.
+		if dir != "." && (!inProduct || notProduct.MatchString(name) || documentation.MatchString(name) && isProject[parent]) {
+			continue
+		}
+		t.product = append(t.product, dir)
+		owners[dir] = map[*ecosystem]*project{}
+		maps.Copy(owners[dir], outer)
+		for _, p := range t.projectsIn(dir) {
+			owners[dir][p.ecosystem], isProject[dir] = p, true
+			t.projects = append(t.projects, p)
+		}
+		for _, owner := range owners[dir] {
+			for _, name := range t.names[dir] {
+				owner.claim(path.Join(dir, name))
+			}
+		}
+	}
+}
+
+func (t *tree) projectsIn(dir string) []*project {
+	var projects []*project
+	for _, eco := range ecosystems {
+		for _, pattern := range eco.manifests {
+			i := slices.IndexFunc(t.names[dir], func(name string) bool {
+				suffix, wild := strings.CutPrefix(pattern, "*")
+				return name == pattern || wild && strings.HasSuffix(name, suffix)
+			})
+			if i >= 0 {
+				projects = append(projects, &project{tree: t, dir: dir, manifest: t.names[dir][i], ecosystem: eco})
+				break
+			}
+		}
+	}
+	return projects
+}
+
+// projectsAt also finds those in folders that detection passes over, which a config may name.
+func (t *tree) projectsAt(dir string) []*project {
+	projects := slices.DeleteFunc(slices.Clone(t.projects), func(p *project) bool { return p.dir != dir })
+	if len(projects) > 0 {
+		return projects
+	}
+	projects = t.projectsIn(dir)
+	for _, p := range projects {
+		for _, name := range t.under(dir) {
+			if !slices.ContainsFunc(strings.Split(relative(dir, name), "/"), notProduct.MatchString) {
+				p.claim(name)
+			}
+		}
+	}
+	return projects
+}
+
+func (p *project) claim(name string) {
+	if slices.Contains(p.ecosystem.extensions, path.Ext(name)) && !testFile.MatchString(path.Base(name)) {
+		p.sources = append(p.sources, name)
+	}
 }
 
 func (p *project) manifestPath() string { return path.Join(p.dir, p.manifest) }
 
+// mentions reports whether one of the project's sources matches.
+func (p *project) mentions(pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(p.sources, func(name string) bool { return pattern.MatchString(p.source(name)) })
+}
+
+// serves reports whether the project builds a server with an SDK, which its workspace may declare.
+func (p *project) serves() bool {
+	if p.serving == nil {
+		declared := false
+		for dir := range upwards(p.dir) {
+			for _, name := range append([]string{p.manifest}, p.ecosystem.manifests...) {
+				declared = declared || p.ecosystem.sdk.MatchString(p.small(dir, name))
+			}
+		}
+		p.serving = new(declared && p.mentions(p.ecosystem.serves))
+	}
+	return *p.serving
+}
+
+// wraps reports whether one of dirs holds a project of the same language that serves.
+func (p *project) wraps(dirs []string) bool {
+	return len(dirs) > 0 && slices.ContainsFunc(p.projects, func(q *project) bool {
+		return q.ecosystem == p.ecosystem && slices.Contains(dirs, q.dir) && q.serves()
+	})
+}
+
+func (p *project) role() role {
+	switch p.ecosystem {
+	case nodeEcosystem:
+		return p.nodeRole()
+	case pythonEcosystem:
+		return p.pythonRole()
+	case goEcosystem:
+		return p.goRole()
+	}
+	return p.imageRole()
+}
+
+// server gives the project's recipe, whatever its role.
+func (p *project) server() Server {
+	var server Server
+	switch p.ecosystem {
+	case nodeEcosystem:
+		server = p.nodeServer()
+	case pythonEcosystem:
+		server = p.pythonServer()
+	case goEcosystem:
+		server = p.goServer(p.goMain())
+	default:
+		server = p.imageServer()
+	}
+	server.Anchors = append(server.Anchors, p.manifestPath())
+	p.addHints(&server, p.dir)
+	return server
+}
+
+// closeness ranks the name of an executable by how likely it is the MCP server of the project
+// with the given name. Lower is better.
+func closeness(executable, project string) int {
+	executable, project = canonical(executable), canonical(project)
+	forMCP := strings.Contains(executable, "mcp")
+	switch {
+	case executable == project && forMCP:
+		return 0
+	case executable != project && sideline.MatchString(strings.Replace(executable, project, "", 1)):
+		return 6
+	case strings.Contains(executable, "stdio"):
+		return 1
+	case forMCP:
+		return 2
+	case executable == project:
+		return 3
+	case strings.Contains(executable, "server"):
+		return 4
+	}
+	return 5
+}
+
 var (
-	notProduct = regexp.MustCompile(`^(\..+|node_modules|vendor|venv|(examples?|samples?|tests?|__tests__|testdata|e2e|(__)?fixtures(__)?))$`)
-	testFile   = regexp.MustCompile(`(\.(test|spec)\.\w+|_test\.(go|py))$|^test_.*\.py$`)
+	sideline   = regexp.MustCompile(`(^|-)(setup|(un)?install(er)?|remove|init|auth|login|client|inspector|dev|http|sse|remote|web|proxy|(load)?test|bench|lint|gen|docs)($|-)`)
+	separators = regexp.MustCompile(`[-_./]+`)
 )
 
-func findProjects(root *os.Root) ([]*project, error) {
-	var projects []*project
-	var visit func(dir string, owners map[*ecosystem]*project) error
-	visit = func(dir string, outer map[*ecosystem]*project) error {
-		entries, err := fs.ReadDir(root.FS(), dir)
-		if err != nil {
-			return err
-		}
-		owners := map[*ecosystem]*project{}
-		for _, eco := range ecosystems {
-			owners[eco] = outer[eco]
-			if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() && slices.Contains(eco.manifests, e.Name()) }); i >= 0 {
-				owners[eco] = &project{dir: dir, manifest: entries[i].Name(), ecosystem: eco}
-				projects = append(projects, owners[eco])
-			}
-		}
-		for _, entry := range entries {
-			name := path.Join(dir, entry.Name())
-			if entry.IsDir() && !notProduct.MatchString(entry.Name()) {
-				if err := visit(name, owners); err != nil {
-					return err
-				}
-			}
-			for eco, owner := range owners {
-				if owner != nil && entry.Type().IsRegular() && slices.Contains(eco.extensions, path.Ext(name)) && !testFile.MatchString(entry.Name()) {
-					owner.sources = append(owner.sources, name)
-				}
-			}
-		}
-		return nil
-	}
-	err := visit(".", nil)
-	return projects, err
-}
+func canonical(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
 
-func (p *project) isServer(root *os.Root) bool {
-	holds := func(pattern *regexp.Regexp, name string) bool {
-		content, err := files.Read(root, name, maxSourceBytes)
-		return err == nil && pattern.Match(content)
+// closest picks the best of several executables' names, or "" if there is none.
+func closest(executables []string, project string) string {
+	if len(executables) == 0 {
+		return ""
 	}
-	return holds(p.ecosystem.sdk, p.manifestPath()) &&
-		slices.ContainsFunc(p.sources, func(name string) bool { return holds(p.ecosystem.serves, name) })
-}
-
-func (p *project) server(root *os.Root) Server {
-	if p.manifest == npmManifest {
-		return p.npmServer(root)
-	}
-	return Server{
-		Name: folderName(p.dir), Recipe: audit.Recipe{Path: p.dir}, Anchors: []string{p.manifestPath()},
-		Unsupported: fmt.Sprintf("This is a %s server, and only npm projects are built without a recipe. Give its `install`, `build` and `start` commands under `servers` in `%s`.",
-			p.ecosystem.language, config.Path),
-	}
-}
-
-func (p *project) hasTypeScript() bool {
-	return slices.ContainsFunc(p.sources, func(name string) bool {
-		return strings.Contains(path.Ext(name), "ts") && !strings.Contains(path.Base(name), ".d.")
+	return slices.MinFunc(executables, func(a, b string) int {
+		return slices.Compare([]int{closeness(a, project), len(a), strings.Compare(a, b)}, []int{closeness(b, project), len(b), 0})
 	})
 }

@@ -2,15 +2,12 @@
 package recipe
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -61,62 +58,57 @@ func Find(dir string, configured []config.Server) ([]Server, error) {
 		return nil, err
 	}
 	defer root.Close()
-	projects, err := findProjects(root)
+	t, err := readTree(root)
 	if err != nil {
 		return nil, err
 	}
+	t.findProjects()
 
 	var servers []Server
 	for _, entry := range configured {
-		servers = append(servers, complete(root, entry, projects))
+		servers = append(servers, t.complete(entry))
 	}
 	if len(configured) == 0 {
-		for _, p := range projects {
-			if p.isServer(root) {
-				servers = append(servers, p.server(root))
-			}
-		}
+		servers = t.detect()
 	}
 	nameApart(servers)
 	return servers, nil
 }
 
-// complete fills in what a config entry leaves out from the npm project in its folder.
-func complete(root *os.Root, entry config.Server, projects []*project) Server {
-	server := Server{Name: folderName(entry.Path), Recipe: audit.Recipe{Path: entry.Path}}
-	p := &project{dir: entry.Path, manifest: npmManifest}
-	if i := slices.IndexFunc(projects, func(q *project) bool { return q.dir == p.dir && q.manifest == p.manifest }); i >= 0 {
-		p = projects[i]
+func (t *tree) detect() []Server {
+	var servers []Server
+	var libraries []*project
+	// taken holds the Dockerfiles in use, and the folders with a server in or below them.
+	taken := map[string]bool{}
+	add := func(server Server, dir string) {
+		if dockerfile := server.Recipe.Dockerfile; dockerfile == "" || !taken[dockerfile] {
+			servers, taken[dockerfile] = append(servers, server), true
+		}
+		for above := range upwards(dir) {
+			taken[above] = true
+		}
 	}
-	if files.Exists(root, p.manifestPath()) {
-		server = p.server(root)
+	for _, p := range t.projects {
+		switch p.role() {
+		case runnable:
+			add(p.server(), p.dir)
+		case library:
+			libraries = append(libraries, p)
+		case unrelated:
+		}
 	}
-	server.Name = cmp.Or(entry.Name, server.Name)
-	server.Anchors = append(server.Anchors, config.Path)
-	server.Configured, server.StartConfigured = true, entry.Start != ""
-	server.Recipe.Env, server.Recipe.URL = entry.Env, entry.URL
-	server.Recipe.Start = cmp.Or(entry.Start, server.Recipe.Start)
-	if entry.Install != nil {
-		server.Recipe.Install = *entry.Install
+	for _, dir := range slices.Backward(t.product) {
+		if server, found := t.declaredServer(dir); found && !taken[dir] {
+			add(server, dir)
+		}
 	}
-	if entry.Build != nil {
-		server.Recipe.Build = *entry.Build
+	// With no other server, one that seems a library is tried, or says what it lacks.
+	if len(servers) == 0 {
+		for _, p := range libraries {
+			add(p.server(), p.dir)
+		}
 	}
-
-	server.Unsupported = ""
-	if info, err := files.Stat(root, entry.Path); err != nil || !info.IsDir() {
-		server.Unsupported = fmt.Sprintf("Its `path`, %s, is not a folder of the repository. Correct it in `%s`.", text.Quote(entry.Path), config.Path)
-	} else if server.Recipe.Start == "" {
-		server.Unsupported = fmt.Sprintf("There is no telling how to start it. Give it a `start` command in `%s`.", config.Path)
-	}
-	return server
-}
-
-func folderName(dir string) string {
-	if dir == "." {
-		return "server"
-	}
-	return path.Base(dir)
+	return servers
 }
 
 // nameApart makes names unique, since they are part of each finding's identity.

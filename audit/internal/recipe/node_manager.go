@@ -1,0 +1,276 @@
+package recipe
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+const pnpmSettings = "pnpm-workspace.yaml"
+
+// manager is a package manager for Node.js.
+type manager struct {
+	name      string
+	lockfiles []string
+	// settings are the files, and folders the folders, that it reads beside manifests and lockfile.
+	settings, folders []string
+	// run runs a script, quiet does so with nothing added to stdout, and exec runs a dependency's executable.
+	run, quiet, exec string
+}
+
+var (
+	npm = &manager{
+		name: "npm", lockfiles: []string{"npm-shrinkwrap.json", "package-lock.json"},
+		run: "npm run", quiet: "npm run --silent --ignore-scripts", exec: "npx --no --",
+	}
+	pnpm = &manager{
+		name: "pnpm", lockfiles: []string{"pnpm-lock.yaml"}, settings: []string{pnpmSettings, ".pnpmfile.cjs", ".pnpmfile.mjs"},
+		run: "pnpm run", quiet: "pnpm --silent run", exec: "pnpm exec",
+	}
+	yarnClassic = &manager{
+		name: "yarn", lockfiles: []string{"yarn.lock"}, settings: []string{".yarnrc"}, folders: []string{".yarn/releases"},
+		run: "yarn run", quiet: "yarn --silent run", exec: "yarn --silent run",
+	}
+	yarnBerry = &manager{
+		name: "yarn", lockfiles: []string{"yarn.lock"}, settings: []string{".yarnrc.yml"},
+		folders: []string{".yarn/releases", ".yarn/plugins", ".yarn/patches"},
+		run:     "yarn run", quiet: "yarn run", exec: "yarn run",
+	}
+	bun = &manager{
+		name: "bun", lockfiles: []string{"bun.lock", "bun.lockb"}, settings: []string{"bunfig.toml"},
+		run: "bun run", quiet: "bun run --silent", exec: "bun run --silent",
+	}
+	managers = []*manager{pnpm, bun, yarnClassic, npm}
+)
+
+// lockfile gives the name of the one that the manager reads, if there is one.
+func (m *manager) lockfile(w *nodeWorkspace) []string {
+	if name := w.first(w.home, m.lockfiles...); name != "" {
+		return []string{name}
+	}
+	return nil
+}
+
+func (w *nodeWorkspace) locked() bool {
+	return slices.ContainsFunc(managers, func(m *manager) bool { return m.lockfile(w) != nil })
+}
+
+func (w *nodeWorkspace) lockText(m *manager) string {
+	return w.text(path.Join(w.home, w.first(w.home, m.lockfiles...)), maxInputBytes)
+}
+
+var managerField = regexp.MustCompile(`^(\w+)@(\d+(?:\.\d+){0,2}(?:-[\w.]+)?)`)
+
+// asked gives the manager and version that the manifest names.
+func (w *nodeWorkspace) asked() (name, version string) {
+	if match := managerField.FindStringSubmatch(w.packageJSON(w.home).Get("packageManager").Text()); match != nil {
+		return match[1], match[2]
+	}
+	return "", ""
+}
+
+func (w *nodeWorkspace) manager() *manager {
+	if w.chosen == nil {
+		w.chosen = w.chooseManager()
+		if w.chosen == yarnClassic && !strings.HasPrefix(w.version("yarn")+".", "1.") {
+			w.chosen = yarnBerry
+		}
+	}
+	return w.chosen
+}
+
+func (w *nodeWorkspace) chooseManager() *manager {
+	name, _ := w.asked()
+	named := slices.IndexFunc(managers, func(m *manager) bool { return m.name == name })
+	locked := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return m.lockfile(w) == nil })
+	switch {
+	case named >= 0 && (len(locked) == 0 || slices.Contains(locked, managers[named])):
+		return managers[named]
+	// Of two lockfiles, one is often stale.
+	case len(locked) > 1 && slices.Contains(locked, npm) && !w.has(w.home, pnpmSettings) && w.npmLockIsCurrent():
+		return npm
+	case len(locked) > 0:
+		return locked[0]
+	case w.has(w.home, pnpmSettings):
+		return pnpm
+	case w.has(w.home, ".yarnrc.yml"):
+		return yarnClassic
+	case w.has(w.home, "bunfig.toml"):
+		return bun
+	}
+	return npm
+}
+
+func (w *nodeWorkspace) npmLock() *jsontree.Value {
+	return jsontree.Lenient([]byte(w.lockText(npm))).Get("packages")
+}
+
+func (w *nodeWorkspace) npmLockIsCurrent() bool {
+	locked := w.npmLock().Get("")
+	return locked != nil && !slices.ContainsFunc(dependencyKeys, func(key string) bool {
+		wanted := w.packageJSON(w.home).Get(key)
+		return len(wanted.Members()) > 0 && locked.Get(key).Canonical() != wanted.Canonical()
+	})
+}
+
+var (
+	pnpmLockVersion  = regexp.MustCompile(`(?m)^lockfileVersion: ['"]?(\d+\.\d)`)
+	berryLockVersion = regexp.MustCompile(`(?m)^__metadata:\s+version: (\d+)`)
+	// pnpm 10 kept the lockfile's version, and changed its hashes.
+	pnpm9Hash    = regexp.MustCompile(`(?m)^\s*(hash|\w+Checksum): \w{26,32}\s*$`)
+	pnpm11Patch  = regexp.MustCompile(`(?m)^patchedDependencies:\s+\S+: \w{64}\s*$`)
+	berryRelease = regexp.MustCompile(`yarn-(\d+\.\d+\.\d+)\.c?js`)
+)
+
+// version gives the version of a package manager that the workspace asks for, or that wrote its lockfile.
+func (w *nodeWorkspace) version(tool string) string {
+	if name, version := w.asked(); name == tool {
+		return version
+	}
+	switch tool {
+	case "pnpm":
+		return w.pnpmVersion()
+	case "yarn":
+		settings := w.small(w.home, ".yarnrc.yml")
+		lock := w.lockText(yarnBerry)
+		switch format := numbers(submatch(berryLockVersion, lock))[0]; {
+		case format == 0 && (lock != "" || settings == ""):
+			return "1"
+		case berryRelease.MatchString(settings):
+			return submatch(berryRelease, settings)
+		case format == 4:
+			return "2"
+		case format == 5 || format == 6:
+			return "3"
+		case format == 8:
+			return "4.12" // An immutable install fails on a later release, which wants to rewrite the lockfile.
+		}
+		return "4"
+	}
+	return cmp.Or(w.pin(bunVersions, w.home), "1")
+}
+
+func (w *nodeWorkspace) pnpmVersion() string {
+	lock := w.lockText(pnpm)
+	if version := map[string]string{"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}[submatch(pnpmLockVersion, lock)]; version != "" {
+		return version
+	}
+	candidates := []string{"10", "9", "11", "12"}
+	if pnpm9Hash.MatchString(lock) {
+		return "9"
+	} else if pnpm11Patch.MatchString(lock) || strings.HasPrefix(lock, "---") {
+		candidates = []string{"11", "12"}
+	}
+	manifest := w.packageJSON(w.home)
+	wanted := cmp.Or(manifest.Get("engines", "pnpm").Text(), manifest.Get("devEngines", "packageManager", "version").Text())
+	return candidates[max(0, slices.IndexFunc(candidates, func(line string) bool { return satisfies(line, wanted) }))]
+}
+
+func submatch(pattern *regexp.Regexp, content string) string {
+	if match := pattern.FindStringSubmatch(content); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// bootstrap gives the command that installs tools from their makers' npm packages.
+func (w *nodeWorkspace) bootstrap(tools []string, onBun bool) string {
+	var packages []string
+	for _, tool := range tools {
+		switch {
+		case tool == "npm":
+		case tool == "tsx":
+			packages = append(packages, "tsx@4")
+		case tool == "yarn" && w.manager() == yarnBerry:
+			packages = append(packages, "@yarnpkg/cli-dist@"+w.version(tool))
+		default:
+			packages = append(packages, tool+"@"+w.version(tool))
+		}
+	}
+	if len(packages) == 0 {
+		return ""
+	}
+	command := "npm install -g --prefix ~/.local " + shellWords(packages)
+	if slices.Contains(tools, "bun") {
+		command += " --allow-scripts=bun" // Its install script puts the binary in place.
+	}
+	if onBun {
+		return "(command -v bun || " + command + ")" // Bun's own image has no npm.
+	}
+	return command
+}
+
+// install gives the command that installs the workspace, from its home. The project's own
+// `prepare` is kept from failing it, as is the install script of any dependency. With bare set,
+// the manifests have no scripts, and the command may depend on the lockfile's content.
+func (w *nodeWorkspace) install(bare bool) string {
+	m := w.manager()
+	frozen := func(flag string) string {
+		if m.lockfile(w) == nil {
+			return m.name + " install"
+		}
+		return m.name + " install " + flag
+	}
+	switch m {
+	case pnpm:
+		return chain(frozen("--frozen-lockfile")+" --ignore-scripts", tolerant("pnpm rebuild -r"))
+	case yarnClassic:
+		return chain(frozen("--frozen-lockfile")+" --ignore-scripts --ignore-engines", tolerant("npm rebuild"))
+	case yarnBerry:
+		skip := " --mode=skip-build"
+		if numbers(w.version("yarn"))[0] == 2 {
+			skip = " --skip-builds"
+		}
+		return chain(frozen("--immutable")+skip, tolerant("yarn rebuild"))
+	case bun:
+		return "(" + frozen("--frozen-lockfile") + " || " + frozen("--frozen-lockfile") + " --ignore-scripts)"
+	}
+	if m.lockfile(w) == nil {
+		return chain("npm install --ignore-scripts", tolerant("npm rebuild"))
+	}
+	rebuild := tolerant("npm rebuild")
+	if bare {
+		rebuild = w.npmRebuildApart(rebuild)
+	}
+	return chain("npm ci --ignore-scripts", rebuild)
+}
+
+// npmRebuildApart rebuilds each package alone, since npm gives up on all at the first failure.
+func (w *nodeWorkspace) npmRebuildApart(together string) string {
+	var names []string
+	for _, entry := range w.npmLock().Members() {
+		const folder = "node_modules/"
+		at := strings.LastIndex(entry.Key, folder)
+		if at >= 0 && entry.Value.Get("hasInstallScript").IsTrue() && !entry.Value.Get("os").IsSet() {
+			names = append(names, entry.Key[at+len(folder):])
+		}
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) < 2 || len(names) > 20 {
+		return together
+	}
+	return "for name in " + shellWords(names) + `; do npm rebuild -- "$name" || true; done`
+}
+
+var plainInstall = regexp.MustCompile(`^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( --(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|legacy-peer-deps|prefer-offline|production|silent|(omit|include)=\w+))*$`)
+
+// configuredDependencies gives the cacheable form of a configured install, if it is one that
+// reads nothing but the usual files.
+func (p *project) configuredDependencies(install string) *Dependencies {
+	if p.ecosystem != nodeEcosystem || !plainInstall.MatchString(install) {
+		return nil
+	}
+	w := p.workspaceOf(p.dir)
+	if !strings.HasPrefix(install, w.manager().name) || w.hasLifecycle() && !strings.Contains(install, "--ignore-scripts") {
+		return nil
+	}
+	dependencies := w.dependencies(p.dir, install)
+	if dependencies != nil {
+		dependencies.Finish = ""
+	}
+	return dependencies
+}

@@ -1,0 +1,159 @@
+package recipe
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// launch is a way to start a Node.js package.
+type launch struct {
+	command string
+	// entry is the file that it runs, where that is known, and script the text of the scripts that it runs.
+	entry, script string
+	// tool is what it needs that is not a dependency: bun, tsx or nothing.
+	tool string
+	// declared means that the manifest offers it as a program, not just as a module.
+	declared bool
+}
+
+var (
+	startScripts = []string{"start:stdio", "stdio", "start:mcp", "mcp", "start", "serve", "server"}
+	usualEntries = []string{
+		"index.js", "server.js", "index.mjs", "server.mjs", "src/index.js", "src/server.js",
+		"index.ts", "server.ts", "src/index.ts", "src/server.ts", "src/main.ts",
+	}
+)
+
+// nodeLaunch prefers `bin` to a script, which may select HTTP or rebuild first.
+func (p *project) nodeLaunch(w *nodeWorkspace) launch {
+	manifest := p.packageJSON(p.dir)
+	targets := binTargets(manifest.Get("bin"), p.packageName())
+	if name := closest(slices.Collect(maps.Keys(targets)), p.packageName()); name != "" && !p.fetchesPackage(targets[name]) {
+		found := p.launchFile(w, targets[name], "")
+		found.declared = true
+		return found
+	}
+	var overHTTP launch
+	for _, name := range startScripts {
+		found := p.launchScript(w, name, 0)
+		found.declared = found.command != ""
+		if found.declared && !selectsHTTP.MatchString(found.script) {
+			return found
+		}
+		overHTTP = cmp.Or(overHTTP, found)
+	}
+	if overHTTP.declared {
+		return overHTTP
+	}
+	entry := manifest.Get("main").Text()
+	// npm init writes a `main` whether or not there is such a file.
+	if !isLocal(entry) || !p.has(p.dir, entry) && p.buildScript(p.dir) == "" && !p.has(p.dir, "tsconfig.json") || entry == "index.js" && !p.has(p.dir, entry) {
+		entry = p.first(p.dir, append([]string{manifest.Get("module").Text()}, usualEntries...)...)
+	}
+	if entry == "" {
+		return launch{}
+	}
+	return p.launchFile(w, entry, "")
+}
+
+var (
+	fetchCommand  = regexp.MustCompile(`\b(npx|bunx|pnpx|dlx|npm exec|bun x)\s+((?:-\S+\s+)*)(\S+)`)
+	otherFetchers = regexp.MustCompile(`\b(uvx|pipx|docker|mcp-remote|inspector|mcp-inspector)\b`)
+	spawnsFetcher = regexp.MustCompile(`\b(spawn|exec)\w*\(\s*["'` + "`" + `](npx|uvx|bunx|pipx)\b`)
+)
+
+// fetchesPackage reports whether a file is only a launcher of a published package.
+func (p *project) fetchesPackage(entry string) bool {
+	content := p.text(path.Join(p.dir, entry), 4<<10)
+	return spawnsFetcher.MatchString(content) && strings.Contains(content, p.packageName()) && !p.ecosystem.serves.MatchString(content)
+}
+
+var (
+	bunShebang  = regexp.MustCompile(`^#!.*\bbun\b`)
+	nodeShebang = regexp.MustCompile(`^#!.*\bnode\b`)
+	bunAPI      = regexp.MustCompile(`\bBun\.\w+|["']bun(:\w+)?["']`)
+	bunTarget   = regexp.MustCompile(`--target[= ](\w+)`)
+)
+
+// launchFile runs a file on the runtime that it is written for, unless runner names one.
+func (p *project) launchFile(w *nodeWorkspace, entry, runner string) launch {
+	entry = path.Clean(entry)
+	found := launch{entry: entry}
+	if runner == "" {
+		runner = p.runnerFor(w, entry)
+	}
+	switch {
+	case runner == "bun":
+		found.tool = runner
+	case runner == "node" && w.manager() == yarnBerry:
+		runner = "yarn node" // Plug'n'Play has no node_modules.
+	case runner == "node":
+	case w.provides(p.dir, runner):
+		runner = w.manager().exec + " " + runner
+	case w.manager() == yarnBerry:
+		found.tool, runner = "tsx", "yarn exec tsx"
+	default:
+		found.tool, runner = "tsx", "tsx"
+	}
+	found.command = runner + " " + shellPath(entry)
+	return found
+}
+
+func (p *project) runnerFor(w *nodeWorkspace, entry string) string {
+	head := p.source(path.Join(p.dir, entry))
+	target := submatch(bunTarget, p.expandScript(p.dir, "build"))
+	engines := p.packageJSON(p.dir).Get("engines")
+	forNode := target == "node" || nodeShebang.MatchString(head) || engines.Get("node").HasText() && !engines.Get("bun").HasText()
+	switch {
+	case bunShebang.MatchString(head), target == "bun",
+		w.manager() == bun && (isTypeScript(entry) || !forNode || target != "node" && p.mentions(bunAPI)):
+		return "bun"
+	case isTypeScript(entry):
+		return "tsx"
+	}
+	return "node"
+}
+
+var (
+	otherScript = regexp.MustCompile(`^(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? ([\w:-]+)$`)
+	// runsFile takes apart the likes of `node --watch dist/index.js stdio`.
+	runsFile = regexp.MustCompile(`^(?:npx (?:-y |--yes )?)?(node|bun|tsx|ts-node)(?: run| watch)?` +
+		`(?: --(?:watch|hot|inspect|no-warnings|enable-source-maps|env-file[\w-]*=\S+))* ([\w.][\w./@+-]*\.[cm]?[jt]sx?)((?: [\w./@+=:,-]+)*)$`)
+	rebuilds = regexp.MustCompile(`^(tsc|(npm|pnpm|yarn|bun)( run)? (build|compile))\b[^&|;]*&&\s*`)
+)
+
+// launchScript runs a script's program directly where it can, so that nothing else writes to
+// stdout. It gives nothing for a script that runs a published package.
+func (p *project) launchScript(w *nodeWorkspace, name string, depth int) launch {
+	script := rebuilds.ReplaceAllString(p.script(p.dir, name), "")
+	if next := submatch(otherScript, script); next != "" && p.script(p.dir, next) != "" && depth < 4 {
+		return p.launchScript(w, next, depth+1)
+	}
+	if match := runsFile.FindStringSubmatch(script); match != nil && !strings.Contains(match[2], "node_modules/") {
+		runner := match[1]
+		if runner == "node" && isTypeScript(match[2]) {
+			runner = "tsx" // Only recent versions of Node.js strip types.
+		}
+		found := p.launchFile(w, match[2], runner)
+		found.command, found.script = found.command+match[3], script
+		return found
+	}
+	all := p.expandScript(p.dir, name)
+	if script == "" || otherFetchers.MatchString(script) || !plainWord.MatchString(name) {
+		return launch{}
+	}
+	for _, match := range fetchCommand.FindAllStringSubmatch(all, -1) {
+		if match[3] != "tsc" && !w.provides(p.dir, match[3]) || path.Base(match[3]) == p.packageName() {
+			return launch{}
+		}
+	}
+	found := launch{command: w.manager().quiet + " " + name, script: script}
+	if w.manager() == bun && !strings.Contains(script, "node ") {
+		found.tool = "bun"
+	}
+	return found
+}

@@ -1,0 +1,205 @@
+package recipe
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+const npmManifest = "package.json"
+
+// nodeWorkspace is the packages that are installed together. A lone package is one too.
+type nodeWorkspace struct {
+	*tree
+	home string
+	// members are the folders of its packages, less home.
+	members []string
+	byName  map[string]string
+	chosen  *manager
+	inputs  *inputs
+}
+
+func (t *tree) packageJSON(dir string) *jsontree.Value {
+	if _, read := t.manifests[dir]; !read {
+		t.manifests[dir] = t.json(dir, npmManifest)
+	}
+	return t.manifests[dir]
+}
+
+func (t *tree) script(dir, name string) string {
+	return strings.TrimSpace(t.packageJSON(dir).Get("scripts", name).Text())
+}
+
+// workspaceOf gives the nearest workspace that lists dir, else dir alone.
+func (t *tree) workspaceOf(dir string) *nodeWorkspace {
+	for above := range upwards(dir) {
+		// A member's own lockfile is one that no package manager reads.
+		if w := t.workspaceAt(above); slices.Contains(w.members, dir) && (w.locked() || !t.workspaceAt(dir).locked()) {
+			return w
+		}
+	}
+	return t.workspaceAt(dir)
+}
+
+func (t *tree) workspaceAt(home string) *nodeWorkspace {
+	if w := t.nodeWorkspaces[home]; w != nil {
+		return w
+	}
+	var settings struct {
+		Packages []string `yaml:"packages"`
+	}
+	if !t.yaml(home, pnpmSettings, &settings) || len(settings.Packages) == 0 {
+		listed := t.packageJSON(home).Get("workspaces")
+		settings.Packages = texts(slices.Concat(listed.Items(), listed.Get("packages").Items()))
+	}
+	w := &nodeWorkspace{tree: t, home: home, members: t.matching(home, npmManifest, settings.Packages), byName: map[string]string{}}
+	for _, dir := range w.members {
+		w.byName[t.packageJSON(dir).Get("name").Text()] = dir
+	}
+	t.nodeWorkspaces[home] = w
+	return w
+}
+
+func texts(values []*jsontree.Value) []string {
+	var found []string
+	for _, value := range values {
+		if value.HasText() {
+			found = append(found, value.Text())
+		}
+	}
+	return found
+}
+
+func (w *nodeWorkspace) packages() []string { return append([]string{w.home}, w.members...) }
+
+var dependencyKeys = []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"}
+
+func (t *tree) declared(dir string) []jsontree.Member {
+	var all []jsontree.Member
+	for _, key := range dependencyKeys {
+		all = append(all, t.packageJSON(dir).Get(key).Members()...)
+	}
+	return all
+}
+
+// provides reports whether a package is installed for dir.
+func (w *nodeWorkspace) provides(dir, name string) bool {
+	return slices.ContainsFunc(slices.Concat(w.declared(dir), w.declared(w.home)), func(m jsontree.Member) bool { return m.Key == name })
+}
+
+// needs lists the members that dir depends on, each after those that it depends on itself.
+func (w *nodeWorkspace) needs(dir string) []string {
+	var ordered []string
+	seen := map[string]bool{dir: true}
+	var visit func(dir string)
+	visit = func(dir string) {
+		for _, dependency := range w.declared(dir) {
+			if member, local := w.byName[dependency.Key]; local && !seen[member] {
+				seen[member] = true
+				visit(member)
+				ordered = append(ordered, member)
+			}
+		}
+	}
+	visit(dir)
+	return ordered
+}
+
+var (
+	// installScripts run when a package is installed; `prepare` runs too, but is the build as a rule.
+	installScripts = []string{"preinstall", "install", "postinstall"}
+	lifecycle      = slices.Concat(installScripts, []string{"prepublish", "preprepare", "prepare", "postprepare", "dependencies", "pnpm:devPreinstall"})
+
+	localDependency = regexp.MustCompile(`"(file:|link:|portal:|\.\.?/)|"injected"\s*:\s*true`)
+	localSetting    = regexp.MustCompile(`(?i)\b(file|link|portal):[./\w]|inject-?workspace-?packages\s*[:=]\s*true`)
+	installsMore    = regexp.MustCompile(`\b(npm|pnpm|yarn|bun)\b[^&|;]*\s(install|ci|i)(\s|$)`)
+	patchFile       = regexp.MustCompile(`[\w@.+/-]+\.patch\b`)
+)
+
+func (w *nodeWorkspace) hasLifecycle() bool {
+	return slices.ContainsFunc(w.packages(), func(dir string) bool {
+		return slices.ContainsFunc(lifecycle, func(name string) bool { return w.script(dir, name) != "" })
+	})
+}
+
+// installInputs gives the files that decide the install of every package.
+func (w *nodeWorkspace) installInputs() *inputs {
+	if w.inputs != nil {
+		return w.inputs
+	}
+	in := w.newInputs()
+	w.inputs = in
+	settings := w.small(w.home, pnpmSettings) + w.small(w.home, ".npmrc")
+	in.incomplete = localSetting.MatchString(settings)
+	for _, dir := range w.packages() {
+		manifest := w.packageJSON(dir)
+		if !manifest.IsObject() || w.needsCheckout(dir) {
+			in.incomplete = true
+			return in
+		}
+		in.put(path.Join(dir, npmManifest), withoutScripts(manifest))
+		in.add(dir, ".npmrc")
+	}
+	in.add(w.home, w.manager().lockfile(w)...)
+	in.add(w.home, w.manager().settings...)
+	root := w.packageJSON(w.home)
+	patches := settings + string(root.Get("pnpm").Raw()) + string(root.Get("patchedDependencies").Raw())
+	in.add(w.home, patchFile.FindAllString(patches, maxInputs)...)
+	for _, folder := range w.manager().folders {
+		in.add(".", w.under(path.Join(w.home, folder))...)
+	}
+	return in
+}
+
+// needsCheckout reports whether installing a package takes more than its manifest.
+func (w *nodeWorkspace) needsCheckout(dir string) bool {
+	manifest := w.packageJSON(dir)
+	for _, key := range slices.Concat(dependencyKeys, []string{"overrides", "resolutions", "dependenciesMeta"}) {
+		if localDependency.Match(manifest.Get(key).Raw()) {
+			return true
+		}
+	}
+	return localDependency.Match(manifest.Get("pnpm", "overrides").Raw()) || w.has(dir, "binding.gyp") ||
+		slices.ContainsFunc(installScripts, func(name string) bool { return installsMore.MatchString(w.script(dir, name)) })
+}
+
+// withoutScripts drops all of them: none decides an install but those that must not run in it.
+func withoutScripts(manifest *jsontree.Value) []byte {
+	var members [][]byte
+	for _, member := range manifest.Members() {
+		if member.Key != "scripts" {
+			members = append(members, slices.Concat(jsontree.String(member.Key), []byte(": "), member.Value.Raw()))
+		}
+	}
+	return slices.Concat([]byte("{\n  "), bytes.Join(members, []byte(",\n  ")), []byte("\n}\n"))
+}
+
+// dependencies gives the cacheable form of an install for the package in dir.
+func (w *nodeWorkspace) dependencies(dir, install string) *Dependencies {
+	in := w.installInputs().clone()
+	needed := w.needs(dir)
+	for _, member := range slices.Concat(needed, w.needs(w.home)) {
+		// An executable is linked only if it is there.
+		if bin := w.packageJSON(member).Get("bin"); member != dir {
+			for _, target := range binTargets(bin, "") {
+				in.add(member, target)
+			}
+		}
+	}
+	var finish []string
+	for _, member := range slices.Compact(slices.Concat([]string{w.home}, needed, []string{dir})) {
+		for _, name := range installScripts {
+			if w.script(member, name) != "" {
+				finish = append(finish, tolerant(chain(changeDir(dir, member), w.manager().run+" "+name)))
+			}
+		}
+		if strings.Contains(w.script(member, "prepare"), "patch-package") {
+			finish = append(finish, tolerant(chain(changeDir(dir, member), w.manager().exec+" patch-package")))
+		}
+	}
+	return in.dependencies(install, chain(finish...))
+}
