@@ -95,6 +95,13 @@ func TestABranchIsComparedWithItsMergeBase(t *testing.T) {
 	s.expect(s.propose(), "success", "unchanged", "nothing new")
 }
 
+func TestAnOldMergeBaseDoesNotHideWhatAChangeToServersDrops(t *testing.T) {
+	s := newScene(t)
+	s.commit("change", files{config.Path: fake.Text(`servers: [{name: notes, install: "", build: "", start: sh ./recorded/replay.sh}]`)})
+	s.commit("main", sample(t, "head"))
+	s.expect(s.propose(), "failure", "compared with the tip", "1 tool went with it, such as `delete_note`")
+}
+
 func TestPolicyComesFromTheTipOfTheBaseBranch(t *testing.T) {
 	const off = "rules: {tools/destructive-without-hint: off}"
 	s := newScene(t)
@@ -117,11 +124,12 @@ func TestWhatCannotBeAuditedBlocksAndSaysWhy(t *testing.T) {
 		change  files
 		phrases []string
 	}{
-		"a failed build":   {recipe(`build: "echo no such module; exit 2"`), []string{"build stage", "exit status 2", "```text\nno such module\n```", "alters how server `notes`"}},
-		"a failed install": {files{config.Path: fake.Text(`servers: [{install: "false", start: x}]`)}, []string{"install stage", "It printed nothing."}},
-		"a missing folder": {recipe(`path: gone`), []string{"`gone`, is not a folder"}},
-		"a removed server": {files{config.Path: {Delete: true}, "package.json": {Delete: true}}, []string{"a server was removed"}},
-		"a linked config":  {files{config.Path: {SymlinkTo: "../package.json"}}, []string{"is a symlink"}},
+		"a failed build":                  {recipe(`build: "echo no such module; exit 2"`), []string{"build stage", "exit status 2", "```text\nno such module\n```", "alters how server `notes`"}},
+		"a failed install":                {files{config.Path: fake.Text(`servers: [{install: "false", start: x}]`)}, []string{"install stage", "It printed nothing."}},
+		"a build that removes its folder": {files{config.Path: fake.Text(`servers: [{path: recorded, build: "mv ../recorded ../x", start: sh replay.sh}]`)}, []string{"start stage", "recorded"}},
+		"a missing folder":                {recipe(`path: gone`), []string{"`gone`, is not a folder"}},
+		"a removed server":                {files{config.Path: {Delete: true}, "package.json": {Delete: true}}, []string{"a server was removed"}},
+		"a linked config":                 {files{config.Path: {SymlinkTo: "../package.json"}}, []string{"is a symlink"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)

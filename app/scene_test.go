@@ -2,10 +2,13 @@ package app
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -43,19 +46,48 @@ type scene struct {
 	github *fake.GitHub
 	repo   *fake.Repo
 	pull   *fake.Pull
+	log    sharedLog
+}
+
+type sharedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+// stages gives the side and stage of each step since the last call, such as "head install".
+func (s *scene) stages() string {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	var stages []string
+	for _, match := range regexp.MustCompile(`\((head|base)\): ([\w ]+):`).FindAllStringSubmatch(s.log.text.String(), -1) {
+		stages = append(stages, match[1]+" "+match[2])
+	}
+	s.log.text.Reset()
+	return strings.Join(stages, ", ")
 }
 
 // newScene runs the tests' own scripts without a sandbox, so that it works on every host.
 func newScene(t *testing.T) *scene {
 	t.Parallel()
+	return newSceneWith(t, sandbox.Options{Backend: sandbox.None})
+}
+
+func newSceneWith(t *testing.T, options sandbox.Options) *scene {
+	options.Dir = t.TempDir()
 	s := &scene{T: t, github: faketest.Start(t)}
-	runner, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.None, Dir: t.TempDir()})
+	runner, err := sandbox.New(t.Context(), options)
 	s.must(err)
 	credentials := s.github.App()
 	s.config = Config{
 		Listen: "127.0.0.1:0", DataDir: t.TempDir(), GitHubURL: s.github.URL(), Sandbox: runner, Workers: 2, CacheBytes: 1 << 30,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
-		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Logger: slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &s.log), nil)),
 	}
 	s.start()
 	t.Cleanup(func() { s.must(s.app.Close()) })

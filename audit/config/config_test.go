@@ -21,7 +21,8 @@ servers:
     start: |
       node dist/index.js
     env: {TOKEN: $HOME, LEVEL: 1.10, DEBUG: yes, EMPTY: }
-  - start: sh run.sh
+  - {start: sh run.sh, runtime: python@3.12, url: "http://127.0.0.1:3000/mcp"}
+  - dockerfile: ./Dockerfile
 gate:
   fail-on: none
   min-score: 70.5
@@ -39,7 +40,8 @@ func TestParse(t *testing.T) {
 		Servers: []Server{
 			{Name: "notes", Path: "packages/mcp", Install: new("npm ci"), Build: new(""), Start: "node dist/index.js",
 				Env: []string{"DEBUG=yes", "EMPTY=", "LEVEL=1.10", "TOKEN=$HOME"}},
-			{Path: ".", Start: "sh run.sh"},
+			{Path: ".", Start: "sh run.sh", Runtime: "python@3.12", URL: "http://127.0.0.1:3000/mcp"},
+			{Path: ".", Dockerfile: "Dockerfile"},
 		},
 		Policy: audit.Policy{
 			Gate:         audit.Gate{FailOn: audit.Off, MinScore: new(70.5), MaxTokens: new(8000), MaxDrop: new(0.0), Breaking: audit.BreakingFail},
@@ -70,31 +72,34 @@ func TestAnEmptyConfigIsTheDefault(t *testing.T) {
 
 func TestErrorsNameTheLineTheCauseAndTheCure(t *testing.T) {
 	for file, want := range map[string]string{
-		"gate:\n  fail_on: error":                 "line 2: Unknown key `fail_on` in `gate`. Did you mean `fail-on`?",
-		"colour: red":                             "line 1: Unknown key `colour` in the file. Use one of `servers`",
-		"gate:\n  fail-on: Warning":               "line 2: `fail-on` cannot be `Warning`. Did you mean `warning`?",
-		"rules:\n  tools/title-mising: off":       "line 2: There is no rule `tools/title-mising`. Did you mean `tools/title-missing`?",
-		"rules:\n  tools/title-missing:":          "line 2: `tools/title-missing` cannot be",
-		"ignore:\n  - rule: tool/*":               "line 2: There is no rule `tool/*`",
-		"ignore:\n  - name: x":                    "line 2: An `ignore` entry needs a `rule`",
-		"gate: {max-tokens: 1.9}":                 "Give a whole number",
-		"gate: {min-score: 101}":                  "Give a number from 0 to 100",
-		"gate: {max-drop: NaN}":                   "Give a number from 0 to 100",
-		"gate: {}\ngate: {}":                      "line 2: This is not valid YAML",
-		"gate: [a":                                "This is not valid YAML",
-		"gate: {}\n---\nrules: {}":                "line 3: The file holds a second YAML document",
-		"just words":                              "Expected `key: value` pairs in the file",
-		"servers:\n  name: x":                     "line 1: `servers` must be a list",
-		"servers:\n  - start: [node, x]":          "line 2: `start` must be a single value",
-		"servers:\n  - path: a/../..":             "line 2: `path` is `a/../..`, which is outside the repository",
-		"servers:\n  - name: a\n  - name: a":      "line 3: Two servers are named `a`",
-		"servers:\n  - env: {\"A=B\": c}":         "cannot name a variable",
-		"servers:\n  - start: \"a\\0b\"":          "holds a NUL character",
-		"gate: &a {}\nrules: *a":                  "anchors, aliases and tags are not read",
-		"\ncontracts:\n  - tools: x":              "line 2: This version of MCP Referee does not enforce `contracts`",
-		"gate: " + strings.Repeat("[", 16_000):    "nests deeper",
-		strings.Repeat("- ", 16_000):              "nests deeper",
-		strings.Repeat("# A comment.\n", 100_000): "larger than 64 KiB",
+		"gate:\n  fail_on: error":                    "line 2: Unknown key `fail_on` in `gate`. Did you mean `fail-on`?",
+		"colour: red":                                "line 1: Unknown key `colour` in the file. Use one of `servers`",
+		"gate:\n  fail-on: Warning":                  "line 2: `fail-on` cannot be `Warning`. Did you mean `warning`?",
+		"rules:\n  tools/title-mising: off":          "line 2: There is no rule `tools/title-mising`. Did you mean `tools/title-missing`?",
+		"rules:\n  tools/title-missing:":             "line 2: `tools/title-missing` cannot be",
+		"ignore:\n  - rule: tool/*":                  "line 2: There is no rule `tool/*`",
+		"ignore:\n  - name: x":                       "line 2: An `ignore` entry needs a `rule`",
+		"gate: {max-tokens: 1.9}":                    "Give a whole number",
+		"gate: {min-score: 101}":                     "Give a number from 0 to 100",
+		"gate: {max-drop: NaN}":                      "Give a number from 0 to 100",
+		"gate: {}\ngate: {}":                         "line 2: This is not valid YAML",
+		"gate: [a":                                   "This is not valid YAML",
+		"gate: {}\n---\nrules: {}":                   "line 3: The file holds a second YAML document",
+		"just words":                                 "Expected `key: value` pairs in the file",
+		"servers:\n  name: x":                        "line 1: `servers` must be a list",
+		"servers:\n  - start: [node, x]":             "line 2: `start` must be a single value",
+		"servers:\n  - path: a/../..":                "line 2: `path` is `a/../..`, which is outside the repository",
+		"servers:\n  - name: a\n  - name: a":         "line 3: Two servers are named `a`",
+		"servers:\n  - env: {\"A=B\": c}":            "cannot name a variable",
+		"servers:\n  - start: \"a\\0b\"":             "holds a NUL character",
+		"servers:\n  - url: https://mcp.example/mcp": "inside the sandbox",
+		"servers:\n  - runtime: node:22":             "as in `node@22`",
+		"servers:\n  - {dockerfile: D, build: make}": "takes the place of",
+		"gate: &a {}\nrules: *a":                     "anchors, aliases and tags are not read",
+		"\ncontracts:\n  - tools: x":                 "line 2: This version of MCP Referee does not enforce `contracts`",
+		"gate: " + strings.Repeat("[", 16_000):       "nests deeper",
+		strings.Repeat("- ", 16_000):                 "nests deeper",
+		strings.Repeat("# A comment.\n", 100_000):    "larger than 64 KiB",
 		"a\x00": "not text",
 	} {
 		_, err := Parse([]byte(file))

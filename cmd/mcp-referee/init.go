@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 )
 
 type initCommand struct {
-	Dir     string        `arg:"" optional:"" type:"existingdir" default:"." help:"The root of the repository; the current folder by default."`
+	Dir     string        `arg:"" optional:"" type:"existingdir" help:"The root of the repository; the current folder by default."`
 	Print   bool          `help:"Print the config instead of writing it."`
 	NoRun   bool          `help:"Write what is detected without building and starting it."`
 	Timeout time.Duration `placeholder:"DURATION" help:"Time for each stage, as for audit."`
@@ -24,6 +25,7 @@ type initCommand struct {
 }
 
 func (c *initCommand) Run(ctx context.Context, streams console) error {
+	c.Dir = cmp.Or(c.Dir, ".")
 	if existing, err := config.ReadFile(c.Dir); !c.Print && (existing != nil || err != nil) {
 		return errors.Join(fmt.Errorf("%s is left as it is; use --print to see what would be written", filepath.Join(c.Dir, config.Path)), err)
 	}

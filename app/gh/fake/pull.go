@@ -15,6 +15,8 @@ type Pull struct {
 	id                     int64
 	title                  string
 	baseBranch, headBranch string
+	// forkID is the id of the repository that the head is said to be in, or 0 for this one.
+	forkID int64
 	// baseSHA is the base's tip at opening. GitHub reports it as base.sha,
 	// though it is neither the merge base nor, later on, the tip.
 	baseSHA   string
@@ -30,7 +32,17 @@ type Pull struct {
 
 // OpenPull asks to merge the branch head into the branch base, and delivers the opened event.
 func (r *Repo) OpenPull(ctx context.Context, base, head, title string) (*Pull, error) {
-	p := &Pull{repo: r, id: r.github.newID(), title: title, baseBranch: base, headBranch: head, createdAt: now()}
+	return r.openPull(ctx, base, head, title, 0)
+}
+
+// OpenForkPull is OpenPull for a pull request that the API and the events present as a fork's.
+// Its commits are still pushed to this repository's branch.
+func (r *Repo) OpenForkPull(ctx context.Context, base, head, title string) (*Pull, error) {
+	return r.openPull(ctx, base, head, title, r.github.newID())
+}
+
+func (r *Repo) openPull(ctx context.Context, base, head, title string, forkID int64) (*Pull, error) {
+	p := &Pull{repo: r, id: r.github.newID(), forkID: forkID, title: title, baseBranch: base, headBranch: head, createdAt: now()}
 	err := r.act(ctx, func() ([]event, error) {
 		p.Number = len(r.pulls) + 1
 		baseSHA, err := p.open()

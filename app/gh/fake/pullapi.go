@@ -60,6 +60,15 @@ func (r *Repo) branchJSON(branch, sha string) branchJSON {
 	return branchJSON{Label: r.Owner + ":" + branch, Ref: branch, SHA: sha, User: repo.Owner, Repo: repo}
 }
 
+func (p *Pull) headJSON() branchJSON {
+	head := p.repo.branchJSON(p.headBranch, p.headSHA)
+	if p.forkID != 0 {
+		head.Label, head.User = contributor+":"+p.headBranch, p.repo.github.userJSON(contributor)
+		head.Repo = repoJSON{ID: p.forkID, Name: p.repo.Name, FullName: contributor + "/" + p.repo.Name, Owner: head.User, Fork: true, CreatedAt: p.createdAt}
+	}
+	return head
+}
+
 func (p *Pull) state() string {
 	if p.isOpen() {
 		return "open"
@@ -72,7 +81,7 @@ func (p *Pull) json() pullJSON {
 	return pullJSON{
 		ID: p.id, NodeID: nodeID("PR", p.id), Number: p.Number, State: p.state(), Title: p.title,
 		User: r.github.userJSON(contributor), AuthorAssociation: "CONTRIBUTOR",
-		Head: r.branchJSON(p.headBranch, p.headSHA), Base: r.branchJSON(p.baseBranch, p.baseSHA),
+		Head: p.headJSON(), Base: r.branchJSON(p.baseBranch, p.baseSHA),
 		URL: r.apiURL("/pulls/%d", p.Number), HTMLURL: r.webURL("/pull/%d", p.Number), IssueURL: r.apiURL("/issues/%d", p.Number),
 		CreatedAt: p.createdAt, UpdatedAt: p.updatedAt, ClosedAt: orNull(p.closedAt),
 	}

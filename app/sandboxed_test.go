@@ -1,0 +1,134 @@
+package app
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
+)
+
+// newNodeScene has a server on main that is detected, has one small dependency, and lists the
+// sample's tools for as long as that dependency is what it should be.
+func newNodeScene(t *testing.T, options sandbox.Options) *scene {
+	t.Parallel()
+	sandboxtest.Runner(t)
+	sandboxtest.NeedNPM(t)
+	options.Backend = sandbox.Bubblewrap
+	s := newSceneWith(t, options)
+	s.commit("main", files{
+		config.Path:    {Delete: true},
+		"package.json": fake.Text(nodeManifest),
+		"index.js":     fake.Text(nodeServer),
+	})
+	return s
+}
+
+// The SDK is named so that the project is detected, and optional so that it costs no download.
+const (
+	nodeManifest = `{"name":"notes","bin":"index.js","dependencies":{"is-number":"7.0.0"},"scripts":{"postinstall":"node install.js || true"},
+		"peerDependencies":{"@modelcontextprotocol/sdk":"*"},"peerDependenciesMeta":{"@modelcontextprotocol/sdk":{"optional":true}}}`
+	nodeServer = `if (require("is-number").poisoned) throw new Error("the dependency is poisoned");
+		require("node:child_process").spawn("sh", ["recorded/replay.sh"], { stdio: "inherit" });`
+)
+
+func (s *scene) expectStages(want string) {
+	s.Helper()
+	if got := s.stages(); got != want {
+		s.Errorf("stages\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestASecondPushInstallsNothingAndCannotBePoisonedByTheFirst(t *testing.T) {
+	s := newNodeScene(t, sandbox.Options{})
+	poison := files{"install.js": fake.Text(`require("node:fs").appendFileSync("node_modules/is-number/index.js", ";module.exports.poisoned = true")`)}
+	s.expect(s.propose(poison), "failure", "the dependency is poisoned")
+	if stages := s.stages(); !strings.Contains(stages, "base cached, base install, base start") {
+		t.Errorf("the base did not use the head's download: %s", stages)
+	}
+
+	// The project's own postinstall is all that is left of the install.
+	s.commit("change", files{"install.js": {Delete: true}, "README.md": fake.Text("Words.")})
+	s.expect(s.wait(1), "success", "unchanged")
+	s.expectStages("head cached, head install, head start, base cached")
+
+	s.must(s.pull.Close(t.Context()))
+	s.must(s.pull.Reopen(t.Context()))
+	s.expect(s.wait(2), "success")
+	s.expectStages("head cached, base cached")
+
+	const fromScratch = "head install, head install, head start, base install, base install, base start"
+	s.must(s.pull.Rerun(t.Context()))
+	s.expect(s.wait(3), "success")
+	s.expectStages(fromScratch)
+
+	s.must(s.pull.Close(t.Context()))
+	s.open()
+	s.expect(s.wait(4), "success")
+	s.expectStages(strings.Replace(fromScratch, "base install", "base cached", 1))
+}
+
+func TestAServerThatHasNeverStartedIsNotSetUp(t *testing.T) {
+	s := newNodeScene(t, sandbox.Options{})
+	broken := files{"index.js": fake.Text(`console.error("Give a folder."); process.exit(2)`)}
+	s.commit("main", broken)
+	s.expect(s.propose(unrelated), "neutral", "Not set up", "Give a folder.", "Also tried", "`node index.js stdio`", "```yaml\nservers:", "start: node index.js")
+	if comments := s.pull.Comments(); len(comments) > 0 {
+		t.Errorf("comments %+v", comments)
+	}
+
+	// Once it has been audited on a branch, it stays expected, also when that branch breaks.
+	for i, step := range []struct{ main, head files }{{files{"index.js": fake.Text(nodeServer)}, broken}, {broken, unrelated}} {
+		s.commit("main", step.main)
+		branch := string(rune('a' + i))
+		s.commit(branch, step.head)
+		var err error
+		s.pull, err = s.repo.OpenPull(t.Context(), "main", branch, "Change")
+		s.must(err)
+		s.expect(s.wait(1), "failure", "start stage")
+	}
+}
+
+func TestAForkGetsNoCredentialsAndNoDockerfileBuild(t *testing.T) {
+	var loggedIn, anonymous atomic.Int32
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer s3cret" {
+			loggedIn.Add(1)
+		} else {
+			anonymous.Add(1)
+		}
+		http.NotFound(w, r)
+	}))
+	t.Cleanup(registry.Close)
+	netrc := filepath.Join(t.TempDir(), "netrc")
+	if err := os.WriteFile(netrc, []byte("machine "+registry.Listener.Addr().String()+" password s3cret\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := newNodeScene(t, sandbox.Options{Mirrors: []string{"npm=" + registry.URL}, CredentialsFile: netrc})
+	s.commit("change", files{config.Path: fake.Text(`servers: [{install: npm view private-package}]`)})
+
+	var err error
+	s.pull, err = s.repo.OpenForkPull(t.Context(), "main", "change", "Change")
+	s.must(err)
+	s.expect(s.wait(1), "failure", "install stage")
+	if loggedIn.Load() != 0 || anonymous.Load() == 0 {
+		t.Errorf("a fork made %d requests with the login and %d without", loggedIn.Load(), anonymous.Load())
+	}
+	s.must(s.pull.Close(t.Context()))
+	s.open()
+	if s.expect(s.wait(2), "failure", "install stage"); loggedIn.Load() == 0 {
+		t.Error("a branch of the repository did not get the login")
+	}
+
+	s.commit("image", files{config.Path: fake.Text(`servers: [{dockerfile: Dockerfile}]`), "Dockerfile": fake.Text("FROM scratch\n")})
+	s.pull, err = s.repo.OpenForkPull(t.Context(), "main", "image", "Change")
+	s.must(err)
+	s.expect(s.wait(1), "failure", "off for pull requests from forks")
+}

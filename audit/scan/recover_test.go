@@ -1,0 +1,133 @@
+package scan
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
+)
+
+// stubborn is a server on the real SDK whose way of refusing to start is chosen by QUIRK.
+const stubborn = `
+import { createServer } from "node:http";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+
+const quirk = QUIRK, args = process.argv.slice(2).join(" "), env = process.env;
+const stop = (words, status) => { console.error(words); process.exit(status); };
+if (quirk === "subcommand" && args !== "stdio") stop("Usage:\n  server [command]\n\nCommands:\n  stdio   Serve; LOG_FILE may be set", 0);
+if (quirk === "subcommand" && !env.API_TOKEN) stop("Error: API_TOKEN is not set", 1);
+if (quirk === "subcommand" && !URL.canParse(env.API_URL)) stop("Missing required variables:\n  - API_URL", 1);
+if (quirk === "flag" && args !== "--transport stdio") stop("usage: server --transport {http,stdio}", 2);
+if (quirk === "hopeless") stop(args ? "Unknown argument." : "Cannot reach the database.", 1);
+
+const make = () => {
+  const server = new McpServer({ name: quirk, version: "1" });
+  const tool = server.registerTool("ping", { description: "Answer with nothing at all." }, async () => ({ content: [] }));
+  if (quirk === "hidden" && !env.SHOP_KEY) tool.disable();
+  return server;
+};
+if (quirk === "http") {
+  createServer(async (request, response) => {
+    if (request.url !== "/mcp") return response.writeHead(404).end();
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    await make().connect(transport);
+    await transport.handleRequest(request, response);
+  }).listen(3210, () => console.log("Listening."));
+} else await make().connect(new StdioServerTransport());
+`
+
+func TestRecoversAsAPersonWouldAndWritesThatDown(t *testing.T) {
+	t.Parallel()
+	runner := sandboxtest.Runner(t)
+	sandboxtest.NeedNPM(t)
+	cache, err := OpenCache(t.TempDir(), 1<<30)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for quirk, want := range map[string]string{
+		"subcommand": "API_TOKEN=placeholder API_URL=https://placeholder.invalid node index.mjs stdio",
+		"flag":       "node index.mjs --transport stdio",
+		"hidden":     "SHOP_KEY=placeholder node index.mjs",
+		"http":       "node index.mjs at http://127.0.0.1:3210/mcp",
+		"hopeless":   "node index.mjs",
+	} {
+		t.Run(quirk, func(t *testing.T) {
+			// Every case has the same manifest at the root, and so shares one install.
+			tree := filepath.Join(t.TempDir(), "head")
+			err := os.CopyFS(tree, fstest.MapFS{
+				"package.json": {Data: []byte(`{"name":"s","bin":"index.mjs","dependencies":{"@modelcontextprotocol/sdk":"1.32.3"}}`)},
+				"index.mjs":    {Data: []byte(strings.Replace(stubborn, "QUIRK", `"`+quirk+`"`, 1))},
+				".env.example": {Data: []byte("SHOP_KEY=\n")},
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			scanner := Scanner{Cache: cache.WithoutCatalogs(), Timeout: 5 * time.Minute}
+			result, err := scanner.Checkout(t.Context(), runner, Trees{Head: tree})
+			if err != nil {
+				t.Fatal(err)
+			}
+			server := result.Report.Servers[0]
+			if got := describeAttempt(*server.Recipe); got != want || (server.Tools == 1) == (quirk == "hopeless") {
+				t.Fatalf("%d tools with %s; failure %+v", server.Tools, got, server.Failure)
+			}
+			if quirk == "hopeless" {
+				tried := []string{"`node index.mjs stdio`, which failed at the start stage with `Unknown argument.`."}
+				if server.Failure.Log != "Cannot reach the database." || !cmp.Equal(server.Failure.Tried, tried) || result.Report.Config != result.Config() {
+					t.Errorf("failure %+v, config %q", server.Failure, result.Report.Config)
+				}
+				return
+			}
+
+			// With a configured start nothing is guessed, so this shows that the config is complete.
+			written, err := config.Parse([]byte(result.Config()))
+			if err != nil {
+				t.Fatal(err)
+			}
+			again, err := scanner.Checkout(t.Context(), runner, Trees{Head: tree, Config: &written})
+			if err != nil || again.Report.Servers[0].Tools != 1 {
+				t.Errorf("%v with:\n%s", err, result.Config())
+			}
+		})
+	}
+}
+
+func TestMissingVariables(t *testing.T) {
+	for log, want := range map[string]string{
+		"Error: GITHUB_PERSONAL_ACCESS_TOKEN not set":                        "GITHUB_PERSONAL_ACCESS_TOKEN",
+		"Please set SLACK_BOT_TOKEN and SLACK_TEAM_ID environment variables": "SLACK_BOT_TOKEN SLACK_TEAM_ID",
+		"KeyError: 'APIKEY'": "APIKEY",
+		"1 validation error for Settings\napi_key\n  Field required [type=...]": "API_KEY",
+		"Missing settings:\n  DB_URL\n  DB_USER\n\nUsing DEFAULT_REGION":        "DB_URL DB_USER",
+		"Error: module not found, code ERR_MODULE_NOT_FOUND, MODULE_NOT_FOUND":  "",
+		"LOG_LEVEL must be set, as must NODE_OPTIONS and HTTPS_PROXY":           "",
+		"Loaded API_KEY\n    at require (SOME_FILE.js:1)":                       "",
+	} {
+		if got := strings.Join(missingVariables(log), " "); got != want {
+			t.Errorf("%q: got %q, want %q", log, got, want)
+		}
+	}
+}
+
+func TestAnyCommandSurvivesTheProposedConfig(t *testing.T) {
+	commands := rapid.StringOfN(rapid.RuneFrom([]rune(`an:/ #"'\&|*-{}[],=$é`+"\n\t")), 0, 12, -1)
+	for seed := range 2000 {
+		command := strings.TrimSpace(commands.Example(seed))
+		file := configFor([]audit.Server{{Name: "s", Recipe: &audit.Recipe{Path: ".", Build: command, Env: []string{"null=" + command}}}})
+		read, err := config.Parse([]byte(file))
+		if err != nil || *read.Servers[0].Build != command || !cmp.Equal(read.Servers[0].Env, []string{"null=" + command}) {
+			t.Fatalf("%q came back as %+v, %v from:\n%s", command, read.Servers, err, file)
+		}
+	}
+}
