@@ -124,7 +124,7 @@ func (p *project) goMain() string {
 	project, seen := p.moduleName(), map[string]bool{}
 	for _, source := range p.sources {
 		dir := path.Dir(source)
-		if seen[dir] || p.goPackage(dir).mainFile == "" {
+		if seen[dir] || p.late() || p.goPackage(dir).mainFile == "" {
 			continue
 		}
 		seen[dir] = true
@@ -236,11 +236,6 @@ func (t *tree) goCommandAt(dir string) (Server, bool) {
 		if t.has(above, "go.mod") {
 			server := (&project{tree: t, dir: above, manifest: "go.mod", ecosystem: goEcosystem}).goServer(dir)
 			server.Name, server.Recipe.Path, server.Recipe.Build = folderName(dir), dir, goBuild(dir, dir)
-			if server.Dependencies != nil {
-				// The install runs in the recipe's folder, which only a file can bring about.
-				server.Dependencies.Files = append(server.Dependencies.Files, File{Path: path.Join(dir, ".keep")})
-				slices.SortFunc(server.Dependencies.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-			}
 			t.addHints(&server, above)
 			return server, true
 		}

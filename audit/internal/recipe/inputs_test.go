@@ -62,10 +62,11 @@ func TestDependencies(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var got string
 			if d := only(t, test.files.write(t), test.config).Dependencies; d != nil {
+				var paths []string
 				for _, file := range d.Files {
-					got += file.Path + " "
+					paths = append(paths, file.Path)
 				}
-				got += "| " + d.Install + " | " + d.Finish
+				got = strings.Join(paths, " ") + " | " + d.Install + " | " + d.Finish
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Error(diff)

@@ -24,25 +24,21 @@ var nodeEcosystem = &ecosystem{
 		`|\bStdioServerTransport\b|\bnew (McpServer|MCPServer)\(`),
 }
 
-var (
-	nodeConnects = regexp.MustCompile(`\bnew (\w+\.)?StdioServerTransport\b|\bserveStdio\(|transportType:|\.listen\(|\bBun\.serve\(`)
-	aboutMCP     = regexp.MustCompile(`(?i)mcp`)
-	aboutStdio   = regexp.MustCompile(`(?i)\b(start|run|serve|connect)\w*(stdio|mcp)|stdio(server)?transport`)
-)
+var nodeConnects = regexp.MustCompile(`\bnew (\w+\.)?StdioServerTransport\b|\bserveStdio\(|transportType:|\.listen\(|\bBun\.serve\(`)
 
 func (p *project) nodeRole() role {
 	w := p.workspaceOf(p.dir)
 	launch := p.nodeLaunch(w)
 	if !p.serves() {
 		// It may be the thin executable around a sibling that does the serving.
-		named := p.packageJSON(p.dir).Get("name").Text()
-		if launch.declared && p.dir != w.home && p.wraps(w.needs(p.dir)) &&
-			(aboutMCP.MatchString(path.Base(named)) && closeness(path.Base(named), "") < closeness("client", "") || p.mentions(aboutStdio)) {
+		if launch.declared && p.dir != w.home && p.wraps(p.packageName(), w.needs(p.dir)) {
 			return runnable
 		}
 		return unrelated
 	}
-	imported := slices.ContainsFunc(w.members, func(dir string) bool { return slices.Contains(w.needs(dir), p.dir) })
+	imported := slices.ContainsFunc(w.members, func(dir string) bool {
+		return slices.ContainsFunc(w.declared(dir), func(m jsontree.Member) bool { return w.byName[m.Key] == p.dir })
+	})
 	if launch.declared || !imported && launch.command != "" && p.mentions(nodeConnects) {
 		return runnable
 	}

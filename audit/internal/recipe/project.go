@@ -46,7 +46,8 @@ var ecosystems = slices.Concat([]*ecosystem{nodeEcosystem, pythonEcosystem, goEc
 
 var (
 	notProduct = regexp.MustCompile(`(?i)^(\..+|vendor|third[_-]party|testdata|e2e|benchmarks?|evals?|playground|cookbook|tutorials?|` +
-		`_*(examples?|samples?|demos?|tests?|fixtures?|mocks|templates?)_*|(examples?|samples?)[_-].+|.+[._-](examples|samples|tests|fixtures))$`)
+		`_*(examples?|samples?|demos?|tests?|fixtures?|mocks|templates?)_*|(examples?|samples?)[_-].+|.+[._-](examples?|samples?|tests|fixtures)|` +
+		`(test|mock|fake)[_-](servers?|apps?|utils|helpers))$`)
 	documentation = regexp.MustCompile(`(?i)^(docs?|documentation|website)$`)
 	testFile      = regexp.MustCompile(`(\.(test|spec|d)\.\w+|_(test|spec)\.(go|py|rb))$|^(test[_.-]|conftest\.)`)
 )
@@ -66,6 +67,10 @@ func (t *tree) findProjects() {
 		owners[dir] = map[*ecosystem]*project{}
 		maps.Copy(owners[dir], outer)
 		for _, p := range t.projectsIn(dir) {
+			// A Python package may list its requirements and still be a part of the project around it.
+			if p.manifest == "requirements.txt" && outer[p.ecosystem] != nil && slices.Contains(t.names[dir], "__init__.py") {
+				continue
+			}
 			owners[dir][p.ecosystem], isProject[dir] = p, true
 			t.projects = append(t.projects, p)
 		}
@@ -138,11 +143,18 @@ func (p *project) serves() bool {
 	return *p.serving
 }
 
-// wraps reports whether one of dirs holds a project of the same language that serves.
-func (p *project) wraps(dirs []string) bool {
-	return len(dirs) > 0 && slices.ContainsFunc(p.projects, func(q *project) bool {
-		return q.ecosystem == p.ecosystem && slices.Contains(dirs, q.dir) && q.serves()
+var startsServer = regexp.MustCompile(`(?i)\b(start|run|serve|connect)\w*(stdio|mcp)|stdio(server)?transport|stdio_server`)
+
+// wraps reports whether the project, by its name or its sources, is the executable around a
+// server that one of the projects in dirs builds.
+func (p *project) wraps(name string, dirs []string) bool {
+	slices.Sort(dirs)
+	serving := slices.ContainsFunc(p.projects, func(q *project) bool {
+		_, needed := slices.BinarySearch(dirs, q.dir)
+		return needed && q.ecosystem == p.ecosystem && q.serves()
 	})
+	name = canonical(name)
+	return serving && (strings.Contains(name, "mcp") && !sideline.MatchString(name) || p.mentions(startsServer))
 }
 
 func (p *project) role() role {

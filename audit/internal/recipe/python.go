@@ -73,12 +73,14 @@ func (p *project) pythonRole() role {
 	w := p.pythonWorkspaceOf(p.dir)
 	declared := len(p.pythonScripts()) > 0
 	if !p.serves() {
-		if declared && p.wraps(w.needs(p.dir)) && (aboutMCP.MatchString(p.pythonName()) || p.mentions(aboutStdio)) {
+		if declared && p.wraps(p.pythonName(), w.needs(p.dir)) {
 			return runnable
 		}
 		return unrelated
 	}
-	imported := slices.ContainsFunc(w.members, func(dir string) bool { return slices.Contains(w.needs(dir), p.dir) })
+	imported := slices.ContainsFunc(w.members, func(dir string) bool {
+		return slices.ContainsFunc(w.pyproject(dir).Project.Dependencies, func(r string) bool { return w.byName[nameOf(r)] == p.dir })
+	})
 	if entry := p.pythonEntry(); declared || entry.file != "" && (entry.object == "" || !imported) {
 		return runnable
 	}

@@ -202,14 +202,11 @@ func (p *project) pipInstall() (string, *Dependencies) {
 	const create = "python3 -m venv .venv"
 	in, listed := p.newInputs(), ""
 	if name := p.first(p.dir, "requirements.lock", "requirements.txt"); name != "" {
-		listed = " -r " + name
+		listed = pipInstall + " -r " + name // Alone, since with hashes it admits nothing else.
 		p.addRequirements(in, path.Join(p.dir, name))
 	}
 	if !p.packagedByPip() {
-		if listed == "" {
-			return create, nil
-		}
-		install := chain(create, pipInstall+listed)
+		install := chain(create, listed)
 		return install, in.dependencies(install, "")
 	}
 
@@ -220,13 +217,13 @@ func (p *project) pipInstall() (string, *Dependencies) {
 	}
 	building, known := manifest.buildRequirements()
 	version := pretendVersion(building)
-	whole := chain(create, version+pipInstall+listed+" -e "+shellWord(target))
+	whole := chain(create, listed, version+pipInstall+" -e "+shellWord(target))
 	if !known || manifest.Project.Name == "" || slices.Contains(manifest.Project.Dynamic, "dependencies") || len(manifest.Tool.Poetry.Dependencies) > 0 ||
 		slices.ContainsFunc(requirements, func(r string) bool { return isLocalRequirement(r) || nameOf(r) == canonical(manifest.Project.Name) }) {
 		return whole, nil
 	}
 	in.add(p.dir, pyprojectFile)
-	return whole, in.dependencies(chain(create, pipInstall+listed+" "+shellWords(slices.Concat(requirements, building))),
+	return whole, in.dependencies(chain(create, listed, pipInstall+" "+shellWords(slices.Concat(requirements, building))),
 		version+pipInstall+" --no-index --no-deps --no-build-isolation -e .")
 }
 

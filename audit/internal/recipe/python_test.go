@@ -43,6 +43,10 @@ func TestPython(t *testing.T) {
 			files: repo{"pyproject.toml": pythonProject + pythonScript + hatch, "notes/server.py": pythonModule},
 			want:  []string{"notes in .: " + venv + " -e . |  | .venv/bin/notes"},
 		},
+		"pip, with pinned requirements": {
+			files: repo{"pyproject.toml": pythonProject + pythonScript + hatch, "requirements.txt": "mcp==1", "notes/server.py": pythonModule, "notes/__init__.py": "", "notes/requirements.txt": "mcp"},
+			want:  []string{"notes in .: " + pipRequirements + " && .venv/bin/python -m pip install -e . |  | .venv/bin/notes"},
+		},
 		"setup.py": {
 			files: repo{"setup.py": `from setuptools import setup; setup(install_requires=["mcp"], entry_points={"console_scripts": ["n=n:main"]})`, "n.py": pythonModule},
 			want:  []string{"server in .: " + venv + " -e . |  | .venv/bin/n"},

@@ -75,6 +75,8 @@ func Find(dir string, configured []config.Server) ([]Server, error) {
 	return servers, nil
 }
 
+const maxServers = 100
+
 func (t *tree) detect() []Server {
 	var servers []Server
 	var libraries []*project
@@ -89,6 +91,9 @@ func (t *tree) detect() []Server {
 		}
 	}
 	for _, p := range t.projects {
+		if t.late() || len(servers) > maxServers {
+			break
+		}
 		switch p.role() {
 		case runnable:
 			add(p.server(), p.dir)
@@ -104,9 +109,13 @@ func (t *tree) detect() []Server {
 	}
 	// With no other server, one that seems a library is tried, or says what it lacks.
 	if len(servers) == 0 {
-		for _, p := range libraries {
+		for _, p := range libraries[:min(len(libraries), maxServers+1)] {
 			add(p.server(), p.dir)
 		}
+	}
+	if t.late() || len(servers) > maxServers {
+		return []Server{{Name: folderName("."), Recipe: audit.Recipe{Path: "."}, Unsupported: fmt.Sprintf(
+			"This repository has more than %d servers, or takes too long to search for them. List those to audit under `servers` in `%s`.", maxServers, config.Path)}}
 	}
 	return servers
 }

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,12 +30,8 @@ func (r repo) write(t *testing.T) string {
 }
 
 func (r repo) with(more repo) repo {
-	joined := repo{}
-	for _, part := range []repo{r, more} {
-		for path, content := range part {
-			joined[path] = content
-		}
-	}
+	joined := maps.Clone(r)
+	maps.Copy(joined, more)
 	return joined
 }
 
@@ -216,6 +213,20 @@ func TestSymlinksAreNotFollowed(t *testing.T) {
 	}
 	if got := only(t, dir, ""); got.Dependencies != nil || got.Recipe.Runtime != "node" {
 		t.Errorf("got %+v, want no dependencies and no version", got)
+	}
+}
+
+func TestTooManyServers(t *testing.T) {
+	files := repo{}
+	for i := range maxServers + 1 {
+		files[fmt.Sprintf("s%d/requirements.txt", i)], files[fmt.Sprintf("s%d/server.py", i)] = "mcp", pythonSource
+	}
+	dir := files.write(t)
+	if got := only(t, dir, "").Unsupported; !strings.HasPrefix(got, "This repository has more than 100 servers") {
+		t.Errorf("detected: %q", got)
+	}
+	if got := only(t, dir, "servers: [{path: s7}]").Recipe.Start; got != ".venv/bin/python server.py" {
+		t.Errorf("configured: %q", got)
 	}
 }
 

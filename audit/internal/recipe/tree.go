@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/goccy/go-yaml"
 	"github.com/pelletier/go-toml/v2"
@@ -20,7 +21,8 @@ const (
 	maxSourceBytes   = 4 << 20
 	maxManifestBytes = 512 << 10
 	// maxNesting keeps the YAML and TOML parsers, which recurse, away from hostile depths.
-	maxNesting = 2000
+	maxNesting    = 2000
+	maxSearchTime = 2 * time.Minute
 )
 
 // tree is a checkout's regular files. It holds no symlink.
@@ -29,6 +31,8 @@ type tree struct {
 	// dirs lists the folders, each before those within it, and names their files.
 	dirs  []string
 	names map[string][]string
+	// deadline bounds the search of a repository that is made to be slow.
+	deadline time.Time
 
 	// product lists the folders that are not tests, examples or the like.
 	product  []string
@@ -47,7 +51,7 @@ var installedFolder = regexp.MustCompile(`^(\.git|node_modules|\.?venv|site-pack
 
 func readTree(root *os.Root) (*tree, error) {
 	t := &tree{
-		root: root, names: map[string][]string{},
+		root: root, names: map[string][]string{}, deadline: time.Now().Add(maxSearchTime),
 		manifests: map[string]*jsontree.Value{}, nodeWorkspaces: map[string]*nodeWorkspace{},
 		pyprojects: map[string]*pyproject{}, pythonWorkspaces: map[string]*pythonWorkspace{},
 		goPackages: map[string]*goPackage{},
@@ -67,6 +71,8 @@ func readTree(root *os.Root) (*tree, error) {
 	})
 	return t, err
 }
+
+func (t *tree) late() bool { return time.Now().After(t.deadline) }
 
 func (t *tree) has(dir, name string) bool { return files.Exists(t.root, path.Join(dir, name)) }
 
@@ -94,6 +100,9 @@ func (t *tree) under(dir string) []string {
 // text gives "" for a file that is missing or too large. The package manager explains those
 // that matter, in the install's log.
 func (t *tree) text(name string, limit int64) string {
+	if t.late() {
+		return ""
+	}
 	content, _ := files.Read(t.root, name, limit)
 	content, _ = text.Decode(content)
 	return string(content)

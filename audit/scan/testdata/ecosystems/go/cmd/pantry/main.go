@@ -1,0 +1,4 @@
+// Pantry has the better name, and is no server.
+package main
+
+func main() {}

@@ -1,0 +1,4 @@
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { pantry } from "@pantry/core";
+
+await pantry().connect(new StdioServerTransport());
