@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -17,14 +16,10 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
-const (
-	// setupTimeout is for a bwrap that hangs before it has a child to kill.
-	setupTimeout  = time.Minute
-	watchInterval = 200 * time.Millisecond
-)
+// setupTimeout is for a bwrap that hangs before it has a child to kill.
+const setupTimeout = time.Minute
 
 // bwrapJob is one run of bwrap.
 type bwrapJob struct {
@@ -86,7 +81,7 @@ func (j *bwrapJob) handOver(ctx context.Context, spec guest.Spec) error {
 		_ = j.bwrap.Process.Kill() // it has most likely exited
 	}
 	j.awaitExit()
-	if limit := j.cgroupLimit(); limit != nil {
+	if limit := j.site.limits.reached(j.watch().Counters()); limit != nil {
 		return limit
 	}
 	if complaint := j.complaints.String(); complaint != "" {
@@ -137,20 +132,25 @@ func (j *bwrapJob) awaitExit() {
 
 func (j *bwrapJob) wait() error {
 	defer j.release()
-	limit := j.watch()
-	if limit != nil {
+	running, cancel := context.WithCancel(context.Background())
+	go func() {
+		<-j.exited
+		cancel()
+	}()
+	limit := j.watch().Until(running)
+	if limit != guest.NoLimit {
 		j.kill()
 	}
 	j.awaitExit()
 
-	if limit == nil {
-		limit = j.cgroupLimit()
+	if limit == guest.NoLimit {
+		limit = j.watch().Counters()
 	}
-	if limit == nil && !j.killed {
-		limit = j.diskLimit(context.Background())
+	if limit == guest.NoLimit && !j.killed {
+		limit = j.watch().Disk(context.Background())
 	}
-	if limit != nil {
-		return limit
+	if limit != guest.NoLimit {
+		return j.site.limits.reached(limit)
 	}
 	outcome, err := j.control.Outcome()
 	switch {
@@ -159,60 +159,14 @@ func (j *bwrapJob) wait() error {
 	case err != nil:
 		// The first process was killed from outside, or by the payload.
 		return &ExitError{Code: max(1, j.bwrap.ProcessState.ExitCode())}
-	case outcome.TempFull && outcome.Status != 0 && j.site.features.sizedTmpfs:
-		return &LimitError{Limit: LimitDisk, Value: j.site.tmpfsBytes()}
 	default:
-		return exitError(outcome.Status)
+		outcome.TempFull = outcome.TempFull && j.site.features.sizedTmpfs
+		return j.site.limits.explain(outcome)
 	}
 }
 
-// watch returns the first limit that is reached, or nil when bwrap exits.
-func (j *bwrapJob) watch() *LimitError {
-	running, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	go func() {
-		<-j.exited
-		cancel()
-	}()
-
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	var nextWalk time.Time
-	for {
-		select {
-		case <-running.Done():
-			return nil
-		case <-ticker.C:
-		}
-		if limit := j.cgroupLimit(); limit != nil {
-			return limit
-		}
-		if start := time.Now(); start.After(nextWalk) {
-			if limit := j.diskLimit(running); limit != nil {
-				return limit
-			}
-			// A large tree is measured less often: a tenth of the time at most.
-			nextWalk = start.Add(10 * time.Since(start))
-		}
-	}
-}
-
-func (j *bwrapJob) cgroupLimit() *LimitError {
-	switch limits := j.site.limits; {
-	case j.group.Reached(cgroup.Memory):
-		return &LimitError{Limit: LimitMemory, Value: limits.MemoryBytes}
-	case j.group.Reached(cgroup.Pids):
-		return &LimitError{Limit: LimitProcesses, Value: int64(limits.Processes)}
-	default:
-		return nil
-	}
-}
-
-func (j *bwrapJob) diskLimit(ctx context.Context) *LimitError {
-	if limit := j.site.limits.DiskBytes; tree.Reaches(ctx, j.site.folders.all, limit) {
-		return &LimitError{Limit: LimitDisk, Value: limit}
-	}
-	return nil
+func (j *bwrapJob) watch() guest.Watch {
+	return guest.Watch{Folder: j.site.folders.all, DiskBytes: j.site.limits.DiskBytes}.From(j.group)
 }
 
 // release frees whatever the job has acquired so far.
@@ -228,14 +182,3 @@ func (j *bwrapJob) release() {
 		_ = j.group.Remove() // closing the workspace tries again, and reports
 	}
 }
-
-// headBuffer keeps the beginning of what is written to it.
-type headBuffer struct{ head []byte }
-
-func (b *headBuffer) Write(p []byte) (int, error) {
-	const size = 1024
-	b.head = append(b.head, p[:min(len(p), size-len(b.head))]...)
-	return len(p), nil
-}
-
-func (b *headBuffer) String() string { return strings.TrimSpace(string(b.head)) }

@@ -83,7 +83,7 @@ func (b *bubblewrap) probe(ctx context.Context, parent string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, empty.release()) }()
+	defer func() { err = errors.Join(err, empty.release(b)) }()
 	w, err := openWorkspace(ctx, b, parent, Spec{Files: empty.dir})
 	if err != nil {
 		return err
@@ -145,6 +145,8 @@ func (b *bubblewrap) unenforced() []string {
 func (b *bubblewrap) identity(context.Context, runtimeName) (string, error) {
 	return b.toolchains.Digest(), nil
 }
+
+func (*bubblewrap) clear(string) error { return nil }
 
 // bwrapSite is a workspace of the Bubblewrap back end.
 type bwrapSite struct {

@@ -20,15 +20,23 @@ func fakeBwrap(t *testing.T, script string) {
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
 
-func TestAutoPicksBubblewrap(t *testing.T) {
-	equal(t, "Backend", newRunner(t, sandbox.Options{}).Backend(), sandbox.Bubblewrap)
+// noEngine is an address at which nothing listens.
+func noEngine(t *testing.T) string { return "unix://" + filepath.Join(t.TempDir(), "no.sock") }
+
+func TestAutoPicksBubblewrapWithoutAnEngine(t *testing.T) {
+	opts := sandbox.Options{Backend: sandbox.Auto, Dir: t.TempDir(), DockerHost: noEngine(t)}
+	equal(t, "Backend", newRunner(t, opts).Backend(), sandbox.Bubblewrap)
+
+	opts.DockerRuntime = "runsc"
+	_, err := sandbox.New(t.Context(), opts)
+	errorMentions(t, err, "no Docker engine answers")
 }
 
-func TestMissingBubblewrap(t *testing.T) {
+func TestNoSandboxAtAll(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.Auto, Dir: t.TempDir()})
+	_, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.Auto, Dir: t.TempDir(), DockerHost: noEngine(t)})
 	equal(t, "is ErrUnavailable", errors.Is(err, sandbox.ErrUnavailable), true)
-	errorMentions(t, err, "not installed", "install the bubblewrap package")
+	errorMentions(t, err, "not installed", "install the bubblewrap package", "no Docker engine answers", "no.sock", "set DOCKER_HOST")
 }
 
 func TestRefusedUserNamespaces(t *testing.T) {

@@ -133,26 +133,10 @@ func (s *bwrapSite) spec(cmd Command) guest.Spec {
 	}
 	if cmd.Registries {
 		spec.Proxy, spec.ProxySocket = true, guestProxy
-		spec.Env = append(spec.Env, s.registryEnv()...)
+		spec.Env = append(spec.Env, s.registries.sandboxEnv(guestCABundle, s.toolchains.NodeHeaders)...)
 	}
 	spec.Env = append(spec.Env, cmd.Env...)
 	return spec
-}
-
-func (s *bwrapSite) registryEnv() []string {
-	var caFile string
-	if len(s.registries.caBundle) > 0 {
-		caFile = guestCABundle
-	}
-	env := s.registries.clientEnv(caFile)
-	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"} {
-		env = append(env, name+"=http://"+guest.ProxyAddress)
-	}
-	if s.toolchains.NodeHeaders != "" {
-		// Otherwise node-gyp downloads them, from a host that is no registry.
-		env = append(env, "npm_config_nodedir="+s.toolchains.NodeHeaders)
-	}
-	return env
 }
 
 // pipeHolding returns a pipe from which content can be read. It must fit in

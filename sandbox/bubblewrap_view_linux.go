@@ -15,8 +15,6 @@ import (
 
 // Paths as the payload sees them.
 const (
-	guestWork     = "/sandbox/work"
-	guestHome     = "/sandbox/home"
 	guestInit     = "/sandbox/init"
 	guestTools    = "/sandbox/bin"
 	guestProxy    = "/sandbox/proxy.sock"
@@ -78,7 +76,7 @@ func (s *bwrapSite) view(proxySocket string) (*view, error) {
 	v.add("--proc", "/proc", "--dev", "/dev")
 	for _, target := range guest.TempFolders {
 		if s.features.sizedTmpfs {
-			v.add("--size", strconv.FormatInt(s.tmpfsBytes(), 10), "--tmpfs", target)
+			v.add("--size", strconv.FormatInt(s.limits.tmpfsBytes(), 10), "--tmpfs", target)
 		} else {
 			v.bind("--bind", s.folders.tmp, target)
 		}
@@ -116,11 +114,6 @@ func (s *bwrapSite) view(proxySocket string) (*view, error) {
 	// Left writable, these two would be memory of unbounded size.
 	v.add("--remount-ro", "/dev", "--remount-ro", "/")
 	return v, nil
-}
-
-// tmpfsBytes stays well below the memory limit, which a tmpfs counts against.
-func (b *bubblewrap) tmpfsBytes() int64 {
-	return max(1, min(b.limits.DiskBytes, b.limits.MemoryBytes/2))
 }
 
 func (v *view) addHostSystem() {

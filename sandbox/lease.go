@@ -17,6 +17,8 @@ const (
 	workspacePrefix = "referee-sandbox-"
 	// cgroupJournal, in a workspace's folder, lists the cgroups made for it.
 	cgroupJournal = "cgroups"
+	// engineJournal, beside it, names what a Docker engine holds for it.
+	engineJournal = "docker"
 )
 
 // lease is a workspace's folder with a lock on it. The kernel drops the lock
@@ -83,10 +85,16 @@ func lockOwnFolder(folder *os.File) error {
 	return nil
 }
 
-// release removes the folder and its cgroups. If a cgroup stays, so does the
-// folder, for a later Sweep to find.
-func (l *lease) release() error {
+// release removes the folder and what its journals list. If some of that stays,
+// so does the folder, for a later Sweep to find.
+func (l *lease) release(b backend) error {
 	defer l.lock.Close()
+	if err := b.clear(l.dir); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(filepath.Join(l.dir, engineJournal)); err == nil {
+		return nil // it is in another engine
+	}
 	err := cgroup.RemoveListed(filepath.Join(l.dir, cgroupJournal), filepath.Base(l.dir))
 	if err == nil {
 		err = tree.Remove(l.dir)
@@ -97,8 +105,9 @@ func (l *lease) release() error {
 	return nil
 }
 
-// Sweep removes the workspaces, with their cgroups, that dead processes of
-// this user left under Options.Dir. It leaves those of live processes alone.
+// Sweep removes the workspaces that dead processes of this user left under
+// Options.Dir, with their cgroups, containers, volumes and images. It leaves
+// those of live processes alone, and those in an engine that it does not use.
 func (r *Runner) Sweep() error {
 	entries, err := os.ReadDir(r.dir)
 	if err != nil {
@@ -111,7 +120,7 @@ func (r *Runner) Sweep() error {
 		}
 		l, err := takeLease(filepath.Join(r.dir, entry.Name()))
 		if err == nil {
-			err = l.release()
+			err = l.release(r.backend)
 		}
 		if !errors.Is(err, errNotOurs) {
 			failures = append(failures, err)

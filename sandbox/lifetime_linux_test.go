@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,13 +26,18 @@ func daemon(launcher, mark string) string {
 }
 
 // watchMarked returns a pidfd for each of the test's own processes with the mark.
-func watchMarked(t *testing.T, mark string) []int32 {
+// gVisor's are not the host's, so there it is those of the containers in dir.
+func watchMarked(t *testing.T, backend sandbox.Backend, dir, mark string) []int32 {
 	t.Helper()
+	if backend == gVisor {
+		mark = runningContainer(t, dir)
+	}
 	commandLines, err := filepath.Glob("/proc/[0-9]*/cmdline")
 	must(t, err)
 	var pidfds []int32
 	for _, path := range commandLines {
-		if args, err := os.ReadFile(path); err != nil || !bytes.Contains(args, []byte(mark)) {
+		args, err := os.ReadFile(path)
+		if err != nil || !bytes.Contains(args, []byte(mark)) || bytes.Contains(args, []byte("containerd-shim")) {
 			continue
 		}
 		pid, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
@@ -72,6 +78,9 @@ func TestNoDescendantOutlivesACommand(t *testing.T) {
 		if backend == sandbox.None {
 			launcher, timeout = "", dieInTime
 		}
+		if backend == gVisor {
+			timeout = dieInTime // its file server follows its kernel out
+		}
 		for outcome, end := range map[string]func(*sandbox.Process) error{
 			"exit status 1": func(p *sandbox.Process) error { return p.Stdin.Close() },
 			"killed":        (*sandbox.Process).Close,
@@ -79,7 +88,7 @@ func TestNoDescendantOutlivesACommand(t *testing.T) {
 			mark := rand.Text()
 			p := starter(w.Start).process(t, shell(daemon(launcher, mark)))
 			readLine(t, p.Stdout)
-			pidfds := watchMarked(t, mark)
+			pidfds := watchMarked(t, backend, dir, mark)
 			must(t, end(p))
 			errorMentions(t, p.Wait(), outcome)
 			wantDead(t, pidfds, timeout)
@@ -98,7 +107,7 @@ func wantGone(t *testing.T, paths []string) {
 }
 
 func TestNoZombieOrDescriptorIsLeft(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+	inTurn(t, []sandbox.Backend{sandbox.Bubblewrap}, func(t *testing.T, backend sandbox.Backend) {
 		// Orphans now come to this process, as they do to a container's first.
 		must(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 		defer func() { must(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)) }()
@@ -121,7 +130,7 @@ func TestNoZombieOrDescriptorIsLeft(t *testing.T) {
 }
 
 func TestDeathOfTheAppAndSweep(t *testing.T) {
-	eachBackend(t, func(t *testing.T, backend sandbox.Backend) {
+	inTurn(t, backends, func(t *testing.T, backend sandbox.Backend) {
 		dir, mark := t.TempDir(), rand.Text()
 		runner := newRunner(t, sandbox.Options{Backend: backend, Dir: dir})
 		writeFile(t, filepath.Join(dir, "unrelated/file"), "", 0o644)
@@ -133,12 +142,15 @@ func TestDeathOfTheAppAndSweep(t *testing.T) {
 		// This App is in a private folder, and nobody else may execute it.
 		self := filepath.Join(filesWithSelf(t), "self")
 		must(t, errors.Join(os.Chmod(self, 0o700), os.Chmod(filepath.Dir(self), 0o700)))
-		app := exec.CommandContext(t.Context(), self, "-role", "app", string(backend), dir, t.TempDir(), daemon(launcher, mark)+"; sleep 1000")
+		opts, err := json.Marshal(settled(t, sandbox.Options{Backend: backend, Dir: dir}))
+		must(t, err)
+		app := exec.CommandContext(t.Context(), self, "-role", "app", string(opts), t.TempDir(), daemon(launcher, mark)+"; sleep 1000")
 		stdout, err := app.StdoutPipe()
 		must(t, err)
 		must(t, app.Start())
 		equal(t, "the App's payload", readLine(t, stdout), "ready")
-		pidfds, cgroups := watchMarked(t, mark), cgroupsOf(t, dir)
+		pidfds, cgroups := watchMarked(t, backend, dir, mark), cgroupsOf(t, dir)
+		held := heldByEngine(t, backend, dir)
 		own := open(t, runner, t.TempDir())
 
 		must(t, runner.Sweep())
@@ -147,7 +159,13 @@ func TestDeathOfTheAppAndSweep(t *testing.T) {
 		must(t, app.Process.Kill())
 		errorMentions(t, app.Wait(), "killed")
 		wantDead(t, pidfds, dieInTime)
+		if isDocker(backend) {
+			must(t, newRunner(t, sandbox.Options{Backend: sandbox.Docker}).Sweep())
+			must(t, newRunner(t, sandbox.Options{Backend: sandbox.None, Dir: dir}).Sweep())
+			equal(t, "containers and volumes after the sweeps of others", held(), 4)
+		}
 		must(t, runner.Sweep())
+		equal(t, "things left in the engine", held(), 0)
 		equal(t, "entries after the death", entries(t, dir), 2)
 		wantGone(t, cgroups)
 		equal(t, "the live workspace", output(t, own, shell("echo works")), "works")

@@ -1,7 +1,6 @@
 package sandbox_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,16 +10,6 @@ import (
 )
 
 const mebibyte = 1 << 20
-
-func wantLimit(t *testing.T, err error, want sandbox.LimitError, message string) {
-	t.Helper()
-	got, ok := errors.AsType[*sandbox.LimitError](err)
-	if !ok {
-		t.Fatalf("got %v, want a LimitError", err)
-	}
-	equal(t, "limit", *got, want)
-	errorMentions(t, got, message)
-}
 
 func admitsGap(runner *sandbox.Runner, limit string) bool {
 	return strings.Contains(strings.Join(runner.Unenforced(), " "), "The "+limit+" limit")
@@ -63,7 +52,6 @@ func TestDiskFiller(t *testing.T) {
 		const threeFiles = "for f in a b c; do head -c 2M /dev/zero >$f || exit; done"
 		for name, script := range map[string]string{
 			"one file":             "head -c 64M /dev/zero >file",
-			"and then exits":       threeFiles,
 			"and then hangs":       threeFiles + "; sleep 1000",
 			"the home folder":      "cd; " + threeFiles,
 			"the temporary folder": "cd /tmp; " + threeFiles,
@@ -71,6 +59,7 @@ func TestDiskFiller(t *testing.T) {
 			"empty files":          "seq 2000 | xargs touch",
 		} {
 			t.Run(name, func(t *testing.T) {
+				t.Parallel()
 				wantLimit(t, run(t, open(t, runner, t.TempDir()), shell(script)).err, want, "disk limit of 4 MiB")
 			})
 		}

@@ -2,6 +2,7 @@ package sandbox_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -15,7 +16,7 @@ import (
 )
 
 // roles are the parts that this test binary plays when run as "-role NAME ARG...".
-var roles = map[string]func(args []string) error{"dial": dial, "fetch": fetch, "app": app}
+var roles = map[string]func(args []string) error{"dial": dial, "fetch": fetch, "app": app, "echo": echo}
 
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != "-role" {
@@ -73,20 +74,24 @@ func fetch(urls []string) error {
 	return nil
 }
 
-// app takes a back end, Options.Dir, files and a script. It runs the script
+// app takes Options in JSON, files and a script. It runs the script
 // with this process's standard output, until it is killed.
 func app(args []string) error {
 	ctx := context.Background()
-	runner, err := sandbox.New(ctx, sandbox.Options{Backend: sandbox.Backend(args[0]), Dir: args[1]})
+	var opts sandbox.Options
+	if err := json.Unmarshal([]byte(args[0]), &opts); err != nil {
+		return err
+	}
+	runner, err := sandbox.New(ctx, opts)
 	if err != nil {
 		return err
 	}
-	w, err := runner.Open(ctx, sandbox.Spec{Files: args[2]})
+	w, err := runner.Open(ctx, sandbox.Spec{Files: args[1]})
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	p, err := w.Start(ctx, shell(args[3]))
+	p, err := w.Start(ctx, shell(args[2]))
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,8 @@ func (plainBackend) identity(ctx context.Context, _ runtimeName) (string, error)
 	return toolchain.Find(ctx, "").Digest(), nil
 }
 
+func (plainBackend) clear(string) error { return nil }
+
 func (b plainBackend) open(ctx context.Context, dir string, spec Spec) (site, error) {
 	s := plainSite{registries: b.registries, dir: dir, folders: foldersIn(dir)}
 	return s, s.folders.fill(ctx, spec, 0, math.MaxInt64)

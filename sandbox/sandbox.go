@@ -9,6 +9,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,11 +21,11 @@ import (
 type Backend string
 
 const (
-	// Auto picks a sandbox that works on this host. It never picks None.
+	// Auto picks Docker if an engine answers, and else Bubblewrap.
 	Auto Backend = "auto"
 	// Bubblewrap uses Linux namespaces, through the bwrap program.
 	Bubblewrap Backend = "bubblewrap"
-	// Docker is not in this version: New refuses it.
+	// Docker runs each command in a container of a Docker engine.
 	Docker Backend = "docker"
 	// None runs plain child processes in a temporary copy. It confines nothing.
 	None Backend = "none"
@@ -50,6 +51,15 @@ type Options struct {
 	// CredentialsFile is a file in netrc format with logins for private
 	// registries. They never enter the sandbox.
 	CredentialsFile string
+	// DockerHost is the engine's address. It defaults to DOCKER_HOST, and then to
+	// the usual socket.
+	DockerHost string
+	// DockerRuntime names one of the engine's runtimes, such as "runsc" for
+	// gVisor. With it set, Auto does not fall back to Bubblewrap.
+	DockerRuntime string
+	// Images override Docker's image for a Spec.Runtime. Each is "node=IMAGE",
+	// "node@22=IMAGE" or, for no runtime, "default=IMAGE". IMAGE may hold "{version}".
+	Images []string
 }
 
 // Runner opens workspaces. It is safe for concurrent use and holds nothing
@@ -68,6 +78,8 @@ type backend interface {
 	open(ctx context.Context, dir string, spec Spec) (site, error)
 	identity(ctx context.Context, runtime runtimeName) (string, error)
 	unenforced() []string
+	// clear removes what an engine holds for the workspace in dir.
+	clear(dir string) error
 }
 
 // site is a back end's side of a Workspace.
@@ -91,11 +103,10 @@ type job interface {
 	dial(ctx context.Context, port int) (net.Conn, error)
 }
 
-// New returns a Runner, having run a command in the sandbox to see that it
-// works. Where none does, the error wraps ErrUnavailable.
-func New(ctx context.Context, opts Options) (*Runner, error) {
-	limits, err := opts.Limits.withDefaults()
-	if err != nil {
+// New returns a Runner, having seen that its sandbox works. It pulls no image.
+// Where no sandbox works, the error wraps ErrUnavailable.
+func New(ctx context.Context, opts Options) (_ *Runner, err error) {
+	if opts.Limits, err = opts.Limits.withDefaults(); err != nil {
 		return nil, err
 	}
 	registries, err := newRegistryAccess(opts)
@@ -107,20 +118,43 @@ func New(ctx context.Context, opts Options) (*Runner, error) {
 		return nil, fmt.Errorf("cannot use %q for workspaces: %w; choose a folder that this user can write to", opts.Dir, err)
 	}
 
+	r := &Runner{name: opts.Backend, dir: dir}
 	switch opts.Backend {
-	case "", Auto, Bubblewrap:
-		b, err := newBubblewrap(ctx, dir, limits, registries)
-		if err != nil {
-			return nil, err
-		}
-		return &Runner{name: Bubblewrap, dir: dir, backend: b}, nil
-	case None:
-		return &Runner{name: None, dir: dir, backend: plainBackend{registries}}, nil
+	case "", Auto:
+		r.name, r.backend, err = pickBackend(ctx, dir, opts, registries)
 	case Docker:
-		return nil, fmt.Errorf("%w: the docker back end is not in this version; use bubblewrap", ErrUnavailable)
+		r.backend, err = newDocker(ctx, dir, opts, registries)
+	case Bubblewrap:
+		r.backend, err = newBubblewrap(ctx, dir, opts.Limits, registries)
+	case None:
+		r.backend = plainBackend{registries}
 	default:
-		return nil, fmt.Errorf("unknown sandbox %q; use auto, bubblewrap or none", opts.Backend)
+		err = fmt.Errorf("unknown sandbox %q; use auto, docker, bubblewrap or none", opts.Backend)
 	}
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return r, nil
+}
+
+// noEngineError is why Docker cannot be used, where another back end may be.
+type noEngineError struct{ cause error }
+
+func (e noEngineError) Error() string { return fmt.Sprintf("%v: %v", ErrUnavailable, e.cause) }
+
+func (noEngineError) Unwrap() error { return ErrUnavailable }
+
+func pickBackend(ctx context.Context, dir string, opts Options, registries *registryAccess) (Backend, backend, error) {
+	b, err := newDocker(ctx, dir, opts, registries)
+	noEngine, ok := errors.AsType[noEngineError](err)
+	// Whoever asks for gVisor must not get less without a word.
+	if !ok || opts.DockerRuntime != "" {
+		return Docker, b, err
+	}
+	if b, err = newBubblewrap(ctx, dir, opts.Limits, registries); err != nil {
+		err = fmt.Errorf("%w. As for Docker, %w", err, noEngine.cause)
+	}
+	return Bubblewrap, b, err
 }
 
 func workspaceParent(dir string) (string, error) {

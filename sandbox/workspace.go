@@ -14,8 +14,9 @@ import (
 // own. Both keep their contents from one command to the next. It is safe for
 // concurrent use.
 type Workspace struct {
-	lease *lease
-	site  site
+	backend backend
+	lease   *lease
+	site    site
 
 	mu        sync.Mutex
 	closed    bool
@@ -45,9 +46,9 @@ func openWorkspace(ctx context.Context, b backend, parent string, spec Spec) (*W
 	}
 	site, err := b.open(ctx, lease.dir, spec)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", err), lease.release())
+		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", err), lease.release(b))
 	}
-	return &Workspace{lease: lease, site: site}, nil
+	return &Workspace{backend: b, lease: lease, site: site}, nil
 }
 
 // Entrypoint returns the ENTRYPOINT and CMD of a Dockerfile's image, and nil
@@ -109,7 +110,7 @@ func (w *Workspace) Close() error {
 	for _, p := range w.processes {
 		w.closeErr = errors.Join(w.closeErr, p.Close())
 	}
-	w.closeErr = errors.Join(w.closeErr, w.lease.release())
+	w.closeErr = errors.Join(w.closeErr, w.lease.release(w.backend))
 	w.site.close()
 	return w.closeErr
 }

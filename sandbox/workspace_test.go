@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -24,14 +25,18 @@ func TestOpenMakesAPrivateCopy(t *testing.T) {
 
 		// The workspaces are inside the folder, as when a home folder is audited.
 		runner := newRunner(t, sandbox.Options{Backend: backend, Dir: filepath.Join(files, "state")})
-		equal(t, "Backend", runner.Backend(), backend)
+		equal(t, "Backend", runner.Backend() == backend, backend != gVisor)
 		w := open(t, runner, files)
-		equal(t, "files", output(t, w, shell("find . | LC_ALL=C sort | xargs")), ". ./bin ./bin/tool ./link ./module ./notes")
-		equal(t, "link", output(t, w, shell("readlink link")), "/no/such/target")
-		equal(t, "mode", output(t, w, shell("ls -l bin/tool | cut -c1-10")), "-rwxr-x---")
+		check(t, w,
+			fact{"find . | LC_ALL=C sort | xargs", ". ./bin ./bin/tool ./link ./module ./notes"},
+			fact{"readlink link", "/no/such/target"},
+			fact{"ls -l bin/tool | cut -c1-10", "-rwxr-x---"},
+			fact{"echo changed >notes; cat notes", "changed"},
+			fact{`[ "${PATH%%:*}" = "$HOME/.local/bin" ] && echo first`, "first"},
+		)
 		equal(t, "tool", output(t, w, sandbox.Command{Args: []string{"./tool"}, Dir: "bin"}), "ran")
+		equal(t, "has an entry point", w.Entrypoint() != nil, false)
 
-		output(t, w, shell("echo changed >notes"))
 		original, err := os.ReadFile(filepath.Join(files, "notes"))
 		must(t, err)
 		equal(t, "the original", string(original), "original")
@@ -49,7 +54,7 @@ func TestStateBelongsToOneWorkspace(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	eachBackend(t, func(t *testing.T, backend sandbox.Backend) {
+	inTurn(t, backends, func(t *testing.T, backend sandbox.Backend) {
 		t.Setenv("CANARY", "secret")
 		t.Setenv("npm_config_registry", "https://user:secret@npm.example/path/")
 		w := emptyWorkspace(t, sandbox.Options{Backend: backend})
@@ -76,7 +81,11 @@ func TestCloseRemovesEverything(t *testing.T) {
 		running := starter(w.Start).process(t, shell(stubborn))
 		readLine(t, running.Stdout)
 
+		held := heldByEngine(t, backend, dir)
+		equal(t, "the engine holds something", held() > 0, isDocker(backend))
+
 		must(t, w.Close())
+		equal(t, "things left in the engine", held(), 0)
 		errorMentions(t, running.Wait(), "killed")
 		equal(t, "entries left", entries(t, dir), 0)
 		equal(t, "entries behind the link", entries(t, outside), 1)
@@ -93,6 +102,14 @@ func TestBadPathsAreRefused(t *testing.T) {
 		errorMentions(t, err, "missing", "no such file")
 		equal(t, "entries left", entries(t, dir), 0)
 
+		_, err = runner.Open(t.Context(), sandbox.Spec{Files: dir, Runtime: "node@../22"})
+		errorMentions(t, err, "unknown runtime")
+		_, err = runner.Open(t.Context(), sandbox.Spec{Files: dir, Dockerfile: "../Dockerfile"})
+		equal(t, "is ErrNoImages", errors.Is(err, sandbox.ErrNoImages), !isDocker(backend))
+		if isDocker(backend) {
+			errorMentions(t, err, "outside the workspace")
+		}
+
 		w := open(t, runner, t.TempDir())
 		for _, path := range []string{"..", "a/../..", "/usr"} {
 			_, err := w.Start(t.Context(), sandbox.Command{Args: []string{"true"}, Dir: path})
@@ -106,7 +123,7 @@ func TestNewRefusesBadOptions(t *testing.T) {
 	writeFile(t, notPEM, "text", 0o644)
 	for want, opts := range map[string]sandbox.Options{
 		`unknown sandbox "chroot"`: {Backend: "chroot"},
-		"use bubblewrap":           {Backend: sandbox.Docker},
+		`setting "ruby=ruby"`:      {Images: []string{"ruby=ruby"}},
 		"memory limit":             {Limits: sandbox.Limits{MemoryBytes: -1}},
 		"disk limit":               {Limits: sandbox.Limits{DiskBytes: -1}},
 		"process limit":            {Limits: sandbox.Limits{Processes: -1}},
@@ -116,6 +133,7 @@ func TestNewRefusesBadOptions(t *testing.T) {
 		"holds no certificate":     {CABundle: notPEM},
 		"for workspaces":           {Dir: filepath.Join(notPEM, "below")},
 	} {
+		opts.DockerHost = "unix://" + notPEM
 		_, err := sandbox.New(t.Context(), opts)
 		errorMentions(t, err, want)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -36,6 +37,18 @@ func Runner(t testing.TB) *sandbox.Runner {
 		t.Fatal(err)
 	}
 	return runner
+}
+
+// DockerOptions returns the options for the engine in REFEREE_TEST_DOCKER_HOST and
+// its images in REFEREE_TEST_IMAGES, with workspaces in a temporary folder of the
+// test. Without such an engine, it calls Skip.
+func DockerOptions(t testing.TB) sandbox.Options {
+	t.Helper()
+	host, images := os.Getenv("REFEREE_TEST_DOCKER_HOST"), os.Getenv("REFEREE_TEST_IMAGES")
+	if host == "" || images == "" {
+		Skip(t, "there is no Docker engine for tests; start one with .ci/docker-engine")
+	}
+	return sandbox.Options{Backend: sandbox.Docker, Dir: t.TempDir(), DockerHost: host, Images: strings.Split(images, ",")}
 }
 
 // NeedNPM calls Skip unless node and npm are installed and npm's registry answers.

@@ -107,6 +107,16 @@ func (g *Group) Add(pid int) error {
 	return nil
 }
 
+// OfContainer returns the group of the container that this process is in, for
+// Reached alone.
+func OfContainer() *Group {
+	const root = "/sys/fs/cgroup"
+	if _, err := os.Stat(root + "/cgroup.controllers"); err == nil {
+		return &Group{places: []place{{controller: Memory, dir: root, v2: true}, {controller: Pids, dir: root, v2: true}}}
+	}
+	return &Group{places: []place{{controller: Memory, dir: root + "/memory"}, {controller: Pids, dir: root + "/pids"}}}
+}
+
 // Reached reports whether the kernel has killed a process for lack of Memory,
 // or refused one for lack of Pids.
 func (g *Group) Reached(c Controller) bool {

@@ -11,9 +11,11 @@ const Self = "/proc/self/exe"
 
 // The first argument that gives this program one of its roles.
 const (
-	roleLauncher = "__referee-sandbox-launcher"
-	roleInit     = "__referee-sandbox-init"
-	roleLimiter  = "__referee-sandbox-limiter"
+	roleLauncher  = "__referee-sandbox-launcher"
+	roleInit      = "__referee-sandbox-init"
+	roleContainer = "__referee-sandbox-container"
+	roleIdle      = "__referee-sandbox-idle"
+	roleLimiter   = "__referee-sandbox-limiter"
 )
 
 // The role is taken here, not in main, so that every program that links the
@@ -28,6 +30,10 @@ func init() {
 		err = runLauncher(os.Args[2:])
 	case roleInit:
 		err = runInit()
+	case roleContainer:
+		err = runContainer()
+	case roleIdle:
+		err = runIdle()
 	case roleLimiter:
 		err = runLimiter(os.Args[2:])
 	default:

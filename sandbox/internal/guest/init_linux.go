@@ -40,7 +40,7 @@ func runInit() error {
 	}
 	go serve(session, spec)
 
-	pid, err := startPayload(spec)
+	pid, err := startPayload(spec, session, [3]*os.File{os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")})
 	if err != nil {
 		return replies.Encode(progress{Failure: err.Error()})
 	}
@@ -81,7 +81,7 @@ func closeAllOnExec() error {
 	return nil
 }
 
-func startPayload(spec Spec) (pid int, err error) {
+func startPayload(spec Spec, session *mux.Session, std [3]*os.File) (pid int, err error) {
 	cmd, err := Command(spec.Args, spec.Dir, spec.Env)
 	if err != nil {
 		return 0, err
@@ -91,7 +91,11 @@ func startPayload(spec Spec) (pid int, err error) {
 		if err != nil {
 			return 0, fmt.Errorf("listen for the proxy inside the sandbox: %w", err)
 		}
-		go egress.Forward(listener, spec.ProxySocket)
+		if spec.ProxySocket != "" {
+			go egress.Forward(listener, spec.ProxySocket)
+		} else {
+			go forward(listener, session)
+		}
 	}
 	if err := errors.Join(lowerLimit(unix.RLIMIT_CORE, 0), lowerLimit(unix.RLIMIT_FSIZE, spec.FileBytes)); err != nil {
 		return 0, err
@@ -100,11 +104,10 @@ func startPayload(spec Spec) (pid int, err error) {
 		throughLimiter(cmd, spec.DataBytes, spec.Tasks)
 	}
 
-	stdin, stdout, stderr := os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")
-	defer stdin.Close()
-	defer stdout.Close()
-	defer stderr.Close()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	for _, file := range std {
+		defer file.Close()
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = std[0], std[1], std[2]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return 0, StartError(spec.Args[0], err)

@@ -1,6 +1,10 @@
 package guest
 
-import "syscall"
+import (
+	"syscall"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
+)
 
 // The descriptors that the first process inherits from bwrap.
 const (
@@ -12,10 +16,8 @@ const (
 	FirstFreeFD
 )
 
-const proxyPort = "3128"
-
 // ProxyAddress is where the payload finds the proxy, on its own loopback.
-const ProxyAddress = "127.0.0.1:" + proxyPort
+const ProxyAddress = egress.GuestAddress
 
 // TempFolders are the payload's folders that last for one command.
 var TempFolders = []string{"/tmp", "/dev/shm"}
@@ -47,6 +49,10 @@ type Spec struct {
 	FileBytes int64
 	// DataBytes and Tasks, unless zero, stand in for missing cgroups.
 	DataBytes, Tasks int64
+
+	// The rest is for containers. OneOutput sends standard output to standard error.
+	OneOutput bool
+	Watch     Watch
 }
 
 // progress is sent twice: when the first process is ready for a Spec, and when
@@ -58,4 +64,6 @@ type Outcome struct {
 	Status syscall.WaitStatus
 	// TempFull says that one of the TempFolders had no room left.
 	TempFull bool
+	// Reached is set in containers only.
+	Reached Limit
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/gob"
 	"net"
+	"net/netip"
 	"os"
 	"strconv"
 	"strings"
@@ -45,6 +46,7 @@ func serveDial(stream *mux.Stream, portText string) {
 
 func listeningPorts(exceptProxy bool) []int {
 	const listening = "0A"
+	proxyPort := netip.MustParseAddrPort(ProxyAddress).Port()
 	ports := []int{}
 	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, _ := os.ReadFile(path) // a kernel may lack IPv6
@@ -55,7 +57,7 @@ func listeningPorts(exceptProxy bool) []int {
 			}
 			_, hex, _ := strings.Cut(fields[1], ":")
 			port, err := strconv.ParseUint(hex, 16, 16)
-			if err == nil && (!exceptProxy || strconv.FormatUint(port, 10) != proxyPort) {
+			if err == nil && (!exceptProxy || uint16(port) != proxyPort) {
 				ports = append(ports, int(port))
 			}
 		}

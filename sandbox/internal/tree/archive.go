@@ -19,18 +19,12 @@ const bufferBytes = 256 << 10
 // Archive writes the entries that walk visits as a tar archive with a checksum
 // after it. Alone, tar shows neither a changed file nor a cut between two.
 func Archive(out io.Writer, walk func(Visitor) error) error {
-	buffered, sum := bufio.NewWriterSize(out, bufferBytes), crc32.NewIEEE()
-	archive := tar.NewWriter(io.MultiWriter(buffered, sum))
-	if err := walk(ToTar(archive, 0)); err != nil {
-		return err
+	sum := crc32.NewIEEE()
+	err := WriteTar(io.MultiWriter(out, sum), func(archive *tar.Writer) error { return walk(ToTar(archive, 0)) })
+	if err == nil {
+		_, err = out.Write(sum.Sum(nil))
 	}
-	if err := archive.Close(); err != nil {
-		return err
-	}
-	if _, err := buffered.Write(sum.Sum(nil)); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return err
 }
 
 // Restore visits the entries that Archive wrote.

@@ -4,6 +4,8 @@ package tree
 
 import (
 	"archive/tar"
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -52,7 +54,25 @@ func (visit Visitor) Within(maxBytes int64) Visitor {
 	}
 }
 
+// File visits a file that anyone may read and execute.
+func (visit Visitor) File(name string, content []byte) error {
+	return visit(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o555, Size: int64(len(content))}, bytes.NewReader(content))
+}
+
 func cost(size int64) int64 { return max(size, minEntryBytes) }
+
+// WriteTar writes the tar archive that fill makes.
+func WriteTar(out io.Writer, fill func(*tar.Writer) error) error {
+	buffered := bufio.NewWriterSize(out, bufferBytes)
+	archive := tar.NewWriter(buffered)
+	if err := fill(archive); err != nil {
+		return err
+	}
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
 
 // ToTar returns a Visitor that writes to archive, with owner for every entry.
 func ToTar(archive *tar.Writer, owner Owner) Visitor {

@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+)
+
+// dockerJob is one container.
+type dockerJob struct {
+	site    *dockerSite
+	gVisor  bool
+	id      string
+	control *guest.Control
+	proxy   *egress.Proxy // nil without registries
+	// complaints is what the runtime and the helper say; never the payload.
+	complaints headBuffer
+
+	// pipes are this job's copies of the childStreams.
+	pipes  []*os.File
+	output sync.WaitGroup
+	// concluded is closed when the outcome has arrived, or never will.
+	concluded chan struct{}
+
+	// alive ends with kill.
+	alive context.Context
+	stop  context.CancelFunc
+}
+
+func newDockerJob(s *dockerSite, gVisor bool) *dockerJob {
+	j := &dockerJob{site: s, gVisor: gVisor, concluded: make(chan struct{})}
+	j.alive, j.stop = context.WithCancel(context.Background())
+	return j
+}
+
+// launch starts the container and its command. If that fails, nothing of the
+// job is left.
+func (j *dockerJob) launch(ctx context.Context, cmd Command, spec guest.Spec, std childStreams) (err error) {
+	defer func() {
+		if err != nil {
+			close(j.concluded)
+			_ = j.release() // closing the workspace tries again, and reports
+		}
+	}()
+	if j.pipes, err = duplicate(std.files()); err != nil {
+		return err
+	}
+	conn, err := j.site.engine.Start(ctx, j.id, &j.complaints)
+	if err != nil {
+		return fmt.Errorf("start the sandbox's container: %w", err)
+	}
+	j.control = guest.Connect(conn)
+	if cmd.Registries {
+		j.proxy = egress.Serve(j.control.Listener(), j.site.registries.policy(cmd, std.notes))
+	}
+	defer context.AfterFunc(ctx, j.kill)()
+	if err = j.control.Run(spec, j.relay); !errors.Is(err, guest.ErrEnded) {
+		return err
+	}
+	cause := j.postMortem()
+	if limit, ok := errors.AsType[*LimitError](cause); ok {
+		return limit
+	}
+	return fmt.Errorf("start the sandbox: its helper ended (%s) %s", cause.Error(), j.complaints.String())
+}
+
+// duplicate keeps the pipes open after their owner has closed them.
+func duplicate(files []*os.File) (copies []*os.File, err error) {
+	for _, file := range files {
+		raw, err := file.SyscallConn()
+		if err != nil {
+			return copies, err
+		}
+		var fd int
+		var dupErr error
+		err = raw.Control(func(original uintptr) { fd, dupErr = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
+		if err := errors.Join(err, dupErr); err != nil {
+			return copies, err
+		}
+		copies = append(copies, os.NewFile(uintptr(fd), file.Name()))
+	}
+	return copies, nil
+}
+
+// relay joins the pipes with the payload's streams.
+func (j *dockerJob) relay() error {
+	streams, err := j.control.Streams()
+	if err != nil {
+		return err
+	}
+	go func() {
+		defer j.pipes[0].Close()
+		defer streams[0].Close()
+		_, _ = io.Copy(streams[0], j.pipes[0]) // closing both passes a failure on
+	}()
+	for i := 1; i < len(streams); i++ {
+		j.output.Go(func() {
+			defer j.pipes[i].Close()
+			defer streams[i].Close()
+			_, _ = io.Copy(j.pipes[i], streams[i]) // likewise
+			// A reader takes the end of output for the command's end, and closes
+			// the Process. That must not lose an exit status that is on its way.
+			select {
+			case <-j.concluded:
+			case <-time.After(5 * time.Second):
+			}
+		})
+	}
+	return nil
+}
+
+func (j *dockerJob) kill() {
+	j.stop()
+	if j.control != nil {
+		j.control.Close()
+	}
+	closeFiles(j.pipes...)
+}
+
+func (j *dockerJob) wait() error {
+	outcome, err := j.control.Outcome()
+	if err != nil {
+		err = j.postMortem()
+	} else {
+		err = j.site.limits.explain(outcome)
+	}
+	close(j.concluded)
+	j.output.Wait()
+	if failure := j.release(); failure != nil {
+		return fmt.Errorf("remove the sandbox's container: %w", failure)
+	}
+	return err
+}
+
+// postMortem says why the helper ended without a word. It never returns nil.
+func (j *dockerJob) postMortem() error {
+	state, err := j.site.engine.Wait(j.alive, j.id)
+	complaints := j.complaints.String()
+	// This is how a Go program ends when it is refused a thread. gVisor is one,
+	// and keeps its last words to itself.
+	lackedThread := strings.Contains(complaints, "pthread_create") || strings.Contains(complaints, "new OS thread")
+	switch {
+	case j.alive.Err() != nil:
+		return killedBy(syscall.SIGKILL)
+	case err != nil:
+		return fmt.Errorf("lost the Docker engine: %w", err)
+	case state.OOMKilled:
+		return j.site.limits.reached(guest.Memory)
+	case lackedThread, j.gVisor && state.ExitCode == 2 && complaints == "":
+		return j.site.limits.reached(guest.Processes)
+	default:
+		return &ExitError{Code: max(1, state.ExitCode)}
+	}
+}
+
+func (j *dockerJob) release() error {
+	j.kill()
+	if j.proxy != nil {
+		j.proxy.Close()
+	}
+	return j.site.engine.Remove(j.id)
+}
+
+func (j *dockerJob) ports(ctx context.Context) ([]int, error) { return j.control.Ports(ctx) }
+
+func (j *dockerJob) dial(ctx context.Context, port int) (net.Conn, error) {
+	return j.control.Dial(ctx, port)
+}

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+)
+
+func newDocker(context.Context, string, Options, *registryAccess) (backend, error) {
+	return nil, noEngineError{fmt.Errorf("containers run a copy of this program, which is built for %s; run it on Linux, or in a container", runtime.GOOS)}
+}

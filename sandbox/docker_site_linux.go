@@ -1,0 +1,164 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/engine"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
+)
+
+const (
+	// containerUser is nobody, whom nearly every image has in its /etc/passwd.
+	containerUser tree.Owner = 65534
+	// guestData holds guestWork and guestHome.
+	guestData    = "/sandbox"
+	caBundleName = "ca-bundle.pem"
+)
+
+// dockerSite is a workspace of the Docker back end: a volume for its files, one
+// for the helper, and a container for each command.
+type dockerSite struct {
+	*docker
+	dir   string
+	owner engine.Owner
+	image engine.Image
+	// built says that image is the repository's own.
+	built bool
+	// keeper is a container that never runs. Files reach the volumes through it.
+	keeper string
+	// nodeHeaders is the prefix with Node's C headers, or "".
+	nodeHeaders string
+}
+
+func (d *docker) newSite(dir string) (*dockerSite, error) {
+	s := &dockerSite{docker: d, dir: dir, owner: engine.NewOwner()}
+	return s, d.writeJournal(dir, s.owner)
+}
+
+func (d *docker) open(ctx context.Context, dir string, spec Spec) (site, error) {
+	s, err := d.newSite(dir)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Dockerfile != "" {
+		return s, s.build(ctx, spec)
+	}
+	runtime, err := parseRuntime(spec.Runtime)
+	if err != nil {
+		return nil, err
+	}
+	if s.image, err = d.runtimeImage(ctx, runtime, spec.Log); err != nil {
+		return nil, err
+	}
+	if err := s.fill(ctx, spec); err != nil {
+		return nil, err
+	}
+	if runtime.language == "node" || runtime.language == "bun" {
+		// Only node-gyp needs them, and it says so if they are missing.
+		if found, _ := d.engine.IsFolder(ctx, s.keeper, "/usr/local/include/node"); found {
+			s.nodeHeaders = "/usr/local"
+		}
+	}
+	return s, nil
+}
+
+func (s *dockerSite) mounts(forKeeper bool) []mount.Mount {
+	volume := func(name, target string, readOnly bool) mount.Mount {
+		return mount.Mount{
+			Type: mount.TypeVolume, Source: "referee-" + string(s.owner) + "-" + name, Target: target,
+			ReadOnly: readOnly, VolumeOptions: &mount.VolumeOptions{NoCopy: true},
+		}
+	}
+	return []mount.Mount{volume("files", guestData, false), volume("helper", guest.HelperDir, !forKeeper)}
+}
+
+// fill makes the volumes. Their contents are first put together on this host,
+// so that the engine never unpacks a hostile archive.
+func (s *dockerSite) fill(ctx context.Context, spec Spec) (err error) {
+	staged := foldersIn(s.dir)
+	defer func() { err = errors.Join(err, tree.Remove(staged.all)) }()
+	if err := staged.fill(ctx, spec, 0, s.limits.DiskBytes); err != nil {
+		return err
+	}
+	for _, volume := range s.mounts(true) {
+		if err := s.engine.CreateVolume(ctx, volume.Source, s.owner); err != nil {
+			return err
+		}
+	}
+	s.keeper, err = s.engine.Create(ctx, s.owner,
+		container.Config{Image: s.image.ID, Entrypoint: s.helper.IdleArgs()},
+		container.HostConfig{Mounts: s.mounts(true), NetworkMode: "none"})
+	if err != nil {
+		return err
+	}
+	return asDiskLimit(s.engine.CopyIn(ctx, s.keeper, func(out io.Writer) error {
+		return tree.WriteTar(out, func(archive *tar.Writer) error {
+			ours := tree.ToTar(archive, 0).Under(guest.HelperDir[1:])
+			if err := errors.Join(s.helper.Walk(ours), ours.File(caBundleName, s.registries.caBundle)); err != nil {
+				return err
+			}
+			files := tree.Source{Dir: staged.all, Except: []string{staged.tmp}}
+			return files.Walk(ctx, tree.ToTar(archive, containerUser).Under(guestData[1:]))
+		})
+	}), s.limits.DiskBytes)
+}
+
+// importBlank makes an image with nothing in it but the CA bundle.
+func (s *dockerSite) importBlank(ctx context.Context) (engine.Image, error) {
+	return s.engine.Import(ctx, s.owner, func(out io.Writer) error {
+		return tree.WriteTar(out, func(archive *tar.Writer) error {
+			return tree.ToTar(archive, 0).File(caBundleName, s.registries.caBundle)
+		})
+	})
+}
+
+func (s *dockerSite) save(ctx context.Context, out io.Writer, homeFolder string) error {
+	return save(ctx, out, homeFolder, s.walk, s.limits.DiskBytes)
+}
+
+// walk is a walkFunc.
+func (s *dockerSite) walk(ctx context.Context, folder string, visit tree.Visitor) error {
+	// The engine would follow links on the way to the folder.
+	at := guestData
+	for name := range strings.SplitSeq(folder, "/") {
+		at += "/" + name
+		found, err := s.engine.IsFolder(ctx, s.keeper, at)
+		if err != nil {
+			return err
+		}
+		if !found {
+			return tree.ErrNoFolder
+		}
+	}
+	archive, err := s.engine.CopyOut(ctx, s.keeper, at)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	inPlace := visit.Under(path.Dir(folder))
+	return tree.FromTar(ctx, archive, func(entry *tar.Header, content io.Reader) error {
+		if entry.Name == path.Base(folder) {
+			return nil
+		}
+		return inPlace(entry, content)
+	})
+}
+
+func (s *dockerSite) entrypoint() []string {
+	if !s.built {
+		return nil
+	}
+	return slices.Clone(s.image.Command)
+}
+
+func (*dockerSite) close() {}

@@ -1,0 +1,24 @@
+package seccomp
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Install puts this process and its descendants under the filter, beside any
+// that they have. The process must be barred from gaining privileges.
+func Install() error {
+	filter := Filter()
+	if filter == nil {
+		return errors.New("there is no system call filter for this architecture; use amd64 or arm64")
+	}
+	program := unix.SockFprog{Len: uint16(len(filter) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 || thread != 0 {
+		return fmt.Errorf("install the system call filter: %w", errno)
+	}
+	return nil
+}
