@@ -32,7 +32,7 @@ var (
 func (p *project) nodeLaunch(w *nodeWorkspace) launch {
 	manifest := p.packageJSON(p.dir)
 	targets := binTargets(manifest.Get("bin"), p.packageName())
-	if name := closest(slices.Collect(maps.Keys(targets)), p.packageName()); name != "" && !p.fetchesPackage(targets[name]) {
+	if name := closest(slices.Collect(maps.Keys(targets)), p.packageName()); name != "" && !p.isWrapper(targets[name]) {
 		found := p.launchFile(w, targets[name], "")
 		found.declared = true
 		return found
@@ -63,13 +63,15 @@ func (p *project) nodeLaunch(w *nodeWorkspace) launch {
 var (
 	fetchCommand  = regexp.MustCompile(`\b(npx|bunx|pnpx|dlx|npm exec|bun x)\s+((?:-\S+\s+)*)(\S+)`)
 	otherFetchers = regexp.MustCompile(`\b(uvx|pipx|docker|mcp-remote|inspector|mcp-inspector)\b`)
+	shellShebang  = regexp.MustCompile(`^#!.*\b(ba|z)?sh\b`)
 	spawnsFetcher = regexp.MustCompile(`\b(spawn|exec)\w*\(\s*["'` + "`" + `](npx|uvx|bunx|pipx)\b`)
 )
 
-// fetchesPackage reports whether a file is only a launcher of a published package.
-func (p *project) fetchesPackage(entry string) bool {
+// isWrapper reports whether a file is a shell script, or only launches the published package.
+func (p *project) isWrapper(entry string) bool {
 	content := p.text(path.Join(p.dir, entry), 4<<10)
-	return spawnsFetcher.MatchString(content) && strings.Contains(content, p.packageName()) && !p.ecosystem.serves.MatchString(content)
+	return shellShebang.MatchString(content) ||
+		spawnsFetcher.MatchString(content) && strings.Contains(content, p.packageName()) && !p.ecosystem.serves.MatchString(content)
 }
 
 var (
@@ -105,6 +107,12 @@ func (p *project) launchFile(w *nodeWorkspace, entry, runner string) launch {
 
 func (p *project) runnerFor(w *nodeWorkspace, entry string) string {
 	head := p.source(path.Join(p.dir, entry))
+	// An entry that is yet to be built will have the shebang of its source.
+	for _, name := range p.sources {
+		if head == "" && stem(name) == stem(entry) && strings.HasPrefix(p.source(name), "#!") {
+			head = p.source(name)
+		}
+	}
 	target := submatch(bunTarget, p.expandScript(p.dir, "build"))
 	engines := p.packageJSON(p.dir).Get("engines")
 	forNode := target == "node" || nodeShebang.MatchString(head) || engines.Get("node").HasText() && !engines.Get("bun").HasText()
@@ -117,6 +125,8 @@ func (p *project) runnerFor(w *nodeWorkspace, entry string) string {
 	}
 	return "node"
 }
+
+func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
 var (
 	otherScript = regexp.MustCompile(`^(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? ([\w:-]+)$`)

@@ -60,6 +60,10 @@ func TestNodeStarts(t *testing.T) {
 			files: repo{"package.json": manifest(`"name":"notes","bin":"run.js"`), "run.js": `spawn("npx", ["notes"])`, "index.js": nodeSource},
 			want:  []string{"notes in .: " + npmInstall + " |  | node index.js"},
 		},
+		"a shell script as the executable": {
+			files: repo{"package.json": manifest(`"name":"n","bin":"run"`), "run": "#!/usr/bin/env bash\nexec npx n", "index.js": nodeSource},
+			want:  starts("node index.js"),
+		},
 		"a client, its tests, examples and docs": {
 			files: repo{"package.json": manifest(`"bin":"a.js"`), "a.js": `import "@modelcontextprotocol/sdk/client/index.js"`, "a.test.js": nodeSource,
 				"docs/a.js": nodeSource, "examples/x/package.json": manifest(`"bin":"a.js"`), "examples/x/a.js": nodeSource},
@@ -102,6 +106,10 @@ func TestNodePackageManagers(t *testing.T) {
 		"bun that builds for node": {
 			files: repo{"package.json": manifest(`"name":"n","bin":"o.js","scripts":{"build":"bun build --target node a.ts"}`), "a.ts": nodeSource, "bun.lock": ""},
 			want:  []string{"n in .: " + global + "bun@1 --allow-scripts=bun" + bunFrozen + " | bun run build | node o.js"},
+		},
+		"bun with a source for node": {
+			files: repo{"package.json": manifest(`"name":"n","bin":"dist/a.js","scripts":{"build":"tsc"}`), "src/a.ts": "#!/usr/bin/env node\n" + nodeSource, "bun.lock": ""},
+			want:  []string{"n in .: " + global + "bun@1 --allow-scripts=bun" + bunFrozen + " | bun run build | node dist/a.js"},
 		},
 		"a build that calls another manager": {
 			files: nodeRepo.with(repo{"package.json": manifest(`"name":"n","bin":"a.js","scripts":{"build":"npm run b","b":"pnpm exec tsc"}`)}),
