@@ -103,35 +103,11 @@ func (j *buildJob) catalogEntry(ctx context.Context) (entry, error) {
 
 // prepare leaves a workspace in which the server can be started.
 func (j *buildJob) prepare(ctx context.Context) error {
-	installed, err := j.dependencies(ctx)
-	if err != nil {
-		return err
-	}
-	var saved []io.Reader
-	if installed != nil {
-		defer installed.Close()
-		saved = append(saved, installed)
-	}
-	compiled := j.compilerEntry()
-	if file := compiled.open(); file != nil {
-		defer file.Close()
-		saved = append(saved, file)
-	}
-	if err := j.openWorkspace(ctx, j.tree, saved...); errors.Is(err, sandbox.ErrDamaged) {
-		compiled.drop()
-		j.dependenciesEntry().drop()
-		installed = nil
-		if err := j.openWorkspace(ctx, j.tree); err != nil {
-			return err
+	isolated, err := j.installInIsolation(ctx)
+	if err == nil && !isolated {
+		if err = j.openWorkspace(ctx, j.tree); err == nil {
+			err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Recipe.Install, registries: true})
 		}
-	} else if err != nil {
-		return err
-	}
-
-	if installed != nil {
-		err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Finish})
-	} else {
-		err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Recipe.Install, registries: true})
 	}
 	if err != nil {
 		return err
@@ -139,11 +115,37 @@ func (j *buildJob) prepare(ctx context.Context) error {
 	if err := j.runToEnd(ctx, step{stage: audit.StageBuild, script: j.server.Recipe.Build}); err != nil {
 		return err
 	}
-	// Up to here no code of the repository's has run, unless the whole install had to.
-	if installed != nil {
-		j.noteUnkept(compiled.put(func(w io.Writer) error { return j.workspace.Save(ctx, w, j.server.CompilerCache) }))
+	// Where there is a compiler cache, no code of the repository's has run up to here.
+	if isolated {
+		j.noteUnkept(j.compilerEntry().put(func(w io.Writer) error { return j.workspace.Save(ctx, w, j.server.CompilerCache) }))
 	}
 	return nil
+}
+
+// installInIsolation opens the checkout over dependencies that were installed without it. It
+// reports false when the whole checkout has to be installed instead.
+func (j *buildJob) installInIsolation(ctx context.Context) (bool, error) {
+	installed, err := j.dependencies(ctx)
+	if installed == nil {
+		return false, err
+	}
+	defer installed.Close()
+	saved := []io.Reader{installed}
+	if compiled := j.compilerEntry().open(); compiled != nil {
+		defer compiled.Close()
+		saved = append(saved, compiled)
+	}
+	if err = j.openWorkspace(ctx, j.tree, saved...); errors.Is(err, sandbox.ErrDamaged) {
+		j.compilerEntry().drop()
+		j.dependenciesEntry().drop()
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Finish}); exitedBadly(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (j *buildJob) compilerEntry() entry {
@@ -170,13 +172,12 @@ func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.
 	var err error
 	j.workspace, err = j.runner.Open(opening, spec)
 
-	_, exited := errors.AsType[*sandbox.ExitError](err)
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, sandbox.ErrNoImages):
 		return failedAt(audit.StageDetect, "It is built from a Dockerfile, which needs the Docker sandbox. Use that, or give its `install`, `build` and `start` commands in `"+config.Path+"`.")
-	case exited || isLimit(err) || how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
+	case exitedBadly(err) || isLimit(err) || how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
 		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
 	}
 	return fmt.Errorf("preparing the sandbox: %w", err)

@@ -25,21 +25,9 @@ type step struct {
 // earlier step removed is the repository's failure and not the sandbox's.
 func (j *buildJob) shell(script string) sandbox.Command {
 	if how := j.server.Recipe; how.Path != "." && how.Dockerfile == "" {
-		script = "cd " + shellWords("./"+how.Path) + " || exit\n" + script
+		script = "cd " + text.ShellWords("./"+how.Path) + " || exit\n" + script
 	}
 	return sandbox.Command{Args: []string{"sh", "-c", script}, Env: j.env()}
-}
-
-var plainWord = regexp.MustCompile(`^[\w./@+=:,-]+$`)
-
-func shellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 // runToEnd gives a stageError, together with its cause, for a command that fails.
@@ -114,6 +102,11 @@ func (e explained) Wait() error {
 		return errFlood
 	}
 	return withSetting(err)
+}
+
+func exitedBadly(err error) bool {
+	_, ok := errors.AsType[*sandbox.ExitError](err)
+	return ok
 }
 
 func isLimit(err error) bool {

@@ -51,7 +51,7 @@ func (j *buildJob) dependencies(ctx context.Context) (*os.File, error) {
 		return nil, err
 	}
 	err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Install, registries: true})
-	if _, exited := errors.AsType[*sandbox.ExitError](err); exited {
+	if exitedBadly(err) {
 		return nil, nil // It may need more of the checkout than it was given.
 	} else if err != nil {
 		return nil, err
@@ -69,8 +69,10 @@ func (j *buildJob) dependencies(ctx context.Context) (*os.File, error) {
 		_, err := io.Copy(w, io.NewSectionReader(archive, 0, size))
 		return err
 	}))
-	_, err = archive.Seek(0, io.SeekStart)
-	return archive, err
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+		return nil, errors.Join(err, archive.Close())
+	}
+	return archive, nil
 }
 
 func writeFiles(dir, serverPath string, files []recipe.File) error {

@@ -53,7 +53,7 @@ func (j *buildJob) mend(last attempt, isFirst bool) (attempt, bool) {
 	isNew := func(name string) bool {
 		return !slices.Contains(next.recipe.Placeholders, name) && !slices.ContainsFunc(j.env(), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	}
-	names := filter(missingVariables(last.failure.Log), isNew)
+	names := fewestOf(filter(missingVariables(last.failure.Log), isNew), j.server.Variables, last.failure.Log)
 	if len(names) == 0 && (last.failure.Stage == audit.StageList || wantsConfiguration.MatchString(last.failure.Log)) {
 		names = filter(j.server.Variables, isNew)
 	}
@@ -103,11 +103,11 @@ func (j *buildJob) argumentsToTry(first attempt) [][]string {
 
 func (j *buildJob) withArguments(arguments []string) attempt {
 	next := attempt{recipe: j.server.Recipe, arguments: arguments}
-	start := cmp.Or(next.recipe.Start, shellWords(j.workspace.Entrypoint()...))
+	start := cmp.Or(next.recipe.Start, text.ShellWords(j.workspace.Entrypoint()...))
 	if strings.HasPrefix(start, "npm ") {
 		start += " --"
 	}
-	next.recipe.Start = start + " " + shellWords(arguments...)
+	next.recipe.Start = start + " " + text.ShellWords(arguments...)
 	return next
 }
 

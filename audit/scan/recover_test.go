@@ -29,6 +29,7 @@ if (quirk === "subcommand" && args !== "stdio") stop("Usage:\n  server [command]
 if (quirk === "subcommand" && !env.API_TOKEN) stop("Error: API_TOKEN is not set", 1);
 if (quirk === "subcommand" && !URL.canParse(env.API_URL)) stop("Missing required variables:\n  - API_URL", 1);
 if (quirk === "flag" && args !== "--transport stdio") stop("usage: server --transport {http,stdio}", 2);
+if (quirk === "flag" && !env.APP_KEY === !env.USER_TOKEN) stop("Set APP_KEY or USER_TOKEN, and not both", 1);
 if (quirk === "hopeless") stop(args ? "Unknown argument." : "Cannot reach the database.", 1);
 
 const make = () => {
@@ -57,7 +58,7 @@ func TestRecoversAsAPersonWouldAndWritesThatDown(t *testing.T) {
 	}
 	for quirk, want := range map[string]string{
 		"subcommand": "API_TOKEN=placeholder API_URL=https://placeholder.invalid node index.mjs stdio",
-		"flag":       "node index.mjs --transport stdio",
+		"flag":       "USER_TOKEN=placeholder node index.mjs --transport stdio",
 		"hidden":     "SHOP_KEY=placeholder node index.mjs",
 		"http":       "node index.mjs at http://127.0.0.1:3210/mcp",
 		"hopeless":   "node index.mjs",

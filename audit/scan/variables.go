@@ -35,6 +35,23 @@ func missingVariables(log string) []string {
 	return slices.DeleteFunc(slices.Compact(names), notASecret.MatchString)
 }
 
+var (
+	alternatives = regexp.MustCompile(`(?i)\b(or|either|one of)\b`)
+	plainSecret  = regexp.MustCompile(`(TOKEN|API_?KEY)$`)
+)
+
+// fewestOf narrows missing variables down, since a server may offer two ways to log in and refuse
+// both at once. What is left out and needed after all, it asks for again.
+func fewestOf(missing, declared []string, log string) []string {
+	if known := filter(missing, func(name string) bool { return slices.Contains(declared, name) }); len(known) > 0 {
+		missing = known
+	}
+	if len(missing) > 1 && alternatives.MatchString(log) {
+		return []string{missing[max(0, slices.IndexFunc(missing, plainSecret.MatchString))]}
+	}
+	return missing
+}
+
 // placeholders gives K=V pairs. A value has the form that its name suggests, but never looks
 // like a real token, which some servers would check over the network.
 func placeholders(names []string) []string {

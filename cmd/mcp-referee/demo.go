@@ -85,13 +85,20 @@ func (c *demoCommand) runner(ctx context.Context, streams console) (*sandbox.Run
 	if c.Repo != "" {
 		return c.Sandbox.confinedRunner(ctx, "")
 	}
-	runner, err := c.Sandbox.runner(ctx, "")
-	if errors.Is(err, sandbox.ErrUnavailable) && sandbox.Backend(c.Sandbox.Sandbox) == sandbox.Auto {
-		streams.note("%v", err)
-		runner, err = sandbox.New(ctx, sandbox.Options{Backend: sandbox.None})
+	backends := []sandbox.Backend{sandbox.Backend(c.Sandbox.Sandbox)}
+	if backends[0] == sandbox.Auto {
+		// Bubblewrap comes first here, since Docker may have to pull an image.
+		backends = []sandbox.Backend{sandbox.Bubblewrap, sandbox.Docker, sandbox.None}
 	}
-	if err != nil {
-		return nil, err
+	var runner *sandbox.Runner
+	var err error
+	for i, backend := range backends {
+		if runner, err = c.sampleRunner(ctx, backend, streams); err == nil {
+			break
+		} else if i == len(backends)-1 || ctx.Err() != nil {
+			return nil, err
+		}
+		streams.note("Not using %s: %v", backend, err)
 	}
 	if runner.Backend() == sandbox.None {
 		streams.note("The demo runs its own sample WITHOUT a sandbox. `serve` never does that: it refuses to start.")
@@ -99,6 +106,17 @@ func (c *demoCommand) runner(ctx context.Context, streams console) (*sandbox.Run
 		streams.note("The sample runs in a %s sandbox.", runner.Backend())
 	}
 	return runner, nil
+}
+
+func (c *demoCommand) sampleRunner(ctx context.Context, backend sandbox.Backend, streams console) (*sandbox.Runner, error) {
+	flags := c.Sandbox
+	flags.Sandbox = string(backend)
+	runner, err := flags.runner(ctx, "")
+	if err == nil && backend == sandbox.Docker {
+		streams.note("Docker pulls its Node.js image, unless it has that already.")
+		_, err = runner.Identity(ctx, "node")
+	}
+	return runner, err
 }
 
 func (c *demoCommand) openPull(ctx context.Context, github *fake.GitHub, streams console) (*fake.Repo, *fake.Pull, error) {

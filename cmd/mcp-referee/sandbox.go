@@ -10,6 +10,9 @@ import (
 // sandboxFlags are the settings of every command that runs a repository's code.
 type sandboxFlags struct {
 	Sandbox             string   `enum:"auto,docker,bubblewrap,none" default:"auto" env:"REFEREE_SANDBOX" help:"Where a checkout's code runs: auto (Docker, else bubblewrap), docker, bubblewrap or, except for serve, none."`
+	DockerHost          string   `placeholder:"URL" env:"DOCKER_HOST" help:"The Docker engine; the default socket unless set."`
+	DockerRuntime       string   `placeholder:"NAME" env:"REFEREE_DOCKER_RUNTIME" help:"One of the engine's runtimes, such as runsc for gVisor."`
+	Images              []string `placeholder:"RUNTIME=IMAGE" env:"REFEREE_IMAGES" help:"Images to use instead of the default ones, as in node=example/node:{version}."`
 	CABundle            string   `name:"ca-bundle" type:"existingfile" placeholder:"FILE" env:"REFEREE_CA_BUNDLE" help:"Certificates to trust instead of the host's."`
 	Registries          []string `placeholder:"HOST" env:"REFEREE_REGISTRIES" help:"More hosts that an install may reach."`
 	Mirrors             []string `placeholder:"KIND=URL" env:"REFEREE_MIRRORS" help:"Registries to use instead of the host's, for npm, pypi or go."`
@@ -25,6 +28,7 @@ func (f sandboxFlags) runner(ctx context.Context, dir string) (*sandbox.Runner, 
 	return sandbox.New(ctx, sandbox.Options{
 		Backend: sandbox.Backend(f.Sandbox), Dir: dir, CABundle: f.CABundle,
 		Registries: f.Registries, Mirrors: f.Mirrors, CredentialsFile: f.RegistryCredentials,
+		DockerHost: f.DockerHost, DockerRuntime: f.DockerRuntime, Images: f.Images,
 		Limits: sandbox.Limits{
 			MemoryBytes: int64(f.LimitMemory) << 20, DiskBytes: int64(f.LimitDisk) << 20,
 			Processes: int(f.LimitProcesses), CPUs: f.LimitCPUs,

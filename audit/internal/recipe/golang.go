@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 const goSDKs = `modelcontextprotocol/go-sdk|mark3labs/mcp-go|metoro-io/mcp-golang|ThinkInAIXYZ/go-mcp|trpc-mcp-go`
@@ -222,7 +223,7 @@ func (p *project) goServer(main string) Server {
 func goBuild(from, main string) string {
 	target := "."
 	if main != from {
-		target = shellWord("./" + relative(from, main))
+		target = text.ShellWords("./" + relative(from, main))
 	}
 	return goCommand + " build -o " + goBinary + " " + target
 }

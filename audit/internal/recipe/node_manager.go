@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 const pnpmSettings = "pnpm-workspace.yaml"
@@ -194,7 +195,7 @@ func (w *nodeWorkspace) bootstrap(tools []string, onBun bool) string {
 	if len(packages) == 0 {
 		return ""
 	}
-	command := "npm install -g --prefix ~/.local " + shellWords(packages)
+	command := "npm install -g --prefix ~/.local " + text.ShellWords(packages...)
 	if slices.Contains(tools, "bun") {
 		command += " --allow-scripts=bun" // Its install script puts the binary in place.
 	}
@@ -253,7 +254,7 @@ func (w *nodeWorkspace) npmRebuildApart(together string) string {
 	if names = slices.Compact(names); len(names) < 2 || len(names) > 20 {
 		return together
 	}
-	return "for name in " + shellWords(names) + `; do npm rebuild -- "$name" || true; done`
+	return "for name in " + text.ShellWords(names...) + `; do npm rebuild -- "$name" || true; done`
 }
 
 var plainInstall = regexp.MustCompile(`^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( --(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|legacy-peer-deps|prefer-offline|production|silent|(omit|include)=\w+))*$`)

@@ -153,7 +153,7 @@ func (p *project) launchScript(w *nodeWorkspace, name string, depth int) launch 
 		return found
 	}
 	all := p.expandScript(p.dir, name)
-	if script == "" || otherFetchers.MatchString(script) || !plainWord.MatchString(name) {
+	if script == "" || otherFetchers.MatchString(script) || !needsNoQuotes(name) {
 		return launch{}
 	}
 	for _, match := range fetchCommand.FindAllStringSubmatch(all, -1) {

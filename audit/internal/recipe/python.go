@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 const pyprojectFile = "pyproject.toml"
@@ -152,7 +153,7 @@ func (p *project) pythonStart(bin string, packaged bool) (command, file string) 
 	python := shellPath(path.Join(bin, "python"))
 	call := func(folder, module, function string) string {
 		first, _, _ := strings.Cut(function, ".")
-		return p.pythonPath(folder) + python + " -c " + shellWord(fmt.Sprintf("from %s import %s; %s()", module, first, function))
+		return p.pythonPath(folder) + python + " -c " + text.ShellWords(fmt.Sprintf("from %s import %s; %s()", module, first, function))
 	}
 	scripts := p.pythonScripts()
 	if name := closest(slices.Collect(maps.Keys(scripts)), p.pythonName()); name != "" {

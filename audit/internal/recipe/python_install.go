@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 // pythonWorkspace is the projects that uv installs together. A lone project is one too.
@@ -134,7 +136,7 @@ const uvBootstrap = "(command -v uv || python3 -m pip install --user --break-sys
 func (p *project) uvInstall(w *pythonWorkspace) (string, *Dependencies) {
 	flags := " --no-dev --python python3"
 	if extra := p.pyproject(p.dir).extra(); extra != "" {
-		flags += " --extra " + shellWord(extra)
+		flags += " --extra " + text.ShellWords(extra)
 	}
 	sync, locked := "uv sync"+flags, p.has(w.home, "uv.lock")
 	if locked {
@@ -161,7 +163,7 @@ func (p *project) uvInstall(w *pythonWorkspace) (string, *Dependencies) {
 	version := pretendVersion(requirements)
 	install, finish := chain(uvBootstrap, sync+" --no-install-workspace"), ""
 	if len(requirements) > 0 {
-		install = chain(install, "uv pip install --python "+shellPath(relative(p.dir, path.Join(w.home, ".venv")))+" "+shellWords(requirements))
+		install = chain(install, "uv pip install --python "+shellPath(relative(p.dir, path.Join(w.home, ".venv")))+" "+text.ShellWords(requirements...))
 		finish = version + "uv sync --frozen" + flags + " --offline --inexact --no-build-isolation"
 	}
 	return chain(uvBootstrap, version+sync), in.dependencies(install, finish)
@@ -217,13 +219,13 @@ func (p *project) pipInstall() (string, *Dependencies) {
 	}
 	building, known := manifest.buildRequirements()
 	version := pretendVersion(building)
-	whole := chain(create, listed, version+pipInstall+" -e "+shellWord(target))
+	whole := chain(create, listed, version+pipInstall+" -e "+text.ShellWords(target))
 	if !known || manifest.Project.Name == "" || slices.Contains(manifest.Project.Dynamic, "dependencies") || len(manifest.Tool.Poetry.Dependencies) > 0 ||
 		slices.ContainsFunc(requirements, func(r string) bool { return isLocalRequirement(r) || nameOf(r) == canonical(manifest.Project.Name) }) {
 		return whole, nil
 	}
 	in.add(p.dir, pyprojectFile)
-	return whole, in.dependencies(chain(create, listed, pipInstall+" "+shellWords(slices.Concat(requirements, building))),
+	return whole, in.dependencies(chain(create, listed, pipInstall+" "+text.ShellWords(slices.Concat(requirements, building)...)),
 		version+pipInstall+" --no-index --no-deps --no-build-isolation -e .")
 }
 

@@ -5,24 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-var plainWord = regexp.MustCompile(`^[\w./@+=:,-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func shellWords(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = shellWord(word)
-	}
-	return strings.Join(quoted, " ")
-}
+func needsNoQuotes(word string) bool { return text.ShellWords(word) == word }
 
 var plainPath = regexp.MustCompile(`^[\w.][\w./@+-]*$`)
 
@@ -31,7 +18,7 @@ func shellPath(name string) string {
 	if name = path.Clean(name); plainPath.MatchString(name) {
 		return name
 	}
-	return shellWord("./" + name)
+	return text.ShellWords("./" + name)
 }
 
 // chain runs the commands that are not empty, each if the one before succeeded.
