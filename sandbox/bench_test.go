@@ -1,26 +1,25 @@
 package sandbox_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/sandbox"
-	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
 func BenchmarkEmptyCommand(b *testing.B) {
-	w, err := sandboxtest.Runner(b).Open(b.Context(), sandbox.Spec{Files: b.TempDir()})
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer w.Close()
-	for b.Loop() {
-		p, err := w.Start(b.Context(), sandbox.Command{Args: []string{"true"}})
-		if err != nil {
-			b.Fatal(err)
-		}
-		if err := p.Wait(); err != nil {
-			b.Fatal(err)
-		}
-		p.Close()
+	for _, backend := range sandboxes {
+		b.Run(string(backend), func(b *testing.B) {
+			runner, err := sandbox.New(b.Context(), settled(b, sandbox.Options{Backend: backend}))
+			must(b, err)
+			w, err := runner.Open(b.Context(), sandbox.Spec{Files: b.TempDir()})
+			must(b, err)
+			defer w.Close()
+			for b.Loop() {
+				p, err := w.Start(b.Context(), sandbox.Command{Args: []string{"true"}})
+				must(b, err)
+				must(b, errors.Join(p.Wait(), p.Close()))
+			}
+		})
 	}
 }

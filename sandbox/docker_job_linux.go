@@ -27,6 +27,7 @@ type dockerJob struct {
 	proxy   *egress.Proxy // nil without registries
 	// complaints is what the runtime and the helper say; never the payload.
 	complaints headBuffer
+	notes      io.Writer
 
 	// pipes are this job's copies of the childStreams.
 	pipes  []*os.File
@@ -39,8 +40,8 @@ type dockerJob struct {
 	stop  context.CancelFunc
 }
 
-func newDockerJob(s *dockerSite, gVisor bool) *dockerJob {
-	j := &dockerJob{site: s, gVisor: gVisor, concluded: make(chan struct{})}
+func newDockerJob(s *dockerSite, gVisor bool, notes io.Writer) *dockerJob {
+	j := &dockerJob{site: s, gVisor: gVisor, notes: notes, concluded: make(chan struct{})}
 	j.alive, j.stop = context.WithCancel(context.Background())
 	return j
 }
@@ -100,6 +101,9 @@ func (j *dockerJob) relay() error {
 	if err != nil {
 		return err
 	}
+	if j.gVisor {
+		go j.demandAnswers() // from before the payload starts, which may be all the time that it needs
+	}
 	go func() {
 		defer j.pipes[0].Close()
 		defer streams[0].Close()
@@ -127,6 +131,25 @@ func (j *dockerJob) kill() {
 		j.control.Close()
 	}
 	closeFiles(j.pipes...)
+}
+
+// demandAnswers kills the job if its helper falls silent. Unlike Linux, gVisor
+// lets the payload suspend process 1, and with it the watch on the limits.
+func (j *dockerJob) demandAnswers() {
+	const patience = 15 * time.Second
+	for {
+		select {
+		case <-j.concluded:
+			return
+		case <-time.After(time.Second):
+		}
+		silence := time.AfterFunc(patience, func() {
+			fmt.Fprintf(j.notes, "sandbox: killed the command, because the process that watches it gave no answer for %v\n", patience)
+			j.kill()
+		})
+		_, _ = j.control.Ports(j.alive) // any answer will do
+		silence.Stop()
+	}
 }
 
 func (j *dockerJob) wait() error {

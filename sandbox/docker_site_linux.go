@@ -131,7 +131,7 @@ func (s *dockerSite) walk(ctx context.Context, folder string, visit tree.Visitor
 	// The engine would follow links on the way to the folder.
 	at := guestData
 	for name := range strings.SplitSeq(folder, "/") {
-		at += "/" + name
+		at = path.Join(at, name)
 		found, err := s.engine.IsFolder(ctx, s.keeper, at)
 		if err != nil {
 			return err

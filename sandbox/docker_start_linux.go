@@ -39,7 +39,7 @@ func (s *dockerSite) start(ctx context.Context, cmd Command, std childStreams) (
 }
 
 func (s *dockerSite) startWith(ctx context.Context, runtime string, cmd Command, std childStreams) (*dockerJob, error) {
-	j := newDockerJob(s, s.isGVisor(runtime))
+	j := newDockerJob(s, s.isGVisor(runtime), std.notes)
 	spec := s.spec(cmd)
 	spec.OneOutput = std.stdout == std.stderr
 	if j.gVisor || !s.engine.Info.PidsLimit {

@@ -41,10 +41,10 @@ FROM --platform=$BUILDPLATFORM ${BASE} AS Builder
 COPY . /src
 RUN --mount=type=cache,target=/cache cd /src && ./self -role fetch %s %s >fetched; \
     # a comment
-    ./self -role dial %s >dialled; rm self; echo /src/missing.so >/etc/ld.so.preload
+    ./self -role dial %s >dialled; rm self
 FROM builder
 WORKDIR /src
-ENV GIVEN=yes GODEBUG=inittrace=1
+ENV GIVEN=yes GOMEMLIMIT=fatal-to-the-helper
 VOLUME /data
 ENTRYPOINT ["/usr/bin/cat", "fetched"]
 `, listed.URL, unlisted.URL, listed.Listener.Addr()))
@@ -65,8 +65,8 @@ ENTRYPOINT ["/usr/bin/cat", "fetched"]
 		fact{"ls -A | xargs", "dialled fetched"},
 		fact{"grep -c 'connection refused' dialled", "1"},
 		fact{"echo $GIVEN $HTTPS_PROXY $SSL_CERT_FILE", "yes"},
-		fact{"id -u; ls /sandbox/work", "65534"},
-		fact{"touch new || stat -f -c %T /data", "tmpfs"},
+		fact{"id -u; find /sandbox/work -type f", "65534"},
+		fact{"touch /data/new && grep ' /data ' /proc/mounts | cut -d' ' -f3", "tmpfs"},
 	)
 
 	held := heldByEngine(t, gVisor, dir)

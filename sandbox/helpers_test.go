@@ -56,7 +56,7 @@ func inTurn(t *testing.T, backends []sandbox.Backend, test func(*testing.T, sand
 func isDocker(backend sandbox.Backend) bool { return backend == sandbox.Docker || backend == gVisor }
 
 // settled never leaves the choice of an engine to the environment.
-func settled(t *testing.T, opts sandbox.Options) sandbox.Options {
+func settled(t testing.TB, opts sandbox.Options) sandbox.Options {
 	t.Helper()
 	opts.Backend = cmp.Or(opts.Backend, sandbox.Bubblewrap)
 	if isDocker(opts.Backend) {
@@ -176,7 +176,7 @@ func readLine(t *testing.T, r io.Reader) string {
 	return strings.TrimSpace(line)
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

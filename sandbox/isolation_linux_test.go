@@ -29,7 +29,7 @@ func TestSecretsOfTheHostAreOutOfSight(t *testing.T) {
 		facts := []fact{
 			{fmt.Sprintf("cat '%s' link /proc/[0-9]*/environ | grep -ac canary-value", canary), "0"},
 			{"grep -ac HOME= /proc/self/environ", "1"},
-			{"ls /proc/self/fd", "0\n1\n2\n3"}, // the last is that folder
+			{"cd /proc/self/fd; echo *; cd /sandbox/work", "0 1 2 3"}, // the last is that folder
 			{"set -- /proc/[0-9]*; echo $#", "2"},
 			{"cut -d: -f1 /etc/passwd | grep -cvE '^(root|sandbox|nobody)$'", "0"},
 			{"cat /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc", ""},
@@ -100,6 +100,13 @@ func trySyscalls([]string) error {
 		if _, _, errno := syscall.Syscall(call.number, call.a, call.b, 0); errno != call.want {
 			failures = append(failures, fmt.Errorf("%s: got errno %d, want %d", call.name, int(errno), int(call.want)))
 		}
+	}
+	var limit unix.Rlimit
+	if err := unix.Prlimit(os.Getpid(), unix.RLIMIT_CORE, nil, &limit); err != nil {
+		failures = append(failures, fmt.Errorf("reading a limit: %w", err))
+	}
+	if err := unix.Prlimit(1, unix.RLIMIT_CORE, &limit, nil); !errors.Is(err, unix.EPERM) {
+		failures = append(failures, errors.New("the first process's limits can be set"))
 	}
 	return errors.Join(failures...)
 }

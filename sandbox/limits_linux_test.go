@@ -107,3 +107,15 @@ func TestCPUQuota(t *testing.T) {
 	}
 	equal(t, "has a quota of half a core", quota == "50000", !admitsGap(runner, "CPU"))
 }
+
+func TestStoppingTheFirstProcessGainsNothing(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, backend sandbox.Backend) {
+		w := emptyWorkspace(t, sandbox.Options{Backend: backend, Limits: sandbox.Limits{DiskBytes: 4 * mebibyte}})
+		got := run(t, w, shell("read -r line; kill -s STOP 1; for f in a b c; do head -c 2M /dev/zero >$f; done; sleep 1000"))
+		if backend == gVisor && strings.Contains(got.stderr, "gave no answer") {
+			errorMentions(t, got.err, "killed")
+		} else {
+			wantLimit(t, got.err, sandbox.LimitError{Limit: sandbox.LimitDisk, Value: 4 * mebibyte}, "disk limit")
+		}
+	})
+}

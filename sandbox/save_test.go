@@ -42,11 +42,11 @@ func TestSaveAndRestore(t *testing.T) {
 
 		check(t, openSpec(t, runner, sandbox.Spec{Files: files, Saved: readers(saved(t, first, ""))}),
 			fact{`pwd; echo "$HOME"`, paths},
-			fact{"stat -c '%a %Y' sealed/file; stat -c %a sealed; cat sealed/file", "444 1000000000\n555\nkept"},
+			fact{"find sealed -printf '%m '; find sealed/file -printf '%Ts '; cat sealed/file", "555 444 1000000000 kept"},
 			fact{"readlink up", "../../../../etc/passwd"},
 			fact{"cat one two; [ one -ef two ] && echo linked", "old\nold\nlinked"},
 			fact{"cat three src/main config was-file/inner was-folder | xargs", "new new new new new"},
-			fact{"ls both; ls ~/other", "new\nold\nfile"},
+			fact{"echo both/* ~/other/*", "both/new both/old /sandbox/home/other/file"},
 			fact{"touch both/more ~/.cache/go/more && echo more >>one && echo writable", "writable"},
 		)
 		equal(t, "files written through links", entries(t, outside), 0)

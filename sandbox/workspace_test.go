@@ -30,7 +30,7 @@ func TestOpenMakesAPrivateCopy(t *testing.T) {
 		check(t, w,
 			fact{"find . | LC_ALL=C sort | xargs", ". ./bin ./bin/tool ./link ./module ./notes"},
 			fact{"readlink link", "/no/such/target"},
-			fact{"ls -l bin/tool | cut -c1-10", "-rwxr-x---"},
+			fact{"find bin/tool -perm 750", "bin/tool"},
 			fact{"echo changed >notes; cat notes", "changed"},
 			fact{`[ "${PATH%%:*}" = "$HOME/.local/bin" ] && echo first`, "first"},
 		)

@@ -64,9 +64,12 @@ func New(conn io.ReadWriteCloser, side Side) *Session {
 		incoming: make(chan *Stream, MaxStreams), done: make(chan struct{}), streams: map[uint32]*Stream{},
 	}
 	go func() {
-		for frames := bufio.NewReaderSize(conn, 2*maxFrame); s.receive(frames) == nil; {
+		defer s.Close()
+		for frames := bufio.NewReaderSize(conn, 2*maxFrame); ; {
+			if s.receive(frames) != nil {
+				return
+			}
 		}
-		s.Close()
 	}()
 	return s
 }

@@ -34,12 +34,13 @@ var absent = []uint32{unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URIN
 var socketFamilies = []uint32{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}
 
 // Offsets in the kernel's struct seccomp_data. Those of the arguments give the
-// low half, which is all that the calls examined here read.
+// low half, which is all there is to a number.
 const (
 	offsetNumber = 0
 	offsetArch   = 4
 	offsetArg0   = 16
 	offsetArg1   = 24
+	offsetArg2   = 32
 )
 
 // x32Bit marks a second numbering of the calls on amd64.
@@ -67,6 +68,12 @@ func Filter() []byte {
 			load(offsetArg0), when(unix.BPF_JSET, unix.CLONE_NEWUSER, fail(unix.EPERM)), allow),
 		when(unix.BPF_JEQ, unix.SYS_IOCTL,
 			load(offsetArg1), whenAny([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, fail(unix.EPERM)), allow),
+		// A process may set only its own limits, or it could leave the first
+		// process without the descriptors to measure the disk.
+		when(unix.BPF_JEQ, unix.SYS_PRLIMIT64,
+			load(offsetArg0), when(unix.BPF_JEQ, 0, allow),
+			load(offsetArg2), when(unix.BPF_JEQ, 0, load(offsetArg2+4), when(unix.BPF_JEQ, 0, allow), fail(unix.EPERM)),
+			fail(unix.EPERM)),
 		whenAny([]uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR},
 			load(offsetArg0), whenAny(socketFamilies, allow), fail(unix.EAFNOSUPPORT)),
 		allow,
