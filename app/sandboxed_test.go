@@ -84,6 +84,11 @@ func TestAServerThatHasNeverStartedIsNotSetUp(t *testing.T) {
 		t.Errorf("comments %+v", comments)
 	}
 
+	// A branch from before it was mended cannot go on breaking it.
+	s.commit("main", files{"index.js": fake.Text(nodeServer + "\n")})
+	s.must(s.pull.Rerun(t.Context()))
+	s.expect(s.wait(2), "failure", "start stage")
+
 	// Once it has been audited on a branch, it stays expected, also when that branch breaks.
 	for i, step := range []struct{ main, head files }{{files{"index.js": fake.Text(nodeServer)}, broken}, {broken, unrelated}} {
 		s.commit("main", step.main)

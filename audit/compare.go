@@ -57,7 +57,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		baseScore := round(unroundedScore(baseFindings, size(baseEntries)))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
 		change.items = diffItems(entries, baseEntries)
-		server.Changes = append(change.items.changes, droppedRevisions(server.Protocols, base.Catalog.protocols())...)
+		server.Changes = append(server.Changes, slices.Concat(change.items.changes, droppedRevisions(server.Protocols, base.Catalog.protocols()))...)
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items.renamed)
 	}
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {

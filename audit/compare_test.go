@@ -90,40 +90,43 @@ func TestGate(t *testing.T) {
 	speaking := func(versions ...string) *Snapshot { return observed(Observations{Protocols: versions}) }
 	renamed := snapshot("a", finding(Error, "a"))
 	renamed.Name = "legacy"
+	moved := snapshot("a")
+	moved.Recipe.Runtime = "python"
 	strict := Policy{Gate: Gate{Breaking: BreakingFail}}
 	for name, test := range map[string]struct {
 		head, base *Snapshot
 		policy     Policy
 		blocker    string
 	}{
-		"a new error":                    {snapshot("a", finding(Error, "a")), snapshot("a"), Policy{}, "1 new error"},
-		"an error and no base":           {snapshot("a", finding(Error, "a")), nil, Policy{}, "1 new error"},
-		"an old error":                   {snapshot("a", finding(Error, "a")), snapshot("a", finding(Error, "a")), Policy{}, ""},
-		"a new warning":                  {warned("a"), snapshot("a"), Policy{}, ""},
-		"fail-on warning":                {warned("a"), snapshot("a"), Policy{Gate: Gate{FailOn: Warning}}, "of severity warning or worse"},
-		"fail-on none":                   {snapshot("a", finding(Error, "a")), nil, Policy{Gate: Gate{FailOn: Off}}, ""},
-		"a rule raised":                  {warned("a"), nil, Policy{Severities: map[string]Severity{"tools/warning": Error}}, "1 new error"},
-		"a rule turned off":              {snapshot("a", finding(Error, "a")), nil, Policy{Severities: map[string]Severity{"tools/error": Off}}, ""},
-		"ignored by pattern":             {snapshot("ab", finding(Error, "ab")), nil, Policy{Ignore: []Ignore{{Rule: "*", Name: "a?"}}}, ""},
-		"ignored on another server":      {snapshot("a", finding(Error, "a")), nil, Policy{Ignore: []Ignore{{Rule: "*", Server: "other"}}}, "1 new error"},
-		"falling below min-score":        {warned("a"), snapshot("a"), Policy{Gate: Gate{MinScore: new(70.0)}}, "50.00, below the 70"},
-		"below min-score with no base":   {warned("a"), nil, Policy{Gate: Gate{MinScore: new(70.0)}}, "min-score"},
-		"staying below min-score":        {warned("a"), warned("a"), Policy{Gate: Gate{MinScore: new(70.0)}}, ""},
-		"a drop from new findings":       {warned("a b c"), snapshot("a b c"), Policy{Gate: Gate{MaxDrop: new(5.0)}}, "cost 25.00 points"},
-		"a drop hidden by a fix":         {warned("a b c"), snapshot("a b c", finding(Warning, "b")), Policy{Gate: Gate{MaxDrop: new(5.0)}}, "max-drop"},
-		"a drop from deleting a tool":    {warned("a"), warned("a b c"), Policy{Gate: Gate{MaxDrop: new(5.0)}}, ""},
-		"growing past max-tokens":        {snapshot("a b"), snapshot("a"), Policy{Gate: Gate{MaxTokens: new(150)}}, "about 200 tokens"},
-		"staying past max-tokens":        {snapshot("a b"), snapshot("a b"), Policy{Gate: Gate{MaxTokens: new(150)}}, ""},
-		"a removed tool":                 {snapshot("a"), snapshot("a b"), Policy{}, ""},
-		"a removed tool, breaking: fail": {snapshot("a"), snapshot("a b"), Policy{Gate: Gate{Breaking: BreakingFail}}, "1 breaking change"},
-		"a new recipe":                   {restarted(snapshot("a b")), snapshot("a b"), Policy{}, ""},
-		"a new recipe that loses a tool": {restarted(snapshot("a")), snapshot("a b"), Policy{Gate: Gate{Breaking: BreakingIgnore}}, "such as `b`"},
-		"tools that never list":          {unlisted, unlisted, Policy{Gate: Gate{FailOn: Off}}, "failed to list all of its tools"},
-		"a name that is ignored":         {renamed, snapshot("a"), Policy{Ignore: []Ignore{{Rule: "*", Server: "legacy"}}}, "1 new error"},
-		"a newer revision":               {speaking("2026-07-28", "2025-11-25"), speaking("2025-06-18"), strict, ""},
-		"an older revision":              {speaking("2024-11-05"), speaking("2025-06-18"), strict, "1 breaking change"},
-		"a dropped era":                  {speaking("2026-07-28"), speaking("2026-07-28", "2025-11-25"), strict, "1 breaking change"},
-		"a removed server":               {nil, snapshot("a"), Policy{Gate: Gate{FailOn: Off}}, "the head does not"},
+		"a new error":                     {snapshot("a", finding(Error, "a")), snapshot("a"), Policy{}, "1 new error"},
+		"an error and no base":            {snapshot("a", finding(Error, "a")), nil, Policy{}, "1 new error"},
+		"an old error":                    {snapshot("a", finding(Error, "a")), snapshot("a", finding(Error, "a")), Policy{}, ""},
+		"a new warning":                   {warned("a"), snapshot("a"), Policy{}, ""},
+		"fail-on warning":                 {warned("a"), snapshot("a"), Policy{Gate: Gate{FailOn: Warning}}, "of severity warning or worse"},
+		"fail-on none":                    {snapshot("a", finding(Error, "a")), nil, Policy{Gate: Gate{FailOn: Off}}, ""},
+		"a rule raised":                   {warned("a"), nil, Policy{Severities: map[string]Severity{"tools/warning": Error}}, "1 new error"},
+		"a rule turned off":               {snapshot("a", finding(Error, "a")), nil, Policy{Severities: map[string]Severity{"tools/error": Off}}, ""},
+		"ignored by pattern":              {snapshot("ab", finding(Error, "ab")), nil, Policy{Ignore: []Ignore{{Rule: "*", Name: "a?"}}}, ""},
+		"ignored on another server":       {snapshot("a", finding(Error, "a")), nil, Policy{Ignore: []Ignore{{Rule: "*", Server: "other"}}}, "1 new error"},
+		"falling below min-score":         {warned("a"), snapshot("a"), Policy{Gate: Gate{MinScore: new(70.0)}}, "50.00, below the 70"},
+		"below min-score with no base":    {warned("a"), nil, Policy{Gate: Gate{MinScore: new(70.0)}}, "min-score"},
+		"staying below min-score":         {warned("a"), warned("a"), Policy{Gate: Gate{MinScore: new(70.0)}}, ""},
+		"a drop from new findings":        {warned("a b c"), snapshot("a b c"), Policy{Gate: Gate{MaxDrop: new(5.0)}}, "cost 25.00 points"},
+		"a drop hidden by a fix":          {warned("a b c"), snapshot("a b c", finding(Warning, "b")), Policy{Gate: Gate{MaxDrop: new(5.0)}}, "max-drop"},
+		"a drop from deleting a tool":     {warned("a"), warned("a b c"), Policy{Gate: Gate{MaxDrop: new(5.0)}}, ""},
+		"growing past max-tokens":         {snapshot("a b"), snapshot("a"), Policy{Gate: Gate{MaxTokens: new(150)}}, "about 200 tokens"},
+		"staying past max-tokens":         {snapshot("a b"), snapshot("a b"), Policy{Gate: Gate{MaxTokens: new(150)}}, ""},
+		"a removed tool":                  {snapshot("a"), snapshot("a b"), Policy{}, ""},
+		"a removed tool, breaking: fail":  {snapshot("a"), snapshot("a b"), Policy{Gate: Gate{Breaking: BreakingFail}}, "1 breaking change"},
+		"a new recipe":                    {restarted(snapshot("a b")), snapshot("a b"), Policy{}, ""},
+		"a new recipe that loses a tool":  {restarted(snapshot("a")), snapshot("a b"), Policy{Gate: Gate{Breaking: BreakingIgnore}}, "such as `b`"},
+		"tools that never list":           {unlisted, unlisted, Policy{Gate: Gate{FailOn: Off}}, "failed to list all of its tools"},
+		"a name that is ignored":          {renamed, snapshot("a"), Policy{Ignore: []Ignore{{Rule: "*", Server: "legacy"}}}, "1 new error"},
+		"a newer revision":                {speaking("2026-07-28", "2025-11-25"), speaking("2025-06-18"), strict, ""},
+		"an older revision":               {speaking("2024-11-05"), speaking("2025-06-18"), strict, "1 breaking change"},
+		"a dropped era":                   {speaking("2026-07-28"), speaking("2026-07-28", "2025-11-25"), strict, "1 breaking change"},
+		"a new runtime that loses a tool": {moved, snapshot("a b"), Policy{}, "such as `b`"},
+		"a removed server":                {nil, snapshot("a"), Policy{Gate: Gate{FailOn: Off}}, "the head does not"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := Compare(test.head, test.base, test.policy)

@@ -106,12 +106,12 @@ func (j judgement) toolsLostWithRecipe() string {
 		text.Count(len(lost), "tool"), text.Quote(lost[0]))
 }
 
-// Equal reports whether two recipes, either of which may be nil, run the same commands.
+// Equal reports whether two recipes, either of which may be nil, do the same.
 func (r *Recipe) Equal(other *Recipe) bool {
 	if r == nil || other == nil {
 		return r == other
 	}
-	return r.Path == other.Path && r.Install == other.Install && r.Build == other.Build &&
+	return r.Path == other.Path && r.Runtime == other.Runtime && r.Install == other.Install && r.Build == other.Build &&
 		r.Start == other.Start && r.Dockerfile == other.Dockerfile && r.URL == other.URL &&
 		slices.Equal(r.Env, other.Env) && slices.Equal(r.Placeholders, other.Placeholders)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
@@ -13,6 +14,9 @@ var ErrUnavailable = errors.New("no sandbox is available")
 
 // ErrNoImages is wrapped by Open for a Dockerfile on a back end other than Docker.
 var ErrNoImages = errors.New("only the docker sandbox can build a Dockerfile")
+
+// ErrNotRunnable is wrapped by Start when a sandbox works, but lacks the command's program or folder.
+var ErrNotRunnable = guest.ErrNotRunnable
 
 // ErrDamaged is wrapped by Open for an archive that is not as Save wrote it.
 var ErrDamaged = tree.ErrDamaged

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,13 +162,14 @@ func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.
 	}
 	how, log := j.server.Recipe, &text.Tail{}
 	spec := sandbox.Spec{Files: files, Runtime: how.Runtime, Saved: saved, Log: log}
-	stage, what := audit.StageInstall, "The checkout"
+	// Pulling an image is no stage of the repository's, so a short timeout does not apply to it.
+	stage, what, timeout := audit.StageInstall, "Copying the checkout", max(j.Timeout, defaultBuildTimeout)
 	if how.Dockerfile != "" {
 		j.report(string(audit.StageBuild), how.Dockerfile)
 		spec.Dockerfile, spec.Context, spec.Credentials = how.Dockerfile, how.Path, j.Credentials
-		stage, what = audit.StageBuild, "Building "+text.Quote(how.Dockerfile)
+		stage, what, timeout = audit.StageBuild, "Building "+text.Quote(how.Dockerfile), cmp.Or(j.Timeout, defaultBuildTimeout)
 	}
-	opening, cancel := context.WithTimeout(ctx, max(j.Timeout, defaultBuildTimeout))
+	opening, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var err error
 	j.workspace, err = j.runner.Open(opening, spec)
@@ -177,7 +179,9 @@ func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.
 		return nil
 	case errors.Is(err, sandbox.ErrNoImages):
 		return failedAt(audit.StageDetect, "It is built from a Dockerfile, which needs the Docker sandbox. Use that, or give its `install`, `build` and `start` commands in `"+config.Path+"`.")
-	case exitedBadly(err) || isLimit(err) || how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
+	case how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
+		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: tookTooLong(what, timeout)}}
+	case exitedBadly(err) || isLimit(err):
 		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
 	}
 	return fmt.Errorf("preparing the sandbox: %w", err)

@@ -83,8 +83,8 @@ func (t *Trees) chooseBase(head config.Config) (servers []recipe.Server, notices
 	}
 	// An author picks the merge base, and could pick one from before the servers that they drop.
 	if t.Tip != "" && !reflect.DeepEqual(head.Servers, base.Servers) {
-		t.Base = t.Tip
-		base, _ = t.config(t.Tip)
+		t.Base, t.Tip = t.Tip, ""
+		base, _ = t.config(t.Base)
 		notices = append(notices, "This change edits `servers`, so it is compared with the tip of the base branch and not with the merge base. If it is blamed for what it did not do, merge the base branch into it.")
 	}
 	servers, err = recipe.Find(t.Base, base.Servers)
@@ -97,17 +97,37 @@ func (s Scanner) buildPair(ctx context.Context, runner *sandbox.Runner, trees Tr
 	if subject.head, err = s.build(ctx, runner, trees.Head, head, headSide); err != nil {
 		return subject, err
 	}
-	expected := func(server recipe.Server) bool {
-		return server.Configured || slices.Contains(trees.Established, server.Recipe.Path)
-	}
-	subject.notSetUp = subject.head.Failure != nil && trees.Base != "" && !expected(head) && (base == nil || !expected(*base))
+	subject.notSetUp = subject.head.Failure != nil && trees.Base != "" && !trees.expects(head) && (base == nil || !trees.expects(*base))
 	if base != nil && (subject.head.Failure == nil || subject.notSetUp) {
 		if subject.base, err = s.build(ctx, runner, trees.Base, *base, baseSide); err != nil {
 			return subject, err
 		}
 		subject.notSetUp = subject.notSetUp && subject.base.Failure != nil
 	}
-	return subject, nil
+	if subject.notSetUp && trees.Tip != "" {
+		subject.notSetUp, err = s.notSetUpAtTip(ctx, runner, trees, head)
+	}
+	return subject, err
+}
+
+// expects reports whether a server is one whose failure blocks, whatever its base does.
+func (t *Trees) expects(server recipe.Server) bool {
+	return server.Configured || slices.Contains(t.Established, server.Recipe.Path)
+}
+
+// notSetUpAtTip keeps a branch from before the server was set up from breaking it unnoticed.
+func (s Scanner) notSetUpAtTip(ctx context.Context, runner *sandbox.Runner, trees Trees, head recipe.Server) (bool, error) {
+	settings, _ := trees.config(trees.Tip)
+	servers, err := recipe.Find(trees.Tip, settings.Servers)
+	if err != nil {
+		return false, err
+	}
+	counterparts, _ := matchServers([]recipe.Server{head}, servers)
+	if tip := counterparts[0]; tip == nil || trees.expects(*tip) {
+		return tip == nil, nil
+	}
+	snapshot, err := s.build(ctx, runner, trees.Tip, *counterparts[0], baseSide)
+	return err == nil && snapshot.Failure != nil, err
 }
 
 // needsConfig is true of a detected server that failed, unless its recipe is known to have worked.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
@@ -49,19 +50,23 @@ func (j *buildJob) runToEnd(ctx context.Context, step step) error {
 		defer process.Close()
 		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
 		err = explained{process, ctx}.Wait()
-	} else if !isLimit(err) && ctx.Err() == nil {
-		return fmt.Errorf("starting a command in the sandbox: %w", err)
 	}
 	if err == nil {
 		return nil
+	} else if isSandboxFault(err) {
+		return fmt.Errorf("running a command in the sandbox: %w", err)
 	}
 	message := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err))
 	if errors.Is(err, context.DeadlineExceeded) {
-		message = fmt.Sprintf("%s did not finish within %s, set by `--timeout`.", text.Quote(step.script), timeout)
+		message = tookTooLong(text.Quote(step.script), timeout)
 	} else if step.stage == audit.StageBuild && networkTrouble.MatchString(log.String()) {
 		message += " A build has no network; whatever downloads belongs in `install`."
 	}
 	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: log.String()}}, err)
+}
+
+func tookTooLong(what string, timeout time.Duration) string {
+	return fmt.Sprintf("%s did not finish within %s, set by `--timeout`.", what, timeout)
 }
 
 var networkTrouble = regexp.MustCompile(`(?i)EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|network|resolv|dial tcp|offline|GOPROXY`)
@@ -104,6 +109,11 @@ func (e explained) Wait() error {
 	return withSetting(err)
 }
 
+// isSandboxFault tells an error such as a lost engine from the ways in which a command ends.
+func isSandboxFault(err error) bool {
+	return err != nil && !exitedBadly(err) && !isLimit(err) && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled)
+}
+
 func exitedBadly(err error) bool {
 	_, ok := errors.AsType[*sandbox.ExitError](err)
 	return ok
@@ -125,9 +135,6 @@ func withSetting(err error) error {
 func describeEnd(err error) string {
 	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok {
 		return exit.Error()
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return "it ran out of time"
 	}
 	return text.Line(withSetting(err).Error())
 }

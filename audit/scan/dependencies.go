@@ -61,7 +61,9 @@ func (j *buildJob) dependencies(ctx context.Context) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.workspace.Save(ctx, archive, ""); err != nil {
+	if err := j.workspace.Save(ctx, archive, ""); isLimit(err) {
+		return nil, errors.Join(failedAt(audit.StageInstall, "The install "+describeEnd(err)+"."), archive.Close())
+	} else if err != nil {
 		return nil, errors.Join(fmt.Errorf("saving the dependencies: %w", err), archive.Close())
 	}
 	size, _ := archive.Seek(0, io.SeekCurrent)

@@ -10,12 +10,14 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -84,9 +86,11 @@ func connectTo(process *sandbox.Process, endpoint *url.URL) mcp.Connect {
 // try starts the server as the attempt says, and fills in what came of it.
 func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 	c := connection{command: j.shell(a.recipe.Start)}
-	if j.server.Recipe.Start == "" {
-		// An image need not have a shell.
+	// An image need not have a shell.
+	if words := strings.Fields(a.recipe.Start); j.server.Recipe.Start == "" {
 		c.command.Args = slices.Concat(j.workspace.Entrypoint(), a.arguments)
+	} else if a.recipe.Dockerfile != "" && text.ShellWords(words...) == a.recipe.Start && !strings.Contains(words[0], "=") && words[0] != "exec" {
+		c.command.Args = words
 	}
 	c.command.Env = slices.Concat(placeholders(a.recipe.Placeholders), c.command.Env)
 	if a.recipe.URL != "" {
@@ -98,7 +102,7 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 	c.start = func(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
 		process, err := j.workspace.Start(ctx, command)
 		// In an image of the repository's, the program may simply not be there.
-		if err != nil && !isLimit(err) && ctx.Err() == nil && a.recipe.Dockerfile == "" {
+		if isSandboxFault(err) && (a.recipe.Dockerfile == "" || !errors.Is(err, sandbox.ErrNotRunnable)) {
 			fault = fmt.Errorf("starting the server in the sandbox: %w", err)
 		}
 		return process, err
@@ -122,7 +126,9 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 	stop()
 	watchers.Wait()
 	if last.Process != nil {
-		a.ending = last.Wait()
+		if a.ending = last.Wait(); a.failure != nil && isSandboxFault(a.ending) {
+			fault = fmt.Errorf("running the server in the sandbox: %w", a.ending)
+		}
 	}
 	if address := found.Load(); address != nil && a.failure != nil {
 		a.listensAt = *address

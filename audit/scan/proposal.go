@@ -11,15 +11,18 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 )
 
-// Detect gives a config file for the servers that are detected in dir, running nothing. It is
-// empty when there are none.
-func Detect(dir string) (string, error) {
+// Detect finds the servers in dir and their recipes, running nothing. Its result is good only for
+// Config, and for the failures of servers that have no recipe.
+func Detect(dir string) (*Result, error) {
 	detected, err := recipe.Find(dir, nil)
 	servers := make([]audit.Server, len(detected))
 	for i, server := range detected {
 		servers[i] = audit.Server{Name: server.Name, Recipe: &server.Recipe}
+		if server.Unsupported != "" {
+			servers[i].Failure = &audit.Failure{Stage: audit.StageDetect, Message: server.Unsupported}
+		}
 	}
-	return configFor(servers), err
+	return &Result{Report: audit.Report{Servers: servers}}, err
 }
 
 // Config gives a config file with the recipes that this audit of a checkout ended up with.

@@ -29,9 +29,16 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 	if existing, err := config.ReadFile(c.Dir); !c.Print && (existing != nil || err != nil) {
 		return errors.Join(fmt.Errorf("%s is left as it is; use --print to see what would be written", filepath.Join(c.Dir, config.Path)), err)
 	}
-	file, allStart, err := c.propose(ctx, streams)
+	result, err := c.tryServers(ctx, streams)
 	if err != nil {
 		return err
+	}
+	file, allStart := result.Config(), true
+	for _, server := range result.Report.Servers {
+		if failure := server.Failure; failure != nil {
+			allStart = false
+			streams.note("%s", report.Printable(fmt.Sprintf("%s failed at the %s stage. %s\n%s", server.Name, failure.Stage, failure.Message, failure.Log)))
+		}
 	}
 	if file == "" {
 		return errors.New("no MCP server was found; if there is one, write its `start` command under `servers` in " + config.Path)
@@ -48,34 +55,23 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 	return err
 }
 
-// propose tries the servers out, so that the config has the arguments and variables that they need.
-func (c *initCommand) propose(ctx context.Context, streams console) (file string, allStart bool, err error) {
+// tryServers starts the servers, so that the config has the arguments and variables that they need.
+func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Result, error) {
 	if c.NoRun {
-		file, err = scan.Detect(c.Dir)
-		return file, true, err
+		return scan.Detect(c.Dir)
 	}
 	scratch, err := os.MkdirTemp("", "mcp-referee-")
 	if err != nil {
-		return "", false, err
+		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 	scanner := scan.Scanner{Timeout: c.Timeout, Progress: func(step string) { streams.note("%s", step) }}
 	result, err := c.Checkout.scan(ctx, scanner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		streams.note("There is no sandbox here, so the servers were not tried.")
-		c.NoRun = true
-		return c.propose(ctx, streams)
-	} else if err != nil {
-		return "", false, err
+		return scan.Detect(c.Dir)
 	}
-	allStart = true
-	for _, server := range result.Report.Servers {
-		if failure := server.Failure; failure != nil {
-			allStart = false
-			streams.note("%s", report.Printable(fmt.Sprintf("%s failed at the %s stage. %s\n%s", server.Name, failure.Stage, failure.Message, failure.Log)))
-		}
-	}
-	return result.Config(), allStart, nil
+	return result, err
 }
 
 func writeConfig(dir, content string) error {

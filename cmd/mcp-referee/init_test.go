@@ -27,6 +27,11 @@ func TestInitWritesWhatItDetectsAndOverwritesNothing(t *testing.T) {
 	if written := read(t, dir, config.Path); written != printed {
 		t.Errorf("wrote\n%s\nand printed\n%s", written, printed)
 	}
+
+	write(t, dir, "package.json", `{"dependencies":{"@modelcontextprotocol/sdk":"1"}}`)
+	must(t, os.Rename(filepath.Join(dir, "src/index.ts"), filepath.Join(dir, "src/parts.ts")))
+	write(t, dir, "src/parts.ts", `import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js"; export const make = () => new McpServer({});`)
+	referee(t, dir, "init", "--print", "--no-run").expect(1, "# This one failed at the detect stage")
 }
 
 func TestDoctor(t *testing.T) {

@@ -80,7 +80,7 @@ func (c *Control) awaitProgress() error {
 		return fmt.Errorf("%w: %w", ErrEnded, err)
 	}
 	if p.Failure != "" {
-		return errors.New(p.Failure)
+		return notRunnableError(p.Failure)
 	}
 	return nil
 }
@@ -163,3 +163,10 @@ func asConn(stream *mux.Stream) (net.Conn, error) {
 
 // Close ends the connection, with every stream on it.
 func (c *Control) Close() { c.session.Close() }
+
+// notRunnableError is the first process's own account of why it could not start the command.
+type notRunnableError string
+
+func (e notRunnableError) Error() string { return string(e) }
+
+func (notRunnableError) Unwrap() error { return ErrNotRunnable }
