@@ -115,10 +115,21 @@ func (a *registryAccess) policy(cmd Command, notes io.Writer) egress.Policy {
 	if cmd.Credentials {
 		policy.Logins = a.logins
 	}
-	if !slices.Contains(policy.Allowed, egress.YarnRegistry) {
+	if clients.NPM() != nil && !slices.Contains(policy.Allowed, egress.YarnRegistry) {
 		policy.Aliases = map[egress.Address]*url.URL{egress.YarnRegistry: clients.NPM()}
 	}
 	return policy
+}
+
+// UnknownRegistries returns a sentence for each package registry that installs
+// cannot reach, because neither a client on this host nor a mirror names it.
+func (r *Runner) UnknownRegistries() []string {
+	var sentences []string
+	for _, kind := range r.registries.clients().Unknown() {
+		sentences = append(sentences, fmt.Sprintf(
+			"Installs with %[1]s will fail, as this host has no %[1]s that names its registry. Install %[1]s, or add %[1]s=URL to REFEREE_MIRRORS.", kind))
+	}
+	return sentences
 }
 
 // clientEnv points package clients at the registries and at caFile, if any.

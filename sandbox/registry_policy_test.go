@@ -16,7 +16,7 @@ func TestOnlyRegistriesInUseMayBePrivate(t *testing.T) {
 	policy := access.policy(Command{}, io.Discard)
 	for address, want := range map[egress.Address]bool{
 		"npm.example:443": true, "extra.example:443": true,
-		"registry.npm.example:443": false, "repo.yarnpkg.com:443": false, egress.YarnRegistry: false,
+		"repo.yarnpkg.com:443": false, egress.YarnRegistry: false,
 	} {
 		if listed, public := slices.Contains(policy.Allowed, address), slices.Contains(policy.Public, address); listed != want || public == want {
 			t.Errorf("%s: listed is %t and public is %t, want %t and %t", address, listed, public, want, !want)

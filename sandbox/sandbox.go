@@ -65,9 +65,10 @@ type Options struct {
 // Runner opens workspaces. It is safe for concurrent use and holds nothing
 // that needs closing.
 type Runner struct {
-	name    Backend
-	dir     string
-	backend backend
+	name       Backend
+	dir        string
+	backend    backend
+	registries *registryAccess
 }
 
 // backend is one way to confine commands. Only the back end knows where a
@@ -118,7 +119,7 @@ func New(ctx context.Context, opts Options) (_ *Runner, err error) {
 		return nil, fmt.Errorf("cannot use %q for workspaces: %w; choose a folder that this user can write to", opts.Dir, err)
 	}
 
-	r := &Runner{name: opts.Backend, dir: dir}
+	r := &Runner{name: opts.Backend, dir: dir, registries: registries}
 	switch opts.Backend {
 	case "", Auto:
 		r.name, r.backend, err = pickBackend(ctx, dir, opts, registries)

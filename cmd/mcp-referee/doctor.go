@@ -55,6 +55,9 @@ func (c *checkup) sandbox(ctx context.Context, runner *sandbox.Runner) {
 	if len(runner.Unenforced()) == 0 {
 		c.say("ok", "limits", "memory, processes, CPU and disk are enforced")
 	}
+	for _, gap := range runner.UnknownRegistries() {
+		c.say("warn", "registry", gap)
+	}
 	// Docker's toolchains come in images, which are too large to pull for a check.
 	if runner.Backend() != sandbox.Bubblewrap {
 		return

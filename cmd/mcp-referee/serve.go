@@ -73,6 +73,9 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 	for _, gap := range runner.Unenforced() {
 		log.Warn("a sandbox limit is not enforced", "detail", gap)
 	}
+	for _, gap := range runner.UnknownRegistries() {
+		log.Warn("a package registry is unknown", "detail", gap)
+	}
 
 	running, err := app.Start(ctx, app.Config{
 		Listen: c.Listen, DataDir: dataDir, GitHubURL: c.GitHubURL, AppID: c.AppID, PrivateKey: key, WebhookSecret: c.WebhookSecret,

@@ -8,10 +8,7 @@ import (
 )
 
 const (
-	publicNPM       = "https://registry.npm.example/"
 	publicYarnFiles = "https://repo.yarnpkg.com"
-	publicGoProxy   = "https://proxy.go.example"
-	publicGoSumDB   = "sum.go.example"
 	publicPyPI      = "https://pypi.org/simple"
 	publicPyPIFiles = "https://files.pythonhosted.org"
 )
@@ -19,15 +16,16 @@ const (
 // YarnRegistry is yarn's name for the npm registry, which its lockfiles record.
 const YarnRegistry Address = "registry.yarnpkg.com:443"
 
-// PublicRegistries are the package clients' defaults. Lockfiles name them
-// whatever this host's settings are.
+// PublicRegistries are the defaults that yarn and pip do not tell. Lockfiles
+// name them whatever this host's settings are.
 func PublicRegistries() []Address {
-	return addressesOf(publicNPM, string(YarnRegistry), publicYarnFiles, publicGoProxy, publicGoSumDB, publicPyPI, publicPyPIFiles)
+	return addressesOf(string(YarnRegistry), publicYarnFiles, publicPyPI, publicPyPIFiles)
 }
 
 // Clients holds where the host's package clients download from. It holds no
 // credentials.
 type Clients struct {
+	// npm, goProxies and goSumDB are empty where the host has no client to ask.
 	npm, pypi string
 	goProxies []string
 	// goSumDB is "off", or a name with an optional "+key", and then optionally a URL.
@@ -35,7 +33,7 @@ type Clients struct {
 }
 
 func newClients(npm, goProxy, goSumDB, pypi string) Clients {
-	c := Clients{npm: cmp.Or(publicPart(npm), publicNPM), pypi: cmp.Or(publicPart(pypi), publicPyPI)}
+	c := Clients{npm: publicPart(npm), pypi: cmp.Or(publicPart(pypi), publicPyPI)}
 	// This drops "direct" and "off" too: there is no way out but a proxy.
 	for _, proxy := range strings.FieldsFunc(goProxy, func(r rune) bool { return r == ',' || r == '|' }) {
 		if strings.Contains(proxy, ".") && !strings.Contains(proxy, "://") {
@@ -45,12 +43,9 @@ func newClients(npm, goProxy, goSumDB, pypi string) Clients {
 			c.goProxies = append(c.goProxies, proxy)
 		}
 	}
-	if len(c.goProxies) == 0 {
-		c.goProxies = []string{publicGoProxy}
-	}
-	sumDB := append(strings.Fields(goSumDB), publicGoSumDB)
-	c.goSumDB = []string{sumDB[0]}
-	if len(sumDB) > 2 && publicPart(sumDB[1]) != "" {
+	sumDB := strings.Fields(goSumDB)
+	c.goSumDB = sumDB[:min(1, len(sumDB))]
+	if len(sumDB) > 1 && publicPart(sumDB[1]) != "" {
 		c.goSumDB = append(c.goSumDB, publicPart(sumDB[1]))
 	}
 	return c
@@ -63,8 +58,25 @@ func publicPart(text string) string {
 	return ""
 }
 
-// NPM returns the URL of the npm registry.
-func (c Clients) NPM() *url.URL { return parseURL(c.npm) }
+// NPM returns the URL of the npm registry, or nil if it is unknown.
+func (c Clients) NPM() *url.URL {
+	if c.npm == "" {
+		return nil
+	}
+	return parseURL(c.npm)
+}
+
+// Unknown returns the kinds of mirror whose registry no client has told.
+func (c Clients) Unknown() []string {
+	var kinds []string
+	if c.npm == "" {
+		kinds = append(kinds, "npm")
+	}
+	if len(c.goProxies) == 0 {
+		kinds = append(kinds, "go")
+	}
+	return kinds
+}
 
 // Addresses returns the registries that these clients download from.
 func (c Clients) Addresses() []Address {
@@ -72,7 +84,7 @@ func (c Clients) Addresses() []Address {
 	if slices.Equal(addressesOf(c.pypi), addressesOf(publicPyPI)) {
 		registries = append(registries, publicPyPIFiles)
 	}
-	if name, _, _ := strings.Cut(c.goSumDB[0], "+"); len(c.goSumDB) > 1 {
+	if name, _, _ := strings.Cut(strings.Join(c.goSumDB, " "), "+"); len(c.goSumDB) > 1 {
 		registries = append(registries, c.goSumDB[1])
 	} else if name != "off" {
 		registries = append(registries, name)
@@ -94,27 +106,31 @@ func addressesOf(registries ...string) []Address {
 // Env returns the variables that send package clients to these registries and
 // keep them from asking for anything but packages.
 func (c Clients) Env() []string {
-	npm := strings.TrimSuffix(c.npm, "/")
 	// Yarn 2 and later stop at a YARN_ variable that they do not know, so yarn 1
 	// is left to read npm's.
 	env := []string{
-		"npm_config_registry=" + npm + "/",
 		"npm_config_audit=false",
 		"npm_config_fund=false",
 		"npm_config_update_notifier=false",
-		"pnpm_config_registry=" + npm + "/",
-		"BUN_CONFIG_REGISTRY=" + npm + "/",
-		"COREPACK_NPM_REGISTRY=" + npm,
-		"YARN_NPM_REGISTRY_SERVER=" + npm,
 		"YARN_ENABLE_TELEMETRY=0",
+		// Go takes an empty variable for its default.
 		"GOPROXY=" + strings.Join(c.goProxies, ","),
 		"GOSUMDB=" + strings.Join(c.goSumDB, " "),
 		"PIP_INDEX_URL=" + c.pypi,
 		"PIP_DISABLE_PIP_VERSION_CHECK=1",
 		"UV_DEFAULT_INDEX=" + c.pypi,
 	}
+	if npm := strings.TrimSuffix(c.npm, "/"); npm != "" {
+		env = append(env,
+			"npm_config_registry="+npm+"/",
+			"pnpm_config_registry="+npm+"/",
+			"BUN_CONFIG_REGISTRY="+npm+"/",
+			"COREPACK_NPM_REGISTRY="+npm,
+			"YARN_NPM_REGISTRY_SERVER="+npm,
+		)
+	}
 	// These two clients use plain HTTP only where they are told to.
-	if u := c.NPM(); u.Scheme == "http" {
+	if u := c.NPM(); u != nil && u.Scheme == "http" {
 		env = append(env, "YARN_UNSAFE_HTTP_WHITELIST="+u.Hostname())
 	}
 	if u := parseURL(c.pypi); u.Scheme == "http" {

@@ -39,9 +39,12 @@ func TestHostClients(t *testing.T) {
 	} {
 		t.Setenv(name, "")
 	}
-	public := []Address{"files.pythonhosted.org:443", "proxy.go.example:443", "pypi.org:443", "registry.npm.example:443", "sum.go.example:443"}
+	public := []Address{"files.pythonhosted.org:443", "pypi.org:443"}
 	if diff := cmp.Diff(public, HostClients().Addresses()); diff != "" {
 		t.Errorf("with no clients (-want +got):\n%s", diff)
+	}
+	if bare := HostClients(); !slices.Equal(bare.Unknown(), []string{"npm", "go"}) || strings.Contains(strings.Join(bare.Env(), " "), "registry=") {
+		t.Errorf("with no clients, %q are unknown and the variables are %q", bare.Unknown(), bare.Env())
 	}
 
 	npmrc := "@scope:registry=https://scoped.example\nregistry = \"https://u:secret@npm.example/r/\"\n_authToken=secret\n"

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// HostClients reads the settings of this host's npm, go and pip. One that is
-// missing or unreadable gives the public registry.
+// HostClients reads the settings of this host's npm, go and pip. Without npm
+// or go, that registry is unknown.
 func HostClients() Clients {
 	var npm, goProxy, goSumDB, pypi string
 	var asking sync.WaitGroup
