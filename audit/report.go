@@ -41,7 +41,6 @@ type Stage string
 // The stages, in order.
 const (
 	StageDetect  Stage = "detect"
-	StageSandbox Stage = "sandbox"
 	StageInstall Stage = "install"
 	StageBuild   Stage = "build"
 	StageStart   Stage = "start"
