@@ -16,6 +16,8 @@ type Policy struct {
 	Severities   map[string]Severity
 	Ignore       []Ignore
 	CodeScanning CodeScanning
+	// Clients are the profiles that the server must work with; DefaultClients when nil.
+	Clients []Client
 }
 
 // Gate says what blocks a change. A nil limit is not enforced.

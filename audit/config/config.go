@@ -66,7 +66,8 @@ func Parse(file []byte) (Config, error) {
 		}},
 		field{"rules", func(n node) { policy.Severities = readSeverities(n) }},
 		field{"ignore", func(n node) { policy.Ignore = readIgnores(n) }},
-		unsupported("clients"), unsupported("contracts"), unsupported("calls"),
+		field{"clients", func(n node) { policy.Clients = readClients(n) }},
+		unsupported("contracts"), unsupported("calls"),
 	)
 	if fault := root.reader.fault; fault != nil {
 		return Config{}, fault
@@ -174,6 +175,14 @@ func readGate(mapping node) audit.Gate {
 		field{"breaking", func(n node) { gate.Breaking = oneOf(n, audit.BreakingWarn, audit.BreakingFail, audit.BreakingIgnore) }},
 	)
 	return gate
+}
+
+func readClients(list node) []audit.Client {
+	clients := []audit.Client{}
+	for _, entry := range list.items() {
+		clients = append(clients, oneOf(entry, audit.AllClients()...))
+	}
+	return clients
 }
 
 func readSeverities(mapping node) map[string]audit.Severity {

@@ -9,6 +9,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
+var protocolFamily = slices.Concat(protocolRules)
+
 var protocolRules = []Rule{
 	{
 		ID: "protocol/version-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,

@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -21,6 +22,8 @@ type Rule struct {
 	// Summary says in one sentence when the rule fires, and Reason why that matters.
 	Summary string `json:"summary"`
 	Reason  string `json:"reason"`
+	// Source says where the requirement or the evidence comes from.
+	Source string `json:"source"`
 	// Before is a catalog that trips the rule, and After is the same catalog mended.
 	Before string `json:"before"`
 	After  string `json:"after"`
@@ -41,11 +44,13 @@ type defect struct {
 	digest  string
 	message string
 	fix     *audit.Fix
+	// severity, if set, is milder than the rule's own.
+	severity audit.Severity
 }
 
 // All lists every rule.
 func All() []Rule {
-	return slices.Concat(protocolRules, toolRules, schemaRules, annotationRules, securityRules, resourceRules, promptRules)
+	return slices.Concat(protocolFamily, catalogFamily, securityRules)
 }
 
 // Find looks a rule up by its id. The error for an unknown id is a sentence that names the nearest.
@@ -64,9 +69,15 @@ func Find(id string) (Rule, error) {
 	return Rule{}, errors.New("There is no rule " + text.Quote(id) + ". " + advice)
 }
 
-// Lint runs every rule on the catalog and, for a server that speaks both eras, on each era's
-// version of it. No two of the findings share an identity.
-func Lint(catalog *audit.Catalog) []audit.Finding {
+// Lint is LintFor with the default clients.
+func Lint(catalog *audit.Catalog) []audit.Finding { return LintFor(catalog, nil) }
+
+// LintFor runs every rule on the catalog and, for a server that speaks both eras, on each era's
+// version of it. No two of the findings share an identity. Nil clients are the default ones.
+func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
+	if clients == nil {
+		clients = audit.DefaultClients()
+	}
 	views := []*audit.Catalog{catalog}
 	if catalog.Observations != nil && catalog.Observations.OtherEra != nil {
 		views = append(views, catalog.Observations.OtherEra)
@@ -75,6 +86,7 @@ func Lint(catalog *audit.Catalog) []audit.Finding {
 	seen := map[string]bool{}
 	for _, view := range views {
 		parsed := newServer(view)
+		parsed.clients = clients
 		for _, rule := range All() {
 			count := 0
 			rule.check(parsed, func(d defect) {
@@ -94,7 +106,7 @@ func Lint(catalog *audit.Catalog) []audit.Finding {
 
 func (r Rule) finding(d defect) audit.Finding {
 	finding := audit.Finding{
-		Rule: r.ID, Category: r.Category, Severity: r.Severity, Status: audit.StatusNew,
+		Rule: r.ID, Category: r.Category, Severity: cmp.Or(d.severity, r.Severity), Status: audit.StatusNew,
 		Kind: audit.KindServer, Pointer: d.pointer, Digest: d.digest, Message: d.message, Fix: d.fix,
 	}
 	if d.item != nil {

@@ -19,6 +19,7 @@ type server struct {
 	observed audit.Observations
 	items    map[audit.Kind][]*item
 	wording  *wording
+	clients  []audit.Client
 }
 
 // item is one tool, resource, template or prompt.

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,6 +18,8 @@ const (
 )
 
 var portableName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+var catalogFamily = slices.Concat(toolRules, schemaRules, annotationRules, resourceRules, promptRules)
 
 var toolRules = []Rule{
 	{

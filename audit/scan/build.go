@@ -53,7 +53,7 @@ func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string,
 	if err := errors.Join(err, job.closeWorkspace(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	snapshot := lint(server.Name, result.catalog, result.failure)
+	snapshot := s.lint(server.Name, result.catalog, result.failure)
 	snapshot.Recipe = &result.recipe
 	return snapshot, nil
 }

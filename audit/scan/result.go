@@ -62,7 +62,7 @@ func (s Scanner) judge(ctx context.Context, pairs []pair, root string) (*Result,
 func (r *Result) locate(ctx context.Context, server recipe.Server, name string, catalog *audit.Catalog, findings []audit.Finding) (degraded string, err error) {
 	located, err := source.Locate(ctx, source.Request{
 		Root: r.root, Dir: server.Recipe.Path, Anchors: server.Anchors, Server: name,
-		Findings: withArgumentNames(catalog, findings),
+		Findings: withArgumentNames(catalog, findings), Catalog: catalog,
 	})
 	if err != nil {
 		return "", err
@@ -86,6 +86,14 @@ func withArgumentNames(catalog *audit.Catalog, findings []audit.Finding) []audit
 		if finding.Kind == audit.KindPrompt && strings.HasPrefix(finding.Pointer, "/arguments/") {
 			argument := prompts[finding.Name].Get("arguments").Step(jsontree.Keys(finding.Pointer)[1])
 			findings[i].Pointer = jsontree.Pointer("arguments", argument.Get("name").Text())
+			if finding.Fix != nil {
+				fix := *finding.Fix
+				fix.Patch = slices.Clone(fix.Patch)
+				for j, op := range fix.Patch {
+					fix.Patch[j].Path = strings.Replace(op.Path, finding.Pointer, findings[i].Pointer, 1)
+				}
+				findings[i].Fix = &fix
+			}
 		}
 	}
 	return findings

@@ -66,22 +66,22 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 	}
 	subject := pair{
 		server: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
-		head:   lint(name, catalog, failure),
+		head:   s.lint(name, catalog, failure),
 	}
 	if base != nil {
-		subject.base = lint(name, base, nil)
+		subject.base = s.lint(name, base, nil)
 	}
 	return s.judge(ctx, []pair{subject}, s.Source)
 }
 
 // lint also takes what a failed server gave, since its findings often explain the failure.
-func lint(name string, catalog *audit.Catalog, failure *audit.Failure) *audit.Snapshot {
+func (s Scanner) lint(name string, catalog *audit.Catalog, failure *audit.Failure) *audit.Snapshot {
 	if failure == nil {
 		failure = mcp.NothingListed(catalog)
 	}
 	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
 	if catalog != nil {
-		snapshot.Findings = rules.Lint(catalog)
+		snapshot.Findings = rules.LintFor(catalog, s.Policy.Clients)
 		snapshot.Classic, snapshot.Tokens = rules.ClassicScore(snapshot.Findings), countTokens(catalog)
 	}
 	return snapshot

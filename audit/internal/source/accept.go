@@ -33,7 +33,7 @@ func (r *Result) accept(files *workspace.Workspace, request Request, matches []m
 		if m.Precision != audit.PrecisionExact && m.Precision != audit.PrecisionItem || finding.Fix == nil && len(m.Changes) > 0 {
 			return errBadAnswer
 		}
-		r.Locations[i] = locationOf(file, m)
+		r.Locations[i], r.Comments[i] = locationOf(file, m), m.Comment
 		splices, err := splicesOf(files, m.Changes, finding.Fingerprint(request.Server))
 		if err != nil {
 			return err
@@ -65,11 +65,35 @@ func locationOf(file *workspace.File, m match.Match) *audit.Location {
 
 func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
 
-// splicesOf gives no splices for a fix that one edit cannot hold.
+// splicesOf gives no splices for a fix that cannot be made whole.
 func splicesOf(files *workspace.Workspace, changes []match.Change, fingerprint string) ([]Splice, error) {
-	if len(changes) == 0 {
+	var main []match.Change
+	var groups [][]match.Change
+	for _, change := range changes {
+		if change.Import {
+			groups = append(groups, []match.Change{change})
+		} else {
+			main = append(main, change)
+		}
+	}
+	if len(main) == 0 {
 		return nil, nil
 	}
+	var splices []Splice
+	for _, group := range append(groups, main) {
+		lines, err := linesOf(files, group)
+		if lines == nil {
+			return nil, err
+		}
+		for _, change := range group {
+			splices = append(splices, Splice{Change: change, Fingerprint: fingerprint, lines: *lines})
+		}
+	}
+	return splices, nil
+}
+
+// linesOf gives the lines that cover the changes, or nil if one edit cannot hold them.
+func linesOf(files *workspace.Workspace, changes []match.Change) (*excerpt, error) {
 	whole := changes[0].Span
 	var file *workspace.File
 	for _, change := range changes {
@@ -80,14 +104,10 @@ func splicesOf(files *workspace.Workspace, changes []match.Change, fingerprint s
 		whole.Start, whole.End = min(whole.Start, change.Start), max(whole.End, change.End)
 	}
 	first, last := file.LineOf(whole.Start), file.LineOf(whole.End)
-	lines := excerpt{first: first, last: last, offset: file.LineStart(first), text: file.Lines(first, last)}
+	lines := &excerpt{first: first, last: last, offset: file.LineStart(first), text: file.Lines(first, last)}
 	// An edit travels as JSON, which would garble the lines of a file in another encoding.
 	if !utf8.ValidString(lines.text) {
 		return nil, nil
 	}
-	splices := make([]Splice, len(changes))
-	for i, change := range changes {
-		splices[i] = Splice{Change: change, Fingerprint: fingerprint, lines: lines}
-	}
-	return splices, nil
+	return lines, nil
 }

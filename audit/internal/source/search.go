@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/golang"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/javascript"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/python"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -23,8 +25,12 @@ type language interface {
 	LimitHit() string
 }
 
-func newLanguages(files *workspace.Workspace, anchors []string) []language {
-	return []language{javascript.NewIndex(files, anchors)}
+func newLanguages(files *workspace.Workspace, anchors []string, listing match.Listing) []language {
+	return []language{
+		javascript.NewIndex(files, anchors, listing),
+		python.NewIndex(files, anchors, listing),
+		golang.NewIndex(files, anchors, listing),
+	}
 }
 
 // searcher is the work of the child process.
@@ -40,7 +46,7 @@ func search(files *workspace.Workspace, request Request) reply {
 	s := searcher{
 		request:   request,
 		files:     files,
-		languages: newLanguages(files, request.Anchors),
+		languages: newLanguages(files, request.Anchors, match.NewListing(request.Catalog)),
 		matches:   make([]match.Match, len(request.Findings)),
 	}
 	written, built := s.serverFiles()

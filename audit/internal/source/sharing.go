@@ -55,6 +55,9 @@ func (s *searcher) demand() demand {
 func (s *searcher) unanimous(i int, d demand) bool {
 	m := s.matches[i]
 	for _, change := range m.Changes {
+		if change.Import {
+			continue
+		}
 		changesItsOwnPlace := change.Declaration.File == m.Span.File && change.Declaration.Start == m.Span.Start
 		if changesItsOwnPlace && d.unfixed[ruleAt{s.request.Findings[i].Rule, m.Span}] {
 			return false

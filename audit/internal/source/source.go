@@ -28,13 +28,17 @@ type Request struct {
 	// Findings should be all of the server's: a declaration that several tools share is edited
 	// only if each of them asks for the same change.
 	Findings []audit.Finding
+	// Catalog is what the server listed. It may be nil.
+	Catalog *audit.Catalog
 }
 
 // Result is the answer to a Request.
 type Result struct {
 	// Locations has an entry for each finding, in order. It is nil only if Root holds no file.
 	Locations []*audit.Location
-	Splices   []Splice
+	// Comments has, for each finding, what the author wrote in the source about its subject.
+	Comments []string
+	Splices  []Splice
 	// Degraded tells the user why locations are less precise than they could be, if they are.
 	Degraded string
 }
@@ -77,7 +81,7 @@ func locate(ctx context.Context, request Request, parser child) (Result, error) 
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	result := Result{Locations: make([]*audit.Location, len(request.Findings))}
+	result := Result{Locations: make([]*audit.Location, len(request.Findings)), Comments: make([]string, len(request.Findings))}
 	if failure == nil {
 		failure = result.accept(files, request, found.Matches)
 	}

@@ -47,14 +47,16 @@ type itemKey struct {
 type Index struct {
 	loader  loader
 	anchors []string
+	listing match.Listing
 	indexed map[string]bool
 	latest  map[itemKey][]declaration
 	usage   usage
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
-func NewIndex(files *workspace.Workspace, anchors []string) *Index {
+func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listing) *Index {
 	return &Index{
+		listing: listing,
 		loader:  loader{files: files, modules: map[string]*module{}, exists: map[string]bool{}},
 		anchors: anchors,
 		indexed: map[string]bool{},

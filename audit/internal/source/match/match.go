@@ -17,6 +17,9 @@ type Match struct {
 	Precision audit.Precision
 	// Changes apply the whole of the finding's fix, or are empty.
 	Changes []Change
+	// Comment is what the author wrote in the source about the parameter, tool or prompt that
+	// the finding is about, such as a doc comment, without its markers.
+	Comment string
 }
 
 // Found reports whether m places its finding.
@@ -37,4 +40,6 @@ type Change struct {
 	Separator string
 	// Declaration is what the change alters the meaning of, for every tool that uses it.
 	Declaration Span
+	// Import marks an insertion elsewhere in the file that the rest of the fix needs.
+	Import bool
 }
