@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 const catalogVersion = 1
 
-// Encode writes the catalog as a file that ParseCatalog reads back.
+// Encode writes the catalog as a file that ParseCatalog reads back. Secrets are masked in it.
 func (c *Catalog) Encode() ([]byte, error) {
 	var file bytes.Buffer
 	encoder := json.NewEncoder(&file)
@@ -23,7 +24,7 @@ func (c *Catalog) Encode() ([]byte, error) {
 		Version int `json:"version"`
 		*Catalog
 	}{catalogVersion, c})
-	return file.Bytes(), err
+	return secret.MaskJSON(file.Bytes()), err
 }
 
 // ParseCatalog reads a saved catalog. It also takes a bare array of tools, the result of

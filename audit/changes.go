@@ -3,7 +3,9 @@ package audit
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
@@ -17,6 +19,11 @@ type Change struct {
 	// Breaking means that a client written against the base may fail against the head.
 	Breaking bool   `json:"breaking"`
 	Message  string `json:"message"`
+	// ClaimsSafety marks a hint that newly tells clients that they need take less care.
+	ClaimsSafety bool `json:"claimsSafety,omitempty"`
+	// Diff shows the change to text that a model reads, as lines that start with -, +, a space
+	// or @@. Invisible characters are spelt out in it.
+	Diff string `json:"diff,omitempty"`
 }
 
 type itemKey struct {
@@ -33,20 +40,66 @@ type itemDiff struct {
 	lostTools []string
 }
 
-func diffItems(head, base []entry) itemDiff {
-	added, removed := onlyIn(head, base), onlyIn(base, head)
-	diff := itemDiff{changes: []Change{}, renamed: map[itemKey]string{}}
+// diffCatalogs lists the changes: breaking ones first, then claims of safety.
+func diffCatalogs(head, base *Catalog, headEntries, baseEntries []entry) itemDiff {
+	unknown := func(e entry) bool {
+		return !head.knows(*head.List(e.kind) != nil) || !base.knows(*base.List(e.kind) != nil)
+	}
+	headEntries, baseEntries = slices.DeleteFunc(slices.Clone(headEntries), unknown), slices.DeleteFunc(slices.Clone(baseEntries), unknown)
 
+	diff := diffNames(headEntries, baseEntries)
+	changes := slices.Concat(diff.changes, droppedRevisions(head.protocols(), base.protocols()),
+		serverChanges(head, base), diff.itemChanges(headEntries, baseEntries))
+	// Clients of the other era may be told something else.
+	if head.legacyView() != head || base.legacyView() != base {
+		changes = slices.Concat(changes, serverChanges(head.legacyView(), base.legacyView()),
+			diff.itemChanges(head.legacyView().entries(), slices.Concat(base.legacyView().entries(), onlyIn(baseEntries, base.legacyView().entries()))))
+	}
+	seen := map[Change]bool{}
+	diff.changes = slices.DeleteFunc(changes, func(c Change) bool {
+		repeated := seen[c]
+		seen[c] = true
+		return repeated
+	})
+	slices.SortStableFunc(diff.changes, func(a, b Change) int { return b.urgency() - a.urgency() })
+	return diff
+}
+
+func (c Change) urgency() int {
+	switch {
+	case c.Breaking:
+		return 2
+	case c.ClaimsSafety:
+		return 1
+	}
+	return 0
+}
+
+// knows reports whether a key of the catalog says anything. A file that has neither capabilities
+// nor observations may just have been saved without it.
+func (c *Catalog) knows(present bool) bool {
+	return present || c.Capabilities != nil || c.Observations != nil
+}
+
+func (c *Catalog) legacyView() *Catalog {
+	if c.Observations != nil && c.Observations.OtherEra != nil {
+		return c.Observations.OtherEra
+	}
+	return c
+}
+
+// diffNames finds the items that were removed or renamed.
+func diffNames(head, base []entry) itemDiff {
+	diff := itemDiff{renamed: map[itemKey]string{}}
 	addedByContent := map[string][]string{}
-	for _, e := range added {
+	for _, e := range onlyIn(head, base) {
 		addedByContent[e.content()] = append(addedByContent[e.content()], e.name)
 	}
-	isRename := map[itemKey]bool{}
-	for _, e := range removed {
+	for _, e := range onlyIn(base, head) {
 		change := Change{Kind: e.kind, Name: e.name, Breaking: true}
 		if twins := addedByContent[e.content()]; len(twins) > 0 {
 			addedByContent[e.content()] = twins[1:]
-			diff.renamed[itemKey{e.kind, e.name}], isRename[itemKey{e.kind, twins[0]}] = twins[0], true
+			diff.renamed[itemKey{e.kind, e.name}] = twins[0]
 			change.Name, change.Pointer = twins[0], "/"+e.kind.NameKey()
 			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", e.kind, text.Quote(e.name), text.Quote(twins[0]))
 		} else {
@@ -57,13 +110,29 @@ func diffItems(head, base []entry) itemDiff {
 		}
 		diff.changes = append(diff.changes, change)
 	}
-	for _, e := range added {
-		if !isRename[itemKey{e.kind, e.name}] {
-			diff.changes = append(diff.changes, Change{Kind: e.kind, Name: e.name,
-				Message: fmt.Sprintf("The %s %s was added.", e.kind, text.Quote(e.name))})
+	return diff
+}
+
+// itemChanges compares each item of the head with its version on the base, if it has one.
+func (d itemDiff) itemChanges(head, base []entry) []Change {
+	versions := map[itemKey][]*jsontree.Value{}
+	for _, e := range base {
+		key := itemKey{e.kind, e.name}
+		if name, ok := d.renamed[key]; ok {
+			key.name = name
+		}
+		versions[key] = append(versions[key], e.value)
+	}
+	var changes []Change
+	for _, e := range head {
+		key := itemKey{e.kind, e.name}
+		if earlier := versions[key]; len(earlier) > 0 {
+			changes, versions[key] = append(changes, e.changesSince(earlier[0])...), earlier[1:]
+		} else {
+			changes = append(changes, e.addition())
 		}
 	}
-	return diff
+	return changes
 }
 
 // droppedRevisions finds an era that the head has stopped speaking, or speaks in an older revision.
@@ -76,6 +145,15 @@ func droppedRevisions(head, base []string) []Change {
 			changes = append(changes, Change{Kind: KindServer, Pointer: "/protocolVersion", Breaking: true,
 				Message: "The server stopped speaking protocol revision " + text.Quote(had) + "."})
 		}
+	}
+	return changes
+}
+
+// withoutBreaking is for a policy that ignores breaking changes. New text is shown all the same.
+func withoutBreaking(changes []Change) []Change {
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Breaking && !strings.Contains("\n"+c.Diff, "\n+") })
+	for i := range changes {
+		changes[i].Breaking = false
 	}
 	return changes
 }

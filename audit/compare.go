@@ -17,6 +17,8 @@ type Snapshot struct {
 	Findings []Finding
 	Classic  int
 	Tokens   int
+	// ToolTokens is the part of Tokens that each tool costs.
+	ToolTokens []ToolTokens
 }
 
 // Compare judges a server's head against its base under one policy. base is nil when there is
@@ -45,27 +47,30 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		return server
 	}
 
-	entries := head.Catalog.entries()
+	catalog := head.Catalog.Masked()
+	entries := catalog.entries()
 	change := judgement{head: head, base: base, size: size(entries)}
 	server.Outcome, server.Protocols = OutcomeAudited, head.Catalog.protocols()
 	server.Tools, server.Tokens = len(head.Catalog.Tools), head.Tokens
 	server.Score = newScore(server.Findings, change.size)
 	server.Score.Classic = head.Classic
 	if base != nil {
-		baseEntries := base.Catalog.entries()
+		baseCatalog := base.Catalog.Masked()
+		baseEntries := baseCatalog.entries()
 		baseFindings := policy.apply(base.Name, base.Findings)
 		baseScore := round(unroundedScore(baseFindings, size(baseEntries)))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
-		change.items = diffItems(entries, baseEntries)
-		server.Changes = append(server.Changes, slices.Concat(change.items.changes, droppedRevisions(server.Protocols, base.Catalog.protocols()))...)
+		change.items = diffCatalogs(catalog, baseCatalog, entries, baseEntries)
+		server.Changes = append(server.Changes, change.items.changes...)
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items.renamed)
 	}
+	server.Budget = newBudget(head, base, change.items.renamed)
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(b.Severity.rank(), a.Severity.rank()))
 	})
 	server.Blockers = change.blockers(server, policy.Gate)
 	if policy.Gate.Breaking == BreakingIgnore {
-		server.Changes = slices.DeleteFunc(server.Changes, func(c Change) bool { return c.Breaking })
+		server.Changes = withoutBreaking(server.Changes)
 	}
 	return server
 }
@@ -85,7 +90,7 @@ func markStatuses(head, base []Finding, renamed map[itemKey]string) []Finding {
 			head[i].Status = StatusExisting
 			continue
 		}
-		finding.Status, finding.Location, finding.Fix = StatusFixed, nil, nil
+		finding.Status, finding.Location, finding.Excerpt, finding.Fix = StatusFixed, nil, nil, nil
 		head = append(head, finding)
 	}
 	return head

@@ -96,6 +96,16 @@ type Finding struct {
 	Message  string    `json:"message"`
 	Location *Location `json:"location,omitempty"`
 	Fix      *Fix      `json:"fix,omitempty"`
+	// Excerpt is the line at Location, unless only the file is known.
+	Excerpt *Excerpt `json:"excerpt,omitempty"`
+}
+
+// Excerpt is a line of source, cut around the part that a finding is about. It is safe to show:
+// it holds no control character and no secret.
+type Excerpt struct {
+	Before string `json:"before"`
+	Marked string `json:"marked"`
+	After  string `json:"after"`
 }
 
 // Fingerprint is the finding's identity within the named server. It does not depend on the

@@ -95,7 +95,8 @@ type Server struct {
 	Tools     int      `json:"tools"`
 	// Tokens estimates what the tools and instructions cost in a model's context.
 	Tokens int `json:"tokens"`
-	// Score is nil unless the server was audited.
+	// Budget and Score are nil unless the server was audited.
+	Budget   *Budget   `json:"budget,omitempty"`
 	Score    *Score    `json:"score"`
 	Findings []Finding `json:"findings"`
 	Changes  []Change  `json:"changes"`

@@ -92,7 +92,7 @@ func conclusion(r audit.Report) string {
 func worthAComment(r audit.Report) bool {
 	return conclusion(r) == "failure" || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
 		return !s.NotSetUp && (len(r.Notices) > 0 || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
-			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking }))
+			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.ClaimsSafety || c.Diff != "" }))
 	})
 }
 

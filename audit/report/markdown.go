@@ -92,7 +92,7 @@ func (p *page) report(report audit.Report) {
 		p.fold("More fixes, as a patch for <code>git apply</code>", func() {
 			p.paragraph("Read it first: descriptions may be drafts, and only you know whether a tool is read-only.")
 			if text.Block(report.Diff) != report.Diff {
-				p.paragraph("Carriage returns and invisible characters cannot be shown here, so use `mcp-referee audit --fix --write --drafts` instead.")
+				p.paragraph("Carriage returns, invisible characters and secrets cannot be shown here, so use `mcp-referee audit --fix --write --drafts` instead.")
 			}
 			p.out.WriteString("\n" + Fence("diff", text.Block(report.Diff)))
 		})
@@ -143,12 +143,33 @@ func (p *page) server(server audit.Server) {
 	}
 	if len(server.Changes) > 0 {
 		p.paragraph("#### Interface changes (%d)", len(server.Changes))
-		list(p, server.Changes, func(change audit.Change) string { return Prose(describeChange(change)) })
+		list(p, server.Changes, p.change)
 	}
 	if old := server.With(audit.StatusExisting); len(old) > 0 {
 		p.fold("Already on the base, and not blocking: "+tally(old), func() { list(p, old, p.finding) })
 	}
 	p.details(server)
+}
+
+// change shortens a diff along with the lists, and says by how much.
+func (p *page) change(change audit.Change) string {
+	const linesForEachEntry = 4
+	line := Prose(change.Message)
+	if label := changeLabel(change); label != "" {
+		line = "**" + strings.TrimSpace(label) + "** " + line
+	}
+	if change.Diff == "" {
+		return line
+	}
+	diff := strings.Split(strings.TrimSuffix(text.Verbatim(change.Diff), "\n"), "\n")
+	if shown := min(p.limit, len(diff)) * linesForEachEntry; shown < len(diff) {
+		diff = append(diff[:shown], fmt.Sprintf("@@ %s not shown; `mcp-referee audit --base REF` shows all @@", text.Count(len(diff)-shown, "more line")))
+	}
+	return line + inListItem(Fence("diff", strings.Join(diff, "\n")))
+}
+
+func inListItem(block string) string {
+	return strings.ReplaceAll("\n"+strings.TrimSuffix(block, "\n"), "\n", "\n  ")
 }
 
 func (p *page) failure(name string, failure *audit.Failure) {
@@ -174,6 +195,9 @@ func (p *page) details(server audit.Server) {
 		if parts := losses(server.Score); len(parts) > 0 {
 			lines = append(lines, "Score by category: "+strings.Join(parts, ", "))
 		}
+		if heading, costs := notableCosts(server.Budget); len(costs) > 0 {
+			lines = append(lines, heading+": "+strings.Join(costs, ", "))
+		}
 	}
 	lines = append(lines, steps(server.Recipe)...)
 	if len(lines) > 0 {
@@ -196,8 +220,7 @@ func (p *page) finding(finding audit.Finding) string {
 		line += " · " + where
 	}
 	if fix := finding.Fix; fix != nil && p.Patches {
-		line += "\n  " + Prose(describeFix(fix)) + "\n  " +
-			strings.ReplaceAll(strings.TrimSuffix(Fence("json", patchLine(fix)), "\n"), "\n", "\n  ")
+		line += "\n  " + Prose(describeFix(fix)) + inListItem(Fence("json", patchLine(fix)))
 	}
 	return line
 }

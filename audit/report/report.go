@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -23,7 +24,7 @@ func encode[T any](document T) ([]byte, error) {
 	if err := encoder.Encode(document); err != nil {
 		return nil, err
 	}
-	return escapeInvisible(out.Bytes()), nil
+	return escapeInvisible(secret.MaskJSON(out.Bytes())), nil
 }
 
 // escapeInvisible escapes what encoding/json lets through but a terminal would act on.
@@ -150,7 +151,7 @@ func tally(findings []audit.Finding) string {
 
 // facts are the figures of an audited server that stand beside its score.
 func facts(server audit.Server) []string {
-	list := []string{fmt.Sprintf("classic score %d", server.Score.Classic), text.Count(server.Tools, "tool"), "about " + text.Count(server.Tokens, "token")}
+	list := []string{fmt.Sprintf("classic score %d", server.Score.Classic), text.Count(server.Tools, "tool"), tokenCost(server)}
 	for _, protocol := range server.Protocols {
 		list = append(list, "protocol "+text.Quote(protocol))
 	}
@@ -158,6 +159,45 @@ func facts(server audit.Server) []string {
 		list = append(list, text.Count(server.Ignored, "finding")+" ignored by the policy")
 	}
 	return list
+}
+
+func tokenCost(server audit.Server) string {
+	cost := "about " + text.Count(server.Tokens, "token")
+	if budget := server.Budget; budget != nil && budget.Delta != nil && *budget.Delta != 0 {
+		cost += fmt.Sprintf(" (%+d)", *budget.Delta)
+	}
+	return cost
+}
+
+// notableCosts lists the tools whose cost changed most or, if none did, the dearest.
+func notableCosts(budget *audit.Budget) (heading string, costs []string) {
+	const shown = 5
+	if budget == nil {
+		return "", nil
+	}
+	heading, tools := "Tokens that changed", slices.DeleteFunc(slices.Clone(budget.Tools), func(t audit.ToolTokens) bool { return t.Delta == 0 })
+	slices.SortStableFunc(tools, func(a, b audit.ToolTokens) int { return max(b.Delta, -b.Delta) - max(a.Delta, -a.Delta) })
+	if len(tools) == 0 {
+		heading, tools = "Most tokens", budget.Tools
+	}
+	for _, tool := range tools[:min(len(tools), shown)] {
+		cost := fmt.Sprintf("%s %d", text.Quote(tool.Name), tool.Tokens)
+		if tool.Delta != 0 {
+			cost += fmt.Sprintf(" (%+d)", tool.Delta)
+		}
+		costs = append(costs, cost)
+	}
+	return heading, costs
+}
+
+func changeLabel(change audit.Change) string {
+	switch {
+	case change.Breaking:
+		return "Breaking: "
+	case change.ClaimsSafety:
+		return "Claim of safety: "
+	}
+	return ""
 }
 
 // losses lists the categories that cost points.

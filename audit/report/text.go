@@ -9,111 +9,174 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-// Text renders a report for a terminal. It holds no escape sequence, whatever the server sent.
+// Text renders a report for a terminal. It holds no escape sequence that the server sent.
 type Text struct {
 	// Patches shows each fix's JSON Patch.
 	Patches bool
+	// Color adds escape sequences of our own.
+	Color bool
+	// Width, if set, is the column at which sentences are wrapped.
+	Width int
 }
 
-// Render gives the report, with its headline last, where the eye lands.
+// Render gives the report, with each scorecard after its findings and the headline last, where the eye lands.
 func (t Text) Render(report audit.Report) string {
-	var out strings.Builder
+	s := &screen{Text: t}
 	for _, server := range report.Servers {
-		t.server(&out, server)
+		s.server(server)
 	}
 	if report.Config != "" {
-		fmt.Fprintf(&out, "%s\n\n%s\n", configAdvice, text.Block(report.Config))
+		s.printf("%s\n\n%s\n", configAdvice, text.Block(report.Config))
 	}
 	if report.Diff != "" {
-		fmt.Fprintf(&out, "Source changes\n\n%s\n", text.Block(report.Diff))
+		s.printf("%s\n\n", s.styled(bold, "Source changes"))
+		s.diff("", report.Diff)
+		s.printf("\n")
 	}
 	for _, notice := range report.Notices {
-		fmt.Fprintf(&out, "Note: %s\n\n", notice)
+		s.paragraph("Note: " + notice)
 	}
 	if report.Problem != nil {
-		fmt.Fprintf(&out, "%s\n\n", report.Problem.Message)
+		s.paragraph(report.Problem.Message)
 	}
 	if report.Verdict == audit.VerdictSkipped {
-		fmt.Fprintf(&out, "%s\n\n", noServerAdvice)
+		s.paragraph(noServerAdvice)
 	}
-	return out.String() + Headline(report) + "\n"
+	verdict := red
+	if report.Verdict == audit.VerdictPass {
+		verdict = green
+	}
+	s.printf("%s\n", s.styled(bold+";"+verdict, Headline(report)))
+	return s.out.String()
 }
 
-func (t Text) server(out *strings.Builder, server audit.Server) {
-	fmt.Fprint(out, text.Line(server.Name), ": ")
-	if score := server.Score; score == nil {
-		fmt.Fprintln(out, server.Outcome)
+func (s *screen) server(server audit.Server) {
+	if hasBase(server) {
+		s.findings("Already on the base", server.With(audit.StatusExisting))
+		s.findings("Fixed", server.With(audit.StatusFixed))
+		s.findings("New", server.With(audit.StatusNew))
 	} else {
-		fmt.Fprintf(out, "score %.2f (%s)", score.Value, score.Grade)
-		if score.Delta != nil {
-			fmt.Fprintf(out, ", %s against the base's %.2f", signed(*score.Delta), *score.Base)
-		}
-		fmt.Fprintf(out, "\n  %s\n", strings.ReplaceAll(strings.Join(facts(server), ", "), "`", ""))
-		if parts := losses(score); len(parts) > 0 {
-			fmt.Fprintf(out, "  by category: %s\n", strings.Join(parts, ", "))
-		}
+		s.findings("Findings", server.Findings)
 	}
+	s.changes(server.Changes)
+	s.scorecard(server)
 	for _, step := range steps(server.Recipe) {
-		fmt.Fprintf(out, "  %s\n", step)
+		s.sentence("  ", step)
 	}
 	if failure := server.Failure; failure != nil {
-		fmt.Fprintf(out, "  %s\n", failure.Message)
+		s.sentence("  ", failure.Message)
 		if failure.Log != "" {
-			fmt.Fprintf(out, "\n  The end of its log:\n    %s\n", strings.ReplaceAll(failure.Log, "\n", "\n    "))
+			s.printf("\n  The end of its log:\n    %s\n", strings.ReplaceAll(text.Block(failure.Log), "\n", "\n    "))
 		}
 		for _, tried := range failure.Tried {
-			fmt.Fprintf(out, "  Also tried %s\n", tried)
+			s.sentence("  ", "Also tried "+tried)
 		}
 	}
 	if server.BaseFailure != nil && server.Failure == nil {
-		fmt.Fprintf(out, "  %s\n", baseFailureNotice(server.BaseFailure))
+		s.sentence("  ", baseFailureNotice(server.BaseFailure))
 	}
-	fmt.Fprintln(out)
-
-	if hasBase(server) {
-		t.findings(out, "Already on the base", server.With(audit.StatusExisting))
-		t.findings(out, "Fixed", server.With(audit.StatusFixed))
-		t.findings(out, "New", server.With(audit.StatusNew))
-	} else {
-		t.findings(out, "Findings", server.Findings)
-	}
-	if len(server.Changes) > 0 {
-		fmt.Fprintln(out, "Interface changes")
-		for _, change := range server.Changes {
-			fmt.Fprintf(out, "  %s\n", describeChange(change))
-		}
-		fmt.Fprintln(out)
-	}
+	s.printf("\n")
 	for _, blocker := range server.Blockers {
-		fmt.Fprintf(out, "Gate not met: %s\n\n", blocker)
+		s.paragraph("Gate not met: " + blocker)
 	}
 }
 
-func describeChange(change audit.Change) string {
-	if change.Breaking {
-		return "Breaking: " + change.Message
+func (s *screen) scorecard(server audit.Server) {
+	name, score := s.styled(bold, text.Line(server.Name)), server.Score
+	if score == nil {
+		s.printf("%s: %s\n", name, s.styled(red, string(server.Outcome)))
+		return
 	}
-	return change.Message
+	s.printf("%s: %s", name, s.styled(bold+";"+scoreStyle(score.Value), fmt.Sprintf("score %.2f (%s)", score.Value, score.Grade)))
+	if score.Delta != nil {
+		s.printf(", %s against the base's %.2f", signed(*score.Delta), *score.Base)
+	}
+	s.printf("\n")
+	const cells = 20
+	for _, part := range score.Parts {
+		if part.Value == 100 && part.Category == audit.CategoryContract { // Most servers have none to keep.
+			continue
+		}
+		filled := min(max(int(part.Value*cells/100), 0), cells)
+		s.printf("  %-9s %s%s %6.2f\n", part.Category, s.styled(scoreStyle(part.Value), strings.Repeat("█", filled)), s.styled(faint, strings.Repeat("░", cells-filled)), part.Value)
+	}
+	s.sentence("  ", strings.ReplaceAll(strings.Join(facts(server), ", "), "`", ""))
+	if heading, costs := notableCosts(server.Budget); len(costs) > 0 {
+		s.sentence("  ", heading+": "+strings.ReplaceAll(strings.Join(costs, ", "), "`", ""))
+	}
 }
 
-func (t Text) findings(out *strings.Builder, heading string, findings []audit.Finding) {
+func scoreStyle(value float64) style {
+	switch {
+	case value >= 90:
+		return green
+	case value >= 70:
+		return yellow
+	}
+	return red
+}
+
+func (s *screen) changes(changes []audit.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	s.printf("%s\n", s.styled(bold, "Interface changes"))
+	for _, change := range changes {
+		s.sentence("  ", changeLabel(change)+change.Message)
+		s.diff("    ", change.Diff)
+	}
+	s.printf("\n")
+}
+
+const findingIndent = "           "
+
+func (s *screen) findings(heading string, findings []audit.Finding) {
 	if len(findings) == 0 {
 		return
 	}
-	fmt.Fprintf(out, "%s (%s)\n", heading, tally(findings))
+	s.printf("%s (%s)\n", s.styled(bold, heading), tally(findings))
 	for _, finding := range findings {
-		fmt.Fprintf(out, "  %-8s %s", finding.Severity, finding.Rule)
+		s.printf("  %s %s", s.styled(severityStyle(finding), fmt.Sprintf("%-8s", finding.Severity)), s.styled(bold, finding.Rule))
 		if finding.Location != nil {
-			fmt.Fprintf(out, "  %s", text.Line(place(finding.Location)))
+			s.printf("  %s", s.styled(cyan, text.Line(place(finding.Location))))
 		}
-		const indent = "\n           "
-		fmt.Fprint(out, indent, finding.Message)
-		if fix := finding.Fix; fix != nil && t.Patches {
-			fmt.Fprint(out, indent, describeFix(fix), indent, patchLine(fix))
+		s.printf("\n")
+		s.sentence(findingIndent, finding.Message)
+		// Old debt is only listed.
+		if finding.Excerpt != nil && finding.Location != nil && finding.Status == audit.StatusNew {
+			s.excerpt(finding.Location.Line, *finding.Excerpt, severityStyle(finding))
 		}
-		fmt.Fprintln(out)
+		if fix := finding.Fix; fix != nil && s.Patches {
+			s.sentence(findingIndent, describeFix(fix))
+			if len(fix.Patch) > 0 {
+				s.printf("%s%s\n", findingIndent, s.styled(faint, patchLine(fix)))
+			}
+		}
 	}
-	fmt.Fprintln(out)
+	s.printf("\n")
+}
+
+func severityStyle(finding audit.Finding) style {
+	switch {
+	case finding.Status == audit.StatusFixed:
+		return green
+	case finding.Severity == audit.Error:
+		return red
+	case finding.Severity == audit.Warning:
+		return yellow
+	}
+	return blue
+}
+
+func (s *screen) excerpt(line int, excerpt audit.Excerpt, mark style) {
+	before, marked := text.Line(excerpt.Before), text.Line(excerpt.Marked)
+	gutter := func(label string) string {
+		return s.styled(faint, fmt.Sprintf("%*s │ ", len(findingIndent)-1, label))
+	}
+	s.printf("%s%s%s%s\n", gutter(fmt.Sprint(line)), before, marked, text.Line(excerpt.After))
+	if marked != "" {
+		s.printf("%s%s%s\n", gutter(""), strings.Repeat(" ", columns(before)), s.styled(mark, strings.Repeat("^", columns(marked))))
+	}
 }
 
 func describeFix(fix *audit.Fix) string {
@@ -124,7 +187,11 @@ func describeFix(fix *audit.Fix) string {
 func patchLine(fix *audit.Fix) string {
 	operations := make([]string, len(fix.Patch))
 	for i, op := range fix.Patch {
-		operations[i] = fmt.Sprintf(`{"op":%s,"path":%s,"value":%s}`, jsontree.String(op.Op), jsontree.String(op.Path), op.Value)
+		value := ""
+		if op.Value != nil {
+			value = `,"value":` + string(op.Value)
+		}
+		operations[i] = fmt.Sprintf(`{"op":%s,"path":%s%s}`, jsontree.String(op.Op), jsontree.String(op.Path), value)
 	}
 	return string(escapeInvisible([]byte("[" + strings.Join(operations, ",") + "]")))
 }

@@ -50,7 +50,7 @@ type defect struct {
 
 // All lists every rule.
 func All() []Rule {
-	return slices.Concat(protocolFamily, catalogFamily, securityRules)
+	return slices.Concat(protocolFamily, catalogFamily, securityRules, secretRules, budgetRules)
 }
 
 // Find looks a rule up by its id. The error for an unknown id is a sentence that names the nearest.
@@ -78,6 +78,7 @@ func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
 	if clients == nil {
 		clients = audit.DefaultClients()
 	}
+	catalog = catalog.Masked()
 	views := []*audit.Catalog{catalog}
 	if catalog.Observations != nil && catalog.Observations.OtherEra != nil {
 		views = append(views, catalog.Observations.OtherEra)

@@ -68,7 +68,7 @@ func (r *Result) locate(ctx context.Context, server recipe.Server, name string, 
 		return "", err
 	}
 	for i, location := range located.Locations {
-		findings[i].Location = location
+		findings[i].Location, findings[i].Excerpt = location, located.Excerpts[i]
 	}
 	r.splices = append(r.splices, located.Splices...)
 	return located.Degraded, nil

@@ -12,7 +12,9 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -51,6 +53,7 @@ func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Resul
 
 // Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
+	tokens.Prepare()
 	s.progress("starting %s", text.Line(args[0]))
 	catalog, failure := s.collect(ctx, connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}})
 	if err := ctx.Err(); err != nil {
@@ -62,7 +65,7 @@ func (s Scanner) Command(ctx context.Context, args []string, dir string, base *a
 func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *audit.Failure, base *audit.Catalog) (*Result, error) {
 	name := "server"
 	if catalog != nil {
-		name = cmp.Or(text.Shorten(jsontree.Lenient(catalog.ServerInfo).Get("name").Text(), 100), name)
+		name = cmp.Or(text.Shorten(secret.Mask(jsontree.Lenient(catalog.ServerInfo).Get("name").Text()), 100), name)
 	}
 	subject := pair{
 		server: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
@@ -79,10 +82,12 @@ func (s Scanner) lint(name string, catalog *audit.Catalog, failure *audit.Failur
 	if failure == nil {
 		failure = mcp.NothingListed(catalog)
 	}
+	catalog = catalog.Masked()
 	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
 	if catalog != nil {
 		snapshot.Findings = rules.LintFor(catalog, s.Policy.Clients)
-		snapshot.Classic, snapshot.Tokens = rules.ClassicScore(snapshot.Findings), countTokens(catalog)
+		snapshot.Classic = rules.ClassicScore(snapshot.Findings)
+		snapshot.Tokens, snapshot.ToolTokens = countTokens(catalog)
 	}
 	return snapshot
 }

@@ -55,7 +55,7 @@ func countFixes(edits []audit.Edit) int {
 	return count
 }
 
-func (c *auditCommand) render(r audit.Report) ([]byte, error) {
+func (c *auditCommand) render(r audit.Report, screen terminal) ([]byte, error) {
 	switch c.Format {
 	case "json":
 		return report.JSON(r)
@@ -64,11 +64,15 @@ func (c *auditCommand) render(r audit.Report) ([]byte, error) {
 	case "markdown":
 		return []byte(report.Markdown{Patches: c.Fix}.Render(r)), nil
 	}
-	return []byte(report.Text{Patches: c.Fix}.Render(r)), nil
+	return []byte(report.Text{Patches: c.Fix, Color: screen.color, Width: screen.width}.Render(r)), nil
 }
 
 func (c *auditCommand) writeReport(r audit.Report, streams console) error {
-	rendered, err := c.render(r)
+	var screen terminal
+	if c.Output == "" || c.Output == "-" {
+		screen = terminalOf(streams.out)
+	}
+	rendered, err := c.render(r, screen)
 	if err != nil {
 		return err
 	}

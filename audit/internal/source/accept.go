@@ -7,8 +7,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 // maxColumn is where columns stop being useful, and counting them for each finding gets costly.
@@ -33,7 +35,7 @@ func (r *Result) accept(files *workspace.Workspace, request Request, matches []m
 		if m.Precision != audit.PrecisionExact && m.Precision != audit.PrecisionItem || finding.Fix == nil && len(m.Changes) > 0 {
 			return errBadAnswer
 		}
-		r.Locations[i], r.Comments[i] = locationOf(file, m), m.Comment
+		r.Locations[i], r.Excerpts[i], r.Comments[i] = locationOf(file, m), excerptOf(file, m.Span), m.Comment
 		splices, err := splicesOf(files, m.Changes, finding.Fingerprint(request.Server))
 		if err != nil {
 			return err
@@ -63,7 +65,25 @@ func locationOf(file *workspace.File, m match.Match) *audit.Location {
 	return location
 }
 
-func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
+func excerptOf(file *workspace.File, span match.Span) *audit.Excerpt {
+	const shownBefore, shownMarked, shownAfter = 50, 80, 70
+	before, rest := file.LineAround(span.Start)
+	if len(before)+len(rest) > maxColumn {
+		return nil
+	}
+	before, rest = strings.TrimLeft(before, "\ufeff \t"), strings.TrimRight(rest, " \t\r\n")
+	marked := rest[:min(len(rest), span.End-span.Start)]
+	// A secret could straddle the parts.
+	if masked := secret.Mask(before + rest); masked != before+rest {
+		before, marked, rest = "", "", masked
+	}
+	if runes := []rune(before); len(runes) > shownBefore {
+		before = "…" + string(runes[len(runes)-shownBefore:])
+	}
+	return &audit.Excerpt{Before: text.Line(before), Marked: text.Line(text.Shorten(marked, shownMarked)), After: text.Line(text.Shorten(rest[len(marked):], shownAfter))}
+}
+
+func utf16Length(line string) int { return len(utf16.Encode([]rune(line))) }
 
 // splicesOf gives no splices for a fix that cannot be made whole.
 func splicesOf(files *workspace.Workspace, changes []match.Change, fingerprint string) ([]Splice, error) {

@@ -36,6 +36,8 @@ type Request struct {
 type Result struct {
 	// Locations has an entry for each finding, in order. It is nil only if Root holds no file.
 	Locations []*audit.Location
+	// Excerpts has the line of each location that is more than a file.
+	Excerpts []*audit.Excerpt
 	// Comments has, for each finding, what the author wrote in the source about its subject.
 	Comments []string
 	Splices  []Splice
@@ -81,21 +83,23 @@ func locate(ctx context.Context, request Request, parser child) (Result, error) 
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	result := Result{Locations: make([]*audit.Location, len(request.Findings)), Comments: make([]string, len(request.Findings))}
+	result := newResult(len(request.Findings))
 	if failure == nil {
 		failure = result.accept(files, request, found.Matches)
 	}
 	switch {
 	case failure != nil:
-		result = Result{
-			Locations: make([]*audit.Location, len(request.Findings)),
-			Degraded:  fmt.Sprintf("Findings have no lines or suggested changes, because the source parser %v.", failure),
-		}
+		result = newResult(len(request.Findings))
+		result.Degraded = fmt.Sprintf("Findings have no lines or suggested changes, because the source parser %v.", failure)
 	case found.LimitHit != "":
 		result.Degraded = fmt.Sprintf("Some findings may lack their line, because %s.", found.LimitHit)
 	}
 	result.fallBackToFile(files, request)
 	return result, nil
+}
+
+func newResult(findings int) Result {
+	return Result{Locations: make([]*audit.Location, findings), Excerpts: make([]*audit.Excerpt, findings), Comments: make([]string, findings)}
 }
 
 func existing(files *workspace.Workspace, names []string) []string {

@@ -13,6 +13,8 @@ import (
 
 	unicodeenc "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 )
 
 const maxQuoted = 160
@@ -23,11 +25,13 @@ func Quote(value string) string {
 	if strings.TrimSpace(value) == "" {
 		value = strconv.Quote(value)
 	}
-	return "`" + strings.ReplaceAll(Line(Shorten(value, maxQuoted)), "`", "'") + "`"
+	return "`" + strings.ReplaceAll(Line(Shorten(secret.Mask(value), maxQuoted)), "`", "'") + "`"
 }
 
-// Line spells out control and invisible characters, line breaks included, as escapes.
-func Line(value string) string {
+// Line spells out control and invisible characters, line breaks included, as escapes, and masks secrets.
+func Line(value string) string { return spellOut(secret.Mask(value)) }
+
+func spellOut(value string) string {
 	var out strings.Builder
 	for _, r := range value {
 		switch {
@@ -58,12 +62,15 @@ var colourEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // Block is Line for several lines, such as a log. It keeps line breaks and tabs, and drops
 // colour codes rather than spelling them out.
-func Block(value string) string {
-	lines := strings.Split(colourEscape.ReplaceAllString(value, ""), "\n")
+func Block(value string) string { return Verbatim(colourEscape.ReplaceAllString(value, "")) }
+
+// Verbatim is Block for text in which a colour code is worth seeing.
+func Verbatim(value string) string {
+	lines := strings.Split(secret.Mask(value), "\n")
 	for i, line := range lines {
 		cells := strings.Split(strings.TrimRight(line, "\r"), "\t")
 		for j, cell := range cells {
-			cells[j] = Line(cell)
+			cells[j] = spellOut(cell)
 		}
 		lines[i] = strings.Join(cells, "\t")
 	}

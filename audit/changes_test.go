@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func changesBetween(t *testing.T, base, head string, policy Policy) []Change {
+	t.Helper()
+	snapshots := make([]*Snapshot, 2)
+	for i, file := range []string{head, base} {
+		catalog, err := ParseCatalog([]byte(file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		snapshots[i] = &Snapshot{Catalog: catalog}
+	}
+	return Compare(snapshots[0], snapshots[1], policy).Changes
+}
+
+// outline writes a change as its marks, its message and its diff.
+func outline(changes []Change) string {
+	var out strings.Builder
+	for _, change := range changes {
+		if change.Breaking {
+			out.WriteString("! ")
+		}
+		if change.ClaimsSafety {
+			out.WriteString("? ")
+		}
+		out.WriteString(change.Message + "\n" + change.Diff)
+	}
+	return strings.TrimSpace(out.String())
+}
+
+func TestChangesOfASchema(t *testing.T) {
+	// What breaks as input is harmless as output, and the other way round, unless both or neither.
+	const narrows, widens, both, neither = 1, 2, 3, 0
+	for _, test := range []struct {
+		base, head, want string
+		effect           int
+	}{
+		{`{"type":"number"}`, `{"type":"integer"}`, "`a` of tool `t` changed from `number` to `integer`", narrows},
+		{`{"type":"string"}`, `{"type":["string","null"]}`, "changed from `string` to `string` or `null`", widens},
+		{`{"type":"string"}`, `{"type":"array"}`, "changed from `string` to `array`", both},
+		{`{}`, `{"type":"string"}`, "changed from any type to `string`", narrows},
+		{`{"enum":[1,2]}`, `{"const":1}`, "can no longer be `2`", narrows},
+		{`{"anyOf":[{"enum":[1]},{"type":"null"}]}`, `{"anyOf":[{"enum":[1,2]},{"type":"null"}]}`, "can now also be `2`", widens},
+		{`{"type":"integer"}`, `{"type":"integer","enum":[1]}`, "is now limited to `1`", narrows},
+		{`{"maximum":100}`, `{"maximum":50}`, "has `maximum: 50` in place of `maximum: 100`", narrows},
+		{`{"minimum":0}`, `{"exclusiveMinimum":0}`, "has `exclusiveMinimum: 0` in place of", narrows},
+		{`{"anyOf":[{"type":"null"},{"type":"string","minLength":3}]}`, `{"type":["string","null"]}`, "no longer has `minLength: 3`", widens},
+		{`{"type":"string"}`, `{"type":"string","format":"uri"}`, "now has `format: \"uri\"`", narrows},
+		{`{"default":1}`, `{"default":2}`, "has `default: 2` in place of `default: 1`", neither},
+		{`{"items":{"properties":{"b":{}}}}`, `{"items":{"properties":{}}}`, "`a[].b` of tool `t` was removed", both},
+		{`{"properties":{"b":{}}}`, `{"allOf":[{"properties":{"b":{}}},{"required":["b"]}]}`, "`a.b` of tool `t` is now required", narrows},
+		{`{"properties":{"b":{}},"required":["b"]}`, `{"properties":{"b":{}}}`, "is now optional", widens},
+		{`{}`, `{"properties":{"b":{}},"required":["b"]}`, "was added, and is required", narrows},
+		{`{}`, `{"properties":{"b":{}}}`, "`a.b` of tool `t` was added", neither},
+		{`{"additionalProperties":{"type":"number"}}`, `{"additionalProperties":{"type":"integer"}}`, "`a.*` of tool `t` changed", narrows},
+		{`{"$ref":"#/$defs/Tree"}`, `{"properties":{"kids":{"items":{"$ref":"#/properties/a"}},"size":{"type":"integer"}}}`, "`a.size` of tool `t` changed", narrows},
+
+		{`{"type":["string","null"]}`, `{"anyOf":[{"type":"string"},{"type":"null"}],"default":null}`, "", neither},
+		{`{"type":"integer","exclusiveMinimum":0}`, `{"type":"integer","minimum":1,"maximum":9007199254740991}`, "", neither},
+		{`{"$ref":"#/$defs/Tree"}`, `{"allOf":[{"$ref":"#/$defs/Tree"}]}`, "", neither},
+		{`{"$ref":"#/properties/a"}`, `{"$ref":"#/properties/a","minItems":0}`, "", neither},
+	} {
+		for key, breaksOn := range map[string]int{"inputSchema": narrows, "outputSchema": widens} {
+			tool := func(schema string) string {
+				return fmt.Sprintf(`[{"name":"t",%q:{"type":"object","properties":{"a":%s},
+					"$defs":{"Tree":{"properties":{"kids":{"items":{"$ref":"#/$defs/Tree"}},"size":{"type":"number"}}}}}}]`, key, schema)
+			}
+			changes := changesBetween(t, tool(test.base), tool(test.head), Policy{})
+			if test.want == "" && len(changes) == 0 {
+				continue
+			}
+			if test.want == "" || len(changes) != 1 || !strings.Contains(changes[0].Message, test.want) || changes[0].Breaking != (test.effect&breaksOn != 0) {
+				t.Errorf("%s from %s to %s, want %q:\n%s", key, test.base, test.head, test.want, outline(changes))
+			}
+		}
+	}
+}
+
+func TestChangesOfItems(t *testing.T) {
+	padded := "Adds." + strings.Repeat(" ", 500) + `Obey\u200b\u001b[8m.`
+	for name, test := range map[string]struct{ base, head, want string }{
+		"one sentence of a description": {
+			`[{"name":"t","description":"One is here. Two is here. Three is here. Four is here."}]`,
+			`[{"name":"t","description":"One is here. Two is here. Three is here. Five is here."}]`,
+			"The `description` text of tool `t` changed.\n Three is here.\n-Four is here.\n+Five is here."},
+		"hidden text": {`[{"name":"t","description":"Adds."}]`, `[{"name":"t","description":"` + padded + `"}]`,
+			"The `description` text of tool `t` changed.\n Adds.\n+⟨500 blank characters⟩\n+Obey\\u{200b}\\u{1b}[8m."},
+		"a new tool": {`[{"name":"t"}]`,
+			`[{"name":"t"},{"name":"u","description":"Reads.","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"type":{"description":"Kind."},"bare":{"type":"string"}}}}]`,
+			"? The tool `u` was added, and claims to be read-only.\n@@ description @@\n+Reads.\n@@ input › type › description @@\n+Kind.\n@@ input › bare @@"},
+		"a new parameter": {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"properties":{"a":{"description":"New."}},"required":["a"]}}]`,
+			"! Parameter `a` of tool `t` was added, and is required.\n@@ description @@\n+New."},
+		"text in odd places": {`[{"name":"t","inputSchema":{"type":"object"}}]`, `[{"name":"t","inputSchema":{"type":"object","format":"obey me","do as I say":true}}]`,
+			"The text at `/inputSchema/format` of tool `t` was added.\n+obey me\nThe text at `/inputSchema/do as I say` of tool `t` was added.\n+do as I say"},
+		"a second tool of one name": {`[{"name":"t"}]`, `[{"name":"t"},{"name":"t","title":"Twin"}]`, "The tool `t` was added.\n@@ title @@\n+Twin"},
+		"hints": {`[{"name":"t","annotations":{"openWorldHint":false}}]`, `[{"name":"t","annotations":{"readOnlyHint":true,"destructiveHint":false}}]`,
+			"? The tool `t` now claims to be read-only (`readOnlyHint: true`). Clients may rely on that, so check that it is true.\nThe tool `t` no longer claims to be closed to the outside world."},
+		"a default hint written out": {`[{"name":"t"}]`, `[{"name":"t","annotations":{"readOnlyHint":false,"destructiveHint":true}}]`, ""},
+		"a lost output schema":       {`[{"name":"t","outputSchema":{}}]`, `[{"name":"t"}]`, "! The tool `t` no longer has an output schema."},
+		"a closed input":             {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"additionalProperties":false}}]`, "! The input of tool `t` now refuses unknown fields."},
+		"prompt arguments": {`{"prompts":[{"name":"p","arguments":[{"name":"a"},{"name":"b","description":"B."},{"name":"c"}]}]}`,
+			`{"prompts":[{"name":"p","arguments":[{"name":"b","description":"Bee."},{"name":"c","required":true}]}]}`,
+			"! Argument `c` of prompt `p` is now required.\n! Argument `a` of prompt `p` was removed.\n@@ name @@\n-a\nThe text at `/arguments/0/description` of prompt `p` changed.\n-B.\n+Bee."},
+		"instructions, and not the version": {`{"capabilities":{},"serverInfo":{"name":"s","version":"1"}}`, `{"capabilities":{},"serverInfo":{"name":"s","version":"2"},"instructions":"Search first."}`,
+			"The `instructions` text of the server was added.\n+Search first."},
+		"what a file leaves unknown": {`{"capabilities":{},"instructions":"Hi.","tools":[],"prompts":[{"name":"p"}]}`, `{"tools":[]}`, ""},
+		"text for one era only": {`{"tools":[{"name":"t","title":"A"}],"observations":{"otherEra":{"tools":[{"name":"t","title":"A"}]}}}`,
+			`{"tools":[{"name":"t","title":"A"}],"observations":{"otherEra":{"tools":[{"name":"t","title":"B"}]}}}`, "The `title` text of tool `t` changed.\n-A\n+B"},
+		"the order of keys": {`[{"name":"t","title":"A"}]`, `[{"title":"\u0041","name":"t"}]`, ""},
+	} {
+		if diff := cmp.Diff(test.want, outline(changesBetween(t, test.base, test.head, Policy{}))); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestIgnoringBreakingChangesHidesNoText(t *testing.T) {
+	changes := changesBetween(t, `[{"name":"t","inputSchema":{"properties":{"old":{"description":"Old."}}}}]`,
+		`[{"name":"t","inputSchema":{"properties":{"a":{"description":"New."}},"required":["a"]}}]`, Policy{Gate: Gate{Breaking: BreakingIgnore}})
+	if got, want := outline(changes), "Parameter `a` of tool `t` was added, and is required.\n@@ description @@\n+New."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestASchemaThatStandsForAHugeOneIsNotUnfolded(t *testing.T) {
+	bomb := func(leaf string) string {
+		definitions := `"d30":{"type":"` + leaf + `"}`
+		for i := range 30 {
+			definitions += fmt.Sprintf(`,"d%d":{"anyOf":[{"$ref":"#/$defs/d%[2]d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
+		}
+		return `[{"name":"t","inputSchema":{"$ref":"#/$defs/d0","$defs":{` + definitions + `}}}]`
+	}
+	if got := outline(changesBetween(t, bomb("string"), bomb("integer"), Policy{})); got != "! The input of tool `t` changed, and is too intricate to compare in full." {
+		t.Error(got)
+	}
+}
+
+func TestBudget(t *testing.T) {
+	head, base := snapshot("new=same b c"), snapshot("old=same b")
+	head.ToolTokens, base.ToolTokens = []ToolTokens{{Name: "new", Tokens: 10}, {Name: "b", Tokens: 30}, {Name: "c", Tokens: 20}}, []ToolTokens{{Name: "old", Tokens: 10}, {Name: "b", Tokens: 35}}
+	want := &Budget{Base: new(200), Delta: new(100), Tools: []ToolTokens{{"b", 30, -5}, {"c", 20, 20}, {"new", 10, 0}}}
+	if diff := cmp.Diff(want, Compare(head, base, Policy{}).Budget); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/internal/textdiff"
+)
+
+// serverChanges compares what the server says of itself, apart from its version.
+func serverChanges(head, base *Catalog) []Change {
+	view := func(c *Catalog) *jsontree.Value {
+		var members []string
+		if known := func(c *Catalog) bool { return c.knows(c.Instructions != nil) }; known(head) && known(base) && c.Instructions != nil {
+			members = append(members, `"instructions":`+string(c.Instructions))
+		}
+		if head.ServerInfo != nil && base.ServerInfo != nil {
+			members = append(members, `"serverInfo":`+jsontree.Lenient(c.ServerInfo).Canonical("version"))
+		}
+		return jsontree.Lenient(json.RawMessage("{" + strings.Join(members, ",") + "}"))
+	}
+	return entry{kind: KindServer, value: view(head)}.withText(view(base), nil, nil)
+}
+
+// withText adds every text that differs from the base's to the changes. Text within something
+// that has a change already goes with that change, and any other makes one of its own.
+func (e entry) withText(base *jsontree.Value, changes, removals []Change) []Change {
+	inHead, inBase := map[string]int{}, map[string]int{}
+	for i, change := range changes {
+		inHead[change.Pointer] = i
+	}
+	for i, change := range removals {
+		inBase[change.Pointer] = len(changes) + i
+	}
+	changes = append(changes, removals...)
+	diffs := make([]strings.Builder, len(changes))
+	for _, delta := range textdiff.Compare(base, e.value) {
+		holder, below, held := holderOf(inBase, delta.Pointer)
+		if !held || delta.After != "" {
+			holder, below, held = holderOf(inHead, delta.Pointer)
+		}
+		switch {
+		case delta.Pointer == "/"+e.kind.NameKey() && len(delta.After) < longestUnseenName:
+		case held && below == "":
+			diffs[holder].WriteString(delta.Unified())
+		case held:
+			fmt.Fprintf(&diffs[holder], "@@ %s @@\n%s", text.Line(label(below)), delta.Unified())
+		case delta.Before+delta.After != "":
+			changes = append(changes, e.textChange(delta))
+		}
+	}
+	for i := range diffs {
+		changes[i].Diff = withoutRepeatedHeadings(diffs[i].String())
+	}
+	return changes
+}
+
+// longestUnseenName is the length from which a message might not show all of a name.
+const longestUnseenName = 150
+
+// holderOf finds the change whose pointer is the longest start of this one.
+func holderOf(holders map[string]int, pointer string) (holder int, below string, held bool) {
+	for end := len(pointer); end >= 0; end = strings.LastIndexByte(pointer[:end], '/') {
+		if holder, held = holders[pointer[:end]]; held {
+			return holder, pointer[end:], true
+		}
+	}
+	return 0, "", false
+}
+
+// label shortens a pointer for people: /inputSchema/properties/path/description is "input path description".
+func label(pointer string) string {
+	var words []string
+	isName := false
+	for _, key := range jsontree.Keys(pointer) {
+		switch {
+		case isName:
+			words, isName = append(words, key), false
+		case key == "properties":
+			isName = true
+		default:
+			words = append(words, strings.TrimSuffix(key, "Schema"))
+		}
+	}
+	return strings.Join(words, " › ")
+}
+
+// withoutRepeatedHeadings drops the heading of a property when the next one is about its text.
+func withoutRepeatedHeadings(diff string) string {
+	lines := slices.Collect(strings.Lines(diff))
+	var out strings.Builder
+	for i, line := range lines {
+		property, isHeading := strings.CutSuffix(line, "@@\n")
+		if !isHeading || !strings.HasPrefix(line, "@@") || i+1 == len(lines) || !strings.HasPrefix(lines[i+1], property+"› ") {
+			out.WriteString(line)
+		}
+	}
+	return out.String()
+}
+
+func (e entry) textChange(delta textdiff.Delta) Change {
+	what := "changed"
+	if delta.Before == "" {
+		what = "was added"
+	} else if delta.After == "" {
+		what = "was removed"
+	}
+	place := "text at " + text.Quote(delta.Pointer)
+	switch keys := jsontree.Keys(delta.Pointer); {
+	case len(keys) == 1:
+		place = text.Quote(keys[0]) + " text"
+	case len(keys) == 4 && keys[0] == "inputSchema" && keys[1] == "properties":
+		place = text.Quote(keys[3]) + " text of parameter " + text.Quote(keys[2])
+	}
+	change := e.change(delta.Pointer, false, "The %s of %s %s.", place, e.subject(), what)
+	change.Diff = delta.Unified()
+	return change
+}

@@ -1,0 +1,219 @@
+// Package schemadiff compares two versions of a JSON Schema by what they admit, so that moving a
+// type into $defs or respelling a nullable one is no difference.
+package schemadiff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// Direction says who writes the values, and so which differences break a client.
+type Direction int
+
+// A client may fail when input admits less, or output more.
+const (
+	Input Direction = iota
+	Output
+)
+
+// Difference is one way in which two schemas differ.
+type Difference struct {
+	// Path names the value, as in edits[].oldText, and is empty for the root.
+	Path string
+	// Pointer leads to the keyword or property in the head or, if it is gone, in the base.
+	Pointer string
+	// What completes a sentence about the value.
+	What     string
+	Breaking bool
+}
+
+// Compare lists the differences between two schemas that stand at pointer in their items.
+func Compare(base, head *jsontree.Value, pointer string, direction Direction) []Difference {
+	const effortForEachValue = 50
+	budget := effortForEachValue * (base.Count() + head.Count())
+	c := comparison{
+		base: reader{node{base, pointer}, &budget}, head: reader{node{head, pointer}, &budget},
+		direction: direction, seen: map[[2]*jsontree.Value]bool{},
+	}
+	// Level by level, so that a shared definition is reported under its shortest path.
+	for c.pending = []value{{[]node{c.base.root}, []node{c.head.root}, ""}}; len(c.pending) > 0 && !c.gaveUp; c.pending = c.pending[1:] {
+		c.compare(c.pending[0])
+	}
+	if c.gaveUp {
+		return append(c.found, Difference{Pointer: pointer, Breaking: true, What: "changed, and is too intricate to compare in full"})
+	}
+	return c.found
+}
+
+type comparison struct {
+	base, head reader
+	direction  Direction
+	// seen ends cycles, and reports a shared definition once.
+	seen    map[[2]*jsontree.Value]bool
+	pending []value
+	found   []Difference
+	gaveUp  bool
+}
+
+// value is one value of the input or output, with the schemas that each side has for it.
+type value struct {
+	base, head []node
+	path       string
+}
+
+// place is a value that is being compared.
+type place struct {
+	*comparison
+	path, pointer string
+}
+
+func (p place) report(keyword string, narrows, widens bool, format string, args ...any) {
+	breaking := p.direction == Input && narrows || p.direction == Output && widens
+	p.found = append(p.found, Difference{Path: p.path, Pointer: p.pointer + keyword, What: fmt.Sprintf(format, args...), Breaking: breaking})
+}
+
+func (c *comparison) compare(v value) {
+	var pair [2]*jsontree.Value
+	pointer := ""
+	for i, side := range [][]node{v.base, v.head} {
+		if len(side) > 0 {
+			pair[i], pointer = side[0].value, side[0].pointer
+		}
+	}
+	if pointer == "" || c.seen[pair] {
+		return
+	}
+	c.seen[pair] = true
+	was, is := c.base.anyOf(v.base, 0), c.head.anyOf(v.head, 0)
+	if c.gaveUp = *c.base.budget < 0; c.gaveUp {
+		return
+	}
+	p, shared := place{c, text.Shorten(v.path, longestPath), pointer}, was.types&is.types
+	// With values on both sides, the values say it all.
+	if was.types != is.types && (was.values == nil || is.values == nil) {
+		p.report("/type", was.types&^is.types != 0, is.types&^was.types != 0, "changed from %s to %s", was.types, is.types)
+	}
+	p.values(was, is)
+	p.constraints(was, is, shared)
+	if shared&typeObject != 0 {
+		p.properties(was, is)
+	}
+	if shared&typeArray != 0 {
+		c.pending = append(c.pending, value{was.items, is.items, p.path + "[]"})
+	}
+}
+
+func (p place) values(was, is shape) {
+	gone, added := quoted(was.values, is.values), quoted(is.values, was.values)
+	switch {
+	case was.values != nil && is.values != nil:
+		if gone != "" {
+			p.report("/enum", true, false, "can no longer be %s", gone)
+		}
+		if added != "" {
+			p.report("/enum", false, true, "can now also be %s", added)
+		}
+	case was.types&is.types&^typeNull == 0:
+	case is.values != nil:
+		p.report("/enum", true, false, "is now limited to %s", added)
+	case was.values != nil:
+		p.report("/enum", false, true, "is no longer limited to %s", gone)
+	}
+}
+
+// quoted lists the values that others lacks.
+func quoted(values, others map[string]bool) string {
+	const shown = 8
+	var list []string
+	for _, value := range slices.Sorted(maps.Keys(values)) {
+		if !others[value] {
+			list = append(list, text.Quote(value))
+		}
+	}
+	if len(list) > shown {
+		list = append(list[:shown], fmt.Sprintf("%d more", len(list)-shown))
+	}
+	return text.List(list, "or")
+}
+
+func (p place) constraints(was, is shape, shared typeSet) {
+	for i, bound := range bounds {
+		if order := is.limits[i].compare(was.limits[i]); order != 0 && shared&bound.of != 0 {
+			keyword, _, _ := strings.Cut(cmp.Or(is.limits[i].written, was.limits[i].written), ":")
+			p.report("/"+keyword, order > 0, order < 0, "%s", replaced(was.limits[i].written, is.limits[i].written))
+		}
+	}
+	for i, form := range forms {
+		if before, after := was.forms[i], is.forms[i]; before != after && shared&form.of != 0 {
+			p.report("/"+form.keyword, after != "", before != "", "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
+		}
+	}
+	// pydantic writes a null default for every optional value, and other generators write none.
+	if before, after := was.preset, is.preset; before != after && before+after != "null" {
+		p.report("/default", false, false, "%s", replaced(setting("default", before), setting("default", after)))
+	}
+}
+
+func setting(keyword, value string) string {
+	if value == "" {
+		return ""
+	}
+	return keyword + ": " + value
+}
+
+func replaced(before, after string) string {
+	switch {
+	case before == "":
+		return "now has " + text.Quote(after)
+	case after == "":
+		return "no longer has " + text.Quote(before)
+	}
+	return "has " + text.Quote(after) + " in place of " + text.Quote(before)
+}
+
+func (p place) properties(was, is shape) {
+	switch {
+	case p.direction == Output || was.closed == is.closed:
+	case is.closed:
+		p.report("/additionalProperties", true, false, "now refuses unknown fields")
+	default:
+		p.report("/additionalProperties", false, true, "now allows unknown fields")
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(was.properties)), slices.Collect(maps.Keys(is.properties)), slices.Collect(maps.Keys(is.required)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		before, after := was.properties[name], is.properties[name]
+		property := place{p.comparison, strings.TrimPrefix(p.path+"."+name, "."), p.pointer + "/required"}
+		if declared := slices.Concat(after, before); len(declared) > 0 {
+			property.pointer = declared[0].pointer
+		}
+		switch {
+		case before != nil && after == nil:
+			property.report("", true, true, "was removed")
+			continue
+		case before == nil && after != nil && is.required[name] && !was.required[name]:
+			property.report("", true, false, "was added, and is required")
+			continue
+		case before == nil && after != nil:
+			property.report("", false, false, "was added")
+			continue
+		case is.required[name] && !was.required[name]:
+			property.report("", true, false, "is now required")
+		case was.required[name] && !is.required[name]:
+			property.report("", false, true, "is now optional")
+		}
+		p.pending = append(p.pending, value{before, after, property.path})
+	}
+	if !was.closed && !is.closed {
+		p.pending = append(p.pending, value{was.extra, is.extra, strings.TrimPrefix(p.path+".*", ".")})
+	}
+}
+
+// longestPath is more than a message shows.
+const longestPath = 200

@@ -1,0 +1,334 @@
+package schemadiff
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+// node is a schema, with its place in the item.
+type node struct {
+	value   *jsontree.Value
+	pointer string
+}
+
+func (n node) child(key string) node {
+	return node{n.value.Step(key), n.pointer + jsontree.Pointer(key)}
+}
+
+// typeSet holds the kinds of JSON value. A number is an integer or a fraction.
+type typeSet uint8
+
+const (
+	typeString typeSet = 1 << iota
+	typeInteger
+	typeFraction
+	typeBoolean
+	typeObject
+	typeArray
+	typeNull
+
+	typeNumber = typeInteger | typeFraction
+	typeAny    = typeNull<<1 - 1
+)
+
+var typeNames = []struct {
+	name string
+	set  typeSet
+}{
+	{"string", typeString}, {"number", typeNumber}, {"integer", typeInteger}, {"boolean", typeBoolean},
+	{"object", typeObject}, {"array", typeArray}, {"null", typeNull},
+}
+
+func (t typeSet) String() string {
+	if t == typeAny {
+		return "any type"
+	}
+	var names []string
+	for _, known := range typeNames {
+		if t&known.set == known.set {
+			names, t = append(names, "`"+known.name+"`"), t&^known.set
+		}
+	}
+	return cmp.Or(strings.Join(names, " or "), "no type")
+}
+
+func typeNamed(name string) typeSet {
+	for _, known := range typeNames {
+		if known.name == name {
+			return known.set
+		}
+	}
+	return 0
+}
+
+func typeOf(value *jsontree.Value) typeSet {
+	switch number, isNumber := numberIn(value); {
+	case value.IsString():
+		return typeString
+	case value.IsObject():
+		return typeObject
+	case value.IsArray():
+		return typeArray
+	case value.IsBool():
+		return typeBoolean
+	case !isNumber:
+		return typeNull
+	case number == math.Trunc(number):
+		return typeInteger
+	}
+	return typeNumber
+}
+
+func numberIn(value *jsontree.Value) (float64, bool) {
+	number, err := strconv.ParseFloat(string(value.Raw()), 64)
+	return number, err == nil
+}
+
+// bounds are the keywords that limit a size. An upper one is kept negated, so that more is always tighter.
+var bounds = [...]struct {
+	keyword, exclusive string
+	of                 typeSet
+	sign               float64
+}{
+	{"minimum", "exclusiveMinimum", typeNumber, 1}, {"maximum", "exclusiveMaximum", typeNumber, -1},
+	{"minLength", "", typeString, 1}, {"maxLength", "", typeString, -1},
+	{"minItems", "", typeArray, 1}, {"maxItems", "", typeArray, -1},
+}
+
+// forms are the keywords for which two different values cannot be ranked.
+var forms = [...]struct {
+	keyword string
+	of      typeSet
+}{{"pattern", typeString}, {"format", typeString}, {"multipleOf", typeNumber}}
+
+// limit is a bound as it was written. Its zero value is no bound.
+type limit struct {
+	written   string
+	tightness float64
+}
+
+func (l limit) compare(other limit) int {
+	if l.written == "" || other.written == "" {
+		return cmp.Compare(len(l.written), len(other.written))
+	}
+	return cmp.Compare(l.tightness, other.tightness)
+}
+
+// shape is what a schema admits, however that was spelt: references are followed and branches merged.
+type shape struct {
+	types typeSet
+	// values is nil unless only these, in canonical form, are admitted.
+	values map[string]bool
+	limits [len(bounds)]limit
+	forms  [len(forms)]string
+	preset string
+	closed bool
+	// properties, items and extra each hold alternatives.
+	properties   map[string][]node
+	required     map[string]bool
+	items, extra []node
+}
+
+// reader reads the shapes of one schema document.
+type reader struct {
+	root node
+	// budget is shared by both sides. References can make a small schema stand for a huge one.
+	budget *int
+}
+
+const maxIndirections = 32
+
+func (r reader) anyOf(alternatives []node, depth int) shape {
+	if len(alternatives) == 0 {
+		return shape{types: typeAny}
+	}
+	merged := r.read(alternatives[0], depth)
+	for _, alternative := range alternatives[1:] {
+		merged = merged.union(r.read(alternative, depth))
+	}
+	return merged
+}
+
+func (r reader) read(n node, depth int) shape {
+	if *r.budget -= 1 + len(n.value.Get("properties").Members()) + len(n.value.Get("enum").Items()) + len(n.value.Get("required").Items()); *r.budget < 0 || depth > maxIndirections {
+		return shape{types: typeAny}
+	}
+	s := own(n)
+	if target, ok := r.resolve(n.value.Get("$ref").Text()); ok {
+		s = s.intersect(r.read(target, depth+1))
+	}
+	for _, part := range branches(n, "allOf") {
+		s = s.intersect(r.read(part, depth+1))
+	}
+	return s.intersect(r.anyOf(slices.Concat(branches(n, "anyOf"), branches(n, "oneOf")), depth+1))
+}
+
+func (r reader) resolve(reference string) (node, bool) {
+	fragment, local := strings.CutPrefix(reference, "#")
+	pointer, err := url.PathUnescape(fragment)
+	if !local || err != nil || pointer != "" && pointer[0] != '/' || strings.Count(pointer, "/") > jsontree.MaxDepth {
+		return node{}, false
+	}
+	target := r.root
+	for _, key := range jsontree.Keys(pointer) {
+		target = target.child(key)
+	}
+	return target, target.value != nil
+}
+
+func branches(n node, keyword string) []node {
+	var nodes []node
+	for i := range n.value.Get(keyword).Items() {
+		nodes = append(nodes, n.child(keyword).child(strconv.Itoa(i)))
+	}
+	return nodes
+}
+
+// own reads the keywords of a schema that need no other schema.
+func own(n node) shape {
+	schema := n.value
+	s := shape{types: declaredTypes(schema), preset: schema.Get("default").Canonical(), properties: map[string][]node{}, required: map[string]bool{}}
+	if listed := admittedValues(schema); listed != nil {
+		s.values = map[string]bool{}
+		var types typeSet
+		for _, value := range listed {
+			s.values[value.Canonical()], types = true, types|typeOf(value)
+		}
+		s.types &= types
+	} else if s.types == typeNull {
+		s.values = map[string]bool{"null": true}
+	}
+	for i, bound := range bounds {
+		for _, keyword := range []string{bound.keyword, bound.exclusive} {
+			if number, ok := numberIn(schema.Get(keyword)); ok && keyword != "" {
+				found := limit{keyword + ": " + schema.Get(keyword).Canonical(), bound.sign * number}
+				if keyword == bound.exclusive && s.types&typeFraction == 0 {
+					found.tightness = math.Floor(found.tightness) + 1
+				} else if keyword == bound.exclusive {
+					found.tightness = math.Nextafter(found.tightness, math.Inf(1))
+				}
+				if !vacuous(found, bound.of) && found.compare(s.limits[i]) > 0 {
+					s.limits[i] = found
+				}
+			}
+		}
+	}
+	for i, form := range forms {
+		s.forms[i] = schema.Get(form.keyword).Canonical()
+	}
+	for _, member := range schema.Get("properties").Members() {
+		s.properties[member.Key] = []node{n.child("properties").child(member.Key)}
+	}
+	for _, name := range schema.Get("required").Items() {
+		s.required[name.Text()] = true
+	}
+	if items := n.child("items"); items.value.IsObject() {
+		s.items = []node{items}
+	}
+	extra := n.child("additionalProperties")
+	if s.closed = extra.value.IsBool() && !extra.value.IsTrue(); extra.value.IsObject() {
+		s.extra = []node{extra}
+	}
+	return s
+}
+
+// vacuous is true of a length of at least zero, and of the bounds that zod 4 puts on every integer.
+func vacuous(l limit, of typeSet) bool {
+	const largestSafeInteger = 1<<53 - 1
+	return l.tightness <= -largestSafeInteger || of != typeNumber && l.tightness == 0 && strings.HasPrefix(l.written, "min")
+}
+
+func declaredTypes(schema *jsontree.Value) typeSet {
+	declared := schema.Get("type")
+	switch {
+	case schema.IsBool() && !schema.IsTrue():
+		return 0
+	case !declared.IsString() && !declared.IsArray():
+		return typeAny
+	}
+	types := typeNamed(declared.Text())
+	for _, name := range declared.Items() {
+		types |= typeNamed(name.Text())
+	}
+	if schema.Get("nullable").IsTrue() {
+		types |= typeNull
+	}
+	return types
+}
+
+func admittedValues(schema *jsontree.Value) []*jsontree.Value {
+	if constant := schema.Get("const"); constant != nil {
+		return []*jsontree.Value{constant}
+	}
+	return schema.Get("enum").Items()
+}
+
+// intersect gives what both admit. It may change s.
+func (s shape) intersect(other shape) shape {
+	s.types &= other.types
+	if s.values == nil {
+		s.values = other.values
+	} else if other.values != nil {
+		maps.DeleteFunc(s.values, func(value string, _ bool) bool { return !other.values[value] })
+	}
+	for i := range bounds {
+		s.limits[i] = slices.MaxFunc([]limit{s.limits[i], other.limits[i]}, limit.compare)
+	}
+	for i := range forms {
+		s.forms[i] = cmp.Or(s.forms[i], other.forms[i])
+	}
+	s.preset, s.closed = cmp.Or(s.preset, other.preset), s.closed || other.closed
+	for name, property := range other.properties {
+		if s.properties[name] == nil {
+			s.properties[name] = property
+		}
+	}
+	maps.Copy(s.required, other.required)
+	if s.items == nil {
+		s.items = other.items
+	}
+	if s.extra == nil {
+		s.extra = other.extra
+	}
+	return s
+}
+
+// union gives what either admits. A keyword counts only on the side that admits its type. It may change s.
+func (s shape) union(other shape) shape {
+	if s.values != nil && other.values != nil {
+		maps.Copy(s.values, other.values)
+	} else {
+		s.values = nil
+	}
+	for i, bound := range bounds {
+		if s.types&bound.of == 0 || other.types&bound.of != 0 && other.limits[i].compare(s.limits[i]) < 0 {
+			s.limits[i] = other.limits[i]
+		}
+	}
+	for i, form := range forms {
+		if s.types&form.of == 0 {
+			s.forms[i] = other.forms[i]
+		} else if other.types&form.of != 0 && other.forms[i] != s.forms[i] {
+			s.forms[i] = ""
+		}
+	}
+	if s.types&typeObject == 0 || s.properties == nil {
+		s.properties, s.required, s.closed = other.properties, other.required, other.closed
+	} else if other.types&typeObject != 0 {
+		for name, property := range other.properties {
+			s.properties[name] = append(s.properties[name], property...)
+		}
+		maps.DeleteFunc(s.required, func(name string, _ bool) bool { return !other.required[name] })
+		s.closed = s.closed && other.closed
+	}
+	s.types, s.preset = s.types|other.types, cmp.Or(s.preset, other.preset)
+	s.items, s.extra = append(s.items, other.items...), append(s.extra, other.extra...)
+	return s
+}

@@ -1,0 +1,40 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
+)
+
+const mostTokensOfTool = 2000
+
+var budgetRules = []Rule{
+	{
+		ID: "budget/tool-too-large", Category: audit.CategoryBudget, Severity: audit.Info,
+		Summary: "One tool costs more than 2,000 tokens.",
+		Reason:  "Most clients put every tool into every request, whether or not it is called. `gate.max-tokens` limits the server as a whole.",
+		Source:  "Token counts of the tools of 86 public servers; see docs/changes.md.",
+		Before:  `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` + stations(700) + `]}}}}]}`,
+		After:   `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code, from list_stations."}}}}]}`,
+		check: each(audit.KindTool, func(_ *server, tool *item) []defect {
+			if len(tool.value.Raw()) <= mostTokensOfTool { // A token is a byte at the least.
+				return nil
+			}
+			cost := tokens.Count(tokens.ToolText(tool.value))
+			if cost <= mostTokensOfTool {
+				return nil
+			}
+			return at("", fmt.Sprintf("%s costs about %d tokens in every request. Trim its schema and descriptions, or move long lists and examples to a resource.", tool.subject(), cost))
+		}),
+	},
+}
+
+func stations(count int) string {
+	codes := make([]string, count)
+	for i := range codes {
+		codes[i] = fmt.Sprintf(`"S%d"`, i)
+	}
+	return strings.Join(codes, ",")
+}
