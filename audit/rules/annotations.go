@@ -21,6 +21,7 @@ var annotationRules = []Rule{
 		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info,
 		Summary: "A tool has no annotations.",
 		Reason:  "Clients must then assume that it writes, destroys and reaches the outside world. Revision 2024-11-05 has no annotations, so there only those that a tool does have are judged.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note"}]}`,
 		After:   `{"tools":[{"name":"read_note","annotations":{"readOnlyHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {
@@ -35,6 +36,7 @@ var annotationRules = []Rule{
 		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
 		Summary: "The verb in a tool's name is destructive, and `destructiveHint` is not true.",
 		Reason:  "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every client applies the default. A destructive word that is not the verb, as in `get_reset_link`, does not count.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":false}}]}`,
 		After:   `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":true}}]}`,
 		check:   eachAnnotatable(destructiveWithoutHint),
@@ -43,6 +45,7 @@ var annotationRules = []Rule{
 		ID: "tools/read-only-without-hint", Category: audit.CategorySafety, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "The verb in a tool's name is a reading one, and `readOnlyHint` is absent.",
 		Reason:  "Clients treat the tool as one that writes, and ask the user before each call. Either value of the hint settles it.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false}}]}`,
 		After:   `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false,"readOnlyHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {
@@ -58,6 +61,7 @@ var annotationRules = []Rule{
 		ID: "tools/annotation-conflict", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
 		Summary: "`readOnlyHint` and `destructiveHint` are both true.",
 		Reason:  "Clients ignore `destructiveHint` on a read-only tool, so a destructive tool would run without a question.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"delete_note","annotations":{"readOnlyHint":true,"destructiveHint":true}}]}`,
 		After:   `{"tools":[{"name":"delete_note","annotations":{"readOnlyHint":false,"destructiveHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {

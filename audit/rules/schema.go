@@ -15,6 +15,7 @@ var schemaRules = []Rule{
 		ID: "tools/input-schema-missing", Category: audit.CategorySchema, Severity: audit.Error, classic: audit.Error,
 		Summary: "A tool has no input schema.",
 		Reason:  "The protocol requires one even of a tool without parameters, and strict clients refuse the whole list.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"list_notes"}]}`,
 		After:   `{"tools":[{"name":"list_notes","inputSchema":{"type":"object"}}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
@@ -28,6 +29,7 @@ var schemaRules = []Rule{
 		ID: "tools/input-schema-not-object", Category: audit.CategorySchema, Severity: audit.Error, classic: audit.Error,
 		Summary: "The root of a tool's input schema does not have type `object`.",
 		Reason:  "Arguments are always an object of named values, and clients check that the schema says so.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"string"}}]}`,
 		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
@@ -35,17 +37,14 @@ var schemaRules = []Rule{
 			if !schema.IsSet() || schema.Get("type").Text() == "object" {
 				return nil
 			}
-			found := "no `type`"
-			if schema.Get("type") != nil {
-				found = "type " + text.Quote(schema.Get("type").Canonical())
-			}
-			return at("/inputSchema/type", fmt.Sprintf("%s has an input schema with %s, which clients refuse. Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), found))
+			return at("/inputSchema/type", fmt.Sprintf("%s has an input schema with %s, which clients refuse. Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), rootType(schema)))
 		}),
 	},
 	{
 		ID: "tools/parameter-description-missing", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A top-level parameter of a tool has no description.",
 		Reason:  "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
 		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
 		check:   each(audit.KindTool, undescribedParameters),
@@ -54,10 +53,19 @@ var schemaRules = []Rule{
 		ID: "tools/schema-fragile-keywords", Category: audit.CategorySchema, Severity: audit.Info, classic: audit.Info,
 		Summary: "An input schema uses `$ref`, `oneOf`, `anyOf`, `allOf`, `not`, `if` or `patternProperties`.",
 		Reason:  "They are valid, but some clients and model APIs drop or refuse them. A parameter that merely has such a name does not count.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"oneOf":[{"type":"string"},{"type":"integer"}]}}}}]}`,
 		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
 		check:   each(audit.KindTool, fragileKeywords),
 	},
+}
+
+// rootType completes "has a schema with".
+func rootType(schema *jsontree.Value) string {
+	if schema.Get("type") == nil {
+		return "no `type`"
+	}
+	return "type " + text.Quote(schema.Get("type").Canonical())
 }
 
 func undescribedParameters(s *server, tool *item) []defect {

@@ -7,6 +7,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -31,8 +32,9 @@ type item struct {
 	label string
 	// digest stands in for the name of an item that has none.
 	digest string
-	// action is set for a tool.
-	action action
+	// action, input and output are set for a tool.
+	action        action
+	input, output *schematree.Tree
 }
 
 func newServer(catalog *audit.Catalog) *server {
@@ -58,11 +60,22 @@ func newServer(catalog *audit.Catalog) *server {
 			}
 			if kind == audit.KindTool {
 				it.action = actionOf(it)
+				it.input, it.output = s.readSchema(it, "inputSchema"), s.readSchema(it, "outputSchema")
 			}
 			s.items[kind] = append(s.items[kind], it)
 		}
 	}
 	return s
+}
+
+// readSchema assumes the dialect that the server's revision does. Early revisions name none, and
+// their own schemas are draft-07.
+func (s *server) readSchema(tool *item, key string) *schematree.Tree {
+	assumed := schematree.Draft2020
+	if s.predates(revision.Legacy) {
+		assumed = schematree.Draft7
+	}
+	return schematree.Read(tool.value.Get(key), "/"+key, assumed)
 }
 
 // bounded keeps a name or key that every finding of an item repeats from swelling the report.
@@ -127,4 +140,47 @@ func lacking(kind audit.Kind, key, advice string) check {
 		}
 		return at("/"+key, fmt.Sprintf("%s has no `%s`. %s", it.subject(), key, advice))
 	})
+}
+
+// eachPart makes a check out of one that looks at each thing that a server describes: its items of
+// every kind, and then its own `serverInfo`.
+func eachPart(inspect func(s *server, p part) []defect) check {
+	return func(s *server, report func(defect)) {
+		for _, kind := range audit.ListKinds() {
+			each(kind, func(s *server, it *item) []defect {
+				return inspect(s, part{kind: kind, value: it.value, subject: it.subject()})
+			})(s, report)
+		}
+		for _, d := range inspect(s, part{kind: audit.KindServer, value: s.info, pointer: "/serverInfo", subject: "The server"}) {
+			report(d)
+		}
+	}
+}
+
+// part is an item or the server's `serverInfo`.
+type part struct {
+	kind  audit.Kind
+	value *jsontree.Value
+	// pointer is where the findings' pointers start, and subject where their messages do.
+	pointer, subject string
+}
+
+// quoteJSON shows a value in a message as it was written, so that `"1"` and `1` differ.
+func quoteJSON(value *jsontree.Value) string {
+	const plenty = 1024
+	raw := value.Raw()
+	return text.Quote(strings.Join(strings.Fields(strings.ToValidUTF8(string(raw[:min(len(raw), plenty)]), "")), " "))
+}
+
+// quoteAll quotes the first few of some words, and counts the rest.
+func quoteAll(words []string) string {
+	const most = 5
+	var quoted []string
+	for _, word := range words[:min(len(words), most)] {
+		quoted = append(quoted, text.Quote(word))
+	}
+	if len(words) > most {
+		quoted = append(quoted, fmt.Sprintf("%d more", len(words)-most))
+	}
+	return text.List(quoted, "and")
 }

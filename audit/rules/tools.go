@@ -19,13 +19,15 @@ const (
 
 var portableName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
-var catalogFamily = slices.Concat(toolRules, schemaRules, annotationRules, resourceRules, promptRules)
+var catalogFamily = slices.Concat(toolRules, schemaRules, annotationRules, resourceRules, promptRules,
+	fieldRules, identifierRules, headerRules)
 
 var toolRules = []Rule{
 	{
 		ID: "tools/name-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "A tool has no name.",
 		Reason:  "A tool is called by its name, and strict clients refuse the whole list when one lacks it.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"description":"Read one note by its id."}]}`,
 		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
 		check:   unnamed(audit.KindTool, "it cannot be called"),
@@ -34,6 +36,7 @@ var toolRules = []Rule{
 		ID: "tools/name-format", Category: audit.CategoryClients, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A tool's name is not 1 to 64 letters, digits, underscores and hyphens.",
 		Reason:  "The protocol allows more, but model APIs refuse other names, and some clients then fail every request.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"notes.read"}]}`,
 		After:   `{"tools":[{"name":"notes_read"}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
@@ -47,6 +50,7 @@ var toolRules = []Rule{
 		ID: "tools/duplicate-name", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "Several tools have the same name.",
 		Reason:  "The model reads one description and may get the other tool.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"search"},{"name":"search"}]}`,
 		After:   `{"tools":[{"name":"search_notes"},{"name":"search_tags"}]}`,
 		check:   repeated(audit.KindTool),
@@ -55,6 +59,7 @@ var toolRules = []Rule{
 		ID: "tools/description-missing", Category: audit.CategoryDocs, Severity: audit.Error, classic: audit.Error,
 		Summary: "A tool has no description.",
 		Reason:  "The description is all that a model has to decide when to call the tool.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note"}]}`,
 		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
 		check:   lacking(audit.KindTool, "description", "A model must guess from the name when to call it. Say what it does and what it returns."),
@@ -63,6 +68,7 @@ var toolRules = []Rule{
 		ID: "tools/description-too-short", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A tool's description is under 20 characters.",
 		Reason:  "So few words rarely say more than the name.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","description":"Reads."}]}`,
 		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
@@ -78,6 +84,7 @@ var toolRules = []Rule{
 		ID: "tools/description-too-long", Category: audit.CategoryBudget, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A tool's description is over 1,024 characters.",
 		Reason:  "Every request pays for it in tokens, and some clients cut long descriptions off.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","description":"` + strings.Repeat("Read one note by its id. ", 42) + `"}]}`,
 		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
@@ -93,6 +100,7 @@ var toolRules = []Rule{
 		ID: "tools/title-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
 		Summary: "A tool has neither `title` nor `annotations.title`.",
 		Reason:  "Clients show the title to the person who approves a call, and fall back on the raw name. Revision 2024-11-05 has no titles and is exempt.",
+		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note"}]}`,
 		After:   `{"tools":[{"name":"read_note","title":"Read note"}]}`,
 		check: each(audit.KindTool, func(s *server, it *item) []defect {

@@ -1,0 +1,89 @@
+package schematree
+
+// Group is a set of schemas that branches and references join, so that they are about one value.
+// A definition that is shared joins its users, so a group may know too much but never too little.
+type Group struct {
+	// Properties holds, by name, the schemas that any member gives a property.
+	Properties map[string][]*Node
+	// Dynamic is set when a member takes properties that it does not name, or cannot be seen.
+	Dynamic bool
+	// Size counts the members.
+	Size int
+}
+
+// Group is the group that the schema belongs to.
+func (n *Node) Group() *Group {
+	if n.group != nil {
+		return n.group
+	}
+	group := &Group{Properties: map[string][]*Node{}, Dynamic: n.tree.Cut != nil}
+	for pending := []*Node{n}; len(pending) > 0; pending = pending[1:] {
+		member := pending[0]
+		if member == nil || member.group != nil {
+			continue
+		}
+		member.group = group
+		group.Size++
+		group.Dynamic = group.Dynamic || member.takesUnnamed()
+		pending = append(append(pending, member.Target), member.referrers...)
+		if member.IsBranch() {
+			pending = append(pending, member.Parent)
+		}
+		for _, child := range member.Children {
+			if child.IsBranch() {
+				pending = append(pending, child)
+			} else if child.IsProperty() {
+				group.Properties[child.Key] = append(group.Properties[child.Key], child)
+			}
+		}
+	}
+	return group
+}
+
+func (n *Node) takesUnnamed() bool {
+	isMap := len(n.Get("additionalProperties").Members()) > 0 || n.Get("propertyNames") != nil && n.Get("properties") == nil
+	return isMap || n.Get("patternProperties") != nil || n.Get("$ref") != nil && n.Target == nil
+}
+
+// TopLevel is the root with the schemas that its branches and references add to it.
+func (t *Tree) TopLevel() map[*Node]bool {
+	top := map[*Node]bool{}
+	for pending := []*Node{t.Root}; len(pending) > 0; pending = pending[1:] {
+		n := pending[0]
+		if n == nil || top[n] {
+			continue
+		}
+		top[n] = true
+		pending = append(pending, n.Target)
+		for _, child := range n.Children {
+			if child.IsBranch() {
+				pending = append(pending, child)
+			}
+		}
+	}
+	return top
+}
+
+// Nesting is how many levels of objects a value of the schema can have. Recursion counts once.
+func (t *Tree) Nesting() int {
+	levels := map[*Node]int{}
+	var measure func(n *Node, steps int) int
+	measure = func(n *Node, steps int) int {
+		if known, seen := levels[n]; seen || n == nil || steps > MaxDepth {
+			return known
+		}
+		levels[n] = 0
+		most := measure(n.Target, steps+1)
+		for _, child := range n.Children {
+			switch {
+			case child.IsProperty():
+				most = max(most, 1+measure(child, steps+1))
+			case !child.IsDefinition():
+				most = max(most, measure(child, steps+1))
+			}
+		}
+		levels[n] = most
+		return most
+	}
+	return measure(t.Root, 0)
+}

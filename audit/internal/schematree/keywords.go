@@ -1,0 +1,181 @@
+package schematree
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+// holding says how a keyword holds schemas.
+type holding int
+
+const (
+	noSchema holding = iota
+	// schemas is one schema or a list of them.
+	schemas
+	namedSchemas
+)
+
+// keyword is what the metaschemas say of one keyword. Checking against this table gives one fault
+// for one mistake, where a validator gives a tree of them, and costs no compiling. A test holds
+// the table to the metaschemas themselves.
+type keyword struct {
+	holds holding
+	// inPlace is set when its schemas are about the same value as the schema that has it.
+	inPlace bool
+	// eras are the forms that its value has had, oldest first.
+	eras []era
+}
+
+// era is the form of a keyword's value from one dialect on.
+type era struct {
+	since Dialect
+	form  form
+}
+
+// form is a kind of value. The zero form takes anything.
+type form struct {
+	// name completes "must be".
+	name string
+	fits func(*jsontree.Value) bool
+	// member is the form of each member of an object.
+	member *form
+}
+
+var (
+	typeNames  = []string{"string", "number", "integer", "boolean", "array", "object", "null"}
+	anchorName = regexp.MustCompile(`^[A-Za-z_][-A-Za-z0-9.:_]*$`)
+
+	aString   = form{name: "a string", fits: (*jsontree.Value).IsString}
+	aBoolean  = form{name: "true or false", fits: (*jsontree.Value).IsBool}
+	anArray   = form{name: "an array", fits: (*jsontree.Value).IsArray}
+	aNumber   = form{name: "a number", fits: func(v *jsontree.Value) bool { _, ok := Number(v); return ok }}
+	aPositive = form{name: "a number above 0", fits: func(v *jsontree.Value) bool { n, _ := Number(v); return n > 0 }}
+	aCount    = form{name: "a whole number, 0 or more", fits: func(v *jsontree.Value) bool { n, _ := Number(v); return IsOfType(v, "integer") && n >= 0 }}
+	anAnchor  = form{name: "a name that starts with a letter", fits: func(v *jsontree.Value) bool { return anchorName.MatchString(v.Text()) }}
+	aSchema   = form{name: "a schema object", fits: isSchema}
+	aList     = form{name: "an array of one or more schemas", fits: isSchemaList}
+	oneOrList = form{name: "a schema or an array of them", fits: func(v *jsontree.Value) bool { return isSchema(v) || isSchemaList(v) }}
+	nameList  = form{name: "an array of distinct property names", fits: isNameList}
+	schemaMap = objectOf("schemas", aSchema)
+	aType     = form{name: "one of string, number, integer, boolean, array, object and null, or a list of distinct ones", fits: isType}
+)
+
+func objectOf(plural string, member form) form {
+	return form{name: "an object of " + plural, fits: (*jsontree.Value).IsObject, member: &member}
+}
+
+func isSchema(v *jsontree.Value) bool { return v.IsObject() || v.IsBool() }
+
+func isSchemaList(v *jsontree.Value) bool {
+	return len(v.Items()) > 0 && !slices.ContainsFunc(v.Items(), func(item *jsontree.Value) bool { return !isSchema(item) })
+}
+
+func isNameList(v *jsontree.Value) bool {
+	return v.IsArray() && !slices.ContainsFunc(v.Items(), func(item *jsontree.Value) bool { return !item.IsString() }) && Repeated(v) == nil
+}
+
+func isType(v *jsontree.Value) bool {
+	unknown := func(name *jsontree.Value) bool { return !slices.Contains(typeNames, name.Text()) }
+	return !unknown(v) || len(v.Items()) > 0 && isNameList(v) && !slices.ContainsFunc(v.Items(), unknown)
+}
+
+func since(dialect Dialect, f form) []era { return []era{{dialect, f}} }
+
+var keywords = map[string]keyword{
+	"$schema":          {eras: since(Draft4, aString)},
+	"$ref":             {eras: since(Draft4, aString)},
+	"$id":              {eras: since(Draft6, aString)},
+	"$comment":         {eras: since(Draft7, aString)},
+	"$anchor":          {eras: since(Draft2019, anAnchor)},
+	"$dynamicAnchor":   {eras: since(Draft2020, anAnchor)},
+	"$dynamicRef":      {eras: since(Draft2020, aString)},
+	"title":            {eras: since(Draft4, aString)},
+	"description":      {eras: since(Draft4, aString)},
+	"examples":         {eras: since(Draft6, anArray)},
+	"readOnly":         {eras: since(Draft7, aBoolean)},
+	"writeOnly":        {eras: since(Draft7, aBoolean)},
+	"deprecated":       {eras: since(Draft2019, aBoolean)},
+	"contentEncoding":  {eras: since(Draft7, aString)},
+	"contentMediaType": {eras: since(Draft7, aString)},
+
+	"type":              {eras: since(Draft4, aType)},
+	"enum":              {eras: since(Draft4, anArray)},
+	"format":            {eras: since(Draft4, aString)},
+	"pattern":           {eras: since(Draft4, aString)},
+	"multipleOf":        {eras: since(Draft4, aPositive)},
+	"minimum":           {eras: since(Draft4, aNumber)},
+	"maximum":           {eras: since(Draft4, aNumber)},
+	"exclusiveMinimum":  {eras: []era{{Draft4, aBoolean}, {Draft6, aNumber}}},
+	"exclusiveMaximum":  {eras: []era{{Draft4, aBoolean}, {Draft6, aNumber}}},
+	"minLength":         {eras: since(Draft4, aCount)},
+	"maxLength":         {eras: since(Draft4, aCount)},
+	"minItems":          {eras: since(Draft4, aCount)},
+	"maxItems":          {eras: since(Draft4, aCount)},
+	"minProperties":     {eras: since(Draft4, aCount)},
+	"maxProperties":     {eras: since(Draft4, aCount)},
+	"minContains":       {eras: since(Draft2019, aCount)},
+	"maxContains":       {eras: since(Draft2019, aCount)},
+	"uniqueItems":       {eras: since(Draft4, aBoolean)},
+	"required":          {eras: since(Draft4, nameList)},
+	"dependentRequired": {eras: since(Draft2019, objectOf("arrays of names", nameList))},
+
+	"properties":        {holds: namedSchemas, eras: since(Draft4, schemaMap)},
+	"patternProperties": {holds: namedSchemas, eras: since(Draft4, schemaMap)},
+	"definitions":       {holds: namedSchemas, eras: since(Draft4, schemaMap)},
+	"$defs":             {holds: namedSchemas, eras: since(Draft2019, schemaMap)},
+	"dependentSchemas":  {holds: namedSchemas, inPlace: true, eras: since(Draft2019, schemaMap)},
+	"dependencies": {holds: namedSchemas, inPlace: true, eras: since(Draft4, objectOf("schemas or arrays of names",
+		form{name: "a schema or an array of distinct names", fits: func(v *jsontree.Value) bool { return isSchema(v) || isNameList(v) }}))},
+
+	"items":                 {holds: schemas, eras: []era{{Draft4, oneOrList}, {Draft2020, form{name: "one schema (a tuple goes in `prefixItems`)", fits: isSchema}}}},
+	"prefixItems":           {holds: schemas, eras: since(Draft2020, aList)},
+	"additionalItems":       {holds: schemas, eras: []era{{Draft4, aSchema}, {Draft2020, form{}}}},
+	"unevaluatedItems":      {holds: schemas, eras: since(Draft2019, aSchema)},
+	"contains":              {holds: schemas, eras: since(Draft6, aSchema)},
+	"additionalProperties":  {holds: schemas, eras: since(Draft4, form{name: "true, false or a schema", fits: isSchema})},
+	"unevaluatedProperties": {holds: schemas, eras: since(Draft2019, aSchema)},
+	"propertyNames":         {holds: schemas, eras: since(Draft6, aSchema)},
+	"allOf":                 {holds: schemas, inPlace: true, eras: since(Draft4, aList)},
+	"anyOf":                 {holds: schemas, inPlace: true, eras: since(Draft4, aList)},
+	"oneOf":                 {holds: schemas, inPlace: true, eras: since(Draft4, aList)},
+	"not":                   {holds: schemas, inPlace: true, eras: since(Draft4, aSchema)},
+	"if":                    {holds: schemas, inPlace: true, eras: since(Draft7, aSchema)},
+	"then":                  {holds: schemas, inPlace: true, eras: since(Draft7, aSchema)},
+	"else":                  {holds: schemas, inPlace: true, eras: since(Draft7, aSchema)},
+}
+
+// Fault is a value that its keyword does not take.
+type Fault struct {
+	// Path leads from the schema to the value: a keyword, and perhaps one of its members.
+	Path  []string
+	Value *jsontree.Value
+	// Want completes "must be".
+	Want string
+}
+
+// Faults are the schema's own departures from a dialect's metaschema, not those of its children.
+func (n *Node) Faults(dialect Dialect) []Fault {
+	var faults []Fault
+	for _, member := range Distinct(n.Value) {
+		var want form
+		for _, e := range keywords[member.Key].eras {
+			if e.since <= dialect {
+				want = e.form
+			}
+		}
+		if want.fits != nil && !want.fits(member.Value) {
+			faults = append(faults, Fault{[]string{member.Key}, member.Value, want.name})
+		}
+		if want.member == nil {
+			continue
+		}
+		for _, named := range Distinct(member.Value) {
+			if !want.member.fits(named.Value) {
+				faults = append(faults, Fault{[]string{member.Key, named.Key}, named.Value, want.member.name})
+			}
+		}
+	}
+	return faults
+}

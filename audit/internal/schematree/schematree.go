@@ -1,0 +1,194 @@
+// Package schematree reads a JSON Schema that a stranger wrote, in one pass, into a tree that many
+// rules can share. It compiles nothing, follows references only within the schema itself, and
+// takes time in proportion to the schema's size.
+package schematree
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+const (
+	// MaxDepth is how many schemas may stand inside one another.
+	MaxDepth = 64
+	// MaxPath bounds the length of the path to a schema, which every finding there repeats.
+	MaxPath = 2048
+)
+
+// Tree is a schema with all the schemas within it.
+type Tree struct {
+	Root *Node
+	// Nodes holds each schema once, in the order of the text.
+	Nodes []*Node
+	// Dialect is the declared one, or else the one that Read was told to assume.
+	Dialect Dialect
+	// Cut is the first schema whose children pass MaxDepth or MaxPath, and so were left out.
+	Cut *Node
+
+	pointer string
+	byValue map[*jsontree.Value]*Node
+}
+
+// Node is one schema: an object or a boolean. A value that only looks like a schema, such as a
+// default or the map of properties, has no node.
+type Node struct {
+	*jsontree.Value
+	Parent   *Node
+	Children []*Node
+	// Keyword is the parent's keyword that holds this schema. Key is its name or index there, if
+	// the keyword holds several.
+	Keyword, Key string
+	// Target is where `$ref` leads. It is nil if there is no reference, or it leads to nothing here.
+	Target *Node
+	// Unresolved says why a `$ref` has no Target.
+	Unresolved Failure
+	// Used is false in a definition that nothing refers to.
+	Used bool
+
+	tree          *Tree
+	path          []string // from the parent
+	depth, length int
+	scope         *scope
+	referrers     []*Node
+	group         *Group
+	choices       map[string]bool
+}
+
+// Read walks a schema that stands at pointer in its item. Whatever is no object gives an empty tree.
+func Read(schema *jsontree.Value, pointer string, assumed Dialect) *Tree {
+	t := &Tree{pointer: pointer, Dialect: assumed}
+	if !schema.IsObject() {
+		return t
+	}
+	if declared := schema.Get("$schema"); declared.IsString() {
+		t.Dialect = dialectNamed(declared.Text())
+	}
+	t.Root = &Node{Value: schema, tree: t}
+	t.walk(t.Root)
+	t.link()
+	t.markUsed()
+	return t
+}
+
+func (t *Tree) walk(n *Node) {
+	t.Nodes = append(t.Nodes, n)
+	for _, member := range Distinct(n.Value) {
+		switch keywords[member.Key].holds {
+		case namedSchemas:
+			for _, named := range Distinct(member.Value) {
+				t.adopt(n, named.Value, member.Key, named.Key)
+			}
+		case schemas:
+			t.adopt(n, member.Value, member.Key)
+			for i, listed := range member.Value.Items() {
+				t.adopt(n, listed, member.Key, strconv.Itoa(i))
+			}
+		case noSchema:
+		}
+	}
+}
+
+// adopt makes value, which stands at path below parent, a child of it, and walks it.
+func (t *Tree) adopt(parent *Node, value *jsontree.Value, path ...string) *Node {
+	if !value.IsObject() && !value.IsBool() {
+		return nil
+	}
+	n := &Node{Value: value, Parent: parent, Keyword: path[0], tree: t, path: path, depth: parent.depth + 1, length: parent.length}
+	if len(path) > 1 {
+		n.Key = path[len(path)-1]
+	}
+	for _, key := range path {
+		n.length += 1 + len(key)
+	}
+	if n.depth > MaxDepth || n.length > MaxPath {
+		if t.Cut == nil {
+			t.Cut = parent
+		}
+		return nil
+	}
+	parent.Children = append(parent.Children, n)
+	t.walk(n)
+	return n
+}
+
+func (t *Tree) markUsed() {
+	for pending := []*Node{t.Root}; len(pending) > 0; pending = pending[1:] {
+		n := pending[0]
+		if n == nil || n.Used {
+			continue
+		}
+		n.Used = true
+		pending = append(pending, n.Target)
+		for _, child := range n.Children {
+			if !child.IsDefinition() {
+				pending = append(pending, child)
+			}
+		}
+	}
+}
+
+// Distinct is an object's members as a client sees them: of duplicates, the last.
+func Distinct(object *jsontree.Value) []jsontree.Member {
+	members := object.Members()
+	shadowed := func(m jsontree.Member) bool { return object.Get(m.Key) != m.Value }
+	if !slices.ContainsFunc(members, shadowed) {
+		return members
+	}
+	return slices.DeleteFunc(slices.Clone(members), shadowed)
+}
+
+// Pointer leads from the item to this schema, and on through keys.
+func (n *Node) Pointer(keys ...string) string {
+	for at := n; at.Parent != nil; at = at.Parent {
+		keys = slices.Concat(at.path, keys)
+	}
+	return n.tree.pointer + jsontree.Pointer(keys...)
+}
+
+// Tree is the tree that the schema is part of.
+func (n *Node) Tree() *Tree { return n.tree }
+
+// IsProperty reports whether the schema is that of the property named Key.
+func (n *Node) IsProperty() bool { return n.Keyword == "properties" && len(n.path) == 2 }
+
+// IsDefinition reports whether the schema applies only where a reference leads to it.
+func (n *Node) IsDefinition() bool {
+	return n.Parent != nil && (n.Keyword == "$defs" || n.Keyword == "definitions" || keywords[n.Keyword].holds == noSchema)
+}
+
+// IsBranch reports whether the schema is about the same value as its parent, as one in `anyOf` is.
+func (n *Node) IsBranch() bool { return keywords[n.Keyword].inPlace }
+
+// IsTest reports whether the schema stands within `if` or `not`, and so describes no value to send.
+func (n *Node) IsTest() bool {
+	for ; n != nil; n = n.Parent {
+		if n.Keyword == "if" || n.Keyword == "not" {
+			return true
+		}
+	}
+	return false
+}
+
+// Types are the names that `type` gives.
+func (n *Node) Types() []string {
+	declared := n.Get("type")
+	if declared.IsString() {
+		return []string{declared.Text()}
+	}
+	var types []string
+	for _, name := range declared.Items()[:min(len(declared.Items()), len(typeNames))] {
+		types = append(types, name.Text())
+	}
+	return types
+}
+
+// HasType reports whether `type` names the given one, alone or in a list.
+func (n *Node) HasType(name string) bool { return slices.Contains(n.Types(), name) }
+
+// IsClosed reports whether the schema says `additionalProperties: false`.
+func (n *Node) IsClosed() bool {
+	additional := n.Get("additionalProperties")
+	return additional.IsBool() && !additional.IsTrue()
+}

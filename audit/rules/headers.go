@@ -1,0 +1,94 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+)
+
+const mirrorKeyword = "x-mcp-header"
+
+var (
+	httpToken = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	// sensitiveName matches the words of a name, joined by spaces. A token that pages a list is no secret.
+	sensitiveName = regexp.MustCompile(`\b(password|passwd|passphrase|secret|credentials?|ssn|email|authorization|apikey|(api|private|access) key|(access|auth|api|bearer|refresh|session) token|credit card)$|^token$`)
+)
+
+var headerRules = []Rule{
+	{
+		ID: "protocol/header-parameter-invalid", Category: audit.CategoryProtocol, Severity: audit.Error,
+		Summary: "An `x-mcp-header` is malformed, repeated, or on a parameter that cannot be a header.",
+		Reason:  "In revision 2026-07-28 an HTTP client must drop such a tool, and the Go SDK's client does so silently on stdio too.",
+		Source:  specificationSite + revision.Modern + "/server/tools",
+		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"tenant":{"type":"string","x-mcp-header":"Tenant ID"}}}}]}`,
+		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"tenant":{"type":"string","x-mcp-header":"Tenant-ID"}}}}]}`,
+		check: each(audit.KindTool, func(s *server, tool *item) []defect {
+			var defects []defect
+			taken := map[string]bool{}
+			for _, n := range s.mirrored(tool) {
+				if problem := mirrorProblem(n, taken); problem != "" {
+					defects = append(defects, defect{pointer: n.Pointer(mirrorKeyword), message: fmt.Sprintf(
+						"%s has the `x-mcp-header` %s, so clients drop the tool. %s", placeOf(tool, n), quoteJSON(n.Get(mirrorKeyword)), problem)})
+				}
+			}
+			return defects
+		}),
+	},
+	{
+		ID: "protocol/header-parameter-sensitive", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		Summary: "A parameter that is named like a secret or personal data has an `x-mcp-header`.",
+		Reason:  "Clients copy its value into an HTTP header, which proxies and load balancers log.",
+		Source:  specificationSite + revision.Modern + "/server/tools",
+		Before:  `{"tools":[{"name":"log_in","inputSchema":{"type":"object","properties":{"password":{"type":"string","x-mcp-header":"Password"}}}}]}`,
+		After:   `{"tools":[{"name":"log_in","inputSchema":{"type":"object","properties":{"password":{"type":"string"}}}}]}`,
+		check: each(audit.KindTool, func(s *server, tool *item) []defect {
+			var defects []defect
+			for _, n := range s.mirrored(tool) {
+				if sensitiveName.MatchString(strings.Join(splitName(n.Key), " ")) || n.Get("format").Text() == "password" {
+					defects = append(defects, defect{pointer: n.Pointer(mirrorKeyword),
+						message: placeOf(tool, n) + " looks secret or personal, yet clients copy it into a header that proxies log. Remove its `x-mcp-header`."})
+				}
+			}
+			return defects
+		}),
+	},
+}
+
+// mirrored gives the schemas that ask to have their argument copied into a header.
+func (s *server) mirrored(tool *item) []*schematree.Node {
+	var nodes []*schematree.Node
+	for _, n := range tool.input.Nodes {
+		if n.Get(mirrorKeyword) != nil && !s.predates(revision.Modern) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// mirrorProblem says what to change, or nothing. It adds the header to those that are taken.
+func mirrorProblem(n *schematree.Node, taken map[string]bool) string {
+	header := strings.ToLower(n.Get(mirrorKeyword).Text())
+	repeated := taken[header]
+	taken[header] = true
+	outermost := n
+	for outermost.IsProperty() {
+		outermost = outermost.Parent
+	}
+	types := slices.DeleteFunc(n.Types(), func(name string) bool { return name == "null" })
+	switch {
+	case !httpToken.MatchString(n.Get(mirrorKeyword).Text()):
+		return "Give it a header name, such as `Tenant-ID`: letters, digits and hyphens."
+	case outermost.Parent != nil || outermost == n:
+		return "Put it on a parameter that is reached through `properties` alone, with no array, `$ref` or branch on the way."
+	case len(types) != 1 || !slices.Contains([]string{"string", "integer", "boolean"}, types[0]):
+		return "Only a parameter of type `string`, `integer` or `boolean` may have one."
+	case repeated:
+		return "Another parameter has the same one, ignoring case; give each its own."
+	}
+	return ""
+}

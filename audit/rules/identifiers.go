@@ -1,0 +1,132 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+const (
+	metaLabel = `[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?`
+	// fastMCPKey is the malformed key that FastMCP 2 puts on every item.
+	fastMCPKey = "_fastmcp"
+)
+
+var (
+	metaKeySyntax = regexp.MustCompile(`^(?:` + metaLabel + `(?:\.` + metaLabel + `)*/)?(?:[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)?$`)
+	// notInURI matches a character that RFC 3986 has no place for, or a percent sign that starts no escape.
+	notInURI = regexp.MustCompile(`[^A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]|%(?:[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$))`)
+)
+
+var identifierRules = []Rule{
+	{
+		ID: "protocol/meta-key-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		Summary: "A key in an item's `_meta` is malformed.",
+		Reason:  "From revision 2025-06-18 a key is an optional prefix of dotted labels and a slash, then a name that starts and ends with a letter or digit. The `_fastmcp` key, which FastMCP adds by default, is info and is reported once.",
+		Source:  basicsPage,
+		Before:  `{"tools":[{"name":"read_note","_meta":{"cost per call":2}}]}`,
+		After:   `{"tools":[{"name":"read_note","_meta":{"com.example/cost-per-call":2}}]}`,
+		check:   malformedMetaKeys,
+	},
+	{
+		ID: "protocol/extension-id-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		Summary: "The id of a declared extension is not a `_meta` key with a prefix.",
+		Reason:  "Revision 2026-07-28 requires the prefix, which keeps two vendors' extensions apart.",
+		Source:  specificationSite + revision.Modern + "/basic/versioning",
+		Before:  `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"audit":{}}}}`,
+		After:   `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"com.example/audit":{}}}}`,
+		check: func(s *server, report func(defect)) {
+			for _, extension := range s.capabilities.Get("extensions").Members() {
+				if !s.predates(revision.Modern) && (!metaKeySyntax.MatchString(extension.Key) || !strings.Contains(extension.Key, "/")) {
+					report(defect{pointer: jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)), message: fmt.Sprintf(
+						"The server declares the extension %s, which is no valid id, so clients may not recognise it. Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",
+						text.Quote(extension.Key))})
+				}
+			}
+		},
+	},
+	{
+		ID: "protocol/uri-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		Summary: "A resource's URI breaks RFC 3986, or a URI template breaks RFC 6570.",
+		Reason:  "A client that parses it refuses it or rewrites it, and then asks for a URI that the server does not know.",
+		Source:  resourcesPage,
+		Before:  `{"resources":[{"uri":"notes://shopping list"}]}`,
+		After:   `{"resources":[{"uri":"notes://shopping%20list"}]}`,
+		check: func(s *server, report func(defect)) {
+			each(audit.KindResource, unescapedURI)(s, report)
+			each(audit.KindTemplate, unexpandableTemplate)(s, report)
+		},
+	},
+	{
+		ID: "protocol/icon-source-unusable", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		Summary: "An icon's `src` is neither an `https:` nor a `data:` URI.",
+		Reason:  "Clients must refuse every other scheme, so the icon is never shown.",
+		Source:  basicsPage,
+		Before:  `{"tools":[{"name":"read_note","icons":[{"src":"http://example.com/note.png"}]}]}`,
+		After:   `{"tools":[{"name":"read_note","icons":[{"src":"https://example.com/note.png"}]}]}`,
+		check:   eachPart(unusableIcons),
+	},
+}
+
+func malformedMetaKeys(s *server, report func(defect)) {
+	if s.predates(revision.Titles) {
+		return
+	}
+	fromFastMCP := false
+	eachPart(func(_ *server, p part) []defect {
+		var defects []defect
+		for _, member := range p.value.Get("_meta").Members() {
+			if member.Key == fastMCPKey {
+				fromFastMCP = true
+			} else if !metaKeySyntax.MatchString(member.Key) {
+				defects = append(defects, defect{pointer: p.pointer + jsontree.Pointer("_meta", bounded(member.Key)), message: fmt.Sprintf(
+					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
+					p.subject, text.Quote(member.Key))})
+			}
+		}
+		return defects
+	})(s, report)
+	if fromFastMCP {
+		report(defect{digest: text.Digest(fastMCPKey), severity: audit.Info,
+			message: "Items have the `_meta` key `_fastmcp`, though a key must start with a letter or digit. FastMCP 2 adds it by default; version 3 calls it `fastmcp`."})
+	}
+}
+
+func unescapedURI(_ *server, resource *item) []defect {
+	uri := resource.value.Get("uri").Text()
+	stray := notInURI.FindString(uri)
+	if stray == "" || !uriScheme.MatchString(uri) {
+		return nil
+	}
+	advice := "Percent-encode it."
+	if stray == "{" {
+		advice = "If it is a variable, list this as a resource template."
+	}
+	return at("/uri", fmt.Sprintf("%s has %s in its URI, which RFC 3986 does not allow, so clients refuse or rewrite it. %s", resource.subject(), text.Quote(stray), advice))
+}
+
+func unexpandableTemplate(s *server, template *item) []defect {
+	if _, err := uritemplate.New(template.value.Get("uriTemplate").Text()); err == nil || malformedTemplate(s, template) != nil {
+		return nil
+	}
+	return at("/uriTemplate", template.subject()+" is no RFC 6570 template, so strict clients cannot expand it. Name variables with letters, digits and `_`, and percent-encode spaces and quotes.")
+}
+
+func unusableIcons(s *server, p part) []defect {
+	var defects []defect
+	for i, icon := range p.value.Get("icons").Items() {
+		source := icon.Get("src")
+		if scheme := strings.ToLower(uriScheme.FindString(source.Text())); source.IsString() && s.knows(iconsField) && scheme != "https:" && scheme != "data:" {
+			defects = append(defects, defect{pointer: fmt.Sprintf("%s/icons/%d/src", p.pointer, i), message: fmt.Sprintf(
+				"%s has an icon at %s, which clients must not load. Use an `https:` or `data:` URI.", p.subject, text.Quote(source.Text()))})
+		}
+	}
+	return defects
+}

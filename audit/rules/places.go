@@ -1,0 +1,65 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// inspectSchema looks at one schema within a tool's input or output schema.
+type inspectSchema func(s *server, tool *item, n *schematree.Node) []defect
+
+// eachSchema makes a check out of one that looks at every schema within a tool, input and output.
+func eachSchema(inspect inspectSchema) check {
+	return func(s *server, report func(defect)) {
+		for _, tool := range s.items[audit.KindTool] {
+			for _, tree := range []*schematree.Tree{tool.input, tool.output} {
+				for _, n := range tree.Nodes {
+					for _, d := range inspect(s, tool, n) {
+						d.item = tool
+						report(d)
+					}
+				}
+			}
+		}
+	}
+}
+
+// eachInputSchema is eachSchema for the schemas that arguments are held to.
+func eachInputSchema(inspect inspectSchema) check {
+	return eachSchema(func(s *server, tool *item, n *schematree.Node) []defect {
+		if n.Tree() != tool.input || !n.Used {
+			return nil
+		}
+		return inspect(s, tool, n)
+	})
+}
+
+// placeOf names a schema at the start of a sentence: "Parameter `filter.tags[]` of tool `search`".
+func placeOf(tool *item, n *schematree.Node) string {
+	noun, whole := "Parameter", "input"
+	if n.Tree() == tool.output {
+		noun, whole = "Output field", "output"
+	}
+	var steps []string
+	for ; n.Parent != nil; n = n.Parent {
+		if n.IsDefinition() {
+			steps, noun = append(steps, "."+n.Key), "Definition"
+			break
+		}
+		if n.IsProperty() {
+			steps = append(steps, "."+n.Key)
+		} else if n.Keyword == "items" || n.Keyword == "prefixItems" {
+			steps = append(steps, "[]")
+		}
+	}
+	if len(steps) == 0 {
+		return fmt.Sprintf("The %s schema of tool %s", whole, tool.label)
+	}
+	slices.Reverse(steps)
+	return fmt.Sprintf("%s %s of tool %s", noun, text.Quote(strings.TrimPrefix(strings.Join(steps, ""), ".")), tool.label)
+}
