@@ -83,7 +83,7 @@ s.registerTool('t', { inputSchema: { a: v.string()«.describe('It\'s "é" \\ \n\
 s.registerTool("t", { inputSchema: { a: z.string() } }, run);`, all(a)},
 		{"a local z", `(z) => s.registerTool("t", { inputSchema: { a: z.string() } }, run);`, all(a)},
 		{"a fix is whole or not made", `s.registerTool("t", { inputSchema: { a: z.string() } }, run);`, all(
-			fixed(a, a.Fix.Patch[0], add("/title", `"T"`)),
+			fixed(a, a.Fix.Patch[0], add("/icons", `[]`)),
 			fixed(b, a.Fix.Patch[0], b.Fix.Patch[0]),
 			fixed(param("t", "c"), audit.PatchOp{Op: "remove", Path: a.Fix.Patch[0].Path}),
 			fixed(param("t", "d"), add("/inputSchema/properties/a/items/description", `"D."`)),
@@ -118,7 +118,7 @@ Object.assign(config, more);
 s.registerTool("t", config, run);`, all(readOnly)},
 		{"an empty object", `s.registerTool("t", { annotations: {« readOnlyHint: true »} }, run);`, all(readOnly)},
 		{"an object that would lose a key", `s.registerTool("t", { annotations: { title: "T" } }, run);`, all(readOnly)},
-		{"not booleans", `s.registerTool("t", { title: "T" }, run);`, all(annotate("t", `{"title":"T"}`), annotate("t", `{"a: 1, b":true}`))},
+		{"not booleans", `s.registerTool("t", { title: "T" }, run);`, all(annotate("t", `{"readOnlyHint":"yes"}`), annotate("t", `{"a: 1, b":true}`))},
 	})
 }
 

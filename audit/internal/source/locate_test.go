@@ -91,7 +91,7 @@ server.registerTool("t", { inputSchema: z.preprocess(f, z.object({
 s.registerTool("t", { inputSchema: { a: z.number() } }, run);`},
 		want: []placement{
 			{byRule("tools/duplicate-name", tool("t", "/name")), `exact a.js:3 "t"`},
-			{param("t", "a"), `item a.js:2 "t"`},
+			{param("t", "a"), "item a.js:2 a"},
 		},
 	}, {
 		name: "server, prompts and resources",
@@ -197,11 +197,11 @@ s.registerTool("overridden", { inputSchema: { a: z.string(), ...more() } }, run)
 s.registerTool("cycle", { inputSchema: x, annotations: p }, run);
 s.registerTool("json", { inputSchema: { type: "object", properties: { type: {} } } }, run);`},
 		want: []placement{
-			{param("changed", "a"), "item a.js:5 inputSchema"},
-			{param("overridden", "a"), "item a.js:6 inputSchema"},
+			{param("changed", "a"), "item a.js:3 a"},
+			{param("overridden", "a"), "item a.js:6 a"},
 			{param("cycle", "a"), "item a.js:7 inputSchema"},
 			{tool("cycle", "/annotations/readOnlyHint"), "item a.js:7 annotations"},
-			{param("json", "type"), "item a.js:8 inputSchema"},
+			{param("json", "type"), "exact a.js:8 type"},
 		},
 	}})
 }
@@ -269,7 +269,7 @@ server.tool(
 const tools = [{ name: "label" }];
 switch (name) { case "label": case "dispatched": log("count", "twice", "twice"); }`},
 		want: []placement{
-			{param("count", "shelf"), `item a.js:3 "count"`},
+			{param("count", "shelf"), "item a.js:3 shape"},
 			{tool("label", "/name"), `item a.js:4 "label"`},
 			{tool("dispatched", ""), "file a.js:1"},
 			{tool("twice", ""), "file a.js:1"},

@@ -12,124 +12,128 @@ import (
 
 var hintName = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
-type hint struct{ name, value string }
+// setting is a member to write: a text if it has one, and otherwise a flag.
+type setting struct {
+	name string
+	flag bool
+	text *string
+}
+
+func (s setting) value(style style) string {
+	if s.text != nil {
+		return style.quoted(*s.text)
+	}
+	return strconv.FormatBool(s.flag)
+}
 
 // annotationsPatch sums up the operations of a patch on /annotations.
 type annotationsPatch struct {
-	// whole is set when the hints replace the object rather than add to it.
-	whole bool
-	hints []hint
+	// whole is set when the hints replace the object rather than add to it, and creates when the
+	// object may be made if the source has none.
+	whole, creates bool
+	hints          []setting
 }
 
 func (p *annotationsPatch) touched() bool { return p.whole || len(p.hints) > 0 }
 
-// add takes in one operation, and reports whether it only sets booleans.
+// add takes in one operation, and reports whether it only sets booleans and the title.
 func (p *annotationsPatch) add(keys []string, value *jsontree.Value) bool {
+	var hint setting
 	switch {
 	case len(keys) == 0 && value.IsObject():
-		*p = annotationsPatch{whole: true}
-		for _, member := range value.Members() {
-			if !p.add([]string{member.Key}, member.Value) {
-				return false
-			}
-		}
-		return true
+		*p = annotationsPatch{whole: true, creates: true}
+		return !slices.ContainsFunc(value.Members(), func(m jsontree.Member) bool { return !p.add([]string{m.Key}, m.Value) })
 	case len(keys) == 1 && value.IsBool() && hintName.MatchString(keys[0]):
-		p.hints = slices.DeleteFunc(p.hints, func(h hint) bool { return h.name == keys[0] })
-		p.hints = append(p.hints, hint{keys[0], strconv.FormatBool(value.IsTrue())})
-		return true
+		hint = setting{name: keys[0], flag: value.IsTrue()}
+	case len(keys) == 1 && value.IsString() && keys[0] == keyTitle:
+		hint = setting{name: keyTitle, text: new(value.Text())}
+	default:
+		return false
 	}
-	return false
+	p.hints = append(slices.DeleteFunc(p.hints, func(h setting) bool { return h.name == hint.name }), hint)
+	return true
 }
 
 func (p *annotationsPatch) sets(name string) bool {
-	return slices.ContainsFunc(p.hints, func(h hint) bool { return h.name == name })
+	return slices.ContainsFunc(p.hints, func(h setting) bool { return h.name == name })
 }
 
-// annotate applies the patch to a tool's config. It gives nil if it cannot.
-func (e *evaluator) annotate(config value, patch annotationsPatch) []match.Change {
-	member, known := e.member(config, "annotations")
-	switch annotations := unwrap(valueOf(member)); {
-	case !known || len(patch.hints) == 0 || !config.node.Is("object") || config.node.Broken:
+// annotate applies the patch to a tool. It gives nil if it cannot.
+func (x *Index) annotate(c choice, patch annotationsPatch) []match.Change {
+	d := x.editable(c, keyAnnotations)
+	if d == nil && len(patch.hints) == 1 && patch.hints[0].text != nil {
+		return x.setText(c, keyTitle, *patch.hints[0].text)
+	}
+	if d == nil || len(patch.hints) == 0 {
 		return nil
-	case member == nil && patch.whole:
-		return e.addAnnotations(config.node, patch.hints)
-	case member == nil || member.Parent != config.node:
-		return nil
-	case annotations.Is("object"):
-		return e.setHints(annotations, patch)
-	case !patch.whole && annotations.Is("identifier", "shorthand_property_identifier", "member_expression", "call_expression"):
-		return e.overrideHints(member, patch.hints)
+	}
+	e := x.evaluator(d.context)
+	m, known := e.field(d, keyAnnotations)
+	config := e.configOf(d).node
+	switch written := unwrap(m.value.node); {
+	case !known && !m.found() || !e.sure() || !m.found() && !patch.creates:
+	case !m.found() && d.form == formPositional:
+		previous := asCall(d.site).argument(-2)
+		return e.newAnnotations(d.site, objectEnd{offset: previous.End, lead: argumentLead(previous)}, patch.hints)
+	case !m.found() && isEditable(config):
+		end := endOf(config, e.styleOf(config))
+		end.lead += end.key(keyAnnotations) + ": "
+		return e.newAnnotations(config, end, patch.hints)
+	case !m.found() || m.node.Broken || !contains(config, m.node) && !contains(d.site, m.node):
+	case written.Is("object"):
+		return e.setHints(m.value.sub(written), patch)
+	case !patch.whole && isOperand(written):
+		return e.override(m.node, patch.hints)
 	}
 	return nil
 }
 
-// The order of the parts that are inserted at one offset.
-const (
-	orderComma = iota
-	orderOpening
-	orderMember
-	orderClosing
-)
-
-func ordered(change match.Change, order int, separator string) match.Change {
-	change.Order, change.Separator = order, separator
-	return change
-}
-
-// addAnnotations gives config a last member, `annotations: { … }`.
-func (e *evaluator) addAnnotations(config *syntax.Node, hints []hint) []match.Change {
-	style := e.moduleOf(config).style
-	end := endOf(config, style)
-	opening := end.lead + end.key("annotations") + ": {" + style.padding
-	changes := end.preparation
-	changes = append(changes, ordered(insertion(config, end.offset, "annotations: {", opening), orderOpening, ""))
+// newAnnotations writes `{ hints }` at the end of a config or of a call's arguments. Every fix
+// brings the braces, so that any of them can be applied alone.
+func (e *evaluator) newAnnotations(declared *syntax.Node, end objectEnd, hints []setting) []match.Change {
+	style := e.styleOf(declared)
+	changes := append(slices.Clone(end.preparation), insertion(declared, end.offset, rankOpening, "annotations: {", end.lead+"{"+style.padding))
 	for _, h := range hints {
-		changes = append(changes, ordered(insertion(config, end.offset, h.name, end.key(h.name)+": "+h.value), orderMember, ", "))
+		changes = append(changes, separated(insertion(declared, end.offset, rankHint, "annotations."+h.name, end.key(h.name)+": "+h.value(style)), ", "))
 	}
-	return append(changes, ordered(insertion(config, end.offset, "annotations: }", style.padding+"}"+end.tail), orderClosing, ""))
+	return append(changes, insertion(declared, end.offset, rankClosing, "annotations: }", style.padding+"}"+end.tail))
 }
 
 // setHints edits an object that is written in place.
-func (e *evaluator) setHints(object *syntax.Node, patch annotationsPatch) []match.Change {
-	written := map[string]*syntax.Node{}
-	for _, member := range object.Children {
-		name, _ := e.keyName(member)
-		if patch.whole && !patch.sets(name) {
-			return nil
-		}
-		written[name] = member
+func (e *evaluator) setHints(object term, patch annotationsPatch) []match.Change {
+	if patch.whole && slices.ContainsFunc(object.node.Children, func(m *syntax.Node) bool { return !patch.sets(nameOf(keyOf(m))) }) {
+		return nil
 	}
 	var changes []match.Change
-	end := endOf(object, e.moduleOf(object).style)
+	style := e.styleOf(object.node)
 	for _, h := range patch.hints {
-		member := written[h.name]
-		if member == nil {
-			changes = append(changes, end.add(h.name, h.value)...)
+		written := writtenMember(object.node, h.name)
+		if written == nil {
+			changes = append(changes, endOf(object.node, style).add(h.name, h.value(style))...)
 			continue
 		}
 		// A computed value is the author's logic, and a later spread would undo the edit.
-		inForce, _ := e.member(value{node: object}, h.name)
-		old := unwrap(valueOf(member))
-		if inForce != member || !old.Is("true", "false", "null", "undefined", "string", "number") {
+		inForce, known := e.member(value{term: object}, h.name)
+		old := unwrap(valueOf(written))
+		if inForce.node != written || !known || !old.Is("true", "false", "null", "undefined", "string", "number") {
 			return nil
 		}
-		changes = append(changes, replacement(object, old, h.value))
+		changes = append(changes, replacement(object.node, old, h.value(style)))
 	}
 	return changes
 }
 
-// overrideHints turns `annotations: shared` into `annotations: { ...shared, hint: value }`, which
-// leaves the other users of the constant alone.
-func (e *evaluator) overrideHints(member *syntax.Node, hints []hint) []match.Change {
-	padding, shared := e.moduleOf(member).style.padding, valueOf(member)
-	opening := insertion(member, shared.Start, "{ ...", "{"+padding+"...")
-	if shared == member {
-		opening.Text = "annotations: " + opening.Text
+// override turns `key: shared` into `key: { ...shared, name: value }`, which leaves the other
+// users of the constant alone.
+func (e *evaluator) override(m *syntax.Node, settings []setting) []match.Change {
+	style, shared := e.styleOf(m), valueOf(m)
+	opening := "{" + style.padding + "..."
+	if m.Is("shorthand_property_identifier") {
+		opening = m.Text() + ": " + opening
 	}
-	changes := []match.Change{opening}
-	for _, h := range hints {
-		changes = append(changes, ordered(insertion(member, shared.End, h.name, ", "+h.name+": "+h.value), orderMember, ""))
+	changes := []match.Change{insertion(m, shared.Start, rankOpening, "{ ...", opening)}
+	for _, s := range settings {
+		changes = append(changes, insertion(m, shared.End, rankHint, "..., "+s.name, ", "+s.name+": "+s.value(style)))
 	}
-	return append(changes, ordered(insertion(member, shared.End, "}", padding+"}"), orderClosing, ""))
+	return append(changes, insertion(m, shared.End, rankClosing, "}", style.padding+"}"))
 }

@@ -1,5 +1,10 @@
 // Package javascript finds the declarations of an MCP server in TypeScript and JavaScript, and
 // turns fixes into changes to them.
+//
+// Whatever carries a name together with a description or a schema may be a declaration (idioms.go).
+// An evaluator follows names through constants, imports, calls and classes (eval*.go), and a name
+// that is a parameter or a loop variable is tried with each caller and each element (context.go).
+// What the server listed then tells the real declaration from its decoys (choose.go).
 package javascript
 
 import (
@@ -13,34 +18,26 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// An idiom is one way to declare things.
-type idiom struct {
-	// markers spare the parser: a file that uses the idiom holds at least one of them.
-	markers []string
-	// recognize is asked about every node of such a file.
-	recognize func(*evaluator, *syntax.Node) (declaration, bool)
-}
-
-var idioms = []idiom{registerIdiom, constructorIdiom, otherToolsIdiom}
-
-// declaration is a place that declares the server or one of its items.
-type declaration struct {
-	kind audit.Kind
-	// name is empty when it cannot be worked out.
-	name string
-	// at is the expression that gives the name, or the server's constructor.
-	at *syntax.Node
-	// config is the object with the item's description, schema and annotations.
-	config *syntax.Node
-	// uses holds the expressions that shape what a tool lists.
-	uses []*syntax.Node
-	// opaque declarations are only known to use things. No finding is placed on them.
-	opaque bool
+// A file with one of the markers is always parsed. Any other must mention a name that is sought.
+var markers = []string{
+	"registerTool", "registerPrompt", "registerResource", ".tool(", ".prompt(", ".resource(", "addTool", "inputSchema",
+	"uriTemplate", "McpServer(", "extends McpServer", "FastMCP", "MCPServer(", "@modelcontextprotocol/sdk/server",
+	"@modelcontextprotocol/server", "serverInfo",
 }
 
 type itemKey struct {
 	kind audit.Kind
 	name string
+}
+
+// batch is the files of one call to Add, and the declarations found in them so far.
+type batch struct {
+	// unscanned holds the files that have not been searched for declarations, but may hold some.
+	files, unscanned []*workspace.File
+	all              []*declaration
+	byName           map[pattern][]*declaration
+	byOrigin         map[*syntax.Node][]*declaration
+	chosen           map[itemKey]choice
 }
 
 // Index knows the declarations in the files that it was given.
@@ -49,7 +46,10 @@ type Index struct {
 	anchors []string
 	listing match.Listing
 	indexed map[string]bool
-	latest  map[itemKey][]declaration
+	// batches ends with the one that Find answers from.
+	batches []*batch
+	callers map[*syntax.Node][]*syntax.Node
+	facts   map[*declaration]*facts
 	usage   usage
 }
 
@@ -57,21 +57,47 @@ type Index struct {
 func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listing) *Index {
 	return &Index{
 		listing: listing,
-		loader:  loader{files: files, modules: map[string]*module{}, exists: map[string]bool{}},
+		loader:  loader{resolver: newResolver(files), modules: map[string]*module{}},
 		anchors: anchors,
 		indexed: map[string]bool{},
+		callers: map[*syntax.Node][]*syntax.Node{},
+		facts:   map[*declaration]*facts{},
 		usage:   usage{tools: map[match.Span][]string{}},
 	}
 }
 
-func (x *Index) evaluator() *evaluator { return &evaluator{loader: &x.loader} }
+func (x *Index) evaluator(context *frame) *evaluator {
+	return &evaluator{loader: &x.loader, context: context}
+}
 
 // LimitHit describes a limit that kept a file from being parsed, if one did.
 func (x *Index) LimitHit() string { return x.loader.limitHit }
 
 // Add indexes the named files and all that they import. Find then answers from these alone.
 func (x *Index) Add(names []string) {
-	x.latest = map[itemKey][]declaration{}
+	b := &batch{
+		files:    x.withImports(names),
+		byName:   map[pattern][]*declaration{},
+		byOrigin: map[*syntax.Node][]*declaration{},
+		chosen:   map[itemKey]choice{},
+	}
+	x.batches = append(x.batches, b)
+	b.unscanned = slices.Clone(b.files)
+	x.scanWhere(b, func(file *workspace.File) bool { return containsAny(file.Text, markers...) })
+	b.unscanned = slices.DeleteFunc(b.unscanned, func(file *workspace.File) bool {
+		return !containsAny(file.Text, "escription", "chema", "zod", "Tool", "uri")
+	})
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func (x *Index) withImports(names []string) []*workspace.File {
+	var files []*workspace.File
+	for _, name := range names {
+		x.loader.exists[name] = grammars[path.Ext(name)] != nil
+	}
 	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
 		if x.indexed[name] || grammars[path.Ext(name)] == nil {
@@ -82,7 +108,7 @@ func (x *Index) Add(names []string) {
 		if err != nil {
 			continue
 		}
-		x.scan(file)
+		files = append(files, file)
 		for _, imported := range x.loader.importsOf(file) {
 			// A launcher that imports the build output does not make that a source.
 			if workspace.IsBuildOutput(name) || !workspace.IsBuildOutput(imported) {
@@ -90,42 +116,51 @@ func (x *Index) Add(names []string) {
 			}
 		}
 	}
+	return files
 }
 
-func (x *Index) scan(file *workspace.File) {
-	for _, idiom := range idioms {
-		if !slices.ContainsFunc(idiom.markers, func(marker string) bool { return strings.Contains(file.Text, marker) }) {
-			continue
+func (x *Index) scanWhere(b *batch, wanted func(*workspace.File) bool) {
+	b.unscanned = slices.DeleteFunc(b.unscanned, func(file *workspace.File) bool {
+		if !wanted(file) {
+			return false
 		}
-		m := x.loader.load(file.Path)
-		if m == nil {
-			return
+		if m := x.loader.load(file.Path); m != nil {
+			m.root.Walk(func(n *syntax.Node) { x.scan(b, n) })
 		}
-		m.root.Walk(func(n *syntax.Node) {
-			d, ok := idiom.recognize(x.evaluator(), n)
-			if !ok {
-				return
+		return true
+	})
+}
+
+func (x *Index) scan(b *batch, n *syntax.Node) {
+	for _, site := range x.evaluator(nil).recognize(n) {
+		for _, d := range x.inContexts(site) {
+			b.all = append(b.all, d)
+			b.byName[d.name] = append(b.byName[d.name], d)
+			if d.origin != nil {
+				b.byOrigin[d.origin] = append(b.byOrigin[d.origin], d)
 			}
-			if d.kind == audit.KindTool {
-				x.usage.pending = append(x.usage.pending, d)
-			}
-			if key := (itemKey{d.kind, d.name}); !d.opaque && (d.name != "" || d.kind == audit.KindServer) {
-				x.latest[key] = append(x.latest[key], d)
-			}
-		})
+		}
 	}
 }
 
-// declarations lists the likeliest declarations of an item, in the order of their files and lines.
-func (x *Index) declarations(kind audit.Kind, name string) []declaration {
-	found := prefer(x.latest[itemKey{kind, name}], workspace.IsTypeScript)
-	return prefer(found, func(file string) bool { return slices.Contains(x.anchors, file) })
+// scanMentions searches the files that have a name as a string or as a key.
+func (x *Index) scanMentions(b *batch, name string) {
+	// A name as common as "get" must not have the whole repository parsed.
+	budget := 30
+	x.scanWhere(b, func(file *workspace.File) bool {
+		mentions := budget > 0 && strings.Contains(file.Text, name) &&
+			containsAny(file.Text, `"`+name+`"`, "'"+name+"'", "`"+name+"`", " "+name+": ", "\t"+name+": ")
+		if mentions {
+			budget--
+		}
+		return mentions
+	})
 }
 
-func prefer(all []declaration, good func(file string) bool) []declaration {
-	preferred := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool { return !good(d.at.File.Path) })
-	if len(preferred) == 0 {
-		return all
-	}
-	return preferred
+// scanLikely searches the files that seem to be about tools, for names that are put together.
+func (x *Index) scanLikely(b *batch) {
+	x.scanWhere(b, func(file *workspace.File) bool {
+		aboutTools := strings.Contains(strings.ToLower(file.Path), "tool") || containsAny(file.Text, "Tool(", "Tool<", "Tool {", "tool(", "TOOL")
+		return aboutTools && containsAny(file.Text, "escription", "zod")
+	})
 }

@@ -3,15 +3,12 @@ package javascript
 import (
 	"fmt"
 	"path"
-	"regexp"
-	"strings"
 	"unsafe"
 
 	jsgrammar "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
 	tsgrammar "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 // maxParsedBytes bounds all the trees together, which take some 40 times the space of their text.
@@ -28,14 +25,16 @@ type module struct {
 	root    *syntax.Node
 	scopes  scopes
 	exports exports
+	returns map[*syntax.Node][]*syntax.Node
 	style   style
+	// calls and pairs are by name, and are made when first needed.
+	calls, pairs map[string][]*syntax.Node
 }
 
 // loader finds and parses modules, each at most once.
 type loader struct {
-	files       *workspace.Workspace
+	*resolver
 	modules     map[string]*module
-	exists      map[string]bool
 	parsedBytes int
 	limitHit    string
 }
@@ -64,71 +63,7 @@ func (l *loader) parse(name string) *module {
 	if err != nil {
 		return nil
 	}
-	return &module{root: root, scopes: newScopes(root), exports: newExports(root), style: newStyle(root)}
+	return &module{root: root, scopes: newScopes(root), exports: newExports(root), returns: returnsIn(root), style: newStyle(root)}
 }
 
 func (l *loader) moduleOf(n *syntax.Node) *module { return l.modules[n.File.Path] }
-
-// resolve gives the file that a relative specifier in importer names, or "".
-func (l *loader) resolve(importer, specifier string) string {
-	target := path.Join(path.Dir(importer), specifier)
-	for _, candidate := range candidates(target, workspace.IsTypeScript(importer)) {
-		if l.isModule(candidate) {
-			return candidate
-		}
-	}
-	return ""
-}
-
-func (l *loader) isModule(name string) bool {
-	exists, ok := l.exists[name]
-	if !ok {
-		exists = grammars[path.Ext(name)] != nil && !workspace.IsDependency(name) && l.files.IsFile(name)
-		l.exists[name] = exists
-	}
-	return exists
-}
-
-// candidates lists the files that target may mean, best first. TypeScript names a module by what
-// it compiles to, so to TypeScript "./x.js" is x.ts even where an x.js lies beside it.
-func candidates(target string, fromTypeScript bool) []string {
-	extension := path.Ext(target)
-	source := strings.TrimSuffix(target, extension) + strings.Replace(extension, "js", "ts", 1)
-	names := []string{target, source, source + "x"}
-	extensions := []string{".js", ".jsx", ".ts", ".tsx"}
-	if fromTypeScript {
-		names = []string{source, source + "x", target}
-		extensions = []string{".ts", ".tsx", ".js", ".jsx"}
-	}
-	for _, stem := range []string{target, path.Join(target, "index")} {
-		for _, extension := range extensions {
-			names = append(names, stem+extension)
-		}
-	}
-	return names
-}
-
-func isRelative(specifier string) bool { return strings.HasPrefix(specifier, ".") }
-
-var relativeImport = regexp.MustCompile(`^(?:from|import|require)[\s(]*["'](\.[^"'\n]*)["']`)
-
-// importsOf lists the files that file imports. It reads the text, since most files are never parsed.
-func (l *loader) importsOf(file *workspace.File) []string {
-	const window = 512
-	var names []string
-	for _, keyword := range []string{"from", "import", "require"} {
-		for rest := file.Text; ; rest = rest[len(keyword):] {
-			at := strings.Index(rest, keyword)
-			if at < 0 {
-				break
-			}
-			rest = rest[at:]
-			if found := relativeImport.FindStringSubmatch(rest[:min(window, len(rest))]); found != nil {
-				if name := l.resolve(file.Path, found[1]); name != "" {
-					names = append(names, name)
-				}
-			}
-		}
-	}
-	return names
-}

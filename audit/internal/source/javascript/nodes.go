@@ -12,13 +12,43 @@ var functionKinds = []string{
 	"generator_function", "generator_function_declaration",
 }
 
-// unwrap drops what does not change a value: parentheses and TypeScript's assertions.
+var classKinds = []string{"class", "class_declaration", "abstract_class_declaration"}
+
+func childrenOf(n *syntax.Node) []*syntax.Node {
+	if n == nil {
+		return nil
+	}
+	return n.Children
+}
+
+// enclosing is the nearest node of one of the kinds above n.
+func enclosing(n *syntax.Node, kinds ...string) *syntax.Node {
+	for n = n.Parent; n != nil && !n.Is(kinds...); {
+		n = n.Parent
+	}
+	return n
+}
+
+// holderOf is the parent of n, past all that unwrap drops.
+func holderOf(n *syntax.Node) *syntax.Node {
+	parent := n.Parent
+	for parent != nil && unwrap(parent) == n {
+		parent = parent.Parent
+	}
+	return parent
+}
+
+func contains(outer, inner *syntax.Node) bool {
+	return outer != nil && inner != nil && outer.File == inner.File && outer.Start <= inner.Start && inner.End <= outer.End
+}
+
+// unwrap drops what does not change a value: parentheses, await and TypeScript's assertions.
 func unwrap(n *syntax.Node) *syntax.Node {
 	for {
 		switch {
-		case n.Is("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression"):
+		case n.Is("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression", "await_expression"):
 			n = n.Child(0)
-		case n.Is("type_assertion"):
+		case n.Is("type_assertion", "sequence_expression"):
 			n = n.Child(-1)
 		default:
 			return n
@@ -57,23 +87,48 @@ func asCall(n *syntax.Node) call {
 
 func (c call) argument(i int) *syntax.Node { return c.arguments.Child(i) }
 
-// keyOf is the part of an object's member that names it.
+func (c call) all() []*syntax.Node { return childrenOf(c.arguments) }
+
+// keyOf is the part of a member that names it.
 func keyOf(member *syntax.Node) *syntax.Node {
 	switch {
 	case member.Is("pair"):
 		return member.Field("key")
-	case member.Is("method_definition", "enum_assignment"):
+	case member.Is("method_definition", "enum_assignment", "public_field_definition", "variable_declarator"):
 		return member.Field("name")
+	case member.Is("field_definition"):
+		return member.Field("property")
+	case member.Is("assignment_expression", "augmented_assignment_expression"):
+		return member.Field("left").Field("property")
+	case member.Is("required_parameter", "optional_parameter"):
+		return member.Field("pattern")
 	}
 	return member
 }
 
-// valueOf is the expression that gives an object's member its value.
+// valueOf is the expression that gives a member its value.
 func valueOf(member *syntax.Node) *syntax.Node {
-	if member.Is("pair", "enum_assignment") {
+	switch {
+	case member.Is("pair", "enum_assignment", "public_field_definition", "field_definition", "variable_declarator"):
 		return member.Field("value")
+	case member.Is("assignment_expression", "augmented_assignment_expression"):
+		return member.Field("right")
+	case member.Is("required_parameter", "optional_parameter"):
+		return member.Field("pattern")
 	}
 	return member
+}
+
+// writtenMember is the first member that an object literal itself has under one of the names.
+func writtenMember(object *syntax.Node, names ...string) *syntax.Node {
+	for _, name := range names {
+		for _, m := range childrenOf(object) {
+			if nameOf(keyOf(m)) == name {
+				return m
+			}
+		}
+	}
+	return nil
 }
 
 // literal is the content of a string, or of a template without substitutions.

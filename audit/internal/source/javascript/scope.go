@@ -1,17 +1,32 @@
 package javascript
 
-import "github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+import (
+	"slices"
+	"strconv"
 
-// binding is what a name stands for. With neither init nor from, as for a parameter, its value is
-// unknown, but it still hides the same name in outer scopes.
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+)
+
+// binding is what a name stands for. The zero binding has no known value, but still hides the
+// same name in outer scopes.
 type binding struct {
-	init *syntax.Node
-	// from is the specifier of an import.
-	from string
-	// key is the export, or the destructured property of init. Empty means the whole.
-	key string
-	// mutated is set when the file assigns to the name or to one of its properties.
-	mutated bool
+	// One of these three gives the whole value: an expression, the specifier of an import, or
+	// the function or loop that is handed it at position.
+	init     *syntax.Node
+	from     string
+	owner    *syntax.Node
+	position int
+	// keys lead from the whole value to the part that is imported or destructured.
+	keys []string
+	// fallback is the default value.
+	fallback *syntax.Node
+	// assignments give the name another value, and writes change the object that it holds.
+	assignments, writes []*syntax.Node
+}
+
+func (b binding) at(key string) binding {
+	b.keys, b.fallback = append(slices.Clip(b.keys), key), nil
+	return b
 }
 
 type scopedName struct {
@@ -29,10 +44,9 @@ func newScopes(root *syntax.Node) scopes {
 	return s
 }
 
-// find gives the binding that an identifier refers to, or nil for a global.
-func (s scopes) find(identifier *syntax.Node) *binding {
-	name := identifier.Text()
-	for scope := identifier.Parent; scope != nil; scope = scope.Parent {
+// find gives the binding that a name has at a place, or nil for a global.
+func (s scopes) find(name string, place *syntax.Node) *binding {
+	for scope := place.Parent; scope != nil; scope = scope.Parent {
 		if b, ok := s[scopedName{scope, name}]; ok {
 			return b
 		}
@@ -45,17 +59,21 @@ func (s scopes) declare(n *syntax.Node) {
 	case "variable_declarator":
 		scope := enclosingScope(n, n.Parent.Is("variable_declaration"))
 		s.bind(scope, n.Field("name"), binding{init: n.Field("value")})
-	case "function_declaration", "generator_function_declaration", "class_declaration", "enum_declaration":
+	case "function_declaration", "generator_function_declaration", "class_declaration", "abstract_class_declaration", "enum_declaration":
 		s.bind(enclosingScope(n, false), n.Field("name"), binding{init: n})
 	case "function_expression", "generator_function":
-		s.bind(n, n.Field("name"), binding{})
+		s.bind(n, n.Field("name"), binding{init: n})
 	case "formal_parameters":
-		s.bind(n.Parent, n, binding{})
-	case "arrow_function", "catch_clause":
+		for i, parameter := range n.Children {
+			s.bind(n.Parent, parameter, binding{owner: n.Parent, position: i})
+		}
+	case "arrow_function":
+		s.bind(n, n.Field("parameter"), binding{owner: n})
+	case "catch_clause":
 		s.bind(n, n.Field("parameter"), binding{})
 	case "for_in_statement":
 		if n.Field("kind") != nil {
-			s.bind(n, n.Field("left"), binding{})
+			s.bind(n, n.Field("left"), binding{owner: n})
 		}
 	case "import_clause":
 		s.declareImports(n)
@@ -72,71 +90,89 @@ func enclosingScope(n *syntax.Node, hoisted bool) *syntax.Node {
 }
 
 func (s scopes) declareImports(clause *syntax.Node) {
-	scope, from := enclosingScope(clause, false), nameOf(clause.Parent.Field("source"))
+	scope, whole := enclosingScope(clause, false), binding{from: nameOf(clause.Parent.Field("source"))}
 	clause.Walk(func(n *syntax.Node) {
 		switch {
 		case n.Is("identifier") && n.Parent == clause:
-			s.bind(scope, n, binding{from: from, key: "default"})
+			s.bind(scope, n, whole.at("default"))
 		case n.Is("namespace_import"):
-			s.bind(scope, n.Child(0), binding{from: from})
+			s.bind(scope, n.Child(0), whole)
 		case n.Is("import_specifier"):
-			s.bind(scope, n.Child(-1), binding{from: from, key: nameOf(n.Field("name"))})
+			s.bind(scope, n.Child(-1), whole.at(nameOf(n.Field("name"))))
 		}
 	})
 }
 
-// bind declares each name in a pattern. It knows the values of `a` and `{ a, b: c }`.
+// bind declares each name in a pattern.
 func (s scopes) bind(scope, pattern *syntax.Node, b binding) {
 	switch {
-	case pattern.Is("identifier", "type_identifier", "shorthand_property_identifier_pattern"):
-		name := scopedName{scope, pattern.Text()}
-		_, b.mutated = s[name]
-		s[name] = &b
+	case pattern.Is("identifier", "type_identifier"):
+		s.bindName(scopedName{scope, pattern.Text()}, b)
+	case pattern.Is("shorthand_property_identifier_pattern"):
+		s.bindName(scopedName{scope, pattern.Text()}, b.at(pattern.Text()))
+	case pattern.Is("pair_pattern"):
+		s.bind(scope, pattern.Field("value"), b.at(nameOf(pattern.Field("key"))))
 	case pattern.Is("object_pattern"):
 		for _, part := range pattern.Children {
-			switch {
-			case b.key == "" && part.Is("shorthand_property_identifier_pattern"):
-				s.bind(scope, part, binding{init: b.init, key: part.Text()})
-			case b.key == "" && part.Is("pair_pattern"):
-				s.bind(scope, part.Field("value"), binding{init: b.init, key: nameOf(part.Field("key"))})
-			default:
-				s.bind(scope, part, binding{})
-			}
+			s.bind(scope, part, b)
 		}
-	case pattern.Is("formal_parameters", "array_pattern", "rest_pattern"):
-		for _, part := range pattern.Children {
-			s.bind(scope, part, binding{})
+	case pattern.Is("array_pattern"):
+		for i, part := range pattern.Children {
+			s.bind(scope, part, b.at(strconv.Itoa(i)))
 		}
+	case pattern.Is("rest_pattern"):
+		// The rest of an object holds all that its siblings do not ask for.
+		if !pattern.Parent.Is("object_pattern") {
+			b = binding{}
+		}
+		s.bind(scope, pattern.Child(0), b)
 	case pattern.Is("required_parameter", "optional_parameter"):
-		s.bind(scope, pattern.Field("pattern"), binding{})
+		b.fallback = pattern.Field("value")
+		s.bind(scope, pattern.Field("pattern"), b)
 	case pattern.Is("assignment_pattern", "object_assignment_pattern"):
-		s.bind(scope, pattern.Field("left"), binding{})
-	case pattern.Is("pair_pattern"):
-		s.bind(scope, pattern.Field("value"), binding{})
+		left := pattern.Field("left")
+		if left.Is("shorthand_property_identifier_pattern") {
+			b = b.at(left.Text())
+			b.fallback = pattern.Field("right")
+			s.bindName(scopedName{scope, left.Text()}, b)
+			return
+		}
+		b.fallback = pattern.Field("right")
+		s.bind(scope, left, b)
 	}
+}
+
+func (s scopes) bindName(name scopedName, b binding) {
+	if earlier := s[name]; earlier != nil {
+		b.assignments = append(earlier.assignments, earlier.init)
+	}
+	s[name] = &b
 }
 
 func (s scopes) noteMutation(n *syntax.Node) {
 	var target *syntax.Node
 	switch n.Kind {
 	case "assignment_expression", "augmented_assignment_expression":
-		target = n.Field("left")
-	case "unary_expression":
-		if n.Field("operator").Is("delete") {
-			target = n.Field("argument")
-		}
+		target = unwrap(n.Field("left"))
 	case "call_expression":
 		if c := asCall(n); c.callee.Text() == "Object.assign" {
-			target = c.argument(0)
+			target = unwrap(c.argument(0))
+		} else if c.name == "push" {
+			target = unwrap(c.receiver)
 		}
 	}
-	for target = unwrap(target); target.Is("member_expression", "subscript_expression"); {
-		target = unwrap(target.Field("object"))
+	root := target
+	for root.Is("member_expression", "subscript_expression") {
+		root = unwrap(root.Field("object"))
 	}
-	if !target.Is("identifier") {
+	if !root.Is("identifier") {
 		return
 	}
-	if b := s.find(target); b != nil {
-		b.mutated = true
+	switch b := s.find(root.Text(), root); {
+	case b == nil:
+	case root == target && !n.Is("call_expression"):
+		b.assignments = append(b.assignments, n.Field("right"))
+	default:
+		b.writes = append(b.writes, n)
 	}
 }

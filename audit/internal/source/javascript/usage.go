@@ -1,62 +1,131 @@
 package javascript
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
-// usage records which tools each object and each member may feed. It errs towards "may".
+// usage records which tools and prompts each node may feed. It errs towards "may".
 type usage struct {
-	// pending tools are traced only when a fix needs the answer, since tracing parses imports.
-	pending []declaration
-	tools   map[match.Span][]string
+	// traced counts the batches that are done. Tracing parses imports, so it waits for a fix.
+	traced int
+	tools  map[match.Span][]string
 }
 
-// Feeds names the tools that a declaration may shape. A tool whose name is unknown is "".
+// Feeds names the tools and prompts that a declaration may shape. One whose name is unknown is "".
 func (x *Index) Feeds(declared match.Span) []string {
-	for _, tool := range x.usage.pending {
-		x.trace(tool)
+	if x.loader.modules[declared.File] == nil {
+		return nil
 	}
-	x.usage.pending = nil
+	for ; x.usage.traced < len(x.batches); x.usage.traced++ {
+		x.traceBatch(x.batches[x.usage.traced])
+	}
 	return x.usage.tools[declared]
 }
 
-func (x *Index) trace(tool declaration) {
-	seen := map[*syntax.Node]bool{}
-	for queue := append([]*syntax.Node(nil), tool.uses...); len(queue) > 0; queue = queue[1:] {
-		n := queue[0]
-		if n == nil || seen[n] {
-			continue
+func (x *Index) traceBatch(b *batch) {
+	x.scanLikely(b)
+	for _, kind := range []audit.Kind{audit.KindTool, audit.KindPrompt} {
+		for _, name := range slices.Sorted(maps.Keys(x.listing.Items(kind))) {
+			x.choose(b, itemKey{kind, name})
 		}
-		seen[n] = true
-		if n.Is("object", "pair", "shorthand_property_identifier") {
-			x.usage.tools[n.Span()] = append(x.usage.tools[n.Span()], tool.name)
+	}
+	// A step goes by the listed name, which may have gained a prefix on its way.
+	listedAs := map[*declaration][]string{}
+	for key, c := range b.chosen {
+		for _, d := range c.steps {
+			listedAs[d] = append(listedAs[d], key.name)
 		}
-		queue = append(queue, x.dependencies(n)...)
+	}
+	for _, d := range b.all {
+		names := listedAs[d]
+		if names == nil && x.mayBeUnlisted(d) {
+			names = []string{""}
+			if d.name.whole() {
+				names[0] = string(d.name)
+			}
+		}
+		if names != nil {
+			x.trace(d, slices.Sorted(slices.Values(names)))
+		}
 	}
 }
 
-// dependencies lists the nodes that n takes its value from.
-func (x *Index) dependencies(n *syntax.Node) []*syntax.Node {
-	e := x.evaluator()
-	e.optimistic = true
-	switch n.Kind {
-	case "identifier", "shorthand_property_identifier":
-		return []*syntax.Node{e.eval(n).node}
-	case "pair":
-		if key := keyOf(n).Text(); key == "outputSchema" || key == "handler" {
-			return nil
+// mayBeUnlisted reports whether d looks like an item that the server lists in some other mode.
+func (x *Index) mayBeUnlisted(d *declaration) bool {
+	switch {
+	case d.bySDK():
+		return d.kind == audit.KindTool || d.kind == audit.KindPrompt
+	case d.form == formObject:
+		return x.factsOf(d).hasSchema
+	case d.form == formCall:
+		return d.name.whole() && isDeclaring(d.site) && x.factsOf(d).hasSchema && x.factsOf(d).description != pattern(d.name)
+	}
+	return d.form == formKeyed && d.written.Parent.Is("pair") && x.factsOf(d).hasSchema && x.factsOf(d).hasHandler
+}
+
+func (x *Index) trace(d *declaration, names []string) {
+	seen := map[*syntax.Node]bool{nil: true}
+	mark := func(n *syntax.Node) (fresh bool) {
+		if seen[n] {
+			return false
 		}
-	case "member_expression":
-		owner, key := e.eval(n.Field("object")), n.Field("property").Text()
-		if owner.module != nil {
-			return []*syntax.Node{e.eval(n).node}
-		}
-		if owner.node.Is("object") || owner.shape {
-			if member, _ := e.member(owner, key); member != nil {
-				return []*syntax.Node{member}
-			}
+		seen[n] = true
+		x.usage.tools[n.Span()] = append(x.usage.tools[n.Span()], names...)
+		return true
+	}
+	e := x.evaluator(d.context)
+	var queue []term
+	for _, key := range []string{keyInputSchema, keyAnnotations, keyDescription, keyTitle} {
+		m, _ := e.field(d, key)
+		queue = append(queue, m.value.sub(m.node), e.valueOf(m).term)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if t := queue[0]; mark(t.node) {
+			queue = append(queue, x.evaluator(d.context).dependencies(t)...)
 		}
 	}
-	return n.Children
+	// These may gain a member, but their other members, such as the handler, shape nothing.
+	config := e.configOf(d)
+	members, _ := e.allMembers(config)
+	mark(d.site)
+	mark(config.node)
+	for _, m := range members {
+		mark(m.node.Parent)
+	}
+}
+
+// dependencies lists the expressions that t takes its value from.
+func (e *evaluator) dependencies(t term) []term {
+	sources := func(v value) []term {
+		all := []term{v.term, v.call}
+		for _, write := range v.writes {
+			all = append(all, v.sub(write))
+		}
+		return all
+	}
+	switch n := t.node; n.Kind {
+	case "identifier", "shorthand_property_identifier":
+		return sources(e.eval(t))
+	case "member_expression", "subscript_expression":
+		owner := e.eval(t.sub(n.Field("object")))
+		if owner.module != nil || n.Is("subscript_expression") && e.eval(t).known() {
+			return sources(e.eval(t))
+		}
+		if m, known := e.member(owner, n.Field("property").Text()); n.Is("member_expression") && (m.found() || known) {
+			return []term{m.value.sub(m.node)}
+		}
+	}
+	var children []term
+	for _, child := range t.node.Children {
+		// The name of a variable or a method is no use of it.
+		if child.Role != "name" {
+			children = append(children, t.sub(child))
+		}
+	}
+	return children
 }

@@ -1,0 +1,128 @@
+package javascript
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+)
+
+// maxCommentBytes bounds the text that is read around a node.
+const maxCommentBytes = 4096
+
+var (
+	// A comment counts for what follows it if it has its lines to itself, with no blank one after.
+	leadingComment  = regexp.MustCompile(`(?:\n[ \t]*(` + blockComment + `)[ \t]*\r?\n?|((?:\n[ \t]*//[^\n]*)+)\n)[ \t]*$`)
+	trailingComment = regexp.MustCompile(`^[ \t]*[,;]?[ \t]*(//[^\n]*|` + blockComment + `[ \t]*,?[ \t]*\r?\n)`)
+	commentMarkers  = regexp.MustCompile(`(?m)\*+/[ \t,]*\r?$|^[ \t]*(/\*+|//+|\*+)`)
+	parameterTag    = regexp.MustCompile(`@param\s+(?:\{[^\n]*\}\s+)?\[?(?:\w+\.)*(\w+)(?:=[^\]\s]*)?\]?[ \t]*[-–:]?([^@]*)`)
+	blockTag        = regexp.MustCompile(`(?m)^\s*@\w+`)
+	// notProse fits notes to self, directives, banners and code.
+	notProse = regexp.MustCompile(`(?i)\b(todo|fixme|xxx|hack|eslint|prettier-|biome-|istanbul|copyright|spdx)|@ts-|^#|[-=*#─━]{3}|` +
+		`[;{},]$|=>|\bz\.\w+\(|^[\w.]+\(.*\)$|^\w+: \S+$|^(register|add|define|create)s? (the |an? )?.*\b(tool|prompt)s?\b|` +
+		`^(\S+ ){0,3}(tools?|prompts?|param(eter)?s|options|fields|handler|schema|definition)[.:]?$|^tool \d`)
+)
+
+// commentAbove is the comment that stands right before n, without its markers.
+func commentAbove(n *syntax.Node) string {
+	if n == nil {
+		return ""
+	}
+	// Only the gap after the previous node is read, which can hold no string.
+	start := max(0, n.Start-maxCommentBytes)
+	if i := slices.Index(childrenOf(n.Parent), n); i > 0 {
+		start = max(start, n.Parent.Children[i-1].End)
+	} else if n.Parent != nil && !n.Parent.Is("program") {
+		start = max(start, n.Parent.Start)
+	}
+	gap := n.File.Text[start:n.Start]
+	if start == 0 {
+		gap = "\n" + gap
+	}
+	found := leadingComment.FindStringSubmatch(gap)
+	if found == nil {
+		return ""
+	}
+	return commentMarkers.ReplaceAllString(found[1]+found[2], "")
+}
+
+// commentAfter is the comment that ends the line of a node which has that line to itself.
+func commentAfter(n *syntax.Node) string {
+	found := trailingComment.FindStringSubmatch(n.File.Text[n.End:min(len(n.File.Text), n.End+maxCommentBytes)])
+	if _, ownLine := indentation(n, n.Start); found == nil || !ownLine {
+		return ""
+	}
+	return commentMarkers.ReplaceAllString(found[1], "")
+}
+
+// prose is the part of a comment before its tags, on one line, provided that it reads as words.
+func prose(comment string) string {
+	if tag := blockTag.FindStringIndex(comment); tag != nil {
+		comment = comment[:tag[0]]
+	}
+	text := strings.Join(strings.Fields(comment), " ")
+	if notProse.MatchString(text) {
+		return ""
+	}
+	return text
+}
+
+// documented is the node that a doc comment about n would stand before.
+func documented(n *syntax.Node) *syntax.Node {
+	for n != nil && n.Parent.Is("variable_declarator", "lexical_declaration", "export_statement", "expression_statement", "pair", "as_expression", "satisfies_expression") {
+		n = n.Parent
+	}
+	return n
+}
+
+// docs lists the comments that may describe an item: those of its handlers, then its own.
+func (x *Index) docs(c choice) []string {
+	var comments []string
+	for _, d := range c.steps {
+		if d.relayed {
+			continue
+		}
+		e := x.evaluator(d.context)
+		if handler := e.valueOf(e.handlerOf(d)); handler.node.Is(functionKinds...) {
+			comments = append(comments, commentAbove(documented(handler.node)))
+		}
+		site := d.site
+		if addedBy(site) != "" {
+			site = holderOf(site).Parent
+		}
+		// A line comment there is more often a heading than a description.
+		if statement := documented(site); strings.HasSuffix(strings.TrimSpace(site.File.Text[:statement.Start]), "*/") {
+			comments = append(comments, commentAbove(statement))
+		}
+	}
+	return comments
+}
+
+func (x *Index) itemComment(c choice) string {
+	for _, comment := range x.docs(c) {
+		if text := prose(comment); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+func (x *Index) parameterComment(c choice, r reach) string {
+	n := r.property.node
+	if text := cmp.Or(prose(commentAfter(n)), prose(commentAbove(n))); text != "" {
+		return text
+	}
+	if r.depth > 1 {
+		return ""
+	}
+	for _, comment := range x.docs(c) {
+		for _, tag := range parameterTag.FindAllStringSubmatch(comment, -1) {
+			if tag[1] == r.property.name {
+				return prose(tag[2])
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,181 @@
+package javascript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+)
+
+const (
+	// maxContexts bounds the callers and elements that one site is tried with, and maxNesting
+	// the wrappers and loops around it.
+	maxContexts = 3000
+	maxNesting  = 5
+	// maxCallerFiles bounds the files that are parsed to find the callers of one function.
+	maxCallerFiles = 300
+)
+
+var loopMethods = []string{"forEach", "map", "flatMap"}
+
+// inContexts names a site. If the name depends on a parameter or a loop variable, it gives a
+// declaration for each caller or element.
+func (x *Index) inContexts(site declaration) []*declaration {
+	var (
+		found  []*declaration
+		budget = maxContexts
+		try    func(context *frame, nesting int)
+	)
+	try = func(context *frame, nesting int) {
+		d, e := site, x.evaluator(context)
+		e.spellName(&d)
+		var frames []frame
+		complete := false
+		if !d.name.whole() && e.wanted != nil && nesting < maxNesting && mayRelay(&site) {
+			frames, complete = x.framesOf(e.wanted, context, nesting)
+		}
+		for _, f := range frames {
+			if budget--; budget < 0 {
+				complete = false
+				break
+			}
+			f.parent = context
+			try(&f, nesting+1)
+		}
+		if !complete {
+			found = append(found, &d)
+		}
+	}
+	try(nil, 0)
+	return found
+}
+
+// mayRelay spares the search for callers where a site has too little of a declaration.
+func mayRelay(site *declaration) bool {
+	if site.form != formObject || site.kind != "" {
+		return site.form != formCall && site.form != formInitialize
+	}
+	return slices.ContainsFunc(site.site.Children, func(m *syntax.Node) bool { return isSchemaKey(nameOf(keyOf(m))) })
+}
+
+// framesOf lists what a loop or a function is handed, and whether that seems to be all.
+func (x *Index) framesOf(owner *syntax.Node, context *frame, nesting int) (frames []frame, complete bool) {
+	e := x.evaluator(context)
+	var items []lazy
+	switch iterated := iteratedBy(owner); {
+	case iterated == nil:
+		for _, call := range x.callersOf(owner) {
+			if slices.Contains(loopMethods, asCall(call).name) {
+				elements, _ := e.elements(e.eval(term{node: asCall(call).receiver}))
+				items = append(items, elements...)
+			} else {
+				frames = append(frames, frame{owner: owner, arguments: argumentsOf(term{node: call})})
+			}
+		}
+		complete = len(frames)+len(items) > 0
+	case owner.Field("operator").Is("in"):
+		items, complete = e.reflected(e.eval(term{node: iterated}), "keys")
+	default:
+		items, complete = e.elements(e.eval(term{node: iterated}))
+		if len(items) == 0 && e.wanted != nil && nesting < maxNesting {
+			// The list is itself a parameter.
+			return x.framesOf(e.wanted, context, nesting+1)
+		}
+	}
+	for _, item := range items {
+		frames = append(frames, frame{owner: owner, arguments: []lazy{item, value{}.lazy()}})
+	}
+	return frames, complete
+}
+
+// iteratedBy is the list that a loop, or a callback such as forEach's, runs over.
+func iteratedBy(owner *syntax.Node) *syntax.Node {
+	if owner.Is("for_in_statement") {
+		return owner.Field("right")
+	}
+	if holder := holderOf(owner); holder.Is("arguments") && slices.Contains(loopMethods, asCall(holder.Parent).name) {
+		return asCall(holder.Parent).receiver
+	}
+	return nil
+}
+
+// callersOf lists the calls of a function, and the loops that have it as their callback.
+func (x *Index) callersOf(function *syntax.Node) []*syntax.Node {
+	calls, ok := x.callers[function]
+	name := callableName(function)
+	if ok || name == "" {
+		return calls
+	}
+	budget := maxCallerFiles
+	for _, file := range x.batches[len(x.batches)-1].files {
+		if budget == 0 || !mentionsWord(file.Text, name) {
+			continue
+		}
+		budget--
+		if m := x.loader.load(file.Path); m != nil {
+			for _, call := range m.callsNamed(name) {
+				if x.evaluator(nil).mayCall(call, function) {
+					calls = append(calls, call)
+				}
+			}
+		}
+	}
+	x.callers[function] = calls
+	return calls
+}
+
+func mentionsWord(text, word string) bool {
+	return strings.Contains(text, word) && containsAny(text, word+"(", word+"<", word+")", "extends "+word)
+}
+
+func callableName(function *syntax.Node) string {
+	switch name, holder := function.Field("name").Text(), holderOf(function); {
+	case name == "constructor":
+		return function.Parent.Parent.Field("name").Text()
+	case holder.Is("variable_declarator", "pair", "public_field_definition", "field_definition", "assignment_expression"):
+		return nameOf(keyOf(holder))
+	default:
+		return name
+	}
+}
+
+// target is the function or class that a call runs.
+func target(call *syntax.Node) *syntax.Node {
+	switch c := asCall(call); {
+	case c.callee.Is("super"):
+		return superclassOf(enclosing(call, classKinds...))
+	case slices.Contains(loopMethods, c.name):
+		return c.argument(0)
+	default:
+		return c.callee
+	}
+}
+
+// callsNamed lists the calls whose target is written with that name.
+func (m *module) callsNamed(name string) []*syntax.Node {
+	if m.calls == nil {
+		m.calls = map[string][]*syntax.Node{}
+		m.root.Walk(func(n *syntax.Node) {
+			if !n.Is("call_expression", "new_expression") {
+				return
+			}
+			callee := target(n)
+			if callee.Is("member_expression") {
+				callee = callee.Field("property")
+			}
+			if callee.Is("identifier", "property_identifier", "private_property_identifier") {
+				m.calls[callee.Text()] = append(m.calls[callee.Text()], n)
+			}
+		})
+	}
+	return m.calls[name]
+}
+
+// mayCall goes by the name alone where the receiver of a method is not known.
+func (e *evaluator) mayCall(call, function *syntax.Node) bool {
+	callee := e.eval(term{node: target(call)})
+	if callee.node.Is(classKinds...) {
+		return constructorOf(callee.node) == function
+	}
+	return callee.node == function || !callee.known() && !function.Is("function_declaration") && !contains(function, call)
+}

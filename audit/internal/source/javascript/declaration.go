@@ -1,0 +1,230 @@
+package javascript
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+)
+
+// form is the way in which a declaration is written.
+type form int
+
+const (
+	// formRegistered is the SDK's registerTool(name, config, handler) and its siblings.
+	formRegistered form = iota
+	// formPositional is the SDK's tool(name, description, shape, annotations, handler) and its siblings.
+	formPositional
+	// formObject is an object, a class or a module that has a name among its members.
+	formObject
+	// formKeyed is an object that is named by its key in a map, or by its variable.
+	formKeyed
+	// formCall is a call to anything else that is given a name.
+	formCall
+	// formConstructor makes the server, and formInitialize is an answer to initialize.
+	formConstructor
+	formInitialize
+)
+
+// declaration is a place that may declare the server or one of its items.
+type declaration struct {
+	// kind is empty when the form does not tell.
+	kind audit.Kind
+	form form
+	site *syntax.Node
+	// label gives the name, and config the object with the description, schema and annotations.
+	label, config lazy
+	// written is the label as the site has it.
+	written *syntax.Node
+	// options is the expression that a server's instructions belong in. It is nil if the
+	// constructor is not given one.
+	options *syntax.Node
+	// arguments are those after the name, of a call that has no config or may have none.
+	arguments []*syntax.Node
+
+	// context holds the parameters and loop variables that give the site this name.
+	context *frame
+	name    pattern
+	// origin is the literal that the name, or its last part, comes from.
+	origin *syntax.Node
+	// at is where a reader would look for the name.
+	at *syntax.Node
+	// relayed is set when the site only passes on a name that it was handed.
+	relayed bool
+}
+
+func (d *declaration) bySDK() bool { return d.form == formRegistered || d.form == formPositional }
+
+// rivals tells two declarations of a name from two steps of one: an object, say, and the loop that
+// registers it.
+func (d *declaration) rivals(other *declaration) bool {
+	if d.origin != other.origin {
+		return true
+	}
+	sameRole := d.form == other.form || d.bySDK() && other.bySDK()
+	return sameRole && d.site != other.site && !d.relayed && !other.relayed
+}
+
+// spellName works out the declaration's name and where it is written.
+func (e *evaluator) spellName(d *declaration) {
+	var last value
+	d.name, last = e.spell(e.forced(d.label(e)))
+	d.context, d.origin, d.at = e.context, last.node, d.written
+	if last.key != nil {
+		d.origin = keyOf(last.key.node)
+	}
+	if d.relayed = last.via != nil && last.via != d.written; d.relayed {
+		d.at = last.via
+	}
+	if d.origin != nil && d.origin.File == d.at.File && d.form != formConstructor {
+		d.at = d.origin
+	}
+}
+
+const (
+	keyDescription  = "description"
+	keyTitle        = "title"
+	keyAnnotations  = "annotations"
+	keyInputSchema  = "inputSchema"
+	keyInstructions = "instructions"
+)
+
+var (
+	// schemaKeys are the names under which projects keep the parameters, likeliest first.
+	schemaKeys = []string{
+		keyInputSchema, "input_schema", "argsSchema", "parameters", "schema", "argsShape", "paramsSchema", "params",
+		"arguments", "args", "input", "inputs", "shape",
+	}
+	otherSchemaKey = regexp.MustCompile(`(?i)(schema|shape|parameters|params|args)$`)
+	notInput       = regexp.MustCompile(`(?i)output|result|response|return|^(parse|validate)`)
+	// A class or a module is named by one of ownNameKeys, and an object by any of nameKeys.
+	ownNameKeys     = []string{"name", "toolName", "tool_name", "getName"}
+	nameKeys        = slices.Concat(ownNameKeys, []string{"id", "method", "tool", "slug"})
+	descriptionKeys = []string{keyDescription, "toolDescription", "getDescription", "desc"}
+	handlerKeys     = []string{"handler", "execute", "run", "call", "callback", "cb", "handle", "invoke", "load", "fn", "func"}
+)
+
+func isSchemaKey(key string) bool {
+	return slices.Contains(schemaKeys, key) || otherSchemaKey.MatchString(key) && !notInput.MatchString(key)
+}
+
+// field finds what gives a key of the listed item. A prompt's arguments count as its inputSchema.
+func (e *evaluator) field(d *declaration, key string) (m member, known bool) {
+	config := e.configOf(d)
+	if d.form == formPositional || d.form == formCall {
+		if m, known = e.positional(d, key); m.found() || !config.known() {
+			return m, known
+		}
+	}
+	members := e.membersOf(config)
+	return e.pick(members, spelling(members, key))
+}
+
+// spelling is the name under which an object keeps what is listed as key.
+func spelling(members sequence, key string) string {
+	var spellings []string
+	switch key {
+	case keyDescription:
+		spellings = descriptionKeys
+	case keyInputSchema:
+		spellings = schemaKeys
+	default:
+		return key
+	}
+	all, _ := members.list()
+	for _, name := range spellings {
+		if slices.ContainsFunc(all, func(m member) bool { return m.name == name }) {
+			return name
+		}
+	}
+	if i := slices.IndexFunc(all, func(m member) bool { return isSchemaKey(m.name) }); i >= 0 && key == keyInputSchema {
+		return all[i].name
+	}
+	return key
+}
+
+func (e *evaluator) configOf(d *declaration) value {
+	if d.config != nil {
+		return d.config(e)
+	}
+	for _, n := range d.arguments {
+		if v := e.eval(term{node: n}); d.form == formCall && e.isConfig(v) {
+			return v
+		}
+	}
+	return value{}
+}
+
+func (e *evaluator) isConfig(v value) bool {
+	members, _ := e.allMembers(v)
+	return v.node.Is("object") && slices.ContainsFunc(members, func(m member) bool {
+		if m.name == keyDescription {
+			return e.isText(e.valueOf(m)) && e.property(v, "properties").absent
+		}
+		return m.name == keyInputSchema || m.name == keyAnnotations || strings.HasSuffix(m.name, "chema") && m.name != "$schema"
+	})
+}
+
+// positional finds the argument that gives key, by what each argument holds.
+func (e *evaluator) positional(d *declaration, key string) (m member, known bool) {
+	known = true
+	taken := map[string]bool{}
+	for i, n := range d.arguments {
+		role := e.roleOf(e.eval(term{node: n}), d)
+		if role == "" && d.form == formPositional {
+			// The SDK's order is fixed, though any of the three may be left out.
+			known = known && len(d.arguments) == 3
+			switch {
+			case i == 0 && len(d.arguments) > 1:
+				role = keyDescription
+			case !taken[keyInputSchema]:
+				role = keyInputSchema
+			default:
+				role = keyAnnotations
+			}
+		}
+		if role == key && !taken[role] {
+			m = member{name: key, node: n, value: term{node: n}}
+		}
+		taken[role] = true
+	}
+	return m, known && d.form == formPositional
+}
+
+func (e *evaluator) roleOf(argument value, d *declaration) string {
+	members, complete := e.allMembers(argument)
+	isHint := func(m member) bool { return strings.HasSuffix(m.name, "Hint") || m.name == keyTitle }
+	switch {
+	case e.isText(argument):
+		return keyDescription
+	case d.form == formCall && e.isConfig(argument):
+		return ""
+	case e.isSchema(argument):
+		return keyInputSchema
+	case slices.ContainsFunc(members, isHint):
+		return keyAnnotations
+	case complete && len(members) == 0 && !argument.absent:
+		return keyInputSchema
+	}
+	return ""
+}
+
+// schemaOf gives the member with a declaration's parameters, and its value.
+func (e *evaluator) schemaOf(d *declaration, key string) (member, value) {
+	m, _ := e.field(d, key)
+	return m, e.forced(e.valueOf(m))
+}
+
+// handlerOf gives the member or the argument that runs the tool.
+func (e *evaluator) handlerOf(d *declaration) member {
+	if last := asCall(d.site).argument(-1); last != nil {
+		return member{node: last, value: term{node: last}}
+	}
+	members, _ := e.allMembers(e.configOf(d))
+	if i := slices.IndexFunc(members, func(m member) bool { return slices.Contains(handlerKeys, m.name) }); i >= 0 {
+		return members[i]
+	}
+	return member{}
+}

@@ -1,0 +1,152 @@
+package javascript
+
+import "github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+
+// called evaluates a call: the project's own functions are entered, and others are left as they are.
+func (e *evaluator) called(t term) value {
+	c := asCall(t.node)
+	switch c.callee.Text() {
+	case "require", "import":
+		return e.imported(e.moduleOf(t.node), nameOf(c.argument(0)))
+	case "Object.freeze", "Promise.resolve", "structuredClone", "__importStar", "__importDefault", "__toESM":
+		return e.eval(t.sub(c.argument(0)))
+	}
+	if function := e.eval(t.sub(c.callee)); function.node.Is(functionKinds...) {
+		if result := e.invoke(function, argumentsOf(t)); result.known() {
+			result.call = t
+			return result
+		}
+	}
+	return value{term: t}
+}
+
+func argumentsOf(call term) []lazy {
+	var arguments []lazy
+	for _, n := range asCall(call.node).all() {
+		arguments = append(arguments, passed(call.sub(n)))
+	}
+	return arguments
+}
+
+// passed is an argument or an element, which remembers where it was written.
+func passed(t term) lazy {
+	return func(e *evaluator) value { return e.eval(t).through(value{via: t.node}, t.node) }
+}
+
+func (e *evaluator) invoke(function value, arguments []lazy) value {
+	return e.result(term{function.node, &frame{function.node, arguments, function.env}})
+}
+
+// result is what a function returns. Of several returns, the early ones are taken for guards.
+func (e *evaluator) result(function term) value {
+	returns := e.moduleOf(function.node).returns[function.node]
+	if body := function.node.Field("body"); body != nil && !body.Is("statement_block") {
+		return e.eval(function.sub(body))
+	}
+	e.doubt = e.doubt || len(returns) > 1
+	for i := len(returns) - 1; i >= 0 && !e.exhausted(); i-- {
+		if v := e.eval(function.sub(returns[i])); v.known() {
+			return v
+		}
+	}
+	return value{}
+}
+
+// forced is what v returns if it is a function, as in `schema: () => …`, and otherwise v.
+func (e *evaluator) forced(v value) value {
+	if v.node.Is(functionKinds...) {
+		return e.result(v.term)
+	}
+	return v
+}
+
+// returnsIn lists what each function of a file returns.
+func returnsIn(root *syntax.Node) map[*syntax.Node][]*syntax.Node {
+	returns := map[*syntax.Node][]*syntax.Node{}
+	root.Walk(func(n *syntax.Node) {
+		if n.Is("return_statement") && n.Child(0) != nil {
+			function := enclosing(n, functionKinds...)
+			returns[function] = append(returns[function], n.Child(0))
+		}
+	})
+	return returns
+}
+
+// elements lists what an array holds, and whether that is all of it.
+func (e *evaluator) elements(array value) (items []lazy, complete bool) {
+	if e.exhausted() {
+		return nil, false
+	}
+	complete = true
+	join := func(t term) {
+		more, all := e.elements(e.eval(t))
+		items, complete = append(items, more...), complete && all
+	}
+	push := func(nodes []*syntax.Node) {
+		for _, n := range nodes {
+			if e.exhausted() {
+				complete = false
+			} else if n.Is("spread_element") {
+				join(array.sub(n.Child(0)))
+			} else {
+				items = append(items, passed(array.sub(n)))
+			}
+		}
+	}
+	switch c := asCall(array.node); {
+	case array.node.Is("array"):
+		push(array.node.Children)
+	case array.node.Is("ternary_expression"):
+		join(array.sub(array.node.Field("consequence")))
+		join(array.sub(array.node.Field("alternative")))
+	case c.receiver.Text() == "Object":
+		return e.reflected(e.eval(array.sub(c.argument(0))), c.name)
+	case c.name == "filter" || c.name == "sort" || c.name == "toSorted" || c.name == "concat":
+		join(array.sub(c.receiver))
+		if c.name == "concat" {
+			for _, n := range c.all() {
+				join(array.sub(n))
+			}
+		}
+	case c.name == "map":
+		join(array.sub(c.receiver))
+		for i, item := range items {
+			items[i] = e.mapped(array.sub(c.argument(0)), item)
+		}
+	default:
+		complete = false
+	}
+	for _, write := range array.writes {
+		push(asCall(write).all())
+	}
+	return items, complete
+}
+
+func (e *evaluator) mapped(callback term, item lazy) lazy {
+	function := e.eval(callback)
+	return func(e *evaluator) value {
+		if !function.node.Is(functionKinds...) {
+			return value{}
+		}
+		return e.invoke(function, []lazy{item})
+	}
+}
+
+// reflected is Object.keys, Object.values or Object.entries of an object.
+func (e *evaluator) reflected(object value, method string) (items []lazy, complete bool) {
+	members, complete := e.allMembers(object)
+	for _, m := range members {
+		entry := value{entry: &m, via: m.node}
+		switch method {
+		case "keys":
+			items = append(items, m.keyValue().lazy())
+		case "values":
+			items = append(items, func(e *evaluator) value { return e.property(entry, "1") })
+		case "entries":
+			items = append(items, entry.lazy())
+		default:
+			return nil, false
+		}
+	}
+	return items, complete
+}
