@@ -1,26 +1,183 @@
 // Package golang finds the declarations of an MCP server in Go, and turns fixes into changes to them.
+//
+// It checks no types and needs no dependencies. A small machine runs each function that may declare
+// something, and builds the objects that the program would build, with the place where each key
+// was written. A finding's JSON Pointer is then followed through those objects.
 package golang
 
 import (
+	"go/ast"
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// Index knows the declarations in the files that it was given. It knows no idiom yet.
-type Index struct{}
+// Index knows the declarations in the files that it was given.
+type Index struct {
+	machine machine
+	anchors []string
+	listing match.Listing
+	indexed map[string]bool
 
-// NewIndex returns an empty index.
-func NewIndex(*workspace.Workspace, []string, match.Listing) *Index { return &Index{} }
+	latest batch
+	usage  usage
+}
 
-// Add indexes more files.
-func (*Index) Add([]string) {}
+// batch is what one call of Add brought.
+type batch struct {
+	files   []string
+	servers []*declaration
+	// byName holds the other declarations by their name, which may have gaps.
+	byName map[string][]candidate
+	chosen map[itemKey][]*view
+	// derived gives the listed names that were made from a declared one.
+	derived  map[string][]string
+	printers map[*file][]printer
+}
 
-// Find places a finding among the files that were added last.
-func (*Index) Find(audit.Finding) match.Match { return match.Match{} }
+type itemKey struct {
+	kind audit.Kind
+	name string
+}
 
-// Feeds names the tools that a declaration may shape.
-func (*Index) Feeds(match.Span) []string { return nil }
+// NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor's package.
+func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listing) *Index {
+	wanted := listedNames{}
+	for _, kind := range slices.Backward(audit.ListKinds()) {
+		for name := range listing.Items(kind) {
+			wanted[name] = kind
+		}
+	}
+	delete(wanted, "")
+	return &Index{
+		machine: machine{wanted: wanted, run: &run{}, loader: &loader{
+			files: files, parsed: map[string]*file{}, packages: map[string]*pkg{}, helpers: map[*file]string{},
+			modules: modules{files: files, byDir: map[string]*module{}, known: map[string]string{}},
+		}},
+		anchors: anchors,
+		listing: listing,
+		indexed: map[string]bool{},
+	}
+}
 
 // LimitHit describes a limit that kept a file from being parsed, if one did.
-func (*Index) LimitHit() string { return "" }
+func (x *Index) LimitHit() string {
+	if x.machine.steps > maxSteps {
+		return "the Go sources take too many steps to follow"
+	}
+	return x.machine.loader.limitHit
+}
+
+// Add indexes the named files and the packages that they import. Find then answers from these alone.
+func (x *Index) Add(names []string) {
+	m := &x.machine
+	x.latest = batch{
+		files:  x.withImports(names),
+		byName: map[string][]candidate{}, chosen: map[itemKey][]*view{},
+		derived: map[string][]string{}, printers: map[*file][]printer{},
+	}
+	var relevant []*file
+	for _, name := range x.latest.files {
+		if source, err := m.loader.files.Read(name); err == nil && m.wanted.concern(source.Text) {
+			if f := m.loader.parse(name); f != nil {
+				relevant = append(relevant, f)
+			}
+		}
+	}
+	known := len(m.declarations)
+	// As in the program, registries are filled before other code reads them.
+	for _, early := range []bool{true, false} {
+		for _, f := range relevant {
+			for _, decl := range f.syntax.Decls {
+				if at := (site{f, decl}); runsEarly(decl) == early && m.wanted.concern(at.text()) {
+					m.apart(func() { m.explore(at) })
+				}
+			}
+		}
+	}
+	for _, d := range m.declarations[known:] {
+		if d.kind == audit.KindServer {
+			x.latest.servers = append(x.latest.servers, d)
+			continue
+		}
+		for _, name := range d.names() {
+			x.latest.byName[name.text] = append(x.latest.byName[name.text], candidate{d, name})
+		}
+	}
+}
+
+// withImports lists the Go files among names and all that they import, less those added before.
+func (x *Index) withImports(names []string) []string {
+	l := x.machine.loader
+	queue := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isSource(name) })
+	for _, name := range queue {
+		l.modules.around(path.Dir(name))
+	}
+	var added []string
+	for queued := map[*pkg]bool{}; len(queue) > 0; queue = queue[1:] {
+		if x.indexed[queue[0]] {
+			continue
+		}
+		x.indexed[queue[0]] = true
+		added = append(added, queue[0])
+		for _, p := range l.importsOf(queue[0]) {
+			if !queued[p] {
+				queued[p], queue = true, append(queue, p.names...)
+			}
+		}
+	}
+	return added
+}
+
+func runsEarly(decl ast.Decl) bool {
+	function, ok := decl.(*ast.FuncDecl)
+	return !ok || function.Name.Name == "init"
+}
+
+// explore runs a top-level declaration, knowing nothing of its arguments.
+func (m *machine) explore(at site) {
+	switch decl := at.node.(type) {
+	case *ast.FuncDecl:
+		if decl.Recv.NumFields() > 0 && slices.Contains(namingMethods, decl.Name.Name) {
+			m.noticeMethods(at)
+		} else {
+			m.enter(declaredFunction(at, nil).fn, call{})
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			if spec, ok := spec.(*ast.ValueSpec); ok && len(spec.Values) > 0 {
+				m.global(at.file.pkg.symbolOf(at.with(spec)))
+			}
+		}
+	}
+}
+
+// symbolOf is the first variable of a spec. One named _ is not among the package's symbols.
+func (p *pkg) symbolOf(spec site) *symbol {
+	if sym := p.symbols[spec.node.(*ast.ValueSpec).Names[0].Name]; sym != nil && sym.at == spec {
+		return sym
+	}
+	return &symbol{at: spec}
+}
+
+// listedNames gives the kind of the item that the server listed under a name.
+type listedNames map[string]audit.Kind
+
+var markers = []string{"Tool", "tool", "mcp.", "MCP", "Prompt", "NewResource"}
+
+// concern reports whether code may have to do with declaring items.
+func (names listedNames) concern(code string) bool {
+	if slices.ContainsFunc(markers, func(marker string) bool { return strings.Contains(code, marker) }) {
+		return true
+	}
+	for piece := range strings.SplitSeq(code, `"`) {
+		if names[piece] != "" {
+			return true
+		}
+	}
+	return false
+}

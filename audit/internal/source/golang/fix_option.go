@@ -1,0 +1,90 @@
+package golang
+
+import (
+	"go/ast"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+)
+
+// The releases of mcp-go that are known to have a feature.
+const (
+	mcpGoClosedSchemas = "v0.44.0"
+	mcpGoPlainTags     = "v0.46.0"
+	mcpGoTitles        = "v0.54.1"
+)
+
+// options gives the function of mcp-go that sets a key, by the type of option that is wanted.
+var options = map[[2]string]string{
+	{"ToolOption", "description"}:              "WithDescription",
+	{"ToolOption", "title"}:                    "WithToolTitle",
+	{"PropertyOption", "description"}:          "Description",
+	{"PropertyOption", "additionalProperties"}: "AdditionalProperties",
+	{"PromptOption", "description"}:            "WithPromptDescription",
+	{"ArgumentOption", "description"}:          "ArgumentDescription",
+	{"ResourceOption", "description"}:          "WithResourceDescription",
+	{"ResourceTemplateOption", "description"}:  "WithTemplateDescription",
+	{"ServerOption", "instructions"}:           "WithInstructions",
+}
+
+func (e *editor) optionFor(target *value, key string) string {
+	option := options[[2]string{target.obj.builder.optionType, key}]
+	if option == "WithToolTitle" && !target.at.file.pkg.module.has(mcpGoModule, mcpGoTitles) {
+		return "WithTitleAnnotation"
+	}
+	return option
+}
+
+// callNear is the call that takes options where something is named, or nowhere.
+func (b *builder) callNear(name site) site {
+	for _, call := range b.calls {
+		if call.near(name) {
+			return call
+		}
+	}
+	return site{}
+}
+
+// addOption passes one more option to the call that builds target, which is named at name.
+func (e *editor) addOption(target *value, name site, option string, s setting) {
+	b := target.obj.builder
+	at := b.callNear(name)
+	if !at.exists() || option == "" || b.origin != mcpGoPackage && b.origin != mcpGoServer ||
+		option == "WithSchemaAdditionalProperties" && !at.file.pkg.module.has(mcpGoModule, mcpGoClosedSchemas) {
+		e.failed = true
+		return
+	}
+	code := e.qualified(at.file, b.origin, option) + "(" + s.code() + ")"
+	expr, ok := at.node.(*ast.CallExpr)
+	if !ok || len(expr.Args) == 0 {
+		e.failed = true
+		return
+	}
+	change := match.Change{Slot: option, Order: orderOf(s.key)}
+	if expr.Ellipsis.IsValid() {
+		spread := expr.Args[len(expr.Args)-1]
+		appended, ok := spread.(*ast.CallExpr)
+		if !ok || typeName(appended.Fun) != "append" || appended.Ellipsis.IsValid() || len(appended.Args) == 0 {
+			change.Text = ", " + code
+			e.insert(at, offset(spread.Pos()), match.Change{Slot: "append", Text: "append("})
+			e.insert(at, offset(spread.End()), change)
+			e.insert(at, offset(spread.End()), match.Change{Slot: "append", Text: ")", Order: orderLast})
+			return
+		}
+		expr = appended
+	}
+	f, last := at.file, expr.Args[len(expr.Args)-1]
+	newline, indent := f.Newline(at.start()), f.indentAt(offset(last.Pos()))
+	where := offset(last.End())
+	switch closing := offset(expr.Rparen); {
+	case f.startsLine(closing):
+		if !f.startsLine(offset(last.Pos())) {
+			indent = f.indentAt(closing) + "\t"
+		}
+		where, change.Text = f.LineStart(f.LineOf(closing)), indent+code+","+newline
+	case f.startsLine(offset(last.Pos())):
+		change.Text = "," + newline + indent + code
+	default:
+		change.Text = ", " + code
+	}
+	e.insert(at, where, change)
+}

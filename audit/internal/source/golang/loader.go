@@ -1,0 +1,210 @@
+package golang
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+)
+
+const maxParsedBytes = 24 << 20
+
+// loader parses files when they are first needed.
+type loader struct {
+	files    *workspace.Workspace
+	parsed   map[string]*file
+	packages map[string]*pkg
+	modules  modules
+	// helpers holds the function that each file uses to make a *bool.
+	helpers map[*file]string
+
+	parsedBytes int
+	limitHit    string
+}
+
+// pkg is a folder of Go files.
+type pkg struct {
+	dir      string
+	module   *module
+	names    []string
+	unparsed []string
+	// symbols holds the top-level declarations of the parsed files. A method is "Type.Method".
+	symbols map[string]*symbol
+	sought  map[string]bool
+}
+
+// symbol is a function, method, type, constant or variable of a package.
+type symbol struct {
+	// at is an *ast.FuncDecl, *ast.TypeSpec or *ast.ValueSpec.
+	at site
+	// index is the position among the names of a ValueSpec.
+	index    int
+	constant bool
+	doc      *ast.CommentGroup
+	// variable holds the value, once that has been asked for.
+	variable *variable
+}
+
+var (
+	notBuilt     = regexp.MustCompile(`_(test|windows|darwin|js|wasm)\.go$`)
+	ignoredBuild = regexp.MustCompile(`(?m)^//go:build ignore\b`)
+)
+
+func isSource(name string) bool { return path.Ext(name) == ".go" && !notBuilt.MatchString(name) }
+
+func (l *loader) packageIn(dir string) *pkg {
+	if p := l.packages[dir]; p != nil {
+		return p
+	}
+	p := &pkg{dir: dir, module: l.modules.around(dir), symbols: map[string]*symbol{}, sought: map[string]bool{}}
+	for name := range l.files.Walk(dir, func(string) bool { return true }) {
+		if isSource(name) {
+			p.names = append(p.names, name)
+		}
+	}
+	p.unparsed = slices.Clone(p.names)
+	l.packages[dir] = p
+	return p
+}
+
+// imported is the package that from means by an import path, or nil if it is not in the sources.
+func (l *loader) imported(from *pkg, importPath string) *pkg {
+	for _, dir := range l.modules.folders(from.module, importPath) {
+		if p := l.packageIn(dir); len(p.names) > 0 {
+			return p
+		}
+	}
+	return nil
+}
+
+// lookup finds a top-level name or a "Type.Method". It parses only files that spell it.
+func (l *loader) lookup(p *pkg, name string) *symbol {
+	if p.symbols[name] == nil && !p.sought[name] {
+		p.sought[name] = true
+		word := name[strings.IndexByte(name, '.')+1:]
+		p.unparsed = slices.DeleteFunc(p.unparsed, func(candidate string) bool {
+			if p.symbols[name] != nil {
+				return false
+			}
+			source, err := l.files.Read(candidate)
+			if err == nil && strings.Contains(source.Text, word) {
+				l.parse(candidate)
+			}
+			_, done := l.parsed[candidate]
+			return done || err != nil
+		})
+	}
+	return p.symbols[name]
+}
+
+// parse gives nil for a file that cannot be read, is not valid Go, or is left out of builds.
+func (l *loader) parse(name string) *file {
+	if f, done := l.parsed[name]; done {
+		return f
+	}
+	l.parsed[name] = nil
+	source, err := l.files.Read(name)
+	if err != nil {
+		return nil
+	}
+	if l.parsedBytes += len(source.Text); l.parsedBytes > maxParsedBytes {
+		l.limitHit = fmt.Sprintf("the Go sources to parse are larger than %d KiB", maxParsedBytes>>10)
+		return nil
+	}
+	syntax, err := parser.ParseFile(token.NewFileSet(), "", source.Text, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil || ignoredBuild.MatchString(source.Text[:offset(syntax.Package)]) {
+		return nil
+	}
+	f := &file{File: source, pkg: l.packageIn(path.Dir(name)), syntax: syntax, imports: map[string]string{}}
+	for _, spec := range syntax.Imports {
+		local, importPath := importOf(spec)
+		f.imports[local] = importPath
+	}
+	for _, decl := range syntax.Decls {
+		f.declare(decl)
+	}
+	l.parsed[name] = f
+	return f
+}
+
+func (f *file) declare(decl ast.Decl) {
+	switch decl := decl.(type) {
+	case *ast.FuncDecl:
+		name := decl.Name.Name
+		if decl.Recv.NumFields() > 0 {
+			name = typeName(decl.Recv.List[0].Type) + "." + name
+		}
+		f.pkg.symbols[name] = &symbol{at: site{f, decl}}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			switch spec := spec.(type) {
+			case *ast.TypeSpec:
+				f.pkg.symbols[spec.Name.Name] = &symbol{at: site{f, spec}}
+			case *ast.ValueSpec:
+				doc := spec.Doc
+				if doc == nil {
+					doc = decl.Doc
+				}
+				for i, name := range spec.Names {
+					f.pkg.symbols[name.Name] = &symbol{at: site{f, spec}, index: i, constant: decl.Tok == token.CONST, doc: doc}
+				}
+			}
+		}
+	}
+}
+
+// header parses a file only as far as its imports. It gives nil if that fails.
+func (l *loader) header(name string) *ast.File {
+	if f := l.parsed[name]; f != nil {
+		return f.syntax
+	}
+	source, err := l.files.Read(name)
+	if err != nil {
+		return nil
+	}
+	syntax, err := parser.ParseFile(token.NewFileSet(), "", source.Text, parser.ImportsOnly|parser.SkipObjectResolution)
+	if err != nil {
+		return nil
+	}
+	return syntax
+}
+
+// importsOf lists the packages in the sources that a file imports.
+func (l *loader) importsOf(name string) []*pkg {
+	header := l.header(name)
+	if header == nil {
+		return nil
+	}
+	var packages []*pkg
+	for _, spec := range header.Imports {
+		_, importPath := importOf(spec)
+		if p := l.imported(l.packageIn(path.Dir(name)), importPath); p != nil {
+			packages = append(packages, p)
+		}
+	}
+	return packages
+}
+
+// importPath is the path of the package that f calls name, or "" if there is none.
+func (l *loader) importPath(f *file, name string) string {
+	if importPath, known := f.imports[name]; known {
+		return importPath
+	}
+	// A package need not be named after its folder.
+	f.imports[name] = ""
+	for _, spec := range f.syntax.Imports {
+		_, importPath := importOf(spec)
+		if p := l.imported(f.pkg, importPath); p != nil && spec.Name == nil {
+			if header := l.header(p.names[0]); header != nil && header.Name.Name == name {
+				f.imports[name] = importPath
+			}
+		}
+	}
+	return f.imports[name]
+}

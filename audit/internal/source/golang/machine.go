@@ -1,0 +1,156 @@
+package golang
+
+import (
+	"go/ast"
+	"path"
+	"regexp"
+)
+
+// The work of the machine is counted in steps: an expression, a statement or a copied element.
+const (
+	maxStepsPerRun = 200_000
+	maxSteps       = 6_000_000
+	maxCallDepth   = 14
+	maxNesting     = 400
+)
+
+// machine runs Go code without its inputs, to learn which values meet. It takes both ways at a
+// condition that it cannot decide, follows calls within the sources, and knows what the SDKs do.
+type machine struct {
+	loader *loader
+	// wanted tells which kind of item the server listed under a name, if any.
+	wanted listedNames
+	// declarations are all that were met, some of them by several ways.
+	declarations []*declaration
+
+	run     *run
+	steps   int
+	nesting int
+}
+
+// run is the evaluation of one function or package variable, and of all that it calls.
+type run struct {
+	steps int
+	stack []*frame
+	// doubt counts the undecided conditions around the current statement.
+	doubt int
+	// closures were made during the run, and may not have been called.
+	closures []*function
+}
+
+// cutShort reports whether the run ran out of steps, so that what it built may be incomplete.
+func (r *run) cutShort() bool { return r.steps > maxStepsPerRun }
+
+// spend counts steps, and reports whether work may go on.
+func (m *machine) spend(steps int) bool {
+	m.steps += steps
+	if m.run.steps += steps; m.steps > maxSteps {
+		m.run.steps = maxStepsPerRun + 1
+	}
+	return !m.run.cutShort()
+}
+
+// apart does work as a run of its own. Closures that it leaves uncalled are then run too, since
+// a framework may call them to set up the server.
+func (m *machine) apart(work func()) {
+	outer := m.run
+	m.run = &run{}
+	work()
+	for i := 0; i < len(m.run.closures); i++ {
+		if closure := m.run.closures[i]; !closure.called && m.spend(1) && m.wanted.concern(closure.at.text()) {
+			m.enter(closure, call{})
+		}
+	}
+	m.run = outer
+}
+
+// scope holds the local names of a block.
+type scope struct {
+	file   *file
+	parent *scope
+	names  map[string]*variable
+}
+
+type variable struct {
+	value    *value
+	constant bool
+	// doubt is that of the run where the variable was declared.
+	doubt int
+}
+
+func (s *scope) inner() *scope { return &scope{file: s.file, parent: s} }
+
+func (s *scope) at(node ast.Node) site { return site{s.file, node} }
+
+func (s *scope) find(name string) *variable {
+	for ; s != nil; s = s.parent {
+		if v := s.names[name]; v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+func (s *scope) define(name string, v variable) {
+	if s.names == nil {
+		s.names = map[string]*variable{}
+	}
+	s.names[name] = &v
+}
+
+// bindTypes defines type parameters. Those without an argument stand for an unknown type.
+func (s *scope) bindTypes(list *ast.FieldList, args []typeRef) {
+	for i, p := range parameters(list) {
+		bound := &value{kind: kindType}
+		if i < len(args) {
+			bound.typ = args[i]
+		}
+		s.define(p.name, variable{value: bound})
+	}
+}
+
+// global gives the variable that holds a symbol, and works out its value the first time.
+func (m *machine) global(sym *symbol) *variable {
+	if sym.variable != nil {
+		return sym.variable
+	}
+	// Any assignment to it may or may not have happened.
+	sym.variable = &variable{value: unknown(sym.at), doubt: -1}
+	top := &scope{file: sym.at.file}
+	switch node := sym.at.node.(type) {
+	case *ast.FuncDecl:
+		sym.variable.value = declaredFunction(sym.at, nil)
+	case *ast.TypeSpec:
+		sym.variable.value = &value{kind: kindType, at: sym.at, typ: typeRef{node.Name, top}}
+	case *ast.ValueSpec:
+		m.apart(func() {
+			v := m.embedded(sym)
+			if v == nil {
+				v = m.initialValue(top, node, sym.index)
+			}
+			// A switch that is a variable is there to be set by a flag or by the linker.
+			if sym.constant || v.kind != kindBool {
+				sym.variable.value = v
+			}
+		})
+		sym.variable.constant = true
+	}
+	return sym.variable
+}
+
+var embedDirective = regexp.MustCompile(`^//go:embed\s+"?([^\s"*]+)"?\s*$`)
+
+// embedded is the text of the file that a variable embeds, or nil.
+func (m *machine) embedded(sym *symbol) *value {
+	if sym.doc == nil {
+		return nil
+	}
+	for _, comment := range sym.doc.List {
+		if directive := embedDirective.FindStringSubmatch(comment.Text); directive != nil {
+			if source, err := m.loader.files.Read(path.Join(sym.at.file.pkg.dir, directive[1])); err == nil {
+				return newText(site{&file{File: source, pkg: sym.at.file.pkg}, extent{0, len(source.Text)}}, source.Text)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package golang
+
+import (
+	"go/ast"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+)
+
+var (
+	printMethod = regexp.MustCompile(`^(Fp|P)rint(f|ln)?$`)
+	logMethod   = regexp.MustCompile(`^(Print|Info|Debug|Warn|Warning|Error|Msg)(f|ln|w|Context)?$`)
+	word        = regexp.MustCompile(`\pL{3,}`)
+)
+
+// printer is a call that may have written a line to stdout.
+type printer struct {
+	at site
+	// pattern is what it writes.
+	pattern string
+	// stream is its os.Stdout, if it names that. direct is unset for a logger.
+	stream ast.Expr
+	direct bool
+}
+
+// findPrint finds the call that wrote a line to stdout, by its literal parts.
+func (x *Index) findPrint(line string, fix bool) match.Match {
+	const minLetters = 3
+	line = strings.TrimSpace(line)
+	score := func(p printer) int {
+		most := 0
+		for pattern := range strings.SplitSeq(p.pattern, "\n") {
+			most = max(most, fit(strings.TrimSpace(pattern), line))
+		}
+		if most < minLetters {
+			return 0
+		} else if p.direct {
+			return 2*most + 1
+		}
+		return 2 * most
+	}
+	printers := slices.DeleteFunc(x.printers(word.FindAllString(line, maxAlternatives)), func(p printer) bool { return score(p) == 0 })
+	if len(printers) == 0 {
+		return match.Match{}
+	}
+	p, alone := best(printers, score)
+	m := placed(p.at.with(p.at.node.(*ast.CallExpr).Fun), alone && p.direct)
+	if fix && alone && p.direct {
+		m.Changes = x.toStderr(p)
+	}
+	return m
+}
+
+// printers lists the calls that print, in the files that have one of the words.
+func (x *Index) printers(words []string) []printer {
+	m := &x.machine
+	var found []printer
+	for _, name := range x.latest.files {
+		source, err := m.loader.files.Read(name)
+		if err != nil || !slices.ContainsFunc(words, func(w string) bool { return strings.Contains(source.Text, w) }) {
+			continue
+		}
+		f := m.loader.parse(name)
+		if f == nil {
+			continue
+		}
+		if _, done := x.latest.printers[f]; !done {
+			x.latest.printers[f] = m.printersIn(f)
+		}
+		found = append(found, x.latest.printers[f]...)
+	}
+	return found
+}
+
+func (m *machine) printersIn(f *file) []printer {
+	var found []printer
+	for node := range ast.Preorder(f.syntax) {
+		expr, ok := node.(*ast.CallExpr)
+		if !ok {
+			continue
+		}
+		callee, ok := expr.Fun.(*ast.SelectorExpr)
+		if !ok || len(expr.Args) == 0 {
+			continue
+		}
+		p, name, args := printer{at: site{f, expr}, direct: true}, callee.Sel.Name, expr.Args
+		switch fromFmt := f.isPackage(callee.X, "fmt"); {
+		case fromFmt && printMethod.MatchString(name) && name[0] == 'P':
+		case fromFmt && printMethod.MatchString(name) && f.isStdout(args[0]):
+			p.stream, args = args[0], args[1:]
+		case f.isStdout(callee.X) && strings.HasPrefix(name, "Write"):
+			p.stream = callee.X
+		case !fromFmt && logMethod.MatchString(name):
+			p.direct = false
+		default:
+			continue
+		}
+		if p.pattern = m.printed(p.at, name, args); !p.direct {
+			p.pattern = gap + strings.TrimSpace(p.pattern) + gap
+		}
+		found = append(found, p)
+	}
+	return found
+}
+
+// printed is the pattern of what a function such as Printf writes.
+func (m *machine) printed(at site, function string, exprs []ast.Expr) string {
+	var c call
+	m.apart(func() {
+		for _, expr := range exprs {
+			c.args = append(c.args, m.eval(&scope{file: at.file}, expr))
+		}
+	})
+	switch {
+	case strings.HasSuffix(function, "f"):
+		return formatted(at, c.arg(0), c.argsFrom(1)).pattern()
+	case !strings.Contains(strings.ToLower(function), "print"):
+		return c.arg(0).pattern()
+	}
+	var parts []string
+	for _, arg := range c.args {
+		parts = append(parts, arg.pattern())
+	}
+	if strings.HasSuffix(function, "ln") {
+		return strings.Join(parts, " ")
+	}
+	return strings.Join(parts, "")
+}
+
+func (f *file) isPackage(expr ast.Expr, importPath string) bool {
+	name, ok := expr.(*ast.Ident)
+	return ok && f.imports[name.Name] == importPath
+}
+
+func (f *file) isStdout(expr ast.Expr) bool {
+	selector, ok := expr.(*ast.SelectorExpr)
+	return ok && selector.Sel.Name == "Stdout" && f.isPackage(selector.X, "os")
+}
+
+func (x *Index) toStderr(p printer) []match.Change {
+	e, expr := editor{index: x, home: p.at}, p.at.node.(*ast.CallExpr)
+	if p.stream != nil {
+		e.replace(p.at.with(p.stream.(*ast.SelectorExpr).Sel), p.at, "Stderr")
+		return e.result()
+	}
+	name := expr.Fun.(*ast.SelectorExpr).Sel
+	opening := "F" + strings.ToLower(name.Name) + "(" + e.qualified(p.at.file, "os", "Stderr") + ","
+	if !p.at.file.startsLine(offset(expr.Args[0].Pos())) {
+		opening += " "
+	}
+	e.replace(p.at.with(extent{offset(name.Pos()), offset(expr.Lparen) + 1}), p.at, opening)
+	return e.result()
+}

@@ -1,0 +1,168 @@
+package golang
+
+import (
+	"go/ast"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+)
+
+// maxSearched bounds the values that are visited in search of a type or a parameter.
+const maxSearched = 500
+
+// schemaOf finds a tool's inputSchema or outputSchema: the one that it holds, or else that of a
+// struct type which goes with it.
+func (m *machine) schemaOf(v *view, side string) cursor {
+	keys, listed := schemaKeys, v.listed.Get(side)
+	if side != "inputSchema" {
+		keys = []string{side, "output"}
+	}
+	held := cursor{at: v.nameAt(), home: v.name.written(), sure: true, listed: listed}
+	if e := v.item.entry(keys...); e != nil {
+		held = held.enter(e, listed)
+	}
+	if held.value.entry("properties", "anyOf", "oneOf", "allOf", "$ref") != nil && len(held.value.get("properties").keys()) > 0 {
+		held.sure = held.sure && (v.rank == rankSDK || listed == nil || sharedProperties(held.value, listed) > 0)
+		return held
+	}
+	if v.listed != nil && listed.Get("properties").Count() == 0 {
+		return held
+	}
+	types := m.typesAround(v.item, side)
+	schemas := make([]*value, len(types))
+	for i, t := range types {
+		schemas[i] = m.mirrorOf(t.typeRef, v.tagGrammar())
+	}
+	if len(schemas) == 0 {
+		return held
+	}
+	schema, alone := best(schemas, func(schema *value) int {
+		return agreement(schema, listed)*maxSearched - types[slices.Index(schemas, schema)].distance
+	})
+	if listed != nil && 2*sharedProperties(schema, listed) < len(listed.Get("properties").Members()) {
+		return held
+	}
+	held.value, held.entry = schema, nil
+	held.sure = alone && (covers(schema, listed) || listed == nil && v.derivesSchemas && len(schemas) == 1)
+	return held
+}
+
+func (d *declaration) tagGrammar() tagGrammar {
+	if d.derivesSchemas && d.item.entry("inputSchema") == nil {
+		return tagsPlain
+	}
+	return tagsUnknown
+}
+
+// nearbyType is a struct type, and the number of steps that lead to it from a tool.
+type nearbyType struct {
+	typeRef
+	distance int
+}
+
+// typesAround lists the struct types that the values around a tool have, take or return.
+func (m *machine) typesAround(tool *value, side string) []nearbyType {
+	var found []nearbyType
+	note := func(t typeRef, distance int) {
+		r := m.resolve(t)
+		// A request may wrap the arguments, as in *mcp.CallToolParamsFor[Args].
+		for _, t := range append([]typeRef{t}, r.args...) {
+			r := m.resolve(t)
+			if hasProperties(r) && !slices.ContainsFunc(found, func(n nearbyType) bool { return m.resolve(n.typeRef).expr == r.expr }) {
+				found = append(found, nearbyType{t, distance})
+			}
+		}
+	}
+	around(tool, func(v *value, distance int) []*value {
+		if v != tool && (v.kind == kindList || v.obj != nil && v.obj.declaration != nil) {
+			return nil
+		}
+		for _, t := range v.typeArgs {
+			note(t, distance)
+		}
+		signature := m.signatureOf(v)
+		if declared, ok := signature.expr.(*ast.FuncType); ok {
+			list := declared.Params
+			if side != "inputSchema" {
+				list = declared.Results
+			}
+			for _, p := range parameters(list) {
+				note(signature.with(p.typ), distance)
+			}
+		} else if v != tool {
+			note(v.typ, distance)
+		}
+		if v == tool || v.obj != nil && !signature.isStruct() {
+			return v.parts()
+		}
+		return slices.Concat(v.items, v.inputs)
+	})
+	return found
+}
+
+// hasProperties tells a struct that holds data from one that holds a server's private state.
+func hasProperties(r resolved) bool {
+	return slices.ContainsFunc(r.fields(), func(f field) bool { return f.embedded() || ast.IsExported(f.name) })
+}
+
+// parts lists all that a value holds or goes with.
+func (v *value) parts() []*value {
+	var parts []*value
+	if v.obj != nil && v.obj.mirror == nil {
+		for _, key := range v.keys() {
+			parts = append(parts, v.get(key))
+		}
+	}
+	return slices.Concat(parts, v.items, v.inputs)
+}
+
+// around visits values nearest first. visit gives those to go on to.
+func around(start *value, visit func(v *value, distance int) []*value) {
+	distances := map[*value]int{start: 0}
+	for queue := []*value{start}; len(queue) > 0; queue = queue[1:] {
+		for _, next := range visit(queue[0], distances[queue[0]]) {
+			if _, seen := distances[next]; !seen && len(distances) < maxSearched {
+				distances[next], queue = distances[queue[0]]+1, append(queue, next)
+			}
+		}
+	}
+}
+
+// search finds what looks like the declaration of a parameter in a form that is not a JSON Schema:
+// a key of a map, a struct with that name, or a call that starts with it.
+func search(start *value, name string) (at site, found *value) {
+	around(start, func(v *value, _ int) []*value {
+		if found != nil || v != start && v.obj != nil && v.obj.declaration != nil && v.obj.declaration.rank > rankLoose {
+			return nil
+		}
+		label := v.get("name", "key")
+		if v.kind == kindCall && len(v.items) > 0 {
+			label = v.items[0]
+		}
+		if e := v.entry(name); e != nil && e.key.exists() && v != start && e.value.kind != kindText && !isIdentifier(e.key) {
+			at, found = e.key, e.value
+		} else if label != nil && label.kind == kindText && label.text == name && v != start {
+			at, found = label.written(), v
+		}
+		return v.parts()
+	})
+	return at, found
+}
+
+func isIdentifier(at site) bool {
+	_, ok := at.node.(*ast.Ident)
+	return ok
+}
+
+// argumentOf gives the name of a prompt's argument, which a pointer may give by its index.
+func argumentOf(listed *jsontree.Value, key string) (name string, argument *jsontree.Value) {
+	for _, argument := range listed.Items() {
+		if argument.Get("name").Text() == key {
+			return key, argument
+		}
+	}
+	if argument := listed.Step(key); argument != nil {
+		return argument.Get("name").Text(), argument
+	}
+	return key, nil
+}

@@ -1,0 +1,200 @@
+package golang
+
+import (
+	"go/ast"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+const (
+	officialModule  = "github.com/modelcontextprotocol/go-sdk"
+	officialPackage = officialModule + "/mcp"
+	mcpGoModule     = "github.com/mark3labs/mcp-go"
+	mcpGoPackage    = mcpGoModule + "/mcp"
+	mcpGoServer     = mcpGoModule + "/server"
+	googleSchema    = "github.com/google/jsonschema-go/jsonschema"
+	invopopSchema   = "github.com/invopop/jsonschema"
+)
+
+func isSDK(importPath string) bool {
+	return strings.HasPrefix(importPath, officialModule+"/") || strings.HasPrefix(importPath, mcpGoModule+"/")
+}
+
+// speaksMCP reports whether a foreign package is an SDK. The less common ones copy the names of
+// the two best known, so they are read in the same way, but never edited.
+func speaksMCP(importPath string) bool { return strings.Contains(strings.ToLower(importPath), "mcp") }
+
+var (
+	itemTypes = map[string]audit.Kind{
+		"Tool": audit.KindTool, "Prompt": audit.KindPrompt, "Resource": audit.KindResource, "ResourceTemplate": audit.KindTemplate,
+	}
+	parameterOptions = []string{"WithString", "WithNumber", "WithInteger", "WithBoolean", "WithObject", "WithArray", "WithAny", "WithArgument"}
+	// settingOptions gives the key that an option sets to its argument.
+	settingOptions = map[string]string{
+		"WithDescription": "description", "WithPromptDescription": "description", "WithResourceDescription": "description",
+		"WithTemplateDescription": "description", "Description": "description", "ArgumentDescription": "description",
+		"WithToolTitle": "title", "WithPromptTitle": "title", "WithResourceTitle": "title", "WithTemplateTitle": "title", "Title": "title",
+		"WithMIMEType": "mimeType", "WithTemplateMIMEType": "mimeType", "WithInstructions": "instructions",
+		"WithRawInputSchema": "inputSchema", "WithRawOutputSchema": "outputSchema", "WithToolAnnotation": "annotations",
+		"Properties": "properties", "Items": "items", "AdditionalProperties": "additionalProperties",
+		"Enum": "enum", "Pattern": "pattern", "Min": "minimum", "Max": "maximum",
+		"DefaultString": "default", "DefaultNumber": "default", "DefaultBool": "default", "DefaultArray": "default",
+	}
+)
+
+// builder is an object that a constructor shapes by a list of options.
+type builder struct {
+	// origin is the package of the constructor, and optionType the name of its options' type.
+	origin, optionType string
+	// calls are those that take options for the object: the constructor's, then its wrappers'.
+	calls []site
+}
+
+// callSDK gives nil for a function that it does not know.
+func (m *machine) callSDK(callee *value, c call) *value {
+	origin, name := callee.origin, callee.text
+	if strings.HasSuffix(origin, "/jsonschema") && name == "For" && len(c.typeArgs) > 0 {
+		return m.mirrorOf(c.typeArgs[0], tagsPlain)
+	}
+	if !speaksMCP(origin) {
+		return nil
+	}
+	switch kind := itemTypes[strings.TrimPrefix(name, "New")]; {
+	case name == "NewToolWithRawSchema":
+		tool := m.construct(audit.KindTool, origin, c)
+		tool.set("description", c.arg(1).written(), c.arg(1))
+		tool.set("inputSchema", c.arg(2).written(), c.arg(2))
+		return tool
+	case kind != "" && strings.HasPrefix(name, "New"):
+		item := m.construct(kind, origin, c)
+		m.build(item, origin, name[len("New"):]+"Option", c)
+		return item
+	case name == "NewServer" || name == "NewMCPServer":
+		m.constructServer(origin, c)
+	case name == "AddTool" && len(c.args) == 3:
+		m.addTypedTool(c)
+	case slices.Contains(parameterOptions, name):
+		optionType, parameter := "PropertyOption", newObject(c.at)
+		if name == "WithArgument" {
+			optionType = "ArgumentOption"
+		}
+		m.build(parameter, origin, optionType, c)
+		return &value{kind: kindCall, at: c.at, text: name, origin: origin, items: c.args, product: parameter}
+	}
+	return nil
+}
+
+func (m *machine) construct(kind audit.Kind, origin string, c call) *value {
+	item := newObject(c.at)
+	item.set(kind.NameKey(), c.arg(0).written(), c.arg(0))
+	item.goesWith(c.inputs()...)
+	m.declare(item, kind, rankSDK, origin)
+	return item
+}
+
+func (m *machine) constructServer(origin string, c call) {
+	server := newObject(c.at)
+	if name := c.arg(0).get("name"); name != nil {
+		server.set("name", name.written(), name)
+	} else {
+		server.set("name", c.arg(0).written(), c.arg(0))
+	}
+	if origin == officialPackage {
+		server.set("options", c.at, c.arg(1))
+	} else {
+		m.build(server, origin, "ServerOption", c)
+	}
+	m.declare(server, audit.KindServer, rankSDK, origin)
+}
+
+// build applies the options among the arguments of a call.
+func (m *machine) build(target *value, origin, optionType string, c call) {
+	b := &builder{origin: origin, optionType: optionType, calls: []site{c.at}}
+	for _, f := range slices.Backward(m.run.stack) {
+		if params := parameters(f.fn.signature.Params); len(params) > 0 && f.at.exists() {
+			if variadic, ok := params[len(params)-1].typ.(*ast.Ellipsis); ok && typeName(variadic.Elt) == optionType {
+				b.calls = append(b.calls, f.at)
+			}
+		}
+	}
+	target.obj.builder = b
+	for _, option := range c.argsFrom(1) {
+		if option.kind != kindType && m.spend(1) {
+			m.invoke(option, call{at: option.at, args: []*value{target}})
+		}
+	}
+}
+
+// applyOption does to target what the result of a call such as mcp.WithString(…) does.
+func (m *machine) applyOption(option, target *value) {
+	if target.obj == nil || !speaksMCP(option.origin) {
+		return
+	}
+	name, arg := option.text, call{at: option.at, args: option.items}.arg(0)
+	hint, isHint := strings.CutSuffix(strings.TrimPrefix(name, "With"), "Annotation")
+	switch {
+	case settingOptions[name] != "":
+		target.set(settingOptions[name], option.at, arg)
+	case isHint:
+		target.child("annotations").set(fieldKey(hint), option.at, arg)
+	case name == "WithSchemaAdditionalProperties":
+		target.child("inputSchema").set("additionalProperties", option.at, arg)
+	case (name == "WithInputSchema" || name == "WithOutputSchema") && len(option.typeArgs) > 0:
+		target.set(fieldKey(name[len("With"):]), option.at, m.mirrorOf(option.typeArgs[0], mcpGoTags(option.at.file.pkg.module)))
+	case option.product == nil || !arg.isText():
+	case name == "WithArgument":
+		target.child("arguments").set(arg.text, arg.written(), option.product)
+	default:
+		target.child("inputSchema").child("properties").set(arg.text, arg.written(), option.product)
+	}
+}
+
+// addTypedTool gives a tool the schemas that the official mcp.AddTool derives from its handler.
+func (m *machine) addTypedTool(c call) {
+	input, output := m.handlerTypes(c.arg(2))
+	if len(c.typeArgs) == 2 {
+		input, output = c.typeArgs[0], c.typeArgs[1]
+	}
+	for _, tool := range c.arg(1).alternatives() {
+		if tool.obj == nil || tool.obj.declaration == nil {
+			continue
+		}
+		tool.obj.declaration.derivesSchemas = true
+		for _, side := range []struct {
+			key string
+			typ typeRef
+		}{{"inputSchema", input}, {"outputSchema", output}} {
+			if given := tool.get(side.key); (given == nil || given.kind == kindNil) && m.resolve(side.typ).isStruct() {
+				tool.set(side.key, site{}, m.mirrorOf(side.typ, tagsPlain))
+			}
+		}
+	}
+}
+
+// handlerTypes reads In and Out off a func(ctx, request, In) (result, Out, error).
+func (m *machine) handlerTypes(handler *value) (input, output typeRef) {
+	signature := m.signatureOf(handler)
+	declared, ok := signature.expr.(*ast.FuncType)
+	if !ok {
+		if len(signature.args) == 2 {
+			return signature.args[0], signature.args[1]
+		}
+		return input, output
+	}
+	if params, results := parameters(declared.Params), parameters(declared.Results); len(params) == 3 && len(results) == 3 {
+		return signature.with(params[2].typ), signature.with(results[1].typ)
+	}
+	return input, output
+}
+
+// signatureOf is the type of a value that may be a function.
+func (m *machine) signatureOf(v *value) resolved {
+	if v.kind != kindFunction {
+		return m.resolve(v.typ)
+	}
+	s := v.fn.scope.inner()
+	s.bindTypes(v.fn.signature.TypeParams, v.typeArgs)
+	return resolved{typeRef: typeRef{v.fn.signature, s}}
+}

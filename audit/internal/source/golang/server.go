@@ -1,0 +1,114 @@
+package golang
+
+import (
+	"go/ast"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+)
+
+func (x *Index) findServer(f audit.Finding) match.Match {
+	if line := x.listing.Noise(f); line != "" {
+		if m := x.findPrint(line, f.Fix != nil); m.Found() {
+			return m
+		}
+	}
+	server, alone := x.server()
+	if server == nil {
+		return match.Match{}
+	}
+	m := placed(server.item.at.with(server.item.at.node.(*ast.CallExpr).Fun), false)
+	if e := server.options().entry("instructions"); e != nil && f.Pointer == "/instructions" {
+		m = placed(e.key, alone && e.earlier == nil)
+	}
+	if f.Fix != nil && alone && len(f.Fix.Patch) == 1 {
+		op := f.Fix.Patch[0]
+		if text := jsontree.Lenient(op.Value); op.Op == "add" && op.Path == "/instructions" && text.IsString() {
+			m.Changes = x.instruct(server, text)
+		}
+	}
+	return m
+}
+
+// options is the object that holds a server's instructions.
+func (d *declaration) options() *value {
+	if given := d.item.get("options"); given != nil {
+		options, _ := concrete(given, nil)
+		return options
+	}
+	return d.item
+}
+
+// server picks the constructor of the server that was listed, and reports whether it has no rival.
+func (x *Index) server() (*declaration, bool) {
+	// A constructor is met once for each way to it. The best of these knows the most.
+	var rivals []*declaration
+	for _, d := range x.latest.servers {
+		knowledge := func(d *declaration) int { return 4*x.namesServer(d) + min(1, len(d.options().keys())) }
+		if i := slices.IndexFunc(rivals, func(rival *declaration) bool { return rival.item.at == d.item.at }); i < 0 {
+			rivals = append(rivals, d)
+		} else if knowledge(d) > knowledge(rivals[i]) {
+			rivals[i] = d
+		}
+		if len(rivals) == maxViews {
+			break
+		}
+	}
+	const sampledTools = 8
+	var tools []*view
+	for _, name := range slices.Sorted(maps.Keys(x.listing.Items(audit.KindTool))) {
+		if views := x.views(audit.KindTool, name); len(views) > 0 {
+			if tools = append(tools, views[0]); len(tools) == sampledTools {
+				break
+			}
+		}
+	}
+	return best(rivals, func(d *declaration) int {
+		score := 100_000*x.namesServer(d) + 100*x.anchored(d.item.at)
+		for _, tool := range tools {
+			score += sharedFolders(d.item.at.file.Path, tool.nameAt().file.Path)
+			if tool.origin != "" && (tool.origin == officialPackage) == (d.origin == officialPackage) {
+				score += 1000
+			}
+		}
+		return score
+	})
+}
+
+// namesServer is 1 if a constructor gives the listed name, -1 if it gives another, and otherwise 0.
+func (x *Index) namesServer(d *declaration) int {
+	names := slices.DeleteFunc(d.names(), func(name *value) bool { return !name.isText() })
+	switch {
+	case len(names) == 0 || x.listing.ServerName == "":
+		return 0
+	case slices.ContainsFunc(names, func(name *value) bool { return name.text == x.listing.ServerName }):
+		return 1
+	}
+	return -1
+}
+
+func sharedFolders(a, b string) int {
+	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	shared := 0
+	for shared < min(len(as), len(bs)) && as[shared] == bs[shared] {
+		shared++
+	}
+	return shared
+}
+
+func (x *Index) instruct(server *declaration, text *jsontree.Value) []match.Change {
+	e := editor{index: x, home: server.item.at}
+	args := server.item.at.node.(*ast.CallExpr).Args
+	if last := len(args) - 1; server.origin == officialPackage && last == 1 && isIdentifier(e.home.with(args[last])) && typeName(args[last]) == "nil" {
+		options := "&" + e.qualified(e.home.file, officialPackage, "ServerOptions") + "{Instructions: " + strconv.Quote(text.Text()) + "}"
+		e.replace(e.home.with(args[last]), e.home, options)
+	} else {
+		e.set(cursor{value: server.options(), sure: true, home: e.home}, "instructions", text)
+	}
+	return e.result()
+}
