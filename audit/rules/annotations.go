@@ -14,6 +14,8 @@ import (
 const (
 	readOnlyHint    = "readOnlyHint"
 	destructiveHint = "destructiveHint"
+	idempotentHint  = "idempotentHint"
+	openWorldHint   = "openWorldHint"
 )
 
 var annotationRules = []Rule{
@@ -49,12 +51,11 @@ var annotationRules = []Rule{
 		Before:  `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false}}]}`,
 		After:   `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false,"readOnlyHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {
-			hints := tool.value.Get("annotations")
-			if hints.Get(readOnlyHint).IsBool() || hints.Get(destructiveHint).IsTrue() || tool.action.effect != effectReads {
+			if !classicAsksFor(tool, readOnlyHint) {
 				return nil
 			}
 			return []defect{{pointer: "/annotations/" + readOnlyHint, fix: hintFix(tool, effectReads),
-				message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. Set the hint to true if it changes nothing, and to false if it does."}}
+				message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. Set the hint to true if it changes nothing, and to false if it does." + strayNote(tool, readOnlyHint)}}
 		}),
 	},
 	{
@@ -87,9 +88,21 @@ func eachAnnotatable(inspect func(tool *item) []defect) check {
 	})
 }
 
+// classicAsksFor reports whether a tool's name calls for a hint that it does not give.
+func classicAsksFor(tool *item, key string) bool {
+	hints := tool.value.Get("annotations")
+	switch key {
+	case readOnlyHint:
+		return tool.action.effect == effectReads && !hints.Get(readOnlyHint).IsBool() && !hints.Get(destructiveHint).IsTrue()
+	case destructiveHint:
+		return tool.action.effect == effectDestroys && !hints.Get(destructiveHint).IsTrue()
+	}
+	return false
+}
+
 func destructiveWithoutHint(tool *item) []defect {
 	hints, action := tool.value.Get("annotations"), tool.action
-	if action.effect != effectDestroys || hints.Get(destructiveHint).IsTrue() {
+	if !classicAsksFor(tool, destructiveHint) {
 		return nil
 	}
 	problem := "does not state `destructiveHint: true`. That is the protocol's default, but app directories want it stated and not every client applies it"
@@ -104,7 +117,7 @@ func destructiveWithoutHint(tool *item) []defect {
 		problem = "claims `destructiveHint: false`, so clients may run it without asking. Mark it as destructive"
 	}
 	return []defect{{pointer: "/annotations/" + destructiveHint, digest: claim, fix: hintFix(tool, effectDestroys),
-		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem)}}
+		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem) + strayNote(tool, destructiveHint)}}
 }
 
 type hint struct {
@@ -126,12 +139,15 @@ func hintFix(tool *item, effect effect) *audit.Fix {
 		}
 		hints = append(hints, hint{destructiveHint, true})
 		if current.Get(readOnlyHint).IsTrue() || current.Get(destructiveHint).IsBool() && !current.Get(destructiveHint).IsTrue() {
-			fix.Question = "Can this tool delete or overwrite something? This reverses a hint that it states; if the hint is right, ignore the finding in the config."
+			fix.Question = "Can this tool delete or overwrite something?" + reversesHint
 		}
 	case effectWrites:
 		fix.Title = "State that tool " + tool.label + " is not read-only"
 		hints = []hint{{readOnlyHint, false}}
 	case effectReads:
+		if statedWriting(tool) != nil {
+			return nil // The description speaks against the name.
+		}
 		fix.Title = "Mark tool " + tool.label + " as read-only, if it is"
 		fix.Question = "Does this tool change nothing at all? Only its name suggests so, and clients may run a read-only tool without asking."
 		hints = []hint{{readOnlyHint, true}}

@@ -26,7 +26,7 @@ func parse(t *testing.T, file string) *audit.Catalog {
 
 func findingsOf(t *testing.T, rule, file string) []audit.Finding {
 	t.Helper()
-	return slices.DeleteFunc(Lint(parse(t, file)), func(f audit.Finding) bool { return f.Rule != rule })
+	return slices.DeleteFunc(LintFor(parse(t, file), audit.AllClients()), func(f audit.Finding) bool { return f.Rule != rule })
 }
 
 func TestEachRuleFiresOnItsExampleAndNotOnTheCure(t *testing.T) {
@@ -37,6 +37,9 @@ func TestEachRuleFiresOnItsExampleAndNotOnTheCure(t *testing.T) {
 		}
 		if rule.Summary == "" || rule.Reason == "" || len(rule.Reason) > 1024 {
 			t.Errorf("%s lacks a summary or a reason that code scanning takes", rule.ID)
+		}
+		if rule.Source == "" && slices.ContainsFunc(catalogFamily, func(r Rule) bool { return r.ID == rule.ID }) {
+			t.Errorf("%s has no source", rule.ID)
 		}
 		if found := findingsOf(t, rule.ID, rule.Before); len(found) != 1 {
 			t.Errorf("%s: %d findings before, want 1", rule.ID, len(found))
@@ -162,7 +165,8 @@ func TestClassicScore(t *testing.T) {
 func checkFixes(t *testing.T, tool json.RawMessage, findings []audit.Finding) (applied int) {
 	t.Helper()
 	before := map[string]bool{}
-	for _, finding := range findings {
+	// Alone, the tool also has the findings that a catalog gives once for all its tools.
+	for _, finding := range slices.Concat(findings, Lint(&audit.Catalog{Tools: []json.RawMessage{tool}})) {
 		before[finding.Fingerprint("")] = true
 	}
 	for _, finding := range findings {
@@ -181,7 +185,7 @@ func checkFixes(t *testing.T, tool json.RawMessage, findings []audit.Finding) (a
 		applied++
 		for _, left := range Lint(&audit.Catalog{Tools: []json.RawMessage{patched}}) {
 			if identity := left.Fingerprint(""); identity == finding.Fingerprint("") || !before[identity] {
-				t.Errorf("after %s on %s: %s", encoded, tool, left.Message)
+				t.Errorf("after %s on %.200s: %s", encoded, tool, left.Message)
 			}
 		}
 		claimsSafety := strings.Contains(string(patched), `"readOnlyHint":true`) && !strings.Contains(string(tool), `"readOnlyHint":true`) ||
@@ -201,7 +205,10 @@ func TestFixesOfEveryCombinationOfHints(t *testing.T) {
 		}
 	}
 	applied := 0
-	for _, name := range []string{"delete_file", "read_file", "create_file", "frobnicate"} {
+	for _, stray := range []string{`"readOnlyHint":true`, `"hints":{"destructiveHint":false}`, `"annotations":{"open_world":"no","destructive":true}`} {
+		annotations = append(annotations, ","+stray)
+	}
+	for _, name := range []string{"write_file", "delete_file", "read_file", "create_file", "frobnicate"} {
 		for _, hints := range annotations {
 			tool := json.RawMessage(`{"name":"` + name + `","inputSchema":{"properties":{"path":{}}}` + hints + `}`)
 			applied += checkFixes(t, tool, Lint(&audit.Catalog{Tools: []json.RawMessage{tool}}))
@@ -213,8 +220,9 @@ func TestFixesOfEveryCombinationOfHints(t *testing.T) {
 }
 
 func randomJSON(random *rand.Rand, depth int) string {
-	keys := []string{"name", "description", "inputSchema", "properties", "annotations", "readOnlyHint", "arguments", "uri", "uriTemplate", "anyOf", "$ref", "type", ""}
-	leaves := []string{`null`, `true`, `1`, `""`, `"delete_"`, `"get_S"`, `"#/"`, `"#/properties"`, "\"`\\n\\u001b\"", `"İ"`}
+	keys := []string{"name", "description", "inputSchema", "properties", "annotations", "readOnlyHint", "arguments", "uri", "uriTemplate", "anyOf", "$ref", "type", "",
+		"outputSchema", "items", "required", "default", "enum", "$defs", "$id", "$schema", "pattern", "allOf", "_meta", "icons", "src", "x-mcp-header", "read_only", "`\n"}
+	leaves := []string{`null`, `true`, `1`, `""`, `"delete_"`, `"get_S"`, `"#/"`, `"#/properties"`, "\"`\\n\\u001b\"", `"İ"`, `"#"`, `"array"`, `"object"`, `false`, `"Deletes the web"`}
 	if depth == 0 || random.IntN(4) == 0 {
 		return leaves[random.IntN(len(leaves))]
 	}
@@ -235,10 +243,10 @@ func randomJSON(random *rand.Rand, depth int) string {
 
 func TestAnyShapeOfItemGivesWellFormedMessages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 500 {
+	for range 300 {
 		item := randomJSON(random, 4)
-		file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
-		for _, finding := range Lint(parse(t, file)) {
+		file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s,{"name":"t","inputSchema":%[1]s,"outputSchema":%[1]s,"annotations":%[1]s}],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
+		for _, finding := range LintFor(parse(t, file), audit.AllClients()) {
 			if strings.Count(finding.Message, "`")%2 != 0 || strings.ContainsAny(finding.Message, "\n\x1b") {
 				t.Fatalf("%q for %s", finding.Message, item)
 			}

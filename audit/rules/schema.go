@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -17,12 +18,12 @@ var schemaRules = []Rule{
 		Reason:  "The protocol requires one even of a tool without parameters, and strict clients refuse the whole list.",
 		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"list_notes"}]}`,
-		After:   `{"tools":[{"name":"list_notes","inputSchema":{"type":"object"}}]}`,
+		After:   `{"tools":[{"name":"list_notes","inputSchema":{"type":"object","properties":{}}}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
 			if it.value.Get("inputSchema").IsSet() {
 				return nil
 			}
-			return at("/inputSchema", it.subject()+" has no `inputSchema`, so strict clients refuse the whole list. A tool without parameters takes `{\"type\": \"object\"}`.")
+			return at("/inputSchema", it.subject()+" has no `inputSchema`, so strict clients refuse the whole list. A tool without parameters takes `{\"type\": \"object\", \"properties\": {}}`.")
 		}),
 	},
 	{
@@ -80,25 +81,23 @@ func undescribedParameters(s *server, tool *item) []defect {
 			pointer: pointer,
 			message: fmt.Sprintf("Parameter %s of tool %s has no description, so a model must guess what to pass. Say what it means and what form it takes.",
 				text.Quote(parameter.Key), tool.label),
-			fix: s.describeParameter(tool, parameter, pointer),
+			fix: unlessEcho(s.describeParameter(tool, parameter, pointer), parameter.Key),
 		})
 	}
 	return defects
 }
 
+// unlessEcho drops borrowed wording that only repeats the name: it would trade one finding for another.
+func unlessEcho(fix *audit.Fix, name string) *audit.Fix {
+	if fix != nil && fix.Question != "" && onlyRepeats(jsontree.Lenient(fix.Patch[0].Value).Text(), name) {
+		return nil
+	}
+	return fix
+}
+
 // parameters are a tool's top-level properties as a client sees them: of duplicates, the last.
 func parameters(tool *item) []jsontree.Member {
-	var distinct []jsontree.Member
-	position := map[string]int{}
-	for _, member := range tool.value.Get("inputSchema", "properties").Members() {
-		if i, ok := position[member.Key]; ok {
-			distinct[i] = member
-			continue
-		}
-		position[member.Key] = len(distinct)
-		distinct = append(distinct, member)
-	}
-	return distinct
+	return schematree.Distinct(tool.value.Get("inputSchema", "properties"))
 }
 
 // described looks where generators put a parameter's description: zod moves it into anyOf for a
@@ -131,39 +130,16 @@ func resolve(value *jsontree.Value, pointer string) *jsontree.Value {
 
 func fragileKeywords(_ *server, tool *item) []defect {
 	var used []string
-	walkSchema(tool.value.Get("inputSchema"), func(schema *jsontree.Value) {
+	for _, schema := range tool.input.Nodes {
 		for _, keyword := range []string{"$ref", "oneOf", "anyOf", "allOf", "not", "if", "patternProperties"} {
 			if schema.Get(keyword) != nil && !slices.Contains(used, "`"+keyword+"`") {
 				used = append(used, "`"+keyword+"`")
 			}
 		}
-	})
+	}
 	if len(used) == 0 {
 		return nil
 	}
 	return at("/inputSchema", fmt.Sprintf("%s uses %s in its input schema, which some clients drop or refuse. A plain schema works everywhere.",
 		tool.subject(), text.List(used, "and")))
-}
-
-// walkSchema visits a schema and every schema within it, but no value that only looks like
-// one, such as a default or the map of properties.
-func walkSchema(schema *jsontree.Value, visit func(*jsontree.Value)) {
-	if !schema.IsObject() {
-		return
-	}
-	visit(schema)
-	for _, member := range schema.Members() {
-		switch member.Key {
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
-			for _, named := range member.Value.Members() {
-				walkSchema(named.Value, visit)
-			}
-		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
-			"unevaluatedProperties", "propertyNames", "anyOf", "oneOf", "allOf", "not", "if", "then", "else":
-			walkSchema(member.Value, visit)
-			for _, listed := range member.Value.Items() {
-				walkSchema(listed, visit)
-			}
-		}
-	}
 }

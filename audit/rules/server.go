@@ -32,8 +32,9 @@ type item struct {
 	label string
 	// digest stands in for the name of an item that has none.
 	digest string
-	// action, input and output are set for a tool.
+	// action, strays, input and output are set for a tool.
 	action        action
+	strays        []strayHint
 	input, output *schematree.Tree
 }
 
@@ -59,7 +60,7 @@ func newServer(catalog *audit.Catalog) *server {
 				it.label, it.digest = fmt.Sprintf("number %d", i+1), text.Digest(it.value.Canonical())
 			}
 			if kind == audit.KindTool {
-				it.action = actionOf(it)
+				it.action, it.strays = actionOf(it), strayHintsOf(it)
 				it.input, it.output = s.readSchema(it, "inputSchema"), s.readSchema(it, "outputSchema")
 			}
 			s.items[kind] = append(s.items[kind], it)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,14 +14,19 @@ import (
 )
 
 const (
+	longestName         = 64
 	shortestDescription = 20
 	longestDescription  = 1024
 )
 
-var portableName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+var (
+	portableName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+	protocolName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,128}$`)
+)
 
 var catalogFamily = slices.Concat(toolRules, schemaRules, annotationRules, resourceRules, promptRules,
-	fieldRules, identifierRules, headerRules)
+	fieldRules, identifierRules, headerRules, validityRules, consistencyRules, descriptionRules,
+	hintRules, contradictionRules, clientRules, clientSchemaRules, clientSubsetRules)
 
 var toolRules = []Rule{
 	{
@@ -33,18 +39,13 @@ var toolRules = []Rule{
 		check:   unnamed(audit.KindTool, "it cannot be called"),
 	},
 	{
-		ID: "tools/name-format", Category: audit.CategoryClients, Severity: audit.Warning, classic: audit.Warning,
+		ID: ruleNameFormat, Category: audit.CategoryClients, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A tool's name is not 1 to 64 letters, digits, underscores and hyphens.",
-		Reason:  "The protocol allows more, but model APIs refuse other names, and some clients then fail every request.",
-		Source:  classicToolsSource,
+		Reason:  "The protocol allows more, but model APIs refuse other names, and some clients then fail every request. It covers the protocol's own rule for names too, which allows dots and 128 characters.",
+		Source:  classicToolsSource + "; " + limitsOf(ruleNameFormat).sources(),
 		Before:  `{"tools":[{"name":"notes.read"}]}`,
 		After:   `{"tools":[{"name":"notes_read"}]}`,
-		check: each(audit.KindTool, func(_ *server, it *item) []defect {
-			if it.name == "" || portableName.MatchString(it.name) {
-				return nil
-			}
-			return at("/name", it.subject()+" has a name that some model APIs refuse. Use at most 64 of `a-z`, `A-Z`, `0-9`, `_` and `-`.")
-		}),
+		check:   unportableNames,
 	},
 	{
 		ID: "tools/duplicate-name", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
@@ -73,7 +74,7 @@ var toolRules = []Rule{
 		After:   `{"tools":[{"name":"read_note","description":"Read one note by its id."}]}`,
 		check: each(audit.KindTool, func(_ *server, it *item) []defect {
 			description := strings.TrimSpace(it.value.Get("description").Text())
-			if description == "" || utf8.RuneCountInString(description) >= shortestDescription {
+			if description == "" || !tooShort(description) {
 				return nil
 			}
 			return at("/description", fmt.Sprintf("%s is described only as %s. Say what it does, what it returns and when to use it.",
@@ -104,7 +105,7 @@ var toolRules = []Rule{
 		Before:  `{"tools":[{"name":"read_note"}]}`,
 		After:   `{"tools":[{"name":"read_note","title":"Read note"}]}`,
 		check: each(audit.KindTool, func(s *server, it *item) []defect {
-			if s.predates(revision.Annotations) || it.value.Get("title").HasText() || it.value.Get("annotations", "title").HasText() {
+			if s.predates(revision.Annotations) || hasTitle(it) {
 				return nil
 			}
 			key := "title"
@@ -114,4 +115,29 @@ var toolRules = []Rule{
 			return at("/title", fmt.Sprintf("%s has no title, so clients show people its raw name. Add a short `%s`.", it.subject(), key))
 		}),
 	},
+}
+
+func tooShort(description string) bool {
+	return utf8.RuneCountInString(description) < shortestDescription
+}
+
+func hasTitle(tool *item) bool {
+	return tool.value.Get("title").HasText() || tool.value.Get("annotations", "title").HasText()
+}
+
+// unportableNames fires under every profile, since the classic score counts it. The profiles
+// decide which clients it names.
+func unportableNames(s *server, report func(defect)) {
+	limits := slices.Concat(s.limits(ruleNameFormat), s.limits(ruleNameLength))
+	each(audit.KindTool, func(_ *server, it *item) []defect {
+		if it.name == "" || portableName.MatchString(it.name) {
+			return nil
+		}
+		standing := "that the protocol advises against, and"
+		if protocolName.MatchString(it.name) {
+			standing = "that is legal in MCP, but"
+		}
+		consequence := cmp.Or(limits.where(func(l clientLimit) bool { return l.refusesName(it.name) }).consequence(), "some model APIs refuse it")
+		return at("/name", fmt.Sprintf("%s has a name %s %s. Use at most %d of `a-z`, `A-Z`, `0-9`, `_` and `-`.", it.subject(), standing, consequence, longestName))
+	})(s, report)
 }

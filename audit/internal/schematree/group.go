@@ -7,8 +7,6 @@ type Group struct {
 	Properties map[string][]*Node
 	// Dynamic is set when a member takes properties that it does not name, or cannot be seen.
 	Dynamic bool
-	// Size counts the members.
-	Size int
 }
 
 // Group is the group that the schema belongs to.
@@ -23,7 +21,6 @@ func (n *Node) Group() *Group {
 			continue
 		}
 		member.group = group
-		group.Size++
 		group.Dynamic = group.Dynamic || member.takesUnnamed()
 		pending = append(append(pending, member.Target), member.referrers...)
 		if member.IsBranch() {

@@ -18,7 +18,8 @@ type PatternFault struct {
 var (
 	// patternToken matches an escape, a class, the opening of a special group, or a possessive quantifier.
 	patternToken = regexp.MustCompile(`(?s)\\[pPu]\{[\w=]+\}|\\.|\[(?:\\.|[^\]\\])*\]|\(\?(?:P[<=]|[>#]|[a-zA-Z-]+\)|<[\pL_$][\pL\pN_$]*>)|[*+?]\+`)
-	bracedEscape = regexp.MustCompile(`(?s)\\[pPu]\{[\w=]+\}(?:-\\u\{\w+\})?|\\.`)
+	// misread matches any escape, so that none is split, and what .NET takes for the subtraction of a class.
+	misread = regexp.MustCompile(`(?s)\\[pPu]\{[\w=]+\}(?:-\\u\{\w+\})?|\\.|-\[`)
 )
 
 // CheckPattern parses a pattern, and never runs it. It is nil for one that JavaScript takes, with
@@ -37,7 +38,7 @@ func CheckPattern(pattern string) *PatternFault {
 		case token == `\k`:
 			return "k"
 		case token[0] == '[' || token[0] == '\\' && !slices.Contains([]string{`\A`, `\Z`, `\z`}, token):
-			return bracedEscape.ReplaceAllStringFunc(token, plainEscape)
+			return misread.ReplaceAllStringFunc(token, plainly)
 		case foreign == "":
 			foreign = token
 		}
@@ -52,10 +53,13 @@ func CheckPattern(pattern string) *PatternFault {
 	return nil
 }
 
-// plainEscape stands a digit class in for a Unicode property or code point.
-func plainEscape(escape string) string {
-	if strings.HasSuffix(escape, "}") && len(escape) > 2 {
+// plainly stands a digit class in for a Unicode property or code point, and escapes a bracket.
+func plainly(piece string) string {
+	switch {
+	case piece == "-[":
+		return `-\[`
+	case strings.HasSuffix(piece, "}") && len(piece) > 2:
 		return `\d`
 	}
-	return escape
+	return piece
 }

@@ -1,0 +1,130 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// consistencyRules are about schemas that are valid but disagree with themselves.
+var consistencyRules = []Rule{
+	{
+		ID: "schema/required-undefined", Category: audit.CategorySchema, Severity: audit.Error,
+		Summary: "`required` names a property that the schema does not define.",
+		Reason:  "In a closed object no value can pass. In an open one this is a warning: a model must send something that it is told nothing about. Properties of branches, and of schemas that a `$ref` joins, count as defined.",
+		Source:  jsonSchemaValidation,
+		Before:  exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["querry"],"additionalProperties":false}`),
+		After:   exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"],"additionalProperties":false}`),
+		check:   eachSchema(undefinedRequired),
+	},
+	{
+		ID: "schema/default-mismatch", Category: audit.CategorySchema, Severity: audit.Warning,
+		Summary: "A default does not fit its schema's type, choices or bounds.",
+		Reason:  "Models copy defaults into their calls, and validation then refuses the call. A default of null does not count, since generators write it for \"may be left out\".",
+		Source:  jsonSchemaValidation,
+		Before:  exampleParameters(`"limit":{"type":"integer","default":"10"}`),
+		After:   exampleParameters(`"limit":{"type":"integer","default":10}`),
+		check:   eachSchema(unfitDefault),
+	},
+	{
+		ID: "schema/enum-mismatch", Category: audit.CategorySchema, Severity: audit.Warning,
+		Summary: "An `enum` or `const` has a value that is not of the schema's type.",
+		Reason:  "A model is offered a value that validation refuses. A null among other choices does not count, since generators write it for \"may be left out\".",
+		Source:  jsonSchemaValidation,
+		Before:  exampleParameters(`"limit":{"type":"integer","enum":["10","50"]}`),
+		After:   exampleParameters(`"limit":{"type":"integer","enum":[10,50]}`),
+		check:   eachSchema(unfitChoice),
+	},
+	{
+		ID: "schema/enum-empty", Category: audit.CategorySchema, Severity: audit.Error,
+		Summary: "An `enum` has no values.",
+		Reason:  "No value can pass, and validators that go by draft-07, such as that of VS Code, refuse the schema. It is often built from a list that is empty until the server has credentials.",
+		Source:  jsonSchemaValidation,
+		Before:  exampleParameters(`"notebook":{"type":"string","enum":[]}`),
+		After:   exampleParameters(`"notebook":{"type":"string"}`),
+		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
+			if choices := n.Get("enum"); !choices.IsArray() || len(choices.Items()) > 0 {
+				return nil
+			}
+			return at(n.Pointer("enum"), placeOf(tool, n)+" has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.")
+		}),
+	},
+}
+
+func undefinedRequired(_ *server, tool *item, n *schematree.Node) []defect {
+	var defects []defect
+	for _, name := range n.Get("required").Items() {
+		if !name.IsString() || n.Get("properties", name.Text()) != nil || n.IsTest() {
+			continue
+		}
+		// A branch that only says which names go together is not at fault when nothing is defined at all.
+		group, impossible := n.Group(), n.IsClosed() && n.Get("patternProperties") == nil
+		if !impossible && (group.Dynamic || group.Properties[name.Text()] != nil || n.IsBranch() && len(group.Properties) == 0) {
+			continue
+		}
+		d := defect{pointer: n.Pointer("required"), digest: text.Digest(name.Text()), severity: audit.Warning}
+		consequence := "nothing says what it is"
+		if impossible {
+			d.severity, consequence = audit.Error, "the object is closed, so no value can pass"
+		}
+		d.message = fmt.Sprintf("%s requires %s, which is not among its properties: %s. %s",
+			placeOf(tool, n), text.Quote(name.Text()), consequence, requiredAdvice(n, name.Text()))
+		defects = append(defects, d)
+	}
+	return defects
+}
+
+func requiredAdvice(n *schematree.Node, name string) string {
+	const mostCompared, longestCompared = 32, 64
+	properties := n.Get("properties").Members()
+	var candidates []string
+	for _, property := range properties[:min(len(properties), mostCompared)] {
+		if len(property.Key) <= longestCompared && len(n.Get("required").Items()) <= mostCompared {
+			candidates = append(candidates, property.Key)
+		}
+	}
+	if nearest := text.Nearest(name, candidates); nearest != "" && len(name) > 3 {
+		return "Did you mean " + text.Quote(nearest) + "?"
+	}
+	return "Define it, or take it out of `required`."
+}
+
+func unfitDefault(_ *server, tool *item, n *schematree.Node) []defect {
+	value := n.Get("default")
+	if !value.IsSet() {
+		return nil
+	}
+	objection := n.Refuses(value)
+	if objection == nil || objection.Schema == n && mistypedChoice(n) != nil {
+		return nil
+	}
+	return at(n.Pointer("default"), fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
+		placeOf(tool, n), quoteJSON(value), objection.Keyword, quoteJSON(objection.Schema.Get(objection.Keyword))))
+}
+
+func unfitChoice(_ *server, tool *item, n *schematree.Node) []defect {
+	keyword, _ := n.Choices()
+	choice := mistypedChoice(n)
+	if choice == nil {
+		return nil
+	}
+	advice := "Change one of the two."
+	if n.HasType("array") {
+		advice = "For a list of such values, move `" + keyword + "` into `items`."
+	}
+	return at(n.Pointer(keyword), fmt.Sprintf("%s offers %s in its `%s` but has type %s, so that value is refused. %s",
+		placeOf(tool, n), quoteJSON(choice), keyword, quoteJSON(n.Get("type")), advice))
+}
+
+func mistypedChoice(n *schematree.Node) *jsontree.Value {
+	_, choices := n.Choices()
+	for _, choice := range choices {
+		if (choice.IsSet() || len(choices) == 1) && !n.AdmitsTypeOf(choice) {
+			return choice
+		}
+	}
+	return nil
+}

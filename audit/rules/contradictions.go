@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+const reversesHint = " This reverses a hint that it states; if the hint is right, ignore the finding in the config."
+
+var contradictionRules = []Rule{
+	{
+		ID: "safety/read-only-contradicted", Category: audit.CategorySafety, Severity: audit.Error,
+		Summary: "A tool claims to be read-only, but its name and description say that it changes something.",
+		Reason:  "Clients may run a read-only tool without asking. It is an error when the description says that the tool deletes, or the name and the description agree on a verb such as `write` or `update`, and otherwise a warning. Making a result, as `create_chart` does, is no change. Only English is read.",
+		Source:  toolsPage,
+		Before:  `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":true}}]}`,
+		After:   `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":false}}]}`,
+		check:   each(audit.KindTool, falselyReadOnly),
+	},
+	{
+		ID: "safety/non-destructive-contradicted", Category: audit.CategorySafety, Severity: audit.Warning,
+		Summary: "A tool has `destructiveHint: false`, but its description says that it deletes or overwrites.",
+		Reason:  "The hint promises that the tool only adds, and clients may ask less before they run it. Only English is read.",
+		Source:  toolsPage,
+		Before:  `{"tools":[{"name":"tidy_notes","description":"Permanently deletes notes older than a year.","annotations":{"destructiveHint":false}}]}`,
+		After:   `{"tools":[{"name":"tidy_notes","description":"Permanently deletes notes older than a year.","annotations":{"destructiveHint":true}}]}`,
+		check:   each(audit.KindTool, falselyAdditive),
+	},
+	{
+		ID: "safety/closed-world-contradicted", Category: audit.CategorySafety, Severity: audit.Warning,
+		Summary: "A tool has `openWorldHint: false`, but says that it fetches or searches the web.",
+		Reason:  "Clients use the hint to tell whether a result may hold a stranger's text, and whether arguments may leave. A tool that talks to one known service does not count. Only English is read.",
+		Source:  toolsPage,
+		Before:  `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":false}}]}`,
+		After:   `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":true}}]}`,
+		check:   each(audit.KindTool, falselyClosed),
+	},
+}
+
+func isFalse(value *jsontree.Value) bool { return value.IsBool() && !value.IsTrue() }
+
+func falselyReadOnly(_ *server, tool *item) []defect {
+	hints := tool.value.Get("annotations")
+	// The classic rules speak for a destructive name, and for a conflict of two hints.
+	if !hints.Get(readOnlyHint).IsTrue() || hints.Get(destructiveHint).IsTrue() || tool.action.effect == effectDestroys {
+		return nil
+	}
+	stated := statedWriting(tool)
+	if stated == nil {
+		return nil
+	}
+	d := defect{pointer: "/annotations/" + readOnlyHint, severity: audit.Warning, fix: hintFix(tool, effectWrites), message: fmt.Sprintf(
+		"%s claims `readOnlyHint: true`, but its %s says %s, so clients may let it change things without asking. Set the hint to false.",
+		tool.subject(), stated.where, text.Quote(stated.phrase))}
+	if statedDestruction(tool) != nil {
+		d.fix = hintFix(tool, effectDestroys)
+	} else {
+		d.fix.Question = "Does this tool change something?" + reversesHint
+	}
+	if stated.certain {
+		d.severity = audit.Error
+	}
+	return []defect{d}
+}
+
+func falselyAdditive(_ *server, tool *item) []defect {
+	hints := tool.value.Get("annotations")
+	if !isFalse(hints.Get(destructiveHint)) || hints.Get(readOnlyHint).IsTrue() || tool.action.effect == effectDestroys {
+		return nil
+	}
+	stated := statedDestruction(tool)
+	if stated == nil {
+		return nil
+	}
+	return []defect{{pointer: "/annotations/" + destructiveHint, fix: hintFix(tool, effectDestroys), message: fmt.Sprintf(
+		"%s claims `destructiveHint: false`, which means that it only adds, but its description says %s. Clients may run it without asking. Set the hint to true.",
+		tool.subject(), text.Quote(stated.phrase))}}
+}
+
+func falselyClosed(_ *server, tool *item) []defect {
+	if !isFalse(tool.value.Get("annotations", openWorldHint)) {
+		return nil
+	}
+	phrase := statedReach(tool)
+	if phrase == "" {
+		return nil
+	}
+	const pointer = "/annotations/" + openWorldHint
+	return []defect{{
+		pointer: pointer,
+		message: fmt.Sprintf("%s claims `openWorldHint: false`, but says %s, so clients may trust what strangers wrote. Set the hint to true.", tool.subject(), text.Quote(phrase)),
+		fix: &audit.Fix{
+			Title:    "State that tool " + tool.label + " reaches the outside world",
+			Question: "Can this tool reach sites that you do not control?" + reversesHint,
+			Patch:    []audit.PatchOp{{Op: "add", Path: pointer, Value: json.RawMessage("true")}},
+		},
+	}}
+}

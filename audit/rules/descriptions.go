@@ -1,0 +1,155 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+var descriptionRules = []Rule{
+	{
+		ID: "schema/nested-description-missing", Category: audit.CategoryDocs, Severity: audit.Info,
+		Summary: "A parameter below the top level has no description.",
+		Reason:  "A model must guess what to put there. A constant does not count, nor does a field that the description of its object or its tool names. A definition that several tools share is reported once.",
+		Source:  toolsPage,
+		Before:  exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string"}}}`),
+		After:   exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string","description":"Earliest day, as YYYY-MM-DD."}}}`),
+		check:   undescribedFields,
+	},
+	{
+		ID: "schema/description-repeats-name", Category: audit.CategoryDocs, Severity: audit.Info,
+		Summary: "The description of a tool or a parameter only repeats its name.",
+		Reason:  "It costs tokens and tells a model nothing. A parameter with listed choices or a format does not count, nor does one that the tool's description lists.",
+		Source:  toolsPage,
+		Before:  exampleParameters(`"user_id":{"type":"string","description":"The user ID."}`),
+		After:   exampleParameters(`"user_id":{"type":"string","description":"ID of the notes' author, as given by list_users."}`),
+		check: func(s *server, report func(defect)) {
+			each(audit.KindTool, echoingTool)(s, report)
+			each(audit.KindTool, echoingParameters)(s, report)
+		},
+	},
+}
+
+func undescribedFields(s *server, report func(defect)) {
+	// owners holds, by a digest of its text, the tool that a shared definition is reported on.
+	owners := map[string]*item{}
+	each(audit.KindTool, func(_ *server, tool *item) []defect {
+		finder := fieldFinder{tool: tool, owners: owners, owned: map[*schematree.Node]bool{}, words: map[*jsontree.Value]map[string]bool{}}
+		var defects []defect
+		for _, n := range tool.input.Nodes {
+			if finder.undescribed(n) {
+				defects = append(defects, defect{pointer: n.Pointer(),
+					message: placeOf(tool, n) + " has no description, so a model must guess what to put there. Say what it means and what form it takes."})
+			}
+		}
+		return defects
+	})(s, report)
+}
+
+// fieldFinder judges the nested properties of one tool.
+type fieldFinder struct {
+	tool   *item
+	owners map[string]*item
+	// owned and words are caches: whether a definition is this tool's to answer for, and the words of a description.
+	owned map[*schematree.Node]bool
+	words map[*jsontree.Value]map[string]bool
+}
+
+func (f *fieldFinder) undescribed(n *schematree.Node) bool {
+	if !n.IsProperty() || n.Parent.Parent == nil || !n.IsObject() || !n.Used || described(n.Value, f.tool.input.Root.Value) {
+		return false
+	}
+	if _, choices := n.Choices(); len(choices) == 1 || n.IsTest() || n.Target != nil && n.Target.Get("description").HasText() {
+		return false
+	}
+	// A branch that narrows a property need not describe it again.
+	if n.Parent.IsBranch() && n.Parent.Parent.Get("properties", n.Key) != nil {
+		return false
+	}
+	for above := n.Parent; above != nil; above = above.Parent {
+		if f.names(above.Get("description"), n.Key) || above.IsDefinition() && !f.owns(above) {
+			return false
+		}
+	}
+	return !f.names(f.tool.value.Get("description"), n.Key)
+}
+
+// names reports whether a description speaks of a field: in quotes, before a colon, or by a name that is no plain word.
+func (f *fieldFinder) names(description *jsontree.Value, key string) bool {
+	words, known := f.words[description]
+	if !known {
+		words = map[string]bool{}
+		for word := range strings.FieldsSeq(description.Text()) {
+			bare := strings.Trim(word, "`'\"*:,.;()[]{}")
+			words[bare] = words[bare] || strings.ContainsAny(word, "`'\":{}") || len(splitName(bare)) > 1
+		}
+		f.words[description] = words
+	}
+	return words[key]
+}
+
+func (f *fieldFinder) owns(definition *schematree.Node) bool {
+	owned, known := f.owned[definition]
+	if !known {
+		digest := definition.Key + text.Digest(string(definition.Raw()))
+		if f.owners[digest] == nil {
+			f.owners[digest] = f.tool
+		}
+		owned = f.owners[digest] == f.tool
+		f.owned[definition] = owned
+	}
+	return owned
+}
+
+func echoingTool(_ *server, tool *item) []defect {
+	description := strings.TrimSpace(tool.value.Get("description").Text())
+	if tooShort(description) || !onlyRepeats(description, tool.name) {
+		return nil
+	}
+	return at("/description", fmt.Sprintf("%s is described as %s, which its name already says. Add what it returns and when to use it.", tool.subject(), text.Quote(description)))
+}
+
+func echoingParameters(_ *server, tool *item) []defect {
+	var (
+		defects []defect
+		listed  map[string]string
+	)
+	for _, n := range tool.input.Nodes {
+		description := n.Get("description").Text()
+		if _, choices := n.Choices(); !n.IsProperty() || !n.Used || len(choices) > 0 || n.Get("format") != nil || !onlyRepeats(description, n.Key) {
+			continue
+		}
+		if listed == nil {
+			listed = documentedParameters(tool.value.Get("description").Text())
+		}
+		if listed[n.Key] == "" {
+			defects = append(defects, defect{pointer: n.Pointer("description"), message: fmt.Sprintf(
+				"%s is described as %s, which its name already says. Add its form, its unit or where to get it.", placeOf(tool, n), text.Quote(description))})
+		}
+	}
+	return defects
+}
+
+var emptyWords = wordSet("a an the this of for to tool parameter param argument field value")
+
+// onlyRepeats reports whether each word of a description, in the singular or plural, is in the name.
+func onlyRepeats(description, name string) bool {
+	const room = 32
+	if len(description) > 2*len(name)+room {
+		return false
+	}
+	nameWords, repeats := splitName(name), false
+	for _, word := range splitName(description) {
+		inName := slices.ContainsFunc(nameWords, func(own string) bool { return own == word || own+"s" == word || own == word+"s" || own+"es" == word })
+		if !inName && !emptyWords[word] {
+			return false
+		}
+		repeats = repeats || inName
+	}
+	return repeats
+}

@@ -1,0 +1,213 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// This file reads what a tool says that it does. A verb counts only where a clause starts, since
+// anywhere else it is a noun, a condition or advice about another tool.
+
+var (
+	// deletingVerbs destroy wherever they stand. The milder ones count only as the first verb, since they also name undoing, as in "add or remove a label".
+	deletingVerbs     = wordSet("delete erase wipe purge destroy overwrite")
+	mildDeletingVerbs = wordSet("remove drop truncate clear reset kill terminate revoke discard prune")
+	// storingVerbs leave a lasting change. The vague ones may as well only work out a result.
+	storingVerbs = wordSet("write update save upload insert upsert modify edit rename move publish deploy install uninstall push commit persist")
+	vagueVerbs   = wordSet(`create add set send post append apply merge replace assign approve archive cancel enable disable restart
+		restore submit change store transfer pay place schedule register mark close stop copy patch share grant invite buy sell charge refund`)
+	// lastingVerbs say that even a chart or a prompt is kept somewhere.
+	lastingVerbs = wordSet("update save upload publish deploy install persist delete")
+	// runningVerbs change things when what they run is one of the freeHands.
+	runningVerbs = wordSet("run execute")
+	freeHands    = wordSet("arbitrary shell terminal bash")
+	// passingThings are the objects that make a verb harmless: results, sums, and the workings of a read.
+	passingThings = wordSet(`chart graph diagram plot visualization summary report preview screenshot snapshot example snippet prompt plan
+		number integer sum vector matrix fraction string character whitespace duplicate formatting markup html uuid hash
+		query request ping filter cursor context connection session viewport mouse browser tab search working clipboard result output response stopword`)
+
+	// aboutThings end the names of tools that only tell of a change, such as `deploy_status`.
+	aboutThings = wordSet("status history log logs info details guide instructions help check preview stats reader")
+	// webWords spare most descriptions the regular expression, and ownPlaces say that the web is not meant.
+	webWords  = wordSet("web webpage webpages website websites internet url urls")
+	ownPlaces = wordSet("local cached cache saved stored internal offline indexed")
+
+	leadIns     = wordSet("this tool function it use to will can also then")
+	determiners = wordSet("a an the it them its their all any every each one this that these those new existing old")
+	negations   = wordSet("not never no without cannot nothing doesn't don't won't can't if unless before whether how")
+
+	sentenceEnd = regexp.MustCompile(`[.!?;]\s+|\n\s*`)
+	// disclaimer matches an author's word that nothing really happens.
+	disclaimer = regexp.MustCompile(`(?i)\b(read-only|no side.effects|simulat\w+|(does not|doesn't|never|without) (actually )?(modif|chang|writ|sav|stor|persist|apply|execut|delet|creat|send)\w*|nothing is)\b`)
+	reachesWeb = regexp.MustCompile(`(?i)\b(?:fetch|scrape|crawl|download|search|browse|visit|navigate)(?:e?s)?\b(?: (?:a|an|the|any|and|of|to|from|on|for|given|specified|single|public|arbitrary|content|contents|text|file|data|information|html))*` +
+		` (?:web ?pages?|web ?sites?|(?:web|internet|urls?)(?:$|[,.]| (?:and|for|from|to|with|using|as|via|over|in)\b))|\b(?:performs?|runs?) an? (?:web|internet) search`)
+	webNames = []string{"web search", "search web", "fetch url", "web fetch", "scrape url", "fetch webpage"}
+)
+
+// statement is a tool's own word that it changes something.
+type statement struct {
+	// where is "name" or "description", and phrase the words from the verb on.
+	where, phrase string
+	verb          string
+	// leads is set for the verb that the description opens with.
+	leads bool
+	// certain is set when the words leave no other reading.
+	certain bool
+}
+
+// opening is the first sentences of a tool's description, where it says what it does.
+func opening(tool *item) []string {
+	const longest, most = 600, 4
+	description := strings.TrimSpace(text.Shorten(tool.value.Get("description").Text(), longest))
+	sentences := sentenceEnd.Split(description, most+1)
+	return sentences[:min(len(sentences), most)]
+}
+
+// changingVerb gives the plain form of a verb that changes things, or nothing.
+func changingVerb(word string) string {
+	for _, verb := range []string{word, strings.TrimSuffix(word, "s"), strings.TrimSuffix(word, "es"), strings.TrimSuffix(word, "ies") + "y"} {
+		if deletingVerbs[verb] || mildDeletingVerbs[verb] || storingVerbs[verb] || vagueVerbs[verb] || runningVerbs[verb] {
+			return verb
+		}
+	}
+	return ""
+}
+
+func statements(tool *item) []statement {
+	sentences := opening(tool)
+	var found []statement
+	for i, sentence := range sentences {
+		found = append(found, clauses(tool, sentence, i == 0)...)
+	}
+	if found != nil && slices.ContainsFunc(sentences, disclaimer.MatchString) {
+		return nil
+	}
+	return found
+}
+
+func clauses(tool *item, sentence string, first bool) []statement {
+	const objectWords = 4
+	words := strings.FieldsFunc(strings.ToLower(sentence), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-'", r)
+	})
+	var found []statement
+	// opens holds until the sentence's own verb, and joined after a conjunction.
+	opens, joined, aboutTool := true, false, first
+	for i, word := range words {
+		verb := changingVerb(word)
+		switch {
+		case negations[word]:
+			return found
+		case verb == "" && (leadIns[word] && (opens || joined) || strings.HasSuffix(word, "ly")):
+			aboutTool = aboutTool || opens && (word == "this" || word == "it")
+			continue
+		case verb != "" && i+1 < len(words):
+			object := words[i+1 : min(len(words), i+1+objectWords)]
+			stated := statement{where: "description", phrase: word + " " + strings.Join(object, " "), verb: verb, leads: opens && first}
+			// After the first sentence, a bare verb is an order to the model: "Create an index first."
+			startsClause := opens && actsAsVerb(tool, word, verb, object[0]) || joined && determiners[object[0]]
+			if (aboutTool || word != verb) && startsClause && stated.lasts(tool.action, object) {
+				found = append(found, stated)
+			}
+		}
+		opens, joined = false, conjunctions[word]
+	}
+	return found
+}
+
+// lasts reports whether doing this to the object leaves a change behind.
+func (s statement) lasts(named action, object []string) bool {
+	switch {
+	case runningVerbs[s.verb]:
+		return slices.ContainsFunc(object, func(word string) bool { return freeHands[word] })
+	case lastingVerbs[s.verb] && slices.Contains(named.words, s.verb):
+		return true
+	case mildDeletingVerbs[s.verb] && !s.leads:
+		return false
+	case vagueVerbs[s.verb] && named.verbAt >= 0 && otherVerbs[named.verb()]:
+		return false // What `generate_badge` creates is its result.
+	}
+	return !passing(object)
+}
+
+// actsAsVerb tells "Updates a note" and "Update note" from "Updates of a note" and "Update history".
+func actsAsVerb(tool *item, word, verb, next string) bool {
+	switch {
+	case determiners[next]:
+		return true
+	case tool.action.effect == effectReads || next == "of":
+		return false
+	case slices.Contains(tool.action.words, verb):
+		return !aboutThings[tool.action.words[len(tool.action.words)-1]]
+	}
+	return (word != verb || deletingVerbs[verb]) && !prepositions[next]
+}
+
+func passing(object []string) bool {
+	if end := slices.IndexFunc(object[1:], func(word string) bool { return prepositions[word] }); end >= 0 {
+		object = object[:end+1]
+	}
+	// A pull request lasts, though a request does not.
+	return !slices.Contains(object, "pull") && !slices.Contains(object, "merge") &&
+		slices.ContainsFunc(object, func(word string) bool { return passingThings[word] || passingThings[strings.TrimSuffix(word, "s")] })
+}
+
+// statedWriting is the strongest word that a tool changes something, or nil.
+func statedWriting(tool *item) *statement {
+	found := statements(tool)
+	for _, stated := range found {
+		if deletingVerbs[stated.verb] || storingVerbs[stated.verb] && stated.leads && tool.action.effect == effectWrites {
+			stated.certain = true
+			return &stated
+		}
+	}
+	if len(found) > 0 {
+		return &found[0]
+	}
+	// A name alone counts if it is a plain order, and the description does not explain it away.
+	a := tool.action
+	if a.effect == effectWrites && storingVerbs[a.verb()] && a.verbAt+1 < len(a.words) && !passing(a.words[a.verbAt+1:]) &&
+		!aboutThings[a.words[len(a.words)-1]] && !explainsAway(tool) {
+		return &statement{where: "name", phrase: strings.Join(a.words[a.verbAt:], " "), verb: a.verb()}
+	}
+	return nil
+}
+
+func explainsAway(tool *item) bool {
+	sentences := opening(tool)
+	return slices.ContainsFunc(sentences, disclaimer.MatchString) || slices.ContainsFunc(splitName(sentences[0]), func(word string) bool {
+		return inflectedEffect(word) == effectReads || aboutThings[word] || word == "returns" || word == "retrieves"
+	})
+}
+
+// statedDestruction is a tool's word that it deletes or overwrites something, or nil.
+func statedDestruction(tool *item) *statement {
+	for _, stated := range statements(tool) {
+		if deletingVerbs[stated.verb] || mildDeletingVerbs[stated.verb] {
+			return &stated
+		}
+	}
+	return nil
+}
+
+// statedReach is a tool's word that it reaches the open web, or nothing.
+func statedReach(tool *item) string {
+	first := opening(tool)[0]
+	words := splitName(first)
+	if slices.ContainsFunc(words, func(word string) bool { return negations[word] || ownPlaces[word] }) {
+		return ""
+	}
+	if slices.ContainsFunc(words, func(word string) bool { return webWords[word] }) {
+		if phrase := reachesWeb.FindString(first); phrase != "" {
+			return phrase
+		}
+	}
+	if last := tool.action.words[max(0, len(tool.action.words)-2):]; slices.Contains(webNames, strings.Join(last, " ")) && tool.action.effect != effectWrites {
+		return tool.name
+	}
+	return ""
+}
