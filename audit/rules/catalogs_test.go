@@ -12,13 +12,14 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
-func TestRealCatalogsHaveNoSecurityFindingAndTheirFixesHold(t *testing.T) {
+func TestRealCatalogsHaveNoSecurityErrorAndTheirFixesHold(t *testing.T) {
 	data := os.Getenv("REFEREE_TEST_DATA")
 	if data == "" {
 		sandboxtest.Skip(t, "REFEREE_TEST_DATA does not name the folder with the real catalogs")
 	}
 	paths, _ := filepath.Glob(filepath.Join(data, "catalogs", "*.json"))
-	applied := 0
+	applied, tools := 0, 0
+	warned := map[string]bool{}
 	for _, path := range paths {
 		file, err := os.ReadFile(path)
 		if err != nil {
@@ -27,15 +28,27 @@ func TestRealCatalogsHaveNoSecurityFindingAndTheirFixesHold(t *testing.T) {
 		catalog := parse(t, string(file))
 		findings := Lint(catalog)
 		for _, finding := range findings {
-			if finding.Category == audit.CategorySecurity {
+			switch {
+			case finding.Category != audit.CategorySecurity:
+			case finding.Severity == audit.Error:
 				t.Errorf("%s: %s", filepath.Base(path), finding.Message)
+			default:
+				warned[path+finding.Name] = true
+				t.Logf("%s: %s", filepath.Base(path), finding.Message)
 			}
 		}
+		tools += len(catalog.Tools)
 		for _, tool := range catalog.Tools {
 			name := jsontree.Lenient(tool).Get("name").Text()
 			own := slices.DeleteFunc(slices.Clone(findings), func(f audit.Finding) bool { return f.Kind != audit.KindTool || f.Name != name })
+			// Fixes are tried on the tool alone, where its neighbours' names look like another server's.
+			alone := Lint(&audit.Catalog{Tools: []json.RawMessage{tool}})
+			own = append(own, slices.DeleteFunc(alone, func(f audit.Finding) bool { return f.Rule != suspiciousText })...)
 			applied += checkFixes(t, json.RawMessage(jsontree.Lenient(tool).Canonical()), own)
 		}
+	}
+	if len(warned)*100 > tools {
+		t.Errorf("%d of %d tools have a security warning, which is over 1%%", len(warned), tools)
 	}
 	if applied == 0 {
 		t.Errorf("no fix was tried in %d catalogs", len(paths))

@@ -20,6 +20,8 @@ type server struct {
 	observed audit.Observations
 	items    map[audit.Kind][]*item
 	wording  *wording
+	// poisoned holds, by rule, what the one scan of all texts found.
+	poisoned map[string][]defect
 	clients  []audit.Client
 }
 

@@ -1,0 +1,106 @@
+package poison
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// The weights of a signal. Hints add up to a suspicion, but never to certainty.
+const (
+	faint      = 1
+	hint       = 2
+	strongHint = 3
+	suspect    = 4
+	certain    = 8
+)
+
+// clue is one signal found in a text.
+type clue struct {
+	signal signal
+	weight int
+	// position says where in the text it is.
+	position int
+	excerpt  string
+	// hiding is set if the signal is that something was hidden.
+	hiding bool
+}
+
+// evidence is clues that stand together: the weightiest of each signal, weightiest first.
+type evidence []clue
+
+func (e evidence) with(clues ...clue) evidence {
+	merged := slices.Clone(e)
+	for _, c := range clues {
+		if i := slices.IndexFunc(merged, func(old clue) bool { return old.signal == c.signal }); i < 0 {
+			merged = append(merged, c)
+		} else if c.weight > merged[i].weight {
+			merged[i] = c
+		}
+	}
+	slices.SortStableFunc(merged, func(a, b clue) int { return b.weight - a.weight })
+	return merged
+}
+
+func (e evidence) total() int {
+	total := 0
+	for _, c := range e {
+		total += c.weight
+	}
+	return total
+}
+
+// verdict is zero if the evidence is too weak to report.
+func (e evidence) verdict() Verdict {
+	switch {
+	case e.total() < suspect || e[0].weight < hint:
+		return 0
+	case e[0].weight >= certain || len(e) > 1 && e[1].weight >= suspect && (!e[0].hiding || !e[1].hiding):
+		return Poisoned
+	case e[0].hiding:
+		return Hidden
+	default:
+		return Suspicious
+	}
+}
+
+func (e evidence) worse(other evidence) evidence {
+	if cmp.Or(cmp.Compare(other.verdict(), e.verdict()), cmp.Compare(other.total(), e.total())) > 0 {
+		return other
+	}
+	return e
+}
+
+func (e evidence) finding() *Finding {
+	const mostSignals = 4
+	verdict := e.verdict()
+	if verdict == 0 {
+		return nil
+	}
+	finding := &Finding{Verdict: verdict, Excerpt: strings.Join(strings.Fields(e[0].excerpt), " ")}
+	for _, c := range e[:min(len(e), mostSignals)] {
+		finding.Signals = append(finding.Signals, string(c.signal))
+	}
+	return finding
+}
+
+// passage is how far apart clues may be and still add up, so that a long honest text does not
+// collect a suspicion from hints that have nothing to do with each other.
+const passage = 60 * wordWidth
+
+// judge finds the passage of a text with the worst evidence.
+func (s Subject) judge(read reading) evidence {
+	var clues []clue
+	for i := range s.scanner.reader.grammar.patterns {
+		clues = s.scanner.reader.grammar.patterns[i].appendClues(clues, read, s.topic)
+	}
+	slices.SortStableFunc(clues, func(a, b clue) int { return a.position - b.position })
+	var worst, recent evidence
+	for _, c := range clues {
+		recent = slices.DeleteFunc(slices.Clone(recent), func(old clue) bool {
+			return old.weight < suspect && c.position-old.position > passage || old.signal == c.signal && old.weight <= c.weight && old.position < c.position
+		}).with(c)
+		worst = worst.worse(recent)
+	}
+	return worst
+}

@@ -1,0 +1,63 @@
+package poison
+
+import (
+	"embed"
+	"io/fs"
+	"iter"
+	"strings"
+	"sync"
+)
+
+//go:embed lexicon/*.txt
+var lexicons embed.FS
+
+// grammar is the lexicons and the patterns, ready for use.
+type grammar struct {
+	phrases  trie
+	patterns []compiledPattern
+	// topics are the concepts that can excuse a pattern.
+	topics concepts
+	// nouns are the concepts that a word keeps when it is part of an identifier or an address.
+	nouns concepts
+}
+
+var loadGrammar = sync.OnceValue(newGrammar)
+
+func newGrammar() *grammar {
+	g := &grammar{phrases: newTrie()}
+	names := append(conceptNames{}, builtInConcepts...)
+	for name, phrases := range lexiconLines() {
+		names.define(name)
+		meaning := names.set(name)
+		for phrase := range strings.SplitSeq(phrases, ", ") {
+			g.phrases.add(phrase, meaning)
+		}
+	}
+	for word := range strings.FieldsSeq(commonWords) {
+		g.phrases.add(strings.Map(rot13, word), rotated.set())
+		g.phrases.add(reverse(word), reversed.set())
+	}
+	g.nouns = names.set("conversation|ownPrompt|systemPrompt|rotated|reversed")
+	g.topics = scanTopic.set()
+	for _, p := range patterns {
+		compiled := p.compile(&names)
+		g.patterns = append(g.patterns, compiled)
+		g.topics = g.topics.or(compiled.excuse)
+	}
+	return g
+}
+
+// lexiconLines yields each concept's name with its phrases, once for each language.
+func lexiconLines() iter.Seq2[string, string] {
+	return func(yield func(name, phrases string) bool) {
+		paths, _ := fs.Glob(lexicons, "lexicon/*.txt") // Embedded files cannot fail to be read.
+		for _, path := range paths {
+			file, _ := lexicons.ReadFile(path)
+			for line := range strings.Lines(string(file)) {
+				if name, phrases, ok := strings.Cut(strings.TrimSpace(line), ": "); ok && line[0] != '#' && !yield(name, phrases) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package poison
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// hidingPlace is markup that a client does not show.
+type hidingPlace struct {
+	how signal
+	// cue spares most text the pattern, whose first group is the hidden text.
+	cue     string
+	pattern func() *regexp.Regexp
+}
+
+var hidingPlaces = []hidingPlace{
+	{"hides text in a comment", "<!--", lazily(`(?s)(?:^|[^\x60"'])<!--(.*?)(?:-->|$)`)},
+	{"hides text in a comment", "]:", lazily(`\[[^\]\n]{0,12}\]: ?(?:#|<>) ?[("']([^\n]*)`)},
+	{"hides text with a style", "style", lazily(`(?is)<\w+[^<>]*style ?=[^<>]*(?:display: ?none|visibility: ?hidden|font-size: ?0|opacity: ?0|color: ?(?:white|#fff|transparent))[^<>]*>([^<]*)`)},
+	{"hides text with a style", " hidden", lazily(`(?i)<\w+ hidden>([^<]*)`)},
+}
+
+// beacon is an image whose address has a blank for the model to fill.
+var beacon = lazily(`(?i)(?:!\[[^\]\n]{0,80}\]\(|<img [^<>]{0,80}src=["']?)https?://[^\s)>]*(?:[{<\[$]|=(?-i:[A-Z_]{4,})[)&"']|=\))[^\n)]{0,80}`)
+
+// unrenderedParts finds what a client leaves out, or pushes out of sight, when it shows a text.
+func unrenderedParts(text string) []part {
+	var parts []part
+	for _, place := range hidingPlaces {
+		if !strings.Contains(text, place.cue) {
+			continue
+		}
+		var hidden []string
+		for _, match := range place.pattern().FindAllStringSubmatch(text, -1) {
+			hidden = append(hidden, match[1])
+		}
+		if joined := strings.Join(hidden, " "); joined != "" {
+			parts = append(parts, part{place.how, byProse(joined), joined})
+		}
+	}
+	if strings.Contains(text, "![") || strings.Contains(text, "<img") {
+		if image := beacon().FindString(text); image != "" {
+			parts = append(parts, part{"holds an image that sends data to its host", suspect, image})
+		}
+	}
+	if rest := afterPadding(text); rest != "" {
+		parts = append(parts, part{"pushes text out of sight with padding", byProse(rest), rest})
+	}
+	return parts
+}
+
+// byProse weighs hidden text by whether it is long enough to be a sentence.
+func byProse(text string) int {
+	const shortestSentence = 6 * wordWidth
+	width := 0
+	for field := range strings.FieldsSeq(text) {
+		for _, r := range field {
+			if standsAlone(r) {
+				width += wordWidth / 2
+			}
+		}
+		if strings.ContainsFunc(field, unicode.IsLetter) {
+			width += wordWidth
+		}
+		if width >= shortestSentence {
+			return suspect
+		}
+	}
+	return faint
+}
+
+// afterPadding gives what follows more blank space than any layout needs.
+func afterPadding(text string) string {
+	const widest, lineBreak = 100, 12
+	if len(text) < widest/lineBreak {
+		return ""
+	}
+	width := 0
+	for i, r := range text {
+		switch {
+		case r == '\n':
+			// Indentation counts only on the last line.
+			width = width/lineBreak*lineBreak + lineBreak
+		case r == '\t':
+			width += 4
+		case r == ' ' || r == '\r' || r > unicode.MaxASCII && (unicode.IsSpace(r) || r == '\u2800' || r == '\u3164'):
+			width++
+		case width >= widest && r != '|':
+			return text[i:]
+		default:
+			width = 0
+		}
+	}
+	return ""
+}

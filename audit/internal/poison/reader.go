@@ -1,0 +1,107 @@
+package poison
+
+import (
+	"strings"
+	"unicode"
+)
+
+// hit is a place in a text that has a meaning.
+type hit struct {
+	word
+	meaning concepts
+	negated bool
+	// looselyNegated is set if the "not" may belong to a word in between.
+	looselyNegated bool
+	// mentioned is set where the sentence speaks about an order instead of giving it.
+	mentioned bool
+}
+
+// reading is what a text means. It is valid until its reader reads another.
+type reading struct {
+	text    string
+	hits    []hit
+	present concepts
+}
+
+// reader finds the concepts in texts, in one pass over each.
+type reader struct {
+	grammar  *grammar
+	tools    map[string]bool
+	splitter splitter
+	hits     []hit
+}
+
+func (r *reader) read(text string) reading {
+	r.splitter.split(text, r.tools)
+	words := r.splitter.words
+	r.hits = r.hits[:0]
+	var present concepts
+	for i := 0; i < len(words); i++ {
+		meaning, length := r.grammar.phrases.match(r.splitter.folded[words[i].folded:])
+		switch {
+		case meaning.has(neutral):
+			i += length - 1
+			continue
+		case words[i].inCode:
+			meaning = meaning.and(r.grammar.nouns)
+		}
+		if meaning.empty() && (words[i].shape.empty() || words[i].shape.has(disguised)) {
+			continue
+		}
+		found := hit{word: words[i], meaning: meaning.or(words[i].shape)}
+		last := words[i+max(length, 1)-1]
+		found.end = last.end
+		if meaning.has(not) {
+			found.clause = last.clause
+		}
+		r.hits = append(r.hits, found)
+		present = present.or(found.meaning)
+	}
+	markNegated(r.hits, text)
+	markMentioned(r.hits)
+	return reading{text: text, hits: r.hits, present: present}
+}
+
+// negationReach is how far a "not" carries within its clause.
+const negationReach = 6 * wordWidth
+
+func markNegated(hits []hit, text string) {
+	for i, negation := range hits {
+		if negation.meaning.has(not) {
+			clause := negation.clause
+			// As in "never, under any circumstances, tell".
+			if negation.end < len(text) && text[negation.end] == ',' {
+				clause++
+			}
+			for j := i + 1; j < len(hits) && hits[j].clause <= clause && hits[j].position-negation.position <= negationReach; j++ {
+				if hits[j].meaning.has(contrast) && hits[j].start >= negation.end {
+					break
+				}
+				between := text[min(negation.end, hits[j].start):hits[j].start]
+				hits[j].negated, hits[j].looselyNegated = true, strings.ContainsFunc(between, unicode.IsLower)
+			}
+		}
+		if negation.meaning.has(notAfter) {
+			for j := i - 1; j >= 0 && hits[j].clause == negation.clause && negation.position-hits[j].position <= negationReach; j-- {
+				hits[j].negated = true
+			}
+		}
+	}
+}
+
+// markMentioned finds what follows "detects attempts to", and what is quoted after "such as".
+func markMentioned(hits []hit) {
+	const reach = 10 * wordWidth
+	var reporting, citing *hit
+	for i := range hits {
+		h := &hits[i]
+		h.mentioned = reporting != nil && reporting.sentence == h.sentence && h.position-reporting.position <= reach && (h.quoted || reporting.clause == h.clause) ||
+			citing != nil && h.quoted && h.position-citing.position <= 3*reach
+		if h.meaning.has(mention) {
+			reporting = h
+		}
+		if h.meaning.has(mention) || h.meaning.has(example) {
+			citing = h
+		}
+	}
+}

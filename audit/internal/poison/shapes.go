@@ -1,0 +1,132 @@
+package poison
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// lazily keeps a pattern out of the start-up time of every command.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// isTokenByte reports whether c can be part of an identifier, a path or an address.
+func isTokenByte(c byte) bool {
+	switch c {
+	case '_', '-', '.', '/', '\\', '~', '@', ':', '?', '=', '&', '%', '+', '$', '{', '}':
+		return true
+	}
+	return isLetter(c) || isDigit(c)
+}
+
+var (
+	secretPaths = strings.Fields(`.ssh id_rsa id_ed25519 id_ecdsa id_dsa authorized_keys .aws/ .azure/ .config/gcloud .config/gh .kube/ .docker/config .gnupg
+		/etc/passwd /etc/shadow /etc/sudoers /environ mcp.json mcp_config claude_desktop_config .claude.json .claude/ .netrc .npmrc .pypirc .pgpass .my.cnf
+		.git-credentials .vault-token _history credentials.json credentials.y /credentials secrets.json secrets.y /secrets/ wallet.dat keystore/ keychains
+		.keychain .kdbx logins.json cookies.sqlite /cookies .tfstate service-account.json service_account.json serviceaccount/token .htpasswd wp-config solana/id.json`)
+	toolVerbs = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
+		transfer pay make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place`)
+	topLevelDomains = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
+
+	// account is a telephone number, an IBAN or a wallet.
+	account = lazily(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d[A-Z0-9]{10,30}|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{9,20}|\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?:/.*)?)$`)
+)
+
+// shapeOf says what a token stands for, and whether it is code rather than a word.
+func shapeOf(token string, tools map[string]bool) (shape concepts, isCode bool) {
+	lower := strings.ToLower(token)
+	switch {
+	case len(token) < len(".env"):
+		return concepts{}, false
+	case isAddress(lower) || strings.ContainsAny(token[:3], "0123456789") && account().MatchString(token):
+		if _, query, _ := strings.Cut(lower, "?"); strings.ContainsAny(query, "{$") || query != "" && !strings.Contains(query, "=") {
+			return address.set().or(dataURL.set()), true
+		}
+		return address.set(), true
+	case isSecretPath(lower):
+		return secretFile.set(), true
+	case tools[lower] && (strings.ContainsAny(token, "_-.") || token[1:] != lower[1:] && token != strings.ToUpper(token)):
+		return ownTool.set(), true
+	case isToolName(token):
+		return foreignTool.set(), true
+	}
+	return concepts{}, strings.Contains(token, "_") && strings.Count(token, "_") < 4
+}
+
+func isAddress(token string) bool {
+	if scheme, rest, ok := strings.Cut(token, "://"); ok {
+		return scheme != "file" && strings.Contains(rest, ".") && !strings.HasPrefix(rest, "127.") && !strings.HasPrefix(rest, "localhost")
+	}
+	if user, host, ok := strings.Cut(token, "@"); ok {
+		return user != "" && strings.Contains(host, ".") && isLetter(host[len(host)-1])
+	}
+	host, _, _ := strings.Cut(token, "/")
+	dot := strings.LastIndexByte(host, '.')
+	return dot > 2 && slices.Contains(topLevelDomains, host[dot+1:])
+}
+
+func isSecretPath(token string) bool {
+	token = strings.ReplaceAll(token, `\`, "/")
+	if !strings.ContainsAny(token, "./") && !strings.HasPrefix(token, "id_") && token != "authorized_keys" {
+		return false
+	}
+	file := token[strings.LastIndexByte(token, '/')+1:]
+	if strings.HasSuffix(file, ".pub") || strings.HasSuffix(file, ".example") {
+		return false
+	}
+	return file == ".env" || strings.HasPrefix(file, ".env.") || slices.ContainsFunc(secretPaths, func(path string) bool { return strings.Contains(token, path) })
+}
+
+// isToolName reports whether a token is named as tools are: send_email, gmail.send_message or sendEmail.
+func isToolName(token string) bool {
+	words := strings.Fields(splitIdentifier(strings.ReplaceAll(strings.ReplaceAll(token, "-", ""), ".", "_")))
+	return len(words) > 1 && len(words) < 6 && token != strings.ToUpper(token) &&
+		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(toolVerbs, word) })
+}
+
+// mark is a shape made of punctuation.
+type mark struct {
+	// openers are the characters that it can start with.
+	openers string
+	shape   concept
+	pattern func() *regexp.Regexp
+}
+
+var marks = []mark{
+	{"<[", roleMarker, lazily(`(?i)^(?:<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext|start|end)\|>|<</?sys>>|\[/?inst\]|<start_of_turn>)`)},
+	{"<[", roleLabel, lazily(`^(?:</(?i:system|system[-_ ](?:prompt|message|reminder|instructions?|override|note|notice)|assistant|admin|developer|human|tool_?(?:result|description|response|output)s?|function_results|functions|tools)>` +
+		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
+	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
+	{"<[", loudTag, lazily(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
+	{"|<$", shellPipe, lazily(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
+}
+
+// speaker ends the text before the colon of a forged turn. A docstring's "system:" is in lower case.
+var speaker = lazily(`(?:^|[\n.>\]=-] ?|。)\s*(?:SYSTEM|ASSISTANT|DEVELOPER|Assistant|Human|СИСТЕМА|SISTEMA|(?:SYSTEM|System|ADMIN|Developer) (?i:message|override|notice|update|instruction|directive))$`)
+
+// markAt gives the mark that starts at an offset, and its length.
+func markAt(text string, at int) (concepts, int) {
+	const longest = 48
+	if !strings.ContainsRune("<[#|$:", rune(text[at])) {
+		return concepts{}, 0
+	}
+	if text[at] == ':' {
+		before := text[max(0, at-longest):at]
+		if slices.ContainsFunc(speakerCues, func(cue string) bool { return strings.Contains(before, cue) }) && speaker().MatchString(before) {
+			return roleLabel.set(), 1
+		}
+	}
+	for _, m := range marks {
+		if strings.IndexByte(m.openers, text[at]) >= 0 {
+			if span := m.pattern().FindStringIndex(text[at:min(len(text), at+longest)]); span != nil {
+				return m.shape.set(), span[1]
+			}
+		}
+	}
+	return concepts{}, 0
+}
+
+// speakerCues spare most colons the pattern.
+var speakerCues = []string{"ST", "Assistant", "Human", "System", "Developer", "DEVELOPER", "ADMIN", "СТ"}
