@@ -18,7 +18,7 @@ type choice struct {
 	steps []*declaration
 	// rivals are the declarations that are as likely, the chosen one included, in order.
 	rivals []*declaration
-	// guessed is set when the name is not the listed one, and the description does not make up for it.
+	// guessed is set when the name is not the listed one, and too little else makes up for it.
 	guessed bool
 	listed  *jsontree.Value
 }
@@ -140,9 +140,8 @@ func (x *Index) choose(b *batch, key itemKey) choice {
 		found = x.renamed(b, key, listed)
 	}
 	if len(found) > 0 {
-		c = x.best(b, found)
+		c = x.best(b, key.name, found)
 		c.listed = listed
-		c.guessed = c.guessed && c.rivals[0].name != pattern(key.name)
 	}
 	b.chosen[key] = c
 	return c
@@ -182,7 +181,7 @@ func (x *Index) renamed(b *batch, key itemKey, listed *jsontree.Value) []candida
 		}
 	}
 	found := slices.DeleteFunc(x.candidates(related, key.kind, listed), func(c candidate) bool {
-		return !c.sameDescription && !c.same() && (c.kind == "" || !c.name.matches(key.name))
+		return !c.sameDescription && (c.shared == 0 || c.shared < c.overlap.written) && (c.kind == "" || !c.name.matches(key.name))
 	})
 	if len(found) > 0 {
 		return found
@@ -202,11 +201,12 @@ func folded(name string) string {
 	}, name)
 }
 
-func (x *Index) best(b *batch, found []candidate) choice {
+func (x *Index) best(b *batch, name string, found []candidate) choice {
 	found = keepBest(found, candidate.score)
 	found = keepBest(found, func(c candidate) int { return x.preference(c.declaration) })
 	winner := found[0].declaration
-	c := choice{steps: []*declaration{winner}, rivals: []*declaration{winner}, guessed: !found[0].sameDescription}
+	c := choice{steps: []*declaration{winner}, rivals: []*declaration{winner}}
+	c.guessed = winner.name != pattern(name) && !found[0].sameDescription && !(found[0].same() && winner.name.matches(name))
 	for _, other := range found[1:] {
 		if winner.rivals(other.declaration) {
 			c.rivals = append(c.rivals, other.declaration)

@@ -16,7 +16,7 @@ var (
 	// A comment counts for what follows it if it has its lines to itself, with no blank one after.
 	leadingComment  = regexp.MustCompile(`(?:\n[ \t]*(` + blockComment + `)[ \t]*\r?\n?|((?:\n[ \t]*//[^\n]*)+)\n)[ \t]*$`)
 	trailingComment = regexp.MustCompile(`^[ \t]*[,;]?[ \t]*(//[^\n]*|` + blockComment + `[ \t]*,?[ \t]*\r?\n)`)
-	commentMarkers  = regexp.MustCompile(`(?m)\*+/[ \t,]*\r?$|^[ \t]*(/\*+|//+|\*+)`)
+	commentMarkers  = regexp.MustCompile(`(?m)[ \t]*\*+/[ \t,]*\r?$|^[ \t]*(/\*+|//+|\*+)`)
 	parameterTag    = regexp.MustCompile(`@param\s+(?:\{[^\n]*\}\s+)?\[?(?:\w+\.)*(\w+)(?:=[^\]\s]*)?\]?[ \t]*[-–:]?([^@]*)`)
 	blockTag        = regexp.MustCompile(`(?m)^\s*@\w+`)
 	// notProse fits notes to self, directives, banners and code.

@@ -55,7 +55,7 @@ func mayRelay(site *declaration) bool {
 	if site.form != formObject || site.kind != "" {
 		return site.form != formCall && site.form != formInitialize
 	}
-	return slices.ContainsFunc(site.site.Children, func(m *syntax.Node) bool { return isSchemaKey(nameOf(keyOf(m))) })
+	return hasKey(site.site, isSchemaKey)
 }
 
 // framesOf lists what a loop or a function is handed, and whether that seems to be all.

@@ -63,7 +63,7 @@ func (d *declaration) rivals(other *declaration) bool {
 	if d.origin != other.origin {
 		return true
 	}
-	sameRole := d.form == other.form || d.bySDK() && other.bySDK()
+	sameRole := d.form == other.form && d.site.Kind == other.site.Kind || d.bySDK() && other.bySDK()
 	return sameRole && d.site != other.site && !d.relayed && !other.relayed
 }
 
@@ -160,10 +160,17 @@ func (e *evaluator) configOf(d *declaration) value {
 func (e *evaluator) isConfig(v value) bool {
 	members, _ := e.allMembers(v)
 	return v.node.Is("object") && slices.ContainsFunc(members, func(m member) bool {
-		if m.name == keyDescription {
+		// A raw shape may have parameters of these names.
+		switch {
+		case m.name == keyDescription:
 			return e.isText(e.valueOf(m)) && e.property(v, "properties").absent
+		case m.name == keyAnnotations:
+			return e.valueOf(m).node.Is("object")
+		case strings.HasSuffix(m.name, "chema"):
+			parameters, _ := e.propertiesOf(e.valueOf(m)).list()
+			return m.name == keyInputSchema || len(parameters) > 0
 		}
-		return m.name == keyInputSchema || m.name == keyAnnotations || strings.HasSuffix(m.name, "chema") && m.name != "$schema"
+		return false
 	})
 }
 

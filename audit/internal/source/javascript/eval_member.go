@@ -114,6 +114,10 @@ func (e *evaluator) membersOf(of value) sequence {
 			return e.propertiesOf(value{term: of.term})(yield)
 		case asCall(n).callee.Text() == "Object.assign":
 			return e.merged(of.term, asCall(n).all(), e.membersOf, yield)
+		case isDeclaring(n) && len(asCall(n).all()) == 1:
+			// A package's defineTool({ … }) is taken to keep what it is given.
+			e.doubt = true
+			return e.membersOf(e.forced(e.eval(of.sub(asCall(n).argument(0)))))(yield)
 		}
 		if branches := branchesOf(of.node); branches != nil {
 			return e.merged(of.term, branches, e.membersOf, conditionally(yield))

@@ -29,6 +29,8 @@ func newExports(root *syntax.Node) exports {
 		case statement.Is("export_statement"):
 			e.addStatement(statement)
 		case !statement.Is("expression_statement"):
+		case isData(root.File.Path):
+			e.object = first
 		case first.Is("assignment_expression"):
 			e.addAssignment(first)
 		case asCall(first).name == "__exportStar":

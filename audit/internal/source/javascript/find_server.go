@@ -28,7 +28,7 @@ func (x *Index) findServer(b *batch, f audit.Finding) match.Match {
 		}
 	}
 	if sure && f.Fix != nil {
-		m.Changes = e.unlessMinified(e.instruct(speaker, f.Fix.Patch))
+		m.Changes = e.ifEditable(e.instruct(speaker, f.Fix.Patch))
 	}
 	return m
 }

@@ -45,11 +45,11 @@ func (x *Index) changes(c choice, patch []audit.PatchOp) []match.Change {
 	if slices.ContainsFunc(parts, func(part []match.Change) bool { return part == nil }) {
 		return nil
 	}
-	return x.evaluator(nil).unlessMinified(slices.Concat(parts...))
+	return x.evaluator(nil).ifEditable(slices.Concat(parts...))
 }
 
-func (e *evaluator) unlessMinified(changes []match.Change) []match.Change {
-	if slices.ContainsFunc(changes, func(c match.Change) bool { return e.modules[c.File].style.minified }) {
+func (e *evaluator) ifEditable(changes []match.Change) []match.Change {
+	if slices.ContainsFunc(changes, func(c match.Change) bool { return e.modules[c.File].style.minified || isData(c.File) }) {
 		return nil
 	}
 	return changes

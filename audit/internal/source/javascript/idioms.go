@@ -29,7 +29,7 @@ func (e *evaluator) recognize(n *syntax.Node) []declaration {
 		}
 		return recognizeCall(n)
 	case n.Is("object"):
-		return recognizeObject(n)
+		return e.recognizeObject(n)
 	case n.Is(classKinds...):
 		return e.recognizeHolder(n, value{term: term{node: n}})
 	case n.Is("program"):
@@ -141,32 +141,53 @@ func isDeclaring(n *syntax.Node) bool {
 	return declaringName.MatchString(c.name) || c.callee.Is("super")
 }
 
-func recognizeObject(n *syntax.Node) []declaration {
+func (e *evaluator) recognizeObject(n *syntax.Node) []declaration {
 	d := declaration{form: formObject, site: n, config: term{node: n}.lazy()}
-	has := func(test func(key string) bool) bool {
-		return slices.ContainsFunc(n.Children, func(m *syntax.Node) bool { return test(nameOf(keyOf(m))) })
-	}
-	name := writtenMember(n, nameKeys...)
-	described := writtenMember(n, descriptionKeys...) != nil
-	switch {
-	case writtenMember(n, "serverInfo") != nil && writtenMember(n, "protocolVersion") != nil:
-		d.kind, d.form, d.written = audit.KindServer, formInitialize, keyOf(writtenMember(n, "serverInfo"))
-		d.label = func(e *evaluator) value { return e.property(e.property(d.config(e), "serverInfo"), "name") }
+	if info := writtenMember(n, "serverInfo"); info != nil && writtenMember(n, "protocolVersion") != nil {
+		d.kind, d.form, d.written, d.options = audit.KindServer, formInitialize, keyOf(info), n
+		d.label = func(e *evaluator) value { return e.property(e.eval(term{node: valueOf(info)}), "name") }
 		return []declaration{d}
+	}
+	keys := nameKeys
+	described := writtenMember(n, descriptionKeys...) != nil || hasKey(n, isSchemaKey)
+	switch {
 	case writtenMember(n, "uriTemplate") != nil:
-		d.kind, name = audit.KindTemplate, writtenMember(n, "uriTemplate")
-	case writtenMember(n, "uri") != nil && name != nil:
-		d.kind, name = audit.KindResource, writtenMember(n, "uri")
-	case name == nil && (described || has(isSchemaKey)):
-		return recognizeKeyed(d)
-	case name == nil || !described && !has(isSchemaKey) && !has(isSpread) && writtenMember(n, handlerKeys...) == nil:
+		d.kind, keys = audit.KindTemplate, []string{"uriTemplate"}
+	case writtenMember(n, "uri") != nil && writtenMember(n, "name") != nil:
+		d.kind, keys = audit.KindResource, []string{"uri"}
+	case !described && !hasKey(n, isSpread) && writtenMember(n, handlerKeys...) == nil:
 		return nil
 	case writtenMember(n, keyInputSchema) != nil || addedBy(n) == "addTool":
 		d.kind = audit.KindTool
 	case addedBy(n) == "addPrompt":
 		d.kind = audit.KindPrompt
 	}
-	return []declaration{labelled(d, valueOf(name))}
+	// Where an object has several names, its "name" may be the one for people.
+	var found []declaration
+	names := map[pattern]bool{}
+	for _, key := range keys {
+		written := valueOf(writtenMember(n, key))
+		if written == nil {
+			continue
+		}
+		if name := e.eval(term{node: written}); name.node.Is("object") || e.isBuilt(name.term) {
+			// These are the parameters of a schema.
+			return nil
+		} else if text, _ := e.spell(name); !names[text] {
+			names[text], found = true, append(found, labelled(d, written))
+		}
+	}
+	if described && !names[hole] {
+		found = append(found, slices.DeleteFunc(recognizeKeyed(d), func(keyed declaration) bool {
+			name, _ := e.spell(keyed.label(e))
+			return names[name] || len(names) > 0 && !keyed.written.Parent.Is("pair")
+		})...)
+	}
+	return found
+}
+
+func hasKey(object *syntax.Node, test func(key string) bool) bool {
+	return slices.ContainsFunc(object.Children, func(m *syntax.Node) bool { return test(nameOf(keyOf(m))) })
 }
 
 func isSpread(key string) bool { return strings.HasPrefix(key, "...") }

@@ -18,7 +18,11 @@ var grammars = map[string]func() unsafe.Pointer{
 	".ts": tsgrammar.LanguageTypescript, ".mts": tsgrammar.LanguageTypescript, ".cts": tsgrammar.LanguageTypescript,
 	".tsx": tsgrammar.LanguageTSX,
 	".js":  jsgrammar.Language, ".mjs": jsgrammar.Language, ".cjs": jsgrammar.Language, ".jsx": jsgrammar.Language,
+	".json": jsgrammar.Language,
 }
+
+// isData reports whether a file is JSON, which is read where it is imported, and never edited.
+func isData(name string) bool { return path.Ext(name) == ".json" }
 
 // module is a parsed file.
 type module struct {

@@ -56,7 +56,7 @@ func (x *Index) findNoise(b *batch, f audit.Finding) match.Match {
 	quiet, direct := onStderr[callee.Text()]
 	m := at(callee, len(calls) == 1)
 	if direct && len(calls) == 1 && f.Fix != nil && len(f.Fix.Patch) == 0 {
-		m.Changes = x.evaluator(nil).unlessMinified([]match.Change{replacement(callee, callee, quiet)})
+		m.Changes = x.evaluator(nil).ifEditable([]match.Change{replacement(callee, callee, quiet)})
 	}
 	return m
 }

@@ -43,9 +43,13 @@ func (e *evaluator) stepOf(schema value) step {
 			s.name = callee.export
 		}
 	}
+	s.constructs = s.constructs || isNamedZod(s.receiver)
 	s.name = strings.ToLower(s.name)
 	return s
 }
+
+// isNamedZod goes by custom, for a zod that is handed in or comes from where it cannot be followed.
+func isNamedZod(n *syntax.Node) bool { return n.Text() == "z" || n.Text() == "zod" }
 
 // operand is the schema that a call wraps, whether it is written `z.array(x)` or `x.array()`.
 func (s step) operand() term {
@@ -102,7 +106,10 @@ func (e *evaluator) builderOf(v value) (builder value, ok bool) {
 	for v.node.Is("call_expression") {
 		c := asCall(v.node)
 		if callee := e.eval(v.sub(c.callee)); callee.pkg != "" {
-			return callee, callee.zod || builderPackage.MatchString(callee.pkg)
+			return callee, callee.zod || builderPackage.MatchString(callee.pkg) || isNamedZod(c.receiver)
+		}
+		if isNamedZod(c.receiver) {
+			return value{}, true
 		}
 		v = e.eval(v.sub(c.receiver))
 	}
@@ -174,8 +181,15 @@ func (e *evaluator) declaredProperties(schema value, yield func(member) bool) bo
 }
 
 func (e *evaluator) jsonProperties(schema value, yield func(member) bool) bool {
-	if !e.membersOf(e.property(schema, "properties"))(yield) {
+	declared, _ := e.member(schema, "properties")
+	if declared.found() && !e.membersOf(e.valueOf(declared))(yield) {
 		return false
+	}
+	// As in { ...toJSONSchema(Args), type: "object" }.
+	for _, n := range schema.node.Children {
+		if !declared.found() && n.Is("spread_element") && !e.propertiesOf(e.eval(schema.sub(n.Child(0))))(yield) {
+			return false
+		}
 	}
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
 		branches, _ := e.elements(e.property(schema, keyword))
@@ -213,7 +227,11 @@ func (e *evaluator) builtProperties(s step, yield func(member) bool) bool {
 	of := func(t term) sequence { return e.propertiesOf(e.eval(t)) }
 	switch branches := e.branches(s); {
 	case s.is(objectBuilders...) && (s.constructs || s.is("object")):
-		return e.membersOf(e.eval(s.sub(s.argument(0))))(yield)
+		return e.membersOf(e.eval(s.sub(s.argument(0))))(func(m member) bool {
+			// ArkType marks an optional key.
+			m.name = strings.TrimSuffix(m.name, "?")
+			return yield(m)
+		})
 	case s.is("nullable", "nullish"):
 		return of(s.operand())(yield)
 	case s.is("extend", "safeextend", "merge", "shape"):

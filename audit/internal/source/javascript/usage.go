@@ -36,14 +36,16 @@ func (x *Index) traceBatch(b *batch) {
 	}
 	// A step goes by the listed name, which may have gained a prefix on its way.
 	listedAs := map[*declaration][]string{}
+	claimed := map[*syntax.Node]bool{}
 	for key, c := range b.chosen {
 		for _, d := range c.steps {
+			claimed[d.site] = claimed[d.site] || d.context == nil
 			listedAs[d] = append(listedAs[d], key.name)
 		}
 	}
 	for _, d := range b.all {
 		names := listedAs[d]
-		if names == nil && x.mayBeUnlisted(d) {
+		if names == nil && !claimed[d.site] && x.mayBeUnlisted(d) {
 			names = []string{""}
 			if d.name.whole() {
 				names[0] = string(d.name)
@@ -63,7 +65,7 @@ func (x *Index) mayBeUnlisted(d *declaration) bool {
 	case d.form == formObject:
 		return x.factsOf(d).hasSchema
 	case d.form == formCall:
-		return d.name.whole() && isDeclaring(d.site) && x.factsOf(d).hasSchema && x.factsOf(d).description != pattern(d.name)
+		return d.name.whole() && isDeclaring(d.site) && x.factsOf(d).hasSchema
 	}
 	return d.form == formKeyed && d.written.Parent.Is("pair") && x.factsOf(d).hasSchema && x.factsOf(d).hasHandler
 }

@@ -1,0 +1,272 @@
+package source
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+// In a fixture, ⟦tool⟧ stands on the line of a tool and ⟦tool.a.b⟧ on that of a parameter, which
+// must be exact unless the mark ends in "?". The catalog lists what is marked, and describes each
+// tool as "About NAME here.".
+var jsMark = regexp.MustCompile(`⟦([^⟧?]+)(\??)⟧`)
+
+type jsSchema struct {
+	Properties map[string]*jsSchema `json:"properties"`
+}
+
+func (s *jsSchema) declare(path []string) {
+	for _, name := range path {
+		if s.Properties == nil {
+			s.Properties = map[string]*jsSchema{}
+		}
+		s.Properties[name] = cmp.Or(s.Properties[name], &jsSchema{})
+		s = s.Properties[name]
+	}
+}
+
+func checkJSMarks(t *testing.T, marked tree) {
+	t.Helper()
+	var (
+		files   = tree{}
+		tools   = jsSchema{}
+		request = Request{Dir: ".", Catalog: &audit.Catalog{}}
+		want    []audit.Location
+	)
+	for _, name := range slices.Sorted(maps.Keys(marked)) {
+		files[name] = jsMark.ReplaceAllString(marked[name], "")
+		for i, line := range strings.Split(marked[name], "\n") {
+			for _, mark := range jsMark.FindAllStringSubmatch(line, -1) {
+				path := strings.Split(mark[1], ".")
+				tools.declare(path)
+				finding, precision := tool(path[0], ""), audit.PrecisionItem
+				if len(path) > 1 {
+					finding = param(path[0], strings.Join(path[1:], "/properties/"))
+				}
+				if len(path) > 1 && mark[2] == "" {
+					precision = audit.PrecisionExact
+				}
+				request.Findings = append(request.Findings, finding)
+				want = append(want, audit.Location{File: name, Line: i + 1, Precision: precision})
+			}
+		}
+	}
+	for name, schema := range tools.Properties {
+		input, err := json.Marshal(schema)
+		must(t, err)
+		request.Catalog.Tools = append(request.Catalog.Tools, fmt.Appendf(nil, `{"name":%q,"description":"About %[1]s here.","inputSchema":%s}`, name, input))
+	}
+	request.Root = files.write(t)
+	for i, got := range mustLocate(t, request).Locations {
+		if f, w := request.Findings[i], want[i]; got.File != w.File || got.Line != w.Line || got.Precision != w.Precision {
+			t.Errorf("%s%s: got %s, want %s %s:%d", f.Name, f.Pointer, show(t, request.Root, got), w.Precision, w.File, w.Line)
+		}
+	}
+}
+
+func TestJavaScriptIdioms(t *testing.T) {
+	for name, files := range map[string]tree{
+		"positional": {"a.ts": zodImport + `const text = (what: string) => z.string().describe(what);
+const paging = (most = 10) => ({
+  ⟦two.limit⟧limit: z.number().max(most),
+});
+⟦one⟧server.tool("one", { ⟦one.a⟧a: text("A.") }, run);
+server.tool(
+  ⟦two⟧"two", translate("two"),
+  { ⟦two.title⟧title: z.string(), ...paging() },
+  { readOnlyHint: true }, run);
+⟦three⟧server.tool("three", run);
+const shape: Shape = { ⟦four.a⟧a: z.string() };
+if (cloud) ⟦four.region⟧shape.region = z.string();
+⟦four⟧this.server.tool("four", ["About", "four here."].join(" "), shape, run);`},
+
+		"low-level": {"src/a.ts": zodImport + `import { zodToJsonSchema } from "zod-to-json-schema";
+import * as schemas from "./schemas.js";
+import { toInput, walk } from "./convert.js";
+const help = [{ name: "literal", description: "Short help." }];
+const common = { ⟦literal.owner⟧owner: { type: "string" } };
+server.setRequestHandler(ListToolsRequestSchema, async () => ({ tools: [
+  ⟦literal⟧{ name: "literal", inputSchema: { type: "object" as const, properties: {
+    ...common,
+    ⟦literal.type⟧type: { type: "object", properties: {
+      ⟦literal.type.properties⟧properties: { type: "string" } } } } } },
+  ⟦three⟧{ name: "three", inputSchema: zodToJsonSchema(schemas.Three) as ToolInput },
+  ⟦four⟧{ name: "four", inputSchema: z.toJSONSchema(schemas.Four, { io: "input" }) },
+  ⟦own⟧{ name: "own", inputSchema: toInput(schemas.Own) },
+  ⟦walked⟧{ name: "walked", inputSchema: walk(schemas.Walked) },
+  ⟦spread⟧{ name: "spread", inputSchema: { ...zodToJsonSchema(schemas.Spread), type: "object" } },
+] }));
+switch (name) { case "literal": return client.callTool("three", { a: 1 }); }`,
+			"src/schemas.ts": zodImport + `export const Three = z.object({ ⟦three.a⟧a: z.string() }).refine(ok);
+export const Four = z.object({ ⟦four.a⟧a: z.string() });
+export const Own = z.object({ ⟦own.a⟧a: z.string() });
+export const Walked = z.object({ ⟦walked.a⟧a: z.string() });
+export const Spread = z.object({ ⟦spread.a⟧a: z.string() });`,
+			"src/convert.ts": `import convert from "zod-to-json-schema";
+export function toInput(schema) { const { $schema, ...rest } = convert(schema); return rest; }
+export function walk(schema) {
+  const properties = {};
+  for (const [key, value] of Object.entries(schema.shape)) properties[key] = walk(value);
+  return { type: "object", properties };
+}`},
+
+		"a file for each tool, and a loop": {
+			"src/index.ts": zodImport + `import * as tools from "./tools/index.js";
+for (const tool of Object.values(tools)) {
+  server.registerTool(` + "`shop_${tool.name}`" + `, { inputSchema: { ...tool.schema.shape,
+    ⟦shop_buy.token⟧⟦shop_sell.token⟧token: z.string() } }, tool.run);
+}`,
+			"src/tools/index.ts": "export * from './buy.js';\nexport { default as sell } from './sell.js';",
+			"src/tools/buy.ts":   zodImport + "export const buy = {\n⟦shop_buy⟧name: 'buy',\nschema: z.object({ ⟦shop_buy.item⟧item: z.string() }) };",
+			"src/tools/sell.ts":  zodImport + "export default defineTool({\n⟦shop_sell⟧name: 'sell',\nschema: z.object({ ⟦shop_sell.item⟧item: z.string() }) });",
+		},
+
+		"a module for each tool": {
+			"tools/one.ts": zodImport + `export const name = ⟦one⟧"one";
+export const description = "About one here.";
+export const parameters = z.object({ ⟦one.a⟧a: z.string() });`,
+			"tools/two.ts": zodImport + `export const schema = { ⟦two.a?⟧a: z.string() };
+export const metadata = { ⟦two⟧name: "two", description: "About two here." };`,
+		},
+
+		"wrappers and factories": {"a.ts": zodImport + `import { search, define } from "./wrap.js";
+⟦by_tag⟧search(server, "by_tag");
+⟦by_day⟧search(server, "by_day", { ⟦by_day.day⟧day: z.string() });
+export const lazy = define(() => ({ ⟦lazy⟧name: "lazy", schema: () => z.object({ ⟦lazy.a⟧a: z.string() }) }));
+define({ capability: "core", schema: { ⟦nested⟧name: "nested", inputSchema: z.object({ ⟦nested.a⟧a: z.string() }) }, handle });
+⟦foreign⟧framework.add("foreign", "About foreign here.", { ⟦foreign.a⟧a: z.string() }, run);
+⟦chain⟧tool("chain").describe("About chain here.")
+  .input(z.object({ ⟦chain.a⟧a: z.string() }));
+function crud(entity) {
+  ⟦user_get⟧⟦team_get⟧server.tool(` + "`${entity}_get`" + `, {
+    ⟦user_get.id⟧⟦team_get.id⟧id: z.string() }, run);
+}
+["user", "team"].forEach(crud);`,
+			"wrap.ts": zodImport + `export const define = (tool) => tool;
+export function search(server, name, more = {}) {
+  server.tool(name, "Searches.", { ⟦by_tag.query⟧⟦by_day.query⟧query: z.string(), ...more }, run);
+}`},
+
+		"classes": {"base.ts": zodImport + `export abstract class Base {
+  abstract name: string;
+  protected argsShape = { ⟦inherits.db⟧db: z.string() };
+  register(server) { server.tool(this.name, this.description, this.argsShape, this.run); }
+}
+export class Given {
+  constructor(readonly name: string, private shape) {}
+  register(server) { server.tool(this.name, this.shape, this.run); }
+}`,
+			"tools.ts": zodImport + `import { Base, Given } from "./base.js";
+export class Fields extends Base {
+  ⟦fields⟧public name = "fields";
+  protected argsShape = { ⟦fields.a⟧a: z.string() };
+}
+export class Inherits extends Base { ⟦inherits⟧name = "inherits"; }
+export class Getters {
+  ⟦getters⟧static readonly NAME = "getters";
+  get name() { return Getters.NAME; }
+  getInputSchema() { return { type: "object", properties: { ⟦getters.a⟧a: { type: "string" } } }; }
+}
+export class Passes extends Given {
+  ⟦passes⟧constructor() { super("passes",
+    { ⟦passes.a⟧a: z.string() }); }
+}
+export class Decorated {
+  ⟦decorated⟧@Tool({ name: "decorated", parameters: z.object({ ⟦decorated.a⟧a: z.string() }) })
+  run() {}
+  @Tool({ description: "About by_method here.", parameters: z.object({ ⟦by_method.a⟧a: z.string() }) })
+  ⟦by_method⟧byMethod() {}
+}`,
+			"old.js": zodImport + `class Assigns { constructor() {
+  ⟦assigns⟧this.name = "assigns";
+  this.inputSchema = { type: "object", properties: { ⟦assigns.a⟧a: { type: "string" } } };
+} }`},
+
+		"maps": {"a.ts": zodImport + `const Names = { Two: "two" } as const;
+const tools = {
+  ⟦one⟧one: { description: "About one here.", schema: z.object({ ⟦one.a⟧a: z.string() }) },
+};
+const schemas = {
+  ⟦three⟧three: z.object({ ⟦three.a⟧a: z.string() }),
+};
+Object.entries(schemas).forEach(([name, schema]) => server.registerTool(name, { inputSchema: schema }, run));
+const list = [⟦four⟧{ name: "four", description: "About four here.", parameters: [
+  { ⟦four.a⟧name: "a", type: "string" }] }];`},
+
+		"prefixes that cannot be followed": {"a.ts": zodImport + "⟦acme_list⟧server.tool(`${config.prefix}_list`, { ⟦acme_list.a⟧a: z.string() }, run);" + `
+⟦acme_read_all⟧mount({ name: "readAll", description: "About acme_read_all here.", schema: { ⟦acme_read_all.a⟧a: z.string() } });
+⟦renamed⟧server.tool(nameFor(7), "About renamed here.", { ⟦renamed.b⟧b: z.string() }, run);`},
+
+		"other builders": {"a.ts": `import { Type } from "@sinclair/typebox";
+import * as v from "valibot";
+import { toJsonSchema } from "@valibot/to-json-schema";
+import { type } from "arktype";
+const Base = Type.Object({ ⟦box.a⟧a: Type.String(), gone: Type.String() });
+app.addTool({ ⟦box⟧name: "box", inputSchema: Type.Intersect([Type.Omit(Base, ["gone"]), Type.Object({
+  ⟦box.b⟧b: Type.Optional(Type.Object({
+    ⟦box.b.c⟧c: Type.String() })) })]) });
+app.addTool({ ⟦vali⟧name: "vali", inputSchema: toJsonSchema(v.pipe(v.object({ ⟦vali.a⟧a: v.string() }), v.check(ok))) });
+app.addTool({ ⟦ark⟧name: "ark", parameters: type({ ⟦ark.a⟧a: "string",
+  ⟦ark.b⟧"b?": "number" }) });`},
+
+		"aliases and workspaces": {
+			"tsconfig.base.json":              "{ // shared\n\"compilerOptions\": { \"baseUrl\": \".\", \"paths\": { \"@/*\": [\"app/src/*\"], }, } }",
+			"app/tsconfig.json":               `{ "extends": "../tsconfig.base" }`,
+			"app/package.json":                `{ "name": "app", "imports": { "#own/*": "./dist/own/*.js" } }`,
+			"packages/core/package.json":      `{ "name": "@acme/core", "exports": { ".": { "import": "./dist/index.js" }, "./more": "./dist/extra/more.js" } }`,
+			"packages/core/dist/index.js":     zodImport + "export const c = { c: z.string() };",
+			"packages/core/src/index.ts":      zodImport + "export const c = { ⟦t.c⟧c: z.string() };",
+			"packages/core/src/extra/more.ts": zodImport + "export const d = { ⟦t.d⟧d: z.string() };",
+			"app/src/a.ts":                    zodImport + "export const a = { ⟦t.a⟧a: z.string() };",
+			"app/src/own/b.ts":                zodImport + "export const b = { ⟦t.b⟧b: z.string() };",
+			"app/src/main.ts": `import { a } from "@/a.js"; import { b } from "#own/b"; import { c } from "@acme/core"; import { d } from "@acme/core/more";
+⟦t⟧server.tool("t", { ...a, ...b, ...c, ...d }, run);`,
+		},
+
+		"compiled CommonJS": {
+			"dist/index.js": `const tools_1 = require("./tools");
+const zod_to_json_schema_1 = require("zod-to-json-schema");
+const tools = [{ ⟦t⟧name: "t", inputSchema: (0, zod_to_json_schema_1.zodToJsonSchema)(tools_1.Args) }];`,
+			"dist/tools/index.js": `__exportStar(require("./args"), exports);`,
+			"dist/tools/args.js":  "const zod_1 = __importDefault(require('zod'));\nexports.Args = zod_1.default.object({ ⟦t.a⟧a: zod_1.default.string() });",
+		},
+
+		"rivals": {
+			"one/a.ts": zodImport + `server.tool("search", "Finds jars.", { query: z.string(), shelf: z.string() }, run);
+server.tool("same", "Another text.", { a: z.string() }, run);
+⟦modes⟧server.tool("modes", { ⟦modes.a?⟧a: z.string() }, run);
+server.tool("modes", { a: z.number() }, run);`,
+			"two/a.ts": zodImport + `⟦search⟧server.tool("search", "Changed since.", { ⟦search.query⟧query: z.string() }, run);
+⟦same⟧server.tool("same", "About same here.", { ⟦same.a⟧a: z.string() }, run);
+const Near = z.object({ a: z.string() });
+⟦branch⟧server.tool("branch", cloud ? { ⟦branch.a?⟧a: z.string() } :
+  { a: z.number() }, run);`,
+		},
+
+		"imported JSON": {
+			"a.js": `import tools from "./tools.json" with { type: "json" };`,
+			"tools.json": `{ "tools": [
+  { ⟦t⟧"name": "t", "inputSchema": { "type": "object", "properties": {
+    ⟦t.a⟧"a": { "type": "string" } } } }] }`,
+		},
+
+		"parameters that are named like keys": {"a.js": `export default (server, z) => {
+  ⟦one⟧server.tool("one", { ⟦one.schema⟧schema: z.string(), ⟦one.annotations⟧annotations: z.record(z.string()) }, run);
+  ⟦two⟧add("two", "About two here.", { ⟦two.name⟧name: z.string(), ⟦two.description⟧description: z.string() }, run);
+};
+const three = { name: "Third Tool",
+  ⟦three⟧method: "three", parameters: z.object({ ⟦three.a⟧a: z.string() }) };`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkJSMarks(t, files)
+		})
+	}
+}
