@@ -37,17 +37,24 @@ func newLanguages(files *workspace.Workspace, anchors []string, listing match.Li
 type searcher struct {
 	request   Request
 	files     *workspace.Workspace
+	listing   match.Listing
 	languages []language
 	matches   []match.Match
+	// serverOffers holds, by the index of a finding about the server, each language's match.
+	serverOffers map[int][]match.Match
 }
 
 // search looks in ever less likely places, and opens none that it does not need.
 func search(files *workspace.Workspace, request Request) reply {
+	listing, asked := match.NewListing(request.Catalog), len(request.Findings)
+	request.Findings = slices.Concat(request.Findings, probes(listing))
 	s := searcher{
-		request:   request,
-		files:     files,
-		languages: newLanguages(files, request.Anchors, match.NewListing(request.Catalog)),
-		matches:   make([]match.Match, len(request.Findings)),
+		request:      request,
+		listing:      listing,
+		serverOffers: map[int][]match.Match{},
+		files:        files,
+		languages:    newLanguages(files, request.Anchors, listing),
+		matches:      make([]match.Match, len(request.Findings)),
 	}
 	written, built := s.serverFiles()
 
@@ -56,16 +63,20 @@ func search(files *workspace.Workspace, request Request) reply {
 	inWritten := s.mentionsIn(written)
 	s.takeMentions(inWritten, weightConstant)
 	s.findDeclarations(built)
+	if slices.ContainsFunc(s.unplaced(), func(i int) bool { return request.Findings[i].Name != "" }) {
+		s.takeMentions(s.mentionsIn(s.files.Data(request.Dir)), weightDeclaration)
+	}
 	s.takeMentions(inWritten, weightPassing)
 	s.takeMentions(s.mentionsIn(built), weightPassing)
 	s.searchElsewhere(inWritten)
+	s.placeServerFindings(written)
 	s.dropContestedChanges()
 
 	limitHit := files.LimitHit()
 	for _, l := range s.languages {
 		limitHit = cmp.Or(limitHit, l.LimitHit())
 	}
-	return reply{Matches: s.matches, LimitHit: limitHit}
+	return reply{Matches: s.matches[:asked], LimitHit: limitHit}
 }
 
 // serverFiles lists the server's code. An anchor counts even in a folder that is otherwise skipped.
@@ -83,39 +94,62 @@ func (s *searcher) serverFiles() (written, built []string) {
 	return written, built
 }
 
-// unplaced lists the indexes of the findings that have no match yet.
+// unplaced lists the indexes of the findings that have no match yet, and no offer of one.
 func (s *searcher) unplaced() []int {
 	var indexes []int
 	for i, m := range s.matches {
-		if !m.Found() {
+		if !m.Found() && len(s.serverOffers[i]) == 0 {
 			indexes = append(indexes, i)
 		}
 	}
 	return indexes
 }
 
+// findDeclarations asks each language. Where several declare an item, it takes the one that
+// declares the most, and then the one that an anchor is written in.
 func (s *searcher) findDeclarations(names []string) {
+	unplaced := s.unplaced()
+	if len(unplaced) == 0 {
+		return
+	}
+	strongest := map[int]int{}
 	for _, l := range s.languages {
-		unplaced := s.unplaced()
-		if len(unplaced) == 0 {
-			return
-		}
 		l.Add(names)
+		found := map[int]match.Match{}
 		for _, i := range unplaced {
-			s.matches[i] = l.Find(s.request.Findings[i])
+			switch m := l.Find(s.request.Findings[i]); {
+			case !m.Found():
+			case s.request.Findings[i].Kind == audit.KindServer:
+				s.serverOffers[i] = append(s.serverOffers[i], m)
+			default:
+				found[i] = m
+			}
+		}
+		for i, m := range found {
+			strength := 2 * len(found)
+			if slices.ContainsFunc(s.request.Anchors, func(anchor string) bool { return languageOf(anchor) == languageOf(m.Span.File) }) {
+				strength++
+			}
+			switch {
+			case strength > strongest[i]:
+				s.matches[i], strongest[i] = m, strength
+			case strength == strongest[i]:
+				// Nothing says which of two ports of a server ran.
+				s.matches[i].Precision, s.matches[i].Changes = audit.PrecisionItem, nil
+			}
 		}
 	}
 }
 
-func (s *searcher) mentionsIn(names []string) mentions {
-	wanted := mentions{}
+func (s *searcher) mentionsIn(names []string) *mentions {
+	wanted := newMentions()
 	for _, i := range s.unplaced() {
-		if name := s.request.Findings[i].Name; name != "" {
-			wanted[name] = &mention{}
+		if f := s.request.Findings[i]; f.Name != "" {
+			wanted.want(f.Name, s.listing.Items(f.Kind)[f.Name].Get("description").Text())
 		}
 	}
-	if len(wanted) == 0 {
-		return nil
+	if len(wanted.byName) == 0 {
+		return wanted
 	}
 	for _, name := range names {
 		if file, err := s.files.Read(name); err == nil {
@@ -125,10 +159,11 @@ func (s *searcher) mentionsIn(names []string) mentions {
 	return wanted
 }
 
-func (s *searcher) takeMentions(found mentions, atLeast weight) {
+func (s *searcher) takeMentions(found *mentions, atLeast weight) {
 	for _, i := range s.unplaced() {
-		if best := found[s.request.Findings[i].Name]; best != nil && best.weight >= atLeast && !best.tied {
-			s.matches[i] = match.Match{Span: best.span, Precision: audit.PrecisionItem}
+		f := s.request.Findings[i]
+		if best := found.byName[f.Name]; best != nil && best.weight >= atLeast && !best.tied {
+			s.matches[i] = match.Match{Span: found.place(f, best), Precision: audit.PrecisionItem}
 		}
 	}
 }
@@ -136,9 +171,9 @@ func (s *searcher) takeMentions(found mentions, atLeast weight) {
 // searchElsewhere indexes the rest of Root, for two purposes. It may declare an item that the
 // server's own code never mentions; since that could be another server's, the match is not exact
 // and not edited. And it may hold other users of a declaration outside Dir that a fix changes.
-func (s *searcher) searchElsewhere(inWritten mentions) {
+func (s *searcher) searchElsewhere(inWritten *mentions) {
 	strays := slices.DeleteFunc(s.unplaced(), func(i int) bool {
-		best := inWritten[s.request.Findings[i].Name]
+		best := inWritten.byName[s.request.Findings[i].Name]
 		return best == nil || best.weight != weightNone
 	})
 	changesOutside := slices.ContainsFunc(s.matches, func(m match.Match) bool {

@@ -149,19 +149,23 @@ func (m *machine) explore(at site) {
 		}
 	case *ast.GenDecl:
 		for _, spec := range decl.Specs {
-			if spec, ok := spec.(*ast.ValueSpec); ok && len(spec.Values) > 0 {
-				m.global(at.file.pkg.symbolOf(at.with(spec)))
+			if spec, ok := spec.(*ast.ValueSpec); ok {
+				for i := range spec.Values {
+					m.global(at.file.pkg.symbolOf(at.with(spec), i))
+				}
 			}
 		}
 	}
 }
 
-// symbolOf is the first variable of a spec. One named _ is not among the package's symbols.
-func (p *pkg) symbolOf(spec site) *symbol {
-	if sym := p.symbols[spec.node.(*ast.ValueSpec).Names[0].Name]; sym != nil && sym.at == spec {
+// symbolOf is one variable of a spec. One named _ is not among the package's symbols.
+func (p *pkg) symbolOf(spec site, index int) *symbol {
+	names := spec.node.(*ast.ValueSpec).Names
+	index = min(index, len(names)-1)
+	if sym := p.symbols[names[index].Name]; sym != nil && sym.at == spec && sym.index == index {
 		return sym
 	}
-	return &symbol{at: spec}
+	return &symbol{at: spec, index: index}
 }
 
 // listedNames gives the kind of the item that the server listed under a name.

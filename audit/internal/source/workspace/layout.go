@@ -14,24 +14,29 @@ var (
 		"example", "examples", "samples", "doc", "docs", "coverage", "target",
 	}
 	outputFolders = []string{"dist", "build", "out"}
+	// A topic may be what some tools are about. It is taken as one directly within a code folder.
+	topics      = []string{"doc", "docs", "coverage", "target", "build", "out"}
+	codeFolders = []string{"src", "pkg", "internal", "lib", "tools", "tool", "toolsets", "handlers", "commands", "features", "modules", "services"}
+	// jvmPackage matches a folder that is part of a package's name, such as com/example.
+	jvmPackage = regexp.MustCompile(`(^|/)src/(main|\w+Main)/(java|kotlin|scala)/`)
 
 	typeScriptExtensions = []string{".ts", ".mts", ".cts", ".tsx"}
 	otherExtensions      = []string{
 		".js", ".mjs", ".cjs", ".jsx", ".py", ".go", ".rs", ".cs", ".java", ".kt", ".rb", ".php", ".swift",
+		".scala", ".fs", ".ex", ".dart", ".cpp", ".cc",
 	}
-	decoyFile = regexp.MustCompile(`[._](test|spec)\.\w+$|^test_.*\.py$|^conftest\.py$|Tests?\.(cs|java|kt)$|\.d\.[cm]?ts$`)
+	decoyFile = regexp.MustCompile(`[._](test|spec)\.\w+$|^test_.*\.py$|^conftest\.py$|Tests?\.(cs|java|kt)$|\.d\.[cm]?ts$|^tests?\.rs$`)
+
+	dataExtensions = []string{".json", ".yaml", ".yml", ".toml"}
+	// manifest matches a data file that is about the server, rather than read by it.
+	manifest = regexp.MustCompile(`^(\.|(package|manifest|server|smithery|glama|mcp|tsconfig|composer|Cargo|pyproject)\.)|lock\.|snap`)
 )
 
 // Sources lists the code under dir, split into what people wrote and what a build did. It leaves
 // out dependencies, hidden folders, tests, examples and docs, and the folder named except. Only
 // the part of a path below dir counts, so a server may itself live in examples/.
 func (w *Workspace) Sources(dir, except string) (written, built []string) {
-	skip := func(folder string) bool {
-		name := strings.ToLower(path.Base(folder))
-		return folder == except || strings.HasPrefix(name, ".") ||
-			slices.Contains(dependencyFolders, name) || slices.Contains(decoyFolders, name)
-	}
-	for name := range w.Walk(dir, skip) {
+	for name := range w.Walk(dir, func(folder string) bool { return folder == except || w.isAside(dir, folder) }) {
 		switch {
 		case !IsCode(name) || decoyFile.MatchString(path.Base(name)):
 		case IsBuildOutput(strings.TrimPrefix(name, dir+"/")):
@@ -43,6 +48,41 @@ func (w *Workspace) Sources(dir, except string) (written, built []string) {
 	return written, built
 }
 
+// Data lists the JSON, YAML and TOML files under dir that may declare tools. It leaves out what
+// Sources does, and manifests, and as much as it takes to stay well within the limits.
+func (w *Workspace) Data(dir string) []string {
+	var names []string
+	budget := min(w.limits.TotalBytes/8, w.limits.TotalBytes-w.bytesRead)
+	for name := range w.Walk(dir, func(folder string) bool { return w.isAside(dir, folder) }) {
+		if base := path.Base(name); !slices.Contains(dataExtensions, path.Ext(name)) || manifest.MatchString(base) || decoyFile.MatchString(base) {
+			continue
+		}
+		if info, err := w.lstat(name); err == nil && info.Size() <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
+			names, budget = append(names, name), budget-info.Size()
+		}
+	}
+	return names
+}
+
+// isAside reports whether a folder under dir holds something other than the server's own code.
+func (w *Workspace) isAside(dir, folder string) bool {
+	name, below := strings.ToLower(path.Base(folder)), strings.TrimPrefix(folder, dir+"/")
+	switch {
+	case strings.HasPrefix(name, ".") || slices.Contains(dependencyFolders, name):
+		return true
+	case jvmPackage.MatchString(folder) || isTopic(below):
+		return false
+	case slices.Contains(topics, name) && w.IsFile(path.Join(path.Dir(folder), "__init__.py")):
+		return false
+	}
+	return slices.Contains(decoyFolders, name) || strings.HasSuffix(name, ".tests")
+}
+
+func isTopic(folder string) bool {
+	folder = strings.ToLower(folder)
+	return slices.Contains(topics, path.Base(folder)) && slices.Contains(codeFolders, path.Base(path.Dir(folder)))
+}
+
 // IsCode reports whether name is in a language that servers are written in.
 func IsCode(name string) bool {
 	return IsTypeScript(name) || slices.Contains(otherExtensions, path.Ext(name))
@@ -52,7 +92,17 @@ func IsCode(name string) bool {
 func IsTypeScript(name string) bool { return slices.Contains(typeScriptExtensions, path.Ext(name)) }
 
 // IsBuildOutput reports whether a build is likely to have written name.
-func IsBuildOutput(name string) bool { return !IsTypeScript(name) && inFolder(name, outputFolders) }
+func IsBuildOutput(name string) bool {
+	if IsTypeScript(name) || path.Ext(name) == ".go" || jvmPackage.MatchString(name) {
+		return false
+	}
+	for folder := path.Dir(name); folder != "." && folder != "/"; folder = path.Dir(folder) {
+		if slices.Contains(outputFolders, path.Base(folder)) && !isTopic(folder) {
+			return true
+		}
+	}
+	return false
+}
 
 // IsDependency reports whether name belongs to an installed package.
 func IsDependency(name string) bool { return inFolder(name, dependencyFolders) }

@@ -1,0 +1,157 @@
+package source
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+)
+
+const (
+	// maxHeadBytes bounds the attributes and the parameter list of one function.
+	maxHeadBytes = 16 << 10
+	maxMarkers   = 2000
+	// supportOfMarker puts a place that an SDK's attribute marks above any other.
+	supportOfMarker = 8
+)
+
+var (
+	// marker is an attribute, annotation or decorator that makes a function or a struct an item.
+	marker = regexp.MustCompile(`(?m)^[ \t]*(` +
+		`#\[([\w:\\]*(::|\\))?(tool|prompt|mcp_tool|Mcp(Tool|Prompt))\b|` + // Rust, PHP
+		`\[([^\n]*[,\[] ?)?McpServer(Tool|Prompt)(Attribute)?\b|` + // C#
+		`@([\w.]*\.)?(tool|prompt|(Mcp|MCP)?(Tool|Prompt))\b)`) // Python, Java, Kotlin, Swift
+	// toolClass is a class that a Ruby or PHP SDK names its tool after.
+	toolClass = regexp.MustCompile(`(?m)^[ \t]*(?:final )?class (?:\w+::)*(\w+) (?:<|extends) [\w:\\]*(?:Tool|Prompt)\b`)
+
+	attributeStart = regexp.MustCompile(`^(#?\[|@[\w.]+\(?)`)
+	lineComment    = regexp.MustCompile(`^(//|#[^\[])[^\n]*`)
+	declaredName   = regexp.MustCompile(`\bstruct (\w+)|(\w+)\s*(?:<[^()]*>)?\s*\(`)
+	visibility     = regexp.MustCompile(`^pub\(\w+\)`)
+	givenName      = regexp.MustCompile(`(?:\b[Nn]ame\s*[=:]\s*|(?:tool|prompt|McpServerTool|McpTool)\(\s*)(["'][^"'\n]*["'])\s*[,)]`)
+	computedName   = regexp.MustCompile(`\b[Nn]ame\s*[=:][^,\n]*?(?:nameof\((?:\w+\.)*(\w+)\))`)
+)
+
+// scanMarked finds the items that take their name from a function or a class.
+func (m *mentions) scanMarked(name, text string) {
+	if !strings.Contains(text, "ool") && !strings.Contains(text, "rompt") {
+		return
+	}
+	for _, found := range marker.FindAllStringIndex(text, maxMarkers) {
+		m.scanFunction(name, text, found[0])
+	}
+	for _, found := range toolClass.FindAllStringSubmatchIndex(text, maxMarkers) {
+		span, class := match.Span{File: name, Start: found[2], End: found[3]}, lettersOf(text[found[2]:found[3]])
+		for _, letters := range []string{class, strings.TrimSuffix(class, "tool")} {
+			for _, wanted := range m.byLetters[letters] {
+				// A name that the class states is better.
+				wanted.consider(text, span, weightConstant, supportOfMarker)
+			}
+		}
+	}
+}
+
+// scanFunction reads the function whose marker is at start.
+func (m *mentions) scanFunction(name, text string, start int) {
+	head := text[:min(len(text), start+maxHeadBytes)]
+	end := afterAttributes(head, start)
+	attributes := head[start:end]
+	found := declaredName.FindStringSubmatchIndex(head[end:min(len(head), end+nearbyBytes)])
+	if found == nil {
+		return
+	}
+	span := match.Span{File: name, Start: end + max(found[2], found[4]), End: end + max(found[3], found[5])}
+	opening := span.End + strings.IndexAny(head[span.End:]+"(", "({")
+	signature := match.Span{File: name, Start: min(opening, len(head)), End: afterBrackets(head, opening)}
+
+	identifier, support := text[span.Start:span.End], supportOfMarker
+	var named []*mention
+	if given := givenName.FindStringSubmatchIndex(attributes); given != nil {
+		span.Start, span.End = start+given[2], start+given[3]
+		if wanted := m.byName[text[span.Start+1:span.End-1]]; wanted != nil {
+			named = append(named, wanted)
+		}
+	} else {
+		if computed := computedName.FindStringSubmatchIndex(attributes); computed != nil {
+			span.Start, span.End = start+computed[2], start+computed[3]
+			identifier = text[span.Start:span.End]
+		}
+		named, support = m.namedAfter(identifier)
+	}
+	for _, wanted := range named {
+		if wanted.consider(text, span, weightDeclaration, support) {
+			wanted.signature = signature
+		}
+	}
+}
+
+// namedAfter lists the names that an SDK may have made of an identifier, by changing its case,
+// dropping Async or adding a prefix.
+func (m *mentions) namedAfter(identifier string) (named []*mention, support int) {
+	whole := lettersOf(identifier)
+	short := strings.TrimSuffix(whole, "async")
+	for _, letters := range []string{whole, short} {
+		if named = m.byLetters[letters]; len(named) > 0 {
+			return named, supportOfMarker
+		}
+	}
+	for name, wanted := range m.byName {
+		if cut := strings.IndexAny(name, "_-."); cut > 0 && lettersOf(name[cut+1:]) == short {
+			named = append(named, wanted)
+		}
+	}
+	// A literal that gives the whole name is better.
+	return named, -supportOfMarker
+}
+
+// afterAttributes skips the attributes and comments that precede a declaration.
+func afterAttributes(text string, at int) int {
+	for {
+		at = len(text) - len(strings.TrimLeft(text[at:], " \t\r\n"))
+		rest := text[at:]
+		attribute := attributeStart.FindString(rest)
+		switch skipped := max(len(attribute), len(lineComment.FindString(rest)), len(visibility.FindString(rest))); {
+		case strings.HasSuffix(attribute, "[") || strings.HasSuffix(attribute, "("):
+			at = afterBrackets(text, at+len(attribute)-1)
+		case skipped > 0:
+			at += skipped
+		default:
+			return at
+		}
+	}
+}
+
+// afterBrackets gives the offset after the bracket that closes the one at open, or the end of text.
+func afterBrackets(text string, open int) int {
+	depth := 0
+	for i := open; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = endOfString(text, i)
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(text)
+}
+
+// endOfString gives the offset of the last byte of the string literal whose first quote is at open.
+func endOfString(text string, open int) int {
+	for _, quotes := range [][2]string{{`#"`, `"#`}, {`"""`, `"""`}} {
+		opener, closer := quotes[0], quotes[1]
+		if start := open - strings.IndexByte(opener, '"'); start >= 0 && strings.HasPrefix(text[start:], opener) {
+			body, _, _ := strings.Cut(text[start+len(opener):], closer)
+			return start + len(opener) + len(body) + len(closer) - 1
+		}
+	}
+	for open++; open < len(text) && text[open] != '"'; open++ {
+		if text[open] == '\\' {
+			open++
+		}
+	}
+	return open
+}
