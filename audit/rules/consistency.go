@@ -57,7 +57,7 @@ var consistencyRules = []Rule{
 func undefinedRequired(_ *server, tool *item, n *schematree.Node) []defect {
 	var defects []defect
 	for _, name := range n.Get("required").Items() {
-		if !name.IsString() || n.Get("properties", name.Text()) != nil || n.IsTest() {
+		if !name.IsString() || n.Get("properties").Get(name.Text()) != nil || n.IsTest() {
 			continue
 		}
 		// A branch that only says which names go together is not at fault when nothing is defined at all.

@@ -68,7 +68,7 @@ func (f *fieldFinder) undescribed(n *schematree.Node) bool {
 		return false
 	}
 	// A branch that narrows a property need not describe it again.
-	if n.Parent.IsBranch() && n.Parent.Parent.Get("properties", n.Key) != nil {
+	if n.Parent.IsBranch() && n.Parent.Parent.Get("properties").Get(n.Key) != nil {
 		return false
 	}
 	for above := n.Parent; above != nil; above = above.Parent {
@@ -140,16 +140,18 @@ var emptyWords = wordSet("a an the this of for to tool parameter param argument 
 // onlyRepeats reports whether each word of a description, in the singular or plural, is in the name.
 func onlyRepeats(description, name string) bool {
 	const room = 32
-	if len(description) > 2*len(name)+room {
+	if description == "" || len(description) > 2*len(name)+room {
 		return false
 	}
 	nameWords, repeats := splitName(name), false
-	for _, word := range splitName(description) {
-		inName := slices.ContainsFunc(nameWords, func(own string) bool { return own == word || own+"s" == word || own == word+"s" || own+"es" == word })
-		if !inName && !emptyWords[word] {
-			return false
+	for piece := range strings.FieldsSeq(description) {
+		for _, word := range splitName(piece) {
+			inName := slices.ContainsFunc(nameWords, func(own string) bool { return own == word || own+"s" == word || own == word+"s" || own+"es" == word })
+			if !inName && !emptyWords[word] {
+				return false
+			}
+			repeats = repeats || inName
 		}
-		repeats = repeats || inName
 	}
 	return repeats
 }

@@ -244,12 +244,28 @@ func randomJSON(random *rand.Rand, depth int) string {
 func TestAnyShapeOfItemGivesWellFormedMessages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
-		item := randomJSON(random, 4)
-		file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s,{"name":"t","inputSchema":%[1]s,"outputSchema":%[1]s,"annotations":%[1]s}],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
-		for _, finding := range LintFor(parse(t, file), audit.AllClients()) {
-			if strings.Count(finding.Message, "`")%2 != 0 || strings.ContainsAny(finding.Message, "\n\x1b") {
-				t.Fatalf("%q for %s", finding.Message, item)
-			}
+		checkMessages(t, randomJSON(random, 4))
+	}
+}
+
+func FuzzAnyItem(f *testing.F) {
+	f.Add(`{"type":"object","required":["a"],"properties":{"a":{"$ref":"#/$defs/A","default":1}},"$defs":{"A":{"anyOf":[{"pattern":"[a-z]+"},{"enum":[1]}]}}}`)
+	f.Add(`{"name":"get_note","description":"Gets a note and deletes it.","annotations":{"readOnlyHint":true,"open_world":"no"},"uriTemplate":"n://{id}"}`)
+	f.Fuzz(func(t *testing.T, item string) {
+		// The catalog wraps the item, so one at the parser's own limit would not fit.
+		if jsontree.Lenient([]byte("[[[["+item+"]]]]")) != nil && jsontree.Lenient([]byte(item)) != nil {
+			checkMessages(t, item)
+		}
+	})
+}
+
+// checkMessages puts an item in every place of a catalog.
+func checkMessages(t *testing.T, item string) {
+	t.Helper()
+	file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s,{"name":"t","inputSchema":%[1]s,"outputSchema":%[1]s,"annotations":%[1]s}],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
+	for _, finding := range LintFor(parse(t, file), audit.AllClients()) {
+		if strings.Count(finding.Message, "`")%2 != 0 || strings.ContainsAny(finding.Message, "\n\x1b") {
+			t.Fatalf("%q for %s", finding.Message, item)
 		}
 	}
 }

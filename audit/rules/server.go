@@ -3,6 +3,8 @@ package rules
 import (
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -102,8 +104,8 @@ func capitalise(word string) string {
 	if word == "" {
 		return ""
 	}
-	runes := []rune(word)
-	return strings.ToUpper(string(runes[0])) + string(runes[1:])
+	first, size := utf8.DecodeRuneInString(word)
+	return string(unicode.ToUpper(first)) + word[size:]
 }
 
 // unnamed reports the items of a kind that lack the key by which clients ask for them.

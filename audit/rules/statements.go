@@ -32,8 +32,7 @@ var (
 
 	// aboutThings end the names of tools that only tell of a change, such as `deploy_status`.
 	aboutThings = wordSet("status history log logs info details guide instructions help check preview stats reader")
-	// webWords spare most descriptions the regular expression, and ownPlaces say that the web is not meant.
-	webWords  = wordSet("web webpage webpages website websites internet url urls")
+	// ownPlaces say that the web is not meant.
 	ownPlaces = wordSet("local cached cache saved stored internal offline indexed")
 
 	leadIns     = wordSet("this tool function it use to will can also then")
@@ -48,6 +47,9 @@ var (
 	webNames = []string{"web search", "search web", "fetch url", "web fetch", "scrape url", "fetch webpage"}
 )
 
+// longestOpening is how much of a description is read for what the tool does.
+const longestOpening = 600
+
 // statement is a tool's own word that it changes something.
 type statement struct {
 	// where is "name" or "description", and phrase the words from the verb on.
@@ -61,8 +63,8 @@ type statement struct {
 
 // opening is the first sentences of a tool's description, where it says what it does.
 func opening(tool *item) []string {
-	const longest, most = 600, 4
-	description := strings.TrimSpace(text.Shorten(tool.value.Get("description").Text(), longest))
+	const most = 4
+	description := strings.TrimSpace(text.Shorten(tool.value.Get("description").Text(), longestOpening))
 	sentences := sentenceEnd.Split(description, most+1)
 	return sentences[:min(len(sentences), most)]
 }
@@ -196,15 +198,17 @@ func statedDestruction(tool *item) *statement {
 
 // statedReach is a tool's word that it reaches the open web, or nothing.
 func statedReach(tool *item) string {
-	first := opening(tool)[0]
-	words := splitName(first)
-	if slices.ContainsFunc(words, func(word string) bool { return negations[word] || ownPlaces[word] }) {
+	// Most tools have no word for the web, which spares them the regular expressions.
+	all := strings.ToLower(tool.name + " " + text.Shorten(tool.value.Get("description").Text(), longestOpening))
+	if !slices.ContainsFunc([]string{"web", "url", "internet"}, func(word string) bool { return strings.Contains(all, word) }) {
 		return ""
 	}
-	if slices.ContainsFunc(words, func(word string) bool { return webWords[word] }) {
-		if phrase := reachesWeb.FindString(first); phrase != "" {
-			return phrase
-		}
+	first := opening(tool)[0]
+	if slices.ContainsFunc(splitName(first), func(word string) bool { return negations[word] || ownPlaces[word] }) {
+		return ""
+	}
+	if phrase := reachesWeb.FindString(first); phrase != "" {
+		return phrase
 	}
 	if last := tool.action.words[max(0, len(tool.action.words)-2):]; slices.Contains(webNames, strings.Join(last, " ")) && tool.action.effect != effectWrites {
 		return tool.name

@@ -17,7 +17,7 @@ type PatternFault struct {
 
 var (
 	// patternToken matches an escape, a class, the opening of a special group, or a possessive quantifier.
-	patternToken = regexp.MustCompile(`(?s)\\[pPu]\{[\w=]+\}|\\.|\[(?:\\.|[^\]\\])*\]|\(\?(?:P[<=]|[>#]|[a-zA-Z-]+\)|<[\pL_$][\pL\pN_$]*>)|[*+?]\+`)
+	patternToken = regexp.MustCompile(`(?s)\\[pPu]\{[\w=]+\}|\\.|\[(?:\\.|[^\]\\])*\]?|\(\?(?:P[<=]|[>#]|[a-zA-Z-]+\)|<[\pL_$][\pL\pN_$]*>)|[*+?]\+`)
 	// misread matches any escape, so that none is split, and what .NET takes for the subtraction of a class.
 	misread = regexp.MustCompile(`(?s)\\[pPu]\{[\w=]+\}(?:-\\u\{\w+\})?|\\.|-\[`)
 )

@@ -119,7 +119,7 @@ func (l *linker) follow(nearest *Node, keys []string) (*Node, Failure) {
 	switch {
 	case len(rest) == 0:
 		return nearest, 0
-	case !value.IsObject() && !value.IsBool():
+	case !isSchema(value):
 		return nil, Dangling
 	case keywords[rest[0]].holds != noSchema:
 		return nil, 0 // It is there, but was cut or is a map of schemas.

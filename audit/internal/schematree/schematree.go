@@ -47,6 +47,8 @@ type Node struct {
 	// Used is false in a definition that nothing refers to.
 	Used bool
 
+	// present has the keyBit of each keyword.
+	present       uint64
 	tree          *Tree
 	path          []string // from the parent
 	depth, length int
@@ -75,6 +77,7 @@ func Read(schema *jsontree.Value, pointer string, assumed Dialect) *Tree {
 func (t *Tree) walk(n *Node) {
 	t.Nodes = append(t.Nodes, n)
 	for _, member := range Distinct(n.Value) {
+		n.present |= keyBit(member.Key)
 		switch keywords[member.Key].holds {
 		case namedSchemas:
 			for _, named := range Distinct(member.Value) {
@@ -92,7 +95,8 @@ func (t *Tree) walk(n *Node) {
 
 // adopt makes value, which stands at path below parent, a child of it, and walks it.
 func (t *Tree) adopt(parent *Node, value *jsontree.Value, path ...string) *Node {
-	if !value.IsObject() && !value.IsBool() {
+	// A reference may have led to the value before another leads to what holds it.
+	if !isSchema(value) || t.byValue[value] != nil {
 		return nil
 	}
 	n := &Node{Value: value, Parent: parent, Keyword: path[0], tree: t, path: path, depth: parent.depth + 1, length: parent.length}
@@ -132,11 +136,30 @@ func (t *Tree) markUsed() {
 // Distinct is an object's members as a client sees them: of duplicates, the last.
 func Distinct(object *jsontree.Value) []jsontree.Member {
 	members := object.Members()
+	if len(members) < 2 {
+		return members
+	}
 	shadowed := func(m jsontree.Member) bool { return object.Get(m.Key) != m.Value }
 	if !slices.ContainsFunc(members, shadowed) {
 		return members
 	}
 	return slices.DeleteFunc(slices.Clone(members), shadowed)
+}
+
+// Get is the value of a keyword, or nil. Most rules ask most schemas for a keyword that they lack,
+// and this answers without a look at their members.
+func (n *Node) Get(keyword string) *jsontree.Value {
+	if n.present&keyBit(keyword) == 0 {
+		return nil
+	}
+	return n.Value.Get(keyword)
+}
+
+func keyBit(key string) uint64 {
+	if key == "" {
+		return 1
+	}
+	return 1 << ((int(key[0])*5 + int(key[len(key)-1])*3 + len(key)) % 64)
 }
 
 // Pointer leads from the item to this schema, and on through keys.
@@ -185,7 +208,10 @@ func (n *Node) Types() []string {
 }
 
 // HasType reports whether `type` names the given one, alone or in a list.
-func (n *Node) HasType(name string) bool { return slices.Contains(n.Types(), name) }
+func (n *Node) HasType(name string) bool {
+	declared := n.Get("type")
+	return declared.Text() == name || declared.Items() != nil && slices.Contains(n.Types(), name)
+}
 
 // IsClosed reports whether the schema says `additionalProperties: false`.
 func (n *Node) IsClosed() bool {
