@@ -250,6 +250,51 @@ const Near = z.object({ a: z.string() });
   { a: z.number() }, run);`,
 		},
 
+		"registries": {
+			"registry.ts": `export class Registry {
+  tools = new Map();
+  add(tool) { this.tools.set(tool.name, tool); }
+  list() { return [...this.tools.values()].map((t) => ({ name: t.name, description: t.description, inputSchema: convert(t.schema) })); }
+}
+export function registerAll(server, tools) {
+  for (const { name, config, handler } of tools) server.registerTool(name, config, handler);
+}
+export const guarded = (server) => ({ tool: (...args) => server.tool(...args) });`,
+			"names.ts": `export enum Names { Far = "far" }`,
+			"tools/all.ts": zodImport + `import { Names } from "../names.js";
+import { registerAll } from "../registry.js";
+registry.add({ ⟦added⟧name: "added", description: t("added"), schema: z.object({ ⟦added.a⟧a: z.string() }), handler });
+registry.add({ ⟦far⟧name: Names.Far, description: t("far"), schema: z.object({ ⟦far.a⟧a: z.string() }), handler });
+const group = (api) => [{ ⟦grouped⟧name: "grouped", config: { inputSchema: { ⟦grouped.a⟧a: z.string() } }, handler }];
+registerAll(server, [...group(api)].filter(enabled));
+registry.add({ ⟦bare⟧name: "bare", description: t("bare"), handler });
+registry.add({ ⟦deep⟧name: "deep", config: { description: "About deep here.", inputSchema: { ⟦deep.a⟧a: z.string() } } });
+⟦fallback⟧server.tool(options.name ?? "fallback", { ⟦fallback.a⟧a: z.string() }, run);
+⟦either⟧server.tool(legacy ? "either" : "or", { ⟦either.a⟧a: z.string() }, run);
+⟦tuple⟧registry.addAll([["tuple", "About tuple here.",
+  { ⟦tuple.a⟧a: z.string() }, run]]);`,
+		},
+
+		"schemas that a project builds": {"a.ts": zodImport + `const object = (properties, required = []) => ({ type: "object", properties, required });
+const text = (description) => ({ type: "string", description });
+function convert(s) { if (s.shape) return fromShape(s); return convert(s.unwrap()); }
+const withPaging = (schema) => schema.extend({ ⟦paged.page⟧page: z.number() });
+function build(cloud) {
+  const base = z.object({ ⟦built.a⟧a: z.string() });
+  if (cloud) return base.extend({ ⟦built.region⟧region: z.string() });
+  return base;
+}
+const tools = [
+  ⟦helper⟧{ name: "helper", inputSchema: object({ ⟦helper.a⟧a: text("A."),
+    ⟦helper.b⟧b: object({
+      ⟦helper.b.c⟧c: text("C.") }) }) },
+  ⟦recursive⟧{ name: "recursive", inputSchema: convert(z.object({ ⟦recursive.a⟧a: z.string() })) },
+  ⟦paged⟧{ name: "paged", inputSchema: z.toJSONSchema(withPaging(z.object({ ⟦paged.a⟧a: z.string() }))) },
+  ⟦built⟧{ name: "built", inputSchema: z.toJSONSchema(build(cloud)) },
+  ⟦union⟧{ name: "union", inputSchema: flatten(z.discriminatedUnion("kind", [z.object({ ⟦union.a⟧a: z.string() }),
+    z.object({ ⟦union.b⟧b: z.string() })])) },
+];`},
+
 		"imported JSON": {
 			"a.js": `import tools from "./tools.json" with { type: "json" };`,
 			"tools.json": `{ "tools": [
@@ -269,4 +314,17 @@ const three = { name: "Third Tool",
 			checkJSMarks(t, files)
 		})
 	}
+}
+
+func TestJavaScriptCyclesEnd(t *testing.T) {
+	checkJSMarks(t, tree{
+		"tsconfig.json": `{ "extends": "./tsconfig.json", "compilerOptions": { "paths": { "*": ["../../*"] } } }`,
+		"a.ts": zodImport + `import * as self from "./a.js"; export * from "./a.js";
+class A extends B { name = this.name; } class B extends A { get schema() { return this.schema; } }
+const list = [...list, ...list], grow = (n) => grow(n + n) + grow(n), Lazy = z.lazy(() => Lazy);
+function again(name) { server.tool(name + "a", Lazy, run); again(name + "b"); again(name + "c"); }
+for (const item of list.map(grow)) again(item);
+for (const item of Object.values(self)) server.tool(grow(item), { ...self }, run);
+⟦t⟧server.tool("t", { ⟦t.a⟧a: Lazy }, run);`,
+	})
 }

@@ -26,6 +26,9 @@ type choice struct {
 func (c choice) found() bool { return len(c.steps) > 0 }
 func (c choice) sure() bool  { return len(c.rivals) == 1 && !c.guessed }
 
+// listedSchema gives a prompt as it is, since it holds its arguments itself.
+func (c choice) listedSchema(key string) *jsontree.Value { return cmp.Or(c.listed.Get(key), c.listed) }
+
 // facts is what a declaration says, to compare with what was listed.
 type facts struct {
 	description           pattern
@@ -40,8 +43,9 @@ func (x *Index) factsOf(d *declaration) *facts {
 		e := x.evaluator(d.context)
 		described, _ := e.field(d, keyDescription)
 		description, _ := e.spell(e.forced(e.valueOf(described)))
-		m, schema := e.schemaOf(d, keyInputSchema)
 		f := &facts{description: pattern(squeezed(string(description))), hasHandler: e.handlerOf(d).found()}
+		e = x.evaluator(d.context)
+		m, schema := e.schemaOf(d, keyInputSchema)
 		f.parameters, f.closed = e.propertiesOf(schema).list()
 		f.hasSchema = m.name == keyInputSchema || e.isSchema(schema) || len(f.parameters) > 0 && schema.node.Is("array")
 		x.facts[d] = f

@@ -4,16 +4,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
 const (
-	// maxContexts bounds the callers and elements that one site is tried with, and maxNesting
-	// the wrappers and loops around it.
-	maxContexts = 3000
+	// maxContexts bounds the callers and elements that all sites together are tried with, and
+	// maxNesting the wrappers and loops around one site.
+	maxContexts = 50_000
 	maxNesting  = 5
-	// maxCallerFiles bounds the files that are parsed to find the callers of one function.
-	maxCallerFiles = 300
+	// maxCallerFiles bounds the files that are parsed only to find callers.
+	maxCallerFiles = 400
 )
 
 var loopMethods = []string{"forEach", "map", "flatMap"}
@@ -22,20 +23,19 @@ var loopMethods = []string{"forEach", "map", "flatMap"}
 // declaration for each caller or element.
 func (x *Index) inContexts(site declaration) []*declaration {
 	var (
-		found  []*declaration
-		budget = maxContexts
-		try    func(context *frame, nesting int)
+		found []*declaration
+		try   func(context *frame, nesting int)
 	)
 	try = func(context *frame, nesting int) {
 		d, e := site, x.evaluator(context)
 		e.spellName(&d)
 		var frames []frame
 		complete := false
-		if !d.name.whole() && e.wanted != nil && nesting < maxNesting && mayRelay(&site) {
+		if !d.name.whole() && e.wanted != nil && nesting < maxNesting && x.contexts < maxContexts && mayRelay(&site) {
 			frames, complete = x.framesOf(e.wanted, context, nesting)
 		}
 		for _, f := range frames {
-			if budget--; budget < 0 {
+			if x.contexts++; x.contexts > maxContexts {
 				complete = false
 				break
 			}
@@ -52,10 +52,13 @@ func (x *Index) inContexts(site declaration) []*declaration {
 
 // mayRelay spares the search for callers where a site has too little of a declaration.
 func mayRelay(site *declaration) bool {
-	if site.form != formObject || site.kind != "" {
+	if site.form != formObject || site.kind == audit.KindTool {
 		return site.form != formCall && site.form != formInitialize
 	}
-	return hasKey(site.site, isSchemaKey)
+	if site.kind != "" {
+		return writtenMember(site.site, descriptionKeys...) != nil
+	}
+	return hasKey(site.site, isSchemaKey) && writtenMember(site.site, descriptionKeys...) != nil
 }
 
 // framesOf lists what a loop or a function is handed, and whether that seems to be all.
@@ -106,12 +109,12 @@ func (x *Index) callersOf(function *syntax.Node) []*syntax.Node {
 	if ok || name == "" {
 		return calls
 	}
-	budget := maxCallerFiles
 	for _, file := range x.batches[len(x.batches)-1].files {
-		if budget == 0 || !mentionsWord(file.Text, name) {
+		parsed := x.loader.modules[file.Path] != nil
+		if !parsed && x.parsedForCallers == maxCallerFiles || !mentionsWord(file.Text, name) {
 			continue
 		}
-		budget--
+		x.parsedForCallers += count(!parsed)
 		if m := x.loader.load(file.Path); m != nil {
 			for _, call := range m.callsNamed(name) {
 				if x.evaluator(nil).mayCall(call, function) {

@@ -7,7 +7,7 @@ import (
 )
 
 // maxSteps bounds the work for one question, and so ends cycles and exponential fan-out.
-const maxSteps = 10_000
+const maxSteps = 20_000
 
 // term is an expression, with the calls that it is evaluated within.
 type term struct {
@@ -57,6 +57,8 @@ type value struct {
 	absent bool
 	// writes are the statements that change the object after it was made.
 	writes []*syntax.Node
+	// others holds what else the function that returned the value may return.
+	others []term
 	// call is the call to a function of the project that returned the value.
 	call term
 	// via is where the value was written, if it then came through a parameter or a loop.
@@ -73,6 +75,8 @@ type evaluator struct {
 	// context supplies the parameters of the functions and loops around a declaration.
 	context *frame
 	steps   int
+	// running holds the functions that are being evaluated.
+	running []*syntax.Node
 	// wanted is the first function or loop whose parameter was needed and not supplied.
 	wanted *syntax.Node
 	// doubt is set once an answer rests on a guess, which the listing may yet confirm. Nothing

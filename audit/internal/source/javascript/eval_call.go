@@ -1,6 +1,12 @@
 package javascript
 
-import "github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+import (
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+)
+
+const maxOtherReturns = 8
 
 // called evaluates a call: the project's own functions are entered, and others are left as they are.
 func (e *evaluator) called(t term) value {
@@ -37,8 +43,15 @@ func (e *evaluator) invoke(function value, arguments []lazy) value {
 	return e.result(term{function.node, &frame{function.node, arguments, function.env}})
 }
 
-// result is what a function returns. Of several returns, the early ones are taken for guards.
+// result is what a function returns. Of several returns it takes the last, since the early ones
+// tend to be guards.
 func (e *evaluator) result(function term) value {
+	// A function is entered twice for f(f(x)), but its recursion is not followed.
+	if i := slices.Index(e.running, function.node); i >= 0 && slices.Contains(e.running[i+1:], function.node) {
+		return value{}
+	}
+	e.running = append(e.running, function.node)
+	defer func() { e.running = e.running[:len(e.running)-1] }()
 	returns := e.moduleOf(function.node).returns[function.node]
 	if body := function.node.Field("body"); body != nil && !body.Is("statement_block") {
 		return e.eval(function.sub(body))
@@ -46,6 +59,10 @@ func (e *evaluator) result(function term) value {
 	e.doubt = e.doubt || len(returns) > 1
 	for i := len(returns) - 1; i >= 0 && !e.exhausted(); i-- {
 		if v := e.eval(function.sub(returns[i])); v.known() {
+			v.others = slices.Clone(v.others)
+			for _, other := range returns[max(0, i-maxOtherReturns):i] {
+				v.others = append(v.others, function.sub(other))
+			}
 			return v
 		}
 	}

@@ -199,7 +199,10 @@ func (e *evaluator) writtenMembers(of value, yield func(member) bool) bool {
 func (e *evaluator) moduleMembers(m *module, yield func(member) bool) bool {
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(m.exports.named))) {
 		n := m.exports.named[name].node
-		if e.exhausted() || !yield(member{name: name, node: n, value: term{node: valueOf(n)}, export: m}) {
+		if e.exhausted() {
+			return yield(member{})
+		}
+		if !yield(member{name: name, node: n, value: term{node: valueOf(n)}, export: m}) {
 			return false
 		}
 	}

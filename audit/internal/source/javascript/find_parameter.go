@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
 // reach is how far a pointer could be followed into the schema of one declaration.
@@ -49,7 +46,7 @@ func lastProperty(keys []string) int {
 func (x *Index) follow(c choice, key string, keys []string) reach {
 	var all []reach
 	for _, d := range c.steps {
-		all = append(all, x.evaluator(d.context).follow(d, key, keys, cmp.Or(c.listed.Get(key), c.listed)))
+		all = append(all, x.evaluator(d.context).follow(d, key, keys, c.listedSchema(key)))
 	}
 	all = keepBest(all, func(r reach) int { return 4*count(r.root.found()) - 2*len(r.below) + count(r.sure()) })
 	if all[0].property.found() {
@@ -179,53 +176,4 @@ func (x *Index) placeInSchema(c choice, key string, keys []string) match.Match {
 		return r.placeOn(r.step, r.root, r.arrived())
 	}
 	return match.Match{}
-}
-
-// lookalike is for a schema that cannot be followed from its tool. It searches the tool's file,
-// and what that imports, for the object that is most like the listed one.
-func (x *Index) lookalike(c choice, key string, keys []string) match.Match {
-	last := lastProperty(keys)
-	if last < 0 {
-		return match.Match{}
-	}
-	name, home := keys[last], c.steps[0].at
-	listed := parameterNames(stepInto(cmp.Or(c.listed.Get(key), c.listed), keys[:last-1]))
-	var found []*syntax.Node
-	for _, path := range append([]string{home.File.Path}, x.loader.importsOf(home.File)...) {
-		if file, err := x.loader.files.Read(path); err != nil || !listed[name] || !strings.Contains(file.Text, name) {
-			continue
-		}
-		if m := x.loader.load(path); m != nil {
-			found = append(found, m.pairsNamed(name)...)
-		}
-	}
-	found = slices.DeleteFunc(found, func(pair *syntax.Node) bool {
-		e := x.evaluator(nil)
-		return !e.isSchema(e.eval(term{node: valueOf(pair)}))
-	})
-	found = keepBest(found, func(pair *syntax.Node) int {
-		written, _ := x.evaluator(nil).allMembers(value{term: term{node: pair.Parent}})
-		o := overlapOf(written, listed)
-		return 100 * o.shared / max(1, o.written+o.listed-o.shared)
-	})
-	found = keepBest(found, func(pair *syntax.Node) int { return count(pair.File == home.File) })
-	found = keepBest(found, func(pair *syntax.Node) int { return -max(pair.Start-home.Start, home.Start-pair.Start) })
-	if len(found) == 0 {
-		return match.Match{}
-	}
-	return match.Match{Span: keyOf(found[0]).Span(), Precision: audit.PrecisionItem}
-}
-
-// pairsNamed lists the members of the file's object literals that have the key.
-func (m *module) pairsNamed(key string) []*syntax.Node {
-	if m.pairs == nil {
-		m.pairs = map[string][]*syntax.Node{}
-		m.root.Walk(func(n *syntax.Node) {
-			if n.Is("pair", "shorthand_property_identifier") {
-				name := nameOf(keyOf(n))
-				m.pairs[name] = append(m.pairs[name], n)
-			}
-		})
-	}
-	return m.pairs[key]
 }

@@ -68,7 +68,7 @@ func (x *Index) setText(c choice, key, text string) []match.Change {
 	case !known:
 		return nil
 	case d.form == formPositional:
-		return []match.Change{argumentAfter(d.site, d.written, key, e.styleOf(d.site).quoted(text))}
+		return []match.Change{argumentAfter(d.site, asCall(d.site).argument(0), key, e.styleOf(d.site).quoted(text))}
 	}
 	config := e.configOf(d).node
 	if !isEditable(config) || !e.sure() {

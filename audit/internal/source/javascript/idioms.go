@@ -30,6 +30,9 @@ func (e *evaluator) recognize(n *syntax.Node) []declaration {
 		return recognizeCall(n)
 	case n.Is("object"):
 		return e.recognizeObject(n)
+	case n.Is("array") && n.Child(0).Is("string") && slices.ContainsFunc(n.Children, func(item *syntax.Node) bool { return item.Is("object", "call_expression") }):
+		// A row of a table holds what a call would be given.
+		return []declaration{labelled(declaration{form: formCall, site: n, arguments: n.Children[1:]}, n.Child(0))}
 	case n.Is(classKinds...):
 		return e.recognizeHolder(n, value{term: term{node: n}})
 	case n.Is("program"):
@@ -41,6 +44,19 @@ func (e *evaluator) recognize(n *syntax.Node) []declaration {
 func labelled(d declaration, written *syntax.Node) declaration {
 	d.written, d.label = written, term{node: written}.lazy()
 	return d
+}
+
+// eachName splits a declaration whose name is one of two.
+func eachName(sites []declaration) []declaration {
+	var all []declaration
+	for _, d := range sites {
+		if n := unwrap(d.written); n.Is("ternary_expression") {
+			all = append(all, labelled(d, n.Field("consequence")), labelled(d, n.Field("alternative")))
+		} else {
+			all = append(all, d)
+		}
+	}
+	return all
 }
 
 func (e *evaluator) recognizeServer(n *syntax.Node) (declaration, bool) {

@@ -10,20 +10,12 @@ package javascript
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
-
-// A file with one of the markers is always parsed. Any other must mention a name that is sought.
-var markers = []string{
-	"registerTool", "registerPrompt", "registerResource", ".tool(", ".prompt(", ".resource(", "addTool", "inputSchema",
-	"uriTemplate", "McpServer(", "extends McpServer", "FastMCP", "MCPServer(", "@modelcontextprotocol/sdk/server",
-	"@modelcontextprotocol/server", "serverInfo",
-}
 
 type itemKey struct {
 	kind audit.Kind
@@ -32,12 +24,17 @@ type itemKey struct {
 
 // batch is the files of one call to Add, and the declarations found in them so far.
 type batch struct {
-	// unscanned holds the files that have not been searched for declarations, but may hold some.
-	files, unscanned []*workspace.File
-	all              []*declaration
-	byName           map[pattern][]*declaration
-	byOrigin         map[*syntax.Node][]*declaration
-	chosen           map[itemKey]choice
+	files   []*workspace.File
+	scanned map[*workspace.File]bool
+	// mentions gives the files where each word is a string or a key, and widened is set once
+	// the likely files are scanned.
+	mentions map[string][]*workspace.File
+	widened  bool
+
+	all      []*declaration
+	byName   map[pattern][]*declaration
+	byOrigin map[*syntax.Node][]*declaration
+	chosen   map[itemKey]choice
 }
 
 // Index knows the declarations in the files that it was given.
@@ -49,8 +46,13 @@ type Index struct {
 	// batches ends with the one that Find answers from.
 	batches []*batch
 	callers map[*syntax.Node][]*syntax.Node
-	facts   map[*declaration]*facts
-	usage   usage
+	// contexts counts the callers and elements that have been tried.
+	contexts int
+	// parsedForCallers counts the files that only the search for callers has had parsed.
+	parsedForCallers int
+	facts            map[*declaration]*facts
+	near             map[*workspace.File][]*workspace.File
+	usage            usage
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
@@ -62,6 +64,7 @@ func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listin
 		indexed: map[string]bool{},
 		callers: map[*syntax.Node][]*syntax.Node{},
 		facts:   map[*declaration]*facts{},
+		near:    map[*workspace.File][]*workspace.File{},
 		usage:   usage{tools: map[match.Span][]string{}},
 	}
 }
@@ -77,20 +80,13 @@ func (x *Index) LimitHit() string { return x.loader.limitHit }
 func (x *Index) Add(names []string) {
 	b := &batch{
 		files:    x.withImports(names),
+		scanned:  map[*workspace.File]bool{},
 		byName:   map[pattern][]*declaration{},
 		byOrigin: map[*syntax.Node][]*declaration{},
 		chosen:   map[itemKey]choice{},
 	}
 	x.batches = append(x.batches, b)
-	b.unscanned = slices.Clone(b.files)
-	x.scanWhere(b, func(file *workspace.File) bool { return containsAny(file.Text, markers...) })
-	b.unscanned = slices.DeleteFunc(b.unscanned, func(file *workspace.File) bool {
-		return !containsAny(file.Text, "escription", "chema", "zod", "Tool", "uri")
-	})
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+	x.scanMarked(b)
 }
 
 func (x *Index) withImports(names []string) []*workspace.File {
@@ -117,50 +113,4 @@ func (x *Index) withImports(names []string) []*workspace.File {
 		}
 	}
 	return files
-}
-
-func (x *Index) scanWhere(b *batch, wanted func(*workspace.File) bool) {
-	b.unscanned = slices.DeleteFunc(b.unscanned, func(file *workspace.File) bool {
-		if !wanted(file) {
-			return false
-		}
-		if m := x.loader.load(file.Path); m != nil {
-			m.root.Walk(func(n *syntax.Node) { x.scan(b, n) })
-		}
-		return true
-	})
-}
-
-func (x *Index) scan(b *batch, n *syntax.Node) {
-	for _, site := range x.evaluator(nil).recognize(n) {
-		for _, d := range x.inContexts(site) {
-			b.all = append(b.all, d)
-			b.byName[d.name] = append(b.byName[d.name], d)
-			if d.origin != nil {
-				b.byOrigin[d.origin] = append(b.byOrigin[d.origin], d)
-			}
-		}
-	}
-}
-
-// scanMentions searches the files that have a name as a string or as a key.
-func (x *Index) scanMentions(b *batch, name string) {
-	// A name as common as "get" must not have the whole repository parsed.
-	budget := 30
-	x.scanWhere(b, func(file *workspace.File) bool {
-		mentions := budget > 0 && strings.Contains(file.Text, name) &&
-			containsAny(file.Text, `"`+name+`"`, "'"+name+"'", "`"+name+"`", " "+name+": ", "\t"+name+": ")
-		if mentions {
-			budget--
-		}
-		return mentions
-	})
-}
-
-// scanLikely searches the files that seem to be about tools, for names that are put together.
-func (x *Index) scanLikely(b *batch) {
-	x.scanWhere(b, func(file *workspace.File) bool {
-		aboutTools := strings.Contains(strings.ToLower(file.Path), "tool") || containsAny(file.Text, "Tool(", "Tool<", "Tool {", "tool(", "TOOL")
-		return aboutTools && containsAny(file.Text, "escription", "zod")
-	})
 }

@@ -164,6 +164,14 @@ func (e *evaluator) isBuilt(t term) bool {
 }
 
 func (e *evaluator) declaredProperties(schema value, yield func(member) bool) bool {
+	if others := schema.others; len(others) > 0 {
+		schema.others = nil
+		branches := []lazy{schema.lazy()}
+		for _, other := range others {
+			branches = append(branches, other.lazy())
+		}
+		return e.propertiesOfEach(branches, yield)
+	}
 	inner, skipped := e.core(schema)
 	switch {
 	case len(skipped) > 0:

@@ -104,7 +104,7 @@ func (x *Index) trace(d *declaration, names []string) {
 // dependencies lists the expressions that t takes its value from.
 func (e *evaluator) dependencies(t term) []term {
 	sources := func(v value) []term {
-		all := []term{v.term, v.call}
+		all := append([]term{v.term, v.call}, v.others...)
 		for _, write := range v.writes {
 			all = append(all, v.sub(write))
 		}
