@@ -28,7 +28,10 @@ type noteInput struct {
 func notesServer(name string) *mcp.Server {
 	book := &notebook{notes: map[string]string{"n1": "Water the ferns on Friday.", "n2": "The spare key is at the front desk."}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "mock-" + name, Version: "1.0.0"},
-		&mcp.ServerOptions{Instructions: "A notebook kept in memory. Find a note's ID with search_notes before you delete it."})
+		&mcp.ServerOptions{
+			Instructions: "A notebook kept in memory. Find a note's ID with search_notes before you delete it.",
+			Capabilities: &mcp.ServerCapabilities{}, // Left out, it would declare logging, which is deprecated.
+		})
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "search_notes", Title: "Search notes",
 		Description: "Find the notes that contain some text. Returns each one's ID and content, one a line.",
