@@ -26,8 +26,11 @@ type Catalog struct {
 type Observations struct {
 	// Protocols holds the revision spoken in each era, newest first.
 	Protocols    []string      `json:"protocols,omitempty"`
+	Transport    Transport     `json:"transport,omitempty"`
 	StdoutNoise  []string      `json:"stdoutNoise,omitempty"`
 	ListFailures []ListFailure `json:"listFailures,omitempty"`
+	// Lapses are of the first of Protocols, in a fixed order.
+	Lapses []Lapse `json:"lapses,omitempty"`
 	// OtherEra is the server as a client of the initialize era sees it, for a server that speaks
 	// both. The union has room for one version of an item, and the two may differ.
 	OtherEra *Catalog `json:"otherEra,omitempty"`

@@ -141,8 +141,8 @@ func readRuntime(n node) string {
 // readURL allows only what leads to the server itself, since the sandbox has no other network.
 func readURL(n node) string {
 	address, err := url.Parse(n.text())
-	if err != nil || address.Scheme != "http" || address.User != nil || !slices.Contains([]string{"127.0.0.1", "localhost", "::1", "0.0.0.0"}, address.Hostname()) {
-		n.fail("`url` is %s. Give the address at which the server listens inside the sandbox, such as `http://127.0.0.1:3000/mcp`.", text.Quote(n.text()))
+	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || address.User != nil || !slices.Contains([]string{"127.0.0.1", "localhost", "::1", "0.0.0.0"}, address.Hostname()) {
+		n.fail("`url` is %s. Give the address at which the server listens inside the sandbox, such as `http://127.0.0.1:3000/mcp` or `ws://127.0.0.1:3000`.", text.Quote(n.text()))
 	}
 	return n.text()
 }

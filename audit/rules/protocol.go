@@ -9,13 +9,14 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-var protocolFamily = slices.Concat(protocolRules)
+var protocolFamily = slices.Concat(protocolRules, messageRules, requestRules, statelessRules, httpRules)
 
 var protocolRules = []Rule{
 	{
 		ID: "protocol/version-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The handshake names no protocol version.",
 		Reason:  "A client cannot know which messages the server understands, and most disconnect.",
+		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
 		check: func(s *server, report func(defect)) {
@@ -29,6 +30,7 @@ var protocolRules = []Rule{
 		ID: "protocol/version-unsupported", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The protocol version is not a published revision.",
 		Reason:  "A client disconnects from a server whose version it does not know.",
+		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}},"protocolVersion":"1.0"}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
 		check: func(s *server, report func(defect)) {
@@ -43,6 +45,7 @@ var protocolRules = []Rule{
 		ID: "protocol/stdout-pollution", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The server writes a line to stdout that is not a JSON-RPC message.",
 		Reason:  "Over stdio, stdout carries the protocol alone. Some clients drop the connection at the first stray line.",
+		Source:  specPage(revision.Modern, "basic/transports/stdio"),
 		Before:  `{"observations":{"stdoutNoise":["Server ready on stdio"]}}`,
 		After:   `{"observations":{}}`,
 		check: func(s *server, report func(defect)) {
@@ -56,6 +59,7 @@ var protocolRules = []Rule{
 		ID: "protocol/list-failed", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "A list that the server declares gives an error, is malformed or never ends.",
 		Reason:  "Clients ask for every declared list when they connect. Only the list of resource templates may answer \"method not found\".",
+		Source:  specPage(revision.Modern, "server/tools"),
 		Before:  `{"observations":{"listFailures":[{"kind":"prompt","reason":"answered error -32601"}]}}`,
 		After:   `{"observations":{}}`,
 		check: func(s *server, report func(defect)) {
@@ -69,11 +73,12 @@ var protocolRules = []Rule{
 		ID: "protocol/no-capabilities", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The server declares none of tools, resources and prompts.",
 		Reason:  "Clients ask only for what is declared, so the server offers them nothing.",
+		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{}}`,
 		After:   `{"capabilities":{"tools":{}}}`,
 		check: func(s *server, report func(defect)) {
 			declares := func(capability string) bool { return s.capabilities.Get(capability).IsSet() }
-			if s.complete && !declares("tools") && !declares("resources") && !declares("prompts") {
+			if s.introduced() && !declares("tools") && !declares("resources") && !declares("prompts") {
 				report(defect{pointer: "/capabilities",
 					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. Declare what it offers under `capabilities`."})
 			}
@@ -83,12 +88,13 @@ var protocolRules = []Rule{
 		ID: "protocol/server-info-incomplete", Category: audit.CategoryProtocol, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "The server does not give its name or its version.",
 		Reason:  "Clients show both in their settings and logs, and users quote them in bug reports.",
+		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes"}}`,
 		After:   `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes","version":"1.0.0"}}`,
 		check: func(s *server, report func(defect)) {
 			for _, key := range []string{"name", "version"} {
 				value := s.info.Get(key)
-				if (s.complete || value != nil) && !value.HasText() {
+				if (s.introduced() || value != nil) && !value.HasText() {
 					report(defect{pointer: "/serverInfo/" + key,
 						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. Set it where the server is constructed.", key)})
 				}
@@ -99,10 +105,11 @@ var protocolRules = []Rule{
 		ID: "protocol/instructions-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
 		Summary: "The server sends no instructions.",
 		Reason:  "Instructions are the one place to tell a model how the tools fit together.",
+		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"instructions":"Search for a note before you read or change it."}`,
 		check: func(s *server, report func(defect)) {
-			if (s.complete || s.instructions != nil) && !s.instructions.HasText() {
+			if (s.introduced() || s.instructions != nil) && !s.instructions.HasText() {
 				report(defect{pointer: "/instructions",
 					message: "The server sends no `instructions`. A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
 			}

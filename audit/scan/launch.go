@@ -37,7 +37,7 @@ type attempt struct {
 	failure   *audit.Failure
 	// ending is how the last process ended, if it did so by itself.
 	ending error
-	// listensAt is set when the server turned out to speak HTTP instead of stdio.
+	// listensAt is set when the server turned out to listen instead of speaking on stdio.
 	listensAt string
 }
 
@@ -50,8 +50,9 @@ type connection struct {
 	command sandbox.Command
 	// endpoint is nil for stdio.
 	endpoint *url.URL
-	// started, if set, is told of each process.
+	// started, if set, is told of each process, and opened of each handshake that succeeds.
 	started func(explained)
+	opened  func()
 }
 
 func (s Scanner) collect(ctx context.Context, c connection) (*audit.Catalog, *audit.Failure) {
@@ -71,16 +72,17 @@ func (s Scanner) collect(ctx context.Context, c connection) (*audit.Catalog, *au
 			c.started(process)
 		}
 		if c.endpoint != nil {
-			return mcp.HTTP(process, connectTo(started, c.endpoint), c.endpoint), nil
+			return mcp.Listening(process, endpointIn(started, c.endpoint)), nil
 		}
 		return mcp.Stdio(process, process.Stdin, process.Stdout), nil
 	}
-	return mcp.Collect(ctx, dial, cmp.Or(s.Timeout, defaultStartTimeout))
+	return mcp.Collector{Dial: dial, Timeout: cmp.Or(s.Timeout, defaultStartTimeout), Opened: c.opened}.Collect(ctx)
 }
 
-func connectTo(process *sandbox.Process, endpoint *url.URL) mcp.Connect {
-	port, _ := strconv.Atoi(cmp.Or(endpoint.Port(), "80"))
-	return func(ctx context.Context) (net.Conn, error) { return process.Dial(ctx, port) }
+// endpointIn is an address on the loopback of the process's own sandbox.
+func endpointIn(process *sandbox.Process, address *url.URL) mcp.Endpoint {
+	port, _ := strconv.Atoi(cmp.Or(address.Port(), "80"))
+	return mcp.Endpoint{URL: address, Connect: func(ctx context.Context) (net.Conn, error) { return process.Dial(ctx, port) }}
 }
 
 // try starts the server as the attempt says, and fills in what came of it.
@@ -109,13 +111,17 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 	}
 	listing, stop := context.WithCancel(ctx)
 	defer stop()
+	// A server that has answered on stdio is audited there, whatever else it listens to.
+	watching, stopWatching := context.WithCancel(listing)
+	defer stopWatching()
+	c.opened = stopWatching
 	var last explained
 	var found atomic.Pointer[string]
 	var watchers sync.WaitGroup
 	c.started = func(process explained) {
 		if last = process; c.endpoint == nil && !j.server.StartConfigured {
 			watchers.Go(func() {
-				if address := findEndpoint(listing, process.Process); address != "" {
+				if address := findEndpoint(watching, process.Process); address != "" {
 					found.Store(&address)
 					stop()
 				}
@@ -136,7 +142,10 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 	return a, errors.Join(fault, ctx.Err())
 }
 
-// findEndpoint waits for a process to listen for MCP over HTTP, and gives the address.
+// usualPaths are where servers put their endpoints, the likeliest first.
+var usualPaths = []string{"/mcp", "/", "/sse", "/mcp/", "/api/mcp", "/mcp/sse", "/ws"}
+
+// findEndpoint waits for a process to listen for MCP, and gives the address.
 func findEndpoint(ctx context.Context, process *sandbox.Process) string {
 	for wait := listenerPatience; ; wait = listenerPoll {
 		select {
@@ -146,11 +155,14 @@ func findEndpoint(ctx context.Context, process *sandbox.Process) string {
 		}
 		ports, _ := process.Ports(ctx)
 		for _, port := range ports[:min(len(ports), mostPortsProbed)] {
-			for _, path := range []string{"/mcp", "/", "/mcp/", "/api/mcp"} {
+			for _, path := range usualPaths {
 				endpoint := &url.URL{Scheme: "http", Host: "127.0.0.1:" + strconv.Itoa(port), Path: path}
 				probing, cancel := context.WithTimeout(ctx, listenerPatience)
-				answers := mcp.Answers(probing, connectTo(process, endpoint), endpoint)
+				transport, answers := mcp.Answers(probing, endpointIn(process, endpoint))
 				if cancel(); answers {
+					if transport == audit.TransportWebSocket {
+						endpoint.Scheme = "ws"
+					}
 					return endpoint.String()
 				}
 			}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +22,9 @@ type auditCommand struct {
 
 	Base        string        `placeholder:"REF" help:"Compare the checkout with its merge base with REF, under REF's policy."`
 	Catalog     string        `placeholder:"FILE" help:"Audit a saved catalog, running nothing."`
-	BaseCatalog string        `placeholder:"FILE" help:"Compare a catalog or a command with this saved catalog."`
+	URL         string        `placeholder:"URL" help:"Audit a running server over Streamable HTTP, HTTP+SSE or WebSocket."`
+	Header      []string      `sep:"none" placeholder:"'NAME: VALUE'" help:"With --url: send this header; may be repeated. Its value appears in no output."`
+	BaseCatalog string        `placeholder:"FILE" help:"Compare a catalog, a command or a URL with this saved catalog."`
 	Config      string        `placeholder:"FILE" help:"Use this config instead of .github/mcp-referee.yml."`
 	FailOn      string        `enum:",error,warning,info,none" default:"" placeholder:"SEVERITY" help:"Fail on new findings of this severity or worse: error, warning, info or none."`
 	Timeout     time.Duration `placeholder:"DURATION" help:"Time for each stage, such as 90s; by default 10m to install or build and 30s to start or list."`
@@ -41,7 +45,7 @@ type auditCommand struct {
 	command []string
 }
 
-func (c *auditCommand) isCheckout() bool { return c.command == nil && c.Catalog == "" }
+func (c *auditCommand) isCheckout() bool { return c.command == nil && c.Catalog == "" && c.URL == "" }
 
 func (c *auditCommand) checkFlags() error {
 	for _, rule := range []struct {
@@ -49,13 +53,18 @@ func (c *auditCommand) checkFlags() error {
 		message string
 	}{
 		{c.command != nil && len(c.command) == 0, "give the server's command after --, as in: audit -- node dist/index.js"},
-		{c.Dir != "" && !c.isCheckout() || c.Catalog != "" && c.command != nil, "audit one thing: a folder, a --catalog, or a command after --"},
+		{c.Dir != "" && !c.isCheckout() || c.Catalog != "" && c.command != nil || c.URL != "" && (c.Catalog != "" || c.command != nil),
+			"audit one thing: a folder, a --catalog, a --url, or a command after --"},
+		{c.Header != nil && c.URL == "", "--header is for a server at a --url"},
+		{c.Env != nil && c.URL != "", "--env is for a server that is started here; send a running one a --header"},
+		{slices.ContainsFunc(c.Header, func(h string) bool { return !strings.Contains(h, ":") }), "write each --header as one argument of the form 'Name: value'"},
 		{c.Base != "" && !c.isCheckout(), "--base compares a checkout; compare a catalog or a command with --base-catalog"},
 		{c.BaseCatalog != "" && c.isCheckout(), "--base-catalog compares a catalog or a command; compare a checkout with --base"},
 		{c.Cwd != "" && c.command == nil, "--cwd is for a command after --; for a checkout, set the server's `path` in the config"},
 		{c.Write && !c.Fix, "--write needs --fix"},
 		{c.Drafts && !c.Write, "--drafts needs --fix --write"},
 		{c.Write && c.Catalog != "" && c.Source == "", "--write needs the sources of the catalog; name their folder with --source"},
+		{c.Write && c.URL != "" && c.Source == "", "--write needs the sources of the server; name their folder with --source"},
 		{c.Timeout < 0, "--timeout cannot be negative"},
 	} {
 		if rule.broken {
@@ -124,7 +133,7 @@ type stoppedError struct {
 
 func (e *stoppedError) Unwrap() error { return e.error }
 
-// auditServer audits a command or a saved catalog.
+// auditServer audits a command, a running server or a saved catalog.
 func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, streams console) (*scan.Result, error) {
 	settings, err := c.localConfig(c.projectDir(), streams)
 	if err != nil {
@@ -143,6 +152,9 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 		}
 		return scanner.Command(ctx, c.command, c.Cwd, base)
 	}
+	if c.URL != "" {
+		return scanner.URL(ctx, c.URL, c.header(), base)
+	}
 
 	head, file, err := readCatalog(c.Catalog)
 	if err != nil {
@@ -153,6 +165,15 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 		result.LocateInCatalog(filepath.ToSlash(relativeIfWithin(c.Catalog)), file)
 	}
 	return result, err
+}
+
+func (c *auditCommand) header() http.Header {
+	header := http.Header{}
+	for _, line := range c.Header {
+		name, value, _ := strings.Cut(line, ":")
+		header.Add(name, strings.TrimSpace(value))
+	}
+	return header
 }
 
 func (c *auditCommand) withFlags(policy audit.Policy) audit.Policy {

@@ -20,111 +20,82 @@ const (
 	secondOpinion = 10 * time.Second
 )
 
-// Collect asks a server for its catalog, allowing it timeout to start and again to list. When it
-// fails, the catalog holds what was seen until then, or is nil. The caller must check ctx: a
-// failure after it has ended says nothing about the server.
+// Collector asks a server for its catalog.
+type Collector struct {
+	Dial Dial
+	// Timeout is the time to start, and again to list.
+	Timeout time.Duration
+	// Opened, if set, is told of each handshake that succeeds.
+	Opened func()
+}
+
+// Collect is Collector.Collect for a caller that needs no word of handshakes.
 func Collect(ctx context.Context, dial Dial, timeout time.Duration) (*audit.Catalog, *audit.Failure) {
-	client := collector{dial: dial, timeout: timeout}
-	began := time.Now()
-	visit := client.visit(ctx, eitherEra(min(probeSilence, timeout/2)), timeout)
-	if errors.Is(visit.err, errSlowModern) {
-		visit = client.visit(ctx, eitherEra(timeout), timeout)
-	}
-	switch {
-	case visit.catalog == nil:
-		// Some legacy servers die or hang on server/discover, which is not held against them.
-		patience := timeout
-		if errors.Is(visit.err, context.DeadlineExceeded) {
-			patience = min(timeout, secondOpinion)
-		}
-		// The first failure is the one to report when the second had less time and used it up.
-		if second := client.visit(ctx, legacyEra, patience); patience == timeout || !errors.Is(second.err, context.DeadlineExceeded) || second.catalog != nil {
-			visit = second
-		}
-	case visit.stateless && visit.err == nil:
-		// Only trying shows whether a stateless server speaks the other era too.
-		legacy := client.visit(ctx, legacyEra, min(timeout, secondOpinion+2*time.Since(began)))
-		if legacy.catalog != nil {
-			visit.catalog = unite(visit.catalog, legacy.catalog)
-			visit.err, visit.failure = legacy.err, legacy.failure
-		}
-	}
-	if visit.failure == nil {
-		if visit.failure = NothingListed(visit.catalog); visit.failure != nil {
-			visit.failure.Log = visit.log
-		}
-	}
-	return visit.catalog, visit.failure
+	return Collector{Dial: dial, Timeout: timeout}.Collect(ctx)
 }
 
-type collector struct {
-	dial    Dial
-	timeout time.Duration
-}
-
-// visit is what one instance of the server gave.
-type visit struct {
-	// catalog is nil when the handshake failed.
-	catalog   *audit.Catalog
-	stateless bool
-	log       string
-	err       error
-	failure   *audit.Failure
-}
-
-func (c collector) visit(ctx context.Context, open handshake, patience time.Duration) visit {
-	log := &text.Tail{}
-	transport, err := c.dial(ctx, log)
-	if err != nil {
-		return visit{err: err, failure: &audit.Failure{Stage: audit.StageStart, Message: "The server could not be run: " + text.Quote(err.Error()) + "."}}
-	}
-	s := &session{transport: transport, log: log, stale: map[audit.Kind]bool{}}
-
-	var v visit
-	starting, cancelStart := context.WithTimeout(ctx, patience)
-	defer cancelStart()
-	if catalog, err := open(starting, s); err != nil {
-		v.err, v.failure = err, &audit.Failure{Stage: audit.StageStart, Message: startMessage(err, patience)}
+// Collect lists the server and then probes it; no probe makes it fail. When it fails, the catalog
+// holds what was seen until then, or is nil. The caller must check ctx: what comes back after
+// that has ended says nothing about the server.
+func (c Collector) Collect(ctx context.Context) (*audit.Catalog, *audit.Failure) {
+	v := c.firstVisit(ctx)
+	if v.err == nil && v.meta != nil {
+		c.completeStateless(ctx, v)
 	} else {
-		listing, cancelList := context.WithTimeout(ctx, c.timeout)
-		defer cancelList()
-		v.catalog, v.stateless, s.opened = catalog, s.meta != nil, true
-		if method, err := s.listAll(listing, catalog); err != nil {
-			v.err, v.failure = err, &audit.Failure{Stage: audit.StageList, Message: listMessage(err, method, c.timeout)}
+		v.complete(ctx)
+	}
+	if v.failure == nil {
+		if v.failure = NothingListed(v.catalog); v.failure != nil {
+			v.failure.Log = v.log.String()
 		}
 	}
-
-	s.close()
-	v.log = log.String()
-	if v.failure != nil {
-		v.failure.Log = v.log
-	}
-	if v.catalog != nil {
-		v.catalog.Observations.StdoutNoise = s.noise
-		if version := jsontree.Lenient(v.catalog.ProtocolVersion); version.HasText() {
-			v.catalog.Observations.Protocols = []string{version.Text()}
-		}
-	}
-	return v
+	return v.catalog, v.failure
 }
 
-func startMessage(err error, timeout time.Duration) string {
-	const advice = " It must keep running and speak MCP on stdin and stdout, or at its `url`; check the arguments and variables that it is started with."
-	var refused *refusal
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("The server did not answer the handshake within %s, set by `--timeout`.%s", timeout, advice)
-	case errors.As(err, &refused):
-		return "The server " + refused.reason + "."
+// firstVisit finds an era in which the server answers.
+func (c Collector) firstVisit(ctx context.Context) *visit {
+	first := c.visit(ctx, eitherEra(min(probeSilence, c.Timeout/2)), c.Timeout)
+	if errors.Is(first.err, errSlowModern) {
+		first = c.visit(ctx, eitherEra(c.Timeout), c.Timeout)
 	}
-	return fmt.Sprintf("The server %s before it answered the handshake.%s", err, advice)
+	if first.catalog != nil {
+		return first
+	}
+	// Some legacy servers die or hang on server/discover, which is not held against them.
+	patience := c.Timeout
+	if errors.Is(first.err, context.DeadlineExceeded) {
+		patience = min(c.Timeout, secondOpinion)
+	}
+	second := c.visit(ctx, legacyEra, patience)
+	if second.catalog == nil && patience < c.Timeout && errors.Is(second.err, context.DeadlineExceeded) {
+		return first // The second had less time, and used it up.
+	}
+	return second
 }
 
-func listMessage(err error, method string, timeout time.Duration) string {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Sprintf("The server did not finish answering `%s` within %s, set by `--timeout`.", method, timeout)
+// completeStateless probes a stateless server, and adds its other era: only trying shows whether it has one.
+func (c Collector) completeStateless(ctx context.Context, v *visit) {
+	p := newProber(v)
+	patience := min(c.Timeout, secondOpinion+2*v.took)
+	if v.web != nil {
+		// One instance serves every connection, so both eras are listed before a probe can harm it.
+		c.Dial = v.web.again
+	} else {
+		p.probeStateless(ctx)
+		p.probeExit()
 	}
-	return fmt.Sprintf("The server %s while it was asked for `%s`.", err, method)
+	legacy := c.visit(ctx, legacyEra, patience)
+	legacy.complete(ctx)
+	if v.web != nil {
+		p.probeStateless(ctx)
+		p.probeWeb(ctx, legacy.catalog == nil)
+	}
+	p.judgeInitializeError(legacy)
+	p.probeFreshInstance(ctx, c.Dial, patience)
+	v.finish()
+	if legacy.catalog != nil {
+		v.catalog, v.failure = unite(v.catalog, legacy.catalog), legacy.failure
+	}
 }
 
 // NothingListed is the failure of a catalog whose lists are all empty, and nil for any other.

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,9 @@ func (e exchange) cursor() string { return string(e.message.Get("params", "curso
 
 // The lines with which a script does something other than print.
 const (
-	exit   = "<exit>"
+	exit = "<exit>"
+	// linger makes the instance outlive its input.
+	linger = "<linger>"
 	silent = "<silent>"
 )
 
@@ -86,6 +89,10 @@ func plainAnswer(e exchange) string {
 	switch {
 	case e.method == "initialize":
 		return initialized(`"tools":{}`)
+	case e.method == "ping":
+		return result(`{}`)
+	case e.method == "tools/list" && e.cursor() == invalidCursor:
+		return failure(`{"code":-32602,"message":"Invalid cursor"}`)
 	case e.method == "tools/list":
 		return result(`{` + tools("a") + `}`)
 	case e.method == "" || e.message.Get("id") == nil:
@@ -98,7 +105,7 @@ func on(answers map[string]string) script {
 	return func(e exchange) string { return answers[e.method] }
 }
 
-type outcome struct {
+type collected struct {
 	catalog *audit.Catalog
 	failure *audit.Failure
 	starts  int
@@ -107,9 +114,9 @@ type outcome struct {
 }
 
 // collect runs on a fake clock, so that timeouts take no time.
-func collect(t *testing.T, answer script) outcome {
+func collect(t *testing.T, answer script) collected {
 	t.Helper()
-	var o outcome
+	var o collected
 	var mu sync.Mutex
 	synctest.Test(t, func(t *testing.T) {
 		o.catalog, o.failure = Collect(t.Context(), dialFunc(func(in io.ReadCloser, out io.WriteCloser, log io.Writer) error {
@@ -127,6 +134,10 @@ func collect(t *testing.T, answer script) outcome {
 				if output == "" {
 					output = plainAnswer(e)
 				}
+				if rest, found := strings.CutSuffix(output, linger); found {
+					output = rest
+					defer time.Sleep(time.Minute)
+				}
 				output, exits := strings.CutSuffix(output, exit)
 				if output != silent && output != "" {
 					_, _ = fmt.Fprintln(out, strings.ReplaceAll(output, "$ID", string(message.Get("id").Raw())))
@@ -139,11 +150,19 @@ func collect(t *testing.T, answer script) outcome {
 		}), time.Minute)
 	})
 	for _, line := range o.received {
-		if method := jsontree.Lenient([]byte(line)).Get("method").Text(); !slices.Contains([]string{"", "server/discover", "initialize", "notifications/initialized"}, method) && !strings.HasSuffix(method, "/list") {
-			t.Errorf("the client sent %s", line)
-		}
+		checkHarmless(t, []byte(line))
 	}
 	return o
+}
+
+// checkHarmless fails on any method that could run a handler of the server's.
+func checkHarmless(t *testing.T, message []byte) {
+	t.Helper()
+	harmless := []string{"", "server/discover", "initialize", "ping", "subscriptions/listen", unknownMethod}
+	method := jsontree.Lenient(bytes.Trim(message, "[]")).Get("method").Text()
+	if !slices.Contains(harmless, method) && !isNotification(method) && !strings.HasSuffix(method, "/list") {
+		t.Errorf("the client sent %s", message)
+	}
 }
 
 func toolNames(catalog *audit.Catalog) string {
@@ -189,21 +208,21 @@ func TestFindsTheEraUnaided(t *testing.T) {
 			}
 			return ""
 		}, legacy, 1},
-		"modern":                      {on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": refusesInitialize}), modern, 2},
-		"modern, ignoring initialize": {on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": silent}), modern, 2},
+		"modern":                      {on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": refusesInitialize}), modern, 3},
+		"modern, ignoring initialize": {on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": silent}), modern, 3},
 		"modern and slow": {func(e exchange) string {
 			if e.method == "server/discover" {
 				time.Sleep(5 * probeSilence)
 			}
 			return on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": refusesInitialize})(e)
-		}, modern, 3},
+		}, modern, 4},
 		"of an unknown stateless revision": {func(e exchange) string {
 			if e.message.Get("params", "_meta", "io.modelcontextprotocol/protocolVersion").Text() != "2099-01-01" {
 				return failure(`{"code":-32022,"data":{"supported":["2099-01-01"]}}`)
 			}
 			return on(map[string]string{"server/discover": discovery(`"2099-01-01"`)})(e)
-		}, "2099-01-01", 2},
-		"both, naming only the modern": {on(map[string]string{"server/discover": discovery(`"2026-07-28"`)}), modern + " " + legacy, 2},
+		}, "2099-01-01", 3},
+		"both, naming only the modern": {on(map[string]string{"server/discover": discovery(`"2026-07-28"`)}), modern + " " + legacy, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := collect(t, test.server)
@@ -309,7 +328,7 @@ func TestAnswersTheServersRequestsAndListsAgainAfterAChange(t *testing.T) {
 			t.Errorf("the client never sent %s", want)
 		}
 	}
-	if toolNames(o.catalog) != "a late" || strings.Count(sent, "tools/list") != maxListRounds {
+	if toolNames(o.catalog) != "a late" || strings.Count(sent, `"tools/list"}`) != maxListRounds {
 		t.Errorf("tools %q after\n%s", toolNames(o.catalog), sent)
 	}
 }
@@ -353,6 +372,9 @@ func TestListsAServerOnTheOfficialSDKInBothEras(t *testing.T) {
 		if toolNames(era) != "delete_note search_notes" || len(era.Resources) != 1 || len(era.Prompts) != 1 || jsontree.Lenient(era.ServerInfo).Get("name").Text() != "mock-clean" {
 			t.Errorf("revision %s: %+v", era.ProtocolVersion, era)
 		}
+	}
+	if got := lapsesOf(catalog); got != "" {
+		t.Errorf("lapses %s", got)
 	}
 	if diff := cmp.Diff([]string{"2026-07-28", "2025-11-25"}, catalog.Observations.Protocols); diff != "" {
 		t.Error(diff)

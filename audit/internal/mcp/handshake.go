@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
@@ -19,12 +20,6 @@ var (
 	clientCapabilities = json.RawMessage(`{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`)
 	clientInfo         = json.RawMessage(`{"name":"mcp-referee","version":"1"}`)
 )
-
-type requestMeta struct {
-	ProtocolVersion    string          `json:"io.modelcontextprotocol/protocolVersion"`
-	ClientCapabilities json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities"`
-	ClientInfo         json.RawMessage `json:"io.modelcontextprotocol/clientInfo"`
-}
 
 // errSlowModern means that a stateless server answered only after it had also been sent initialize,
 // which may have changed how it behaves.
@@ -38,7 +33,7 @@ type handshake func(ctx context.Context, s *session) (*audit.Catalog, error)
 // sent after the given silence.
 func eitherEra(silence time.Duration) handshake {
 	return func(ctx context.Context, s *session) (*audit.Catalog, error) {
-		meta := &requestMeta{revision.Modern, clientCapabilities, clientInfo}
+		meta := &requestMeta{ProtocolVersion: revision.Modern, ClientCapabilities: clientCapabilities, ClientInfo: clientInfo}
 		discoverID, err := s.request(ctx, "server/discover", params{Meta: meta})
 		if err != nil {
 			return nil, err
@@ -49,7 +44,7 @@ func eitherEra(silence time.Duration) handshake {
 		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 			return s.initialize(ctx, discoverID)
 		}
-		if err != nil {
+		if err != nil && !mayBeAnotherTransport(err) {
 			return nil, err
 		}
 		if offered := statelessVersions(answer.failure.Get("data", "supported")); len(offered) > 0 {
@@ -59,11 +54,34 @@ func eitherEra(silence time.Duration) handshake {
 			}
 		}
 		if !isDiscovery(answer) {
-			return s.initialize(ctx)
+			return s.initializeOrList(ctx, meta, answer)
 		}
-		s.meta = meta
-		return discovered(answer.result, meta), nil
+		return s.discovered(answer.result, meta), nil
 	}
+}
+
+// initializeOrList also finds a stateless server that lacks server/discover, by its list of tools.
+func (s *session) initializeOrList(ctx context.Context, meta *requestMeta, discovery reply) (*audit.Catalog, error) {
+	catalog, err := s.initialize(ctx)
+	if _, refused := errors.AsType[*refusal](err); !refused {
+		return catalog, err
+	}
+	brief, cancel := context.WithTimeout(ctx, probeSilence)
+	defer cancel()
+	if list, _ := s.call(brief, "tools/list", params{Meta: meta}); !list.result.Get("resultType").IsString() {
+		return nil, err
+	}
+	s.meta = meta
+	s.record(lapse.NoDiscover, "", discovery.answer())
+	catalog = introduction(nil)
+	catalog.ProtocolVersion = jsontree.String(meta.ProtocolVersion)
+	return catalog, nil
+}
+
+// mayBeAnotherTransport reports whether a POST failed as it would at the URL of HTTP+SSE or a WebSocket.
+func mayBeAnotherTransport(err error) bool {
+	fault, ok := errors.AsType[*httpFault](err)
+	return ok && !fault.final
 }
 
 func legacyEra(ctx context.Context, s *session) (*audit.Catalog, error) { return s.initialize(ctx) }
@@ -95,9 +113,11 @@ func isDiscovery(answer reply) bool {
 	return answer.result.Get("resultType").IsString() && answer.result.Get("capabilities").IsObject()
 }
 
-func discovered(result *jsontree.Value, meta *requestMeta) *audit.Catalog {
+func (s *session) discovered(result *jsontree.Value, meta *requestMeta) *audit.Catalog {
+	s.inspectIntroduction("server/discover", result)
 	catalog := introduction(result)
-	catalog.ServerInfo = result.Get("_meta", "io.modelcontextprotocol/serverInfo").Raw()
+	catalog.ServerInfo = result.Get("_meta", metaPrefix+"serverInfo").Raw()
+	s.meta, s.named = meta, catalog.ServerInfo != nil
 	catalog.ProtocolVersion = nil
 	if versions := statelessVersions(result.Get("supportedVersions")); len(versions) > 0 {
 		meta.ProtocolVersion = versions[0]
@@ -120,9 +140,12 @@ func offer() params {
 	return params{ProtocolVersion: revision.Legacy, Capabilities: clientCapabilities, ClientInfo: clientInfo}
 }
 
-// Identity is all that a server learns about this client, and so may shape what it lists.
+// probesVersion must change whenever the same server would give other observations.
+const probesVersion = "probes-1"
+
+// Identity is all about this client that shapes a catalog: what a server learns of it, and what it observes.
 func Identity() string {
-	return revision.Legacy + revision.Modern + string(clientCapabilities) + string(clientInfo)
+	return probesVersion + revision.Legacy + revision.Modern + string(clientCapabilities) + string(clientInfo)
 }
 
 // initialize does the legacy handshake. unanswered is a server/discover that may yet be answered.
@@ -133,11 +156,19 @@ func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Cat
 		return nil, err
 	}
 	answer, err := s.await(ctx, append(unanswered, id)...)
-	if err == nil && answer.id != id {
+	if answer.id != 0 && answer.id != id {
 		if isDiscovery(answer) || len(statelessVersions(answer.failure.Get("data", "supported"))) > 0 {
 			return nil, errSlowModern
 		}
 		answer, err = s.await(ctx, id)
+	}
+	if s.web != nil && (mayBeAnotherTransport(err) || isRefusal(answer.status) && answer.code() != unsupportedVersion) {
+		switch other := s.web.fallBack(ctx); {
+		case other == nil:
+			answer, err = s.call(ctx, "initialize", offered)
+		case err != nil && !errors.Is(other, errNoCarrier):
+			err = other
+		}
 	}
 	if older := newestLegacy(answer.failure.Get("data", "supported")); err == nil && older != "" {
 		offered.ProtocolVersion = older
@@ -147,11 +178,12 @@ func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Cat
 	case err != nil:
 		return nil, err
 	case answer.failure != nil:
-		return nil, &refusal{"answered `initialize` with " + answer.refusal()}
+		return nil, &refusal{"answered `initialize` with " + answer.refusal(), answer}
 	case !answer.result.IsObject():
-		return nil, &refusal{fmt.Sprintf("answered `initialize` with %s instead of an object", text.Quote(answer.result.Canonical()))}
+		return nil, &refusal{fmt.Sprintf("answered `initialize` with %s instead of an object", text.Quote(answer.result.Canonical())), answer}
 	}
-	return introduction(answer.result), s.write(ctx, outgoing{Method: "notifications/initialized"})
+	s.inspectIntroduction("initialize", answer.result)
+	return introduction(answer.result), s.notify(ctx, outgoing{Method: "notifications/initialized"})
 }
 
 func newestLegacy(list *jsontree.Value) string {
@@ -165,6 +197,9 @@ func newestLegacy(list *jsontree.Value) string {
 }
 
 // refusal is an answer that ends the handshake, as opposed to no answer.
-type refusal struct{ reason string }
+type refusal struct {
+	reason string
+	reply  reply
+}
 
 func (r *refusal) Error() string { return r.reason }

@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -39,6 +42,22 @@ type listing struct {
 	items []json.RawMessage
 	// failure says why it could not be read to the end.
 	failure string
+	pages   []page
+}
+
+// page is what the probes need to know of one page of a list.
+type page struct {
+	kind   audit.Kind
+	cursor json.RawMessage
+	names  []string
+}
+
+func pageOf(kind audit.Kind, cursor json.RawMessage, answer reply) page {
+	p := page{kind: kind, cursor: cursor}
+	for _, item := range answer.result.Get(kind.ListKey()).Items() {
+		p.names = append(p.names, item.Get(kind.NameKey()).Text())
+	}
+	return p
 }
 
 // listAll fills in the catalog's lists. On an error it also gives the method that met it.
@@ -62,11 +81,14 @@ func (s *session) listAll(ctx context.Context, catalog *audit.Catalog) (string, 
 				return listMethod(kind), err
 			}
 			*catalog.List(kind), failures[kind] = list.items, list.failure
+			if s.pages[kind] = list.pages; list.failure != "" {
+				delete(s.pages, kind)
+			}
 		}
 	}
 	for _, kind := range kinds {
 		if declared && failures[kind] != "" {
-			catalog.Observations.ListFailures = append(catalog.Observations.ListFailures, audit.ListFailure{Kind: kind, Reason: failures[kind]})
+			catalog.Observations.ListFailures = append(catalog.Observations.ListFailures, audit.ListFailure{Kind: kind, Reason: s.hideSecrets(failures[kind])})
 		}
 	}
 	return "", nil
@@ -75,14 +97,14 @@ func (s *session) listAll(ctx context.Context, catalog *audit.Catalog) (string, 
 func (s *session) list(ctx context.Context, kind audit.Kind) (listing, error) {
 	list := listing{items: []json.RawMessage{}}
 	seenCursors, seenPages, values := map[string]bool{}, map[string]bool{}, 0
-	var cursor *jsontree.Value
+	var cursor, first *jsontree.Value
 	for range maxPages {
 		answer, err := s.call(ctx, listMethod(kind), params{Cursor: cursor.Raw(), Meta: s.meta})
-		if err != nil {
+		if err != nil && !isRefusal(answer.status) {
 			return list, err
 		}
-		page, next := answer.result.Get(kind.ListKey()), answer.result.Get("nextCursor")
-		digest := text.Digest(string(page.Raw()))
+		items, next := answer.result.Get(kind.ListKey()), answer.result.Get("nextCursor")
+		digest := text.Digest(string(items.Raw()))
 		// Before the stateless era, many servers wrote an empty cursor for "no more".
 		emptyMeantEnd := s.meta == nil && cursor.IsString() && cursor.Text() == "" && (answer.failure != nil || seenPages[digest])
 		if emptyMeantEnd || kind == audit.KindTemplate && cursor == nil && answer.code() == methodNotFound {
@@ -91,13 +113,19 @@ func (s *session) list(ctx context.Context, kind audit.Kind) (listing, error) {
 		if list.failure = pageFault(answer, kind); list.failure != "" {
 			return list, nil
 		}
+		first = cmp.Or(first, answer.result)
+		s.inspectPage(listMethod(kind), answer.result, first)
+		list.pages = append(list.pages, pageOf(kind, cursor.Raw(), answer))
 		// A server that ignores the cursor repeats its page, which is one fault and not a duplicate of each item.
 		if !seenPages[digest] || !next.IsSet() {
-			for _, item := range page.Items() {
+			for _, item := range items.Items() {
 				list.items = append(list.items, item.Raw())
+				if bytes.Contains(item.Raw(), []byte(cutMark)) {
+					s.notice(lapse.TooDeep, item.Get(kind.NameKey()).Text())
+				}
 			}
 		}
-		if values += page.Count(); len(list.items) > maxListItems || values > maxListValues {
+		if values += items.Count(); len(list.items) > maxListItems || values > maxListValues {
 			return list, fmt.Errorf("listed more than %d items or %d JSON values", maxListItems, maxListValues)
 		}
 		if !next.IsSet() {
@@ -115,6 +143,8 @@ func (s *session) list(ctx context.Context, kind audit.Kind) (listing, error) {
 
 func pageFault(answer reply, kind audit.Kind) string {
 	switch {
+	case answer.fault != nil:
+		return answer.fault.Error()
 	case answer.failure != nil:
 		return "answered " + answer.refusal()
 	case !answer.result.IsObject():

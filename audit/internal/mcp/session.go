@@ -1,90 +1,79 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 const (
 	maxNoiseLines     = 50
 	maxNoiseLineRunes = 500
-	methodNotFound    = "-32601"
 )
 
 // session is the JSON-RPC exchange with one instance of the server.
 type session struct {
 	transport Transport
-	log       *text.Tail
+	// web is the transport again, or nil for stdio.
+	web *web
+	log *text.Tail
+	*ledger
+
 	// meta goes with every request of the stateless era, and is nil in the other.
-	meta   *requestMeta
-	lastID int
-	// noise holds one line for each of noiseShapes, so that one statement in a loop cannot fill it.
-	noise, noiseShapes []string
+	meta *requestMeta
 	// opened is set once the handshake is over.
 	opened bool
+	// named is set if server/discover gave the server's name.
+	named  bool
+	lastID int
+	// pending has the method of each request that is not yet answered.
+	pending map[int]string
+	// orphan is the request that an error without an id is taken to answer, or 0. In ordinary
+	// traffic such an error is a catch-all handler's answer to a notification.
+	orphan int
+
+	// noise holds one line for each of noiseShapes, so that one statement in a loop cannot fill it.
+	noise, noiseShapes []string
 	// stale holds the lists that may have changed since they were asked for.
 	stale map[audit.Kind]bool
+	// pages holds each list that was read to its end.
+	pages map[audit.Kind][]page
+	heard traffic
 }
 
-// reply is the server's answer to one of our requests.
-type reply struct {
-	id     int
-	result *jsontree.Value
-	// failure is the JSON-RPC error, if there is one.
-	failure *jsontree.Value
-}
-
-func (r reply) code() string { return string(r.failure.Get("code").Raw()) }
-
-// refusal describes the reply's error for a message.
-func (r reply) refusal() string {
-	if !r.failure.Get("message").HasText() {
-		return "error " + text.Quote(r.failure.Canonical())
+func newSession(transport Transport, log *text.Tail) *session {
+	s := &session{transport: transport, log: log, ledger: &ledger{}, pending: map[int]string{}, stale: map[audit.Kind]bool{}, pages: map[audit.Kind][]page{}}
+	if w, ok := transport.(*web); ok {
+		s.web, s.ledger = w, w.ledger
 	}
-	return "error " + text.Quote(strings.Trim(r.code(), `"`)+" "+r.failure.Get("message").Text())
+	return s
 }
 
-type outgoing struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id,omitempty"`
-	Method  string          `json:"method,omitempty"`
-	Params  params          `json:"params,omitzero"`
-	Result  json.RawMessage `json:"result,omitempty"`
-	Error   json.RawMessage `json:"error,omitempty"`
+// notify sends a message that expects no reply.
+func (s *session) notify(ctx context.Context, message outgoing) error {
+	return s.transport.send(ctx, message.encode(), 0)
 }
 
-// params has the parameters of every request that this client makes.
-type params struct {
-	ProtocolVersion string          `json:"protocolVersion,omitempty"`
-	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
-	ClientInfo      json.RawMessage `json:"clientInfo,omitempty"`
-	Cursor          json.RawMessage `json:"cursor,omitempty"`
-	Meta            *requestMeta    `json:"_meta,omitempty"`
-}
-
-func (s *session) write(ctx context.Context, message outgoing) error {
-	message.JSONRPC = "2.0"
-	line, err := json.Marshal(message)
-	if err != nil {
-		return err
-	}
-	return s.transport.Send(ctx, line)
+// compose numbers a request.
+func (s *session) compose(method string, p params) (int, []byte) {
+	s.lastID++
+	s.pending[s.lastID] = method
+	return s.lastID, outgoing{ID: json.RawMessage(strconv.Itoa(s.lastID)), Method: method, Params: p}.encode()
 }
 
 // request sends a request and gives its id.
 func (s *session) request(ctx context.Context, method string, p params) (int, error) {
-	s.lastID++
-	return s.lastID, s.write(ctx, outgoing{ID: json.RawMessage(strconv.Itoa(s.lastID)), Method: method, Params: p})
+	id, message := s.compose(method, p)
+	return id, s.transport.send(ctx, message, id)
 }
 
 func (s *session) call(ctx context.Context, method string, p params) (reply, error) {
@@ -95,84 +84,84 @@ func (s *session) call(ctx context.Context, method string, p params) (reply, err
 	return s.await(ctx, id)
 }
 
-// await reads until a reply to one of ids comes, and deals with all that comes before it.
+// await reads until one of the requests is settled, and deals with all that comes before.
 func (s *session) await(ctx context.Context, ids ...int) (reply, error) {
+	if !s.opened {
+		s.orphan = ids[0]
+		defer func() { s.orphan = 0 }()
+	}
 	for {
-		line, err := s.transport.Receive(ctx)
+		replies, err := s.read(ctx)
 		if err != nil {
 			return reply{}, err
 		}
-		messages, err := s.decode(line)
-		if err != nil {
-			return reply{}, err
-		}
-		var found *reply
-		for _, message := range messages {
-			if message.Get("method") != nil {
-				if err := s.serve(ctx, message); err != nil {
-					return reply{}, err
-				}
-			} else if r := s.replyOf(message, ids[0]); found == nil && slices.Contains(ids, r.id) {
-				found = &r
+		for _, r := range replies {
+			if slices.Contains(ids, r.id) {
+				return r, r.fault
 			}
-		}
-		if found != nil {
-			return *found, nil
 		}
 	}
 }
 
-// replyOf takes an error that names no request to be about the oldest, but only during the
-// handshake: later it is a catch-all handler's answer to a notification.
-func (s *session) replyOf(message *jsontree.Value, oldest int) reply {
-	r := reply{result: message.Get("result")}
-	if message.Get("error").IsSet() {
-		r.failure = message.Get("error")
+// read takes the next thing that the server sent, serves its requests, and gives its replies.
+func (s *session) read(ctx context.Context) ([]reply, error) {
+	got, err := s.transport.receive(ctx)
+	if err != nil {
+		return nil, err
 	}
-	id := message.Get("id")
-	r.id, _ = strconv.Atoi(strings.Trim(string(id.Raw()), `"`)) // Our ids start at 1, so 0 matches none.
-	if !id.IsSet() && r.failure != nil && !s.opened {
-		r.id = oldest
+	if got.fault != nil {
+		return []reply{{id: got.request, status: got.status, fault: got.fault}}, nil
 	}
+	messages, err := s.decode(got.data)
+	if err != nil {
+		return nil, err
+	}
+	var replies []reply
+	for _, message := range messages {
+		if isReply(message) {
+			replies = append(replies, s.settle(message, got))
+		} else if err := s.serve(ctx, message); err != nil {
+			return nil, err
+		}
+	}
+	return replies, nil
+}
+
+// settle matches a reply to its request: on HTTP by the POST, and otherwise by its id.
+func (s *session) settle(message *jsontree.Value, got arrival) reply {
+	r := newReply(message, got.status)
+	if got.request != 0 {
+		r.id = got.request
+	} else if !message.Get("id").IsSet() && r.failure != nil {
+		r.id = s.orphan
+	}
+	s.inspectReply(message, r)
+	delete(s.pending, r.id)
 	return r
 }
 
-// decode gives the messages on a line and records the rest as noise. So that the audit can go on,
-// it also gives a reply that lacks "jsonrpc", or that follows text without a line end of its own.
-func (s *session) decode(line []byte) ([]*jsontree.Value, error) {
-	value, err := jsontree.Parse(line)
-	if errors.Is(err, jsontree.ErrTooLarge) {
-		return nil, fmt.Errorf("sent %w", err)
+// decode gives the messages in data and records the rest.
+func (s *session) decode(data []byte) ([]*jsontree.Value, error) {
+	f, err := parseFrame(data)
+	if f.junk != nil {
+		s.recordJunk(f.junk)
+	} else if !utf8.Valid(data) {
+		s.notice(lapse.NotUTF8, "")
 	}
-	if isMessage(value) {
-		return []*jsontree.Value{value}, nil
+	if f.isBatch && !s.provoking.Load() {
+		s.heard.batch = true
 	}
-	if batch := value.Items(); len(batch) > 0 && !slices.ContainsFunc(batch, func(v *jsontree.Value) bool { return !isMessage(v) }) {
-		return batch, nil
-	}
-	if value.Get("id") != nil && (value.Get("result") != nil || value.Get("error") != nil) {
-		s.recordNoise(line)
-		return []*jsontree.Value{value}, nil
-	}
-	if start := bytes.Index(line, []byte(`{"`)); start > 0 {
-		if glued := jsontree.Lenient(line[start:]); isMessage(glued) {
-			s.recordNoise(line[:start])
-			return []*jsontree.Value{glued}, nil
-		}
-	}
-	s.recordNoise(line)
-	return nil, nil
+	return f.messages, err
 }
 
-func isMessage(value *jsontree.Value) bool {
-	return value.Get("jsonrpc").Text() == "2.0" &&
-		(value.Get("method").IsString() || value.Get("result") != nil || value.Get("error") != nil)
-}
-
-func (s *session) recordNoise(line []byte) {
-	noise := strings.ToValidUTF8(text.Shorten(string(line), maxNoiseLineRunes), "\uFFFD")
+func (s *session) recordJunk(junk []byte) {
+	if s.web != nil {
+		s.notice(lapse.NotJSONRPC, "")
+		return
+	}
+	noise := strings.ToValidUTF8(text.Shorten(string(junk), maxNoiseLineRunes), "\uFFFD")
 	_, _ = fmt.Fprintln(s.log, noise)
-	if len(s.noise) == maxNoiseLines {
+	if len(s.noise) == maxNoiseLines || s.provoking.Load() {
 		return
 	}
 	if shape := text.WithoutVaryingParts(noise); !slices.Contains(s.noiseShapes, shape) {
@@ -182,6 +171,7 @@ func (s *session) recordNoise(line []byte) {
 
 // serve deals with a request or a notification from the server.
 func (s *session) serve(ctx context.Context, message *jsontree.Value) error {
+	s.overhear(message)
 	answer := outgoing{ID: message.Get("id").Raw()}
 	switch message.Get("method").Text() {
 	case "notifications/tools/list_changed":
@@ -202,14 +192,22 @@ func (s *session) serve(ctx context.Context, message *jsontree.Value) error {
 		return nil
 	}
 	if answer.Result == nil && answer.Error == nil {
-		answer.Error = json.RawMessage(`{"code":` + methodNotFound + `,"message":"Method not found"}`)
+		answer.Error = fmt.Appendf(nil, `{"code":%d,"message":"Method not found"}`, methodNotFound)
 	}
-	return s.write(ctx, answer)
+	return s.notify(ctx, answer)
+}
+
+// hideSecrets is for a sentence that quotes the server.
+func (s *session) hideSecrets(sentence string) string {
+	if s.web == nil {
+		return sentence
+	}
+	return s.web.secrets.hideAll(sentence)
 }
 
 // close ends the instance. What it prints on its way out is noise like any other.
 func (s *session) close() {
-	for _, line := range s.transport.Close() {
+	for _, line := range s.transport.close() {
 		_, _ = s.decode(line) // Only the noise is of interest now.
 	}
 }

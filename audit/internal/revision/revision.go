@@ -5,8 +5,12 @@ import "slices"
 
 // The revisions that something depends on.
 const (
+	// First is the oldest published revision.
+	First = "2024-11-05"
 	// Annotations is the first revision with tool annotations.
 	Annotations = "2025-03-26"
+	// Streamable is the first revision with Streamable HTTP, and the only one with batches.
+	Streamable = Annotations
 	// Titles is the first revision with a title beside a name.
 	Titles = "2025-06-18"
 	// Legacy is the last revision that opens with initialize.
@@ -17,7 +21,7 @@ const (
 
 // Published lists the revisions, oldest first.
 func Published() []string {
-	return []string{"2024-11-05", Annotations, Titles, Legacy, Modern}
+	return []string{First, Annotations, Titles, Legacy, Modern}
 }
 
 // Before reports whether version is known to be older than the published revision other.

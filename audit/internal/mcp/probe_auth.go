@@ -1,0 +1,108 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+)
+
+const wellKnownMetadata = "/.well-known/oauth-protected-resource"
+
+var challengeParameter = regexp.MustCompile(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]*))`)
+
+// probeAuthorization is for a server that the user gave a bearer token for. The protocol says
+// nothing of other schemes.
+func (p *prober) probeAuthorization(ctx context.Context, with resend) {
+	if scheme, _, _ := strings.Cut(p.web.header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") {
+		return
+	}
+	anonymous := with(map[string]string{"Authorization": ""})
+	if anonymous.succeeded() || anonymous.Status == 0 {
+		return
+	}
+	p.require(anonymous.Status == http.StatusUnauthorized, lapse.TokenStatus, "no token", anonymous.outcome)
+	if wrong := with(map[string]string{"Authorization": "Bearer mcp-referee-not-a-token"}); wrong.succeeded() {
+		p.record(lapse.TokenUnchecked, "", audit.Answer{})
+	} else {
+		p.require(wrong.Status == http.StatusUnauthorized, lapse.TokenStatus, "an invalid token", wrong.outcome)
+	}
+	if anonymous.Status == http.StatusUnauthorized && p.binds(lapse.NoMetadata) {
+		p.probeChallenge(ctx, parseChallenge(anonymous.header))
+	}
+}
+
+func parseChallenge(header http.Header) map[string]string {
+	parameters := map[string]string{}
+	for _, match := range challengeParameter.FindAllStringSubmatch(strings.Join(header.Values("WWW-Authenticate"), ","), -1) {
+		parameters[strings.ToLower(match[1])] = cmp.Or(match[2], match[3])
+	}
+	return parameters
+}
+
+func (p *prober) probeChallenge(ctx context.Context, challenge map[string]string) {
+	metadata, known := p.findMetadata(ctx, challenge["resource_metadata"])
+	if known && (!metadata.Get("resource").HasText() || len(metadata.Get("authorization_servers").Items()) == 0) {
+		p.record(lapse.NoMetadata, "", audit.Answer{})
+		return // Without an authorization server, there is nobody to ask for a scope.
+	}
+	scopes := strings.Fields(challenge["scope"])
+	if len(scopes) == 0 {
+		p.record(lapse.NoScope, "", audit.Answer{})
+	}
+	for _, scope := range metadata.Get("scopes_supported").Items() {
+		scopes = append(scopes, scope.Text())
+	}
+	if slices.Contains(scopes, "offline_access") {
+		p.record(lapse.OfflineAccess, "", audit.Answer{})
+	}
+}
+
+// findMetadata looks where a client would. Nothing is known of metadata on another origin, which is not fetched.
+func (p *prober) findMetadata(ctx context.Context, pointer string) (metadata *jsontree.Value, known bool) {
+	places := []string{pointer}
+	if pointer == "" && p.revision() == revision.Titles {
+		return nil, true // That revision has no other way to find it.
+	} else if pointer == "" {
+		places = []string{wellKnownMetadata + strings.TrimSuffix(p.web.url.EscapedPath(), "/"), wellKnownMetadata}
+	}
+	for _, place := range places {
+		address, err := p.web.url.Parse(place)
+		if err != nil {
+			continue
+		}
+		if !p.web.owns(address) {
+			return nil, false
+		}
+		if metadata, err = p.fetchJSON(ctx, address); metadata != nil || err != nil {
+			return metadata, err == nil
+		}
+	}
+	return nil, true
+}
+
+// fetchJSON sends no credentials, and gives nil for anything but a JSON object.
+func (p *prober) fetchJSON(ctx context.Context, address *url.URL) (*jsontree.Value, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.patience)
+	defer cancel()
+	request := p.web.newRequest(ctx, http.MethodGet, address, nil)
+	request.Header = http.Header{"Accept": {"application/json"}}
+	response, err := p.web.do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := readBody(response)
+	if value := jsontree.Lenient(body); isSuccess(response.StatusCode) && value.IsObject() {
+		return value, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,144 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// visit is the dealings with one instance of the server, in one era.
+type visit struct {
+	// session is nil if the server could not be run.
+	*session
+	// catalog is nil if the handshake failed.
+	catalog *audit.Catalog
+	err     error
+	failure *audit.Failure
+	// took is the time for all of it, and listTook that for the lists.
+	took, listTook time.Duration
+	closed         bool
+}
+
+// visit starts and lists the server. Unless that fails, the instance is left running for the probes.
+func (c Collector) visit(ctx context.Context, open handshake, patience time.Duration) *visit {
+	began, log := time.Now(), &text.Tail{}
+	transport, err := c.Dial(ctx, log)
+	if err != nil {
+		return &visit{err: err, failure: &audit.Failure{Stage: audit.StageStart, Message: "The server could not be run: " + text.Quote(err.Error()) + "."}}
+	}
+	v := &visit{session: newSession(transport, log)}
+
+	starting, cancelStart := context.WithTimeout(ctx, patience)
+	defer cancelStart()
+	catalog, err := open(starting, v.session)
+	if err != nil {
+		return v.fail(err, audit.StageStart, v.startMessage(err, patience))
+	}
+	v.catalog, v.opened = catalog, true
+	if c.Opened != nil {
+		c.Opened()
+	}
+
+	opened := time.Now()
+	listing, cancelList := context.WithTimeout(ctx, c.Timeout)
+	defer cancelList()
+	if method, err := v.listAll(listing, catalog); err != nil {
+		return v.fail(err, audit.StageList, listMessage(err, method, c.Timeout))
+	}
+	v.took, v.listTook = time.Since(began), time.Since(opened)
+	return v
+}
+
+func (v *visit) fail(err error, stage audit.Stage, message string) *visit {
+	v.finish()
+	v.err, v.failure = err, &audit.Failure{Stage: stage, Message: v.hideSecrets(message), Log: v.log.String()}
+	return v
+}
+
+// complete probes and ends a visit in the era of initialize, unless it has failed.
+func (v *visit) complete(ctx context.Context) {
+	if v.err == nil {
+		newProber(v).probeLegacy(ctx)
+		v.finish()
+	}
+}
+
+func (v *visit) stop() {
+	if !v.closed {
+		v.closed = true
+		v.close()
+	}
+}
+
+// finish ends the instance, and writes what was observed into the catalog.
+func (v *visit) finish() {
+	if v.stop(); v.catalog == nil {
+		return
+	}
+	v.judgeTraffic(v.revision(), jsontree.Lenient(v.catalog.Capabilities))
+	observed := v.catalog.Observations
+	observed.Transport, observed.StdoutNoise, observed.Lapses = v.transport.kind(), v.noise, v.under(v.revision())
+	if version := jsontree.Lenient(v.catalog.ProtocolVersion); version.HasText() {
+		observed.Protocols = []string{version.Text()}
+	}
+}
+
+// revision is the published revision that the server is judged by. One that names none is held
+// only to what all of its era have in common.
+func (v *visit) revision() string {
+	version := jsontree.Lenient(v.catalog.ProtocolVersion).Text()
+	switch {
+	case v.meta != nil:
+		return revision.Modern
+	case slices.Contains(revision.Published(), version):
+		return min(version, revision.Legacy)
+	}
+	return revision.First
+}
+
+func (v *visit) startMessage(err error, timeout time.Duration) string {
+	advice := "It must keep running and speak MCP on stdin and stdout, or at its `url`; check the arguments and variables that it is started with."
+	if v.web != nil && v.web.process == nil {
+		advice = checkURL
+	}
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return "The server " + refused.reason + "."
+	}
+	if fault, ok := errors.AsType[*httpFault](err); ok {
+		return strings.TrimSpace("The server " + fault.what + ". " + fault.cure)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Sprintf("The server did not answer the handshake within %s, set by `--timeout`. %s", timeout, advice)
+	}
+	return fmt.Sprintf("The server %s before it answered the handshake. %s", err, advice)
+}
+
+func listMessage(err error, method string, timeout time.Duration) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Sprintf("The server did not finish answering `%s` within %s, set by `--timeout`.", method, timeout)
+	}
+	message := fmt.Sprintf("The server %s while it was asked for `%s`.", err, method)
+	if fault, ok := errors.AsType[*httpFault](err); ok && fault.final {
+		message += " " + fault.cure
+	}
+	return message
+}
+
+// Answers gives the transport over which something that listens at endpoint speaks JSON-RPC, if it does.
+func Answers(ctx context.Context, endpoint Endpoint) (audit.Transport, bool) {
+	s := newSession(newWeb(ctx, newSite(endpoint)), &text.Tail{})
+	defer s.close()
+	_, err := s.initialize(ctx)
+	if _, refused := errors.AsType[*refusal](err); err != nil && !refused {
+		return "", false
+	}
+	return s.transport.kind(), true
+}
