@@ -174,6 +174,9 @@ s.tool("t", {
   code: z.string(),
   // Paging options
   heading: z.string(),
+  // Where to look
+  first: z.string(),
+  second: z.string(),
   // Far away.
 
   far: z.string(),
@@ -187,7 +190,7 @@ s.registerTool("headed", {}, () => {});`
 	findings := all(tool("t", "/description"), tool("documented", "/description"), tool("headed", "/description"))
 	want := []string{"Counts the jars on a shelf.", "Labels a jar.", ""}
 	for name, comment := range map[string]string{
-		"above": "After.", "next": "", "lines": "On two lines.", "todo": "", "code": "", "heading": "", "far": "", "block": "A block.", "tagged": "From the tag.",
+		"above": "After.", "next": "", "lines": "On two lines.", "todo": "", "code": "", "heading": "", "first": "", "far": "", "block": "A block.", "tagged": "From the tag.",
 	} {
 		findings, want = append(findings, param("t", name)), append(want, comment)
 	}

@@ -325,6 +325,6 @@ const list = [...list, ...list], grow = (n) => grow(n + n) + grow(n), Lazy = z.l
 function again(name) { server.tool(name + "a", Lazy, run); again(name + "b"); again(name + "c"); }
 for (const item of list.map(grow)) again(item);
 for (const item of Object.values(self)) server.tool(grow(item), { ...self }, run);
-⟦t⟧server.tool("t", { ⟦t.a⟧a: Lazy }, run);`,
+⟦t⟧server.tool("t", { ⟦t.a⟧a: z.array(Lazy) }, run);`,
 	})
 }

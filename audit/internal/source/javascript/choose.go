@@ -210,7 +210,8 @@ func (x *Index) best(b *batch, name string, found []candidate) choice {
 	found = keepBest(found, func(c candidate) int { return x.preference(c.declaration) })
 	winner := found[0].declaration
 	c := choice{steps: []*declaration{winner}, rivals: []*declaration{winner}}
-	c.guessed = winner.name != pattern(name) && !found[0].sameDescription && !(found[0].same() && winner.name.matches(name))
+	confirmed := found[0].sameDescription || found[0].same() && winner.name.matches(name)
+	c.guessed = winner.name != pattern(name) && !confirmed
 	for _, other := range found[1:] {
 		if winner.rivals(other.declaration) {
 			c.rivals = append(c.rivals, other.declaration)

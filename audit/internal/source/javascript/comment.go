@@ -19,17 +19,14 @@ var (
 	commentMarkers  = regexp.MustCompile(`(?m)[ \t]*\*+/[ \t,]*\r?$|^[ \t]*(/\*+|//+|\*+)`)
 	parameterTag    = regexp.MustCompile(`@param\s+(?:\{[^\n]*\}\s+)?\[?(?:\w+\.)*(\w+)(?:=[^\]\s]*)?\]?[ \t]*[-–:]?([^@]*)`)
 	blockTag        = regexp.MustCompile(`(?m)^\s*@\w+`)
-	// notProse fits notes to self, directives, banners and code.
-	notProse = regexp.MustCompile(`(?i)\b(todo|fixme|xxx|hack|eslint|prettier-|biome-|istanbul|copyright|spdx)|@ts-|^#|[-=*#─━]{3}|` +
+	// notProse fits notes to self, directives, banners, code and remarks about other code.
+	notProse = regexp.MustCompile(`(?i)\b(todo|fixme|xxx|hack|eslint|prettier-|biome-|istanbul|copyright|spdx)|@ts-|\w\.[cm]?[jt]s\b|^#|[-=*#─━]{3}|` +
 		`[;{},]$|=>|\bz\.\w+\(|^[\w.]+\(.*\)$|^\w+: \S+$|^(register|add|define|create)s? (the |an? )?.*\b(tool|prompt)s?\b|` +
 		`^(\S+ ){0,3}(tools?|prompts?|param(eter)?s|options|fields|handler|schema|definition)[.:]?$|^tool \d`)
 )
 
 // commentAbove is the comment that stands right before n, without its markers.
 func commentAbove(n *syntax.Node) string {
-	if n == nil {
-		return ""
-	}
 	// Only the gap after the previous node is read, which can hold no string.
 	start := max(0, n.Start-maxCommentBytes)
 	if i := slices.Index(childrenOf(n.Parent), n); i > 0 {
@@ -69,12 +66,30 @@ func prose(comment string) string {
 	return text
 }
 
-// documented is the node that a doc comment about n would stand before.
-func documented(n *syntax.Node) *syntax.Node {
-	for n != nil && n.Parent.Is("variable_declarator", "lexical_declaration", "export_statement", "expression_statement", "pair", "as_expression", "satisfies_expression") {
+// docComment is the block comment before the statement that holds n. A line comment there is more
+// often a heading than a description.
+func docComment(n *syntax.Node) string {
+	for n.Parent.Is("variable_declarator", "lexical_declaration", "export_statement", "expression_statement", "pair", "as_expression", "satisfies_expression") {
 		n = n.Parent
 	}
-	return n
+	if !followsBlockComment(n) {
+		return ""
+	}
+	return commentAbove(n)
+}
+
+func followsBlockComment(n *syntax.Node) bool {
+	return strings.HasSuffix(strings.TrimRight(n.File.Text[:n.Start], " \t\r\n"), "*/")
+}
+
+// memberComment passes over a line comment that heads a group of members.
+func memberComment(n *syntax.Node) string {
+	next := n.Parent.Child(slices.Index(n.Parent.Children, n) + 1)
+	grouped := next != nil && strings.Count(n.File.Text[n.End:next.Start], "\n") <= 1
+	if grouped && !followsBlockComment(n) {
+		return prose(commentAfter(n))
+	}
+	return cmp.Or(prose(commentAfter(n)), prose(commentAbove(n)))
 }
 
 // docs lists the comments that may describe an item: those of its handlers, then its own.
@@ -86,16 +101,13 @@ func (x *Index) docs(c choice) []string {
 		}
 		e := x.evaluator(d.context)
 		if handler := e.valueOf(e.handlerOf(d)); handler.node.Is(functionKinds...) {
-			comments = append(comments, commentAbove(documented(handler.node)))
+			comments = append(comments, docComment(handler.node))
 		}
 		site := d.site
 		if addedBy(site) != "" {
 			site = holderOf(site).Parent
 		}
-		// A line comment there is more often a heading than a description.
-		if statement := documented(site); strings.HasSuffix(strings.TrimSpace(site.File.Text[:statement.Start]), "*/") {
-			comments = append(comments, commentAbove(statement))
-		}
+		comments = append(comments, docComment(site))
 	}
 	return comments
 }
@@ -110,8 +122,7 @@ func (x *Index) itemComment(c choice) string {
 }
 
 func (x *Index) parameterComment(c choice, r reach) string {
-	n := r.property.node
-	if text := cmp.Or(prose(commentAfter(n)), prose(commentAbove(n))); text != "" {
+	if text := memberComment(r.property.node); text != "" {
 		return text
 	}
 	if r.depth > 1 {

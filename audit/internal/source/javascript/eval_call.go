@@ -101,11 +101,12 @@ func (e *evaluator) elements(array value) (items []lazy, complete bool) {
 	}
 	push := func(nodes []*syntax.Node) {
 		for _, n := range nodes {
-			if e.exhausted() {
+			switch {
+			case e.exhausted():
 				complete = false
-			} else if n.Is("spread_element") {
+			case n.Is("spread_element"):
 				join(array.sub(n.Child(0)))
-			} else {
+			default:
 				items = append(items, passed(array.sub(n)))
 			}
 		}

@@ -40,7 +40,8 @@ func (x *Index) takes(c choice, d *declaration, key string) bool {
 		return key != keyTitle
 	}
 	later := slices.DeleteFunc(slices.Clone(c.steps), func(other *declaration) bool {
-		return other == d || !other.bySDK() && !(other.relayed && other.kind != "")
+		lists := other.bySDK() || other.relayed && other.kind != ""
+		return other == d || !lists
 	})
 	if len(later) > 0 {
 		return slices.ContainsFunc(later, func(other *declaration) bool { return x.forwards(other, config.node, key) })

@@ -144,7 +144,8 @@ func (s scopes) bind(scope, pattern *syntax.Node, b binding) {
 
 func (s scopes) bindName(name scopedName, b binding) {
 	if earlier := s[name]; earlier != nil {
-		b.assignments = append(earlier.assignments, earlier.init)
+		earlier.assignments = append(earlier.assignments, earlier.init)
+		b.assignments = earlier.assignments
 	}
 	s[name] = &b
 }
