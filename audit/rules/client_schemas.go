@@ -148,15 +148,15 @@ func invalidUnderDraft7(limits limitSet) check {
 			defects = at(n.Pointer("enum"), fmt.Sprintf("%s lists %s twice in its `enum`, which the metaschema of draft-07 does not allow, so %s. Remove one.",
 				placeOf(tool, n), text.Quote(repeated.Canonical()), limits.consequence()))
 		}
-		faults := n.Faults(schematree.Draft7)
-		if len(faults) == 0 {
+		// What draft-07 refuses, later dialects refuse too (but for `additionalItems`), and schema/invalid reports it.
+		if tool.input.Dialect >= schematree.Draft7 && n.Get("additionalItems") == nil {
 			return defects
 		}
 		reported := map[string]bool{}
 		for _, fault := range n.Faults(tool.input.Dialect) {
 			reported[fault.Path[0]] = true
 		}
-		for _, fault := range faults {
+		for _, fault := range n.Faults(schematree.Draft7) {
 			if !reported[fault.Path[0]] {
 				defects = append(defects, faultDefect(tool, n, fault, fmt.Sprintf("which draft-07 does not allow, so %s. There it must be %s.", limits.consequence(), fault.Want)))
 			}

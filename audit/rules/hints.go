@@ -83,6 +83,9 @@ func hintMeantBy(key string, amongAnnotations bool) (hint, bool) {
 	if len(key) > longest {
 		return hint{}, false
 	}
+	if i := slices.IndexFunc(hintDefaults, func(h hint) bool { return h.key == key }); i >= 0 {
+		return hintDefaults[i], true
+	}
 	plain := strings.Join(splitName(key), "")
 	for _, h := range hintDefaults {
 		proper := strings.ToLower(h.key)

@@ -38,7 +38,7 @@ func (t *Tree) link() {
 	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Get("$ref") != nil }) {
 		return
 	}
-	t.byValue = map[*jsontree.Value]*Node{}
+	t.byValue = make(map[*jsontree.Value]*Node, len(t.Nodes))
 	l := &linker{Tree: t, scopes: map[string]*scope{}}
 	// The list grows when a reference leads to a schema outside the keywords, as in `#/components/Note`.
 	for i := 0; i < len(t.Nodes); i++ {
@@ -66,8 +66,10 @@ func (l *linker) index(n *Node) {
 		id = n.Get("id")
 	}
 	address, fragment, _ := strings.Cut(id.Text(), "#")
-	if base, err := n.scope.base.Parse(address); address != "" && err == nil && len(base.String()) <= MaxPath {
-		l.open(n, base)
+	if address != "" {
+		if base, err := n.scope.base.Parse(address); err == nil && len(base.String()) <= MaxPath {
+			l.open(n, base)
+		}
 	}
 	for _, anchor := range []string{fragment, n.Get("$anchor").Text(), n.Get("$dynamicAnchor").Text()} {
 		if anchor != "" {
