@@ -70,6 +70,8 @@ const tools = all.map(({ name, inputSchema }) => ({ name, inputSchema }));`, all
 make("t"); make("u");`, all(a)},
 		{"a helper's parameter for two tools", `const shape = () => ({ a: z.string() });
 s.tool("t", shape(), run); s.prompt("u", { ...shape() }, run);`, all(a)},
+		{"a shape that is handed to another tool", `const shape = { a: z.string() }, other = (common) => s.tool("u", common, run);
+s.tool("t", shape, run); other(shape);`, all(a)},
 		{"parameters that are named like a tool's keys", `s.tool("t", { name: z.string(), schema: z.string()«.describe("S.")» }, run);`, all(describe("t", "schema", "S."))},
 		{"closed before it is described or wrapped", `s.registerTool("t", { inputSchema: z.preprocess(f, z.object({
   a: z.object({})«.strict().describe("A.")»,

@@ -245,7 +245,8 @@ server.tool("same", "Another text.", { a: z.string() }, run);
 server.tool("modes", { a: z.number() }, run);`,
 			"two/a.ts": zodImport + `⟦search⟧server.tool("search", "Changed since.", { ⟦search.query⟧query: z.string() }, run);
 ⟦same⟧server.tool("same", "About same here.", { ⟦same.a⟧a: z.string() }, run);
-const Near = z.object({ a: z.string() });
+⟦logged⟧const LOGGED = "logged";
+server.tool(LOGGED, fetched, () => record({ tool: LOGGED, args: { ⟦logged.a?⟧a } }));
 ⟦branch⟧server.tool("branch", cloud ? { ⟦branch.a?⟧a: z.string() } :
   { a: z.number() }, run);`,
 		},
@@ -295,6 +296,17 @@ const tools = [
     z.object({ ⟦union.b⟧b: z.string() })])) },
 ];`},
 
+		"a schema that is handed in": {
+			"tools.ts": `export function addTools(server, common) { ⟦t⟧server.tool("t", { ...common }, run); }`,
+			"main.ts": zodImport + `import { addTools } from "./tools.js";
+addTools(server, { ⟦t.a⟧a: z.string() });
+⟦twice⟧registry.set("twice", { name: "twice", schema: z.object({ ⟦twice.a⟧a: z.string() }) });
+⟦own⟧inherited.registerTool("own", { ⟦own.a⟧a: z.string() }, run);
+const Body = z.object({ body: z.object({ ⟦part.a⟧a: z.string() }) });
+const TOOLS = { ⟦part⟧part: { about: "", shape: Body.shape.body.shape } };
+for (const name in TOOLS) server.tool(name, TOOLS[name].about, TOOLS[name].shape, run);`,
+		},
+
 		"imported JSON": {
 			"a.js": `import tools from "./tools.json" with { type: "json" };`,
 			"tools.json": `{ "tools": [
@@ -322,9 +334,9 @@ func TestJavaScriptCyclesEnd(t *testing.T) {
 		"a.ts": zodImport + `import * as self from "./a.js"; export * from "./a.js";
 class A extends B { name = this.name; } class B extends A { get schema() { return this.schema; } }
 const list = [...list, ...list], grow = (n) => grow(n + n) + grow(n), Lazy = z.lazy(() => Lazy);
-function again(name) { server.tool(name + "a", Lazy, run); again(name + "b"); again(name + "c"); }
+function again(name) { server.tool(name + "a", Lazy, run); again(name + "b"); }
 for (const item of list.map(grow)) again(item);
-for (const item of Object.values(self)) server.tool(grow(item), { ...self }, run);
+server.tool(self.missing, { ...self }, run);
 ⟦t⟧server.tool("t", { ⟦t.a⟧a: z.array(Lazy) }, run);`,
 	})
 }

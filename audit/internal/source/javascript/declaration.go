@@ -61,7 +61,8 @@ func (d *declaration) bySDK() bool { return d.form == formRegistered || d.form =
 // registers it.
 func (d *declaration) rivals(other *declaration) bool {
 	if d.origin != other.origin {
-		return true
+		// A name may be given twice, as in add("count", { name: "count" }).
+		return !slices.Contains(d.arguments, other.site) && !slices.Contains(other.arguments, d.site)
 	}
 	sameRole := d.form == other.form && d.site.Kind == other.site.Kind || d.bySDK() && other.bySDK()
 	return sameRole && d.site != other.site && !d.relayed && !other.relayed

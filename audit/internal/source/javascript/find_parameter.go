@@ -46,7 +46,10 @@ func lastProperty(keys []string) int {
 func (x *Index) follow(c choice, key string, keys []string) reach {
 	var all []reach
 	for _, d := range c.steps {
-		all = append(all, x.evaluator(d.context).follow(d, key, keys, c.listedSchema(key)))
+		e := x.evaluator(d.context)
+		// Help texts and the arguments of a call have the same keys as the schema.
+		e.contested = d.kind == "" && !x.factsOf(d).hasSchema
+		all = append(all, e.follow(d, key, keys, c.listedSchema(key)))
 	}
 	all = keepBest(all, func(r reach) int { return 4*count(r.root.found()) - 2*len(r.below) + count(r.sure()) })
 	if all[0].property.found() {
@@ -158,6 +161,15 @@ func findReference(v *jsontree.Value, reference string, definition *jsontree.Val
 
 func (x *Index) placeInSchema(c choice, key string, keys []string) match.Match {
 	r := x.follow(c, key, keys)
+	if !r.arrived() && r.wanted != nil {
+		// The schema is handed to the function that declares the tool.
+		if frames, _ := x.framesOf(r.wanted, r.step.context, 0); len(frames) > 0 {
+			frames[0].parent = r.step.context
+			e := x.evaluator(&frames[0])
+			e.contested = len(frames) > 1
+			r = e.follow(r.step, key, keys, c.listedSchema(key))
+		}
+	}
 	if !r.arrived() {
 		if m := x.lookalike(c, key, keys); m.Found() {
 			return m

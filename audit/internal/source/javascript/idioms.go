@@ -123,7 +123,9 @@ func (e *evaluator) recognizeRegistration(n *syntax.Node) (declaration, bool) {
 		ok = len(d.arguments) == 0 || !e.isConfig(e.eval(term{node: d.arguments[0]}))
 	default:
 		d.config = term{node: arguments[1]}.lazy()
-		ok = !e.isText(d.config(e))
+		// A project's method of this name may take a description or a schema instead.
+		config := d.config(e)
+		ok = !e.isText(config) && (e.isConfig(config) || !e.isSchema(config))
 	}
 	return labelled(d, arguments[0]), ok
 }

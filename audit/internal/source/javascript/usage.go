@@ -88,7 +88,7 @@ func (x *Index) trace(d *declaration, names []string) {
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if t := queue[0]; mark(t.node) {
-			queue = append(queue, x.evaluator(d.context).dependencies(t)...)
+			queue = append(queue, x.dependencies(d, t)...)
 		}
 	}
 	// These may gain a member, but their other members, such as the handler, shape nothing.
@@ -99,6 +99,20 @@ func (x *Index) trace(d *declaration, names []string) {
 	for _, m := range members {
 		mark(m.node.Parent)
 	}
+}
+
+// dependencies also looks among the callers, if t is handed to the function that declares d.
+func (x *Index) dependencies(d *declaration, t term) []term {
+	e := x.evaluator(d.context)
+	all := e.dependencies(t)
+	if e.wanted != nil && d.name.whole() && contains(e.wanted, d.site) {
+		frames, _ := x.framesOf(e.wanted, d.context, 0)
+		for _, f := range frames {
+			f.parent = d.context
+			all = append(all, x.evaluator(&f).dependencies(t)...)
+		}
+	}
+	return all
 }
 
 // dependencies lists the expressions that t takes its value from.
