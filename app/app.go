@@ -16,6 +16,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
@@ -52,6 +53,8 @@ type Config struct {
 	CacheBytes int64
 	// ForkDockerfiles allows Dockerfile builds, the least confined step, for pull requests from forks.
 	ForkDockerfiles bool
+	// Model, if set, drafts the descriptions that suggestions need.
+	Model scan.Model
 	// Logger is slog's default when nil.
 	Logger *slog.Logger
 }
@@ -73,6 +76,9 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	}
 	if config.Sandbox == nil {
 		return nil, errors.New("a sandbox is required, since pull requests bring their own code")
+	}
+	if err := config.Model.Check(); err != nil {
+		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	github, err := gh.New(gh.Options{URL: config.GitHubURL, AppID: config.AppID, PrivateKey: config.PrivateKey, CABundle: config.CABundle})
@@ -114,7 +120,7 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 
 	runs := &worker.Worker{
 		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
-		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Logger: a.config.Logger,
+		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
 	}
 	a.queue, err = a.store.NewQueue(&river.Config{
 		Workers: runs.Workers(), MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout,
@@ -160,6 +166,18 @@ func (a *App) Wait(ctx context.Context) error {
 		return nil
 	case err := <-a.failed:
 		return err
+	}
+}
+
+// Idle blocks until the App has no work left, or ctx ends. Suggestions follow a completed check.
+func (a *App) Idle(ctx context.Context) error {
+	const poll = 25 * time.Millisecond
+	unfinished := river.NewJobListParams().First(1).States(
+		rivertype.JobStateAvailable, rivertype.JobStateRunning, rivertype.JobStateRetryable, rivertype.JobStateScheduled)
+	for ticks := time.Tick(poll); ; <-ticks {
+		if jobs, err := a.queue.JobList(ctx, unfinished); err != nil || len(jobs.Jobs) == 0 {
+			return err
+		}
 	}
 }
 

@@ -21,16 +21,15 @@ var unrelated = files{"README.md": fake.Text("Words.\n")}
 func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 	s := newScene(t)
 	check := s.propose(sample(t, "head"))
-	s.expect(check, "failure", "-29.17", "New in this change (3)", "Fixed by this change (1)", "Already on the base")
+	s.expect(check, "failure", "-29.17", "New in this change (3)", "Fixed by this change (1)", "Already on the base", "built and listed again")
 
 	var annotations []string
 	for _, a := range check.Annotations {
 		annotations = append(annotations, fmt.Sprintf("%s:%d %s %s", a.Path, a.StartLine, a.Level, a.Title))
 	}
 	if diff := cmp.Diff([]string{
-		"src/index.ts:44 failure tools/destructive-without-hint",
-		"src/index.ts:49 warning tools/parameter-description-missing",
-		"src/index.ts:44 notice tools/annotations-missing",
+		"src/tools.ts:30 failure tools/destructive-without-hint, tools/annotations-missing",
+		"src/tools.ts:36 warning tools/parameter-description-missing",
 	}, annotations); diff != "" {
 		t.Error(diff)
 	}
@@ -58,6 +57,18 @@ func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 	}
 	if refusals := s.github.Refusals(); len(refusals) > 0 {
 		t.Errorf("GitHub refused %+v", refusals)
+	}
+}
+
+func TestOnlyFixesThatHoldAreSuggested(t *testing.T) {
+	s := newScene(t)
+	s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/sarifs$`, Status: http.StatusForbidden, Times: -1})
+	refusesHints := files{config.Path: fake.Text(`servers: [{name: notes, install: "", build: "! grep -q 'destructiveHint.: true' src/tools.ts", start: sh recorded/replay.sh}]`)}
+	s.expect(s.propose(sample(t, "head"), refusesHints), "failure",
+		"Mark tool `delete_note` as destructive. It is withheld because with it the server fails at the build stage.", "so no SARIF was uploaded")
+	suggestions, reviews := s.pull.ReviewComments(), s.pull.Reviews()
+	if len(suggestions) != 1 || !strings.Contains(suggestions[0].Body, "It is a draft") || !strings.Contains(reviews[0].Body, "The fixes for 1 finding were applied") {
+		t.Errorf("suggestions %+v in %+v", suggestions, reviews)
 	}
 }
 

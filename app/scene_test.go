@@ -147,6 +147,9 @@ func (s *scene) wait(n int) fake.CheckRun {
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), 3*time.Minute)
 	defer cancel()
+	_, err := s.repo.WaitCheck(ctx, s.pull.HeadSHA(), n)
+	s.must(err)
+	s.must(s.app.Idle(ctx))
 	check, err := s.repo.WaitCheck(ctx, s.pull.HeadSHA(), n)
 	s.must(err)
 	return check

@@ -14,6 +14,9 @@ import (
 
 const catalogVersion = 1
 
+// MaxCatalogBytes is the size of the largest file that ParseCatalog reads.
+const MaxCatalogBytes = 256 << 20
+
 // Encode writes the catalog as a file that ParseCatalog reads back. Secrets are masked in it.
 func (c *Catalog) Encode() ([]byte, error) {
 	var file bytes.Buffer
@@ -27,22 +30,19 @@ func (c *Catalog) Encode() ([]byte, error) {
 	return secret.MaskJSON(file.Bytes()), err
 }
 
-// ParseCatalog reads a saved catalog. It also takes a bare array of tools, the result of
-// tools/list, and the JSON-RPC reply that holds that result.
+// ParseCatalog reads a saved catalog. It also takes one tool, a bare array of tools, the result of
+// tools/list, and JSON-RPC replies: one, an array, one on each line, or a stream of events.
 func ParseCatalog(file []byte) (*Catalog, error) {
+	if len(file) > MaxCatalogBytes {
+		return nil, fmt.Errorf("the file is larger than %d MiB, which is past what any server needs; audit it in parts", MaxCatalogBytes>>20)
+	}
 	data, err := text.Decode(file)
 	if err != nil {
 		return nil, fmt.Errorf("the file is neither UTF-8 nor UTF-16: %w", err)
 	}
-	root, err := jsontree.Parse(data)
+	root, err := catalogRoot(data)
 	if err != nil {
-		return nil, fmt.Errorf(`the file is not JSON (%s); it should hold one object such as {"tools": [...]}`, text.Line(err.Error()))
-	}
-	if root.IsArray() {
-		return &Catalog{Tools: rawItems(root)}, nil
-	}
-	if root.Get("jsonrpc") != nil {
-		root = root.Get("result")
+		return nil, err
 	}
 	if version := root.Get("version"); version != nil && root.Get("observations") != nil && version.Canonical() != fmt.Sprint(catalogVersion) {
 		return nil, fmt.Errorf("the catalog has format version %s and this program reads version %d; upgrade it, or save the catalog again",

@@ -18,11 +18,15 @@ func TestParseCatalogTakesWhatPeopleSave(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, file := range map[string]string{
-		"a catalog":  `{"version":"2.1.0","tools":[` + tool + `],"prompts":null}`,
-		"an array":   `[` + tool + `]`,
-		"a reply":    `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `]}}`,
-		"with a BOM": "\uFEFF" + `{"tools":[` + tool + `]}`,
-		"in UTF-16":  wide,
+		"a catalog":             `{"version":"2.1.0","tools":[` + tool + `],"prompts":null}`,
+		"an array":              `[` + tool + `]`,
+		"a reply":               `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `]}}`,
+		"with a BOM":            "\uFEFF" + `{"tools":[` + tool + `]}`,
+		"in UTF-16":             wide,
+		"in UTF-16 with no BOM": wide[2:],
+		"a batch":               `[{"jsonrpc":"2.0","id":1,"result":{"tools":[]}},{"jsonrpc":"2.0","id":2,"result":{"tools":[` + tool + `]}}]`,
+		"a session":             "ready\r\n" + `{"jsonrpc":"2.0","id":0,"error":{}}` + "\r\n" + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `],"nextCursor":"a"}}` + "\r\n" + `{"jsonrpc":"2.0","id":2,"result":{"tools":[]}}`,
+		"an event":              "event: message\ndata: " + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + "]}}\n\n",
 	} {
 		catalog, err := ParseCatalog([]byte(file))
 		if err != nil || len(catalog.Tools) != 1 || string(catalog.Tools[0]) != tool || catalog.Prompts != nil {
@@ -33,7 +37,10 @@ func TestParseCatalogTakesWhatPeopleSave(t *testing.T) {
 
 func TestParseCatalogNamesTheFault(t *testing.T) {
 	for file, want := range map[string]string{
-		``:                                   "not JSON",
+		``:                      "the file is empty",
+		"{\n\"tools\": [1,]\n}": "not JSON (line 2:",
+		`{"jsonrpc":"2.0","id":1,"error":{"code":-32601}}`:                                                "holds the error",
+		`{"jsonrpc":"2.0","id":1,"result":{"tools":[]}}` + "\n" + `{"jsonrpc":"2.0","id":2,"result":{"to`: "not JSON",
 		`{"tools":[]} {}`:                    "unexpected text after",
 		`{"Tools":[]}`:                       "none of the keys",
 		`{"tools":{}}`:                       "`tools` must be an array",
@@ -70,4 +77,27 @@ func TestASavedCatalogReadsBack(t *testing.T) {
 	if diff := cmp.Diff(saved, read, canonical); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func FuzzACatalogThatParsesCanBeComparedAndSaved(f *testing.F) {
+	f.Add(`[{"name":"a","inputSchema":{"properties":{"p":{"$ref":"#"}},"anyOf":[true,{"required":["p"]}]}}]`, `data: {"result":{"tools":[{"name":"a","inputSchema":{"enum":[1]}}]}}`)
+	f.Add(`{"capabilities":{},"instructions":"A","prompts":[{"name":"p","arguments":[{"name":"a"},7]}]}`, `{"prompts":[{"name":"p"}],"observations":{"otherEra":{"tools":[]}}}`)
+	f.Fuzz(func(t *testing.T, headFile, baseFile string) {
+		head, headErr := ParseCatalog([]byte(headFile))
+		base, baseErr := ParseCatalog([]byte(baseFile))
+		if headErr != nil || baseErr != nil {
+			return
+		}
+		for _, change := range Compare(&Snapshot{Catalog: head}, &Snapshot{Catalog: base}, Policy{}).Changes {
+			if strings.Count(change.Message, "`")%2 != 0 || strings.ContainsAny(change.Message+change.Diff, "\x1b\r") {
+				t.Errorf("%+v", change)
+			}
+		}
+		if changes := Compare(&Snapshot{Catalog: head}, &Snapshot{Catalog: head}, Policy{}).Changes; len(changes) > 0 {
+			t.Errorf("a catalog differs from itself: %+v", changes)
+		}
+		if _, err := head.Encode(); err != nil {
+			t.Error(err)
+		}
+	})
 }

@@ -156,7 +156,21 @@ type Fix struct {
 	// Question is set when only the author can confirm the fix, because its wording is a draft
 	// or it claims that a tool is safe. It asks them to.
 	Question string `json:"question,omitempty"`
+	// Caution is set when the fix changes how the server behaves, and says how.
+	Caution string `json:"caution,omitempty"`
+	// Wording is set for a fix that adds text, and says whose words they are.
+	Wording Wording `json:"wording,omitempty"`
 }
+
+// Wording is where the words of a fix come from.
+type Wording string
+
+// The sources of words, best first. All but the author's are drafts.
+const (
+	WordingAuthor Wording = "author"
+	WordingModel  Wording = "model"
+	WordingDraft  Wording = "draft"
+)
 
 // PatchOp is one operation of a JSON Patch.
 type PatchOp struct {

@@ -102,6 +102,8 @@ type Server struct {
 	Changes  []Change  `json:"changes"`
 	// Blockers holds a sentence for each way in which the gate is not met.
 	Blockers []string `json:"blockers,omitempty"`
+	// Trial is set when the fixes were applied to a copy, which was then built and listed.
+	Trial *Trial `json:"trial,omitempty"`
 	// Ignored counts the findings that the policy turned off or ignores.
 	Ignored int      `json:"ignored,omitempty"`
 	Recipe  *Recipe  `json:"recipe,omitempty"`
@@ -111,6 +113,24 @@ type Server struct {
 	NotSetUp bool `json:"notSetUp,omitempty"`
 	// BaseFailure is set when the base has this server but it could not be audited there.
 	BaseFailure *Failure `json:"baseFailure,omitempty"`
+}
+
+// Trial is what came of building and listing a server with its fixes applied.
+type Trial struct {
+	Builds int `json:"builds"`
+	// Proven counts the findings that were gone, with nothing else changed.
+	Proven int `json:"proven"`
+	// Score and Grade are those of the server with the proven fixes.
+	Score    float64    `json:"score"`
+	Grade    string     `json:"grade"`
+	Withheld []Withheld `json:"withheld,omitempty"`
+}
+
+// Withheld is a fix that is not offered as a change to the sources, since it failed its trial.
+type Withheld struct {
+	Title string `json:"title"`
+	// Reason completes the sentence "It is withheld because …".
+	Reason string `json:"reason"`
 }
 
 // Recipe says how to install, build and start a server. The commands run through sh -c in Path.

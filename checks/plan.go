@@ -13,11 +13,8 @@ import (
 // Name is the check's name, by which branch rules require it.
 const Name = "MCP Referee"
 
-const (
-	// maxBodyBytes leaves room for notes under GitHub's limit of 65,535 bytes.
-	maxBodyBytes   = 60_000
-	maxAnnotations = 1000
-)
+// maxBodyBytes leaves room for notes under GitHub's limit of 65,535 bytes.
+const maxBodyBytes = 60_000
 
 // Input is all that a plan is made from.
 type Input struct {
@@ -43,21 +40,13 @@ type Plan struct {
 	Comment     string       `json:"comment"`
 	Quiet       bool         `json:"quiet,omitempty"`
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
+	// Review introduces the suggestions, and says how they were tried.
+	Review string `json:"review,omitempty"`
 	// SuggestionsAsPatch has the suggestions in a form that needs no lines: for the check run, since
 	// an outdated suggestion is not made again, and for a review whose lines GitHub refuses.
 	SuggestionsAsPatch string `json:"suggestionsAsPatch,omitempty"`
 	// SARIF holds a file for each audited server.
 	SARIF []string `json:"sarif,omitempty"`
-}
-
-// Annotation marks one line in the check run. Its texts are plain.
-type Annotation struct {
-	Path string `json:"path"`
-	Line int    `json:"line"`
-	// Level is notice, warning or failure.
-	Level   string `json:"level"`
-	Title   string `json:"title"`
-	Message string `json:"message"`
 }
 
 // NewPlan works out the check run, the comment, the review and the SARIF for a report.
@@ -94,37 +83,6 @@ func worthAComment(r audit.Report) bool {
 		return !s.NotSetUp && (len(r.Notices) > 0 || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
 			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.ClaimsSafety || c.Diff != "" }))
 	})
-}
-
-func annotations(r audit.Report) []Annotation {
-	var list []Annotation
-	if problem := r.Problem; problem != nil && problem.Location != nil {
-		list = append(list, Annotation{problem.Location.File, problem.Location.Line, level(audit.Error), problem.Title, problem.Message})
-	}
-	seen := map[Annotation]bool{}
-	for _, server := range r.Servers {
-		for _, finding := range server.With(audit.StatusNew) {
-			if finding.Location == nil || server.NotSetUp {
-				continue
-			}
-			annotation := Annotation{finding.Location.File, finding.Location.Line, level(finding.Severity), finding.Rule, finding.Message}
-			if !seen[annotation] && len(list) < maxAnnotations {
-				seen[annotation], list = true, append(list, annotation)
-			}
-		}
-	}
-	return list
-}
-
-func level(severity audit.Severity) string {
-	switch severity {
-	case audit.Error:
-		return "failure"
-	case audit.Warning:
-		return "warning"
-	default:
-		return "notice"
-	}
 }
 
 // sarifFiles has nothing for a server that failed, since an empty upload would close its alerts.

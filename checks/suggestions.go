@@ -38,10 +38,18 @@ func (p *Plan) suggest(in Input) (string, error) {
 			findings[finding.Fingerprint(server.Name)] = finding
 		}
 	}
+	// GitHub applies a suggestion alone, so a fix of several edits, such as one with an import, is none.
+	editsOf := map[string]int{}
+	for _, edit := range in.Edits {
+		for _, fingerprint := range edit.Fixes {
+			editsOf[fingerprint]++
+		}
+	}
 	var suggested, rest []audit.Edit
 	for _, edit := range in.Edits {
-		fits := len(edit.New) <= maxSuggestedBytes && utf8.ValidString(edit.New) && len(suggested) < maxSuggestions
-		if !fits || !in.Diff.covers(edit.File, edit.StartLine, edit.EndLine) {
+		fits := len(edit.New) <= maxSuggestedBytes && utf8.ValidString(edit.New) && report.Masked(edit.New) == edit.New && len(suggested) < maxSuggestions
+		alone := !slices.ContainsFunc(edit.Fixes, func(fingerprint string) bool { return editsOf[fingerprint] > 1 })
+		if !fits || !alone || !in.Diff.covers(edit.File, edit.StartLine, edit.EndLine) {
 			rest = append(rest, edit)
 			continue
 		}
@@ -49,15 +57,30 @@ func (p *Plan) suggest(in Input) (string, error) {
 		p.Suggestions = append(p.Suggestions, suggestion(edit, findings))
 	}
 
+	p.Review = review(in.Report)
 	patch, err := in.Patch(suggested)
 	if err != nil {
 		return "", err
 	}
 	if patch != "" && len(patch) < maxBodyBytes/3 {
 		p.SuggestionsAsPatch = "The suggested changes, as one patch for `git apply`. " +
-			"Read it first: descriptions may be drafts, and only you know whether a tool is read-only.\n\n" + report.Fence("diff", patch)
+			"Read it first: descriptions may be drafts, and only you know whether a tool is read-only.\n\n" + report.Fence("diff", report.Masked(patch))
 	}
 	return in.Patch(rest)
+}
+
+// review is empty when no fix was tried.
+func review(r audit.Report) string {
+	var trials []string
+	for _, server := range r.Servers {
+		if trial := report.Trial(server); trial != "" {
+			trials = append(trials, report.Prose(trial))
+		}
+	}
+	if trials == nil {
+		return ""
+	}
+	return "Suggested changes for findings that this pull request adds. Each can be applied without the others.\n\n" + strings.Join(trials, "\n\n")
 }
 
 func suggestion(edit audit.Edit, findings map[string]audit.Finding) Suggestion {
@@ -66,8 +89,13 @@ func suggestion(edit audit.Edit, findings map[string]audit.Finding) Suggestion {
 	for _, fingerprint := range fingerprints {
 		finding := findings[fingerprint]
 		reasons = append(reasons, report.Finding(finding))
-		if finding.Fix != nil && finding.Fix.Question != "" && !slices.Contains(questions, report.Prose(finding.Fix.Question)) {
-			questions = append(questions, report.Prose(finding.Fix.Question))
+		if finding.Fix == nil {
+			continue
+		}
+		for _, remark := range []string{finding.Fix.Caution, finding.Fix.Question} {
+			if remark != "" && !slices.Contains(questions, report.Prose(remark)) {
+				questions = append(questions, report.Prose(remark))
+			}
 		}
 	}
 	// GitHub gives a suggestion the file's own line ends, and would keep a carriage return.

@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -48,3 +49,6 @@ func Fence(language, content string) string {
 // Printable spells out the control and invisible characters in lines from a repository, so that
 // a terminal shows them rather than obeys them.
 func Printable(lines string) string { return text.Block(lines) }
+
+// Masked gives lines from a repository with a mask in place of each secret, and otherwise as they are.
+func Masked(lines string) string { return secret.Mask(lines) }

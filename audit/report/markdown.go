@@ -145,10 +145,24 @@ func (p *page) server(server audit.Server) {
 		p.paragraph("#### Interface changes (%d)", len(server.Changes))
 		list(p, server.Changes, p.change)
 	}
+	p.fixes(server)
 	if old := server.With(audit.StatusExisting); len(old) > 0 {
 		p.fold("Already on the base, and not blocking: "+tally(old), func() { list(p, old, p.finding) })
 	}
 	p.details(server)
+}
+
+func (p *page) fixes(server audit.Server) {
+	if trial := Trial(server); trial != "" {
+		p.paragraph("#### Fixes")
+		p.paragraph("%s", Prose(trial))
+	}
+	if failed := withheld(server); len(failed) > 0 {
+		p.fold(fmt.Sprintf("Fixes that failed their trial (%d)", len(failed)), func() { list(p, failed, Prose) })
+	}
+	if subjects := needsAuthor(server); len(subjects) > 0 && (p.Patches || server.Trial != nil) {
+		p.fold(fmt.Sprintf("%s (%d)", needsAuthorHeading, len(subjects)), func() { list(p, subjects, Prose) })
+	}
 }
 
 // change shortens a diff along with the lists, and says by how much.
@@ -220,7 +234,9 @@ func (p *page) finding(finding audit.Finding) string {
 		line += " · " + where
 	}
 	if fix := finding.Fix; fix != nil && p.Patches {
-		line += "\n  " + Prose(describeFix(fix)) + inListItem(Fence("json", patchLine(fix)))
+		if line += "\n  " + Prose(describeFix(fix)); len(fix.Patch) > 0 {
+			line += inListItem(Fence("json", patchLine(fix)))
+		}
 	}
 	return line
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -59,6 +60,13 @@ func (s *screen) server(server audit.Server) {
 		s.findings("Findings", server.Findings)
 	}
 	s.changes(server.Changes)
+	if s.Patches {
+		s.list(needsAuthorHeading, needsAuthor(server))
+	}
+	s.list("Fixes that failed their trial", withheld(server))
+	if trial := Trial(server); trial != "" {
+		s.paragraph(trial)
+	}
 	s.scorecard(server)
 	for _, step := range steps(server.Recipe) {
 		s.sentence("  ", step)
@@ -128,6 +136,17 @@ func (s *screen) changes(changes []audit.Change) {
 	s.printf("\n")
 }
 
+func (s *screen) list(heading string, sentences []string) {
+	if len(sentences) == 0 {
+		return
+	}
+	s.printf("%s (%d)\n", s.styled(bold, heading), len(sentences))
+	for _, sentence := range sentences {
+		s.sentence("  ", sentence)
+	}
+	s.printf("\n")
+}
+
 const findingIndent = "           "
 
 func (s *screen) findings(heading string, findings []audit.Finding) {
@@ -180,7 +199,7 @@ func (s *screen) excerpt(line int, excerpt audit.Excerpt, mark style) {
 }
 
 func describeFix(fix *audit.Fix) string {
-	return strings.TrimSpace("Fix: " + fix.Title + ". " + fix.Question)
+	return strings.Join(slices.DeleteFunc([]string{"Fix: " + fix.Title + ".", fix.Caution, fix.Question}, func(s string) bool { return s == "" }), " ")
 }
 
 // patchLine is a fix's JSON Patch on one line.

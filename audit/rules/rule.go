@@ -95,6 +95,9 @@ func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
 					return
 				}
 				finding := rule.finding(d)
+				if finding.Fix == nil {
+					finding.Fix = parsed.proposeFix(finding, d.item)
+				}
 				if identity := finding.Fingerprint(""); !seen[identity] {
 					seen[identity] = true
 					findings = append(findings, finding)

@@ -69,7 +69,7 @@ func rootType(schema *jsontree.Value) string {
 	return "type " + text.Quote(schema.Get("type").Canonical())
 }
 
-func undescribedParameters(s *server, tool *item) []defect {
+func undescribedParameters(_ *server, tool *item) []defect {
 	schema := tool.value.Get("inputSchema")
 	var defects []defect
 	for _, parameter := range parameters(tool) {
@@ -81,18 +81,9 @@ func undescribedParameters(s *server, tool *item) []defect {
 			pointer: pointer,
 			message: fmt.Sprintf("Parameter %s of tool %s has no description, so a model must guess what to pass. Say what it means and what form it takes.",
 				text.Quote(parameter.Key), tool.label),
-			fix: unlessEcho(s.describeParameter(tool, parameter, pointer), parameter.Key),
 		})
 	}
 	return defects
-}
-
-// unlessEcho drops borrowed wording that only repeats the name: it would trade one finding for another.
-func unlessEcho(fix *audit.Fix, name string) *audit.Fix {
-	if fix != nil && fix.Question != "" && onlyRepeats(jsontree.Lenient(fix.Patch[0].Value).Text(), name) {
-		return nil
-	}
-	return fix
 }
 
 // parameters are a tool's top-level properties as a client sees them: of duplicates, the last.

@@ -21,7 +21,7 @@ type server struct {
 	complete bool
 	observed audit.Observations
 	items    map[audit.Kind][]*item
-	wording  *wording
+	words    *authorsWords
 	// poisoned holds, by rule, what the one scan of all texts found.
 	poisoned map[string][]defect
 	clients  []audit.Client

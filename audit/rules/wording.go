@@ -2,75 +2,128 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 )
 
 const longestBorrowedWording = 300
 
-// wording indexes what the author has already written about parameters.
-type wording struct {
+// authorsWords indexes what the author has already written about parameters.
+type authorsWords struct {
 	// documented holds, for each tool, what its own description says of its parameters.
 	documented map[*item]map[string]string
-	// shared holds, by parameter name and schema, a description that all tools which have one agree
-	// on. It is empty where they disagree, or where the words are about their own tool.
-	shared map[string]string
+	// shared holds, by parameter name and schema, what other tools say of such a parameter.
+	shared map[string]sharedWords
 }
 
-// describeParameter proposes a description: the author's words if there are any, else a draft.
-// It is nil when there is nothing to say that the parameter's name does not.
-func (s *server) describeParameter(tool *item, parameter jsontree.Member, pointer string) *audit.Fix {
-	if !parameter.Value.IsObject() {
+type sharedWords struct {
+	// description is empty where the tools disagree, or where the words are about their own tool.
+	description string
+	tools       int
+}
+
+// proposeFix gives the fix of a finding whose rule leaves that to the wording, or nil.
+func (s *server) proposeFix(finding audit.Finding, it *item) *audit.Fix {
+	gap, isGap := wording.GapOf(finding)
+	var words string
+	from := audit.WordingDraft
+	switch {
+	case finding.Rule == "protocol/stdout-pollution":
+		return &audit.Fix{Title: "Print to stderr instead", Patch: []audit.PatchOp{},
+			Caution: "This changes behaviour: whatever reads that output from stdout will no longer see it."}
+	case finding.Rule == "tools/title-missing":
+		return s.titleFix(it)
+	case !isGap:
+		return nil
+	case it == nil:
+		words, from = s.wordsForServer()
+	case gap.Parameter != "":
+		words, from = s.wordsForParameter(it, finding.Pointer, gap.Parameter)
+	}
+	if findInjection(words) != nil {
 		return nil
 	}
-	if s.wording == nil {
-		s.wording = indexWording(s.items[audit.KindTool])
+	return gap.Fix(words, from)
+}
+
+func (s *server) wordsForServer() (string, audit.Wording) {
+	if own := s.info.Get("description").Text(); len(own) >= shortestDescription && len(own) <= longestBorrowedWording {
+		return own, audit.WordingAuthor
 	}
-	documented := s.wording.documented[tool][parameter.Key]
-	drafted := draftDescription(tool.action, parameter.Key)
-	description := cmp.Or(documented, drafted, s.wording.shared[signature(parameter)])
-	if description == "" || text.Line(description) != description || findInjection(description) != nil {
+	return draftInstructions(s.items[audit.KindTool]), audit.WordingDraft
+}
+
+// wordsForParameter prefers the author's words to a draft. It finds none when there is nothing to
+// say that the parameter's name does not.
+func (s *server) wordsForParameter(tool *item, pointer, name string) (string, audit.Wording) {
+	schema := tool.value
+	for _, key := range jsontree.Keys(pointer) {
+		schema = schema.Step(key)
+	}
+	if !schema.IsObject() || pointer != jsontree.Pointer("inputSchema", "properties", name) {
+		return "", ""
+	}
+	if s.words == nil {
+		s.words = indexWords(s.items[audit.KindTool])
+	}
+	parameter := jsontree.Member{Key: name, Value: schema}
+	informative := func(words string) string {
+		if onlyRepeats(words, name) {
+			return ""
+		}
+		return words
+	}
+	documented, shared := s.words.documented[tool][name], s.words.shared[signature(parameter)]
+	// One other use of a name as common as `id` does not show what it means here.
+	meansTheSame := shared.tools > 1 || len(splitName(name)) > 1
+	if borrowed := informative(shared.description); documented != "" || borrowed != "" && meansTheSame {
+		return cmp.Or(documented, borrowed), audit.WordingAuthor
+	}
+	return cmp.Or(informative(draftDescription(tool, parameter)), informative(shared.description)), audit.WordingDraft
+}
+
+func (s *server) titleFix(tool *item) *audit.Fix {
+	const longestTitle = 60
+	title, path := capitalise(phrase(tool.action.words)), "/title"
+	if s.predates(revision.Titles) {
+		path = "/annotations/title"
+	}
+	if title == "" || len(title) > longestTitle || path != "/title" && !tool.value.Get("annotations").IsObject() || findInjection(title) != nil {
 		return nil
 	}
-	fix := &audit.Fix{
-		Title: fmt.Sprintf("Describe parameter %s of tool %s", text.Quote(parameter.Key), tool.label),
-		Patch: []audit.PatchOp{{Op: "add", Path: pointer + "/description", Value: jsontree.String(description)}},
+	return &audit.Fix{
+		Title: "Give tool " + tool.label + " a title", Wording: audit.WordingDraft,
+		Patch:    []audit.PatchOp{{Op: "add", Path: path, Value: jsontree.String(title)}},
+		Question: "Is this the title that people should see? It is a draft made from the tool's name.",
 	}
-	switch description {
-	case documented:
-	case drafted:
-		fix.Question = "Is this wording right? It is a draft made from the names of the tool and the parameter; add any format or limit that a caller must know."
-	default:
-		fix.Question = "Does the parameter mean the same here? The wording is a draft taken from another tool's parameter of the same name."
-	}
-	return fix
 }
 
 func signature(parameter jsontree.Member) string {
 	return parameter.Value.Canonical("description", "title") + parameter.Key
 }
 
-func indexWording(tools []*item) *wording {
-	index := &wording{documented: map[*item]map[string]string{}, shared: map[string]string{}}
+func indexWords(tools []*item) *authorsWords {
+	index := &authorsWords{documented: map[*item]map[string]string{}, shared: map[string]sharedWords{}}
 	for _, tool := range tools {
 		index.documented[tool] = documentedParameters(tool.value.Get("description").Text())
-		toolWords := append(slices.Clone(tool.action.words), "default") // A default that only prose states is that tool's own.
+		toolWords := append(slices.Clone(tool.action.words), "default", "optional", "required") // What only prose states is that tool's own.
 		for _, parameter := range parameters(tool) {
 			description := strings.TrimSpace(parameter.Value.Get("description").Text())
 			if description == "" {
 				continue
 			}
-			earlier, seen := index.shared[signature(parameter)]
-			if seen && earlier != description || len(description) > longestBorrowedWording || mentionsAny(description, toolWords, splitName(parameter.Key)) {
+			key := signature(parameter)
+			earlier := index.shared[key]
+			if earlier.tools > 0 && earlier.description != description || len(description) > longestBorrowedWording || mentionsAny(description, toolWords, splitName(parameter.Key)) {
 				description = ""
 			}
-			index.shared[signature(parameter)] = description
+			index.shared[key] = sharedWords{description, earlier.tools + 1}
 		}
 	}
 	return index
@@ -112,52 +165,4 @@ func documentedParameters(description string) map[string]string {
 		}
 	}
 	return documented
-}
-
-var (
-	// identifiers are the words for parameters that say which thing a tool acts on.
-	identifiers = wordSet("path id name url uri key slug")
-	acronyms    = wordSet("id url uri")
-	// facets are what a tool reads of a thing, so `get_file_info` acts on a file.
-	facets       = wordSet("info information details metadata status content contents stats")
-	prepositions = wordSet("by with for from to in into of on at as and or")
-	fillers      = wordSet("a an the all one single multiple")
-)
-
-// draftDescription words a parameter that identifies the object of the tool's verb: `path` of
-// `delete_file` is "Path of the file to delete."
-func draftDescription(tool action, parameter string) string {
-	words := splitName(parameter)
-	if tool.verbAt < 0 || len(words) == 0 || tool.effect == effectUnknown || slices.ContainsFunc(tool.words, func(w string) bool { return conjunctions[w] }) {
-		return ""
-	}
-	qualifier, identifier := words[:len(words)-1], strings.TrimSuffix(words[len(words)-1], "s")
-	plural := identifier != words[len(words)-1]
-
-	object := slices.DeleteFunc(slices.Clone(tool.words[tool.verbAt+1:]), func(word string) bool { return fillers[word] })
-	if end := slices.IndexFunc(object, func(word string) bool { return prepositions[word] }); end >= 0 {
-		object = object[:end]
-	}
-	purpose := " to " + strings.Replace(strings.Replace(tool.verb(), "lookup", "look up", 1), "shutdown", "shut down", 1)
-	if len(object) > 1 && facets[object[len(object)-1]] {
-		object, purpose = object[:len(object)-1], purpose+" the "+object[len(object)-1]+" of"
-	}
-	if len(object) == 0 || len(object) > 2 || !identifiers[identifier] {
-		return ""
-	}
-	noun := object[len(object)-1]
-	// With `list_notes`, a single `id` is that of something else, such as their folder.
-	pluralNoun := strings.HasSuffix(noun, "s") && !strings.HasSuffix(noun, "ss")
-	namesNoun := len(qualifier) == 0 || qualifier[len(qualifier)-1] == strings.TrimSuffix(noun, "s") && len(qualifier) <= len(object)
-	if pluralNoun != plural || !namesNoun || identifiers[noun] {
-		return ""
-	}
-	label := capitalise(identifier)
-	if acronyms[identifier] {
-		label = strings.ToUpper(identifier)
-	}
-	if plural {
-		label += "s"
-	}
-	return label + " of the " + strings.Join(object, " ") + purpose + "."
 }

@@ -62,7 +62,7 @@ func (j *buildJob) run(ctx context.Context) (attempt, error) {
 	switch {
 	case j.server.Unsupported != "":
 		return attempt{}, failedAt(audit.StageDetect, j.server.Unsupported)
-	case j.server.Recipe.Dockerfile != "" && j.side == headSide && !j.HeadDockerfiles:
+	case j.server.Recipe.Dockerfile != "" && j.side != baseSide && !j.HeadDockerfiles:
 		return attempt{}, failedAt(audit.StageDetect, "It is built from a Dockerfile, and such builds are off for pull requests from forks. A maintainer can push the change to a branch, or the App's operator can set `REFEREE_FORK_DOCKERFILES`.")
 	}
 	kept, err := j.catalogEntry(ctx)

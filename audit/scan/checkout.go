@@ -65,6 +65,7 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if err != nil {
 		return nil, err
 	}
+	result.built = result.root == trees.Head
 	result.Established, result.Report.Notices = established, append(notices, result.Report.Notices...)
 	if slices.ContainsFunc(pairs, pair.needsConfig) {
 		result.Report.Config = result.Config()

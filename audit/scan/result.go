@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 )
@@ -20,8 +18,13 @@ type Result struct {
 	// Established holds the folders of the servers that were audited on the base.
 	Established []string
 
-	root    string
-	splices []source.Splice
+	scanner Scanner
+	// root holds the sources, and built is set when the servers were built from those.
+	root  string
+	built bool
+	// pairs and splices have an entry for each server of the report.
+	pairs   []pair
+	splices [][]source.Splice
 }
 
 // pair is a server at the head and at the base. Either may be nil.
@@ -33,9 +36,8 @@ type pair struct {
 
 // judge compares each pair and, if there are sources, locates the head's findings in them.
 func (s Scanner) judge(ctx context.Context, pairs []pair, root string) (*Result, error) {
-	result := &Result{root: root}
+	result := &Result{scanner: s, root: root, pairs: pairs, splices: make([][]source.Splice, len(pairs))}
 	var servers []audit.Server
-	var notices []string
 	for _, p := range pairs {
 		server := audit.Compare(p.head, p.base, s.Policy)
 		server.NotSetUp = p.notSetUp
@@ -43,73 +45,50 @@ func (s Scanner) judge(ctx context.Context, pairs []pair, root string) (*Result,
 		if p.head != nil {
 			catalog = p.head.Catalog
 		}
-		if current := len(server.Findings) - len(server.With(audit.StatusFixed)); root != "" && current > 0 {
-			degraded, err := result.locate(ctx, p.server, server.Name, catalog, server.Findings[:current])
-			if err != nil {
-				return nil, fmt.Errorf("locating findings: %w", err)
-			}
-			if degraded != "" && !slices.Contains(notices, degraded) {
-				notices = append(notices, degraded)
-			}
-		}
 		servers, result.Catalogs = append(servers, server), append(result.Catalogs, catalog)
 	}
 	result.Report = audit.NewReport(servers)
-	result.Report.Notices = notices
+	for i := range servers {
+		if err := result.locateAndWord(ctx, i); err != nil {
+			return nil, fmt.Errorf("locating findings: %w", err)
+		}
+	}
 	return result, nil
 }
 
-func (r *Result) locate(ctx context.Context, server recipe.Server, name string, catalog *audit.Catalog, findings []audit.Finding) (degraded string, err error) {
-	located, err := source.Locate(ctx, source.Request{
-		Root: r.root, Dir: server.Recipe.Path, Anchors: server.Anchors, Server: name,
-		Findings: withArgumentNames(catalog, findings), Catalog: catalog,
-	})
-	if err != nil {
-		return "", err
-	}
-	for i, location := range located.Locations {
-		findings[i].Location, findings[i].Excerpt = location, located.Excerpts[i]
-	}
-	r.splices = append(r.splices, located.Splices...)
-	return located.Degraded, nil
-}
-
-// withArgumentNames points at prompt arguments by name, which is how sources declare them.
-func withArgumentNames(catalog *audit.Catalog, findings []audit.Finding) []audit.Finding {
-	prompts := map[string]*jsontree.Value{}
-	for _, raw := range catalog.Prompts {
-		prompt := jsontree.Lenient(raw)
-		prompts[prompt.Get("name").Text()] = prompt
-	}
-	findings = slices.Clone(findings)
-	for i, finding := range findings {
-		if finding.Kind == audit.KindPrompt && strings.HasPrefix(finding.Pointer, "/arguments/") {
-			argument := prompts[finding.Name].Get("arguments").Step(jsontree.Keys(finding.Pointer)[1])
-			findings[i].Pointer = jsontree.Pointer("arguments", argument.Get("name").Text())
-			if finding.Fix != nil {
-				fix := *finding.Fix
-				fix.Patch = slices.Clone(fix.Patch)
-				for j, op := range fix.Patch {
-					fix.Patch[j].Path = strings.Replace(op.Path, finding.Pointer, findings[i].Pointer, 1)
-				}
-				findings[i].Fix = &fix
-			}
-		}
+// current gives the findings that a server's head has, to be changed in place.
+func (r *Result) current(server int) []audit.Finding {
+	findings := r.Report.Servers[server].Findings
+	if end := slices.IndexFunc(findings, func(f audit.Finding) bool { return f.Status == audit.StatusFixed }); end >= 0 {
+		return findings[:end]
 	}
 	return findings
 }
 
+func (r *Result) notice(sentence string) {
+	if sentence != "" && !slices.Contains(r.Report.Notices, sentence) {
+		r.Report.Notices = append(r.Report.Notices, sentence)
+	}
+}
+
 // Edits gives the source edits that apply the fixes of the wanted findings.
 func (r *Result) Edits(wanted func(audit.Finding) bool) []audit.Edit {
-	fingerprints := map[string]bool{}
-	for _, server := range r.Report.Servers {
-		for _, finding := range server.Findings {
-			if finding.Fix != nil && wanted(finding) {
-				fingerprints[finding.Fingerprint(server.Name)] = true
-			}
-		}
+	var splices []source.Splice
+	for i, server := range r.Report.Servers {
+		splices = append(splices, r.splicesOf(i, slices.DeleteFunc(slices.Clone(server.Findings), func(f audit.Finding) bool { return f.Fix == nil || !wanted(f) }))...)
 	}
-	return source.Edits(slices.DeleteFunc(slices.Clone(r.splices), func(s source.Splice) bool { return !fingerprints[s.Fingerprint] }))
+	return source.Edits(splices)
+}
+
+func (r *Result) splicesOf(server int, findings []audit.Finding) []source.Splice {
+	if server >= len(r.splices) {
+		return nil
+	}
+	fingerprints := map[string]bool{}
+	for _, finding := range findings {
+		fingerprints[finding.Fingerprint(r.Report.Servers[server].Name)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.splices[server]), func(s source.Splice) bool { return !fingerprints[s.Fingerprint] })
 }
 
 // Diff gives edits of this result as a patch for git apply. The sources must still be there.

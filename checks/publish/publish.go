@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
@@ -32,46 +33,53 @@ type Publisher struct {
 // Publish posts the comment, the review and the SARIF, and completes the check run. The check is
 // completed whatever becomes of the rest; an error means that a repeat may get further.
 func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Plan) error {
-	var notes []string
-	var faults []error
-	// A refusal will be repeated, so it is told to the reader rather than tried again.
-	settle := func(what string, err error) {
-		if status := refusal(err); status != 0 {
-			notes = append(notes, fmt.Sprintf("GitHub refused %s (status %d). The verdict stands.", what, status))
-		} else if err != nil {
-			faults = append(faults, fmt.Errorf("publishing %s: %w", what, err))
-		}
-	}
-
-	current, err := p.isCurrent(ctx)
-	settle("a look at the pull request", err)
+	var result results
+	current, err := p.IsCurrent(ctx)
+	result.settle("a look at the pull request", err)
 	var uploads []string
 	if current {
-		settle("the summary comment", p.comment(ctx, plan))
-		settle("the suggested changes", p.review(ctx, plan))
+		result.settle("the summary comment", p.comment(ctx, plan))
+		result.settle("the suggested changes", p.review(ctx, plan))
 		uploads, err = p.uploadSARIF(ctx, plan.SARIF)
 		switch {
 		case refusal(err) != http.StatusForbidden:
-			settle("the SARIF upload", err)
+			result.settle("the SARIF upload", err)
 		case strings.Contains(err.Error(), "not accessible by integration"):
-			notes = append(notes, "The App lacks the permission for code scanning alerts, so no SARIF was uploaded. Grant it, or set `code-scanning: off`.")
+			result.notes = append(result.notes, "The App lacks the permission for code scanning alerts, so no SARIF was uploaded. Grant it, or set `code-scanning: off`.")
 		default:
-			notes = append(notes, "Code scanning is not enabled here, so no SARIF was uploaded. `code-scanning: off` hides this line.")
+			result.notes = append(result.notes, "Code scanning is not enabled here, so no SARIF was uploaded. `code-scanning: off` hides this line.")
 		}
 	}
-	if err := p.completeCheck(ctx, checkRunID, plan, notes); err != nil {
+	if err := p.completeCheck(ctx, checkRunID, plan, result.notes); err != nil {
 		return fmt.Errorf("completing the check run: %w", err)
 	}
 
 	// Code scanning takes its time, and the verdict does not wait for it.
 	if rejections := p.awaitSARIF(ctx, uploads); len(rejections) > 0 {
-		faults = append(faults, p.completeCheck(ctx, checkRunID, plan, append(notes, rejections...)))
+		result.faults = append(result.faults, p.completeCheck(ctx, checkRunID, plan, append(result.notes, rejections...)))
 	}
-	return errors.Join(faults...)
+	return errors.Join(result.faults...)
 }
 
-// isCurrent keeps the run for an older commit or base from overwriting what a newer one says.
-func (p Publisher) isCurrent(ctx context.Context) (bool, error) {
+// results is what came of the steps that the check does not depend on.
+type results struct {
+	notes  []string
+	faults []error
+}
+
+// settle tells the reader of a refusal, which would only be repeated, and keeps any other error for a retry.
+func (r *results) settle(what string, err error) {
+	if status := refusal(err); status != 0 {
+		if note := fmt.Sprintf("GitHub refused %s (status %d). The verdict stands.", what, status); !slices.Contains(r.notes, note) {
+			r.notes = append(r.notes, note)
+		}
+	} else if err != nil {
+		r.faults = append(r.faults, fmt.Errorf("publishing %s: %w", what, err))
+	}
+}
+
+// IsCurrent keeps the run for an older commit or base from overwriting what a newer one says.
+func (p Publisher) IsCurrent(ctx context.Context) (bool, error) {
 	if p.Superseded {
 		return false, nil
 	}

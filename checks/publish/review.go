@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
-const reviewBody = "Suggested changes for findings that this pull request adds. They have not been built or run; the next push is audited again."
+const untriedReview = "Suggested changes for findings that this pull request adds. They have not been built or run; the next push is audited again."
 
 var fixesMarker = regexp.MustCompile(`^<!-- mcp-referee:fixes ([0-9a-f ]+) -->`)
 
@@ -29,7 +30,7 @@ func (p Publisher) review(ctx context.Context, plan checks.Plan) error {
 	if err != nil {
 		return err
 	}
-	request := &github.PullRequestReviewRequest{CommitID: &p.Commit, Event: new("COMMENT"), Body: new(reviewBody)}
+	request := &github.PullRequestReviewRequest{CommitID: &p.Commit, Event: new("COMMENT"), Body: new(cmp.Or(plan.Review, untriedReview))}
 	var fingerprints []string
 	for _, s := range plan.Suggestions {
 		if !slices.ContainsFunc(s.Fingerprints, func(fingerprint string) bool { return !said[fingerprint] }) {

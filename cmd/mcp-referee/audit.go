@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 type auditCommand struct {
@@ -40,6 +41,7 @@ type auditCommand struct {
 	Drafts      bool   `group:"Output" help:"With --write: also apply drafted wording and claims of safety."`
 
 	Checkout checkoutFlags `embed:"" group:"Sandbox"`
+	LLM      modelFlags    `embed:"" group:"Language model, for --fix"`
 
 	// command is what follows "--", and nil when there is none.
 	command []string
@@ -71,6 +73,9 @@ func (c *auditCommand) checkFlags() error {
 			return errors.New(rule.message)
 		}
 	}
+	if err := c.LLM.model().Check(); err != nil && c.Fix {
+		return err
+	}
 	for _, pair := range c.Env {
 		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" {
 			return fmt.Errorf("--env %s is not of the form NAME=VALUE", name)
@@ -91,19 +96,15 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 	if err := c.checkFlags(); err != nil {
 		return err
 	}
-	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, Progress: func(step string) { streams.note("%s", step) }}
-	var result *scan.Result
-	var err error
+	scratch := ""
 	if c.isCheckout() {
-		var scratch string
+		var err error
 		if scratch, err = os.MkdirTemp("", "mcp-referee-"); err != nil {
 			return err
 		}
 		defer os.RemoveAll(scratch)
-		result, err = c.auditCheckout(ctx, scanner, scratch, streams)
-	} else {
-		result, err = c.auditServer(ctx, scanner, streams)
 	}
+	result, err := c.audit(ctx, scratch, streams)
 	if stop, ok := errors.AsType[*stoppedError](err); ok && c.Format != "text" {
 		// Whoever asked for a file or a format is waiting for a report in it.
 		problem := audit.Problem{Title: stop.title, Message: report.Printable(stop.Error())}
@@ -123,6 +124,28 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 	default:
 		return exitStatus(exitNotAudited)
 	}
+}
+
+// audit does all that can take long: the audit itself, and the wording and trial of fixes.
+func (c *auditCommand) audit(ctx context.Context, scratch string, streams console) (result *scan.Result, err error) {
+	streams, stop := streams.timed()
+	defer stop()
+	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, Progress: func(step string) { streams.note("%s", step) }}
+	var runner *sandbox.Runner
+	if c.isCheckout() {
+		if runner, err = c.Checkout.runner(ctx, streams); err == nil {
+			result, err = c.auditCheckout(ctx, scanner, runner, scratch, streams)
+		}
+	} else {
+		if c.usesModel() {
+			scanner.Cache = c.Checkout.cache(c.projectDir(), streams)
+		}
+		result, err = c.auditServer(ctx, scanner, streams)
+	}
+	if err != nil || !c.Fix {
+		return result, err
+	}
+	return result, c.prepareFixes(ctx, result, runner, streams)
 }
 
 // stoppedError is a cause for which the App too would report that nothing was audited.

@@ -11,10 +11,11 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 // auditCheckout audits a copy of the work tree, made in scratch.
-func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, scratch string, streams console) (*scan.Result, error) {
+func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, scratch string, streams console) (*scan.Result, error) {
 	dir := cmp.Or(c.Dir, ".")
 	repo := checkout.Open(dir)
 	trees := scan.Trees{Head: filepath.Join(scratch, "head")}
@@ -39,7 +40,7 @@ func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, 
 	}
 	scanner.Policy = c.withFlags(settings.Policy)
 
-	return c.Checkout.scan(ctx, scanner, dir, trees, streams)
+	return c.Checkout.scan(ctx, scanner, runner, dir, trees, streams)
 }
 
 // exportBase writes the merge base of HEAD and ref and, if it is another, ref's own commit, which it gives.

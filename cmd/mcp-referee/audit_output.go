@@ -22,39 +22,6 @@ func (c *auditCommand) deliver(result *scan.Result, streams console) error {
 	return errors.Join(c.writeReport(result.Report, streams), c.saveCatalogs(result, streams), fixErr)
 }
 
-func (c *auditCommand) fix(result *scan.Result, streams console) (err error) {
-	everything := result.Edits(func(audit.Finding) bool { return true })
-	edits := everything
-	if c.Write && !c.Drafts {
-		edits = result.Edits(func(f audit.Finding) bool { return f.Fix.Question == "" })
-	}
-	if result.Report.Diff, err = result.Diff(edits); err != nil {
-		return err
-	}
-	if !c.Write {
-		if c.Format == "sarif" {
-			streams.note("%s", report.Printable(result.Report.Diff))
-		}
-		return nil
-	}
-	if err := scan.Write(c.projectDir(), edits); err != nil {
-		return fmt.Errorf("applying the fixes: %w", err)
-	}
-	streams.note("Fixed %d of the findings in the sources. The report is of the server before that; build and audit it again.", countFixes(edits))
-	if held := countFixes(everything) - countFixes(edits); held > 0 {
-		streams.note("Left out %d more, whose fixes are drafted wording or claims of safety. Read them with --fix, and apply them with --drafts.", held)
-	}
-	return nil
-}
-
-func countFixes(edits []audit.Edit) int {
-	count := 0
-	for _, edit := range edits {
-		count += len(edit.Fixes)
-	}
-	return count
-}
-
 func (c *auditCommand) render(r audit.Report, screen terminal) ([]byte, error) {
 	switch c.Format {
 	case "json":

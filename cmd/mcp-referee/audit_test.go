@@ -145,19 +145,19 @@ func TestACheckoutIsComparedWithItsBaseUnderThatPolicy(t *testing.T) {
 func TestFixWritesDraftsOnlyWhenAsked(t *testing.T) {
 	t.Parallel()
 	dir := sampleRepo(t)
-	const hint, draft = "annotations: { readOnlyHint: false, destructiveHint: true },", `id: z.string().describe("ID of the note to delete."),`
+	const hint, draft = `"annotations": { "readOnlyHint": false, "destructiveHint": true }`, `"id": { "type": "string", "description": "ID of the note to delete." }`
 	expect := func(hints, drafts int) {
 		t.Helper()
-		if source := read(t, dir, "src/index.ts"); strings.Count(source, hint) != hints || strings.Count(source, draft) != drafts {
+		if source := read(t, dir, "src/tools.ts"); strings.Count(source, hint) != hints || strings.Count(source, draft) != drafts {
 			t.Fatalf("want %d hints and %d drafts in:\n%s", hints, drafts, source)
 		}
 	}
-	referee(t, dir, "audit", "--sandbox=none", "--fix").expect(1, `{"op":"add","path":"/annotations"`, "+    "+hint, "+      "+draft)
+	referee(t, dir, "audit", "--sandbox=none", "--fix").expect(1, `{"op":"add","path":"/annotations"`, "+    "+hint, "+        "+draft, "its score would go from")
 	expect(0, 0)
-	referee(t, dir, "audit", "--sandbox=none", "--fix", "--write").expect(1, "Left out 1 more")
+	referee(t, dir, "audit", "--sandbox=none", "--fix", "--write").expect(1, "Leaving out the fixes of 2 findings")
 	expect(1, 0)
 	for range 2 {
-		referee(t, dir, "audit", "--sandbox=none", "--fix", "--write", "--drafts").expect(1)
+		referee(t, dir, "audit", "--sandbox=none", "--fix", "--write", "--drafts").expect(0)
 		expect(1, 1)
 	}
 }

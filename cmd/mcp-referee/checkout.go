@@ -20,8 +20,7 @@ type checkoutFlags struct {
 	NoCache   bool         `help:"Neither read nor write them."`
 }
 
-// scan copies the work tree in dir to trees.Head, and audits that.
-func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, dir string, trees scan.Trees, streams console) (*scan.Result, error) {
+func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Runner, error) {
 	runner, err := f.Sandbox.runner(ctx, "")
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		return nil, &stoppedError{"There is no sandbox", fmt.Errorf("%w\nFor code that you trust, --sandbox none runs it without one", err)}
@@ -34,10 +33,12 @@ func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, dir strin
 	if err := runner.Sweep(); err != nil {
 		streams.note("sandbox: what an interrupted audit left could not be removed: %v", err)
 	}
-	if scanner.Cache, err = f.cache(dir); err != nil {
-		streams.note("going on without a cache: %v", err)
-	}
-	scanner.Credentials, scanner.HeadDockerfiles = true, true
+	return runner, nil
+}
+
+// scan copies the work tree in dir to trees.Head, and audits that.
+func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, dir string, trees scan.Trees, streams console) (*scan.Result, error) {
+	scanner.Cache, scanner.Credentials, scanner.HeadDockerfiles = f.cache(dir, streams), true, true
 	if err := checkout.Open(dir).ExportWorkTree(ctx, trees.Head); err != nil {
 		return nil, fmt.Errorf("copying %s: %w", dir, err)
 	}
@@ -45,18 +46,22 @@ func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, dir strin
 }
 
 // cache keeps each checkout's installs apart. It has no catalogs: who runs an audit expects the server to be started.
-func (f checkoutFlags) cache(dir string) (*scan.Cache, error) {
+func (f checkoutFlags) cache(dir string, streams console) *scan.Cache {
 	if f.NoCache {
-		return nil, nil
+		return nil
 	}
+	var err error
 	if f.CacheDir == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			return nil, err
-		}
-		f.CacheDir = filepath.Join(user, "mcp-referee")
+		f.CacheDir, err = os.UserCacheDir()
+		f.CacheDir = filepath.Join(f.CacheDir, "mcp-referee")
 	}
+	var cache *scan.Cache
 	scope, scopeErr := filepath.Abs(dir)
-	cache, err := scan.OpenCache(f.CacheDir, int64(f.CacheSize)<<20)
-	return cache.Scope(scope).WithoutCatalogs(), errors.Join(scopeErr, err)
+	if err = errors.Join(err, scopeErr); err == nil {
+		cache, err = scan.OpenCache(f.CacheDir, int64(f.CacheSize)<<20)
+	}
+	if err != nil {
+		streams.note("going on without a cache: %v", err)
+	}
+	return cache.Scope(scope).WithoutCatalogs()
 }

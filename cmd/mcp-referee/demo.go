@@ -22,7 +22,10 @@ import (
 //go:embed all:sample
 var sample embed.FS
 
-const demoBranch = "change"
+const (
+	demoBranch     = "change"
+	demoCacheBytes = 4 << 30
+)
 
 type demoCommand struct {
 	Repo string `type:"existingdir" placeholder:"DIR" help:"Use this local git repository instead of the bundled sample."`
@@ -54,7 +57,7 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	referee, err := app.Start(ctx, app.Config{
 		Listen: "127.0.0.1:0", DataDir: filepath.Join(dir, "data"), GitHubURL: github.URL(), Sandbox: runner,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
-		Logger: slog.New(progressLog{streams}),
+		Logger: slog.New(progressLog{streams}), CacheBytes: demoCacheBytes,
 	})
 	if err != nil {
 		return err
@@ -71,6 +74,9 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 		if delivery.Status/100 != 2 {
 			return fmt.Errorf("the App did not take the webhook (status %d) %s", delivery.Status, delivery.Error)
 		}
+	}
+	if err := referee.Idle(ctx); err != nil {
+		return err
 	}
 	check, err := repo.WaitCheck(ctx, pull.HeadSHA(), 1)
 	if err != nil {
@@ -126,7 +132,7 @@ func (c *demoCommand) openPull(ctx context.Context, github *fake.GitHub, streams
 	}
 	title := "Add a tool that deletes a note"
 	if c.Repo == "" {
-		streams.note("The sample is a TypeScript server. So that it needs no Node.js or download, a shell script replays what it lists.")
+		streams.note("The sample is a TypeScript server. So that it needs no Node.js or download, a shell script serves its declarations.")
 		err = errors.Join(commitSample(ctx, repo, "base", "main"), commitSample(ctx, repo, "head", demoBranch))
 	} else {
 		base, head := cmp.Or(c.Base, "main"), cmp.Or(c.Head, "HEAD")

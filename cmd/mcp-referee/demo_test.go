@@ -10,7 +10,7 @@ import (
 )
 
 var demoOutput = []string{
-	`Check run "MCP Referee": failure`, "-29.17", "src/index.ts:49  warning", "Summary comment",
+	`Check run "MCP Referee": failure`, "-29.17", "src/tools.ts:36  warning", "Summary comment",
 	"```suggestion", "SARIF for refs/pull/1/head: complete",
 }
 

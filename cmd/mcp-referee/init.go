@@ -60,18 +60,22 @@ func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Re
 	if c.NoRun {
 		return scan.Detect(c.Dir)
 	}
+	runner, err := c.Checkout.runner(ctx, streams)
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		streams.note("There is no sandbox here, so the servers were not tried.")
+		return scan.Detect(c.Dir)
+	} else if err != nil {
+		return nil, err
+	}
 	scratch, err := os.MkdirTemp("", "mcp-referee-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
+	streams, stop := streams.timed()
+	defer stop()
 	scanner := scan.Scanner{Timeout: c.Timeout, Progress: func(step string) { streams.note("%s", step) }}
-	result, err := c.Checkout.scan(ctx, scanner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
-	if errors.Is(err, sandbox.ErrUnavailable) {
-		streams.note("There is no sandbox here, so the servers were not tried.")
-		return scan.Detect(c.Dir)
-	}
-	return result, err
+	return c.Checkout.scan(ctx, scanner, runner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
 }
 
 func writeConfig(dir, content string) error {

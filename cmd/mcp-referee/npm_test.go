@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,11 +21,15 @@ func needNPMAndSandbox(t *testing.T) {
 	sandboxtest.NeedNPM(t)
 }
 
-// auditOffline audits a Node.js program as a command, but gives it no network.
-func auditOffline(t *testing.T, dir string, args ...string) audit.Server {
+// offline gives the arguments that audit a Node.js program as a command, but give it no network.
+func offline(program string, flags ...string) []string {
+	return slices.Concat([]string{"audit", "--fail-on=none", "--timeout=2m"}, flags,
+		strings.Fields("-- bwrap --dev-bind / / --unshare-net --die-with-parent node "+program))
+}
+
+func auditOffline(t *testing.T, dir, program string) audit.Server {
 	t.Helper()
-	command := []string{"audit", "--format=json", "--fail-on=none", "--timeout=2m", "--", "bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "node"}
-	return referee(t, dir, append(command, args...)...).expect(0).server()
+	return referee(t, dir, offline(program, "--format=json")...).expect(0).server()
 }
 
 func TestTheOfficialServers(t *testing.T) {
@@ -44,6 +49,15 @@ func TestTheOfficialServers(t *testing.T) {
 		}
 		better = server.Score.Value
 	}
+
+	const filesystem = "node_modules/@modelcontextprotocol/server-filesystem"
+	fix := offline(filesystem+"/dist/index.js", "--fix", "--write", "--drafts", "--source", filesystem)
+	referee(t, dir, fix...).expect(0, "Only the author can describe these (2)", "parameter `excludePatterns` of tool `search_files`")
+	fixed := read(t, dir, filesystem+"/dist/index.js")
+	server := referee(t, dir, append([]string{"audit", "--format=json"}, fix[1:]...)...).expect(0, "Fixed 0 of").server()
+	if server.Tools != 14 || countRule(server, "tools/parameter-description-missing") != 2 || read(t, dir, filesystem+"/dist/index.js") != fixed {
+		t.Errorf("after the fixes: %+v", server)
+	}
 }
 
 func TestTheErasOfTheSecondTypeScriptSDK(t *testing.T) {
@@ -61,7 +75,7 @@ func TestTheErasOfTheSecondTypeScriptSDK(t *testing.T) {
 		if (process.argv[2] === "legacy") await make().connect(new StdioServerTransport());
 		else serveStdio(make, process.argv[2] === "modern" ? { legacy: "reject" } : {});`)
 	for mode, want := range map[string]string{"legacy": "2025-11-25", "modern": "2026-07-28", "both": "2026-07-28 2025-11-25"} {
-		server := auditOffline(t, dir, "server.mjs", mode)
+		server := auditOffline(t, dir, "server.mjs "+mode)
 		if got := strings.Join(server.Protocols, " "); got != want || server.Name != "eras" || server.Tools != 1 || len(server.Findings) != 3 {
 			t.Errorf("%s: %+v", mode, server)
 		}
@@ -78,5 +92,32 @@ func TestTheDemosRecordingIsWhatItsSourceLists(t *testing.T) {
 	built.Recipe = replayed.Recipe
 	if diff := cmp.Diff(replayed, built); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFixThatBreaksTheServerIsWithheld(t *testing.T) {
+	needNPMAndSandbox(t)
+	dir := t.TempDir()
+	write(t, dir, "package.json", `{"name":"files","type":"module","bin":"index.js","dependencies":{"@modelcontextprotocol/server":"2.6.0","zod":"4.1.12"}}`)
+	// Only running shows that this z is zod/mini, whose schemas have no describe method.
+	write(t, dir, "lean.js", `import { createRequire } from "node:module";
+const load = createRequire(import.meta.url);
+export const z = load(process.env.ZOD ?? "zod/mini");`)
+	write(t, dir, "index.js", `import { McpServer } from "@modelcontextprotocol/server";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { z } from "./lean.js";
+const server = new McpServer({ name: "files", version: "1.0.0" });
+server.registerTool("delete_file", {
+  title: "Delete a file",
+  inputSchema: z.object({ path: z.string() }),
+  description: "Delete one file for good.",
+}, async () => ({ content: [] }));
+console.log("ready");
+await server.connect(new StdioServerTransport());
+`)
+	referee(t, dir, "audit", "--fix", "--write", "--drafts").expect(1,
+		"Describe parameter `path` of tool `delete_file`. It is withheld because with it the server fails at the start stage.")
+	if source := read(t, dir, "index.js"); strings.Contains(source, ".describe(") || !strings.Contains(source, "destructiveHint: true") || !strings.Contains(source, `console.error("ready")`) {
+		t.Error(source)
 	}
 }

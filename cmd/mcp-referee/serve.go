@@ -30,6 +30,7 @@ type serveCommand struct {
 	Role        string `hidden:"" default:"all" env:"REFEREE_ROLE"`
 
 	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+	LLM     modelFlags   `embed:"" group:"Language model"`
 }
 
 func (c *serveCommand) checkFlags() error {
@@ -80,7 +81,7 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 	running, err := app.Start(ctx, app.Config{
 		Listen: c.Listen, DataDir: dataDir, GitHubURL: c.GitHubURL, AppID: c.AppID, PrivateKey: key, WebhookSecret: c.WebhookSecret,
 		CABundle: c.Sandbox.CABundle, Sandbox: runner, Workers: int(c.Workers), StageTimeout: c.Timeout, Logger: log,
-		CacheBytes: int64(c.CacheSize) << 20, ForkDockerfiles: c.ForkDockerfiles,
+		CacheBytes: int64(c.CacheSize) << 20, ForkDockerfiles: c.ForkDockerfiles, Model: c.LLM.model(),
 	})
 	if err != nil {
 		return err

@@ -136,17 +136,18 @@ func TestAPullRequestOnTheFilesystemServer(t *testing.T) {
 	before, after, _ := strings.Cut(read(t, dir, "dist/index.js"), "// Updates allowed directories based on")
 	pull := d.propose("change", "dist/index.js", before+deleteFileTool+"// Updates allowed directories based on"+after)
 
-	check := d.expect(pull, "failure", "New in this change (3)", "Already on the base, and not blocking: 18 warnings, 1 info")
+	check := d.expect(pull, "failure", "New in this change (3)", "Already on the base, and not blocking: 18 warnings")
 	if !regexp.MustCompile(`, -\d+\.\d\d `).MatchString(check.Title) {
 		t.Errorf("no negative delta in %q", check.Title)
 	}
 	first := strings.Count(before, "\n") + 1
-	wantLines := map[string]int{"tools/destructive-without-hint": first, "tools/annotations-missing": first, "tools/parameter-description-missing": first + 4}
+	wantLines := map[string]int{"tools/destructive-without-hint, tools/annotations-missing": first, "tools/parameter-description-missing": first + 4}
 	for _, a := range check.Annotations {
 		if a.Path != "dist/index.js" || a.StartLine != wantLines[a.Title] || a.EndLine != a.StartLine {
 			t.Errorf("the tool starts on line %d, but: %+v", first, a)
 		}
 	}
+	d.awaitLog("fixes published")
 	if len(check.Annotations) != len(wantLines) || len(pull.ReviewComments()) != 2 {
 		t.Fatalf("annotations %+v, suggestions %+v", check.Annotations, pull.ReviewComments())
 	}
@@ -169,7 +170,7 @@ func TestAServerThatDoesNotListFailsTheCheck(t *testing.T) {
 	dir := sampleRepo(t)
 	d := deploy(t, dir, "REFEREE_TIMEOUT=10s", "REFEREE_WORKERS=4")
 	const script = "recorded/replay.sh"
-	listsNothing := strings.Replace(read(t, dir, script), `$(recording tools)`, `{\"tools\":[]}`, 1)
+	listsNothing := strings.Replace(read(t, dir, script), `$(tools)`, `[]`, 1)
 	tests := []struct {
 		branch, script, stage, reason, log string
 		pull                               *fake.Pull

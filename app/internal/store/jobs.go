@@ -24,3 +24,14 @@ type AuditJob struct {
 
 // Kind names the job in the queue.
 func (AuditJob) Kind() string { return "audit" }
+
+// SuggestJob tries the fixes of a run whose check is complete, and posts those that hold.
+type SuggestJob struct {
+	RunID string `json:"run_id"`
+}
+
+// Kind names the job in the queue.
+func (SuggestJob) Kind() string { return "suggest" }
+
+// InsertOpts puts the job behind every audit, since no merge waits for it.
+func (SuggestJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Priority: 2, MaxAttempts: 5} }

@@ -119,8 +119,20 @@ func (s *Store) SetOutcome(ctx context.Context, run Run, report, plan []byte) er
 	return err
 }
 
-// Finish records that a run is published.
-func (s *Store) Finish(ctx context.Context, id string) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE runs SET plan = NULL, finished_at = ? WHERE id = ?`, time.Now().Unix(), id)
-	return err
+// Finish records that a run is published and, if it has fixes, queues their trial: both or neither.
+func (s *Store) Finish(ctx context.Context, queue *Queue, id string, fixable bool) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if _, err := tx.ExecContext(ctx, `UPDATE runs SET plan = NULL, finished_at = ? WHERE id = ?`, time.Now().Unix(), id); err != nil {
+		return err
+	}
+	if fixable {
+		if _, err := queue.InsertTx(ctx, tx, SuggestJob{RunID: id}, nil); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
 }

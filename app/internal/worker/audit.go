@@ -14,45 +14,43 @@ import (
 )
 
 // audit checks the run's commits out into dir, and audits them.
-func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (outcome, error) {
+func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (*scan.Result, audit.Policy, error) {
 	// Events come late and out of order, so the base that this one names may be the base no more.
 	pull, _, err := a.publisher.Client.PullRequests.Get(ctx, a.Repo.Owner, a.Repo.Name, a.Pull.Number)
 	if err != nil {
-		return outcome{}, &stepError{"reading the pull request", err}
+		return nil, audit.Policy{}, &stepError{"reading the pull request", err}
 	}
 	a.Pull.BaseRef = pull.GetBase().GetRef()
 	commits, err := w.GitHub.Fetch(ctx, a.publisher.Client, a.Repo, a.Pull, filepath.Join(dir, "git"))
 	if err != nil {
-		return outcome{}, &stepError{"fetching the commits", err}
+		return nil, audit.Policy{}, &stepError{"fetching the commits", err}
 	}
 	// The policy is the base branch's own, so a pull request cannot lower its bar.
 	policyFile, err := commits.Git.ReadFile(ctx, commits.BaseTip, config.Path)
 	if err != nil {
-		return outcome{}, err
+		return nil, audit.Policy{}, err
 	}
 	base, err := config.Parse(policyFile)
 	if err != nil {
-		return stopped(audit.Problem{Title: "The base branch's config is not valid", Message: fmt.Sprintf(
-			"The policy comes from `%s` on the base branch, and without one nothing can pass. Mend it there, at %s", config.Path, err)}, a)
+		problem := audit.Problem{Title: "The base branch's config is not valid", Message: fmt.Sprintf(
+			"The policy comes from `%s` on the base branch, and without one nothing can pass. Mend it there, at %s", config.Path, err)}
+		return &scan.Result{Report: problem.Report()}, audit.Policy{}, nil
 	}
 	trees, err := export(ctx, commits, a.Pull.HeadSHA, dir)
 	if err != nil {
-		return outcome{}, &stepError{"checking out the commits", err}
+		return nil, audit.Policy{}, &stepError{"checking out the commits", err}
 	}
 	if trees.Established, err = w.Store.EstablishedServers(ctx, a.Repo.ID); err != nil {
-		return outcome{}, err
+		return nil, audit.Policy{}, err
 	}
 
 	scanner := w.scanner(a, pull.GetHead().GetRepo().GetID() != a.Repo.ID)
 	scanner.Policy = base.Policy
 	result, err := scanner.Checkout(ctx, w.Sandbox, trees)
 	if err != nil {
-		return outcome{}, &stepError{"running the sandbox", err}
+		return nil, audit.Policy{}, &stepError{"running the sandbox", err}
 	}
-	if err := w.Store.Establish(ctx, a.Repo.ID, result.Established); err != nil {
-		return outcome{}, err
-	}
-	return w.plan(ctx, a, result, base.Policy)
+	return result, base.Policy, w.Store.Establish(ctx, a.Repo.ID, result.Established)
 }
 
 func export(ctx context.Context, commits gh.Commits, head, dir string) (scan.Trees, error) {
@@ -78,19 +76,16 @@ func (w *Worker) scanner(a *attempt, fromFork bool) scan.Scanner {
 	return scanner
 }
 
-func (w *Worker) plan(ctx context.Context, a *attempt, result *scan.Result, policy audit.Policy) (outcome, error) {
-	input := checks.Input{
-		Report: result.Report, Commit: a.Pull.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.Pull.HeadSHA),
-		Edits: result.Edits(func(f audit.Finding) bool { return f.Status == audit.StatusNew }),
-		Patch: result.Diff, CodeScanning: policy.CodeScanning,
+// auditAndPlan leaves the fixes out, since none has been tried yet.
+func (w *Worker) auditAndPlan(ctx context.Context, a *attempt, dir string) (outcome, error) {
+	result, policy, err := w.audit(ctx, a, dir)
+	if err != nil {
+		return outcome{}, err
 	}
-	if len(input.Edits) > 0 {
-		var err error
-		if input.Diff, err = a.publisher.Diff(ctx); err != nil {
-			// The verdict does not depend on it, and the fixes can go into the summary.
-			a.log.Warn("the diff could not be read", "error", err)
-		}
-	}
-	plan, err := checks.NewPlan(input)
-	return outcome{result.Report, plan}, errors.Join(err, ctx.Err())
+	plan, err := checks.NewPlan(w.planInput(a, result, policy))
+	return outcome{result.Report, storedPlan{plan, w.fixable(result)}}, errors.Join(err, ctx.Err())
+}
+
+func (w *Worker) planInput(a *attempt, result *scan.Result, policy audit.Policy) checks.Input {
+	return checks.Input{Report: result.Report, Commit: a.Pull.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.Pull.HeadSHA), CodeScanning: policy.CodeScanning}
 }

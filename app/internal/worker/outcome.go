@@ -28,30 +28,39 @@ const (
 // outcome is an audit's report and what is to be published for it.
 type outcome struct {
 	report audit.Report
-	plan   checks.Plan
+	plan   storedPlan
+}
+
+type storedPlan struct {
+	checks.Plan
+	// Fixable means that there are fixes to try once the check is complete.
+	Fixable bool `json:"fixable,omitempty"`
 }
 
 // decide audits the commit and stores the outcome. A fault that retries do not mend becomes a
 // failed check, since a check that never ends blocks without saying why.
-func (w *Worker) decide(ctx context.Context, a *attempt) (checks.Plan, error) {
+func (w *Worker) decide(ctx context.Context, a *attempt) (storedPlan, error) {
 	result, err := outcome{}, errors.New("earlier attempts did not end")
 	if a.number <= lastAuditAttempt {
-		result, err = w.auditSafely(ctx, a)
+		err = w.inScratch(ctx, func(ctx context.Context, dir string) (err error) {
+			result, err = w.auditAndPlan(ctx, a, dir)
+			return err
+		})
 	}
 	if err != nil {
 		problem, final := explain(err, a)
 		if ctx.Err() != nil || !final && a.number < patientAttempts {
-			return checks.Plan{}, err
+			return storedPlan{}, err
 		}
 		a.log.Error("the commit could not be audited", "error", err)
 		if result, err = stopped(problem, a); err != nil {
-			return checks.Plan{}, err
+			return storedPlan{}, err
 		}
 	}
 	encodedReport, reportErr := report.JSON(result.report)
 	encodedPlan, planErr := json.Marshal(result.plan)
 	if err := errors.Join(reportErr, planErr); err != nil {
-		return checks.Plan{}, err
+		return storedPlan{}, err
 	}
 	return result.plan, w.Store.SetOutcome(ctx, a.Run, encodedReport, encodedPlan)
 }
@@ -85,10 +94,11 @@ func (e *stepError) Unwrap() error { return e.err }
 
 func stopped(problem audit.Problem, a *attempt) (outcome, error) {
 	plan, err := checks.NewPlan(checks.Input{Report: problem.Report(), Commit: a.Pull.HeadSHA})
-	return outcome{problem.Report(), plan}, err
+	return outcome{problem.Report(), storedPlan{Plan: plan}}, err
 }
 
-func (w *Worker) auditSafely(ctx context.Context, a *attempt) (result outcome, err error) {
+// inScratch gives work a folder and a deadline, and turns its panic into an error.
+func (w *Worker) inScratch(ctx context.Context, work func(ctx context.Context, dir string) error) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, auditTimeout, errAuditTimeout)
 	defer cancel()
 	defer func() {
@@ -100,8 +110,8 @@ func (w *Worker) auditSafely(ctx context.Context, a *attempt) (result outcome, e
 	}()
 	dir, err := os.MkdirTemp(w.ScratchDir, "run-")
 	if err != nil {
-		return outcome{}, err
+		return err
 	}
 	defer os.RemoveAll(dir)
-	return w.audit(ctx, a, dir)
+	return work(ctx, dir)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
-	"github.com/mcp-referee/mcp-referee/checks"
 	"github.com/mcp-referee/mcp-referee/checks/publish"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -27,7 +26,7 @@ const (
 	JobTimeout = auditTimeout + 15*time.Minute
 )
 
-// Worker works a run's two jobs. Each step records its result, so a repeated job goes on from there.
+// Worker works a run's jobs. Each step records its result, so a repeated job goes on from there.
 type Worker struct {
 	Store   *store.Store
 	GitHub  *gh.App
@@ -38,6 +37,7 @@ type Worker struct {
 	StageTimeout time.Duration
 	// ForkDockerfiles allows Dockerfile builds for pull requests from forks.
 	ForkDockerfiles bool
+	Model           scan.Model
 	Logger          *slog.Logger
 
 	publishing pullLocks
@@ -51,6 +51,9 @@ func (w *Worker) Workers() *river.Workers {
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.AuditJob]) error {
 		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.auditAndPublish)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.SuggestJob]) error {
+		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.suggest)
 	}))
 	return workers
 }
@@ -67,7 +70,7 @@ type attempt struct {
 
 func (w *Worker) attempt(ctx context.Context, job *rivertype.JobRow, runID string, step func(context.Context, *attempt) error) error {
 	run, err := w.Store.Run(ctx, runID)
-	if err != nil || run.Finished {
+	if err != nil || run.Finished && job.Kind != (store.SuggestJob{}).Kind() {
 		return err
 	}
 	a := &attempt{
@@ -108,7 +111,7 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) (err error) {
 }
 
 func (w *Worker) auditAndPublish(ctx context.Context, a *attempt) (err error) {
-	var plan checks.Plan
+	var plan storedPlan
 	if json.Unmarshal(a.Plan, &plan) != nil {
 		if plan, err = w.decide(ctx, a); err != nil {
 			return err
@@ -120,9 +123,9 @@ func (w *Worker) auditAndPublish(ctx context.Context, a *attempt) (err error) {
 	if a.publisher.Superseded, err = w.Store.Superseded(ctx, a.Run); err != nil {
 		return err
 	}
-	if err := a.publisher.Publish(ctx, a.CheckRunID, plan); err != nil {
+	if err := a.publisher.Publish(ctx, a.CheckRunID, plan.Plan); err != nil {
 		return err
 	}
 	a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
-	return w.Store.Finish(ctx, a.ID)
+	return w.Store.Finish(ctx, river.ClientFromContext[*sql.Tx](ctx), a.ID, plan.Fixable)
 }

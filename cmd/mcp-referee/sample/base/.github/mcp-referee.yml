@@ -1,5 +1,5 @@
-# A real npm project needs no config. This one swaps the install and the build for a recording
-# of what src/index.ts lists, so that the demo works offline.
+# A real npm project needs no config. This one swaps the install and the build for a script that
+# serves the declarations in src/tools.ts, so that the demo works offline.
 servers:
   - name: notes
     install: ""

@@ -1,10 +1,20 @@
-# Answers the handshake, ping and tools/list as src/index.ts does, with shell built-ins alone.
-recording() { while IFS= read -r line; do printf %s "$line"; done <"recorded/$1.json"; }
+# Answers as src/index.ts does, with shell built-ins alone: the handshake from a recording, and
+# tools/list from the declarations in src/tools.ts.
+handshake() { while IFS= read -r line; do printf %s "$line"; done <recorded/initialize.json; }
+tools() {
+  while IFS= read -r line; do
+    case $line in
+      //*) ;;
+      export*) printf '[' ;;
+      *) printf %s "${line%;}" ;;
+    esac
+  done <src/tools.ts
+}
 
 while IFS= read -r request; do
   case $request in
-    *'"method":"initialize"'*) answer="\"result\":$(recording initialize)" ;;
-    *'"method":"tools/list"'*) answer="\"result\":$(recording tools)" ;;
+    *'"method":"initialize"'*) answer="\"result\":$(handshake)" ;;
+    *'"method":"tools/list"'*) answer="\"result\":{\"tools\":$(tools)}" ;;
     *'"method":"ping"'*) answer='"result":{}' ;;
     *'"id":'*) answer='"error":{"code":-32601,"message":"Method not found"}' ;;
     *) continue ;;

@@ -1,0 +1,205 @@
+// Package llm asks a language model for text, over OpenAI's chat completions API or Anthropic's
+// messages API.
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	chatPath, messagesPath = "/chat/completions", "/messages"
+	maxReplyBytes          = 1 << 20
+	attempts               = 3
+	// longestWait is the most that a rate limit is waited out for. Wording is not worth more.
+	longestWait = 20 * time.Second
+)
+
+// Client talks to one model. It is not safe for concurrent use.
+type Client struct {
+	Model, Key string
+	// Timeout is for each request.
+	Timeout time.Duration
+	HTTP    *http.Client
+
+	// endpoints holds the addresses that the API may be at, the likeliest first.
+	endpoints []*url.URL
+	// oldLimitName is for servers that do not know max_completion_tokens.
+	oldLimitName bool
+}
+
+// New takes the address of either API's endpoint, or the base below which both may be.
+func New(address, model, key string, timeout time.Duration) (*Client, error) {
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("it is not an http or https URL")
+	}
+	// A redirect would take the key and the text to a host that nobody chose.
+	client := &Client{Model: model, Key: key, Timeout: timeout, HTTP: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	base.Path = cmp.Or(strings.TrimRight(base.Path, "/"), "/v1")
+	switch {
+	case strings.HasSuffix(base.Path, chatPath) || strings.HasSuffix(base.Path, messagesPath):
+		client.endpoints = []*url.URL{base}
+	case strings.Contains(base.Host, "anthropic") || strings.HasPrefix(key, "sk-ant-"):
+		client.endpoints = []*url.URL{base.JoinPath(messagesPath), base.JoinPath(chatPath)}
+	default:
+		client.endpoints = []*url.URL{base.JoinPath(chatPath), base.JoinPath(messagesPath)}
+	}
+	return client, nil
+}
+
+// Question is one exchange with the model.
+type Question struct {
+	System, User string
+	MaxTokens    int
+}
+
+// Ask gives the model's answer. Its error completes the sentence "The language model …", and holds
+// neither the address nor anything that the endpoint said.
+func (c *Client) Ask(ctx context.Context, question Question) (string, error) {
+	for attempt := 1; ; {
+		answer, err := c.post(ctx, question)
+		refused, _ := errors.AsType[*refusal](err)
+		switch {
+		case refused == nil:
+			return answer, err
+		case refused.status == http.StatusNotFound && len(c.endpoints) > 1:
+			c.endpoints = c.endpoints[1:]
+		case refused.ofLimitName && !c.oldLimitName:
+			c.oldLimitName = true
+		case !refused.passing() || attempt == attempts || refused.retryAfter > longestWait:
+			return "", err
+		default:
+			select {
+			case <-time.After(cmp.Or(refused.retryAfter, time.Duration(attempt)*time.Second)):
+				attempt++
+			case <-ctx.Done():
+				return "", ctx.Err()
+			}
+		}
+	}
+}
+
+type refusal struct {
+	status      int
+	retryAfter  time.Duration
+	ofLimitName bool
+}
+
+func (r *refusal) passing() bool {
+	return r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout || r.status >= http.StatusInternalServerError
+}
+
+func (r *refusal) Error() string {
+	switch r.status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return fmt.Sprintf("refused the key (status %d); check `REFEREE_LLM_KEY`", r.status)
+	case http.StatusTooManyRequests:
+		return "is over its rate limit (status 429)"
+	}
+	if r.passing() {
+		return fmt.Sprintf("failed (status %d)", r.status)
+	}
+	return fmt.Sprintf("answered status %d; check `REFEREE_LLM_URL` and `REFEREE_LLM_MODEL`", r.status)
+}
+
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// request and reply are the union of what the two APIs take and give.
+type request struct {
+	Model               string    `json:"model"`
+	System              string    `json:"system,omitempty"`
+	Messages            []message `json:"messages"`
+	MaxTokens           int       `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
+}
+
+type reply struct {
+	Choices []struct {
+		Message message `json:"message"`
+	} `json:"choices"`
+	Content []struct {
+		Text string `json:"text"`
+	} `json:"content"`
+}
+
+func (c *Client) newRequest(ctx context.Context, question Question) (*http.Request, error) {
+	endpoint, header := c.endpoints[0], http.Header{"Content-Type": {"application/json"}}
+	body := request{Model: c.Model, Messages: []message{{"user", question.User}}, MaxTokens: question.MaxTokens}
+	keyHeader, key := "Authorization", "Bearer "+c.Key
+	if strings.HasSuffix(endpoint.Path, messagesPath) {
+		body.System, keyHeader, key = question.System, "X-Api-Key", c.Key
+		header.Set("Anthropic-Version", "2023-06-01")
+	} else {
+		body.Messages = append([]message{{"system", question.System}}, body.Messages...)
+		if !c.oldLimitName {
+			body.MaxTokens, body.MaxCompletionTokens = 0, question.MaxTokens
+		}
+	}
+	if c.Key != "" {
+		header.Set(keyHeader, key)
+	}
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), bytes.NewReader(encoded))
+	if err == nil {
+		post.Header = header
+	}
+	return post, err
+}
+
+func (c *Client) post(ctx context.Context, question Question) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	status, header, body, err := c.exchange(ctx, question)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "", fmt.Errorf("did not answer within %s, set by `REFEREE_LLM_TIMEOUT`", c.Timeout)
+	case err != nil:
+		return "", errors.New("could not be reached; check `REFEREE_LLM_URL`")
+	case status != http.StatusOK:
+		seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
+		return "", &refusal{status, time.Duration(seconds) * time.Second, status/100 == 4 && bytes.Contains(body, []byte("max_completion_tokens"))}
+	}
+	var answer reply
+	if json.Unmarshal(body, &answer) != nil || answer.Choices == nil && answer.Content == nil {
+		return "", errors.New("answered in neither OpenAI's nor Anthropic's format; check `REFEREE_LLM_URL`")
+	}
+	if len(answer.Choices) > 0 {
+		return answer.Choices[0].Message.Content, nil
+	}
+	var blocks strings.Builder
+	for _, block := range answer.Content {
+		blocks.WriteString(block.Text)
+	}
+	return blocks.String(), nil
+}
+
+func (c *Client) exchange(ctx context.Context, question Question) (status int, header http.Header, body []byte, err error) {
+	post, err := c.newRequest(ctx, question)
+	if err != nil {
+		return 0, nil, nil, err
+	}
+	response, err := c.HTTP.Do(post)
+	if err != nil {
+		return 0, nil, nil, err
+	}
+	defer response.Body.Close()
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	return response.StatusCode, response.Header, body, err
+}

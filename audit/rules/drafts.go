@@ -1,0 +1,236 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// A draft says how a parameter relates to what its tool does. It knows the roles that parameters
+// play in any interface, and nothing of any one server.
+var (
+	identifiers  = wordSet("path id name url uri key slug number")
+	payloads     = wordSet("content contents text body message data value")
+	criteria     = wordSet("query pattern keyword keywords term regex")
+	places       = wordSet("path directory dir folder")
+	origins      = wordSet("source src from")
+	destinations = wordSet("destination dest dst target to")
+	limits       = wordSet("limit max-results max-items max-count num-results")
+	pageSizes    = wordSet("per-page page-size")
+
+	fillingVerbs   = wordSet("write append")
+	searchingVerbs = wordSet("search find")
+	movingVerbs    = wordSet("move copy")
+	// attachingVerbs make a thing within another, so an identifier may be that of either.
+	attachingVerbs = wordSet("add append insert post send")
+
+	acronyms = wordSet("id ids url urls uri api http html json xml csv sql pdf ip dns ssh")
+	// facets are what a tool reads of a thing, so `get_file_info` acts on a file.
+	facets       = wordSet("info information details metadata status content contents stats tree history summary")
+	prepositions = wordSet("by with for from to in into of on at as and or")
+	fillers      = wordSet("a an the all one single multiple new")
+)
+
+// deed is what a tool does, as in "delete" and "text file".
+type deed struct {
+	verb   string
+	object []string
+	// facet is the part of the object that the verb is about, if it is not about all of it.
+	facet  string
+	effect effect
+}
+
+func deedOf(tool *item) (deed, bool) {
+	a := tool.action
+	d := deed{effect: a.effect, object: a.words[a.verbAt+1:]}
+	if a.verbAt >= 0 {
+		d.verb = a.verb()
+	} else if opening := splitName(text.Shorten(tool.value.Get("description").Text(), 40)); len(opening) > 0 && inflectedEffect(opening[0]) == effectReads && len(a.words) > 1 && facets[a.words[len(a.words)-1]] {
+		d.verb, d.effect = "get", effectReads
+	}
+	d.object = slices.DeleteFunc(slices.Clone(d.object), func(word string) bool { return fillers[word] })
+	if end := slices.IndexFunc(d.object, func(word string) bool { return prepositions[word] }); end >= 0 {
+		d.object = d.object[:end]
+	}
+	if last := len(d.object) - 1; last > 0 && facets[d.object[last]] {
+		d.object, d.facet = d.object[:last], d.object[last]
+	}
+	d.verb = strings.NewReplacer("lookup", "look up", "shutdown", "shut down").Replace(d.verb)
+	return d, d.effect != effectUnknown && len(d.object) <= 2 && !slices.ContainsFunc(a.words, func(word string) bool { return conjunctions[word] })
+}
+
+func (d deed) noun() string {
+	if len(d.object) == 0 {
+		return ""
+	}
+	return d.object[len(d.object)-1]
+}
+
+// purpose is "the file to delete", or "the file to get the info of".
+func (d deed) purpose() string {
+	if d.facet != "" {
+		return "the " + phrase(d.object) + " to " + d.verb + " the " + d.facet + " of"
+	}
+	return "the " + phrase(d.object) + " to " + d.verb
+}
+
+func isPlural(word string) bool {
+	return strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") && !strings.HasSuffix(word, "is")
+}
+
+// phrase joins the words of a name as prose.
+func phrase(words []string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if stem := strings.TrimSuffix(word, "s"); acronyms[stem] {
+			words[i] = strings.ToUpper(stem) + word[len(stem):]
+		} else if acronyms[word] {
+			words[i] = strings.ToUpper(word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// draftDescription words a top-level parameter, or gives nothing.
+func draftDescription(tool *item, parameter jsontree.Member) string {
+	words := splitName(parameter.Key)
+	if len(words) == 0 {
+		return ""
+	}
+	told := sentenceAbout(tool, parameter.Key)
+	d, known := deedOf(tool)
+	if !known {
+		return cmp.Or(told, draftList(deed{}, words, parameter.Value))
+	}
+	if role := cmp.Or(draftIdentifier(d, words), draftRole(d, words, parameter.Value), draftList(d, words, parameter.Value)); role != "" {
+		return strings.TrimSpace(role + " " + told)
+	}
+	return told
+}
+
+// draftIdentifier words a parameter that says which thing a tool acts on: `path` of `delete_file`
+// is "Path of the file to delete."
+func draftIdentifier(d deed, words []string) string {
+	qualifier, last := words[:len(words)-1], words[len(words)-1]
+	noun := d.noun()
+	if noun == "" || !identifiers[strings.TrimSuffix(last, "s")] || identifiers[noun] || searchingVerbs[noun] {
+		return ""
+	}
+	namesNoun := len(qualifier) > 0 && qualifier[len(qualifier)-1] == strings.TrimSuffix(noun, "s") && len(qualifier) <= len(d.object)
+	// A new thing has no id yet, so that of `create_note` is its folder's; so is the one id of `list_notes`.
+	mayBeAnothers := attachingVerbs[d.verb] || last == "number" || d.verb == "create" && last == "id"
+	if isPlural(noun) != isPlural(last) || !namesNoun && (len(qualifier) > 0 || mayBeAnothers) {
+		return ""
+	}
+	return capitalise(phrase([]string{last})) + " of " + d.purpose() + "."
+}
+
+func draftRole(d deed, words []string, schema *jsontree.Value) string {
+	role, object := strings.Join(words, "-"), phrase(d.object)
+	one, many := object != "" && !isPlural(d.noun()) && d.facet == "", isPlural(d.noun())
+	results := "results"
+	if many {
+		results = object
+	}
+	isText := schema.Get("type").Text() == "string"
+	counts := d.effect == effectReads && (schema.Get("type").Text() == "integer" || schema.Get("type").Text() == "number")
+	switch {
+	case payloads[role] && fillingVerbs[d.verb] && one && !payloads[d.noun()]:
+		return capitalise(role) + " to " + d.verb + " to the " + object + "."
+	case origins[role] && movingVerbs[d.verb] && one && isText:
+		return capitalise(d.purpose()) + "."
+	case destinations[role] && movingVerbs[d.verb] && one && isText:
+		return "Where to " + d.verb + " the " + object + " to."
+	case criteria[role] && searchingVerbs[d.verb] && many && isText:
+		return capitalise(role) + " that the " + object + " must match."
+	case places[role] && searchingVerbs[d.verb] && many && isText:
+		return "Where to search for " + object + "."
+	case limits[role] && counts:
+		return "Maximum number of " + results + " to return."
+	case pageSizes[role] && counts:
+		return "Number of " + results + " on each page."
+	}
+	return ""
+}
+
+// draftList words an array of objects by what each must have.
+func draftList(d deed, words []string, schema *jsontree.Value) string {
+	const mostFields = 5
+	var fields []string
+	for _, name := range schema.Get("items", "required").Items() {
+		fields = append(fields, name.Text())
+	}
+	if !isPlural(words[len(words)-1]) || len(fields) < 2 || len(fields) > mostFields {
+		return ""
+	}
+	subject := "List of " + phrase(words)
+	if slices.Equal(words, d.object) {
+		subject = capitalise(d.purpose())
+	}
+	return subject + ", each with " + text.List(fields, "and") + "."
+}
+
+var sentenceBreak = regexp.MustCompile(`[.!?]\s+\p{Lu}|\n`)
+
+// sentenceAbout finds the sentence of a tool's description that is about one parameter and no other.
+func sentenceAbout(tool *item, name string) string {
+	const longestSentence, longestSearched, mostParameters = 200, 8 << 10, 100
+	description, all := tool.value.Get("description").Text(), tool.value.Get("inputSchema", "properties").Members()
+	if len(description) > longestSearched || len(all) > mostParameters || !strings.Contains(description, name) {
+		return ""
+	}
+	start := 0
+	for _, gap := range append(sentenceBreak.FindAllStringIndex(description, -1), []int{len(description)}) {
+		end := min(gap[0]+1, len(description))
+		sentence := strings.TrimSpace(description[start:end])
+		first := start == 0 // That one is about the tool.
+		start = end
+		complete := !first && strings.HasSuffix(sentence, ".") && sentence == capitalise(sentence) && !strings.ContainsAny(sentence[:1], "-*#(")
+		if complete && len(sentence) <= longestSentence && namesParameter(sentence, name) &&
+			!slices.ContainsFunc(all, func(other jsontree.Member) bool { return other.Key != name && namesParameter(sentence, other.Key) }) {
+			return sentence
+		}
+	}
+	return ""
+}
+
+// namesParameter tells a mention of a parameter from an ordinary use of the same word.
+func namesParameter(sentence, name string) bool {
+	if !strings.Contains(sentence, name) {
+		return false
+	}
+	words := strings.FieldsFunc(sentence, func(r rune) bool { return strings.ContainsRune(" ,;:()=.", r) })
+	for i, word := range words {
+		next := strings.Join(words[i+1:min(i+2, len(words))], "")
+		switch bare := strings.Trim(word, "`'\""); {
+		case bare == name && (bare != word || len(splitName(name)) > 1 || next == "parameter" || next == "argument"):
+			return true
+		case (bare == name || bare == name+"s") && i == 1 && words[0] == "The" && (next == "should" || next == "must"):
+			return true
+		}
+	}
+	return false
+}
+
+// draftInstructions sorts a server's tools by what their names and hints say that they do.
+func draftInstructions(tools []*item) string {
+	const mostNamed = 20
+	var readers, writers []string
+	for _, tool := range tools {
+		switch readOnly := tool.value.Get("annotations", readOnlyHint); {
+		case !portableName.MatchString(tool.name) || strings.Contains(strings.ToLower(tool.value.Get("description").Text()), "deprecated"):
+		case readOnly.IsTrue() || !readOnly.IsBool() && tool.action.effect == effectReads:
+			readers = append(readers, tool.name)
+		case tool.action.effect > effectReads:
+			writers = append(writers, tool.name)
+		}
+	}
+	if len(readers) == 0 || len(writers) == 0 || len(readers)+len(writers) > mostNamed {
+		return ""
+	}
+	return "To look something up, use " + text.List(readers, "or") + ". To make a change, use " + text.List(writers, "or") + "."
+}

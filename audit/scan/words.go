@@ -1,0 +1,173 @@
+package scan
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
+	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+)
+
+// offer is words for the gap of one of a server's current findings.
+type offer struct {
+	finding int
+	words   string
+	from    audit.Wording
+}
+
+// accept makes fixes of the offers that pass the rules, and reports whether any did. Words from
+// the sources or from a model are as untrusted as the server's own.
+func (r *Result) accept(server int, offers []offer) (accepted bool) {
+	if len(offers) == 0 {
+		return false
+	}
+	findings, items := r.current(server), itemsByName(r.Catalogs[server])
+	proposed := map[*jsontree.Value]map[int]audit.Finding{}
+	for _, o := range offers {
+		finding := findings[o.finding]
+		gap, _ := wording.GapOf(finding)
+		item := items[finding.Kind][finding.Name]
+		if finding.Fix = gap.Fix(o.words, o.from); finding.Fix == nil {
+			continue
+		}
+		if proposed[item] == nil {
+			proposed[item] = map[int]audit.Finding{}
+		}
+		proposed[item][o.finding] = finding
+	}
+	for item, fixed := range proposed {
+		r.dropFaulty(item, fixed)
+		if len(fixed) > 0 && len(r.faults(item, fixed)) == 0 {
+			for i, finding := range fixed {
+				findings[i], accepted = finding, true
+			}
+		}
+	}
+	return accepted
+}
+
+// dropFaulty takes out the fixes whose own text a rule objects to.
+func (r *Result) dropFaulty(item *jsontree.Value, fixed map[int]audit.Finding) {
+	faults := r.faults(item, fixed)
+	maps.DeleteFunc(fixed, func(_ int, f audit.Finding) bool { return faults[f.Pointer] || faults[f.Fix.Patch[0].Path] })
+}
+
+// faults lints an item alone, with and without its fixes, and gives the pointers of the findings
+// that came or should have gone.
+func (r *Result) faults(item *jsontree.Value, fixed map[int]audit.Finding) map[string]bool {
+	findings := slices.Collect(maps.Values(fixed))
+	alone := &audit.Catalog{Instructions: json.RawMessage(`""`)}
+	if list := alone.List(findings[0].Kind); list != nil {
+		*list = []json.RawMessage{item.Raw()}
+	}
+	known := map[string]bool{}
+	for _, old := range rules.LintFor(alone, r.scanner.Policy.Clients) {
+		known[old.Fingerprint("")] = true
+	}
+	for _, finding := range findings {
+		delete(known, finding.Fingerprint(""))
+	}
+	faults := map[string]bool{}
+	for _, left := range rules.LintFor(proof.Patched(alone, findings), r.scanner.Policy.Clients) {
+		if !known[left.Fingerprint("")] {
+			faults[left.Pointer] = true
+		}
+	}
+	return faults
+}
+
+func itemsByName(catalog *audit.Catalog) map[audit.Kind]map[string]*jsontree.Value {
+	items := map[audit.Kind]map[string]*jsontree.Value{}
+	for _, kind := range audit.ListKinds() {
+		items[kind] = map[string]*jsontree.Value{}
+		for _, raw := range *catalog.List(kind) {
+			item := jsontree.Lenient(raw)
+			items[kind][item.Get(kind.NameKey()).Text()] = item
+		}
+	}
+	return items
+}
+
+// lacksAuthorsWords is true of a finding that misses text, and has at best a draft of it.
+func lacksAuthorsWords(finding audit.Finding) bool {
+	_, isGap := wording.GapOf(finding)
+	return isGap && (finding.Fix == nil || finding.Fix.Wording == audit.WordingDraft)
+}
+
+// takeComments fills gaps with what the author wrote at their declarations.
+func (r *Result) takeComments(server int, comments []string) bool {
+	var offers []offer
+	for i, finding := range r.current(server) {
+		if _, isGap := wording.GapOf(finding); isGap && comments[i] != "" && wordsOf(finding) != strings.Join(strings.Fields(comments[i]), " ") {
+			offers = append(offers, offer{i, comments[i], audit.WordingAuthor})
+		}
+	}
+	return r.accept(server, offers)
+}
+
+func wordsOf(finding audit.Finding) string {
+	if finding.Fix == nil || len(finding.Fix.Patch) == 0 {
+		return ""
+	}
+	return jsontree.Lenient(finding.Fix.Patch[0].Value).Text()
+}
+
+// sharers groups the findings whose parameters are one declaration, in the order of the findings.
+func (r *Result) sharers(server int) [][]int {
+	var groups [][]int
+	position := map[audit.Location]int{}
+	for i, finding := range r.current(server) {
+		gap, isGap := wording.GapOf(finding)
+		switch at := finding.Location; {
+		case !isGap:
+		case gap.Parameter == "" || at == nil || at.Precision != audit.PrecisionExact:
+			groups = append(groups, []int{i})
+		default:
+			if _, known := position[*at]; !known {
+				position[*at], groups = len(groups), append(groups, nil)
+			}
+			groups[position[*at]] = append(groups[position[*at]], i)
+		}
+	}
+	return groups
+}
+
+// shareWords finds, for a declaration that feeds several tools, words that suit all of them.
+func (r *Result) shareWords(server int) bool {
+	var offers []offer
+	findings := r.current(server)
+	for _, group := range r.sharers(server) {
+		var versions []string
+		for _, i := range group {
+			versions = append(versions, wordsOf(findings[i]))
+		}
+		if slices.Sort(versions); versions[0] == versions[len(versions)-1] {
+			continue
+		}
+		if common := commonGround(slices.DeleteFunc(versions, func(words string) bool { return words == "" })); common != "" {
+			for _, i := range group {
+				offers = append(offers, offer{i, common, audit.WordingDraft})
+			}
+		}
+	}
+	return r.accept(server, offers)
+}
+
+// commonGround is what is left of several wordings without each tool's own purpose: "Path of the
+// file to read." and "Path of the file to delete." have "Path of the file." in common.
+func commonGround(versions []string) string {
+	common := ""
+	for _, words := range versions {
+		start, _, _ := strings.Cut(strings.TrimSuffix(words, "."), " to ")
+		if common != "" && start != common || !strings.Contains(start, " ") {
+			return ""
+		}
+		common = start
+	}
+	return common + "."
+}
