@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // function is a function, a method with its receiver, or a closure.
@@ -49,6 +48,8 @@ type frame struct {
 	call
 	fn      *function
 	results []*value
+	// detour counts the calls up to this one since the last that had to do with declaring.
+	detour int
 }
 
 func declaredFunction(at site, receiver *value) *value {
@@ -115,7 +116,7 @@ func (m *machine) invoke(callee *value, c call) []*value {
 		return []*value{m.callForeign(callee, c)}
 	case kindType:
 		if converted := c.arg(0); converted.kind != kindNil {
-			return []*value{converted}
+			return []*value{converted.as(callee.typ)}
 		}
 		return []*value{{at: c.at, typ: callee.typ}}
 	case kindCall:
@@ -143,21 +144,21 @@ func (m *machine) enter(fn *function, c call) []*value {
 	s := m.bind(fn, c)
 	declared := parameters(fn.signature.Results)
 	f := &frame{call: c, fn: fn, results: make([]*value, max(1, len(declared)))}
-	if fn.body != nil && !fn.isHandler() && m.mayEnter(fn) {
+	if f.detour = m.detour(fn); fn.body != nil && !fn.isHandler() && f.detour <= maxDetour && m.mayEnter(fn) && m.mayMatter(fn, c) {
 		m.run.stack = append(m.run.stack, f)
 		m.execAll(s, fn.body.List)
 		m.run.stack = m.run.stack[:len(m.run.stack)-1]
 	}
 	for i, result := range f.results {
 		if result == nil || result.kind == kindUnknown || result.kind == kindNil {
-			// What the body does not tell, the signature may.
 			f.results[i] = unknown(c.at)
 			if result != nil && result.kind == kindUnknown {
 				f.results[i].goesWith(result)
 			}
-			if i < len(declared) {
-				f.results[i].typ = typeRef{declared[i].typ, s}
-			}
+		}
+		// What the body does not tell, the signature may.
+		if result := f.results[i]; i < len(declared) && (result.kind == kindUnknown || result.kind == kindCall && !result.typ.known()) {
+			result.typ = typeRef{declared[i].typ, s}
 		}
 	}
 	if result := f.results[0]; result.kind != kindText && result.kind != kindList && !slices.Contains(c.args, result) {
@@ -213,72 +214,4 @@ func (m *machine) bind(fn *function, c call) *scope {
 		}
 	}
 	return s
-}
-
-func isFunction(callee *value, origin, name string) bool {
-	return callee.kind == kindForeign && callee.origin == origin && callee.text == name
-}
-
-var pointerHelper = regexp.MustCompile(`Ptr$|^(To|Of|Bool|String)$`)
-
-// callForeign knows the functions that pass values on, and those of the SDKs.
-func (m *machine) callForeign(callee *value, c call) *value {
-	switch callee.origin + "." + callee.text {
-	case ".append":
-		return newList(c.at, slices.Concat(m.elements(c.arg(0)), c.argsFrom(1)))
-	case "slices.Concat":
-		var items []*value
-		for _, list := range c.args {
-			items = append(items, m.elements(list)...)
-		}
-		return newList(c.at, items)
-	case "encoding/json.RawMessage", "encoding/json.Marshal", "encoding/json.MarshalIndent", "slices.Clone", "strings.TrimSpace":
-		return c.arg(0)
-	case "maps.Clone":
-		return m.clone(c.arg(0))
-	case "maps.Copy":
-		if keys := c.arg(1).keys(); m.spend(len(keys)) {
-			for _, key := range keys {
-				c.arg(0).put(key, *c.arg(1).entry(key))
-			}
-		}
-	case "fmt.Sprintf":
-		m.spend(len(c.arg(0).text) / 64)
-		return formatted(c.at, c.arg(0), c.argsFrom(1))
-	case "sync.OnceValue", "sync.OnceValues":
-		return c.arg(0)
-	}
-	if only := c.arg(0); len(c.args) == 1 && (only.kind == kindBool || only.kind == kindText) && pointerHelper.MatchString(callee.text) {
-		return only
-	}
-	if result := m.callSDK(callee, c); result != nil {
-		return result
-	}
-	return &value{kind: kindCall, at: c.at, text: callee.text, origin: callee.origin, items: c.args, typeArgs: c.typeArgs}
-}
-
-var formatVerb = regexp.MustCompile(`%[-+# 0-9.*\[\]]*[a-zA-Z%]`)
-
-// formatted is what fmt.Sprintf gives.
-func formatted(at site, format *value, args []*value) *value {
-	if format.kind != kindText {
-		return unknown(at)
-	}
-	literal := func(text string) *value { return newText(format.written(), text) }
-	var parts []*value
-	copied := 0
-	for _, found := range formatVerb.FindAllStringIndex(format.text, maxItems) {
-		parts, copied = append(parts, literal(format.text[copied:found[0]])), found[1]
-		switch verb := format.text[found[0]:found[1]]; {
-		case strings.HasSuffix(verb, "%"):
-			parts = append(parts, literal("%"))
-			continue
-		case len(args) > 0 && (verb == "%s" || verb == "%v"):
-			parts = append(parts, args[0])
-		default:
-			parts = append(parts, unknown(at))
-		}
-		args = args[min(1, len(args)):]
-	}
-	return concatenation(at, append(parts, literal(format.text[copied:]))...)
 }

@@ -27,7 +27,8 @@ type view struct {
 	listed *jsontree.Value
 	// input is the item's input schema, if that was found.
 	input cursor
-	score int
+	// score is the agreement with the listing. belonging is the nearness to the listed server's code.
+	score, belonging int
 	// sure is set if no other place has as good a claim to declare the item.
 	sure bool
 }
@@ -55,15 +56,15 @@ func (x *Index) choose(kind audit.Kind, name string) []*view {
 	for _, c := range candidates[:min(len(candidates), maxViews)] {
 		v := &view{candidate: c, listed: x.listing.Items(kind)[name]}
 		v.input = x.machine.schemaOf(v, "inputSchema")
-		v.score = agreement(v.input.value, v.listed.Get("inputSchema")) + agreement(c.item.get(descriptionKeys...), v.listed.Get("description")) +
-			agreement(c.item.get("annotations"), v.listed.Get("annotations"))
+		v.score = agreement(v.input.value, v.listed.Get("inputSchema")) + agreement(c.item.get(descriptionKeys...), v.listed.Get("description"))
+		v.belonging = 2*x.belonging(c.nameAt()) + x.anchored(c.nameAt())
 		views = append(views, v)
 	}
 	if len(views) == 0 {
 		return nil
 	}
 	order := func(a, b *view) int {
-		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.score, a.score), cmp.Compare(x.anchored(b.nameAt()), x.anchored(a.nameAt())))
+		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.score, a.score), cmp.Compare(b.belonging, a.belonging))
 	}
 	slices.SortStableFunc(views, func(a, b *view) int {
 		return cmp.Or(order(a, b), cmp.Compare(b.input.certainty(), a.input.certainty()))

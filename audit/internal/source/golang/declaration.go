@@ -123,6 +123,10 @@ func describesItem(v *value) bool {
 func (m *machine) noticeObject(v *value, r resolved) {
 	if kind := itemTypes[r.name]; kind != "" && speaksMCP(r.origin) {
 		m.declare(v, kind, rankSDK, r.origin)
+		// A wrapper that takes options applies them to the literal that it makes.
+		if calls := m.callsTaking(r.name + "Option"); len(calls) > 0 {
+			v.obj.builder = &builder{r.origin, r.name + "Option", calls}
+		}
 		return
 	}
 	name := v.get("uriTemplate", "uri", "name", "toolName", "id")

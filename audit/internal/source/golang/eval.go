@@ -54,7 +54,7 @@ func (m *machine) eval(s *scope, expr ast.Expr) *value {
 	case *ast.UnaryExpr:
 		return m.evalUnary(s, expr)
 	case *ast.BinaryExpr:
-		return binary(at, expr.Op, m.eval(s, expr.X), m.eval(s, expr.Y))
+		return m.binary(at, expr.Op, m.eval(s, expr.X), m.eval(s, expr.Y))
 	case *ast.ArrayType, *ast.MapType, *ast.StructType, *ast.FuncType, *ast.InterfaceType:
 		return &value{kind: kindType, at: at, typ: typeRef{expr, s}}
 	}
@@ -118,7 +118,8 @@ func (m *machine) evalUnary(s *scope, expr *ast.UnaryExpr) *value {
 	return operand
 }
 
-func binary(at site, op token.Token, x, y *value) *value {
+func (m *machine) binary(at site, op token.Token, x, y *value) *value {
+	m.spend((len(x.text) + len(y.text)) / bytesPerStep)
 	switch op {
 	case token.ADD:
 		if x.kind == kindText || y.kind == kindText {
@@ -239,9 +240,14 @@ func (m *machine) evalLiteral(s *scope, literal *ast.CompositeLit, implied typeR
 }
 
 func (m *machine) setKey(container, key, content *value) {
-	if key.isText() {
-		container.set(key.text, key.written(), content)
-		m.noticeKeyed(key, content)
+	if !key.isText() {
+		return
+	}
+	container.set(key.text, key.written(), content)
+	m.noticeKeyed(key, content)
+	known := m.strays[key.text]
+	if container.obj == nil && content.entry("type") != nil && len(known) < maxAlternatives && !slices.Contains(known, key.written()) {
+		m.strays[key.text] = append(known, key.written())
 	}
 }
 

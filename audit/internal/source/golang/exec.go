@@ -189,7 +189,7 @@ func (m *machine) execAssign(s *scope, statement *ast.AssignStmt) {
 		case token.ASSIGN:
 			m.assign(s, target, v)
 		case token.ADD_ASSIGN:
-			m.assign(s, target, binary(s.at(statement), token.ADD, m.eval(s, target), v))
+			m.assign(s, target, m.binary(s.at(statement), token.ADD, m.eval(s, target), v))
 		default:
 		}
 	}
@@ -255,7 +255,11 @@ func (m *machine) execDecl(s *scope, decl *ast.GenDecl) {
 func (m *machine) initialValue(s *scope, spec *ast.ValueSpec, index int) *value {
 	switch {
 	case len(spec.Values) == len(spec.Names):
-		return m.eval(s, spec.Values[index])
+		v := m.eval(s, spec.Values[index])
+		if spec.Type != nil {
+			return v.as(typeRef{spec.Type, s})
+		}
+		return v
 	case len(spec.Values) > 0:
 		return m.evalAll(s, spec.Values, len(spec.Names))[index]
 	}

@@ -1,9 +1,9 @@
 package golang
 
 import (
-	"go/ast"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -44,7 +44,7 @@ func (x *Index) place(views []*view, keys []string) match.Match {
 	}
 	c, _ := best(reached, func(c cursor) int { return -len(c.missing()) })
 	if missing := c.missing(); len(missing) > 0 {
-		return placed(guess(views, c, missing), false)
+		return placed(x.machine.guess(views, c, missing), false)
 	}
 	if aboutItem := c.home == first.name.written(); aboutItem {
 		// A key that a wrapper fills for all its tools says nothing about this one.
@@ -63,7 +63,7 @@ func (x *Index) place(views []*view, keys []string) match.Match {
 }
 
 // guess gives the likeliest line of a parameter that was not reached through a schema.
-func guess(views []*view, reached cursor, missing []string) site {
+func (m *machine) guess(views []*view, reached cursor, missing []string) site {
 	starts := []*value{reached.value}
 	if reached.home == views[0].name.written() {
 		for _, v := range views {
@@ -83,23 +83,24 @@ func guess(views []*view, reached cursor, missing []string) site {
 			return deepest
 		}
 	}
-	if at := literalAfter(reached.home, missing[len(missing)-1]); at.exists() {
+	name, from := missing[len(missing)-1], reached.home
+	if reached.value != nil && reached.value.kind == kindText {
+		from = reached.value.at // A JSON text that is put together from parts.
+	}
+	if strays := m.strays[name]; len(strays) == 1 && reached.value.entry("properties") != nil {
+		return strays[0]
+	}
+	if at := quotedAfter(from, name); at.exists() {
 		return at
 	}
 	return reached.at
 }
 
-// literalAfter finds the next string literal of a text within the same top-level declaration.
-func literalAfter(start site, text string) (found site) {
-	decl, ok := start.owner().node.(ast.Decl)
-	if !ok {
-		return found
+// quotedAfter finds where a name is next quoted within the same top-level declaration.
+func quotedAfter(start site, name string) site {
+	quoted := strconv.Quote(name)
+	if i := strings.Index(start.file.Text[start.start()+1:start.owner().end()], quoted); i >= 0 {
+		return start.with(extent{start.start() + 1 + i, start.start() + 1 + i + len(quoted)})
 	}
-	quoted := strconv.Quote(text)
-	for node := range ast.Preorder(decl) {
-		if literal, ok := node.(*ast.BasicLit); ok && literal.Value == quoted && literal.Pos() > start.node.Pos() {
-			return start.with(literal)
-		}
-	}
-	return found
+	return site{}
 }

@@ -64,8 +64,8 @@ func (e *editor) patch(v *view, patch []audit.PatchOp) {
 			for _, member := range value.Members() {
 				annotations = append(annotations, setting{member.Key, member.Value})
 			}
-		case keys[0] == "annotations" && last == 1:
-			annotations = append(annotations, setting{keys[1], value})
+		case keys[0] == "annotations" && last == 1, op.Path == "/title" && v.lacksTitle():
+			annotations = append(annotations, setting{keys[last], value})
 		case value.IsString() && (keys[last] == "description" || op.Path == "/title"),
 			value.IsBool() && !value.IsTrue() && keys[last] == "additionalProperties" && last > 0:
 			e.setBelow(v, keys[:last], setting{keys[last], value})
@@ -81,7 +81,8 @@ func (e *editor) patch(v *view, patch []audit.PatchOp) {
 // setBelow sets a key of the object that some keys of an item lead to.
 func (e *editor) setBelow(v *view, keys []string, s setting) {
 	c := e.index.machine.follow(v, keys)
-	if v.item.obj.builder != nil && slices.Equal(keys, []string{"inputSchema"}) && (c.entry == nil || !c.entry.key.exists()) {
+	schema := v.item.entry("inputSchema")
+	if v.item.obj.builder != nil && slices.Equal(keys, []string{"inputSchema"}) && (schema == nil || !schema.key.exists()) {
 		// The constructor makes the schema, so an option of the tool closes it.
 		if e.failed = e.failed || !v.sure; !e.overwrite(v.item.get("inputSchema"), nil, s) {
 			e.addOption(v.item, e.home, "WithSchemaAdditionalProperties", s)
@@ -125,7 +126,7 @@ func (e *editor) set(c cursor, key string, content *jsontree.Value) {
 		e.describeField(c, s)
 	case e.overwrite(target, c.listed, s):
 	case target.obj.builder != nil:
-		e.addOption(target, c.home, e.optionFor(target, key), s)
+		e.addOption(target, c.home, options[[2]string{target.obj.builder.optionType, key}], s)
 	default:
 		e.addKeys(target, e.additionFor(target, s))
 	}
@@ -144,7 +145,7 @@ func (e *editor) overwrite(target *value, listed *jsontree.Value, s setting) boo
 	v := old.value
 	inline := isLiteral(v) && !v.use.exists() && old.earlier == nil
 	switch {
-	case v.kind == kindBool && s.value.IsBool() && v.is(s.value.IsTrue()):
+	case s.value.IsBool() && v.is(s.value.IsTrue()), s.value.IsString() && v.kind == kindText && v.text == s.value.Text():
 	case inline && v.kind == kindBool && s.value.IsBool() && (old.key.contains(v.at) || target.at.contains(v.at)),
 		inline && v.kind == kindText && s.value.IsString() && (v.text == "" || v.text == listed.Get(s.key).Text()):
 		if v.isJSON() {

@@ -26,12 +26,9 @@ var options = map[[2]string]string{
 	{"ServerOption", "instructions"}:           "WithInstructions",
 }
 
-func (e *editor) optionFor(target *value, key string) string {
-	option := options[[2]string{target.obj.builder.optionType, key}]
-	if option == "WithToolTitle" && !target.at.file.pkg.module.has(mcpGoModule, mcpGoTitles) {
-		return "WithTitleAnnotation"
-	}
-	return option
+// lacksTitle reports whether a tool's SDK has a title only among the annotations.
+func (d *declaration) lacksTitle() bool {
+	return d.origin == mcpGoPackage && !d.item.at.file.pkg.module.has(mcpGoModule, mcpGoTitles)
 }
 
 // callNear is the call that takes options where something is named, or nowhere.

@@ -9,7 +9,6 @@ import (
 	"go/ast"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
@@ -54,7 +53,7 @@ func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listin
 	}
 	delete(wanted, "")
 	return &Index{
-		machine: machine{wanted: wanted, run: &run{}, loader: &loader{
+		machine: machine{wanted: wanted, strays: map[string][]site{}, relevant: map[site]bool{}, run: &run{}, loader: &loader{
 			files: files, parsed: map[string]*file{}, packages: map[string]*pkg{}, helpers: map[*file]string{},
 			modules: modules{files: files, byDir: map[string]*module{}, known: map[string]string{}},
 		}},
@@ -82,19 +81,25 @@ func (x *Index) Add(names []string) {
 	}
 	var relevant []*file
 	for _, name := range x.latest.files {
-		if source, err := m.loader.files.Read(name); err == nil && m.wanted.concern(source.Text) {
+		if source, err := m.loader.files.Read(name); err == nil && m.wanted.concernFile(source.Text) {
 			if f := m.loader.parse(name); f != nil {
 				relevant = append(relevant, f)
 			}
 		}
 	}
+	// The files that name the most items get the largest share of steps.
+	named := map[*file]int{}
+	for _, f := range relevant {
+		named[f] = m.wanted.countIn(f.Text)
+	}
+	slices.SortStableFunc(relevant, func(a, b *file) int { return named[b] - named[a] })
 	known := len(m.declarations)
 	// As in the program, registries are filled before other code reads them.
 	for _, early := range []bool{true, false} {
 		for _, f := range relevant {
 			for _, decl := range f.syntax.Decls {
-				if at := (site{f, decl}); runsEarly(decl) == early && m.wanted.concern(at.text()) {
-					m.apart(func() { m.explore(at) })
+				if at := (site{f, decl}); runsEarly(decl) == early && (early || m.wanted.concern(at.text())) {
+					m.apart(at, func() { m.explore(at) })
 				}
 			}
 		}
@@ -166,22 +171,4 @@ func (p *pkg) symbolOf(spec site, index int) *symbol {
 		return sym
 	}
 	return &symbol{at: spec, index: index}
-}
-
-// listedNames gives the kind of the item that the server listed under a name.
-type listedNames map[string]audit.Kind
-
-var markers = []string{"Tool", "tool", "mcp.", "MCP", "Prompt", "NewResource"}
-
-// concern reports whether code may have to do with declaring items.
-func (names listedNames) concern(code string) bool {
-	if slices.ContainsFunc(markers, func(marker string) bool { return strings.Contains(code, marker) }) {
-		return true
-	}
-	for piece := range strings.SplitSeq(code, `"`) {
-		if names[piece] != "" {
-			return true
-		}
-	}
-	return false
 }

@@ -8,10 +8,17 @@ import (
 
 // The work of the machine is counted in steps: an expression, a statement or a copied element.
 const (
-	maxStepsPerRun = 200_000
-	maxSteps       = 6_000_000
-	maxCallDepth   = 14
-	maxNesting     = 400
+	maxSteps = 5_000_000
+	// A run gets steps by the size of its own code, and a share of those that all runs draw on.
+	// So a few long runs starve no other.
+	minStepsPerRun = 1000
+	sharedSteps    = 800_000
+	shareOfARun    = 10
+	bytesPerStep   = 256
+
+	maxDetour    = 2
+	maxCallDepth = 14
+	maxNesting   = 400
 )
 
 // machine runs Go code without its inputs, to learn which values meet. It takes both ways at a
@@ -22,6 +29,10 @@ type machine struct {
 	wanted listedNames
 	// declarations are all that were met, some of them by several ways.
 	declarations []*declaration
+	// strays holds, by name, the parameters that are added to a schema which is not known.
+	strays map[string][]site
+	// relevant remembers whether a function seems to have to do with declaring.
+	relevant map[site]bool
 
 	run     *run
 	steps   int
@@ -30,8 +41,8 @@ type machine struct {
 
 // run is the evaluation of one function or package variable, and of all that it calls.
 type run struct {
-	steps int
-	stack []*frame
+	stepsLeft int
+	stack     []*frame
 	// doubt counts the undecided conditions around the current statement.
 	doubt int
 	// closures were made during the run, and may not have been called.
@@ -39,22 +50,25 @@ type run struct {
 }
 
 // cutShort reports whether the run ran out of steps, so that what it built may be incomplete.
-func (r *run) cutShort() bool { return r.steps > maxStepsPerRun }
+func (r *run) cutShort() bool { return r.stepsLeft < 0 }
 
 // spend counts steps, and reports whether work may go on.
 func (m *machine) spend(steps int) bool {
-	m.steps += steps
-	if m.run.steps += steps; m.steps > maxSteps {
-		m.run.steps = maxStepsPerRun + 1
+	if !m.run.cutShort() {
+		m.steps += steps
+		m.run.stepsLeft -= steps
 	}
 	return !m.run.cutShort()
 }
 
 // apart does work as a run of its own. Closures that it leaves uncalled are then run too, since
 // a framework may call them to set up the server.
-func (m *machine) apart(work func()) {
+func (m *machine) apart(code site, work func()) {
 	outer := m.run
 	m.run = &run{}
+	if m.steps <= maxSteps {
+		m.run.stepsLeft = minStepsPerRun + len(code.text()) + max(0, sharedSteps-m.steps)/shareOfARun
+	}
 	work()
 	for i := 0; i < len(m.run.closures); i++ {
 		if closure := m.run.closures[i]; !closure.called && m.spend(1) && m.wanted.concern(closure.at.text()) {
@@ -123,7 +137,7 @@ func (m *machine) global(sym *symbol) *variable {
 	case *ast.TypeSpec:
 		sym.variable.value = &value{kind: kindType, at: sym.at, typ: typeRef{node.Name, top}}
 	case *ast.ValueSpec:
-		m.apart(func() {
+		m.apart(sym.at, func() {
 			v := m.embedded(sym)
 			if v == nil {
 				v = m.initialValue(top, node, sym.index)

@@ -108,7 +108,7 @@ func (m *machine) printersIn(f *file) []printer {
 // printed is the pattern of what a function such as Printf writes.
 func (m *machine) printed(at site, function string, exprs []ast.Expr) string {
 	var c call
-	m.apart(func() {
+	m.apart(at, func() {
 		for _, expr := range exprs {
 			c.args = append(c.args, m.eval(&scope{file: at.file}, expr))
 		}

@@ -111,20 +111,25 @@ func (m *machine) constructServer(origin string, c call) {
 
 // build applies the options among the arguments of a call.
 func (m *machine) build(target *value, origin, optionType string, c call) {
-	b := &builder{origin: origin, optionType: optionType, calls: []site{c.at}}
-	for _, f := range slices.Backward(m.run.stack) {
-		if params := parameters(f.fn.signature.Params); len(params) > 0 && f.at.exists() {
-			if variadic, ok := params[len(params)-1].typ.(*ast.Ellipsis); ok && typeName(variadic.Elt) == optionType {
-				b.calls = append(b.calls, f.at)
-			}
-		}
-	}
-	target.obj.builder = b
+	target.obj.builder = &builder{origin, optionType, append([]site{c.at}, m.callsTaking(optionType)...)}
 	for _, option := range c.argsFrom(1) {
 		if option.kind != kindType && m.spend(1) {
 			m.invoke(option, call{at: option.at, args: []*value{target}})
 		}
 	}
+}
+
+// callsTaking lists the calls under way that end in options of a type, innermost first.
+func (m *machine) callsTaking(optionType string) []site {
+	var calls []site
+	for _, f := range slices.Backward(m.run.stack) {
+		if params := parameters(f.fn.signature.Params); len(params) > 0 && f.at.exists() {
+			if variadic, ok := params[len(params)-1].typ.(*ast.Ellipsis); ok && typeName(variadic.Elt) == optionType {
+				calls = append(calls, f.at)
+			}
+		}
+	}
+	return calls
 }
 
 // applyOption does to target what the result of a call such as mcp.WithString(…) does.

@@ -3,6 +3,7 @@ package golang
 import (
 	"go/ast"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,8 +93,25 @@ func (x *Index) namesServer(d *declaration) int {
 	return -1
 }
 
+// belonging is -1 for a place that is nearer to the constructor of a server with another name
+// than to any that may be the listed one, and otherwise 0.
+func (x *Index) belonging(at site) int {
+	own, other := -1, -1
+	for _, d := range x.latest.servers[:min(len(x.latest.servers), maxItems)] {
+		if shared := sharedFolders(d.item.at.file.Path, at.file.Path); x.namesServer(d) < 0 {
+			other = max(other, shared)
+		} else {
+			own = max(own, shared)
+		}
+	}
+	if own >= 0 && other > own {
+		return -1
+	}
+	return 0
+}
+
 func sharedFolders(a, b string) int {
-	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	as, bs := strings.Split(path.Dir(a), "/"), strings.Split(path.Dir(b), "/")
 	shared := 0
 	for shared < min(len(as), len(bs)) && as[shared] == bs[shared] {
 		shared++

@@ -55,7 +55,7 @@ func (x *Index) currentUsage() *usage {
 		for _, name := range names {
 			w := usageWalk{usage: u, tool: name, seen: map[usageVisit]bool{}}
 			w.visit(d.item, "")
-			if names := d.names(); len(names) > 0 {
+			if names := d.names(); len(names) > 0 && d.kind == audit.KindTool {
 				v := &view{candidate: candidate{d, names[0]}, listed: x.listing.Items(d.kind)[name]}
 				w.visit(m.schemaOf(v, "inputSchema").value, "")
 			}

@@ -113,6 +113,16 @@ func (v *value) written() site {
 	return v.at
 }
 
+// as gives a text the type of its declaration or conversion, and so that type's methods.
+func (v *value) as(t typeRef) *value {
+	if v.kind != kindText {
+		return v
+	}
+	typed := *v
+	typed.typ = t
+	return &typed
+}
+
 func (v *value) isText() bool { return v.kind == kindText && !strings.Contains(v.text, gap) }
 
 // pattern is the value as a text, with gaps for what is not known.
