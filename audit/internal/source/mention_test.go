@@ -52,8 +52,9 @@ mod tests {
 	}, {
 		name: "C#",
 		files: tree{
-			"Program.cs": "builder.Services\n    .AddMcpServer();",
-			"Tools.cs": `[McpServerToolType]
+			"Other/Program.cs":  "services.AddMcpServer();",
+			"Pantry/Program.cs": "builder.Services\n    .AddMcpServer();",
+			"Pantry/Tools.cs": `[McpServerToolType]
 public class Tools {
     [McpServerTool(Name = "count_jars", ReadOnly = true), Description("Counts (all) jars.")]
     public static int Count(IPantry pantry,
@@ -67,11 +68,11 @@ public class Tools {
 			"Pantry.Tests/Fake.cs": "[McpServerTool]\nvoid LabelJar() {}",
 		},
 		want: []placement{
-			{tool("count_jars", ""), `item Tools.cs:3 "count_jars"`},
-			{param("count_jars", "shelf"), "item Tools.cs:5 shelf"},
-			{tool("label_jar", ""), "item Tools.cs:8 LabelJarAsync"},
-			{tool("Pantry_EmptyShelf", ""), "item Tools.cs:9 EmptyShelf"},
-			{aboutServer, "item Program.cs:2 AddMcpServer"},
+			{tool("count_jars", ""), `item Pantry/Tools.cs:3 "count_jars"`},
+			{param("count_jars", "shelf"), "item Pantry/Tools.cs:5 shelf"},
+			{tool("label_jar", ""), "item Pantry/Tools.cs:8 LabelJarAsync"},
+			{tool("Pantry_EmptyShelf", ""), "item Pantry/Tools.cs:9 EmptyShelf"},
+			{aboutServer, "item Pantry/Program.cs:2 AddMcpServer"},
 		},
 	}, {
 		name: "Java and Kotlin",

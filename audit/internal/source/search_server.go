@@ -87,10 +87,26 @@ func (s *searcher) placeServerFindings(written []string) {
 			continue
 		}
 		if byText == nil {
-			byText = new(s.constructorIn(written, home))
+			byText = new(s.constructorIn(s.nearestFirst(written), home))
 		}
 		s.matches[i] = *byText
 	}
+}
+
+// nearestFirst sorts files by how much of its path they share with a placed item.
+func (s *searcher) nearestFirst(names []string) []string {
+	i := slices.IndexFunc(s.matches, match.Match.Found)
+	if i < 0 {
+		return names
+	}
+	shared := func(name string) int {
+		folder := path.Dir(s.matches[i].Span.File)
+		for folder != "." && !strings.HasPrefix(name, folder+"/") {
+			folder = path.Dir(folder)
+		}
+		return len(strings.TrimPrefix(folder, "."))
+	}
+	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return shared(b) - shared(a) })
 }
 
 // constructorIn finds a constructor by its text. It prefers a file that has the server's name.

@@ -64,7 +64,7 @@ func (e *editor) additionFor(target *value, s setting) addition {
 		}
 	case r.name == "Schema" && strings.HasSuffix(r.origin, "/jsonschema"), r.origin == officialPackage && !closes:
 	case r.origin == mcpGoPackage && closes:
-		e.failed = e.failed || !target.at.file.pkg.module.has(mcpGoModule, mcpGoClosedSchemas)
+		e.failed = e.failed || !target.at.file.pkg.module.hasMCPGo(mcpGoClosedSchemas)
 	case r.origin == mcpGoPackage && r.name != "ToolInputSchema":
 	default:
 		e.failed = true

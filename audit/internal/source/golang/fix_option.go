@@ -28,7 +28,7 @@ var options = map[[2]string]string{
 
 // lacksTitle reports whether a tool's SDK has a title only among the annotations.
 func (d *declaration) lacksTitle() bool {
-	return d.origin == mcpGoPackage && !d.item.at.file.pkg.module.has(mcpGoModule, mcpGoTitles)
+	return d.origin == mcpGoPackage && !d.item.at.file.pkg.module.hasMCPGo(mcpGoTitles)
 }
 
 // callNear is the call that takes options where something is named, or nowhere.
@@ -46,7 +46,7 @@ func (e *editor) addOption(target *value, name site, option string, s setting) {
 	b := target.obj.builder
 	at := b.callNear(name)
 	if !at.exists() || option == "" || b.origin != mcpGoPackage && b.origin != mcpGoServer ||
-		option == "WithSchemaAdditionalProperties" && !at.file.pkg.module.has(mcpGoModule, mcpGoClosedSchemas) {
+		option == "WithSchemaAdditionalProperties" && !at.file.pkg.module.hasMCPGo(mcpGoClosedSchemas) {
 		e.failed = true
 		return
 	}

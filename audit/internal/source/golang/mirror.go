@@ -20,7 +20,7 @@ const (
 // mcpGoTags is the grammar of mcp.WithInputSchema, which changed with its schema library.
 func mcpGoTags(in *module) tagGrammar {
 	switch {
-	case in.has(mcpGoModule, mcpGoPlainTags):
+	case in.hasMCPGo(mcpGoPlainTags):
 		return tagsPlain
 	case in.requires[mcpGoModule] != "":
 		return tagsInvopop

@@ -23,9 +23,9 @@ type module struct {
 
 func (m *module) hasGo(least string) bool { return version.Compare("go"+m.goVersion, "go"+least) >= 0 }
 
-// has reports whether the module requires another at the given version or a later one.
-func (m *module) has(required, least string) bool {
-	return semver.Compare(m.requires[required], least) >= 0
+// hasMCPGo reports whether the module requires mcp-go at the given version or a later one.
+func (m *module) hasMCPGo(least string) bool {
+	return semver.Compare(m.requires[mcpGoModule], least) >= 0
 }
 
 // modules reads the go.mod files of the sources.

@@ -88,7 +88,7 @@ type entry struct {
 	field *field
 }
 
-func unknown(at site, inputs ...*value) *value { return &value{at: at, inputs: inputs} }
+func unknown(at site) *value { return &value{at: at} }
 
 func newText(at site, text string) *value {
 	if len(text) > maxTextBytes {
