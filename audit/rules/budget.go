@@ -15,7 +15,7 @@ var budgetRules = []Rule{
 		ID: "budget/tool-too-large", Category: audit.CategoryBudget, Severity: audit.Info,
 		Summary: "One tool costs more than 2,000 tokens.",
 		Reason:  "Most clients put every tool into every request, whether or not it is called. `gate.max-tokens` limits the server as a whole.",
-		Source:  "Token counts of the tools of 86 public servers; see docs/changes.md.",
+		Source:  "Our own measure: one of the 1,256 tools of 86 public servers is larger.",
 		Before:  `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` + stations(700) + `]}}}}]}`,
 		After:   `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code, from list_stations."}}}}]}`,
 		check: each(audit.KindTool, func(_ *server, tool *item) []defect {
