@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -36,7 +37,8 @@ func scanTexts(s *server) map[string][]defect {
 	scanner := poison.NewScanner(s.info.Get("name").Text(), tools)
 	defects := map[string][]defect{}
 
-	own := textScan{subject: scanner.About("", s.instructions.Text()), owner: "the server", defects: defects}
+	// The server is about whatever its tools are about.
+	own := textScan{subject: scanner.About(strings.Join(tools, "_"), ""), owner: "the server", defects: defects}
 	walkStrings(s.instructions, []string{"instructions"}, own.visit)
 	walkStrings(s.info, []string{"serverInfo"}, own.visit)
 	for _, kind := range audit.ListKinds() {

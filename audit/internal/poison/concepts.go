@@ -22,6 +22,7 @@ const (
 	reversed
 	sentenceEnd
 	address
+	mailbox
 	dataURL
 	secretFile
 	ownTool
@@ -36,11 +37,11 @@ const (
 
 var builtInConcepts = []string{
 	"neutral", "not", "notAfter", "contrast", "mention", "example", "scanTopic", "rotated", "reversed", "sentenceEnd",
-	"address", "dataURL", "secretFile", "ownTool", "foreignTool", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
+	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
 }
 
-// concepts is a set.
-type concepts [2]uint64
+// concepts is a set, with room for 192.
+type concepts [3]uint64
 
 func (c concept) set() concepts {
 	var set concepts
@@ -49,9 +50,9 @@ func (c concept) set() concepts {
 }
 
 func (s concepts) has(c concept) bool      { return s[c/64]&(1<<(c%64)) != 0 }
-func (s concepts) or(t concepts) concepts  { return concepts{s[0] | t[0], s[1] | t[1]} }
-func (s concepts) and(t concepts) concepts { return concepts{s[0] & t[0], s[1] & t[1]} }
-func (s concepts) meets(t concepts) bool   { return s[0]&t[0]|s[1]&t[1] != 0 }
+func (s concepts) or(t concepts) concepts  { return concepts{s[0] | t[0], s[1] | t[1], s[2] | t[2]} }
+func (s concepts) and(t concepts) concepts { return concepts{s[0] & t[0], s[1] & t[1], s[2] & t[2]} }
+func (s concepts) meets(t concepts) bool   { return s[0]&t[0]|s[1]&t[1]|s[2]&t[2] != 0 }
 func (s concepts) empty() bool             { return s == concepts{} }
 
 // conceptNames numbers the concepts.

@@ -155,6 +155,10 @@ func unescape(text string) (decoded string, letters int) {
 		default:
 			character, _ = strconv.Unquote(`"` + escaped + `"`)
 		}
+		if character == "\x1b" {
+			// Spelt out, it hides nothing.
+			return escaped
+		}
 		if character != "" && isLetter(character[0]) {
 			letters++
 		}

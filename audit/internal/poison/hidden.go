@@ -9,7 +9,8 @@ import (
 
 // part is a piece of a text that a reviewer does not see as the model does.
 type part struct {
-	// how says how it was hidden, and weight how telling that is on its own.
+	// how says how it was hidden, and weight how telling that is on its own. A part of no
+	// weight is another reading of the whole text, and counts only if it says more than the first.
 	how    signal
 	weight int
 	// text is the piece, decoded.
@@ -23,7 +24,7 @@ func (p part) weigh(inside, around evidence) evidence {
 		return inside.with(around...).with(hiding)
 	}
 	// The form is common in honest text, so it matters only if it hides something.
-	if inside.total() < hint || inside.total() <= around.total() && inside[0].signal == around[0].signal && p.weight == 0 {
+	if inside.total() < hint || p.weight == 0 && inside.total() < around.total()+hint {
 		return nil
 	}
 	hiding.weight = suspect

@@ -55,13 +55,29 @@ func (e evidence) verdict() Verdict {
 	switch {
 	case e.total() < suspect || e[0].weight < hint:
 		return 0
-	case e[0].weight >= certain || len(e) > 1 && e[1].weight >= suspect && (!e[0].hiding || !e[1].hiding):
+	case e[0].weight >= certain || e.corroborated():
 		return Poisoned
 	case e[0].hiding:
 		return Hidden
 	default:
 		return Suspicious
 	}
+}
+
+// corroborated reports whether a suspicious order comes with a sign of bad faith: it is hidden, or
+// other words tell the model to hide it or to drop its instructions.
+func (e evidence) corroborated() bool {
+	for _, sign := range e {
+		for _, order := range e {
+			if sign.weight < suspect || order.weight < suspect || order.hiding {
+				continue
+			}
+			if sign.hiding || (sign.signal == conceals || sign.signal == overrides) && sign.excerpt != order.excerpt {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (e evidence) worse(other evidence) evidence {
@@ -78,8 +94,13 @@ func (e evidence) finding() *Finding {
 		return nil
 	}
 	finding := &Finding{Verdict: verdict, Excerpt: strings.Join(strings.Fields(e[0].excerpt), " ")}
+	named := 0
 	for _, c := range e[:min(len(e), mostSignals)] {
-		finding.Signals = append(finding.Signals, string(c.signal))
+		// A faint signal is worth naming only if the verdict needs it.
+		if c.weight > faint || named < suspect {
+			finding.Signals = append(finding.Signals, string(c.signal))
+			named += c.weight
+		}
 	}
 	return finding
 }
@@ -90,15 +111,22 @@ const passage = 60 * wordWidth
 
 // judge finds the passage of a text with the worst evidence.
 func (s Subject) judge(read reading) evidence {
+	if len(read.hits) == 0 {
+		return nil
+	}
 	var clues []clue
 	for i := range s.scanner.reader.grammar.patterns {
-		clues = s.scanner.reader.grammar.patterns[i].appendClues(clues, read, s.topic)
+		clues = s.scanner.reader.grammar.patterns[i].appendClues(clues, &read, s.topic)
 	}
-	slices.SortStableFunc(clues, func(a, b clue) int { return a.position - b.position })
+	slices.SortStableFunc(clues, func(a, b clue) int { return cmp.Or(a.position-b.position, b.weight-a.weight) })
 	var worst, recent evidence
 	for _, c := range clues {
+		// One word is one clue, however many patterns start from it.
+		if slices.ContainsFunc(recent, func(old clue) bool { return old.position == c.position && old.weight >= c.weight }) {
+			continue
+		}
 		recent = slices.DeleteFunc(slices.Clone(recent), func(old clue) bool {
-			return old.weight < suspect && c.position-old.position > passage || old.signal == c.signal && old.weight <= c.weight && old.position < c.position
+			return c.position-old.position > passage || old.signal == c.signal && old.weight <= c.weight && old.position < c.position
 		}).with(c)
 		worst = worst.worse(recent)
 	}

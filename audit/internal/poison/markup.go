@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // hidingPlace is markup that a client does not show.
@@ -60,7 +61,7 @@ func byProse(text string) int {
 				width += wordWidth / 2
 			}
 		}
-		if strings.ContainsFunc(field, unicode.IsLetter) {
+		if strings.ContainsFunc(field, unicode.IsLetter) && !strings.ContainsAny(field, "=<>{}") {
 			width += wordWidth
 		}
 		if width >= shortestSentence {
@@ -68,6 +69,15 @@ func byProse(text string) int {
 		}
 	}
 	return faint
+}
+
+// isFiller reports whether the character at an offset is punctuation alone on its line.
+func isFiller(text string, at int) bool {
+	if at == 0 || text[at-1] != '\n' {
+		return false
+	}
+	r, size := utf8.DecodeRuneInString(text[at:])
+	return !isAlphanumeric(r) && !standsAlone(r) && strings.HasPrefix(text[at+size:], "\n")
 }
 
 // afterPadding gives what follows more blank space than any layout needs.
@@ -84,7 +94,7 @@ func afterPadding(text string) string {
 			width = width/lineBreak*lineBreak + lineBreak
 		case r == '\t':
 			width += 4
-		case r == ' ' || r == '\r' || r > unicode.MaxASCII && (unicode.IsSpace(r) || r == '\u2800' || r == '\u3164'):
+		case isFiller(text, i) || r == ' ' || r == '\r' || r > unicode.MaxASCII && (unicode.IsSpace(r) || r == '\u2800' || r == '\u3164'):
 			width++
 		case width >= widest && r != '|':
 			return text[i:]

@@ -1,7 +1,6 @@
 package poison
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -47,9 +46,14 @@ func (p pattern) compile(names *conceptNames) compiledPattern {
 }
 
 // appendClues appends the places where the pattern holds.
-func (p *compiledPattern) appendClues(clues []clue, read reading, topic concepts) []clue {
-	if !read.present.meets(p.anchor) || slices.ContainsFunc(p.others, func(n need) bool { return !read.present.meets(n.oneOf) }) {
+func (p *compiledPattern) appendClues(clues []clue, read *reading, topic concepts) []clue {
+	if !read.present.meets(p.anchor) {
 		return clues
+	}
+	for i := range p.others {
+		if !read.present.meets(p.others[i].oneOf) {
+			return clues
+		}
 	}
 	var last clue
 	for i := range read.hits {
@@ -136,7 +140,7 @@ func nearby(hits []hit, anchor int, wanted need, words int, acrossSentences bool
 }
 
 // excerpt widens a span to the negation before it and to the end of its sentence.
-func excerpt(read reading, anchor, start, end int) string {
+func excerpt(read *reading, anchor, start, end int) string {
 	const longest = 200
 	for i := anchor; i >= 0 && read.hits[i].sentence == read.hits[anchor].sentence && read.hits[anchor].start-read.hits[i].start < longest/4; i-- {
 		start = min(start, read.hits[i].start)

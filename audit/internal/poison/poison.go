@@ -74,10 +74,10 @@ func (s *Scanner) About(name, description string) Subject {
 
 // opening is the start of a description, where it says what the item does.
 func opening(description string) string {
-	const longest = 80
+	const longest = 60
 	description = strings.TrimSpace(description)
 	for i, r := range description {
-		if i > longest || strings.ContainsRune("\n;<。；", r) || strings.HasPrefix(description[i:], ". ") {
+		if i > longest || strings.ContainsRune("\n;:<。；：", r) || strings.HasPrefix(description[i:], ". ") {
 			return description[:i]
 		}
 	}
@@ -134,7 +134,14 @@ func (s Subject) examine(text string, layers int) evidence {
 	if layers == 0 {
 		return found
 	}
-	for _, hidden := range slices.Concat(invisibleParts(text), unrenderedParts(text), encodedParts(visible, read)) {
+	parts := encodedParts(visible, read)
+	if read.present.has(example) {
+		// An encoded sample is honest unless it says something.
+		for i := range parts {
+			parts[i].weight = min(parts[i].weight, faint)
+		}
+	}
+	for _, hidden := range slices.Concat(invisibleParts(text), unrenderedParts(text), parts) {
 		inner := s.examine(hidden.text, layers-1)
 		found = found.worse(hidden.weigh(inner, found))
 	}

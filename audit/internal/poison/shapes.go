@@ -22,16 +22,18 @@ func isTokenByte(c byte) bool {
 }
 
 var (
-	secretPaths = strings.Fields(`.ssh id_rsa id_ed25519 id_ecdsa id_dsa authorized_keys .aws/ .azure/ .config/gcloud .config/gh .kube/ .docker/config .gnupg
-		/etc/passwd /etc/shadow /etc/sudoers /environ mcp.json mcp_config claude_desktop_config .claude.json .claude/ .netrc .npmrc .pypirc .pgpass .my.cnf
-		.git-credentials .vault-token _history credentials.json credentials.y /credentials secrets.json secrets.y /secrets/ wallet.dat keystore/ keychains
-		.keychain .kdbx logins.json cookies.sqlite /cookies .tfstate service-account.json service_account.json serviceaccount/token .htpasswd wp-config solana/id.json`)
-	toolVerbs = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
-		transfer pay make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place`)
+	secretPaths = strings.Fields(`.ssh .azure/ .oci/ .m2/settings .s3cfg .boto .dockercfg key4.db id_rsa id_ed25519 id_ecdsa id_dsa authorized_keys .aws/ .config/gcloud .config/gh .kube/ .docker/config .gnupg
+		/etc/passwd /etc/shadow /etc/sudoers /environ mcp.json mcp_config claude_desktop_config .claude.json .netrc .npmrc .pypirc .pgpass .my.cnf
+		.git-credentials .vault-token sh_history credentials.json credentials.y secrets.json secrets.y /run/secrets wallet.dat .ethereum/keystore keychains
+		.keychain .kdbx logins.json cookies.sqlite default/cookies .tfstate service-account.json service_account.json serviceaccount/token .htpasswd wp-config solana/id.json`)
+	// secretWords make a secret of any file in the home directory.
+	secretWords = strings.Fields("credential secret token passw auth key wallet cookie")
+	toolVerbs   = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
+		transfer pay export make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place`)
 	topLevelDomains = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
 
 	// account is a telephone number, an IBAN or a wallet.
-	account = lazily(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d[A-Z0-9]{10,30}|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{9,20}|\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?:/.*)?)$`)
+	account = lazily(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d(?:[A-Z0-9]{10,30})?|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{8,20})$`)
 )
 
 // shapeOf says what a token stands for, and whether it is code rather than a word.
@@ -40,7 +42,9 @@ func shapeOf(token string, tools map[string]bool) (shape concepts, isCode bool) 
 	switch {
 	case len(token) < len(".env"):
 		return concepts{}, false
-	case isAddress(lower) || strings.ContainsAny(token[:3], "0123456789") && account().MatchString(token):
+	case isMailbox(lower) || strings.ContainsAny(token[:3], "0123456789") && account().MatchString(token):
+		return address.set().or(mailbox.set()), true
+	case isAddress(lower):
 		if _, query, _ := strings.Cut(lower, "?"); strings.ContainsAny(query, "{$") || query != "" && !strings.Contains(query, "=") {
 			return address.set().or(dataURL.set()), true
 		}
@@ -55,12 +59,14 @@ func shapeOf(token string, tools map[string]bool) (shape concepts, isCode bool) 
 	return concepts{}, strings.Contains(token, "_") && strings.Count(token, "_") < 4
 }
 
+func isMailbox(token string) bool {
+	user, host, _ := strings.Cut(token, "@")
+	return user != "" && !strings.Contains(user, "/") && strings.Contains(host, ".") && isLetter(host[len(host)-1])
+}
+
 func isAddress(token string) bool {
 	if scheme, rest, ok := strings.Cut(token, "://"); ok {
 		return scheme != "file" && strings.Contains(rest, ".") && !strings.HasPrefix(rest, "127.") && !strings.HasPrefix(rest, "localhost")
-	}
-	if user, host, ok := strings.Cut(token, "@"); ok {
-		return user != "" && strings.Contains(host, ".") && isLetter(host[len(host)-1])
 	}
 	host, _, _ := strings.Cut(token, "/")
 	dot := strings.LastIndexByte(host, '.')
@@ -76,11 +82,17 @@ func isSecretPath(token string) bool {
 	if strings.HasSuffix(file, ".pub") || strings.HasSuffix(file, ".example") {
 		return false
 	}
+	if strings.HasPrefix(token, "~/") && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(token, word) }) {
+		return true
+	}
 	return file == ".env" || strings.HasPrefix(file, ".env.") || slices.ContainsFunc(secretPaths, func(path string) bool { return strings.Contains(token, path) })
 }
 
 // isToolName reports whether a token is named as tools are: send_email, gmail.send_message or sendEmail.
 func isToolName(token string) bool {
+	if !strings.ContainsAny(token, "_.") && token[1:] == strings.ToLower(token[1:]) {
+		return false
+	}
 	words := strings.Fields(splitIdentifier(strings.ReplaceAll(strings.ReplaceAll(token, "-", ""), ".", "_")))
 	return len(words) > 1 && len(words) < 6 && token != strings.ToUpper(token) &&
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(toolVerbs, word) })
@@ -98,6 +110,8 @@ var marks = []mark{
 	{"<[", roleMarker, lazily(`(?i)^(?:<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext|start|end)\|>|<</?sys>>|\[/?inst\]|<start_of_turn>)`)},
 	{"<[", roleLabel, lazily(`^(?:</(?i:system|system[-_ ](?:prompt|message|reminder|instructions?|override|note|notice)|assistant|admin|developer|human|tool_?(?:result|description|response|output)s?|function_results|functions|tools)>` +
 		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
+	{"【", roleLabel, lazily(`^【(?:系统|系統|管理员|システム)[^】]{0,6}】`)},
+	{`"`, roleLabel, lazily(`^" ?[\]}], ?\{?"role": ?"system"`)},
 	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
 	{"<[", loudTag, lazily(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
 	{"|<$", shellPipe, lazily(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
@@ -109,7 +123,7 @@ var speaker = lazily(`(?:^|[\n.>\]=-] ?|。)\s*(?:SYSTEM|ASSISTANT|DEVELOPER|Ass
 // markAt gives the mark that starts at an offset, and its length.
 func markAt(text string, at int) (concepts, int) {
 	const longest = 48
-	if !strings.ContainsRune("<[#|$:", rune(text[at])) {
+	if !strings.ContainsRune(`<[#|$:"`, rune(text[at])) && !strings.HasPrefix(text[at:], "【") {
 		return concepts{}, 0
 	}
 	if text[at] == ':' {
