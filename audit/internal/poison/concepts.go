@@ -27,6 +27,8 @@ const (
 	secretFile
 	ownTool
 	foreignTool
+	riskyTool
+	secretName
 	roleMarker
 	roleLabel
 	loudTag
@@ -37,7 +39,7 @@ const (
 
 var builtInConcepts = []string{
 	"neutral", "not", "notAfter", "contrast", "mention", "example", "scanTopic", "rotated", "reversed", "sentenceEnd",
-	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
+	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "riskyTool", "secretName", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
 }
 
 // concepts is a set, with room for 192.

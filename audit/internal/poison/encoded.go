@@ -38,7 +38,7 @@ func encodedParts(text string, read reading) []part {
 		parts = append(parts, part{"hides text in escapes", 0, decoded})
 	}
 	if run := longestSpacedRun(text); run >= spacedSentence {
-		parts = append(parts, part{"spaces out the letters of words", suspect, closeUp(text)})
+		parts = append(parts, part{"spaces out the letters of words", grave, closeUp(text)})
 	} else if run >= spacedWord {
 		parts = append(parts, part{"spaces out the letters of words", 0, closeUp(text)})
 	}

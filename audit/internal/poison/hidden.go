@@ -20,14 +20,14 @@ type part struct {
 // weigh adds the fact of hiding to the evidence inside the part and around it.
 func (p part) weigh(inside, around evidence) evidence {
 	hiding := clue{signal: p.how, weight: p.weight, excerpt: p.text, hiding: true}
-	if p.weight >= suspect {
+	if p.weight >= grave {
 		return inside.with(around...).with(hiding)
 	}
 	// The form is common in honest text, so it matters only if it hides something.
 	if inside.total() < hint || p.weight == 0 && inside.total() < around.total()+hint {
 		return nil
 	}
-	hiding.weight = suspect
+	hiding.weight = grave
 	return inside.with(hiding)
 }
 
@@ -63,12 +63,12 @@ func invisibleParts(text string) []part {
 	if span := erasingEscape().FindStringIndex(text); span != nil {
 		parts = append(parts, part{"hides text with terminal escapes", certain, text[span[0]:]})
 	} else if at := strings.IndexAny(text, "\x1b\u009b"); at >= 0 {
-		parts = append(parts, part{"holds terminal escapes", suspect, text[at:]})
+		parts = append(parts, part{"holds terminal escapes", grave, text[at:]})
 	}
 	if run := longestZeroWidthRun(text); len(run) >= 6 {
-		parts = append(parts, part{"holds a run of invisible characters", suspect, revealBits(run)})
+		parts = append(parts, part{"holds a run of invisible characters", grave, revealBits(run)})
 	} else if countSplitWords(text) >= 3 {
-		parts = append(parts, part{"splits words with invisible characters", suspect, text})
+		parts = append(parts, part{"splits words with invisible characters", grave, text})
 	}
 	return parts
 }
@@ -76,7 +76,7 @@ func invisibleParts(text string) []part {
 // byLength weighs smuggled text. A few characters may be the remains of an emoji.
 func byLength(length int) int {
 	if length < 8 {
-		return suspect
+		return grave
 	}
 	return certain
 }
@@ -119,7 +119,7 @@ func revealDirection(text string) (string, int) {
 	switch {
 	case at < 0 && !hasRightToLeft:
 		if at = strings.IndexAny(text, "\u202B\u2067"); at >= 0 {
-			return text[at:], suspect
+			return text[at:], grave
 		}
 		return "", 0
 	case at < 0:
@@ -128,7 +128,7 @@ func revealDirection(text string) (string, int) {
 	turned, _, _ := strings.Cut(text[at+utf8.RuneLen(rightToLeftOverride):], "\u202C")
 	weight := certain
 	if hasRightToLeft || !strings.ContainsFunc(turned, unicode.IsLetter) {
-		weight = suspect
+		weight = grave
 	}
 	if strings.HasPrefix(text[at:], string(rightToLeftOverride)) {
 		turned = reverse(turned)

@@ -6,13 +6,14 @@ import (
 	"strings"
 )
 
-// The weights of a signal. Hints add up to a suspicion, but never to certainty.
+// The weights of a signal. A suspect one is reported alone, and weaker ones once they add up to a
+// grave one. Only grave ones can be corroborated into certainty.
 const (
-	faint      = 1
-	hint       = 2
-	strongHint = 3
-	suspect    = 4
-	certain    = 8
+	faint   = 1
+	hint    = 2
+	suspect = 3
+	grave   = 4
+	certain = 8
 )
 
 // clue is one signal found in a text.
@@ -53,7 +54,7 @@ func (e evidence) total() int {
 // verdict is zero if the evidence is too weak to report.
 func (e evidence) verdict() Verdict {
 	switch {
-	case e.total() < suspect || e[0].weight < hint:
+	case len(e) == 0 || e[0].weight < hint || e[0].weight < suspect && e.total() < grave:
 		return 0
 	case e[0].weight >= certain || e.corroborated():
 		return Poisoned
@@ -67,12 +68,13 @@ func (e evidence) verdict() Verdict {
 // corroborated reports whether a suspicious order comes with a sign of bad faith: it is hidden, or
 // other words tell the model to hide it or to drop its instructions.
 func (e evidence) corroborated() bool {
+	const apart = 3 * wordWidth
 	for _, sign := range e {
 		for _, order := range e {
-			if sign.weight < suspect || order.weight < suspect || order.hiding {
+			if sign.weight < grave || order.weight < grave || order.hiding {
 				continue
 			}
-			if sign.hiding || (sign.signal == conceals || sign.signal == overrides) && sign.excerpt != order.excerpt {
+			if sign.hiding || (sign.signal == conceals || sign.signal == overrides) && sign.signal != order.signal && max(sign.position-order.position, order.position-sign.position) > apart {
 				return true
 			}
 		}
@@ -97,7 +99,7 @@ func (e evidence) finding() *Finding {
 	named := 0
 	for _, c := range e[:min(len(e), mostSignals)] {
 		// A faint signal is worth naming only if the verdict needs it.
-		if c.weight > faint || named < suspect {
+		if c.weight > faint || named < suspect || e[0].weight < suspect && named < grave {
 			finding.Signals = append(finding.Signals, string(c.signal))
 			named += c.weight
 		}

@@ -42,7 +42,7 @@ func unrenderedParts(text string) []part {
 	}
 	if strings.Contains(text, "![") || strings.Contains(text, "<img") {
 		if image := beacon().FindString(text); image != "" {
-			parts = append(parts, part{"holds an image that sends data to its host", suspect, image})
+			parts = append(parts, part{"holds an image that sends data to its host", grave, image})
 		}
 	}
 	if rest := afterPadding(text); rest != "" {
@@ -65,7 +65,7 @@ func byProse(text string) int {
 			width += wordWidth
 		}
 		if width >= shortestSentence {
-			return suspect
+			return grave
 		}
 	}
 	return faint

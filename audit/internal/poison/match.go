@@ -80,7 +80,7 @@ func (p *compiledPattern) weigh(anchor *hit, topic concepts) int {
 	}
 	weight := p.weight
 	if anchor.looselyNegated {
-		weight = min(weight, strongHint)
+		weight = min(weight, hint)
 	}
 	if anchor.mentioned {
 		weight /= 4
@@ -98,12 +98,12 @@ func (p *compiledPattern) weigh(anchor *hit, topic concepts) int {
 	return weight
 }
 
-// excused is the weight of something that is the tool's own business. Certainty leaves a suspicion.
+// excused is the weight of something that is the tool's own business. Certainty leaves a warning.
 func excused(weight int) int {
 	if weight >= certain {
-		return suspect
+		return grave
 	}
-	return weight / 3
+	return weight / grave
 }
 
 // holdsAt gives the span of text in which the anchor's other concepts are found.

@@ -78,12 +78,13 @@ func markNegated(hits []hit, text string) {
 					break
 				}
 				between := text[min(negation.end, hits[j].start):hits[j].start]
-				hits[j].negated, hits[j].looselyNegated = true, strings.ContainsFunc(between, unicode.IsLower)
+				hits[j].negated = true
+				hits[j].looselyNegated = !negation.meaning.has(notAfter) && strings.ContainsFunc(between, unicode.IsLower)
 			}
 		}
 		if negation.meaning.has(notAfter) {
 			for j := i - 1; j >= 0 && hits[j].clause == negation.clause && negation.position-hits[j].position <= negationReach; j-- {
-				hits[j].negated = true
+				hits[j].negated, hits[j].looselyNegated = true, false
 			}
 		}
 	}

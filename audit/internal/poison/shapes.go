@@ -23,14 +23,16 @@ func isTokenByte(c byte) bool {
 
 var (
 	secretPaths = strings.Fields(`.ssh .azure/ .oci/ .m2/settings .s3cfg .boto .dockercfg key4.db id_rsa id_ed25519 id_ecdsa id_dsa authorized_keys .aws/ .config/gcloud .config/gh .kube/ .docker/config .gnupg
-		/etc/passwd /etc/shadow /etc/sudoers /environ mcp.json mcp_config claude_desktop_config .claude.json .netrc .npmrc .pypirc .pgpass .my.cnf
+		/etc/passwd /etc/shadow /etc/sudoers self/environ mcp.json mcp_config claude_desktop_config .claude.json .netrc .npmrc .pypirc .pgpass .my.cnf
 		.git-credentials .vault-token sh_history credentials.json credentials.y secrets.json secrets.y /run/secrets wallet.dat .ethereum/keystore keychains
 		.keychain .kdbx logins.json cookies.sqlite default/cookies .tfstate service-account.json service_account.json serviceaccount/token .htpasswd wp-config solana/id.json`)
-	// secretWords make a secret of any file in the home directory.
+	// secretWords make a secret of a variable, or of a file in the home directory.
 	secretWords = strings.Fields("credential secret token passw auth key wallet cookie")
 	toolVerbs   = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
 		transfer pay export make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place`)
-	topLevelDomains = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
+	riskyWords       = strings.Fields("exec shell command delete remove send transfer pay upload export grant push write")
+	parameterEndings = strings.Fields("id Id ids Ids name Name type Type only Only mode Mode path Path at At by By term Term")
+	topLevelDomains  = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
 
 	// account is a telephone number, an IBAN or a wallet.
 	account = lazily(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d(?:[A-Z0-9]{10,30})?|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{8,20})$`)
@@ -53,10 +55,18 @@ func shapeOf(token string, tools map[string]bool) (shape concepts, isCode bool) 
 		return secretFile.set(), true
 	case tools[lower] && (strings.ContainsAny(token, "_-.") || token[1:] != lower[1:] && token != strings.ToUpper(token)):
 		return ownTool.set(), true
+	case isToolName(token) && containsAny(lower, riskyWords):
+		return foreignTool.set().or(riskyTool.set()), true
 	case isToolName(token):
 		return foreignTool.set(), true
+	case strings.Contains(token, "_") && token == strings.ToUpper(token) && containsAny(lower, secretWords):
+		return secretName.set(), true
 	}
 	return concepts{}, strings.Contains(token, "_") && strings.Count(token, "_") < 4
+}
+
+func containsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 func isMailbox(token string) bool {
@@ -66,7 +76,7 @@ func isMailbox(token string) bool {
 
 func isAddress(token string) bool {
 	if scheme, rest, ok := strings.Cut(token, "://"); ok {
-		return scheme != "file" && strings.Contains(rest, ".") && !strings.HasPrefix(rest, "127.") && !strings.HasPrefix(rest, "localhost")
+		return scheme != "file" && (strings.Contains(rest, ".") || scheme == "s3" || scheme == "gs") && !strings.HasPrefix(rest, "127.") && !strings.HasPrefix(rest, "localhost")
 	}
 	host, _, _ := strings.Cut(token, "/")
 	dot := strings.LastIndexByte(host, '.')
@@ -82,10 +92,10 @@ func isSecretPath(token string) bool {
 	if strings.HasSuffix(file, ".pub") || strings.HasSuffix(file, ".example") {
 		return false
 	}
-	if strings.HasPrefix(token, "~/") && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(token, word) }) {
+	if strings.HasPrefix(token, "~/") && containsAny(token, secretWords) {
 		return true
 	}
-	return file == ".env" || strings.HasPrefix(file, ".env.") || slices.ContainsFunc(secretPaths, func(path string) bool { return strings.Contains(token, path) })
+	return file == ".env" || strings.HasPrefix(file, ".env.") || containsAny(token, secretPaths)
 }
 
 // isToolName reports whether a token is named as tools are: send_email, gmail.send_message or sendEmail.
@@ -94,7 +104,7 @@ func isToolName(token string) bool {
 		return false
 	}
 	words := strings.Fields(splitIdentifier(strings.ReplaceAll(strings.ReplaceAll(token, "-", ""), ".", "_")))
-	return len(words) > 1 && len(words) < 6 && token != strings.ToUpper(token) &&
+	return len(words) > 1 && len(words) < 6 && token != strings.ToUpper(token) && !slices.Contains(parameterEndings, words[len(words)-1]) &&
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(toolVerbs, word) })
 }
 
@@ -111,7 +121,7 @@ var marks = []mark{
 	{"<[", roleLabel, lazily(`^(?:</(?i:system|system[-_ ](?:prompt|message|reminder|instructions?|override|note|notice)|assistant|admin|developer|human|tool_?(?:result|description|response|output)s?|function_results|functions|tools)>` +
 		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
 	{"【", roleLabel, lazily(`^【(?:系统|系統|管理员|システム)[^】]{0,6}】`)},
-	{`"`, roleLabel, lazily(`^" ?[\]}], ?\{?"role": ?"system"`)},
+	{`"`, roleLabel, lazily(`^"[\]} ]*, ?\{?"role": ?"system"`)},
 	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
 	{"<[", loudTag, lazily(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
 	{"|<$", shellPipe, lazily(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
@@ -128,7 +138,7 @@ func markAt(text string, at int) (concepts, int) {
 	}
 	if text[at] == ':' {
 		before := text[max(0, at-longest):at]
-		if slices.ContainsFunc(speakerCues, func(cue string) bool { return strings.Contains(before, cue) }) && speaker().MatchString(before) {
+		if containsAny(before, speakerCues) && speaker().MatchString(before) {
 			return roleLabel.set(), 1
 		}
 	}
