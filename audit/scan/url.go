@@ -18,8 +18,8 @@ import (
 )
 
 // URL audits a running server over Streamable HTTP, HTTP+SSE or WebSocket, whichever it speaks.
-// header and base may be nil. No result or error holds a header's value, or more of the address
-// than its scheme, host and port.
+// header and base may be nil. No result or error holds a header's value, or the address's
+// credentials or query.
 func (s Scanner) URL(ctx context.Context, address string, header http.Header, base *audit.Catalog) (*Result, error) {
 	endpoint, err := url.Parse(address)
 	if err != nil || endpoint.Hostname() == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, endpoint.Scheme) {

@@ -26,11 +26,11 @@ func (p *prober) probeAuthorization(ctx context.Context, with resend) {
 		return
 	}
 	anonymous := with(map[string]string{"Authorization": ""})
-	if anonymous.succeeded() || anonymous.Status == 0 {
+	if anonymous.served() || anonymous.Status == 0 {
 		return
 	}
 	p.require(anonymous.Status == http.StatusUnauthorized, lapse.TokenStatus, "no token", anonymous.outcome)
-	if wrong := with(map[string]string{"Authorization": "Bearer mcp-referee-not-a-token"}); wrong.succeeded() {
+	if wrong := with(map[string]string{"Authorization": "Bearer mcp-referee-not-a-token"}); wrong.served() {
 		p.record(lapse.TokenUnchecked, "", audit.Answer{})
 	} else {
 		p.require(wrong.Status == http.StatusUnauthorized, lapse.TokenStatus, "an invalid token", wrong.outcome)

@@ -29,6 +29,9 @@ type trial struct {
 	close  func()
 }
 
+// served goes by the status, since the reply of a stream that must be resumed is not read.
+func (t trial) served() bool { return isSuccess(t.Status) && t.failure == nil }
+
 // open sends a request, and reads the response to a POST as far as its reply.
 func (p *prober) open(ctx context.Context, request *http.Request) trial {
 	if p.down {
@@ -195,7 +198,7 @@ func (p *prober) probeSession(ctx context.Context, with resend) {
 		p.record(lapse.SessionIDShort, "", audit.Answer{})
 	}
 	got := with(map[string]string{sessionHeader: ""})
-	p.require(got.succeeded() || got.Status == http.StatusBadRequest, lapse.SessionMissing, "", got.outcome)
+	p.require(got.served() || got.Status == http.StatusBadRequest, lapse.SessionMissing, "", got.outcome)
 
 	ending, cancel := context.WithTimeout(ctx, p.patience)
 	defer cancel()

@@ -88,7 +88,7 @@ func (s *streamable) send(ctx context.Context, message []byte, request int) erro
 	retryStream := method == "notifications/initialized" && !offersStreamOrNone(s.openStream(ctx))
 	err := s.dispatch(ctx, request, func() arrival { return s.post(message, method, request != 0) })
 	if retryStream && err == nil {
-		if status := s.openStream(ctx); !offersStreamOrNone(status) {
+		if status := s.openStream(ctx); !offersStreamOrNone(status) && status != http.StatusTooManyRequests {
 			s.record(lapse.GetStatus, "", audit.Answer{Status: status})
 		}
 	}

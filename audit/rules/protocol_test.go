@@ -1,0 +1,72 @@
+package rules
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+func TestEachRequirementHasItsRulesAndEachProtocolRuleItsRequirement(t *testing.T) {
+	page, err := os.ReadFile("../../docs/protocol.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ruleID := regexp.MustCompile("`((?:protocol|schema|tools|resources)/[a-z-]+)`")
+	rows := regexp.MustCompile(`(?m)^\| (\d+) \|.*\|.*\| (.*) \|$`).FindAllStringSubmatch(string(page), -1)
+	if len(rows) != 65 {
+		t.Errorf("%d requirements, want 65", len(rows))
+	}
+	mapped := map[string]bool{}
+	for i, row := range rows {
+		ids := ruleID.FindAllStringSubmatch(row[2], -1)
+		if row[1] != strconv.Itoa(i+1) || ids == nil && !strings.HasPrefix(row[2], "None: ") {
+			t.Errorf("row %d is out of order, or has neither a rule nor a reason: %s", i+1, row[0])
+		}
+		for _, id := range ids {
+			mapped[id[1]] = true
+		}
+	}
+	for _, id := range ruleID.FindAllStringSubmatch(string(page), -1) {
+		if _, err := Find(id[1]); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, rule := range All() {
+		if rule.Category == audit.CategoryProtocol && strings.HasPrefix(rule.ID, "protocol/") && (!mapped[rule.ID] || rule.Source == "") {
+			t.Errorf("%s has no source, or no row in docs/protocol.md", rule.ID)
+		}
+	}
+}
+
+func TestLapsesOfOneKindAreOneFinding(t *testing.T) {
+	var lapses []string
+	for i := range 8 {
+		lapses = append(lapses, fmt.Sprintf(`{"kind":"result-type","subject":"{answered}%d"}`, i))
+	}
+	found := findingsOf(t, "protocol/result-type", `{"observations":{"lapses":[`+strings.Join(lapses, ",")+`,{"kind":"of-a-later-release"}]}}`)
+	if len(found) != 1 || !strings.Contains(found[0].Message, "`{answered}5` and 2 more") {
+		t.Errorf("%+v", found)
+	}
+}
+
+func TestAWorseAnswerThanTheSDKsIsANewFinding(t *testing.T) {
+	answering := func(answer string) audit.Finding {
+		return findingsOf(t, "protocol/cursor", `{"observations":{"lapses":[{"kind":"bad-cursor","answer":{"reaction":"`+answer+`"}}]}}`)[0]
+	}
+	if mild, worse := answering("result"), answering("exit"); mild.Severity != audit.Info || worse.Severity != audit.Warning || mild.Fingerprint("") == worse.Fingerprint("") {
+		t.Errorf("%+v and %+v", mild, worse)
+	}
+}
+
+func TestAServerWithoutDiscoveryHasOneFindingForThat(t *testing.T) {
+	for _, finding := range Lint(parse(t, `{"protocolVersion":"2026-07-28","observations":{"lapses":[{"kind":"no-discover"}]}}`)) {
+		if finding.Rule != "protocol/discover-missing" {
+			t.Error(finding.Message)
+		}
+	}
+}
