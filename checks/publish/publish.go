@@ -24,6 +24,8 @@ type Publisher struct {
 	Owner, Repo string
 	Pull        int
 	Commit      string
+	// Ref is the full ref that the SARIF is uploaded for. When it is empty, that is the pull request's head.
+	Ref string
 	// Base is the branch that the commit was judged against.
 	Base string
 	// Superseded means that a later run speaks for the pull request, so this one only completes its check.
