@@ -17,8 +17,6 @@ import (
 
 const (
 	appID          = 271828
-	appSlug        = "mcp-referee"
-	botLogin       = appSlug + "[bot]"
 	installationID = 31415926
 	maxJWTLifetime = 10 * time.Minute
 )
@@ -28,7 +26,7 @@ var appKey = sync.OnceValues(func() (*rsa.PrivateKey, error) {
 	return rsa.GenerateKey(rand.Reader, 2048)
 })
 
-// App holds the credentials of the registered App. Its installation may write
+// App holds the credentials of the registered App. Its default installation may write
 // checks, pull requests and security events, and read contents, metadata and
 // merge queues.
 type App struct {
@@ -44,7 +42,7 @@ func (g *GitHub) App() App {
 	key := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(g.key)}
 	return App{
 		ID:             appID,
-		Slug:           appSlug,
+		Slug:           g.registration.Load().slug,
 		PrivateKeyPEM:  pem.EncodeToMemory(key),
 		WebhookSecret:  g.webhookSecret,
 		InstallationID: installationID,

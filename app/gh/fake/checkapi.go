@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -56,7 +55,7 @@ type checkRunListJSON struct {
 func (r *Repo) checkRunJSON(run *checkRun) checkRunJSON {
 	app := r.github.appJSON()
 	if run.appID != appID {
-		app = appJSON{ID: run.appID, NodeID: nodeID("A", run.appID), Slug: otherAppSlug, Name: otherAppSlug, Owner: r.github.organizationJSON(otherAppSlug)}
+		app = appJSON{ID: run.appID, NodeID: nodeID("A", run.appID), Slug: otherAppSlug, Name: otherAppSlug, Owner: r.github.accountJSON(otherAppSlug)}
 	}
 	return checkRunJSON{
 		ID: run.ID, NodeID: nodeID("CR", run.ID), Name: run.Name, HeadSHA: run.HeadSHA, ExternalID: run.ExternalID,
@@ -80,8 +79,7 @@ func (c *call) checkRequest() (checkRequest, error) {
 }
 
 func (c *call) checkRun() (*checkRun, error) {
-	id := c.pathNumber("id")
-	run := find(c.repo.checkRuns, func(run *checkRun) bool { return run.ID == id })
+	run := c.repo.findRun(c.pathNumber("id"))
 	if run == nil {
 		return nil, errNotFound
 	}
@@ -97,12 +95,13 @@ func createCheckRun(c *call) (reply, error) {
 		return reply{}, notSupplied("name")
 	case asked.HeadSHA == nil:
 		return reply{}, notSupplied("head_sha")
-	case !c.repo.git.hasCommit(*asked.HeadSHA):
+	case !c.repo.history.hasCommit(*asked.HeadSHA):
 		return reply{}, noCommit(*asked.HeadSHA)
 	}
 	run := c.repo.addRun(appID, *asked.HeadSHA)
 	asked.applyTo(run)
-	c.repo.signalChecks()
+	c.repo.echo("created", run)
+	c.repo.runChanged(run, asked)
 	return reply{http.StatusCreated, c.repo.checkRunJSON(run)}, nil
 }
 
@@ -120,8 +119,15 @@ func updateCheckRun(c *call) (reply, error) {
 		return reply{}, err
 	}
 	asked.applyTo(run)
-	c.repo.signalChecks()
+	c.repo.runChanged(run, asked)
 	return reply{http.StatusOK, c.repo.checkRunJSON(run)}, nil
+}
+
+func (r *Repo) runChanged(run *checkRun, asked checkRequest) {
+	if asked.Conclusion != nil {
+		r.echo("completed", run)
+	}
+	r.signalChecks()
 }
 
 func getCheckRun(c *call) (reply, error) {
@@ -147,19 +153,11 @@ func listAnnotations(c *call) (reply, error) {
 }
 
 // listCheckRuns answers newest first.
-func listCheckRuns(c *call) (reply, error) {
-	ref, isRoute := strings.CutSuffix(c.req.PathValue("refAndSuffix"), "/check-runs")
-	if !isRoute {
-		return reply{}, errNotFound
-	}
+func listCheckRuns(c *call, sha string) (reply, error) {
 	status, statusErr := c.choice("status", checkStatuses...)
 	scope, scopeErr := c.choice("filter", "latest", "all")
 	if err := cmp.Or(statusErr, scopeErr); err != nil {
 		return reply{}, err
-	}
-	sha, found := c.repo.git.resolve(ref)
-	if !found {
-		return reply{}, noCommit(ref)
 	}
 
 	name, app := c.query("check_name"), c.query("app_id")

@@ -26,16 +26,16 @@ var (
 
 // checkRequest creates or updates a check run.
 type checkRequest struct {
-	Name        *string       `json:"name"`
-	HeadSHA     *string       `json:"head_sha"`
-	ExternalID  *string       `json:"external_id"`
-	DetailsURL  *string       `json:"details_url"`
-	Status      *string       `json:"status"`
-	Conclusion  *string       `json:"conclusion"`
-	StartedAt   *time.Time    `json:"started_at"`
-	CompletedAt *time.Time    `json:"completed_at"`
-	Output      *checkOutput  `json:"output"`
-	Actions     []checkAction `json:"actions"`
+	Name        *string      `json:"name"`
+	HeadSHA     *string      `json:"head_sha"`
+	ExternalID  *string      `json:"external_id"`
+	DetailsURL  *string      `json:"details_url"`
+	Status      *string      `json:"status"`
+	Conclusion  *string      `json:"conclusion"`
+	StartedAt   *time.Time   `json:"started_at"`
+	CompletedAt *time.Time   `json:"completed_at"`
+	Output      *checkOutput `json:"output"`
+	Actions     []Action     `json:"actions"`
 }
 
 type checkOutput struct {
@@ -57,12 +57,6 @@ type annotationJSON struct {
 	RawDetails  string `json:"raw_details"`
 }
 
-type checkAction struct {
-	Label       string `json:"label"`
-	Identifier  string `json:"identifier"`
-	Description string `json:"description"`
-}
-
 func (q checkRequest) validate() error {
 	switch {
 	case q.Name != nil && *q.Name == "":
@@ -82,7 +76,7 @@ func (q checkRequest) validate() error {
 		checkBytes("name", orZero(q.Name), maxTitleBytes),
 		checkBytes("external_id", orZero(q.ExternalID), maxTitleBytes),
 		q.Output.validate(),
-		cmp.Or(convert(q.Actions, checkAction.validate)...),
+		cmp.Or(convert(q.Actions, Action.validate)...),
 	)
 }
 
@@ -131,7 +125,7 @@ func (a annotationJSON) problem() string {
 	return ""
 }
 
-func (a checkAction) validate() error {
+func (a Action) validate() error {
 	check := func(field, value string, limit int) error {
 		if value == "" {
 			return notSupplied(field)
@@ -165,6 +159,9 @@ func (q checkRequest) applyTo(run *checkRun) {
 		assign(&run.completedAt, q.CompletedAt)
 	case run.Status != statusCompleted: // reopening succeeds, and changes nothing
 		assign(&run.Status, q.Status)
+	}
+	if q.Actions != nil {
+		run.Actions = q.Actions
 	}
 	if q.Output == nil {
 		return

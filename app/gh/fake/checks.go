@@ -29,6 +29,14 @@ type CheckRun struct {
 	Summary     string
 	Text        string
 	Annotations []Annotation
+	Actions     []Action
+}
+
+// Action is a button on a completed check run.
+type Action struct {
+	Label       string `json:"label"`
+	Identifier  string `json:"identifier"`
+	Description string `json:"description"`
 }
 
 // Annotation is a note on some lines. Columns are 0 if they were not sent.
@@ -50,7 +58,7 @@ type checkRun struct {
 
 func (run *checkRun) snapshot() CheckRun {
 	snapshot := run.CheckRun
-	snapshot.Annotations = slices.Clone(run.Annotations)
+	snapshot.Annotations, snapshot.Actions = slices.Clone(run.Annotations), slices.Clone(run.Actions)
 	return snapshot
 }
 
@@ -81,7 +89,7 @@ func (r *Repo) WaitCheck(ctx context.Context, sha string, n int) (CheckRun, erro
 		case <-changed:
 		case <-ctx.Done():
 			return CheckRun{}, fmt.Errorf("check run %d on %s is still %s: %w", n, sha, state, ctx.Err())
-		case <-r.github.closed:
+		case <-r.github.running.Done():
 			return CheckRun{}, fmt.Errorf("check run %d on %s is still %s, and the server is closed", n, sha, state)
 		}
 	}
@@ -101,12 +109,28 @@ func (r *Repo) ownRuns(sha string) []*checkRun {
 	return filter(r.checkRuns, func(run *checkRun) bool { return run.appID == appID && run.HeadSHA == sha })
 }
 
+func (r *Repo) findRun(id int64) *checkRun {
+	return find(r.checkRuns, func(run *checkRun) bool { return run.ID == id })
+}
+
+// suiteKey identifies a check suite: one App has one on a commit.
+type suiteKey struct {
+	app int64
+	sha string
+}
+
+func (r *Repo) suiteID(app int64, sha string) int64 {
+	key := suiteKey{app, sha}
+	if r.suites[key] == 0 {
+		r.suites[key] = r.github.newID()
+	}
+	return r.suites[key]
+}
+
 func (r *Repo) addRun(app int64, sha string) *checkRun {
-	run := &checkRun{CheckRun: CheckRun{ID: r.github.newID(), HeadSHA: sha, Status: statusQueued}, appID: app, startedAt: now()}
-	if sibling := find(r.checkRuns, func(other *checkRun) bool { return other.appID == app && other.HeadSHA == sha }); sibling != nil {
-		run.suiteID = sibling.suiteID
-	} else {
-		run.suiteID = r.github.newID()
+	run := &checkRun{
+		CheckRun: CheckRun{ID: r.github.newID(), HeadSHA: sha, Status: statusQueued},
+		appID:    app, suiteID: r.suiteID(app, sha), startedAt: now(),
 	}
 	r.checkRuns = append(r.checkRuns, run)
 	return run

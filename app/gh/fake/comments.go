@@ -3,7 +3,6 @@ package fake
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 )
@@ -66,7 +65,7 @@ func (p *Pull) commentJSON(c *comment) commentJSON {
 		URL: r.apiURL("/issues/comments/%d", c.ID), HTMLURL: r.webURL("/pull/%d#issuecomment-%d", p.Number, c.ID),
 		IssueURL: r.apiURL("/issues/%d", p.Number), CreatedAt: c.createdAt, UpdatedAt: c.updatedAt,
 	}
-	if c.Author == botLogin {
+	if c.Author == r.github.botLogin() {
 		out.PerformedViaGitHubApp = new(r.github.appJSON())
 	}
 	return out
@@ -88,11 +87,19 @@ func createComment(c *call, p *Pull) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return reply{http.StatusCreated, p.commentJSON(p.addComment(botLogin, body))}, nil
+	return reply{http.StatusCreated, p.commentJSON(p.addComment(c.github.botLogin(), body))}, nil
+}
+
+func getComment(c *call) (reply, error) {
+	p, found, err := c.comment()
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{http.StatusOK, p.commentJSON(found)}, nil
 }
 
 func editComment(c *call) (reply, error) {
-	p, i, err := c.ownComment()
+	p, edited, err := c.comment()
 	if err != nil {
 		return reply{}, err
 	}
@@ -100,32 +107,37 @@ func editComment(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	p.comments[i].Body, p.comments[i].updatedAt = body, now()
-	return reply{http.StatusOK, p.commentJSON(p.comments[i])}, nil
+	edited.Body, edited.updatedAt = body, now()
+	return reply{http.StatusOK, p.commentJSON(edited)}, nil
 }
 
 func deleteComment(c *call) (reply, error) {
-	p, i, err := c.ownComment()
+	p, doomed, err := c.comment()
 	if err != nil {
 		return reply{}, err
 	}
-	p.comments = slices.Delete(p.comments, i, i+1)
+	p.removeComment(doomed.ID)
 	return reply{status: http.StatusNoContent}, nil
 }
 
-// ownComment finds the comment in the path. It refuses someone else's, which
-// GitHub may allow, so that an App fooled by a pasted marker is noticed.
-func (c *call) ownComment() (p *Pull, index int, err error) {
+// comment finds the comment in the path.
+func (c *call) comment() (*Pull, *comment, error) {
 	id := c.pathNumber("id")
 	for _, p := range c.repo.pulls {
-		if i := slices.IndexFunc(p.comments, func(c *comment) bool { return c.ID == id }); i >= 0 {
-			if p.comments[i].Author != botLogin {
-				return nil, 0, errNotAccessible
-			}
-			return p, i, nil
+		if found := p.findComment(id); found != nil {
+			return p, found, c.checkAuthor(found.Author)
 		}
 	}
-	return nil, 0, errNotFound
+	return nil, nil, errNotFound
+}
+
+// checkAuthor refuses to change what someone else wrote, which GitHub may
+// allow, so that an App fooled by a pasted marker is noticed.
+func (c *call) checkAuthor(author string) error {
+	if c.req.Method != http.MethodGet && author != c.github.botLogin() {
+		return errNotAccessible
+	}
+	return nil
 }
 
 func (c *call) commentBody(resource string) (string, error) {

@@ -2,6 +2,7 @@ package fake
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -29,13 +30,17 @@ type File struct {
 // Text is an ordinary file with this content.
 func Text(content string) File { return File{Content: []byte(content)} }
 
+// quietly is how Commit, Import and ApplySuggestions push.
+var quietly = mover{login: contributor, quiet: true}
+
 // Commit pushes a commit that changes these paths and keeps the rest. A new
-// branch starts from main, or from nothing while there is no main. Open pull
-// requests from the branch get a synchronize event.
+// branch starts from the default branch, or from nothing while there is none.
+// Open pull requests from the branch get a synchronize event. It sends no push
+// event: [Repo.Push] does.
 func (r *Repo) Commit(ctx context.Context, branch, message string, files map[string]File) (sha string, err error) {
-	err = r.act(ctx, func() (events []event, err error) {
-		sha, events, err = r.commit(branch, message, files)
-		return events, err
+	err = r.act(ctx, func() (err error) {
+		sha, err = r.commit(Push{Branch: branch, Message: message, Files: files}, quietly)
+		return err
 	})
 	if err != nil {
 		return "", fmt.Errorf("commit to %s: %w", branch, err)
@@ -47,14 +52,14 @@ func (r *Repo) Commit(ctx context.Context, branch, message string, files map[str
 // branch. It changes nothing there and runs none of its hooks. Open pull
 // requests from the branch get a synchronize event.
 func (r *Repo) Import(ctx context.Context, localRepoDir, rev, branch string) (sha string, err error) {
-	err = r.act(ctx, func() ([]event, error) {
+	err = r.act(ctx, func() error {
 		if err := r.checkBranchName(branch); err != nil {
-			return nil, err
+			return err
 		}
 		if sha, err = r.fetchLocal(ctx, localRepoDir, rev, branch); err != nil {
-			return nil, err
+			return err
 		}
-		return r.branchMoved(branch, sha)
+		return r.refMoved(refUpdate{branchRef(branch), r.history.tip(branch), sha, quietly})
 	})
 	if err != nil {
 		return "", fmt.Errorf("import %s from %s: %w", rev, localRepoDir, err)
@@ -77,35 +82,45 @@ func (r *Repo) fetchLocal(ctx context.Context, dir, rev, branch string) (sha str
 	return sha, err
 }
 
-func (r *Repo) commit(branch, message string, files map[string]File) (sha string, events []event, err error) {
-	if err := r.checkBranchName(branch); err != nil {
-		return "", nil, err
+// parentFor is empty for the first commit of a repository.
+func (r *Repo) parentFor(push Push) (string, error) {
+	if push.Onto == "" {
+		return cmp.Or(r.history.tip(push.Branch), r.history.tip(r.defaultBranch)), nil
 	}
-	parent, found := r.git.resolve(branchRef(branch))
+	sha, found := r.history.resolve(push.Onto)
 	if !found {
-		parent, found = r.git.resolve(branchRef(defaultBranch))
+		return "", fmt.Errorf("%q does not name a commit", push.Onto)
+	}
+	return sha, nil
+}
+
+func (r *Repo) commit(push Push, by mover) (sha string, err error) {
+	parent, err := r.parentFor(push)
+	if err := cmp.Or(err, r.checkBranchName(push.Branch)); err != nil {
+		return "", err
 	}
 
 	// One fast-import stream, because a process for each of 3000 files is slow.
 	var stream bytes.Buffer
-	fmt.Fprintf(&stream, "commit %s\nmark :1\ncommitter %s <%[2]s@example.com> %d +0000\ndata %d\n%s\n",
-		branchRef(branch), contributor, now().Unix(), len(message), message)
-	if found {
+	author := cmp.Or(push.Author, by.login)
+	fmt.Fprintf(&stream, "commit %s\nmark :1\ncommitter %s <%s> %d +0000\ndata %d\n%s\n",
+		branchRef(push.Branch), author, author+emailDomain, now().Unix(), len(push.Message), push.Message)
+	if parent != "" {
 		fmt.Fprintf(&stream, "from %s\n", parent)
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if err := writeFileChange(&stream, path, files[path]); err != nil {
-			return "", nil, err
+	for _, path := range slices.Sorted(maps.Keys(push.Files)) {
+		if err := writeFileChange(&stream, path, push.Files[path]); err != nil {
+			return "", err
 		}
 	}
 	stream.WriteString("\nget-mark :1\n")
-	out, err := r.git.output(context.Background(), stream.Bytes(), "fast-import", "--quiet")
+	out, err := r.git.output(context.Background(), stream.Bytes(), "fast-import", "--quiet", "--force")
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	sha = string(bytes.TrimSpace(out))
-	events, err = r.branchMoved(branch, sha)
-	return sha, events, err
+	r.history.noteChild(parent, sha)
+	return sha, r.refMoved(refUpdate{branchRef(push.Branch), r.history.tip(push.Branch), sha, by})
 }
 
 var pathQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -130,30 +145,11 @@ func writeFileChange(stream *bytes.Buffer, path string, file File) error {
 }
 
 func (r *Repo) checkBranchName(branch string) error {
+	if r.history.tip(branch) != "" {
+		return nil
+	}
 	if _, err := r.git.run("check-ref-format", branchRef(branch)); err != nil {
 		return fmt.Errorf("%q is not a branch name", branch)
 	}
 	return nil
-}
-
-// branchMoved brings the branch's open pull requests up to date. Those that
-// only target it get no event, as on GitHub.
-func (r *Repo) branchMoved(branch, sha string) ([]event, error) {
-	var events []event
-	for _, p := range r.pulls {
-		if !p.isOpen() || p.headBranch != branch || p.headSHA == sha {
-			continue
-		}
-		before := p.headSHA
-		if err := p.moveHead(sha); err != nil {
-			return nil, err
-		}
-		payload, err := p.payload("synchronize")
-		if err != nil {
-			return nil, err
-		}
-		payload.Before, payload.After = before, sha
-		events = append(events, payload.event())
-	}
-	return events, nil
 }

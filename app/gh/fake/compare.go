@@ -27,15 +27,20 @@ type commitJSON struct {
 	SHA     string `json:"sha"`
 	HTMLURL string `json:"html_url"`
 	Commit  struct {
-		Message string     `json:"message"`
-		Tree    objectJSON `json:"tree"`
-		Author  struct {
-			Name  string    `json:"name"`
-			Email string    `json:"email"`
-			Date  time.Time `json:"date"`
-		} `json:"author"`
+		Message   string        `json:"message"`
+		Tree      objectJSON    `json:"tree"`
+		Author    signatureJSON `json:"author"`
+		Committer signatureJSON `json:"committer"`
 	} `json:"commit"`
-	Parents []objectJSON `json:"parents"`
+	// Author and Committer are null for an address that belongs to no account.
+	Author    *userJSON    `json:"author"`
+	Committer *userJSON    `json:"committer"`
+	Parents   []objectJSON `json:"parents"`
+}
+
+type signatureJSON struct {
+	personJSON
+	Date time.Time `json:"date"`
 }
 
 type objectJSON struct {
@@ -43,22 +48,22 @@ type objectJSON struct {
 }
 
 func compareCommits(c *call) (reply, error) {
-	git := c.repo.git
+	history := c.repo.history
 	baseRef, headRef, _ := strings.Cut(c.req.PathValue("basehead"), "...")
-	base, baseFound := git.resolve(strings.TrimPrefix(baseRef, c.repo.Owner+":"))
-	head, headFound := git.resolve(strings.TrimPrefix(headRef, c.repo.Owner+":"))
+	base, baseFound := history.resolve(strings.TrimPrefix(baseRef, c.repo.Owner+":"))
+	head, headFound := history.resolve(strings.TrimPrefix(headRef, c.repo.Owner+":"))
 	if !baseFound || !headFound {
 		return reply{}, errNotFound
 	}
-	mergeBase, related := git.mergeBase(base, head)
+	mergeBase, related := history.mergeBase(base, head)
 	if !related {
 		return reply{}, refuse(http.StatusNotFound, fmt.Sprintf("No common ancestor between %s and %s.", baseRef, headRef))
 	}
-	ahead, err := git.commitsBetween(base, head)
+	ahead, err := history.commitsBetween(base, head)
 	if err != nil {
 		return reply{}, err
 	}
-	behind, err := git.commitsBetween(head, base)
+	behind, err := history.commitsBetween(head, base)
 	if err != nil {
 		return reply{}, err
 	}
@@ -67,7 +72,7 @@ func compareCommits(c *call) (reply, error) {
 		return reply{}, err
 	}
 
-	shown := ahead[max(0, len(ahead)-maxCompareCommits):]
+	shown := lastOf(ahead, maxCompareCommits)
 	if c.query("page") != "" || c.query("per_page") != "" {
 		shown = paginate(c, ahead)
 	}
@@ -101,24 +106,45 @@ func comparisonStatus(ahead, behind int) string {
 
 // describeCommits returns the commits by SHA.
 func (r *Repo) describeCommits(shas []string) (map[string]commitJSON, error) {
-	const format, fieldCount = "--format=%H%n%T%n%P%n%an%n%ae%n%at%n%B", 7
-	out, err := r.git.run(append([]string{"log", "-z", "--no-walk", format}, shas...)...)
-	if err != nil {
-		return nil, err
+	if unread := filter(shas, func(sha string) bool { return r.described[sha].SHA == "" }); len(unread) > 0 {
+		if err := r.readCommits(unread); err != nil {
+			return nil, err
+		}
 	}
 	commits := make(map[string]commitJSON, len(shas))
+	for _, sha := range shas {
+		commits[sha] = r.described[sha]
+	}
+	return commits, nil
+}
+
+func (r *Repo) readCommits(shas []string) error {
+	const format, fieldCount = "--format=%H%n%T%n%P%n%an%n%ae%n%at%n%cn%n%ce%n%ct%n%B", 10
+	out, err := r.git.run(append([]string{"log", "-z", "--no-walk", format}, shas...)...)
+	if err != nil {
+		return err
+	}
 	for record := range strings.SplitSeq(strings.TrimSuffix(out, "\x00"), "\x00") {
 		fields := strings.SplitN(record, "\n", fieldCount)
 		if len(fields) != fieldCount {
-			return nil, fmt.Errorf("git log printed %q", record)
+			return fmt.Errorf("git log printed %q", record)
 		}
 		commit := commitJSON{SHA: fields[0], HTMLURL: r.webURL("/commit/%s", fields[0])}
 		commit.Commit.Tree.SHA = fields[1]
 		commit.Parents = convert(strings.Fields(fields[2]), func(sha string) objectJSON { return objectJSON{sha} })
-		commit.Commit.Author.Name, commit.Commit.Author.Email = fields[3], fields[4]
-		commit.Commit.Author.Date = time.Unix(int64(positiveOr(fields[5], 0)), 0).UTC()
-		commit.Commit.Message = strings.TrimRight(fields[6], "\n")
-		commits[commit.SHA] = commit
+		commit.Commit.Author, commit.Author = r.github.signature(fields[3], fields[4], fields[5])
+		commit.Commit.Committer, commit.Committer = r.github.signature(fields[6], fields[7], fields[8])
+		commit.Commit.Message = strings.TrimRight(fields[9], "\n")
+		r.described[commit.SHA] = commit
 	}
-	return commits, nil
+	return nil
+}
+
+// signature also finds the account, which GitHub does by the address alone.
+func (g *GitHub) signature(name, email, unixTime string) (signatureJSON, *userJSON) {
+	signed := signatureJSON{personJSON{name, email}, time.Unix(int64(positiveOr(unixTime, 0)), 0).UTC()}
+	if login, known := strings.CutSuffix(email, emailDomain); known {
+		return signed, new(g.userJSON(login))
+	}
+	return signed, nil
 }

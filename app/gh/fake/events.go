@@ -1,22 +1,27 @@
 package fake
 
-import (
-	"context"
-	"errors"
-)
-
 // event is a webhook that is yet to be sent.
 type event struct {
 	name, action string
 	payload      any
+	// Both are 0 for an event that has none.
+	installationID, repoID int64
 }
 
-// envelope is what every payload has.
+// emit queues an event, which goes out once the repository is unlocked.
+// The App hears nothing of a repository where it is not installed, or suspended.
+func (r *Repo) emit(name, action string, payload any) {
+	if in := r.Installation(); in != nil && !in.isSuspended() {
+		r.outbox = append(r.outbox, event{name, action, payload, in.ID, r.ID})
+	}
+}
+
+// envelope is what every payload about a repository has.
 type envelope struct {
-	Action       string   `json:"action"`
-	Repository   repoJSON `json:"repository"`
-	Organization userJSON `json:"organization"`
-	Sender       userJSON `json:"sender"`
+	Action       string    `json:"action,omitempty"`
+	Repository   repoJSON  `json:"repository"`
+	Organization *userJSON `json:"organization,omitempty"`
+	Sender       userJSON  `json:"sender"`
 	Installation struct {
 		ID     int64  `json:"id"`
 		NodeID string `json:"node_id"`
@@ -25,64 +30,48 @@ type envelope struct {
 
 func (r *Repo) envelope(action, sender string) envelope {
 	e := envelope{Action: action, Repository: r.json(), Sender: r.github.userJSON(sender)}
-	e.Organization = e.Repository.Owner
-	e.Installation.ID, e.Installation.NodeID = installationID, nodeID("II", installationID)
+	if owner := e.Repository.Owner; owner.Type == typeOrganization {
+		e.Organization = &owner
+	}
+	if in := r.Installation(); in != nil {
+		e.Installation.ID, e.Installation.NodeID = in.ID, nodeID("II", in.ID)
+	}
 	return e
 }
 
 type pullPayload struct {
 	envelope
+	pullDetails
 	Number      int          `json:"number"`
 	PullRequest fullPullJSON `json:"pull_request"`
-	Before      string       `json:"before,omitempty"`
-	After       string       `json:"after,omitempty"`
 }
 
-func (p pullPayload) event() event { return event{"pull_request", p.Action, p} }
-
-func (p *Pull) payload(action string) (pullPayload, error) {
-	full, err := p.fullJSON()
-	return pullPayload{envelope: p.repo.envelope(action, contributor), Number: p.Number, PullRequest: full}, err
+// pullDetails are the keys that only some actions have.
+type pullDetails struct {
+	Before  string      `json:"before,omitempty"`
+	After   string      `json:"after,omitempty"`
+	Changes pullChanges `json:"changes,omitzero"`
 }
 
-func (p *Pull) events(action string) ([]event, error) {
-	payload, err := p.payload(action)
-	return []event{payload.event()}, err
+type pullChanges struct {
+	Title formerValue `json:"title,omitzero"`
+	Base  struct {
+		Ref formerValue `json:"ref"`
+		SHA formerValue `json:"sha"`
+	} `json:"base,omitzero"`
 }
 
-type checkRunPayload struct {
-	envelope
-	CheckRun checkRunJSON `json:"check_run"`
+type formerValue struct {
+	From string `json:"from"`
 }
 
-type checkSuitePayload struct {
-	envelope
-	CheckSuite checkSuiteJSON `json:"check_suite"`
-}
+func (p *Pull) emit(action, sender string) error { return p.emitWith(action, sender, pullDetails{}) }
 
-// Rerun presses "Re-run" on the App's latest check run for the head commit.
-// The check_run event names no pull request and no branch, as for a fork.
-func (p *Pull) Rerun(ctx context.Context) error {
-	return p.rerequest(ctx, func(e envelope, run checkRunJSON) event {
-		return event{"check_run", e.Action, checkRunPayload{e, run}}
-	})
-}
-
-// RerunAll presses "Re-run all checks". It is [Pull.Rerun] with a check_suite event.
-func (p *Pull) RerunAll(ctx context.Context) error {
-	return p.rerequest(ctx, func(e envelope, run checkRunJSON) event {
-		return event{"check_suite", e.Action, checkSuitePayload{e, run.CheckSuite}}
-	})
-}
-
-func (p *Pull) rerequest(ctx context.Context, build func(envelope, checkRunJSON) event) error {
-	return p.act(ctx, "re-run the check of", func() ([]event, error) {
-		runs := p.repo.ownRuns(p.headSHA)
-		if len(runs) == 0 || runs[len(runs)-1].Status != statusCompleted {
-			return nil, errors.New("the button appears only on a completed check run")
-		}
-		run := p.repo.checkRunJSON(runs[len(runs)-1])
-		run.CheckSuite.Status = statusQueued
-		return []event{build(p.repo.envelope("rerequested", maintainer), run)}, nil
-	})
+func (p *Pull) emitWith(action, sender string, details pullDetails) error {
+	full, err := p.fullJSON(p.headSHA)
+	if err != nil {
+		return err
+	}
+	p.repo.emit("pull_request", action, pullPayload{p.repo.envelope(action, sender), details, p.Number, full})
+	return nil
 }

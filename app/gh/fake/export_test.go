@@ -14,8 +14,10 @@ func (g *GitHub) Age(d time.Duration) {
 	for _, t := range g.tokens {
 		t.expiresAt = t.expiresAt.Add(-d)
 	}
-	for i := range g.budgets {
-		g.budgets[i].resetAt = g.budgets[i].resetAt.Add(-d)
+	for _, in := range g.installations {
+		for _, b := range []*budget{&in.limits.core, &in.limits.sarif} {
+			b.resetAt = b.resetAt.Add(-d)
+		}
 	}
 }
 
@@ -23,5 +25,5 @@ func (g *GitHub) Age(d time.Duration) {
 func (g *GitHub) LeaveRequests(n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.budgets[coreBudget] = budget{budgetLimits[coreBudget].requests - n, now().Add(time.Hour)}
+	g.installations[0].limits.core = budget{baseRequestsPerHour - n, now().Add(time.Hour)}
 }

@@ -2,8 +2,14 @@
 //
 // It is laid out like Enterprise Server: REST under /api/v3, and git over
 // HTTP at /{owner}/{repo}.git, served from real bare repositories. It knows
-// one App with one installation. The App talks to it over HTTP, while the
-// methods of [Repo] and [Pull] play the people and show what was posted.
+// one App, which has a default [Installation] and may get more. The App talks to
+// it over HTTP, while the methods of [Repo] and [Pull] play the people and show
+// what was posted. [GitHub.Inject], [GitHub.FailRandomly], [GitHub.Disturb],
+// [GitHub.SetTokenFaults] and [Installation.Throttle] make things go wrong.
+//
+// The App can also be registered from a manifest, at /settings/apps/new or
+// /organizations/{org}/settings/apps/new, and installed at
+// /apps/{slug}/installations/new.
 //
 // Where GitHub's behaviour is undocumented, the fake takes the stricter
 // reading: every length limit counts bytes, for example.
@@ -14,6 +20,7 @@
 package fake
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"errors"
@@ -48,20 +55,33 @@ type GitHub struct {
 	webhookSecret string
 	server        *http.Server
 	restRoutes    *http.ServeMux
-	gitRoutes     *http.ServeMux
+	webRoutes     *http.ServeMux
 	lastID        atomic.Int64
 
-	serving sync.RWMutex // held for reading by each request, so that Close can wait for them
-	closed  chan struct{}
+	registration  atomic.Pointer[registration]
+	users         sync.Map // the lower-case logins of accounts that are not organisations
+	echoChecks    atomic.Bool
+	loopbackHooks atomic.Bool
 
-	mu         sync.Mutex // taken after Repo.mu, never before
-	repos      []*Repo
-	tokens     []*token
-	budgets    [len(budgetLimits)]budget
-	requests   []Request
-	faults     []*armedFault
-	webhookURL string
-	deliveries []sentDelivery
+	serving sync.RWMutex    // held for reading by each request, so that Close can wait for them
+	running context.Context // ends with Close
+	stop    context.CancelFunc
+
+	mu            sync.Mutex // taken after Repo.mu, never before, and not held while git or a webhook runs
+	repos         []*Repo
+	installations []*Installation
+	tokens        []*token
+	tokensByValue map[string]*token
+	tokenFaults   TokenFaults
+	manifestCodes map[string]time.Time // with their expiry
+	requests      []request
+	faults        []*armedFault
+	randomFaults  randomFaults
+	webhookURL    string
+	deliveries    []sentDelivery
+	disturber     disturber
+	sending       int        // how many goroutines deliver in the background
+	sent          *sync.Cond // signalled as each ends
 }
 
 // firstID does not fit 32 bits, like the ids that GitHub hands out today.
@@ -108,10 +128,16 @@ func listen(options Options) (*GitHub, error) {
 		url:           "http://" + listener.Addr().String(),
 		key:           key,
 		webhookSecret: rand.Text(),
-		closed:        make(chan struct{}),
+		tokensByValue: map[string]*token{},
+		manifestCodes: map[string]time.Time{},
+		disturber:     disturber{dice: newDice(0)},
 	}
+	g.running, g.stop = context.WithCancel(context.Background())
+	g.sent = sync.NewCond(&g.mu)
+	g.registration.Store(&defaultRegistration)
+	g.installations = []*Installation{{ID: installationID, github: g, createdAt: now(), permissions: granted}}
 	g.lastID.Store(firstID)
-	g.restRoutes, g.gitRoutes = g.newRESTRoutes(), g.newGitRoutes()
+	g.restRoutes, g.webRoutes = g.newRESTRoutes(), g.newWebRoutes()
 	g.server = &http.Server{Handler: http.HandlerFunc(g.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = g.server.Serve(listener) }() // ends with ErrServerClosed
 	return g, nil
@@ -120,36 +146,29 @@ func listen(options Options) (*GitHub, error) {
 // URL is the server's address, without a trailing slash. The API is at URL() + "/api/v3".
 func (g *GitHub) URL() string { return g.url }
 
+// APIURL is the root of the REST API, without a trailing slash.
+func (g *GitHub) APIURL() string { return g.url + apiPrefix }
+
 // Close stops the server and waits for its handlers. What was recorded can still be read.
 func (g *GitHub) Close() error {
 	err := g.server.Close()
+	g.stop()
 	g.serving.Lock()
 	defer g.serving.Unlock()
-	if !g.isClosed() {
-		close(g.closed)
-	}
+	g.WaitDeliveries()
 	return err
-}
-
-func (g *GitHub) isClosed() bool {
-	select {
-	case <-g.closed:
-		return true
-	default:
-		return false
-	}
 }
 
 func (g *GitHub) serve(w http.ResponseWriter, req *http.Request) {
 	g.serving.RLock()
 	defer g.serving.RUnlock()
 	switch {
-	case g.isClosed():
+	case g.running.Err() != nil:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case strings.HasPrefix(req.URL.Path, apiPrefix+"/"):
 		g.restRoutes.ServeHTTP(w, req)
 	default:
-		g.gitRoutes.ServeHTTP(w, req)
+		g.webRoutes.ServeHTTP(w, req)
 	}
 }
 

@@ -2,9 +2,11 @@ package fake
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // Fault makes matching REST or git requests fail.
@@ -69,10 +71,44 @@ func (g *GitHub) takeFault(req *http.Request) (Fault, bool) {
 		return f.Times != 0 && (f.Method == "" || f.Method == req.Method) && f.path.MatchString(req.URL.Path)
 	})
 	if armed == nil {
-		return Fault{}, false
+		return g.randomFaults.roll(req)
 	}
 	if armed.Times > 0 {
 		armed.Times--
 	}
 	return armed.Fault, true
+}
+
+// RandomFaults make a share of all requests fail with 500, 502 or 503. The seed
+// fixes the sequence of outcomes; which request gets which depends on their order.
+type RandomFaults struct {
+	Seed uint64
+	// Rate is the share of REST requests that fail, from 0 to 1.
+	Rate float64
+	// AfterEffect is the share of the failures that are carried out first, as in [Fault].
+	AfterEffect float64
+	// Git makes git's requests fail as well.
+	Git bool
+}
+
+type randomFaults struct {
+	RandomFaults
+	dice *rand.Rand
+}
+
+// FailRandomly applies to the requests that no [Fault] matches. The zero value ends it.
+func (g *GitHub) FailRandomly(faults RandomFaults) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.randomFaults = randomFaults{faults, newDice(faults.Seed)}
+}
+
+func (f randomFaults) roll(req *http.Request) (Fault, bool) {
+	exposed := f.Git || strings.HasPrefix(req.URL.Path, apiPrefix+"/")
+	if f.Rate == 0 || !exposed || f.dice.Float64() >= f.Rate {
+		return Fault{}, false
+	}
+	statuses := []int{http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable}
+	status := statuses[f.dice.IntN(len(statuses))]
+	return Fault{Status: status, Message: http.StatusText(status), AfterEffect: f.dice.Float64() < f.AfterEffect}, true
 }

@@ -67,20 +67,9 @@ func (d gitDir) resolve(rev string) (sha string, found bool) {
 	return sha, err == nil && fullSHA.MatchString(sha)
 }
 
-func (d gitDir) hasCommit(sha string) bool {
-	resolved, found := d.resolve(sha)
-	return found && resolved == sha
-}
+const (
+	branchPrefix = "refs/heads/"
+	tagPrefix    = "refs/tags/"
+)
 
-func (d gitDir) mergeBase(a, b string) (sha string, found bool) {
-	sha, err := d.run("merge-base", a, b)
-	return sha, err == nil
-}
-
-// commitsBetween lists what head has and base lacks, oldest first.
-func (d gitDir) commitsBetween(base, head string) ([]string, error) {
-	out, err := d.run("rev-list", "--reverse", base+".."+head, "--")
-	return strings.Fields(out), err
-}
-
-func branchRef(branch string) string { return "refs/heads/" + branch }
+func branchRef(branch string) string { return branchPrefix + branch }

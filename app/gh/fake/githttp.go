@@ -3,6 +3,7 @@ package fake
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,8 +15,9 @@ const (
 	receivePack = "git-receive-pack"
 )
 
-func (g *GitHub) newGitRoutes() *http.ServeMux {
+func (g *GitHub) newWebRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
+	g.addPages(mux)
 	mux.HandleFunc("GET /{owner}/{repo}/info/refs", func(w http.ResponseWriter, req *http.Request) {
 		g.serveGit(w, req, req.URL.Query().Get("service"))
 	})
@@ -23,21 +25,24 @@ func (g *GitHub) newGitRoutes() *http.ServeMux {
 		g.serveGit(w, req, req.PathValue("service"))
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, req *http.Request) {
-		g.failGit(w, req, Token{}, errNotFound)
+		g.failGit(w, req, grant{}, errNotFound)
 	})
 	return mux
 }
 
 // serveGit answers one round of git's smart HTTP protocol.
 func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service string) {
-	var token Token
+	token, tokenErr := grant{}, errBadCredentials
 	if user, password, _ := req.BasicAuth(); user == "x-access-token" {
-		token = g.liveToken(password)
+		token, tokenErr = g.useToken(password)
 	}
 	repo := g.findRepo(req.PathValue("owner"), strings.TrimSuffix(req.PathValue("repo"), ".git"))
+	if repo != nil && repo.public && req.Header.Get("Authorization") == "" {
+		tokenErr = nil
+	}
 	var input []byte
 	err := g.withFaults(req, w.Header(), func() (err error) {
-		if err = admitFetch(token, repo, service); err == nil && req.Method == http.MethodPost {
+		if err = admitFetch(token, tokenErr, repo, service); err == nil && req.Method == http.MethodPost {
 			input, err = readFetchRequest(req)
 		}
 		return err
@@ -65,13 +70,21 @@ func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service stri
 	_ = cmd.Run() // git tells the client of a failure inside the stream
 }
 
-func admitFetch(token Token, repo *Repo, service string) error {
+func admitFetch(token grant, tokenErr error, repo *Repo, service string) error {
+	const notFound = "Repository not found."
 	switch {
-	case token.Value == "":
-		return unauthorized("Invalid username or token. Password authentication is not supported for Git operations.")
-	case repo == nil || !token.reaches(repo):
-		return refuse(http.StatusNotFound, "Repository not found.")
-	case service == receivePack, !token.Permissions.allow(readContents):
+	case errors.Is(tokenErr, errTokenTooNew):
+		return &apiError{status: http.StatusNotFound, message: notFound, injected: true}
+	case errors.Is(tokenErr, errSuspended):
+		return tokenErr
+	case tokenErr != nil:
+		return &apiError{
+			status: http.StatusUnauthorized, injected: asAPIError(tokenErr).injected,
+			message: "Invalid username or token. Password authentication is not supported for Git operations.",
+		}
+	case repo == nil || !repo.public && !token.reaches(repo):
+		return refuse(http.StatusNotFound, notFound)
+	case service == receivePack, !repo.public && !token.Permissions.allow(readContents):
 		// GitHub words it so even for a fetch.
 		return refuse(http.StatusForbidden, "Write access to repository not granted.")
 	case service != uploadPack:
@@ -82,22 +95,21 @@ func admitFetch(token Token, repo *Repo, service string) error {
 
 // readFetchRequest reads it all first, since net/http closes the body once the answer starts.
 func readFetchRequest(req *http.Request) ([]byte, error) {
-	body := req.Body
-	if strings.HasSuffix(req.Header.Get("Content-Encoding"), "gzip") {
-		inflated, err := gzip.NewReader(body)
-		if err != nil {
-			return nil, refuse(http.StatusBadRequest, "Could not inflate the request: "+err.Error())
-		}
-		body = inflated
+	input, err := readBody(req)
+	if err != nil || !strings.HasSuffix(req.Header.Get("Content-Encoding"), "gzip") {
+		return input, err
 	}
-	input, err := io.ReadAll(http.MaxBytesReader(nil, body, maxBodyBytes))
+	inflated, err := gzip.NewReader(bytes.NewReader(input))
+	if err == nil {
+		input, err = io.ReadAll(http.MaxBytesReader(nil, inflated, maxBodyBytes))
+	}
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "Could not read the request: "+err.Error())
+		return nil, refuse(http.StatusBadRequest, "Could not inflate the request: "+err.Error())
 	}
 	return input, nil
 }
 
-func (g *GitHub) failGit(w http.ResponseWriter, req *http.Request, token Token, err error) {
+func (g *GitHub) failGit(w http.ResponseWriter, req *http.Request, token grant, err error) {
 	failure := asAPIError(err)
 	g.record(req, token, failure.status, err)
 	if failure.status == http.StatusUnauthorized {

@@ -3,6 +3,7 @@ package fake
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,19 +15,12 @@ const (
 
 // paginate returns the page that the call asks for, and sets the Link header.
 func paginate[T any](c *call, items []T) []T {
-	size := min(positiveOr(c.query("per_page"), defaultPageSize), maxPageSize)
-	if limit := c.github.options.PageSize; limit > 0 {
-		size = min(size, limit)
-	}
+	size := c.pageSize()
 	page := positiveOr(c.query("page"), 1)
 	last := max(1, (len(items)+size-1)/size)
 
 	var links []string
-	link := func(rel string, page int) {
-		query := c.req.URL.Query()
-		query.Set("page", strconv.Itoa(page))
-		links = append(links, fmt.Sprintf("<%s%s?%s>; rel=%q", c.github.url, c.req.URL.EscapedPath(), query.Encode(), rel))
-	}
+	link := func(rel string, page int) { links = append(links, c.link(rel, "page", strconv.Itoa(page))) }
 	if page < last {
 		link("next", page+1)
 		link("last", last)
@@ -42,6 +36,40 @@ func paginate[T any](c *call, items []T) []T {
 		return nil
 	}
 	return firstOf(items[(page-1)*size:], size)
+}
+
+// afterCursor is paginate for a list that has no page numbers. The cursor names
+// the last item seen, so new items do not shift the pages.
+func afterCursor[T any](c *call, parameter string, items []T, id func(T) int64) ([]T, error) {
+	cursorOf := func(item T) string { return "v1_" + strconv.FormatInt(id(item), 10) }
+	if cursor := c.query(parameter); cursor != "" {
+		seen := int64(positiveOr(strings.TrimPrefix(cursor, "v1_"), 0))
+		i := slices.IndexFunc(items, func(item T) bool { return id(item) == seen })
+		if i < 0 {
+			return nil, refuse(http.StatusBadRequest, "Invalid cursor: "+cursor)
+		}
+		items = items[i+1:]
+	}
+	page := append([]T{}, firstOf(items, c.pageSize())...)
+	if len(page) < len(items) {
+		c.header.Set("Link", c.link("next", parameter, cursorOf(last(page))))
+	}
+	return page, nil
+}
+
+func (c *call) pageSize() int {
+	size := min(positiveOr(c.query("per_page"), defaultPageSize), maxPageSize)
+	if limit := c.github.options.PageSize; limit > 0 {
+		return min(size, limit)
+	}
+	return size
+}
+
+// link is the call's own URL with one parameter changed, as an item of a Link header.
+func (c *call) link(rel, parameter, value string) string {
+	query := c.req.URL.Query()
+	query.Set(parameter, value)
+	return fmt.Sprintf("<%s%s?%s>; rel=%q", c.github.url, c.req.URL.EscapedPath(), query.Encode(), rel)
 }
 
 // listReply answers with one page of a list that is a bare array.
@@ -87,3 +115,20 @@ func find[T any](items []*T, matches func(*T) bool) *T {
 }
 
 func firstOf[T any](items []T, n int) []T { return items[:min(n, len(items))] }
+
+func lastOf[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
+
+// last is zero for an empty list.
+func last[T any](items []T) (item T) {
+	if len(items) > 0 {
+		item = items[len(items)-1]
+	}
+	return item
+}
+
+// newestFirst returns a reversed copy.
+func newestFirst[T any](items []T) []T {
+	reversed := slices.Clone(items)
+	slices.Reverse(reversed)
+	return reversed
+}

@@ -1,9 +1,11 @@
 package fake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -11,52 +13,95 @@ import (
 type Pull struct {
 	Number int
 
-	repo                   *Repo
-	id                     int64
-	title                  string
-	baseBranch, headBranch string
+	repo               *Repo
+	id                 int64
+	author, headBranch string
 	// forkID is the id of the repository that the head is said to be in, or 0 for this one.
-	forkID int64
-	// baseSHA is the base's tip at opening. GitHub reports it as base.sha,
-	// though it is neither the merge base nor, later on, the tip.
-	baseSHA   string
+	forkID    int64
 	createdAt time.Time
 
-	// Guarded by repo.mu.
+	// The rest is guarded by repo.mu.
+	title, baseBranch  string
+	draft, forkDeleted bool
+	// baseSHA is the base's tip at opening or retargeting. GitHub reports it as
+	// base.sha, though it is neither the merge base nor, later on, the tip.
+	baseSHA string
+	// finalBase is the base's tip before the merge, or before the branch was deleted.
+	finalBase           string
 	headSHA             string
+	staleHead           string // set while the API lags
+	staleReads          int
+	group               MergeGroup
+	mergedBy            string
 	updatedAt, closedAt time.Time
 	comments            []*comment
 	reviews             []*review
 	reviewComments      []*reviewComment
 }
 
+// NewPull is what [Repo.Open] is asked for.
+type NewPull struct {
+	// Base and Head are branches. Pull requests with different bases may share a head.
+	Base, Head string
+	Title      string
+	// Author is a login: "contributor" if empty.
+	Author string
+	Draft  bool
+	// Fork makes the API and the events present the head as being in the author's
+	// fork. Its commits still go to this repository's branch: make the first with
+	// [Repo.Commit], which sends no push event.
+	Fork bool
+}
+
 // OpenPull asks to merge the branch head into the branch base, and delivers the opened event.
 func (r *Repo) OpenPull(ctx context.Context, base, head, title string) (*Pull, error) {
-	return r.openPull(ctx, base, head, title, 0)
+	return r.Open(ctx, NewPull{Base: base, Head: head, Title: title})
 }
 
 // OpenForkPull is OpenPull for a pull request that the API and the events present as a fork's.
 // Its commits are still pushed to this repository's branch.
 func (r *Repo) OpenForkPull(ctx context.Context, base, head, title string) (*Pull, error) {
-	return r.openPull(ctx, base, head, title, r.github.newID())
+	return r.Open(ctx, NewPull{Base: base, Head: head, Title: title, Fork: true})
 }
 
-func (r *Repo) openPull(ctx context.Context, base, head, title string, forkID int64) (*Pull, error) {
-	p := &Pull{repo: r, id: r.github.newID(), forkID: forkID, title: title, baseBranch: base, headBranch: head, createdAt: now()}
-	err := r.act(ctx, func() ([]event, error) {
+// Open is [Repo.OpenPull] with every choice.
+func (r *Repo) Open(ctx context.Context, asked NewPull) (*Pull, error) {
+	p := &Pull{
+		repo: r, id: r.github.newID(), author: cmp.Or(asked.Author, contributor), createdAt: now(),
+		title: asked.Title, baseBranch: asked.Base, headBranch: asked.Head, draft: asked.Draft,
+	}
+	if asked.Fork {
+		p.forkID = r.github.newID()
+	}
+	err := r.act(ctx, func() (err error) {
 		p.Number = len(r.pulls) + 1
-		baseSHA, err := p.open()
-		if err != nil {
-			return nil, err
+		if p.baseSHA, err = p.open(); err != nil {
+			return err
 		}
-		p.baseSHA = baseSHA
 		r.pulls = append(r.pulls, p)
-		return p.events("opened")
+		if asked.Fork {
+			r.activity = filter(r.activity, func(a activityJSON) bool { return a.Ref != branchRef(asked.Head) })
+		}
+		return p.emit("opened", p.author)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("open a pull request from %s to %s: %w", head, base, err)
+		return nil, fmt.Errorf("open a pull request from %s to %s: %w", asked.Head, asked.Base, err)
 	}
 	return p, nil
+}
+
+// Pulls lists the pull requests, open or not, oldest first.
+func (r *Repo) Pulls() []*Pull {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.pulls)
+}
+
+// IsOpen is false once the pull request is closed or merged.
+func (p *Pull) IsOpen() bool {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	return p.isOpen()
 }
 
 // HeadSHA is the pull request's newest commit. It does not move while the pull request is closed.
@@ -68,28 +113,40 @@ func (p *Pull) HeadSHA() string {
 
 // Close closes the pull request without merging, and delivers the closed event.
 func (p *Pull) Close(ctx context.Context) error {
-	return p.act(ctx, "close", func() ([]event, error) {
-		if !p.isOpen() {
-			return nil, errClosed
-		}
-		p.closedAt, p.updatedAt = now(), now()
-		return p.events("closed")
-	})
+	return p.whileOpen(ctx, "close", func() error { return p.close(p.author) })
+}
+
+func (p *Pull) close(by string) error {
+	if err := p.leaveQueue(by); err != nil {
+		return err
+	}
+	p.closedAt, p.updatedAt = now(), now()
+	return p.emit("closed", by)
 }
 
 // Reopen opens a closed pull request at its branch's tip, and delivers the reopened event.
 func (p *Pull) Reopen(ctx context.Context) error {
-	return p.act(ctx, "reopen", func() ([]event, error) {
-		if _, err := p.open(); err != nil {
-			return nil, err
+	return p.act(ctx, "reopen", func() error {
+		if p.mergedBy != "" {
+			return errors.New("it is merged")
 		}
-		return p.events("reopened")
+		if _, err := p.open(); err != nil {
+			return err
+		}
+		return p.emit("reopened", p.author)
 	})
 }
 
-var errClosed = errors.New("it is closed")
+func (p *Pull) whileOpen(ctx context.Context, verb string, change func() error) error {
+	return p.act(ctx, verb, func() error {
+		if !p.isOpen() {
+			return errors.New("it is closed")
+		}
+		return change()
+	})
+}
 
-func (p *Pull) act(ctx context.Context, verb string, change func() ([]event, error)) error {
+func (p *Pull) act(ctx context.Context, verb string, change func() error) error {
 	if err := p.repo.act(ctx, change); err != nil {
 		return fmt.Errorf("%s pull request %d: %w", verb, p.Number, err)
 	}
@@ -98,50 +155,58 @@ func (p *Pull) act(ctx context.Context, verb string, change func() ([]event, err
 
 func (p *Pull) isOpen() bool { return p.closedAt.IsZero() }
 
-// open makes the checks that GitHub makes on opening and reopening, and returns the base's tip.
+// open returns the base's tip.
 func (p *Pull) open() (baseSHA string, err error) {
-	git := p.repo.git
-	for _, other := range p.repo.pulls {
-		if other.isOpen() && other.baseBranch == p.baseBranch && other.headBranch == p.headBranch {
-			return "", fmt.Errorf("pull request %d is already open for these branches", other.Number)
-		}
-	}
-	baseSHA, found := git.resolve(branchRef(p.baseBranch))
-	if !found {
-		return "", fmt.Errorf("there is no branch %q", p.baseBranch)
-	}
-	headSHA, found := git.resolve(branchRef(p.headBranch))
-	if !found {
-		return "", fmt.Errorf("there is no branch %q", p.headBranch)
-	}
-	mergeBase, err := p.mergeBase(headSHA)
-	if err != nil {
+	if baseSHA, err = p.repo.checkBranches(p.baseBranch, p.headBranch); err != nil {
 		return "", err
 	}
-	if mergeBase == headSHA {
-		return "", fmt.Errorf("%s has no commit that %s lacks", p.headBranch, p.baseBranch)
-	}
-	if err := p.moveHead(headSHA); err != nil {
+	p.finalBase = ""
+	if err := p.moveHead(p.repo.history.tip(p.headBranch)); err != nil {
 		return "", err
 	}
 	p.closedAt = time.Time{}
 	return baseSHA, nil
 }
 
+// checkBranches makes the checks that GitHub makes on opening, reopening and retargeting, and returns the base's tip.
+func (r *Repo) checkBranches(base, head string) (baseSHA string, err error) {
+	if other := find(r.pulls, func(p *Pull) bool { return p.isOpen() && p.baseBranch == base && p.headBranch == head }); other != nil {
+		return "", fmt.Errorf("pull request %d is already open for these branches", other.Number)
+	}
+	for _, branch := range []string{base, head} {
+		if r.history.tip(branch) == "" {
+			return "", fmt.Errorf("there is no branch %q", branch)
+		}
+	}
+	baseSHA, headSHA := r.history.tip(base), r.history.tip(head)
+	switch mergeBase, related := r.history.mergeBase(baseSHA, headSHA); {
+	case !related:
+		return "", errUnrelated(base, head)
+	case mergeBase == headSHA:
+		return "", fmt.Errorf("%s has no commit that %s lacks", head, base)
+	}
+	return baseSHA, nil
+}
+
+func errUnrelated(base, head string) error {
+	return fmt.Errorf("%s has no history in common with %s", head, base)
+}
+
+func (p *Pull) ref() string { return fmt.Sprintf("refs/pull/%d/head", p.Number) }
+
+// baseTip is what the pull request is compared with. A closed one outlives its base branch.
+func (p *Pull) baseTip() string {
+	return cmp.Or(p.finalBase, p.repo.history.tip(p.baseBranch), p.baseSHA)
+}
+
 func (p *Pull) moveHead(sha string) error {
-	if _, err := p.repo.git.run("update-ref", fmt.Sprintf("refs/pull/%d/head", p.Number), sha); err != nil {
-		return err
+	if p.staleHead == "" {
+		if err := p.repo.history.write(p.ref(), sha); err != nil {
+			return err
+		}
 	}
 	p.headSHA, p.updatedAt = sha, now()
 	return p.followComments(p.reviewComments)
-}
-
-func (p *Pull) mergeBase(commit string) (string, error) {
-	sha, related := p.repo.git.mergeBase(branchRef(p.baseBranch), commit)
-	if !related {
-		return "", fmt.Errorf("%s has no history in common with %s", p.headBranch, p.baseBranch)
-	}
-	return sha, nil
 }
 
 // pullDiff is a pull request's three-dot diff as of one of its commits.
@@ -151,16 +216,16 @@ type pullDiff struct {
 }
 
 func (p *Pull) diffAt(commit string) (pullDiff, error) {
-	mergeBase, err := p.mergeBase(commit)
-	if err != nil {
-		return pullDiff{}, err
+	mergeBase, related := p.repo.history.mergeBase(p.baseTip(), commit)
+	if !related {
+		return pullDiff{}, errUnrelated(p.baseBranch, p.headBranch)
 	}
 	files, err := p.repo.diff(mergeBase, commit, contextLines)
 	return pullDiff{mergeBase, commit, files}, err
 }
 
-func (p *Pull) commits() ([]string, error) {
-	return p.repo.git.commitsBetween(branchRef(p.baseBranch), p.headSHA)
+func (p *Pull) commitsTo(head string) ([]string, error) {
+	return p.repo.history.commitsBetween(p.baseTip(), head)
 }
 
 func (r *Repo) findPull(number int64) *Pull {

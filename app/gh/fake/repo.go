@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -9,37 +10,91 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
-
-const defaultBranch = "main"
 
 var (
 	ownerName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9-]{0,38}$`)
 	repoName  = regexp.MustCompile(`^[A-Za-z0-9._-]{1,100}$`)
 )
 
-// Repo is a private repository that the App is installed on. Its fields are read-only.
+// Repo is a repository. Its fields are read-only.
 type Repo struct {
 	ID    int64
 	Owner string
 	Name  string
 
-	github    *GitHub
-	git       gitDir
-	createdAt time.Time
+	github        *GitHub
+	git           gitDir
+	createdAt     time.Time
+	public        bool
+	defaultBranch string
+	installation  atomic.Pointer[Installation] // changed under github.mu
 
-	mu              sync.Mutex // also guards the repository's refs and pull requests
-	pulls           []*Pull
-	checkRuns       []*checkRun
-	checksChanged   chan struct{} // closed and replaced on each change
-	codeScanningOff bool
-	uploads         []*upload
-	diffs           map[diffKey][]fileDiff
+	mu            sync.Mutex // also guards the repository's refs and pull requests
+	history       history
+	diffs         map[diffKey][]fileDiff
+	described     map[string]commitJSON
+	activity      []activityJSON
+	roles         map[string]Role
+	pulls         []*Pull
+	queue         []*Pull // of every base branch, in the order queued
+	requiredCheck string
+	checkRuns     []*checkRun
+	suites        map[suiteKey]int64
+	checksChanged chan struct{} // closed and replaced on each change
+	scanning      scanning
+	outbox        []event
 }
 
-// CreateRepo makes an empty repository whose default branch is main, with code scanning on.
+// RepoOptions describe a repository for [GitHub.NewRepo].
+type RepoOptions struct {
+	Owner, Name string
+	// Public lets any token read it, and anyone fetch it.
+	Public bool
+	// DefaultBranch is main if empty.
+	DefaultBranch string
+}
+
+// CreateRepo makes an empty private repository whose default branch is main, with
+// code scanning on. Whoever owns it, it joins the default installation, and no event is sent.
 func (g *GitHub) CreateRepo(owner, name string) (*Repo, error) {
+	repo, err := g.initRepo(RepoOptions{Owner: owner, Name: name})
+	if err != nil {
+		return nil, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.repos = append(g.repos, repo)
+	if in := find(g.installations, func(in *Installation) bool { return in.ID == installationID }); in != nil {
+		in.account = cmp.Or(in.account, owner)
+		repo.installation.Store(in)
+	}
+	return repo, nil
+}
+
+// NewRepo makes an empty repository, with code scanning on, that is out of the
+// App's reach until [GitHub.Install] or [Installation.AddRepos]. If the App has
+// all of the owner's repositories, it joins at once, with installation_repositories.added.
+func (g *GitHub) NewRepo(ctx context.Context, options RepoOptions) (*Repo, error) {
+	repo, err := g.initRepo(options)
+	if err != nil {
+		return nil, err
+	}
+	return repo, g.act(ctx, func() (event, error) {
+		g.repos = append(g.repos, repo)
+		in := g.installationOn(repo.Owner)
+		if in == nil || in.selected {
+			return event{}, nil
+		}
+		repo.installation.Store(in)
+		return in.reposEvent("added", []*Repo{repo}, nil), nil
+	})
+}
+
+func (g *GitHub) initRepo(options RepoOptions) (*Repo, error) {
+	owner, name := options.Owner, options.Name
 	if !ownerName.MatchString(owner) || !repoName.MatchString(name) || name == "." || name == ".." || strings.HasSuffix(name, ".git") {
 		return nil, fmt.Errorf("create %q: not a name that GitHub allows", owner+"/"+name)
 	}
@@ -50,16 +105,18 @@ func (g *GitHub) CreateRepo(owner, name string) (*Repo, error) {
 	}
 	repo := &Repo{
 		ID: g.newID(), Owner: owner, Name: name,
-		github: g, git: gitDir(dir), createdAt: now(),
-		checksChanged: make(chan struct{}),
+		github: g, git: gitDir(dir), createdAt: now(), public: options.Public, defaultBranch: cmp.Or(options.DefaultBranch, "main"),
+		history:       newHistory(gitDir(dir)),
 		diffs:         map[diffKey][]fileDiff{},
+		described:     map[string]commitJSON{},
+		roles:         map[string]Role{},
+		suites:        map[suiteKey]int64{},
+		checksChanged: make(chan struct{}),
+		scanning:      scanning{processing: Processing{Pending: 1}},
 	}
-	if _, err := repo.git.run("init", "--bare", "--template=", "--initial-branch="+defaultBranch); err != nil {
+	if _, err := repo.git.run("init", "--bare", "--template=", "--initial-branch="+repo.defaultBranch); err != nil {
 		return nil, fmt.Errorf("create %s/%s: %w", owner, name, err)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.repos = append(g.repos, repo)
 	return repo, nil
 }
 
@@ -80,25 +137,28 @@ func (g *GitHub) findRepo(owner, name string) *Repo {
 
 // act runs change with the repository locked, and then, unlocked, delivers its
 // events: a webhook handler may call the API before it answers.
-func (r *Repo) act(ctx context.Context, change func() ([]event, error)) error {
-	r.mu.Lock()
-	events, err := change()
-	r.mu.Unlock()
+func (r *Repo) act(ctx context.Context, change func() error) error {
+	events, err := r.change(change)
 	if err != nil {
 		return err
 	}
-	for _, e := range events {
-		if err := r.github.announce(ctx, e); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.github.announce(ctx, events...)
+}
+
+// change runs f with the repository locked, and returns the events that it emitted.
+func (r *Repo) change(f func() error) ([]event, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := f()
+	events := r.outbox
+	r.outbox = nil
+	return events, err
 }
 
 func (r *Repo) fullName() string { return r.Owner + "/" + r.Name }
 
 func (r *Repo) apiURL(format string, args ...any) string {
-	return r.github.url + apiPrefix + "/repos/" + r.fullName() + fmt.Sprintf(format, args...)
+	return r.github.APIURL() + "/repos/" + r.fullName() + fmt.Sprintf(format, args...)
 }
 
 func (r *Repo) webURL(format string, args ...any) string {
@@ -124,9 +184,13 @@ type repoJSON struct {
 
 // json reads nothing that changes, and so needs no lock.
 func (r *Repo) json() repoJSON {
+	visibility := "private"
+	if r.public {
+		visibility = "public"
+	}
 	return repoJSON{
 		ID: r.ID, NodeID: nodeID("R", r.ID), Name: r.Name, FullName: r.fullName(),
-		Owner: r.github.organizationJSON(r.Owner), Private: true, Visibility: "private", DefaultBranch: defaultBranch,
+		Owner: r.github.accountJSON(r.Owner), Private: !r.public, Visibility: visibility, DefaultBranch: r.defaultBranch,
 		URL: r.apiURL(""), HTMLURL: r.webURL(""), CloneURL: r.webURL(".git"), CreatedAt: r.createdAt,
 	}
 }

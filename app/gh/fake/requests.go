@@ -13,7 +13,7 @@ type Request struct {
 	Status int
 	// Message says why the request failed, at times in more detail than the client got.
 	Message string
-	// Injected marks the answer of a [Fault].
+	// Injected marks an answer that a test asked for: a [Fault], a [Throttle] and the like.
 	Injected bool
 	// RepositoryIDs and Permissions are the scope of the installation token
 	// that was sent, as in [Token]. Both are zero if no live one was.
@@ -21,14 +21,29 @@ type Request struct {
 	Permissions   Permissions
 }
 
+type request struct {
+	Request
+	installation *Installation
+}
+
+func (r request) snapshot() Request {
+	r.RepositoryIDs = slices.Clone(r.RepositoryIDs)
+	return r.Request
+}
+
 // Requests lists every request in the order answered.
-func (g *GitHub) Requests() []Request {
+func (g *GitHub) Requests() []Request { return convert(g.recorded(), request.snapshot) }
+
+// Requests lists those that came with one of the installation's live tokens.
+func (in *Installation) Requests() []Request {
+	return convert(filter(in.github.recorded(), func(r request) bool { return r.installation == in }), request.snapshot)
+}
+
+// recorded can be read unlocked, because the record only grows.
+func (g *GitHub) recorded() []request {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return convert(g.requests, func(r Request) Request {
-		r.RepositoryIDs = slices.Clone(r.RepositoryIDs)
-		return r
-	})
+	return g.requests
 }
 
 // Refusals lists the requests that got a 4xx on their own merits, not from a [Fault].
@@ -37,7 +52,7 @@ func (g *GitHub) Refusals() []Request {
 }
 
 // record runs before the answer is sent, so a client that has its answer finds it listed.
-func (g *GitHub) record(req *http.Request, token Token, status int, err error) {
+func (g *GitHub) record(req *http.Request, token grant, status int, err error) {
 	entry := Request{
 		Method: req.Method, Path: req.URL.Path, Status: status,
 		RepositoryIDs: token.RepositoryIDs, Permissions: token.Permissions,
@@ -47,5 +62,5 @@ func (g *GitHub) record(req *http.Request, token Token, status int, err error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.requests = append(g.requests, entry)
+	g.requests = append(g.requests, request{entry, token.installation})
 }

@@ -21,12 +21,13 @@ var apiVersions = []string{"2022-11-28", "2026-03-10"}
 
 // call is one REST request.
 type call struct {
-	github *GitHub
-	req    *http.Request
-	body   []byte
-	header http.Header // of the response
-	token  Token       // zero unless a live installation token was sent
-	repo   *Repo
+	github   *GitHub
+	req      *http.Request
+	body     []byte
+	header   http.Header // of the response
+	token    grant
+	tokenErr error // why token is zero
+	repo     *Repo
 }
 
 // reply is encoded after the repository is unlocked, so body must share nothing that changes.
@@ -35,14 +36,18 @@ type reply struct {
 	body   any
 }
 
+// rawBody is sent as it is, not as JSON.
+type rawBody []byte
+
 type handler func(*call) (reply, error)
 
 // rest wraps a handler in what all routes share: common checks, faults, the record and JSON.
 func (g *GitHub) rest(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		c := &call{github: g, req: req, header: w.Header()}
+		c := &call{github: g, req: req, header: w.Header(), tokenErr: errBadCredentials}
+		c.header.Set("X-GitHub-Enterprise-Version", enterpriseVersion)
 		if scheme, credential := authorization(req); scheme == "token" || scheme == "bearer" {
-			c.token = g.liveToken(credential)
+			c.token, c.tokenErr = g.useToken(credential)
 		}
 		var answer reply
 		err := c.admit()
@@ -57,25 +62,43 @@ func (g *GitHub) rest(h handler) http.Handler {
 			answer = reply{failure.status, failure.json()}
 		}
 		g.record(req, c.token, answer.status, err)
-
-		if answer.body == nil {
-			w.WriteHeader(answer.status)
-			return
-		}
-		c.header.Set("Content-Type", "application/json; charset=utf-8")
-		w.WriteHeader(answer.status)
-		_ = json.NewEncoder(w).Encode(answer.body) // fails only if the client has gone
+		answer.write(w)
 	})
+}
+
+// write can fail only if the client has gone.
+func (r reply) write(w http.ResponseWriter) {
+	switch body := r.body.(type) {
+	case nil:
+		w.WriteHeader(r.status)
+	case rawBody:
+		w.Header().Set("Content-Type", "application/vnd.github.raw")
+		w.WriteHeader(r.status)
+		_, _ = w.Write(body)
+	default:
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+		w.WriteHeader(r.status)
+		_ = json.NewEncoder(w).Encode(body)
+	}
+}
+
+// readBody abandons a request whose client died while sending it, which then has no effect and no record.
+func readBody(req *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(req.Body, maxBodyBytes+1))
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	if len(body) > maxBodyBytes {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "Payload Too Large")
+	}
+	return body, nil
 }
 
 // admit reads the body and makes the checks that do not depend on the route.
 func (c *call) admit() error {
 	var err error
-	if c.body, err = io.ReadAll(io.LimitReader(c.req.Body, maxBodyBytes+1)); err != nil {
-		return refuse(http.StatusBadRequest, "Could not read the request: "+err.Error())
-	}
-	if len(c.body) > maxBodyBytes {
-		return refuse(http.StatusRequestEntityTooLarge, "Payload Too Large")
+	if c.body, err = readBody(c.req); err != nil {
+		return err
 	}
 	if c.req.UserAgent() == "" {
 		return refuse(http.StatusForbidden, "Request forbidden by administrative rules. Please make sure your request has a User-Agent header.")

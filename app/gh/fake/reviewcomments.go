@@ -21,10 +21,12 @@ type ReviewComment struct {
 	// Outdated is set once a push has changed the lines or taken them out of the diff.
 	Outdated bool
 	Body     string
+	// InReplyTo is the first comment of the thread, or 0 for that comment itself.
+	InReplyTo int64
 }
 
 type reviewComment struct {
-	id                   int64
+	id, inReplyTo        int64
 	review               *review
 	body                 string
 	createdAt, updatedAt time.Time
@@ -56,7 +58,7 @@ func (p *Pull) ReviewComments() []ReviewComment {
 		return ReviewComment{
 			ID: c.id, ReviewID: c.review.ID, Author: c.review.Author, Path: c.original.path,
 			StartLine: c.current.startLine(), Line: c.current.end.line, Side: c.original.end.side,
-			Outdated: c.isOutdated(), Body: c.body,
+			Outdated: c.isOutdated(), Body: c.body, InReplyTo: c.inReplyTo,
 		}
 	})
 }
@@ -115,6 +117,7 @@ type reviewCommentJSON struct {
 	ID                int64     `json:"id"`
 	NodeID            string    `json:"node_id"`
 	ReviewID          int64     `json:"pull_request_review_id"`
+	InReplyToID       int64     `json:"in_reply_to_id,omitempty"`
 	User              userJSON  `json:"user"`
 	Body              string    `json:"body"`
 	Path              string    `json:"path"`
@@ -139,7 +142,7 @@ func (p *Pull) reviewCommentJSON(c *reviewComment) reviewCommentJSON {
 	r := p.repo
 	out := reviewCommentJSON{
 		ID: c.id, NodeID: nodeID("PRRC", c.id), ReviewID: c.review.ID, User: r.github.userJSON(c.review.Author),
-		Body: c.body, Path: c.original.path, DiffHunk: c.diffHunk, SubjectType: "line",
+		InReplyToID: c.inReplyTo, Body: c.body, Path: c.original.path, DiffHunk: c.diffHunk, SubjectType: "line",
 		CommitID: c.commit, Line: orNull(c.current.end.line), Side: c.original.end.side, StartLine: orNull(c.current.startLine()),
 		OriginalCommitID: c.review.CommitSHA, OriginalLine: c.original.end.line, OriginalStartLine: orNull(c.original.startLine()),
 		URL: r.apiURL("/pulls/comments/%d", c.id), HTMLURL: r.webURL("/pull/%d#discussion_r%d", p.Number, c.id),
@@ -168,6 +171,14 @@ func listReviewComments(c *call, p *Pull) (reply, error) {
 	return listReply(c, comments, p.reviewCommentJSON)
 }
 
+func getReviewComment(c *call) (reply, error) {
+	p, found, err := c.reviewComment()
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{http.StatusOK, p.reviewCommentJSON(found)}, nil
+}
+
 func editReviewComment(c *call) (reply, error) {
 	p, edited, err := c.reviewComment()
 	if err != nil {
@@ -186,15 +197,15 @@ func deleteReviewComment(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	p.reviewComments = filter(p.reviewComments, func(c *reviewComment) bool { return c != doomed })
+	p.removeComment(doomed.id)
 	return reply{status: http.StatusNoContent}, nil
 }
 
 func (c *call) reviewComment() (*Pull, *reviewComment, error) {
 	id := c.pathNumber("id")
 	for _, p := range c.repo.pulls {
-		if found := find(p.submittedComments(), func(c *reviewComment) bool { return c.id == id }); found != nil {
-			return p, found, nil
+		if found := p.findReviewComment(id); found != nil {
+			return p, found, c.checkAuthor(found.review.Author)
 		}
 	}
 	return nil, nil, errNotFound

@@ -7,12 +7,17 @@ import (
 	"time"
 )
 
-const statePending = "PENDING"
+const (
+	statePending   = "PENDING"
+	stateCommented = "COMMENTED"
+)
+
+var errPendingReview = unprocessable("User can only have one pending review per pull request")
 
 // reviewStates maps a request's event to the state that it leaves.
 var reviewStates = map[string]string{
 	"":                statePending,
-	"COMMENT":         "COMMENTED",
+	"COMMENT":         stateCommented,
 	"APPROVE":         "APPROVED",
 	"REQUEST_CHANGES": "CHANGES_REQUESTED",
 }
@@ -46,13 +51,19 @@ func (p *Pull) Reviews() []Review {
 func (p *Pull) AddPendingReview() {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	if !slices.ContainsFunc(p.reviews, (*review).isPending) {
-		p.reviews = append(p.reviews, p.newReview(statePending, p.headSHA, ""))
+	if !p.hasPendingReview() {
+		p.addReview(p.newReview(p.repo.github.botLogin(), statePending, p.headSHA, ""))
 	}
 }
 
-func (p *Pull) newReview(state, commit, body string) *review {
-	r := &review{Review: Review{ID: p.repo.github.newID(), Author: botLogin, State: state, CommitSHA: commit, Body: body}}
+func (p *Pull) hasPendingReview() bool { return slices.ContainsFunc(p.reviews, (*review).isPending) }
+
+func (p *Pull) addReview(r *review, comments ...*reviewComment) {
+	p.reviews, p.reviewComments = append(p.reviews, r), append(p.reviewComments, comments...)
+}
+
+func (p *Pull) newReview(author, state, commit, body string) *review {
+	r := &review{Review: Review{ID: p.repo.github.newID(), Author: author, State: state, CommitSHA: commit, Body: body}}
 	if !r.isPending() {
 		r.submittedAt = now()
 	}
@@ -109,11 +120,11 @@ func createReview(c *call, p *Pull) (reply, error) {
 	if err := asked.validate(); err != nil {
 		return reply{}, err
 	}
-	if slices.ContainsFunc(p.reviews, (*review).isPending) {
-		return reply{}, unprocessable("User can only have one pending review per pull request")
+	if p.hasPendingReview() {
+		return reply{}, errPendingReview
 	}
-	commit := cmp.Or(asked.CommitID, p.headSHA)
-	commits, err := p.commits()
+	commit := cmp.Or(asked.CommitID, p.shownHead())
+	commits, err := p.commitsTo(p.shownHead())
 	if err != nil {
 		return reply{}, err
 	}
@@ -121,21 +132,50 @@ func createReview(c *call, p *Pull) (reply, error) {
 		return reply{}, unprocessable("The commit oid is not part of the pull request")
 	}
 
-	posted := p.newReview(reviewStates[asked.Event], commit, asked.Body)
+	posted := p.newReview(c.github.botLogin(), reviewStates[asked.Event], commit, asked.Body)
 	comments, err := p.placeComments(posted, asked.Comments)
 	if err != nil {
 		return reply{}, err
 	}
-	p.reviews = append(p.reviews, posted)
-	p.reviewComments = append(p.reviewComments, comments...)
+	p.addReview(posted, comments...)
 	return reply{http.StatusOK, p.reviewJSON(posted)}, nil
 }
 
-func deletePendingReview(c *call, p *Pull) (reply, error) {
+// review finds the review in the path.
+func (c *call) review(p *Pull) (*review, error) {
 	id := c.pathNumber("id")
-	doomed := find(p.reviews, func(r *review) bool { return r.ID == id })
-	if doomed == nil {
-		return reply{}, errNotFound
+	found := find(p.reviews, func(r *review) bool { return r.ID == id })
+	if found == nil {
+		return nil, errNotFound
+	}
+	return found, c.checkAuthor(found.Author)
+}
+
+func editReview(c *call, p *Pull) (reply, error) {
+	edited, err := c.review(p)
+	if err != nil {
+		return reply{}, err
+	}
+	body, err := c.commentBody("PullRequestReview")
+	if err != nil {
+		return reply{}, err
+	}
+	edited.Body = body
+	return reply{http.StatusOK, p.reviewJSON(edited)}, nil
+}
+
+func listCommentsOfReview(c *call, p *Pull) (reply, error) {
+	found, err := c.review(p)
+	if err != nil {
+		return reply{}, err
+	}
+	return listReply(c, filter(p.reviewComments, func(c *reviewComment) bool { return c.review == found }), p.reviewCommentJSON)
+}
+
+func deletePendingReview(c *call, p *Pull) (reply, error) {
+	doomed, err := c.review(p)
+	if err != nil {
+		return reply{}, err
 	}
 	if !doomed.isPending() {
 		return reply{}, unprocessable("Can not delete a non-pending pull request review")

@@ -13,31 +13,50 @@ func (g *GitHub) newRESTRoutes() *http.ServeMux {
 	mux.Handle("/", g.rest(func(*call) (reply, error) { return reply{}, errNotFound }))
 
 	route("GET", "/app", asApp(getApp))
-	route("POST", "/app/installations/{installation}/access_tokens", asApp(mintToken))
+	route("POST", "/app-manifests/{code}/conversions", convertManifest)
+	route("GET", "/app/hook/config", asApp(getHookConfig))
+	route("GET", "/app/hook/deliveries", asApp(listDeliveries))
+	route("GET", "/app/hook/deliveries/{id}", asApp(inDelivery(getDelivery)))
+	route("POST", "/app/hook/deliveries/{id}/attempts", asApp(inDelivery(redeliver)))
+
+	route("GET", "/app/installations", asApp(listInstallations))
+	route("GET", "/app/installations/{installation}", asApp(inInstallation(getInstallation)))
+	route("POST", "/app/installations/{installation}/access_tokens", asApp(inInstallation(mintToken)))
+	route("GET", "/repos/{owner}/{repo}/installation", asApp(getRepoInstallation))
+	route("GET", "/installation/repositories", asInstallation(listInstallationRepos))
 	route("DELETE", "/installation/token", asInstallation(revokeToken))
 
 	repo("GET", "", readMetadata, getRepo)
+	repo("GET", "/collaborators/{user}/permission", readMetadata, getCollaboratorPermission)
+	repo("GET", "/rules/branches/{branch...}", readMetadata, listBranchRules)
+	repo("GET", "/activity", readContents, listActivity)
+	repo("GET", "/branches/{branch...}", readContents, getBranch)
+	repo("GET", "/git/ref/{ref...}", readContents, getRef)
+	repo("GET", "/contents/{path...}", readContents, getContents)
+	route("GET", "/repos/{owner}/{repo}/commits/{refAndSuffix...}", asInstallation(underCommit))
 	repo("GET", "/compare/{basehead...}", readContents, compareCommits)
 
 	repo("GET", "/pulls", readPulls, listPulls)
 	repo("GET", "/pulls/{number}", readPulls, inPull(getPull))
-	repo("GET", "/pulls/{number}/files", readPulls, inPull(listPullFiles))
+	repo("GET", "/pulls/{first}/{second}", readPulls, commentOr(getReviewComment, map[string]pullHandler{
+		"files": listPullFiles, "commits": listPullCommits, "reviews": listReviews, "comments": listReviewComments,
+	}))
 
 	repo("POST", "/check-runs", writeChecks, createCheckRun)
 	repo("GET", "/check-runs/{id}", readChecks, getCheckRun)
 	repo("PATCH", "/check-runs/{id}", writeChecks, updateCheckRun)
 	repo("GET", "/check-runs/{id}/annotations", readChecks, listAnnotations)
-	repo("GET", "/commits/{refAndSuffix...}", readChecks, listCheckRuns) // a ref may hold slashes
 
-	repo("GET", "/issues/{number}/comments", readPulls, inPull(listComments))
+	repo("GET", "/issues/{first}/{second}", readPulls, commentOr(getComment, map[string]pullHandler{"comments": listComments}))
 	repo("POST", "/issues/{number}/comments", writePulls, inPull(createComment))
 	repo("PATCH", "/issues/comments/{id}", writePulls, editComment)
 	repo("DELETE", "/issues/comments/{id}", writePulls, deleteComment)
 
-	repo("GET", "/pulls/{number}/reviews", readPulls, inPull(listReviews))
 	repo("POST", "/pulls/{number}/reviews", writePulls, inPull(createReview))
 	repo("DELETE", "/pulls/{number}/reviews/{id}", writePulls, inPull(deletePendingReview))
-	repo("GET", "/pulls/{number}/comments", readPulls, inPull(listReviewComments))
+	repo("PUT", "/pulls/{number}/reviews/{id}", writePulls, inPull(editReview))
+	repo("GET", "/pulls/{number}/reviews/{id}/comments", readPulls, inPull(listCommentsOfReview))
+	repo("POST", "/pulls/{number}/comments/{id}/replies", writePulls, inPull(createReply))
 	repo("PATCH", "/pulls/comments/{id}", writePulls, editReviewComment)
 	repo("DELETE", "/pulls/comments/{id}", writePulls, deleteReviewComment)
 
@@ -62,10 +81,10 @@ func asInstallation(next handler) handler {
 		if c.req.Header.Get("Authorization") == "" {
 			return reply{}, unauthorized("Requires authentication")
 		}
-		if c.token.Value == "" {
-			return reply{}, unauthorized("Bad credentials")
+		if c.tokenErr != nil {
+			return reply{}, c.tokenErr
 		}
-		if err := c.github.spend(budgetFor(c.req), c.header); err != nil {
+		if err := c.token.installation.spend(c.req, c.header); err != nil {
 			return reply{}, err
 		}
 		return next(c)
@@ -76,20 +95,48 @@ func asInstallation(next handler) handler {
 func inRepo(needs permission, next handler) handler {
 	return func(c *call) (reply, error) {
 		c.repo = c.github.findRepo(c.req.PathValue("owner"), c.req.PathValue("repo"))
-		if c.repo == nil || !c.token.reaches(c.repo) {
+		if c.repo == nil || !c.repo.public && !c.token.reaches(c.repo) {
 			return reply{}, errNotFound
 		}
 		c.header.Set("X-Accepted-GitHub-Permissions", needs.String())
-		if !c.token.Permissions.allow(needs) {
+		if !c.mayUse(needs) {
 			return reply{}, errNotAccessible
 		}
-		c.repo.mu.Lock()
-		defer c.repo.mu.Unlock()
-		return next(c)
+		var answer reply
+		events, err := c.repo.change(func() (err error) {
+			answer, err = next(c)
+			return err
+		})
+		c.github.announceLater(events...)
+		return answer, err
 	}
 }
 
-func inPull(next func(*call, *Pull) (reply, error)) handler {
+// mayUse lets any token read a public repository, but for its alerts.
+func (c *call) mayUse(needs permission) bool {
+	return c.token.reaches(c.repo) && c.token.Permissions.allow(needs) ||
+		c.repo.public && needs.access == Read && needs != readAlerts
+}
+
+type pullHandler func(*call, *Pull) (reply, error)
+
+// commentOr tells comments/{id} from {number}/{list}, which overlap as patterns of a ServeMux.
+func commentOr(comment handler, lists map[string]pullHandler) handler {
+	return func(c *call) (reply, error) {
+		first, second := c.req.PathValue("first"), c.req.PathValue("second")
+		if first == "comments" {
+			c.req.SetPathValue("id", second)
+			return comment(c)
+		}
+		if lists[second] == nil {
+			return reply{}, errNotFound
+		}
+		c.req.SetPathValue("number", first)
+		return inPull(lists[second])(c)
+	}
+}
+
+func inPull(next pullHandler) handler {
 	return func(c *call) (reply, error) {
 		pull := c.repo.findPull(c.pathNumber("number"))
 		if pull == nil {

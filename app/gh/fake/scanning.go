@@ -35,24 +35,54 @@ type Analysis struct {
 	Results int
 }
 
+// Categories lists the category of each run, as GitHub derives it.
+func (a Analysis) Categories() []string {
+	var log sarifLog
+	if json.Unmarshal(a.SARIF, &log) != nil {
+		return nil
+	}
+	return convert(log.Runs, sarifRun.category)
+}
+
+// Processing is what becomes of an upload after its 202. At first it is Processing{Pending: 1}.
+type Processing struct {
+	// The first NotFound polls get 404, and the next Pending ones "pending".
+	NotFound, Pending int
+	// Error, if set, fails even a valid file.
+	Error string
+}
+
+type scanning struct {
+	off        bool
+	processing Processing
+	uploads    []*upload
+}
+
 type upload struct {
 	Analysis
-	id     string
-	polled bool
+	id        string
+	remaining Processing // counted down by polls
+}
+
+// SetProcessing applies to the SARIF uploads from now on.
+func (r *Repo) SetProcessing(processing Processing) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.scanning.processing = processing
 }
 
 // SetCodeScanning turns code scanning on or off. While it is off, its routes answer 403.
 func (r *Repo) SetCodeScanning(enabled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.codeScanningOff = !enabled
+	r.scanning.off = !enabled
 }
 
 // Analyses lists the uploads, oldest first.
 func (r *Repo) Analyses() []Analysis {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return convert(r.uploads, func(u *upload) Analysis {
+	return convert(r.scanning.uploads, func(u *upload) Analysis {
 		snapshot := u.Analysis
 		snapshot.Errors, snapshot.SARIF = slices.Clone(u.Errors), slices.Clone(u.SARIF)
 		return snapshot
@@ -61,7 +91,7 @@ func (r *Repo) Analyses() []Analysis {
 
 func withCodeScanning(next handler) handler {
 	return func(c *call) (reply, error) {
-		if c.repo.codeScanningOff {
+		if c.repo.scanning.off {
 			return reply{}, refuse(http.StatusForbidden, "Code Security must be enabled for this repository to use code scanning.")
 		}
 		return next(c)
@@ -124,11 +154,15 @@ func uploadSARIF(c *call) (reply, error) {
 	if err := c.repo.checkAnalysisTarget(asked.Ref, commit); err != nil {
 		return reply{}, err
 	}
-	u := &upload{id: newGUID(), Analysis: Analysis{Ref: asked.Ref, CommitSHA: commit, Status: "complete", SARIF: sarif}}
-	if u.Results, u.Errors = processSARIF(sarif, asked.CheckoutURI); len(u.Errors) > 0 {
+	u := &upload{id: newGUID(), remaining: c.repo.scanning.processing, Analysis: Analysis{Ref: asked.Ref, CommitSHA: commit, Status: "complete", SARIF: sarif}}
+	u.Results, u.Errors = processSARIF(sarif, asked.CheckoutURI)
+	if u.remaining.Error != "" {
+		u.Errors = append(u.Errors, u.remaining.Error)
+	}
+	if len(u.Errors) > 0 {
 		u.Status = "failed"
 	}
-	c.repo.uploads = append(c.repo.uploads, u)
+	c.repo.scanning.uploads = append(c.repo.scanning.uploads, u)
 	return reply{http.StatusAccepted, uploadReceiptJSON{u.id, c.repo.apiURL("/code-scanning/sarifs/%s", u.id)}}, nil
 }
 
@@ -160,30 +194,34 @@ func unpackSARIF(encoded string) ([]byte, error) {
 
 // checkAnalysisTarget requires the commit to be the ref's tip or in its history.
 func (r *Repo) checkAnalysisTarget(ref, commit string) error {
-	if !r.git.hasCommit(commit) {
+	if !r.history.hasCommit(commit) {
 		return refuse(http.StatusNotFound, "commit not found")
 	}
 	// No test merge is ever made here, so no commit can be one.
 	if m := analysisRef.FindStringSubmatch(ref); m[2] == "merge" && r.findPull(int64(positiveOr(m[1], 0))) != nil {
 		return refuse(http.StatusUnprocessableEntity, "ref is a pull request merge but commit_oid is not a merge commit")
 	}
-	tip, found := r.git.resolve(ref)
-	if !found {
+	tip := r.ownRef(ref)
+	if tip == "" {
 		return refuse(http.StatusNotFound, fmt.Sprintf("ref '%s' not found in this repository", ref))
 	}
-	if mergeBase, _ := r.git.mergeBase(tip, commit); mergeBase != commit {
+	if !r.history.isAncestor(commit, tip) {
 		return refuse(http.StatusUnprocessableEntity, fmt.Sprintf("commit %s is not part of ref '%s'", commit, ref))
 	}
 	return nil
 }
 
 func getSARIFStatus(c *call) (reply, error) {
-	u := find(c.repo.uploads, func(u *upload) bool { return u.id == c.req.PathValue("id") })
+	u := find(c.repo.scanning.uploads, func(u *upload) bool { return u.id == c.req.PathValue("id") })
 	if u == nil {
 		return reply{}, errNotFound
 	}
-	if !u.polled {
-		u.polled = true
+	if u.remaining.NotFound > 0 {
+		u.remaining.NotFound--
+		return reply{}, &apiError{status: http.StatusNotFound, message: "Not Found", injected: true}
+	}
+	if u.remaining.Pending > 0 {
+		u.remaining.Pending--
 		return reply{http.StatusOK, uploadStatusJSON{ProcessingStatus: "pending"}}, nil
 	}
 	status := uploadStatusJSON{ProcessingStatus: u.Status, Errors: u.Errors}

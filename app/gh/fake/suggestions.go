@@ -20,29 +20,26 @@ type suggestion struct {
 // is neither outdated nor already applied, and delivers the synchronize event.
 // It fails, and commits nothing, if there are none or two of them overlap.
 func (p *Pull) ApplySuggestions(ctx context.Context) (sha string, err error) {
-	err = p.act(ctx, "apply the suggestions of", func() (events []event, err error) {
-		if !p.isOpen() {
-			return nil, errClosed
-		}
+	err = p.whileOpen(ctx, "apply the suggestions of", func() error {
 		byPath, err := p.openSuggestions()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		files := make(map[string]File, len(byPath))
 		for path, suggestions := range byPath {
 			if files[path], err = p.suggestedFile(path, suggestions); err != nil {
-				return nil, fmt.Errorf("%s: %w", path, err)
+				return fmt.Errorf("%s: %w", path, err)
 			}
 		}
-		if sha, events, err = p.repo.commit(p.headBranch, "Apply suggestions from code review", files); err != nil {
-			return nil, err
+		if sha, err = p.repo.commit(Push{Branch: p.headBranch, Message: "Apply suggestions from code review", Files: files}, quietly); err != nil {
+			return err
 		}
 		for _, suggestions := range byPath {
 			for _, s := range suggestions {
 				s.comment.applied = true
 			}
 		}
-		return events, nil
+		return nil
 	})
 	return sha, err
 }

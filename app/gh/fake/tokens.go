@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -26,13 +25,12 @@ type Token struct {
 	Revoked     bool
 }
 
-func (t Token) reaches(repo *Repo) bool {
-	return t.RepositoryIDs == nil || slices.Contains(t.RepositoryIDs, repo.ID)
-}
-
 type token struct {
-	Token
-	expiresAt time.Time
+	grant
+	mintedAt, expiresAt time.Time
+	faults              TokenFaults
+	uses                int
+	cutShort            bool
 }
 
 // Tokens lists every token minted so far, oldest first.
@@ -44,18 +42,6 @@ func (g *GitHub) Tokens() []Token {
 		snapshot.RepositoryIDs = slices.Clone(t.RepositoryIDs)
 		return snapshot
 	})
-}
-
-// liveToken finds a token that is neither revoked nor expired, or else the zero Token.
-func (g *GitHub) liveToken(value string) Token {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, t := range slices.Backward(g.tokens) {
-		if t.Value == value && !t.Revoked && now().Before(t.expiresAt) {
-			return t.Token
-		}
-	}
-	return Token{}
 }
 
 type mintRequest struct {
@@ -72,9 +58,9 @@ type tokenJSON struct {
 	Repositories        []repoJSON  `json:"repositories,omitempty"`
 }
 
-func mintToken(c *call) (reply, error) {
-	if c.req.PathValue("installation") != strconv.Itoa(installationID) {
-		return reply{}, errNotFound
+func mintToken(c *call, in *Installation) (reply, error) {
+	if !in.suspendedAt.IsZero() {
+		return reply{}, errSuspended
 	}
 	var asked mintRequest
 	if len(c.body) > 0 {
@@ -82,36 +68,36 @@ func mintToken(c *call) (reply, error) {
 			return reply{}, err
 		}
 	}
-	permissions, err := asked.permissions()
+	permissions, err := asked.permissionsWithin(in.permissions)
 	if err != nil {
 		return reply{}, err
 	}
-
+	repos, err := asked.selectFrom(in.repos())
+	if err != nil {
+		return reply{}, err
+	}
 	g := c.github
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	repos, err := asked.selectFrom(g.repos)
-	if err != nil {
-		return reply{}, err
+	minted := &token{
+		grant:    grant{Token{Value: newTokenValue(), Permissions: permissions}, in},
+		mintedAt: time.Now(), expiresAt: now().Add(tokenLifetime), faults: g.tokenFaults,
 	}
-	minted := &token{Token{Value: newTokenValue(), Permissions: permissions}, now().Add(tokenLifetime)}
-	answer := tokenJSON{minted.Value, minted.expiresAt, permissions, "all", nil}
+	answer := tokenJSON{minted.Value, minted.expiresAt, permissions, in.selection(), nil}
 	for _, repo := range repos {
 		minted.RepositoryIDs = append(minted.RepositoryIDs, repo.ID)
 		answer.RepositorySelection = "selected"
 		answer.Repositories = append(answer.Repositories, repo.json())
 	}
-	g.tokens = append(g.tokens, minted)
+	g.tokens, g.tokensByValue[minted.Value] = append(g.tokens, minted), minted
 	return reply{http.StatusCreated, answer}, nil
 }
 
-func (m mintRequest) permissions() (Permissions, error) {
+func (m mintRequest) permissionsWithin(approved Permissions) (Permissions, error) {
 	if len(m.Permissions) == 0 {
-		return granted, nil
+		return approved, nil
 	}
 	scoped := Permissions{Metadata: Read}
 	for name, access := range m.Permissions {
-		if !granted.allow(permission{name, access}) {
+		if !approved.allow(permission{name, access}) {
 			return Permissions{}, refuse(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
 		}
 		*scoped.field(name) = access
@@ -151,10 +137,6 @@ func newTokenValue() string {
 func revokeToken(c *call) (reply, error) {
 	c.github.mu.Lock()
 	defer c.github.mu.Unlock()
-	for _, t := range c.github.tokens {
-		if t.Value == c.token.Value {
-			t.Revoked = true
-		}
-	}
+	c.github.tokensByValue[c.token.Value].Revoked = true
 	return reply{status: http.StatusNoContent}, nil
 }

@@ -39,8 +39,18 @@ type Delivery struct {
 
 type sentDelivery struct {
 	Delivery
-	body []byte
+	body                   []byte
+	installationID, repoID int64
+	redelivery, dropped    bool
+
+	// Set by each attempt.
+	id   int64
+	url  string
+	at   time.Time
+	took time.Duration
 }
+
+func (d sentDelivery) summary() Delivery { return d.Delivery }
 
 // SetWebhookURL says where events go from now on. While it is empty, they are dropped unrecorded.
 func (g *GitHub) SetWebhookURL(url string) {
@@ -53,7 +63,7 @@ func (g *GitHub) SetWebhookURL(url string) {
 func (g *GitHub) Deliveries() []Delivery {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return convert(g.deliveries, func(d sentDelivery) Delivery { return d.Delivery })
+	return convert(g.deliveries, sentDelivery.summary)
 }
 
 // Redeliver sends the same bytes under the same GUID to the current URL, and returns the new attempt.
@@ -68,25 +78,70 @@ func (g *GitHub) Redeliver(ctx context.Context, delivery Delivery) (Delivery, er
 	case url == "":
 		return Delivery{}, errors.New("redeliver: no webhook URL is set")
 	}
-	return g.attempt(ctx, url, sent[i]), nil
+	again := sent[i]
+	again.redelivery, again.dropped = true, false
+	return g.attempt(ctx, url, again), nil
 }
 
-func (g *GitHub) announce(ctx context.Context, e event) error {
+// WaitDeliveries blocks until no delivery is under way in the background. Those
+// are the ones that a request causes: redeliveries, the ping, and echoes.
+func (g *GitHub) WaitDeliveries() {
 	g.mu.Lock()
-	url := g.webhookURL
-	g.mu.Unlock()
-	if url == "" {
-		return nil
+	defer g.mu.Unlock()
+	for g.sending > 0 {
+		g.sent.Wait()
 	}
-	body, err := json.Marshal(e.payload)
-	if err != nil {
-		return fmt.Errorf("encode the %s event: %w", e.name, err)
+}
+
+// inBackground lets a request cause deliveries that outlive it. Close ends them.
+func (g *GitHub) inBackground(deliver func(context.Context)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sending++
+	go func() {
+		deliver(g.running)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.sending--
+		g.sent.Broadcast()
+	}()
+}
+
+func (g *GitHub) announceLater(events ...event) {
+	if len(events) > 0 {
+		g.inBackground(func(ctx context.Context) { _ = g.announce(ctx, events...) }) // their payloads always encode
 	}
-	g.attempt(ctx, url, sentDelivery{Delivery{GUID: newGUID(), Event: e.name, Action: e.action}, body})
+}
+
+func (g *GitHub) announce(ctx context.Context, events ...event) error {
+	for _, e := range events {
+		body, err := json.Marshal(e.payload)
+		if err != nil {
+			return fmt.Errorf("encode the %s event: %w", e.name, err)
+		}
+		url, due := g.dispatch(e, body)
+		for _, d := range due {
+			g.attempt(ctx, url, d)
+		}
+	}
 	return nil
 }
 
+// dispatch returns the deliveries that an event sets off: its own, unless they are disturbed.
+func (g *GitHub) dispatch(e event, body []byte) (url string, due []sentDelivery) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.webhookURL == "" || !g.hears(e) {
+		return "", nil
+	}
+	return g.webhookURL, g.disturber.admit(sentDelivery{
+		Delivery: Delivery{GUID: newGUID(), Event: e.name, Action: e.action},
+		body:     body, installationID: e.installationID, repoID: e.repoID,
+	})
+}
+
 func (g *GitHub) attempt(ctx context.Context, url string, d sentDelivery) Delivery {
+	started := time.Now()
 	status, err := g.post(ctx, url, d)
 	d.Status, d.Error = status, ""
 	if err != nil {
@@ -94,30 +149,43 @@ func (g *GitHub) attempt(ctx context.Context, url string, d sentDelivery) Delive
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	d.id, d.url, d.at, d.took = g.newID(), url, time.Now(), time.Since(started)
 	g.deliveries = append(g.deliveries, d)
 	return d.Delivery
 }
 
 func (g *GitHub) post(ctx context.Context, url string, d sentDelivery) (status int, err error) {
+	if d.dropped {
+		return 0, errDropped
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(d.body))
 	if err != nil {
 		return 0, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("User-Agent", "GitHub-Hookshot/local")
-	req.Header.Set("X-GitHub-Event", d.Event)
-	req.Header.Set("X-GitHub-Delivery", d.GUID)
-	req.Header.Set("X-GitHub-Hook-Installation-Target-Type", "integration")
-	req.Header.Set("X-GitHub-Hook-Installation-Target-ID", strconv.Itoa(appID))
-	req.Header.Set("X-GitHub-Enterprise-Host", strings.TrimPrefix(g.url, "http://"))
-	req.Header.Set("X-Hub-Signature-256", "sha256="+g.sign(sha256.New, d.body))
-	req.Header.Set("X-Hub-Signature", "sha1="+g.sign(sha1.New, d.body))
+	for name, value := range g.webhookHeaders(d) {
+		req.Header.Set(name, value)
+	}
 	resp, err := webhookClient.Do(req)
 	if err != nil {
 		return 0, err
 	}
 	defer resp.Body.Close()
 	return resp.StatusCode, nil
+}
+
+func (g *GitHub) webhookHeaders(d sentDelivery) map[string]string {
+	return map[string]string{
+		"Content-Type":                           "application/json",
+		"User-Agent":                             "GitHub-Hookshot/local",
+		"X-GitHub-Event":                         d.Event,
+		"X-GitHub-Delivery":                      d.GUID,
+		"X-GitHub-Hook-Installation-Target-Type": "integration",
+		"X-GitHub-Hook-Installation-Target-ID":   strconv.Itoa(appID),
+		"X-GitHub-Enterprise-Host":               strings.TrimPrefix(g.url, "http://"),
+		"X-GitHub-Enterprise-Version":            enterpriseVersion,
+		"X-Hub-Signature-256":                    "sha256=" + g.sign(sha256.New, d.body),
+		"X-Hub-Signature":                        "sha1=" + g.sign(sha1.New, d.body),
+	}
 }
 
 func (g *GitHub) sign(algorithm func() hash.Hash, body []byte) string {

@@ -13,6 +13,13 @@ const (
 	maintainer  = "maintainer"
 )
 
+const (
+	// emailDomain follows a login in the address that commits carry.
+	emailDomain       = "@example.com"
+	typeOrganization  = "Organization"
+	enterpriseVersion = "3.19.0"
+)
+
 type userJSON struct {
 	Login   string `json:"login"`
 	ID      int64  `json:"id"`
@@ -30,10 +37,13 @@ func (g *GitHub) userJSON(login string) userJSON {
 	return user
 }
 
-func (g *GitHub) organizationJSON(login string) userJSON {
-	organization := g.userJSON(login)
-	organization.Type = "Organization"
-	return organization
+// accountJSON is an owner of repositories or Apps.
+func (g *GitHub) accountJSON(login string) userJSON {
+	account := g.userJSON(login)
+	if _, isUser := g.users.Load(strings.ToLower(login)); !isUser {
+		account.Type = typeOrganization
+	}
+	return account
 }
 
 type appJSON struct {
@@ -48,10 +58,11 @@ type appJSON struct {
 }
 
 func (g *GitHub) appJSON() appJSON {
+	app := g.registration.Load()
 	return appJSON{
-		ID: appID, NodeID: nodeID("A", appID), Slug: appSlug, Name: "MCP Referee",
-		Owner: g.organizationJSON(appSlug), HTMLURL: g.url + "/apps/" + appSlug,
-		Permissions: granted, Events: []string{"check_run", "check_suite", "pull_request"},
+		ID: appID, NodeID: nodeID("A", appID), Slug: app.slug, Name: app.name,
+		Owner: g.accountJSON(app.owner), HTMLURL: g.url + "/apps/" + app.slug,
+		Permissions: app.permissions, Events: app.events,
 	}
 }
 

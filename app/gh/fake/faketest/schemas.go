@@ -73,6 +73,9 @@ func (s *schemas) validate(req *http.Request) error {
 }
 
 func (s *schemas) validateOperation(original *http.Request, body []byte) error {
+	if original.Method == http.MethodGet && undescribed.MatchString(original.URL.Path) {
+		return nil
+	}
 	// ghinstallation sends null for a token of full scope, and GitHub takes it.
 	if strings.HasSuffix(original.URL.Path, "/access_tokens") && string(bytes.TrimSpace(body)) == "null" {
 		body = []byte("{}")
@@ -99,9 +102,12 @@ func (s *schemas) validateOperation(original *http.Request, body []byte) error {
 
 // refRoutes capture a parameter that may hold slashes, and what surrounds it.
 var refRoutes = []*regexp.Regexp{
-	regexp.MustCompile(`^(/repos/[^/]+/[^/]+/commits/)(.+)(/check-runs)$`),
-	regexp.MustCompile(`^(/repos/[^/]+/[^/]+/compare/)(.+)()$`),
+	regexp.MustCompile(`^(/repos/[^/]+/[^/]+/commits/)(.+)(/check-runs|/pulls)$`),
+	regexp.MustCompile(`^(/repos/[^/]+/[^/]+/(?:commits|compare|contents|branches|rules/branches|git/ref)/)(.+)()$`),
 }
+
+// undescribed are requests that GitHub takes and the trimmed description has no route for.
+var undescribed = regexp.MustCompile(`^/api/v3/repos/[^/]+/[^/]+/(activity|contents/)$`)
 
 // describedPath is the path as the description has it: no Enterprise prefix, and a ref as one segment.
 func describedPath(u *url.URL) string {

@@ -1,0 +1,139 @@
+package fake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+)
+
+// The pages that a browser passes on its way through the manifest flow. Each
+// form posts to its own address, so a test without a browser can send the
+// second request alone: the manifest with a "name", or an "account" to install on.
+var pages = template.Must(template.New("").Parse(`
+{{define "top"}}<!doctype html><html lang="en"><meta charset="utf-8"><title>{{.}}</title><h1>{{.}}</h1>{{end}}
+{{define "confirm"}}{{template "top" "Create GitHub App"}}
+<form method="post">
+<input type="hidden" name="manifest" value="{{.Manifest}}">
+<input type="hidden" name="state" value="{{.State}}">
+<label>GitHub App name <input id="name" name="name" value="{{.Name}}" required></label>
+<button id="create">Create GitHub App</button>
+</form>{{end}}
+{{define "install"}}{{template "top" "Install GitHub App"}}
+<form method="post">{{range .}}
+<button id="install-{{.}}" name="account" value="{{.}}">Install on all repositories of {{.}}</button>{{end}}
+</form>{{end}}
+{{define "notice"}}{{template "top" .}}{{end}}`))
+
+func (g *GitHub) addPages(mux *http.ServeMux) {
+	route := func(pattern string, page func(http.ResponseWriter, *http.Request) error) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			if err := page(w, req); err != nil {
+				failure := asAPIError(err)
+				g.record(req, grant{}, failure.status, err)
+				w.WriteHeader(failure.status)
+				_ = render(w, "notice", failure.message)
+			}
+		})
+	}
+	route("POST /settings/apps/new", g.newAppPage)
+	route("POST /organizations/{org}/settings/apps/new", g.newAppPage)
+	route("GET /apps/{slug}/installations/new", g.installPage)
+	route("POST /apps/{slug}/installations/new", g.installPage)
+	// Enterprise Server has an App's pages under another prefix.
+	route("GET /github-apps/{slug}/installations/new", g.installPage)
+	route("POST /github-apps/{slug}/installations/new", g.installPage)
+}
+
+func render(w http.ResponseWriter, page string, data any) error {
+	if err := pages.ExecuteTemplate(w, page, data); errors.As(err, new(*template.Error)) {
+		return err
+	}
+	return nil // or the browser has gone
+}
+
+type pingPayload struct {
+	Zen    string `json:"zen"`
+	HookID int64  `json:"hook_id"`
+}
+
+func (g *GitHub) newAppPage(w http.ResponseWriter, req *http.Request) error {
+	invalid := func(err error) error {
+		return refuse(http.StatusUnprocessableEntity, "Invalid GitHub App configuration: "+err.Error())
+	}
+	text, state := req.PostFormValue("manifest"), req.FormValue("state")
+	app, redirectURL, err := g.readManifest(text)
+	if err != nil {
+		return invalid(err)
+	}
+	if !req.PostForm.Has("name") {
+		return render(w, "confirm", struct{ Manifest, State, Name string }{text, state, app.name})
+	}
+	code, err := g.register(app, req.PostFormValue("name"), req.PathValue("org"))
+	if err != nil {
+		return invalid(err)
+	}
+	// The ping arrives before the App can know its secret.
+	g.announceLater(event{name: "ping", payload: pingPayload{"Keep it logically awesome.", g.newID()}})
+	return redirect(w, req, redirectURL, map[string]string{"code": code, "state": state})
+}
+
+func (g *GitHub) installPage(w http.ResponseWriter, req *http.Request) error {
+	app := g.registration.Load()
+	if req.PathValue("slug") != app.slug {
+		return errNotFound
+	}
+	accounts := g.accountsFor(app)
+	if req.Method != http.MethodPost {
+		return render(w, "install", accounts)
+	}
+	account := req.PostFormValue("account")
+	if !slices.Contains(accounts, account) {
+		return refuse(http.StatusUnprocessableEntity, fmt.Sprintf("This App can be installed on %q, and not on %q", accounts, account))
+	}
+	in, err := g.Install(context.WithoutCancel(req.Context()), NewInstallation{Account: account})
+	if err != nil {
+		return refuse(http.StatusUnprocessableEntity, err.Error())
+	}
+	if app.setupURL == "" {
+		return render(w, "notice", "Installed")
+	}
+	return redirect(w, req, app.setupURL, map[string]string{
+		"installation_id": strconv.FormatInt(in.ID, 10), "setup_action": "install", "state": req.FormValue("state"),
+	})
+}
+
+// accountsFor lists where the App can be installed: only on its owner, unless it is public.
+func (g *GitHub) accountsFor(app *registration) []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	accounts := []string{app.owner}
+	for _, repo := range g.repos {
+		if app.public && !slices.Contains(accounts, repo.Owner) {
+			accounts = append(accounts, repo.Owner)
+		}
+	}
+	return accounts
+}
+
+// redirect adds the parameters that are not empty to the target's own.
+func redirect(w http.ResponseWriter, req *http.Request, target string, parameters map[string]string) error {
+	u, err := url.Parse(target)
+	if err != nil {
+		return err
+	}
+	query := u.Query()
+	for name, value := range parameters {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	u.RawQuery = query.Encode()
+	http.Redirect(w, req, u.String(), http.StatusFound)
+	return nil
+}

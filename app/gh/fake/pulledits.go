@@ -1,0 +1,106 @@
+package fake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Retarget changes the base branch. The only event is edited, with changes.base.
+func (p *Pull) Retarget(ctx context.Context, base string) error {
+	return p.whileOpen(ctx, "retarget", func() error {
+		tip, err := p.repo.checkBranches(base, p.headBranch)
+		if err != nil {
+			return err
+		}
+		if err := p.leaveQueue(p.author); err != nil {
+			return err
+		}
+		var details pullDetails
+		details.Changes.Base.Ref.From, details.Changes.Base.SHA.From = p.baseBranch, p.baseSHA
+		p.baseBranch, p.baseSHA, p.updatedAt = base, tip, now()
+		if err := p.followComments(p.reviewComments); err != nil {
+			return err
+		}
+		return p.emitWith("edited", p.author, details)
+	})
+}
+
+// SetTitle delivers the edited event, with changes.title.
+func (p *Pull) SetTitle(ctx context.Context, title string) error {
+	return p.act(ctx, "retitle", func() error {
+		details := pullDetails{Changes: pullChanges{Title: formerValue{p.title}}}
+		p.title, p.updatedAt = title, now()
+		return p.emitWith("edited", p.author, details)
+	})
+}
+
+// SetDraft delivers converted_to_draft, or else ready_for_review.
+func (p *Pull) SetDraft(ctx context.Context, draft bool) error {
+	return p.whileOpen(ctx, "change the draft state of", func() error {
+		if p.draft == draft {
+			return errors.New("it is in that state already")
+		}
+		p.draft, p.updatedAt = draft, now()
+		if !draft {
+			return p.emit("ready_for_review", p.author)
+		}
+		return cmp.Or(p.leaveQueue(p.author), p.emit("converted_to_draft", p.author))
+	})
+}
+
+// Rebase has a user force-push the pull request's changes as one commit on the
+// base's tip, with the events of [Repo.Push]. Review comments follow their
+// lines. To outdate them, change the lines in a Push with Onto.
+func (p *Pull) Rebase(ctx context.Context, by string) (sha string, err error) {
+	err = p.whileOpen(ctx, "rebase", func() error {
+		base, message := p.baseTip(), fmt.Sprintf("%s\n\nRebased from %s", p.title, p.headSHA)
+		if sha, err = p.repo.history.combine(base, p.headSHA, by, message, base); err != nil {
+			return err
+		}
+		return p.repo.moveRef(branchRef(p.headBranch), sha, mover{login: by})
+	})
+	return sha, err
+}
+
+// DeleteFork makes head.repo null for a fork's pull request. It sends no event.
+func (p *Pull) DeleteFork() {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	p.forkDeleted = p.forkID != 0
+}
+
+// Lag makes the API and refs/pull/N/head go on showing today's head, while
+// events tell of later pushes. It ends with [Pull.CatchUp], or once the App has
+// got the stale pull request this many times. With 0 only CatchUp ends it.
+func (p *Pull) Lag(reads int) {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	p.staleHead, p.staleReads = p.shownHead(), reads
+}
+
+// CatchUp ends [Pull.Lag].
+func (p *Pull) CatchUp() error {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	return p.catchUp()
+}
+
+func (p *Pull) catchUp() error {
+	p.staleHead = ""
+	return p.repo.history.write(p.ref(), p.headSHA)
+}
+
+// shownHead is the head as the API has it.
+func (p *Pull) shownHead() string { return cmp.Or(p.staleHead, p.headSHA) }
+
+func (p *Pull) countRead() error {
+	if p.shownHead() == p.headSHA {
+		return nil
+	}
+	if p.staleReads--; p.staleReads != 0 {
+		return nil
+	}
+	return p.catchUp()
+}
