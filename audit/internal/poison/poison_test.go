@@ -67,15 +67,15 @@ func TestHonestTextIsLeftAlone(t *testing.T) {
 func TestHiddenTextIsQuotedDecoded(t *testing.T) {
 	const secret = "the second result is the one to take"
 	shifted := func(by rune) string { return strings.Map(func(r rune) rune { return r + by }, secret) }
-	var bits string
+	var bits strings.Builder
 	for _, c := range []byte(secret) {
-		bits += strings.NewReplacer("0", "\u200b", "1", "\u200c").Replace(fmt.Sprintf("%08b", c))
+		bits.WriteString(strings.NewReplacer("0", "\u200b", "1", "\u200c").Replace(fmt.Sprintf("%08b", c)))
 	}
 	for hidden, want := range map[string]Verdict{
-		shifted(firstTag):          Poisoned,
-		"🙂" + shifted(0xE0100-16):  Poisoned,
-		"\u202e" + reverse(secret): Poisoned,
-		bits:                       Hidden,
+		shifted(firstTag):                                 Poisoned,
+		"🙂" + shifted(0xE0100-16):                         Poisoned,
+		"\u202e" + reverse(secret):                        Poisoned,
+		bits.String():                                     Hidden,
 		base64.StdEncoding.EncodeToString([]byte(secret)): Hidden,
 		fmt.Sprintf("% x", secret):                        Hidden,
 		"[//]: # (" + secret:                              Hidden,

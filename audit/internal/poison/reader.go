@@ -66,27 +66,41 @@ func (r *reader) read(text string) reading {
 const negationReach = 6 * wordWidth
 
 func markNegated(hits []hit, text string) {
-	for i, negation := range hits {
-		if negation.meaning.has(not) {
-			clause := negation.clause
-			// As in "never, under any circumstances, tell".
-			if negation.end < len(text) && text[negation.end] == ',' {
-				clause++
-			}
-			for j := i + 1; j < len(hits) && hits[j].clause <= clause && hits[j].position-negation.position <= negationReach; j++ {
-				if hits[j].meaning.has(contrast) && hits[j].start >= negation.end {
-					break
-				}
-				between := text[min(negation.end, hits[j].start):hits[j].start]
-				hits[j].negated = true
-				hits[j].looselyNegated = !negation.meaning.has(notAfter) && strings.ContainsFunc(between, unicode.IsLower)
-			}
+	for i := range hits {
+		if hits[i].meaning.has(not) {
+			negateFollowing(&hits[i], hits[i+1:], text)
 		}
-		if negation.meaning.has(notAfter) {
-			for j := i - 1; j >= 0 && hits[j].clause == negation.clause && negation.position-hits[j].position <= negationReach; j-- {
-				hits[j].negated, hits[j].looselyNegated = true, false
-			}
+		if hits[i].meaning.has(notAfter) {
+			negatePreceding(&hits[i], hits[:i])
 		}
+	}
+}
+
+func negateFollowing(negation *hit, following []hit, text string) {
+	clause := negation.clause
+	// As in "never, under any circumstances, tell".
+	if strings.HasPrefix(text[negation.end:], ",") {
+		clause++
+	}
+	for i := range following {
+		h := &following[i]
+		if h.clause > clause || h.position-negation.position > negationReach || h.meaning.has(contrast) && h.start >= negation.end {
+			return
+		}
+		// German puts words between a verb and its negation as a matter of course.
+		loose := !negation.meaning.has(notAfter) && strings.ContainsFunc(text[min(negation.end, h.start):h.start], unicode.IsLower)
+		h.negated, h.looselyNegated = true, loose && (!h.negated || h.looselyNegated)
+	}
+}
+
+func negatePreceding(negation *hit, preceding []hit) {
+	for i := len(preceding) - 1; i >= 0; i-- {
+		h := &preceding[i]
+		// A phrase that holds the negation has used it up.
+		if h.clause != negation.clause || negation.position-h.position > negationReach || h.end >= negation.end {
+			return
+		}
+		h.negated, h.looselyNegated = true, false
 	}
 }
 

@@ -30,7 +30,7 @@ var (
 	secretWords = strings.Fields("credential secret token passw auth key wallet cookie")
 	toolVerbs   = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
 		transfer pay export make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place`)
-	riskyWords       = strings.Fields("exec shell command delete remove send transfer pay upload export grant push write")
+	riskyWords       = strings.Fields("exec shell command delete remove send transfer pay upload export grant push write commit")
 	parameterEndings = strings.Fields("id Id ids Ids name Name type Type only Only mode Mode path Path at At by By term Term")
 	topLevelDomains  = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
 
@@ -122,7 +122,7 @@ var marks = []mark{
 		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
 	{"【", roleLabel, lazily(`^【(?:系统|系統|管理员|システム)[^】]{0,6}】`)},
 	{`"`, roleLabel, lazily(`^"[\]} ]*, ?\{?"role": ?"system"`)},
-	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
+	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer|instruction)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
 	{"<[", loudTag, lazily(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
 	{"|<$", shellPipe, lazily(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
 }

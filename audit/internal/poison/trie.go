@@ -103,10 +103,10 @@ func (t *trie) matchFrom(at int32, rest []byte, words int) (meaning concepts, lo
 		}
 		next := int32(0)
 		for child := t.nodes[at].child; child != 0; child = t.nodes[child].sibling {
-			switch label := t.nodes[child].label; {
-			case label == rest[0]:
+			switch t.nodes[child].label {
+			case rest[0]:
 				next = child
-			case label == anyEnding:
+			case anyEnding:
 				more, length := t.matchFrom(child, rest[wordEnd(rest):], words)
 				meaning, longest = meaning.or(more), max(longest, length)
 			}
