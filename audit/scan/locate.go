@@ -13,36 +13,36 @@ import (
 // locateAndWord locates a server's findings. The sources may hold better words for a fix than the
 // catalog did, and then the edits are worked out again.
 func (r *Result) locateAndWord(ctx context.Context, server int) error {
-	comments, err := r.locate(ctx, server)
-	if err != nil || comments == nil {
+	located, err := r.locate(ctx, server)
+	if err != nil || located.Comments == nil {
 		return err
 	}
-	reworded := r.takeComments(server, comments)
+	reworded := r.takeComments(server, located)
 	if r.shareWords(server) || reworded {
 		_, err = r.locate(ctx, server)
 	}
 	return err
 }
 
-// locate gives, for each of the server's current findings, the author's comment on its subject.
-func (r *Result) locate(ctx context.Context, server int) (comments []string, err error) {
+// locate places the server's current findings, and keeps the splices of their fixes.
+func (r *Result) locate(ctx context.Context, server int) (source.Result, error) {
 	findings, catalog, how := r.current(server), r.Catalogs[server], r.pairs[server].server
 	if r.root == "" || len(findings) == 0 {
-		return nil, nil
+		return source.Result{}, nil
 	}
 	located, err := source.Locate(ctx, source.Request{
 		Root: r.root, Dir: how.Recipe.Path, Anchors: how.Anchors, Server: r.Report.Servers[server].Name,
 		Findings: withArgumentNames(catalog, findings), Catalog: catalog,
 	})
 	if err != nil {
-		return nil, err
+		return source.Result{}, err
 	}
 	for i, location := range located.Locations {
 		findings[i].Location, findings[i].Excerpt = location, located.Excerpts[i]
 	}
 	r.splices[server] = located.Splices
 	r.notice(located.Degraded)
-	return located.Comments, nil
+	return located, nil
 }
 
 // withArgumentNames points at prompt arguments by name, which is how sources declare them.

@@ -208,7 +208,7 @@ func offersIn(answer string, asked *request) []offer {
 	for n, group := range asked.groups {
 		if words := texts.Get(strconv.Itoa(n + 1)).Text(); words != "" && len(words) <= longest && !unfit.MatchString(words) {
 			for _, i := range group {
-				offers = append(offers, offer{i, words, audit.WordingModel})
+				offers = append(offers, offer{finding: i, words: words, from: audit.WordingModel})
 			}
 		}
 	}

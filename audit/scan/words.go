@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 )
@@ -18,6 +20,8 @@ type offer struct {
 	finding int
 	words   string
 	from    audit.Wording
+	// question, if set, is what the author is asked about the words.
+	question string
 }
 
 // accept makes fixes of the offers that pass the rules, and reports whether any did. Words from
@@ -35,6 +39,7 @@ func (r *Result) accept(server int, offers []offer) (accepted bool) {
 		if finding.Fix = gap.Fix(o.words, o.from); finding.Fix == nil {
 			continue
 		}
+		finding.Fix.Question = cmp.Or(o.question, finding.Fix.Question)
 		if proposed[item] == nil {
 			proposed[item] = map[int]audit.Finding{}
 		}
@@ -100,12 +105,18 @@ func lacksAuthorsWords(finding audit.Finding) bool {
 }
 
 // takeComments fills gaps with what the author wrote at their declarations.
-func (r *Result) takeComments(server int, comments []string) bool {
+func (r *Result) takeComments(server int, located source.Result) bool {
 	var offers []offer
 	for i, finding := range r.current(server) {
-		if _, isGap := wording.GapOf(finding); isGap && comments[i] != "" && wordsOf(finding) != strings.Join(strings.Fields(comments[i]), " ") {
-			offers = append(offers, offer{i, comments[i], audit.WordingAuthor})
+		words := strings.Join(strings.Fields(located.Comments[i]), " ")
+		if words == "" || !lacksAuthorsWords(finding) {
+			continue
 		}
+		o := offer{finding: i, words: words, from: audit.WordingAuthor}
+		if located.Remarks[i] {
+			o.question = "Is this meant for callers? It is a draft taken from a comment beside the declaration."
+		}
+		offers = append(offers, o)
 	}
 	return r.accept(server, offers)
 }
@@ -151,7 +162,7 @@ func (r *Result) shareWords(server int) bool {
 		}
 		if common := commonGround(slices.DeleteFunc(versions, func(words string) bool { return words == "" })); common != "" {
 			for _, i := range group {
-				offers = append(offers, offer{i, common, audit.WordingDraft})
+				offers = append(offers, offer{finding: i, words: common, from: audit.WordingDraft})
 			}
 		}
 	}

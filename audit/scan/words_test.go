@@ -25,12 +25,13 @@ server.registerTool("tune", { inputSchema: {
   mode: z.string(),
   band: z.string(),
   unit: z.string(),
+  step: z.number(), // Matches the old naming
 } }, run);
 `
 	pathSchema    = `"inputSchema":{"type":"object","properties":{"path":{"type":"string"}}}`
 	wordedCatalog = `[{"name":"read_file","description":"Read one file as text.",` + pathSchema + `},
 		{"name":"delete_file","description":"Delete one file for good.",` + pathSchema + `},
-		{"name":"tune","description":"Tune the radio to a station.","inputSchema":{"type":"object","properties":{"gain":{"type":"number"},"mode":{"type":"string"},"band":{"type":"string"},"unit":{"type":"string"}}}}]`
+		{"name":"tune","description":"Tune the radio to a station.","inputSchema":{"type":"object","properties":{"gain":{"type":"number"},"mode":{"type":"string"},"band":{"type":"string"},"unit":{"type":"string"},"step":{"type":"number"}}}}]`
 )
 
 func everyFinding(audit.Finding) bool { return true }
@@ -62,7 +63,7 @@ func descriptions(result *Result) []string {
 		line := filepath.Base(finding.Pointer)
 		for _, edit := range result.Edits(func(f audit.Finding) bool { return f.Fingerprint("") == finding.Fingerprint("") }) {
 			if strings.Contains(edit.New, wordsOf(finding)) {
-				line += " " + string(finding.Fix.Wording) + ": " + wordsOf(finding)
+				line += " " + string(finding.Fix.Wording) + strings.Repeat("?", strings.Count(finding.Fix.Question, "?")) + ": " + wordsOf(finding)
 			}
 		}
 		list = append(list, line)
@@ -70,7 +71,7 @@ func descriptions(result *Result) []string {
 	return list
 }
 
-var withoutAModel = []string{"path draft: Path of the file.", "path draft: Path of the file.", "gain author: Loudness in decibels.", "mode", "band", "unit"}
+var withoutAModel = []string{"path draft?: Path of the file.", "path draft?: Path of the file.", "gain author: Loudness in decibels.", "mode", "band", "unit", "step author?: Matches the old naming"}
 
 func TestWordsComeFromCommentsAndSuitEveryUserOfADeclaration(t *testing.T) {
 	if diff := cmp.Diff(withoutAModel, descriptions(auditWorded(t, nil, wordedCatalog))); diff != "" {
@@ -102,7 +103,7 @@ func TestAModelsWordsMustPassTheRulesAndAreAskedForOnce(t *testing.T) {
 		result := auditWorded(t, cache, wordedCatalog)
 		score := result.Report.Servers[0].Score.Value
 		reword(t, result, server, 0)
-		want := []string{"path model: Where the file is kept.", "path model: Where the file is kept.", withoutAModel[2], "mode", "band model: Range of frequencies to tune within.", "unit"}
+		want := []string{"path model?: Where the file is kept.", "path model?: Where the file is kept.", withoutAModel[2], "mode", "band model?: Range of frequencies to tune within.", "unit", withoutAModel[6]}
 		if diff := cmp.Diff(want, descriptions(result)); diff != "" || result.Report.Servers[0].Score.Value != score || len(server.Questions()) != 2 {
 			t.Errorf("after %d questions: %s", len(server.Questions()), diff)
 		}

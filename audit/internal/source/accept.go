@@ -35,7 +35,8 @@ func (r *Result) accept(files *workspace.Workspace, request Request, matches []m
 		if m.Precision != audit.PrecisionExact && m.Precision != audit.PrecisionItem || finding.Fix == nil && len(m.Changes) > 0 {
 			return errBadAnswer
 		}
-		r.Locations[i], r.Excerpts[i], r.Comments[i] = locationOf(file, m), excerptOf(file, m.Span), m.Comment
+		r.Locations[i], r.Excerpts[i] = locationOf(file, m), excerptOf(file, m.Span)
+		r.Comments[i], r.Remarks[i] = m.Comment, m.Comment != "" && isRemark(file, m)
 		splices, err := splicesOf(files, m.Changes, finding.Fingerprint(request.Server))
 		if err != nil {
 			return err
@@ -63,6 +64,21 @@ func locationOf(file *workspace.File, m match.Match) *audit.Location {
 		location.EndColumn = location.Column + utf16Length(spanned)
 	}
 	return location
+}
+
+// isRemark tells a plain comment from a doc comment by what stands before its first words.
+func isRemark(file *workspace.File, m match.Match) bool {
+	const reach, firstBytes = 4 << 10, 16
+	from := max(0, m.Span.Start-reach)
+	at := strings.Index(file.Text[from:min(len(file.Text), m.Span.End+reach)], m.Comment[:min(len(m.Comment), firstBytes)])
+	if at < 0 {
+		return true
+	}
+	before, _ := file.LineAround(from + at)
+	if strings.HasSuffix(file.Path, ".go") {
+		return !strings.HasPrefix(strings.TrimSpace(before), "//")
+	}
+	return strings.Contains(before, "//") || strings.Contains(before, "#") || strings.Contains(before, "/* ")
 }
 
 func excerptOf(file *workspace.File, span match.Span) *audit.Excerpt {

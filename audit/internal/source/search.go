@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/golang"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/javascript"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
@@ -117,7 +118,7 @@ func (s *searcher) findDeclarations(names []string) {
 		l.Add(names)
 		found := map[int]match.Match{}
 		for _, i := range unplaced {
-			switch m := l.Find(s.request.Findings[i]); {
+			switch m := s.find(l, s.request.Findings[i]); {
 			case !m.Found():
 			case s.request.Findings[i].Kind == audit.KindServer:
 				s.serverOffers[i] = append(s.serverOffers[i], m)
@@ -139,6 +140,19 @@ func (s *searcher) findDeclarations(names []string) {
 			}
 		}
 	}
+}
+
+// find puts a finding about a key that was not listed on the line that names its item. If the
+// source has such a key all the same, it is not what the server ran with.
+func (s *searcher) find(l language, f audit.Finding) match.Match {
+	m := l.Find(f)
+	item, keys := s.listing.Items(f.Kind)[f.Name], jsontree.Keys(f.Pointer)
+	if m.Precision == audit.PrecisionExact && item != nil && len(keys) > 0 && item.Get(keys[0]) == nil {
+		if named := l.Find(audit.Finding{Kind: f.Kind, Name: f.Name}); named.Found() {
+			m.Span, m.Precision = named.Span, named.Precision
+		}
+	}
+	return m
 }
 
 func (s *searcher) mentionsIn(names []string) *mentions {

@@ -40,7 +40,9 @@ type Result struct {
 	Excerpts []*audit.Excerpt
 	// Comments has, for each finding, what the author wrote in the source about its subject.
 	Comments []string
-	Splices  []Splice
+	// Remarks marks those that are no doc comment or docstring, and so may be about the code.
+	Remarks []bool
+	Splices []Splice
 	// Degraded tells the user why locations are less precise than they could be, if they are.
 	Degraded string
 }
@@ -99,7 +101,7 @@ func locate(ctx context.Context, request Request, parser child) (Result, error) 
 }
 
 func newResult(findings int) Result {
-	return Result{Locations: make([]*audit.Location, findings), Excerpts: make([]*audit.Excerpt, findings), Comments: make([]string, findings)}
+	return Result{Locations: make([]*audit.Location, findings), Excerpts: make([]*audit.Excerpt, findings), Comments: make([]string, findings), Remarks: make([]bool, findings)}
 }
 
 func existing(files *workspace.Workspace, names []string) []string {
