@@ -2,7 +2,6 @@ package fake
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -37,7 +36,7 @@ func (g *GitHub) addPages(mux *http.ServeMux) {
 				failure := asAPIError(err)
 				g.record(req, grant{}, failure.status, err)
 				w.WriteHeader(failure.status)
-				_ = render(w, "notice", failure.message)
+				_ = pages.ExecuteTemplate(w, "notice", failure.message)
 			}
 		})
 	}
@@ -48,13 +47,6 @@ func (g *GitHub) addPages(mux *http.ServeMux) {
 	// Enterprise Server has an App's pages under another prefix.
 	route("GET /github-apps/{slug}/installations/new", g.installPage)
 	route("POST /github-apps/{slug}/installations/new", g.installPage)
-}
-
-func render(w http.ResponseWriter, page string, data any) error {
-	if err := pages.ExecuteTemplate(w, page, data); errors.As(err, new(*template.Error)) {
-		return err
-	}
-	return nil // or the browser has gone
 }
 
 type pingPayload struct {
@@ -72,7 +64,7 @@ func (g *GitHub) newAppPage(w http.ResponseWriter, req *http.Request) error {
 		return invalid(err)
 	}
 	if !req.PostForm.Has("name") {
-		return render(w, "confirm", struct{ Manifest, State, Name string }{text, state, app.name})
+		return pages.ExecuteTemplate(w, "confirm", struct{ Manifest, State, Name string }{text, state, app.name})
 	}
 	code, err := g.register(app, req.PostFormValue("name"), req.PathValue("org"))
 	if err != nil {
@@ -90,7 +82,7 @@ func (g *GitHub) installPage(w http.ResponseWriter, req *http.Request) error {
 	}
 	accounts := g.accountsFor(app)
 	if req.Method != http.MethodPost {
-		return render(w, "install", accounts)
+		return pages.ExecuteTemplate(w, "install", accounts)
 	}
 	account := req.PostFormValue("account")
 	if !slices.Contains(accounts, account) {
@@ -101,7 +93,7 @@ func (g *GitHub) installPage(w http.ResponseWriter, req *http.Request) error {
 		return refuse(http.StatusUnprocessableEntity, err.Error())
 	}
 	if app.setupURL == "" {
-		return render(w, "notice", "Installed")
+		return pages.ExecuteTemplate(w, "notice", "Installed")
 	}
 	return redirect(w, req, app.setupURL, map[string]string{
 		"installation_id": strconv.FormatInt(in.ID, 10), "setup_action": "install", "state": req.FormValue("state"),

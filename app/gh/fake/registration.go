@@ -42,9 +42,12 @@ func (g *GitHub) botLogin() string { return g.registration.Load().slug + "[bot]"
 // hears says whether the App gets an event. It needs g.mu.
 func (g *GitHub) hears(e event) bool {
 	app := g.registration.Load()
-	needs, optional := eventPermissions[e.name]
-	if app.hookOff || !optional {
-		return !app.hookOff
+	if app.hookOff {
+		return false
+	}
+	needs, bySubscription := eventPermissions[e.name]
+	if !bySubscription {
+		return true
 	}
 	in := find(g.installations, func(in *Installation) bool { return in.ID == e.installationID })
 	if in == nil || !in.permissions.allow(needs) {

@@ -52,19 +52,26 @@ func populate(t *testing.T, g *fake.GitHub) *world {
 	w := &world{GitHub: g, repo: must(g.CreateRepo(owner, name))}
 	w.mainSHA = w.commit(t, "main", source, numbered(40))
 
-	appTransport := func() *ghinstallation.AppsTransport {
-		transport := must(ghinstallation.NewAppsTransport(http.DefaultTransport, g.App().ID, g.App().PrivateKeyPEM))
-		transport.BaseURL = g.URL() + "/api/v3"
-		return transport
-	}
-	client := func(transport http.RoundTripper) *github.Client {
-		return must(github.NewClient(&http.Client{Transport: transport}).WithEnterpriseURLs(g.URL(), g.URL()))
-	}
-	installation := ghinstallation.NewFromAppsTransport(appTransport(), g.App().InstallationID)
-	installation.BaseURL = g.URL() + "/api/v3"
-	w.asApp, w.client = client(appTransport()), client(installation)
+	installation := installationTransport(g)
+	w.asApp, w.client = newClient(g, appTransport(g)), newClient(g, installation)
 	w.token = must(installation.Token(t.Context()))
 	return w
+}
+
+func appTransport(g *fake.GitHub) *ghinstallation.AppsTransport {
+	transport := must(ghinstallation.NewAppsTransport(http.DefaultTransport, g.App().ID, g.App().PrivateKeyPEM))
+	transport.BaseURL = g.APIURL()
+	return transport
+}
+
+func installationTransport(g *fake.GitHub) *ghinstallation.Transport {
+	transport := ghinstallation.NewFromAppsTransport(appTransport(g), g.App().InstallationID)
+	transport.BaseURL = g.APIURL()
+	return transport
+}
+
+func newClient(g *fake.GitHub, transport http.RoundTripper) *github.Client {
+	return must(github.NewClient(&http.Client{Transport: transport}).WithEnterpriseURLs(g.URL(), g.URL()))
 }
 
 func (w *world) commit(t *testing.T, branch, path, content string) string {
@@ -126,7 +133,12 @@ func (w *world) send(t *testing.T, method, path string, body any, header ...stri
 
 func do(t *testing.T, req *http.Request) answer {
 	t.Helper()
-	resp, err := http.DefaultClient.Do(req)
+	return exchange(t, http.DefaultClient.Do, req)
+}
+
+func exchange(t *testing.T, send func(*http.Request) (*http.Response, error), req *http.Request) answer {
+	t.Helper()
+	resp, err := send(req)
 	check(t, err)
 	defer resp.Body.Close()
 	return answer{resp.StatusCode, resp.Header, string(must(io.ReadAll(resp.Body)))}
