@@ -59,8 +59,8 @@ func getContents(c *call) (reply, error) {
 	content, err := r.readBlob(entry)
 	if err == nil && entry.Type == "symlink" {
 		// A link to a file of the repository answers as that file.
-		target, missing := r.entryAt(sha, path.Join(path.Dir(name), string(content)))
-		if missing != nil || target.Type != "file" || path.IsAbs(string(content)) {
+		target, _ := r.entryAt(sha, path.Join(path.Dir(name), string(content))) // zero if there is none
+		if target.Type != "file" || path.IsAbs(string(content)) {
 			entry.Target = string(content)
 			return reply{http.StatusOK, entry}, nil
 		}
