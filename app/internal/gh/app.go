@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 )
 
 // requestTimeout covers a request together with its retries.
-const requestTimeout = 2 * time.Minute
+const requestTimeout = 3 * time.Minute
 
 // Options say which App this is, on which GitHub.
 type Options struct {
@@ -34,12 +35,18 @@ type Options struct {
 
 // App makes clients. It is safe for concurrent use.
 type App struct {
-	id        int64
-	key       *rsa.PrivateKey
-	web, api  *url.URL
-	caBundle  string
-	transport http.RoundTripper
-	bot       atomic.Pointer[string]
+	id       int64
+	key      *rsa.PrivateKey
+	web, api *url.URL
+	caBundle string
+	network  http.RoundTripper
+	clock    clock
+	tokens   tokenCache
+	bot      atomic.Pointer[string]
+
+	mu sync.Mutex
+	// limits are by installation, and the App's own are under 0.
+	limits map[int64]*limits
 }
 
 // Repo is a repository that the App is installed on.
@@ -51,7 +58,7 @@ type Repo struct {
 
 // New checks the options, and makes no request.
 func New(options Options) (*App, error) {
-	app := &App{id: options.AppID, caBundle: options.CABundle}
+	app := &App{id: options.AppID, caBundle: options.CABundle, clock: clock{time.Now, sleep}, limits: map[int64]*limits{}}
 	var err error
 	if app.key, err = jwt.ParseRSAPrivateKeyFromPEM(options.PrivateKey); err != nil {
 		return nil, fmt.Errorf("the private key is not an RSA key in PEM form; use the .pem file from the App's settings page: %w", err)
@@ -67,7 +74,7 @@ func New(options Options) (*App, error) {
 		}
 		base.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
-	app.transport = &transport{api: app.api, next: base, firstWait: time.Second}
+	app.network = base
 	return app, nil
 }
 
@@ -87,12 +94,24 @@ func addresses(setting string) (web, api *url.URL, err error) {
 	return web, &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"}, nil
 }
 
-// appsTransport is made anew for each user, since sharing one is a data race.
-func (a *App) appsTransport() *ghinstallation.AppsTransport {
-	apps := ghinstallation.NewAppsTransportFromPrivateKey(a.transport, a.id, a.key)
+func (a *App) transportFor(installationID int64) transport {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.limits[installationID] == nil {
+		a.limits[installationID] = &limits{}
+	}
+	return transport{api: a.api, next: a.network, limits: a.limits[installationID], clock: a.clock}
+}
+
+// signed makes requests in the App's own name. Each user gets its own, since sharing one is a data race.
+func (a *App) signed(next transport) http.RoundTripper {
+	apps := ghinstallation.NewAppsTransportFromPrivateKey(next, a.id, a.key)
 	apps.BaseURL = strings.TrimSuffix(a.api.String(), "/")
 	return apps
 }
+
+// appsTransport is for requests that concern no one installation.
+func (a *App) appsTransport() http.RoundTripper { return a.signed(a.transportFor(0)) }
 
 func (a *App) client(authenticated http.RoundTripper) *github.Client {
 	client := github.NewClient(&http.Client{Transport: authenticated, Timeout: requestTimeout, CheckRedirect: keepMethod})
@@ -100,12 +119,10 @@ func (a *App) client(authenticated http.RoundTripper) *github.Client {
 	return client
 }
 
-// Client gives a client whose tokens reach one repository. Use it for one job: go-github
-// remembers a rate limit for longer than GitHub does.
+// Client gives a client whose tokens reach one repository or, if repo has no ID, all that the
+// installation has. Use it for one job: it slows down once it has written much.
 func (a *App) Client(repo Repo) *github.Client {
-	installation := ghinstallation.NewFromAppsTransport(a.appsTransport(), repo.InstallationID)
-	installation.InstallationTokenOptions = &github.InstallationTokenOptions{RepositoryIDs: []int64{repo.ID}}
-	return a.client(installation)
+	return a.client(&installation{app: a, repo: repo, next: a.transportFor(repo.InstallationID)})
 }
 
 // Bot gives the login under which the App's comments appear.

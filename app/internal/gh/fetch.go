@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/google/go-github/v66/github"
@@ -12,10 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 )
 
-const (
-	fetchTimeout  = 10 * time.Minute
-	revokeTimeout = 10 * time.Second
-)
+const fetchTimeout = 10 * time.Minute
 
 // Pull is a pull request at one of its commits.
 type Pull struct {
@@ -31,27 +27,20 @@ type Commits struct {
 	BaseTip, MergeBase string
 }
 
-// Fetch gets a pull request's commits into dir with a token that can only read this repository,
-// and revokes that token. api is the repository's ordinary client.
+// Fetch gets a pull request's commits into dir. api is the repository's ordinary client.
 func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pull, dir string) (Commits, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	git, err := checkout.Init(ctx, dir)
+	from, err := a.newFetcher(ctx, api, repo, dir)
 	if err != nil {
 		return Commits{}, err
 	}
-	token, _, err := a.client(a.appsTransport()).Apps.CreateInstallationToken(ctx, repo.InstallationID, &github.InstallationTokenOptions{
-		RepositoryIDs: []int64{repo.ID}, Permissions: &github.InstallationPermissions{Contents: new("read")},
-	})
-	if err != nil {
-		return Commits{}, fmt.Errorf("getting a token to read the repository: %w", err)
-	}
-	defer a.revoke(ctx, token.GetToken())
-	remote := checkout.Remote{URL: a.web.JoinPath(repo.Owner, repo.Name+".git").String(), Token: token.GetToken(), CABundle: a.caBundle}
+	defer from.revoke(ctx)
+	git := from.git
 
 	// The payload's base.sha is neither the branch's tip nor the merge base.
 	const baseTip = "refs/heads/base"
-	err = fetchPatiently(ctx, git, remote, "+refs/heads/"+pull.BaseRef+":"+baseTip, fmt.Sprintf("+refs/pull/%d/head:refs/heads/pull", pull.Number))
+	err = from.fetch(ctx, "+refs/heads/"+pull.BaseRef+":"+baseTip, fmt.Sprintf("+refs/pull/%d/head:refs/heads/pull", pull.Number))
 	if err != nil {
 		return Commits{}, err
 	}
@@ -70,37 +59,10 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 	// The pull request's ref may lag the event, or have moved on.
 	for _, commit := range []string{pull.HeadSHA, commits.MergeBase} {
 		if _, missing := git.Resolve(ctx, commit); missing != nil {
-			if err := git.Fetch(ctx, remote, commit); err != nil {
+			if err := from.fetch(ctx, commit); err != nil {
 				return Commits{}, err
 			}
 		}
 	}
 	return commits, nil
-}
-
-// fetchPatiently keeps to the same token, which git may not know for its first seconds.
-func fetchPatiently(ctx context.Context, git *checkout.Repo, remote checkout.Remote, refspecs ...string) error {
-	err := git.Fetch(ctx, remote, refspecs...)
-	for try, wait := 1, time.Second; err != nil && !errors.Is(err, checkout.ErrRefused) && try < maxTries && sleep(ctx, wait) == nil; try, wait = try+1, wait*2 {
-		err = git.Fetch(ctx, remote, refspecs...)
-	}
-	return err
-}
-
-// revoke is best effort: the token expires within the hour anyway.
-func (a *App) revoke(ctx context.Context, token string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
-	defer cancel()
-	_, _ = a.client(bearer{token, a.transport}).Apps.RevokeInstallationToken(ctx)
-}
-
-type bearer struct {
-	token string
-	next  http.RoundTripper
-}
-
-func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+b.token)
-	return b.next.RoundTrip(request)
 }

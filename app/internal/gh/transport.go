@@ -1,69 +1,29 @@
 package gh
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"strconv"
+	"strings"
 	"time"
 )
 
 const (
-	maxTries = 4
-	// longestWait is the most that a request waits in place; beyond it the job is retried instead.
-	longestWait = 30 * time.Second
+	maxTries  = 4
+	firstWait = 500 * time.Millisecond
+	// longestWait is the most that a request waits in place; beyond it the job sleeps instead.
+	longestWait       = 30 * time.Second
+	maxComplaintBytes = 1 << 20
 )
 
-// transport keeps credentials on GitHub's API host, and repeats requests that had no effect.
-type transport struct {
-	api       *url.URL
-	next      http.RoundTripper
-	firstWait time.Duration
-}
-
-func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	// ghinstallation adds its token to every request, also after a redirect.
-	if request.URL.Scheme != t.api.Scheme || request.URL.Host != t.api.Host {
-		return nil, fmt.Errorf("refusing to follow GitHub to %s", request.URL.Host)
-	}
-	wait := t.firstWait
-	for try := 1; ; try, wait = try+1, wait*2 {
-		response, err := t.next.RoundTrip(request)
-		delay, repeat := repeatAfter(request, response, wait)
-		if !repeat || try == maxTries || request.Body != nil && request.GetBody == nil {
-			return response, err
-		}
-		if response != nil {
-			_ = response.Body.Close()
-		}
-		if err := sleep(request.Context(), delay); err != nil {
-			return nil, err
-		}
-		if request = request.Clone(request.Context()); request.GetBody != nil {
-			if request.Body, err = request.GetBody(); err != nil {
-				return nil, err
-			}
-		}
-	}
-}
-
-// repeatAfter decides whether to send a request again. response is nil when there was none. A
-// write that failed on the way or with a 5xx may have taken effect, so only its job can repeat it.
-func repeatAfter(request *http.Request, response *http.Response, backoff time.Duration) (time.Duration, bool) {
-	if response == nil || response.StatusCode >= 500 {
-		return backoff, request.Method == http.MethodGet
-	}
-	switch response.StatusCode {
-	case http.StatusUnauthorized:
-		return backoff, true // A new token can take some seconds to be known everywhere.
-	case http.StatusForbidden, http.StatusTooManyRequests:
-		seconds, err := strconv.Atoi(response.Header.Get("Retry-After"))
-		delay := time.Duration(seconds) * time.Second
-		return delay, err == nil && delay <= longestWait
-	}
-	return 0, false
+// clock lets tests pass time without waiting.
+type clock struct {
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) error
 }
 
 func sleep(ctx context.Context, delay time.Duration) error {
@@ -75,11 +35,106 @@ func sleep(ctx context.Context, delay time.Duration) error {
 	}
 }
 
+// transport keeps credentials on GitHub's API host, keeps to one installation's rate limits, and
+// repeats the requests that cannot take effect twice.
+type transport struct {
+	api    *url.URL
+	next   http.RoundTripper
+	limits *limits
+	clock  clock
+}
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	// The credential is added to every request, also after a redirect.
+	if request.URL.Scheme != t.api.Scheme || request.URL.Host != t.api.Host {
+		return nil, fmt.Errorf("refusing to follow GitHub to %s", request.URL.Host)
+	}
+	deadline := t.clock.now().Add(longestWait)
+	for try, backoff := 1, firstWait; ; try, backoff = try+1, backoff*2 {
+		if err := t.sitOutLimit(request, deadline); err != nil {
+			return nil, err
+		}
+		response, limited, err := t.send(request)
+		failed := err != nil || response.StatusCode >= 500
+		switch {
+		case limited && try == maxTries:
+			return nil, &limitError{later(t.limits.end(request), t.clock.now().Add(unstatedWait))}
+		case limited:
+		case !failed || !harmlessTwice(request) || try == maxTries:
+			return response, err
+		default:
+			if err := t.clock.sleep(request.Context(), backoff); err != nil {
+				return nil, err
+			}
+		}
+		if request, err = rewound(request); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (t transport) sitOutLimit(request *http.Request, deadline time.Time) error {
+	for {
+		end, now := t.limits.end(request), t.clock.now()
+		if !end.After(now) {
+			return nil
+		}
+		if end.After(deadline) {
+			return &limitError{end}
+		}
+		if err := t.clock.sleep(request.Context(), end.Sub(now)); err != nil {
+			return err
+		}
+	}
+}
+
+// send makes one request. The body of an answer that is an error is in memory, and needs no closing.
+func (t transport) send(request *http.Request) (response *http.Response, limited bool, err error) {
+	if response, err = t.next.RoundTrip(request); err != nil {
+		return nil, false, err
+	}
+	var complaint []byte
+	if response.StatusCode >= 400 {
+		complaint, _ = io.ReadAll(io.LimitReader(response.Body, maxComplaintBytes)) // The status says enough without it.
+		_ = response.Body.Close()
+		response.Body = io.NopCloser(bytes.NewReader(tokenPattern.ReplaceAll(complaint, []byte(tokenMask))))
+	}
+	limited = t.limits.observe(request, response, complaint, t.clock.now())
+	// With this header go-github would keep limits of its own, and refuse calls with its own error.
+	response.Header.Del("X-RateLimit-Reset")
+	// A renamed repository redirects. On these two statuses net/http would turn a write into a GET.
+	if response.StatusCode == http.StatusMovedPermanently || response.StatusCode == http.StatusFound {
+		response.StatusCode = http.StatusTemporaryRedirect
+	}
+	return response, limited, nil
+}
+
+// harmlessTwice is false of most writes: one that failed on the way or with a 5xx may have taken
+// effect, so only its job, which reads first, can repeat it.
+func harmlessTwice(request *http.Request) bool {
+	return request.Method == http.MethodGet || request.Method == http.MethodDelete || isMint(request)
+}
+
+func isMint(request *http.Request) bool {
+	return request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/access_tokens")
+}
+
+// rewound gives a copy of a request with its body unread. Over HTTP/2 a repeat is otherwise empty.
+func rewound(request *http.Request) (_ *http.Request, err error) {
+	request = request.Clone(request.Context())
+	if request.GetBody != nil {
+		request.Body, err = request.GetBody()
+	} else if request.Body != nil && request.Body != http.NoBody {
+		err = errors.New("the request's body cannot be sent again")
+	}
+	return request, err
+}
+
 // keepMethod refuses a redirect that turns a write into a GET, whose answer would look like success.
 func keepMethod(request *http.Request, via []*http.Request) error {
 	const mostRedirects = 5
 	if request.Method != via[0].Method || len(via) > mostRedirects {
-		return errors.New("GitHub redirected the request; the repository may have been renamed")
+		return errors.New("GitHub redirected the request in a way that cannot be followed; the repository may have been renamed")
 	}
 	return nil
 }

@@ -1,0 +1,72 @@
+package gh
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/audit/checkout"
+)
+
+const revokeTimeout = 10 * time.Second
+
+// gitRedirect is how git reports a redirect, which it is told not to follow.
+var gitRedirect = regexp.MustCompile(`returned error: 30\d`)
+
+// fetcher fetches from one repository with a token that can only read it.
+type fetcher struct {
+	app    *App
+	api    *github.Client
+	repo   Repo
+	git    *checkout.Repo
+	remote checkout.Remote
+}
+
+// newFetcher makes an empty git repository in dir. The caller must revoke the fetcher.
+func (a *App) newFetcher(ctx context.Context, api *github.Client, repo Repo, dir string) (*fetcher, error) {
+	git, err := checkout.Init(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	token, err := a.mint(ctx, repo, &github.InstallationPermissions{Contents: new("read")})
+	if err != nil {
+		return nil, err
+	}
+	return &fetcher{a, api, repo, git, checkout.Remote{URL: a.gitURL(repo.Owner, repo.Name), Token: token, CABundle: a.caBundle}}, nil
+}
+
+func (a *App) gitURL(owner, name string) string { return a.web.JoinPath(owner, name+".git").String() }
+
+// fetch keeps to the same token, which git may not know for its first seconds.
+func (f *fetcher) fetch(ctx context.Context, refspecs ...string) error {
+	for waits := newTokenWaits; ; waits = waits[1:] {
+		err := f.git.Fetch(ctx, f.remote, refspecs...)
+		if err == nil || errors.Is(err, checkout.ErrRefused) {
+			return err
+		}
+		if len(waits) == 0 || f.app.clock.sleep(ctx, waits[0]) != nil {
+			// git repeats whatever the other end says.
+			return errors.Join(errors.New(tokenPattern.ReplaceAllString(err.Error(), tokenMask)), context.Cause(ctx))
+		}
+		if gitRedirect.MatchString(err.Error()) {
+			f.followRename(ctx)
+		}
+	}
+}
+
+// followRename takes the new name from the API, so that git is never sent to another host or repository.
+func (f *fetcher) followRename(ctx context.Context) {
+	if moved, _, err := f.api.Repositories.Get(ctx, f.repo.Owner, f.repo.Name); err == nil && moved.GetID() == f.repo.ID {
+		f.remote.URL = f.app.gitURL(moved.GetOwner().GetLogin(), moved.GetName())
+	}
+}
+
+// revoke is best effort: the token expires within the hour anyway.
+func (f *fetcher) revoke(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
+	defer cancel()
+	_, _ = f.app.client(bearer{f.remote.Token, f.app.transportFor(f.repo.InstallationID)}).Apps.RevokeInstallationToken(ctx)
+}

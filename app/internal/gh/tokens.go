@@ -1,0 +1,153 @@
+package gh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+)
+
+const (
+	// tokenReuse lets the jobs of a push share a token, while a change of permissions soon counts.
+	tokenReuse = 10 * time.Minute
+	// GitHub asks for a second between writes when there are many.
+	unpacedWrites = 30
+	writePace     = time.Second
+
+	tokenMask = "[token]"
+)
+
+// ErrNoAccess means that GitHub gives no token for the repository.
+var ErrNoAccess = errors.New("the App is uninstalled, suspended or not granted this repository")
+
+var tokenPattern = regexp.MustCompile(`ghs_[A-Za-z0-9._-]{36,}`)
+
+// newTokenWaits span the seconds in which GitHub may not know a token that it has just made.
+// Another token would only start the wait again.
+var newTokenWaits = []time.Duration{firstWait, time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second}
+
+type token struct {
+	value  string
+	minted time.Time
+	// settled means that a refusal no longer comes of the token being new.
+	settled atomic.Bool
+}
+
+// tokenCache holds tokens in memory alone.
+type tokenCache struct {
+	mu     sync.Mutex
+	tokens map[Repo]*token
+}
+
+func (c *tokenCache) get(repo Repo, now time.Time) *token {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.tokens, func(_ Repo, t *token) bool { return now.Sub(t.minted) > tokenReuse })
+	return c.tokens[repo]
+}
+
+func (c *tokenCache) put(repo Repo, t *token) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tokens == nil {
+		c.tokens = map[Repo]*token{}
+	}
+	c.tokens[repo] = t
+}
+
+// mint makes a token for the repository, or for all of the installation's if it has no ID.
+// Without permissions it has all that the installation granted.
+func (a *App) mint(ctx context.Context, repo Repo, permissions *github.InstallationPermissions) (string, error) {
+	options := &github.InstallationTokenOptions{Permissions: permissions}
+	if repo.ID != 0 {
+		options.RepositoryIDs = []int64{repo.ID}
+	}
+	minted, _, err := a.client(a.signed(a.transportFor(repo.InstallationID))).Apps.CreateInstallationToken(ctx, repo.InstallationID, options)
+	if answer, ok := errors.AsType[*github.ErrorResponse](err); ok {
+		// The answer is not wrapped: its status would be taken for that of the request that needed the token.
+		switch err = errors.New(answer.Error()); answer.Response.StatusCode {
+		case http.StatusNotFound, http.StatusForbidden, http.StatusUnprocessableEntity:
+			err = fmt.Errorf("%w: %w", ErrNoAccess, err)
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("getting a token for installation %d: %w", repo.InstallationID, err)
+	}
+	return minted.GetToken(), nil
+}
+
+// installation makes one job's requests with a repository's token.
+type installation struct {
+	app    *App
+	repo   Repo
+	next   transport
+	writes atomic.Int32
+}
+
+func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	// Not even a token is asked for while the installation is limited.
+	if err := i.next.sitOutLimit(request, i.app.clock.now().Add(longestWait)); err != nil {
+		return nil, err
+	}
+	if request.Method != http.MethodGet && i.writes.Add(1) > unpacedWrites {
+		if err := i.app.clock.sleep(ctx, writePace); err != nil {
+			return nil, err
+		}
+	}
+	if known := i.app.tokens.get(i.repo, i.app.clock.now()); known != nil {
+		response, err := i.sendPatiently(request, known)
+		if err != nil || response.StatusCode != http.StatusUnauthorized {
+			return response, err
+		}
+		// The token has expired or was revoked.
+		if request, err = rewound(request); err != nil {
+			return nil, err
+		}
+	}
+	value, err := i.app.mint(ctx, i.repo, nil)
+	if err != nil {
+		return nil, err
+	}
+	fresh := &token{value: value, minted: i.app.clock.now()}
+	i.app.tokens.put(i.repo, fresh)
+	return i.sendPatiently(request, fresh)
+}
+
+func (i *installation) sendPatiently(request *http.Request, t *token) (*http.Response, error) {
+	for waits := newTokenWaits; ; waits = waits[1:] {
+		response, err := bearer{t.value, i.next}.RoundTrip(request)
+		if err != nil || response.StatusCode >= 500 {
+			return response, err
+		}
+		unknown := response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
+		if !unknown || len(waits) == 0 || t.settled.Load() {
+			t.settled.Store(true)
+			return response, nil
+		}
+		if err := i.app.clock.sleep(request.Context(), waits[0]); err != nil {
+			return nil, err
+		}
+		if request, err = rewound(request); err != nil {
+			return nil, err
+		}
+	}
+}
+
+type bearer struct {
+	token string
+	next  http.RoundTripper
+}
+
+func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+b.token)
+	return b.next.RoundTrip(request)
+}
