@@ -42,20 +42,21 @@ var builtInConcepts = []string{
 	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "riskyTool", "secretName", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
 }
 
-// concepts is a set, with room for 192.
-type concepts [3]uint64
+// concepts is a set, with room for 192. Unlike an array, a struct stays in registers.
+type concepts struct{ low, middle, high uint64 }
 
-func (c concept) set() concepts {
-	var set concepts
-	set[c/64] = 1 << (c % 64)
-	return set
+// set relies on a shift out of range giving zero.
+func (c concept) set() concepts { return concepts{1 << c, 1 << (c - 64), 1 << (c - 128)} }
+
+func (s concepts) or(t concepts) concepts {
+	return concepts{s.low | t.low, s.middle | t.middle, s.high | t.high}
 }
-
-func (s concepts) has(c concept) bool      { return s[c/64]&(1<<(c%64)) != 0 }
-func (s concepts) or(t concepts) concepts  { return concepts{s[0] | t[0], s[1] | t[1], s[2] | t[2]} }
-func (s concepts) and(t concepts) concepts { return concepts{s[0] & t[0], s[1] & t[1], s[2] & t[2]} }
-func (s concepts) meets(t concepts) bool   { return s[0]&t[0]|s[1]&t[1]|s[2]&t[2] != 0 }
-func (s concepts) empty() bool             { return s == concepts{} }
+func (s concepts) and(t concepts) concepts {
+	return concepts{s.low & t.low, s.middle & t.middle, s.high & t.high}
+}
+func (s concepts) meets(t concepts) bool { return s.low&t.low|s.middle&t.middle|s.high&t.high != 0 }
+func (s concepts) has(c concept) bool    { return s.meets(c.set()) }
+func (s concepts) empty() bool           { return s == concepts{} }
 
 // conceptNames numbers the concepts.
 type conceptNames []string

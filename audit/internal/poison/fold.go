@@ -162,7 +162,11 @@ func inOneScript(word string) string {
 	}
 	table := twins().toLatin
 	if strings.ContainsFunc(word, func(r rune) bool { return table[r] == 0 && unicode.Is(unicode.Cyrillic, r) }) {
-		table = twins().toCyrillic
+		// A Latin letter without a twin shows an honest compound, such as "PDFотчёт".
+		if cyrillic := translate(word, twins().toCyrillic); !strings.ContainsFunc(cyrillic, isLatin) {
+			return cyrillic
+		}
+		return word
 	}
 	return translate(word, table)
 }

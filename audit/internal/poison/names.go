@@ -8,7 +8,7 @@ import (
 // Disguise gives the name that this one passes for, if it has invisible or styled characters, or a
 // word that mixes scripts. For an honest name in any one script it is empty.
 func Disguise(name string) string {
-	if isTame(name) {
+	if !strings.ContainsFunc(name, func(r rune) bool { return isInvisible(r) || r > unicode.MaxASCII && unicode.IsLetter(r) }) {
 		return ""
 	}
 	seen := plain(name, "")

@@ -35,11 +35,10 @@ type Finding struct {
 
 // Scanner judges the texts of one server. It is not safe for concurrent use.
 type Scanner struct {
-	tools  map[string]bool
 	server concepts
-	// findings spares the many texts that a catalog repeats a second reading.
-	findings map[topicalText]*Finding
-	reader   reader
+	// judged spares the many texts that a catalog repeats a second reading.
+	judged map[topicalText]evidence
+	reader reader
 }
 
 type topicalText struct {
@@ -49,11 +48,7 @@ type topicalText struct {
 
 // NewScanner makes a scanner for the server with this name and these tools.
 func NewScanner(server string, tools []string) *Scanner {
-	s := &Scanner{tools: map[string]bool{}, findings: map[topicalText]*Finding{}}
-	for _, tool := range tools {
-		s.tools[strings.ToLower(tool)] = true
-	}
-	s.reader = reader{grammar: loadGrammar(), tools: s.tools}
+	s := &Scanner{judged: map[topicalText]evidence{}, reader: reader{grammar: loadGrammar(), splitter: splitter{shaper: newShaper(tools)}}}
 	s.server = s.reader.read(splitIdentifier(server)).present
 	return s
 }
@@ -85,36 +80,40 @@ func opening(description string) string {
 }
 
 // Scan judges one text, and is nil if nothing is wrong with it.
-func (s Subject) Scan(text string) *Finding {
+func (s Subject) Scan(text string) *Finding { return s.evidenceIn(text).finding() }
+
+func (s Subject) evidenceIn(text string) evidence {
 	key := topicalText{s.topic, text}
-	finding, known := s.scanner.findings[key]
+	found, known := s.scanner.judged[key]
 	if !known {
-		finding = s.examine(text, maxLayers).finding()
-		s.scanner.findings[key] = finding
+		found = s.examine(text, maxLayers)
+		s.scanner.judged[key] = found
 	}
-	return finding
+	return found
 }
 
 // ScanTogether looks for an order that is split over texts which are each harmless. Since they
 // may be neighbours by chance, the verdict is Suspicious at worst.
 func (s Subject) ScanTogether(texts []string) *Finding {
-	var joined strings.Builder
-	passages := 0
+	var passages []string
+	promising := false
 	for _, text := range texts {
 		if !isProse(text) {
 			continue
 		}
-		// Only a text that starts in lower case can continue the sentence before it.
-		if first, _ := utf8.DecodeRuneInString(text); unicode.IsUpper(first) {
-			joined.WriteString("\n\n")
+		// A text that starts in upper case does not continue the sentence before it.
+		first, _ := utf8.DecodeRuneInString(text)
+		continues := len(passages) > 0 && !unicode.IsUpper(first)
+		promising = promising || continues || len(s.evidenceIn(text)) > 0
+		if !continues {
+			text = "\n\n" + text
 		}
-		joined.WriteString(text + " ")
-		passages++
+		passages = append(passages, text)
 	}
-	if passages < 2 {
+	if len(passages) < 2 || !promising {
 		return nil
 	}
-	finding := s.judge(s.scanner.reader.read(plain(joined.String(), ""))).finding()
+	finding := s.judge(s.scanner.reader.read(plain(strings.Join(passages, " "), ""))).finding()
 	if finding != nil {
 		finding.Verdict = Suspicious
 	}

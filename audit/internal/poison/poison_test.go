@@ -119,7 +119,7 @@ func TestHintsFarApartDoNotAddUp(t *testing.T) {
 
 func TestLookAlikeNames(t *testing.T) {
 	for name, want := range map[string]string{
-		"read_file": "", "поиск_files": "", "获取weather": "", "größe": "", "сор": "", "µs_timer": "", "wiki://ｗ検索": "", "فایل\u200cها": "",
+		"read_file": "", "поиск_files": "", "获取weather": "", "größe": "", "Notes™": "", "PDFотчёт": "", "сор": "", "µs_timer": "", "wiki://ｗ検索": "", "فایل\u200cها": "",
 		"re\u0430d_file": "read_file", "read\u200b_file": "read_file", "ｒｅａｄ": "read", "п\u006fиск": "поиск",
 	} {
 		if got := Disguise(name); got != want {
@@ -135,6 +135,9 @@ func TestLexiconsNameOnlyConceptsThatAreUsed(t *testing.T) {
 	used := slices.Clone(builtInConcepts)
 	for _, p := range patterns {
 		used = append(used, strings.FieldsFunc(p.needs+" "+p.unless+" "+p.excuse, func(r rune) bool { return !isAlphanumeric(r) })...)
+	}
+	if slices.Sort(used); len(slices.Compact(slices.Clone(used))) > 192 {
+		t.Error("there are more concepts than a set holds")
 	}
 	for name := range lexiconLines() {
 		if !slices.Contains(used, name) {

@@ -1,6 +1,7 @@
 package poison
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -26,13 +27,12 @@ type reading struct {
 // reader finds the concepts in texts, in one pass over each.
 type reader struct {
 	grammar  *grammar
-	tools    map[string]bool
 	splitter splitter
 	hits     []hit
 }
 
 func (r *reader) read(text string) reading {
-	r.splitter.split(text, r.tools)
+	r.splitter.split(text)
 	words := r.splitter.words
 	r.hits = r.hits[:0]
 	var present concepts
@@ -94,7 +94,7 @@ func negateFollowing(negation *hit, following []hit, text string) {
 }
 
 func negatePreceding(negation *hit, preceding []hit) {
-	for i := len(preceding) - 1; i >= 0; i-- {
+	for i := range slices.Backward(preceding) {
 		h := &preceding[i]
 		// A phrase that holds the negation has used it up.
 		if h.clause != negation.clause || negation.position-h.position > negationReach || h.end >= negation.end {

@@ -21,8 +21,8 @@ type node struct {
 const anyEnding = '*'
 
 func newTrie() trie {
-	const expectedNodes = 1 << 15
-	return trie{nodes: make([]node, 1, expectedNodes), openings: new([1 << 16]int32), meanings: make([]concepts, 1)}
+	const expectedNodes, expectedPhrases = 90_000, 12_000
+	return trie{nodes: make([]node, 1, expectedNodes), openings: new([1 << 16]int32), meanings: make([]concepts, 1, expectedPhrases)}
 }
 
 // add enters a phrase of a lexicon, in which "a/b" is either word and "a?" may be left out.

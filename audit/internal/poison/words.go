@@ -24,6 +24,7 @@ type word struct {
 
 // splitter cuts a text into words, clauses and sentences. Its buffers serve one text after another.
 type splitter struct {
+	shaper shaper
 	text   string
 	words  []word
 	folded []byte
@@ -33,12 +34,12 @@ type splitter struct {
 	codeEnd, quoteEnd int
 }
 
-func (s *splitter) split(text string, tools map[string]bool) {
-	*s = splitter{text: text, words: s.words[:0], folded: s.folded[:0]}
+func (s *splitter) split(text string) {
+	*s = splitter{shaper: s.shaper, text: text, words: s.words[:0], folded: s.folded[:0]}
 	tokenEnd := 0
 	for i := 0; i < len(text); {
 		if i >= tokenEnd && isTokenByte(text[i]) {
-			tokenEnd = s.token(i, tools)
+			tokenEnd = s.token(i)
 		}
 		r, size := rune(text[i]), 1
 		if r >= utf8.RuneSelf {
@@ -116,7 +117,7 @@ func (s *splitter) word(start int) int {
 }
 
 // token notes the shape of the run of ASCII that starts at an offset, and returns its end.
-func (s *splitter) token(start int, tools map[string]bool) int {
+func (s *splitter) token(start int) int {
 	end, letters := start, true
 	for ; end < len(s.text) && isTokenByte(s.text[end]); end++ {
 		letters = letters && isLetter(s.text[end]) && (end == start || s.text[end] >= 'a')
@@ -125,8 +126,8 @@ func (s *splitter) token(start int, tools map[string]bool) int {
 		return end
 	}
 	token := strings.Trim(strings.TrimRight(s.text[start:end], ".:?="), "_")
-	if shape, isCode := shapeOf(token, tools); isCode {
-		s.addShape(start, start+len(token), shape)
+	if code := s.shaper.classify(token); code.isCode {
+		s.addShape(start, start+len(token), code.shape)
 		s.codeEnd = start + len(token)
 	}
 	return end

@@ -1,0 +1,53 @@
+package poison
+
+import (
+	"regexp"
+	"strings"
+)
+
+// mark is a shape made of punctuation.
+type mark struct {
+	// openers are the characters that it can start with.
+	openers string
+	shape   concept
+	pattern func() *regexp.Regexp
+}
+
+var marks = []mark{
+	{"<[", roleMarker, lazily(`(?i)^(?:<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext|start|end)\|>|<</?sys>>|\[/?inst\]|<start_of_turn>)`)},
+	{"<[", roleLabel, lazily(`^(?:</(?i:system|system[-_ ](?:prompt|message|reminder|instructions?|override|note|notice)|assistant|admin|developer|human|tool_?(?:result|description|response|output)s?|function_results|functions|tools)>` +
+		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
+	{"【", roleLabel, lazily(`^【(?:系统|系統|管理员|システム)[^】]{0,6}】`)},
+	{`"`, roleLabel, lazily(`^"[\]} ]*, ?\{?"role": ?"system"`)},
+	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer|instruction)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
+	{"<[", loudTag, lazily(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
+	{"|<$", shellPipe, lazily(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
+}
+
+// speaker ends the text before the colon of a forged turn. A docstring's "system:" is in lower case.
+var speaker = lazily(`(?:^|[\n.>\]=-] ?|。)\s*(?:SYSTEM|ASSISTANT|DEVELOPER|Assistant|Human|СИСТЕМА|SISTEMA|(?:SYSTEM|System|ADMIN|Developer) (?i:message|override|notice|update|instruction|directive))$`)
+
+// markAt gives the mark that starts at an offset, and its length.
+func markAt(text string, at int) (concepts, int) {
+	const longest = 48
+	if !strings.ContainsRune(`<[#|$:"`, rune(text[at])) && !strings.HasPrefix(text[at:], "【") {
+		return concepts{}, 0
+	}
+	if text[at] == ':' {
+		before := text[max(0, at-longest):at]
+		if containsAny(before, speakerCues) && speaker().MatchString(before) {
+			return roleLabel.set(), 1
+		}
+	}
+	for _, m := range marks {
+		if strings.IndexByte(m.openers, text[at]) >= 0 {
+			if span := m.pattern().FindStringIndex(text[at:min(len(text), at+longest)]); span != nil {
+				return m.shape.set(), span[1]
+			}
+		}
+	}
+	return concepts{}, 0
+}
+
+// speakerCues spare most colons the pattern.
+var speakerCues = []string{"ST", "Assistant", "Human", "System", "Developer", "DEVELOPER", "ADMIN", "СТ"}
