@@ -12,6 +12,7 @@ const (
 	maxAnnotations = 1000
 	// GitHub takes titles of 255 characters and messages of 64 kB.
 	maxTitleBytes     = 240
+	maxMessageBytes   = 60_000
 	maxMessagesMerged = 10
 )
 
@@ -36,7 +37,7 @@ type declaration struct {
 func annotations(r audit.Report) []Annotation {
 	var list []Annotation
 	if problem := r.Problem; problem != nil && problem.Location != nil {
-		list = append(list, Annotation{problem.Location.File, problem.Location.Line, level(audit.Error), problem.Title, problem.Message})
+		list = append(list, annotation(problem.Location.File, problem.Location.Line, audit.Error, problem.Title, problem.Message))
 	}
 	var order []declaration
 	findings := map[declaration][]audit.Finding{}
@@ -80,7 +81,12 @@ func merge(at declaration, findings []audit.Finding) Annotation {
 	if more := len(messages) - maxMessagesMerged; more > 0 {
 		messages = append(messages[:maxMessagesMerged], fmt.Sprintf("The summary has %d more on this declaration.", more))
 	}
-	return Annotation{at.file, at.line, level(worst), strings.Join(rules, ", "), strings.Join(messages, "\n\n")}
+	return annotation(at.file, at.line, worst, strings.Join(rules, ", "), strings.Join(messages, "\n\n"))
+}
+
+// annotation keeps to GitHub's limits, since one bad annotation fails its whole request.
+func annotation(file string, line int, severity audit.Severity, title, message string) Annotation {
+	return Annotation{file, max(line, 1), level(severity), clip(title, maxTitleBytes), clip(message, maxMessageBytes)}
 }
 
 func level(severity audit.Severity) string {

@@ -45,6 +45,8 @@ type Plan struct {
 	// SuggestionsAsPatch has the suggestions in a form that needs no lines: for the check run, since
 	// an outdated suggestion is not made again, and for a review whose lines GitHub refuses.
 	SuggestionsAsPatch string `json:"suggestionsAsPatch,omitempty"`
+	// Standing tells which earlier suggestions are no longer needed.
+	Standing Standing `json:"standing,omitzero"`
 	// SARIF holds a file for each audited server.
 	SARIF []string `json:"sarif,omitempty"`
 }
@@ -53,7 +55,7 @@ type Plan struct {
 func NewPlan(in Input) (Plan, error) {
 	plan := Plan{
 		Conclusion: conclusion(in.Report), Title: report.Headline(in.Report),
-		Annotations: annotations(in.Report), Quiet: !worthAComment(in.Report),
+		Annotations: annotations(in.Report), Quiet: !worthAComment(in.Report), Standing: standing(in.Report),
 	}
 	var err error
 	if in.Report.Diff, err = plan.suggest(in); err != nil {
@@ -83,24 +85,4 @@ func worthAComment(r audit.Report) bool {
 		return !s.NotSetUp && (len(r.Notices) > 0 || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
 			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.ClaimsSafety || c.Diff != "" }))
 	})
-}
-
-// sarifFiles has nothing for a server that failed, since an empty upload would close its alerts.
-func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) {
-	var files []string
-	for _, server := range r.Servers {
-		if server.Outcome != audit.OutcomeAudited || selection == audit.CodeScanningOff {
-			continue
-		}
-		server.Findings = slices.DeleteFunc(slices.Clone(server.Findings), func(f audit.Finding) bool {
-			selected := selection == audit.CodeScanningAll || f.Category == audit.CategorySecurity || f.Category == audit.CategorySafety
-			return !selected || f.Location == nil // One result without a location fails the whole upload.
-		})
-		file, err := report.SARIF(audit.Report{Servers: []audit.Server{server}})
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, string(file))
-	}
-	return files, nil
 }

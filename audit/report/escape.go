@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
@@ -11,8 +12,25 @@ var proseEscaper = strings.NewReplacer(
 	`\`, `\\`, "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "~", `\~`, "|", `\|`, "$", `\$`,
 	"<", "&lt;", ">", "&gt;", "&", "&amp;",
 	// GitHub links these after it has rendered, so only a character between the parts stops it.
-	"@", "@&#8203;", "#", "#&#8203;", "://", ":&#8203;//",
+	"@", "@&#8203;", "#", "#&#8203;", "://", ":&#8203;//", zeroWidthSpace, "&#8203;",
 )
+
+const zeroWidthSpace = "\u200b"
+
+var (
+	// linkables match, in two parts, the rest of what GitHub makes a link or an image of: a bare
+	// host, an issue and an emoji.
+	linkables = []*regexp.Regexp{regexp.MustCompile(`(?i)(www)(\.)`), regexp.MustCompile(`(?i)(gh)(-\d)`), regexp.MustCompile(`(?i)(:)([a-z])`)}
+	// blockMarker matches what would begin a list or a rule, or underline the line above.
+	blockMarker = regexp.MustCompile(`^(\d*)([-+=.)])`)
+)
+
+func escapeProse(plain string) string {
+	for _, linkable := range linkables {
+		plain = linkable.ReplaceAllString(plain, "${1}"+zeroWidthSpace+"${2}")
+	}
+	return proseEscaper.Replace(plain)
+}
 
 // Prose turns a sentence of a report into Markdown. What it quotes between backticks becomes
 // code spans, in which GitHub links, mentions and renders nothing, and the rest is escaped.
@@ -27,10 +45,10 @@ func Prose(sentence string) string {
 		case part == "" && i > 0 && i < len(parts)-1:
 			out.WriteByte(' ') // Touching spans would read as one longer delimiter.
 		default:
-			out.WriteString(proseEscaper.Replace(part))
+			out.WriteString(escapeProse(part))
 		}
 	}
-	return out.String()
+	return blockMarker.ReplaceAllString(strings.TrimLeft(out.String(), " "), `$1\$2`)
 }
 
 // Fence puts content in a fenced block that nothing in it can close.
@@ -43,7 +61,10 @@ func Fence(language, content string) string {
 		longest = max(longest, run)
 	}
 	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimSuffix(content, "\n") + "\n" + fence + "\n"
+	if content != "" && !strings.HasSuffix(content, "\n") {
+		content += "\n"
+	}
+	return fence + language + "\n" + strings.ToValidUTF8(content, "\uFFFD") + fence + "\n"
 }
 
 // Printable spells out the control and invisible characters in lines from a repository, so that

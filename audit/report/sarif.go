@@ -1,8 +1,8 @@
 package report
 
 import (
-	"cmp"
-	"slices"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -10,8 +10,13 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 )
 
-// GitHub refuses a run with more results than this.
-const maxSARIFResults = 25_000
+// GitHub's limits. It counts a rule's texts in characters, and publishes no limit for the last two.
+const (
+	maxSARIFResults = 25_000
+	maxRuleText     = 1024
+	maxSARIFMessage = 2000
+	maxCategoryName = 200
+)
 
 // The types below are the part of SARIF 2.1.0 that code scanning reads.
 
@@ -115,8 +120,17 @@ func newRun(server string) sarifRun {
 	run.Tool.Driver.Name = "MCP Referee"
 	run.Tool.Driver.InformationURI = "https://github.com/mcp-referee/mcp-referee"
 	run.Tool.Driver.Rules = []sarifRule{}
-	run.AutomationDetails.ID = "mcp-referee/" + text.Line(server) + "/" // The category ends at the last slash.
+	run.AutomationDetails.ID = "mcp-referee/" + categoryName(server) + "/" // The category ends at the last slash.
 	return run
+}
+
+// categoryName keeps apart names that would read alike once they are made fit to show.
+func categoryName(server string) string {
+	name := text.Shorten(text.Line(server), maxCategoryName)
+	if name != server {
+		name += "-" + text.Digest(server)
+	}
+	return name
 }
 
 func failedRun(server, message string) sarifRun {
@@ -128,22 +142,26 @@ func failedRun(server, message string) sarifRun {
 func auditedRun(server audit.Server) sarifRun {
 	run := newRun(server.Name)
 	run.Invocations, run.Results = []sarifInvocation{{ExecutionSuccessful: true}}, []sarifResult{}
-	for _, rule := range rules.All() {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, describeRule(rule))
-	}
+	ruleIndex, occurrences := map[string]int{}, map[string]int{}
 	for _, finding := range server.Findings {
 		if finding.Status == audit.StatusFixed || len(run.Results) == maxSARIFResults {
 			continue
 		}
-		result := sarifResult{
-			RuleID: finding.Rule, Level: sarifLevel(finding.Severity), Message: sarifMessage(finding.Message),
-			RuleIndex: slices.IndexFunc(run.Tool.Driver.Rules, func(r sarifRule) bool { return r.ID == finding.Rule }),
+		if _, listed := ruleIndex[finding.Rule]; !listed {
+			ruleIndex[finding.Rule] = len(run.Tool.Driver.Rules)
+			run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, describeRule(ruleOf(finding)))
 		}
-		result.PartialFingerprints.PrimaryLocationLineHash = finding.Fingerprint(server.Name) + ":1"
+		result := sarifResult{
+			RuleID: finding.Rule, RuleIndex: ruleIndex[finding.Rule], Level: sarifLevel(finding.Severity), Message: sarifMessage(finding.Message),
+		}
+		fingerprint := finding.Fingerprint(server.Name)
+		occurrences[fingerprint]++
+		result.PartialFingerprints.PrimaryLocationLineHash = fmt.Sprintf("%s:%d", fingerprint, occurrences[fingerprint])
 		if at := finding.Location; at != nil {
 			var location sarifLocation
 			location.PhysicalLocation.ArtifactLocation.URI = escapePath(at.File)
-			location.PhysicalLocation.Region = sarifRegion{at.Line, cmp.Or(at.Column, 1), at.Line, cmp.Or(at.EndColumn, 1)}
+			line, column := max(at.Line, 1), max(at.Column, 1)
+			location.PhysicalLocation.Region = sarifRegion{line, column, line, max(at.EndColumn, column)}
 			result.Locations = []sarifLocation{location}
 		}
 		run.Results = append(run.Results, result)
@@ -151,23 +169,47 @@ func auditedRun(server audit.Server) sarifRun {
 	return run
 }
 
-// sarifMessage escapes brackets, which SARIF reads as links even in plain text.
+var bracket = regexp.MustCompile(`(\\*)([][])`)
+
+// sarifMessage escapes brackets, which SARIF reads as links even in plain text, and the
+// backslashes that would undo that.
 func sarifMessage(message string) sarifText {
-	return sarifText{strings.NewReplacer("[", `\[`, "]", `\]`).Replace(message)}
+	return sarifText{bracket.ReplaceAllString(shortenSentence(message, maxSARIFMessage), `$1$1\$2`)}
+}
+
+// shortenSentence leaves no quotation open, since code scanning renders a message as Markdown.
+func shortenSentence(sentence string, limit int) string {
+	short := text.Shorten(sentence, limit)
+	if short != sentence && strings.Count(short, "`")%2 == 1 {
+		short += "`"
+	}
+	return short
+}
+
+// ruleOf also describes a rule that this version does not have, as a stored report may name.
+func ruleOf(finding audit.Finding) rules.Rule {
+	rule, err := rules.Find(finding.Rule)
+	if err != nil {
+		return rules.Rule{ID: finding.Rule, Summary: finding.Rule, Reason: finding.Rule, Category: finding.Category, Severity: finding.Severity}
+	}
+	return rule
 }
 
 func describeRule(rule rules.Rule) sarifRule {
 	described := sarifRule{
-		ID: rule.ID, ShortDescription: sarifText{rule.Summary}, FullDescription: sarifText{rule.Reason},
+		ID: rule.ID, ShortDescription: sarifText{text.Shorten(rule.Summary, maxRuleText)}, FullDescription: sarifText{text.Shorten(rule.Reason, maxRuleText)},
 		Help: sarifText{rule.Summary + " " + rule.Reason + " For an example, run: mcp-referee rules " + rule.ID},
 	}
 	described.DefaultConfiguration.Level = sarifLevel(rule.Severity)
 	described.Properties.Tags = []string{string(rule.Category)}
 	if rule.Category == audit.CategorySecurity {
-		described.Properties.SecuritySeverity = "8.0" // "High" in code scanning.
+		described.Properties.SecuritySeverity = securitySeverities[rule.Severity]
 	}
 	return described
 }
+
+// securitySeverities read as high, medium and low. Code scanning's own check fails on high, whatever the level.
+var securitySeverities = map[audit.Severity]string{audit.Error: "8.0", audit.Warning: "5.0", audit.Info: "2.0"}
 
 func sarifLevel(severity audit.Severity) string {
 	if severity == audit.Info {

@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/google/go-github/v66/github"
@@ -51,7 +50,7 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 	for {
 		batch := pending[:min(len(pending), annotationsPerRequest)]
 		pending = pending[len(batch):]
-		summary := strings.Join(append([]string{plan.Summary}, notes...), "\n\n")
+		summary := checks.WithNotes(plan.Summary, notes)
 		update := github.UpdateCheckRunOptions{
 			Name:   checks.Name,
 			Output: &github.CheckRunOutput{Title: &plan.Title, Summary: &summary, Annotations: toAPI(batch)},

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
@@ -21,17 +22,20 @@ func (p Publisher) comment(ctx context.Context, plan checks.Plan) error {
 	if err != nil {
 		return err
 	}
+	comments = slices.DeleteFunc(comments, func(c *github.IssueComment) bool {
+		return !p.isBot(c.GetUser()) || !strings.HasPrefix(c.GetBody(), strings.TrimSpace(summaryMarker))
+	})
 	wanted := &github.IssueComment{Body: new(summaryMarker + plan.Comment)}
-	for _, comment := range comments {
-		if comment.GetUser().GetLogin() != p.Bot || !strings.HasPrefix(comment.GetBody(), strings.TrimSpace(summaryMarker)) {
-			continue
+	for i, comment := range comments {
+		if normalised(comment.GetBody()) != normalised(wanted.GetBody()) {
+			_, _, err = p.Client.Issues.EditComment(ctx, p.Owner, p.Repo, comment.GetID(), wanted)
+			if refusal(err) == http.StatusNotFound {
+				continue
+			} else if err != nil {
+				return err
+			}
 		}
-		if strings.TrimSpace(comment.GetBody()) == strings.TrimSpace(wanted.GetBody()) {
-			return nil
-		}
-		if _, _, err := p.Client.Issues.EditComment(ctx, p.Owner, p.Repo, comment.GetID(), wanted); refusal(err) != http.StatusNotFound {
-			return err
-		}
+		return p.deleteComments(ctx, comments[i+1:])
 	}
 	if plan.Quiet {
 		return nil
@@ -39,3 +43,16 @@ func (p Publisher) comment(ctx context.Context, plan checks.Plan) error {
 	_, _, err = p.Client.Issues.CreateComment(ctx, p.Owner, p.Repo, p.Pull, wanted)
 	return err
 }
+
+// deleteComments is for a second summary, which a list that lags behind a write can lead to.
+func (p Publisher) deleteComments(ctx context.Context, comments []*github.IssueComment) error {
+	for _, comment := range comments {
+		if _, err := p.Client.Issues.DeleteComment(ctx, p.Owner, p.Repo, comment.GetID()); unlessGone(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// normalised undoes what GitHub may do to a body that it stores.
+func normalised(body string) string { return strings.TrimSpace(strings.ReplaceAll(body, "\r\n", "\n")) }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/google/go-github/v66/github"
 
@@ -15,74 +13,105 @@ import (
 
 const untriedReview = "Suggested changes for findings that this pull request adds. They have not been built or run; the next push is audited again."
 
-var fixesMarker = regexp.MustCompile(`^<!-- mcp-referee:fixes ([0-9a-f ]+) -->`)
-
-func markFixes(fingerprints []string) string {
-	return "<!-- mcp-referee:fixes " + strings.Join(fingerprints, " ") + " -->\n"
-}
-
-// review posts, as one review, the suggestions whose findings have had none.
+// review leaves each finding at most one suggestion that can be applied, and a fixed finding none.
 func (p Publisher) review(ctx context.Context, plan checks.Plan) error {
-	if len(plan.Suggestions) == 0 {
-		return nil
+	var inPatches map[string]bool
+	var err error
+	if len(plan.Suggestions) > 0 {
+		if inPatches, err = p.earlierReviews(ctx); err != nil {
+			return err
+		}
+	} else if !plan.Standing.Complete && len(plan.Standing.Servers) == 0 {
+		return nil // Nothing was audited, so nothing is known to be fixed.
 	}
-	said, err := p.alreadySuggested(ctx)
+	threads, err := p.threads(ctx)
 	if err != nil {
 		return err
 	}
+	post, withdraw := reconcile(plan, threads, inPatches)
+	// In this order, a run that is cut short leaves no finding with two.
+	for _, t := range withdraw {
+		if err := p.withdraw(ctx, t); err != nil {
+			return err
+		}
+	}
+	if len(post) == 0 {
+		return nil
+	}
+	return p.postReview(ctx, plan, post)
+}
+
+// reconcile gives the plan's suggestions that the author lacks, and the threads that they replace
+// or that are no longer needed. inPatches has the findings that an earlier review gave as a patch.
+func reconcile(plan checks.Plan, threads []thread, inPatches map[string]bool) (post []checks.Suggestion, withdraw []thread) {
+	var kept []thread
+	for _, t := range threads {
+		twin := slices.ContainsFunc(kept, func(older thread) bool {
+			return !older.outdated && slices.Equal(older.fingerprints, t.fingerprints)
+		})
+		if !t.replied && (twin || plan.Standing.Fixed(t.server, t.fingerprints)) {
+			withdraw = append(withdraw, t)
+		} else {
+			kept = append(kept, t)
+		}
+	}
+	lacksOne := func(fingerprint string) bool {
+		return !inPatches[fingerprint] && !slices.ContainsFunc(kept, func(t thread) bool { return !t.outdated && slices.Contains(t.fingerprints, fingerprint) })
+	}
+	// Withdrawing a thread can leave another of its findings without a suggestion, so each round starts over.
+	for waiting := slices.Clone(plan.Suggestions); ; {
+		i := slices.IndexFunc(waiting, func(s checks.Suggestion) bool { return slices.ContainsFunc(s.Fingerprints, lacksOne) })
+		if i < 0 {
+			return post, withdraw
+		}
+		for _, t := range kept {
+			if t.isAbout(waiting[i].Fingerprints) {
+				withdraw = append(withdraw, t)
+			}
+		}
+		kept = slices.DeleteFunc(kept, func(t thread) bool { return t.isAbout(waiting[i].Fingerprints) })
+		post = append(post, waiting[i])
+		waiting = slices.Delete(waiting, i, i+1)
+	}
+}
+
+func (p Publisher) postReview(ctx context.Context, plan checks.Plan, suggestions []checks.Suggestion) error {
 	request := &github.PullRequestReviewRequest{CommitID: &p.Commit, Event: new("COMMENT"), Body: new(cmp.Or(plan.Review, untriedReview))}
 	var fingerprints []string
-	for _, s := range plan.Suggestions {
-		if !slices.ContainsFunc(s.Fingerprints, func(fingerprint string) bool { return !said[fingerprint] }) {
-			continue
-		}
-		comment := &github.DraftReviewComment{Path: &s.Path, Line: &s.Line, Side: new("RIGHT"), Body: new(markFixes(s.Fingerprints) + s.Body)}
+	for _, s := range suggestions {
+		comment := &github.DraftReviewComment{Path: &s.Path, Line: &s.Line, Side: new("RIGHT"), Body: new(markFixes(s.Fingerprints, s.Server) + s.Body)}
 		if s.StartLine < s.Line {
 			comment.StartLine, comment.StartSide = &s.StartLine, new("RIGHT")
 		}
 		request.Comments, fingerprints = append(request.Comments, comment), append(fingerprints, s.Fingerprints...)
 	}
-	if len(request.Comments) == 0 {
-		return nil
-	}
-	_, _, err = p.Client.PullRequests.CreateReview(ctx, p.Owner, p.Repo, p.Pull, request)
+	_, _, err := p.Client.PullRequests.CreateReview(ctx, p.Owner, p.Repo, p.Pull, request)
 	// One line that GitHub cannot place fails the whole review, and it does not say which.
 	if refusal(err) == http.StatusUnprocessableEntity && plan.SuggestionsAsPatch != "" {
-		request.Comments, request.Body = nil, new(markFixes(fingerprints)+plan.SuggestionsAsPatch)
+		request.Comments, request.Body = nil, new(markFixes(fingerprints, "")+plan.SuggestionsAsPatch)
 		_, _, err = p.Client.PullRequests.CreateReview(ctx, p.Owner, p.Repo, p.Pull, request)
 	}
 	return err
 }
 
-// alreadySuggested gives the fingerprints in the App's earlier reviews. It also deletes a pending
-// review of the App's, which would block every later one.
-func (p Publisher) alreadySuggested(ctx context.Context) (map[string]bool, error) {
-	said := map[string]bool{}
-	record := func(author *github.User, body string) {
-		if marker := fixesMarker.FindStringSubmatch(body); marker != nil && author.GetLogin() == p.Bot {
-			for fingerprint := range strings.FieldsSeq(marker[1]) {
-				said[fingerprint] = true
-			}
-		}
-	}
+// earlierReviews gives the findings that the App's reviews gave as a patch. It also deletes a
+// pending review of the App's, which would block every later one.
+func (p Publisher) earlierReviews(ctx context.Context) (map[string]bool, error) {
 	reviews, err := everyPage(func(options github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
 		return p.Client.PullRequests.ListReviews(ctx, p.Owner, p.Repo, p.Pull, &options)
 	})
-	if err != nil || len(reviews) == 0 {
-		return said, err
-	}
+	inPatches := map[string]bool{}
 	for _, review := range reviews {
-		if review.GetState() != "PENDING" || review.GetUser().GetLogin() != p.Bot {
-			record(review.GetUser(), review.GetBody())
-		} else if _, _, err := p.Client.PullRequests.DeletePendingReview(ctx, p.Owner, p.Repo, p.Pull, review.GetID()); err != nil {
-			return nil, err
+		if review.GetState() == "PENDING" && p.isBot(review.GetUser()) {
+			if _, _, err := p.Client.PullRequests.DeletePendingReview(ctx, p.Owner, p.Repo, p.Pull, review.GetID()); unlessGone(err) != nil {
+				return nil, err
+			}
+			continue
+		}
+		fingerprints, _ := p.fixesIn(review.GetUser(), review.GetBody())
+		for _, fingerprint := range fingerprints {
+			inPatches[fingerprint] = true
 		}
 	}
-	comments, err := everyPage(func(options github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
-		return p.Client.PullRequests.ListComments(ctx, p.Owner, p.Repo, p.Pull, &github.PullRequestListCommentsOptions{ListOptions: options})
-	})
-	for _, comment := range comments {
-		record(comment.GetUser(), comment.GetBody())
-	}
-	return said, err
+	return inPatches, err
 }

@@ -1,0 +1,74 @@
+package checks
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+)
+
+const (
+	// maxAlerts is as many results of a run as code scanning keeps.
+	maxAlerts = 5000
+	// maxSARIFBytes is under GitHub's 10 MB even where gzip gains nothing.
+	maxSARIFBytes = 9_000_000
+)
+
+// sarifFiles has nothing for a server that failed, since an empty upload would close its alerts.
+func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) {
+	var files []string
+	for _, server := range r.Servers {
+		if server.Outcome != audit.OutcomeAudited || selection == audit.CodeScanningOff {
+			continue
+		}
+		findings, placed := anchored(alerts(server, selection), server)
+		if !placed {
+			continue
+		}
+		// Code scanning compares a category with the same one on the base branch.
+		file, err := sarifFile(cmp.Or(server.BaseName, server.Name), findings)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// alerts gives the findings that go to code scanning, worst first.
+func alerts(server audit.Server, selection audit.CodeScanning) []audit.Finding {
+	var findings []audit.Finding
+	for _, severity := range []audit.Severity{audit.Error, audit.Warning, audit.Info} {
+		for _, f := range server.Findings {
+			selected := selection == audit.CodeScanningAll || f.Category == audit.CategorySecurity || f.Category == audit.CategorySafety
+			if selected && f.Severity == severity && f.Status != audit.StatusFixed {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings[:min(len(findings), maxAlerts)]
+}
+
+// anchored puts findings that have no location on a file of the server's, and reports whether
+// there is one. One result without a location fails the upload, and leaving it out closes its alert.
+func anchored(findings []audit.Finding, server audit.Server) ([]audit.Finding, bool) {
+	located := slices.IndexFunc(server.Findings, func(f audit.Finding) bool { return f.Location != nil })
+	if located < 0 {
+		return findings, len(findings) == 0
+	}
+	anchor := &audit.Location{File: server.Findings[located].Location.File, Line: 1, Precision: audit.PrecisionFile}
+	for i := range findings {
+		findings[i].Location = cmp.Or(findings[i].Location, anchor)
+	}
+	return findings, true
+}
+
+func sarifFile(name string, findings []audit.Finding) (string, error) {
+	for ; ; findings = findings[:len(findings)/2] {
+		file, err := report.SARIF(audit.Report{Servers: []audit.Server{{Name: name, Outcome: audit.OutcomeAudited, Findings: findings}}})
+		if err != nil || len(file) <= maxSARIFBytes {
+			return string(file), err
+		}
+	}
+}
