@@ -31,9 +31,6 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		return server
 	}
 	server.Name, server.Recipe = head.Name, head.Recipe
-	if base != nil && base.Name != head.Name {
-		server.BaseName = base.Name
-	}
 	// The policy knows the server by the base's name, which a pull request cannot choose.
 	server.Findings = policy.apply(cmp.Or(base, head).Name, head.Findings)
 	server.Ignored = len(head.Findings) - len(server.Findings)

@@ -89,9 +89,7 @@ type Problem struct {
 
 // Server is the part of a report about one server.
 type Server struct {
-	Name string `json:"name"`
-	// BaseName is set when the base has this server under another name.
-	BaseName  string   `json:"baseName,omitempty"`
+	Name      string   `json:"name"`
 	Outcome   Outcome  `json:"outcome"`
 	Protocols []string `json:"protocols"`
 	Tools     int      `json:"tools"`

@@ -26,8 +26,7 @@ func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) 
 		if !placed {
 			continue
 		}
-		// Code scanning compares a category with the same one on the base branch.
-		file, err := sarifFile(cmp.Or(server.BaseName, server.Name), findings)
+		file, err := sarifFile(server.Name, findings)
 		if err != nil {
 			return nil, err
 		}

@@ -126,11 +126,10 @@ func newRun(server string) sarifRun {
 
 // categoryName keeps apart names that would read alike once they are made fit to show.
 func categoryName(server string) string {
-	name := text.Shorten(text.Line(server), maxCategoryName)
-	if name != server {
-		name += "-" + text.Digest(server)
+	if text.Shorten(text.Line(server), maxCategoryName) == server {
+		return server
 	}
-	return name
+	return text.Shorten(text.Line(server), maxCategoryName/2) + "-" + text.Digest(server)
 }
 
 func failedRun(server, message string) sarifRun {

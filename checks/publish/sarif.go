@@ -2,6 +2,7 @@ package publish
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/base64"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,32 +20,64 @@ import (
 )
 
 const (
-	firstSARIFPoll = 100 * time.Millisecond
-	sarifPatience  = 30 * time.Second
-	// maxRejectionBytes keeps GitHub's reasons within the room that a plan leaves for notes.
+	// These two keep GitHub's reasons within the room that a plan leaves for notes.
+	maxRejections     = 3
 	maxRejectionBytes = 300
 )
 
-// uploadSARIF gives the ids of the uploads that GitHub took for processing.
-func (p Publisher) uploadSARIF(ctx context.Context, files []string) ([]string, error) {
-	var ids []string
+// sarifPolls are the waits before each look at an upload. They are few, since each look spends quota.
+var sarifPolls = []time.Duration{100 * time.Millisecond, 300 * time.Millisecond, 3 * time.Second, 8 * time.Second, 18 * time.Second}
+
+// uploadSARIF gives the ids of the uploads that GitHub took for processing. A file that it refuses
+// does not hold back those of other servers.
+func (p Publisher) uploadSARIF(ctx context.Context, files []string) (ids []string, refused error) {
 	for _, file := range files {
-		var packed bytes.Buffer
-		zipper := gzip.NewWriter(&packed)
-		_, err := zipper.Write([]byte(file))
-		if err = errors.Join(err, zipper.Close()); err != nil {
+		id, err := p.upload(ctx, file)
+		switch status := refusal(err); {
+		case err != nil && (status == 0 || status == http.StatusForbidden):
 			return ids, err
+		case err != nil:
+			refused = err
+		case id != "":
+			ids = append(ids, id)
 		}
-		upload, _, err := p.Client.CodeScanning.UploadSarif(ctx, p.Owner, p.Repo, &github.SarifAnalysis{
-			CommitSHA: &p.Commit, Ref: new(fmt.Sprintf("refs/pull/%d/head", p.Pull)),
-			Sarif: new(base64.StdEncoding.EncodeToString(packed.Bytes())),
-		})
-		if err != nil {
-			return ids, err
-		}
-		ids = append(ids, upload.GetID())
 	}
-	return ids, nil
+	return ids, refused
+}
+
+func (p Publisher) upload(ctx context.Context, file string) (id string, err error) {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	_, err = zipper.Write([]byte(file))
+	if err = errors.Join(err, zipper.Close()); err != nil {
+		return "", err
+	}
+	receipt, _, err := p.Client.CodeScanning.UploadSarif(ctx, p.Owner, p.Repo, &github.SarifAnalysis{
+		CommitSHA: &p.Commit, Ref: new(cmp.Or(p.Ref, fmt.Sprintf("refs/pull/%d/head", p.Pull))),
+		Sarif: new(base64.StdEncoding.EncodeToString(packed.Bytes())),
+	})
+	return receipt.GetID(), err
+}
+
+// awaitSARIF gives a note for each reason for which code scanning rejects an upload within a short wait.
+func (p Publisher) awaitSARIF(ctx context.Context, ids []string) (notes []string) {
+	pending := slices.Clone(ids)
+	for polls := sarifPolls; len(polls) > 0 && len(pending) > 0; polls = polls[1:] {
+		select {
+		case <-ctx.Done():
+			return notes
+		case <-time.After(polls[0]):
+		}
+		pending = slices.DeleteFunc(pending, func(id string) bool {
+			status, err := p.processing(ctx, id)
+			if note := status.note(); note != "" && len(notes) < maxRejections && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+			// An early poll may be answered 404.
+			return err == nil && status.Status != "pending" || refusal(unlessGone(err)) != 0
+		})
+	}
+	return notes
 }
 
 // sarifStatus has the errors that go-github's own type lacks.
@@ -52,35 +86,20 @@ type sarifStatus struct {
 	Errors []string `json:"errors"`
 }
 
-// awaitSARIF gives a note if code scanning rejects one of the uploads within a short wait.
-func (p Publisher) awaitSARIF(ctx context.Context, ids []string) []string {
-	ctx, cancel := context.WithTimeout(ctx, sarifPatience)
-	defer cancel()
-	for _, id := range ids {
-		if status := p.finalStatus(ctx, id); status.Status == "failed" {
-			reason := strings.ReplaceAll(strings.Join(status.Errors, "; "), "`", "'")
-			reason = strings.ToValidUTF8(reason[:min(len(reason), maxRejectionBytes)], "")
-			return []string{report.Prose("Code scanning rejected the SARIF: `" + reason + "`. The verdict stands.")}
-		}
+func (p Publisher) processing(ctx context.Context, id string) (status sarifStatus, err error) {
+	request, err := p.Client.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/code-scanning/sarifs/%s", p.Owner, p.Repo, url.PathEscape(id)), nil)
+	if err == nil {
+		_, err = p.Client.Do(ctx, request, &status)
 	}
-	return nil
+	return status, err
 }
 
-func (p Publisher) finalStatus(ctx context.Context, id string) sarifStatus {
-	for wait := firstSARIFPoll; ; wait *= 3 {
-		select {
-		case <-ctx.Done():
-			return sarifStatus{}
-		case <-time.After(wait):
-		}
-		var status sarifStatus
-		request, err := p.Client.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/code-scanning/sarifs/%s", p.Owner, p.Repo, url.PathEscape(id)), nil)
-		if err == nil {
-			// An early poll may be answered 404, so an error is only a reason to ask again.
-			_, err = p.Client.Do(ctx, request, &status)
-		}
-		if err == nil && status.Status != "pending" {
-			return status
-		}
+// note is empty unless the upload failed. GitHub's reasons may repeat text from the file.
+func (s sarifStatus) note() string {
+	if s.Status != "failed" {
+		return ""
 	}
+	reason := cmp.Or(strings.ReplaceAll(strings.Join(s.Errors, "; "), "`", "'"), "no reason given")
+	reason = strings.ToValidUTF8(reason[:min(len(reason), maxRejectionBytes)], "")
+	return report.Prose("Code scanning rejected the SARIF: `" + reason + "`. The verdict stands.")
 }
