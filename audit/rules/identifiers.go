@@ -9,21 +9,16 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/metakey"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-const (
-	metaLabel = `[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?`
-	// fastMCPKey is the malformed key that FastMCP 2 puts on every item.
-	fastMCPKey = "_fastmcp"
-)
+// fastMCPKey is the malformed key that FastMCP 2 puts on every item.
+const fastMCPKey = "_fastmcp"
 
-var (
-	metaKeySyntax = regexp.MustCompile(`^(?:` + metaLabel + `(?:\.` + metaLabel + `)*/)?(?:[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)?$`)
-	// notInURI matches a character that RFC 3986 has no place for, or a percent sign that starts no escape.
-	notInURI = regexp.MustCompile(`[^A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]|%(?:[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$))`)
-)
+// notInURI matches a character that RFC 3986 has no place for, or a percent sign that starts no escape.
+var notInURI = regexp.MustCompile(`[^A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]|%(?:[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$))`)
 
 var identifierRules = []Rule{
 	{
@@ -44,7 +39,7 @@ var identifierRules = []Rule{
 		After:   `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"com.example/audit":{}}}}`,
 		check: func(s *server, report func(defect)) {
 			for _, extension := range s.capabilities.Get("extensions").Members() {
-				if !s.predates(revision.Modern) && (!metaKeySyntax.MatchString(extension.Key) || !strings.Contains(extension.Key, "/")) {
+				if !s.predates(revision.Modern) && (!metakey.Valid(extension.Key) || !strings.Contains(extension.Key, "/")) {
 					report(defect{pointer: jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)), message: fmt.Sprintf(
 						"The server declares the extension %s, which is no valid id, so clients may not recognise it. Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",
 						text.Quote(extension.Key))})
@@ -85,7 +80,7 @@ func malformedMetaKeys(s *server, report func(defect)) {
 		for _, member := range p.value.Get("_meta").Members() {
 			if member.Key == fastMCPKey {
 				fromFastMCP = true
-			} else if !metaKeySyntax.MatchString(member.Key) {
+			} else if !metakey.Valid(member.Key) {
 				defects = append(defects, defect{pointer: p.pointer + jsontree.Pointer("_meta", bounded(member.Key)), message: fmt.Sprintf(
 					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
 					p.subject, text.Quote(member.Key))})

@@ -71,7 +71,8 @@ var httpRules = []Rule{
 			charge{kind: lapse.SessionIDInvalid, message: "The `Mcp-Session-Id` holds a space or a character that is not visible ASCII, which clients and proxies may alter. Use a random UUID."},
 			charge{kind: lapse.SessionIDShort, message: "The `Mcp-Session-Id` is short enough to guess, which lets one client take over another's session. Use a random UUID."},
 			charge{kind: lapse.SessionMissing, message: "Sent a request without its session id, the server {answered}, which misleads the client about the cause. Answer with status 400.",
-				excuses: []excuse{{who: "the official Go SDK", answers: []audit.Answer{{Reaction: audit.ReactionError, Code: -32600, Status: http.StatusOK}}}}},
+				excuses: []excuse{{who: "the official Go SDK", answers: []audit.Answer{
+					{Reaction: audit.ReactionError, Code: -32600, Status: http.StatusOK}, {Reaction: audit.ReactionError, Status: http.StatusOK}}}}},
 			charge{kind: lapse.SessionEnded, message: "Sent a request in a session that was deleted, the server {answered}, so a client does not know to start a new one. Answer with status 404.",
 				excuses: []excuse{{who: "the official TypeScript SDK's example servers", answers: []audit.Answer{
 					{Status: http.StatusBadRequest}, {Reaction: audit.ReactionError, Code: -32000, Status: http.StatusBadRequest}}}}},

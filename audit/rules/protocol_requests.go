@@ -22,6 +22,7 @@ var requestRules = []Rule{
 			excuses: []excuse{
 				{who: "the official Python SDK", answers: []audit.Answer{withError(-32602)}, legacy: true},
 				{who: "the official Python SDK before 1.9.4", answers: []audit.Answer{withExit}, legacy: true},
+				{who: "older releases of the official Go SDK", answers: []audit.Answer{withError(0)}, legacy: true},
 				{who: "the official Go SDK", answers: []audit.Answer{{Status: http.StatusBadRequest}}, legacy: true},
 			}}),
 	},
@@ -43,7 +44,7 @@ var requestRules = []Rule{
 		After:   exchanged("[ping]", `[{"result":{}}]`),
 		check: charging(charge{kind: lapse.Batch,
 			message: "Sent a batch, the server {answered}, though its revision must accept them. Move to a later revision, which has none.",
-			excuses: []excuse{{who: "the official TypeScript and Python SDKs", answers: []audit.Answer{withSilence}}}}),
+			excuses: []excuse{{who: "the official TypeScript and Python SDKs", answers: []audit.Answer{withSilence, {Status: http.StatusBadRequest}}}}}),
 	},
 	{
 		ID: "protocol/version-negotiation", Category: audit.CategoryProtocol, Severity: audit.Warning,
@@ -55,7 +56,8 @@ var requestRules = []Rule{
 		check: charging(
 			charge{kind: lapse.VersionEchoed, message: "Offered protocol version `2099-01-01`, the server agreed to it, so it will claim any future revision. Echo only a version that it supports, and otherwise answer with its newest."},
 			charge{kind: lapse.VersionRefused, message: "Offered an unknown protocol version, the server {answered} and named none of its own, so a newer client cannot connect. Answer with the newest version that it supports."},
-			charge{kind: lapse.VersionOld, severity: audit.Info, message: "Offered an unknown protocol version, the server fell back on {subject}, though it speaks a later one, so newer clients lose features. Answer with its newest."},
+			charge{kind: lapse.VersionOld, message: "Offered an unknown protocol version, the server fell back on {subject}, though it speaks a later one, so newer clients lose features. Answer with its newest.",
+				excuses: []excuse{{who: "older releases of the official Go SDK"}}},
 			charge{kind: lapse.UnsupportedVersion, message: "Sent a first request of an unknown protocol version, the server {answered}. A client can retry only after error -32022 (over HTTP, status 400) with both `data.supported` and `data.requested`; answer with that."},
 			charge{kind: lapse.InitializeError, message: "Sent `initialize`, the stateless server {answered} and named no version, so the user of an older client cannot tell what is wrong. Answer with an error that lists the supported versions."},
 		),

@@ -38,14 +38,17 @@ func (l *ledger) notice(kind audit.LapseKind, subject string) {
 
 // record keeps the first lapse of each kind and subject.
 func (l *ledger) record(kind audit.LapseKind, subject string, answer audit.Answer) {
-	subject = strings.ToValidUTF8(text.Shorten(secret.Mask(subject), maxSubjectRunes), "\uFFFD")
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.lapses == nil {
 		l.lapses = map[audit.LapseKind][]audit.Lapse{}
 	}
 	known := l.lapses[kind]
-	if len(known) < maxSubjects && !slices.ContainsFunc(known, func(k audit.Lapse) bool { return k.Subject == subject }) {
+	if len(known) == maxSubjects {
+		return
+	}
+	subject = strings.ToValidUTF8(text.Shorten(secret.Mask(subject), maxSubjectRunes), "\uFFFD")
+	if !slices.ContainsFunc(known, func(k audit.Lapse) bool { return k.Subject == subject }) {
 		l.lapses[kind] = append(known, audit.Lapse{Kind: kind, Subject: subject, Answer: answer})
 	}
 }

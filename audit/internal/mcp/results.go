@@ -1,16 +1,12 @@
 package mcp
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/metakey"
 )
-
-const metaLabel = `[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?`
-
-var metaKey = regexp.MustCompile(`^(` + metaLabel + `(\.` + metaLabel + `)*/)?([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$`)
 
 // expect checks the type of a result's optional field.
 func (s *session) expect(result *jsontree.Value, field string, hasType func(*jsontree.Value) bool) {
@@ -48,7 +44,7 @@ func (s *session) inspectPage(method string, page, first *jsontree.Value) {
 func (s *session) inspectResult(method string, result *jsontree.Value) {
 	s.expect(result, "_meta", (*jsontree.Value).IsObject)
 	for _, member := range result.Get("_meta").Members() {
-		if !metaKey.MatchString(member.Key) {
+		if !metakey.Valid(member.Key) {
 			s.notice(lapse.MetaKey, member.Key)
 		}
 	}

@@ -110,7 +110,7 @@ func (s *session) read(ctx context.Context) ([]reply, error) {
 		return nil, err
 	}
 	if got.fault != nil {
-		return []reply{{id: got.request, status: got.status, fault: got.fault}}, nil
+		return []reply{{id: got.request, status: got.status, fault: got.fault}}, nil //nolint:nilerr // It settles one request, and the session goes on.
 	}
 	messages, err := s.decode(got.data)
 	if err != nil {
