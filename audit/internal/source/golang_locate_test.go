@@ -42,7 +42,7 @@ func goListing(tools ...string) *audit.Catalog {
 			properties[parameter] = struct{}{}
 		}
 		encoded, _ := json.Marshal(properties)
-		catalog.Tools = append(catalog.Tools, fmt.Appendf(nil, `{"name": %q, "inputSchema": {"properties": %s}}`, name, encoded))
+		catalog.Tools = append(catalog.Tools, fmt.Appendf(nil, `{"name": %q, "description": "", "inputSchema": {"properties": %s}}`, name, encoded))
 	}
 	return catalog
 }
