@@ -1,0 +1,177 @@
+package python
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+)
+
+// pattern is a string of which parts may be unknown. Each such part is a hole.
+type pattern string
+
+const (
+	hole         = "\x00"
+	maxTextBytes = 64 << 10
+)
+
+var (
+	braceField   = regexp.MustCompile(`\{[^{}]*\}`)
+	percentField = regexp.MustCompile(`%(\(\w+\))?[-#0 +\d.]*[a-z]`)
+)
+
+func (p pattern) whole() bool { return !strings.Contains(string(p), hole) }
+
+// weight is the number of bytes that are known, white space aside.
+func (p pattern) weight() int {
+	return len(strings.Join(strings.Fields(strings.ReplaceAll(string(p), hole, "")), ""))
+}
+
+// matches reports whether filling the holes can give text, white space aside.
+func (p pattern) matches(text string) bool {
+	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
+	parts := strings.Split(squeeze(string(p)), hole)
+	rest, ok := strings.CutPrefix(squeeze(text), parts[0])
+	if len(parts) == 1 {
+		return ok && rest == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if ok {
+			_, rest, ok = strings.Cut(rest, part)
+		}
+	}
+	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// text works out as much of a string as the source shows.
+func (e *evaluator) text(v value) pattern {
+	if !e.enter() {
+		return hole
+	}
+	defer e.leave()
+	text := e.compose(e.eval(v))
+	if e.steps += len(text) >> 10; len(text) > maxTextBytes {
+		return hole
+	}
+	return text
+}
+
+func (e *evaluator) compose(v value) pattern {
+	switch {
+	case v.spelled:
+		return pattern(v.node.Text())
+	case v.madeBy() == "enum.auto" && v.label != nil:
+		return pattern(strings.ToLower(v.label.Text()))
+	case v.is("string", "concatenated_string"):
+		return e.literal(v)
+	case v.is("binary_operator", "augmented_assignment"):
+		return e.operation(v)
+	case v.is("call") && v.node.Field("function").Is("attribute"):
+		return e.stringMethod(v)
+	}
+	return hole
+}
+
+func (e *evaluator) literal(v value) pattern {
+	var text strings.Builder
+	for _, part := range v.node.Children {
+		switch {
+		case text.Len() > maxTextBytes:
+		case part.Is("string"):
+			text.WriteString(string(e.literal(v.at(part))))
+		case part.Is("string_content"):
+			text.WriteString(unescape(part))
+		case part.Is("interpolation") && len(part.Children) == 1:
+			text.WriteString(string(e.text(v.at(part.Child(0)))))
+		case part.Is("interpolation"):
+			text.WriteString(hole)
+		}
+	}
+	return pattern(text.String())
+}
+
+func unescape(content *syntax.Node) string {
+	var text strings.Builder
+	source, copied := content.File.Text, content.Start
+	for _, escape := range content.Children {
+		text.WriteString(source[copied:escape.Start])
+		copied = escape.End
+		switch written := escape.Text(); {
+		case escape.Is("escape_interpolation"):
+			text.WriteByte(written[0])
+		case written == `\'` || written == `\"`:
+			text.WriteByte(written[1])
+		case strings.HasSuffix(written, "\n"):
+		default:
+			if char, _, _, err := strconv.UnquoteChar(written, 0); err == nil {
+				text.WriteRune(char)
+			} else {
+				text.WriteString(hole)
+			}
+		}
+	}
+	return text.String() + source[copied:content.End]
+}
+
+func (e *evaluator) operation(v value) pattern {
+	left := e.text(v.field("left"))
+	switch v.node.Field("operator").Text() {
+	case "+", "+=":
+		return left + e.text(v.field("right"))
+	case "%":
+		return pattern(percentField.ReplaceAllString(string(left), hole))
+	case "*":
+		if count, err := strconv.Atoi(v.node.Field("right").Text()); err == nil && count >= 0 && count <= maxTextBytes/max(1, len(left)) {
+			return pattern(strings.Repeat(string(left), count))
+		}
+	}
+	return hole
+}
+
+func (e *evaluator) stringMethod(call value) pattern {
+	text, given := string(e.text(receiver(call))), e.arguments(call)
+	first, second := e.text(given.argument(0)), e.text(given.argument(1))
+	switch method := lastName(call.node); {
+	case method == "format":
+		return pattern(braceField.ReplaceAllString(text, hole))
+	case method == "lower":
+		return pattern(strings.ToLower(text))
+	case method == "upper":
+		return pattern(strings.ToUpper(text))
+	case method == "strip" && len(given.positional) == 0:
+		return pattern(strings.TrimSpace(text))
+	case method == "removeprefix" && first.whole():
+		return pattern(strings.TrimPrefix(text, string(first)))
+	case method == "removesuffix" && first.whole():
+		return pattern(strings.TrimSuffix(text, string(first)))
+	case method == "replace" && first.whole() && len(text)*len(second) <= maxTextBytes:
+		return pattern(strings.ReplaceAll(text, string(first), string(second)))
+	}
+	return hole
+}
+
+// origin is where a name is written. Of a name with a prefix, that is where its last part is.
+func (e *evaluator) origin(v value) *syntax.Node {
+	if !e.enter() {
+		return nil
+	}
+	defer e.leave()
+	var last value
+	switch v = e.eval(v); {
+	case v.external != "":
+		return nil
+	case v.madeBy() == "enum.auto":
+		return v.label
+	case v.is("string") && v.node.Child(-2).Is("interpolation"):
+		last = v.at(v.node.Child(-2).Child(0))
+	case v.is("binary_operator"):
+		last = v.field("right")
+	case v.is("call"):
+		last = receiver(v)
+	}
+	if last.known() && e.text(last).weight() > 0 {
+		return e.origin(last)
+	}
+	return v.node
+}
