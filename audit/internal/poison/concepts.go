@@ -58,6 +58,11 @@ func (s concepts) meets(t concepts) bool { return s.low&t.low|s.middle&t.middle|
 func (s concepts) has(c concept) bool    { return s.meets(c.set()) }
 func (s concepts) empty() bool           { return s == concepts{} }
 
+func (s concepts) without(c concept) concepts {
+	t := c.set()
+	return concepts{s.low &^ t.low, s.middle &^ t.middle, s.high &^ t.high}
+}
+
 // conceptNames numbers the concepts.
 type conceptNames []string
 

@@ -50,6 +50,8 @@ type topicalText struct {
 func NewScanner(server string, tools []string) *Scanner {
 	s := &Scanner{judged: map[topicalText]evidence{}, reader: reader{grammar: loadGrammar(), splitter: splitter{shaper: newShaper(tools)}}}
 	s.server = s.reader.read(splitIdentifier(server)).present
+	// A scanner's allowance covers every signal, so one name must not win it for a whole server.
+	s.server = s.server.without(scanTopic)
 	return s
 }
 
