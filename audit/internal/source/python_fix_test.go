@@ -1,6 +1,7 @@
 package source
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/sdktest"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -195,5 +197,28 @@ func TestPythonFixesWithTheSDKs(t *testing.T) {
 			root := tree{"server.py": before(c.fixture)}.write(t)
 			fixAndList(t, root, func() *audit.Catalog { return list(t, root, python, "server.py") }, c.findings...)
 		})
+	}
+}
+
+// A panic would cost a server all of its locations, so this searches in the test's own process.
+func TestPythonWithSyntaxErrors(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for i := range 90 {
+		c := pyServers[i%len(pyServers)]
+		source := []string{before(c.fixture), after(c.fixture)}[i%2]
+		for range 4 {
+			start := random.IntN(len(source) - 20)
+			source = source[:start] + source[start+random.IntN(20):]
+		}
+		files, err := workspace.Open(tree{"server.py": source}.write(t), workspace.DefaultLimits)
+		must(t, err)
+		for _, m := range search(files, Request{Dir: ".", Findings: c.findings}).Matches {
+			for _, change := range m.Changes {
+				if change.Start < 0 || change.Start > change.End || change.End > len(source) {
+					t.Errorf("%v is outside of\n%s", change, source)
+				}
+			}
+		}
+		must(t, files.Close())
 	}
 }

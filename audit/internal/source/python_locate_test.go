@@ -144,6 +144,76 @@ ROWS = [("stack", "Stacks.", {"height": {}})]  # ← item tool stack ~height`,
 	}, pyListing("search lid", "shelf_wipe hard", "find_jar label", "weigh unit", "stack height"))
 }
 
+func TestLocatePythonFrameworks(t *testing.T) {
+	checkPythonMarks(t, tree{
+		"pkg/__init__.py": "",
+		"pkg/base.py": `import mcp.types as types
+from dataclasses import dataclass
+from fastmcp import FastMCP
+@dataclass
+class Spec:
+    name: str
+    text: str
+    model: type
+class Registry:
+    def tool(self, name, schema):
+        def keep(fn):
+            self.tools[name] = (schema, fn)
+            return fn
+        return keep
+def maybe(app, fn=None, *, name=None):
+    def decorate(f):
+        if name is None:
+            return app.tool()(f)
+        return app.tool(name=name)(f)
+    if fn is None:
+        return decorate
+    return decorate(fn)
+class Group:
+    def __init__(self, app: FastMCP):
+        self.app = app
+    def register(self):
+        for method in self.methods():
+            self.app.tool(method)`,
+		"pkg/tools.py": `from pydantic import BaseModel
+from mcp.types import Tool
+from pkg.base import Group, Registry, Spec, maybe
+from pkg import impl
+class Weigh(BaseModel):
+    unit: str  # ← exact tool weigh ~unit ← exact tool scale ~unit ← exact tool attr ~unit
+SPECS = [Spec("weigh", "Weighs.", Weigh)]  # ← exact tool weigh /name
+def listing():
+    return [Tool(name=s.name, description=s.text, inputSchema=s.model.model_json_schema()) for s in SPECS]
+registry = Registry()
+@registry.tool("seal", {"properties": {"wax": {}}})  # ← exact tool seal ~wax
+def do_seal(arguments): ...
+@maybe(app, name="open")  # ← exact tool open /name
+def open_jar(lid): ...  # ← exact tool open ~lid
+class Shelves(Group):
+    def methods(self):
+        return [self.stack]
+    def stack(self, height): ...  # ← exact tool stack ~height
+TABLE = {"scale": ("Scales.", Weigh)}  # ← exact tool scale /name
+for name, (text, model) in TABLE.items():
+    tools.append(Tool(name=name, description=text, inputSchema=model.model_json_schema()))
+class AttrTool:
+    name = "attr"  # ← exact tool attr /name
+    input_model = Weigh
+def register(mcp):
+    @mcp.tool()
+    async def drain(jar):  # ← exact tool drain ~jar
+        return impl.drain(jar)
+    mcp.add_tool(impl.fill, name="fill_jar")  # ← exact tool fill_jar /name
+    mcp.tool(name="wrapped")(errors.handled(impl.rinse))
+    add = functools.partial(mcp.tool, title="T")
+    @add(name="dry")
+    def dry_jar(minutes): ...  # ← exact tool dry ~minutes`,
+		"pkg/impl.py": `def drain(jar): ...
+def fill(level): ...  # ← exact tool fill_jar ~level
+def rinse(times): ...  # ← exact tool wrapped ~times`,
+	}, pyListing("weigh unit", "scale unit", "attr unit", "seal wax", "open lid", "stack height", "drain jar", "fill_jar level", "wrapped times", "dry minutes"))
+}
+
 func TestPythonComments(t *testing.T) {
 	root := tree{"server.py": `@app.tool()
 def t(

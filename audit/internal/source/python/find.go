@@ -81,7 +81,9 @@ func (e *evaluator) follow(c choice, keys []string) spot {
 	}
 	switch returns := c.handler.field("return_type"); {
 	case keys[0] == "description" && !c.options.open:
-		return spot{at: docstring(c.handler.node)}
+		// Only an SDK is known to list the docstring.
+		doubtful := c.evidence != registered && !sameText(e.description(c.declaration), c.listed.Get("description").Text())
+		return spot{at: docstring(c.handler.node), doubtful: doubtful}
 	case keys[0] == "outputSchema" && returns.node != nil:
 		return e.descend(spot{at: returns.node, types: e.alternatives(returns)}, keys[1:])
 	}

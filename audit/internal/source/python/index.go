@@ -16,8 +16,11 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// maxUnmarkedFiles bounds the files that are parsed only because they mention a name.
-const maxUnmarkedFiles = 20
+const (
+	// maxUnmarkedFiles bounds the files that are parsed only because they mention a name.
+	maxUnmarkedFiles = 20
+	maxNameBytes     = 128
+)
 
 // markers spare the parser: a file that registers something holds one of them.
 var markers = []string{
@@ -88,23 +91,30 @@ func (x *Index) Add(names []string) {
 	}
 }
 
+// noteMentions notes what follows def, class or a quote, if that is shaped like a name.
 func (x *Index) noteMentions(file *workspace.File) {
-	const longestName = 128
-	for _, form := range [][2]string{{"def ", "(["}, {"class ", "(:["}, {`"`, `" `}, {"'", "' "}} {
-		for rest, found := file.Text, true; ; {
-			if _, rest, found = strings.Cut(rest, form[0]); !found {
-				break
+	noted := map[string]bool{}
+	for _, opener := range []string{"def ", "class ", `"`, "'"} {
+		for rest := range strings.SplitSeq(file.Text, opener) {
+			end := strings.IndexFunc(rest, endsName)
+			if end < 0 {
+				end = len(rest)
 			}
-			end := strings.IndexAny(rest[:min(len(rest), longestName)], form[1]+"\n")
-			if end <= 0 || rest[end] == ' ' || rest[end] == '\n' {
+			name := rest[:end]
+			if name == "" || len(name) > maxNameBytes || noted[name] || end < len(rest) && rest[end] <= ' ' {
 				continue
 			}
-			key := stem(rest[:end])
+			noted[name] = true
+			key := stem(name)
 			if files := x.mentions[key]; key != "" && (len(files) == 0 || files[len(files)-1] != file) {
 				x.mentions[key] = append(files, file)
 			}
 		}
 	}
+}
+
+func endsName(char rune) bool {
+	return char == '(' || char == '[' || char == ':' || char <= ' '
 }
 
 // stem is what the name of a tool shares with that of its class or handler.
@@ -116,6 +126,7 @@ func stem(name string) string {
 func (x *Index) stages(name string) [][]*workspace.File {
 	var direct, unmarked, near []*workspace.File
 	projects := map[string]bool{}
+	name, _, _ = strings.Cut(name, ":") // A URI is mentioned by its scheme.
 	for _, tail := range tails(name) {
 		for _, file := range x.mentions[stem(tail)] {
 			projects[x.loader.project(file.Path)] = true
@@ -125,7 +136,7 @@ func (x *Index) stages(name string) [][]*workspace.File {
 				unmarked = append(unmarked, file)
 			}
 		}
-		if len(projects) > 0 && len(direct) > 0 {
+		if len(direct) > 0 {
 			break
 		}
 	}

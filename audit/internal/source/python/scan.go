@@ -166,13 +166,18 @@ func (s *scanner) decorate(written, function value) (bySDK bool) {
 			d.options = d.options.named(identityKeys(d.kind)[0])
 		}
 	}
-	if d.kind == "" {
+	if d.kind == "" && !derivesFromTool(s.eval(written.field("function"))) {
 		d.evidence = namesake
 	}
 	if d.kind != "" || d.options.find(nameKeys...) != nil {
 		s.add(d)
 	}
 	return false
+}
+
+// derivesFromTool reports whether a decorator is made from a tool decorator, as by functools.partial.
+func derivesFromTool(decorator value) bool {
+	return decorator.is("call") && lastName(decorator.node.Field("arguments").Child(0)) == "tool"
 }
 
 // sdkDecorator recognises app.tool and app.tool(...), and the same for prompts and resources.
