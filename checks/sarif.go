@@ -26,7 +26,7 @@ func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) 
 		if !placed {
 			continue
 		}
-		file, err := sarifFile(server.Name, findings)
+		file, err := sarifFile(server.Name, findings, maxSARIFBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -63,10 +63,11 @@ func anchored(findings []audit.Finding, server audit.Server) ([]audit.Finding, b
 	return findings, true
 }
 
-func sarifFile(name string, findings []audit.Finding) (string, error) {
+// sarifFile leaves out the last findings until the rest fit.
+func sarifFile(name string, findings []audit.Finding, maxBytes int) (string, error) {
 	for ; ; findings = findings[:len(findings)/2] {
 		file, err := report.SARIF(audit.Report{Servers: []audit.Server{{Name: name, Outcome: audit.OutcomeAudited, Findings: findings}}})
-		if err != nil || len(file) <= maxSARIFBytes {
+		if err != nil || len(file) <= maxBytes || len(findings) == 0 {
 			return string(file), err
 		}
 	}

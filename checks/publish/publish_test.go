@@ -157,11 +157,14 @@ func TestARefusedLineTurnsTheReviewIntoAPatch(t *testing.T) {
 	}
 }
 
-func TestAPendingReviewIsDeleted(t *testing.T) {
+func TestScenario10APendingReviewIsDeleted(t *testing.T) {
 	s := newScene(t)
 	s.pull.AddPendingReview()
 	s.must(s.publish())
-	s.expect(120, 1, 1, 3)
+	s.must(s.publish())
+	if s.expect(120, 1, 1, 3); s.pull.Reviews()[0].State != "COMMENTED" {
+		t.Errorf("reviews %+v", s.pull.Reviews())
+	}
 }
 
 func TestAnOlderRunGetsItsCheckAndNothingElse(t *testing.T) {

@@ -1,0 +1,94 @@
+package publish
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+// planOf is the plan for servers that have one security finding each.
+func (s *scene) planOf(names ...string) checks.Plan {
+	var servers []audit.Server
+	for _, name := range names {
+		servers = append(servers, audit.Server{Name: name, Outcome: audit.OutcomeAudited, Score: &audit.Score{}, Findings: []audit.Finding{{
+			Rule: "tools/title-missing", Category: audit.CategorySecurity, Severity: audit.Error, Message: "Wrong.", Location: &audit.Location{File: "a.ts", Line: 1},
+		}}})
+	}
+	plan, err := checks.NewPlan(checks.Input{Report: audit.NewReport(servers)})
+	s.must(err)
+	return plan
+}
+
+func (s *scene) expectUploads(want ...string) {
+	s.Helper()
+	var got []string
+	for _, a := range s.repo.Analyses() {
+		got = append(got, fmt.Sprint(a.Ref, " ", a.Categories()[0], " ", a.Results, " ", a.Status))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		s.Error(diff)
+	}
+}
+
+func TestOneServersRefusedFileHoldsBackNoOther(t *testing.T) {
+	s := newScene(t)
+	s.github.Inject(fake.Fault{Path: `/sarifs$`, Status: http.StatusRequestEntityTooLarge})
+	s.repo.SetProcessing(fake.Processing{NotFound: 1, Error: "`@someone`"})
+	ids, err := s.publisher.uploadSARIF(t.Context(), s.planOf("a", "@scope/b", "c").SARIF)
+	notes := s.publisher.awaitSARIF(t.Context(), ids)
+	if refusal(err) != http.StatusRequestEntityTooLarge || len(notes) != 1 || !strings.Contains(notes[0], "`'@someone'`") {
+		t.Errorf("%v, with notes %q", err, notes)
+	}
+	s.expectUploads("refs/pull/1/head mcp-referee/@scope/b 1 failed", "refs/pull/1/head mcp-referee/c 1 failed")
+}
+
+// listingAnalyses adds the list of analyses to the local GitHub, with one by a workflow.
+type listingAnalyses struct {
+	repo *fake.Repo
+	next http.RoundTripper
+}
+
+func (l listingAnalyses) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !strings.HasSuffix(request.URL.Path, "/analyses") {
+		return l.next.RoundTrip(request)
+	}
+	list := []github.ScanningAnalysis{{Category: new("mcp-referee/ci"), ResultsCount: new(1), AnalysisKey: new(".github/workflows/ci.yml:audit")}}
+	for _, a := range slices.Backward(l.repo.Analyses()) {
+		if a.Ref == request.URL.Query().Get("ref") {
+			list = append(list, github.ScanningAnalysis{Category: &a.Categories()[0], ResultsCount: &a.Results})
+		}
+	}
+	answer := httptest.NewRecorder()
+	err := json.NewEncoder(answer).Encode(list)
+	return answer.Result(), err
+}
+
+func TestTheAlertsOfAServerThatIsGoneAreClosedOnce(t *testing.T) {
+	s := newScene(t)
+	client := github.NewClient(&http.Client{Transport: listingAnalyses{s.repo, s.publisher.Client.Client().Transport}})
+	client.BaseURL = s.publisher.Client.BaseURL
+	s.publisher.Client, s.publisher.Ref = client, "refs/heads/change"
+	_, err := s.publisher.uploadSARIF(t.Context(), s.planOf("kept", "old").SARIF)
+	s.must(err)
+	before := []string{"refs/heads/change mcp-referee/kept 1 complete", "refs/heads/change mcp-referee/old 1 complete"}
+
+	failed := s.planOf("kept")
+	failed.Standing.Complete = false
+	s.must(s.publisher.CloseFormerAlerts(t.Context(), failed))
+	s.expectUploads(before...)
+	for range 2 {
+		s.must(s.publisher.CloseFormerAlerts(t.Context(), s.planOf("kept", "new")))
+	}
+	s.expectUploads(append(before, "refs/heads/change mcp-referee/old 0 complete")...)
+}
