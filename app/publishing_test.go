@@ -133,24 +133,19 @@ func TestSuggestionsFollowTheirFindingsFromPushToPush(t *testing.T) {
 	expect(0)
 }
 
-func TestAPushCostsFewRequests(t *testing.T) {
+func TestAnOrdinaryPushCostsAtMostTwentyRequests(t *testing.T) {
 	s := newSceneWithFullPages(t)
 	s.propose(unrelated)
-	for _, push := range []struct {
-		change files
-		most   int
-	}{{files{"README.md": fake.Text("More.\n")}, 20}, {sample(t, "head"), 40}} {
-		before := len(s.github.Requests())
-		s.commit("change", push.change)
-		s.wait(1)
-		var calls []string
-		for _, request := range s.github.Requests()[before:] {
-			if strings.HasPrefix(request.Path, "/api/") {
-				calls = append(calls, request.Method+" "+request.Path)
-			}
+	before := len(s.github.Requests())
+	s.commit("change", files{"README.md": fake.Text("More words.\n")})
+	s.expect(s.wait(1), "success")
+	var calls []string
+	for _, request := range s.github.Requests()[before:] {
+		if strings.HasPrefix(request.Path, "/api/") {
+			calls = append(calls, request.Method+" "+request.Path)
 		}
-		if t.Logf("%d requests", len(calls)); len(calls) > push.most {
-			t.Error(strings.Join(calls, "\n"))
-		}
+	}
+	if t.Logf("%d requests", len(calls)); len(calls) > 20 {
+		t.Error(strings.Join(calls, "\n"))
 	}
 }

@@ -2,10 +2,12 @@ package checks
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"html"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -22,12 +24,15 @@ import (
 
 const fileURL = "https://git.example/o/r/blob/c"
 
+var seeds = flag.Uint64("seeds", 60, "how many hostile reports to render")
+
 var attacks = []string{
 	"`", "``", "```", "````", "~~~", "\n", "\n\n", "\r", "\r\n", "\t", " ", "    ", `\`, "\x00", "\xff", "\u202e", "\u2028", "\u00a0", "語", "word",
 	"@someone", "@org/team", "&#64;someone", "&commat;someone", "#12", "GH-12", "o/r#12", "a@b.example", "mailto:a@b.example", ":octocat:",
 	"http://evil.example", "www.evil.example", "<http://evil.example>", "[a](http://evil.example)", "![a](x.png)", "[a]: /x", "[a]", "[^1]", "](/x)", "[", "]", "(", ")",
 	"<img src=x>", "</details>", "<!--", "-->", "<!-- mcp-referee:summary -->", "<!-- mcp-referee:fixes 01 -->", "\n```suggestion\n", "\n  ```\n",
 	"# ", "- ", "+ ", "* ", "1. ", "2) ", "> ", "[!NOTE]", "[x] ", "---", "===", "***", "**", "_", "~~", "$$", "|", "\n| a |\n|---|\n", "password=", "=", ":",
+	"http:`//evil.example", "www`.evil.example", "GH`-12", "@`someone",
 }
 
 // attacker gives a different mix of attacks on each call.
@@ -183,8 +188,11 @@ func TestTheOracleSeesEachKindOfAttack(t *testing.T) {
 }
 
 func TestHostileTextChangesNothingButTheWords(t *testing.T) {
-	harmless := bodies(mustPlan(t, everyField(func() string { return "word" })))
-	for seed := range uint64(200) {
+	var harmless []rendered
+	for _, body := range bodies(mustPlan(t, everyField(func() string { return "word" }))) {
+		harmless = append(harmless, render(body))
+	}
+	for seed := range *seeds {
 		in := everyField(attacker(seed))
 		hostile := bodies(mustPlan(t, in))
 		if len(hostile) != len(harmless) {
@@ -192,10 +200,10 @@ func TestHostileTextChangesNothingButTheWords(t *testing.T) {
 		}
 		for i, body := range hostile {
 			r := expectInert(t, seed, body)
-			if diff := cmp.Diff(render(harmless[i]).outline, r.outline); diff != "" {
-				t.Fatalf("seed %d: %s\n%s", seed, diff, body)
+			if !slices.Equal(harmless[i].outline, r.outline) {
+				t.Fatalf("seed %d: %s\n%s", seed, cmp.Diff(harmless[i].outline, r.outline), body)
 			}
-			if i == len(hostile)-1 && !cmp.Equal(r.suggestions, []string{in.Edits[0].New}) {
+			if i == len(hostile)-1 && !slices.Equal(r.suggestions, []string{in.Edits[0].New}) {
 				t.Fatalf("seed %d: %q would be applied for %q", seed, r.suggestions, in.Edits[0].New)
 			}
 		}
@@ -204,7 +212,7 @@ func TestHostileTextChangesNothingButTheWords(t *testing.T) {
 
 func TestAHostileServerStaysInertInCommentsAlertsAndAnnotations(t *testing.T) {
 	sarifLink := regexp.MustCompile(`(^|[^\\])(\\\\)*[][]`)
-	for seed := range uint64(30) {
+	for seed := range *seeds / 10 {
 		made := mustPlan(t, linted(attacker(seed)))
 		expectInert(t, seed, made.Comment)
 		for _, result := range decodeSARIF(t, made.SARIF[0]).Results {

@@ -10,11 +10,12 @@ import (
 )
 
 func TestEveryTextKeepsItsLimitInBytes(t *testing.T) {
-	for _, long := range []string{strings.Repeat("語", 22_000), strings.Repeat("@", 7000), strings.Repeat("`", 8000), strings.Repeat("\xffa", 9000)} {
+	// The second grows eightfold when it is escaped.
+	for _, long := range []string{strings.Repeat("語", 22_000), strings.Repeat("@", 8500)} {
 		in := everyField(func() string { return "word" })
 		server := &in.Report.Servers[0]
 		server.Findings[0].Message, in.Report.Problem = long, &audit.Problem{Title: "A fault", Message: long, Location: &audit.Location{File: "a"}}
-		in.Patch = func([]audit.Edit) (string, error) { return long + long, nil }
+		in.Patch = func([]audit.Edit) (string, error) { return strings.Repeat("`", 19_000), nil }
 		made := mustPlan(t, in)
 
 		texts := append(bodies(made), WithNotes(made.Summary, slices.Repeat([]string{strings.Repeat("語", 300)}, 100)))

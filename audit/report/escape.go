@@ -35,19 +35,25 @@ func escapeProse(plain string) string {
 // Prose turns a sentence of a report into Markdown. What it quotes between backticks becomes
 // code spans, in which GitHub links, mentions and renders nothing, and the rest is escaped.
 func Prose(sentence string) string {
-	var out strings.Builder
+	// Text is escaped in whole runs, since a stray backtick is dropped and may have split a link.
+	var out, plain strings.Builder
 	parts := strings.Split(text.Line(sentence), "`")
 	for i, part := range parts {
 		quoted := i%2 == 1 && i < len(parts)-1
 		switch {
 		case quoted && strings.TrimSpace(part) != "":
-			out.WriteString("`" + part + "`")
+			if before := plain.String(); before != "" && !strings.ContainsAny(before[len(before)-1:], " (") {
+				plain.WriteString(zeroWidthSpace) // Some parsers read a mail address on through a backtick.
+			}
+			out.WriteString(escapeProse(plain.String()) + "`" + part + "`")
+			plain.Reset()
 		case part == "" && i > 0 && i < len(parts)-1:
-			out.WriteByte(' ') // Touching spans would read as one longer delimiter.
+			plain.WriteByte(' ') // Touching spans would read as one longer delimiter.
 		default:
-			out.WriteString(escapeProse(part))
+			plain.WriteString(part)
 		}
 	}
+	out.WriteString(escapeProse(plain.String()))
 	return blockMarker.ReplaceAllString(strings.TrimLeft(out.String(), " "), `$1\$2`)
 }
 
