@@ -282,6 +282,6 @@ switch (name) { case "label": case "dispatched": log("count", "twice", "twice");
 			"server.py":      "def get(url): pass\n\n@app.tool()\n@logged\nasync def get(key): pass\n",
 			"test_server.py": "@app.tool()\ndef get(key): pass\n",
 		},
-		want: []placement{{tool("label", ""), `item main.go:2 "label"`}, {param("get", "key"), "item server.py:5 get"}},
+		want: []placement{{tool("label", ""), `item main.go:2 "label"`}, {param("get", "key"), "exact server.py:5 key"}},
 	}})
 }

@@ -14,6 +14,7 @@ tools() {
 while IFS= read -r request; do
   case $request in
     *'"method":"initialize"'*) answer="\"result\":$(handshake)" ;;
+    *'"cursor":'*) answer='"error":{"code":-32602,"message":"There is only one page."}' ;;
     *'"method":"tools/list"'*) answer="\"result\":{\"tools\":$(tools)}" ;;
     *'"method":"ping"'*) answer='"result":{}' ;;
     *'"id":'*) answer='"error":{"code":-32601,"message":"Method not found"}' ;;

@@ -1,6 +1,6 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
 import { tools } from "./tools.js";
 
 const notes = new Map<string, string>();
@@ -20,7 +20,10 @@ const server = new Server(
   { capabilities: { tools: {} }, instructions: "A notebook. Find a note's ID with search_notes before you change it." },
 );
 
-server.setRequestHandler(ListToolsRequestSchema, async () => ({ tools }));
+server.setRequestHandler(ListToolsRequestSchema, async ({ params }) => {
+  if (params?.cursor !== undefined) throw new McpError(ErrorCode.InvalidParams, "There is only one page.");
+  return { tools };
+});
 server.setRequestHandler(CallToolRequestSchema, async ({ params }) => ({
   content: [{ type: "text", text: handlers[params.name](params.arguments as Record<string, string>) }],
 }));
