@@ -13,7 +13,7 @@ const Off Severity = "off"
 type Policy struct {
 	Gate Gate
 	// Severities overrides the severity of rules, by id.
-	Severities   map[string]Severity
+	Severities   map[string]Severity `key:"rules"`
 	Ignore       []Ignore
 	CodeScanning CodeScanning
 	// Clients are the profiles that the server must work with; DefaultClients when nil.
@@ -28,7 +28,18 @@ type Gate struct {
 	MaxDrop   *float64
 	MaxTokens *int
 	Breaking  Breaking
+	Accept    Acceptors
 }
+
+// Acceptors says who may accept a blocked pull request.
+type Acceptors string
+
+// The choices; AcceptorsWrite when empty. Admins always may.
+const (
+	// AcceptorsWrite is everyone with write access who did not author or push to the pull request.
+	AcceptorsWrite Acceptors = "write"
+	AcceptorsAdmin Acceptors = "admin"
+)
 
 // Breaking says what a breaking change to the server's interface leads to.
 type Breaking string

@@ -18,6 +18,8 @@ const (
 	VerdictError Verdict = "error"
 	// VerdictSkipped means that there is no server to audit.
 	VerdictSkipped Verdict = "skipped"
+	// VerdictAccepted means that the change would be blocked, and someone who may has let it through.
+	VerdictAccepted Verdict = "accepted"
 )
 
 // Outcome says how far the audit of one server got.
@@ -69,6 +71,10 @@ type Report struct {
 	Version int      `json:"version"`
 	Verdict Verdict  `json:"verdict"`
 	Servers []Server `json:"servers"`
+	// AcceptedBy is the login behind VerdictAccepted.
+	AcceptedBy string `json:"acceptedBy,omitempty"`
+	// PolicyOrigin says where the policy came from, if there was a choice.
+	PolicyOrigin string `json:"policyOrigin,omitempty"`
 	// Problem is what stopped the audit before it reached any server.
 	Problem *Problem `json:"problem,omitempty"`
 	// Notices are things to know that do not affect the verdict.

@@ -173,6 +173,7 @@ func readGate(mapping node) audit.Gate {
 		field{"max-drop", func(n node) { gate.MaxDrop = new(n.number(100)) }},
 		field{"max-tokens", func(n node) { gate.MaxTokens = new(n.wholeNumber()) }},
 		field{"breaking", func(n node) { gate.Breaking = oneOf(n, audit.BreakingWarn, audit.BreakingFail, audit.BreakingIgnore) }},
+		field{"accept", func(n node) { gate.Accept = oneOf(n, audit.AcceptorsWrite, audit.AcceptorsAdmin) }},
 	)
 	return gate
 }
@@ -197,7 +198,7 @@ func readSeverities(mapping node) map[string]audit.Severity {
 }
 
 func readIgnores(list node) []audit.Ignore {
-	var ignores []audit.Ignore
+	ignores := []audit.Ignore{} // An empty list is not a key left out.
 	for _, entry := range list.items() {
 		var ignore audit.Ignore
 		entry.fields(

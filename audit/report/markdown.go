@@ -64,7 +64,7 @@ func heading(report audit.Report) string {
 	switch {
 	case report.Verdict == audit.VerdictPass:
 		icon = "✅"
-	case report.Verdict == audit.VerdictSkipped || report.NotSetUp():
+	case report.Verdict == audit.VerdictSkipped || report.Verdict == audit.VerdictAccepted || report.NotSetUp():
 		icon = "➖"
 	}
 	return "### " + icon + " " + Headline(report) + "\n"
@@ -72,6 +72,9 @@ func heading(report audit.Report) string {
 
 func (p *page) report(report audit.Report) {
 	p.out.WriteString(heading(report))
+	if report.Verdict == audit.VerdictAccepted {
+		p.paragraph("What follows would block. It is accepted for this commit and base, and for as long as nothing is added to it.")
+	}
 	if report.Problem != nil {
 		p.paragraph("%s", Prose(report.Problem.Message))
 	}
@@ -99,6 +102,9 @@ func (p *page) report(report audit.Report) {
 	}
 	for _, notice := range report.Notices {
 		p.paragraph("> %s", Prose(notice))
+	}
+	if report.PolicyOrigin != "" {
+		p.paragraph("<sub>%s</sub>", Prose(report.PolicyOrigin))
 	}
 }
 

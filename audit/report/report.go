@@ -49,6 +49,8 @@ func escapeInvisible(document []byte) []byte {
 // Headline is the verdict and the delta in one short line that holds no text from the repository.
 func Headline(report audit.Report) string {
 	switch {
+	case report.Verdict == audit.VerdictAccepted:
+		return "Accepted by " + report.AcceptedBy
 	case report.Problem != nil:
 		return "Not audited: " + strings.ToLower(report.Problem.Title[:1]) + report.Problem.Title[1:]
 	case report.Verdict == audit.VerdictSkipped:

@@ -19,6 +19,9 @@ import (
 type Cache struct {
 	store *cache.Store
 	scope string
+	// owner starts the key of each entry, and parent is read where this cache has nothing.
+	owner  string
+	parent *Cache
 	// writeOnly and noCatalogs narrow what is read.
 	writeOnly, noCatalogs bool
 }
@@ -56,13 +59,15 @@ func (c *Cache) WithoutCatalogs() *Cache { return c.with(func(c *Cache) { c.noCa
 type entry struct {
 	cache *Cache
 	key   cache.Key
+	// inherited is the same place in the cache's parent.
+	inherited *entry
 }
 
 func (c *Cache) entry(parts ...string) entry {
 	if c == nil {
 		return entry{}
 	}
-	return entry{c, cache.KeyOf(append(parts, c.scope)...)}
+	return entry{c, cache.Key(c.owner) + cache.KeyOf(append(parts, c.scope)...), new(c.parent.entry(parts...))}
 }
 
 // open gives nil when there is nothing to read.
@@ -70,7 +75,10 @@ func (e entry) open() *os.File {
 	if e.cache == nil || e.cache.writeOnly {
 		return nil
 	}
-	return e.cache.store.Get(e.key)
+	if file := e.cache.store.Get(e.key); file != nil {
+		return file
+	}
+	return e.inherited.open()
 }
 
 func (e entry) drop() {

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -27,6 +28,10 @@ type Trees struct {
 	Config *config.Config
 	// Established holds the folders of servers that have been audited on a branch before.
 	Established []string
+	// Fallback, if set, stands in for a config file that is not valid and that the change did not touch.
+	Fallback *config.Config
+	// Defaults supplies the policy keys that a config file leaves out, to tell what an edit of it would do.
+	Defaults audit.Policy
 }
 
 // Checkout builds and starts each server of the head and of the base in the sandbox, and
@@ -40,6 +45,7 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if err != nil {
 		return nil, err
 	}
+	edit := trees.policyEdit(headConfig)
 	bases, notices, err := trees.chooseBase(headConfig)
 	if err != nil {
 		return nil, err
@@ -66,7 +72,7 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 		return nil, err
 	}
 	result.built = result.root == trees.Head
-	result.Established, result.Report.Notices = established, append(notices, result.Report.Notices...)
+	result.Established, result.Report.Notices = established, slices.Concat(edit.notices(result), notices, result.Report.Notices)
 	if slices.ContainsFunc(pairs, pair.needsConfig) {
 		result.Report.Config = result.Config()
 	}
@@ -79,9 +85,6 @@ func (t *Trees) chooseBase(head config.Config) (servers []recipe.Server, notices
 		return nil, nil, nil
 	}
 	base, _ := t.config(t.Base) // With a broken config, the base's servers are detected instead.
-	if !reflect.DeepEqual(head.Policy, base.Policy) {
-		notices = append(notices, "This change edits the policy in `"+config.Path+"`. It is judged by the policy of the base branch; the edit counts once it is merged.")
-	}
 	// An author picks the merge base, and could pick one from before the servers that they drop.
 	if t.Tip != "" && !reflect.DeepEqual(head.Servers, base.Servers) {
 		t.Base, t.Tip = t.Tip, ""
@@ -162,6 +165,9 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 		if parsed, err = config.Parse(content); err == nil {
 			return parsed, nil
 		}
+		if t.Fallback != nil && t.inherits(content) {
+			return *t.Fallback, nil
+		}
 	}
 	fault, located := errors.AsType[*config.Error](err)
 	if !located {
@@ -172,6 +178,12 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 		Message:  fmt.Sprintf("`%s`, %s", config.Path, fault),
 		Location: &audit.Location{File: config.Path, Line: fault.Line, Precision: audit.PrecisionExact},
 	}
+}
+
+// inherits reports whether a config file is the base's own.
+func (t *Trees) inherits(file []byte) bool {
+	base, err := config.ReadFile(cmp.Or(t.Base, t.Head))
+	return err == nil && bytes.Equal(file, base)
 }
 
 // matchServers finds each head server's counterpart by name or else by folder, so that one which

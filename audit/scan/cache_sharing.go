@@ -1,0 +1,19 @@
+package scan
+
+import "github.com/mcp-referee/mcp-referee/audit/internal/cache"
+
+// Over gives a cache that reads from parent what it lacks itself, and never writes there.
+func (c *Cache) Over(parent *Cache) *Cache { return c.with(func(c *Cache) { c.parent = parent }) }
+
+// OwnedBy gives a part of the cache that can be purged. Owners nest.
+func (c *Cache) OwnedBy(name string) *Cache {
+	const length = 16
+	return c.with(func(c *Cache) { c.owner += string(cache.KeyOf(name))[:length] + "-" })
+}
+
+// Purge removes all the entries of the cache's owner.
+func (c *Cache) Purge() {
+	if c != nil {
+		c.store.DropAll(c.owner)
+	}
+}

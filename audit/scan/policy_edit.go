@@ -1,0 +1,70 @@
+package scan
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// policyEdit is what a change does to the policy. The zero value is no edit.
+type policyEdit struct {
+	changes  []string
+	proposed audit.Policy
+}
+
+func (t *Trees) policyEdit(head config.Config) policyEdit {
+	if t.Base == "" {
+		return policyEdit{}
+	}
+	base, _ := t.config(t.Base)
+	before, _ := config.Merge(base.Policy, t.Defaults)
+	after, _ := config.Merge(head.Policy, t.Defaults)
+	return policyEdit{config.Changes(before, after), after}
+}
+
+// notices tell the author and the reviewers what the edit would do once it counts.
+func (e policyEdit) notices(result *Result) []string {
+	const mostShown = 20
+	if len(e.changes) == 0 {
+		return nil
+	}
+	shown := strings.Join(e.changes[:min(len(e.changes), mostShown)], "; ")
+	if hidden := len(e.changes) - mostShown; hidden > 0 {
+		shown += fmt.Sprintf("; and %d more", hidden)
+	}
+	notices := []string{"This change edits the policy in `" + config.Path + "`: " + shown + ". It is judged by the policy of the base branch; the edit counts once it is merged."}
+	if verdict := result.Report.Verdict; verdict != audit.VerdictPass && verdict != audit.VerdictFail {
+		return notices
+	}
+	would := result.under(e.proposed)
+	return append(notices, fmt.Sprintf("Under the edited policy this change would %s, with %s in all where there are now %d.",
+		would.Verdict, text.Count(countFindings(would), "finding"), countFindings(result.Report)))
+}
+
+// under judges the same catalogs by another policy.
+func (r *Result) under(policy audit.Policy) audit.Report {
+	// The policy's clients decide what is linted.
+	relint := func(snapshot *audit.Snapshot) *audit.Snapshot {
+		if snapshot == nil || snapshot.Catalog == nil {
+			return snapshot
+		}
+		again := Scanner{Policy: policy}.lint(snapshot.Name, snapshot.Catalog, snapshot.Failure)
+		again.Recipe = snapshot.Recipe
+		return again
+	}
+	var servers []audit.Server
+	for _, p := range r.pairs {
+		servers = append(servers, audit.Compare(relint(p.head), relint(p.base), policy))
+	}
+	return audit.NewReport(servers)
+}
+
+func countFindings(report audit.Report) (count int) {
+	for _, server := range report.Servers {
+		count += len(server.Findings) - len(server.With(audit.StatusFixed))
+	}
+	return count
+}
