@@ -9,27 +9,19 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
-	"runtime"
+	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
-	"github.com/mcp-referee/mcp-referee/app/internal/worker"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-const (
-	// stopTimeout bounds how long Close waits for requests and for cancelled jobs to clean up.
-	stopTimeout  = 20 * time.Second
-	quickWorkers = 8
-)
+// stopTimeout bounds how long Close waits for requests and for cancelled jobs to clean up.
+const stopTimeout = 20 * time.Second
 
 // Config holds the App's settings.
 type Config struct {
@@ -61,12 +53,15 @@ type Config struct {
 
 // App is a running App.
 type App struct {
-	config   Config
-	store    *store.Store
-	queue    *store.Queue
-	listener net.Listener
-	server   *http.Server
-	failed   chan error
+	config      Config
+	store       *store.Store
+	queue       *store.Queue
+	listener    net.Listener
+	server      *http.Server
+	failed      chan error
+	closing     <-chan struct{}
+	stopTending func()
+	tending     sync.WaitGroup
 }
 
 // Start opens the database, resumes unfinished runs and begins to serve. ctx covers only that.
@@ -85,7 +80,8 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{config: config, failed: make(chan error, 1)}
+	closing := make(chan struct{})
+	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
 	if a.store, err = store.Open(ctx, config.DataDir); err != nil {
 		return nil, err
 	}
@@ -98,49 +94,6 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	a.server = &http.Server{Handler: a.routes(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { a.failed <- a.server.Serve(a.listener) }()
 	return a, nil
-}
-
-func (a *App) startQueue(ctx context.Context, github *gh.App) error {
-	// Whatever is there was left by a process that died.
-	scratch, err := filepath.Abs(filepath.Join(a.config.DataDir, "checkouts"))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
-		return err
-	}
-	if err := a.config.Sandbox.Sweep(); err != nil {
-		a.config.Logger.Warn("some old sandboxes could not be removed", "error", err)
-	}
-
-	cache, err := scan.OpenCache(filepath.Join(a.config.DataDir, "cache"), a.config.CacheBytes)
-	if err != nil {
-		return err
-	}
-
-	runs := &worker.Worker{
-		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
-		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
-	}
-	a.queue, err = a.store.NewQueue(&river.Config{
-		Workers: runs.Workers(), MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout,
-		Queues: map[string]river.QueueConfig{
-			river.QueueDefault: {MaxWorkers: cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))},
-			store.QuickQueue:   {MaxWorkers: quickWorkers},
-		},
-		Logger: slog.New(warningsOnly{a.config.Logger.Handler()}),
-	})
-	if err != nil {
-		return err
-	}
-	return a.queue.Start(context.WithoutCancel(ctx))
-}
-
-// warningsOnly keeps River's routine lines out of the log.
-type warningsOnly struct{ slog.Handler }
-
-func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
 }
 
 func (a *App) routes() http.Handler {
@@ -172,10 +125,8 @@ func (a *App) Wait(ctx context.Context) error {
 // Idle blocks until the App has no work left, or ctx ends. Suggestions follow a completed check.
 func (a *App) Idle(ctx context.Context) error {
 	const poll = 25 * time.Millisecond
-	unfinished := river.NewJobListParams().First(1).States(
-		rivertype.JobStateAvailable, rivertype.JobStateRunning, rivertype.JobStateRetryable, rivertype.JobStateScheduled)
 	for ticks := time.Tick(poll); ; <-ticks {
-		if jobs, err := a.queue.JobList(ctx, unfinished); err != nil || len(jobs.Jobs) == 0 {
+		if busy, err := a.store.Busy(ctx); !busy {
 			return err
 		}
 	}
@@ -185,5 +136,7 @@ func (a *App) Idle(ctx context.Context) error {
 func (a *App) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
+	a.stopTending()
+	a.tending.Wait()
 	return errors.Join(a.server.Shutdown(ctx), a.queue.StopAndCancel(ctx), a.store.Close())
 }

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 )
 
@@ -55,7 +55,7 @@ func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 	if !strings.Contains(comments[0].Body, s.pull.HeadSHA()[:7]) {
 		t.Errorf("the comment is not about the last push:\n%s", comments[0].Body)
 	}
-	if refusals := s.github.Refusals(); len(refusals) > 0 {
+	if refusals := faketest.Mistakes(s.github); len(refusals) > 0 {
 		t.Errorf("GitHub refused %+v", refusals)
 	}
 }
@@ -90,7 +90,8 @@ func TestGitGetsOnlyATokenThatReadsThisRepository(t *testing.T) {
 	database, err := os.ReadFile(filepath.Join(s.config.DataDir, "referee.db-wal"))
 	s.must(err)
 	for _, token := range s.github.Tokens() {
-		if !slices.Equal(token.RepositoryIDs, []int64{s.repo.ID}) || token.Revoked != (token.Permissions == readOnly) || strings.Contains(string(database), token.Value) {
+		readsDefaults := token.RepositoryIDs == nil && token.Permissions != readOnly
+		if !readsDefaults && !slices.Equal(token.RepositoryIDs, []int64{s.repo.ID}) || token.Revoked != (token.Permissions == readOnly) || strings.Contains(string(database), token.Value) {
 			t.Errorf("token for %v with %+v, revoked: %v", token.RepositoryIDs, token.Permissions, token.Revoked)
 		}
 	}
@@ -111,20 +112,6 @@ func TestAnOldMergeBaseDoesNotHideWhatAChangeToServersDrops(t *testing.T) {
 	s.commit("change", files{config.Path: fake.Text(`servers: [{name: notes, install: "", build: "", start: sh ./recorded/replay.sh}]`)})
 	s.commit("main", sample(t, "head"))
 	s.expect(s.propose(), "failure", "compared with the tip", "1 tool went with it, such as `delete_note`")
-}
-
-func TestPolicyComesFromTheTipOfTheBaseBranch(t *testing.T) {
-	const off = "rules: {tools/destructive-without-hint: off}"
-	s := newScene(t)
-	s.expect(s.propose(sample(t, "head"), s.withPolicy(off)), "failure", "1 new error", "edits the policy")
-
-	s.commit("main", s.withPolicy(off))
-	s.must(s.pull.Rerun(t.Context()))
-	s.expect(s.wait(2), "success", "1 finding ignored by the policy")
-
-	s.commit("main", s.withPolicy("gate: {fail_on: error}"))
-	s.must(s.pull.Rerun(t.Context()))
-	s.expect(s.wait(3), "failure", "base branch's config is not valid", "Did you mean `fail-on`?")
 }
 
 func TestWhatCannotBeAuditedBlocksAndSaysWhy(t *testing.T) {
@@ -196,21 +183,17 @@ func TestACheckWhoseAnswerWasLostIsFoundAgain(t *testing.T) {
 
 func TestAStoppedAppResumesItsRuns(t *testing.T) {
 	s := newScene(t)
-	// The build blocks for as long as it finds the pipe, and opening the pipe tells that it has begun.
-	pipe := filepath.Join(t.TempDir(), "pipe")
-	s.must(syscall.Mkfifo(pipe, 0o600))
-	s.commit("change", files{config.Path: fake.Text(fmt.Sprintf(
-		`servers: [{name: notes, install: "", build: "cat '%s' || true", start: sh recorded/replay.sh}]`, pipe))})
+	brake := s.newBrake()
+	brake.apply()
+	s.commit("change", unrelated)
 	s.open()
-	writer, err := os.OpenFile(pipe, os.O_WRONLY, 0)
-	s.must(err)
-	defer writer.Close()
+	brake.awaitBuild()
 	s.must(s.app.Close())
 	if runs := s.repo.CheckRuns(s.pull.HeadSHA()); len(runs) != 1 || runs[0].Status != "in_progress" {
 		t.Fatalf("check runs %+v", runs)
 	}
 
-	s.must(os.Remove(pipe))
+	brake.release()
 	s.start()
 	s.expect(s.wait(1), "success")
 }

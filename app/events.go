@@ -7,96 +7,158 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/checks"
 )
 
 var errMalformed = errors.New("the payload is not one of GitHub's")
 
-// request is an event's call for an audit. A re-run knows the commit but not the pull request.
-type request struct {
-	repo gh.Repo
-	pull gh.Pull
-	// rerunOf is the run whose button was pressed, if it was one run's.
-	rerunOf string
+// events has, for each event that matters, what turns its payload into jobs.
+var events = map[string]func(event) []store.Job{
+	"pull_request": event.pullRequest, "check_run": event.check, "check_suite": event.check, "merge_group": event.mergeGroup,
+	"push": event.push, "installation": event.installation, "installation_repositories": event.installation,
 }
 
-// payload has only the fields that are used, so that a change to any other cannot lose an event.
-type payload struct {
-	Action       string `json:"action"`
-	Installation struct {
-		ID int64 `json:"id"`
-	} `json:"installation"`
-	Repository struct {
-		ID    int64  `json:"id"`
-		Name  string `json:"name"`
-		Owner struct {
-			Login string `json:"login"`
-		} `json:"owner"`
-	} `json:"repository"`
-	PullRequest struct {
-		Number int    `json:"number"`
-		State  string `json:"state"`
-		Head   struct {
-			SHA string `json:"sha"`
-		} `json:"head"`
-		Base struct {
-			Ref string `json:"ref"`
-		} `json:"base"`
-	} `json:"pull_request"`
-	Changes struct {
-		Base *struct{} `json:"base"`
-	} `json:"changes"`
-	CheckRun   *checkPayload `json:"check_run"`
-	CheckSuite *checkPayload `json:"check_suite"`
+// event is a delivery that is being read.
+type event struct {
+	payload
+	cause store.Cause
+	appID int64
 }
 
-type checkPayload struct {
-	HeadSHA    string `json:"head_sha"`
-	ExternalID string `json:"external_id"`
-	App        struct {
-		ID int64 `json:"id"`
-	} `json:"app"`
+// parseEvent gives a delivery without jobs for an event that calls for nothing.
+func parseEvent(guid, name string, body []byte, appID int64) (store.Delivery, error) {
+	delivery, jobsFor := store.Delivery{Event: name}, events[name]
+	if jobsFor == nil {
+		return delivery, nil
+	}
+	e := event{appID: appID}
+	if err := json.Unmarshal(body, &e.payload); err != nil {
+		return delivery, fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	e.cause = store.Cause{Delivery: guid, Repo: e.Repository.in(e.Installation.ID)}
+	delivery.Cause, delivery.Jobs = e.cause, jobsFor(e)
+	if name == "pull_request" && e.Action == "synchronize" {
+		delivery.Pull, delivery.Pusher = e.PullRequest.Number, e.Sender.Login
+	}
+	if len(delivery.Jobs) > 0 && e.Installation.ID == 0 {
+		return delivery, fmt.Errorf("%w: it names no installation; the webhook must be the App's, not a repository's", errMalformed)
+	}
+	if slices.ContainsFunc(delivery.Jobs, isMalformed) {
+		return delivery, fmt.Errorf("%w: it names no repository, no commit, no branch or no user", errMalformed)
+	}
+	return delivery, nil
+}
+
+func (e event) pullRequest() []store.Job {
+	pull := e.PullRequest
+	look := store.LookJob{Cause: e.cause, Target: store.Target{Kind: store.KindPull, Pull: pull.Number, HeadSHA: pull.Head.SHA, BaseRef: pull.Base.Ref}}
+	switch e.Action {
+	case "opened", "synchronize":
+	case "reopened", "ready_for_review":
+		look.Wish.Again = true
+	case "closed":
+		look.Gone = true
+	case "edited":
+		// Retargeting changes the base and so the verdict, and sends only this.
+		if e.Changes.Base == nil || pull.State == "closed" {
+			return nil
+		}
+	default:
+		return nil
+	}
+	return []store.Job{look}
+}
+
+func (e event) check() []store.Job {
+	switch check := cmp.Or(e.CheckRun, e.CheckSuite); {
+	case check == nil || check.App.ID != e.appID:
+	case e.Action == "rerequested":
+		return []store.Job{store.RerunJob{Cause: e.cause, Commit: check.HeadSHA}}
+	case e.Action == "requested_action" && e.RequestedAction.Identifier == checks.AcceptAction:
+		return []store.Job{store.AcceptJob{Cause: e.cause, RunID: check.ExternalID, User: e.Sender.Login}}
+	}
+	return nil
+}
+
+// queuedPull finds the number that only the name of a merge group's branch has.
+var queuedPull = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+
+func (e event) mergeGroup() []store.Job {
+	if e.Action != "checks_requested" && e.Action != "destroyed" {
+		return nil
+	}
+	group := e.MergeGroup
+	target := store.Target{
+		Kind: store.KindGroup, HeadSHA: group.HeadSHA, BaseRef: strings.TrimPrefix(group.BaseRef, branchPrefix), GroupRef: group.HeadRef, GroupBaseSHA: group.BaseSHA,
+	}
+	if number := queuedPull.FindStringSubmatch(group.HeadRef); number != nil {
+		target.Pull, _ = strconv.Atoi(number[1])
+	}
+	return []store.Job{store.LookJob{Cause: e.cause, Target: target, Gone: e.Action == "destroyed"}}
+}
+
+const branchPrefix = "refs/heads/"
+
+func (e event) push() []store.Job {
+	branch, isBranch := strings.CutPrefix(e.Ref, branchPrefix)
+	if !isBranch || e.Deleted {
+		return nil
+	}
+	return []store.Job{store.LookJob{
+		Cause: e.cause, Target: store.Target{Kind: store.KindBranch, HeadSHA: e.After, BaseRef: branch},
+		Before: e.Before, Baseline: branch == e.Repository.DefaultBranch,
+		Wish: store.Wish{Again: e.Forced}, // A rewritten base moves the merge bases of its pull requests.
+	}}
+}
+
+func (e event) installation() (jobs []store.Job) {
+	switch e.Action {
+	case "created", "unsuspend", "new_permissions_accepted":
+		return []store.Job{store.SurveyJob{Cause: e.cause}}
+	case "deleted":
+		return []store.Job{store.ForgetJob{Cause: e.cause}}
+	case "added":
+		survey := store.SurveyJob{Cause: e.cause}
+		for _, repo := range e.Added {
+			survey.Only = append(survey.Only, repo.ID)
+		}
+		return []store.Job{survey}
+	case "removed":
+		for _, repo := range e.Removed {
+			jobs = append(jobs, store.ForgetJob{Cause: store.Cause{Delivery: e.cause.Delivery, Repo: repo.in(e.Installation.ID)}})
+		}
+	}
+	return jobs
 }
 
 var (
 	commitID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 	// pathName is a name that cannot change the meaning of a URL.
 	pathName = regexp.MustCompile(`^[\w.-]*[\w-][\w.-]*$`)
+	userName = regexp.MustCompile(`^[\w.-]+(\[bot\])?$`)
 )
 
-// parseEvent gives nil for an event that calls for no audit.
-func parseEvent(delivery store.Delivery, appID int64) (*request, error) {
-	if !slices.Contains([]string{"pull_request", "check_run", "check_suite"}, delivery.Event) {
-		return nil, nil
+// isMalformed keeps what is not a name or a commit out of URLs and git's arguments.
+func isMalformed(job store.Job) bool {
+	named := func(repo gh.Repo) bool {
+		return repo.ID != 0 && pathName.MatchString(repo.Owner) && pathName.MatchString(repo.Name)
 	}
-	var event payload
-	if err := json.Unmarshal(delivery.Payload, &event); err != nil {
-		return nil, fmt.Errorf("%w: %w", errMalformed, err)
+	switch job := job.(type) {
+	case store.LookJob:
+		target := job.Target
+		return !named(job.Repo) || !commitID.MatchString(target.HeadSHA) || target.BaseRef == "" || target.Kind == store.KindPull && target.Pull <= 0 ||
+			target.Kind == store.KindGroup && (!commitID.MatchString(target.GroupBaseSHA) || !strings.HasPrefix(target.GroupRef, branchPrefix))
+	case store.RerunJob:
+		return !named(job.Repo) || !commitID.MatchString(job.Commit)
+	case store.AcceptJob:
+		return !named(job.Repo) || !userName.MatchString(job.User)
+	case store.ForgetJob:
+		return job.Repo.ID != 0 && !named(job.Repo)
 	}
-	wanted := &request{repo: gh.Repo{
-		InstallationID: event.Installation.ID, ID: event.Repository.ID, Owner: event.Repository.Owner.Login, Name: event.Repository.Name,
-	}}
-	pull, check := event.PullRequest, cmp.Or(event.CheckRun, event.CheckSuite)
-	// Retargeting changes the base and so the verdict, and sends only "edited".
-	retargeted := event.Action == "edited" && event.Changes.Base != nil && pull.State != "closed"
-	switch {
-	case delivery.Event == "pull_request" && (retargeted || slices.Contains([]string{"opened", "reopened", "synchronize"}, event.Action)):
-		wanted.pull = gh.Pull{Number: pull.Number, HeadSHA: pull.Head.SHA, BaseRef: pull.Base.Ref}
-		if pull.Number <= 0 || pull.Base.Ref == "" {
-			return nil, fmt.Errorf("%w: it names no pull request or no base branch", errMalformed)
-		}
-	case event.Action == "rerequested" && check != nil && check.App.ID == appID:
-		wanted.pull.HeadSHA, wanted.rerunOf = check.HeadSHA, check.ExternalID
-	default:
-		return nil, nil
-	}
-	if wanted.repo.InstallationID == 0 {
-		return nil, fmt.Errorf("%w: it names no installation; the webhook must be the App's, not a repository's", errMalformed)
-	}
-	if wanted.repo.ID == 0 || !pathName.MatchString(wanted.repo.Owner) || !pathName.MatchString(wanted.repo.Name) || !commitID.MatchString(wanted.pull.HeadSHA) {
-		return nil, fmt.Errorf("%w: it names no repository or no commit", errMalformed)
-	}
-	return wanted, nil
+	return false
 }

@@ -36,17 +36,17 @@ func (a *App) webhook(c echo.Context) error {
 		return c.String(http.StatusUnauthorized, "The signature does not match. The App and its webhook must have the same secret.\n")
 	}
 
-	delivery := store.Delivery{GUID: github.DeliveryID(request), Event: github.WebHookType(request), Payload: payloadOf(request, body)}
-	if delivery.GUID == "" || delivery.Event == "" {
+	guid, name := github.DeliveryID(request), github.WebHookType(request)
+	if guid == "" || name == "" {
 		return c.String(http.StatusBadRequest, "X-GitHub-Delivery and X-GitHub-Event are required.\n")
 	}
 	// A delivery is kept even if GitHub hangs up, since it will not send it again.
-	answer, err := a.accept(context.WithoutCancel(request.Context()), delivery)
+	answer, err := a.receive(context.WithoutCancel(request.Context()), guid, name, payloadOf(request, body))
 	switch {
 	case errors.Is(err, errMalformed):
 		return c.String(http.StatusBadRequest, err.Error()+"\n")
 	case err != nil:
-		a.config.Logger.Error("a delivery could not be stored", "delivery", delivery.GUID, "error", err)
+		a.config.Logger.Error("a delivery could not be stored", "delivery", guid, "error", err)
 		return c.String(http.StatusServiceUnavailable, "The delivery could not be stored. Redeliver it.\n")
 	}
 	return c.String(http.StatusAccepted, answer+"\n")
@@ -63,21 +63,21 @@ func payloadOf(request *http.Request, body []byte) []byte {
 	return body
 }
 
-func (a *App) accept(ctx context.Context, delivery store.Delivery) (answer string, err error) {
-	wanted, err := parseEvent(delivery, a.config.AppID)
-	if err != nil || wanted == nil {
-		return "Nothing to do for this event.", err
+func (a *App) receive(ctx context.Context, guid, name string, body []byte) (answer string, err error) {
+	const nothing = "Nothing to do for this event."
+	delivery, err := parseEvent(guid, name, body, a.config.AppID)
+	if err != nil || len(delivery.Jobs) == 0 {
+		return nothing, err
 	}
-	if wanted.pull.Number == 0 {
-		var found bool
-		if wanted.pull, found, err = a.store.PullOf(ctx, wanted.repo.ID, wanted.pull.HeadSHA, wanted.rerunOf); !found {
-			return "This commit has never been audited for a pull request.", err
+	// Most pushes are to a branch that has neither the baseline nor the policy of any pull request.
+	if look, ok := delivery.Jobs[0].(store.LookJob); ok && look.Target.Kind == store.KindBranch && !look.Baseline {
+		if matters, err := a.store.IsBase(ctx, store.Branch{Repo: look.Repo, Name: look.Target.BaseRef}); !matters {
+			return nothing, err
 		}
 	}
-	run, err := a.store.Accept(ctx, a.queue, delivery, wanted.repo, wanted.pull)
-	if err != nil || run == "" {
+	if fresh, err := a.store.Receive(ctx, delivery); !fresh {
 		return "This delivery is known already.", err
 	}
-	a.config.Logger.Info("queued", "run", run, "delivery", delivery.GUID, "event", delivery.Event)
+	a.config.Logger.Info("queued", "delivery", guid, "event", name)
 	return "Queued.", nil
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
@@ -72,7 +71,7 @@ func TestWebhookTakesOnlySignedDeliveries(t *testing.T) {
 	}
 }
 
-func TestWhichOfGitHubsExampleEventsStartAnAudit(t *testing.T) {
+func TestWhichOfGitHubsExampleEventsCallForWork(t *testing.T) {
 	data := os.Getenv("REFEREE_TEST_DATA")
 	if data == "" {
 		sandboxtest.Skip(t, "REFEREE_TEST_DATA does not name the folder with GitHub's example webhooks")
@@ -87,14 +86,20 @@ func TestWhichOfGitHubsExampleEventsStartAnAudit(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".json")
 		event, _, _ := strings.Cut(name, ".")
 		const anotherApp = -1
-		wanted, err := parseEvent(store.Delivery{Event: event, Payload: body}, anotherApp)
+		delivery, err := parseEvent("guid", event, body, anotherApp)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if wanted != nil {
-			got = append(got, name)
+		}
+		for _, job := range delivery.Jobs {
+			got = append(got, name+": "+job.Kind())
 		}
 	}
-	if diff := cmp.Diff([]string{"pull_request.edited_base.derived", "pull_request.opened", "pull_request.reopened", "pull_request.synchronize"}, got); diff != "" {
+	if diff := cmp.Diff([]string{
+		"installation.created: survey", "installation.deleted: forget", "installation.new_permissions_accepted: survey", "installation.unsuspend: survey",
+		"installation_repositories.added: survey", "installation_repositories.removed: forget", "merge_group.checks_requested: look",
+		"pull_request.closed: look", "pull_request.edited_base.derived: look", "pull_request.opened: look", "pull_request.ready_for_review: look",
+		"pull_request.reopened: look", "pull_request.synchronize: look", "push.branch: look",
+	}, got); diff != "" {
 		t.Error(diff)
 	}
 }

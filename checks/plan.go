@@ -13,6 +13,9 @@ import (
 // Name is the check's name, by which branch rules require it.
 const Name = "MCP Referee"
 
+// AcceptAction identifies the button that accepts a blocked check.
+const AcceptAction = "accept"
+
 // maxBodyBytes leaves room for notes under GitHub's limit of 65,535 bytes.
 const maxBodyBytes = 60_000
 
@@ -27,6 +30,8 @@ type Input struct {
 	Patch        func([]audit.Edit) (string, error)
 	Diff         Diff
 	CodeScanning audit.CodeScanning
+	// Acceptable offers the Accept button, should the check block.
+	Acceptable bool
 }
 
 // Plan is what GitHub should show for one audit.
@@ -36,6 +41,8 @@ type Plan struct {
 	Title       string       `json:"title"`
 	Summary     string       `json:"summary"`
 	Annotations []Annotation `json:"annotations,omitempty"`
+	// Acceptable gives the check run its Accept button.
+	Acceptable bool `json:"acceptable,omitempty"`
 	// Comment is the summary comment. With Quiet it only brings an earlier one up to date.
 	Comment     string       `json:"comment"`
 	Quiet       bool         `json:"quiet,omitempty"`
@@ -56,6 +63,7 @@ func NewPlan(in Input) (Plan, error) {
 	plan := Plan{
 		Conclusion: conclusion(in.Report), Title: report.Headline(in.Report),
 		Annotations: annotations(in.Report), Quiet: !worthAComment(in.Report), Standing: standing(in.Report),
+		Acceptable: in.Acceptable && Blocks(in.Report),
 	}
 	var err error
 	if in.Report.Diff, err = plan.suggest(in); err != nil {
@@ -74,14 +82,17 @@ func conclusion(r audit.Report) string {
 		return "success"
 	case r.Verdict == audit.VerdictSkipped:
 		return "skipped"
-	case r.NotSetUp():
+	case r.Verdict == audit.VerdictAccepted || r.NotSetUp():
 		return "neutral"
 	}
 	return "failure"
 }
 
+// Blocks reports whether the check for a report stops a merge.
+func Blocks(r audit.Report) bool { return conclusion(r) == "failure" }
+
 func worthAComment(r audit.Report) bool {
-	return conclusion(r) == "failure" || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
+	return Blocks(r) || r.Verdict == audit.VerdictAccepted || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
 		return !s.NotSetUp && (len(r.Notices) > 0 || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
 			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.ClaimsSafety || c.Diff != "" }))
 	})

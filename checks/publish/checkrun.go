@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/google/go-github/v66/github"
@@ -60,6 +61,7 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 		}
 		if len(pending) == 0 {
 			update.Status, update.Conclusion = new("completed"), &plan.Conclusion
+			update.Actions = buttons(plan.Acceptable)
 		}
 		_, _, err := p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, update)
 		if refusal(err) != 0 && len(batch) > 0 {
@@ -70,6 +72,48 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 			return err
 		}
 	}
+}
+
+func buttons(acceptable bool) []*github.CheckRunAction {
+	if !acceptable {
+		return nil
+	}
+	return []*github.CheckRunAction{{Identifier: checks.AcceptAction, Label: "Accept", Description: "Let this commit merge as it is"}}
+}
+
+// CancelCheck ends a check run without a verdict, unless it has one. It goes on blocking.
+func (p Publisher) CancelCheck(ctx context.Context, id int64) error {
+	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, id)
+	if err != nil || run.GetStatus() == "completed" {
+		return err
+	}
+	_, _, err = p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, github.UpdateCheckRunOptions{
+		Name: checks.Name, Status: new("completed"), Conclusion: new("cancelled"),
+		Output: &github.CheckRunOutput{Title: new("Cancelled"), Summary: new("A later audit has taken this one's place, or what it was for is closed.")},
+	})
+	return err
+}
+
+const declinedPrefix = "> **Not accepted:** "
+
+// Decline says at the top of a blocked check why its Accept button did nothing. reason is Markdown.
+func (p Publisher) Decline(ctx context.Context, id int64, reason string) error {
+	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, id)
+	if err != nil {
+		return err
+	}
+	summary := run.GetOutput().GetSummary()
+	if strings.HasPrefix(summary, declinedPrefix) {
+		_, summary, _ = strings.Cut(summary, "\n\n")
+	}
+	_, _, err = p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, github.UpdateCheckRunOptions{
+		Name: checks.Name, Actions: buttons(true),
+		Output: &github.CheckRunOutput{Title: run.GetOutput().Title, Text: run.GetOutput().Text, Summary: new(declinedPrefix + reason + "\n\n" + summary)},
+	})
+	if refusal(err) != 0 {
+		return nil // A summary that is full has no room for the reason.
+	}
+	return err
 }
 
 func toAPI(annotations []checks.Annotation) []*github.CheckRunAnnotation {

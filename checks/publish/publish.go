@@ -15,7 +15,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
-// Publisher writes to one pull request, about one commit.
+// Publisher writes about one commit. Without a Pull, it writes only the check run.
 type Publisher struct {
 	Client *github.Client
 	// Bot is the App's login, such as mcp-referee[bot]. Anyone can paste a marker, so only
@@ -30,6 +30,8 @@ type Publisher struct {
 	Base string
 	// Superseded means that a later run speaks for the pull request, so this one only completes its check.
 	Superseded bool
+	// Confirmed means that the caller has just seen the pull request open at Commit and Base.
+	Confirmed bool
 }
 
 // Publish posts the comment, the review and the SARIF, and completes the check run. The check is
@@ -63,6 +65,14 @@ func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Pl
 	return errors.Join(result.faults...)
 }
 
+// Baseline uploads only the SARIF, for Ref. It gives what a check would have noted.
+func (p Publisher) Baseline(ctx context.Context, plan checks.Plan) (notes []string, err error) {
+	var result results
+	uploads, err := p.uploadSARIF(ctx, plan.SARIF)
+	result.settle("the SARIF upload", err)
+	return append(result.notes, p.awaitSARIF(ctx, uploads)...), errors.Join(result.faults...)
+}
+
 // results is what came of the steps that the check does not depend on.
 type results struct {
 	notes  []string
@@ -82,8 +92,11 @@ func (r *results) settle(what string, err error) {
 
 // IsCurrent keeps the run for an older commit or base from overwriting what a newer one says.
 func (p Publisher) IsCurrent(ctx context.Context) (bool, error) {
-	if p.Superseded {
+	if p.Superseded || p.Pull == 0 {
 		return false, nil
+	}
+	if p.Confirmed {
+		return true, nil
 	}
 	pull, _, err := p.Client.PullRequests.Get(ctx, p.Owner, p.Repo, p.Pull)
 	return err == nil && pull.GetHead().GetSHA() == p.Commit && pull.GetBase().GetRef() == p.Base && pull.GetState() == "open", err

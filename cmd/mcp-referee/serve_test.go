@@ -17,6 +17,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/checks"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
@@ -26,6 +27,7 @@ type deployment struct {
 	github  *fake.GitHub
 	repo    *fake.Repo
 	dataDir string
+	address string
 	env     []string
 	process *exec.Cmd
 	// logged carries the lines of the process's log, and is closed when that ends.
@@ -34,30 +36,36 @@ type deployment struct {
 
 // deploy imports the main branch of the git repository in dir.
 func deploy(t *testing.T, dir string, env ...string) *deployment {
-	d := &deployment{T: t, github: faketest.Start(t), dataDir: t.TempDir(), env: env}
-	app := d.github.App()
-	write(t, d.dataDir, "key.pem", string(app.PrivateKeyPEM))
-	d.env = append(d.env, "REFEREE_LISTEN=127.0.0.1:0", "REFEREE_DATA_DIR="+d.dataDir, "REFEREE_GITHUB_URL="+d.github.URL(),
-		fmt.Sprint("REFEREE_APP_ID=", app.ID), "REFEREE_PRIVATE_KEY_FILE="+filepath.Join(d.dataDir, "key.pem"), "REFEREE_WEBHOOK_SECRET="+app.WebhookSecret)
+	d := deployOn(t, faketest.Start(t), env...)
 	var err error
 	d.repo, err = d.github.CreateRepo("example", "server")
 	must(t, err)
 	_, err = d.repo.Import(t.Context(), dir, "main", "main")
 	must(t, err)
+	return d
+}
+
+func deployOn(t *testing.T, github *fake.GitHub, env ...string) *deployment {
+	d := &deployment{T: t, github: github, dataDir: t.TempDir(), env: env, address: "127.0.0.1:0"}
+	app := d.github.App()
+	write(t, d.dataDir, "key.pem", string(app.PrivateKeyPEM))
+	d.env = append(d.env, "REFEREE_DATA_DIR="+d.dataDir, "REFEREE_GITHUB_URL="+d.github.URL(),
+		fmt.Sprint("REFEREE_APP_ID=", app.ID), "REFEREE_PRIVATE_KEY_FILE="+filepath.Join(d.dataDir, "key.pem"), "REFEREE_WEBHOOK_SECRET="+app.WebhookSecret)
 	d.start()
 	t.Cleanup(func() {
 		if err := d.stop(syscall.SIGTERM); err != nil {
 			t.Errorf("serve ended with %v", err)
 		}
-		if refusals := d.github.Refusals(); len(refusals) > 0 {
+		if refusals := faketest.Mistakes(d.github); len(refusals) > 0 {
 			t.Errorf("GitHub refused %+v", refusals)
 		}
 	})
 	return d
 }
 
+// start keeps to one address, as a real webhook does.
 func (d *deployment) start() {
-	d.process, d.logged = program("", "serve"), make(chan string, 1000)
+	d.process, d.logged = program("", "serve", "--listen", d.address), make(chan string, 1000)
 	d.process.Env = append(d.process.Env, d.env...)
 	log, err := d.process.StderrPipe()
 	must(d.T, err)
@@ -65,10 +73,17 @@ func (d *deployment) start() {
 	go func(logged chan<- string) {
 		defer close(logged)
 		for lines := bufio.NewScanner(io.TeeReader(log, d.Output())); lines.Scan(); {
-			logged <- lines.Text()
+			if strings.Contains(lines.Text(), "ghs_") {
+				d.Errorf("a token was logged: %s", lines.Text())
+			}
+			select {
+			case logged <- lines.Text():
+			default: // Nobody is reading, which must not hold up the process.
+			}
 		}
 	}(d.logged)
-	d.github.SetWebhookURL("http://" + d.awaitLog(`msg=listening address=(\S+)`)[1] + "/webhook")
+	d.address = d.awaitLog(`msg=listening address=(\S+)`)[1]
+	d.github.SetWebhookURL("http://" + d.address + "/webhook")
 }
 
 func (d *deployment) awaitLog(pattern string) []string {
@@ -83,10 +98,8 @@ func (d *deployment) awaitLog(pattern string) []string {
 
 func (d *deployment) stop(signal os.Signal) error {
 	must(d.T, d.process.Process.Signal(signal))
-	for line := range d.logged {
-		if strings.Contains(line, "ghs_") {
-			d.Errorf("a token was logged: %s", line)
-		}
+	for open := true; open; {
+		_, open = <-d.logged
 	}
 	return d.process.Wait()
 }
@@ -204,4 +217,29 @@ func TestACheckIsCompletedAfterTheAppIsKilled(t *testing.T) {
 	if runs := d.repo.CheckRuns(pull.HeadSHA()); len(runs) != 1 || len(left) > 0 {
 		t.Errorf("%d check runs, and left behind: %q", len(runs), left)
 	}
+}
+
+func TestScenario11EveryHeadIsCheckedAfterAKillALostDeliveryAndAMergeGroup(t *testing.T) {
+	t.Parallel()
+	sandboxtest.Runner(t)
+	d := deploy(t, sampleRepo(t))
+	d.repo.RequireCheck(checks.Name)
+	queued := d.propose("queued", "queued.md", "Words.")
+	d.expect(queued, "success")
+
+	answered := d.propose("answered", "answered.md", "Words.")
+	_ = d.stop(syscall.SIGKILL)
+	dropped := d.propose("dropped", "dropped.md", "Words.")
+	group, err := queued.Enqueue(t.Context())
+	must(t, err)
+
+	d.start()
+	for _, head := range []string{answered.HeadSHA(), dropped.HeadSHA(), group.HeadSHA} {
+		check, err := d.repo.WaitCheck(t.Context(), head, 1)
+		if runs := d.repo.CheckRuns(head); err != nil || check.Name != checks.Name || check.Conclusion != "success" || len(runs) != 1 {
+			t.Errorf("%v, with checks %+v", err, runs)
+		}
+	}
+	_, err = queued.Merge(t.Context(), "maintainer")
+	must(t, err)
 }

@@ -13,11 +13,13 @@ import (
 
 const fetchTimeout = 10 * time.Minute
 
-// Pull is a pull request at one of its commits.
+// Pull is a pull request at one of its commits or, without a Number, any commit that is to join BaseRef.
 type Pull struct {
 	Number  int
 	HeadSHA string
 	BaseRef string
+	// MergeBase is asked of GitHub if it is empty.
+	MergeBase string
 }
 
 // Commits are what an audit of a pull request needs beside its head.
@@ -40,21 +42,21 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 
 	// The payload's base.sha is neither the branch's tip nor the merge base.
 	const baseTip = "refs/heads/base"
-	err = from.fetch(ctx, "+refs/heads/"+pull.BaseRef+":"+baseTip, fmt.Sprintf("+refs/pull/%d/head:refs/heads/pull", pull.Number))
-	if err != nil {
+	refspecs := []string{"+refs/heads/" + pull.BaseRef + ":" + baseTip}
+	if pull.Number != 0 {
+		refspecs = append(refspecs, fmt.Sprintf("+refs/pull/%d/head:refs/heads/pull", pull.Number))
+	}
+	if err := from.fetch(ctx, refspecs...); err != nil {
 		return Commits{}, err
 	}
-	commits := Commits{Git: git}
+	commits := Commits{Git: git, MergeBase: pull.MergeBase}
 	if commits.BaseTip, err = git.Resolve(ctx, baseTip); err != nil {
 		return Commits{}, err
 	}
-	// Shallow history has no merge base, so GitHub is asked for it.
-	comparison, _, err := api.Repositories.CompareCommits(ctx, repo.Owner, repo.Name, commits.BaseTip, pull.HeadSHA, &github.ListOptions{PerPage: 1})
-	if err != nil {
-		return Commits{}, fmt.Errorf("finding the merge base: %w", err)
-	}
-	if commits.MergeBase = comparison.GetMergeBaseCommit().GetSHA(); commits.MergeBase == "" {
-		return Commits{}, errors.New("GitHub names no merge base for the pull request")
+	if commits.MergeBase == "" {
+		if commits.MergeBase, err = mergeBase(ctx, api, repo, commits.BaseTip, pull.HeadSHA); err != nil {
+			return Commits{}, err
+		}
 	}
 	// The pull request's ref may lag the event, or have moved on.
 	for _, commit := range []string{pull.HeadSHA, commits.MergeBase} {
@@ -65,4 +67,16 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 		}
 	}
 	return commits, nil
+}
+
+// mergeBase asks GitHub, since shallow history has none.
+func mergeBase(ctx context.Context, api *github.Client, repo Repo, base, head string) (string, error) {
+	comparison, _, err := api.Repositories.CompareCommits(ctx, repo.Owner, repo.Name, base, head, &github.ListOptions{PerPage: 1})
+	if err != nil {
+		return "", fmt.Errorf("finding the merge base: %w", err)
+	}
+	if commit := comparison.GetMergeBaseCommit().GetSHA(); commit != "" {
+		return commit, nil
+	}
+	return "", errors.New("GitHub names no merge base for the pull request")
 }

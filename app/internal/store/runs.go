@@ -2,137 +2,186 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"errors"
+	"fmt"
 	"time"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/audit"
 )
 
-// Delivery is a verified webhook delivery.
-type Delivery struct {
-	GUID    string
-	Event   string
-	Payload []byte
+// Kind is the sort of thing that a run audits.
+type Kind string
+
+// The kinds. A branch's run is a baseline, and has no check.
+const (
+	KindPull   Kind = "pull"
+	KindGroup  Kind = "group"
+	KindBranch Kind = "branch"
+)
+
+// Target is a pull request, a merge group or the default branch, at one commit.
+type Target struct {
+	Kind Kind `json:"kind"`
+	// Pull is the number of the pull request, also for its merge group.
+	Pull    int    `json:"pull,omitempty"`
+	HeadSHA string `json:"head,omitempty"`
+	// BaseRef is the branch that has the policy.
+	BaseRef string `json:"base"`
+	// GroupRef is a merge group's full ref, and GroupBaseSHA the commit that it builds on.
+	GroupRef     string `json:"group_ref,omitempty"`
+	GroupBaseSHA string `json:"group_base,omitempty"`
 }
 
-// Run is one audit of one commit of a pull request.
+// Subject names what stays the same from push to push. A subject has at most one current run.
+func (t Target) Subject() string {
+	switch t.Kind {
+	case KindPull:
+		return fmt.Sprint("pull/", t.Pull)
+	case KindGroup:
+		return "group/" + t.HeadSHA
+	default:
+		return "default branch"
+	}
+}
+
+// Run is one audit of one target.
 type Run struct {
-	ID       string
-	Delivery string
-	Repo     gh.Repo
-	Pull     gh.Pull
-	// CheckRunID is 0 until the check run is open.
-	CheckRunID int64
-	// Plan is nil until the audit is done, and again once it is published.
-	Plan     []byte
-	Finished bool
+	ID string
+	Cause
+	Target
+	// Current is false once a later run speaks for the subject, or the subject is closed.
+	Current bool
 	// Rerun means that someone pressed a button, and wants nothing taken from a cache.
 	Rerun bool
+	// CheckRunID is 0 until the check run is open.
+	CheckRunID int64
+	// WritersAccept is set once the policy is known to let more than admins accept.
+	WritersAccept bool
+	// Decided means that there is a report, and Finished that it is published or the run cancelled.
+	Decided, Finished bool
+	// OverruledBy is the run whose worse verdict this one's check shows.
+	OverruledBy string
+	// AcceptedBy has accepted what this run's report holds against the commit.
+	AcceptedBy      string
+	AcceptedByAdmin bool
 }
 
-// Accept stores a delivery, a run and its job, all or nothing. For a delivery that it has seen
-// before it does nothing, and gives no id.
-func (s *Store) Accept(ctx context.Context, queue *Queue, delivery Delivery, repo gh.Repo, pull gh.Pull) (runID string, err error) {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = tx.Rollback() }()
-	now := time.Now().Unix()
-	inserted, err := tx.ExecContext(ctx,
-		`INSERT INTO deliveries (guid, event, installation_id, payload, received_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		delivery.GUID, delivery.Event, repo.InstallationID, delivery.Payload, now)
-	if err != nil {
-		return "", err
-	}
-	if count, err := inserted.RowsAffected(); err != nil || count == 0 {
-		return "", err
-	}
-	runID = rand.Text()
-	_, err = tx.ExecContext(ctx,
-		`INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name, pull_number, head_sha, base_ref, created_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		runID, delivery.GUID, repo.InstallationID, repo.ID, repo.Owner, repo.Name, pull.Number, pull.HeadSHA, pull.BaseRef, now)
-	if err != nil {
-		return "", err
-	}
-	if _, err := queue.InsertTx(ctx, tx, OpenJob{RunID: runID}, nil); err != nil {
-		return "", err
-	}
-	return runID, tx.Commit()
+func selectRuns(ctx context.Context, q querier, where string, args ...any) ([]Run, error) {
+	return list(ctx, q, func(r *Run) []any {
+		return []any{
+			&r.ID, &r.Delivery, &r.Repo.InstallationID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name,
+			&r.Kind, &r.Pull, &r.HeadSHA, &r.BaseRef, &r.GroupRef, &r.GroupBaseSHA,
+			&r.Current, &r.Rerun, &r.CheckRunID, &r.WritersAccept, &r.Decided, &r.Finished,
+			&r.OverruledBy, &r.AcceptedBy, &r.AcceptedByAdmin,
+		}
+	}, `SELECT id, delivery_guid, installation_id, repository_id, repository_owner, repository_name,
+			kind, pull_number, head_sha, base_ref, group_ref, group_base_sha,
+			is_current, is_rerun, check_run_id, writers_accept, report IS NOT NULL, finished_at IS NOT NULL,
+			overruled_by, accepted_by, accepted_by_admin
+		FROM runs WHERE `+where+` ORDER BY created_at, id`, args...)
 }
 
-// Run reads a run.
+// Run reads a run. One that has been deleted comes back without an ID.
 func (s *Store) Run(ctx context.Context, id string) (Run, error) {
-	run := Run{ID: id}
-	err := s.db.QueryRowContext(ctx,
-		`SELECT delivery_guid, installation_id, repository_id, repository_owner, repository_name, pull_number, head_sha, base_ref,
-			check_run_id, plan, finished_at IS NOT NULL, (SELECT event != 'pull_request' FROM deliveries WHERE guid = delivery_guid)
-		FROM runs WHERE id = ?`, id).
-		Scan(&run.Delivery, &run.Repo.InstallationID, &run.Repo.ID, &run.Repo.Owner, &run.Repo.Name,
-			&run.Pull.Number, &run.Pull.HeadSHA, &run.Pull.BaseRef, &run.CheckRunID, &run.Plan, &run.Finished, &run.Rerun)
-	return run, err
+	return first(selectRuns(ctx, s.db, `id = ?`, id))
 }
 
-// PullOf gives the pull request of the named run or, failing that, the one for which the commit was
-// last audited. GitHub's events for its re-run buttons name none when the commit is a fork's.
-func (s *Store) PullOf(ctx context.Context, repositoryID int64, commit, runID string) (pull gh.Pull, found bool, err error) {
-	pull.HeadSHA = commit
-	err = s.db.QueryRowContext(ctx,
-		`SELECT pull_number, base_ref FROM runs WHERE repository_id = ? AND head_sha = ? ORDER BY id = ? DESC, rowid DESC LIMIT 1`,
-		repositoryID, commit, runID).Scan(&pull.Number, &pull.BaseRef)
-	if errors.Is(err, sql.ErrNoRows) {
-		return pull, false, nil
-	}
-	return pull, err == nil, err
+// CurrentRun gives the run that speaks for the target's subject, or one without an ID.
+func (s *Store) CurrentRun(ctx context.Context, repositoryID int64, target Target) (Run, error) {
+	return currentRun(ctx, s.db, repositoryID, target)
 }
 
-// Superseded reports whether a later check has been opened for the run's commit and pull request.
-func (s *Store) Superseded(ctx context.Context, run Run) (superseded bool, err error) {
-	err = s.db.QueryRowContext(ctx,
-		`SELECT EXISTS (SELECT 1 FROM runs WHERE repository_id = ? AND head_sha = ? AND pull_number = ? AND check_run_id > ?)`,
-		run.Repo.ID, run.Pull.HeadSHA, run.Pull.Number, run.CheckRunID).Scan(&superseded)
-	return superseded, err
+func currentRun(ctx context.Context, q querier, repositoryID int64, target Target) (Run, error) {
+	return first(selectRuns(ctx, q, `repository_id = ? AND subject = ? AND is_current`, repositoryID, target.Subject()))
 }
 
-// Opened records that a run's check is open and queues its audit, both or neither.
-func (s *Store) Opened(ctx context.Context, queue *Queue, id string, checkRunID int64) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.ExecContext(ctx, `UPDATE runs SET check_run_id = ? WHERE id = ?`, checkRunID, id); err != nil {
-		return err
-	}
-	if _, err := queue.InsertTx(ctx, tx, AuditJob{RunID: id}, nil); err != nil {
-		return err
-	}
-	return tx.Commit()
+// RunsOn gives the current runs that have a check on a commit.
+func (s *Store) RunsOn(ctx context.Context, repositoryID int64, commit string) ([]Run, error) {
+	return runsOn(ctx, s.db, repositoryID, commit)
 }
 
-// SetOutcome records a run's audit and the base that it used, so that a fault in publishing does not repeat it.
-func (s *Store) SetOutcome(ctx context.Context, run Run, report, plan []byte) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE runs SET base_ref = ?, report = ?, plan = ? WHERE id = ?`, run.Pull.BaseRef, report, plan, run.ID)
-	return err
+func runsOn(ctx context.Context, q querier, repositoryID int64, commit string) ([]Run, error) {
+	return selectRuns(ctx, q, `repository_id = ? AND head_sha = ? AND is_current AND kind != 'branch'`, repositoryID, commit)
 }
 
-// Finish records that a run is published and, if it has fixes, queues their trial: both or neither.
-func (s *Store) Finish(ctx context.Context, queue *Queue, id string, fixable bool) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.ExecContext(ctx, `UPDATE runs SET plan = NULL, finished_at = ? WHERE id = ?`, time.Now().Unix(), id); err != nil {
-		return err
-	}
-	if fixable {
-		if _, err := queue.InsertTx(ctx, tx, SuggestJob{RunID: id}, nil); err != nil {
+// Report gives the JSON report of a decided run.
+func (s *Store) Report(ctx context.Context, id string) ([]byte, error) {
+	return first(column[[]byte](ctx, s.db, `SELECT report FROM runs WHERE id = ?`, id))
+}
+
+// Plan gives what is still to be published for a decided run.
+func (s *Store) Plan(ctx context.Context, id string) ([]byte, error) {
+	return first(column[[]byte](ctx, s.db, `SELECT plan FROM runs WHERE id = ?`, id))
+}
+
+// Opened records that a run's check is open, and puts its audit in line.
+func (s *Store) Opened(ctx context.Context, run Run, checkRunID int64) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		if err := exec(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ?`, checkRunID, run.ID); err != nil {
 			return err
 		}
-	}
-	return tx.Commit()
+		return s.getInLine(ctx, tx, run)
+	})
+}
+
+// Outcome is what an audit came to.
+type Outcome struct {
+	Report, Plan []byte
+	// Scores are a baseline's, by server.
+	Scores map[string]audit.Score
+}
+
+// Decide records a run's audit, so that a fault in publishing does not repeat it.
+func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		if found, err := changes(ctx, tx, `UPDATE runs SET report = ?, plan = ?, turn = '' WHERE id = ?`, outcome.Report, outcome.Plan, run.ID); !found {
+			return err
+		}
+		for server, score := range outcome.Scores {
+			err := exec(ctx, tx, `INSERT INTO scores (run_id, repository_id, server, value, grade, recorded_at) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+				run.ID, run.Repo.ID, server, score.Value, score.Grade, time.Now().Unix())
+			if err != nil {
+				return err
+			}
+		}
+		return s.admit(ctx, tx, run.Repo.InstallationID)
+	})
+}
+
+// SetOverruledBy records whose verdict a run's check is about to show in place of its own.
+func (s *Store) SetOverruledBy(ctx context.Context, id, other string) error {
+	return exec(ctx, s.db, `UPDATE runs SET overruled_by = ? WHERE id = ?`, other, id)
+}
+
+// Finish records that a run is published or cancelled and, if it has fixes, queues their trial: both or neither.
+func (s *Store) Finish(ctx context.Context, id string, fixable bool) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		finished, err := changes(ctx, tx, `UPDATE runs SET plan = NULL, turn = '', finished_at = ? WHERE id = ? AND finished_at IS NULL`, time.Now().Unix(), id)
+		if !finished || !fixable {
+			return err
+		}
+		return s.enqueue(ctx, tx, SuggestJob{RunID: id}, nil)
+	})
+}
+
+// Accept records who accepted a run's report, and has its pull request judged again if that has not moved on.
+func (s *Store) Accept(ctx context.Context, cause Cause, run Run, user string, admin bool) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		recorded, err := changes(ctx, tx, `UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
+			user, admin, run.ID, admin)
+		if !recorded {
+			return err
+		}
+		current, err := currentRun(ctx, tx, run.Repo.ID, run.Target)
+		if err != nil || current.Target != run.Target {
+			return err
+		}
+		return s.restart(ctx, tx, cause, current)
+	})
+}
+
+// AcceptedRuns gives the runs that were accepted for a pull request at one commit and base.
+func (s *Store) AcceptedRuns(ctx context.Context, repositoryID int64, pull Target) ([]Run, error) {
+	return selectRuns(ctx, s.db, `repository_id = ? AND head_sha = ? AND subject = ? AND base_ref = ? AND accepted_by != ''`,
+		repositoryID, pull.HeadSHA, pull.Subject(), pull.BaseRef)
 }

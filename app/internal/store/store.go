@@ -1,4 +1,5 @@
-// Package store keeps deliveries, runs and the job queue in one SQLite database.
+// Package store keeps deliveries, runs and the job queue in one SQLite database. All that jobs
+// must agree on is here too, and not in a process's memory.
 package store
 
 import (
@@ -26,8 +27,9 @@ var migrations embed.FS
 
 // Store is the open database. One process at a time may hold it.
 type Store struct {
-	db   *sql.DB
-	lock *os.File
+	db    *sql.DB
+	lock  *os.File
+	queue *Queue
 }
 
 // Queue is the job queue in the store's database.
@@ -102,14 +104,14 @@ func (s *Store) prepare(ctx context.Context) error {
 	if _, err := queues.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return err
 	}
-	// The lock proves that whoever ran these jobs is dead. River itself would wait out their timeout.
-	_, err = s.db.ExecContext(ctx, `UPDATE river_job SET state = 'available', max_attempts = max(max_attempts, attempt + 1) WHERE state = 'running'`)
-	return err
+	// The lock proves that every other process is dead, so its jobs need not wait for its silence.
+	return errors.Join(exec(ctx, s.db, resumeJobs), exec(ctx, s.db, `DELETE FROM processes`))
 }
 
-// NewQueue makes a client of the job queue.
-func (s *Store) NewQueue(config *river.Config) (*Queue, error) {
-	return river.NewClient(riversqlite.New(s.db), config)
+// NewQueue makes the store's client of the job queue. It comes before any call that queues a job.
+func (s *Store) NewQueue(config *river.Config) (_ *Queue, err error) {
+	s.queue, err = river.NewClient(riversqlite.New(s.db), config)
+	return s.queue, err
 }
 
 // Ping checks that the database answers.

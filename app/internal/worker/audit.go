@@ -3,62 +3,124 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
-// audit checks the run's commits out into dir, and audits them.
-func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (*scan.Result, audit.Policy, error) {
-	// Events come late and out of order, so the base that this one names may be the base no more.
-	pull, _, err := a.publisher.Client.PullRequests.Get(ctx, a.Repo.Owner, a.Repo.Name, a.Pull.Number)
-	if err != nil {
-		return nil, audit.Policy{}, &stepError{"reading the pull request", err}
-	}
-	a.Pull.BaseRef = pull.GetBase().GetRef()
-	commits, err := w.GitHub.Fetch(ctx, a.publisher.Client, a.Repo, a.Pull, filepath.Join(dir, "git"))
-	if err != nil {
-		return nil, audit.Policy{}, &stepError{"fetching the commits", err}
-	}
-	// The policy is the base branch's own, so a pull request cannot lower its bar.
-	policyFile, err := commits.Git.ReadFile(ctx, commits.BaseTip, config.Path)
-	if err != nil {
-		return nil, audit.Policy{}, err
-	}
-	base, err := config.Parse(policyFile)
-	if err != nil {
-		problem := audit.Problem{Title: "The base branch's config is not valid", Message: fmt.Sprintf(
-			"The policy comes from `%s` on the base branch, and without one nothing can pass. Mend it there, at %s", config.Path, err)}
-		return &scan.Result{Report: problem.Report()}, audit.Policy{}, nil
-	}
-	trees, err := export(ctx, commits, a.Pull.HeadSHA, dir)
-	if err != nil {
-		return nil, audit.Policy{}, &stepError{"checking out the commits", err}
-	}
-	if trees.Established, err = w.Store.EstablishedServers(ctx, a.Repo.ID); err != nil {
-		return nil, audit.Policy{}, err
-	}
-
-	scanner := w.scanner(a, pull.GetHead().GetRepo().GetID() != a.Repo.ID)
-	scanner.Policy = base.Policy
-	result, err := scanner.Checkout(ctx, w.Sandbox, trees)
-	if err != nil {
-		return nil, audit.Policy{}, &stepError{"running the sandbox", err}
-	}
-	return result, base.Policy, w.Store.Establish(ctx, a.Repo.ID, result.Established)
+// audited is an audit whose checkout is still there.
+type audited struct {
+	*scan.Result
+	policy audit.Policy
+	// pull is the pull request that is audited, also in its merge group.
+	pull store.Target
 }
 
-func export(ctx context.Context, commits gh.Commits, head, dir string) (scan.Trees, error) {
-	trees := scan.Trees{Head: filepath.Join(dir, "head"), Base: filepath.Join(dir, "base")}
-	err := errors.Join(commits.Git.Export(ctx, head, trees.Head), commits.Git.Export(ctx, commits.MergeBase, trees.Base))
-	if err == nil && commits.BaseTip != commits.MergeBase {
-		trees.Tip = filepath.Join(dir, "tip")
-		err = commits.Git.Export(ctx, commits.BaseTip, trees.Tip)
+// audit checks the run's commits out into dir, and audits them.
+func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, error) {
+	pull, err := w.pullOf(ctx, a)
+	if err != nil {
+		return audited{}, &stepError{"reading the pull request", err}
+	}
+	if !a.Decided {
+		if err := w.Store.ClearPolicy(ctx, a.ID); err != nil {
+			return audited{}, err
+		}
+	}
+	commits, err := w.GitHub.Fetch(ctx, a.github.API, a.Repo, wanted(a.Target), filepath.Join(dir, "git"))
+	if err != nil {
+		return audited{}, &stepError{"fetching the commits", err}
+	}
+	policy, err := w.adoptPolicy(ctx, a, commits)
+	if err != nil {
+		return audited{}, &stepError{"reading the policy", err}
+	}
+	done := audited{policy: policy.merged(), pull: pullTarget(pull.Pull)}
+	if problem := policy.problem(); problem != nil {
+		done.Result = &scan.Result{Report: problem.Report()}
+		return done, nil
+	}
+	trees, err := export(ctx, commits, a.Target, dir)
+	if err != nil {
+		return audited{}, &stepError{"checking out the commits", err}
+	}
+	if trees.Defaults = policy.defaults.config.Policy; policy.own.content != nil {
+		trees.Fallback = &policy.own.config
+	}
+	if trees.Established, err = w.Store.EstablishedServers(ctx, a.Repo.ID); err != nil {
+		return audited{}, err
+	}
+
+	scanner := w.scanner(a, pull.FromFork)
+	scanner.Policy = done.policy
+	if done.Result, err = scanner.Checkout(ctx, w.Sandbox, trees); err != nil {
+		return audited{}, &stepError{"running the sandbox", err}
+	}
+	done.Report.PolicyOrigin, done.Report.Notices = policy.origin(), append(policy.notices(), done.Report.Notices...)
+	return done, w.Store.Establish(ctx, a.ID, established(a.Kind, done.Result))
+}
+
+// pullOf gives the pull request whose code is to be run, and nothing for the default branch.
+func (w *Worker) pullOf(ctx context.Context, a *attempt) (gh.PullState, error) {
+	seen, err := w.confirm(ctx, a)
+	switch {
+	case err != nil || a.Kind != store.KindGroup:
+		return seen.pull, err
+	case a.Pull == 0:
+		return gh.PullState{FromFork: true}, nil
+	}
+	return a.github.Pull(ctx, a.Pull)
+}
+
+func wanted(target store.Target) gh.Pull {
+	commits := gh.Pull{HeadSHA: target.HeadSHA, BaseRef: target.BaseRef}
+	switch target.Kind {
+	case store.KindPull:
+		commits.Number = target.Pull
+	case store.KindGroup:
+		commits.MergeBase = target.GroupBaseSHA
+	case store.KindBranch:
+		commits.MergeBase = target.HeadSHA
+	}
+	return commits
+}
+
+// adoptPolicy reads the policy from the tip of the base branch, so that a pull request cannot lower its bar.
+func (w *Worker) adoptPolicy(ctx context.Context, a *attempt, commits gh.Commits) (policy, error) {
+	found, err := w.readPolicy(ctx, store.Branch{Repo: a.Repo, Name: a.BaseRef}, func() ([]byte, error) {
+		return commits.Git.ReadFile(ctx, commits.BaseTip, config.Path)
+	})
+	if err != nil {
+		return found, err
+	}
+	a.WritersAccept = found.writersAccept()
+	switch adopted, err := w.Store.UsePolicy(ctx, a.ID, found.digest(), a.WritersAccept); {
+	case err != nil:
+		return found, err
+	case !adopted && a.Decided:
+		return found, errOvertaken
+	case !adopted:
+		return found, errNotYet
+	}
+	return found, w.remember(ctx, found)
+}
+
+func export(ctx context.Context, commits gh.Commits, target store.Target, dir string) (trees scan.Trees, err error) {
+	folder := func(name, commit string) string {
+		err = errors.Join(err, commits.Git.Export(ctx, commit, filepath.Join(dir, name)))
+		return filepath.Join(dir, name)
+	}
+	trees.Head = folder("head", target.HeadSHA)
+	if target.Kind != store.KindBranch {
+		trees.Base = folder("base", commits.MergeBase)
+	}
+	if target.Kind == store.KindPull && commits.BaseTip != commits.MergeBase {
+		trees.Tip = folder("tip", commits.BaseTip)
 	}
 	return trees, err
 }
@@ -67,25 +129,35 @@ func (w *Worker) scanner(a *attempt, fromFork bool) scan.Scanner {
 	scanner := scan.Scanner{
 		Timeout: w.StageTimeout, Progress: func(step string) { a.log.Info("stage", "step", step) },
 		Credentials: !fromFork, HeadDockerfiles: !fromFork || w.ForkDockerfiles,
-		// Nothing that one pull request's run writes is read by another's.
-		Cache: w.Cache.Scope(fmt.Sprintf("repository %d, pull request %d", a.Repo.ID, a.Pull.Number)),
+		// Nothing that one subject's run writes is read by another's, but for the default branch's.
+		Cache: w.cacheOf(a.Repo).Scope(a.Subject()),
 	}
-	if a.Rerun {
+	// The default branch's installs may hold private packages, which are not for a fork's code.
+	if !fromFork {
+		scanner.Cache = scanner.Cache.Over(w.cacheOf(a.Repo).Scope(store.Target{Kind: store.KindBranch}.Subject()))
+	}
+	if a.Rerun && !a.Decided {
 		scanner.Cache = scanner.Cache.WriteOnly()
 	}
 	return scanner
 }
 
-// auditAndPlan leaves the fixes out, since none has been tried yet.
-func (w *Worker) auditAndPlan(ctx context.Context, a *attempt, dir string) (outcome, error) {
-	result, policy, err := w.audit(ctx, a, dir)
-	if err != nil {
-		return outcome{}, err
+// established gives the folders of the servers that an audit has seen working on a branch.
+func established(kind store.Kind, result *scan.Result) (paths []string) {
+	if kind != store.KindBranch {
+		return result.Established
 	}
-	plan, err := checks.NewPlan(w.planInput(a, result, policy))
-	return outcome{result.Report, storedPlan{plan, w.fixable(result)}}, errors.Join(err, ctx.Err())
+	for _, server := range result.Report.Servers {
+		if server.Outcome == audit.OutcomeAudited {
+			paths = append(paths, server.Recipe.Path)
+		}
+	}
+	return paths
 }
 
-func (w *Worker) planInput(a *attempt, result *scan.Result, policy audit.Policy) checks.Input {
-	return checks.Input{Report: result.Report, Commit: a.Pull.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.Pull.HeadSHA), CodeScanning: policy.CodeScanning}
+func (w *Worker) planInput(a *attempt, done audited) checks.Input {
+	return checks.Input{
+		Report: done.Report, Commit: a.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.HeadSHA),
+		CodeScanning: done.policy.CodeScanning, Acceptable: a.Kind == store.KindPull,
+	}
 }

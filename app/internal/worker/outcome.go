@@ -10,26 +10,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
 const (
 	auditTimeout = time.Hour
-	// patientAttempts is how often a fault of ours is retried before the check says so.
-	patientAttempts = 3
-	// lastAuditAttempt stops an audit that takes the whole process down from doing so for ever.
-	lastAuditAttempt = MaxAttempts - 4
+	// An audit that meets a fault is tried this often before the check says so: for about a minute,
+	// but less where GitHub has refused and is unlikely to think again.
+	patientTries = 7
+	refusedTries = 3
+	// mostCrashes stops an audit that takes the whole process down from doing so for ever.
+	mostCrashes = 10
 )
-
-// outcome is an audit's report and what is to be published for it.
-type outcome struct {
-	report audit.Report
-	plan   storedPlan
-}
 
 type storedPlan struct {
 	checks.Plan
@@ -39,49 +38,76 @@ type storedPlan struct {
 
 // decide audits the commit and stores the outcome. A fault that retries do not mend becomes a
 // failed check, since a check that never ends blocks without saying why.
-func (w *Worker) decide(ctx context.Context, a *attempt) (storedPlan, error) {
-	result, err := outcome{}, errors.New("earlier attempts did not end")
-	if a.number <= lastAuditAttempt {
-		err = w.inScratch(ctx, func(ctx context.Context, dir string) (err error) {
-			result, err = w.auditAndPlan(ctx, a, dir)
-			return err
+func (w *Worker) decide(ctx context.Context, a *attempt) error {
+	done, err := audited{}, errCrashes
+	if crashes := a.job.Attempt - 1 - len(a.job.Errors); crashes < mostCrashes {
+		err = w.inScratch(ctx, a, func(ctx context.Context, dir string) (err error) {
+			done, err = w.audit(ctx, a, dir)
+			return errors.Join(err, ctx.Err())
 		})
 	}
 	if err != nil {
-		problem, final := explain(err, a)
-		if ctx.Err() != nil || !final && a.number < patientAttempts {
-			return storedPlan{}, err
+		problem, tries := explain(err, a)
+		_, limited := gh.RetryAfter(err)
+		if limited || ctx.Err() != nil || errors.Is(err, errNotYet) || errors.Is(err, errOvertaken) || len(a.job.Errors)+1 < tries {
+			return err
 		}
 		a.log.Error("the commit could not be audited", "error", err)
-		if result, err = stopped(problem, a); err != nil {
-			return storedPlan{}, err
-		}
+		done = audited{Result: &scan.Result{Report: problem.Report()}, pull: a.Target}
 	}
-	encodedReport, reportErr := report.JSON(result.report)
-	encodedPlan, planErr := json.Marshal(result.plan)
-	if err := errors.Join(reportErr, planErr); err != nil {
-		return storedPlan{}, err
+	if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
+		return err
 	}
-	return result.plan, w.Store.SetOutcome(ctx, a.Run, encodedReport, encodedPlan)
+	outcome, err := w.outcome(a, done)
+	if err != nil {
+		return err
+	}
+	return w.Store.Decide(ctx, a.Run, outcome)
 }
 
-var errAuditTimeout = errors.New("the audit ran out of time")
+// outcome leaves the fixes out of the plan, since none has been tried yet.
+func (w *Worker) outcome(a *attempt, done audited) (outcome store.Outcome, err error) {
+	plan, err := checks.NewPlan(w.planInput(a, done))
+	if err != nil {
+		return outcome, err
+	}
+	if outcome.Plan, err = json.Marshal(storedPlan{plan, a.Kind == store.KindPull && w.fixable(done.Result)}); err != nil {
+		return outcome, err
+	}
+	outcome.Scores = map[string]audit.Score{}
+	for _, server := range done.Report.Servers {
+		if a.Kind == store.KindBranch && server.Score != nil {
+			outcome.Scores[server.Name] = *server.Score
+		}
+	}
+	outcome.Report, err = report.JSON(done.Report)
+	return outcome, err
+}
+
+var (
+	errAuditTimeout = errors.New("the audit ran out of time")
+	errCrashes      = errors.New("earlier attempts did not end")
+)
 
 // explain words an error for the pull request, where the host's paths and addresses do not belong.
-func explain(err error, a *attempt) (problem audit.Problem, final bool) {
+// It also says how many tries the error is worth.
+func explain(err error, a *attempt) (problem audit.Problem, tries int) {
 	switch {
 	case errors.Is(err, checkout.ErrRefused):
-		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, true
+		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, 1
 	case errors.Is(err, errAuditTimeout):
 		return audit.Problem{Title: "The audit took too long",
-			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, true
+			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, 1
+	}
+	if tries = patientTries; gh.Status(err)/100 == 4 || errors.Is(err, errCrashes) {
+		tries = refusedTries
 	}
 	step := "auditing"
 	if failed, ok := errors.AsType[*stepError](err); ok {
 		step = failed.step
 	}
 	return audit.Problem{Title: "A fault in MCP Referee", Message: fmt.Sprintf(
-		"MCP Referee failed while %s, which is no fault of this pull request. Re-run the check. If it fails again, the App's operator finds the cause in its log under run `%s`.", step, a.ID)}, false
+		"MCP Referee failed while %s, which is no fault of this pull request. Re-run the check. If it fails again, the App's operator finds the cause in its log under run `%s`.", step, a.ID)}, tries
 }
 
 type stepError struct {
@@ -92,15 +118,13 @@ type stepError struct {
 func (e *stepError) Error() string { return e.step + ": " + e.err.Error() }
 func (e *stepError) Unwrap() error { return e.err }
 
-func stopped(problem audit.Problem, a *attempt) (outcome, error) {
-	plan, err := checks.NewPlan(checks.Input{Report: problem.Report(), Commit: a.Pull.HeadSHA})
-	return outcome{problem.Report(), storedPlan{Plan: plan}}, err
-}
-
-// inScratch gives work a folder and a deadline, and turns its panic into an error.
-func (w *Worker) inScratch(ctx context.Context, work func(ctx context.Context, dir string) error) (err error) {
+// inScratch gives work a folder and a deadline, stops it if the run is overtaken, and turns its panic into an error.
+func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx context.Context, dir string) error) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, auditTimeout, errAuditTimeout)
 	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go w.stopIfOvertaken(ctx, a.ID, stop)
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -114,4 +138,18 @@ func (w *Worker) inScratch(ctx context.Context, work func(ctx context.Context, d
 	}
 	defer os.RemoveAll(dir)
 	return work(ctx, dir)
+}
+
+// stopIfOvertaken watches the database, since the push may be seen by another process.
+func (w *Worker) stopIfOvertaken(ctx context.Context, runID string, stop context.CancelCauseFunc) {
+	for ticks := time.Tick(time.Second / 2); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		if run, err := w.Store.Run(context.WithoutCancel(ctx), runID); err == nil && !run.Current {
+			stop(errOvertaken)
+		}
+	}
 }

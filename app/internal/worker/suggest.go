@@ -22,48 +22,46 @@ func (w *Worker) fixable(result *scan.Result) bool {
 // suggest adds the fixes that hold to a completed check. It audits the commit again, which the
 // cache makes quick, so that nothing has to be kept between the two jobs.
 func (w *Worker) suggest(ctx context.Context, a *attempt) error {
-	a.Rerun, a.publisher.Base = false, a.Pull.BaseRef
-	if current, err := w.isCurrent(ctx, a); !current {
-		return err
+	if !a.Current {
+		return nil
 	}
 	var published, plan checks.Plan
-	err := w.inScratch(ctx, func(ctx context.Context, dir string) error {
-		result, policy, err := w.audit(ctx, a, dir)
-		if err != nil {
-			return err
-		}
-		input := w.planInput(a, result, policy)
-		if published, err = checks.NewPlan(input); err != nil {
-			return err
-		}
-		if err := errors.Join(result.Reword(ctx, w.Model, isNew), result.Prove(ctx, w.Sandbox, isNew)); err != nil {
-			return err
-		}
-		input.Report, input.Edits, input.Patch = result.Report, result.Edits(isNew), result.Diff
-		if input.Diff, err = a.publisher.Diff(ctx); err != nil {
-			a.log.Warn("the diff could not be read, so all fixes go into the summary", "error", err)
-		}
-		plan, err = checks.NewPlan(input)
+	err := w.inScratch(ctx, a, func(ctx context.Context, dir string) (err error) {
+		published, plan, err = w.tryFixes(ctx, a, dir)
 		return errors.Join(err, ctx.Err())
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = w.speaking(ctx, a, func() error { return a.publisher.Suggest(ctx, a.CheckRunID, published, plan) })
 	}
-	unlock := w.publishing.lock(a.Repo.ID, a.Pull.Number)
-	defer unlock()
-	if current, err := w.isCurrent(ctx, a); !current {
-		return err
+	switch {
+	case errors.Is(err, errOvertaken):
+		return nil
+	case err == nil:
+		a.log.Info("fixes published", "suggestions", len(plan.Suggestions))
 	}
-	if err := a.publisher.Suggest(ctx, a.CheckRunID, published, plan); err != nil {
-		return err
-	}
-	a.log.Info("fixes published", "suggestions", len(plan.Suggestions))
-	return nil
+	return err
 }
 
-func (w *Worker) isCurrent(ctx context.Context, a *attempt) (current bool, err error) {
-	if a.publisher.Superseded, err = w.Store.Superseded(ctx, a.Run); err != nil {
-		return false, err
+// tryFixes gives the plan as it was published, and the one with the fixes.
+func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (published, plan checks.Plan, err error) {
+	done, err := w.audit(ctx, a, dir)
+	if err != nil {
+		return published, plan, err
 	}
-	return a.publisher.IsCurrent(ctx)
+	if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
+		return published, plan, err
+	}
+	input := w.planInput(a, done)
+	if published, err = checks.NewPlan(input); err != nil {
+		return published, plan, err
+	}
+	if err := errors.Join(done.Reword(ctx, w.Model, isNew), done.Prove(ctx, w.Sandbox, isNew)); err != nil {
+		return published, plan, err
+	}
+	input.Report, input.Edits, input.Patch = done.Report, done.Edits(isNew), done.Diff
+	if input.Diff, err = a.publisher.Diff(ctx); err != nil {
+		a.log.Warn("the diff could not be read, so all fixes go into the summary", "error", err)
+	}
+	plan, err = checks.NewPlan(input)
+	return published, plan, err
 }

@@ -1,11 +1,8 @@
-// Package worker takes a run from its stored delivery to a completed check.
+// Package worker works the queue: it turns events into runs, and takes each run to a completed check.
 package worker
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -19,14 +16,10 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-const (
-	// MaxAttempts keeps a run trying, with River's backoff, through half a day of GitHub's trouble.
-	MaxAttempts = 13
-	// JobTimeout leaves time to publish after the longest audit.
-	JobTimeout = auditTimeout + 15*time.Minute
-)
+// JobTimeout leaves time to publish after the longest audit.
+const JobTimeout = auditTimeout + 15*time.Minute
 
-// Worker works a run's jobs. Each step records its result, so a repeated job goes on from there.
+// Worker works the jobs. Each step records its result, so a repeated job goes on from there.
 type Worker struct {
 	Store   *store.Store
 	GitHub  *gh.App
@@ -38,94 +31,101 @@ type Worker struct {
 	// ForkDockerfiles allows Dockerfile builds for pull requests from forks.
 	ForkDockerfiles bool
 	Model           scan.Model
-	Logger          *slog.Logger
-
-	publishing pullLocks
+	// Events names the events whose deliveries are worth recovering.
+	Events []string
+	Logger *slog.Logger
 }
 
 // Workers gives the handlers for the queue.
 func (w *Worker) Workers() *river.Workers {
 	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.OpenJob]) error {
-		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.openCheck)
-	}))
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.AuditJob]) error {
-		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.auditAndPublish)
-	}))
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.SuggestJob]) error {
-		return w.attempt(ctx, job.JobRow, job.Args.RunID, w.suggest)
+	handle(workers, w, w.look)
+	handle(workers, w, w.rerun)
+	handle(workers, w, w.accept)
+	handle(workers, w, w.survey)
+	handle(workers, w, w.surveyPulls)
+	handle(workers, w, w.forget)
+	handleRun(workers, w, func(args store.OpenJob) string { return args.RunID }, w.openCheck)
+	handleRun(workers, w, func(args store.CancelJob) string { return args.RunID }, w.cancel)
+	handleRun(workers, w, func(args store.AuditJob) string { return args.RunID }, w.auditAndPublish)
+	handleRun(workers, w, func(args store.SuggestJob) string { return args.RunID }, w.suggest)
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.RecoverJob]) error {
+		t := &task{job: job.JobRow, log: w.Logger}
+		return w.conclude(ctx, t, w.recoverDeliveries(ctx, t))
 	}))
 	return workers
 }
 
-// attempt is one try at one of a run's jobs.
-type attempt struct {
-	store.Run
-	number int
-	// resumed means that the job has been started before, also if that did not count as an attempt.
-	resumed   bool
-	publisher publish.Publisher
-	log       *slog.Logger
+// task is one try at one job.
+type task struct {
+	job    *rivertype.JobRow
+	cause  store.Cause
+	github gh.Reader
+	log    *slog.Logger
 }
 
-func (w *Worker) attempt(ctx context.Context, job *rivertype.JobRow, runID string, step func(context.Context, *attempt) error) error {
-	run, err := w.Store.Run(ctx, runID)
-	if err != nil || run.Finished && job.Kind != (store.SuggestJob{}).Kind() {
-		return err
+func (w *Worker) newTask(job *rivertype.JobRow, cause store.Cause) *task {
+	return &task{
+		job: job, cause: cause, github: gh.Reader{API: w.GitHub.Client(cause.Repo), Repo: cause.Repo},
+		log: w.Logger.With("delivery", cause.Delivery, "repo", cause.Repo.Owner+"/"+cause.Repo.Name),
 	}
-	a := &attempt{
-		Run: run, number: job.Attempt, resumed: job.Attempt > 1 || len(job.AttemptedBy) > 1,
-		log: w.Logger.With("run", run.ID, "delivery", run.Delivery, "repo", run.Repo.Owner+"/"+run.Repo.Name, "pull", run.Pull.Number),
-		publisher: publish.Publisher{
-			Client: w.GitHub.Client(run.Repo), Owner: run.Repo.Owner, Repo: run.Repo.Name, Pull: run.Pull.Number, Commit: run.Pull.HeadSHA,
-		},
+}
+
+type causedJob interface {
+	store.Job
+	Origin() store.Cause
+}
+
+func handle[T causedJob](workers *river.Workers, w *Worker, step func(context.Context, *task, T) error) {
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
+		t := w.newTask(job.JobRow, job.Args.Origin())
+		return w.conclude(ctx, t, step(ctx, t, job.Args))
+	}))
+}
+
+// attempt is a task for a run.
+type attempt struct {
+	*task
+	store.Run
+	publisher publish.Publisher
+}
+
+func handleRun[T store.Job](workers *river.Workers, w *Worker, runID func(T) string, step func(context.Context, *attempt) error) {
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
+		run, err := w.Store.Run(ctx, runID(job.Args))
+		if run.ID == "" {
+			return err
+		}
+		a := &attempt{task: w.newTask(job.JobRow, run.Cause), Run: run}
+		a.log, a.publisher = a.log.With("run", run.ID, "subject", run.Subject()), a.publisherFor(run)
+		if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
+			err = step(ctx, a)
+		}
+		return w.conclude(ctx, a.task, err)
+	}))
+}
+
+func (t *task) publisherFor(run store.Run) publish.Publisher {
+	publisher := publish.Publisher{Client: t.github.API, Owner: run.Repo.Owner, Repo: run.Repo.Name, Commit: run.HeadSHA, Base: run.BaseRef}
+	switch run.Kind {
+	case store.KindPull:
+		publisher.Pull = run.Pull
+	case store.KindBranch:
+		publisher.Ref = branchRef(run.BaseRef)
+	default:
 	}
-	if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
-		err = step(ctx, a)
-	}
-	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
-		return river.JobSnooze(0) // The App is stopping, which should not use up an attempt.
-	}
-	if err != nil {
-		a.log.Warn("attempt failed", "job", job.Kind, "attempt", a.number, "of", job.MaxAttempts, "error", err)
+	return publisher
+}
+
+func branchRef(name string) string { return "refs/heads/" + name }
+
+// reload takes up what other jobs have done to the run. One that is deleted counts as finished.
+func (w *Worker) reload(ctx context.Context, a *attempt) error {
+	run, err := w.Store.Run(ctx, a.ID)
+	if run.ID != "" {
+		a.Run = run
+	} else if err == nil {
+		a.Current, a.Finished = false, true
 	}
 	return err
-}
-
-func (w *Worker) openCheck(ctx context.Context, a *attempt) (err error) {
-	if a.CheckRunID != 0 {
-		return nil
-	}
-	if a.resumed {
-		// The earlier attempt's request may have taken effect without an answer.
-		if a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID); err != nil {
-			return err
-		}
-	}
-	if a.CheckRunID == 0 {
-		if a.CheckRunID, err = a.publisher.OpenCheck(ctx, a.ID); err != nil {
-			return err
-		}
-	}
-	return w.Store.Opened(ctx, river.ClientFromContext[*sql.Tx](ctx), a.ID, a.CheckRunID)
-}
-
-func (w *Worker) auditAndPublish(ctx context.Context, a *attempt) (err error) {
-	var plan storedPlan
-	if json.Unmarshal(a.Plan, &plan) != nil {
-		if plan, err = w.decide(ctx, a); err != nil {
-			return err
-		}
-	}
-	unlock := w.publishing.lock(a.Repo.ID, a.Pull.Number)
-	defer unlock()
-	a.publisher.Base = a.Pull.BaseRef
-	if a.publisher.Superseded, err = w.Store.Superseded(ctx, a.Run); err != nil {
-		return err
-	}
-	if err := a.publisher.Publish(ctx, a.CheckRunID, plan.Plan); err != nil {
-		return err
-	}
-	a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
-	return w.Store.Finish(ctx, river.ClientFromContext[*sql.Tx](ctx), a.ID, plan.Fixable)
 }

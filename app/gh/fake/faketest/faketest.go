@@ -9,6 +9,8 @@ package faketest
 import (
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
@@ -31,6 +33,13 @@ func Start(t testing.TB) *fake.GitHub {
 		}
 	})
 	return github
+}
+
+// Mistakes lists the refusals, but for the 404s by which GitHub says that a file or a ref is not there.
+func Mistakes(github *fake.GitHub) []fake.Request {
+	return slices.DeleteFunc(github.Refusals(), func(r fake.Request) bool {
+		return r.Status == http.StatusNotFound && (strings.Contains(r.Path, "/contents/") || strings.Contains(r.Path, "/git/ref/"))
+	})
 }
 
 func validator(t testing.TB) func(*http.Request) error {

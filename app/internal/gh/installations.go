@@ -1,0 +1,47 @@
+package gh
+
+import (
+	"context"
+
+	"github.com/google/go-github/v66/github"
+)
+
+// Installed reports whether the installation still has the repository or, if that has no ID, still exists.
+func (a *App) Installed(ctx context.Context, repo Repo) (bool, error) {
+	apps := a.client(a.appsTransport()).Apps
+	var found *github.Installation
+	var err error
+	if repo.ID == 0 {
+		found, _, err = apps.GetInstallation(ctx, repo.InstallationID)
+	} else {
+		found, _, err = apps.FindRepositoryInstallation(ctx, repo.Owner, repo.Name)
+	}
+	if isAbsent(err) {
+		return false, nil
+	}
+	return found.GetID() == repo.InstallationID, err
+}
+
+// Listed is a repository of an installation.
+type Listed struct {
+	Repo
+	DefaultBranch string
+	// Archived repositories take no checks.
+	Archived bool
+}
+
+// Repos lists what an installation reaches.
+func (a *App) Repos(ctx context.Context, installationID int64) (repos []Listed, err error) {
+	api := a.Client(Repo{InstallationID: installationID})
+	err = eachPage(func(page github.ListOptions) (*github.Response, error) {
+		list, response, err := api.Apps.ListRepos(ctx, &page)
+		if err != nil {
+			return nil, err
+		}
+		for _, repo := range list.Repositories {
+			repos = append(repos, Listed{Repo{installationID, repo.GetID(), repo.GetOwner().GetLogin(), repo.GetName()}, repo.GetDefaultBranch(), repo.GetArchived()})
+		}
+		return response, nil
+	})
+	return repos, err
+}

@@ -1,0 +1,65 @@
+package gh
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/google/go-github/v66/github"
+)
+
+// Permission gives a user's access to the repository: admin, write, read or none.
+func (r Reader) Permission(ctx context.Context, user string) (string, error) {
+	level, _, err := r.API.Repositories.GetPermissionLevel(ctx, r.Repo.Owner, r.Repo.Name, url.PathEscape(user))
+	if isAbsent(err) {
+		return "none", nil
+	}
+	return level.GetPermission(), err
+}
+
+// Contributors gives the logins that GitHub knows to have opened, written or pushed to a pull request.
+func (r Reader) Contributors(ctx context.Context, pull PullState) ([]string, error) {
+	logins := []string{pull.Author}
+	err := eachPage(func(page github.ListOptions) (*github.Response, error) {
+		commits, response, err := r.API.PullRequests.ListCommits(ctx, r.Repo.Owner, r.Repo.Name, pull.Number, &page)
+		for _, commit := range commits {
+			logins = append(logins, commit.GetAuthor().GetLogin(), commit.GetCommitter().GetLogin())
+		}
+		return response, err
+	})
+	if err != nil || pull.FromFork {
+		return logins, err
+	}
+	pushers, err := r.pushers(ctx, pull.HeadRef)
+	return append(logins, pushers...), err
+}
+
+// pushers has those who moved a branch since it was made. Unlike a commit's author, that cannot be forged.
+func (r Reader) pushers(ctx context.Context, branch string) (logins []string, err error) {
+	for query := (url.Values{"ref": {"refs/heads/" + branch}, "per_page": {"100"}}); ; {
+		request, err := r.API.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/activity?%s", r.Repo.Owner, r.Repo.Name, query.Encode()), nil)
+		if err != nil {
+			return nil, err
+		}
+		var moves []struct {
+			Type  string      `json:"activity_type"`
+			Actor github.User `json:"actor"`
+		}
+		response, err := r.API.Do(ctx, request, &moves)
+		if isAbsent(err) {
+			return logins, nil // An older Enterprise Server keeps no such record.
+		} else if err != nil {
+			return nil, err
+		}
+		for _, move := range moves {
+			if logins = append(logins, move.Actor.GetLogin()); move.Type == "branch_creation" {
+				return logins, nil
+			}
+		}
+		if response.After == "" {
+			return logins, nil
+		}
+		query.Set("after", response.After)
+	}
+}

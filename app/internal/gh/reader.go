@@ -1,0 +1,116 @@
+package gh
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/google/go-github/v66/github"
+)
+
+// Reader asks GitHub how things stand in one repository.
+type Reader struct {
+	API  *github.Client
+	Repo Repo
+}
+
+// Status gives the status of the answer that an error stands for, or 0 if there was none.
+func Status(err error) int {
+	if answer, ok := errors.AsType[*github.ErrorResponse](err); ok && answer.Response != nil {
+		return answer.Response.StatusCode
+	}
+	return 0
+}
+
+// isAbsent is true of a 404 for the thing that was asked for, and not for the token to ask with.
+func isAbsent(err error) bool { return Status(err) == http.StatusNotFound && !TokenRefused(err) }
+
+// PullState is what decides whether and how a pull request is audited.
+type PullState struct {
+	Pull
+	Open, FromFork  bool
+	Author, HeadRef string
+}
+
+func (r Reader) stateOf(pull *github.PullRequest) PullState {
+	return PullState{
+		Pull: Pull{Number: pull.GetNumber(), HeadSHA: pull.GetHead().GetSHA(), BaseRef: pull.GetBase().GetRef()},
+		Open: pull.GetState() == "open", FromFork: pull.GetHead().GetRepo().GetID() != r.Repo.ID,
+		Author: pull.GetUser().GetLogin(), HeadRef: pull.GetHead().GetRef(),
+	}
+}
+
+// Pull reads a pull request.
+func (r Reader) Pull(ctx context.Context, number int) (PullState, error) {
+	pull, _, err := r.API.PullRequests.Get(ctx, r.Repo.Owner, r.Repo.Name, number)
+	return r.stateOf(pull), err
+}
+
+// OpenPulls lists the open pull requests, the newest first.
+func (r Reader) OpenPulls(ctx context.Context) (open []PullState, err error) {
+	err = eachPage(func(page github.ListOptions) (*github.Response, error) {
+		pulls, response, err := r.API.PullRequests.List(ctx, r.Repo.Owner, r.Repo.Name, &github.PullRequestListOptions{State: "open", ListOptions: page})
+		for _, pull := range pulls {
+			open = append(open, r.stateOf(pull))
+		}
+		return response, err
+	})
+	return open, err
+}
+
+// Tip gives the commit of a full ref, or nothing if there is no such ref.
+func (r Reader) Tip(ctx context.Context, ref string) (string, error) {
+	found, _, err := r.API.Git.GetRef(ctx, r.Repo.Owner, r.Repo.Name, ref)
+	if empty := Status(err) == http.StatusConflict; empty || isAbsent(err) {
+		return "", nil
+	}
+	return found.GetObject().GetSHA(), err
+}
+
+// ErrUnreadable means that a path holds something other than a file of a readable size.
+var ErrUnreadable = errors.New("it is not a regular file of at most 1 MiB")
+
+// File gives a file as of a commit or, if that is empty, of the default branch. It is nil if there is none.
+func (r Reader) File(ctx context.Context, commit, path string) ([]byte, error) {
+	file, _, _, err := r.API.Repositories.GetContents(ctx, r.Repo.Owner, r.Repo.Name, path, &github.RepositoryContentGetOptions{Ref: commit})
+	switch {
+	case isAbsent(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	if file.GetType() != "file" {
+		return nil, ErrUnreadable
+	}
+	content, err := file.GetContent()
+	if err != nil {
+		return nil, ErrUnreadable
+	}
+	return append([]byte{}, content...), nil
+}
+
+// Visible reports whether the App can see the repository at all.
+func (r Reader) Visible(ctx context.Context) (bool, error) {
+	_, _, err := r.API.Repositories.Get(ctx, r.Repo.Owner, r.Repo.Name)
+	if isAbsent(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// TokenRefused reports whether err is GitHub's refusal to make a token, as it is for an installation that is gone.
+func TokenRefused(err error) bool {
+	answer, ok := errors.AsType[*github.ErrorResponse](err)
+	return ok && Status(err)/100 == 4 && answer.Response.Request != nil && strings.HasSuffix(answer.Response.Request.URL.Path, "/access_tokens")
+}
+
+func eachPage(read func(github.ListOptions) (*github.Response, error)) error {
+	for page := (github.ListOptions{PerPage: 100}); ; {
+		response, err := read(page)
+		if err != nil || response.NextPage == 0 {
+			return err
+		}
+		page.Page = response.NextPage
+	}
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"time"
+)
+
+// Wish is how a run is wanted.
+type Wish struct {
+	// Again asks for a new run even if the subject has one for this very target.
+	Again bool `json:"again,omitempty"`
+	// Rerun is as in Run.
+	Rerun bool `json:"rerun,omitempty"`
+	// Gentle means that nobody is waiting for the run.
+	Gentle bool `json:"gentle,omitempty"`
+}
+
+// Track makes sure that the subject's current run is for this target, and cancels any other.
+func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
+		// A repository that has changed hands keeps its id.
+		if err != nil || current.Target == target && current.Repo.InstallationID == cause.Repo.InstallationID && !wish.Again {
+			return err
+		}
+		if current.HeadSHA == target.HeadSHA {
+			_, err = s.retire(ctx, tx, current)
+		} else {
+			err = s.leave(ctx, tx, cause, current)
+		}
+		if err != nil {
+			return err
+		}
+		return s.start(ctx, tx, cause, target, wish)
+	})
+}
+
+// Untrack cancels the run of a subject that is closed.
+func (s *Store) Untrack(ctx context.Context, cause Cause, target Target) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
+		if err != nil {
+			return err
+		}
+		return s.leave(ctx, tx, cause, current)
+	})
+}
+
+// leave retires a run whose subject is at its commit no more. The others there are judged again,
+// since the commit's newest check may be this run's, or show its verdict.
+func (s *Store) leave(ctx context.Context, tx *sql.Tx, cause Cause, run Run) error {
+	if retired, err := s.retire(ctx, tx, run); !retired || err != nil || run.Kind == KindBranch {
+		return err
+	}
+	others, err := runsOn(ctx, tx, run.Repo.ID, run.HeadSHA)
+	if err != nil {
+		return err
+	}
+	return s.restart(ctx, tx, cause, others...)
+}
+
+func (s *Store) restart(ctx context.Context, tx *sql.Tx, cause Cause, runs ...Run) error {
+	for _, run := range runs {
+		retired, err := s.retire(ctx, tx, run)
+		if retired && err == nil {
+			err = s.start(ctx, tx, cause, run.Target, Wish{Rerun: run.Rerun && !run.Decided})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// retire reports false if the run was not current.
+func (s *Store) retire(ctx context.Context, tx *sql.Tx, run Run) (bool, error) {
+	retired, err := changes(ctx, tx, `UPDATE runs SET is_current = FALSE, turn = '' WHERE id = ? AND is_current`, run.ID)
+	if !retired || run.Finished {
+		return retired, err
+	}
+	if err := s.enqueue(ctx, tx, CancelJob{RunID: run.ID}, nil); err != nil {
+		return false, err
+	}
+	return true, s.admit(ctx, tx, run.Repo.InstallationID)
+}
+
+func (s *Store) start(ctx context.Context, tx *sql.Tx, cause Cause, target Target, wish Wish) error {
+	// A job can outlive its delivery, when a repository is removed and added again.
+	if _, err := insertDelivery(ctx, tx, Delivery{Cause: cause}); err != nil {
+		return err
+	}
+	run, repo := Run{ID: rand.Text(), Cause: cause}, cause.Repo
+	err := exec(ctx, tx,
+		`INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name,
+			kind, subject, pull_number, head_sha, base_ref, group_ref, group_base_sha, is_current, is_rerun, is_gentle, created_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, TRUE, ?, ?, ?)`,
+		run.ID, cause.Delivery, repo.InstallationID, repo.ID, repo.Owner, repo.Name,
+		string(target.Kind), target.Subject(), target.Pull, target.HeadSHA, target.BaseRef, target.GroupRef, target.GroupBaseSHA,
+		wish.Rerun, wish.Gentle, time.Now().Unix())
+	switch {
+	case err != nil:
+		return err
+	case target.Kind == KindBranch:
+		return s.getInLine(ctx, tx, run)
+	}
+	return s.enqueue(ctx, tx, OpenJob{RunID: run.ID}, nil)
+}

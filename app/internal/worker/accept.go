@@ -1,0 +1,96 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+// accept records a press of the button against the report that was shown. The pull request is
+// then judged again, and that run finds out whether the acceptance covers it.
+func (w *Worker) accept(ctx context.Context, t *task, args store.AcceptJob) error {
+	pressed, err := w.Store.Run(ctx, args.RunID)
+	if err != nil || pressed.Repo.ID != args.Repo.ID {
+		return err
+	}
+	shown, err := w.Store.Run(ctx, cmp.Or(pressed.OverruledBy, pressed.ID))
+	if err != nil || shown.Kind != store.KindPull || !shown.Decided {
+		return err
+	}
+	if verdict, err := w.reportOf(ctx, shown); err != nil || !checks.Blocks(verdict) {
+		return err
+	}
+	permission, err := t.github.Permission(ctx, args.User)
+	if err != nil {
+		return err
+	}
+	reason, err := w.whyNot(ctx, t, shown, args.User, permission)
+	if err != nil {
+		return err
+	}
+	t.log.Info("accept pressed", "run", shown.ID, "user", args.User, "declined", reason)
+	if reason != "" {
+		return t.publisherFor(pressed).Decline(ctx, pressed.CheckRunID, report.Prose(fmt.Sprintf("`%s` %s.", args.User, reason)))
+	}
+	return w.Store.Accept(ctx, args.Cause, shown, args.User, permission == "admin")
+}
+
+// whyNot is empty if the user may accept the run.
+func (w *Worker) whyNot(ctx context.Context, t *task, run store.Run, user, permission string) (string, error) {
+	seen, err := w.reconcile(ctx, t, run.Target, store.Wish{})
+	switch {
+	case err != nil:
+		return "", err
+	case !seen.open || seen.Target != run.Target:
+		return "pressed the button after the pull request had moved on; use the one on its latest check", nil
+	case permission == "admin":
+		return "", nil
+	case permission != "write":
+		return "has no write access to this repository", nil
+	case !run.WritersAccept:
+		return "is not an admin, and only admins may accept this (see `gate.accept`)", nil
+	}
+	contributors, err := t.github.Contributors(ctx, seen.pull)
+	if err != nil {
+		return "", err
+	}
+	pushers, err := w.Store.Pushers(ctx, run.Repo.ID, run.Pull)
+	if slices.ContainsFunc(append(contributors, pushers...), func(login string) bool { return strings.EqualFold(login, user) }) {
+		return "wrote or pushed to this pull request; ask someone else with write access, or an admin", err
+	}
+	return "", err
+}
+
+// honour lets a blocked report through if someone has accepted all of it for the pull request.
+func (w *Worker) honour(ctx context.Context, a *attempt, pull store.Target, verdict audit.Report) (audit.Report, error) {
+	if pull.Kind != store.KindPull || !checks.Blocks(verdict) {
+		return verdict, nil
+	}
+	accepted, err := w.Store.AcceptedRuns(ctx, a.Repo.ID, pull)
+	for _, run := range accepted {
+		seen, err := w.reportOf(ctx, run)
+		if err != nil {
+			return verdict, err
+		}
+		if (run.AcceptedByAdmin || a.WritersAccept) && seen.Covers(verdict) {
+			return verdict.Accept(run.AcceptedBy), nil
+		}
+	}
+	return verdict, err
+}
+
+func (w *Worker) reportOf(ctx context.Context, run store.Run) (verdict audit.Report, err error) {
+	encoded, err := w.Store.Report(ctx, run.ID)
+	if err == nil {
+		err = json.Unmarshal(encoded, &verdict)
+	}
+	return verdict, err
+}

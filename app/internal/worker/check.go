@@ -1,0 +1,170 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+// GitHub goes by a commit's newest check. So checks are opened one at a time and only for current
+// runs, and each ends with the worst verdict of all the current runs on its commit.
+
+func (w *Worker) holdingCommit(ctx context.Context, a *attempt, work func() error) error {
+	return w.holding(ctx, fmt.Sprintf("checks of %d %s", a.Repo.ID, a.HeadSHA), func() error {
+		if err := w.reload(ctx, a); err != nil || a.Finished {
+			return err
+		}
+		return work()
+	})
+}
+
+func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
+	if !a.Current {
+		return w.cancel(ctx, a)
+	}
+	return w.holdingCommit(ctx, a, func() (err error) {
+		if !a.Current || a.CheckRunID != 0 {
+			return nil
+		}
+		// An earlier attempt's request may have taken effect without an answer.
+		if resumed := a.job.Attempt > 1 || len(a.job.AttemptedBy) > 1; resumed {
+			if a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID); err != nil {
+				return err
+			}
+		}
+		if a.CheckRunID == 0 {
+			if a.CheckRunID, err = a.publisher.OpenCheck(ctx, a.ID); err != nil {
+				return err
+			}
+		}
+		return w.Store.Opened(ctx, a.Run, a.CheckRunID)
+	})
+}
+
+// cancel ends a run that is no longer current.
+func (w *Worker) cancel(ctx context.Context, a *attempt) error {
+	return w.holdingCommit(ctx, a, func() (err error) {
+		if a.CheckRunID == 0 && a.Kind != store.KindBranch {
+			a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID)
+		}
+		if a.CheckRunID != 0 {
+			err = a.publisher.CancelCheck(ctx, a.CheckRunID)
+		}
+		if err != nil {
+			return err
+		}
+		a.log.Info("cancelled")
+		return w.Store.Finish(ctx, a.ID, false)
+	})
+}
+
+func (w *Worker) auditAndPublish(ctx context.Context, a *attempt) (err error) {
+	if a.Current && !a.Decided {
+		err = w.decide(ctx, a)
+	}
+	if a.Current && !a.Finished && err == nil {
+		err = w.publish(ctx, a)
+	}
+	if !a.Current || errors.Is(err, errOvertaken) {
+		return w.cancel(ctx, a)
+	}
+	return err
+}
+
+var errOvertaken = errors.New("the run is no longer current")
+
+// confirm asks GitHub whether the run is still what its subject needs, since the event that says
+// otherwise may be on its way, or lost.
+func (w *Worker) confirm(ctx context.Context, a *attempt) (seen sighting, err error) {
+	if a.Kind != store.KindBranch {
+		if seen, err = w.reconcile(ctx, a.task, a.Target, store.Wish{}); err != nil {
+			return seen, err
+		}
+	}
+	if err = w.reload(ctx, a); err == nil && !a.Current {
+		err = errOvertaken
+	}
+	return seen, err
+}
+
+// speaking lets one run at a time write for a subject, and only the current one. So an older run
+// never overwrites a newer one's comment, and two cannot each post the first.
+func (w *Worker) speaking(ctx context.Context, a *attempt, work func() error) error {
+	return w.holding(ctx, fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject()), func() error {
+		if _, err := w.confirm(ctx, a); err != nil {
+			return err
+		}
+		a.publisher.Confirmed = true
+		return work()
+	})
+}
+
+func (w *Worker) publish(ctx context.Context, a *attempt) error {
+	var plan storedPlan
+	encoded, err := w.Store.Plan(ctx, a.ID)
+	if err != nil || encoded == nil {
+		return err
+	}
+	if err := json.Unmarshal(encoded, &plan); err != nil {
+		return err
+	}
+	if a.Kind != store.KindBranch {
+		if err := w.yieldToWorse(ctx, a, &plan); err != nil {
+			return err
+		}
+	}
+	return w.speaking(ctx, a, func() error {
+		if a.Kind == store.KindBranch {
+			notes, err := a.publisher.Baseline(ctx, plan.Plan)
+			if err != nil {
+				return err
+			}
+			a.log.Info("baseline published", "title", plan.Title, "notes", notes)
+		} else {
+			if err := a.publisher.Publish(ctx, a.CheckRunID, plan.Plan); err != nil {
+				return err
+			}
+			a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
+		}
+		return w.Store.Finish(ctx, a.ID, plan.Fixable)
+	})
+}
+
+// yieldToWorse gives the plan the worst verdict of all that share its commit. One that would let
+// the commit through waits until the others are decided.
+func (w *Worker) yieldToWorse(ctx context.Context, a *attempt, plan *storedPlan) error {
+	others, err := w.Store.RunsOn(ctx, a.Repo.ID, a.HeadSHA)
+	if others = slices.DeleteFunc(others, func(run store.Run) bool { return run.ID == a.ID }); err != nil || len(others) == 0 {
+		return err
+	}
+	worst, err := w.reportOf(ctx, a.Run)
+	if err != nil || checks.Blocks(worst) {
+		return err
+	}
+	if slices.ContainsFunc(others, func(run store.Run) bool { return !run.Decided }) {
+		return errNotYet
+	}
+	var worstRun store.Run
+	for _, other := range others {
+		verdict, err := w.reportOf(ctx, other)
+		if err != nil {
+			return err
+		}
+		if checks.Worse(verdict, worst) {
+			worst, worstRun = verdict, other
+		}
+	}
+	if worstRun.ID != "" {
+		// If that pull request has left the commit unnoticed, this overtakes our run too.
+		if _, err := w.reconcile(ctx, a.task, worstRun.Target, store.Wish{}); err != nil {
+			return err
+		}
+		plan.Plan, plan.Fixable = plan.Overruled(worstRun.Pull, worst, w.GitHub.FileURL(a.Repo, a.HeadSHA)), false
+	}
+	return w.Store.SetOverruledBy(ctx, a.ID, worstRun.ID)
+}

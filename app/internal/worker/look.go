@@ -1,0 +1,154 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+)
+
+// sighting is a subject as GitHub has just shown it.
+type sighting struct {
+	store.Target
+	open bool
+	// pull is set for a pull request.
+	pull gh.PullState
+}
+
+func pullTarget(pull gh.Pull) store.Target {
+	return store.Target{Kind: store.KindPull, Pull: pull.Number, HeadSHA: pull.HeadSHA, BaseRef: pull.BaseRef}
+}
+
+func (w *Worker) look(ctx context.Context, t *task, args store.LookJob) error {
+	var lagging bool
+	if args.Target.Kind == store.KindBranch {
+		tip, err := w.reconcileBranch(ctx, t, args)
+		if err != nil {
+			return err
+		}
+		lagging = args.Target.HeadSHA != "" && tip != args.Target.HeadSHA && (tip == args.Before || tip == "")
+	} else {
+		seen, err := w.reconcile(ctx, t, args.Target, args.Wish)
+		if err != nil {
+			return err
+		}
+		lagging = seen.open == args.Gone || seen.open && seen.Target != args.Target
+	}
+	if !lagging {
+		return nil
+	}
+	args.Wish.Again = false
+	return w.lookAgain(ctx, t, args)
+}
+
+// reconcile makes the store agree with GitHub about a pull request or a merge group. Reading and
+// writing share a lease, so that an older sighting never overwrites a newer one.
+func (w *Worker) reconcile(ctx context.Context, t *task, target store.Target, wish store.Wish) (seen sighting, err error) {
+	err = w.holding(ctx, fmt.Sprintf("look at %d %s", t.cause.Repo.ID, target.Subject()), func() (err error) {
+		if seen, err = t.see(ctx, target); err != nil {
+			return err
+		}
+		if !seen.open {
+			return w.Store.Untrack(ctx, t.cause, target)
+		}
+		return w.Store.Track(ctx, t.cause, seen.Target, wish)
+	})
+	return seen, err
+}
+
+func (t *task) see(ctx context.Context, target store.Target) (sighting, error) {
+	if target.Kind == store.KindGroup {
+		tip, err := t.github.Tip(ctx, target.GroupRef)
+		return sighting{Target: target, open: tip == target.HeadSHA}, err
+	}
+	pull, err := t.github.Pull(ctx, target.Pull)
+	return sighting{pullTarget(pull.Pull), pull.Open, pull}, err
+}
+
+// reconcileBranch has the branch's pull requests judged again if its policy has changed, and keeps
+// the baseline of the default branch at its tip.
+func (w *Worker) reconcileBranch(ctx context.Context, t *task, args store.LookJob) (tip string, err error) {
+	branch := store.Branch{Repo: t.cause.Repo, Name: args.Target.BaseRef}
+	err = w.holding(ctx, fmt.Sprintf("look at %d %s", branch.Repo.ID, branchRef(branch.Name)), func() (err error) {
+		if tip, err = t.github.Tip(ctx, branchRef(branch.Name)); tip == "" {
+			return err
+		}
+		if err := w.rejudge(ctx, t, branch, tip, args.Wish.Again); err != nil || !args.Baseline {
+			return err
+		}
+		if strings.EqualFold(branch.Repo.Name, defaultsRepo) {
+			if err := w.lookAtBases(ctx, t); err != nil {
+				return err
+			}
+		}
+		return w.Store.Track(ctx, t.cause, store.Target{Kind: store.KindBranch, HeadSHA: tip, BaseRef: branch.Name}, store.Wish{Gentle: true})
+	})
+	return tip, err
+}
+
+func (w *Worker) rejudge(ctx context.Context, t *task, branch store.Branch, tip string, all bool) error {
+	policy, err := w.readPolicy(ctx, branch, func() ([]byte, error) { return t.github.File(ctx, tip, config.Path) })
+	if err != nil {
+		return err
+	}
+	// The first release recorded neither policies nor closings, and a closed pull request needs no new check.
+	doubtful, err := w.Store.RunsOfUnknownPolicy(ctx, branch)
+	if err != nil {
+		return err
+	}
+	for _, run := range doubtful {
+		if _, err := w.reconcile(ctx, t, run.Target, store.Wish{}); err != nil {
+			return err
+		}
+	}
+	if err := w.remember(ctx, policy); err != nil {
+		return err
+	}
+	return w.Store.Rejudge(ctx, t.cause, branch.Name, policy.digest(), all)
+}
+
+// lookAtBases follows what may be a change to the organisation's defaults.
+func (w *Worker) lookAtBases(ctx context.Context, t *task) error {
+	bases, err := w.Store.Bases(ctx, t.cause.Repo.InstallationID)
+	if err != nil {
+		return err
+	}
+	var looks []store.Job
+	for _, base := range bases {
+		looks = append(looks, store.LookJob{
+			Cause: store.Cause{Delivery: t.cause.Delivery, Repo: base.Repo}, Target: store.Target{Kind: store.KindBranch, BaseRef: base.Name},
+		})
+	}
+	return w.Store.Enqueue(ctx, looks...)
+}
+
+// rerun audits anew all that has the commit as its head. GitHub's event names no pull request for a fork.
+func (w *Worker) rerun(ctx context.Context, t *task, args store.RerunJob) error {
+	runs, err := w.Store.RunsOn(ctx, args.Repo.ID, args.Commit)
+	if err != nil {
+		return err
+	}
+	var targets []store.Target
+	for _, run := range runs {
+		targets = append(targets, run.Target)
+	}
+	if len(targets) == 0 {
+		pulls, err := t.github.OpenPulls(ctx)
+		if err != nil {
+			return err
+		}
+		for _, pull := range slices.DeleteFunc(pulls, func(p gh.PullState) bool { return p.HeadSHA != args.Commit }) {
+			targets = append(targets, pullTarget(pull.Pull))
+		}
+	}
+	for _, target := range targets {
+		if _, err := w.reconcile(ctx, t, target, store.Wish{Again: true, Rerun: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

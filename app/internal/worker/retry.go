@@ -1,0 +1,103 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+)
+
+// What a repository does wrong is a result, and is never tried again. Only a fault of ours or of
+// GitHub's is an error.
+
+// MaxAttempts keeps a job trying through three days of GitHub's trouble.
+const MaxAttempts = 85
+
+// Backoff doubles the wait after each error, from a second to an hour. A crash adds no error.
+type Backoff struct{}
+
+// NextRetry gives the time of a failed job's next attempt.
+func (Backoff) NextRetry(job *rivertype.JobRow) time.Time {
+	const mostDoublings = 12
+	wait := min(time.Second<<min(len(job.Errors), mostDoublings), time.Hour)
+	return time.Now().Add(wait - rand.N(wait/4))
+}
+
+// errNotYet puts a job off until another has got further.
+var errNotYet = errors.New("waiting for another job")
+
+// conclude tells River what to make of a job's error. Waiting uses up no attempt.
+func (w *Worker) conclude(ctx context.Context, t *task, err error) error {
+	if _, snoozed := errors.AsType[*rivertype.JobSnoozeError](err); err == nil || snoozed {
+		return err
+	}
+	if wait, limited := gh.RetryAfter(err); limited {
+		t.log.Info("waiting out a rate limit", "job", t.job.Kind, "wait", wait)
+		return river.JobSnooze(wait)
+	}
+	if stopping := errors.Is(ctx.Err(), context.Canceled); stopping || errors.Is(err, errNotYet) {
+		return river.JobSnooze(time.Second / 2)
+	}
+	if gh.TokenRefused(err) {
+		// The event that tells of an uninstall can be lost, or come before others.
+		if gone, err := w.forgetIfGone(ctx, t); gone {
+			return err
+		}
+	}
+	t.log.Warn("attempt failed", "job", t.job.Kind, "attempt", t.job.Attempt, "of", t.job.MaxAttempts, "error", err)
+	return err
+}
+
+// watchFor is how long the API is given to show what an event has told.
+const watchFor = 30 * time.Minute
+
+// lookAgain repeats a job at doubling intervals, out of the way of other jobs. The API may lag
+// behind the job's event, or the event may be late, and only time tells which.
+func (w *Worker) lookAgain(ctx context.Context, t *task, job store.Job) error {
+	switch age := time.Since(t.job.CreatedAt); {
+	case t.job.Queue != store.WatchQueue:
+		return w.Store.Watch(ctx, job)
+	case age < watchFor:
+		return river.JobSnooze(max(age, time.Second))
+	}
+	return nil
+}
+
+// holding does work under a lease, which one job of all processes has at a time.
+func (w *Worker) holding(ctx context.Context, name string, work func() error) (err error) {
+	const longestWait = time.Second / 2
+	for wait := 10 * time.Millisecond; ; wait *= 2 {
+		// If this were cancelled half way, nobody would know whether there is a lease to give back.
+		taken, err := w.Store.Lease(context.WithoutCancel(ctx), name)
+		if err != nil {
+			return err
+		}
+		if taken {
+			break
+		}
+		if wait > longestWait {
+			return errNotYet
+		}
+		time.Sleep(wait)
+	}
+	defer w.release(ctx, name)
+	return work()
+}
+
+// release insists, since a lease that a live process keeps would stop its subject for good.
+func (w *Worker) release(ctx context.Context, name string) {
+	for {
+		err := w.Store.Release(context.WithoutCancel(ctx), name)
+		if err == nil || errors.Is(ctx.Err(), context.Canceled) {
+			return
+		}
+		w.Logger.Warn("a lease could not be given back", "lease", name, "error", err)
+		time.Sleep(time.Second)
+	}
+}

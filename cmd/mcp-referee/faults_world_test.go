@@ -1,0 +1,224 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+)
+
+// This file plays the people of the fault run, and is its oracle: it knows each head's right
+// conclusion from what it put there, and asks the App nothing.
+
+// content is what a head does to the server.
+type content int
+
+const (
+	harmless content = iota
+	// flawed adds a tool with an error, which only a lax policy lets through.
+	flawed
+	// crashing keeps the server from starting.
+	crashing
+)
+
+// The values of gate.fail-on that the policies move between.
+const leftOut, laxGate, strictGate = "", "none", "error"
+
+type organisation struct {
+	defaults *fake.Repo
+	failOn   string
+}
+
+type project struct {
+	*fake.Repo
+	org *organisation
+	// root is the commit that every head builds on.
+	root      string
+	failOn    map[string]string
+	proposals []*proposal
+}
+
+type proposal struct {
+	*fake.Pull
+	base, branch string
+}
+
+type world struct {
+	*testing.T
+	dice     *rand.Rand
+	projects []*project
+	contents map[string]content
+	// heads has each commit that was ever up for a check, and whether it was ever fit to merge.
+	heads  map[head]bool
+	serial int
+}
+
+type head struct {
+	project *project
+	sha     string
+}
+
+var baseBranches = []string{"main", "release"}
+
+func newWorld(t *testing.T, github *fake.GitHub, seed uint64, repos int) *world {
+	w := &world{T: t, dice: rand.New(rand.NewPCG(seed, 1)), contents: map[string]content{}, heads: map[head]bool{}}
+	const reposEach = 10
+	for i := 0; i < repos; i += reposEach {
+		account := fmt.Sprint("org", i/reposEach)
+		installation, err := github.Install(t.Context(), fake.NewInstallation{Account: account})
+		must(t, err)
+		installation.SetRateLimits(fake.RateLimits{Off: true}) // The run packs days into minutes.
+		newRepo := func(name string) *fake.Repo {
+			repo, err := github.NewRepo(t.Context(), fake.RepoOptions{Owner: account, Name: name})
+			must(t, err)
+			return repo
+		}
+		org := &organisation{defaults: newRepo(".github")}
+		for j := i; j < min(i+reposEach, repos); j++ {
+			p := &project{Repo: newRepo(fmt.Sprint("server", j)), org: org, failOn: map[string]string{}}
+			must(t, commitSample(t.Context(), p.Repo, "base", "main"))
+			p.root = p.Tip("main")
+			w.push(p.Repo, fake.Push{Branch: "release", Onto: p.root})
+			w.projects = append(w.projects, p)
+		}
+	}
+	return w
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.dice.IntN(len(choices))] }
+
+func (w *world) push(repo *fake.Repo, push fake.Push) string {
+	sha, err := repo.Push(w.Context(), push)
+	must(w.T, err)
+	return sha
+}
+
+func (w *world) sampleFile(path string) string {
+	file, err := sample.ReadFile("sample/" + path)
+	must(w.T, err)
+	return string(file)
+}
+
+// rewrite force-pushes a new head to a branch.
+func (w *world) rewrite(p *project, branch string) {
+	w.serial++
+	kind := pick(w, harmless, harmless, flawed, flawed, flawed, crashing)
+	files := map[string]fake.File{branch + ".md": fake.Text(fmt.Sprint(w.serial))}
+	switch kind {
+	case flawed:
+		files["src/tools.ts"] = fake.Text(w.sampleFile("head/src/tools.ts"))
+	case crashing:
+		files["recorded/replay.sh"] = fake.Text("exit 1\n")
+	case harmless:
+	}
+	w.contents[w.push(p.Repo, fake.Push{Branch: branch, Onto: p.root, Message: "Change", Files: files})] = kind
+}
+
+func (w *world) setPolicy(repo *fake.Repo, branch, servers string) (failOn string) {
+	w.serial++
+	failOn = pick(w, leftOut, laxGate, strictGate)
+	file := fmt.Sprintf("%s# %d\ngate:\n  fail-on: %s\n", servers, w.serial, failOn)
+	w.push(repo, fake.Push{Branch: branch, Message: "Policy", Files: map[string]fake.File{config.Path: fake.Text(file)}})
+	return failOn
+}
+
+func (w *world) propose(p *project, base, branch string) {
+	pull, err := p.Open(w.Context(), fake.NewPull{Base: base, Head: branch, Title: "Change", Fork: strings.HasPrefix(branch, "fork")})
+	must(w.T, err)
+	p.proposals = append(p.proposals, &proposal{pull, base, branch})
+}
+
+func (p *project) has(base, branch string) bool {
+	return slices.ContainsFunc(p.proposals, func(o *proposal) bool { return o.base == base && o.branch == branch })
+}
+
+// act has somebody do one thing, and reports false if what the dice chose cannot be done.
+func (w *world) act() (done bool) {
+	defer w.takeStock()
+	p, roll := pick(w, w.projects...), w.dice.IntN(100)
+	switch {
+	case roll < 15 || len(p.proposals) == 0:
+		branch := fmt.Sprint(pick(w, "topic", "topic", "fork"), w.serial)
+		w.rewrite(p, branch)
+		w.propose(p, pick(w, baseBranches...), branch)
+	case roll < 23:
+		base := pick(w, baseBranches...)
+		p.failOn[base] = w.setPolicy(p.Repo, base, w.sampleFile("base/"+config.Path))
+	case roll < 25:
+		p.org.failOn = w.setPolicy(p.org.defaults, "main", "")
+	default:
+		return w.actOn(p, pick(w, p.proposals...), roll)
+	}
+	return true
+}
+
+func (w *world) actOn(p *project, pull *proposal, roll int) bool {
+	ctx, otherBase := w.Context(), baseBranches[1-slices.Index(baseBranches, pull.base)]
+	switch free := !p.has(otherBase, pull.branch); {
+	case !pull.IsOpen():
+		must(w.T, pull.Reopen(ctx))
+	case roll < 60:
+		w.rewrite(p, pull.branch)
+	case roll < 68 && free:
+		must(w.T, pull.Retarget(ctx, otherBase))
+		pull.base = otherBase
+	case roll < 74 && free:
+		w.propose(p, otherBase, pull.branch)
+	case roll < 82:
+		return pick(w, pull.Rerun, pull.RerunAll)(ctx) == nil // There is no button until the check has ended.
+	case roll < 88:
+		must(w.T, pull.Close(ctx))
+	case pull.MergeGroup().HeadSHA != "":
+		must(w.T, pull.Dequeue(ctx))
+	case slices.ContainsFunc(p.proposals, func(o *proposal) bool { return o.base == pull.base && o.MergeGroup().HeadSHA != "" }):
+		return false // On top of another, a group's findings might be old ones.
+	default:
+		_, err := pull.Enqueue(ctx)
+		must(w.T, err)
+	}
+	return true
+}
+
+// fit reports whether a pull request meets the policy that its base has now.
+func (w *world) fit(p *project, pull *proposal) bool {
+	failOn := p.failOn[pull.base]
+	if failOn == leftOut {
+		failOn = p.org.failOn
+	}
+	kind := w.contents[pull.HeadSHA()]
+	return kind == harmless || kind == flawed && failOn == laxGate
+}
+
+// eachLiveHead visits the head of each open pull request and merge group.
+func (w *world) eachLiveHead(visit func(h head, fit bool)) {
+	for _, p := range w.projects {
+		for _, pull := range p.proposals {
+			for _, sha := range []string{pull.HeadSHA(), pull.MergeGroup().HeadSHA} {
+				if pull.IsOpen() && sha != "" {
+					visit(head{p, sha}, w.fit(p, pull))
+				}
+			}
+		}
+	}
+}
+
+func (w *world) takeStock() {
+	w.eachLiveHead(func(h head, fit bool) { w.heads[h] = w.heads[h] || fit })
+}
+
+// conclusions gives what each live head's newest check must say: the worst of its pull requests.
+func (w *world) conclusions() map[head]string {
+	passing, failing := map[head]string{}, map[head]string{}
+	w.eachLiveHead(func(h head, fit bool) {
+		if passing[h] = "success"; !fit {
+			failing[h] = "failure"
+		}
+	})
+	maps.Copy(passing, failing)
+	return passing
+}
