@@ -14,9 +14,9 @@ import (
 
 const categoryPrefix = "mcp-referee/"
 
-// CloseFormerAlerts closes the alerts on the branch Ref of servers that were removed or renamed,
+// closeFormerAlerts closes the alerts on the branch Ref of servers that were removed or renamed,
 // which no later upload would replace. It does nothing unless the plan has SARIF for every server.
-func (p Publisher) CloseFormerAlerts(ctx context.Context, plan checks.Plan) error {
+func (p Publisher) closeFormerAlerts(ctx context.Context, plan checks.Plan) error {
 	if !strings.HasPrefix(p.Ref, "refs/heads/") || !plan.Standing.Complete || len(plan.SARIF) != len(plan.Standing.Servers) {
 		return nil
 	}

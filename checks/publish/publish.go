@@ -70,6 +70,9 @@ func (p Publisher) Baseline(ctx context.Context, plan checks.Plan) (notes []stri
 	var result results
 	uploads, err := p.uploadSARIF(ctx, plan.SARIF)
 	result.settle("the SARIF upload", err)
+	if err == nil {
+		result.settle("the alerts of former servers", p.closeFormerAlerts(ctx, plan))
+	}
 	return append(result.notes, p.awaitSARIF(ctx, uploads)...), errors.Join(result.faults...)
 }
 

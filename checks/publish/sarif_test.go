@@ -85,10 +85,10 @@ func TestTheAlertsOfAServerThatIsGoneAreClosedOnce(t *testing.T) {
 
 	failed := s.planOf("kept")
 	failed.Standing.Complete = false
-	s.must(s.publisher.CloseFormerAlerts(t.Context(), failed))
+	s.must(s.publisher.closeFormerAlerts(t.Context(), failed))
 	s.expectUploads(before...)
 	for range 2 {
-		s.must(s.publisher.CloseFormerAlerts(t.Context(), s.planOf("kept", "new")))
+		s.must(s.publisher.closeFormerAlerts(t.Context(), s.planOf("kept", "new")))
 	}
 	s.expectUploads(append(before, "refs/heads/change mcp-referee/old 0 complete")...)
 }
