@@ -93,8 +93,9 @@ func TestScenario12TokensThatAreSlowToBecomeValid(t *testing.T) {
 	s.must(s.pull.Rerun(t.Context()))
 	s.expect(s.wait(2), "success")
 
-	s.must(s.app.Close())
+	s.log.mu.Lock()
 	written := map[string][]byte{"the log": []byte(s.log.text.String())}
+	s.log.mu.Unlock()
 	data := os.DirFS(s.config.DataDir)
 	s.must(fs.WalkDir(data, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
@@ -107,7 +108,6 @@ func TestScenario12TokensThatAreSlowToBecomeValid(t *testing.T) {
 			t.Errorf("%s has a token, or a job that had to be repeated", place)
 		}
 	}
-	s.start()
 }
 
 func TestSuggestionsFollowTheirFindingsFromPushToPush(t *testing.T) {
