@@ -14,7 +14,7 @@ var (
 )
 
 // MaskJSON masks the secrets in every key and string of a JSON text, and changes no other byte. It
-// also knows a secret by its place: as the default of a parameter that is named like a credential.
+// also knows a secret by its place: as the value of a key, or the default of a parameter, that is named like a credential.
 func MaskJSON(document []byte) []byte {
 	var masked []byte
 	copied := 0
@@ -40,7 +40,7 @@ func MaskJSON(document []byte) []byte {
 			safe := Mask(content)
 			if bytes.HasPrefix(bytes.TrimLeft(document[i+1:], " \t\r\n"), []byte(":")) {
 				keys[len(keys)-1] = content
-			} else if safe == content && keys[len(keys)-1] == "default" && isCredentialDefault(keys[len(keys)-2], content) {
+			} else if safe == content && isCredential(nameOfValue(keys), content) {
 				safe = mask(credential, content)
 			}
 			if safe != content {
@@ -62,6 +62,14 @@ func unquote(literal []byte) string {
 	return content
 }
 
-func isCredentialDefault(parameter, value string) bool {
-	return format{}.fits(parameter, value) && credentialName().MatchString(parameter) && bareValue().MatchString(value) && !isPlaceholder(value)
+// nameOfValue is the latest key or, for a keyword that gives a parameter its value, the parameter.
+func nameOfValue(keys []string) string {
+	if key := keys[len(keys)-1]; key != "default" && key != "const" {
+		return key
+	}
+	return keys[len(keys)-2]
+}
+
+func isCredential(name, value string) bool {
+	return looksRandom(value) && credentialName().MatchString(name) && format{}.fits(name, value) && bareValue().MatchString(value) && !isPlaceholder(value)
 }

@@ -6,58 +6,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
-
-// format is one kind of credential.
-type format struct {
-	name string
-	// certain formats are issued as secrets. The others only look like one.
-	certain bool
-	// cues spare most text the pattern, whose first group is the secret.
-	cues    []string
-	pattern func() *regexp.Regexp
-}
-
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-func token(name, pattern string, cues ...string) format {
-	return format{name: name, certain: true, cues: cues, pattern: lazily(`(?:^|[^A-Za-z0-9]|\\[nrt])(` + pattern + `)`)}
-}
-
-const (
-	credential     = "credential"
-	urlPassword    = "URL password"
-	credentialWord = `(?i:api[_ -]?key|access[_ -]?key|secret(?:[_ -]?key)?|token|passw(?:or)?d)`
-)
-
-var formats = []format{
-	{"private key", true, []string{"PRIVATE KEY"}, lazily(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[\w+/=:,\s]|\\[nr]|-\w){60,})`)},
-	token("GitHub token", `gh[pousr]_[\w.-]{35,}\w|github_pat_\w{60,}`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-	token("GitLab token", `glpat-[\w-]{20,}`, "glpat-"),
-	token("AWS access key", `(?:AKIA|ASIA)[A-Z0-9]{16}\b`, "AKIA", "ASIA"),
-	token("Slack token", `(?:xox[abeprs]|xapp)-\d[\w-]{20,}`, "xox", "xapp-"),
-	token("Anthropic key", `sk-ant-[\w-]{32,}`, "sk-ant-"),
-	token("OpenAI key", `sk-(?:proj|svcacct|admin|or-v1)-[\w-]{32,}|sk-[A-Za-z0-9]{32,}`, "sk-"),
-	token("Google key", `AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w.-]{39,}\w`, "AIza", "GOCSPX-", "ya29."),
-	token("Stripe key", `[sr]k_live_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{32,}`, "k_live_", "whsec_"),
-	token("npm token", `npm_[A-Za-z0-9]{36}`, "npm_"),
-	token("PyPI token", `pypi-AgE[\w-]{50,}`, "pypi-"),
-	token("Hugging Face token", `hf_[A-Za-z0-9]{34,}`, "hf_"),
-	token("SendGrid key", `SG\.[\w-]{22}\.[\w-]{43}`, "SG."),
-	token("service token", `(?:shp(?:at|ss|ca)_|do[opr]_v1_|lin_api_|ntn_|sbp_|gsk_|xai-|pplx-|tvly-(?:dev-)?|dapi|glsa_|ATATT3|sntrys_)[\w=]{32,}`,
-		"shp", "_v1_", "lin_api_", "ntn_", "sbp_", "gsk_", "xai-", "pplx-", "tvly-", "dapi", "glsa_", "ATATT3", "sntrys_"),
-	{"webhook secret", true, []string{"hooks"}, lazily(`(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{23,})`)},
-	{"JSON Web Token", false, []string{"eyJ"}, lazily(`\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})`)},
-	{urlPassword, false, []string{"@"}, lazily(`\w://[^\s:/@]*:([^\s/@\[]{8,})@[\w\[]`)},
-	{credential, false, []string{"efault"}, lazily(credentialWord + `\b[^\n]{0,80}?(?i:default)\w*(?: is| to)?\W{1,4}(\w[\w+/=~-]{19,})`)},
-	{credential, false, []string{"earer ", "asic ", "=", ":"}, lazily(`(?:\bBearer |Authorization: Basic |` + credentialWord + `\\?["']? ?[:=] ?\\?["']?)([\w+/=~-]{20,})`)},
-}
 
 // Mask replaces each secret in content. Masked text stays as it is.
 func Mask(content string) string {
@@ -72,7 +23,7 @@ func Mask(content string) string {
 	return content
 }
 
-// mayHoldSecret looks for what every format needs: a long word that is not all lower case, or a URL with a login.
+// mayHoldSecret looks for what every format needs: a long word that is not all lower case, or a login.
 func mayHoldSecret(content string) bool {
 	const shortest = 20
 	length, varied := 0, false
@@ -91,7 +42,7 @@ func mayHoldSecret(content string) bool {
 			return true
 		}
 	}
-	return false
+	return strings.Contains(content, connectionPassword)
 }
 
 func (f format) maskIn(content string) string {
@@ -107,8 +58,9 @@ func (f format) maskIn(content string) string {
 	return out.String() + content[copied:]
 }
 
-// otherToken names the tokens that are no credentials.
-var otherToken = lazily(`(?i)(page|next|cursor|continuation|sync|base|quote|from|to|sell|buy)[_ -]?token`)
+// otherToken names what is no credential: a cursor, a coin, or the name of a secret.
+var otherToken = lazily(`(?i)(page|next|cursor|continuation|sync|base|quote|from|to|sell|buy)[_ -]?token|\b(mint|contract)\b.*token|` +
+	`(token|secret|key)[_ -]?(mint|address|contract|id|name|arn|hash)\b`)
 
 // fits holds for what the pattern found after the given text, unless that is plainly something else.
 func (f format) fits(before, found string) bool {
@@ -126,12 +78,15 @@ func mask(name, secret string) string {
 }
 
 var placeholder = lazily(`(?i)example|sample|dummy|changeme|placeholder|redacted|masked|your[_-]|[_-]here|passw|xxxxx|000000|123456|abcdef|\.\.\.|\*\*\*|[<{]|^\$|` +
-	`eyJzdWIiOiIxMjM0NTY3ODkw`) // The token that every JWT tutorial shows.
+	`eyJzdWIiOiIxMjM0NTY3ODkw|550e8400-e29b`) // The JWT and the UUID that every tutorial shows.
+
+// phrase matches words, numbers and short codes with marks between, as in claude-3-5-sonnet-20241022.
+var phrase = lazily(`^(?:(?:[A-Z]?[a-z]+|[A-Z]+|\d+|[a-z\d]{1,4})(?:[_./-]|$)){4,}$`)
 
 func isPlaceholder(value string) bool {
 	const leastBitsForEachByte = 2.8
 	// A long key holds any short word sooner or later.
-	return placeholder().MatchString(value[:min(len(value), 120)]) || entropy(value) < leastBitsForEachByte
+	return placeholder().MatchString(value[:min(len(value), 120)]) || phrase().MatchString(value) || entropy(value) < leastBitsForEachByte
 }
 
 // looksRandom tells a generated value from a name such as GITHUB_PERSONAL_ACCESS_TOKEN or getOAuth2AccessToken.
@@ -143,7 +98,21 @@ func looksRandom(value string) bool {
 			runs++
 		}
 	}
-	return runs >= min(fewestRuns, 1+len(value)/16) && strings.ContainsFunc(value, func(r rune) bool { return r >= 'A' && r != '_' })
+	return hasJumbledCase(value) || runs >= min(fewestRuns, 1+len(value)/16) && strings.ContainsFunc(value, func(r rune) bool { return r >= 'A' && r != '_' })
+}
+
+// hasJumbledCase holds where capitals are too many, and too scattered, to be the starts of words.
+func hasJumbledCase(value string) bool {
+	capitals, rises := 0, 0
+	for i := 1; i < len(value); i++ {
+		if value[i] >= 'A' && value[i] <= 'Z' {
+			capitals++
+			if value[i-1] >= 'a' && value[i-1] <= 'z' {
+				rises++
+			}
+		}
+	}
+	return len(value) >= 20 && capitals*10 >= len(value)*3 && rises*10 >= len(value)
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }

@@ -37,6 +37,22 @@ func TestSecretsAreMasked(t *testing.T) {
 		{"postgres://app:", "k7Qw2rT9zLp4", "@db/notes", "URL password", false},
 		{"Authorization: Bearer ", generated(mixed, 40), "", "credential", false},
 		{`apiKey: z.string().default("`, generated(mixed, 32), `")`, "credential", false},
+		{"?next=a%3Dghp_", generated(mixed, 36), "", "GitHub token", true},
+		{"\x1b[1;31mghp_", generated(mixed, 36), "\x1b[0m", "GitHub token", true},
+		{"glrt-", generated(mixed, 26), "", "GitLab token", true},
+		{"dckr_pat_", generated(mixed, 27), "", "service token", true},
+		{"hvs.", generated(mixed, 90), "", "service token", true},
+		{"AccountName=a;AccountKey=", generated(mixed, 86), "==;", "Azure key", true},
+		{"/bot7391820465:AA", generated(mixed, 33), "/getMe", "Telegram token", true},
+		{"https://", generated(mixed, 40), "@git.example/a", "URL password", false},
+		{"sk_test_", generated(mixed, 24), "", "credential", false},
+		{"https://a.example/b?sv=1&sig=", generated(mixed, 43), "", "credential", false},
+		{"User Id=sa;Password=", "k7Qw2rT9zLp4", ";", "credential", false},
+		{"The API key is `", generated(mixed, 32), "`.", "credential", false},
+		{"?key=", generated("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", 32), "", "credential", false},
+		{"run --token ", generated(mixed, 32), "", "credential", false},
+		{"API_KEY_PROD=", generated(mixed, 32), "", "credential", false},
+		{"authorization: bearer ", generated(mixed, 40), "", "credential", false},
 		{"eyJhbGciOiJIUzI1NiJ9.eyJ", generated(mixed, 30) + "." + generated(mixed, 43), "", "JSON Web Token", false},
 	} {
 		masked := Mask(test.before + test.secret + test.after)
@@ -53,7 +69,9 @@ func TestPlaceholdersAndNamesAreLeft(t *testing.T) {
 		"token: GITHUB_PERSONAL_ACCESS_TOKEN", "Bearer YOUR_ACCESS_TOKEN_GOES_1_HERE", "secret=getOAuth2AccessTokenFromStore", "ssh://git@example.com:22/a.git",
 		"A key that starts with -----BEGIN PRIVATE KEY----- and that has to be given in the PEM format with all of its lines intact",
 		"task-" + generated(mixed, 40), "commit " + generated("0123456789abcdef", 40), "token: 0x" + generated("0123456789abcdef", 40),
-		"pageToken=" + generated(mixed, 32),
+		"pageToken=" + generated(mixed, 32), "Token address (default: " + generated(mixed, 44) + ")", "TOKEN_MINT=" + generated(mixed, 44),
+		"Token limit of the model (default: gpt-4o-mini-2024-07-18)", "Secret, by default projects/123/secrets/db1/versions/2",
+		"xai-grok-2-vision-1212-latest-preview-model", "dapi_get_all_open_orders_for_account_v2", "Server=db;Password=myPassword1;",
 	} {
 		if masked := Mask(honest); masked != honest {
 			t.Errorf("%q became %q", honest, masked)
@@ -67,6 +85,19 @@ func TestMaskJSON(t *testing.T) {
 	masked := string(MaskJSON([]byte(document)))
 	if len(MaskedIn(masked)) != 3 || strings.Contains(masked, value[:14]) || !strings.Contains(masked, `1,  "api_key"`) || !strings.Contains(masked, value[1:]) {
 		t.Error(masked)
+	}
+}
+
+func TestMaskJSONKnowsASecretByItsKey(t *testing.T) {
+	value := generated(mixed, 32)
+	for document, isSecret := range map[string]bool{
+		`{"headers": {"default": {"X-API-Key": "?"}}}`: true, `{"api_key": {"const": "?"}}`: true,
+		`{"nextPageToken": "?"}`: false, `{"token": {"pattern": "?"}}`: false,
+	} {
+		masked := string(MaskJSON([]byte(strings.Replace(document, "?", value, 1))))
+		if strings.Contains(masked, value) == isSecret {
+			t.Errorf("%s became %s", document, masked)
+		}
 	}
 }
 
