@@ -37,7 +37,7 @@ var annotationRules = []Rule{
 	{
 		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
 		Summary: "The verb in a tool's name is destructive, and `destructiveHint` is not true.",
-		Reason:  "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every client applies the default. A destructive word that is not the verb, as in `get_reset_link`, does not count.",
+		Reason:  "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every client applies the default. A destructive word that is not the verb, as in `get_reset_link` or a read-only `drop_rates` that returns the drop rates, does not count.",
 		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":false}}]}`,
 		After:   `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":true}}]}`,
@@ -95,7 +95,7 @@ func classicAsksFor(tool *item, key string) bool {
 	case readOnlyHint:
 		return tool.action.effect == effectReads && !hints.Get(readOnlyHint).IsBool() && !hints.Get(destructiveHint).IsTrue()
 	case destructiveHint:
-		return tool.action.effect == effectDestroys && !hints.Get(destructiveHint).IsTrue()
+		return tool.action.effect == effectDestroys && !hints.Get(destructiveHint).IsTrue() && !onlyTellsOf(tool)
 	}
 	return false
 }

@@ -21,8 +21,10 @@ func TestHintsThatContradictTheTool(t *testing.T) {
 		{readOnly, "warning safety/read-only-contradicted", []string{
 			"create_issue: Create a new issue.", "send_email: Sends an email.", "create_pr: Create a pull request.", "upload_file: 上传文件",
 			"shell: Runs a shell command.", "get_note: Gets a note and marks it as read."}},
-		{readOnly, "error tools/destructive-without-hint", []string{"delete_note: Deletes a note."}},
+		{readOnly, "error tools/destructive-without-hint", []string{
+			"delete_note: Deletes a note.", "drop_table: Drops the table.", "clear_cache: Runs the clear cache job and deletes the files."}},
 		{readOnly, "", []string{
+			"drop_rates: Returns the drop rates of items.", "kill_switch_status: Reports whether the kill switch is on.",
 			"add: Add two numbers.", "create_chart: Create a bar chart from data.", "generate_badge: Creates a badge.", "run_query: Run a SELECT query.",
 			"get_updates: Updates of a project.", "deploy_status: Deploy status and logs.", "list_posts: List posts and updates.",
 			"get_index: Gets an index. Create an index first if there is none.", "plan: Shows what apply would do. It never deletes a file.",

@@ -196,6 +196,17 @@ func statedDestruction(tool *item) *statement {
 	return nil
 }
 
+// onlyTellsOf reports whether a read-only tool's description shows the verb in its name to be part
+// of a noun, as "Returns the drop rates" does for `drop_rates`.
+func onlyTellsOf(tool *item) bool {
+	a := tool.action
+	if !tool.value.Get("annotations", readOnlyHint).IsTrue() || !mildDeletingVerbs[a.verb()] || a.verbAt+1 == len(a.words) {
+		return false
+	}
+	noun := " the " + a.verb() + " " + a.words[a.verbAt+1]
+	return strings.Contains(strings.ToLower(opening(tool)[0]), noun) && statedWriting(tool) == nil
+}
+
 // statedReach is a tool's word that it reaches the open web, or nothing.
 func statedReach(tool *item) string {
 	// Most tools have no word for the web, which spares them the regular expressions.
