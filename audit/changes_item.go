@@ -40,7 +40,7 @@ func (e entry) changesSince(base *jsontree.Value) []Change {
 	var changes, removals []Change
 	switch e.kind {
 	case KindTool:
-		changes = slices.Concat(e.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), e.outputChanges(base), e.hintChanges(base))
+		changes = slices.Concat(e.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), e.outputChanges(base), e.executionChanges(base), e.hintChanges(base))
 	case KindPrompt:
 		changes, removals = e.argumentChanges(base)
 	default:
@@ -57,6 +57,14 @@ func (e entry) outputChanges(base *jsontree.Value) []Change {
 		return []Change{e.change("/"+key, false, "The %s now has an output schema.", e.subject())}
 	}
 	return e.schemaChanges(base, key, schemadiff.Output, "The output", "Output field")
+}
+
+func (e entry) executionChanges(base *jsontree.Value) []Change {
+	needsTask := func(tool *jsontree.Value) bool { return tool.Get("execution", "taskSupport").Text() == "required" }
+	if needsTask(base) || !needsTask(e.value) {
+		return nil
+	}
+	return []Change{e.change("/execution/taskSupport", true, "The %s can now be called only as a task.", e.subject())}
 }
 
 func (e entry) schemaChanges(base *jsontree.Value, key string, direction schemadiff.Direction, whole, part string) []Change {

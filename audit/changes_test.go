@@ -62,7 +62,18 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{}`, `{"properties":{"b":{}}}`, "`a.b` of tool `t` was added", neither},
 		{`{"additionalProperties":{"type":"number"}}`, `{"additionalProperties":{"type":"integer"}}`, "`a.*` of tool `t` changed", narrows},
 		{`{"$ref":"#/$defs/Tree"}`, `{"properties":{"kids":{"items":{"$ref":"#/properties/a"}},"size":{"type":"integer"}}}`, "`a.size` of tool `t` changed", narrows},
+		{`{"anyOf":[{"enum":["x","y"]},{"type":"integer"}]}`, `{"anyOf":[{"enum":["x","y"]},{"type":"integer","enum":[1]}]}`, "is now limited to", narrows},
+		{`{"anyOf":[{"enum":[1,2]},{"type":"string"}]}`, `{"anyOf":[{"enum":[1]},{"type":"string"}]}`, "can no longer be `2`", narrows},
+		{`{"prefixItems":[{},{"type":"number"}]}`, `{"items":[{},{"type":"integer"}]}`, "`a[1]` of tool `t` changed", narrows},
+		{`{"uniqueItems":false}`, `{"uniqueItems":true}`, "now has `uniqueItems: true`", narrows},
+		{`{}`, `{"minProperties":1}`, "now has `minProperties: 1`", narrows},
+		{`{}`, `{"not":{"const":0}}`, "now has `not: {\"const\":0}`", narrows},
+		{`{"multipleOf":10}`, `{"multipleOf":5}`, "has `multipleOf: 5` in place of", widens},
+		{`{"anyOf":[{"not":{}},{"type":"number"}]}`, `{"anyOf":[{"not":{}},{"type":"integer"}]}`, "changed from `number` to `integer`", narrows},
 
+		{`{"enum":[1,2],"default":1}`, `{"enum":[1.0,2.0],"default":1.0}`, "", neither},
+		{`{"type":"boolean"}`, `{"enum":[true,false]}`, "", neither},
+		{`{"type":"object"}`, `{"type":"object","propertyNames":{"type":"string"}}`, "", neither},
 		{`{"type":["string","null"]}`, `{"anyOf":[{"type":"string"},{"type":"null"}],"default":null}`, "", neither},
 		{`{"type":"integer","exclusiveMinimum":0}`, `{"type":"integer","minimum":1,"maximum":9007199254740991}`, "", neither},
 		{`{"$ref":"#/$defs/Tree"}`, `{"allOf":[{"$ref":"#/$defs/Tree"}]}`, "", neither},
@@ -80,6 +91,25 @@ func TestChangesOfASchema(t *testing.T) {
 			if test.want == "" || len(changes) != 1 || !strings.Contains(changes[0].Message, test.want) || changes[0].Breaking != (test.effect&breaksOn != 0) {
 				t.Errorf("%s from %s to %s, want %q:\n%s", key, test.base, test.head, test.want, outline(changes))
 			}
+		}
+	}
+}
+
+func TestWhatBreaksOnlyACaller(t *testing.T) {
+	schema := func(keywords string) string {
+		return `"inputSchema":{"properties":{"a":{},"b":{},"c":{}},` + keywords + `}`
+	}
+	either := schema(`"oneOf":[{"required":["a"]},{"required":["b"]}]`)
+	for _, test := range []struct{ base, head, want string }{
+		{either, schema(`"oneOf":[{"required":["a","c"]},{"required":["b"]}]`), "! The input of tool `t` now needs more fields where `a` would do."},
+		{either, schema(`"oneOf":[{"required":["c"]},{"required":["b"]},{"required":["a"]}]`), ""},
+		{schema(`"required":[]`), either, "! The input of tool `t` now needs more fields where none would do."},
+		{schema(`"required":[]`), schema(`"unevaluatedProperties":false`), "! The input of tool `t` now refuses unknown fields."},
+		{schema(`"not":{"title":"A","const":1}`), schema(`"not":{"const":1,"title":"B"}`), "The text at `/inputSchema/not/title` of tool `t` changed.\n-A\n+B"},
+		{either, either + `,"execution":{"taskSupport":"required"}`, "! The tool `t` can now be called only as a task.\n+required"},
+	} {
+		if got := outline(changesBetween(t, `[{"name":"t",`+test.base+`}]`, `[{"name":"t",`+test.head+`}]`, Policy{})); got != test.want {
+			t.Errorf("%s to %s: got %q, want %q", test.base, test.head, got, test.want)
 		}
 	}
 }

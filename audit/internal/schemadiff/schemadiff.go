@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -96,50 +97,63 @@ func (c *comparison) compare(v value) {
 	}
 	p, shared := place{c, text.Shorten(v.path, longestPath), pointer}, was.types&is.types
 	// With values on both sides, the values say it all.
-	if was.types != is.types && (was.values == nil || is.values == nil) {
+	if was.types != is.types && was.open|is.open != 0 {
 		p.report("/type", was.types&^is.types != 0, is.types&^was.types != 0, "changed from %s to %s", was.types, is.types)
 	}
 	p.values(was, is)
 	p.constraints(was, is, shared)
 	if shared&typeObject != 0 {
 		p.properties(was, is)
+		p.variants(was, is)
 	}
 	if shared&typeArray != 0 {
 		c.pending = append(c.pending, value{was.items, is.items, p.path + "[]"})
+		for i := range max(len(was.positions), len(is.positions)) {
+			c.pending = append(c.pending, value{was.itemAt(i), is.itemAt(i), fmt.Sprintf("%s[%d]", p.path, i)})
+		}
 	}
 }
 
 func (p place) values(was, is shape) {
-	gone, added := quoted(was.values, is.values), quoted(is.values, was.values)
-	switch {
-	case was.values != nil && is.values != nil:
-		if gone != "" {
-			p.report("/enum", true, false, "can no longer be %s", gone)
-		}
-		if added != "" {
-			p.report("/enum", false, true, "can now also be %s", added)
-		}
-	case was.types&is.types&^typeNull == 0:
-	case is.values != nil:
-		p.report("/enum", true, false, "is now limited to %s", added)
-	case was.values != nil:
-		p.report("/enum", false, true, "is no longer limited to %s", gone)
+	// A type that came or went has been reported, and stands for its values.
+	scope := was.types & is.types
+	if was.open|is.open == 0 {
+		scope = typeAny
+	}
+	limited, freed := was.open&^is.open&scope&^typeNull != 0, is.open&^was.open&scope&^typeNull != 0
+	if gone := was.valuesBeyond(is, scope); limited {
+		p.report("/enum", true, false, "is now limited to %s", quoted(is.valuesBeyond(shape{}, typeAny), "or"))
+	} else if gone != nil {
+		p.report("/enum", true, false, "can no longer be %s", quoted(gone, "or"))
+	}
+	if added := is.valuesBeyond(was, scope); freed {
+		p.report("/enum", false, true, "is no longer limited to %s", quoted(was.valuesBeyond(shape{}, typeAny), "or"))
+	} else if added != nil {
+		p.report("/enum", false, true, "can now also be %s", quoted(added, "or"))
 	}
 }
 
-// quoted lists the values that others lacks.
-func quoted(values, others map[string]bool) string {
+// valuesBeyond lists the values of some types that s names and other does not admit.
+func (s shape) valuesBeyond(other shape, scope typeSet) []string {
+	var beyond []string
+	for value, of := range s.values {
+		if of&scope != 0 && !other.admits(value, of) {
+			beyond = append(beyond, value)
+		}
+	}
+	return beyond
+}
+
+func quoted(values []string, conjunction string) string {
 	const shown = 8
 	var list []string
-	for _, value := range slices.Sorted(maps.Keys(values)) {
-		if !others[value] {
-			list = append(list, text.Quote(value))
-		}
+	for _, value := range slices.Sorted(slices.Values(values)) {
+		list = append(list, text.Quote(value))
 	}
 	if len(list) > shown {
 		list = append(list[:shown], fmt.Sprintf("%d more", len(list)-shown))
 	}
-	return text.List(list, "or")
+	return text.List(list, conjunction)
 }
 
 func (p place) constraints(was, is shape, shared typeSet) {
@@ -151,13 +165,20 @@ func (p place) constraints(was, is shape, shared typeSet) {
 	}
 	for i, form := range forms {
 		if before, after := was.forms[i], is.forms[i]; before != after && shared&form.of != 0 {
-			p.report("/"+form.keyword, after != "", before != "", "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
+			p.report("/"+form.keyword, !implies(form.keyword, before, after), !implies(form.keyword, after, before), "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
 		}
 	}
 	// pydantic writes a null default for every optional value, and other generators write none.
 	if before, after := was.preset, is.preset; before != after && before+after != "null" {
 		p.report("/default", false, false, "%s", replaced(setting("default", before), setting("default", after)))
 	}
+}
+
+// implies reports whether all that one setting of a form admits is sure to be admitted by the other.
+func implies(keyword, one, other string) bool {
+	multiple, _ := strconv.Atoi(one)
+	factor, _ := strconv.Atoi(other)
+	return other == "" || keyword == "multipleOf" && multiple > 0 && factor > 0 && multiple%factor == 0
 }
 
 func setting(keyword, value string) string {
@@ -212,6 +233,28 @@ func (p place) properties(was, is shape) {
 	}
 	if !was.closed && !is.closed {
 		p.pending = append(p.pending, value{was.extra, is.extra, strings.TrimPrefix(p.path+".*", ".")})
+	}
+}
+
+// variants finds a branch of a union whose fields no longer satisfy any branch.
+func (p place) variants(was, is shape) {
+	const mostPairs = 10_000
+	if p.direction == Output || is.choices == nil || len(is.choices)*max(1, len(was.choices)) > mostPairs {
+		return
+	}
+	for _, sent := range was.variants() {
+		satisfied := func(needed map[string]bool) bool {
+			for name := range needed {
+				// What every branch now requires has been reported.
+				if !sent[name] && !was.required[name] && !is.required[name] {
+					return false
+				}
+			}
+			return true
+		}
+		if !slices.ContainsFunc(is.choices, satisfied) {
+			p.report("", true, false, "now needs more fields where %s would do", cmp.Or(quoted(slices.Collect(maps.Keys(sent)), "and"), "none"))
+		}
 	}
 }
 

@@ -100,13 +100,22 @@ var bounds = [...]struct {
 	{"minimum", "exclusiveMinimum", typeNumber, 1}, {"maximum", "exclusiveMaximum", typeNumber, -1},
 	{"minLength", "", typeString, 1}, {"maxLength", "", typeString, -1},
 	{"minItems", "", typeArray, 1}, {"maxItems", "", typeArray, -1},
+	{"minProperties", "", typeObject, 1}, {"maxProperties", "", typeObject, -1},
 }
 
 // forms are the keywords for which two different values cannot be ranked.
 var forms = [...]struct {
 	keyword string
 	of      typeSet
-}{{"pattern", typeString}, {"format", typeString}, {"multipleOf", typeNumber}}
+}{
+	{"pattern", typeString}, {"format", typeString}, {"multipleOf", typeNumber}, {"uniqueItems", typeArray}, {"contains", typeArray},
+	{"propertyNames", typeObject}, {"patternProperties", typeObject},
+	{"dependentRequired", typeObject}, {"dependentSchemas", typeObject}, {"dependencies", typeObject},
+	{"not", typeAny}, {"if", typeAny}, {"then", typeAny}, {"else", typeAny},
+}
+
+// idleForms admit everything. Some generators write them out, and others do not.
+var idleForms = map[string]string{"uniqueItems": "false", "propertyNames": `{"type":"string"}`}
 
 // limit is a bound as it was written. Its zero value is no bound.
 type limit struct {
@@ -124,8 +133,9 @@ func (l limit) compare(other limit) int {
 // shape is what a schema admits, however that was spelt: references are followed and branches merged.
 type shape struct {
 	types typeSet
-	// values is nil unless only these, in canonical form, are admitted.
-	values map[string]bool
+	// Every value of the open types is admitted. Of the other types, only the values are.
+	open   typeSet
+	values map[string]typeSet
 	limits [len(bounds)]limit
 	forms  [len(forms)]string
 	preset string
@@ -134,6 +144,29 @@ type shape struct {
 	properties   map[string][]node
 	required     map[string]bool
 	items, extra []node
+	// positions holds the alternatives for each place in a tuple.
+	positions [][]node
+	// choices holds what each branch of a union requires.
+	choices []map[string]bool
+}
+
+func anything() shape { return shape{types: typeAny, open: typeAny} }
+
+func (s shape) admits(value string, of typeSet) bool { return s.open&of == of || s.values[value] != 0 }
+
+func (s shape) itemAt(index int) []node {
+	if index < len(s.positions) {
+		return s.positions[index]
+	}
+	return s.items
+}
+
+// variants holds the sets of fields of which an object must have one.
+func (s shape) variants() []map[string]bool {
+	if s.choices == nil {
+		return []map[string]bool{maps.Clone(s.required)}
+	}
+	return s.choices
 }
 
 // reader reads the shapes of one schema document.
@@ -147,7 +180,7 @@ const maxIndirections = 32
 
 func (r reader) anyOf(alternatives []node, depth int) shape {
 	if len(alternatives) == 0 {
-		return shape{types: typeAny}
+		return anything()
 	}
 	merged := r.read(alternatives[0], depth)
 	for _, alternative := range alternatives[1:] {
@@ -157,8 +190,11 @@ func (r reader) anyOf(alternatives []node, depth int) shape {
 }
 
 func (r reader) read(n node, depth int) shape {
-	if *r.budget -= 1 + len(n.value.Get("properties").Members()) + len(n.value.Get("enum").Items()) + len(n.value.Get("required").Items()); *r.budget < 0 || depth > maxIndirections {
-		return shape{types: typeAny}
+	if *r.budget < 0 || depth > maxIndirections {
+		return anything()
+	}
+	if *r.budget -= effort(n.value); *r.budget < 0 {
+		return anything()
 	}
 	s := own(n)
 	if target, ok := r.resolve(n.value.Get("$ref").Text()); ok {
@@ -168,6 +204,18 @@ func (r reader) read(n node, depth int) shape {
 		s = s.intersect(r.read(part, depth+1))
 	}
 	return s.intersect(r.anyOf(slices.Concat(branches(n, "anyOf"), branches(n, "oneOf")), depth+1))
+}
+
+// effort is how much of a schema own reads.
+func effort(schema *jsontree.Value) int {
+	total := 1 + len(schema.Get("properties").Members())
+	for _, keyword := range []string{"enum", "required", "prefixItems", "items"} {
+		total += len(schema.Get(keyword).Items())
+	}
+	for _, form := range forms {
+		total += schema.Get(form.keyword).Count() - 1
+	}
+	return total
 }
 
 func (r reader) resolve(reference string) (node, bool) {
@@ -194,16 +242,21 @@ func branches(n node, keyword string) []node {
 // own reads the keywords of a schema that need no other schema.
 func own(n node) shape {
 	schema := n.value
-	s := shape{types: declaredTypes(schema), preset: schema.Get("default").Canonical(), properties: map[string][]node{}, required: map[string]bool{}}
+	s := shape{types: declaredTypes(schema), preset: spelling(schema.Get("default")), properties: map[string][]node{}, required: map[string]bool{}}
 	if listed := admittedValues(schema); listed != nil {
-		s.values = map[string]bool{}
+		s.values = map[string]typeSet{}
 		var types typeSet
 		for _, value := range listed {
-			s.values[value.Canonical()], types = true, types|typeOf(value)
+			s.values[spelling(value)], types = typeOf(value), types|typeOf(value)
 		}
 		s.types &= types
+		if s.values["true"]&s.values["false"] != 0 {
+			s.open = s.types & typeBoolean
+		}
 	} else if s.types == typeNull {
-		s.values = map[string]bool{"null": true}
+		s.values = map[string]typeSet{"null": typeNull}
+	} else {
+		s.open = s.types
 	}
 	for i, bound := range bounds {
 		for _, keyword := range []string{bound.keyword, bound.exclusive} {
@@ -221,7 +274,9 @@ func own(n node) shape {
 		}
 	}
 	for i, form := range forms {
-		s.forms[i] = schema.Get(form.keyword).Canonical()
+		if written := essence(schema.Get(form.keyword)); written != idleForms[form.keyword] {
+			s.forms[i] = written
+		}
 	}
 	for _, member := range schema.Get("properties").Members() {
 		s.properties[member.Key] = []node{n.child("properties").child(member.Key)}
@@ -232,7 +287,13 @@ func own(n node) shape {
 	if items := n.child("items"); items.value.IsObject() {
 		s.items = []node{items}
 	}
+	for _, position := range slices.Concat(branches(n, "prefixItems"), branches(n, "items")) {
+		s.positions = append(s.positions, []node{position})
+	}
 	extra := n.child("additionalProperties")
+	if extra.value == nil {
+		extra = n.child("unevaluatedProperties")
+	}
 	if s.closed = extra.value.IsBool() && !extra.value.IsTrue(); extra.value.IsObject() {
 		s.extra = []node{extra}
 	}
@@ -248,7 +309,8 @@ func vacuous(l limit, of typeSet) bool {
 func declaredTypes(schema *jsontree.Value) typeSet {
 	declared := schema.Get("type")
 	switch {
-	case schema.IsBool() && !schema.IsTrue():
+	// zod 3 writes an optional value as a union with `{"not": {}}`.
+	case schema.IsBool() && !schema.IsTrue(), schema.Get("not").IsObject() && len(schema.Get("not").Members()) == 0:
 		return 0
 	case !declared.IsString() && !declared.IsArray():
 		return typeAny
@@ -268,67 +330,4 @@ func admittedValues(schema *jsontree.Value) []*jsontree.Value {
 		return []*jsontree.Value{constant}
 	}
 	return schema.Get("enum").Items()
-}
-
-// intersect gives what both admit. It may change s.
-func (s shape) intersect(other shape) shape {
-	s.types &= other.types
-	if s.values == nil {
-		s.values = other.values
-	} else if other.values != nil {
-		maps.DeleteFunc(s.values, func(value string, _ bool) bool { return !other.values[value] })
-	}
-	for i := range bounds {
-		s.limits[i] = slices.MaxFunc([]limit{s.limits[i], other.limits[i]}, limit.compare)
-	}
-	for i := range forms {
-		s.forms[i] = cmp.Or(s.forms[i], other.forms[i])
-	}
-	s.preset, s.closed = cmp.Or(s.preset, other.preset), s.closed || other.closed
-	for name, property := range other.properties {
-		if s.properties[name] == nil {
-			s.properties[name] = property
-		}
-	}
-	maps.Copy(s.required, other.required)
-	if s.items == nil {
-		s.items = other.items
-	}
-	if s.extra == nil {
-		s.extra = other.extra
-	}
-	return s
-}
-
-// union gives what either admits. A keyword counts only on the side that admits its type. It may change s.
-func (s shape) union(other shape) shape {
-	if s.values != nil && other.values != nil {
-		maps.Copy(s.values, other.values)
-	} else {
-		s.values = nil
-	}
-	for i, bound := range bounds {
-		if s.types&bound.of == 0 || other.types&bound.of != 0 && other.limits[i].compare(s.limits[i]) < 0 {
-			s.limits[i] = other.limits[i]
-		}
-	}
-	for i, form := range forms {
-		if s.types&form.of == 0 {
-			s.forms[i] = other.forms[i]
-		} else if other.types&form.of != 0 && other.forms[i] != s.forms[i] {
-			s.forms[i] = ""
-		}
-	}
-	if s.types&typeObject == 0 || s.properties == nil {
-		s.properties, s.required, s.closed = other.properties, other.required, other.closed
-	} else if other.types&typeObject != 0 {
-		for name, property := range other.properties {
-			s.properties[name] = append(s.properties[name], property...)
-		}
-		maps.DeleteFunc(s.required, func(name string, _ bool) bool { return !other.required[name] })
-		s.closed = s.closed && other.closed
-	}
-	s.types, s.preset = s.types|other.types, cmp.Or(s.preset, other.preset)
-	s.items, s.extra = append(s.items, other.items...), append(s.extra, other.extra...)
-	return s
 }
