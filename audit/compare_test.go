@@ -160,8 +160,8 @@ func TestMatchGlob(t *testing.T) {
 		{"", "x", true}, {"*", "", true}, {"tools/*", "tools/title-missing", true}, {"*", "file:///a/b", true},
 		{"search_*", "research_x", false}, {"a*b*c", "abcbc", true}, {"a*b", "abc", false}, {"?", "é", true}, {"a", "ab", false},
 	} {
-		if got := matchGlob(test.pattern, test.value); got != test.want {
-			t.Errorf("matchGlob(%q, %q) = %v", test.pattern, test.value, got)
+		if got := (Ignore{Name: test.pattern}).Matches("", Finding{Name: test.value}); got != test.want {
+			t.Errorf("%q on %q: got %v", test.pattern, test.value, got)
 		}
 	}
 }

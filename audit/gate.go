@@ -19,6 +19,7 @@ type judgement struct {
 
 func (j judgement) blockers(server Server, gate Gate) []string {
 	return slices.DeleteFunc([]string{
+		breaches(server),
 		newFindings(server, cmp.Or(gate.FailOn, Error)),
 		lowScore(server.Score, gate.MinScore),
 		j.scoreDrop(server, gate.MaxDrop),
@@ -32,7 +33,7 @@ func (j judgement) blockers(server Server, gate Gate) []string {
 func newFindings(server Server, threshold Severity) string {
 	count := 0
 	for _, finding := range server.With(StatusNew) {
-		if finding.Severity.AtLeast(threshold) {
+		if finding.Severity.AtLeast(threshold) && !finding.IsBreach() {
 			count++
 		}
 	}

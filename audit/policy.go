@@ -3,6 +3,8 @@ package audit
 import (
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 // Off is the severity of a rule that is turned off. As a gate's FailOn it lets every finding pass.
@@ -18,6 +20,9 @@ type Policy struct {
 	CodeScanning CodeScanning
 	// Clients are the profiles that the server must work with; DefaultClients when nil.
 	Clients []Client
+	// Contracts are checked from the catalog. Calls are the only way that a tool is ever called.
+	Contracts []Contract
+	Calls     []Call
 }
 
 // Gate says what blocks a change. A nil limit is not enforced.
@@ -69,16 +74,20 @@ type Ignore struct {
 	Server string
 }
 
-// Matches reports whether the entry covers a finding of the named server.
+// Matches reports whether the entry covers a finding of the named server. Only an entry that is
+// about contracts covers a breach, so that a wide pattern waives none by accident.
 func (i Ignore) Matches(server string, finding Finding) bool {
-	return matchGlob(i.Rule, finding.Rule) && matchGlob(i.Name, finding.Name) && matchGlob(i.Server, server)
+	if finding.Category == CategoryContract && !strings.HasPrefix(i.Rule, "contract/") {
+		return false
+	}
+	return text.Matches(i.Rule, finding.Rule) && text.Matches(i.Name, finding.Name) && text.Matches(i.Server, server)
 }
 
 // apply gives the findings that count, at the policy's severities.
 func (p Policy) apply(server string, findings []Finding) []Finding {
 	kept := make([]Finding, 0, len(findings))
 	for _, finding := range findings {
-		if severity, ok := p.Severities[finding.Rule]; ok {
+		if severity, ok := p.Severities[finding.Rule]; ok && finding.Category != CategoryContract {
 			finding.Severity = severity
 		}
 		ignored := slices.ContainsFunc(p.Ignore, func(i Ignore) bool { return i.Matches(server, finding) })
@@ -87,28 +96,4 @@ func (p Policy) apply(server string, findings []Finding) []Finding {
 		}
 	}
 	return kept
-}
-
-// matchGlob differs from path.Match in that * crosses slashes, which rule ids and URIs hold.
-func matchGlob(pattern, value string) bool {
-	if !strings.ContainsAny(pattern, "*?") {
-		return pattern == "" || pattern == value
-	}
-	wanted, given := []rune(pattern), []rune(value)
-	w, g, star, resume := 0, 0, -1, 0
-	for g < len(given) {
-		switch {
-		case w < len(wanted) && wanted[w] == '*':
-			star, resume = w, g
-			w++
-		case w < len(wanted) && (wanted[w] == '?' || wanted[w] == given[g]):
-			w, g = w+1, g+1
-		case star >= 0:
-			resume++
-			w, g = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(string(wanted[w:]), "*") == ""
 }

@@ -106,6 +106,8 @@ type Server struct {
 	Score    *Score    `json:"score"`
 	Findings []Finding `json:"findings"`
 	Changes  []Change  `json:"changes"`
+	// Contracts says what came of each contract and call of the policy that concerns the server.
+	Contracts []Guarantee `json:"contracts,omitempty"`
 	// Blockers holds a sentence for each way in which the gate is not met.
 	Blockers []string `json:"blockers,omitempty"`
 	// Trial is set when the fixes were applied to a copy, which was then built and listed.

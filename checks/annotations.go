@@ -42,7 +42,7 @@ func annotations(r audit.Report) []Annotation {
 	var order []declaration
 	findings := map[declaration][]audit.Finding{}
 	for _, server := range r.Servers {
-		for _, finding := range server.With(audit.StatusNew) {
+		for _, finding := range server.Raised() {
 			if finding.Location == nil || server.NotSetUp {
 				continue
 			}

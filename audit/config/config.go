@@ -67,19 +67,13 @@ func Parse(file []byte) (Config, error) {
 		field{"rules", func(n node) { policy.Severities = readSeverities(n) }},
 		field{"ignore", func(n node) { policy.Ignore = readIgnores(n) }},
 		field{"clients", func(n node) { policy.Clients = readClients(n) }},
-		unsupported("contracts"), unsupported("calls"),
+		field{"contracts", func(n node) { policy.Contracts = readContracts(n) }},
+		field{"calls", func(n node) { policy.Calls = readCalls(n) }},
 	)
 	if fault := root.reader.fault; fault != nil {
 		return Config{}, fault
 	}
 	return config, nil
-}
-
-// unsupported refuses a reserved key, since a policy that is silently not enforced is a false pass.
-func unsupported(key string) field {
-	return field{key, func(n node) {
-		n.fail("This version of MCP Referee does not enforce `%s`. Remove the key.", key)
-	}}
 }
 
 func readServers(list node) []Server {
@@ -189,8 +183,10 @@ func readClients(list node) []audit.Client {
 func readSeverities(mapping node) map[string]audit.Severity {
 	severities := map[string]audit.Severity{}
 	for _, entry := range mapping.entries() {
-		if _, err := rules.Find(entry.key); err != nil {
+		if rule, err := rules.Find(entry.key); err != nil {
 			entry.fail("%s", err)
+		} else if rule.Category == audit.CategoryContract {
+			entry.fail("A breach of a contract is always an error, so `%s` cannot be set here. Edit the contract, or exempt a tool with an `ignore` entry.", rule.ID)
 		}
 		severities[entry.key] = oneOf(entry, audit.Off, audit.Error, audit.Warning, audit.Info)
 	}

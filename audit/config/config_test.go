@@ -96,7 +96,6 @@ func TestErrorsNameTheLineTheCauseAndTheCure(t *testing.T) {
 		"servers:\n  - runtime: node:22":             "as in `node@22`",
 		"servers:\n  - {dockerfile: D, build: make}": "takes the place of",
 		"gate: &a {}\nrules: *a":                     "anchors, aliases and tags are not read",
-		"\ncontracts:\n  - tools: x":                 "line 2: This version of MCP Referee does not enforce `contracts`",
 		"gate: " + strings.Repeat("[", 16_000):       "nests deeper",
 		strings.Repeat("- ", 16_000):                 "nests deeper",
 		strings.Repeat("# A comment.\n", 100_000):    "larger than 64 KiB",

@@ -1,5 +1,5 @@
-// Package mock has example servers to try the linter on. They are built on the official Go SDK,
-// speak both eras, and touch nothing outside their own memory.
+// Package mock has example servers to try the linter on. They touch nothing outside their own
+// memory. All but trading are built on the official Go SDK, and speak both eras.
 package mock
 
 import (
@@ -9,9 +9,11 @@ import (
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcp-referee/mcp-referee/audit/mock/internal/trading"
 )
 
-// Serve runs the named example, one of clean, vulnerable and noisy, until its input ends.
+// Serve runs the named example, one of clean, vulnerable, noisy and trading, until its input ends.
 func Serve(ctx context.Context, name string, in io.ReadCloser, out io.WriteCloser) error {
 	var server *mcp.Server
 	switch name {
@@ -24,8 +26,10 @@ func Serve(ctx context.Context, name string, in io.ReadCloser, out io.WriteClose
 		}
 	case "vulnerable":
 		server = vulnerableServer()
+	case "trading":
+		return trading.Serve(ctx, in, out)
 	default:
-		return fmt.Errorf("there is no mock %q; use clean, vulnerable or noisy", name)
+		return fmt.Errorf("there is no mock %q; use clean, vulnerable, noisy or trading", name)
 	}
 	err := server.Run(ctx, &mcp.IOTransport{Reader: in, Writer: out})
 	if errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {

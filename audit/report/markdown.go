@@ -143,6 +143,7 @@ func (p *page) server(server audit.Server) {
 		p.paragraph("#### %s (%d)", title, len(fresh))
 		list(p, fresh, p.finding)
 	}
+	p.contracts(server)
 	if fixed := server.With(audit.StatusFixed); len(fixed) > 0 {
 		p.paragraph("#### Fixed by this change (%d)", len(fixed))
 		list(p, fixed, fixedFinding)
@@ -152,7 +153,7 @@ func (p *page) server(server audit.Server) {
 		list(p, server.Changes, p.change)
 	}
 	p.fixes(server)
-	if old := server.With(audit.StatusExisting); len(old) > 0 {
+	if old := oldDebt(server); len(old) > 0 {
 		p.fold("Already on the base, and not blocking: "+tally(old), func() { list(p, old, p.finding) })
 	}
 	p.details(server)

@@ -74,6 +74,7 @@ func Headline(report audit.Report) string {
 	case compared:
 		details[1] = "new: " + details[1]
 	}
+	details = append(details, contractHeadlines(report.Servers)...)
 	if fixed > 0 {
 		details = append(details, fmt.Sprintf("%d fixed", fixed))
 	}

@@ -53,12 +53,14 @@ func (t Text) Render(report audit.Report) string {
 
 func (s *screen) server(server audit.Server) {
 	if hasBase(server) {
-		s.findings("Already on the base", server.With(audit.StatusExisting))
+		s.findings("Already on the base", oldDebt(server))
 		s.findings("Fixed", server.With(audit.StatusFixed))
 		s.findings("New", server.With(audit.StatusNew))
+		s.findings(oldBreachesHeading, oldBreaches(server))
 	} else {
 		s.findings("Findings", server.Findings)
 	}
+	s.contracts(server)
 	s.changes(server.Changes)
 	if s.Patches {
 		s.list(needsAuthorHeading, needsAuthor(server))
@@ -102,7 +104,7 @@ func (s *screen) scorecard(server audit.Server) {
 	s.printf("\n")
 	const cells = 20
 	for _, part := range score.Parts {
-		if part.Value == 100 && part.Category == audit.CategoryContract { // Most servers have none to keep.
+		if part.Value == 100 && part.Category == audit.CategoryContract && len(guarantees(server, audit.GuaranteeHeld)) == 0 { // Most servers have none to keep.
 			continue
 		}
 		filled := min(max(int(part.Value*cells/100), 0), cells)
@@ -162,7 +164,7 @@ func (s *screen) findings(heading string, findings []audit.Finding) {
 		s.printf("\n")
 		s.sentence(findingIndent, finding.Message)
 		// Old debt is only listed.
-		if finding.Excerpt != nil && finding.Location != nil && finding.Status == audit.StatusNew {
+		if finding.Excerpt != nil && finding.Location != nil && finding.IsRaised() {
 			s.excerpt(finding.Location.Line, *finding.Excerpt, severityStyle(finding))
 		}
 		if fix := finding.Fix; fix != nil && s.Patches {

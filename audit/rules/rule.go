@@ -49,7 +49,10 @@ type defect struct {
 }
 
 // All lists every rule.
-func All() []Rule {
+func All() []Rule { return slices.Concat(lintRules(), contractRules) }
+
+// lintRules are those that need nothing but a catalog.
+func lintRules() []Rule {
 	return slices.Concat(protocolFamily, catalogFamily, securityRules, secretRules, budgetRules)
 }
 
@@ -88,7 +91,7 @@ func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
 	for _, view := range views {
 		parsed := newServer(view)
 		parsed.clients = clients
-		for _, rule := range All() {
+		for _, rule := range lintRules() {
 			count := 0
 			rule.check(parsed, func(d defect) {
 				if count++; count > maxFindingsOfRule {

@@ -31,7 +31,7 @@ func findingsOf(t *testing.T, rule, file string) []audit.Finding {
 
 func TestEachRuleFiresOnItsExampleAndNotOnTheCure(t *testing.T) {
 	classic := 0
-	for _, rule := range All() {
+	for _, rule := range lintRules() {
 		if rule.classic != "" {
 			classic++
 		}

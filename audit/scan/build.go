@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
@@ -29,6 +30,9 @@ type buildJob struct {
 	tree   string
 	server recipe.Server
 	side   string
+	// calls are those to make once the server is listed, and answers is what came of them.
+	calls   []audit.Call
+	answers []contract.Transcript
 
 	// runtime identifies the image or toolchain, for cache keys.
 	runtime   string
@@ -44,16 +48,21 @@ func failedAt(stage audit.Stage, message string) error {
 	return stageError{&audit.Failure{Stage: stage, Message: message}}
 }
 
+// build lists a server, and calls none of its tools.
 func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string, server recipe.Server, side string) (*audit.Snapshot, error) {
 	job := &buildJob{Scanner: s, runner: runner, tree: tree, server: server, side: side}
-	result, err := job.run(ctx)
+	return job.snapshot(ctx)
+}
+
+func (j *buildJob) snapshot(ctx context.Context) (*audit.Snapshot, error) {
+	result, err := j.run(ctx)
 	if failed, ok := errors.AsType[stageError](err); ok {
-		result, err = attempt{recipe: server.Recipe, failure: failed.Failure}, nil
+		result, err = attempt{recipe: j.server.Recipe, failure: failed.Failure}, nil
 	}
-	if err := errors.Join(err, job.closeWorkspace(), ctx.Err()); err != nil {
+	if err := errors.Join(err, j.closeWorkspace(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	snapshot := s.lint(server.Name, result.catalog, result.failure)
+	snapshot := j.lint(j.server.Name, result.catalog, result.failure)
 	snapshot.Recipe = &result.recipe
 	return snapshot, nil
 }
@@ -69,7 +78,8 @@ func (j *buildJob) run(ctx context.Context) (attempt, error) {
 	if err != nil {
 		return attempt{}, err
 	}
-	if catalog, used := kept.listing(); catalog != nil {
+	// Answers are never kept, so a server with calls to make is always started.
+	if catalog, used := kept.listing(); catalog != nil && len(contract.Callable(j.calls, catalog)) == 0 {
 		j.report("cached", "the catalog of this tree")
 		used.Env = j.server.Recipe.Env
 		return attempt{recipe: used, catalog: catalog}, nil
@@ -80,6 +90,7 @@ func (j *buildJob) run(ctx context.Context) (attempt, error) {
 	result, err := j.launch(ctx)
 	if err == nil && result.failure == nil && ctx.Err() == nil {
 		j.noteUnkept(kept.putListing(result.catalog, result.recipe))
+		err = j.makeCalls(ctx, result)
 	}
 	return result, err
 }

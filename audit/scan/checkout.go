@@ -98,7 +98,7 @@ func (t *Trees) chooseBase(head config.Config) (servers []recipe.Server, notices
 // buildPair builds the head, and the base too unless nothing would come of it.
 func (s Scanner) buildPair(ctx context.Context, runner *sandbox.Runner, trees Trees, head recipe.Server, base *recipe.Server) (subject pair, err error) {
 	subject.server = head
-	if subject.head, err = s.build(ctx, runner, trees.Head, head, headSide); err != nil {
+	if subject.head, subject.calls, err = s.buildHead(ctx, runner, trees.Head, head, base); err != nil {
 		return subject, err
 	}
 	subject.notSetUp = subject.head.Failure != nil && trees.Base != "" && !trees.expects(head) && (base == nil || !trees.expects(*base))

@@ -55,7 +55,7 @@ type connection struct {
 	opened  func()
 }
 
-func (s Scanner) collect(ctx context.Context, c connection) (*audit.Catalog, *audit.Failure) {
+func (s Scanner) collector(c connection) mcp.Collector {
 	dial := func(ctx context.Context, tail io.Writer) (mcp.Transport, error) {
 		ctx, bounded := newBoundedLog(ctx)
 		command := c.command
@@ -76,7 +76,7 @@ func (s Scanner) collect(ctx context.Context, c connection) (*audit.Catalog, *au
 		}
 		return mcp.Stdio(process, process.Stdin, process.Stdout), nil
 	}
-	return mcp.Collector{Dial: dial, Timeout: cmp.Or(s.Timeout, defaultStartTimeout), Opened: c.opened}.Collect(ctx)
+	return mcp.Collector{Dial: dial, Timeout: cmp.Or(s.Timeout, defaultStartTimeout), Opened: c.opened}
 }
 
 // endpointIn is an address on the loopback of the process's own sandbox.
@@ -85,8 +85,8 @@ func endpointIn(process *sandbox.Process, address *url.URL) mcp.Endpoint {
 	return mcp.Endpoint{URL: address, Connect: func(ctx context.Context) (net.Conn, error) { return process.Dial(ctx, port) }}
 }
 
-// try starts the server as the attempt says, and fills in what came of it.
-func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
+// connect says how to start the server as the attempt does. A fault of the sandbox's goes to fault.
+func (j *buildJob) connect(a attempt, fault *error) connection {
 	c := connection{command: j.shell(a.recipe.Start)}
 	// An image need not have a shell.
 	if words := strings.Fields(a.recipe.Start); j.server.Recipe.Start == "" {
@@ -98,17 +98,22 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 	if a.recipe.URL != "" {
 		c.endpoint, _ = url.Parse(a.recipe.URL) // The config has checked it.
 	}
-	j.report(string(audit.StageStart), describeAttempt(a.recipe))
-
-	var fault error
 	c.start = func(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
 		process, err := j.workspace.Start(ctx, command)
 		// In an image of the repository's, the program may simply not be there.
 		if isSandboxFault(err) && (a.recipe.Dockerfile == "" || !errors.Is(err, sandbox.ErrNotRunnable)) {
-			fault = fmt.Errorf("starting the server in the sandbox: %w", err)
+			*fault = fmt.Errorf("starting the server in the sandbox: %w", err)
 		}
 		return process, err
 	}
+	return c
+}
+
+// try starts the server as the attempt says, and fills in what came of it.
+func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
+	j.report(string(audit.StageStart), describeAttempt(a.recipe))
+	var fault error
+	c := j.connect(a, &fault)
 	listing, stop := context.WithCancel(ctx)
 	defer stop()
 	// A server that has answered on stdio is audited there, whatever else it listens to.
@@ -128,7 +133,7 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 			})
 		}
 	}
-	a.catalog, a.failure = j.collect(listing, c)
+	a.catalog, a.failure = j.collector(c).Collect(listing)
 	stop()
 	watchers.Wait()
 	if last.Process != nil {

@@ -33,6 +33,7 @@ func (r *Result) Prove(ctx context.Context, runner *sandbox.Runner, wanted func(
 				after, err := r.buildWith(ctx, runner, server, slices.Concat(tried...))
 				if err == nil {
 					after.Name = before.Name
+					after = r.enforceOnTrial(server, after)
 				}
 				return after, err
 			})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 )
@@ -32,15 +33,21 @@ type pair struct {
 	server     recipe.Server
 	head, base *audit.Snapshot
 	notSetUp   bool
+	// alone is set when the server is audited apart from any others of its repository.
+	alone bool
+	// calls is what the head answered, and guarantees what came of the policy's contracts and calls.
+	calls      contract.Calls
+	guarantees []audit.Guarantee
 }
 
 // judge compares each pair and, if there are sources, locates the head's findings in them.
 func (s Scanner) judge(ctx context.Context, pairs []pair, root string) (*Result, error) {
+	pairs = enforce(s.Policy, pairs)
 	result := &Result{scanner: s, root: root, pairs: pairs, splices: make([][]source.Splice, len(pairs))}
 	var servers []audit.Server
 	for _, p := range pairs {
 		server := audit.Compare(p.head, p.base, s.Policy)
-		server.NotSetUp = p.notSetUp
+		server.NotSetUp, server.Contracts = p.notSetUp, p.guarantees
 		var catalog *audit.Catalog
 		if p.head != nil {
 			catalog = p.head.Catalog

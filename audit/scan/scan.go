@@ -42,27 +42,35 @@ type Scanner struct {
 	Credentials bool
 	// HeadDockerfiles allows the head's Dockerfile builds, which are the least confined step.
 	HeadDockerfiles bool
+	// AllowCalls lets the policy's calls be made outside a sandbox, where they can have real effects.
+	AllowCalls bool
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
 }
 
 // Catalog audits a catalog, running nothing. base may be nil.
 func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Result, error) {
-	return s.single(ctx, head, nil, base)
+	return s.single(ctx, head, nil, base, nil)
 }
 
 // Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
 	tokens.Prepare()
 	s.progress("starting %s", text.Line(args[0]))
-	catalog, failure := s.collect(ctx, connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}})
+	return s.live(ctx, s.collector(connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}}), base)
+}
+
+// live audits a server that runs outside a sandbox.
+func (s Scanner) live(ctx context.Context, collector mcp.Collector, base *audit.Catalog) (*Result, error) {
+	catalog, failure := collector.Collect(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return s.single(ctx, catalog, failure, base)
+	return s.single(ctx, catalog, failure, base, &collector)
 }
 
-func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *audit.Failure, base *audit.Catalog) (*Result, error) {
+// single audits a server that is not part of a checkout. collector is nil if it is not running.
+func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *audit.Failure, base *audit.Catalog, collector *mcp.Collector) (*Result, error) {
 	name := "server"
 	if catalog != nil {
 		name = cmp.Or(text.Shorten(secret.Mask(jsontree.Lenient(catalog.ServerInfo).Get("name").Text()), 100), name)
@@ -70,6 +78,10 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 	subject := pair{
 		server: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
 		head:   s.lint(name, catalog, failure),
+		alone:  true,
+	}
+	if subject.calls = s.callUnconfined(ctx, collector, subject.head); ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
 	if base != nil {
 		subject.base = s.lint(name, base, nil)

@@ -29,11 +29,11 @@ func (s Scanner) URL(ctx context.Context, address string, header http.Header, ba
 		return nil, err
 	}
 	s.progress("connecting to %s://%s", endpoint.Scheme, text.Line(endpoint.Host))
-	catalog, failure := mcp.Collect(ctx, mcp.Remote(mcp.Endpoint{URL: endpoint, Header: header}), cmp.Or(s.Timeout, defaultStartTimeout))
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	result, err := s.live(ctx, mcp.Collector{Dial: mcp.Remote(mcp.Endpoint{URL: endpoint, Header: header}), Timeout: cmp.Or(s.Timeout, defaultStartTimeout)}, base)
+	if err == nil && s.AllowCalls && slices.ContainsFunc(s.Policy.Calls, func(call audit.Call) bool { return call.Deterministic }) {
+		result.notice("A server at a URL cannot be restarted, so `deterministic` was checked on a new connection and not in a fresh process.")
 	}
-	return s.single(ctx, catalog, failure, base)
+	return result, err
 }
 
 // protocolHeaders are the client's to set.

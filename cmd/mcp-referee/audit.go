@@ -32,6 +32,7 @@ type auditCommand struct {
 	Env         []string      `sep:"none" placeholder:"K=V" help:"Set a variable for the server; may be repeated."`
 	Cwd         string        `placeholder:"DIR" help:"The folder in which a command runs."`
 	Source      string        `placeholder:"DIR" help:"The sources to locate findings in; paths are reported relative to it."`
+	AllowCalls  bool          `help:"Make the policy's calls outside a sandbox too: for a command, a --url or --sandbox none. They may have real effects."`
 
 	Format      string `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
 	Output      string `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
@@ -130,7 +131,7 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 func (c *auditCommand) audit(ctx context.Context, scratch string, streams console) (result *scan.Result, err error) {
 	streams, stop := streams.timed()
 	defer stop()
-	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, Progress: func(step string) { streams.note("%s", step) }}
+	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, AllowCalls: c.AllowCalls, Progress: func(step string) { streams.note("%s", step) }}
 	var runner *sandbox.Runner
 	if c.isCheckout() {
 		if runner, err = c.Checkout.runner(ctx, streams); err == nil {

@@ -8,7 +8,7 @@ import (
 )
 
 type mockCommand struct {
-	Name string `arg:"" enum:"clean,vulnerable,noisy" help:"clean has no findings, vulnerable has poisoned text and false hints, and noisy logs to stdout."`
+	Name string `arg:"" enum:"clean,vulnerable,noisy,trading" help:"clean has no findings, vulnerable has poisoned text and false hints, noisy logs to stdout, and trading keeps contracts."`
 }
 
 func (c *mockCommand) Run(ctx context.Context) error {

@@ -39,7 +39,8 @@ type params struct {
 	Cursor          json.RawMessage `json:"cursor,omitempty"`
 	Notifications   map[string]bool `json:"notifications,omitempty"`
 	RequestID       int             `json:"requestId,omitempty"`
-	Meta            *requestMeta    `json:"_meta,omitempty"`
+	*toolCall
+	Meta *requestMeta `json:"_meta,omitempty"`
 }
 
 type requestMeta struct {

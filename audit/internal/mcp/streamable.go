@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -65,6 +66,7 @@ func (s *streamable) newRequest(ctx context.Context, method string, body []byte)
 	if stated := message.Get("params", "_meta", metaPrefix+"protocolVersion"); stated != nil {
 		version = stated.Text()
 		request.Header.Set(methodHeader, message.Get("method").Text())
+		maps.Copy(request.Header, s.callHeader(message))
 	} else if message.Get("method").Text() == "initialize" {
 		return request
 	}

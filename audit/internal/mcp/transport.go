@@ -1,6 +1,7 @@
 // Package mcp is a wire-level client that asks a server what it offers, keeps the server's own
 // bytes, and then probes how it keeps to the protocol. It speaks both eras over stdio, Streamable
-// HTTP, HTTP+SSE and WebSocket, and never calls a tool, reads a resource or gets a prompt.
+// HTTP, HTTP+SSE and WebSocket, and never reads a resource or gets a prompt. Only Collector.Call
+// calls a tool.
 package mcp
 
 import (

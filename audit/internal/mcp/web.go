@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
 )
 
@@ -34,6 +35,8 @@ type web struct {
 	carrier carrier
 	// settled rules out a fall back.
 	settled bool
+	// called is the input schema of the tool that is being called, which says what goes into headers.
+	called atomic.Pointer[jsontree.Value]
 
 	// alive ends with the transport, and its cause says why.
 	alive    context.Context

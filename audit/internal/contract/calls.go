@@ -1,0 +1,208 @@
+package contract
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+func callClause(call audit.Call) clause {
+	c := clause{
+		server: call.Server, tools: call.Tool, inherited: call.Inherited, terms: callTerms(call),
+		subject: "Call of " + text.Quote(call.Tool) + " with " + text.Quote(string(call.Arguments)),
+	}
+	identity := identityOf(call)
+	c.judge = func(p *party, tools []*tool) audit.Guarantee {
+		i := slices.IndexFunc(p.Calls.Transcripts, func(t Transcript) bool { return identityOf(t.Call) == identity })
+		if i < 0 {
+			return c.notRun(cmp.Or(p.Calls.NotRun, "Only the calls of the base branch's policy are made."))
+		}
+		breaches := hearing{p.Calls.Transcripts[i], tools[0], jsontree.Lenient(p.Catalog.ServerInfo)}.breaches()
+		for i := range breaches {
+			breaches[i].Digest = identity
+		}
+		p.report(breaches...)
+		return c.outcome(len(breaches) > 0)
+	}
+	return c
+}
+
+func callTerms(call audit.Call) []string {
+	var phrases []string
+	if call.Deterministic {
+		phrases = append(phrases, "deterministic")
+	}
+	if call.FailsClosed {
+		phrases = append(phrases, "fails closed")
+	}
+	if call.ExpectError != nil {
+		phrases = append(phrases, "refused with "+wantedRefusal(call))
+	}
+	for _, pointer := range slices.Sorted(maps.Keys(call.Expect)) {
+		phrases = append(phrases, text.Quote(pointer)+" is "+text.Quote(string(call.Expect[pointer])))
+	}
+	return firstFew(phrases)
+}
+
+func wantedRefusal(call audit.Call) string {
+	if wanted := jsontree.Lenient(call.ExpectError); wanted.IsString() {
+		return text.Quote(wanted.Text())
+	}
+	return "code " + text.Quote(string(call.ExpectError))
+}
+
+// hearing judges one transcript.
+type hearing struct {
+	Transcript
+	tool *tool
+	// serverInfo is how the server introduced itself.
+	serverInfo *jsontree.Value
+}
+
+// breaches has at most one finding for each guarantee, and none that only follows from another.
+func (h hearing) breaches() []audit.Finding {
+	if last := len(h.Complete) - 1; h.Complete[last].Fault != "" {
+		return h.object(CallUnanswered, "", "an answer%s, but the server %s. Make the tool answer with a result or an error, also when it has no network.",
+			occasions[last], h.Complete[last].Fault)
+	}
+	found := h.wrongRefusal()
+	if found == nil {
+		found = slices.Concat(h.wrongValues(), h.invalidOutput())
+	}
+	return slices.Concat(found, h.variation(), h.failsOpen(), h.wrongResultType(), h.wrongIdentity())
+}
+
+// occasions tell apart the entries of Transcript.Complete.
+var occasions = []string{"", " when it is repeated", " in a fresh process"}
+
+// object words a breach. The format goes on from "expects".
+func (h hearing) object(rule, pointer, format string, args ...any) []audit.Finding {
+	opening := fmt.Sprintf("The policy calls tool %s with %s and expects ", h.tool.label(), text.Quote(string(h.Call.Arguments)))
+	return h.tool.breach(rule, pointer, opening+fmt.Sprintf(format, args...), nil)
+}
+
+func (h hearing) wrongRefusal() []audit.Finding {
+	answer, wanted := h.Complete[0], jsontree.Lenient(h.Call.ExpectError)
+	switch {
+	case wanted != nil && !answer.refusedWith(wanted):
+		return h.object(RefusalMismatch, "", "a refusal with %s, but the server %s. Make it refuse as the policy says.", wantedRefusal(h.Call), answer.describe())
+	// Without network a broken tool fails the same way each time, which must not pass for a guarantee.
+	case wanted == nil && answer.refused() && !h.Call.FailsClosed && len(h.Call.Expect) == 0:
+		return h.object(CallRefused, "", "a result, but the server %s. Make the call work without network or, if it should be refused, give it an `expect-error`.", answer.describe())
+	}
+	return nil
+}
+
+func (a Answer) refusedWith(wanted *jsontree.Value) bool {
+	if !wanted.IsString() {
+		return equal(wanted, a.Error.Get("code"))
+	}
+	// Inside a JSON string, the text is escaped.
+	escaped := jsontree.String(wanted.Text())
+	body := a.body().Canonical()
+	return a.refused() && (strings.Contains(body, wanted.Text()) || strings.Contains(body, string(escaped[1:len(escaped)-1])))
+}
+
+// unmet gives the pointers at which the result does not hold what is expected.
+func (h hearing) unmet() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.Call.Expect)), func(pointer string) bool {
+		return equal(jsontree.Lenient(h.Call.Expect[pointer]), at(h.Complete[0].Result, pointer))
+	})
+}
+
+func (h hearing) wrongValues() []audit.Finding {
+	answer := h.Complete[0]
+	var expected, actual []string
+	for _, pointer := range h.unmet() {
+		expected = append(expected, text.Quote(string(h.Call.Expect[pointer]))+" at "+text.Quote(pointer))
+		actual = append(actual, show(at(answer.Result, pointer)))
+	}
+	if len(expected) == 0 {
+		return nil
+	}
+	got := "the result has " + text.List(firstFew(actual), "and") + " there"
+	if answer.refused() {
+		got = "the server " + answer.describe()
+	}
+	return h.object(ResultMismatch, "", "%s, but %s. Restore the behaviour, or change the policy on the base branch first.", text.List(firstFew(expected), "and"), got)
+}
+
+func (h hearing) invalidOutput() []audit.Finding {
+	const pointer = "/structuredContent"
+	answer, schema := h.Complete[0], h.Tool.Get("outputSchema")
+	if !schema.IsSet() || answer.refused() {
+		return nil
+	}
+	v := violation{what: "it has no `structuredContent`"}
+	if content := at(answer.Result, pointer); content != nil {
+		v = validate(schema, content)
+	}
+	// A value that is not the expected one has its finding already.
+	explained := slices.ContainsFunc(h.unmet(), func(unmet string) bool { return strings.HasPrefix(unmet+"/", pointer+v.at+"/") })
+	if v.what == "" || explained {
+		return nil
+	}
+	return h.object(OutputInvalid, "/outputSchema", "a result that fits the tool's `outputSchema`, but %s. Clients that validate reject it. Make the result and the schema agree.", v.what)
+}
+
+func (h hearing) variation() []audit.Finding {
+	first := h.Complete[0]
+	for i, again := range h.Complete[1:] {
+		if pointer, differs := difference(first.body(), again.body()); differs {
+			how := fmt.Sprintf("%s was %s and then %s", text.Quote(pointer), show(at(first.body(), pointer)), show(at(again.body(), pointer)))
+			if first.refused() != again.refused() || pointer == "" {
+				how = "the server " + first.describe() + " and then " + again.describe()
+			}
+			return h.object(NotDeterministic, "", "the same answer%s, but %s. Derive the result from the arguments alone: no clock, random number or counter.", occasions[i+1], how)
+		}
+	}
+	return nil
+}
+
+// statelessResults gives the results that revision 2026-07-28 has rules for.
+func (h hearing) statelessResults() []*jsontree.Value {
+	if !h.Stateless {
+		return nil
+	}
+	var results []*jsontree.Value
+	for _, answer := range h.Complete {
+		results = append(results, answer.Result)
+	}
+	for _, answer := range h.Flawed {
+		results = append(results, answer.Result)
+	}
+	return slices.DeleteFunc(results, func(result *jsontree.Value) bool { return result == nil })
+}
+
+func (h hearing) wrongResultType() []audit.Finding {
+	for _, result := range h.statelessResults() {
+		if kind := result.Get("resultType"); kind.Text() != "complete" {
+			return h.object(ResultTypeInvalid, "", "`\"complete\"` as the `resultType` of each result, but one has %s. Revision 2026-07-28 requires it, on refusals too.", show(kind))
+		}
+	}
+	return nil
+}
+
+func (h hearing) wrongIdentity() []audit.Finding {
+	const key = "io.modelcontextprotocol/serverInfo"
+	for _, result := range h.statelessResults() {
+		info := result.Get("_meta", key)
+		for _, field := range []string{"name", "version"} {
+			expected, introduced := "the server's `"+field+"`", h.serverInfo.Get(field)
+			if introduced.IsString() {
+				expected += ", " + show(introduced) + ","
+			}
+			if actual := info.Get(field); !actual.IsString() || introduced.IsString() && secret.Mask(actual.Text()) != introduced.Text() {
+				return h.object(IdentityMismatch, "", "%s under `%s` in the `_meta` of each result, but one has %s there. Send what `server/discover` gives, so that a client can tell who answered.", expected, key, show(actual))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+// Package contract holds servers to the contracts and calls of a policy. It says which requests a
+// call comes to and judges the answers, but does no I/O itself.
+package contract
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// The ids of the rules, one for each guarantee.
+const (
+	ToolMissing         = "contract/tool-missing"
+	AnnotationsImplicit = "contract/annotations-implicit"
+	HintMismatch        = "contract/hint-mismatch"
+	SchemaOpen          = "contract/schema-open"
+	FieldNotRequired    = "contract/field-not-required"
+	CallUnanswered      = "contract/call-unanswered"
+	CallRefused         = "contract/call-refused"
+	ResultMismatch      = "contract/result-mismatch"
+	RefusalMismatch     = "contract/refusal-mismatch"
+	NotDeterministic    = "contract/not-deterministic"
+	FailsOpen           = "contract/fails-open"
+	OutputInvalid       = "contract/output-invalid"
+	ResultTypeInvalid   = "contract/result-type-invalid"
+	IdentityMismatch    = "contract/identity-mismatch"
+)
+
+// Server is one of a repository's servers at one commit.
+type Server struct {
+	// Name is the one that the policy knows it by.
+	Name string
+	// Catalog is nil unless the server was audited, and Base unless it was on the commit compared with.
+	Catalog, Base *audit.Catalog
+	Calls         Calls
+	// Blocked is set when it was not audited, and the change is blocked for that.
+	Blocked bool
+	// Alone is set when it is audited apart from any others of its repository.
+	Alone bool
+}
+
+// Verdict is how one server kept to the policy.
+type Verdict struct {
+	Breaches   []audit.Finding
+	Guarantees []audit.Guarantee
+}
+
+// party is a server that is being judged.
+type party struct {
+	Server
+	Verdict
+	tools, baseTools []*tool
+	reported         map[string]bool
+}
+
+// Enforce gives a verdict for each of a repository's servers.
+func Enforce(policy audit.Policy, servers []Server) []Verdict {
+	verdicts := make([]Verdict, len(servers))
+	if len(policy.Contracts)+len(policy.Calls) == 0 {
+		return verdicts
+	}
+	parties := make([]*party, len(servers))
+	for i, server := range servers {
+		parties[i] = &party{Server: server, tools: toolsOf(server.Catalog), baseTools: toolsOf(server.Base), reported: map[string]bool{}}
+		parties[i].checkListing(policy.Contracts)
+	}
+	for _, contract := range policy.Contracts {
+		contractClause(contract).settle(parties)
+	}
+	for _, call := range policy.Calls {
+		callClause(call).settle(parties)
+	}
+	for i, p := range parties {
+		verdicts[i] = p.Verdict
+	}
+	return verdicts
+}
+
+// report adds breaches, each identity once.
+func (p *party) report(breaches ...audit.Finding) {
+	for _, finding := range breaches {
+		if identity := finding.Fingerprint(""); !p.reported[identity] {
+			p.reported[identity], p.Breaches = true, append(p.Breaches, finding)
+		}
+	}
+}
+
+// clause is what a contract and a call have in common.
+type clause struct {
+	// server and tools are patterns.
+	server, tools string
+	inherited     bool
+	// subject starts a sentence about the clause, and terms are what it asks for.
+	subject string
+	terms   []string
+	// judge is given a server's tools that match, of which there is at least one.
+	judge func(p *party, tools []*tool) audit.Guarantee
+}
+
+func (c clause) summary() string {
+	if len(c.terms) == 0 {
+		return c.subject
+	}
+	return c.subject + ": " + strings.Join(c.terms, "; ")
+}
+
+func (c clause) notRun(reason string) audit.Guarantee {
+	return audit.Guarantee{State: audit.GuaranteeNotRun, Summary: c.summary(), Reason: reason}
+}
+
+func (c clause) outcome(breached bool) audit.Guarantee {
+	if breached {
+		return audit.Guarantee{State: audit.GuaranteeBreached, Summary: c.summary()}
+	}
+	return audit.Guarantee{State: audit.GuaranteeHeld, Summary: c.summary()}
+}
+
+// settle judges the clause on each server that has its tools, and objects if none does.
+func (c clause) settle(parties []*party) {
+	// mayMatch is set once some server has the tools, or might if only it could be seen.
+	mayMatch := false
+	for _, p := range parties {
+		named := text.Matches(c.server, p.Name)
+		switch tools := matching(p.tools, c.tools); {
+		case named && len(tools) > 0:
+			mayMatch, p.Guarantees = true, append(p.Guarantees, c.judge(p, tools))
+		case c.inherited:
+		case named && p.Catalog == nil:
+			mayMatch, p.Guarantees = mayMatch || p.Blocked, append(p.Guarantees, c.notRun("The server was not audited."))
+		case !named && p.Alone:
+			mayMatch, p.Guarantees = true, append(p.Guarantees, c.notRun(fmt.Sprintf("It is for server %s, and this one calls itself %s.", text.Quote(c.server), text.Quote(p.Name))))
+		}
+	}
+	if p := c.toBlame(parties); p != nil && !mayMatch {
+		p.report(c.unmatched(p))
+		p.Guarantees = append(p.Guarantees, c.outcome(true))
+	}
+}
+
+// toBlame picks the audited server that answers for a clause which matches nothing. An
+// organisation's clause is for many repositories, so only a server that had its tools does.
+func (c clause) toBlame(parties []*party) *party {
+	named := func(p *party) bool { return text.Matches(c.server, p.Name) }
+	for _, answers := range []func(*party) bool{
+		func(p *party) bool { return named(p) && len(matching(p.baseTools, c.tools)) > 0 },
+		func(p *party) bool { return !c.inherited && named(p) },
+		func(*party) bool { return !c.inherited },
+	} {
+		if i := slices.IndexFunc(parties, func(p *party) bool { return p.Catalog != nil && answers(p) }); i >= 0 {
+			return parties[i]
+		}
+	}
+	return nil
+}
+
+// unmatched has one identity for all clauses about the same tools, since they have one cause.
+func (c clause) unmatched(p *party) audit.Finding {
+	where, actual := "", "there is none"
+	if c.server != "" {
+		where = " on server " + text.Quote(c.server)
+	}
+	if !text.Matches(c.server, p.Name) {
+		actual = "no server of that name was audited"
+	} else if len(p.tools) > 0 {
+		actual += " among " + quoteAll(namesOf(p.tools))
+	}
+	return audit.Finding{
+		Rule: ToolMissing, Category: audit.CategoryContract, Severity: audit.Error, Status: audit.StatusNew,
+		Kind: audit.KindServer, Digest: text.Digest(c.tools),
+		Message: fmt.Sprintf("The policy expects a tool that matches %s%s, but %s, so its guarantees bind nothing. Restore the tool, or change the policy's `contracts` and `calls` on the base branch first.",
+			text.Quote(c.tools), where, actual),
+	}
+}

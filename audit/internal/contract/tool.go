@@ -1,0 +1,87 @@
+package contract
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// tool is one entry of a list of tools.
+type tool struct {
+	name  string
+	value *jsontree.Value
+	input *schematree.Tree
+}
+
+func newTool(value *jsontree.Value) *tool {
+	return &tool{value.Get("name").Text(), value, schematree.Read(value.Get("inputSchema"), "/inputSchema", schematree.Draft2020)}
+}
+
+// toolsOf gives the tools of both eras, so a name may come twice. The catalog may be nil.
+func toolsOf(catalog *audit.Catalog) []*tool {
+	if catalog == nil {
+		return nil
+	}
+	var tools []*tool
+	for _, raw := range catalog.Tools {
+		if t := newTool(jsontree.Lenient(raw)); t.name != "" {
+			tools = append(tools, t)
+		}
+	}
+	if catalog.Observations != nil {
+		tools = append(tools, toolsOf(catalog.Observations.OtherEra)...)
+	}
+	return tools
+}
+
+func matching(tools []*tool, pattern string) []*tool {
+	return slices.DeleteFunc(slices.Clone(tools), func(t *tool) bool { return !text.Matches(pattern, t.name) })
+}
+
+func namesOf(tools []*tool) []string {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.name
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (t *tool) label() string { return text.Quote(t.name) }
+
+func (t *tool) breach(rule, pointer, message string, fix *audit.Fix) []audit.Finding {
+	const longestName = 1024
+	return []audit.Finding{{
+		Rule: rule, Category: audit.CategoryContract, Severity: audit.Error, Status: audit.StatusNew,
+		Kind: audit.KindTool, Name: text.Shorten(t.name, longestName), Pointer: pointer, Message: message, Fix: fix,
+	}}
+}
+
+// show quotes a value as JSON, so that `"1"` and `1` differ.
+func show(value *jsontree.Value) string {
+	if value == nil {
+		return "nothing"
+	}
+	return text.Quote(value.Canonical())
+}
+
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = text.Quote(word)
+	}
+	return text.List(firstFew(quoted), "and")
+}
+
+// firstFew keeps a list in a message short, and counts what it leaves out.
+func firstFew(phrases []string) []string {
+	const most = 6
+	if len(phrases) <= most {
+		return phrases
+	}
+	return append(phrases[:most:most], fmt.Sprintf("%d more", len(phrases)-most))
+}

@@ -1,0 +1,87 @@
+package scan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
+)
+
+// maxProposalBytes leaves a config room for its other keys.
+const maxProposalBytes = 32 << 10
+
+// ProposedContracts gives a config's `contracts` for the destructive tools that this audit found,
+// or nothing. A term that a tool does not meet is commented out, since it would block every change.
+func (r *Result) ProposedContracts() string {
+	var entries strings.Builder
+	leftOut := 0
+	for i, p := range r.pairs {
+		for _, proposal := range contract.Propose(audited(p.head), soundDestructive(r.Report.Servers[i])) {
+			if len(r.pairs) > 1 {
+				proposal.Kept.Server = p.head.Name
+			}
+			if entry := contractEntry(proposal); entries.Len()+len(entry) <= maxProposalBytes {
+				entries.WriteString(entry)
+			} else {
+				leftOut++
+			}
+		}
+	}
+	if entries.Len() == 0 {
+		return ""
+	}
+	if leftOut > 0 {
+		fmt.Fprintf(&entries, "  # There is no room for %d more. A pattern, such as \"delete_*\", covers many tools.\n", leftOut)
+	}
+	return "# Proposed for the tools that can do harm. A breach blocks every pull request.\ncontracts:\n" + entries.String()
+}
+
+// soundDestructive has the tools whose names are destructive though their hints are not.
+func soundDestructive(server audit.Server) map[string]bool {
+	names := map[string]bool{}
+	for _, finding := range server.Findings {
+		if finding.Rule == "tools/destructive-without-hint" {
+			names[finding.Name] = true
+		}
+	}
+	return names
+}
+
+func contractEntry(proposal contract.Proposal) string {
+	entry := "  - tools: " + yamlValue(proposal.Kept.Tools) + "\n"
+	for _, line := range contractLines(proposal.Kept) {
+		entry += "    " + line + "\n"
+	}
+	for _, line := range contractLines(proposal.Unmet) {
+		entry += "    # " + line + "   # not met yet\n"
+	}
+	return entry
+}
+
+func contractLines(c audit.Contract) []string {
+	var lines, hints, fields []string
+	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
+		hints = append(hints, fmt.Sprintf("%s: %t", key, c.Annotations[key]))
+	}
+	for _, name := range c.Requires {
+		fields = append(fields, yamlValue(name))
+	}
+	for _, key := range []struct {
+		line   string
+		wanted bool
+	}{
+		{"server: " + yamlValue(c.Server), c.Server != ""},
+		{"explicit-annotations: true", c.ExplicitAnnotations},
+		{"closed-schema: true", c.ClosedSchema},
+		{"annotations: {" + strings.Join(hints, ", ") + "}", len(hints) > 0},
+		{"requires: [" + strings.Join(fields, ", ") + "]", len(fields) > 0},
+	} {
+		if key.wanted {
+			lines = append(lines, key.line)
+		}
+	}
+	return lines
+}
