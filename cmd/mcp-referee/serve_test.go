@@ -37,6 +37,11 @@ type deployment struct {
 // deploy imports the main branch of the git repository in dir.
 func deploy(t *testing.T, dir string, env ...string) *deployment {
 	d := deployOn(t, faketest.Start(t), env...)
+	t.Cleanup(func() {
+		if refusals := faketest.Mistakes(d.github); len(refusals) > 0 {
+			t.Errorf("GitHub refused %+v", refusals)
+		}
+	})
 	var err error
 	d.repo, err = d.github.CreateRepo("example", "server")
 	must(t, err)
@@ -55,9 +60,6 @@ func deployOn(t *testing.T, github *fake.GitHub, env ...string) *deployment {
 	t.Cleanup(func() {
 		if err := d.stop(syscall.SIGTERM); err != nil {
 			t.Errorf("serve ended with %v", err)
-		}
-		if refusals := faketest.Mistakes(d.github); len(refusals) > 0 {
-			t.Errorf("GitHub refused %+v", refusals)
 		}
 	})
 	return d
