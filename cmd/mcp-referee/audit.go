@@ -212,7 +212,7 @@ func (c *auditCommand) withFlags(policy audit.Policy) audit.Policy {
 }
 
 func readCatalog(path string) (*audit.Catalog, []byte, error) {
-	file, err := os.ReadFile(path)
+	file, err := readInput(path, audit.MaxCatalogBytes)
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
@@ -73,7 +72,7 @@ func (c *auditCommand) localConfig(dir string, streams console) (config.Config, 
 	var file []byte
 	var err error
 	if c.Config != "" {
-		file, err = os.ReadFile(path)
+		file, err = readInput(path, ampleForAConfig)
 	} else if file, err = config.ReadFile(dir); err == nil && file == nil {
 		return config.Config{}, nil
 	}

@@ -103,6 +103,7 @@ func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
 		"audit . --catalog c.json":                   "audit one thing",
 		"audit --catalog none.json":                  "no such file",
 		"audit --catalog bad.yml":                    "bad.yml: the file is not JSON",
+		"audit --catalog c.json --config /dev/zero":  "larger than 64 KiB",
 		"audit --catalog empty.json":                 "listed no tool",
 		"audit --catalog c.json --config bad.yml":    "bad.yml: line 2: Unknown key `gait` in the file. Did you mean `gate`?",
 		"audit --catalog c.json --fix --write":       "--source",
