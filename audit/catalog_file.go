@@ -31,7 +31,7 @@ func (c *Catalog) Encode() ([]byte, error) {
 }
 
 // ParseCatalog reads a saved catalog. It also takes one tool, a bare array of tools, the result of
-// tools/list, and JSON-RPC replies: one, an array, one on each line, or a stream of events.
+// tools/list, and JSON-RPC replies: one, an array, one after another, or a stream of events.
 func ParseCatalog(file []byte) (*Catalog, error) {
 	if len(file) > MaxCatalogBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB, which is past what any server needs; audit it in parts", MaxCatalogBytes>>20)

@@ -101,3 +101,13 @@ func FuzzACatalogThatParsesCanBeComparedAndSaved(f *testing.F) {
 		}
 	})
 }
+
+func TestIndentedRepliesInARowAreJoined(t *testing.T) {
+	const page = "{\n  \"jsonrpc\": \"2.0\",\n  \"result\": {\"tools\": [{\"name\": \"a\"}]}\n}\n"
+	if catalog, err := ParseCatalog([]byte(page + page)); err != nil || len(catalog.Tools) != 2 {
+		t.Errorf("got %+v, %v", catalog, err)
+	}
+	if _, err := ParseCatalog([]byte(page + page[:30])); err == nil {
+		t.Error("a page that was cut short went unnoticed")
+	}
+}

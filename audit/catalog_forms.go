@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -22,7 +23,10 @@ func catalogRoot(data []byte) (*jsontree.Value, error) {
 	case errors.Is(err, jsontree.ErrTooLarge):
 		return nil, fmt.Errorf("the file is %w, which is past what any server needs; leave out the item that is so large", err)
 	case err != nil:
-		if messages = messagesIn(data); len(messages) == 0 {
+		if messages = messagesInARow(data); len(messages) == 0 {
+			messages = messagesIn(data)
+		}
+		if len(messages) == 0 {
 			return nil, notJSON(data, err)
 		}
 	case isMessage(root):
@@ -41,6 +45,23 @@ func catalogRoot(data []byte) (*jsontree.Value, error) {
 
 func isMessage(value *jsontree.Value) bool {
 	return value.Get("jsonrpc") != nil || value.Get("result").IsObject() && value.Get("tools") == nil && value.Get("name") == nil
+}
+
+// messagesInARow reads a file of nothing but messages, each on any number of lines, as jq prints them.
+func messagesInARow(file []byte) []*jsontree.Value {
+	var messages []*jsontree.Value
+	decoder := json.NewDecoder(bytes.NewReader(file))
+	for {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return messages
+		}
+		message := jsontree.Lenient(raw)
+		if !isMessage(message) {
+			return nil
+		}
+		messages = append(messages, message)
+	}
 }
 
 // messagesIn reads a transcript: a message on each line, bare or as the data of a server-sent

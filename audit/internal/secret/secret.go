@@ -81,7 +81,7 @@ var placeholder = lazily(`(?i)example|sample|dummy|changeme|placeholder|redacted
 	`eyJzdWIiOiIxMjM0NTY3ODkw|550e8400-e29b`) // The JWT and the UUID that every tutorial shows.
 
 // phrase matches words, numbers and short codes with marks between, as in claude-3-5-sonnet-20241022.
-var phrase = lazily(`^(?:(?:[A-Z]?[a-z]+|[A-Z]+|\d+|[a-z\d]{1,4})(?:[_./-]|$)){4,}$`)
+var phrase = lazily(`^(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d+|[a-z\d]{1,4})(?:[_./-]|$)){4,}$`)
 
 func isPlaceholder(value string) bool {
 	const leastBitsForEachByte = 2.8

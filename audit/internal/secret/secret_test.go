@@ -30,6 +30,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		{"Use ghp_", generated(mixed, 36), ".", "GitHub token", true},
 		{"key:AKIA", generated(upper, 16), "", "AWS access key", true},
 		{"xoxb-1", generated(mixed, 40), " ", "Slack token", true},
+		{"xoxb-7391-8204-", generated("abcdefghijklmnopqrstuvwxyz", 24), "", "Slack token", true},
 		{"(sk-ant-api03-", generated(mixed, 90), ")", "Anthropic key", true},
 		{"https://maps.example/?key=AIza", generated(mixed, 35), "&q=1", "Google key", true},
 		{"-----BEGIN RSA PRIVATE KEY-----\n", generated(mixed, 64), "\n" + generated(mixed, 30) + "==\n-----END RSA PRIVATE KEY-----", "private key", true},
