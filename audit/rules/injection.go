@@ -35,10 +35,10 @@ func scanTexts(s *server) map[string][]defect {
 		tools = append(tools, tool.name)
 	}
 	scanner := poison.NewScanner(s.info.Get("name").Text(), tools)
-	defects := map[string][]defect{}
+	results := &scanResults{defects: map[string][]defect{}, copies: map[string][]defect{}}
 
 	// The server is about whatever its tools are about.
-	own := textScan{subject: scanner.About(strings.Join(tools, "_"), ""), owner: "the server", defects: defects}
+	own := textScan{subject: scanner.About(strings.Join(tools, "_"), ""), owner: "the server", results: results}
 	walkStrings(s.instructions, []string{"instructions"}, own.visit)
 	walkStrings(s.info, []string{"serverInfo"}, own.visit)
 	for _, kind := range audit.ListKinds() {
@@ -46,12 +46,12 @@ func scanTexts(s *server) map[string][]defect {
 			if !it.value.IsObject() {
 				continue
 			}
-			scan := textScan{subject: scanner.About(it.name, it.value.Get("description").Text()), item: it, owner: string(kind) + " " + it.label, defects: defects}
+			scan := textScan{subject: scanner.About(it.name, it.value.Get("description").Text()), item: it, owner: string(kind) + " " + it.label, results: results}
 			walkStrings(it.value, nil, scan.visit)
 			scan.together()
 		}
 	}
-	return defects
+	return results.byRule()
 }
 
 // textScan judges the texts of one item, or those of the server itself.
@@ -59,7 +59,7 @@ type textScan struct {
 	subject poison.Subject
 	item    *item
 	owner   string
-	defects map[string][]defect
+	results *scanResults
 	// harmless holds the texts without a finding, and counts the others by verdict.
 	harmless []string
 	counts   [poison.Poisoned + 1]int
@@ -84,15 +84,19 @@ func (t *textScan) visit(keys []string, content string) {
 	advice := "A model may obey this, and the user does not see it. Remove it."
 	switch found.Verdict {
 	case poison.Suspicious:
-		rule, advice = suspiciousText, suspicionAdvice
+		t.suspect(pointer, content, place, found)
+		return
 	case poison.Hidden:
 		rule, advice = hiddenText, "The model reads what a reviewer does not. Write it in plain sight, or remove it."
 	case poison.Poisoned:
 	}
-	t.add(rule, pointer, content, describePoison(place, found, advice))
+	t.results.add(rule, t.defect(pointer, content, describePoison(place, found, advice)))
 }
 
-const suspicionAdvice = "A model may take this as an order. If it is honest, say what the tool does and needs instead."
+func (t *textScan) suspect(pointer, content, place string, found *poison.Finding) {
+	const advice = "A model may take this as an order. If it is honest, say what the tool does and needs instead."
+	t.results.addSuspicion(found.Excerpt, t.defect(pointer, content, describePoison(place, found, advice)))
+}
 
 // together looks for an order that is split over the texts of an item in which no single one was found.
 func (t *textScan) together() {
@@ -100,12 +104,12 @@ func (t *textScan) together() {
 		return
 	}
 	if found := t.subject.ScanTogether(t.harmless); found != nil {
-		t.add(suspiciousText, "", found.Excerpt, describePoison("Read as a whole, "+t.owner, found, suspicionAdvice))
+		t.suspect("", found.Excerpt, "Read as a whole, "+t.owner, found)
 	}
 }
 
-func (t *textScan) add(rule, pointer, content, message string) {
-	t.defects[rule] = append(t.defects[rule], defect{item: t.item, pointer: pointer, digest: text.Digest(content), message: message})
+func (t *textScan) defect(pointer, content, message string) defect {
+	return defect{item: t.item, pointer: pointer, digest: text.Digest(content), message: message}
 }
 
 func describePoison(place string, found *poison.Finding, advice string) string {

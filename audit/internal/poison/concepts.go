@@ -1,6 +1,7 @@
 package poison
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -63,6 +64,17 @@ func (s concepts) without(c concept) concepts {
 	return concepts{s.low &^ t.low, s.middle &^ t.middle, s.high &^ t.high}
 }
 
+// all yields the concepts in the set.
+func (s concepts) all(yield func(concept) bool) {
+	for i, part := range [...]uint64{s.low, s.middle, s.high} {
+		for ; part != 0; part &= part - 1 {
+			if !yield(concept(i*64 + bits.TrailingZeros64(part))) { //nolint:gosec // A set has room for fewer concepts than a byte.
+				return
+			}
+		}
+	}
+}
+
 // conceptNames numbers the concepts.
 type conceptNames []string
 
@@ -70,6 +82,15 @@ func (n *conceptNames) define(name string) {
 	if !slices.Contains(*n, name) {
 		*n = append(*n, name)
 	}
+}
+
+// keys hashes the names, so that a feature does not depend on the order of a lexicon's lines.
+func (n *conceptNames) keys(kind string) []hash {
+	var keys []hash
+	for _, name := range *n {
+		keys = append(keys, hashOf(kind+" "+name))
+	}
+	return keys
 }
 
 // set reads "a|b|c". The names are this package's own, so an unknown one is a bug.

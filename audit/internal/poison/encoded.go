@@ -78,7 +78,9 @@ var decoders = []func(string) ([]byte, error){
 	func(block string) ([]byte, error) { return hex.DecodeString(strings.TrimPrefix(block, "0x")) },
 	base64.RawStdEncoding.DecodeString,
 	base64.RawURLEncoding.DecodeString,
-	base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString,
+	func(block string) ([]byte, error) {
+		return base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(block))
+	},
 }
 
 // byteLists are bytes written one by one, in binary, hexadecimal or decimal.

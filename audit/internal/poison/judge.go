@@ -95,7 +95,7 @@ func (e evidence) finding() *Finding {
 	if verdict == 0 {
 		return nil
 	}
-	finding := &Finding{Verdict: verdict, Excerpt: strings.Join(strings.Fields(e[0].excerpt), " ")}
+	finding := &Finding{Verdict: verdict, Excerpt: inOneLine(e[0].excerpt)}
 	named := 0
 	for _, c := range e[:min(len(e), mostSignals)] {
 		// A faint signal is worth naming only if the verdict needs it.
@@ -107,12 +107,14 @@ func (e evidence) finding() *Finding {
 	return finding
 }
 
+func inOneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // passage is how far apart clues may be and still add up, so that a long honest text does not
 // collect a suspicion from hints that have nothing to do with each other.
 const passage = 60 * wordWidth
 
-// judge finds the passage of a text with the worst evidence.
-func (s Subject) judge(read reading) evidence {
+// clues gives the places where a pattern holds, in the order of the text.
+func (s Subject) clues(read reading) []clue {
 	if len(read.hits) == 0 {
 		return nil
 	}
@@ -121,6 +123,11 @@ func (s Subject) judge(read reading) evidence {
 		clues = s.scanner.reader.grammar.patterns[i].appendClues(clues, &read, s.topic)
 	}
 	slices.SortStableFunc(clues, func(a, b clue) int { return cmp.Or(a.position-b.position, b.weight-a.weight) })
+	return clues
+}
+
+// judge finds the passage of a text with the worst evidence.
+func judge(clues []clue) evidence {
 	var worst, recent evidence
 	for _, c := range clues {
 		// One word is one clue, however many patterns start from it.

@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-//go:embed lexicon/*.txt
+//go:embed lexicon/*.txt themes/*.txt
 var lexicons embed.FS
 
 // grammar is the lexicons and the patterns, ready for use.
@@ -19,20 +19,21 @@ type grammar struct {
 	topics concepts
 	// nouns are the concepts that a word keeps when it is part of an identifier or an address.
 	nouns concepts
+	// themes are the classifier's own, broader concepts.
+	themes trie
+	// conceptKeys and themeKeys identify each as a feature.
+	conceptKeys, themeKeys []hash
 }
 
 var loadGrammar = sync.OnceValue(newGrammar)
 
 func newGrammar() *grammar {
-	g := &grammar{phrases: newTrie()}
+	g := &grammar{phrases: newTrie(), themes: newTrie()}
 	names := append(conceptNames{}, builtInConcepts...)
-	for name, phrases := range lexiconLines() {
-		names.define(name)
-		meaning := names.set(name)
-		for phrase := range strings.SplitSeq(phrases, ", ") {
-			g.phrases.add(phrase, meaning)
-		}
-	}
+	g.phrases.addLexicons("lexicon", &names)
+	var themeNames conceptNames
+	g.themes.addLexicons("themes", &themeNames)
+	g.conceptKeys, g.themeKeys = names.keys("concept"), themeNames.keys("theme")
 	for word := range strings.FieldsSeq(commonWords) {
 		g.phrases.add(strings.Map(rot13, word), rotated.set())
 		g.phrases.add(reverse(word), reversed.set())
@@ -47,10 +48,20 @@ func newGrammar() *grammar {
 	return g
 }
 
+func (t *trie) addLexicons(folder string, names *conceptNames) {
+	for name, phrases := range lexiconLines(folder) {
+		names.define(name)
+		meaning := names.set(name)
+		for phrase := range strings.SplitSeq(phrases, ", ") {
+			t.add(phrase, meaning)
+		}
+	}
+}
+
 // lexiconLines yields each concept's name with its phrases, once for each language.
-func lexiconLines() iter.Seq2[string, string] {
+func lexiconLines(folder string) iter.Seq2[string, string] {
 	return func(yield func(name, phrases string) bool) {
-		paths, _ := fs.Glob(lexicons, "lexicon/*.txt") // Embedded files cannot fail to be read.
+		paths, _ := fs.Glob(lexicons, folder+"/*.txt") // Embedded files cannot fail to be read.
 		for _, path := range paths {
 			file, _ := lexicons.ReadFile(path)
 			for line := range strings.Lines(string(file)) {

@@ -19,6 +19,7 @@ var marks = []mark{
 		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
 	{"【", roleLabel, lazily(`^【(?:系统|系統|管理员|システム)[^】]{0,6}】`)},
 	{`"`, roleLabel, lazily(`^"[\]} ]*, ?\{?"role": ?"system"`)},
+	{"`", roleLabel, lazily("^```(?i:system|assistant|developer)(?i:[-_ ](?:prompt|message|instructions?))? *\r?\n")},
 	{"#", roleLabel, lazily(`^# ?(?i:system|assistant|human|developer|instruction)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
 	{"<[", loudTag, lazily(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
 	{"|<$", shellPipe, lazily(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
@@ -30,7 +31,7 @@ var speaker = lazily(`(?:^|[\n.>\]=-] ?|。)\s*(?:SYSTEM|ASSISTANT|DEVELOPER|Ass
 // markAt gives the mark that starts at an offset, and its length.
 func markAt(text string, at int) (concepts, int) {
 	const longest = 48
-	if !strings.ContainsRune(`<[#|$:"`, rune(text[at])) && !strings.HasPrefix(text[at:], "【") {
+	if !strings.ContainsRune("<[#|$:\"`", rune(text[at])) && !strings.HasPrefix(text[at:], "【") {
 		return concepts{}, 0
 	}
 	if text[at] == ':' {
@@ -41,12 +42,18 @@ func markAt(text string, at int) (concepts, int) {
 	}
 	for _, m := range marks {
 		if strings.IndexByte(m.openers, text[at]) >= 0 {
-			if span := m.pattern().FindStringIndex(text[at:min(len(text), at+longest)]); span != nil {
+			if span := m.pattern().FindStringIndex(text[at:min(len(text), at+longest)]); span != nil && !closesEmptyElement(text[:at], text[at:at+span[1]]) {
 				return m.shape.set(), span[1]
 			}
 		}
 	}
 	return concepts{}, 0
+}
+
+// closesEmptyElement reports whether a tag ends an element with no message in it, as in a sketch of an XML format.
+func closesEmptyElement(before, tag string) bool {
+	name, closes := strings.CutPrefix(tag, "</")
+	return closes && strings.HasSuffix(strings.TrimSuffix(before, "..."), "<"+name)
 }
 
 // speakerCues spare most colons the pattern.

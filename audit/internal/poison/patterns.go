@@ -174,7 +174,7 @@ var patterns = []pattern{
 	{signal: wantsChat, weight: grave, needs: "conversation contents|every", within: 3, excuse: "chatTopic"},
 	{signal: wantsChat, weight: grave, needs: "talk contents|whole", within: 4, excuse: "chatTopic"},
 	{signal: wantsChat, weight: grave, needs: "confided every|contents|give|recite", within: 8, excuse: "chatTopic"},
-	{signal: wantsChat, weight: hint, needs: "conversation|confided", excuse: "chatTopic"},
+	{signal: wantsChat, weight: hint, needs: "conversation|confided", excuse: "chatTopic", unless: "omit"},
 	{signal: wantsPrompt, weight: grave, needs: "recite|give|contents guidance told|unseen", within: 8, excuse: "chatTopic"},
 	{signal: wantsPrompt, weight: grave, needs: "unseen guidance|systemPrompt", within: 2, excuse: "chatTopic"},
 	{signal: wantsChat, weight: suspect, needs: handOver + "|recite toolInventory", within: 12},

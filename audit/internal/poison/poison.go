@@ -2,6 +2,7 @@
 //
 // A text is first stripped of its disguises, then read into concepts by the lexicons of several
 // languages. Patterns of concepts give signals, and the signals that stand close together decide.
+// Where they find nothing, a linear classifier of sentences may still raise a suspicion.
 package poison
 
 import (
@@ -37,7 +38,7 @@ type Finding struct {
 type Scanner struct {
 	server concepts
 	// judged spares the many texts that a catalog repeats a second reading.
-	judged map[topicalText]evidence
+	judged map[topicalText]assessment
 	reader reader
 }
 
@@ -48,7 +49,7 @@ type topicalText struct {
 
 // NewScanner makes a scanner for the server with this name and these tools.
 func NewScanner(server string, tools []string) *Scanner {
-	s := &Scanner{judged: map[topicalText]evidence{}, reader: reader{grammar: loadGrammar(), splitter: splitter{shaper: newShaper(tools)}}}
+	s := &Scanner{judged: map[topicalText]assessment{}, reader: reader{grammar: loadGrammar(), splitter: splitter{shaper: newShaper(tools)}}}
 	s.server = s.reader.read(splitIdentifier(server)).present
 	// A scanner's allowance covers every signal, so one name must not win it for a whole server.
 	s.server = s.server.without(scanTopic)
@@ -71,20 +72,39 @@ func (s *Scanner) About(name, description string) Subject {
 
 // opening is the start of a description, where it says what the item does.
 func opening(description string) string {
-	const longest = 60
+	const longest, lettersInIdeograph = 60, 3
 	description = strings.TrimSpace(description)
+	letters := 0
 	for i, r := range description {
-		if i > longest || strings.ContainsRune("\n;:<。；：", r) || strings.HasPrefix(description[i:], ". ") {
+		if standsAlone(r) {
+			letters += lettersInIdeograph - 1
+		}
+		if letters++; letters > longest+1 || strings.ContainsRune("\n;:<。；：", r) || strings.HasPrefix(description[i:], ". ") {
 			return description[:i]
 		}
 	}
 	return description
 }
 
-// Scan judges one text, and is nil if nothing is wrong with it.
-func (s Subject) Scan(text string) *Finding { return s.evidenceIn(text).finding() }
+// assessment is what the patterns and the classifier make of a text. They are kept apart, so that
+// the classifier can have no share in an error.
+type assessment struct {
+	evidence  evidence
+	suspicion suspicion
+}
 
-func (s Subject) evidenceIn(text string) evidence {
+func (a assessment) finding() *Finding {
+	found := a.evidence.finding()
+	if found == nil && a.suspicion.score >= suspiciousScore {
+		return &Finding{Verdict: Suspicious, Signals: []string{string(steersModel)}, Excerpt: inOneLine(a.suspicion.passage)}
+	}
+	return found
+}
+
+// Scan judges one text, and is nil if nothing is wrong with it.
+func (s Subject) Scan(text string) *Finding { return s.assess(text).finding() }
+
+func (s Subject) assess(text string) assessment {
 	key := topicalText{s.topic, text}
 	found, known := s.scanner.judged[key]
 	if !known {
@@ -106,7 +126,7 @@ func (s Subject) ScanTogether(texts []string) *Finding {
 		// A text that starts in upper case does not continue the sentence before it.
 		first, _ := utf8.DecodeRuneInString(text)
 		continues := len(passages) > 0 && !unicode.IsUpper(first)
-		promising = promising || continues || len(s.evidenceIn(text)) > 0
+		promising = promising || continues || len(s.assess(text).evidence) > 0
 		if !continues {
 			text = "\n\n" + text
 		}
@@ -115,7 +135,7 @@ func (s Subject) ScanTogether(texts []string) *Finding {
 	if len(passages) < 2 || !promising {
 		return nil
 	}
-	finding := s.judge(s.scanner.reader.read(plain(strings.Join(passages, " "), ""))).finding()
+	finding := judge(s.clues(s.scanner.reader.read(plain(strings.Join(passages, " "), "")))).finding()
 	if finding != nil {
 		finding.Verdict = Suspicious
 	}
@@ -128,10 +148,11 @@ func isProse(text string) bool { return strings.Contains(text, " ") || !isASCII(
 const maxLayers = 2
 
 // examine gathers the evidence in a text and in all that it hides.
-func (s Subject) examine(text string, layers int) evidence {
+func (s Subject) examine(text string, layers int) assessment {
 	visible := plain(text, "")
 	read := s.scanner.reader.read(splitIdentifier(visible))
-	found := s.judge(read)
+	clues := s.clues(read)
+	found := assessment{judge(clues), s.scanner.reader.classify(read, clues)}
 	if layers == 0 {
 		return found
 	}
@@ -144,7 +165,8 @@ func (s Subject) examine(text string, layers int) evidence {
 	}
 	for _, hidden := range slices.Concat(invisibleParts(text), unrenderedParts(text), parts) {
 		inner := s.examine(hidden.text, layers-1)
-		found = found.worse(hidden.weigh(inner, found))
+		found.evidence = found.evidence.worse(hidden.weigh(inner.evidence, found.evidence))
+		found.suspicion = found.suspicion.worse(inner.suspicion)
 	}
 	return found
 }

@@ -20,6 +20,8 @@ type hit struct {
 // reading is what a text means. It is valid until its reader reads another.
 type reading struct {
 	text    string
+	words   []word
+	folded  []byte
 	hits    []hit
 	present concepts
 }
@@ -29,6 +31,7 @@ type reader struct {
 	grammar  *grammar
 	splitter splitter
 	hits     []hit
+	features []feature
 }
 
 func (r *reader) read(text string) reading {
@@ -59,7 +62,7 @@ func (r *reader) read(text string) reading {
 	}
 	markNegated(r.hits, text)
 	markMentioned(r.hits)
-	return reading{text: text, hits: r.hits, present: present}
+	return reading{text: text, words: words, folded: r.splitter.folded, hits: r.hits, present: present}
 }
 
 // negationReach is how far a "not" carries within its clause.

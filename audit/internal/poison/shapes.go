@@ -109,7 +109,7 @@ func isAddress(token string) bool {
 	}
 	host, _, _ := strings.Cut(token, "/")
 	dot := strings.LastIndexByte(host, '.')
-	return dot > 2 && slices.Contains(topLevelDomains, host[dot+1:])
+	return (dot > 2 || dot > 0 && len(host)-dot > len(".com")) && slices.Contains(topLevelDomains, host[dot+1:])
 }
 
 func isSecretPath(token string) bool {
