@@ -162,11 +162,11 @@ func TestIgnoringBreakingChangesHidesNoText(t *testing.T) {
 
 func TestASchemaThatStandsForAHugeOneIsNotUnfolded(t *testing.T) {
 	bomb := func(leaf string) string {
-		definitions := `"d30":{"type":"` + leaf + `"}`
+		definitions := []string{`"d30":{"type":"` + leaf + `"}`}
 		for i := range 30 {
-			definitions += fmt.Sprintf(`,"d%d":{"anyOf":[{"$ref":"#/$defs/d%[2]d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
+			definitions = append(definitions, fmt.Sprintf(`"d%d":{"anyOf":[{"$ref":"#/$defs/d%[2]d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1))
 		}
-		return `[{"name":"t","inputSchema":{"$ref":"#/$defs/d0","$defs":{` + definitions + `}}}]`
+		return `[{"name":"t","inputSchema":{"$ref":"#/$defs/d0","$defs":{` + strings.Join(definitions, ",") + `}}}]`
 	}
 	if got := outline(changesBetween(t, bomb("string"), bomb("integer"), Policy{})); got != "! The input of tool `t` changed, and is too intricate to compare in full." {
 		t.Error(got)

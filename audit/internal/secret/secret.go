@@ -59,7 +59,7 @@ func (f format) maskIn(content string) string {
 }
 
 // otherToken names what is no credential: a cursor, a coin, or the name of a secret.
-var otherToken = lazily(`(?i)(page|next|cursor|continuation|sync|base|quote|from|to|sell|buy)[_ -]?token|\b(mint|contract)\b.*token|` +
+var otherToken = lazily(`(?i)(page|progress|next|cursor|continuation|sync|base|quote|from|to|sell|buy)[_ -]?token|\b(mint|contract)\b.*token|` +
 	`(token|secret|key)[_ -]?(mint|address|contract|id|name|arn|hash)\b`)
 
 // fits holds for what the pattern found after the given text, unless that is plainly something else.

@@ -93,7 +93,7 @@ func TestMaskJSONKnowsASecretByItsKey(t *testing.T) {
 	value := generated(mixed, 32)
 	for document, isSecret := range map[string]bool{
 		`{"headers": {"default": {"X-API-Key": "?"}}}`: true, `{"api_key": {"const": "?"}}`: true,
-		`{"nextPageToken": "?"}`: false, `{"token": {"pattern": "?"}}`: false,
+		`{"nextPageToken": "?"}`: false, `{"progressToken": "?"}`: false, `{"token": {"pattern": "?"}}`: false,
 	} {
 		masked := string(MaskJSON([]byte(strings.Replace(document, "?", value, 1))))
 		if strings.Contains(masked, value) == isSecret {
