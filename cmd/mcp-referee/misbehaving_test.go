@@ -84,7 +84,7 @@ func TestARepositoryFindsNoSecretAndReachesNoListener(t *testing.T) {
 			branch := fmt.Sprint("link", i)
 			_, err := d.repo.Commit(t.Context(), branch, "Link", map[string]fake.File{path: {SymlinkTo: planted}})
 			must(t, err)
-			pull := d.propose(branch, "recorded/tools.json", read(t, "sample/head/recorded/tools.json"))
+			pull := d.propose(branch, "src/tools.ts", read(t, "sample/head/src/tools.ts"))
 			check := d.expect(pull, "failure")
 			if posted := fmt.Sprint(check, pull.Comments(), pull.ReviewComments()); strings.Contains(posted, canary) {
 				t.Errorf("with %s as a link, the App posted the host's file: %s", path, posted)
