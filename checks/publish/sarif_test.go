@@ -1,11 +1,9 @@
 package publish
 
 import (
-	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
-	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
@@ -53,30 +51,22 @@ func TestOneServersRefusedFileHoldsBackNoOther(t *testing.T) {
 	s.expectUploads("refs/pull/1/head mcp-referee/@scope/b 1 failed", "refs/pull/1/head mcp-referee/c 1 failed")
 }
 
-// listingAnalyses adds the list of analyses to the local GitHub, with one by a workflow.
-type listingAnalyses struct {
-	repo *fake.Repo
-	next http.RoundTripper
-}
+// listingAnalyses adds an analysis by a workflow, which the local GitHub cannot run, to its list.
+type listingAnalyses struct{ next http.RoundTripper }
 
 func (l listingAnalyses) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !strings.HasSuffix(request.URL.Path, "/analyses") {
-		return l.next.RoundTrip(request)
+	response, err := l.next.RoundTrip(request)
+	if err == nil && strings.HasSuffix(request.URL.Path, "/analyses") {
+		listed, _ := io.ReadAll(response.Body)
+		const byWorkflow = `[{"category":"mcp-referee/ci","results_count":1,"analysis_key":".github/workflows/ci.yml:audit"},`
+		err, response.Body = response.Body.Close(), io.NopCloser(strings.NewReader(byWorkflow+string(listed[1:])))
 	}
-	list := []github.ScanningAnalysis{{Category: new("mcp-referee/ci"), ResultsCount: new(1), AnalysisKey: new(".github/workflows/ci.yml:audit")}}
-	for _, a := range slices.Backward(l.repo.Analyses()) {
-		if a.Ref == request.URL.Query().Get("ref") {
-			list = append(list, github.ScanningAnalysis{Category: &a.Categories()[0], ResultsCount: &a.Results})
-		}
-	}
-	answer := httptest.NewRecorder()
-	err := json.NewEncoder(answer).Encode(list)
-	return answer.Result(), err
+	return response, err
 }
 
 func TestTheAlertsOfAServerThatIsGoneAreClosedOnce(t *testing.T) {
 	s := newScene(t)
-	client := github.NewClient(&http.Client{Transport: listingAnalyses{s.repo, s.publisher.Client.Client().Transport}})
+	client := github.NewClient(&http.Client{Transport: listingAnalyses{s.publisher.Client.Client().Transport}})
 	client.BaseURL = s.publisher.Client.BaseURL
 	s.publisher.Client, s.publisher.Ref = client, "refs/heads/change"
 	_, err := s.publisher.uploadSARIF(t.Context(), s.planOf("kept", "old").SARIF)

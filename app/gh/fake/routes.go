@@ -61,6 +61,7 @@ func (g *GitHub) newRESTRoutes() *http.ServeMux {
 	repo("DELETE", "/pulls/comments/{id}", writePulls, deleteReviewComment)
 
 	repo("POST", "/code-scanning/sarifs", writeAlerts, withCodeScanning(uploadSARIF))
+	repo("GET", "/code-scanning/analyses", readAlerts, withCodeScanning(listAnalyses))
 	repo("GET", "/code-scanning/sarifs/{id}", readAlerts, withCodeScanning(getSARIFStatus))
 	return mux
 }

@@ -1,0 +1,38 @@
+package fake
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+type analysisJSON struct {
+	ID           int    `json:"id"`
+	Ref          string `json:"ref"`
+	CommitSHA    string `json:"commit_sha"`
+	AnalysisKey  string `json:"analysis_key"`
+	Category     string `json:"category"`
+	ResultsCount int    `json:"results_count"`
+	SARIFID      string `json:"sarif_id"`
+}
+
+// listAnalyses gives an analysis for each run of the uploads that were processed, newest first.
+func listAnalyses(c *call) (reply, error) {
+	ref, sarifID := c.req.URL.Query().Get("ref"), c.req.URL.Query().Get("sarif_id")
+	var analyses []analysisJSON
+	for _, u := range c.repo.scanning.uploads {
+		var log sarifLog
+		if u.Status != "complete" || json.Unmarshal(u.SARIF, &log) != nil {
+			continue
+		}
+		for _, run := range log.Runs {
+			analyses = append(analyses, analysisJSON{len(analyses) + 1, u.Ref, u.CommitSHA, "(default)", run.category(), len(run.Results), u.id})
+		}
+	}
+	if len(analyses) == 0 {
+		return reply{}, &apiError{status: http.StatusNotFound, message: "no analysis found", injected: true}
+	}
+	analyses = filter(analyses, func(a analysisJSON) bool {
+		return (ref == "" || a.Ref == ref) && (sarifID == "" || a.SARIFID == sarifID)
+	})
+	return listReply(c, newestFirst(analyses), func(a analysisJSON) analysisJSON { return a })
+}
