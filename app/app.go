@@ -124,7 +124,7 @@ func (a *App) Wait(ctx context.Context) error {
 
 // Idle blocks until the App has no work left, or ctx ends. Suggestions follow a completed check.
 func (a *App) Idle(ctx context.Context) error {
-	const poll = 25 * time.Millisecond
+	const poll = 50 * time.Millisecond
 	for ticks := time.Tick(poll); ; <-ticks {
 		if busy, err := a.store.Busy(ctx); !busy {
 			return err

@@ -25,6 +25,9 @@ const (
 	watchWorkers = 4
 	// fetchCooldown is short, since a push goes through three jobs in a row.
 	fetchCooldown = 10 * time.Millisecond
+	// A new job wakes its queue. Polling, which is most of what an idle App does, only finds those that were put off.
+	retryPoll = 3 * time.Second
+	watchPoll = 5 * time.Second
 	// jobRetention is short, since jobs name repositories that the App may have been told to forget.
 	jobRetention = 10 * time.Minute
 )
@@ -55,12 +58,12 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 	a.config.Workers = cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))
 	a.queue, err = a.store.NewQueue(&river.Config{
 		Workers: runs.Workers(), MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout, RetryPolicy: worker.Backoff{},
-		RescueStuckJobsAfter: 2 * worker.JobTimeout, FetchCooldown: fetchCooldown,
+		RescueStuckJobsAfter: 2 * worker.JobTimeout, FetchCooldown: fetchCooldown, FetchPollInterval: retryPoll,
 		CompletedJobRetentionPeriod: jobRetention,
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: a.config.Workers},
 			store.QuickQueue:   {MaxWorkers: quickWorkers},
-			store.WatchQueue:   {MaxWorkers: watchWorkers},
+			store.WatchQueue:   {MaxWorkers: watchWorkers, FetchPollInterval: watchPoll},
 		},
 		Logger: slog.New(warningsOnly{a.config.Logger.Handler()}),
 	})

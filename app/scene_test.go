@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -92,6 +93,9 @@ func newSceneWith(t *testing.T, options sandbox.Options) *scene {
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
 		Logger: slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &s.log), nil)),
 	}
+	database, err := emptyDatabase()
+	s.must(err)
+	s.must(os.WriteFile(filepath.Join(s.config.DataDir, "referee.db"), database, 0o600))
 	s.start()
 	t.Cleanup(func() { s.must(s.app.Close()) })
 	s.repo, err = s.github.CreateRepo("example", "server")
@@ -99,6 +103,23 @@ func newSceneWith(t *testing.T, options sandbox.Options) *scene {
 	s.commit("main", sample(t, "base"))
 	return s
 }
+
+// emptyDatabase is migrated once, since that is slow under the race detector.
+var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "referee-test-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	migrated, err := store.Open(context.Background(), dir)
+	if err == nil {
+		err = migrated.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, "referee.db"))
+})
 
 func (s *scene) must(err error) {
 	s.Helper()
