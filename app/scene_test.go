@@ -27,7 +27,12 @@ type files = map[string]fake.File
 // sample gives one side of the demo's repository, whose server needs only a shell.
 func sample(t *testing.T, side string) files {
 	t.Helper()
-	tree, found := os.DirFS("../cmd/mcp-referee/sample/"+side), files{}
+	return filesIn(t, "../cmd/mcp-referee/sample/"+side)
+}
+
+func filesIn(t *testing.T, dir string) files {
+	t.Helper()
+	tree, found := os.DirFS(dir), files{}
 	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

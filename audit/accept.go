@@ -40,7 +40,7 @@ func (r Report) objections() map[objection]bool {
 		if server.Failure != nil {
 			add("failure", string(server.Failure.Stage))
 		}
-		for _, finding := range server.With(StatusNew) {
+		for _, finding := range server.Raised() {
 			add("finding", finding.Fingerprint(server.Name), string(finding.Severity))
 		}
 		for _, change := range server.Changes {

@@ -109,3 +109,15 @@ func readRefusal(n node) json.RawMessage {
 	}
 	return refusal
 }
+
+// asInherited marks the contracts and calls of a policy as an organisation's.
+func asInherited(policy audit.Policy) audit.Policy {
+	policy.Contracts, policy.Calls = slices.Clone(policy.Contracts), slices.Clone(policy.Calls)
+	for i := range policy.Contracts {
+		policy.Contracts[i].Inherited = true
+	}
+	for i := range policy.Calls {
+		policy.Calls[i].Inherited = true
+	}
+	return policy
+}

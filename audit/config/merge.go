@@ -22,7 +22,7 @@ import (
 func Merge(own, defaults audit.Policy) (merged audit.Policy, inherited []string) {
 	ownKeys := settings(own)
 	inherited = slices.DeleteFunc(slices.Sorted(maps.Keys(settings(defaults))), func(key string) bool { return ownKeys[key].IsValid() })
-	fill(reflect.ValueOf(&own).Elem(), reflect.ValueOf(defaults))
+	fill(reflect.ValueOf(&own).Elem(), reflect.ValueOf(asInherited(defaults)))
 	return own, inherited
 }
 

@@ -101,3 +101,7 @@ func (r *Result) enforceOnTrial(server int, trial *audit.Snapshot) *audit.Snapsh
 	pairs[server].head = trial
 	return enforce(r.scanner.Policy, pairs)[server].head
 }
+
+func leavesUnrun(server audit.Server) bool {
+	return slices.ContainsFunc(server.Contracts, func(g audit.Guarantee) bool { return g.State == audit.GuaranteeNotRun })
+}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -40,8 +41,12 @@ func (e policyEdit) notices(result *Result) []string {
 		return notices
 	}
 	would := result.under(e.proposed)
-	return append(notices, fmt.Sprintf("Under the edited policy this change would %s, with %s in all where there are now %d.",
-		would.Verdict, text.Count(countFindings(would), "finding"), countFindings(result.Report)))
+	forecast := fmt.Sprintf("Under the edited policy this change would %s, with %s in all where there are now %d.",
+		would.Verdict, text.Count(countFindings(would), "finding"), countFindings(result.Report))
+	if slices.ContainsFunc(would.Servers, leavesUnrun) {
+		forecast += " That leaves out its calls that were not run: one that is new or edited is first made after the merge."
+	}
+	return append(notices, forecast)
 }
 
 // under judges the same catalogs by another policy.
@@ -55,9 +60,15 @@ func (r *Result) under(policy audit.Policy) audit.Report {
 		again.Recipe = snapshot.Recipe
 		return again
 	}
+	pairs := slices.Clone(r.pairs)
+	for i, p := range pairs {
+		pairs[i].head, pairs[i].base = relint(p.head), relint(p.base)
+	}
 	var servers []audit.Server
-	for _, p := range r.pairs {
-		servers = append(servers, audit.Compare(relint(p.head), relint(p.base), policy))
+	for _, p := range enforce(policy, pairs) {
+		server := audit.Compare(p.head, p.base, policy)
+		server.Contracts = p.guarantees
+		servers = append(servers, server)
 	}
 	return audit.NewReport(servers)
 }

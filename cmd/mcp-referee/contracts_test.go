@@ -111,7 +111,8 @@ func TestInitProposesContractsThatHoldToday(t *testing.T) {
 	server := strings.Replace(read(t, "testdata/desk/server.sh"), `"additionalProperties": false, "required"`, `"required"`, 1)
 	write(t, dir, "server.sh", server)
 	write(t, dir, "package.json", `{"name":"desk","bin":"index.js","peerDependencies":{"@modelcontextprotocol/sdk":"*"},"peerDependenciesMeta":{"@modelcontextprotocol/sdk":{"optional":true}}}`)
-	write(t, dir, "index.js", `require("node:child_process").spawn("sh", ["server.sh"], { stdio: "inherit" });`)
+	write(t, dir, "index.js", `const sdk = () => require("@modelcontextprotocol/sdk/server/mcp.js");
+		require("node:child_process").spawn("sh", ["server.sh"], { stdio: "inherit" });`)
 	sandboxtest.NeedNPM(t)
 	referee(t, dir, "init", "--sandbox=none").expect(0)
 	const want = `contracts:
