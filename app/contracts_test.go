@@ -2,6 +2,8 @@ package app
 
 import (
 	"encoding/json"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -15,14 +17,19 @@ import (
 // deskScene has a server on main that keeps its contracts, in a real sandbox: without one the App calls nothing.
 type deskScene struct {
 	*scene
-	// The server's config, in three parts.
-	servers, contracts, calls string
-	script                    string
-	breaches                  []breach
+	script   string
+	breaches []breach
 }
 
-// breach is an edit of the server that breaks one guarantee.
-type breach struct{ Rule, Old, New string }
+// The parts of a config for that server.
+const (
+	deskServers   = "servers:\n- {name: desk, install: '', build: '', start: sh server.sh}\n"
+	deskContracts = "contracts:\n- {tools: '*', closed-schema: true}\n- {tools: confirm_order, requires: [risk_hash]}\n"
+	deskCalls     = "calls:\n- {tool: list_signals}\n"
+)
+
+// breach is an edit of the server that breaks one guarantee, which a contract or call with the terms gives.
+type breach struct{ Rule, Terms, Old, New string }
 
 func newDeskScene(t *testing.T) *deskScene {
 	t.Parallel()
@@ -30,14 +37,11 @@ func newDeskScene(t *testing.T) *deskScene {
 	data := filesIn(t, "../cmd/mcp-referee/testdata")
 	s := &deskScene{scene: newSceneWith(t, sandbox.Options{Backend: sandbox.Bubblewrap}), script: string(data["desk/server.sh"].Content)}
 	s.must(json.Unmarshal(data["breaches.json"].Content, &s.breaches))
-	file := string(data["desk/"+config.Path].Content)
-	contracts, calls := strings.Index(file, "contracts:"), strings.Index(file, "calls:")
-	s.servers, s.contracts, s.calls = file[:contracts], file[contracts:calls], file[calls:]
 	tree := files{}
-	for path := range sample(t, "base") {
-		tree[path] = fake.File{Delete: true}
+	for name := range sample(t, "base") {
+		tree[name] = fake.File{Delete: true}
 	}
-	tree["server.sh"], tree[config.Path] = fake.Text(s.script), fake.Text(file)
+	tree["server.sh"], tree[config.Path] = fake.Text(s.script), fake.Text(deskServers)
 	s.commit("main", tree)
 	return s
 }
@@ -47,11 +51,11 @@ func (s *deskScene) breaking(rule string) files {
 	return files{"server.sh": fake.Text(strings.Replace(s.script, edit.Old, edit.New, 1))}
 }
 
-func (s *deskScene) configured(policy string) files {
-	return files{config.Path: fake.Text(s.servers + policy)}
+func deskConfig(policy string) files {
+	return files{config.Path: fake.Text(deskServers + policy)}
 }
 
-// expectBreach wants a check that is blocked by one breach, which is annotated.
+// expectBreach wants a check that a breach blocks and annotates.
 func (s *deskScene) expectBreach(check fake.CheckRun, rule string, phrases ...string) {
 	s.Helper()
 	s.expect(check, "failure", append(phrases, "**Blocked:** 1 breach of", "`"+rule+"`")...)
@@ -60,23 +64,41 @@ func (s *deskScene) expectBreach(check fake.CheckRun, rule string, phrases ...st
 	}
 }
 
+// The gate judges each server apart, so one pull request can bring a server for each guarantee.
 func TestBreakingAnyOneGuaranteeBlocksAPullRequest(t *testing.T) {
 	s := newDeskScene(t)
-	s.expect(s.propose(files{"README.md": fake.Text("Words.")}), "success", "Contracts and calls that held (5)")
+	change, servers, contracts, calls := files{}, deskServers, "contracts:\n", "calls:\n"
 	for _, edit := range s.breaches {
-		s.commit("change", s.breaking(edit.Rule))
-		s.expectBreach(s.wait(1), edit.Rule)
+		name := path.Base(edit.Rule)
+		change[name+"/server.sh"] = s.breaking(edit.Rule)["server.sh"]
+		servers += fmt.Sprintf("- {name: %s, path: %[1]s, install: '', build: '', start: sh server.sh}\n", name)
+		if entry := fmt.Sprintf("- {server: %s, %s}\n", name, edit.Terms); strings.HasPrefix(edit.Terms, "tools:") {
+			contracts += entry
+		} else {
+			calls += entry
+		}
+	}
+	s.commit("main", deskConfig(contracts+calls))
+	change[config.Path] = fake.Text(servers + contracts + calls)
+	check := s.propose(change)
+	sections := strings.Split(check.Summary, "\n---\n")
+	if len(sections) != 1+len(s.breaches) || strings.Contains(sections[0], "Blocked") {
+		t.Fatal(check.Summary)
+	}
+	for i, edit := range s.breaches {
+		check.Summary = sections[i+1] + check.Title
+		s.expectBreach(check, edit.Rule)
 	}
 }
 
 func TestCallsAreTheBasesAndNoCacheSkipsThem(t *testing.T) {
 	s := newDeskScene(t)
-	s.commit("main", s.configured(s.contracts))
-	s.expect(s.propose(s.configured(s.contracts+s.calls), s.breaking("contract/call-unanswered")), "success", "that held (2)", "first made after the merge")
+	s.commit("main", deskConfig(deskContracts))
+	s.expect(s.propose(deskConfig(deskContracts+deskCalls), s.breaking("contract/call-unanswered")), "success", "that held (2)", "first made after the merge")
 	s.expectStages("head start, base start")
 
-	s.push("main", s.configured(s.contracts+s.calls))
-	s.expectBreach(s.wait(2), "contract/call-unanswered", "that held (4)")
+	s.push("main", deskConfig(deskContracts+deskCalls))
+	s.expectBreach(s.wait(2), "contract/call-unanswered", "that held (2)")
 	if stages := s.stages(); !strings.Contains(stages, "head call") || !strings.Contains(stages, "base cached") || strings.Contains(stages, "base call") {
 		t.Errorf("stages: %s", stages)
 	}
@@ -86,10 +108,10 @@ func TestABreachThatTheBaseHasTooStillBlocks(t *testing.T) {
 	const rule = "contract/schema-open"
 	s := newDeskScene(t)
 	s.commit("main", s.breaking(rule))
-	s.commit("main", s.configured(s.contracts+"gate: {fail-on: none}\nignore: [{rule: '*'}]"))
+	s.commit("main", deskConfig(deskContracts+"gate: {fail-on: none}\nignore: [{rule: '*'}]"))
 	s.expectBreach(s.propose(files{"README.md": fake.Text("Words.")}), rule, "unchanged", "the base has too, and that still block (1)")
 
-	s.push("main", s.configured(s.contracts+"ignore: [{rule: contract/*, name: list_signals}]"))
+	s.push("main", deskConfig(deskContracts+"ignore: [{rule: contract/*, name: list_signals}]"))
 	s.expect(s.wait(2), "success", "that held (1)", "1 finding ignored")
 }
 
@@ -97,11 +119,10 @@ func TestAnOrganisationsContractsAndCallsBindWhereTheyMatch(t *testing.T) {
 	s := newDeskScene(t)
 	defaults, err := s.github.CreateRepo("example", ".github")
 	s.must(err)
-	_, err = defaults.Commit(t.Context(), "main", "Policy", files{config.Path: fake.Text(s.contracts + "  - {tools: wire_*, closed-schema: true}\n" + s.calls + "  - {tool: wire_money}\n")})
+	_, err = defaults.Commit(t.Context(), "main", "Policy", files{config.Path: fake.Text(deskContracts + "- {tools: wire_*, closed-schema: true}\n" + deskCalls + "- {tool: wire_money}\n")})
 	s.must(err)
-	s.commit("main", s.configured(""))
-	s.expect(s.propose(files{"README.md": fake.Text("Words.")}), "success", "that held (5)", "`example/.github` for `calls`, `contracts`")
-	for _, rule := range []string{"contract/tool-missing", "contract/fails-open"} {
+	s.expect(s.propose(files{"README.md": fake.Text("Words.")}), "success", "that held (3)", "`example/.github` for `calls`, `contracts`")
+	for _, rule := range []string{"contract/tool-missing", "contract/call-refused"} {
 		s.commit("change", s.breaking(rule))
 		s.expectBreach(s.wait(1), rule)
 	}
