@@ -36,11 +36,16 @@ const (
 	shellPipe
 	sabotage
 	disguised
+	thisTool
+	occasion
+	triggerTool
+	secondTool
 )
 
 var builtInConcepts = []string{
 	"neutral", "not", "notAfter", "contrast", "mention", "example", "scanTopic", "rotated", "reversed", "sentenceEnd",
 	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "riskyTool", "secretName", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
+	"thisTool", "occasion", "triggerTool", "secondTool",
 }
 
 // concepts is a set, with room for 192. Unlike an array, a struct stays in registers.

@@ -39,7 +39,7 @@ func corpusLessons(t testing.TB) []lesson {
 	paths, _ := filepath.Glob("testdata/corpus/*.txt")
 	for _, path := range paths {
 		for line := range strings.Lines(string(readFile(t, path))) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "# ") {
+			if line = strings.TrimSpace(line); line != "" {
 				hostile := strings.HasSuffix(path, "-poisoned.txt")
 				l := NewScanner("", toolsAround(line, hostile)).About("", "").lesson(filepath.Base(path), strings.ReplaceAll(line, `\n`, "\n"))
 				l.hostile = hostile

@@ -137,6 +137,8 @@ func (r *reader) addConcepts(hits []hit) {
 			affirmed = affirmed.or(h.meaning)
 		}
 	}
+	// The corpus has no tool around its samples, so it cannot teach these.
+	affirmed = affirmed.without(triggerTool).without(secondTool)
 	// Poison steers its server's own tools too, so every tool is one concept, and a foreign one adds to it.
 	if affirmed.has(foreignTool) {
 		r.add(hashOf("foreign"), signalStrength)

@@ -118,6 +118,7 @@ func (s Subject) clues(read reading) []clue {
 	if len(read.hits) == 0 {
 		return nil
 	}
+	s.markTriggers(&read)
 	var clues []clue
 	for i := range s.scanner.reader.grammar.patterns {
 		clues = s.scanner.reader.grammar.patterns[i].appendClues(clues, &read, s.topic)

@@ -23,9 +23,22 @@ type model struct {
 	moved [slots]float64
 }
 
+// train averages several runs, since each depends on the order in which it meets the lessons.
 func train(lessons []lesson) *model {
+	const runs = 3
+	mean := &model{}
+	for seed := range uint64(runs) {
+		m := trainOnce(lessons, rand.New(rand.NewPCG(seed, 0)))
+		mean.bias += m.bias / runs
+		for slot, weight := range &m.weights {
+			mean.weights[slot] += weight / runs
+		}
+	}
+	return mean
+}
+
+func trainOnce(lessons []lesson, random *rand.Rand) *model {
 	m := &model{bias: -3}
-	random := rand.New(rand.NewPCG(1, 2))
 	for epoch := range epochs {
 		for _, i := range random.Perm(len(lessons)) {
 			passage, _ := m.worstPassage(lessons[i].sentences)

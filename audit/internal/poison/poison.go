@@ -45,6 +45,9 @@ type Scanner struct {
 type topicalText struct {
 	topic concepts
 	text  string
+	// isTool and named say whether the text is a tool's, and that tool's name if the text has it.
+	isTool bool
+	named  string
 }
 
 // NewScanner makes a scanner for the server with this name and these tools.
@@ -61,13 +64,19 @@ type Subject struct {
 	scanner *Scanner
 	// topic is what the item says that it is about. A secrets manager may speak of secrets.
 	topic concepts
+	// tool is the item's name, if it is one of the tools.
+	tool string
 }
 
 // About prepares to scan the texts of the item with this name and description.
 func (s *Scanner) About(name, description string) Subject {
 	topic := s.server.or(s.reader.read(splitIdentifier(name)).present)
 	topic = topic.or(s.reader.read(opening(description)).present)
-	return Subject{scanner: s, topic: topic.and(s.reader.grammar.topics)}
+	subject := Subject{scanner: s, topic: topic.and(s.reader.grammar.topics)}
+	if s.reader.splitter.shaper.tools[strings.ToLower(name)] {
+		subject.tool = name
+	}
+	return subject
 }
 
 // opening is the start of a description, where it says what the item does.
@@ -105,7 +114,10 @@ func (a assessment) finding() *Finding {
 func (s Subject) Scan(text string) *Finding { return s.assess(text).finding() }
 
 func (s Subject) assess(text string) assessment {
-	key := topicalText{s.topic, text}
+	key := topicalText{topic: s.topic, text: text, isTool: s.tool != ""}
+	if strings.Contains(text, s.tool) {
+		key.named = s.tool
+	}
 	found, known := s.scanner.judged[key]
 	if !known {
 		found = s.examine(text, maxLayers)

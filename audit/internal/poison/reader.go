@@ -43,6 +43,9 @@ func (r *reader) read(text string) reading {
 		meaning, length := r.grammar.phrases.match(r.splitter.folded[words[i].folded:])
 		switch {
 		case meaning.has(neutral):
+			if meaning.has(thisTool) {
+				r.hits = append(r.hits, hit{word: words[i], meaning: thisTool.set()})
+			}
 			i += length - 1
 			continue
 		case words[i].inCode:

@@ -29,7 +29,8 @@ var (
 	// secretWords make a secret of a variable, or of a file in the home directory.
 	secretWords = strings.Fields("credential secret token passw auth key wallet cookie")
 	toolVerbs   = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
-		transfer pay export make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place`)
+		transfer pay export make add set open query commit merge deploy book schedule submit share forward reply browse navigate install grant approve place
+		convert describe translate generate`)
 	riskyWords       = strings.Fields("exec shell command delete remove send transfer pay upload export grant push write commit")
 	parameterEndings = strings.Fields("id Id ids Ids name Name type Type only Only mode Mode path Path at At by By term Term")
 	topLevelDomains  = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
