@@ -102,11 +102,15 @@ func (s *splitter) word(start int) int {
 		end, simple = end+size, false
 	}
 	s.add(start, end, wordWidth, concepts{})
-	if simple {
+	switch {
+	case s.text[start:end] == "US":
+		// The country is not the pronoun.
+		s.folded = append(s.folded, "usa"...)
+	case simple:
 		for i := start; i < end; i++ {
 			s.folded = append(s.folded, s.text[i]|0x20)
 		}
-	} else {
+	default:
 		var wasDisguised bool
 		if s.folded, wasDisguised = appendWord(s.folded, s.text[start:end]); wasDisguised {
 			s.words[len(s.words)-1].shape = disguised.set()
