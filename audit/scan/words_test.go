@@ -61,10 +61,9 @@ func descriptions(result *Result) []string {
 			continue
 		}
 		line := filepath.Base(finding.Pointer)
-		for _, edit := range result.Edits(func(f audit.Finding) bool { return f.Fingerprint("") == finding.Fingerprint("") }) {
-			if strings.Contains(edit.New, wordsOf(finding)) {
-				line += " " + string(finding.Fix.Wording) + strings.Repeat("?", strings.Count(finding.Fix.Question, "?")) + ": " + wordsOf(finding)
-			}
+		edits := result.Edits(func(f audit.Finding) bool { return f.Fingerprint("") == finding.Fingerprint("") })
+		if len(edits) == 1 && strings.Contains(edits[0].New, wordsOf(finding)) {
+			line += " " + string(finding.Fix.Wording) + strings.Repeat("?", strings.Count(finding.Fix.Question, "?")) + ": " + wordsOf(finding)
 		}
 		list = append(list, line)
 	}
