@@ -51,14 +51,11 @@ func soundDestructive(server audit.Server) map[string]bool {
 }
 
 func contractEntry(proposal contract.Proposal) string {
-	entry := "  - tools: " + yamlValue(proposal.Kept.Tools) + "\n"
-	for _, line := range contractLines(proposal.Kept) {
-		entry += "    " + line + "\n"
-	}
+	lines := append([]string{"  - tools: " + yamlValue(proposal.Kept.Tools)}, contractLines(proposal.Kept)...)
 	for _, line := range contractLines(proposal.Unmet) {
-		entry += "    # " + line + "   # not met yet\n"
+		lines = append(lines, "# "+line+"   # not met yet")
 	}
-	return entry
+	return strings.Join(lines, "\n    ") + "\n"
 }
 
 func contractLines(c audit.Contract) []string {

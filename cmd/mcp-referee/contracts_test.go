@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -102,6 +103,16 @@ func TestOnlyTheBasesPolicyHasAToolCalled(t *testing.T) {
 	write(t, dir, config.Path, withoutCalls)
 	if calls := received(0, "that held (5)", "--sandbox=none", "--allow-calls", "--base=main"); strings.Count(calls, "list_signals") != 1 {
 		t.Errorf("want one call of list_signals:\n%s", calls)
+	}
+}
+
+func TestTheFixOfABreachIsTriedWithoutCalls(t *testing.T) {
+	t.Parallel()
+	dir := sampleRepo(t)
+	write(t, dir, config.Path, read(t, dir, config.Path)+"contracts: [{tools: '*', closed-schema: true}]\ncalls: [{tool: search_notes, expect-error: -32601}]\n")
+	run := referee(t, dir, "audit", "--sandbox=none", "--allow-calls", "--fix").expect(1, "(trial): start", "that held (1)")
+	if strings.Count(run.stderr, ": call: ") != 1 || !regexp.MustCompile(`(?m)^\+.*additionalProperties`).MatchString(run.stdout) {
+		t.Errorf("want one round of calls and a closed schema:\n%s\n%s", run.stdout, run.stderr)
 	}
 }
 

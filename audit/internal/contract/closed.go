@@ -14,7 +14,7 @@ import (
 func (h hearing) failsOpen() []audit.Finding {
 	var accepted, alike, faults []string
 	for _, answer := range h.Flawed {
-		switch flaw := answer.Flaw.String(); {
+		switch flaw := answer.String(); {
 		case answer.Fault != "":
 			faults = append(faults, flaw+" the server "+answer.Fault)
 		case !answer.refused():
