@@ -403,3 +403,35 @@ func BenchmarkLocateGo(b *testing.B) {
 		}
 	}
 }
+
+func TestGoCommentKeepsANameThatIsNoSubject(t *testing.T) {
+	root := goFiles(tree{"main.go": officialImport + `type args struct {
+	// ID of the note.
+	ID string
+	// Repository name, in full.
+	Repository string
+	// Limit caps the results.
+	Limit int
+}
+func main() { mcp.AddTool[args, any](s, &mcp.Tool{Name: "get"}, nil) }`}).write(t)
+	findings := all(param("get", "ID"), param("get", "Repository"), param("get", "Limit"))
+	got := strings.Join(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).Comments, "|")
+	if want := "ID of the note.|Repository name, in full.|Caps the results."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestGoHandlersBehindInterfacesAndMiddleware(t *testing.T) {
+	checkGoPlaces(t, tree{"main.go": officialImport + `import "example.org/tracing"
+type getArgs struct {
+	ID string ´json:"id"´ // ← exact get id ← exact traced id
+}
+type Getter interface {
+	Get(context.Context, *mcp.CallToolRequest, getArgs) (*mcp.CallToolResult, any, error)
+}
+type Service interface{ Getter }
+func Register(s *mcp.Server, service Service) {
+	mcp.AddTool(s, &mcp.Tool{Name: "get"}, service.Get)
+	mcp.AddTool(s, &mcp.Tool{Name: "traced"}, tracing.Wrap("traced", service.Get))
+}`}, Request{Dir: ".", Catalog: goListing("get: id", "traced: id")})
+}

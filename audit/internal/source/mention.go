@@ -65,17 +65,20 @@ type mention struct {
 // functions and classes, and in data files.
 type mentions struct {
 	byName map[string]*mention
-	// byLetters finds a name from an identifier in another case style.
-	byLetters map[string][]*mention
-	files     []*workspace.File
-	// declaring remembers which files hold the heading of a struct.
-	declaring map[string][]*workspace.File
+	// byLetters finds a name from an identifier in another case style, and byEnding from one that lacks its prefix.
+	byLetters, byEnding map[string][]*mention
+	files               []*workspace.File
+	// types remembers the types that were looked for, by file extension and name.
+	types map[string]map[string][]passage
 }
 
 func lettersOf(name string) string { return strings.ToLower(notInAName.Replace(name)) }
 
 func newMentions() *mentions {
-	return &mentions{byName: map[string]*mention{}, byLetters: map[string][]*mention{}, declaring: map[string][]*workspace.File{}}
+	return &mentions{
+		byName: map[string]*mention{}, byLetters: map[string][]*mention{}, byEnding: map[string][]*mention{},
+		types: map[string]map[string][]passage{},
+	}
 }
 
 func (m *mentions) want(name, description string) {
@@ -90,6 +93,9 @@ func (m *mentions) want(name, description string) {
 	wanted := &mention{description: description[:min(len(description), enoughBytes)]}
 	m.byName[name] = wanted
 	m.byLetters[lettersOf(name)] = append(m.byLetters[lettersOf(name)], wanted)
+	for _, ending := range endings(name) {
+		m.byEnding[ending] = append(m.byEnding[ending], wanted)
+	}
 }
 
 func (m *mentions) scan(file *workspace.File) {

@@ -2,7 +2,9 @@ package source
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
@@ -55,7 +57,7 @@ func (m *mentions) scanMarked(name, text string) {
 func (m *mentions) scanFunction(name, text string, start int) {
 	head := text[:min(len(text), start+maxHeadBytes)]
 	end := afterAttributes(head, start)
-	attributes := head[start:end]
+	attributes := withoutProse(head[start:end])
 	found := declaredName.FindStringSubmatchIndex(head[end:min(len(head), end+nearbyBytes)])
 	if found == nil {
 		return
@@ -95,13 +97,38 @@ func (m *mentions) namedAfter(identifier string) (named []*mention, support int)
 			return named, supportOfMarker
 		}
 	}
-	for name, wanted := range m.byName {
-		if cut := strings.IndexAny(name, "_-."); cut > 0 && lettersOf(name[cut+1:]) == short {
-			named = append(named, wanted)
+	// A literal that gives the whole name is better, and so is an identifier that leaves less to the prefix.
+	return m.byEnding[short], supportOfMarker * (len(short) - maxNameBytes)
+}
+
+// endings gives the letters that are left of a name after each possible prefix.
+func endings(name string) []string {
+	const mostPrefixes = 4
+	var all []string
+	for i := 1; i < len(name) && len(all) < mostPrefixes; i++ {
+		if strings.IndexByte("_-.", name[i-1]) >= 0 || unicode.IsUpper(rune(name[i])) && unicode.IsLower(rune(name[i-1])) {
+			all = append(all, lettersOf(name[i:]))
 		}
 	}
-	// A literal that gives the whole name is better.
-	return named, -supportOfMarker
+	return slices.Compact(all)
+}
+
+// withoutProse blanks comments and the strings that hold a space, where an example may look like a name.
+func withoutProse(attributes string) string {
+	blanked := []byte(attributes)
+	for at := 0; at < len(attributes); at++ {
+		end := at
+		if attributes[at] == '"' {
+			end = min(len(attributes), endOfString(attributes, at)+1)
+		} else if attributes[at] == '/' {
+			end += len(lineComment.FindString(attributes[at:]))
+		}
+		if strings.Contains(attributes[at:end], " ") {
+			copy(blanked[at:end], strings.Repeat(" ", end-at))
+		}
+		at = max(at, end-1)
+	}
+	return string(blanked)
 }
 
 // afterAttributes skips the attributes and comments that precede a declaration.

@@ -75,6 +75,51 @@ public class Tools {
 			{aboutServer, "item Pantry/Program.cs:2 AddMcpServer"},
 		},
 	}, {
+		name: "fields of Rust structs",
+		files: tree{
+			"src/main.rs": `#[tool(description = "Try find(name='jam', limit=1).")]
+fn find(&self, Parameters(Args { krate, .. }): Parameters<crate::find::Args>) {}`,
+			"src/count.rs": "pub struct Args { description: String }",
+			"src/find.rs": `pub struct Args {
+    #[serde(rename = "crate")]
+    #[schemars(description = "Its name.")]
+    pub krate: HashMap<Lid, String>,
+    pub description: Option<String>,
+    pub lid: Vec<Lid>,
+    #[serde(default, flatten)]
+    paging: Paging,
+}
+struct Paging { cursor: String }
+struct Lid { size: u8 }`,
+		},
+		want: []placement{
+			{param("find", "crate"), "item src/find.rs:4 krate"},
+			{param("find", "description"), "item src/find.rs:5 description"},
+			{param("find", "cursor"), "item src/find.rs:10 cursor"},
+			{param("find", "lid/items/properties/size"), "item src/find.rs:11 size"},
+			{param("find", "lid/items/properties/other"), "item src/find.rs:6 lid"},
+			{tool("find", "/inputSchema/$defs/Lid/properties/size"), "item src/find.rs:11 size"},
+		},
+	}, {
+		name: "C# prefixes and nested parameters",
+		files: tree{"Tools.cs": `[McpServerTool(Name = Prefix + nameof(Jar))]
+void Jar() {}
+[McpServerTool(Name = Prefix + nameof(FillJar))]
+void FillJar(Options options) {}
+public sealed class Options
+{
+    public int Grams { get; set; } = 1;
+    [JsonPropertyName("lid")]
+    public Lid Top { get; init; }
+}
+public record Lid(string Colour, int Size);`},
+		want: []placement{
+			{tool("my_pantry_Jar", ""), "item Tools.cs:1 Jar"},
+			{tool("my_pantry_FillJar", ""), "item Tools.cs:3 FillJar"},
+			{param("my_pantry_FillJar", "options/properties/grams"), "item Tools.cs:7 Grams"},
+			{param("my_pantry_FillJar", "options/properties/lid/properties/size"), "item Tools.cs:11 Size"},
+		},
+	}, {
 		name: "Java and Kotlin",
 		files: tree{
 			"src/main/java/com/example/Tools.java": `class Tools {

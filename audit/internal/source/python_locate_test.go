@@ -286,3 +286,12 @@ func BenchmarkLocatePython(b *testing.B) {
 		}
 	}
 }
+
+func TestPythonTwinsGoToTheFileThatExplainsTheListing(t *testing.T) {
+	const head = "from fastmcp import FastMCP\napp = FastMCP()\n"
+	checkPythonMarks(t, tree{
+		"a.py": head + "@app.tool\ndef search(q): ...  # ← item tool alpha_search ~q\n@app.tool\ndef issue(id): ...\n@app.tool\ndef read(url): ...\n",
+		"b.py": head + "@app.tool\ndef search(q): ...  # ← item tool beta_search ~q\n@app.tool\ndef page(id): ...\n",
+		"c.py": head + "@app.tool\ndef read(url): ...  # ← item tool read ~url\n@app.tool\ndef recommend(url): ...\n",
+	}, pyListing("alpha_search q", "alpha_issue id", "beta_search q", "beta_page id", "read url", "recommend url"))
+}

@@ -14,6 +14,7 @@ var (
 	notProse = regexp.MustCompile(`\b(TODO|FIXME|XXX|HACK|BUG)\b|(?i:nolint|nosec|^deprecated:)|^\+\w|[-=*#/─]{3}|:=|[{(,;]$|^[\w.]+\(.*\)$|` + "`\\w+:\"")
 	// aboutTheCode says what a function is to the program, not what the tool does.
 	aboutTheCode = regexp.MustCompile(`(?i)\bhandler\b|^(handles?|implements|registers)\b.*\b(tool|prompt|requests?|calls?)\b`)
+	predicate    = regexp.MustCompile(`^(is|are|-|[a-z]+[^isu\W]s) `)
 	heading      = regexp.MustCompile(`(?i)^([\w-]+ ){0,2}(fields|parameters|params|options|arguments|args)[.:]?$|^(required|optional)[.:]?$`)
 )
 
@@ -25,7 +26,8 @@ func prose(comment *ast.CommentGroup, subject string) string {
 		return ""
 	}
 	rest, named := strings.CutPrefix(text, subject+" ")
-	if !named {
+	// In "ID of the note" the name is no subject, and the rest is nothing without it.
+	if !named || !predicate.MatchString(rest) {
 		return text
 	}
 	for _, verb := range []string{"is ", "are ", "- "} {

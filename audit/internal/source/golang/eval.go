@@ -276,7 +276,7 @@ func (m *machine) findMember(of *value, name string, at site, depth int) *value 
 	if v := of.get(fieldKey(name)); v != nil {
 		return v
 	}
-	fields := r.fields()
+	fields := append(r.fields(), r.methods()...)
 	if !m.spend(1+len(fields)/8) || depth > maxTypeDepth {
 		return nil
 	}

@@ -186,6 +186,12 @@ func (m *machine) handlerTypes(handler *value) (input, output typeRef) {
 		if len(signature.args) == 2 {
 			return signature.args[0], signature.args[1]
 		}
+		// Middleware that cannot be read is taken to keep the types of the handler that it wraps.
+		if handler.kind == kindCall && !handler.typ.known() {
+			for i := 0; i < len(handler.items) && !input.known() && m.spend(1); i++ {
+				input, output = m.handlerTypes(handler.items[i])
+			}
+		}
 		return input, output
 	}
 	if params, results := parameters(declared.Params), parameters(declared.Results); len(params) == 3 && len(results) == 3 {

@@ -163,8 +163,21 @@ func (r resolved) fields() []field {
 	if !ok {
 		return nil
 	}
+	return r.members(parent.Fields, parent)
+}
+
+// methods lists what an interface declares or embeds, as if they were fields.
+func (r resolved) methods() []field {
+	declared, ok := r.expr.(*ast.InterfaceType)
+	if !ok {
+		return nil
+	}
+	return r.members(declared.Methods, nil)
+}
+
+func (r resolved) members(list *ast.FieldList, parent *ast.StructType) []field {
 	var fields []field
-	for _, syntax := range parent.Fields.List {
+	for _, syntax := range list.List {
 		f := field{site{r.scope.file, syntax.Type}, typeName(syntax.Type), r.with(syntax.Type), syntax, parent}
 		if f.embedded() {
 			fields = append(fields, f)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 // What each sign is worth, beside a declaration's evidence.
@@ -68,10 +69,35 @@ func (x *Index) best(kind audit.Kind, name string) choice {
 		case best.declaration == nil || c.score > best.score:
 			best = c
 		case c.score == best.score && (c.at != best.at || c.handler.node != best.handler.node || !c.handler.known() && c.options.site != best.options.site):
+			if x.company(d, name) > x.company(best.declaration, name) {
+				best, d = c, best.declaration
+			}
 			best.sure, best.settled, best.last = false, false, d
 		}
 	}
 	return best
+}
+
+// neighbourhood is the declarations of one file, as they would be listed after a prefix.
+type neighbourhood struct {
+	file   *workspace.File
+	prefix string
+}
+
+// company counts the listed tools that d's file declares, under the prefix that would give d the
+// name. Of two files that declare one name alike, the one that ran explains more of the listing.
+func (x *Index) company(d *declaration, name string) int {
+	around := neighbourhood{x.scanner.foundIn[d], strings.TrimSuffix(name, string(d.name))}
+	count, counted := x.companies[around]
+	if !counted {
+		for _, other := range x.scanner.byFile[around.file] {
+			if other.evidence > namesake && x.listing.Items(audit.KindTool)[around.prefix+string(other.name)] != nil {
+				count++
+			}
+		}
+		x.companies[around] = count
+	}
+	return count
 }
 
 func (x *Index) judge(d *declaration, kind audit.Kind, name string) (choice, bool) {

@@ -48,10 +48,11 @@ type Index struct {
 	marked   []*workspace.File
 	isMarked map[*workspace.File]bool
 	// mentions gives the files of the batch that define or quote a name, by its folded spelling.
-	mentions map[string][]*workspace.File
-	choices  map[itemKey]choice
-	usage    usage
-	styles   map[*workspace.File]style
+	mentions  map[string][]*workspace.File
+	choices   map[itemKey]choice
+	companies map[neighbourhood]int
+	usage     usage
+	styles    map[*workspace.File]style
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
@@ -72,7 +73,7 @@ func (x *Index) LimitHit() string { return x.loader.limitHit }
 // Add indexes more files. Find then answers from these alone.
 func (x *Index) Add(names []string) {
 	x.batch, x.inBatch = nil, map[*workspace.File]bool{}
-	x.mentions, x.choices = map[string][]*workspace.File{}, map[itemKey]choice{}
+	x.mentions, x.choices, x.companies = map[string][]*workspace.File{}, map[itemKey]choice{}, map[neighbourhood]int{}
 	clear(x.usage.prepared)
 	for _, name := range names {
 		if path.Ext(name) != ".py" {

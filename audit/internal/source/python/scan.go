@@ -31,6 +31,7 @@ type scanner struct {
 
 	declarations []*declaration
 	byStem       map[string][]*declaration
+	byFile       map[*workspace.File][]*declaration
 	foundIn      map[*declaration]*workspace.File
 	seen         map[identity]*declaration
 	servers      []constructor
@@ -47,6 +48,7 @@ func newScanner(l *loader, listing match.Listing) *scanner {
 	return &scanner{
 		evaluator: &evaluator{loader: l}, listing: listing,
 		scanned: map[*workspace.File]bool{}, suggests: map[*syntax.Node]bool{}, byStem: map[string][]*declaration{},
+		byFile:  map[*workspace.File][]*declaration{},
 		foundIn: map[*declaration]*workspace.File{}, seen: map[identity]*declaration{}, mounts: map[*syntax.Node][]mount{},
 	}
 }
@@ -74,7 +76,7 @@ func (s *scanner) add(d declaration) {
 		return
 	}
 	s.seen[id], s.foundIn[&d] = &d, s.file
-	s.declarations = append(s.declarations, &d)
+	s.declarations, s.byFile[s.file] = append(s.declarations, &d), append(s.byFile[s.file], &d)
 	key := stem(string(d.name))
 	if !d.name.whole() || d.kind == audit.KindResource {
 		key = hole
