@@ -340,3 +340,11 @@ server.tool(self.missing, { ...self }, run);
 ⟦t⟧server.tool("t", { ⟦t.a⟧a: z.array(Lazy) }, run);`,
 	})
 }
+
+func TestJSConditionalSchemaAndBoundRegistration(t *testing.T) {
+	checkJSMarks(t, tree{"index.ts": zodImport + `const hosted = z.object({ path: z.string(), upload: z.string() });
+const local = z.object({ path: z.string() }); ⟦parse.path⟧
+server.addTool({ name: "parse", description: "Parses.", parameters: process.env.CLOUD ? hosted : local }); ⟦parse⟧
+const put = server.registerTool.bind(server), FIND = "find"; ⟦find⟧
+put(FIND, { inputSchema: { query: z.string() } }, run); ⟦find.query⟧`})
+}

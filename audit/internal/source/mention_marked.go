@@ -20,16 +20,16 @@ const (
 var (
 	// marker is an attribute, annotation or decorator that makes a function or a struct an item.
 	marker = regexp.MustCompile(`(?m)^[ \t]*(` +
-		`#\[([\w:\\]*(::|\\))?(tool|prompt|mcp_tool|Mcp(Tool|Prompt))\b|` + // Rust, PHP
-		`\[([^\n]*[,\[] ?)?McpServer(Tool|Prompt)(Attribute)?\b|` + // C#
+		`(#\[[^\n]*\] *)?#\[([\w:\\]*(::|\\))?(tool|prompt|mcp_tool|Mcp(Tool|Prompt))\b|` + // Rust, PHP
+		`\[([^\n]*[,\[])?\s*McpServer(Tool|Prompt)(Attribute)?\b|` + // C#
 		`@([\w.]*\.)?(tool|prompt|(Mcp|MCP)?(Tool|Prompt))\b)`) // Python, Java, Kotlin, Swift
 	// toolClass is a class that a Ruby or PHP SDK names its tool after.
 	toolClass = regexp.MustCompile(`(?m)^[ \t]*(?:final )?class (?:\w+::)*(\w+) (?:<|extends) [\w:\\]*(?:Tool|Prompt)\b`)
 
 	attributeStart = regexp.MustCompile(`^(#?\[|@[\w.]+\(?)`)
-	lineComment    = regexp.MustCompile(`^(//|#[^\[])[^\n]*`)
+	comment        = regexp.MustCompile(`^((//|#[^\[])[^\n]*|/\*(?s:.*?)(\*/|$))`)
 	declaredName   = regexp.MustCompile(`\bstruct (\w+)|(\w+)\s*(?:<[^()]*>)?\s*\(`)
-	visibility     = regexp.MustCompile(`^pub\(\w+\)`)
+	visibility     = regexp.MustCompile(`^pub\([\w: ]+\)`)
 	givenName      = regexp.MustCompile(`(?:\b[Nn]ame\s*[=:]\s*|(?:tool|prompt|McpServerTool|McpTool)\(\s*)(["'][^"'\n]*["'])\s*[,)]`)
 	computedName   = regexp.MustCompile(`\b[Nn]ame\s*[=:][^,\n]*?(?:nameof\((?:\w+\.)*(\w+)\))`)
 )
@@ -117,16 +117,11 @@ func endings(name string) []string {
 func withoutProse(attributes string) string {
 	blanked := []byte(attributes)
 	for at := 0; at < len(attributes); at++ {
-		end := at
-		if attributes[at] == '"' {
-			end = min(len(attributes), endOfString(attributes, at)+1)
-		} else if attributes[at] == '/' {
-			end += len(lineComment.FindString(attributes[at:]))
-		}
+		end := min(len(attributes), endOfProse(attributes, at)+1)
 		if strings.Contains(attributes[at:end], " ") {
 			copy(blanked[at:end], strings.Repeat(" ", end-at))
 		}
-		at = max(at, end-1)
+		at = end - 1
 	}
 	return string(blanked)
 }
@@ -137,7 +132,7 @@ func afterAttributes(text string, at int) int {
 		at = len(text) - len(strings.TrimLeft(text[at:], " \t\r\n"))
 		rest := text[at:]
 		attribute := attributeStart.FindString(rest)
-		switch skipped := max(len(attribute), len(lineComment.FindString(rest)), len(visibility.FindString(rest))); {
+		switch skipped := max(len(attribute), len(comment.FindString(rest)), len(visibility.FindString(rest))); {
 		case strings.HasSuffix(attribute, "[") || strings.HasSuffix(attribute, "("):
 			at = afterBrackets(text, at+len(attribute)-1)
 		case skipped > 0:
@@ -153,8 +148,8 @@ func afterBrackets(text string, open int) int {
 	depth := 0
 	for i := open; i < len(text); i++ {
 		switch text[i] {
-		case '"':
-			i = endOfString(text, i)
+		case '"', '\'', '/':
+			i = endOfProse(text, i)
 		case '(', '[', '{':
 			depth++
 		case ')', ']', '}':
@@ -166,6 +161,20 @@ func afterBrackets(text string, open int) int {
 	return len(text)
 }
 
+// endOfProse gives the offset of the last byte of the string, character or comment that starts at
+// open, and open itself if none does.
+func endOfProse(text string, open int) int {
+	switch rest := text[open:]; {
+	case rest[0] == '"':
+		return endOfString(text, open)
+	case len(rest) > 2 && rest[0] == '\'' && rest[2] == '\'':
+		return open + 2
+	case rest[0] == '/' && (open == 0 || text[open-1] <= ' '): // Not the slashes of a URL in single quotes.
+		return open + max(0, len(comment.FindString(rest))-1)
+	}
+	return open
+}
+
 // endOfString gives the offset of the last byte of the string literal whose first quote is at open.
 func endOfString(text string, open int) int {
 	for _, quotes := range [][2]string{{`#"`, `"#`}, {`"""`, `"""`}} {
@@ -175,8 +184,9 @@ func endOfString(text string, open int) int {
 			return start + len(opener) + len(body) + len(closer) - 1
 		}
 	}
+	verbatim := strings.HasSuffix(strings.TrimSuffix(text[:open], "$"), "@")
 	for open++; open < len(text) && text[open] != '"'; open++ {
-		if text[open] == '\\' {
+		if text[open] == '\\' && !verbatim {
 			open++
 		}
 	}

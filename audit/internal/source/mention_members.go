@@ -13,7 +13,7 @@ import (
 const maxTypeRivals = 16
 
 var (
-	typeHeading = regexp.MustCompile(`(?m)^[ \t]*(?:[\w()]+ )*(?:struct|class|record) (\w+)[^;({\n]*\s*[({]`)
+	typeHeading = regexp.MustCompile(`(?m)^[ \t]*(?:[\w():]+ )*(?:struct|class|record) (\w+)[^;({\n]*\s*[({]`)
 	typeWord    = regexp.MustCompile(`(?:(\w+)::)*(\w+)`)
 	// memberName is the word before a colon, as in Rust and Kotlin, or else the last, as in C# and Java.
 	memberName = regexp.MustCompile(`(\w+)\s*(?::[^:]|$)`)
@@ -60,6 +60,9 @@ func membersOf(list passage) []member {
 			found.name.start, found.name.end = start+name[2], start+name[3]
 		}
 		members, at = append(members, found), end+1
+		if end < len(text) && text[end] == '/' {
+			at = endOfProse(text, end) + 1
+		}
 	}
 	return members
 }
@@ -68,8 +71,10 @@ func membersOf(list passage) []member {
 func endOfMember(text string, at int) int {
 	for angles := 0; at < len(text); at++ {
 		switch char := text[at]; {
-		case char == '"':
-			at = endOfString(text, at)
+		case char == '"' || char == '\'':
+			at = endOfProse(text, at)
+		case char == '/' && endOfProse(text, at) > at: // A comment after the last member.
+			return at
 		case char == '(' || char == '[':
 			at = afterBrackets(text, at) - 1
 		case char == '{':

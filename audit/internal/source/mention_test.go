@@ -77,19 +77,19 @@ public class Tools {
 	}, {
 		name: "fields of Rust structs",
 		files: tree{
-			"src/main.rs": `#[tool(description = "Try find(name='jam', limit=1).")]
+			"src/main.rs": `#[cfg(unix)] #[tool(description = "Try find(name='jam', limit=1).")]
 fn find(&self, Parameters(Args { krate, .. }): Parameters<crate::find::Args>) {}`,
 			"src/count.rs": "pub struct Args { description: String }",
 			"src/find.rs": `pub struct Args {
     #[serde(rename = "crate")]
     #[schemars(description = "Its name.")]
     pub krate: HashMap<Lid, String>,
-    pub description: Option<String>,
-    pub lid: Vec<Lid>,
+    pub description: Option<String>, // Such as 5" :)
+    /* old: u8, */ pub(in crate::find) lid: Vec<Lid>,
     #[serde(default, flatten)]
     paging: Paging,
 }
-struct Paging { cursor: String }
+struct Paging { cursor: String /* Not a, lid. */ }
 struct Lid { size: u8 }`,
 		},
 		want: []placement{
@@ -105,15 +105,20 @@ struct Lid { size: u8 }`,
 		files: tree{"Tools.cs": `[McpServerTool(Name = Prefix + nameof(Jar))]
 void Jar() {}
 [McpServerTool(Name = Prefix + nameof(FillJar))]
-void FillJar(Options options) {}
+void FillJar([Description(@"C:\jars\")] char mark = ')', Options options = null) {}
 public sealed class Options
 {
     public int Grams { get; set; } = 1;
     [JsonPropertyName("lid")]
     public Lid Top { get; init; }
 }
-public record Lid(string Colour, int Size);`},
+public record Lid(string Colour, int Size);
+[
+    McpServerTool
+]
+void Seal() {}`},
 		want: []placement{
+			{tool("seal", ""), "item Tools.cs:15 Seal"},
 			{tool("my_pantry_Jar", ""), "item Tools.cs:1 Jar"},
 			{tool("my_pantry_FillJar", ""), "item Tools.cs:3 FillJar"},
 			{param("my_pantry_FillJar", "options/properties/grams"), "item Tools.cs:7 Grams"},

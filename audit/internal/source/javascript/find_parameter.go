@@ -62,6 +62,7 @@ func (x *Index) follow(c choice, key string, keys []string) reach {
 func (e *evaluator) follow(d *declaration, key string, keys []string, listed *jsontree.Value) reach {
 	r := reach{evaluator: e, step: d, below: keys}
 	r.root, r.schema = e.schemaOf(d, key)
+	r.schema = e.listedBranch(r.schema, parameterNames(listed))
 	var siblings map[string]bool
 	last := lastProperty(keys)
 	if last > 0 {
@@ -97,6 +98,24 @@ func (e *evaluator) follow(d *declaration, key string, keys []string, listed *js
 		r.below = r.below[2:]
 	}
 	return r
+}
+
+// listedBranch settles `hosted ? a : b` for the branch that alone has the listed properties.
+func (e *evaluator) listedBranch(schema value, listed map[string]bool) value {
+	if !schema.node.Is("ternary_expression") {
+		return schema
+	}
+	var fitting []value
+	for _, n := range branchesOf(schema.node) {
+		branch := e.eval(schema.sub(n))
+		if written, _ := e.propertiesOf(branch).list(); overlapOf(written, listed).same() {
+			fitting = append(fitting, branch)
+		}
+	}
+	if len(fitting) != 1 {
+		return schema
+	}
+	return fitting[0]
 }
 
 // keywordIn is the member of a literal schema that keys start with, or the definition they name.

@@ -156,7 +156,8 @@ func recognizeCall(n *syntax.Node) []declaration {
 
 func isDeclaring(n *syntax.Node) bool {
 	c := asCall(n)
-	return declaringName.MatchString(c.name) || c.callee.Is("super")
+	return declaringName.MatchString(c.name) || c.callee.Is("super") ||
+		c.argument(1).Is("object") && writtenMember(c.argument(1), keyInputSchema) != nil
 }
 
 func (e *evaluator) recognizeObject(n *syntax.Node) []declaration {
