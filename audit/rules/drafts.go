@@ -49,7 +49,8 @@ func deedOf(tool *item) (deed, bool) {
 	d := deed{effect: a.effect, object: a.words[a.verbAt+1:]}
 	if a.verbAt >= 0 {
 		d.verb = a.verb()
-	} else if opening := splitName(text.Shorten(tool.value.Get("description").Text(), 40)); len(opening) > 0 && inflectedEffect(opening[0]) == effectReads && len(a.words) > 1 && facets[a.words[len(a.words)-1]] {
+	} else if opening := splitName(text.Shorten(tool.value.Get("description").Text(), 40)); len(opening) > 0 && inflectedEffect(opening[0]) == effectReads && len(a.words) == 2 && facets[a.words[1]] {
+		// A longer name may start with a verb that is not known, as `open_task_details` does.
 		d.verb, d.effect = "get", effectReads
 	}
 	d.object = slices.DeleteFunc(slices.Clone(d.object), func(word string) bool { return fillers[word] })
@@ -106,10 +107,25 @@ func draftDescription(tool *item, parameter jsontree.Member) string {
 	if !known {
 		return cmp.Or(told, draftList(deed{}, words, parameter.Value))
 	}
-	if role := cmp.Or(draftIdentifier(d, words), draftRole(d, words, parameter.Value), draftList(d, words, parameter.Value)); role != "" {
+	identifier := draftIdentifier(d, words)
+	// `name` and `path` of `get_deployment_file` are likely those of two things.
+	if len(words) == 1 && len(d.object) > 1 && hasSeveralIdentifiers(tool) {
+		identifier = ""
+	}
+	if role := cmp.Or(identifier, draftRole(d, words, parameter.Value), draftList(d, words, parameter.Value)); role != "" {
 		return strings.TrimSpace(role + " " + told)
 	}
 	return told
+}
+
+func hasSeveralIdentifiers(tool *item) bool {
+	count := 0
+	for name := range identifiers {
+		if tool.value.Get("inputSchema", "properties", name) != nil {
+			count++
+		}
+	}
+	return count > 1
 }
 
 // draftIdentifier words a parameter that says which thing a tool acts on: `path` of `delete_file`

@@ -141,18 +141,23 @@ func mentionsAny(description string, words, except []string) bool {
 // documentedLine matches "name: text", "- name (type): text", ":param name: text" and "@param name - text".
 var documentedLine = regexp.MustCompile("^(\\s*)(?:[-*•]\\s+|[:@]param\\s+)?[`*]*([\\w.-]+)[`*]*\\s*(?:\\([^()]*\\))?\\s*(?::|\\s-)\\s+(\\S.*)$")
 
+var (
+	parametersHeading = regexp.MustCompile(`^(args|arguments|parameters|params):?$`)
+	// otherHeading starts an example or a result, whose fields may have the names of parameters.
+	otherHeading = regexp.MustCompile(`^(examples?\b|returns\W*(:|$)|(returns?|yields|outputs?|responses?|results?)\b[^:]*:$)`)
+)
+
 // documentedParameters reads the parameter list that many descriptions carry, such as a docstring's
 // Args. The first entry for a name counts: a later one belongs to an example or to the result.
 func documentedParameters(description string) map[string]string {
 	documented := map[string]string{}
 	lines := strings.Split(strings.ReplaceAll(description, "\r\n", "\n"), "\n")
+	aboutParameters := true
 	for i := 0; i < len(lines); i++ {
 		heading := strings.ToLower(strings.Trim(lines[i], " \t#*"))
-		if strings.HasPrefix(heading, "return") && strings.HasSuffix(heading, ":") || strings.HasPrefix(heading, "example") {
-			break
-		}
+		aboutParameters = parametersHeading.MatchString(heading) || aboutParameters && !otherHeading.MatchString(heading)
 		match := documentedLine.FindStringSubmatch(lines[i])
-		if match == nil {
+		if match == nil || !aboutParameters {
 			continue
 		}
 		indent, name, words := len(match[1]), match[2], strings.Fields(match[3])

@@ -160,7 +160,9 @@ func (r *Result) shareWords(server int) bool {
 		if slices.Sort(versions); versions[0] == versions[len(versions)-1] {
 			continue
 		}
-		if common := commonGround(slices.DeleteFunc(versions, func(words string) bool { return words == "" })); common != "" {
+		// What was said for one tool may be false of another, of which nothing is known.
+		worded := slices.DeleteFunc(versions, func(words string) bool { return words == "" })
+		if common := commonGround(worded); common != "" && len(worded) > 1 {
 			for _, i := range group {
 				offers = append(offers, offer{finding: i, words: common, from: audit.WordingDraft})
 			}

@@ -38,10 +38,15 @@ func everyFinding(audit.Finding) bool { return true }
 
 func auditWorded(t *testing.T, cache *Cache, file string) *Result {
 	t.Helper()
+	return auditSource(t, cache, file, wordedSource)
+}
+
+func auditSource(t *testing.T, cache *Cache, file, source string) *Result {
+	t.Helper()
 	dir := t.TempDir()
 	catalog, err := audit.ParseCatalog([]byte(file))
 	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, "index.ts"), []byte(wordedSource), 0o644)
+		err = os.WriteFile(filepath.Join(dir, "index.ts"), []byte(source), 0o644)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -75,6 +80,13 @@ var withoutAModel = []string{"path draft?: Path of the file.", "path draft?: Pat
 func TestWordsComeFromCommentsAndSuitEveryUserOfADeclaration(t *testing.T) {
 	if diff := cmp.Diff(withoutAModel, descriptions(auditWorded(t, nil, wordedCatalog))); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOneToolsDraftIsNotLentToAToolWithNone(t *testing.T) {
+	catalog := strings.Replace(wordedCatalog, `"name":"delete_file","description":"Delete one file for good."`, `"name":"mount","description":"Mount a whole disk."`, 1)
+	if got := descriptions(auditSource(t, nil, catalog, strings.Replace(wordedSource, "delete_file", "mount", 1))); got[0] != "path" || got[1] != "path" {
+		t.Errorf("got %q, want no words for the shared path", got)
 	}
 }
 

@@ -66,20 +66,24 @@ func apply(operations []audit.PatchOp, item json.RawMessage) json.RawMessage {
 // surprises lists how a catalog differs from the one before it, beyond what the fixes say. Changes
 // go by meaning, so the defaults and the spellings of an SDK are none.
 func surprises(before, after *audit.Catalog, fixed []audit.Finding) []audit.Change {
-	added := map[subject][]string{}
+	type textChange struct {
+		subject
+		diff string
+	}
+	// An SDK may put the words elsewhere in the item, or also wherever else the declaration is used.
+	moved := map[textChange]bool{}
 	for _, finding := range fixed {
 		for _, op := range finding.Fix.Patch {
 			if words := jsontree.Lenient(op.Value); words.IsString() {
-				added[subject{finding.Kind, finding.Name}] = append(added[subject{finding.Kind, finding.Name}], words.Text())
+				for _, delta := range []textdiff.Delta{{After: words.Text()}, {Before: words.Text()}} {
+					moved[textChange{subject{finding.Kind, finding.Name}, delta.Unified()}] = true
+				}
 			}
 		}
 	}
 	changes := audit.Compare(&audit.Snapshot{Catalog: after}, &audit.Snapshot{Catalog: Patched(before, fixed)}, audit.Policy{}).Changes
 	return slices.DeleteFunc(changes, func(change audit.Change) bool {
-		// An SDK may put the words elsewhere in the item, or also wherever else the declaration is used.
 		isText := strings.HasSuffix(change.Pointer, "/description") || strings.HasSuffix(change.Pointer, "/title")
-		return isText && slices.ContainsFunc(added[subject{change.Kind, change.Name}], func(words string) bool {
-			return change.Diff == textdiff.Delta{After: words}.Unified() || change.Diff == textdiff.Delta{Before: words}.Unified()
-		})
+		return isText && moved[textChange{subject{change.Kind, change.Name}, change.Diff}]
 	})
 }

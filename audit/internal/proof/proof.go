@@ -21,7 +21,7 @@ type Build func([]Candidate) (*audit.Snapshot, error)
 // Run tries the candidates together and, if that fails, looks for those that are to blame. What it
 // gives back was built and listed together, with nothing else.
 func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, build Build) ([]Candidate, audit.Trial, error) {
-	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}}
+	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}, withheld: map[audit.Withheld]bool{}}
 	s.trial.Score, s.trial.Grade = s.score(before)
 	for len(s.open) > 0 && s.trial.Builds < MaxBuilds {
 		if err := s.narrow(); err != nil {
@@ -31,7 +31,7 @@ func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, bu
 	for _, candidate := range s.open {
 		s.withhold(candidate, fmt.Sprintf("other fixes failed, and %d builds did not show that this one holds", MaxBuilds))
 	}
-	s.trial.Proven = len(slices.Concat(s.proven...))
+	s.trial.Proven = len(fingerprints(slices.Concat(s.proven...))) // A fix of several edits is in several candidates.
 	return s.proven, s.trial, nil
 }
 
@@ -44,6 +44,7 @@ type search struct {
 	// unsteady holds the objections that the server earns with no fix at all, as when it lists the time.
 	unsteady   map[string]bool
 	controlled bool
+	withheld   map[audit.Withheld]bool
 }
 
 // objection is a reason why a build proves nothing.
@@ -126,10 +127,7 @@ func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []objection
 	if failure := after.Failure; failure != nil {
 		return []objection{{reason: fmt.Sprintf("with it the server fails at the %s stage", failure.Stage)}}
 	}
-	meant := map[string]bool{}
-	for _, finding := range fixed {
-		meant[finding.Fingerprint("")] = true
-	}
+	meant := fingerprints(fixed)
 	var objections []objection
 	for _, finding := range audit.Compare(after, s.before, s.policy).Findings {
 		identity := finding.Fingerprint("")
@@ -149,6 +147,14 @@ func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []objection
 			reason: "with it " + place + " is listed otherwise than the fix says, at " + text.Quote(change.Pointer)})
 	}
 	return objections
+}
+
+func fingerprints(findings []audit.Finding) map[string]bool {
+	all := map[string]bool{}
+	for _, finding := range findings {
+		all[finding.Fingerprint("")] = true
+	}
+	return all
 }
 
 // withholdIneffective needs no search: a fix whose finding stayed has failed.
@@ -184,7 +190,8 @@ func (s *search) moveSuspectsLast(about subject) int {
 
 func (s *search) withhold(candidate Candidate, reason string) {
 	for _, finding := range candidate {
-		if withheld := (audit.Withheld{Title: finding.Fix.Title, Reason: reason}); !slices.Contains(s.trial.Withheld, withheld) {
+		if withheld := (audit.Withheld{Title: finding.Fix.Title, Reason: reason}); !s.withheld[withheld] {
+			s.withheld[withheld] = true
 			s.trial.Withheld = append(s.trial.Withheld, withheld)
 		}
 	}
