@@ -123,7 +123,7 @@ func (e *evaluator) isSchema(v value) bool {
 		_, built := e.builderOf(v)
 		return built || e.isJSONSchema(v) && !e.property(v, "type").absent
 	}
-	if typed(v) {
+	if typed(v) || slices.ContainsFunc(branchesOf(v.node), func(n *syntax.Node) bool { return typed(e.eval(v.sub(n))) }) {
 		return true
 	}
 	members, _ := e.allMembers(v)
