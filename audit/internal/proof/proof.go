@@ -184,7 +184,7 @@ func (s *search) moveSuspectsLast(about subject) int {
 			others = append(others, candidate)
 		}
 	}
-	s.open = append(others, suspects...)
+	s.open = slices.Concat(others, suspects)
 	return len(others)
 }
 
