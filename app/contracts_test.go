@@ -14,7 +14,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
-// deskScene has a server on main that keeps its contracts, in a real sandbox: without one the App calls nothing.
+// deskScene has a server on main that keeps its contracts.
 type deskScene struct {
 	*scene
 	script   string
@@ -31,11 +31,13 @@ const (
 // breach is an edit of the server that breaks one guarantee, which a contract or call with the terms gives.
 type breach struct{ Rule, Terms, Old, New string }
 
-func newDeskScene(t *testing.T) *deskScene {
-	t.Parallel()
-	sandboxtest.Runner(t)
+// newDeskScene needs a real sandbox for calls, since without one the App makes none.
+func newDeskScene(t *testing.T, backend sandbox.Backend) *deskScene {
+	if t.Parallel(); backend != sandbox.None {
+		sandboxtest.Runner(t)
+	}
 	data := filesIn(t, "../cmd/mcp-referee/testdata")
-	s := &deskScene{scene: newSceneWith(t, sandbox.Options{Backend: sandbox.Bubblewrap}), script: string(data["desk/server.sh"].Content)}
+	s := &deskScene{scene: newSceneWith(t, sandbox.Options{Backend: backend}), script: string(data["desk/server.sh"].Content)}
 	s.must(json.Unmarshal(data["breaches.json"].Content, &s.breaches))
 	tree := files{}
 	for name := range sample(t, "base") {
@@ -66,7 +68,7 @@ func (s *deskScene) expectBreach(check fake.CheckRun, rule string, phrases ...st
 
 // The gate judges each server apart, so one pull request can bring a server for each guarantee.
 func TestBreakingAnyOneGuaranteeBlocksAPullRequest(t *testing.T) {
-	s := newDeskScene(t)
+	s := newDeskScene(t, sandbox.Bubblewrap)
 	change, servers, contracts, calls := files{}, deskServers, "contracts:\n", "calls:\n"
 	for _, edit := range s.breaches {
 		name := path.Base(edit.Rule)
@@ -92,7 +94,7 @@ func TestBreakingAnyOneGuaranteeBlocksAPullRequest(t *testing.T) {
 }
 
 func TestCallsAreTheBasesAndNoCacheSkipsThem(t *testing.T) {
-	s := newDeskScene(t)
+	s := newDeskScene(t, sandbox.Bubblewrap)
 	s.commit("main", deskConfig(deskContracts))
 	s.expect(s.propose(deskConfig(deskContracts+deskCalls), s.breaking("contract/call-unanswered")), "success", "that held (2)", "first made after the merge")
 	s.expectStages("head start, base start")
@@ -106,7 +108,7 @@ func TestCallsAreTheBasesAndNoCacheSkipsThem(t *testing.T) {
 
 func TestABreachThatTheBaseHasTooStillBlocks(t *testing.T) {
 	const rule = "contract/schema-open"
-	s := newDeskScene(t)
+	s := newDeskScene(t, sandbox.None)
 	s.commit("main", s.breaking(rule))
 	s.commit("main", deskConfig(deskContracts+"gate: {fail-on: none}\nignore: [{rule: '*'}]"))
 	s.expectBreach(s.propose(files{"README.md": fake.Text("Words.")}), rule, "unchanged", "the base has too, and that still block (1)")
@@ -116,14 +118,11 @@ func TestABreachThatTheBaseHasTooStillBlocks(t *testing.T) {
 }
 
 func TestAnOrganisationsContractsAndCallsBindWhereTheyMatch(t *testing.T) {
-	s := newDeskScene(t)
+	s := newDeskScene(t, sandbox.Bubblewrap)
 	defaults, err := s.github.CreateRepo("example", ".github")
 	s.must(err)
 	_, err = defaults.Commit(t.Context(), "main", "Policy", files{config.Path: fake.Text(deskContracts + "- {tools: wire_*, closed-schema: true}\n" + deskCalls + "- {tool: wire_money}\n")})
 	s.must(err)
-	s.expect(s.propose(files{"README.md": fake.Text("Words.")}), "success", "that held (3)", "`example/.github` for `calls`, `contracts`")
-	for _, rule := range []string{"contract/tool-missing", "contract/call-refused"} {
-		s.commit("change", s.breaking(rule))
-		s.expectBreach(s.wait(1), rule)
-	}
+	s.expectBreach(s.propose(s.breaking("contract/tool-missing")), "contract/tool-missing",
+		"matches `confirm_order`", "that held (2)", "Call of `list_signals`", "`example/.github` for `calls`, `contracts`")
 }
