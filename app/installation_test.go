@@ -1,10 +1,12 @@
 package app
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 )
@@ -43,9 +45,29 @@ func TestInstallingAuditsWhatIsThereAndUninstallingForgetsIt(t *testing.T) {
 
 	s.must(installation.Uninstall(t.Context()))
 	s.must(s.app.Idle(t.Context()))
-	run, err := s.app.store.Run(t.Context(), check.ExternalID)
+	s.expectForgotten(check)
+}
+
+func TestAnUninstallWhoseEventIsLostIsNoticedByTheNextJob(t *testing.T) {
+	s := newScene(t)
+	check := s.propose(unrelated)
+	s.github.Disturb(fake.Disturbance{Hold: 1})
+	s.commit("change", flawed(t))
+	late := s.github.Held()
+	s.must(s.repo.Installation().Uninstall(t.Context()))
+	s.must(s.github.Release(t.Context(), late...))
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	s.must(s.app.Idle(ctx))
+	s.expectForgotten(check)
+}
+
+func (s *scene) expectForgotten(check fake.CheckRun) {
+	s.Helper()
+	run, err := s.app.store.Run(s.Context(), check.ExternalID)
 	s.must(err)
 	if cached, err := os.ReadDir(filepath.Join(s.config.DataDir, "cache")); run.ID != "" || len(cached) > 0 || err != nil {
-		t.Errorf("left %+v and %v, %v", run, cached, err)
+		s.Errorf("left %+v and %v, %v", run, cached, err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/google/go-github/v66/github"
 )
@@ -23,8 +22,7 @@ func Status(err error) int {
 	return 0
 }
 
-// isAbsent is true of a 404 for the thing that was asked for, and not for the token to ask with.
-func isAbsent(err error) bool { return Status(err) == http.StatusNotFound && !TokenRefused(err) }
+func isAbsent(err error) bool { return Status(err) == http.StatusNotFound }
 
 // PullState is what decides whether and how a pull request is audited.
 type PullState struct {
@@ -97,12 +95,6 @@ func (r Reader) Visible(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// TokenRefused reports whether err is GitHub's refusal to make a token, as it is for an installation that is gone.
-func TokenRefused(err error) bool {
-	answer, ok := errors.AsType[*github.ErrorResponse](err)
-	return ok && Status(err)/100 == 4 && answer.Response.Request != nil && strings.HasSuffix(answer.Response.Request.URL.Path, "/access_tokens")
 }
 
 func eachPage(read func(github.ListOptions) (*github.Response, error)) error {

@@ -137,7 +137,15 @@ func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx contex
 		return err
 	}
 	defer os.RemoveAll(dir)
+	defer w.purgeIfForgotten(context.WithoutCancel(ctx), a)
 	return work(ctx, dir)
+}
+
+// purgeIfForgotten removes what an audit has cached between an uninstall and its noticing that.
+func (w *Worker) purgeIfForgotten(ctx context.Context, a *attempt) {
+	if run, err := w.Store.Run(ctx, a.ID); err == nil && run.ID == "" {
+		w.cacheOf(a.Repo).Purge()
+	}
 }
 
 // stopIfOvertaken watches the database, since the push may be seen by another process.

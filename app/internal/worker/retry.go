@@ -44,7 +44,7 @@ func (w *Worker) conclude(ctx context.Context, t *task, err error) error {
 	if stopping := errors.Is(ctx.Err(), context.Canceled); stopping || errors.Is(err, errNotYet) {
 		return river.JobSnooze(time.Second / 2)
 	}
-	if gh.TokenRefused(err) {
+	if errors.Is(err, gh.ErrNoAccess) {
 		// The event that tells of an uninstall can be lost, or come before others.
 		if gone, err := w.forgetIfGone(ctx, t); gone {
 			return err
