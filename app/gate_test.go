@@ -1,6 +1,7 @@
 package app
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
@@ -36,6 +37,12 @@ func TestABrokenPolicyFallsBackToTheLastValidOne(t *testing.T) {
 	s.push("main", broken)
 	s.push("change", unrelated)
 	s.expect(s.wait(1), "success", "Did you mean `fail-on`?", "The last valid one stands in for it.")
+
+	// The same goes for a file that cannot even be read.
+	s.push("main", s.withPolicy(strings.Repeat("#", 64<<10)))
+	_, err := s.pull.Rebase(t.Context(), "contributor")
+	s.must(err)
+	s.expect(s.settled(s.pull.HeadSHA()), "success", "The last valid one stands in for it.")
 }
 
 func TestTheOrganisationSuppliesTheKeysThatARepositoryLeavesOut(t *testing.T) {

@@ -165,9 +165,9 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 		if parsed, err = config.Parse(content); err == nil {
 			return parsed, nil
 		}
-		if t.Fallback != nil && t.inherits(content) {
-			return *t.Fallback, nil
-		}
+	}
+	if t.Fallback != nil && t.inheritsConfig(dir) {
+		return *t.Fallback, nil
 	}
 	fault, located := errors.AsType[*config.Error](err)
 	if !located {
@@ -180,10 +180,11 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 	}
 }
 
-// inherits reports whether a config file is the base's own.
-func (t *Trees) inherits(file []byte) bool {
-	base, err := config.ReadFile(cmp.Or(t.Base, t.Head))
-	return err == nil && bytes.Equal(file, base)
+// inheritsConfig reports whether a tree's config file is the base's own, or neither can be read.
+func (t *Trees) inheritsConfig(dir string) bool {
+	file, err := config.ReadFile(dir)
+	base, baseErr := config.ReadFile(cmp.Or(t.Base, t.Head))
+	return (err == nil) == (baseErr == nil) && bytes.Equal(file, base)
 }
 
 // matchServers finds each head server's counterpart by name or else by folder, so that one which
