@@ -60,8 +60,11 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 			update.Output.Text = &plan.SuggestionsAsPatch
 		}
 		if len(pending) == 0 {
-			update.Status, update.Conclusion = new("completed"), &plan.Conclusion
 			update.Actions = buttons(plan.Acceptable)
+			// Concluding again would make this the commit's last check to end, ahead of a newer one that blocks.
+			if run.GetConclusion() != plan.Conclusion {
+				update.Status, update.Conclusion = new("completed"), &plan.Conclusion
+			}
 		}
 		_, _, err := p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, update)
 		if refusal(err) != 0 && len(batch) > 0 {

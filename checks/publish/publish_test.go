@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	"github.com/google/go-github/v66/github"
@@ -111,6 +112,21 @@ func TestPublishingTwiceSaysEverythingOnce(t *testing.T) {
 	}
 	if refusals := s.github.Refusals(); len(refusals) > 0 {
 		t.Errorf("GitHub refused %+v", refusals)
+	}
+}
+
+// GitHub's API calls the check that ended last a commit's latest.
+func TestAddingToACheckDoesNotEndItAgain(t *testing.T) {
+	s := newScene(t)
+	api, ended := s.publisher.Client.Checks, github.Timestamp{Time: time.Now().Add(-time.Hour).Truncate(time.Second)}
+	_, _, err := api.UpdateCheckRun(t.Context(), s.repo.Owner, s.repo.Name, s.checkID, github.UpdateCheckRunOptions{
+		Name: checks.Name, Conclusion: &s.plan.Conclusion, CompletedAt: &ended, Output: &github.CheckRunOutput{Title: &s.plan.Title, Summary: new("Before")},
+	})
+	s.must(err)
+	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, s.plan))
+	run, _, err := api.GetCheckRun(t.Context(), s.repo.Owner, s.repo.Name, s.checkID)
+	if s.must(err); !run.GetCompletedAt().Equal(ended) || run.GetOutput().GetSummary() != s.plan.Summary {
+		t.Errorf("check %v", run)
 	}
 }
 
