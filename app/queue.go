@@ -59,7 +59,7 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 	a.queue, err = a.store.NewQueue(&river.Config{
 		Workers: runs.Workers(), MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout, RetryPolicy: worker.Backoff{},
 		RescueStuckJobsAfter: 2 * worker.JobTimeout, FetchCooldown: fetchCooldown, FetchPollInterval: retryPoll,
-		CompletedJobRetentionPeriod: jobRetention,
+		CompletedJobRetentionPeriod: jobRetention, DiscardedJobRetentionPeriod: jobRetention,
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: a.config.Workers},
 			store.QuickQueue:   {MaxWorkers: quickWorkers},
@@ -70,7 +70,7 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 	if err != nil {
 		return err
 	}
-	if err := a.tend(ctx, 0); err != nil {
+	if err := errors.Join(a.store.ResumeAbandoned(ctx), a.tend(ctx, 0)); err != nil {
 		return err
 	}
 	if err := a.queue.Start(context.WithoutCancel(ctx)); err != nil {

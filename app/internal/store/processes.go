@@ -58,6 +58,28 @@ func (s *Store) rescue(ctx context.Context, tx *sql.Tx, dead []string) error {
 	return nil
 }
 
+// ResumeAbandoned gives a new job to each unfinished run whose own has used up its attempts.
+// Otherwise its check would never end, and it would hold one of its installation's turns for good.
+func (s *Store) ResumeAbandoned(ctx context.Context) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		runs, err := selectRuns(ctx, tx, `finished_at IS NULL AND turn != 'waiting' AND id NOT IN (
+			SELECT args ->> 'run_id' FROM river_job WHERE kind IN (?, ?, ?) AND finalized_at IS NULL)`,
+			OpenJob{}.Kind(), AuditJob{}.Kind(), CancelJob{}.Kind())
+		if err != nil {
+			return err
+		}
+		var jobs []Job
+		for _, run := range runs {
+			if run.CheckRunID == 0 && run.Kind != KindBranch {
+				jobs = append(jobs, OpenJob{RunID: run.ID})
+			} else {
+				jobs = append(jobs, AuditJob{RunID: run.ID})
+			}
+		}
+		return s.enqueueAll(ctx, tx, jobs, nil)
+	})
+}
+
 // Lease takes a named lock, unless some job of any process has it. It lasts until Release, or
 // until this process dies.
 func (s *Store) Lease(ctx context.Context, name string) (taken bool, err error) {

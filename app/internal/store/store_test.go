@@ -205,6 +205,18 @@ func TestAReleasedDatabaseMigratesWithItsJobs(t *testing.T) {
 	}
 }
 
+func TestARunWhoseJobGaveUpGetsAnother(t *testing.T) {
+	f := open(t, t.TempDir())
+	f.track(cause, pull(3), Wish{})
+	f.track(cause, pull(4), Wish{}) // This one waits for its turn.
+	f.must(f.Track(t.Context(), cause, pull(5), Wish{}))
+	f.exec(`UPDATE river_job SET state = 'discarded', finalized_at = created_at`)
+	for range 2 {
+		f.must(f.ResumeAbandoned(t.Context()))
+		f.expect(`SELECT job.kind || pull_number FROM river_job job JOIN runs ON runs.id = args ->> 'run_id' WHERE state = 'available' ORDER BY 1`, "audit3 open5")
+	}
+}
+
 func TestOpenRefusesANewerDatabase(t *testing.T) {
 	dir := t.TempDir()
 	f := open(t, dir)

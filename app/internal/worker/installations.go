@@ -16,6 +16,10 @@ func (w *Worker) survey(ctx context.Context, t *task, args store.SurveyJob) erro
 	if err != nil {
 		return err
 	}
+	// A suspension, or a missing permission, can outlast the attempts of a job.
+	if err := w.Store.ResumeAbandoned(ctx); err != nil {
+		return err
+	}
 	var jobs []store.Job
 	unlisted := slices.Clone(args.Only)
 	for _, repo := range repos {
