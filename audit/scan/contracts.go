@@ -75,6 +75,9 @@ func enforce(policy audit.Policy, pairs []pair) []pair {
 	for i, p := range pairs {
 		name := cmp.Or(p.base, p.head).Name // The base's, which a pull request cannot choose.
 		heads[i] = contract.Server{Name: name, Catalog: audited(p.head), Base: audited(p.base), Calls: p.calls, Blocked: !p.notSetUp, Alone: p.alone}
+		if p.head != nil && p.head.Name != name {
+			heads[i].NewName = p.head.Name
+		}
 		bases[i] = contract.Server{Name: name, Catalog: audited(p.base), Blocked: p.base != nil && !p.notSetUp, Alone: p.alone}
 	}
 	onHead, onBase := contract.Enforce(policy, heads), contract.Enforce(policy, bases)

@@ -60,3 +60,23 @@ func TestATrialIsHeldToTheContracts(t *testing.T) {
 		}
 	}
 }
+
+func TestRenamingAServerDoesNotFreeItFromAnOrganisationsContract(t *testing.T) {
+	for _, test := range []struct {
+		renamed           string
+		inherited, breach bool
+	}{
+		{"other", true, true},
+		{"desk-2", true, false},
+		{"other", false, false}, // The same change can edit the repository's own contract.
+	} {
+		snapshot := func(name string) *audit.Snapshot {
+			return &audit.Snapshot{Name: name, Catalog: catalogOfTools(`{"name":"pay"}`)}
+		}
+		policy := audit.Policy{Contracts: []audit.Contract{{Server: "desk*", Tools: "pay", Inherited: test.inherited}}}
+		found := enforce(policy, []pair{{head: snapshot(test.renamed), base: snapshot("desk")}})[0].head.Findings
+		if (len(found) > 0) != test.breach {
+			t.Errorf("%+v: %+v", test, found)
+		}
+	}
+}

@@ -31,8 +31,8 @@ const (
 
 // Server is one of a repository's servers at one commit.
 type Server struct {
-	// Name is the one that the policy knows it by.
-	Name string
+	// Name is the one that the policy knows it by, and NewName is set if the change gives it another.
+	Name, NewName string
 	// Catalog is nil unless the server was audited, and Base unless it was on the commit compared with.
 	Catalog, Base *audit.Catalog
 	Calls         Calls
@@ -125,6 +125,9 @@ func (c clause) settle(parties []*party) {
 	for _, p := range parties {
 		named := text.Matches(c.server, p.Name)
 		switch tools := matching(p.tools, c.tools); {
+		case named && len(tools) > 0 && c.escapedBy(p):
+			p.report(c.escaped(p))
+			mayMatch, p.Guarantees = true, append(p.Guarantees, c.outcome(true))
 		case named && len(tools) > 0:
 			mayMatch, p.Guarantees = true, append(p.Guarantees, c.judge(p, tools))
 		case c.inherited:
@@ -138,6 +141,17 @@ func (c clause) settle(parties []*party) {
 		p.report(c.unmatched(p))
 		p.Guarantees = append(p.Guarantees, c.outcome(true))
 	}
+}
+
+// escapedBy reports whether an organisation's clause would stop binding a server once its new name
+// is merged. Nothing would tell of that later, whereas a repository's own clause would match no tool.
+func (c clause) escapedBy(p *party) bool {
+	return c.inherited && p.NewName != "" && !text.Matches(c.server, p.NewName)
+}
+
+func (c clause) escaped(p *party) audit.Finding {
+	return c.bindsNothing(fmt.Sprintf("The organisation's policy expects a tool that matches %s on server %s, but this change renames the server to %s, so its guarantees would bind nothing. Keep the name, or widen `server` in that policy first.",
+		text.Quote(c.tools), text.Quote(c.server), text.Quote(p.NewName)))
 }
 
 // toBlame picks the audited server that answers for a clause which matches nothing. An
@@ -156,7 +170,6 @@ func (c clause) toBlame(parties []*party) *party {
 	return nil
 }
 
-// unmatched has one identity for all clauses about the same tools, since they have one cause.
 func (c clause) unmatched(p *party) audit.Finding {
 	where, actual := "", "there is none"
 	if c.server != "" {
@@ -167,10 +180,18 @@ func (c clause) unmatched(p *party) audit.Finding {
 	} else if len(p.tools) > 0 {
 		actual += " among " + quoteAll(namesOf(p.tools))
 	}
+	cure := "Restore the tool"
+	if p.Base != nil && len(matching(p.baseTools, c.tools)) == 0 {
+		cure = "Merge the base branch if that has gained the tool"
+	}
+	return c.bindsNothing(fmt.Sprintf("The policy expects a tool that matches %s%s, but %s, so its guarantees bind nothing. %s, or change the policy's `contracts` and `calls` on the base branch first.",
+		text.Quote(c.tools), where, actual, cure))
+}
+
+// bindsNothing has one identity for all clauses about the same tools, since they have one cause.
+func (c clause) bindsNothing(message string) audit.Finding {
 	return audit.Finding{
 		Rule: ToolMissing, Category: audit.CategoryContract, Severity: audit.Error, Status: audit.StatusNew,
-		Kind: audit.KindServer, Digest: text.Digest(c.tools),
-		Message: fmt.Sprintf("The policy expects a tool that matches %s%s, but %s, so its guarantees bind nothing. Restore the tool, or change the policy's `contracts` and `calls` on the base branch first.",
-			text.Quote(c.tools), where, actual),
+		Kind: audit.KindServer, Digest: text.Digest(c.tools), Message: message,
 	}
 }
