@@ -113,7 +113,7 @@ func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
 		"audit --base main":                          "--base main names no commit",
 		"audit --sandbox none":                       "No MCP server found",
 		"rules tools/title-mising":                   "Did you mean `tools/title-missing`?",
-		"mock trading":                               "must be one of",
+		"mock trade":                                 "must be one of",
 		"demo --head x":                              "--repo",
 		"demo --repo . --sandbox none":               "only in a sandbox",
 		"serve --app-id 1 --private-key-file c.json": "set REFEREE_WEBHOOK_SECRET",

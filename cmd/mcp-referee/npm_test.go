@@ -60,6 +60,10 @@ func TestTheOfficialServers(t *testing.T) {
 	}
 }
 
+func isProtocolTrouble(f audit.Finding) bool {
+	return f.Category == audit.CategoryProtocol && f.Severity != audit.Info
+}
+
 func TestTheErasOfTheSecondTypeScriptSDK(t *testing.T) {
 	needNPMAndSandbox(t)
 	dir := t.TempDir()
@@ -76,7 +80,7 @@ func TestTheErasOfTheSecondTypeScriptSDK(t *testing.T) {
 		else serveStdio(make, process.argv[2] === "modern" ? { legacy: "reject" } : {});`)
 	for mode, want := range map[string]string{"legacy": "2025-11-25", "modern": "2026-07-28", "both": "2026-07-28 2025-11-25"} {
 		server := auditOffline(t, dir, "server.mjs "+mode)
-		if got := strings.Join(server.Protocols, " "); got != want || server.Name != "eras" || server.Tools != 1 || len(server.Findings) != 3 {
+		if got := strings.Join(server.Protocols, " "); got != want || server.Name != "eras" || server.Tools != 1 || slices.ContainsFunc(server.Findings, isProtocolTrouble) {
 			t.Errorf("%s: %+v", mode, server)
 		}
 	}

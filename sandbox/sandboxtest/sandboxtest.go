@@ -25,6 +25,14 @@ func Skip(t testing.TB, reason string) {
 	t.Skip(reason)
 }
 
+// leaveOutIfShort is for the slow parts. Whoever asks for -short means it, also in a strict run.
+func leaveOutIfShort(t testing.TB, part string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out tests that need " + part)
+	}
+}
+
 // Runner returns a bubblewrap runner with the default limits, whose workspaces
 // are in a temporary folder of the test. On a host without one, it calls Skip.
 func Runner(t testing.TB) *sandbox.Runner {
@@ -44,6 +52,7 @@ func Runner(t testing.TB) *sandbox.Runner {
 // test. Without such an engine, it calls Skip.
 func DockerOptions(t testing.TB) sandbox.Options {
 	t.Helper()
+	leaveOutIfShort(t, "Docker")
 	host, images := os.Getenv("REFEREE_TEST_DOCKER_HOST"), os.Getenv("REFEREE_TEST_IMAGES")
 	if host == "" || images == "" {
 		Skip(t, "there is no Docker engine for tests; start one with .ci/docker-engine")
@@ -54,6 +63,7 @@ func DockerOptions(t testing.TB) sandbox.Options {
 // NeedNPM calls Skip unless node and npm are installed and npm's registry answers.
 func NeedNPM(t testing.TB) {
 	t.Helper()
+	leaveOutIfShort(t, "npm")
 	if err := checkNPM(); err != nil {
 		Skip(t, err.Error())
 	}
