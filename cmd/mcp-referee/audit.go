@@ -170,10 +170,10 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 			return nil, err
 		}
 	}
+	if c.Catalog == "" && (c.Fix || c.Format == "sarif") {
+		scanner.Source = c.projectDir()
+	}
 	if c.command != nil {
-		if c.Fix || c.Format == "sarif" {
-			scanner.Source = c.projectDir()
-		}
 		return scanner.Command(ctx, c.command, c.Cwd, base)
 	}
 	if c.URL != "" {

@@ -85,6 +85,7 @@ func TestAuditsAURLAndKeepsItsSecrets(t *testing.T) {
 		}
 		checkNoSecret(t, read(t, dir, "c.json"))
 	}
+	audit(append(headers, "--url", server.URL+"/mcp", "--format", "sarif")...).expect(0, `"physicalLocation"`)
 	audit(append(headers, "--url", withLogin+"/page?key="+querySecret)...).expect(2, "No page for [hidden]", "no MCP endpoint")
 	audit("--url", server.URL+"/mcp", "--header", "X-Tenant: "+headerSecret).expect(2, "HTTP status 401", "refused the credentials")
 }
