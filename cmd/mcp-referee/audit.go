@@ -134,9 +134,7 @@ func (c *auditCommand) audit(ctx context.Context, scratch string, streams consol
 	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, AllowCalls: c.AllowCalls, Progress: func(step string) { streams.note("%s", step) }}
 	var runner *sandbox.Runner
 	if c.isCheckout() {
-		if runner, err = c.Checkout.runner(ctx, streams); err == nil {
-			result, err = c.auditCheckout(ctx, scanner, runner, scratch, streams)
-		}
+		result, runner, err = c.auditCheckout(ctx, scanner, scratch, streams)
 	} else {
 		if c.usesModel() {
 			scanner.Cache = c.Checkout.cache(c.projectDir(), streams)

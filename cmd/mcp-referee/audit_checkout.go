@@ -13,14 +13,14 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-// auditCheckout audits a copy of the work tree, made in scratch.
-func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, scratch string, streams console) (*scan.Result, error) {
+// auditCheckout audits a copy of the work tree, made in scratch, and gives the sandbox that it used.
+func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, scratch string, streams console) (*scan.Result, *sandbox.Runner, error) {
 	dir := cmp.Or(c.Dir, ".")
 	repo := checkout.Open(dir)
 	trees := scan.Trees{Head: filepath.Join(scratch, "head")}
 	settings, err := c.localConfig(dir, streams)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if c.Config != "" || c.Base == "" {
 		trees.Config = new(settings)
@@ -29,17 +29,22 @@ func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, 
 		trees.Base = filepath.Join(scratch, "base")
 		tip, err := exportBase(ctx, repo, c.Base, &trees)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if c.Config == "" {
 			if settings, err = configAt(ctx, repo, tip); err != nil {
-				return nil, &stoppedError{"The base branch's config is not valid", fmt.Errorf("%s on %s: %w", config.Path, c.Base, err)}
+				return nil, nil, &stoppedError{"The base branch's config is not valid", fmt.Errorf("%s on %s: %w", config.Path, c.Base, err)}
 			}
 		}
 	}
 	scanner.Policy = c.withFlags(settings.Policy)
 
-	return c.Checkout.scan(ctx, scanner, runner, dir, trees, streams)
+	runner, err := c.Checkout.runner(ctx, streams)
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := c.Checkout.scan(ctx, scanner, runner, dir, trees, streams)
+	return result, runner, err
 }
 
 // exportBase writes the merge base of HEAD and ref and, if it is another, ref's own commit, which it gives.
