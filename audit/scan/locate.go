@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 // locateAndWord locates a server's findings. The sources may hold better words for a fix than the
@@ -47,11 +48,7 @@ func (r *Result) locate(ctx context.Context, server int) (source.Result, error) 
 
 // withArgumentNames points at prompt arguments by name, which is how sources declare them.
 func withArgumentNames(catalog *audit.Catalog, findings []audit.Finding) []audit.Finding {
-	prompts := map[string]*jsontree.Value{}
-	for _, raw := range catalog.Prompts {
-		prompt := jsontree.Lenient(raw)
-		prompts[prompt.Get("name").Text()] = prompt
-	}
+	prompts := match.NewListing(&audit.Catalog{Prompts: catalog.Prompts}).Items(audit.KindPrompt)
 	findings = slices.Clone(findings)
 	for i, finding := range findings {
 		if finding.Kind == audit.KindPrompt && strings.HasPrefix(finding.Pointer, "/arguments/") {

@@ -16,6 +16,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
@@ -109,19 +110,19 @@ func (r *Result) requests(server int, wanted func(audit.Finding) bool) []*reques
 	if r.Report.Servers[server].Outcome != audit.OutcomeAudited {
 		return nil
 	}
-	findings, items := r.current(server), itemsByName(r.Catalogs[server])
+	findings, listing := r.current(server), match.NewListing(r.Catalogs[server])
 	// The server's own entry is nil, and its overview quotes every tool.
 	poisoned := map[*jsontree.Value]bool{}
 	for _, finding := range r.pairs[server].head.Findings {
 		if finding.Category == audit.CategorySecurity && finding.Kind != audit.KindServer {
-			poisoned[items[finding.Kind][finding.Name]], poisoned[nil] = true, true
+			poisoned[listing.Items(finding.Kind)[finding.Name]], poisoned[nil] = true, true
 		}
 	}
 	var requests []*request
 	open := map[*jsontree.Value]*request{}
 	for _, group := range r.sharers(server) {
 		first := findings[group[0]]
-		item := items[first.Kind][first.Name]
+		item := listing.Items(first.Kind)[first.Name]
 		// Text that is meant to steer a model is not put before one.
 		if poisoned[item] || !slices.ContainsFunc(group, func(i int) bool { return wanted(findings[i]) && lacksAuthorsWords(findings[i]) }) {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 )
@@ -30,12 +31,12 @@ func (r *Result) accept(server int, offers []offer) (accepted bool) {
 	if len(offers) == 0 {
 		return false
 	}
-	findings, items := r.current(server), itemsByName(r.Catalogs[server])
+	findings, listing := r.current(server), match.NewListing(r.Catalogs[server])
 	proposed := map[*jsontree.Value]map[int]audit.Finding{}
 	for _, o := range offers {
 		finding := findings[o.finding]
 		gap, _ := wording.GapOf(finding)
-		item := items[finding.Kind][finding.Name]
+		item := listing.Items(finding.Kind)[finding.Name]
 		if finding.Fix = gap.Fix(o.words, o.from); finding.Fix == nil {
 			continue
 		}
@@ -84,18 +85,6 @@ func (r *Result) faults(item *jsontree.Value, fixed map[int]audit.Finding) map[s
 		}
 	}
 	return faults
-}
-
-func itemsByName(catalog *audit.Catalog) map[audit.Kind]map[string]*jsontree.Value {
-	items := map[audit.Kind]map[string]*jsontree.Value{}
-	for _, kind := range audit.ListKinds() {
-		items[kind] = map[string]*jsontree.Value{}
-		for _, raw := range *catalog.List(kind) {
-			item := jsontree.Lenient(raw)
-			items[kind][item.Get(kind.NameKey()).Text()] = item
-		}
-	}
-	return items
 }
 
 // lacksAuthorsWords is true of a finding that misses text, and has at best a draft of it.
