@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
@@ -81,6 +82,7 @@ func (j *buildJob) run(ctx context.Context) (attempt, error) {
 	// Answers are never kept, so a server with calls to make is always started.
 	if catalog, used := kept.listing(); catalog != nil && len(contract.Callable(j.calls, catalog)) == 0 {
 		j.report("cached", "the catalog of this tree")
+		j.record(Step{Stage: audit.StageList, Cached: true})
 		used.Env = j.server.Recipe.Env
 		return attempt{recipe: used, catalog: catalog}, nil
 	}
@@ -182,8 +184,11 @@ func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.
 	}
 	opening, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	began := time.Now()
 	var err error
-	j.workspace, err = j.runner.Open(opening, spec)
+	if j.workspace, err = j.runner.Open(opening, spec); how.Dockerfile != "" {
+		j.record(Step{Stage: stage, Command: how.Dockerfile, Took: time.Since(began), Failed: err != nil, Log: log.String()})
+	}
 
 	switch {
 	case err == nil:

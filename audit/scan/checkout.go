@@ -51,6 +51,7 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 		return nil, err
 	}
 
+	s.steps = new([]Step)
 	var pairs []pair
 	var established []string
 	counterparts, removed := matchServers(heads, bases)
@@ -71,7 +72,7 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if err != nil {
 		return nil, err
 	}
-	result.built = result.root == trees.Head
+	result.built, result.Steps, result.scanner.steps = result.root == trees.Head, *s.steps, nil
 	result.Established, result.Report.Notices = established, slices.Concat(edit.notices(result), notices, result.Report.Notices)
 	if slices.ContainsFunc(pairs, pair.needsConfig) {
 		result.Report.Config = result.Config()

@@ -45,12 +45,14 @@ func (j *buildJob) runToEnd(ctx context.Context, step step) error {
 	command.Stdout, command.Stderr = log, log
 	command.Registries, command.Credentials = step.registries, step.registries && j.Credentials
 
+	began := time.Now()
 	process, err := j.workspace.Start(ctx, command)
 	if err == nil {
 		defer process.Close()
 		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
 		err = explained{process, ctx}.Wait()
 	}
+	j.record(Step{Stage: step.stage, Command: step.script, Took: time.Since(began), Failed: err != nil, Log: log.String()})
 	if err == nil {
 		return nil
 	} else if isSandboxFault(err) {

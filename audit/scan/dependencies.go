@@ -35,6 +35,7 @@ func (j *buildJob) dependencies(ctx context.Context) (*os.File, error) {
 	kept := j.dependenciesEntry()
 	if archive := kept.open(); archive != nil {
 		j.report("cached", "the dependencies")
+		j.record(Step{Stage: audit.StageInstall, Command: j.server.Dependencies.Install, Cached: true})
 		return archive, nil
 	}
 

@@ -133,7 +133,13 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 			})
 		}
 	}
+	began := time.Now()
 	a.catalog, a.failure = j.collector(c).Collect(listing)
+	step := Step{Stage: audit.StageStart, Command: describeAttempt(a.recipe), Took: time.Since(began), Failed: a.failure != nil}
+	if step.Failed {
+		step.Log = a.failure.Log
+	}
+	j.record(step)
 	stop()
 	watchers.Wait()
 	if last.Process != nil {

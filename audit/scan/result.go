@@ -18,6 +18,8 @@ type Result struct {
 	Catalogs []*audit.Catalog
 	// Established holds the folders of the servers that were audited on the base.
 	Established []string
+	// Steps is what was done to build a checkout, in order.
+	Steps []Step
 
 	scanner Scanner
 	// root holds the sources, and built is set when the servers were built from those.

@@ -46,6 +46,8 @@ type Scanner struct {
 	AllowCalls bool
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
+
+	steps *[]Step
 }
 
 // Catalog audits a catalog, running nothing. base may be nil.
