@@ -12,44 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
-	"github.com/mcp-referee/mcp-referee/sandbox"
 )
-
-// stopTimeout bounds how long Close waits for requests and for cancelled jobs to clean up.
-const stopTimeout = 20 * time.Second
-
-// Config holds the App's settings.
-type Config struct {
-	// Listen is a host and port. Port 0 picks a free one.
-	Listen string
-	// DataDir holds the database, the cache and the checkouts of running jobs.
-	DataDir       string
-	GitHubURL     string
-	AppID         int64
-	PrivateKey    []byte
-	WebhookSecret string
-	// CABundle, if set, is a file of certificates that GitHub is verified with.
-	CABundle string
-	// Sandbox runs every repository's code.
-	Sandbox *sandbox.Runner
-	// Workers is how many audits run at once; half the CPUs when zero.
-	Workers int
-	// StageTimeout, if set, replaces the default time for each stage of an audit.
-	StageTimeout time.Duration
-	// CacheBytes is the disk budget for kept installs and catalogs. With zero nothing is kept.
-	CacheBytes int64
-	// ForkDockerfiles allows Dockerfile builds, the least confined step, for pull requests from forks.
-	ForkDockerfiles bool
-	// Model, if set, drafts the descriptions that suggestions need.
-	Model scan.Model
-	// Logger is slog's default when nil.
-	Logger *slog.Logger
-}
 
 // App is a running App.
 type App struct {
@@ -69,7 +34,7 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	if config.WebhookSecret == "" {
 		return nil, errors.New("a webhook secret is required, since without one anybody could start audits")
 	}
-	if config.Sandbox == nil {
+	if config.Sandbox == nil && config.Role != RoleWeb {
 		return nil, errors.New("a sandbox is required, since pull requests bring their own code")
 	}
 	if err := config.Model.Check(); err != nil {
@@ -82,7 +47,7 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	}
 	closing := make(chan struct{})
 	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
-	if a.store, err = store.Open(ctx, config.DataDir); err != nil {
+	if err := a.openStore(ctx); err != nil {
 		return nil, err
 	}
 	if a.listener, err = net.Listen("tcp", config.Listen); err != nil {
@@ -96,19 +61,6 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	return a, nil
 }
 
-func (a *App) routes() http.Handler {
-	router := echo.New()
-	router.POST("/webhook", a.webhook)
-	router.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	router.GET("/readyz", func(c echo.Context) error {
-		if err := a.store.Ping(c.Request().Context()); err != nil {
-			return c.String(http.StatusServiceUnavailable, "the database does not answer\n")
-		}
-		return c.String(http.StatusOK, "ok\n")
-	})
-	return router
-}
-
 // Addr is the address that the App listens on.
 func (a *App) Addr() net.Addr { return a.listener.Addr() }
 
@@ -120,23 +72,4 @@ func (a *App) Wait(ctx context.Context) error {
 	case err := <-a.failed:
 		return err
 	}
-}
-
-// Idle blocks until the App has no work left, or ctx ends. Suggestions follow a completed check.
-func (a *App) Idle(ctx context.Context) error {
-	const poll = 50 * time.Millisecond
-	for ticks := time.Tick(poll); ; <-ticks {
-		if busy, err := a.store.Busy(ctx); !busy {
-			return err
-		}
-	}
-}
-
-// Close stops the App. Running audits are cancelled, and resume at the next start.
-func (a *App) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-	defer cancel()
-	a.stopTending()
-	a.tending.Wait()
-	return errors.Join(a.server.Shutdown(ctx), a.queue.StopAndCancel(ctx), a.store.Close())
 }

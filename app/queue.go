@@ -32,6 +32,11 @@ const (
 	jobRetention = 10 * time.Minute
 )
 
+func (a *App) openStore(ctx context.Context) (err error) {
+	a.store, err = store.Open(ctx, a.config.DataDir)
+	return err
+}
+
 func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 	// Whatever is there was left by a process that died.
 	scratch, err := filepath.Abs(filepath.Join(a.config.DataDir, "checkouts"))

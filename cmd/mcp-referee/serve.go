@@ -25,9 +25,11 @@ type serveCommand struct {
 	CacheSize       uint32        `default:"10240" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs and catalogs; 10240 by default, and 0 keeps nothing."`
 	ForkDockerfiles bool          `env:"REFEREE_FORK_DOCKERFILES" help:"Build Dockerfiles, the least confined step, for pull requests from forks too."`
 
-	// These two are refused rather than ignored, so that nobody believes that they run a cluster.
-	DatabaseURL string `hidden:"" env:"REFEREE_DATABASE_URL"`
-	Role        string `hidden:"" default:"all" env:"REFEREE_ROLE"`
+	PublicURL   string        `name:"public-url" placeholder:"URL" env:"REFEREE_PUBLIC_URL" help:"Where people and GitHub reach this App; without it, checks have no links to run pages."`
+	DatabaseURL string        `name:"database-url" placeholder:"URL" env:"REFEREE_DATABASE_URL" help:"A PostgreSQL database to use in place of SQLite. Prefer the variable, since other users can read a flag."`
+	Role        string        `default:"all" enum:"all,web,worker," env:"REFEREE_ROLE" help:"The part that this process plays: all, web or worker."`
+	KeepDays    uint16        `default:"90" placeholder:"N" env:"REFEREE_KEEP_DAYS" help:"Days that an old run and its page are kept; 90 by default, and 0 is for ever."`
+	Drain       time.Duration `default:"25s" placeholder:"DURATION" env:"REFEREE_DRAIN" help:"How long running audits may go on after SIGTERM; 25s by default."`
 
 	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
 	LLM     modelFlags   `embed:"" group:"Language model"`
@@ -46,8 +48,6 @@ func (c *serveCommand) checkFlags() error {
 	switch {
 	case len(missing) > 0:
 		return fmt.Errorf("set %s from the App's settings on GitHub; docs/installing.md says how to create it, and `mcp-referee demo` needs none", strings.Join(missing, ", "))
-	case c.DatabaseURL != "" || c.Role != "all" && c.Role != "":
-		return errors.New("this version runs as one process on SQLite; unset REFEREE_DATABASE_URL and REFEREE_ROLE")
 	case c.Timeout < 0:
 		return errors.New("--timeout cannot be negative")
 	}
@@ -82,6 +82,7 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 		Listen: c.Listen, DataDir: dataDir, GitHubURL: c.GitHubURL, AppID: c.AppID, PrivateKey: key, WebhookSecret: c.WebhookSecret,
 		CABundle: c.Sandbox.CABundle, Sandbox: runner, Workers: int(c.Workers), StageTimeout: c.Timeout, Logger: log,
 		CacheBytes: int64(c.CacheSize) << 20, ForkDockerfiles: c.ForkDockerfiles, Model: c.LLM.model(),
+		PublicURL: c.PublicURL, DatabaseURL: c.DatabaseURL, Role: app.Role(c.Role), Retention: time.Duration(c.KeepDays) * 24 * time.Hour, DrainTimeout: c.Drain,
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,62 @@
+package app
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// Role is the part of the App that a process plays.
+type Role string
+
+// The roles. Processes with different ones share a PostgreSQL database.
+const (
+	RoleAll Role = "all"
+	// RoleWeb takes webhooks and serves pages.
+	RoleWeb Role = "web"
+	// RoleWorker works the queue.
+	RoleWorker Role = "worker"
+)
+
+// Config holds the App's settings.
+type Config struct {
+	// Listen is a host and port. Port 0 picks a free one.
+	Listen string
+	// PublicURL is where people reach the App. Without it, checks have no links to run pages.
+	PublicURL string
+	// DataDir holds the SQLite database, the cache and the checkouts of running jobs.
+	DataDir string
+	// DatabaseURL, if set, names a PostgreSQL database to use in place of SQLite.
+	DatabaseURL string
+	// Role is RoleAll when empty.
+	Role Role
+	// Retention is how long a run is kept once it no longer speaks for its subject. With zero, for ever.
+	Retention time.Duration
+	// DrainTimeout is how long Close lets running audits go on before it cancels them.
+	DrainTimeout time.Duration
+	// SetUp lets the App start without credentials: it uses those in DataDir, or offers /setup to create them.
+	SetUp bool
+
+	GitHubURL     string
+	AppID         int64
+	PrivateKey    []byte
+	WebhookSecret string
+	// CABundle, if set, is a file of certificates that GitHub is verified with.
+	CABundle string
+	// Sandbox runs every repository's code. RoleWeb needs none.
+	Sandbox *sandbox.Runner
+	// Workers is how many audits run at once; half the CPUs when zero.
+	Workers int
+	// StageTimeout, if set, replaces the default time for each stage of an audit.
+	StageTimeout time.Duration
+	// CacheBytes is the disk budget for kept installs and catalogs. With zero nothing is kept.
+	CacheBytes int64
+	// ForkDockerfiles allows Dockerfile builds, the least confined step, for pull requests from forks.
+	ForkDockerfiles bool
+	// Model, if set, drafts the descriptions that suggestions need.
+	Model scan.Model
+	// Logger is slog's default when nil.
+	Logger *slog.Logger
+}
