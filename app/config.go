@@ -57,6 +57,8 @@ type Config struct {
 	ForkDockerfiles bool
 	// Model, if set, drafts the descriptions that suggestions need.
 	Model scan.Model
+	// MetricsToken, if set, is the bearer token that /metrics asks for.
+	MetricsToken string
 	// Logger is slog's default when nil.
 	Logger *slog.Logger
 }

@@ -31,6 +31,8 @@ type Options struct {
 	PrivateKey []byte
 	// CABundle is a file of certificates to trust instead of the host's.
 	CABundle string
+	// Called, if set, is told of each request to the API.
+	Called func(Call)
 }
 
 // App makes clients. It is safe for concurrent use.
@@ -40,6 +42,7 @@ type App struct {
 	web, api *url.URL
 	caBundle string
 	network  http.RoundTripper
+	called   func(Call)
 	clock    clock
 	tokens   tokenCache
 	bot      atomic.Pointer[string]
@@ -58,7 +61,7 @@ type Repo struct {
 
 // New checks the options, and makes no request.
 func New(options Options) (*App, error) {
-	app := &App{id: options.AppID, caBundle: options.CABundle, clock: clock{time.Now, sleep}, limits: map[int64]*limits{}}
+	app := &App{id: options.AppID, caBundle: options.CABundle, called: options.Called, clock: clock{time.Now, sleep}, limits: map[int64]*limits{}}
 	var err error
 	if app.key, err = jwt.ParseRSAPrivateKeyFromPEM(options.PrivateKey); err != nil {
 		return nil, fmt.Errorf("the private key is not an RSA key in PEM form; use the .pem file from the App's settings page: %w", err)
@@ -100,7 +103,11 @@ func (a *App) transportFor(installationID int64) transport {
 	if a.limits[installationID] == nil {
 		a.limits[installationID] = &limits{}
 	}
-	return transport{api: a.api, next: a.network, limits: a.limits[installationID], clock: a.clock}
+	next := a.network
+	if a.called != nil {
+		next = observed{next, installationID, a.called}
+	}
+	return transport{api: a.api, next: next, limits: a.limits[installationID], clock: a.clock}
 }
 
 // signed makes requests in the App's own name. Each user gets its own, since sharing one is a data race.

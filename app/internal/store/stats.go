@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+)
+
+// Backlog is the state of one queue.
+type Backlog struct {
+	Name string
+	// Waiting jobs could run now, and Deferred ones wait for their time.
+	Waiting, Running, Deferred int
+	// Age is how long the oldest has waited, of those that could run now.
+	Age time.Duration
+}
+
+// Backlogs gives the state of each queue. Audits that wait for their installation's turn count as waiting.
+func (s *Store) Backlogs(ctx context.Context) ([]Backlog, error) {
+	if s.queue == nil {
+		return nil, s.Ping(ctx)
+	}
+	audits, err := s.backlog(ctx, river.QueueDefault)
+	if err != nil {
+		return nil, err
+	}
+	// A gentle run is meant to wait, so its age is no sign of trouble.
+	type line struct{ length, since int64 }
+	waiting, err := first(list(ctx, s.db, func(l *line) []any { return []any{&l.length, &l.since} },
+		`SELECT count(*), coalesce(min(CASE WHEN NOT is_gentle THEN created_at END), 0) FROM runs WHERE turn = 'waiting'`))
+	if err != nil {
+		return nil, err
+	}
+	audits.Name, audits.Waiting = "audits", audits.Waiting+int(waiting.length)
+	if waiting.since != 0 {
+		audits.Age = max(audits.Age, time.Since(time.Unix(waiting.since, 0)))
+	}
+	quick, err := s.backlog(ctx, QuickQueue)
+	if err != nil {
+		return nil, err
+	}
+	watch, err := s.backlog(ctx, WatchQueue)
+	return []Backlog{audits, quick, watch}, err
+}
+
+func (s *Store) backlog(ctx context.Context, queue string) (Backlog, error) {
+	backlog, err := first(list(ctx, s.db, func(b *Backlog) []any { return []any{&b.Waiting, &b.Running, &b.Deferred} },
+		`SELECT count(*) FILTER (WHERE state = 'available'), count(*) FILTER (WHERE state = 'running'), count(*) FILTER (WHERE state IN ('scheduled', 'retryable'))
+		FROM river_job WHERE state IN ('available', 'running', 'scheduled', 'retryable') AND queue = ?`, queue))
+	if backlog.Name = queue; err != nil || backlog.Waiting == 0 {
+		return backlog, err
+	}
+	oldest, err := s.queue.JobList(ctx, river.NewJobListParams().Queues(queue).States(rivertype.JobStateAvailable).
+		OrderBy(river.JobListOrderByScheduledAt, river.SortOrderAsc).First(1))
+	if err == nil && len(oldest.Jobs) > 0 {
+		backlog.Age = max(0, time.Since(oldest.Jobs[0].ScheduledAt))
+	}
+	return backlog, err
+}
