@@ -1,5 +1,13 @@
 package app
 
-import "github.com/labstack/echo/v4"
+import (
+	"net/http"
 
-func (a *App) pageRoutes(*echo.Echo) {}
+	"github.com/labstack/echo/v4"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/web"
+)
+
+func (a *App) pageRoutes(router *echo.Echo) {
+	router.GET(web.AssetPath+"*", echo.WrapHandler(http.HandlerFunc(web.Assets)))
+}
