@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 )
 
@@ -21,6 +22,7 @@ type App struct {
 	config      Config
 	store       *store.Store
 	queue       *store.Queue
+	metrics     *metrics.Metrics
 	listener    net.Listener
 	server      *http.Server
 	failed      chan error
@@ -41,12 +43,13 @@ func Start(ctx context.Context, config Config) (*App, error) {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	github, err := gh.New(gh.Options{URL: config.GitHubURL, AppID: config.AppID, PrivateKey: config.PrivateKey, CABundle: config.CABundle})
+	closing := make(chan struct{})
+	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
+	a.metrics = metrics.New(func(ctx context.Context) ([]store.Backlog, error) { return a.store.Backlogs(ctx) })
+	github, err := gh.New(gh.Options{URL: config.GitHubURL, AppID: config.AppID, PrivateKey: config.PrivateKey, CABundle: config.CABundle, Called: a.metrics.Called})
 	if err != nil {
 		return nil, err
 	}
-	closing := make(chan struct{})
-	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
 	if err := a.openStore(ctx); err != nil {
 		return nil, err
 	}

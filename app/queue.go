@@ -58,7 +58,7 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 	runs := &worker.Worker{
 		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
 		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
-		Events: slices.Collect(maps.Keys(events)),
+		Events: slices.Collect(maps.Keys(events)), Metrics: a.metrics,
 	}
 	a.config.Workers = cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))
 	a.queue, err = a.store.NewQueue(&river.Config{

@@ -8,6 +8,8 @@ import (
 
 func (a *App) routes() http.Handler {
 	router := echo.New()
+	router.Use(a.timed)
+	router.GET("/metrics", a.serveMetrics)
 	router.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	router.GET("/readyz", a.readiness)
 	if a.config.Role != RoleWorker {

@@ -25,11 +25,12 @@ type serveCommand struct {
 	CacheSize       uint32        `default:"10240" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs and catalogs; 10240 by default, and 0 keeps nothing."`
 	ForkDockerfiles bool          `env:"REFEREE_FORK_DOCKERFILES" help:"Build Dockerfiles, the least confined step, for pull requests from forks too."`
 
-	PublicURL   string        `name:"public-url" placeholder:"URL" env:"REFEREE_PUBLIC_URL" help:"Where people and GitHub reach this App; without it, checks have no links to run pages."`
-	DatabaseURL string        `name:"database-url" placeholder:"URL" env:"REFEREE_DATABASE_URL" help:"A PostgreSQL database to use in place of SQLite. Prefer the variable, since other users can read a flag."`
-	Role        string        `default:"all" enum:"all,web,worker," env:"REFEREE_ROLE" help:"The part that this process plays: all, web or worker."`
-	KeepDays    uint16        `default:"90" placeholder:"N" env:"REFEREE_KEEP_DAYS" help:"Days that an old run and its page are kept; 90 by default, and 0 is for ever."`
-	Drain       time.Duration `default:"25s" placeholder:"DURATION" env:"REFEREE_DRAIN" help:"How long running audits may go on after SIGTERM; 25s by default."`
+	PublicURL    string        `name:"public-url" placeholder:"URL" env:"REFEREE_PUBLIC_URL" help:"Where people and GitHub reach this App; without it, checks have no links to run pages."`
+	DatabaseURL  string        `name:"database-url" placeholder:"URL" env:"REFEREE_DATABASE_URL" help:"A PostgreSQL database to use in place of SQLite. Prefer the variable, since other users can read a flag."`
+	Role         string        `default:"all" enum:"all,web,worker," env:"REFEREE_ROLE" help:"The part that this process plays: all, web or worker."`
+	KeepDays     uint16        `default:"90" placeholder:"N" env:"REFEREE_KEEP_DAYS" help:"Days that an old run and its page are kept; 90 by default, and 0 is for ever."`
+	Drain        time.Duration `default:"25s" placeholder:"DURATION" env:"REFEREE_DRAIN" help:"How long running audits may go on after SIGTERM; 25s by default."`
+	MetricsToken string        `placeholder:"TOKEN" env:"REFEREE_METRICS_TOKEN" help:"A bearer token for /metrics to ask for. Prefer the variable, since other users can read a flag."`
 
 	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
 	LLM     modelFlags   `embed:"" group:"Language model"`
@@ -83,6 +84,7 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 		CABundle: c.Sandbox.CABundle, Sandbox: runner, Workers: int(c.Workers), StageTimeout: c.Timeout, Logger: log,
 		CacheBytes: int64(c.CacheSize) << 20, ForkDockerfiles: c.ForkDockerfiles, Model: c.LLM.model(),
 		PublicURL: c.PublicURL, DatabaseURL: c.DatabaseURL, Role: app.Role(c.Role), Retention: time.Duration(c.KeepDays) * 24 * time.Hour, DrainTimeout: c.Drain,
+		MetricsToken: c.MetricsToken,
 	})
 	if err != nil {
 		return err

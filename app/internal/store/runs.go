@@ -64,6 +64,8 @@ type Run struct {
 	// AcceptedBy has accepted what this run's report holds against the commit.
 	AcceptedBy      string
 	AcceptedByAdmin bool
+	// CreatedAt is in Unix seconds.
+	CreatedAt int64
 }
 
 func selectRuns(ctx context.Context, q querier, where string, args ...any) ([]Run, error) {
@@ -72,12 +74,12 @@ func selectRuns(ctx context.Context, q querier, where string, args ...any) ([]Ru
 			&r.ID, &r.Delivery, &r.Repo.InstallationID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name,
 			&r.Kind, &r.Pull, &r.HeadSHA, &r.BaseRef, &r.GroupRef, &r.GroupBaseSHA,
 			&r.Current, &r.Rerun, &r.CheckRunID, &r.WritersAccept, &r.Decided, &r.Finished,
-			&r.OverruledBy, &r.AcceptedBy, &r.AcceptedByAdmin,
+			&r.OverruledBy, &r.AcceptedBy, &r.AcceptedByAdmin, &r.CreatedAt,
 		}
 	}, `SELECT id, delivery_guid, installation_id, repository_id, repository_owner, repository_name,
 			kind, pull_number, head_sha, base_ref, group_ref, group_base_sha,
 			is_current, is_rerun, check_run_id, writers_accept, report IS NOT NULL, finished_at IS NOT NULL,
-			overruled_by, accepted_by, accepted_by_admin
+			overruled_by, accepted_by, accepted_by_admin, created_at
 		FROM runs WHERE `+where+` ORDER BY created_at, id`, args...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
@@ -32,10 +33,12 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 			return audited{}, err
 		}
 	}
+	began := time.Now()
 	commits, err := w.GitHub.Fetch(ctx, a.github.API, a.Repo, wanted(a.Target), filepath.Join(dir, "git"))
 	if err != nil {
 		return audited{}, &stepError{"fetching the commits", err}
 	}
+	w.Metrics.Fetched(time.Since(began))
 	policy, err := w.adoptPolicy(ctx, a, commits)
 	if err != nil {
 		return audited{}, &stepError{"reading the policy", err}

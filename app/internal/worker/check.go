@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/checks"
@@ -130,6 +131,7 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 				return err
 			}
 			a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
+			w.Metrics.Completed(string(plan.Conclusion), time.Since(time.Unix(a.CreatedAt, 0)))
 		}
 		return w.Store.Finish(ctx, a.ID, plan.Fixable)
 	})

@@ -54,7 +54,9 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 		}
 		a.log.Error("the commit could not be audited", "error", err)
 		done = audited{Result: &scan.Result{Report: problem.Report()}, pull: a.Target}
+		w.Metrics.Faulted()
 	}
+	w.Metrics.Audited(done.Result)
 	if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 )
 
@@ -32,8 +33,21 @@ func (Backoff) NextRetry(job *rivertype.JobRow) time.Time {
 // errNotYet puts a job off until another has got further.
 var errNotYet = errors.New("waiting for another job")
 
-// conclude tells River what to make of a job's error. Waiting uses up no attempt.
+// conclude counts an attempt, and gives River its answer.
 func (w *Worker) conclude(ctx context.Context, t *task, err error) error {
+	result := metrics.JobDone
+	err = w.answerFor(ctx, t, err)
+	if _, snoozed := errors.AsType[*rivertype.JobSnoozeError](err); snoozed {
+		result = metrics.JobDeferred
+	} else if err != nil {
+		result = metrics.JobFailed
+	}
+	w.Metrics.Attempted(t.job.Kind, result)
+	return err
+}
+
+// answerFor tells River what to make of a job's error. Waiting uses up no attempt.
+func (w *Worker) answerFor(ctx context.Context, t *task, err error) error {
 	if _, snoozed := errors.AsType[*rivertype.JobSnoozeError](err); err == nil || snoozed {
 		return err
 	}

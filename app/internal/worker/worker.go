@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks/publish"
@@ -32,8 +33,9 @@ type Worker struct {
 	ForkDockerfiles bool
 	Model           scan.Model
 	// Events names the events whose deliveries are worth recovering.
-	Events []string
-	Logger *slog.Logger
+	Events  []string
+	Logger  *slog.Logger
+	Metrics *metrics.Metrics
 }
 
 // Workers gives the handlers for the queue.
