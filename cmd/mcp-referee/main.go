@@ -21,14 +21,15 @@ const (
 )
 
 type commands struct {
-	Audit   auditCommand     `cmd:"" help:"Audit a checkout, a command (audit -- CMD...), a URL or a saved catalog."`
-	Rules   rulesCommand     `cmd:"" help:"List the rules, or explain one."`
-	Mock    mockCommand      `cmd:"" help:"Serve an example MCP server on stdio."`
-	Init    initCommand      `cmd:"" help:"Write a config for the servers of a checkout."`
-	Doctor  doctorCommand    `cmd:"" help:"Check that this host can run audits, and which limits it enforces."`
-	Demo    demoCommand      `cmd:"" help:"Run the App against a local GitHub, open a pull request and show what was posted."`
-	Serve   serveCommand     `cmd:"" help:"Run the GitHub App."`
-	Version kong.VersionFlag `help:"Print the version."`
+	Audit      auditCommand      `cmd:"" help:"Audit a checkout, a command (audit -- CMD...), a URL or a saved catalog."`
+	Rules      rulesCommand      `cmd:"" help:"List the rules, or explain one."`
+	Mock       mockCommand       `cmd:"" help:"Serve an example MCP server on stdio."`
+	Init       initCommand       `cmd:"" help:"Write a config for the servers of a checkout."`
+	Doctor     doctorCommand     `cmd:"" help:"Check that this host can run audits, and which limits it enforces."`
+	Demo       demoCommand       `cmd:"" help:"Run the App against a local GitHub, open a pull request and show what was posted."`
+	Serve      serveCommand      `cmd:"" help:"Run the GitHub App."`
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+	Version    kong.VersionFlag  `help:"Print the version."`
 }
 
 // console is where a command writes: its result to out, and progress to err.
@@ -62,6 +63,10 @@ func run(ctx context.Context, args []string, streams console) int {
 		kong.Name("mcp-referee"), kong.Description("Finds what a model or a client will trip over in an MCP server."),
 		kong.Vars{"version": version()}, kong.Writers(streams.out, streams.err),
 		kong.BindFor(ctx), kong.Bind(streams), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if args[0] == completeCommand {
+		complete(parser.Model.Node, args[1:], streams)
+		return 0
+	}
 	command, err := parser.Parse(args)
 	if err == nil {
 		err = command.Run()
@@ -79,7 +84,13 @@ func run(ctx context.Context, args []string, streams console) int {
 	return 0
 }
 
+// release is set by the linker, in a release's archives and image.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
