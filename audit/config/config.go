@@ -18,6 +18,9 @@ import (
 // Path is where a repository keeps its config.
 const Path = ".github/mcp-referee.yml"
 
+// SchemaURL is where editors find the config's JSON Schema.
+const SchemaURL = "https://raw.githubusercontent.com/mcp-referee/mcp-referee/main/docs/config.schema.json"
+
 const maxServers = 50
 
 // Config is a parsed config file. The zero value is that of a repository without one.

@@ -43,7 +43,7 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 	if file == "" {
 		return errors.New("no MCP server was found; if there is one, write its `start` command under `servers` in " + config.Path)
 	}
-	file += result.ProposedContracts()
+	file = "# yaml-language-server: $schema=" + config.SchemaURL + "\n" + file + result.ProposedContracts()
 	if c.Print {
 		_, err = fmt.Fprint(streams.out, file)
 	} else if err = writeConfig(c.Dir, file); err == nil {

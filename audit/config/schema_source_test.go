@@ -1,0 +1,173 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+)
+
+// schema is the part of JSON Schema draft 7, which every editor reads, that the config needs.
+type schema struct {
+	Dialect              string             `json:"$schema,omitempty"`
+	ID                   string             `json:"$id,omitempty"`
+	Comment              string             `json:"$comment,omitempty"`
+	Description          string             `json:"description,omitempty"`
+	AllOf                []*schema          `json:"allOf,omitempty"`
+	Ref                  string             `json:"$ref,omitempty"`
+	Type                 []string           `json:"type,omitempty"`
+	Enum                 []*string          `json:"enum,omitempty"`
+	Pattern              string             `json:"pattern,omitempty"`
+	MinLength            int                `json:"minLength,omitempty"`
+	Minimum              *int               `json:"minimum,omitempty"`
+	Maximum              int                `json:"maximum,omitempty"`
+	MaxItems             int                `json:"maxItems,omitempty"`
+	Items                *schema            `json:"items,omitempty"`
+	Required             []string           `json:"required,omitempty"`
+	PropertyNames        *schema            `json:"propertyNames,omitempty"`
+	AdditionalProperties *schema            `json:"additionalProperties,omitempty"`
+	Properties           keys               `json:"properties,omitempty"`
+	If                   *schema            `json:"if,omitempty"`
+	Then                 *schema            `json:"then,omitempty"`
+	Definitions          map[string]*schema `json:"definitions,omitempty"`
+}
+
+type keys map[string]*schema
+
+// closed is the schema `false`.
+var closed = &schema{}
+
+func (s *schema) MarshalJSON() ([]byte, error) {
+	if s == closed {
+		return []byte("false"), nil
+	}
+	type plain schema
+	return json.Marshal((*plain)(s))
+}
+
+func typed(description string, types ...string) *schema {
+	return &schema{Description: description, Type: types}
+}
+
+// scalar is text, as which the reader takes any single value.
+func scalar(description string) *schema { return typed(description, "string", "number", "boolean") }
+
+func matching(description, pattern string) *schema {
+	return &schema{Description: description, Type: []string{"string"}, Pattern: pattern}
+}
+
+func choice[T ~string](description string, choices ...T) *schema {
+	s := &schema{Description: description}
+	for _, value := range choices {
+		s.Enum = append(s.Enum, new(string(value)))
+	}
+	return s
+}
+
+func amount(description, kind string, most int) *schema {
+	return &schema{Description: description, Type: []string{kind}, Minimum: new(0), Maximum: most}
+}
+
+func listOf(description string, most int, entry *schema) *schema {
+	return &schema{Description: description, Type: []string{"array"}, MaxItems: most, Items: entry}
+}
+
+func closedMapping(description string, properties keys) *schema {
+	return &schema{Description: description, Type: []string{"object"}, Properties: properties, AdditionalProperties: closed}
+}
+
+// settingsOf is a mapping in which a key without a value counts as left out.
+func settingsOf(description string, properties keys, required ...string) *schema {
+	for key, value := range properties {
+		switch {
+		case len(required) > 0 && key == required[0]:
+			value.MinLength = 1
+		case value.Enum != nil:
+			value.Enum = append(value.Enum, nil)
+		default:
+			value.Type = append(value.Type, "null")
+		}
+	}
+	s := closedMapping(description, properties)
+	s.Required = required
+	return s
+}
+
+func configSchema() *schema {
+	severities := keys{}
+	for _, rule := range rules.All() {
+		if rule.Category != audit.CategoryContract {
+			severities[rule.ID] = &schema{Description: fmt.Sprintf("%s By default: %s.", rule.Summary, rule.Severity), AllOf: []*schema{{Ref: "#/definitions/severity"}}}
+		}
+	}
+	root := settingsOf("How MCP Referee builds a repository's servers, and what it holds them to. Every key but `servers` is read from the base branch.", keys{
+		"servers": listOf("How to build and start each server. Left out, they are detected.", maxServers, serverSchema()),
+		"gate": settingsOf("What blocks a pull request. Each server is judged apart.", keys{
+			"fail-on":    choice("New findings of this severity or worse block. By default: error.", audit.Error, audit.Warning, audit.Info, "none"),
+			"min-score":  amount("Blocks a score that is below this, and lower than the base's.", "number", 100),
+			"max-drop":   amount("Blocks new findings that cost more points than this.", "number", 100),
+			"max-tokens": amount("Blocks a token estimate that is above this, and higher than the base's.", "integer", 0),
+			"breaking":   choice("What a breaking change does. By default: warn.", audit.BreakingWarn, audit.BreakingFail, audit.BreakingIgnore),
+			"accept":     choice("Who may accept a blocked check. By default: write.", audit.AcceptorsWrite, audit.AcceptorsAdmin),
+		}),
+		"code-scanning": choice("Which findings are uploaded. By default: security.", audit.CodeScanningSecurity, audit.CodeScanningAll, audit.CodeScanningOff),
+		"clients":       listOf("The clients that the server must work with. By default: claude, openai, vscode and cursor.", 0, choice("", audit.AllClients()...)),
+		"rules":         closedMapping("Another severity for a rule, or off.", severities),
+		"ignore": listOf("Findings to drop. `*` stands for any text, and `?` for one character.", 0, settingsOf("", keys{
+			"rule":   typed("A rule's id, or a pattern.", "string"),
+			"name":   scalar("The tool, prompt or resource, or a pattern."),
+			"server": scalar("The server, or a pattern."),
+			"reason": scalar("Why, for your readers."),
+		}, "rule")),
+		"contracts": listOf("What tools that can do harm must declare.", 0, contractSchema()),
+		"calls":     listOf("The only calls that are ever made, and what they must answer.", maxCalls, callSchema()),
+	})
+	root.Dialect, root.ID, root.Comment = "http://json-schema.org/draft-07/schema#", SchemaURL, "Generated by: go test ./audit/config -run IsFresh -update"
+	root.Type = append(root.Type, "null")
+	root.Definitions = keys{"severity": choice("", audit.Off, audit.Info, audit.Warning, audit.Error)}
+	return root
+}
+
+func serverSchema() *schema {
+	server := settingsOf("", keys{
+		"name":       scalar("What reports call the server."),
+		"path":       scalar("Its folder, from the repository's root."),
+		"install":    scalar(`The command that installs its dependencies, and the only one that reaches the registries. "" for none.`),
+		"build":      scalar(`The command that builds it. "" for none.`),
+		"start":      scalar("The command that starts it."),
+		"runtime":    matching("node, bun, python or go, with a version if you like, as in node@22.", runtimeName.String()),
+		"dockerfile": scalar("A path from the repository's root, in place of `runtime`, `install` and `build`."),
+		"url":        matching("For a server that listens: its address inside the sandbox.", `^(http|ws)://(127\.0\.0\.1|localhost|\[::1\]|0\.0\.0\.0)(:\d*)?([/?#]|$)`),
+		"env": {Description: "Its variables. Use placeholders, never secrets.", Type: []string{"object"},
+			PropertyNames: &schema{Pattern: variableName.String()}, AdditionalProperties: typed("", "string", "number", "boolean", "null")},
+	})
+	leftOut := typed("A `dockerfile` takes the place of this.", "null")
+	server.If = &schema{Required: []string{"dockerfile"}, Properties: keys{"dockerfile": scalar("")}}
+	server.Then = &schema{Properties: keys{"runtime": leftOut, "install": leftOut, "build": leftOut}}
+	return server
+}
+
+func contractSchema() *schema {
+	hint := typed("", "boolean")
+	return settingsOf("", keys{
+		"server":               scalar("The server, where there are several."),
+		"tools":                scalar("A tool's name, or a pattern."),
+		"explicit-annotations": typed("The read-only, destructive and open-world hints must be stated.", "boolean"),
+		"closed-schema":        typed("The input schema must refuse unknown properties.", "boolean"),
+		"annotations":          closedMapping("The values that hints must have.", keys{"readOnlyHint": hint, "destructiveHint": hint, "idempotentHint": hint, "openWorldHint": hint}),
+		"requires":             listOf("The parameters that must be required.", 0, scalar("")),
+	}, "tools")
+}
+
+func callSchema() *schema {
+	return settingsOf("", keys{
+		"server":        scalar("The server, where there are several."),
+		"tool":          matching("The tool's name.", `^[^*?]*$`),
+		"arguments":     typed("The call's arguments.", "object"),
+		"deterministic": typed("The same call must give the same result.", "boolean"),
+		"fails-closed":  typed("The call must be refused without each required argument, and with an unknown one.", "boolean"),
+		"expect":        {Description: "Values that the result must have, by JSON Pointer.", Type: []string{"object"}, PropertyNames: &schema{Pattern: jsonPointer.String()}},
+		"expect-error":  typed("Text that the refusal must hold, or its JSON-RPC code.", "string", "integer"),
+	}, "tool")
+}

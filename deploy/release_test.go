@@ -1,0 +1,88 @@
+package deploy
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
+)
+
+// newcomer has a home folder, and none of the developer's settings.
+type newcomer struct {
+	*testing.T
+	home string
+	env  []string
+}
+
+func (n newcomer) try(script string) (string, error) {
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir = n.home
+	for _, pair := range os.Environ() {
+		if !strings.HasPrefix(pair, "REFEREE_") {
+			cmd.Env = append(cmd.Env, pair)
+		}
+	}
+	cmd.Env = append(append(cmd.Env, n.env...), "DOCKER_HOST=unix://"+filepath.Join(n.home, "no-engine"))
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+func (n newcomer) sees(script, phrase string) {
+	n.Helper()
+	if output, err := n.try(script); err != nil || !strings.Contains(output, phrase) {
+		n.Fatalf("%s\nwant %q, got %v and:\n%s", script, phrase, err, output)
+	}
+}
+
+func (n newcomer) isRefused(script, phrase string) {
+	n.Helper()
+	if output, err := n.try(script); err == nil || !strings.Contains(output, phrase) {
+		n.Errorf("%s\nwant a failure with %q, got %v and:\n%s", script, phrase, err, output)
+	}
+}
+
+// It builds the last commit, not the working tree.
+func TestACloneAndAReleaseRunTheDemoOutsideTheCheckout(t *testing.T) {
+	t.Parallel()
+	root, err := filepath.Abs("..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if testing.Short() {
+		t.Skip("builds the program three times")
+	}
+	n := newcomer{T: t, home: t.TempDir()}
+	releases := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(n.home, "releases"))))
+	defer releases.Close()
+	// With the tests' own setting of -trimpath, what they compiled is used again.
+	n.env = []string{"ROOT=" + root, "PLATFORM=" + runtime.GOOS + "/" + runtime.GOARCH, "GOFLAGS=-trimpath=false " + os.Getenv("GOFLAGS"),
+		"DIST=" + filepath.Join(n.home, "releases/download/v1.2.3"), "REFEREE_RELEASES_URL=" + releases.URL, "REFEREE_INSTALL_DIR=" + filepath.Join(n.home, "my bin")}
+	if _, err := n.try(`test -e "$ROOT/.git"; command -v curl; command -v bash; tar --version | grep 'GNU tar'`); err != nil {
+		sandboxtest.Skip(t, "needs a git checkout, curl, bash and GNU tar")
+	}
+	const demoResult = "score 37.50 (F)"
+
+	n.sees(`git clone -q "file://$ROOT" checkout; cd checkout; go build -ldflags=-s -o ../from-clone ./cmd/mcp-referee`, "")
+	n.isRefused(`checkout/deploy/release latest`, "give a version")
+	n.isRefused(`checkout/deploy/release v1.2.3 windows/amd64`, "not supported")
+	n.isRefused(`touch checkout/stray; checkout/deploy/release v1.2.3 "$PLATFORM"`, "the checkout has changes")
+	n.sees(`rm checkout/stray; checkout/deploy/release v1.2.3 "$PLATFORM"`, "mcp-referee_v1.2.3_source.tar.gz")
+	n.sees(`rm -rf checkout; tar -xzf "$DIST"/*_source.tar.gz; mv mcp-referee-v1.2.3 checkout
+		cd checkout; go build -ldflags=-s -o ../from-source ./cmd/mcp-referee; cd ..; rm -rf checkout`, "")
+
+	const install = `sh <"$ROOT/deploy/install.sh"`
+	n.isRefused(install, "latest/download/checksums.txt could not be downloaded")
+	n.sees(`mkdir releases/latest; cp -R "$DIST" releases/latest/download; `+install, "Installed mcp-referee v1.2.3 in")
+	n.sees(`REFEREE_VERSION=1.2.3 `+install, "my bin to your PATH")
+	n.isRefused(`for archive in "$DIST"/*.gz; do echo >>"$archive"; done; REFEREE_VERSION=v1.2.3 `+install, "does not match its checksum")
+
+	for _, program := range []string{"./from-clone", "./from-source", `"./my bin/mcp-referee"`} {
+		n.sees(program+" demo", demoResult)
+	}
+}
