@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -40,10 +41,18 @@ func (p Publisher) FindCheck(ctx context.Context, externalID string) (int64, err
 	return 0, err
 }
 
+func (p Publisher) checkRun(ctx context.Context, id int64) (*github.CheckRun, error) {
+	if p.Memory != nil {
+		return cmp.Or(p.Memory.check, &github.CheckRun{}), nil
+	}
+	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, id)
+	return run, err
+}
+
 // completeCheck sends the annotations that the run still lacks, since GitHub appends them, and
 // the conclusion with the last batch.
 func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan, notes []string) error {
-	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, id)
+	run, err := p.checkRun(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -66,7 +75,10 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 				update.Status, update.Conclusion = new("completed"), &plan.Conclusion
 			}
 		}
-		_, _, err := p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, update)
+		updated, _, err := p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, update)
+		if err == nil {
+			p.recall().check = updated
+		}
 		if refusal(err) != 0 && len(batch) > 0 {
 			pending, notes = nil, append(notes, "GitHub refused some annotations. The verdict stands.")
 			continue

@@ -16,32 +16,40 @@ const summaryMarker = "<!-- mcp-referee:summary -->\n"
 
 // comment keeps one summary comment, edited in place.
 func (p Publisher) comment(ctx context.Context, plan checks.Plan) error {
-	comments, err := everyPage(func(options github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
-		return p.Client.Issues.ListComments(ctx, p.Owner, p.Repo, p.Pull, &github.IssueListCommentsOptions{ListOptions: options})
-	})
+	comments, err := p.summaries(ctx)
 	if err != nil {
 		return err
 	}
-	comments = slices.DeleteFunc(comments, func(c *github.IssueComment) bool {
-		return !p.isBot(c.GetUser()) || !strings.HasPrefix(c.GetBody(), strings.TrimSpace(summaryMarker))
-	})
 	wanted := &github.IssueComment{Body: new(summaryMarker + plan.Comment)}
 	for i, comment := range comments {
 		if normalised(comment.GetBody()) != normalised(wanted.GetBody()) {
-			_, _, err = p.Client.Issues.EditComment(ctx, p.Owner, p.Repo, comment.GetID(), wanted)
+			comment, _, err = p.Client.Issues.EditComment(ctx, p.Owner, p.Repo, comment.GetID(), wanted)
 			if refusal(err) == http.StatusNotFound {
 				continue
 			} else if err != nil {
 				return err
 			}
 		}
+		p.recall().comment = comment
 		return p.deleteComments(ctx, comments[i+1:])
 	}
 	if plan.Quiet {
 		return nil
 	}
-	_, _, err = p.Client.Issues.CreateComment(ctx, p.Owner, p.Repo, p.Pull, wanted)
+	p.recall().comment, _, err = p.Client.Issues.CreateComment(ctx, p.Owner, p.Repo, p.Pull, wanted)
 	return err
+}
+
+func (p Publisher) summaries(ctx context.Context) ([]*github.IssueComment, error) {
+	if known := p.recall().comment; known != nil {
+		return []*github.IssueComment{known}, nil
+	}
+	comments, err := everyPage(func(options github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+		return p.Client.Issues.ListComments(ctx, p.Owner, p.Repo, p.Pull, &github.IssueListCommentsOptions{ListOptions: options})
+	})
+	return slices.DeleteFunc(comments, func(c *github.IssueComment) bool {
+		return !p.isBot(c.GetUser()) || !strings.HasPrefix(c.GetBody(), strings.TrimSpace(summaryMarker))
+	}), err
 }
 
 // deleteComments is for a second summary, which a list that lags behind a write can lead to.

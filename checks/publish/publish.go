@@ -32,6 +32,10 @@ type Publisher struct {
 	Superseded bool
 	// Confirmed means that the caller has just seen the pull request open at Commit and Base.
 	Confirmed bool
+	// FixesFollow means that Suggest will be called, so Publish leaves the earlier suggestions to it.
+	FixesFollow bool
+	// Memory is optional.
+	Memory *Memory
 }
 
 // Publish posts the comment, the review and the SARIF, and completes the check run. The check is
@@ -43,7 +47,9 @@ func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Pl
 	var uploads []string
 	if current {
 		result.settle("the summary comment", p.comment(ctx, plan))
-		result.settle("the suggested changes", p.review(ctx, plan))
+		if !p.FixesFollow {
+			result.settle("the suggested changes", p.review(ctx, plan))
+		}
 		uploads, err = p.uploadSARIF(ctx, plan.SARIF)
 		switch {
 		case refusal(err) != http.StatusForbidden:

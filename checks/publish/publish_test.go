@@ -232,3 +232,25 @@ func TestARateLimitIsNoRefusal(t *testing.T) {
 		t.Errorf("error %v, summary %q", err, s.check().Summary)
 	}
 }
+
+func TestWithAMemoryNothingIsReadBackOrSaidTwice(t *testing.T) {
+	s := newScene(t)
+	s.publisher.Memory, s.publisher.FixesFollow = &Memory{}, true
+	s.repo.SetProcessing(fake.Processing{Error: "too many runs"})
+	withoutFixes := s.plan
+	withoutFixes.Summary, withoutFixes.Comment, withoutFixes.Suggestions = "Early", "Early", nil
+	s.must(s.publisher.Publish(t.Context(), s.checkID, withoutFixes))
+	s.must(s.publisher.Suggest(t.Context(), s.checkID, withoutFixes, s.plan))
+
+	s.expect(120, 1, 1, 3)
+	if summary := s.check().Summary; !strings.HasPrefix(summary, "Summary") || !strings.Contains(summary, "too many runs") || s.pull.Comments()[0].Body != summaryMarker+"Comment" {
+		t.Errorf("the check says %q, and the comment %q", summary, s.pull.Comments()[0].Body)
+	}
+	read := map[string]bool{}
+	for _, request := range s.github.Requests() {
+		if request.Method == http.MethodGet && (read[request.Path] || strings.Contains(request.Path, "/check-runs/")) {
+			t.Errorf("%s was read needlessly", request.Path)
+		}
+		read[request.Path] = request.Method == http.MethodGet
+	}
+}

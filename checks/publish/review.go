@@ -15,20 +15,22 @@ const untriedReview = "Suggested changes for findings that this pull request add
 
 // review leaves each finding at most one suggestion that can be applied, and a fixed finding none.
 func (p Publisher) review(ctx context.Context, plan checks.Plan) error {
-	var inPatches map[string]bool
-	var err error
-	if len(plan.Suggestions) > 0 {
-		if inPatches, err = p.earlierReviews(ctx); err != nil {
-			return err
-		}
-	} else if !plan.Standing.Complete && len(plan.Standing.Servers) == 0 {
+	if len(plan.Suggestions) == 0 && !plan.Standing.Complete && len(plan.Standing.Servers) == 0 {
 		return nil // Nothing was audited, so nothing is known to be fixed.
 	}
 	threads, err := p.threads(ctx)
 	if err != nil {
 		return err
 	}
-	post, withdraw := reconcile(plan, threads, inPatches)
+	post, withdraw := reconcile(plan, threads, nil)
+	// An earlier review can only leave less to post.
+	if len(post) > 0 {
+		inPatches, err := p.earlierReviews(ctx)
+		if err != nil {
+			return err
+		}
+		post, withdraw = reconcile(plan, threads, inPatches)
+	}
 	// In this order, a run that is cut short leaves no finding with two.
 	for _, t := range withdraw {
 		if err := p.withdraw(ctx, t); err != nil {

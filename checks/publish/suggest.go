@@ -11,9 +11,12 @@ import (
 // Suggest adds the fixes of plan to a check that Publish completed with the plan published. The
 // conclusion stays. If the check says something else by now, nothing is added.
 func (p Publisher) Suggest(ctx context.Context, checkRunID int64, published, plan checks.Plan) error {
-	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, checkRunID)
+	run, err := p.checkRun(ctx, checkRunID)
 	if err != nil || run.GetConclusion() != plan.Conclusion || run.GetOutput().GetTitle() != plan.Title {
 		return err
+	}
+	if p.Memory == nil {
+		p.Memory = &Memory{check: run}
 	}
 	// What follows the plan's own summary are the notes that Publish added.
 	rest, found := strings.CutPrefix(run.GetOutput().GetSummary(), strings.TrimSpace(plan.Summary))
