@@ -33,7 +33,11 @@ const (
 )
 
 func (a *App) openStore(ctx context.Context) (err error) {
-	a.store, err = store.Open(ctx, a.config.DataDir)
+	if a.config.DatabaseURL != "" {
+		a.store, err = store.OpenPostgres(ctx, a.config.DatabaseURL)
+	} else {
+		a.store, err = store.Open(ctx, a.config.DataDir)
+	}
 	return err
 }
 

@@ -19,7 +19,7 @@ type Delivery struct {
 
 // Receive stores a delivery and its jobs, all or nothing. It does nothing for one that it has seen before.
 func (s *Store) Receive(ctx context.Context, delivery Delivery) (fresh bool, err error) {
-	err = s.inTx(ctx, func(tx *sql.Tx) (err error) {
+	err = s.inTx(ctx, unscoped, func(tx *sql.Tx) (err error) {
 		if fresh, err = insertDelivery(ctx, tx, delivery); !fresh {
 			return err
 		}
@@ -35,13 +35,18 @@ func insertDelivery(ctx context.Context, tx *sql.Tx, d Delivery) (bool, error) {
 	}
 	return changes(ctx, tx,
 		`INSERT INTO deliveries (guid, event, installation_id, repository_id, pull_number, pusher, payload, received_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		d.Delivery, d.Event, d.Repo.InstallationID, d.Repo.ID, d.Pull, d.Pusher, jobs, time.Now().Unix())
+		VALUES (?, ?, ?, ?, ?, ?, ?, unixepoch()) ON CONFLICT DO NOTHING`,
+		d.Delivery, d.Event, d.Repo.InstallationID, d.Repo.ID, d.Pull, d.Pusher, jobs)
 }
 
 // Received reports whether a delivery is stored.
 func (s *Store) Received(ctx context.Context, guid string) (bool, error) {
 	return first(column[bool](ctx, s.db, `SELECT TRUE FROM deliveries WHERE guid = ?`, guid))
+}
+
+// HasDeliveries reports whether an App has used the database.
+func (s *Store) HasDeliveries(ctx context.Context) (bool, error) {
+	return first(column[bool](ctx, s.db, `SELECT TRUE FROM deliveries LIMIT 1`))
 }
 
 // Pushers gives the logins that events have named as pushing to a pull request.
@@ -69,7 +74,7 @@ func (s *Store) QueueRecovery(ctx context.Context, interval time.Duration) error
 	if last, err := mark(ctx, s.db, recoveryRunMark); err != nil || time.Since(last) < interval {
 		return err
 	}
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, recoveryRunMark, func(tx *sql.Tx) error {
 		if err := setMark(ctx, tx, recoveryRunMark, time.Now()); err != nil {
 			return err
 		}

@@ -13,9 +13,10 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 	if repo.ID != 0 {
 		theirs, args = theirs+` AND repository_id = ?`, append(args, repo.ID)
 	}
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(repo.InstallationID), func(tx *sql.Tx) error {
 		for _, statement := range []string{
-			`DELETE FROM established_servers WHERE repository_id IN (SELECT repository_id FROM runs WHERE ` + theirs + `)`,
+			`DELETE FROM established_servers WHERE ` + theirs,
+			`DELETE FROM scores WHERE ` + theirs,
 			`DELETE FROM runs WHERE ` + theirs,
 			`DELETE FROM valid_configs WHERE ` + theirs,
 			// A push to the organisation's defaults is the cause of runs in other repositories.

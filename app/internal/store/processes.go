@@ -24,7 +24,7 @@ const resumeJobs = `UPDATE river_job SET state = 'available',
 // Beat says that this process lives and how many audits it runs at once, and resumes the jobs of
 // those that have stopped saying so.
 func (s *Store) Beat(ctx context.Context, workers int) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, "processes", func(tx *sql.Tx) error {
 		now := time.Now()
 		err := exec(ctx, tx, `INSERT INTO processes (id, workers, seen_at) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`,
 			s.queue.ID(), workers, now.Unix())
@@ -61,7 +61,7 @@ func (s *Store) rescue(ctx context.Context, tx *sql.Tx, dead []string) error {
 // ResumeAbandoned gives a new job to each unfinished run whose own has used up its attempts.
 // Otherwise its check would never end, and it would hold one of its installation's turns for good.
 func (s *Store) ResumeAbandoned(ctx context.Context) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, "abandoned runs", func(tx *sql.Tx) error {
 		runs, err := selectRuns(ctx, tx, `finished_at IS NULL AND turn != 'waiting' AND id NOT IN (
 			SELECT args ->> 'run_id' FROM river_job WHERE kind IN (?, ?, ?) AND finalized_at IS NULL)`,
 			OpenJob{}.Kind(), AuditJob{}.Kind(), CancelJob{}.Kind())

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 )
@@ -118,7 +117,7 @@ func (s *Store) Plan(ctx context.Context, id string) ([]byte, error) {
 
 // Opened records that a run's check is open, and puts its audit in line.
 func (s *Store) Opened(ctx context.Context, run Run, checkRunID int64) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
 		if err := exec(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ?`, checkRunID, run.ID); err != nil {
 			return err
 		}
@@ -135,13 +134,14 @@ type Outcome struct {
 
 // Decide records a run's audit, so that a fault in publishing does not repeat it.
 func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
 		if found, err := changes(ctx, tx, `UPDATE runs SET report = ?, plan = ?, turn = '' WHERE id = ?`, outcome.Report, outcome.Plan, run.ID); !found {
 			return err
 		}
 		for server, score := range outcome.Scores {
-			err := exec(ctx, tx, `INSERT INTO scores (run_id, repository_id, server, value, grade, recorded_at) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-				run.ID, run.Repo.ID, server, score.Value, score.Grade, time.Now().Unix())
+			err := exec(ctx, tx, `INSERT INTO scores (run_id, installation_id, repository_id, head_sha, server, value, grade, recorded_at)
+				VALUES (?, ?, ?, ?, ?, ?, ?, unixepoch()) ON CONFLICT DO NOTHING`,
+				run.ID, run.Repo.InstallationID, run.Repo.ID, run.HeadSHA, server, score.Value, score.Grade)
 			if err != nil {
 				return err
 			}
@@ -157,8 +157,8 @@ func (s *Store) SetOverruledBy(ctx context.Context, id, other string) error {
 
 // Finish records that a run is published or cancelled and, if it has fixes, queues their trial: both or neither.
 func (s *Store) Finish(ctx context.Context, id string, fixable bool) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
-		finished, err := changes(ctx, tx, `UPDATE runs SET plan = NULL, turn = '', finished_at = ? WHERE id = ? AND finished_at IS NULL`, time.Now().Unix(), id)
+	return s.inTx(ctx, unscoped, func(tx *sql.Tx) error {
+		finished, err := changes(ctx, tx, `UPDATE runs SET plan = NULL, turn = '', finished_at = unixepoch() WHERE id = ? AND finished_at IS NULL`, id)
 		if !finished || !fixable {
 			return err
 		}
@@ -168,7 +168,7 @@ func (s *Store) Finish(ctx context.Context, id string, fixable bool) error {
 
 // Accept records who accepted a run's report, and has its pull request judged again if that has not moved on.
 func (s *Store) Accept(ctx context.Context, cause Cause, run Run, user string, admin bool) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
 		recorded, err := changes(ctx, tx, `UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
 			user, admin, run.ID, admin)
 		if !recorded {

@@ -3,6 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/riverqueue/river"
 )
@@ -13,6 +18,25 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
+// numbered turns each ? into $1, $2 and so on, which both databases take.
+func numbered(statement string) string {
+	parts := strings.Split(statement, "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
+}
+
+func storable(args []any) []any {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = escapeText(text)
+		}
+	}
+	return args
+}
+
 func exec(ctx context.Context, q querier, statement string, args ...any) error {
 	_, err := changes(ctx, q, statement, args...)
 	return err
@@ -20,7 +44,7 @@ func exec(ctx context.Context, q querier, statement string, args ...any) error {
 
 // changes runs a statement, and reports whether it touched a row.
 func changes(ctx context.Context, q querier, statement string, args ...any) (bool, error) {
-	result, err := q.ExecContext(ctx, statement, args...)
+	result, err := q.ExecContext(ctx, numbered(statement), storable(args)...)
 	if err != nil {
 		return false, err
 	}
@@ -30,7 +54,7 @@ func changes(ctx context.Context, q querier, statement string, args ...any) (boo
 
 // list gives a value for each row. fields says where the columns go.
 func list[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := q.QueryContext(ctx, query, args...)
+	rows, err := q.QueryContext(ctx, numbered(query), storable(args)...)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +62,14 @@ func list[T any](ctx context.Context, q querier, fields func(*T) []any, query st
 	var values []T
 	for rows.Next() {
 		var value T
-		if err := rows.Scan(fields(&value)...); err != nil {
+		columns := fields(&value)
+		if err := rows.Scan(columns...); err != nil {
 			return nil, err
+		}
+		for _, column := range columns {
+			if text, ok := column.(*string); ok {
+				*text = unescapeText(*text)
+			}
 		}
 		values = append(values, value)
 	}
@@ -59,13 +89,37 @@ func first[T any](values []T, err error) (value T, _ error) {
 	return value, err
 }
 
-// inTx does all of work or nothing. work must not use s.db, whose one connection it holds.
-func (s *Store) inTx(ctx context.Context, work func(*sql.Tx) error) error {
+// scope names the rows that a transaction reads and then writes. Transactions of one scope run one after another.
+type scope string
+
+// installation is the scope of all that is stored about an installation's repositories.
+func installation(id int64) scope { return scope(fmt.Sprint("installation ", id)) }
+
+// unscoped is for a transaction that writes nothing on the strength of what it has read.
+const unscoped scope = ""
+
+// inTx does all of work or nothing. work may be called again, and must not use s.db, which may have no other connection.
+func (s *Store) inTx(ctx context.Context, scope scope, work func(*sql.Tx) error) (err error) {
+	const tries = 5
+	for range tries {
+		if err = s.tryTx(ctx, scope, work); !s.engine.collided(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (s *Store) tryTx(ctx context.Context, scope scope, work func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if scope != unscoped {
+		if err := s.engine.lock(ctx, tx, scope); err != nil {
+			return err
+		}
+	}
 	if err := work(tx); err != nil {
 		return err
 	}
@@ -73,6 +127,15 @@ func (s *Store) inTx(ctx context.Context, work func(*sql.Tx) error) error {
 }
 
 func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job Job, options *river.InsertOpts) error {
-	_, err := s.queue.InsertTx(ctx, tx, job, options)
-	return err
+	inserted, err := s.queue.InsertTx(ctx, tx, job, options)
+	if err != nil {
+		return err
+	}
+	return s.engine.wake(ctx, tx, inserted.Job.Queue)
+}
+
+// now reads the database's clock, which is the same for every machine.
+func now(ctx context.Context, q querier) (time.Time, error) {
+	seconds, err := first(column[int64](ctx, q, `SELECT unixepoch()`))
+	return time.Unix(seconds, 0), err
 }

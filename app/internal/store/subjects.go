@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"time"
 )
 
 // Wish is how a run is wanted.
@@ -19,7 +18,7 @@ type Wish struct {
 
 // Track makes sure that the subject's current run is for this target, and cancels any other.
 func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(cause.Repo.InstallationID), func(tx *sql.Tx) error {
 		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
 		// A repository that has changed hands keeps its id.
 		if err != nil || current.Target == target && current.Repo.InstallationID == cause.Repo.InstallationID && !wish.Again {
@@ -39,7 +38,7 @@ func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish
 
 // Untrack cancels the run of a subject that is closed.
 func (s *Store) Untrack(ctx context.Context, cause Cause, target Target) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(cause.Repo.InstallationID), func(tx *sql.Tx) error {
 		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
 		if err != nil {
 			return err
@@ -76,7 +75,7 @@ func (s *Store) restart(ctx context.Context, tx *sql.Tx, cause Cause, runs ...Ru
 
 // retire reports false if the run was not current.
 func (s *Store) retire(ctx context.Context, tx *sql.Tx, run Run) (bool, error) {
-	retired, err := changes(ctx, tx, `UPDATE runs SET is_current = FALSE, turn = '' WHERE id = ? AND is_current`, run.ID)
+	retired, err := changes(ctx, tx, `UPDATE runs SET is_current = FALSE, retired_at = unixepoch(), turn = '' WHERE id = ? AND is_current`, run.ID)
 	if !retired || run.Finished {
 		return retired, err
 	}
@@ -95,10 +94,10 @@ func (s *Store) start(ctx context.Context, tx *sql.Tx, cause Cause, target Targe
 	err := exec(ctx, tx,
 		`INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name,
 			kind, subject, pull_number, head_sha, base_ref, group_ref, group_base_sha, is_current, is_rerun, is_gentle, created_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, TRUE, ?, ?, ?)`,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, TRUE, ?, ?, unixepoch())`,
 		run.ID, cause.Delivery, repo.InstallationID, repo.ID, repo.Owner, repo.Name,
 		string(target.Kind), target.Subject(), target.Pull, target.HeadSHA, target.BaseRef, target.GroupRef, target.GroupBaseSHA,
-		wish.Rerun, wish.Gentle, time.Now().Unix())
+		wish.Rerun, wish.Gentle)
 	switch {
 	case err != nil:
 		return err

@@ -63,12 +63,12 @@ func (s *Store) admitAll(ctx context.Context, tx *sql.Tx) error {
 
 // Enqueue queues jobs behind those that someone is waiting for.
 func (s *Store) Enqueue(ctx context.Context, jobs ...Job) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error { return s.enqueueAll(ctx, tx, jobs, &river.InsertOpts{Priority: nobodyWaits}) })
+	return s.inTx(ctx, unscoped, func(tx *sql.Tx) error { return s.enqueueAll(ctx, tx, jobs, &river.InsertOpts{Priority: nobodyWaits}) })
 }
 
 // Watch queues a job in WatchQueue.
 func (s *Store) Watch(ctx context.Context, job Job) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, job, &river.InsertOpts{Queue: WatchQueue}) })
+	return s.inTx(ctx, unscoped, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, job, &river.InsertOpts{Queue: WatchQueue}) })
 }
 
 func (s *Store) enqueueAll(ctx context.Context, tx *sql.Tx, jobs []Job, options *river.InsertOpts) error {
@@ -92,7 +92,7 @@ func paceMark(installationID int64) string {
 
 // Pace queues an installation's jobs one after another, behind those that it has been given before.
 func (s *Store) Pace(ctx context.Context, installationID int64, jobs []Job) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.inTx(ctx, installation(installationID), func(tx *sql.Tx) error {
 		due, err := mark(ctx, tx, paceMark(installationID))
 		if err != nil {
 			return err
