@@ -70,6 +70,9 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 
 // pullOf gives the pull request whose code is to be run, and nothing for the default branch.
 func (w *Worker) pullOf(ctx context.Context, a *attempt) (gh.PullState, error) {
+	if pull, fresh := w.handovers.sightings.take(pullAt{a.Repo.ID, wanted(a.Target)}); fresh {
+		return pull, nil
+	}
 	seen, err := w.confirm(ctx, a)
 	switch {
 	case err != nil || a.Kind != store.KindGroup:

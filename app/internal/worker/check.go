@@ -100,7 +100,7 @@ func (w *Worker) speaking(ctx context.Context, a *attempt, work func() error) er
 		if _, err := w.confirm(ctx, a); err != nil {
 			return err
 		}
-		a.publisher.Confirmed = true
+		a.publisher.Confirmed, a.publisher.Memory = true, a.workings.memory
 		return work()
 	})
 }
@@ -119,6 +119,7 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 			return err
 		}
 	}
+	a.publisher.FixesFollow = plan.Fixable
 	return w.speaking(ctx, a, func() error {
 		if a.Kind == store.KindBranch {
 			notes, err := a.publisher.Baseline(ctx, plan.Plan)
@@ -132,6 +133,9 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 			}
 			a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
 			w.Metrics.Completed(string(plan.Conclusion), time.Since(time.Unix(a.CreatedAt, 0)))
+		}
+		if plan.Fixable {
+			w.handOver(a)
 		}
 		return w.Store.Finish(ctx, a.ID, plan.Fixable)
 	})

@@ -55,6 +55,9 @@ func (w *Worker) reconcile(ctx context.Context, t *task, target store.Target, wi
 		if !seen.open {
 			return w.Store.Untrack(ctx, t.cause, target)
 		}
+		if target.Kind == store.KindPull {
+			w.handovers.sightings.put(pullAt{t.cause.Repo.ID, seen.pull.Pull}, seen.pull)
+		}
 		return w.Store.Track(ctx, t.cause, seen.Target, wish)
 	})
 	return seen, err

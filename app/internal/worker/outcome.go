@@ -18,6 +18,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
+	"github.com/mcp-referee/mcp-referee/checks/publish"
 )
 
 const (
@@ -64,6 +65,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 	if err != nil {
 		return err
 	}
+	a.workings.done, a.workings.memory = done, &publish.Memory{}
 	return w.Store.Decide(ctx, a.Run, outcome)
 }
 
@@ -134,13 +136,13 @@ func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx contex
 			err = context.Cause(ctx)
 		}
 	}()
-	dir, err := os.MkdirTemp(w.ScratchDir, "run-")
-	if err != nil {
-		return err
+	if a.workings.dir == "" {
+		if a.workings.dir, err = os.MkdirTemp(w.ScratchDir, "run-"); err != nil {
+			return err
+		}
 	}
-	defer os.RemoveAll(dir)
 	defer w.purgeIfForgotten(context.WithoutCancel(ctx), a)
-	return work(ctx, dir)
+	return work(ctx, a.workings.dir)
 }
 
 // purgeIfForgotten removes what an audit has cached between an uninstall and its noticing that.

@@ -19,10 +19,10 @@ func (w *Worker) fixable(result *scan.Result) bool {
 	})
 }
 
-// suggest adds the fixes that hold to a completed check. It audits the commit again, which the
-// cache makes quick, so that nothing has to be kept between the two jobs.
+// suggest adds the fixes that hold to a completed check. If the audit was not handed over, it
+// is repeated, which the cache makes quick.
 func (w *Worker) suggest(ctx context.Context, a *attempt) error {
-	if !a.Current {
+	if a.workings, _ = w.handovers.audits.take(a.ID); !a.Current {
 		return nil
 	}
 	var published, plan checks.Plan
@@ -44,12 +44,14 @@ func (w *Worker) suggest(ctx context.Context, a *attempt) error {
 
 // tryFixes gives the plan as it was published, and the one with the fixes.
 func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (published, plan checks.Plan, err error) {
-	done, err := w.audit(ctx, a, dir)
-	if err != nil {
-		return published, plan, err
-	}
-	if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
-		return published, plan, err
+	done := a.workings.done
+	if done.Result == nil {
+		if done, err = w.audit(ctx, a, dir); err != nil {
+			return published, plan, err
+		}
+		if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
+			return published, plan, err
+		}
 	}
 	input := w.planInput(a, done)
 	if published, err = checks.NewPlan(input); err != nil {

@@ -36,10 +36,13 @@ type Worker struct {
 	Events  []string
 	Logger  *slog.Logger
 	Metrics *metrics.Metrics
+
+	handovers handovers
 }
 
 // Workers gives the handlers for the queue.
 func (w *Worker) Workers() *river.Workers {
+	w.handovers = newHandovers()
 	workers := river.NewWorkers()
 	handle(workers, w, w.look)
 	handle(workers, w, w.rerun)
@@ -90,6 +93,7 @@ type attempt struct {
 	*task
 	store.Run
 	publisher publish.Publisher
+	workings  workings
 }
 
 func handleRun[T store.Job](workers *river.Workers, w *Worker, runID func(T) string, step func(context.Context, *attempt) error) {
@@ -99,6 +103,7 @@ func handleRun[T store.Job](workers *river.Workers, w *Worker, runID func(T) str
 			return err
 		}
 		a := &attempt{task: w.newTask(job.JobRow, run.Cause), Run: run}
+		defer func() { a.workings.discard() }()
 		a.log, a.publisher = a.log.With("run", run.ID, "subject", run.Subject()), a.publisherFor(run)
 		if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
 			err = step(ctx, a)
