@@ -35,6 +35,11 @@ type manifest struct {
 	Public       bool              `json:"public"`
 	Events       []string          `json:"default_events"`
 	Permissions  map[string]Access `json:"default_permissions"`
+
+	// These are allowed, and have no effect here.
+	Description    string `json:"description"`
+	SetupOnUpdate  bool   `json:"setup_on_update"`
+	OAuthOnInstall bool   `json:"request_oauth_on_install"`
 }
 
 // AllowLoopbackWebhook lets a manifest give a webhook URL on this machine,
@@ -46,7 +51,9 @@ func (g *GitHub) AllowLoopbackWebhook() { g.loopbackHooks.Store(true) }
 // readManifest returns the App that a manifest describes, and where the browser goes afterwards.
 func (g *GitHub) readManifest(text string) (app registration, redirectURL string, err error) {
 	var m manifest
-	if err := json.Unmarshal([]byte(text), &m); err != nil {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := cmp.Or(json.Unmarshal([]byte(text), &struct{}{}), decoder.Decode(&m)); err != nil {
 		return app, "", fmt.Errorf("the form's manifest field does not hold a manifest in JSON: %w", err)
 	}
 	app = registration{

@@ -4,13 +4,8 @@ package gh
 import (
 	"context"
 	"crypto/rsa"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,11 +32,10 @@ type Options struct {
 
 // App makes clients. It is safe for concurrent use.
 type App struct {
+	Site
 	id       int64
 	key      *rsa.PrivateKey
-	web, api *url.URL
 	caBundle string
-	network  http.RoundTripper
 	called   func(Call)
 	clock    clock
 	tokens   tokenCache
@@ -66,35 +60,10 @@ func New(options Options) (*App, error) {
 	if app.key, err = jwt.ParseRSAPrivateKeyFromPEM(options.PrivateKey); err != nil {
 		return nil, fmt.Errorf("the private key is not an RSA key in PEM form; use the .pem file from the App's settings page: %w", err)
 	}
-	if app.web, app.api, err = addresses(options.URL); err != nil {
+	if app.Site, err = NewSite(options.URL, options.CABundle); err != nil {
 		return nil, err
 	}
-	base := http.DefaultTransport.(*http.Transport).Clone()
-	if options.CABundle != "" {
-		roots := x509.NewCertPool()
-		if bundle, err := os.ReadFile(options.CABundle); err != nil || !roots.AppendCertsFromPEM(bundle) {
-			return nil, fmt.Errorf("the CA bundle %s is not a readable file of PEM certificates", options.CABundle)
-		}
-		base.TLSClientConfig = &tls.Config{RootCAs: roots}
-	}
-	app.network = base
 	return app, nil
-}
-
-// addresses come from the operator's setting alone, never from a payload.
-func addresses(setting string) (web, api *url.URL, err error) {
-	web, err = url.Parse(strings.TrimRight(setting, "/"))
-	if err != nil || web.Host == "" || web.User != nil || web.Path != "" || web.RawQuery != "" {
-		return nil, nil, fmt.Errorf("the GitHub URL must be a scheme and a host alone, such as https://github.example.com")
-	}
-	loopback := web.Hostname() == "localhost" || net.ParseIP(web.Hostname()).IsLoopback()
-	if web.Scheme != "https" && (web.Scheme != "http" || !loopback) {
-		return nil, nil, fmt.Errorf("the GitHub URL %s must start with https://, since tokens are sent to it; http is for loopback only", web)
-	}
-	if host := strings.ToLower(web.Host); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
-		return web, &url.URL{Scheme: web.Scheme, Host: "api." + host, Path: "/"}, nil
-	}
-	return web, &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"}, nil
 }
 
 func (a *App) transportFor(installationID int64) transport {
@@ -120,12 +89,6 @@ func (a *App) signed(next transport) http.RoundTripper {
 // appsTransport is for requests that concern no one installation.
 func (a *App) appsTransport() http.RoundTripper { return a.signed(a.transportFor(0)) }
 
-func (a *App) client(authenticated http.RoundTripper) *github.Client {
-	client := github.NewClient(&http.Client{Transport: authenticated, Timeout: requestTimeout, CheckRedirect: keepMethod})
-	client.BaseURL, client.UploadURL, client.UserAgent = a.api, a.api, "mcp-referee"
-	return client
-}
-
 // Client gives a client whose tokens reach one repository or, if repo has no ID, all that the
 // installation has. Use it for one job: it slows down once it has written much.
 func (a *App) Client(repo Repo) *github.Client {
@@ -137,11 +100,11 @@ func (a *App) Bot(ctx context.Context) (string, error) {
 	if known := a.bot.Load(); known != nil {
 		return *known, nil
 	}
-	self, _, err := a.client(a.appsTransport()).Apps.Get(ctx, "")
+	self, err := a.Registration(ctx)
 	if err != nil {
 		return "", fmt.Errorf("asking GitHub about the App; check its id and private key: %w", err)
 	}
-	login := self.GetSlug() + "[bot]"
+	login := self.Slug + "[bot]"
 	a.bot.Store(&login)
 	return login, nil
 }

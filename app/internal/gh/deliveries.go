@@ -3,6 +3,7 @@ package gh
 import (
 	"context"
 	"errors"
+	"iter"
 	"net/http"
 	"slices"
 	"time"
@@ -37,22 +38,37 @@ func (a *App) MissedSince(ctx context.Context, since time.Time) (missed []Missed
 	return missed, later(latest, since), err
 }
 
-// deliveriesSince lists every try, since GitHub's filter for failures leaves out those that got no answer.
 func (a *App) deliveriesSince(ctx context.Context, since time.Time) (tries []*github.HookDelivery, err error) {
-	apps := a.client(a.appsTransport()).Apps
-	for options := (github.ListCursorOptions{PerPage: 100}); ; {
-		page, response, err := apps.ListHookDeliveries(ctx, &options)
+	for try, err := range a.deliveries(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		for _, try := range page {
-			if try.GetDeliveredAt().Before(since) {
-				return tries, nil
-			}
-			tries = append(tries, try)
+		if try.GetDeliveredAt().Before(since) {
+			break
 		}
-		if options.Cursor = response.Cursor; options.Cursor == "" {
-			return tries, nil
+		tries = append(tries, try)
+	}
+	return tries, nil
+}
+
+// deliveries lists every try, newest first, since GitHub's filter for failures leaves out those that got no answer.
+func (a *App) deliveries(ctx context.Context) iter.Seq2[*github.HookDelivery, error] {
+	return func(yield func(*github.HookDelivery, error) bool) {
+		apps := a.client(a.appsTransport()).Apps
+		for options := (github.ListCursorOptions{PerPage: 100}); ; {
+			page, response, err := apps.ListHookDeliveries(ctx, &options)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, try := range page {
+				if !yield(try, nil) {
+					return
+				}
+			}
+			if options.Cursor = response.Cursor; options.Cursor == "" {
+				return
+			}
 		}
 	}
 }
@@ -64,4 +80,27 @@ func (a *App) Redeliver(ctx context.Context, id int64) error {
 		return nil
 	}
 	return err
+}
+
+// Try is one attempt of GitHub's at a delivery.
+type Try struct {
+	GUID, Event string
+	At          time.Time
+	// Status is the App's answer, or 0. Outcome is GitHub's own words.
+	Status  int
+	Outcome string
+}
+
+// RecentTries gives up to a hundred of the last attempts, newest first.
+func (a *App) RecentTries(ctx context.Context) (tries []Try, err error) {
+	const most = 100
+	for try, err := range a.deliveries(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if tries = append(tries, Try{try.GetGUID(), try.GetEvent(), try.GetDeliveredAt().Time, try.GetStatusCode(), try.GetStatus()}); len(tries) == most {
+			break
+		}
+	}
+	return tries, nil
 }

@@ -87,8 +87,8 @@ func newStub(t *testing.T, handler func(*stub, http.ResponseWriter, *http.Reques
 	}
 	web, _ := url.Parse(server.URL)
 	s.url, s.app = server.URL, &App{
-		id: 1, key: key, web: web, api: &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"},
-		network: server.Client().Transport, clock: clock{s.now, s.sleep}, limits: map[int64]*limits{},
+		id: 1, key: key, Site: Site{web, &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"}, server.Client().Transport},
+		clock: clock{s.now, s.sleep}, limits: map[int64]*limits{},
 		caBundle: writeCertificate(t, server),
 	}
 	return s
