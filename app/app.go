@@ -10,21 +10,29 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/labstack/echo/v4"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
+	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 )
 
 // App is a running App.
 type App struct {
-	config      Config
-	store       *store.Store
-	queue       *store.Queue
-	metrics     *metrics.Metrics
-	listener    net.Listener
-	server      *http.Server
+	config   Config
+	store    *store.Store
+	queue    *store.Queue
+	metrics  *metrics.Metrics
+	listener net.Listener
+	server   *http.Server
+	router   atomic.Pointer[echo.Echo]
+	// wizard is nil if the App had credentials when it started.
+	wizard      *setup.Wizard
+	setUpURL    string
 	failed      chan error
 	closing     <-chan struct{}
 	stopTending func()
@@ -33,7 +41,7 @@ type App struct {
 
 // Start opens the database, resumes unfinished runs and begins to serve. ctx covers only that.
 func Start(ctx context.Context, config Config) (*App, error) {
-	if config.WebhookSecret == "" {
+	if config.WebhookSecret == "" && !config.SetUp {
 		return nil, errors.New("a webhook secret is required, since without one anybody could start audits")
 	}
 	if config.Sandbox == nil && config.Role != RoleWeb {
@@ -46,7 +54,7 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	closing := make(chan struct{})
 	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
 	a.metrics = metrics.New(func(ctx context.Context) ([]store.Backlog, error) { return a.store.Backlogs(ctx) })
-	github, err := gh.New(gh.Options{URL: config.GitHubURL, AppID: config.AppID, PrivateKey: config.PrivateKey, CABundle: config.CABundle, Called: a.metrics.Called})
+	launch, err := a.planLaunch()
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +64,56 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	if a.listener, err = net.Listen("tcp", config.Listen); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w; choose another address to listen on", err), a.store.Close())
 	}
-	if err := a.startQueue(ctx, github); err != nil {
+	if err := launch(ctx); err != nil {
 		return nil, errors.Join(err, a.listener.Close(), a.store.Close())
 	}
-	a.server = &http.Server{Handler: a.routes(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { a.failed <- a.server.Serve(a.listener) }()
+	a.server = &http.Server{
+		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.router.Load().ServeHTTP(w, r) }),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelError),
+	}
+	go func() { a.fail(a.server.Serve(a.listener)) }()
 	return a, nil
+}
+
+// planLaunch checks the settings before anything is opened, and gives the last step of Start.
+func (a *App) planLaunch() (launch func(context.Context) error, err error) {
+	credentials, source, err := setup.Resolve(setup.Credentials{
+		AppID: a.config.AppID, PrivateKey: a.config.PrivateKey, WebhookSecret: a.config.WebhookSecret,
+		GitHubURL: a.config.GitHubURL, PublicURL: a.config.PublicURL,
+	}, a.config.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	a.config.PublicURL = credentials.PublicURL
+	if source == setup.Nowhere {
+		return a.planSetUp()
+	}
+	github, err := a.adopt(credentials)
+	return func(ctx context.Context) error { return a.work(ctx, github) }, err
+}
+
+// adopt comes before the queue and the routes that read the credentials.
+func (a *App) adopt(c setup.Credentials) (*gh.App, error) {
+	a.config.AppID, a.config.PrivateKey, a.config.WebhookSecret = c.AppID, c.PrivateKey, c.WebhookSecret
+	a.config.PublicURL = cmp.Or(a.config.PublicURL, c.PublicURL)
+	return gh.New(gh.Options{URL: a.config.GitHubURL, AppID: c.AppID, PrivateKey: c.PrivateKey, CABundle: a.config.CABundle, Called: a.metrics.Called})
+}
+
+func (a *App) work(ctx context.Context, github *gh.App) error {
+	if err := a.startQueue(ctx, github); err != nil {
+		return err
+	}
+	a.router.Store(a.routes())
+	return nil
+}
+
+// fail ends Wait with the first error.
+func (a *App) fail(err error) {
+	select {
+	case a.failed <- err:
+	default:
+	}
 }
 
 // Addr is the address that the App listens on.

@@ -24,9 +24,10 @@ const (
 type Config struct {
 	// Listen is a host and port. Port 0 picks a free one.
 	Listen string
-	// PublicURL is where people reach the App. Without it, checks have no links to run pages.
+	// PublicURL is where people reach the App, which may end in a prefix that a proxy strips.
+	// Without it, or one from set-up, checks have no links to run pages.
 	PublicURL string
-	// DataDir holds the SQLite database, the cache and the checkouts of running jobs.
+	// DataDir holds the SQLite database, the cache, the checkouts of running jobs and the credentials from set-up.
 	DataDir string
 	// DatabaseURL, if set, names a PostgreSQL database to use in place of SQLite.
 	DatabaseURL string

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -18,36 +19,46 @@ import (
 // maxPayloadBytes is a little over the most that GitHub sends.
 const maxPayloadBytes = 26 << 20
 
+const queued = "Queued."
+
 func (a *App) webhook(c echo.Context) error {
 	request := c.Request()
+	guid, name := github.DeliveryID(request), github.WebHookType(request)
+	// Anybody can send these headers, and no signature covers them.
+	log := a.config.Logger.With("delivery", fmt.Sprintf("%.64s", guid), "event", fmt.Sprintf("%.64s", name))
+	refuse := func(status int, reason string) error {
+		log.Warn("a delivery was refused", "status", status, "reason", reason)
+		return c.String(status, reason+"\n")
+	}
 	// go-github would also take SHA-1, whatever the header's name.
 	signature := request.Header.Get(github.SHA256SignatureHeader)
 	if !strings.HasPrefix(signature, "sha256=") {
-		return c.String(http.StatusUnauthorized, "There is no X-Hub-Signature-256. Give the App's webhook a secret.\n")
+		return refuse(http.StatusUnauthorized, "There is no X-Hub-Signature-256. Give the App's webhook a secret.")
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(c.Response(), request.Body, maxPayloadBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return c.String(http.StatusRequestEntityTooLarge, "The payload is larger than any that GitHub sends.\n")
+		return refuse(http.StatusRequestEntityTooLarge, "The payload is larger than any that GitHub sends.")
 	} else if err != nil {
-		return c.String(http.StatusBadRequest, "The payload did not arrive whole.\n")
+		return refuse(http.StatusBadRequest, "The payload did not arrive whole.")
 	}
 	if github.ValidateSignature(signature, body, []byte(a.config.WebhookSecret)) != nil {
-		a.config.Logger.Warn("a delivery has the wrong signature; check the webhook secret")
-		return c.String(http.StatusUnauthorized, "The signature does not match. The App and its webhook must have the same secret.\n")
+		return refuse(http.StatusUnauthorized, "The signature does not match. The App and its webhook must have the same secret.")
 	}
-
-	guid, name := github.DeliveryID(request), github.WebHookType(request)
 	if guid == "" || name == "" {
-		return c.String(http.StatusBadRequest, "X-GitHub-Delivery and X-GitHub-Event are required.\n")
+		return refuse(http.StatusBadRequest, "X-GitHub-Delivery and X-GitHub-Event are required.")
 	}
 	// A delivery is kept even if GitHub hangs up, since it will not send it again.
 	answer, err := a.receive(context.WithoutCancel(request.Context()), guid, name, payloadOf(request, body))
 	switch {
 	case errors.Is(err, errMalformed):
-		return c.String(http.StatusBadRequest, err.Error()+"\n")
+		return refuse(http.StatusBadRequest, err.Error())
 	case err != nil:
-		a.config.Logger.Error("a delivery could not be stored", "delivery", guid, "error", err)
+		log.Error("a delivery could not be stored", "error", err)
 		return c.String(http.StatusServiceUnavailable, "The delivery could not be stored. Redeliver it.\n")
+	case answer == queued:
+		log.Info("queued")
+	default:
+		log.Debug("not queued", "reason", answer)
 	}
 	return c.String(http.StatusAccepted, answer+"\n")
 }
@@ -78,6 +89,5 @@ func (a *App) receive(ctx context.Context, guid, name string, body []byte) (answ
 	if fresh, err := a.store.Receive(ctx, delivery); !fresh {
 		return "This delivery is known already.", err
 	}
-	a.config.Logger.Info("queued", "delivery", guid, "event", name)
-	return "Queued.", nil
+	return queued, nil
 }

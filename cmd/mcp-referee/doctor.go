@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 
+	"github.com/mcp-referee/mcp-referee/app/doctor"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -15,7 +17,7 @@ import (
 const toolProbeTimeout = time.Minute
 
 type doctorCommand struct {
-	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+	App appFlags `embed:""`
 }
 
 // checkup prints one line for each thing that it looks at.
@@ -24,39 +26,54 @@ type checkup struct {
 	failed  bool
 }
 
-func (c *checkup) say(state, subject, detail string) {
-	c.failed = c.failed || state == "FAIL"
+func (c *checkup) say(state doctor.State, subject, detail string) {
+	c.failed = c.failed || state == doctor.Fail
 	_, _ = fmt.Fprintf(c.streams.out, "%-5s %-8s %s\n", state, subject, report.Printable(strings.TrimSpace(detail)))
 }
 
 func (c *doctorCommand) Run(ctx context.Context, streams console) error {
 	check := &checkup{streams: streams}
 	if version, err := exec.CommandContext(ctx, "git", "--version").Output(); err != nil {
-		check.say("FAIL", "git", "git does not run; install it")
+		check.say(doctor.Fail, "git", "git does not run; install it")
 	} else {
-		check.say("ok", "git", string(version))
+		check.say(doctor.OK, "git", string(version))
 	}
-	if runner, err := c.Sandbox.confinedRunner(ctx, ""); err != nil {
-		check.say("FAIL", "sandbox", err.Error())
+	if !c.App.needsSandbox() {
+		check.say(doctor.OK, "sandbox", "the web role needs none")
+	} else if runner, err := c.App.Sandbox.confinedRunner(ctx, ""); err != nil {
+		check.say(doctor.Fail, "sandbox", err.Error())
 	} else {
 		check.sandbox(ctx, runner)
 	}
+	check.app(ctx, c.App)
 	if check.failed {
 		return exitStatus(exitGateNotMet)
 	}
 	return nil
 }
 
+func (c *checkup) app(ctx context.Context, flags appFlags) {
+	config, err := flags.config()
+	switch {
+	case errors.Is(err, errNoDataDir) && config.WebhookSecret == "":
+		c.say(doctor.Warn, "disk", "for serve, "+err.Error())
+	case err != nil:
+		c.say(doctor.Fail, "settings", err.Error())
+	default:
+		doctor.Examine(ctx, config, func(result doctor.Result) { c.say(result.State, result.Subject, result.Detail) })
+	}
+}
+
 func (c *checkup) sandbox(ctx context.Context, runner *sandbox.Runner) {
-	c.say("ok", "sandbox", string(runner.Backend()))
+	c.say(doctor.OK, "sandbox", string(runner.Backend()))
 	for _, gap := range runner.Unenforced() {
-		c.say("warn", "limits", gap)
+		c.say(doctor.Warn, "limits", gap)
 	}
 	if len(runner.Unenforced()) == 0 {
-		c.say("ok", "limits", "memory, processes, CPU and disk are enforced")
+		c.say(doctor.OK, "limits", "memory, processes, CPU and disk are enforced")
 	}
 	for _, gap := range runner.UnknownRegistries() {
-		c.say("warn", "registry", gap)
+		c.say(doctor.Warn, "registry", gap)
 	}
 	// Docker's toolchains come in images, which are too large to pull for a check.
 	if runner.Backend() != sandbox.Bubblewrap {
@@ -64,9 +81,9 @@ func (c *checkup) sandbox(ctx context.Context, runner *sandbox.Runner) {
 	}
 	for _, tool := range [][]string{{"node", "--version"}, {"npm", "--version"}, {"python3", "--version"}, {"go", "version"}} {
 		if version, err := outputInSandbox(ctx, runner, tool); err != nil {
-			c.say("warn", tool[0], fmt.Sprintf("does not run in the sandbox (%v); install it on the host, if your servers need it", err))
+			c.say(doctor.Warn, tool[0], fmt.Sprintf("does not run in the sandbox (%v); install it on the host, if your servers need it", err))
 		} else {
-			c.say("ok", tool[0], version)
+			c.say(doctor.OK, tool[0], version)
 		}
 	}
 }

@@ -25,7 +25,7 @@ type commands struct {
 	Rules      rulesCommand      `cmd:"" help:"List the rules, or explain one."`
 	Mock       mockCommand       `cmd:"" help:"Serve an example MCP server on stdio."`
 	Init       initCommand       `cmd:"" help:"Write a config for the servers of a checkout."`
-	Doctor     doctorCommand     `cmd:"" help:"Check that this host can run audits, and which limits it enforces."`
+	Doctor     doctorCommand     `cmd:"" help:"Check the sandbox, the disk and, given serve's settings, the App on GitHub."`
 	Demo       demoCommand       `cmd:"" help:"Run the App against a local GitHub, open a pull request and show what was posted."`
 	Serve      serveCommand      `cmd:"" help:"Run the GitHub App."`
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`

@@ -1,0 +1,90 @@
+// Package doctor checks what the App needs of its settings, of GitHub, of its database and of its disk. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/app/internal/setup"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+)
+
+// State is how a check came out.
+type State string
+
+// The states. Warn is for what the App works without.
+const (
+	OK   State = "ok"
+	Warn State = "warn"
+	Fail State = "FAIL"
+)
+
+// Result is one check. Unless it is OK, its Detail says how to mend it.
+type Result struct {
+	State           State
+	Subject, Detail string
+}
+
+// stepTimeout is for each thing that is asked over the network.
+const stepTimeout = 30 * time.Second
+
+type exam struct {
+	config app.Config
+	tell   func(Result)
+}
+
+func (e exam) say(state State, subject, format string, args ...any) {
+	e.tell(Result{state, subject, fmt.Sprintf(format, args...)})
+}
+
+// Examine tells each result as it comes. With no credentials it uses no network, and nothing fails:
+// the host may be meant for the command line alone.
+func Examine(ctx context.Context, config app.Config, tell func(Result)) {
+	e := exam{config, tell}
+	credentials, source, err := setup.Resolve(setup.Credentials{
+		AppID: config.AppID, PrivateKey: config.PrivateKey, WebhookSecret: config.WebhookSecret, GitHubURL: config.GitHubURL, PublicURL: config.PublicURL,
+	}, config.DataDir)
+	switch {
+	case source == setup.Nowhere && err != nil:
+		e.say(Warn, "settings", "%v", err)
+		return
+	case source == setup.Nowhere:
+		e.disk(Warn)
+		e.say(OK, "app", "no credentials, which only the App needs; `mcp-referee serve` prints a link that creates them")
+		return
+	}
+	e.disk(Fail)
+	e.database(ctx)
+	if err == nil {
+		err = config.Model.Check()
+	}
+	if err != nil {
+		e.say(Fail, "settings", "%v", err)
+		return
+	}
+	if source == setup.FromFolder && setup.Exposed(config.DataDir) {
+		e.say(Warn, "app", "other users can read the credentials in %s; run chmod -R go= on it", setup.Folder(config.DataDir))
+	}
+	e.github(ctx, credentials)
+}
+
+func (e exam) database(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	switch found, err := store.Inspect(ctx, e.config.DataDir, e.config.DatabaseURL); {
+	case err != nil && e.config.DatabaseURL != "":
+		e.say(Fail, "database", "%v; check REFEREE_DATABASE_URL, and that the server is up", err)
+	case err != nil:
+		e.say(Fail, "database", "%v; check that this user may read it, or restore it from a backup", err)
+	case !found.Exists:
+		e.say(OK, "database", "%s is new; serve fills it when it starts", found.Where)
+	case found.Version > found.Newest:
+		e.say(Fail, "database", "%s has version %d and this program knows only %d; run the newer release that wrote it", found.Where, found.Version, found.Newest)
+	case found.Version < found.Newest:
+		e.say(Warn, "database", "%s has version %d; back it up, since serve migrates it to %d when it starts", found.Where, found.Version, found.Newest)
+	default:
+		e.say(OK, "database", "%s, version %d", found.Where, found.Version)
+	}
+}

@@ -1,0 +1,79 @@
+package setup
+
+import (
+	"embed"
+	"net/http"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/web"
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+//go:embed pages/*.html
+var pageFiles embed.FS
+
+var (
+	askPage     = parse[askView]("ask")
+	reviewPage  = parse[reviewView]("review")
+	installPage = parse[installView]("install")
+	requirePage = parse[requireView]("require")
+	troublePage = parse[trouble]("trouble")
+)
+
+func parse[T any](name string) web.Template[T] {
+	return web.MustParse[T](pageFiles, nil, "pages/steps.html", "pages/"+name+".html")
+}
+
+func show[T any](w http.ResponseWriter, r *http.Request, template web.Template[T], page web.Page, view T) {
+	if err := template.Render(w, r, page, view); err != nil {
+		web.Error(w, r, http.StatusInternalServerError, "This page could not be made", sentence(err))
+	}
+}
+
+func sentence(err error) string { return strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "." }
+
+type askView struct {
+	answers
+	GitHub, Proof string
+}
+
+type reviewView struct {
+	Organisation, WebhookURL string
+	Permissions              []Permission
+	Events                   []Event
+	Action, Manifest         string
+	Unencrypted              bool
+	// OtherPublicURL is the setting, if the form has another.
+	OtherPublicURL string
+}
+
+type installView struct {
+	App                             gh.Registration
+	InstallURL, SettingsURL, Folder string
+	Shared, OwnSecret               bool
+}
+
+// requireView is shown to anybody, so it tells nothing of this App.
+type requireView struct {
+	// Wizard means that the reader came through set-up.
+	Wizard bool
+}
+
+// Check is the name to require.
+func (requireView) Check() string { return checks.Name }
+
+// trouble is a step that failed, for the operator's eyes alone.
+type trouble struct {
+	Status        int
+	Title, Advice string
+	Cause         error
+	// Retry offers a reload, and Restart the way back to the first page, which is at Root.
+	Retry, Restart bool
+	Root           string
+}
+
+func (t trouble) show(w http.ResponseWriter, r *http.Request) {
+	t.Root = web.Root(r)
+	show(w, r, troublePage, web.Page{Title: t.Title, Status: t.Status}, t)
+}

@@ -1,0 +1,61 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Source is where a process has its credentials from.
+type Source int
+
+// The sources.
+const (
+	Nowhere Source = iota
+	FromSettings
+	FromFolder
+)
+
+// Resolve gives the credentials in force: the operator's settings if they have any, else those stored in dataDir.
+func Resolve(settings Credentials, dataDir string) (_ Credentials, _ Source, err error) {
+	if settings.PublicURL, err = cleanPublicURL(settings.PublicURL); err != nil {
+		return Credentials{}, Nowhere, fmt.Errorf("%w; change REFEREE_PUBLIC_URL", err)
+	}
+	missing := settings.missing()
+	switch {
+	case len(missing) == 0:
+		return settings, FromSettings, nil
+	case settings.AppID != 0 || len(settings.PrivateKey) > 0 || settings.WebhookSecret != "":
+		return Credentials{}, FromSettings, fmt.Errorf("only some of the App's credentials are set; set %s too, from the App's settings on GitHub, "+
+			"or set none of the three to use /setup", strings.Join(missing, " and "))
+	}
+	stored, found, err := load(dataDir)
+	switch {
+	case !found:
+		return settings, Nowhere, nil
+	case err != nil:
+		return Credentials{}, FromFolder, err
+	case stored.GitHubURL != "" && !strings.EqualFold(strings.TrimRight(stored.GitHubURL, "/"), strings.TrimRight(settings.GitHubURL, "/")):
+		return Credentials{}, FromFolder, fmt.Errorf("the credentials in %s are for an App on %s; set REFEREE_GITHUB_URL to that", Folder(dataDir), stored.GitHubURL)
+	}
+	stored.GitHubURL, stored.PublicURL = settings.GitHubURL, cmp.Or(settings.PublicURL, stored.PublicURL)
+	return stored, FromFolder, nil
+}
+
+func (c Credentials) missing() (variables []string) {
+	if c.AppID <= 0 {
+		variables = append(variables, "REFEREE_APP_ID")
+	}
+	if len(c.PrivateKey) == 0 {
+		variables = append(variables, "REFEREE_PRIVATE_KEY_FILE")
+	}
+	if c.WebhookSecret == "" {
+		variables = append(variables, "REFEREE_WEBHOOK_SECRET")
+	}
+	return variables
+}
+
+// HowToProvide is the cure for a process that needs the credentials of an existing App.
+func HowToProvide(dataDir string) string {
+	return "set REFEREE_APP_ID, REFEREE_PRIVATE_KEY_FILE and REFEREE_WEBHOOK_SECRET, or put a copy of set-up's folder at " + Folder(dataDir)
+}
