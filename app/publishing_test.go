@@ -132,20 +132,3 @@ func TestSuggestionsFollowTheirFindingsFromPushToPush(t *testing.T) {
 	s.commit("change", sample(t, "base"))
 	expect(0)
 }
-
-func TestAnOrdinaryPushCostsAtMostTwentyRequests(t *testing.T) {
-	s := newSceneWithFullPages(t)
-	s.propose(unrelated)
-	before := len(s.github.Requests())
-	s.commit("change", files{"README.md": fake.Text("More words.\n")})
-	s.expect(s.wait(1), "success")
-	var calls []string
-	for _, request := range s.github.Requests()[before:] {
-		if strings.HasPrefix(request.Path, "/api/") {
-			calls = append(calls, request.Method+" "+request.Path)
-		}
-	}
-	if t.Logf("%d requests", len(calls)); len(calls) > 20 {
-		t.Error(strings.Join(calls, "\n"))
-	}
-}

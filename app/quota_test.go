@@ -3,30 +3,37 @@ package app
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 )
 
-func TestAPushCostsAtMostTwentyRequestsWithItsSuggestions(t *testing.T) {
-	s := newScene(t)
+func TestAPushCostsAtMostTwentyRequests(t *testing.T) {
+	s := newSceneWithFullPages(t)
 	s.expect(s.propose(flawed(t)), "failure")
 	for _, push := range []struct {
-		name    string
-		changes files
-	}{{"new fixes", sample(t, "head")}, {"the same fixes", files{"NOTES.md": fake.Text("More")}}} {
+		name, conclusion string
+		changes          files
+		reviews, most    int
+	}{
+		{"nothing to fix", "success", sample(t, "base"), 0, 14},
+		{"new fixes", "failure", sample(t, "head"), 1, 20},
+		{"the same fixes", "failure", unrelated, 1, 18},
+	} {
 		before := len(s.github.Requests())
 		s.push("change", push.changes)
-		s.expect(s.wait(1), "failure", "built and listed again")
+		s.expect(s.wait(1), push.conclusion)
 		var calls []string
 		for _, request := range s.github.Requests()[before:] {
 			if strings.HasPrefix(request.Path, "/api/") {
 				calls = append(calls, request.Method+" "+request.Path)
 			}
 		}
-		// A slow machine may look at the pull request once more, since its last look has aged.
-		if looks := strings.Count(strings.Join(calls, "\n")+"\n", "/pulls/1\n"); len(calls)-max(0, looks-3) > 20 || looks > 4 || len(s.pull.Reviews()) != 1 {
+		// A slow machine looks at the pull request once more, since its first look has aged when the audit begins.
+		if opened := slices.IndexFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/check-runs") }); strings.HasSuffix(calls[opened+1], "/pulls/1") {
+			push.most++
+		}
+		if len(calls) > push.most || len(s.pull.Reviews()) != push.reviews {
 			t.Errorf("a push with %s made %d reviews and %d requests:\n%s", push.name, len(s.pull.Reviews()), len(calls), strings.Join(calls, "\n"))
 		}
 	}
