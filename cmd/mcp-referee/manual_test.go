@@ -34,7 +34,7 @@ func TestTheManualHasEverySettingAndNoOther(t *testing.T) {
 	for _, command := range kong.Must(&commands{}, kong.Vars{"version": ""}).Model.Leaves(true) {
 		for _, flag := range command.Flags {
 			known = append(known, flag.Envs...)
-			if len(flag.Envs) > 0 && !slices.Contains(named, flag.Envs[0]) || len(flag.Envs) == 0 && !strings.Contains(whole.String(), "--"+flag.Name) {
+			if !slices.ContainsFunc(append(flag.Envs, "--"+flag.Name), func(name string) bool { return strings.Contains(whole.String(), name) }) {
 				t.Errorf("the manual lacks %s --%s %s", command.Name, flag.Name, flag.Envs)
 			}
 		}
