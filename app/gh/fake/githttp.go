@@ -37,7 +37,7 @@ func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service stri
 		token, tokenErr = g.useToken(password)
 	}
 	repo := g.findRepo(req.PathValue("owner"), strings.TrimSuffix(req.PathValue("repo"), ".git"))
-	if repo != nil && repo.public && req.Header.Get("Authorization") == "" {
+	if repo != nil && repo.public.Load() && req.Header.Get("Authorization") == "" {
 		tokenErr = nil
 	}
 	var input []byte
@@ -82,9 +82,9 @@ func admitFetch(token grant, tokenErr error, repo *Repo, service string) error {
 			status: http.StatusUnauthorized, injected: asAPIError(tokenErr).injected,
 			message: "Invalid username or token. Password authentication is not supported for Git operations.",
 		}
-	case repo == nil || !repo.public && !token.reaches(repo):
+	case repo == nil || !repo.public.Load() && !token.reaches(repo):
 		return refuse(http.StatusNotFound, notFound)
-	case service == receivePack, !repo.public && !token.Permissions.allow(readContents):
+	case service == receivePack, !repo.public.Load() && !token.Permissions.allow(readContents):
 		// GitHub words it so even for a fetch.
 		return refuse(http.StatusForbidden, "Write access to repository not granted.")
 	case service != uploadPack:

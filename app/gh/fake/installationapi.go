@@ -62,7 +62,7 @@ type briefRepoJSON struct {
 }
 
 func (r *Repo) briefJSON() briefRepoJSON {
-	return briefRepoJSON{r.ID, nodeID("R", r.ID), r.Name, r.fullName(), !r.public}
+	return briefRepoJSON{r.ID, nodeID("R", r.ID), r.currentName(), r.fullName(), !r.public.Load()}
 }
 
 type installationPayload struct {

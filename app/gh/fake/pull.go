@@ -231,3 +231,18 @@ func (p *Pull) commitsTo(head string) ([]string, error) {
 func (r *Repo) findPull(number int64) *Pull {
 	return find(r.pulls, func(p *Pull) bool { return int64(p.Number) == number })
 }
+
+// ChangedFile is one file of a pull request's diff.
+type ChangedFile struct {
+	Path string
+	// Patch starts at the first hunk. It is empty for a binary or oversized file and a pure rename.
+	Patch string
+}
+
+// Files lists what the pull request changes.
+func (p *Pull) Files() ([]ChangedFile, error) {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	diff, err := p.diffAt(p.headSHA)
+	return convert(diff.files, func(f fileDiff) ChangedFile { return ChangedFile{f.path, f.patch} }), err
+}

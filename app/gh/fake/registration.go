@@ -16,7 +16,7 @@ type registration struct {
 
 var defaultRegistration = registration{
 	slug: "mcp-referee", name: "MCP Referee", owner: "mcp-referee", permissions: granted, public: true,
-	events: []string{"check_run", "check_suite", "merge_group", "pull_request", "push"},
+	events: []string{"check_run", "check_suite", "merge_group", "pull_request", "push", "repository"},
 }
 
 // eventPermissions are the events that can be subscribed to, with what each needs.

@@ -19,6 +19,10 @@ var (
 	repoName  = regexp.MustCompile(`^[A-Za-z0-9._-]{1,100}$`)
 )
 
+func isRepoName(name string) bool {
+	return repoName.MatchString(name) && name != "." && name != ".." && !strings.HasSuffix(name, ".git")
+}
+
 // Repo is a repository. Its fields are read-only.
 type Repo struct {
 	ID    int64
@@ -28,7 +32,8 @@ type Repo struct {
 	github        *GitHub
 	git           gitDir
 	createdAt     time.Time
-	public        bool
+	public        atomic.Bool
+	renamedTo     atomic.Pointer[string]
 	defaultBranch string
 	installation  atomic.Pointer[Installation] // changed under github.mu
 
@@ -95,7 +100,7 @@ func (g *GitHub) NewRepo(ctx context.Context, options RepoOptions) (*Repo, error
 
 func (g *GitHub) initRepo(options RepoOptions) (*Repo, error) {
 	owner, name := options.Owner, options.Name
-	if !ownerName.MatchString(owner) || !repoName.MatchString(name) || name == "." || name == ".." || strings.HasSuffix(name, ".git") {
+	if !ownerName.MatchString(owner) || !isRepoName(name) {
 		return nil, fmt.Errorf("create %q: not a name that GitHub allows", owner+"/"+name)
 	}
 	// Names are case-insensitive, and the directory is what claims one.
@@ -105,7 +110,7 @@ func (g *GitHub) initRepo(options RepoOptions) (*Repo, error) {
 	}
 	repo := &Repo{
 		ID: g.newID(), Owner: owner, Name: name,
-		github: g, git: gitDir(dir), createdAt: now(), public: options.Public, defaultBranch: cmp.Or(options.DefaultBranch, "main"),
+		github: g, git: gitDir(dir), createdAt: now(), defaultBranch: cmp.Or(options.DefaultBranch, "main"),
 		history:       newHistory(gitDir(dir)),
 		diffs:         map[diffKey][]fileDiff{},
 		described:     map[string]commitJSON{},
@@ -114,6 +119,7 @@ func (g *GitHub) initRepo(options RepoOptions) (*Repo, error) {
 		checksChanged: make(chan struct{}),
 		scanning:      scanning{processing: Processing{Pending: 1}},
 	}
+	repo.public.Store(options.Public)
 	if _, err := repo.git.run("init", "--bare", "--template=", "--initial-branch="+repo.defaultBranch); err != nil {
 		return nil, fmt.Errorf("create %s/%s: %w", owner, name, err)
 	}
@@ -132,7 +138,9 @@ func (r *Repo) ReadFile(rev, path string) ([]byte, error) {
 func (g *GitHub) findRepo(owner, name string) *Repo {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return find(g.repos, func(r *Repo) bool { return strings.EqualFold(r.Owner, owner) && strings.EqualFold(r.Name, name) })
+	return find(g.repos, func(r *Repo) bool {
+		return strings.EqualFold(r.Owner, owner) && (strings.EqualFold(r.Name, name) || strings.EqualFold(r.currentName(), name))
+	})
 }
 
 // act runs change with the repository locked, and then, unlocked, delivers its
@@ -155,7 +163,7 @@ func (r *Repo) change(f func() error) ([]event, error) {
 	return events, err
 }
 
-func (r *Repo) fullName() string { return r.Owner + "/" + r.Name }
+func (r *Repo) fullName() string { return r.Owner + "/" + r.currentName() }
 
 func (r *Repo) apiURL(format string, args ...any) string {
 	return r.github.APIURL() + "/repos/" + r.fullName() + fmt.Sprintf(format, args...)
@@ -182,15 +190,15 @@ type repoJSON struct {
 	CreatedAt     time.Time `json:"created_at"`
 }
 
-// json reads nothing that changes, and so needs no lock.
+// json needs no lock.
 func (r *Repo) json() repoJSON {
-	visibility := "private"
-	if r.public {
+	public, visibility := r.public.Load(), "private"
+	if public {
 		visibility = "public"
 	}
 	return repoJSON{
-		ID: r.ID, NodeID: nodeID("R", r.ID), Name: r.Name, FullName: r.fullName(),
-		Owner: r.github.accountJSON(r.Owner), Private: !r.public, Visibility: visibility, DefaultBranch: r.defaultBranch,
+		ID: r.ID, NodeID: nodeID("R", r.ID), Name: r.currentName(), FullName: r.fullName(),
+		Owner: r.github.accountJSON(r.Owner), Private: !public, Visibility: visibility, DefaultBranch: r.defaultBranch,
 		URL: r.apiURL(""), HTMLURL: r.webURL(""), CloneURL: r.webURL(".git"), CreatedAt: r.createdAt,
 	}
 }

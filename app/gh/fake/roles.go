@@ -31,7 +31,7 @@ func (r *Repo) roleOf(user string) Role {
 	switch {
 	case strings.EqualFold(user, r.Owner):
 		return RoleAdmin
-	case role == RoleNone && r.public:
+	case role == RoleNone && r.public.Load():
 		return RoleRead
 	}
 	return role

@@ -96,8 +96,11 @@ func asInstallation(next handler) handler {
 func inRepo(needs permission, next handler) handler {
 	return func(c *call) (reply, error) {
 		c.repo = c.github.findRepo(c.req.PathValue("owner"), c.req.PathValue("repo"))
-		if c.repo == nil || !c.repo.public && !c.token.reaches(c.repo) {
+		if c.repo == nil || !c.repo.public.Load() && !c.token.reaches(c.repo) {
 			return reply{}, errNotFound
+		}
+		if moved, isMoved := c.redirectIfRenamed(); isMoved {
+			return moved, nil
 		}
 		c.header.Set("X-Accepted-GitHub-Permissions", needs.String())
 		if !c.mayUse(needs) {
@@ -116,7 +119,7 @@ func inRepo(needs permission, next handler) handler {
 // mayUse lets any token read a public repository, but for its alerts.
 func (c *call) mayUse(needs permission) bool {
 	return c.token.reaches(c.repo) && c.token.Permissions.allow(needs) ||
-		c.repo.public && needs.access == Read && needs != readAlerts
+		c.repo.public.Load() && needs.access == Read && needs != readAlerts
 }
 
 type pullHandler func(*call, *Pull) (reply, error)

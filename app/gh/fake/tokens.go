@@ -115,7 +115,7 @@ func (m mintRequest) selectFrom(installed []*Repo) ([]*Repo, error) {
 		indexes = append(indexes, slices.IndexFunc(installed, func(r *Repo) bool { return r.ID == id }))
 	}
 	for _, name := range m.Repositories {
-		indexes = append(indexes, slices.IndexFunc(installed, func(r *Repo) bool { return strings.EqualFold(r.Name, name) }))
+		indexes = append(indexes, slices.IndexFunc(installed, func(r *Repo) bool { return strings.EqualFold(r.currentName(), name) }))
 	}
 	if slices.Contains(indexes, -1) {
 		return nil, refuse(http.StatusUnprocessableEntity,
