@@ -77,5 +77,8 @@ func Fence(language, content string) string {
 // a terminal shows them rather than obeys them.
 func Printable(lines string) string { return text.Block(lines) }
 
+// Visible is Printable for text in which a colour code is worth seeing, such as a name or a source line.
+func Visible(lines string) string { return text.Verbatim(lines) }
+
 // Masked gives lines from a repository with a mask in place of each secret, and otherwise as they are.
 func Masked(lines string) string { return secret.Mask(lines) }

@@ -187,7 +187,7 @@ func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.
 	began := time.Now()
 	var err error
 	if j.workspace, err = j.runner.Open(opening, spec); how.Dockerfile != "" {
-		j.record(Step{Stage: stage, Command: how.Dockerfile, Took: time.Since(began), Failed: err != nil, Log: log.String()})
+		j.record(Step{Stage: stage, Command: how.Dockerfile, Took: time.Since(began), Failed: err != nil, Online: true, Log: log.String()})
 	}
 
 	switch {

@@ -52,7 +52,7 @@ func (j *buildJob) runToEnd(ctx context.Context, step step) error {
 		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
 		err = explained{process, ctx}.Wait()
 	}
-	j.record(Step{Stage: step.stage, Command: step.script, Took: time.Since(began), Failed: err != nil, Log: log.String()})
+	j.record(Step{Stage: step.stage, Command: step.script, Took: time.Since(began), Failed: err != nil, Online: step.registries, Log: log.String()})
 	if err == nil {
 		return nil
 	} else if isSandboxFault(err) {

@@ -19,6 +19,8 @@ type Step struct {
 	Failed  bool          `json:"failed,omitempty"`
 	// Cached means that the cache stood in for the work.
 	Cached bool `json:"cached,omitempty"`
+	// Online means that it could reach package registries, so that its output may tell of the host's.
+	Online bool `json:"online,omitempty"`
 	// Log is the end of the output, with secrets masked.
 	Log string `json:"log,omitempty"`
 }
