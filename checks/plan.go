@@ -24,6 +24,8 @@ type Input struct {
 	Report audit.Report
 	// Commit is the audited head, and FileURL the address under which its files can be linked.
 	Commit, FileURL string
+	// PageURL, if set, is the run's page, which the comment links to.
+	PageURL string
 	// Edits apply the fixes of the report's new findings.
 	Edits []audit.Edit
 	// Patch turns some of the edits into a patch for git apply.
@@ -70,9 +72,18 @@ func NewPlan(in Input) (Plan, error) {
 		return Plan{}, err
 	}
 	plan.Summary = report.Markdown{MaxBytes: maxBodyBytes, FileURL: in.FileURL}.Render(in.Report)
-	plan.Comment = plan.Summary + fmt.Sprintf("\n<sub>%s audited %.7s. This comment is edited on each push.</sub>\n", Name, in.Commit)
+	plan.Comment = plan.Summary + footer(in)
 	plan.SARIF, err = sarifFiles(in.Report, in.CodeScanning)
 	return plan, err
+}
+
+// footer holds all of the comment that differs between two commits with the same report.
+func footer(in Input) string {
+	link := ""
+	if in.PageURL != "" {
+		link = fmt.Sprintf("[Full report](<%s>) · ", in.PageURL)
+	}
+	return fmt.Sprintf("\n<sub>%s%s audited %.7s. This comment is edited on each push.</sub>\n", link, Name, in.Commit)
 }
 
 // conclusion fails by default, since GitHub lets neutral and skipped through.

@@ -16,11 +16,18 @@ const annotationsPerRequest = 50
 // OpenCheck starts a check run, which blocks the merge until Publish completes it.
 func (p Publisher) OpenCheck(ctx context.Context, externalID string) (int64, error) {
 	run, _, err := p.Client.Checks.CreateCheckRun(ctx, p.Owner, p.Repo, github.CreateCheckRunOptions{
-		Name: checks.Name, HeadSHA: p.Commit, ExternalID: &externalID,
+		Name: checks.Name, HeadSHA: p.Commit, ExternalID: &externalID, DetailsURL: p.detailsURL(),
 		Status: new("in_progress"), StartedAt: &github.Timestamp{Time: time.Now().UTC().Truncate(time.Second)},
 		Output: &github.CheckRunOutput{Title: new("Auditing"), Summary: new("The server is built and started in a sandbox as soon as a worker is free.")},
 	})
 	return run.GetID(), err
+}
+
+func (p Publisher) detailsURL() *string {
+	if p.PageURL == "" {
+		return nil
+	}
+	return &p.PageURL
 }
 
 // FindCheck gives the id of the check run that an earlier OpenCheck made, or 0 if there is none.
@@ -62,7 +69,7 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 		pending = pending[len(batch):]
 		summary := checks.WithNotes(plan.Summary, notes)
 		update := github.UpdateCheckRunOptions{
-			Name:   checks.Name,
+			Name: checks.Name, DetailsURL: p.detailsURL(),
 			Output: &github.CheckRunOutput{Title: &plan.Title, Summary: &summary, Annotations: toAPI(batch)},
 		}
 		if plan.SuggestionsAsPatch != "" {

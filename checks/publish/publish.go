@@ -28,6 +28,8 @@ type Publisher struct {
 	Ref string
 	// Base is the branch that the commit was judged against.
 	Base string
+	// PageURL, if set, is where the check's Details link leads.
+	PageURL string
 	// Superseded means that a later run speaks for the pull request, so this one only completes its check.
 	Superseded bool
 	// Confirmed means that the caller has just seen the pull request open at Commit and Base.

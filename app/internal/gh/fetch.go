@@ -27,6 +27,8 @@ type Commits struct {
 	Git *checkout.Repo
 	// BaseTip has the policy, and MergeBase is what the head is compared with.
 	BaseTip, MergeBase string
+	// Profile comes with the fetch's token, and so costs no request.
+	Profile Profile
 }
 
 // Fetch gets a pull request's commits into dir. api is the repository's ordinary client.
@@ -49,7 +51,7 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 	if err := from.fetch(ctx, refspecs...); err != nil {
 		return Commits{}, err
 	}
-	commits := Commits{Git: git, MergeBase: pull.MergeBase}
+	commits := Commits{Git: git, MergeBase: pull.MergeBase, Profile: from.seen}
 	if commits.BaseTip, err = git.Resolve(ctx, baseTip); err != nil {
 		return Commits{}, err
 	}

@@ -23,6 +23,7 @@ type fetcher struct {
 	repo   Repo
 	git    *checkout.Repo
 	remote checkout.Remote
+	seen   Profile
 }
 
 // newFetcher makes an empty git repository in dir. The caller must revoke the fetcher.
@@ -31,11 +32,13 @@ func (a *App) newFetcher(ctx context.Context, api *github.Client, repo Repo, dir
 	if err != nil {
 		return nil, err
 	}
+	asked := a.clock.now()
 	token, err := a.mint(ctx, repo, &github.InstallationPermissions{Contents: new("read")})
 	if err != nil {
 		return nil, err
 	}
-	return &fetcher{a, api, repo, git, checkout.Remote{URL: a.gitURL(repo.Owner, repo.Name), Token: token, CABundle: a.caBundle}}, nil
+	remote := checkout.Remote{URL: a.gitURL(repo.Owner, repo.Name), Token: token.GetToken(), CABundle: a.caBundle}
+	return &fetcher{a, api, repo, git, remote, profileIn(token, repo, asked)}, nil
 }
 
 func (a *App) gitURL(owner, name string) string { return a.web.JoinPath(owner, name+".git").String() }

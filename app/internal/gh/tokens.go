@@ -64,7 +64,7 @@ func (c *tokenCache) put(repo Repo, t *token) {
 
 // mint makes a token for the repository, or for all of the installation's if it has no ID.
 // Without permissions it has all that the installation granted.
-func (a *App) mint(ctx context.Context, repo Repo, permissions *github.InstallationPermissions) (string, error) {
+func (a *App) mint(ctx context.Context, repo Repo, permissions *github.InstallationPermissions) (*github.InstallationToken, error) {
 	options := &github.InstallationTokenOptions{Permissions: permissions}
 	if repo.ID != 0 {
 		options.RepositoryIDs = []int64{repo.ID}
@@ -78,9 +78,9 @@ func (a *App) mint(ctx context.Context, repo Repo, permissions *github.Installat
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("getting a token for installation %d: %w", repo.InstallationID, err)
+		return nil, fmt.Errorf("getting a token for installation %d: %w", repo.InstallationID, err)
 	}
-	return minted.GetToken(), nil
+	return minted, nil
 }
 
 // installation makes one job's requests with a repository's token.
@@ -112,11 +112,11 @@ func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) 
 			return nil, err
 		}
 	}
-	value, err := i.app.mint(ctx, i.repo, nil)
+	minted, err := i.app.mint(ctx, i.repo, nil)
 	if err != nil {
 		return nil, err
 	}
-	fresh := &token{value: value, minted: i.app.clock.now()}
+	fresh := &token{value: minted.GetToken(), minted: i.app.clock.now()}
 	i.app.tokens.put(i.repo, fresh)
 	return i.sendPatiently(request, fresh)
 }

@@ -11,19 +11,21 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 //go:embed shell.html
 var shellHTML string
 
-var shell = template.Must(template.New("shell").Parse(shellHTML))
-
 // Template is a kind of page, whose content is made from a T.
-type Template[T any] struct{ parsed *template.Template }
+type Template[T any] struct{ parsed func() *template.Template }
 
 // MustParse reads the files that match the patterns. One of them defines "main", the page's content.
+// That happens on first use, so that the command line does not pay for it.
 func MustParse[T any](files fs.FS, funcs template.FuncMap, patterns ...string) Template[T] {
-	return Template[T]{template.Must(template.Must(shell.Clone()).Funcs(funcs).ParseFS(files, patterns...))}
+	return Template[T]{sync.OnceValue(func() *template.Template {
+		return template.Must(template.Must(template.New("shell").Funcs(funcs).Parse(shellHTML)).ParseFS(files, patterns...))
+	})}
 }
 
 // Page is what the shell needs to know of one page.
@@ -50,7 +52,7 @@ func (t Template[T]) Render(w http.ResponseWriter, r *http.Request, page Page, c
 		formOrigins += " " + target.Scheme + "://" + target.Host
 	}
 	var body bytes.Buffer
-	err := t.parsed.ExecuteTemplate(&body, "shell", struct {
+	err := t.parsed().ExecuteTemplate(&body, "shell", struct {
 		Page
 		Root, AssetVersion string
 		Content            T
