@@ -1,0 +1,127 @@
+package browsertest
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Open goes to a URL, and waits for it to load.
+func (b *Browser) Open(url string) {
+	b.t.Helper()
+	b.do("/url", object{"url": url})
+}
+
+// Reload loads the page again.
+func (b *Browser) Reload() {
+	b.t.Helper()
+	b.do("/refresh", object{})
+}
+
+// URL is what the address bar shows.
+func (b *Browser) URL() string {
+	b.t.Helper()
+	return command[string](b, http.MethodGet, "/url", nil)
+}
+
+// Click presses the first element that a CSS selector finds, and waits for the page that this leads to.
+func (b *Browser) Click(selector string) {
+	b.t.Helper()
+	element := b.find(selector)
+	b.do(element+"/click", object{})
+	// The driver may answer before a form is sent. An element of a page that is gone gives an error.
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if _, err := send[string](http.MethodGet, b.session+element+"/name", nil); err != nil {
+			return
+		}
+	}
+	b.t.Fatalf("%s leads nowhere from %s", selector, b.URL())
+}
+
+// Fill replaces the text of a field.
+func (b *Browser) Fill(selector, text string) {
+	b.t.Helper()
+	field := b.find(selector)
+	b.do(field+"/clear", object{})
+	b.do(field+"/value", object{"text": text})
+}
+
+// Text is all the page's text, folded parts included.
+func (b *Browser) Text() string {
+	b.t.Helper()
+	return evaluate[string](b, "document.body.textContent")
+}
+
+// Count is how many elements a CSS selector finds.
+func (b *Browser) Count(selector string) int {
+	b.t.Helper()
+	return evaluate[int](b, "document.querySelectorAll(arguments[0]).length", selector)
+}
+
+// Violations gives what the console has said of security, and so of the content security policy, since the last call.
+func (b *Browser) Violations() (messages []string) {
+	b.t.Helper()
+	for _, entry := range command[[]struct{ Source, Message string }](b, http.MethodPost, "/se/log", object{"type": "browser"}) {
+		if entry.Source == "security" {
+			messages = append(messages, entry.Message)
+		}
+	}
+	return messages
+}
+
+// Inspect fails the test if the page is wider than a phone. If REFEREE_TEST_SCREENSHOTS names a
+// folder, it saves the page there as NAME-light.png, NAME-dark.png and NAME-phone.png.
+func (b *Browser) Inspect(name string) {
+	b.t.Helper()
+	const desktop, phone = 1100, 375
+	folder := os.Getenv("REFEREE_TEST_SCREENSHOTS")
+	if folder != "" {
+		b.screenshot(filepath.Join(folder, name+"-light.png"), desktop, "light")
+		b.screenshot(filepath.Join(folder, name+"-dark.png"), desktop, "dark")
+		b.screenshot(filepath.Join(folder, name+"-phone.png"), phone, "light")
+	}
+	b.resize(phone, 700)
+	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > phone {
+		b.t.Errorf("%s is %d pixels wide on a phone of %d", name, width, phone)
+	}
+	b.devtools("Emulation.clearDeviceMetricsOverride", object{})
+}
+
+func (b *Browser) screenshot(path string, width int, scheme string) {
+	b.t.Helper()
+	b.devtools("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+	b.resize(width, 400)
+	b.resize(width, evaluate[int](b, "document.documentElement.scrollHeight"))
+	if err := os.WriteFile(path, command[[]byte](b, http.MethodGet, "/screenshot", nil), 0o644); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *Browser) resize(width, height int) {
+	b.t.Helper()
+	b.devtools("Emulation.setDeviceMetricsOverride", object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+}
+
+func (b *Browser) devtools(method string, parameters object) {
+	b.t.Helper()
+	b.do("/goog/cdp/execute", object{"cmd": method, "params": parameters})
+}
+
+func (b *Browser) do(path string, arguments object) {
+	b.t.Helper()
+	command[struct{}](b, http.MethodPost, path, arguments)
+}
+
+// find gives the element's path within the session.
+func (b *Browser) find(selector string) string {
+	b.t.Helper()
+	const idKey = "element-6066-11e4-a52e-4f735466cecf" // Fixed by the WebDriver standard.
+	return "/element/" + command[map[string]string](b, http.MethodPost, "/element", object{"using": "css selector", "value": selector})[idKey]
+}
+
+// evaluate runs as the driver, which a page's policy does not bind.
+func evaluate[T any](b *Browser, expression string, arguments ...string) T {
+	b.t.Helper()
+	return command[T](b, http.MethodPost, "/execute/sync", object{"script": "return " + expression, "args": append([]string{}, arguments...)})
+}
