@@ -1,0 +1,148 @@
+// Command bench measures the built program against the targets in docs/performance.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// row is one piece of work. It gives an error if the work was not really done.
+type row struct {
+	name    string
+	measure func(*bench, context.Context) ([]figure, error)
+}
+
+var rows = []row{
+	{"start", (*bench).start}, {"lint", (*bench).lint}, {"locate", (*bench).locate},
+	{"push", (*bench).push}, {"reuse", (*bench).reuse}, {"calls", (*bench).calls},
+	{"webhooks", (*bench).webhooks}, {"memory", (*bench).memory},
+}
+
+type bench struct {
+	Rows       []string `arg:"" optional:"" enum:"${rows}" help:"The rows to measure, out of ${rows}; all by default."`
+	Scale      float64  `default:"1" help:"Multiplies the repetitions, the seconds of webhooks and the App's runs; 0.1 gives a first impression."`
+	Program    string   `type:"existingfile" help:"An mcp-referee binary; built from this checkout by default."`
+	Keep       string   `type:"path" placeholder:"DIR" help:"Work in DIR and leave it, so that inputs can be profiled and npm installs are reused."`
+	DockerHost string   `env:"REFEREE_TEST_DOCKER_HOST" help:"An engine from .ci/docker-engine; without one, a push is measured on bubblewrap only."`
+	Images     string   `env:"REFEREE_TEST_IMAGES" help:"That engine's images."`
+
+	// module is the root of the checkout, and dir the folder to work in.
+	module, dir string
+}
+
+var errMissed = errors.New("not every target was met")
+
+func main() {
+	if len(os.Args) > 2 && os.Args[1] == stopwatchArgument {
+		os.Exit(stopwatch(os.Args[2:]))
+	}
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	var b bench
+	parsed := kong.Parse(&b, kong.Name("bench"), kong.Vars{"rows": strings.Join(names, ",")})
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx)
+	stop()
+	parsed.FatalIfErrorf(err)
+}
+
+func (b *bench) run(ctx context.Context) (err error) {
+	if b.Scale <= 0 {
+		return errors.New("--scale must be above 0")
+	}
+	if b.dir = b.Keep; b.dir == "" {
+		if b.dir, err = os.MkdirTemp("", "referee-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(b.dir)
+	}
+	if err := b.build(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("%s; scale %g\n\n%s", hardware(ctx), b.Scale, tableHead)
+	var faults []error
+	allMet := true
+	for _, r := range rows {
+		if len(b.Rows) > 0 && !slices.Contains(b.Rows, r.name) || ctx.Err() != nil {
+			continue
+		}
+		figures, err := r.measure(b, ctx)
+		for _, f := range figures {
+			fmt.Print(f.line(r.name))
+			allMet = allMet && f.verdict != missed
+		}
+		if err != nil {
+			fmt.Print(figure{what: "Not measured: see below", verdict: missed}.line(r.name))
+			faults = append(faults, fmt.Errorf("%s: %w", r.name, err))
+		}
+	}
+	if !allMet {
+		faults = append(faults, errMissed)
+	}
+	return errors.Join(append(faults, ctx.Err())...)
+}
+
+func (b *bench) build(ctx context.Context) error {
+	module, err := output(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}")
+	if b.module = strings.TrimSpace(module); err != nil || b.module == "" {
+		return errors.Join(errors.New("run this in a checkout of MCP Referee"), err)
+	}
+	if err := os.MkdirAll(b.dir, 0o755); err != nil || b.Program != "" {
+		return err
+	}
+	b.Program = filepath.Join(b.dir, "mcp-referee")
+	_, err = output(ctx, b.module, "go", "build", "-o", b.Program, "./cmd/mcp-referee")
+	return err
+}
+
+// scaled is at least 1.
+func (b *bench) scaled(count int) int { return max(1, int(float64(count)*b.Scale+0.5)) }
+
+// output runs a step of the preparation.
+func output(ctx context.Context, dir string, args ...string) (string, error) {
+	var stderr strings.Builder
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.Dir, command.Stderr = dir, &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, stderr.String())
+	}
+	return string(stdout), nil
+}
+
+// files are contents by slash path.
+type files map[string]string
+
+func (f files) writeTo(dir string) error {
+	for name, content := range f {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func npmInstall(ctx context.Context, dir string, packages ...string) error {
+	_, err := output(ctx, dir, append([]string{"npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"}, packages...)...)
+	return err
+}
+
+// environment leaves out the developer's own settings, which could name the real GitHub.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "REFEREE_") || strings.HasPrefix(pair, "DOCKER_HOST=")
+	})
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+)
+
+// footprint is what the idle App holds.
+type footprint struct {
+	resident, goroutines, descriptors float64
+	// These are bytes in the data folder.
+	cache, database, otherFiles float64
+}
+
+func (b *bench) memory(ctx context.Context) ([]figure, error) {
+	const cacheMiB, pullsAtOnce = 1, 10
+	s, err := b.serve(ctx, fmt.Sprint("REFEREE_CACHE_SIZE=", cacheMiB))
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	fresh, err := s.footprint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := b.sample()
+	if err != nil {
+		return nil, err
+	}
+	// The first fifth of the runs fills pools and loads what is loaded once.
+	rounds, began := max(2, b.scaled(1000/pullsAtOnce)), time.Now()
+	warmRounds := max(1, rounds/5)
+	var warm footprint
+	for round := range rounds {
+		if round == warmRounds {
+			if warm, err = s.footprint(ctx); err != nil {
+				return nil, err
+			}
+		}
+		if err := s.runSome(ctx, fmt.Sprint("server", round), tree, pullsAtOnce); err != nil {
+			return nil, err
+		}
+	}
+	last, err := s.footprint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	runs, warmRuns := rounds*pullsAtOnce, warmRounds*pullsAtOnce
+	if started := s.logged(sandboxCommand); started < runs {
+		return nil, s.withLog(fmt.Errorf("%d runs started only %d commands", runs, started))
+	}
+	// A pool of connections may hold a few more at one moment than at another. A leak holds one for each run.
+	const slack = 10
+	growth := func(what string) string { return fmt.Sprintf("%s from run %d to run %d", what, warmRuns, runs) }
+	return []figure{
+		measured("Memory when idle", "%.0f MB", fresh.resident/megabyte).against("under 60 MB", fresh.resident < 60*megabyte),
+		measured(growth("Memory"), "%.0f to %.0f MB", warm.resident/megabyte, last.resident/megabyte).against("no growth (10%)", last.resident <= 1.1*warm.resident),
+		measured(growth("Goroutines"), "%.0f to %.0f", warm.goroutines, last.goroutines).against("no growth (10)", last.goroutines <= warm.goroutines+slack),
+		measured(growth("Descriptors"), "%.0f to %.0f", warm.descriptors, last.descriptors).against("no growth (10)", last.descriptors <= warm.descriptors+slack),
+		measured(growth("Other files than cache and database"), "%.0f to %.0f bytes", warm.otherFiles, last.otherFiles).against("no growth", last.otherFiles <= warm.otherFiles),
+		measured("The cache", "%.0f KiB", last.cache/(1<<10)).against(fmt.Sprintf("within its budget of %d KiB", cacheMiB<<10), last.cache <= cacheMiB<<20),
+		measured("The database, until runs expire", "%.1f kB a run", (last.database-warm.database)/float64(runs-warmRuns)/1000),
+		measured("Runs without an install or a build", "%.1f a second", float64(runs)/time.Since(began).Seconds()),
+	}, nil
+}
+
+// runSome causes this many runs in a new repository: one of its default branch, and the rest of
+// pull requests, the first of which has findings and fixes.
+func (s *service) runSome(ctx context.Context, name string, tree files, runs int) error {
+	p, err := s.create(ctx, name, tree)
+	if err != nil {
+		return err
+	}
+	var pulls []*fake.Pull
+	for i := range runs - 1 {
+		changed := files{"README.md": fmt.Sprint(i)}
+		if i == 0 {
+			changed = withNewTool(tree)
+		}
+		pull, err := p.propose(ctx, fmt.Sprint("topic", i), changed)
+		if err != nil {
+			return err
+		}
+		pulls = append(pulls, pull)
+	}
+	for _, pull := range pulls {
+		if err := p.awaitPass(ctx, pull.HeadSHA(), 1); err != nil {
+			return err
+		}
+	}
+	s.takeWebhooks()
+	return nil
+}
+
+func (s *service) footprint(ctx context.Context) (footprint, error) {
+	if err := s.settle(ctx); err != nil {
+		return footprint{}, err
+	}
+	values, err := s.metrics()
+	held := footprint{resident: values["process_resident_memory_bytes"], goroutines: values["go_goroutines"], descriptors: values["process_open_fds"]}
+	if err == nil && (held.resident == 0 || held.descriptors == 0) {
+		err = errors.New("/metrics lacks the process's series")
+	}
+	return held, errors.Join(err, filepath.WalkDir(s.dataDir(), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		switch {
+		case err != nil:
+		case strings.HasPrefix(path, filepath.Join(s.dataDir(), "cache")):
+			held.cache += float64(info.Size())
+		case strings.Contains(entry.Name(), ".db"):
+			held.database += float64(info.Size())
+		default:
+			held.otherFiles += float64(info.Size())
+		}
+		return err
+	}))
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/config"
+)
+
+const webhooksASecond = 200
+
+func (b *bench) webhooks(ctx context.Context) ([]figure, error) {
+	s, err := b.serve(ctx, fmt.Sprint("REFEREE_WORKERS=", runtime.NumCPU()))
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	storm, err := b.prepareStorm(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	seconds := b.scaled(60)
+	idleBefore, totalBefore := processorTicks()
+	waits, refused := storm.blow(ctx, seconds*webhooksASecond)
+	idle, total := processorTicks()
+	busy := 100 - 100*(idle-idleBefore)/(total-totalBefore)
+	if ctx.Err() != nil || busy < 90 {
+		return nil, errors.Join(ctx.Err(), fmt.Errorf("the cores were only %.0f%% busy", busy))
+	}
+
+	// A delivery was kept if the App, killed and started again, knows it.
+	s.stop(syscall.SIGKILL)
+	if err := s.start(ctx); err != nil {
+		return nil, err
+	}
+	lost := 0
+	for i := range waits {
+		if !strings.Contains(storm.send(ctx, i), "known already") {
+			lost++
+		}
+	}
+	slowest := percentile(waits, 0.99)
+	return []figure{
+		measured(fmt.Sprintf("%d webhooks a second for %d s, cores %.0f%% busy", webhooksASecond, seconds, busy),
+			"99%% within %s, half within %s", brief(slowest), brief(median(waits))).against("99% under 100 ms", slowest < 100*time.Millisecond),
+		measured("Of those", "%d refused, %d lost", refused, lost).against("none", refused+lost == 0),
+	}, ctx.Err()
+}
+
+// storm sends events of open pull requests, each as a new delivery that has to be stored and looked into.
+type storm struct {
+	url    string
+	client *http.Client
+	events []webhook
+}
+
+// prepareStorm opens the pull requests, and then sets every worker to a build that never ends.
+func (b *bench) prepareStorm(ctx context.Context, s *service) (*storm, error) {
+	tree, err := b.sample()
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.create(ctx, "server", tree)
+	if err != nil {
+		return nil, err
+	}
+	const pulls = 10
+	for i := range pulls {
+		pull, err := p.propose(ctx, fmt.Sprint("topic", i), files{"README.md": fmt.Sprint(i)})
+		if err == nil {
+			err = p.awaitPass(ctx, pull.HeadSHA(), 1)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	st := &storm{url: "http://" + s.address + "/webhook", client: &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}}
+	for _, heard := range s.takeWebhooks() {
+		if heard.header.Get("X-GitHub-Event") == "pull_request" {
+			st.events = append(st.events, heard.atFullSize(s.github.App().WebhookSecret))
+		}
+	}
+	for i := range runtime.NumCPU() {
+		spin := files{config.Path: `servers: [{name: notes, install: "", build: "while true; do true; done", start: sh recorded/replay.sh}]`, "README.md": fmt.Sprint(i)}
+		if _, err := p.propose(ctx, fmt.Sprint("spin", i), spin); err != nil {
+			return nil, err
+		}
+	}
+	return st, s.awaitLog(ctx, regexp.MustCompile(`build: while true`), runtime.NumCPU())
+}
+
+// atFullSize adds links until the payload is as large as GitHub's own for a pull request.
+func (w webhook) atFullSize(secret string) webhook {
+	const usualBytes = 25_000
+	body := []byte("{")
+	for i := 0; len(body)+len(w.body) < usualBytes; i++ {
+		body = fmt.Appendf(body, `"link%d_url":"https://example.com/repos/example/server/%d",`, i, i)
+	}
+	w.body = append(body, w.body[1:]...)
+	signature := hmac.New(sha256.New, []byte(secret))
+	signature.Write(w.body)
+	w.header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", signature.Sum(nil)))
+	return w
+}
+
+// blow does not wait for answers, and counts each wait from when the delivery was due.
+func (st *storm) blow(ctx context.Context, count int) (waits []time.Duration, refused int) {
+	waits = make([]time.Duration, count)
+	var failures atomic.Int64
+	var sending sync.WaitGroup
+	began := time.Now()
+	for i := range count {
+		due := began.Add(time.Duration(i) * time.Second / webhooksASecond)
+		if pause(ctx, time.Until(due)) != nil {
+			break
+		}
+		sending.Go(func() {
+			if !strings.Contains(st.send(ctx, i), "Queued") {
+				failures.Add(1)
+			}
+			waits[i] = time.Since(due)
+		})
+	}
+	sending.Wait()
+	return waits, int(failures.Load())
+}
+
+// send gives the App's answer, if that was 202.
+func (st *storm) send(ctx context.Context, serial int) string {
+	event := st.events[serial%len(st.events)]
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, st.url, bytes.NewReader(event.body))
+	if err != nil {
+		return ""
+	}
+	request.Header = event.header.Clone()
+	request.Header.Set("X-GitHub-Delivery", fmt.Sprintf("00000000-0000-0000-0000-%012d", serial))
+	response, err := st.client.Do(request)
+	if err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusAccepted {
+		return ""
+	}
+	return string(answer)
+}
+
+func processorTicks() (idle, total float64) {
+	stat, _ := os.ReadFile("/proc/stat")
+	line, _, _ := strings.Cut(string(stat), "\n")
+	const idleColumn, waitingColumn = 4, 5
+	for column, field := range strings.Fields(line) {
+		ticks, _ := strconv.ParseFloat(field, 64)
+		if total += ticks; column == idleColumn || column == waitingColumn {
+			idle += ticks
+		}
+	}
+	return idle, total
+}

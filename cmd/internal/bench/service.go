@@ -1,0 +1,212 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+)
+
+// patience bounds each wait for the App.
+const patience = 5 * time.Minute
+
+// service is `serve` as a process of its own, against a local GitHub.
+type service struct {
+	github           *fake.GitHub
+	program, address string
+	dir              string
+	env              []string
+	process          *exec.Cmd
+	// relay passes GitHub's webhooks on, and notes them.
+	relay *httptest.Server
+
+	mu    sync.Mutex
+	heard []webhook
+}
+
+type webhook struct {
+	at     time.Time
+	header http.Header
+	body   []byte
+}
+
+// serve starts the App on bubblewrap, unless env says otherwise.
+func (b *bench) serve(ctx context.Context, env ...string) (*service, error) {
+	dir, err := os.MkdirTemp(b.dir, "app-")
+	if err != nil {
+		return nil, err
+	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	s := &service{program: b.Program, dir: dir, address: free.Addr().String()}
+	if s.github, err = fake.Start(fake.Options{Dir: filepath.Join(dir, "github")}); err != nil {
+		return nil, errors.Join(err, free.Close())
+	}
+	s.relay = httptest.NewServer(s.noteWebhooks(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address})))
+	s.github.SetWebhookURL(s.relay.URL + "/webhook")
+	s.github.EchoCheckRuns()
+	app := s.github.App()
+	s.env = slices.Concat(environment(), []string{
+		"REFEREE_LISTEN=" + s.address, "REFEREE_PUBLIC_URL=http://" + s.address, "REFEREE_DATA_DIR=" + s.dataDir(), "REFEREE_SANDBOX=bubblewrap",
+		"REFEREE_GITHUB_URL=" + s.github.URL(), fmt.Sprint("REFEREE_APP_ID=", app.ID), "REFEREE_WEBHOOK_SECRET=" + app.WebhookSecret,
+		"REFEREE_PRIVATE_KEY_FILE=" + filepath.Join(dir, "key.pem"), "REFEREE_DRAIN=1s",
+	}, env)
+	if err = errors.Join(free.Close(), files{"key.pem": string(app.PrivateKeyPEM)}.writeTo(dir)); err == nil {
+		err = s.start(ctx)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *service) dataDir() string { return filepath.Join(s.dir, "data") }
+
+func (s *service) start(ctx context.Context) error {
+	log, err := os.OpenFile(filepath.Join(s.dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	started := s.logged(listening)
+	process := exec.Command(s.program, "serve")
+	process.Env, process.Stderr = s.env, log
+	if err := process.Start(); err != nil {
+		return err
+	}
+	s.process = process
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return s.awaitLog(ctx, listening, started+1)
+}
+
+func (s *service) stop(signal os.Signal) {
+	if s.process != nil {
+		_ = s.process.Process.Signal(signal)
+		_ = s.process.Wait()
+		s.process = nil
+	}
+}
+
+func (s *service) close() {
+	_ = s.github.Close()
+	s.relay.Close()
+	s.stop(syscall.SIGTERM)
+}
+
+func (s *service) noteWebhooks(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		s.heard = append(s.heard, webhook{time.Now(), r.Header.Clone(), body})
+		s.mu.Unlock()
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
+}
+
+// takeWebhooks gives those since it was last called.
+func (s *service) takeWebhooks() []webhook {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	heard := s.heard
+	s.heard = nil
+	return heard
+}
+
+// What the App logs.
+var (
+	listening      = regexp.MustCompile(`\blistening\b`)
+	sandboxCommand = regexp.MustCompile(`\): (install|build|start): `)
+	fixesPublished = regexp.MustCompile(`fixes published`)
+)
+
+func (s *service) log() []byte {
+	log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+	return log
+}
+
+func (s *service) logged(line *regexp.Regexp) int { return len(line.FindAllIndex(s.log(), -1)) }
+
+func (s *service) withLog(err error) error {
+	log := s.log()
+	return fmt.Errorf("%w; the App's log ends:\n%s", err, log[max(0, len(log)-2000):])
+}
+
+func (s *service) awaitLog(ctx context.Context, line *regexp.Regexp, times int) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for s.logged(line) < times {
+		if err := pause(ctx, 50*time.Millisecond); err != nil {
+			return s.withLog(fmt.Errorf("waiting for %s: %w", line, err))
+		}
+	}
+	return nil
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+	return ctx.Err()
+}
+
+// settle waits until the App has no checkout open, and neither logs nor asks GitHub anything.
+func (s *service) settle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for before := -1; ; {
+		open, _ := os.ReadDir(filepath.Join(s.dataDir(), "sandboxes"))
+		now := len(s.log()) + len(s.github.Requests())
+		if now == before && len(open) == 0 {
+			return nil
+		}
+		before = now
+		if err := pause(ctx, time.Second); err != nil {
+			return s.withLog(fmt.Errorf("waiting for the App to be idle: %w", err))
+		}
+	}
+}
+
+// metrics are the values at /metrics, by name and labels.
+func (s *service) metrics() (map[string]float64, error) {
+	response, err := http.Get("http://" + s.address + "/metrics")
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	values := map[string]float64{}
+	lines := bufio.NewScanner(response.Body)
+	for lines.Scan() {
+		if space := strings.LastIndexByte(lines.Text(), ' '); space > 0 && lines.Text()[0] != '#' {
+			values[lines.Text()[:space]], _ = strconv.ParseFloat(lines.Text()[space+1:], 64)
+		}
+	}
+	if values["go_goroutines"] == 0 {
+		return nil, fmt.Errorf("/metrics answered %s, without the Go runtime's series", response.Status)
+	}
+	return values, lines.Err()
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// stopwatchArgument makes this program time a command. As a process of its own, it sits inside the
+// namespace without a network, whose cost stays out of the figure; and it is small, which matters
+// since Linux starts a child's peak memory at its parent's.
+const stopwatchArgument = "--stopwatch"
+
+// lap is one run of a command.
+type lap struct {
+	Took, CPU time.Duration
+	PeakBytes int64
+	Stdout    string
+}
+
+func stopwatch(args []string) int {
+	// A pipe would have this process compete with the command for the cores.
+	stdout, err := os.CreateTemp("", "referee-bench-")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer os.Remove(stdout.Name())
+	command := exec.Command(args[0], args[1:]...)
+	command.Stdout, command.Stderr = stdout, os.Stderr
+	began := time.Now()
+	err = command.Run()
+	took := time.Since(began)
+	printed, _ := os.ReadFile(stdout.Name())
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%v\n%.2000s", err, printed)
+		return 1
+	}
+	state := command.ProcessState
+	if json.NewEncoder(os.Stdout).Encode(lap{took, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss << 10, string(printed)}) != nil {
+		return 1
+	}
+	return 0
+}
+
+// contender is a command that must exit with 0, and print what shows that it did the work.
+type contender struct {
+	dir    string
+	args   []string
+	verify func(stdout string) error
+}
+
+// time runs the command without a network.
+func (c contender) time(ctx context.Context) (lap, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return lap{}, err
+	}
+	var stderr strings.Builder
+	command := exec.CommandContext(ctx, "bwrap", append([]string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", self, stopwatchArgument}, c.args...)...)
+	command.Dir, command.Stderr = c.dir, &stderr
+	command.Env = append(environment(), "HOME="+filepath.Join(c.dir, ".home"), "npm_config_update_notifier=false")
+	var run lap
+	answer, err := command.Output()
+	if err == nil {
+		if err = json.Unmarshal(answer, &run); err == nil {
+			err = c.verify(run.Stdout)
+		}
+	}
+	if run.Stdout = ""; err != nil {
+		return run, fmt.Errorf("%s: %w\n%s", strings.Join(c.args, " "), err, stderr.String())
+	}
+	return run, nil
+}
+
+// race runs the contenders in turn, so that a busy moment slows all alike, and gives the medians
+// of each. A first round fills the file cache and does not count.
+func race(ctx context.Context, rounds int, contenders ...contender) ([]lap, error) {
+	took, cpu, peak := make([][]time.Duration, len(contenders)), make([][]time.Duration, len(contenders)), make([][]int64, len(contenders))
+	for range rounds + 1 {
+		for i, c := range contenders {
+			run, err := c.time(ctx)
+			if err != nil {
+				return nil, err
+			}
+			took[i], cpu[i], peak[i] = append(took[i], run.Took), append(cpu[i], run.CPU), append(peak[i], run.PeakBytes)
+		}
+	}
+	medians := make([]lap, len(contenders))
+	for i := range medians {
+		medians[i] = lap{Took: median(took[i][1:]), CPU: median(cpu[i][1:]), PeakBytes: median(peak[i][1:])}
+	}
+	return medians, nil
+}
+
+func (l lap) String() string { return fmt.Sprintf("%s (CPU %s)", brief(l.Took), brief(l.CPU)) }
