@@ -56,7 +56,11 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 	if s.image, err = s.importBlank(ctx); err != nil {
 		return err
 	}
-	args, preamble := s.buildSettings()
+	registries, err := s.access(ctx, spec.Log)
+	if err != nil {
+		return err
+	}
+	args, preamble := s.buildSettings(registries)
 	input.Dockerfile, err = dockerfile.Rewrite(input.Dockerfile, dockerfile.Options{
 		Args: args, Preamble: preamble,
 		Resolve: func(name string) (string, error) { return s.baseImage(ctx, name, spec.Log) },
@@ -99,9 +103,9 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 // buildSettings returns the build's arguments, and the instructions that make
 // each stage the workspace's and give it those arguments. Unlike ENV, ARG
 // reaches every RUN and leaves nothing in the image.
-func (s *dockerSite) buildSettings() (args map[string]string, preamble []string) {
+func (s *dockerSite) buildSettings(registries *registryAccess) (args map[string]string, preamble []string) {
 	args = map[string]string{}
-	for _, pair := range s.registries.sandboxEnv(buildCABundle, "") {
+	for _, pair := range registries.sandboxEnv(buildCABundle, "") {
 		name, value, _ := strings.Cut(pair, "=")
 		args[name] = value
 	}

@@ -24,7 +24,9 @@ type dockerJob struct {
 	gVisor  bool
 	id      string
 	control *guest.Control
-	proxy   *egress.Proxy // nil without registries
+	// registries and proxy are nil for a command that installs nothing.
+	registries *registryAccess
+	proxy      *egress.Proxy
 	// complaints is what the runtime and the helper say; never the payload.
 	complaints headBuffer
 	notes      io.Writer
@@ -64,7 +66,7 @@ func (j *dockerJob) launch(ctx context.Context, cmd Command, spec guest.Spec, st
 	}
 	j.control = guest.Connect(conn)
 	if cmd.Registries {
-		j.proxy = egress.Serve(j.control.Listener(), j.site.registries.policy(cmd, std.notes))
+		j.proxy = egress.Serve(j.control.Listener(), j.registries.policy(cmd, std.notes))
 	}
 	defer context.AfterFunc(ctx, j.kill)()
 	if err = j.control.Run(spec, j.relay); !errors.Is(err, guest.ErrEnded) {

@@ -32,6 +32,8 @@ type docker struct {
 	imageRegistries []string
 	// missing holds when a registry last said that it lacks an image, by name.
 	missing sync.Map
+	// imageClients holds the egress.Clients of each imageClient that was asked.
+	imageClients sync.Map
 }
 
 // newDocker takes Options whose limits have their defaults.
@@ -70,7 +72,13 @@ func newDocker(ctx context.Context, parent string, opts Options, registries *reg
 }
 
 // probe runs the helper alone, in an image that needs no pull.
-func (d *docker) probe(ctx context.Context, parent string) (err error) {
+func (d *docker) probe(ctx context.Context, parent string) error {
+	return d.runAlone(ctx, parent, engine.Image{}, Command{Args: d.helper.IdleArgs()})
+}
+
+// runAlone runs a command to its end in a workspace of its own that has no
+// files. The zero image stands for a blank one.
+func (d *docker) runAlone(ctx context.Context, parent string, image engine.Image, cmd Command) (err error) {
 	lease, err := newLease(parent)
 	if err != nil {
 		return err
@@ -80,14 +88,16 @@ func (d *docker) probe(ctx context.Context, parent string) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.image, err = s.importBlank(ctx); err != nil {
-		return err
+	if s.image = image; image.ID == "" {
+		if s.image, err = s.importBlank(ctx); err != nil {
+			return err
+		}
 	}
 	// A Spec with a Dockerfile has no files copied.
 	if err := s.fill(ctx, Spec{Dockerfile: "unused"}); err != nil {
 		return err
 	}
-	p, err := startProcess(ctx, Command{Args: d.helper.IdleArgs()}, s.start)
+	p, err := startProcess(ctx, cmd, s.start)
 	if err != nil {
 		return err
 	}

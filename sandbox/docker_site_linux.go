@@ -32,6 +32,9 @@ type dockerSite struct {
 	dir   string
 	owner engine.Owner
 	image engine.Image
+	// clientImages are the operator's images whose package clients stand in for
+	// those that the host lacks, by kind. A Dockerfile's own could name any host.
+	clientImages map[string]runtimeName
 	// built says that image is the repository's own.
 	built bool
 	// keeper is a container that never runs. Files reach the volumes through it.
@@ -51,12 +54,14 @@ func (d *docker) open(ctx context.Context, dir string, spec Spec) (site, error) 
 		return nil, err
 	}
 	if spec.Dockerfile != "" {
+		s.clientImages = map[string]runtimeName{"npm": {language: "node"}, "go": {language: "go"}}
 		return s, s.build(ctx, spec)
 	}
 	runtime, err := parseRuntime(spec.Runtime)
 	if err != nil {
 		return nil, err
 	}
+	s.clientImages = map[string]runtimeName{"npm": runtime, "go": runtime}
 	if s.image, err = d.runtimeImage(ctx, runtime, spec.Log); err != nil {
 		return nil, err
 	}

@@ -40,7 +40,13 @@ func (s *dockerSite) start(ctx context.Context, cmd Command, std childStreams) (
 
 func (s *dockerSite) startWith(ctx context.Context, runtime string, cmd Command, std childStreams) (*dockerJob, error) {
 	j := newDockerJob(s, s.isGVisor(runtime), std.notes)
-	spec := s.spec(cmd)
+	if cmd.Registries {
+		var err error
+		if j.registries, err = s.access(ctx, std.notes); err != nil {
+			return nil, err
+		}
+	}
+	spec := s.spec(cmd, j.registries)
 	spec.OneOutput = std.stdout == std.stderr
 	if j.gVisor || !s.engine.Info.PidsLimit {
 		spec.Watch.Tasks = s.limits.Processes
@@ -98,7 +104,7 @@ func (s *dockerSite) hostConfig(runtime string) container.HostConfig {
 	return host
 }
 
-func (s *dockerSite) spec(cmd Command) guest.Spec {
+func (s *dockerSite) spec(cmd Command, registries *registryAccess) guest.Spec {
 	searchPath, workDir := dockerPath, guestWork
 	var fromImage []string
 	for _, pair := range s.image.Env {
@@ -115,7 +121,7 @@ func (s *dockerSite) spec(cmd Command) guest.Spec {
 	}
 	env := slices.Concat(baseEnv(withUserPrograms(guestHome, searchPath), guestHome, "/tmp"), fromImage)
 	if cmd.Registries {
-		env = append(env, s.registries.sandboxEnv(guest.HelperDir+"/"+caBundleName, s.nodeHeaders)...)
+		env = append(env, registries.sandboxEnv(guest.HelperDir+"/"+caBundleName, s.nodeHeaders)...)
 	}
 	return guest.Spec{
 		Args: cmd.Args, Dir: path.Join(workDir, cmd.Dir), Env: append(env, cmd.Env...),

@@ -123,7 +123,11 @@ func (a *registryAccess) policy(cmd Command, notes io.Writer) egress.Policy {
 
 // UnknownRegistries returns a sentence for each package registry that installs
 // cannot reach, because neither a client on this host nor a mirror names it.
+// With Docker there is none, since the clients in the images are asked too.
 func (r *Runner) UnknownRegistries() []string {
+	if r.name == Docker {
+		return nil
+	}
 	var sentences []string
 	for _, kind := range r.registries.clients().Unknown() {
 		sentences = append(sentences, fmt.Sprintf(

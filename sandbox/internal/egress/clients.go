@@ -78,6 +78,18 @@ func (c Clients) Unknown() []string {
 	return kinds
 }
 
+// Or returns the clients with what is unknown of them taken from other.
+func (c Clients) Or(other Clients) Clients {
+	c.npm = cmp.Or(c.npm, other.npm)
+	if len(c.goProxies) == 0 {
+		c.goProxies = other.goProxies
+	}
+	if len(c.goSumDB) == 0 {
+		c.goSumDB = other.goSumDB
+	}
+	return c
+}
+
 // Addresses returns the registries that these clients download from.
 func (c Clients) Addresses() []Address {
 	registries := append([]string{c.npm, c.pypi}, c.goProxies...)

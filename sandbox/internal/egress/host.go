@@ -34,7 +34,24 @@ func npmRegistry() string {
 			return registry
 		}
 	}
+	return askNPM(ask)
+}
+
+// Asker returns what a client prints, or "".
+type Asker func(program string, args ...string) string
+
+func askNPM(ask Asker) string {
 	return ask("npm", "config", "get", "registry", "--no-update-notifier", "--logs-max=0")
+}
+
+// AskedClients holds only the registry of one client, "npm" or "go", which is
+// not the host's.
+func AskedClients(kind string, ask Asker) Clients {
+	if kind == "npm" {
+		return newClients(askNPM(ask), "", "", "")
+	}
+	proxy, sumDB, _ := strings.Cut(ask("go", "env", "GOPROXY", "GOSUMDB"), "\n")
+	return newClients("", proxy, sumDB, "")
 }
 
 func registryInNpmrc(path string) string {
@@ -74,8 +91,8 @@ func indexInPipConfig(listing string) string {
 	return cmp.Or(settings["install.index-url"], settings["global.index-url"])
 }
 
-// ask returns what a client prints, or "". It runs outside any project, whose
-// own settings must not widen the allow-list.
+// ask is the host's Asker. It runs the client outside any project, whose own
+// settings must not widen the allow-list.
 func ask(program string, args ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
