@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
@@ -44,9 +46,12 @@ func ParseCatalog(file []byte) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version := root.Get("version"); version != nil && root.Get("observations") != nil && version.Canonical() != fmt.Sprint(catalogVersion) {
-		return nil, fmt.Errorf("the catalog has format version %s and this program reads version %d; upgrade it, or save the catalog again",
-			text.Quote(version.Canonical()), catalogVersion)
+	if version := root.Get("version"); version != nil && root.Get("observations") != nil {
+		// A tool that rewrites JSON may turn 1 into 1.0 or "1".
+		if number, _ := strconv.ParseFloat(strings.Trim(version.Canonical(), `"`), 64); number != catalogVersion {
+			return nil, fmt.Errorf("the catalog has format version %s and this program reads version %d; upgrade it, or save the catalog again",
+				text.Quote(version.Canonical()), catalogVersion)
+		}
 	}
 	catalog, err := catalogFrom(root)
 	if err != nil {

@@ -111,3 +111,11 @@ func TestIndentedRepliesInARowAreJoined(t *testing.T) {
 		t.Error("a page that was cut short went unnoticed")
 	}
 }
+
+func TestTheVersionOfACatalogMayBeRespelled(t *testing.T) {
+	for _, version := range []string{`1.0`, `"1"`} {
+		if catalog, err := ParseCatalog([]byte(`{"version":` + version + `,"observations":{},"tools":[{"name":"a"}]}`)); err != nil || len(catalog.Tools) != 1 {
+			t.Errorf("version %s: got %+v, %v", version, catalog, err)
+		}
+	}
+}

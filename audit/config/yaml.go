@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -43,7 +44,8 @@ func parseDocument(file []byte) (node, *Error) {
 	if err != nil || slices.Contains(decoded, 0) {
 		return node{}, &Error{1, "The file is not text. Save it as UTF-8."}
 	}
-	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)))
+	source := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	tokens := lexer.Tokenize(source)
 	if fault := checkTokens(tokens); fault != nil {
 		return node{}, fault
 	}
@@ -53,7 +55,7 @@ func parseDocument(file []byte) (node, *Error) {
 		if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
 			line, message = located.GetToken().Position.Line, located.GetMessage()
 		}
-		return node{}, &Error{line, "This is not valid YAML: " + text.Quote(message) + "."}
+		return node{}, &Error{line, "This is not valid YAML: " + text.Quote(message) + "." + oddSpaceIn(source)}
 	}
 	root := node{reader: &reader{}, key: "the file", line: 1}
 	for _, document := range parsed.Docs {
@@ -66,6 +68,16 @@ func parseDocument(file []byte) (node, *Error) {
 		root = root.child(root.key, 1, document.Body)
 	}
 	return root, nil
+}
+
+// oddSpaceIn names a likely cause of a syntax error that no editor shows.
+func oddSpaceIn(source string) string {
+	for i, r := range source {
+		if unicode.IsSpace(r) && r != ' ' && r != '\n' {
+			return fmt.Sprintf(" Line %d has a tab or an unusual space (%U); use plain spaces.", 1+strings.Count(source[:i], "\n"), r)
+		}
+	}
+	return ""
 }
 
 func checkTokens(tokens token.Tokens) *Error {
