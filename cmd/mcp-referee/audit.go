@@ -34,12 +34,13 @@ type auditCommand struct {
 	Source      string        `placeholder:"DIR" help:"The sources to locate findings in; paths are reported relative to it."`
 	AllowCalls  bool          `help:"Make the policy's calls outside a sandbox too: for a command, a --url or --sandbox none. They may have real effects."`
 
-	Format      string `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
-	Output      string `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
-	SaveCatalog string `group:"Output" placeholder:"FILE" help:"Save what the server listed."`
-	Fix         bool   `group:"Output" help:"Show each fix as a JSON Patch, and all of them as a diff of the sources."`
-	Write       bool   `group:"Output" help:"With --fix: apply the fixes to the sources."`
-	Drafts      bool   `group:"Output" help:"With --write: also apply drafted wording and claims of safety."`
+	Format      string   `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
+	Output      string   `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
+	Also        []string `group:"Output" sep:"none" placeholder:"FORMAT=FILE" help:"Write the report in that format too; may be repeated."`
+	SaveCatalog string   `group:"Output" placeholder:"FILE" help:"Save what the server listed."`
+	Fix         bool     `group:"Output" help:"Show each fix as a JSON Patch, and all of them as a diff of the sources."`
+	Write       bool     `group:"Output" help:"With --fix: apply the fixes to the sources."`
+	Drafts      bool     `group:"Output" help:"With --write: also apply drafted wording and claims of safety."`
 
 	Checkout checkoutFlags `embed:"" group:"Sandbox"`
 	LLM      modelFlags    `embed:"" group:"Language model, for --fix"`
@@ -64,6 +65,7 @@ func (c *auditCommand) checkFlags() error {
 		{c.Base != "" && !c.isCheckout(), "--base compares a checkout; compare a catalog or a command with --base-catalog"},
 		{c.BaseCatalog != "" && c.isCheckout(), "--base-catalog compares a catalog or a command; compare a checkout with --base"},
 		{c.Cwd != "" && c.command == nil, "--cwd is for a command after --; for a checkout, set the server's `path` in the config"},
+		{slices.ContainsFunc(c.Also, isNotFormatAndFile), "write each --also as text, json, sarif or markdown, then = and a file, as in --also json=report.json"},
 		{c.Write && !c.Fix, "--write needs --fix"},
 		{c.Drafts && !c.Write, "--drafts needs --fix --write"},
 		{c.Write && c.Catalog != "" && c.Source == "", "--write needs the sources of the catalog; name their folder with --source"},
@@ -106,10 +108,13 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 		defer os.RemoveAll(scratch)
 	}
 	result, err := c.audit(ctx, scratch, streams)
-	if stop, ok := errors.AsType[*stoppedError](err); ok && c.Format != "text" {
+	if stop, ok := errors.AsType[*stoppedError](err); ok {
 		// Whoever asked for a file or a format is waiting for a report in it.
 		problem := audit.Problem{Title: stop.title, Message: report.Printable(stop.Error())}
-		return errors.Join(err, c.writeReport(problem.Report(), streams))
+		if c.Format != "text" {
+			err = errors.Join(err, c.writeReport(problem.Report(), streams))
+		}
+		return errors.Join(err, c.writeOtherFormats(problem.Report()))
 	}
 	if err != nil {
 		return err
@@ -168,7 +173,7 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 			return nil, err
 		}
 	}
-	if c.Catalog == "" && (c.Fix || c.Format == "sarif") {
+	if c.Catalog == "" && (c.Fix || c.writesSARIF()) {
 		scanner.Source = c.projectDir()
 	}
 	if c.command != nil {
@@ -183,7 +188,7 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 		return nil, err
 	}
 	result, err := scanner.Catalog(ctx, head, base)
-	if err == nil && c.Format == "sarif" {
+	if err == nil && c.writesSARIF() {
 		result.LocateInCatalog(filepath.ToSlash(relativeIfWithin(c.Catalog)), file)
 	}
 	return result, err

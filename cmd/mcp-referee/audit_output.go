@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -19,11 +20,11 @@ func (c *auditCommand) deliver(result *scan.Result, streams console) error {
 	if c.Fix {
 		fixErr = c.fix(result, streams)
 	}
-	return errors.Join(c.writeReport(result.Report, streams), c.saveCatalogs(result, streams), fixErr)
+	return errors.Join(c.writeReport(result.Report, streams), c.writeOtherFormats(result.Report), c.saveCatalogs(result, streams), fixErr)
 }
 
-func (c *auditCommand) render(r audit.Report, screen terminal) ([]byte, error) {
-	switch c.Format {
+func (c *auditCommand) render(r audit.Report, format string, screen terminal) ([]byte, error) {
+	switch format {
 	case "json":
 		return report.JSON(r)
 	case "sarif":
@@ -39,7 +40,7 @@ func (c *auditCommand) writeReport(r audit.Report, streams console) error {
 	if c.Output == "" || c.Output == "-" {
 		screen = terminalOf(streams.out)
 	}
-	rendered, err := c.render(r, screen)
+	rendered, err := c.render(r, c.Format, screen)
 	if err != nil {
 		return err
 	}
@@ -55,6 +56,30 @@ func (c *auditCommand) writeReport(r audit.Report, streams console) error {
 	}
 	_, err = streams.out.Write(rendered)
 	return errors.Join(fileErr, err)
+}
+
+func isNotFormatAndFile(also string) bool {
+	format, file, _ := strings.Cut(also, "=")
+	return file == "" || !slices.Contains([]string{"text", "json", "sarif", "markdown"}, format)
+}
+
+func (c *auditCommand) writesSARIF() bool {
+	return c.Format == "sarif" || slices.ContainsFunc(c.Also, func(also string) bool { return strings.HasPrefix(also, "sarif=") })
+}
+
+func (c *auditCommand) writeOtherFormats(r audit.Report) error {
+	var failures []error
+	for _, also := range c.Also {
+		format, file, _ := strings.Cut(also, "=")
+		rendered, err := c.render(r, format, terminal{})
+		if err == nil {
+			err = os.WriteFile(file, rendered, 0o644)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("--also %s: %w", format, err))
+		}
+	}
+	return errors.Join(failures...)
 }
 
 var notInFileName = regexp.MustCompile(`[^\w.-]+`)

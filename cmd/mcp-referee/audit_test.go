@@ -37,6 +37,17 @@ const deletingTool = `{"tools": [
    "inputSchema": {"type": "object", "properties": {
      "path": {"type": "string"}}}}]}`
 
+func TestOneAuditGivesSeveralFormats(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, dir, "c.json", deletingTool)
+	referee(t, dir, "audit", "--catalog=c.json", "--also=json=no/folder", "--also=sarif=a=b,c").expect(2, "Gate not met", "--also json: open no/folder")
+	if alone := referee(t, dir, "audit", "--catalog=c.json", "--format=sarif").expect(1); read(t, dir, "a=b,c") != alone.stdout {
+		t.Errorf("--also wrote\n%s\nand --format\n%s", read(t, dir, "a=b,c"), alone.stdout)
+	}
+	referee(t, dir, "audit", "--catalog=c.json", "--also=report.json").expect(2, "--also json=report.json")
+}
+
 func TestFlagsOverrideTheConfigAndBothSetTheExitStatus(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
