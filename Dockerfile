@@ -1,0 +1,37 @@
+# Needs Go 1.26 and a C compiler.
+ARG BUILD_IMAGE=golang:1.26-bookworm
+# Needs a C library as new as the build image's, and either apt-get or git, tini and CA certificates.
+ARG RUNTIME_IMAGE=debian:bookworm-slim
+
+FROM $BUILD_IMAGE AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG VERSION
+RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /mcp-referee ./cmd/mcp-referee
+
+FROM $RUNTIME_IMAGE
+RUN set -e; \
+    if ! { command -v git && command -v tini && test -s /etc/ssl/certs/ca-certificates.crt; }; then \
+      apt-get update; \
+      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates git tini; \
+      apt-get clean; \
+      rm -rf /var/lib/apt/lists/*; \
+    fi; \
+    echo 'referee:x:65532:65532::/data:/bin/false' >>/etc/passwd; \
+    echo 'referee:x:65532:' >>/etc/group; \
+    mkdir -m 700 /data; \
+    chown 65532:65532 /data
+COPY --from=build /mcp-referee /usr/local/bin/mcp-referee
+LABEL org.opencontainers.image.title="MCP Referee" \
+      org.opencontainers.image.source="https://github.com/mcp-referee/mcp-referee" \
+      org.opencontainers.image.licenses="MIT"
+ENV REFEREE_LISTEN=:8080 REFEREE_DATA_DIR=/data REFEREE_SANDBOX=docker
+# A number, so that Kubernetes can tell that it is not root.
+USER 65532:65532
+VOLUME /data
+EXPOSE 8080
+# A fetch that is cancelled leaves git's helpers to process 1, which has to reap them.
+ENTRYPOINT ["tini", "--", "/usr/local/bin/mcp-referee"]
+CMD ["serve"]
