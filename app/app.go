@@ -26,6 +26,8 @@ type App struct {
 	config   Config
 	store    *store.Store
 	queue    *store.Queue
+	crew     *crew             // nil unless the process works jobs
+	folder   *store.FolderLock // nil unless it does so on PostgreSQL
 	metrics  *metrics.Metrics
 	listener net.Listener
 	server   *http.Server
@@ -62,10 +64,10 @@ func Start(ctx context.Context, config Config) (*App, error) {
 		return nil, err
 	}
 	if a.listener, err = net.Listen("tcp", config.Listen); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w; choose another address to listen on", err), a.store.Close())
+		return nil, errors.Join(fmt.Errorf("%w; choose another address to listen on", err), a.closeStore())
 	}
 	if err := launch(ctx); err != nil {
-		return nil, errors.Join(err, a.listener.Close(), a.store.Close())
+		return nil, errors.Join(err, a.listener.Close(), a.closeStore())
 	}
 	a.server = &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.router.Load().ServeHTTP(w, r) }),

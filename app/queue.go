@@ -3,7 +3,9 @@ package app
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
@@ -32,23 +35,56 @@ const (
 	jobRetention = 10 * time.Minute
 )
 
-func (a *App) openStore(ctx context.Context) (err error) {
-	if a.config.DatabaseURL != "" {
-		a.store, err = store.OpenPostgres(ctx, a.config.DatabaseURL)
-	} else {
-		a.store, err = store.Open(ctx, a.config.DataDir)
+func (a *App) startQueue(ctx context.Context, github *gh.App) (err error) {
+	config := &river.Config{
+		ID: processID(), MaxAttempts: worker.MaxAttempts, FetchCooldown: fetchCooldown, FetchPollInterval: retryPoll,
+		Logger: slog.New(warningsOnly{a.config.Logger.Handler()}),
 	}
-	return err
-}
-
-func (a *App) startQueue(ctx context.Context, github *gh.App) error {
-	// Whatever is there was left by a process that died.
-	scratch, err := filepath.Abs(filepath.Join(a.config.DataDir, "checkouts"))
+	if a.config.Role == RoleWeb {
+		a.queue, err = a.store.NewQueue(config)
+		return err
+	}
+	runs, err := a.newWorker(github)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+	a.config.Workers = cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))
+	config.Workers, config.Middleware = runs.Workers(), []rivertype.Middleware{river.WorkerMiddlewareFunc(runs.Supervise)}
+	config.JobTimeout, config.RescueStuckJobsAfter, config.RetryPolicy = worker.JobTimeout, 2*worker.JobTimeout, worker.Backoff{}
+	config.CompletedJobRetentionPeriod, config.DiscardedJobRetentionPeriod = jobRetention, jobRetention
+	config.SoftStopTimeout = max(a.config.DrainTimeout, 0)
+	config.Queues = map[string]river.QueueConfig{
+		river.QueueDefault: {MaxWorkers: a.config.Workers},
+		store.QuickQueue:   {MaxWorkers: quickWorkers},
+		store.WatchQueue:   {MaxWorkers: watchWorkers, FetchPollInterval: watchPoll},
+	}
+	if a.queue, err = a.store.NewQueue(config); err != nil {
 		return err
+	}
+	if err := errors.Join(a.succeed(ctx), a.store.ResumeAbandoned(ctx), a.tend(ctx, 0)); err != nil {
+		return err
+	}
+	if err := a.queue.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	a.startCrew(runs)
+	return nil
+}
+
+// processID names the host for the operator, and is new at each start.
+func processID() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%.60s_%.12s", host, rand.Text())
+}
+
+func (a *App) newWorker(github *gh.App) (*worker.Worker, error) {
+	// Whatever is there was left by a process that died.
+	scratch, err := filepath.Abs(filepath.Join(a.config.DataDir, "checkouts"))
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+		return nil, err
 	}
 	if err := a.config.Sandbox.Sweep(); err != nil {
 		a.config.Logger.Warn("some old sandboxes could not be removed", "error", err)
@@ -56,55 +92,14 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) error {
 
 	cache, err := scan.OpenCache(filepath.Join(a.config.DataDir, "cache"), a.config.CacheBytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 
-	runs := &worker.Worker{
+	return &worker.Worker{
 		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
 		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
 		Events: slices.Collect(maps.Keys(events)), Metrics: a.metrics,
-	}
-	a.config.Workers = cmp.Or(a.config.Workers, max(1, runtime.NumCPU()/2))
-	a.queue, err = a.store.NewQueue(&river.Config{
-		Workers: runs.Workers(), MaxAttempts: worker.MaxAttempts, JobTimeout: worker.JobTimeout, RetryPolicy: worker.Backoff{},
-		RescueStuckJobsAfter: 2 * worker.JobTimeout, FetchCooldown: fetchCooldown, FetchPollInterval: retryPoll,
-		CompletedJobRetentionPeriod: jobRetention, DiscardedJobRetentionPeriod: jobRetention,
-		Queues: map[string]river.QueueConfig{
-			river.QueueDefault: {MaxWorkers: a.config.Workers},
-			store.QuickQueue:   {MaxWorkers: quickWorkers},
-			store.WatchQueue:   {MaxWorkers: watchWorkers, FetchPollInterval: watchPoll},
-		},
-		Logger: slog.New(warningsOnly{a.config.Logger.Handler()}),
-	})
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(a.store.ResumeAbandoned(ctx), a.tend(ctx, 0)); err != nil {
-		return err
-	}
-	if err := a.queue.Start(context.WithoutCancel(ctx)); err != nil {
-		return err
-	}
-	a.tending.Go(a.keepTending)
-	return nil
-}
-
-// tend is all the periodic work. While nothing goes wrong it is a write, and now and then a request.
-func (a *App) tend(ctx context.Context, recoveryInterval time.Duration) error {
-	return errors.Join(a.store.Beat(ctx, a.config.Workers), a.store.QueueRecovery(ctx, recoveryInterval))
-}
-
-func (a *App) keepTending() {
-	for ticks := time.Tick(store.BeatInterval); ; {
-		select {
-		case <-a.closing:
-			return
-		case <-ticks:
-		}
-		if err := a.tend(context.Background(), worker.RecoveryInterval); err != nil {
-			a.config.Logger.Warn("the queue could not be tended", "error", err)
-		}
-	}
+	}, nil
 }
 
 // warningsOnly keeps River's routine lines out of the log.

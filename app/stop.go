@@ -3,11 +3,18 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
-// stopTimeout bounds how long Close waits for requests and for cancelled jobs to clean up.
-const stopTimeout = 20 * time.Second
+// Close takes at most the drain and these three.
+const (
+	// cleanupTimeout is for cancelled jobs to remove their sandboxes.
+	cleanupTimeout = 10 * time.Second
+	leaveTimeout   = 3 * time.Second
+	// requestsTimeout is for the requests that are being answered.
+	requestsTimeout = 7 * time.Second
+)
 
 // Idle blocks until the App has no work left, or ctx ends. Suggestions follow a completed check.
 func (a *App) Idle(ctx context.Context) error {
@@ -19,11 +26,43 @@ func (a *App) Idle(ctx context.Context) error {
 	}
 }
 
-// Close stops the App. Running audits are cancelled, and resume at the next start.
+// Close stops the App. It is at once not ready and takes no more jobs. Those that are running get
+// Config.DrainTimeout, and then go back to the queue. Until then it still stores webhooks.
 func (a *App) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-	defer cancel()
 	a.stopTending()
 	a.tending.Wait()
-	return errors.Join(a.server.Shutdown(ctx), a.queue.StopAndCancel(ctx), a.store.Close())
+	drained := a.drain()
+	ctx, cancel := context.WithTimeout(context.Background(), requestsTimeout)
+	defer cancel()
+	if a.server.Shutdown(ctx) != nil {
+		a.config.Logger.Warn("some requests were cut off")
+		_ = a.server.Close()
+	}
+	return errors.Join(drained, a.closeStore())
+}
+
+func (a *App) drain() error {
+	if a.crew == nil {
+		return nil
+	}
+	a.config.Logger.Info("draining", "timeout", a.config.DrainTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), max(a.config.DrainTimeout, 0)+cleanupTimeout)
+	defer cancel()
+	stop := a.queue.Stop // It cancels the jobs after the queue's SoftStopTimeout.
+	if a.config.DrainTimeout <= 0 {
+		stop = a.queue.StopAndCancel
+	}
+	if err := stop(ctx); err != nil {
+		a.config.Logger.Warn("some jobs did not stop in time", "error", err)
+	}
+	// The heartbeat had to go on until now, or others would have taken the draining jobs.
+	a.crew.dismiss()
+	a.crew = nil
+
+	ctx, cancel = context.WithTimeout(context.Background(), leaveTimeout)
+	defer cancel()
+	if err := a.store.Leave(ctx); err != nil {
+		return fmt.Errorf("handing jobs back, which others will now take within a minute: %w", err)
+	}
+	return nil
 }

@@ -54,6 +54,9 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := t.sitOutLimit(request, deadline); err != nil {
 			return nil, err
 		}
+		if err := checkGuard(request); err != nil {
+			return nil, err
+		}
 		response, limited, err := t.send(request)
 		failed := err != nil || response.StatusCode >= 500
 		switch {

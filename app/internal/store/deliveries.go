@@ -71,11 +71,10 @@ func (s *Store) SetRecoveredUntil(ctx context.Context, until time.Time) error {
 
 // QueueRecovery queues a RecoverJob, unless some process has within the interval.
 func (s *Store) QueueRecovery(ctx context.Context, interval time.Duration) error {
-	if last, err := mark(ctx, s.db, recoveryRunMark); err != nil || time.Since(last) < interval {
-		return err
-	}
-	return s.inTx(ctx, recoveryRunMark, func(tx *sql.Tx) error {
-		if err := setMark(ctx, tx, recoveryRunMark, time.Now()); err != nil {
+	return s.inTx(ctx, unscoped, func(tx *sql.Tx) error {
+		due, err := changes(ctx, tx, `INSERT INTO marks (name, marked_at) VALUES (?, unixepoch())
+			ON CONFLICT (name) DO UPDATE SET marked_at = excluded.marked_at WHERE abs(excluded.marked_at - marks.marked_at) >= ?`, recoveryRunMark, seconds(interval))
+		if !due {
 			return err
 		}
 		return s.enqueue(ctx, tx, RecoverJob{}, nil)
@@ -83,8 +82,8 @@ func (s *Store) QueueRecovery(ctx context.Context, interval time.Duration) error
 }
 
 func mark(ctx context.Context, q querier, name string) (time.Time, error) {
-	seconds, err := first(column[int64](ctx, q, `SELECT marked_at FROM marks WHERE name = ?`, name))
-	return time.Unix(seconds, 0), err
+	unix, err := first(column[int64](ctx, q, `SELECT marked_at FROM marks WHERE name = ?`, name))
+	return time.Unix(unix, 0), err
 }
 
 func setMark(ctx context.Context, q querier, name string, at time.Time) error {

@@ -26,9 +26,25 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 				return err
 			}
 		}
+		if err := exec(ctx, tx, `INSERT INTO marks (name, marked_at) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET marked_at = marks.marked_at + 1`, forgettingsMark); err != nil {
+			return err
+		}
 		if repo.ID != 0 {
 			return s.admit(ctx, tx, repo.InstallationID)
 		}
 		return exec(ctx, tx, `DELETE FROM marks WHERE name = ?`, paceMark(repo.InstallationID))
 	})
+}
+
+// forgettingsMark is a count, where the other marks are times.
+const forgettingsMark = "forgettings"
+
+// Forgettings counts the calls of Forget by all processes.
+func (s *Store) Forgettings(ctx context.Context) (int64, error) {
+	return first(column[int64](ctx, s.db, `SELECT marked_at FROM marks WHERE name = ?`, forgettingsMark))
+}
+
+// AuditedRepos gives the repositories that have runs, by their ids alone.
+func (s *Store) AuditedRepos(ctx context.Context) ([]gh.Repo, error) {
+	return list(ctx, s.db, func(r *gh.Repo) []any { return []any{&r.InstallationID, &r.ID} }, `SELECT DISTINCT installation_id, repository_id FROM runs`)
 }

@@ -15,12 +15,12 @@ import (
 var migrations embed.FS
 
 func (s *Store) migrator() (*goose.Provider, error) {
-	dialect, folder := s.engine.migrations()
-	files, err := fs.Sub(migrations, folder)
+	dialect := s.engine.dialect()
+	files, err := fs.Sub(migrations, dialect.migrations)
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(dialect, s.db, files)
+	return goose.NewProvider(dialect.goose, s.db, files)
 }
 
 // migrate brings our tables and River's up to date. The caller keeps other processes from doing the same.

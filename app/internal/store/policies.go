@@ -23,10 +23,10 @@ func (s *Store) ValidConfig(ctx context.Context, branch Branch) ([]byte, error) 
 // SetValidConfig keeps a branch's config file, or forgets it if file is nil.
 func (s *Store) SetValidConfig(ctx context.Context, branch Branch, file []byte) error {
 	if file == nil {
-		return exec(ctx, s.db, `DELETE FROM valid_configs WHERE installation_id = ? AND repository_id = ? AND branch = ?`,
+		return s.set(ctx, `DELETE FROM valid_configs WHERE installation_id = ? AND repository_id = ? AND branch = ?`,
 			branch.Repo.InstallationID, branch.Repo.ID, branch.Name)
 	}
-	return exec(ctx, s.db, `INSERT INTO valid_configs (installation_id, repository_id, branch, file) VALUES (?, ?, ?, ?)
+	return s.set(ctx, `INSERT INTO valid_configs (installation_id, repository_id, branch, file) VALUES (?, ?, ?, ?)
 		ON CONFLICT (installation_id, repository_id, branch) DO UPDATE SET file = excluded.file`,
 		branch.Repo.InstallationID, branch.Repo.ID, branch.Name, file)
 }
@@ -52,12 +52,12 @@ func (s *Store) Bases(ctx context.Context, installationID int64) ([]Branch, erro
 
 // ClearPolicy records that a run is about to read its policy.
 func (s *Store) ClearPolicy(ctx context.Context, id string) error {
-	return exec(ctx, s.db, `UPDATE runs SET policy_digest = '' WHERE id = ?`, id)
+	return s.set(ctx, `UPDATE runs SET policy_digest = '' WHERE id = ?`, id)
 }
 
 // UsePolicy records which policy judges a run. It reports false if the policy must be read again.
 func (s *Store) UsePolicy(ctx context.Context, id, digest string, writersAccept bool) (bool, error) {
-	return changes(ctx, s.db, `UPDATE runs SET policy_digest = ?, writers_accept = ? WHERE id = ? AND is_current AND policy_digest IN ('', ?)`,
+	return s.write(ctx, `UPDATE runs SET policy_digest = ?, writers_accept = ? WHERE id = ? AND is_current AND policy_digest IN ('', ?)`,
 		digest, writersAccept, id, digest)
 }
 

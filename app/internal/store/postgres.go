@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,8 +101,11 @@ func (s *Store) migrateInTurn(ctx context.Context, config *pgx.ConnConfig) error
 	return s.migrate(ctx)
 }
 
-func (postgres) migrations() (goose.Dialect, string) {
-	return goose.DialectPostgres, "migrations/postgres"
+func (postgres) dialect() dialect {
+	return dialect{
+		goose: goose.DialectPostgres, migrations: "migrations/postgres",
+		jobHolder: `attempted_by[cardinality(attempted_by)]`, keepRow: ` FOR KEY SHARE`, renumberJob: `, id = DEFAULT`,
+	}
 }
 
 func (p postgres) driver() riverdriver.Driver[*sql.Tx] {
@@ -119,9 +123,18 @@ func (postgres) collided(err error) bool {
 	return ok && (failure.Code == deadlock || failure.Code == uniqueViolation || failure.Code == foreignKeyViolation)
 }
 
+func (postgres) restamp(ctx context.Context, tx *sql.Tx, jobID int64) error {
+	return exec(ctx, tx, `UPDATE river_job SET created_at = now(), scheduled_at = now() + (scheduled_at - created_at) WHERE id = ?`, jobID)
+}
+
 // River sends this notice too, but none for a job that is resumed or closely follows another.
-func (postgres) wake(ctx context.Context, tx *sql.Tx, queue string) error {
-	return exec(ctx, tx, `SELECT pg_notify(current_schema() || '.river_insert', ?)`, fmt.Sprintf(`{"queue": %q}`, queue))
+func (postgres) wake(ctx context.Context, tx *sql.Tx, queues ...string) error {
+	for _, queue := range slices.Compact(slices.Sorted(slices.Values(queues))) {
+		if err := exec(ctx, tx, `SELECT pg_notify(current_schema() || '.river_insert', ?)`, fmt.Sprintf(`{"queue": %q}`, queue)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p postgres) close() error {

@@ -118,7 +118,7 @@ func (s *Store) Plan(ctx context.Context, id string) ([]byte, error) {
 // Opened records that a run's check is open, and puts its audit in line.
 func (s *Store) Opened(ctx context.Context, run Run, checkRunID int64) error {
 	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
-		if err := exec(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ?`, checkRunID, run.ID); err != nil {
+		if first, err := changes(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ? AND check_run_id = 0`, checkRunID, run.ID); !first {
 			return err
 		}
 		return s.getInLine(ctx, tx, run)
@@ -152,7 +152,7 @@ func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
 
 // SetOverruledBy records whose verdict a run's check is about to show in place of its own.
 func (s *Store) SetOverruledBy(ctx context.Context, id, other string) error {
-	return exec(ctx, s.db, `UPDATE runs SET overruled_by = ? WHERE id = ?`, other, id)
+	return s.set(ctx, `UPDATE runs SET overruled_by = ? WHERE id = ?`, other, id)
 }
 
 // Finish records that a run is published or cancelled and, if it has fixes, queues their trial: both or neither.

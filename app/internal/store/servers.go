@@ -10,7 +10,7 @@ func (s *Store) EstablishedServers(ctx context.Context, repositoryID int64) ([]s
 // Establish records that a run has audited the servers in these folders on a branch.
 func (s *Store) Establish(ctx context.Context, runID string, paths []string) error {
 	for _, path := range paths {
-		err := exec(ctx, s.db, `INSERT INTO established_servers (installation_id, repository_id, path) SELECT installation_id, repository_id, ? FROM runs WHERE id = ?
+		err := s.set(ctx, `INSERT INTO established_servers (installation_id, repository_id, path) SELECT installation_id, repository_id, ? FROM runs WHERE id = ?
 			ON CONFLICT (repository_id, path) DO UPDATE SET installation_id = excluded.installation_id`, path, runID)
 		if err != nil {
 			return err

@@ -115,6 +115,9 @@ func (s *Store) tryTx(ctx context.Context, scope scope, work func(*sql.Tx) error
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if err := s.checkClaim(ctx, tx); err != nil {
+		return err
+	}
 	if scope != unscoped {
 		if err := s.engine.lock(ctx, tx, scope); err != nil {
 			return err
@@ -126,9 +129,27 @@ func (s *Store) tryTx(ctx context.Context, scope scope, work func(*sql.Tx) error
 	return tx.Commit()
 }
 
+// write is changes for a job's single statement, which needs a transaction only to check the job's claim.
+func (s *Store) write(ctx context.Context, statement string, args ...any) (changed bool, err error) {
+	err = s.inTx(ctx, unscoped, func(tx *sql.Tx) (err error) {
+		changed, err = changes(ctx, tx, statement, args...)
+		return err
+	})
+	return changed && err == nil, err
+}
+
+// set is write for a caller to whom it is all the same whether a row changed.
+func (s *Store) set(ctx context.Context, statement string, args ...any) error {
+	_, err := s.write(ctx, statement, args...)
+	return err
+}
+
 func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job Job, options *river.InsertOpts) error {
 	inserted, err := s.queue.InsertTx(ctx, tx, job, options)
 	if err != nil {
+		return err
+	}
+	if err := s.engine.restamp(ctx, tx, inserted.Job.ID); err != nil {
 		return err
 	}
 	return s.engine.wake(ctx, tx, inserted.Job.Queue)
@@ -136,6 +157,9 @@ func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job Job, options *river
 
 // now reads the database's clock, which is the same for every machine.
 func now(ctx context.Context, q querier) (time.Time, error) {
-	seconds, err := first(column[int64](ctx, q, `SELECT unixepoch()`))
-	return time.Unix(seconds, 0), err
+	unix, err := first(column[int64](ctx, q, `SELECT unixepoch()`))
+	return time.Unix(unix, 0), err
 }
+
+// seconds is a duration in the unit of the stored times.
+func seconds(duration time.Duration) int64 { return int64(duration / time.Second) }

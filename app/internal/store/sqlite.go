@@ -48,7 +48,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	store := &Store{db: db, engine: sqlite{db, folder}}
 	if err = store.migrate(ctx); err == nil {
 		// The lock proves that every other process is dead, so its jobs need not wait for its silence.
-		err = errors.Join(exec(ctx, db, resumeJobs), exec(ctx, db, `DELETE FROM processes`))
+		err = errors.Join(exec(ctx, db, resumeJobs+` WHERE state = 'running'`), exec(ctx, db, `DELETE FROM processes`))
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), store.Close())
@@ -56,9 +56,13 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	return store, nil
 }
 
-func (sqlite) migrations() (goose.Dialect, string)         { return goose.DialectSQLite3, "migrations/sqlite" }
-func (s sqlite) driver() riverdriver.Driver[*sql.Tx]       { return riversqlite.New(s.db) }
-func (sqlite) lock(context.Context, *sql.Tx, scope) error  { return nil }
-func (sqlite) collided(error) bool                         { return false }
-func (sqlite) wake(context.Context, *sql.Tx, string) error { return nil }
-func (s sqlite) close() error                              { return s.folder.Close() }
+func (sqlite) dialect() dialect {
+	return dialect{goose: goose.DialectSQLite3, migrations: "migrations/sqlite", jobHolder: `attempted_by ->> '$[#-1]'`}
+}
+
+func (s sqlite) driver() riverdriver.Driver[*sql.Tx]          { return riversqlite.New(s.db) }
+func (sqlite) lock(context.Context, *sql.Tx, scope) error     { return nil }
+func (sqlite) collided(error) bool                            { return false }
+func (sqlite) restamp(context.Context, *sql.Tx, int64) error  { return nil }
+func (sqlite) wake(context.Context, *sql.Tx, ...string) error { return nil }
+func (s sqlite) close() error                                 { return s.folder.Close() }

@@ -27,16 +27,14 @@ func (s *Store) Backlogs(ctx context.Context) ([]Backlog, error) {
 		return nil, err
 	}
 	// A gentle run is meant to wait, so its age is no sign of trouble.
-	type line struct{ length, since int64 }
-	waiting, err := first(list(ctx, s.db, func(l *line) []any { return []any{&l.length, &l.since} },
-		`SELECT count(*), coalesce(min(CASE WHEN NOT is_gentle THEN created_at END), 0) FROM runs WHERE turn = 'waiting'`))
+	type line struct{ length, age int64 }
+	waiting, err := first(list(ctx, s.db, func(l *line) []any { return []any{&l.length, &l.age} },
+		`SELECT count(*), coalesce(unixepoch() - min(CASE WHEN NOT is_gentle THEN created_at END), 0) FROM runs WHERE turn = 'waiting'`))
 	if err != nil {
 		return nil, err
 	}
 	audits.Name, audits.Waiting = "audits", audits.Waiting+int(waiting.length)
-	if waiting.since != 0 {
-		audits.Age = max(audits.Age, time.Since(time.Unix(waiting.since, 0)))
-	}
+	audits.Age = max(audits.Age, time.Duration(waiting.age)*time.Second)
 	quick, err := s.backlog(ctx, QuickQueue)
 	if err != nil {
 		return nil, err
@@ -54,8 +52,10 @@ func (s *Store) backlog(ctx context.Context, queue string) (Backlog, error) {
 	}
 	oldest, err := s.queue.JobList(ctx, river.NewJobListParams().Queues(queue).States(rivertype.JobStateAvailable).
 		OrderBy(river.JobListOrderByScheduledAt, river.SortOrderAsc).First(1))
-	if err == nil && len(oldest.Jobs) > 0 {
-		backlog.Age = max(0, time.Since(oldest.Jobs[0].ScheduledAt))
+	if err != nil || len(oldest.Jobs) == 0 {
+		return backlog, err
 	}
+	present, err := now(ctx, s.db)
+	backlog.Age = max(0, present.Sub(oldest.Jobs[0].ScheduledAt))
 	return backlog, err
 }

@@ -17,20 +17,37 @@ type Store struct {
 	db     *sql.DB
 	engine engine
 	queue  *Queue
+	claims claims
+	// unclaimed are the jobs that this process had at the last Beat, and was not working.
+	unclaimed []claim
 }
 
 // engine is all that differs between the two databases.
 type engine interface {
-	// migrations gives their dialect and their folder.
-	migrations() (goose.Dialect, string)
+	dialect() dialect
 	driver() riverdriver.Driver[*sql.Tx]
 	// lock waits until no other transaction has the scope, and keeps it until this one ends.
 	lock(ctx context.Context, tx *sql.Tx, scope scope) error
 	// collided reports whether a transaction failed only because of another, and may be repeated.
 	collided(err error) bool
-	// wake has every process look into a queue, once the transaction is committed.
-	wake(ctx context.Context, tx *sql.Tx, queue string) error
+	// restamp moves the times of a new job from this machine's clock to the database's.
+	restamp(ctx context.Context, tx *sql.Tx, jobID int64) error
+	// wake has every process look into some queues, once the transaction is committed.
+	wake(ctx context.Context, tx *sql.Tx, queues ...string) error
 	close() error
+}
+
+// dialect has the little SQL that one wording cannot serve.
+type dialect struct {
+	goose      goose.Dialect
+	migrations string
+	// jobHolder is the process that took a job last.
+	jobHolder string
+	// keepRow ends a SELECT, so that its row keeps its id until the transaction ends.
+	keepRow string
+	// renumberJob gives a resumed job a new id. River goes by the id alone when it records how an
+	// attempt ended, so a process that was taken for dead could otherwise end another's.
+	renumberJob string
 }
 
 // Queue is the job queue in the store's database.

@@ -65,6 +65,7 @@ func TestASilentProcessLosesItsJobsAndLeases(t *testing.T) {
 		f.exec(`UPDATE river_job SET state = 'running', attempted_by = ` + f.either(
 			`jsonb(iif(kind = 'look', '["slow", "dead"]', '["dead", "slow"]'))`, `CASE WHEN kind = 'look' THEN ARRAY['slow', 'dead'] ELSE ARRAY['dead', 'slow'] END`))
 		f.must(f.Beat(f.Context(), 1))
+		f.must(f.Beat(f.Context(), 1))
 		f.expect(availableJobs, "look")
 		for name, want := range map[string]bool{"a": true, "b": false} {
 			if taken, err := f.Lease(f.Context(), name); taken != want || err != nil {

@@ -75,6 +75,13 @@ func (s *Store) restart(ctx context.Context, tx *sql.Tx, cause Cause, runs ...Ru
 
 // retire reports false if the run was not current.
 func (s *Store) retire(ctx context.Context, tx *sql.Tx, run Run) (bool, error) {
+	if run.ID == "" {
+		return false, nil
+	}
+	// The run may be another installation's than the transaction's, if the repository has changed hands.
+	if err := s.engine.lock(ctx, tx, installation(run.Repo.InstallationID)); err != nil {
+		return false, err
+	}
 	retired, err := changes(ctx, tx, `UPDATE runs SET is_current = FALSE, retired_at = unixepoch(), turn = '' WHERE id = ? AND is_current`, run.ID)
 	if !retired || run.Finished {
 		return retired, err

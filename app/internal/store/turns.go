@@ -51,10 +51,10 @@ func (s *Store) admit(ctx context.Context, tx *sql.Tx, installationID int64) err
 }
 
 // admitAll takes up the room that new workers have brought.
-func (s *Store) admitAll(ctx context.Context, tx *sql.Tx) error {
-	installations, err := column[int64](ctx, tx, `SELECT DISTINCT installation_id FROM runs WHERE turn = 'waiting'`)
+func (s *Store) admitAll(ctx context.Context) error {
+	installations, err := column[int64](ctx, s.db, `SELECT DISTINCT installation_id FROM runs WHERE turn = 'waiting'`)
 	for _, id := range installations {
-		if err := s.admit(ctx, tx, id); err != nil {
+		if err := s.inTx(ctx, installation(id), func(tx *sql.Tx) error { return s.admit(ctx, tx, id) }); err != nil {
 			return err
 		}
 	}
@@ -97,13 +97,17 @@ func (s *Store) Pace(ctx context.Context, installationID int64, jobs []Job) erro
 		if err != nil {
 			return err
 		}
-		if earliest := time.Now().Add(-gentleBurst * gentlePace); due.Before(earliest) {
+		present, err := now(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if earliest := present.Add(-gentleBurst * gentlePace); due.Before(earliest) {
 			due = earliest
 		}
 		for _, job := range jobs {
 			options := &river.InsertOpts{Priority: afterEverything}
-			if due = due.Add(gentlePace); due.After(time.Now()) {
-				options.ScheduledAt = due
+			if due = due.Add(gentlePace); due.After(present) {
+				options.ScheduledAt = time.Now().Add(due.Sub(present)) // River wants this machine's clock.
 			}
 			if err := s.enqueue(ctx, tx, job, options); err != nil {
 				return err

@@ -48,7 +48,12 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
 }
 
 // cancel ends a run that is no longer current.
+// It waits for a publishing that has begun, so that the check ends only once.
 func (w *Worker) cancel(ctx context.Context, a *attempt) error {
+	return w.holding(ctx, voiceOf(a), func() error { return w.cancelCheck(ctx, a) })
+}
+
+func (w *Worker) cancelCheck(ctx context.Context, a *attempt) error {
 	return w.holdingCommit(ctx, a, func() (err error) {
 		if a.CheckRunID == 0 && a.Kind != store.KindBranch {
 			a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID)
@@ -93,10 +98,12 @@ func (w *Worker) confirm(ctx context.Context, a *attempt) (seen sighting, err er
 	return seen, err
 }
 
+func voiceOf(a *attempt) string { return fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject()) }
+
 // speaking lets one run at a time write for a subject, and only the current one. So an older run
 // never overwrites a newer one's comment, and two cannot each post the first.
 func (w *Worker) speaking(ctx context.Context, a *attempt, work func() error) error {
-	return w.holding(ctx, fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject()), func() error {
+	return w.holding(ctx, voiceOf(a), func() error {
 		if _, err := w.confirm(ctx, a); err != nil {
 			return err
 		}
@@ -121,6 +128,9 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 	}
 	a.publisher.FixesFollow = plan.Fixable
 	return w.speaking(ctx, a, func() error {
+		if a.Finished {
+			return nil
+		}
 		if a.Kind == store.KindBranch {
 			notes, err := a.publisher.Baseline(ctx, plan.Plan)
 			if err != nil {

@@ -76,6 +76,26 @@ func (w *Worker) forgetIfGone(ctx context.Context, t *task) (gone bool, err erro
 	return false, nil
 }
 
+// PurgeForgotten removes from this machine's cache what any process has been told to forget, also
+// while this one was down. One goroutine calls it.
+func (w *Worker) PurgeForgotten(ctx context.Context) error {
+	count, err := w.Store.Forgettings(ctx)
+	if err != nil || w.purgedAt != nil && *w.purgedAt == count {
+		return err
+	}
+	repos, err := w.Store.AuditedRepos(ctx)
+	if err != nil {
+		return err
+	}
+	var wanted []*scan.Cache
+	for _, repo := range repos {
+		wanted = append(wanted, w.cacheOf(repo))
+	}
+	w.Cache.PurgeExcept(wanted)
+	w.purgedAt = &count
+	return nil
+}
+
 // cacheOf gives a repository's part of the cache or, if it has no ID, its installation's.
 func (w *Worker) cacheOf(repo gh.Repo) *scan.Cache {
 	cache := w.Cache.OwnedBy(fmt.Sprint("installation ", repo.InstallationID))

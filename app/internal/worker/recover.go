@@ -58,7 +58,7 @@ func (w *Worker) recoverDeliveries(ctx context.Context, t *task) error {
 		return nil
 	}
 	t.log.Info("asked GitHub to repeat deliveries", "count", asked, "failure", failed)
-	if age := time.Since(t.job.CreatedAt); age < RecoveryInterval/2 {
+	if age := t.age(); age < RecoveryInterval/2 {
 		return river.JobSnooze(max(age, time.Second))
 	}
 	return nil

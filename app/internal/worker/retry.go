@@ -51,11 +51,19 @@ func (w *Worker) answerFor(ctx context.Context, t *task, err error) error {
 	if _, snoozed := errors.AsType[*rivertype.JobSnoozeError](err); err == nil || snoozed {
 		return err
 	}
+	if errors.Is(err, store.ErrJobLost) || errors.Is(context.Cause(ctx), store.ErrJobLost) {
+		t.log.Warn("attempt given up", "job", t.job.Kind, "error", store.ErrJobLost)
+		return river.JobSnooze(0)
+	}
 	if wait, limited := gh.RetryAfter(err); limited {
 		t.log.Info("waiting out a rate limit", "job", t.job.Kind, "wait", wait)
 		return river.JobSnooze(wait)
 	}
-	if stopping := errors.Is(ctx.Err(), context.Canceled); stopping || errors.Is(err, errNotYet) {
+	if stopping := errors.Is(ctx.Err(), context.Canceled); stopping {
+		t.log.Info("handed back", "job", t.job.Kind)
+		return river.JobSnooze(0)
+	}
+	if errors.Is(err, errNotYet) {
 		return river.JobSnooze(time.Second / 2)
 	}
 	if errors.Is(err, gh.ErrNoAccess) {
@@ -74,7 +82,7 @@ const watchFor = 30 * time.Minute
 // lookAgain repeats a job at doubling intervals, out of the way of other jobs. The API may lag
 // behind the job's event, or the event may be late, and only time tells which.
 func (w *Worker) lookAgain(ctx context.Context, t *task, job store.Job) error {
-	switch age := time.Since(t.job.CreatedAt); {
+	switch age := t.age(); {
 	case t.job.Queue != store.WatchQueue:
 		return w.Store.Watch(ctx, job)
 	case age < watchFor:
@@ -90,6 +98,7 @@ func (w *Worker) holding(ctx context.Context, name string, work func() error) (e
 		// If this were cancelled half way, nobody would know whether there is a lease to give back.
 		taken, err := w.Store.Lease(context.WithoutCancel(ctx), name)
 		if err != nil {
+			w.release(ctx, name) // Only the answer may have been lost.
 			return err
 		}
 		if taken {

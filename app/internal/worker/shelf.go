@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -45,6 +47,16 @@ func (s *shelf[K, V]) take(key K) (value V, found bool) {
 		return item.value, true
 	}
 	return value, false
+}
+
+// clear discards every value.
+func (s *shelf[K, V]) clear() {
+	s.mu.Lock()
+	keys := slices.Collect(maps.Keys(s.items))
+	s.mu.Unlock()
+	for _, key := range keys {
+		s.drop(s.remove(key, nil))
+	}
 }
 
 // remove takes the key's item off the shelf, unless only another one is wanted.

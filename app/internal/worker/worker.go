@@ -3,7 +3,11 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -38,6 +42,8 @@ type Worker struct {
 	Metrics *metrics.Metrics
 
 	handovers handovers
+	// purgedAt is the store's count of forgettings when the cache was last purged.
+	purgedAt *int64
 }
 
 // Workers gives the handlers for the queue.
@@ -61,6 +67,27 @@ func (w *Worker) Workers() *river.Workers {
 	return workers
 }
 
+// Close removes the checkouts that were kept for jobs which this process will now not work.
+func (w *Worker) Close() { w.handovers.audits.clear() }
+
+// Supervise goes around each job. It keeps one that was given to another process from writing to
+// the database or to GitHub, and words errors so that the database can hold them.
+func (w *Worker) Supervise(ctx context.Context, job *rivertype.JobRow, work func(context.Context) error) (err error) {
+	ctx, done := w.Store.Claim(ctx, job)
+	defer done()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			w.Logger.Error("a job panicked", "job", job.Kind, "error", err)
+		}
+		// With one NUL, PostgreSQL would refuse River's record of every job that ends after this one.
+		if err != nil && strings.Contains(err.Error(), "\x00") {
+			err = errors.New(strings.ReplaceAll(err.Error(), "\x00", `\x00`))
+		}
+	}()
+	return work(gh.GuardWrites(ctx, w.Store.Vouch))
+}
+
 // task is one try at one job.
 type task struct {
 	job    *rivertype.JobRow
@@ -68,6 +95,9 @@ type task struct {
 	github gh.Reader
 	log    *slog.Logger
 }
+
+// age is how old the job was when this try began, by the database's clock alone.
+func (t *task) age() time.Duration { return t.job.AttemptedAt.Sub(t.job.CreatedAt) }
 
 func (w *Worker) newTask(job *rivertype.JobRow, cause store.Cause) *task {
 	return &task{

@@ -19,7 +19,7 @@ CREATE INDEX deliveries_by_pull ON deliveries (repository_id, pull_number);
 
 CREATE TABLE runs (
     id                TEXT COLLATE "C" PRIMARY KEY,
-    delivery_guid     TEXT NOT NULL REFERENCES deliveries (guid) ON DELETE CASCADE,
+    delivery_guid     TEXT NOT NULL REFERENCES deliveries (guid), -- no cascade: it could take a run that the deleter cannot see yet
     installation_id   BIGINT NOT NULL,
     repository_id     BIGINT NOT NULL,
     repository_owner  TEXT NOT NULL,

@@ -1,6 +1,7 @@
 -- +goose Up
 ALTER TABLE runs ADD COLUMN retired_at BIGINT;
 CREATE INDEX retired_runs ON runs (retired_at) WHERE retired_at IS NOT NULL;
+CREATE INDEX runs_by_pull ON runs (repository_id, pull_number);
 CREATE INDEX deliveries_by_age ON deliveries (received_at);
 
 ALTER TABLE scores

@@ -2,6 +2,7 @@
 ALTER TABLE runs ADD COLUMN retired_at INTEGER; -- when it stopped speaking for its subject
 UPDATE runs SET retired_at = unixepoch() WHERE NOT is_current;
 CREATE INDEX retired_runs ON runs (retired_at) WHERE retired_at IS NOT NULL;
+CREATE INDEX runs_by_pull ON runs (repository_id, pull_number);
 CREATE INDEX deliveries_by_age ON deliveries (received_at);
 
 -- Scores and established servers outlive the runs that found them, so they name their installation themselves.

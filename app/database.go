@@ -1,0 +1,45 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+)
+
+func (c Config) checkRole() error {
+	switch cmp.Or(c.Role, RoleAll) {
+	case RoleAll:
+		return nil
+	case RoleWeb, RoleWorker:
+		if c.DatabaseURL != "" {
+			return nil
+		}
+		return fmt.Errorf("the role %s shares its work with other processes, which SQLite cannot; set REFEREE_DATABASE_URL to a PostgreSQL URL, or use the role all", c.Role)
+	}
+	return fmt.Errorf("there is no role %q; use all, web or worker", c.Role)
+}
+
+func (a *App) openStore(ctx context.Context) (err error) {
+	if err := a.config.checkRole(); err != nil {
+		return err
+	}
+	if a.config.DatabaseURL == "" {
+		a.store, err = store.Open(ctx, a.config.DataDir)
+		return err
+	}
+	// A process that works jobs sweeps the folder's checkouts when it starts.
+	if a.config.Role != RoleWeb {
+		if a.folder, err = store.LockFolder(a.config.DataDir); err != nil {
+			return err
+		}
+	}
+	if a.store, err = store.OpenPostgres(ctx, a.config.DatabaseURL); err != nil {
+		return errors.Join(err, a.folder.Close())
+	}
+	return nil
+}
+
+func (a *App) closeStore() error { return errors.Join(a.store.Close(), a.folder.Close()) }
