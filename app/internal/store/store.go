@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river"
@@ -60,7 +61,12 @@ func (s *Store) NewQueue(config *river.Config) (_ *Queue, err error) {
 }
 
 // Ping checks that the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
+func (s *Store) Ping(ctx context.Context) error {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return s.db.PingContext(ctx)
+}
 
 // Close closes the database.
 func (s *Store) Close() error { return errors.Join(s.db.Close(), s.engine.close()) }

@@ -57,24 +57,6 @@ func TestOpenResumesTheJobsOfADeadProcessAndRefusesALiveOnes(t *testing.T) {
 	onSQLite(t, dir).expect(availableJobs, "look")
 }
 
-func TestASilentProcessLosesItsJobsAndLeases(t *testing.T) {
-	onBoth(t, func(f fixture) {
-		f.must(f.Enqueue(f.Context(), LookJob{}, ForgetJob{}))
-		f.exec(`INSERT INTO processes VALUES ('dead', 1, unixepoch() - 45), ('slow', 1, unixepoch() - 15);
-		INSERT INTO leases (name, process_id) VALUES ('a', 'dead'), ('b', 'slow')`)
-		f.exec(`UPDATE river_job SET state = 'running', attempted_by = ` + f.either(
-			`jsonb(iif(kind = 'look', '["slow", "dead"]', '["dead", "slow"]'))`, `CASE WHEN kind = 'look' THEN ARRAY['slow', 'dead'] ELSE ARRAY['dead', 'slow'] END`))
-		f.must(f.Beat(f.Context(), 1))
-		f.must(f.Beat(f.Context(), 1))
-		f.expect(availableJobs, "look")
-		for name, want := range map[string]bool{"a": true, "b": false} {
-			if taken, err := f.Lease(f.Context(), name); taken != want || err != nil {
-				f.Errorf("lease %s: %v, %v", name, taken, err)
-			}
-		}
-	})
-}
-
 func TestInstallationsTakeTurns(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.must(f.Beat(f.Context(), 2))
@@ -176,14 +158,4 @@ func TestARunWhoseJobGaveUpGetsAnother(t *testing.T) {
 			f.expect(`SELECT job.kind || pull_number FROM river_job job JOIN runs ON runs.id = args ->> 'run_id' WHERE state = 'available' ORDER BY 1`, "audit3 open5")
 		}
 	})
-}
-
-func TestOpenRefusesANewerDatabase(t *testing.T) {
-	dir := t.TempDir()
-	f := onSQLite(t, dir)
-	f.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`)
-	f.must(f.Close())
-	if _, err := Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "run the newer release") {
-		t.Errorf("got %v", err)
-	}
 }

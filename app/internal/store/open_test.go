@@ -1,0 +1,118 @@
+package store
+
+import (
+	"net/url"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/mcp-referee/mcp-referee/app/pgtest"
+)
+
+func TestReplicasMigrateTogether(t *testing.T) {
+	t.Parallel()
+	address, f := pgtest.Database(t), fixture{T: t}
+	if state, err := Inspect(t.Context(), "", address); state.Exists || err != nil {
+		t.Errorf("before: %+v, %v", state, err)
+	}
+	f.together(make([]fixture, 6), func(int, fixture) error {
+		store, err := OpenPostgres(t.Context(), address+"&pool_max_conns=1")
+		if err != nil {
+			return err
+		}
+		return store.Close()
+	})
+	if state, err := Inspect(t.Context(), "", address); state.Version != state.Newest || err != nil {
+		t.Errorf("after: %+v, %v", state, err)
+	}
+}
+
+func TestBothDatabasesHaveTheSameColumns(t *testing.T) {
+	t.Parallel()
+	const ours = ` WHERE name NOT LIKE 'river%' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%' ORDER BY name`
+	columns, err := column[string](t.Context(), onSQLite(t, t.TempDir()).db,
+		`SELECT name FROM (SELECT t.name || '.' || c.name AS name FROM sqlite_schema t, pragma_table_info(t.name) c)`+ours)
+	f := onPostgres(t)
+	f.must(err)
+	f.expect(`SELECT name FROM (SELECT (table_name || '.' || column_name) COLLATE "C" AS name
+		FROM information_schema.columns WHERE table_schema = current_schema()) AS columns`+ours, strings.Join(columns, " "))
+}
+
+func TestOpenRefusesANewerDatabase(t *testing.T) {
+	for name, upgrade := range map[string]string{
+		"ours":    `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`,
+		"River's": `INSERT INTO river_migration (line, version) VALUES ('main', 9999)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(f fixture) {
+				f.exec(upgrade)
+				f.must(f.Close())
+				if _, err := f.connect(); err == nil || !strings.Contains(err.Error(), "version 9999") || !strings.Contains(err.Error(), "run the newer release") {
+					f.Errorf("got %v", err)
+				}
+			})
+		})
+	}
+}
+
+func TestNoErrorHoldsThePassword(t *testing.T) {
+	t.Parallel()
+	server, err := url.Parse(pgtest.Database(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rest := "@" + server.Host + server.Path
+	for address, cure := range map[string]string{
+		"postgres://referee:s3cret" + rest:                            "password authentication failed",
+		"postgres://" + server.Host + "/x?user=a&password=s3cret":     "password authentication failed",
+		"postgres://referee:s3cret" + rest + "?sslmode=sometimes":     "check the options",
+		"postgres://referee:s3cret" + rest + "?pool_max_conns=s3cret": "check the options",
+		"postgres://referee:a@s3cret" + rest:                          "percent-encode",
+		"postgres://referee:1/s3cret" + rest:                          "percent-encode",
+		"postgres://referee:1?s3cret" + rest:                          "percent-encode",
+		"postgres://referee:1#s3cret" + rest:                          "percent-encode",
+		"postgres://referee:s3cret%zz" + rest:                         "percent-encode",
+		"mysql://referee:s3cret" + rest:                               "write postgres://",
+		"password=s3cret":                                             "write postgres://",
+	} {
+		_, opening := OpenPostgres(t.Context(), address)
+		_, inspecting := Inspect(t.Context(), "", address)
+		for _, err := range []error{opening, inspecting} {
+			if err == nil || strings.Contains(err.Error(), "s3cret") || !strings.Contains(err.Error(), cure) {
+				t.Errorf("%s gave %v", address, err)
+			}
+		}
+	}
+}
+
+func TestAnyTextComesBackAsItWent(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		text := rapid.SliceOf(rapid.SampledFrom([]string{"\x00", "\xff", "\xef\xbf", "\xbf", escapeMark, "\ufffd", "0", "f", "é", `\`, "?"}))
+		for seed := range 100 {
+			want := strings.Join(text.Example(seed), "")
+			if got, err := first(column[string](f.Context(), f.db, `SELECT CAST(? AS TEXT)`, want)); got != want || err != nil {
+				f.Fatalf("%q came back as %q, %v", want, got, err)
+			}
+		}
+	})
+}
+
+func TestAChildDoesNotKeepTheFoldersLock(t *testing.T) {
+	t.Parallel()
+	dir, f := filepath.Join(t.TempDir(), "data"), fixture{T: t}
+	lock, err := LockFolder(dir)
+	f.must(err)
+	// This one has the file for good, as any child has between fork and exec.
+	child := osexec.CommandContext(t.Context(), "sleep", "600")
+	child.ExtraFiles = []*os.File{lock.file}
+	f.must(child.Start())
+	t.Cleanup(func() { _ = child.Wait() })
+	f.must(lock.Close())
+	lock, err = LockFolder(dir)
+	f.must(err)
+	f.must(lock.Close())
+}
