@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/google/go-github/v66/github"
 	"github.com/labstack/echo/v4"
@@ -20,6 +21,9 @@ import (
 const maxPayloadBytes = 26 << 20
 
 const queued = "Queued."
+
+// storeTimeout keeps deliveries from piling up behind a database that does not answer.
+const storeTimeout = 30 * time.Second
 
 func (a *App) webhook(c echo.Context) error {
 	request := c.Request()
@@ -48,7 +52,9 @@ func (a *App) webhook(c echo.Context) error {
 		return refuse(http.StatusBadRequest, "X-GitHub-Delivery and X-GitHub-Event are required.")
 	}
 	// A delivery is kept even if GitHub hangs up, since it will not send it again.
-	answer, err := a.receive(context.WithoutCancel(request.Context()), guid, name, payloadOf(request, body))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), storeTimeout)
+	defer cancel()
+	answer, err := a.receive(ctx, guid, name, payloadOf(request, body))
 	switch {
 	case errors.Is(err, errMalformed):
 		return refuse(http.StatusBadRequest, err.Error())

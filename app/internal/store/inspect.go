@@ -27,9 +27,7 @@ type State struct {
 
 // Inspect looks at the database of a URL or, without one, of a data folder. It takes no lock and changes nothing.
 func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err error) {
-	var db *sql.DB
-	var kind engine
-	var findVersions string
+	var s Store
 	if databaseURL != "" {
 		config, err := parsePostgresURL(databaseURL)
 		if err != nil {
@@ -37,29 +35,27 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 		}
 		server := config.ConnConfig
 		state.Where = fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))), server.Database)
-		db, kind, findVersions = stdlib.OpenDB(*server), postgres{}, `SELECT to_regclass('goose_db_version') IS NOT NULL`
+		s.db, s.engine = stdlib.OpenDB(*server), postgres{}
 	} else {
 		if state.Where, err = filepath.Abs(filepath.Join(dataDir, sqliteFile)); err != nil {
 			return state, err
 		}
 		source := url.URL{Scheme: "file", Path: state.Where, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
-		if db, err = sql.Open("sqlite", source.String()); err != nil {
+		if s.db, err = sql.Open("sqlite", source.String()); err != nil {
 			return state, err
 		}
-		kind, findVersions = sqlite{}, `SELECT TRUE FROM sqlite_schema WHERE name = 'goose_db_version'`
+		s.engine = sqlite{}
 	}
-	defer db.Close()
-	ours, err := (&Store{db: db, engine: kind}).migrator()
+	defer s.db.Close()
+	ours, err := s.migrator()
 	if err != nil {
 		return state, err
 	}
-	sources := ours.ListSources()
-	state.Newest = sources[len(sources)-1].Version
+	state.Newest = newestOf(ours)
 	if _, err := os.Stat(state.Where); databaseURL == "" && errors.Is(err, fs.ErrNotExist) {
 		return state, nil
 	}
-	if state.Exists, err = first(column[bool](ctx, db, findVersions)); state.Exists {
-		state.Version, err = first(column[int64](ctx, db, `SELECT coalesce(max(version_id), 0) FROM goose_db_version`))
-	}
+	state.Version, err = s.version(ctx, ourVersions)
+	state.Exists = state.Version > 0
 	return state, err
 }

@@ -33,23 +33,19 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	current, newest, err := ours.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > newest {
-		return tooNew("the database", current, newest)
-	}
-	// River's own listing leaves out the versions that it does not know.
-	if known, err := queues.ExistingVersions(ctx); err != nil {
-		return err
-	} else if all := queues.AllVersions(); len(known) > 0 {
-		current, err := first(column[int64](ctx, s.db, `SELECT max(version) FROM river_migration`))
+	rivers := queues.AllVersions()
+	for _, part := range []struct {
+		name     string
+		versions versionTable
+		newest   int64
+	}{{"the database", ourVersions, newestOf(ours)}, {"the database's queue", riverVersions, int64(rivers[len(rivers)-1].Version)}} {
+		current, err := s.version(ctx, part.versions)
 		if err != nil {
 			return err
 		}
-		if newest := int64(all[len(all)-1].Version); current > newest {
-			return tooNew("the database's queue", current, newest)
+		if current > part.newest {
+			return fmt.Errorf("%s has version %d and this program knows only %d; run the newer release that wrote it, or restore a backup from before the upgrade",
+				part.name, current, part.newest)
 		}
 	}
 	if _, err := ours.Up(ctx); err != nil {
@@ -59,6 +55,22 @@ func (s *Store) migrate(ctx context.Context) error {
 	return err
 }
 
-func tooNew(what string, current, newest int64) error {
-	return fmt.Errorf("%s has version %d and this program knows only %d; run the newer release that wrote it, or restore a backup from before the upgrade", what, current, newest)
+func newestOf(ours *goose.Provider) int64 {
+	sources := ours.ListSources()
+	return sources[len(sources)-1].Version
+}
+
+type versionTable struct{ name, column string }
+
+var (
+	ourVersions   = versionTable{"goose_db_version", "version_id"}
+	riverVersions = versionTable{"river_migration", "version"}
+)
+
+// version is 0 for a new database. Unlike the migrators, it makes no table and minds no unknown version.
+func (s *Store) version(ctx context.Context, table versionTable) (int64, error) {
+	if exists, err := first(column[bool](ctx, s.db, s.engine.dialect().hasTable, table.name)); !exists {
+		return 0, err
+	}
+	return first(column[int64](ctx, s.db, `SELECT coalesce(max(`+table.column+`), 0) FROM `+table.name))
 }

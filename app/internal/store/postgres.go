@@ -103,7 +103,7 @@ func (s *Store) migrateInTurn(ctx context.Context, config *pgx.ConnConfig) error
 
 func (postgres) dialect() dialect {
 	return dialect{
-		goose: goose.DialectPostgres, migrations: "migrations/postgres",
+		goose: goose.DialectPostgres, migrations: "migrations/postgres", hasTable: `SELECT to_regclass(?) IS NOT NULL`,
 		jobHolder: `attempted_by[cardinality(attempted_by)]`, keepRow: ` FOR KEY SHARE`, renumberJob: `, id = DEFAULT`,
 	}
 }

@@ -57,7 +57,10 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 }
 
 func (sqlite) dialect() dialect {
-	return dialect{goose: goose.DialectSQLite3, migrations: "migrations/sqlite", jobHolder: `attempted_by ->> '$[#-1]'`}
+	return dialect{
+		goose: goose.DialectSQLite3, migrations: "migrations/sqlite", hasTable: `SELECT TRUE FROM sqlite_schema WHERE name = ?`,
+		jobHolder: `attempted_by ->> '$[#-1]'`,
+	}
 }
 
 func (s sqlite) driver() riverdriver.Driver[*sql.Tx]          { return riversqlite.New(s.db) }

@@ -42,6 +42,8 @@ type engine interface {
 type dialect struct {
 	goose      goose.Dialect
 	migrations string
+	// hasTable asks whether a table of some name exists.
+	hasTable string
 	// jobHolder is the process that took a job last.
 	jobHolder string
 	// keepRow ends a SELECT, so that its row keeps its id until the transaction ends.
