@@ -68,7 +68,7 @@ func (s Site) URL() string { return s.web.String() }
 func (s Site) CheckReach(address *url.URL) error {
 	host := strings.TrimSuffix(strings.ToLower(address.Hostname()), ".")
 	ip := net.ParseIP(host)
-	local := IsLoopback(address) || ip.IsUnspecified() || strings.HasSuffix(host, ".localhost")
+	local := ip.IsLoopback() || ip.IsUnspecified() || strings.HasSuffix("."+host, ".localhost")
 	private := ip.IsPrivate() || ip.IsLinkLocalUnicast() || ip == nil && !strings.Contains(host, ".") ||
 		strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
 	switch {

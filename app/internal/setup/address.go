@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -12,19 +13,19 @@ import (
 // cleanPublicURL checks a public URL, and gives it without a trailing slash. An empty one stays empty.
 // Its errors do not quote it, since it may hold a password.
 func cleanPublicURL(given string) (string, error) {
-	if given = strings.TrimRight(strings.TrimSpace(given), "/"); given == "" {
+	if given = strings.TrimSpace(given); given == "" {
 		return "", nil
 	}
-	address, err := url.Parse(given)
+	address, err := url.Parse(strings.TrimRight(given, "/"))
 	switch {
 	case err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Hostname() == "" || !validPort(address):
 		return "", errors.New("the public URL must be a whole address, such as https://referee.example.com or https://example.com/referee")
 	case address.User != nil || strings.ContainsAny(given, "?#"):
 		return "", errors.New("the public URL cannot have a login, a query or a fragment")
 	case address.Path != "" && address.Path != path.Clean(address.Path):
-		return "", errors.New("the public URL's path cannot have an empty part, . or .. in it")
+		return "", errors.New("the path of the public URL cannot have an empty part, . or .. in it")
 	case strings.HasSuffix(address.Path, WebhookPath):
-		return "", errors.New("the public URL is the App's root; leave out " + WebhookPath)
+		return "", errors.New("the public URL is the root of the App, so leave out " + WebhookPath)
 	}
 	return address.String(), nil
 }
@@ -47,4 +48,12 @@ func browserRoot(r *http.Request, publicURL *url.URL) string {
 		return publicURL.String()
 	}
 	return "http://" + r.Host
+}
+
+// proxiedRoot is the address of the HTTPS proxy that a request came through, if it says so.
+func proxiedRoot(r *http.Request) string {
+	if !strings.EqualFold(r.Header.Get("X-Forwarded-Proto"), "https") {
+		return ""
+	}
+	return "https://" + cmp.Or(r.Header.Get("X-Forwarded-Host"), r.Host)
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/golang-jwt/jwt/v4"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 )
 
 // Credentials are what set-up leaves behind.
@@ -71,6 +73,13 @@ func readFolder(folder string) (stored Credentials, err error) {
 	stored.PrivateKey = []byte(key + "\n")
 	if _, err := jwt.ParseRSAPrivateKeyFromPEM(stored.PrivateKey); err != nil {
 		return stored, fmt.Errorf("%s does not hold an RSA key in PEM form", keyFile)
+	}
+	if stored.GitHubURL != "" {
+		site, err := gh.NewSite(stored.GitHubURL, "")
+		if err != nil {
+			return stored, fmt.Errorf("%s does not hold a GitHub URL", gitHubURLFile)
+		}
+		stored.GitHubURL = site.URL()
 	}
 	if stored.PublicURL, err = cleanPublicURL(stored.PublicURL); err != nil {
 		return stored, fmt.Errorf("in %s, %w", publicURLFile, err)

@@ -17,10 +17,19 @@ const (
 )
 
 // Resolve gives the credentials in force: the operator's settings if they have any, else those stored in dataDir.
-func Resolve(settings Credentials, dataDir string) (_ Credentials, _ Source, err error) {
-	if settings.PublicURL, err = cleanPublicURL(settings.PublicURL); err != nil {
-		return Credentials{}, Nowhere, fmt.Errorf("%w; change REFEREE_PUBLIC_URL", err)
+// The source holds with an error too.
+func Resolve(settings Credentials, dataDir string) (Credentials, Source, error) {
+	credentials, source, err := choose(settings, dataDir)
+	if err != nil {
+		return Credentials{}, source, err
 	}
+	if credentials.PublicURL, err = cleanPublicURL(credentials.PublicURL); err != nil {
+		return Credentials{}, source, fmt.Errorf("%w; change REFEREE_PUBLIC_URL", err)
+	}
+	return credentials, source, nil
+}
+
+func choose(settings Credentials, dataDir string) (Credentials, Source, error) {
 	missing := settings.missing()
 	switch {
 	case len(missing) == 0:
@@ -35,7 +44,7 @@ func Resolve(settings Credentials, dataDir string) (_ Credentials, _ Source, err
 		return settings, Nowhere, nil
 	case err != nil:
 		return Credentials{}, FromFolder, err
-	case stored.GitHubURL != "" && !strings.EqualFold(strings.TrimRight(stored.GitHubURL, "/"), strings.TrimRight(settings.GitHubURL, "/")):
+	case stored.GitHubURL != "" && !strings.EqualFold(stored.GitHubURL, strings.TrimRight(settings.GitHubURL, "/")):
 		return Credentials{}, FromFolder, fmt.Errorf("the credentials in %s are for an App on %s; set REFEREE_GITHUB_URL to that", Folder(dataDir), stored.GitHubURL)
 	}
 	stored.GitHubURL, stored.PublicURL = settings.GitHubURL, cmp.Or(settings.PublicURL, stored.PublicURL)

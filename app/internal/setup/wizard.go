@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -76,16 +77,17 @@ func (z *Wizard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	operator := z != nil && !z.closed.Load() && z.isOperator(r)
 	switch {
 	case r.URL.Path == InstalledPath:
-		if done && operator {
+		// GitHub sends the browser to the public URL, where it may have no cookie.
+		if z != nil && done && (operator || r.URL.Query().Has("installation_id")) {
 			z.closed.Store(true)
 		}
 		show(w, r, requirePage, web.Page{Title: "Require the check"}, requireView{Wizard: done && operator})
 	case done && !operator:
-		web.Error(w, r, http.StatusGone, "Set-up is closed", "This App has its credentials. To check them, run “mcp-referee doctor” on its host.")
+		web.Error(w, r, http.StatusGone, "Set-up is closed", "This App has its credentials, which “mcp-referee doctor” can check.")
 	case !done && r.URL.Path == Path && same(r.URL.Query().Get("token"), string(z.token)):
 		// From here on the token is out of the address bar.
 		cookie := z.cookie()
-		cookie.Secure = strings.EqualFold(r.Header.Get("X-Forwarded-Proto"), "https")
+		cookie.Secure = proxiedRoot(r) != ""
 		http.SetCookie(w, cookie)
 		redirect(w, r, Path)
 	case !operator:
@@ -116,7 +118,7 @@ func (z *Wizard) serveOperator(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPost:
 		z.review(w, r)
 	default:
-		z.ask(w, r, answers{PublicURL: z.options.PublicURL})
+		z.ask(w, r, answers{PublicURL: cmp.Or(z.options.PublicURL, proxiedRoot(r))})
 	}
 }
 

@@ -1,0 +1,37 @@
+package gh
+
+import (
+	"net/url"
+	"testing"
+)
+
+func TestWhereASiteCanDeliver(t *testing.T) {
+	sites := []string{"http://127.0.0.1:9", "https://git.example.test", "https://github.com"}
+	for host, reachedBy := range map[string]int{
+		"LOCALHOST:8080": 1, "localhost.": 1, "127.0.0.2": 1, "[::1]": 1, "0.0.0.0": 1, "app.localhost": 1,
+		"10.1.2.3": 2, "192.168.0.9": 2, "[fd00::1]": 2, "referee": 2, "referee.default.svc.cluster.local": 2, "referee.internal": 2,
+		"referee.example.test": 3, "192.0.2.1": 3, "[2001:db8::1]": 3,
+	} {
+		for i, address := range sites {
+			site, err := NewSite(address, "")
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := site.CheckReach(&url.URL{Scheme: "https", Host: host}); (err == nil) != (i < reachedBy) {
+				t.Errorf("from %s to %s: %v", address, host, err)
+			}
+		}
+	}
+}
+
+func TestAnInstallLinkStaysOnTheSite(t *testing.T) {
+	site, _ := NewSite("https://git.example.test", "")
+	for page, want := range map[string]string{
+		"https://git.example.test/github-apps/referee": "https://git.example.test/github-apps/referee/installations/new",
+		"https://git.example.test.other.test/referee":  "https://git.example.test/organizations/example/settings/apps/referee/installations",
+	} {
+		if got := site.InstallURL(Registration{Slug: "referee", Owner: Account{"example", "Organization"}, Page: page}); got != want {
+			t.Errorf("%s gives %s", page, got)
+		}
+	}
+}
