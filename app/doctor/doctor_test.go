@@ -1,0 +1,238 @@
+package doctor
+
+import (
+	"database/sql"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/pgtest"
+)
+
+var allPermissions = fake.Permissions{
+	Checks: fake.Write, PullRequests: fake.Write, SecurityEvents: fake.Write, Contents: fake.Read, Metadata: fake.Read, MergeQueues: fake.Read,
+}
+
+// patient is an App on the local GitHub, whose webhook gives the answer that a test sets.
+type patient struct {
+	*testing.T
+	github  *fake.GitHub
+	config  app.Config
+	webhook *httptest.Server
+	answer  atomic.Int32
+}
+
+func newPatient(t *testing.T) *patient {
+	t.Parallel()
+	p := &patient{T: t, github: faketest.Start(t)}
+	p.answer.Store(http.StatusAccepted)
+	p.webhook = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(p.answer.Load())) }))
+	t.Cleanup(p.webhook.Close)
+	p.github.SetWebhookURL(p.webhook.URL + "/webhook")
+	credentials := p.github.App()
+	p.config = app.Config{
+		DataDir: t.TempDir(), GitHubURL: p.github.URL(), PublicURL: p.webhook.URL, Role: app.RoleWeb,
+		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
+	}
+	return p
+}
+
+func (p *patient) must(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+// install also makes a delivery.
+func (p *patient) install(account string, approved fake.Permissions) *fake.Installation {
+	p.Helper()
+	installation, err := p.github.Install(p.Context(), fake.NewInstallation{Account: account, Permissions: approved})
+	p.must(err)
+	return installation
+}
+
+// expect checks that each pattern starts a line, and that no other line fails.
+func (p *patient) expect(patterns ...string) (report string) {
+	p.Helper()
+	Examine(p.Context(), p.config, func(r Result) { report += fmt.Sprintln(r.State, r.Subject, r.Detail) })
+	rest := report
+	for _, pattern := range patterns {
+		line := regexp.MustCompile(`(?m)^` + pattern + `.*$`)
+		if rest = line.ReplaceAllString(rest, ""); !line.MatchString(report) {
+			p.Errorf("no line is %q in:\n%s", pattern, report)
+		}
+	}
+	if strings.Contains(rest, "FAIL") || strings.Contains(report, p.github.App().WebhookSecret) {
+		p.Errorf("another failure, or a secret, in:\n%s", report)
+	}
+	return report
+}
+
+func TestASoundAppIsOnlyRead(t *testing.T) {
+	p := newPatient(t)
+	p.expect("warn installs .*installed nowhere.*/installations/new", "warn delivery .*open a pull request")
+	p.install("example", allPermissions)
+	report := p.expect("ok disk", "ok database .* is new", "ok app MCP Referee", "ok access", "ok events", "ok installs 1 of 1", "ok webhook", "ok delivery")
+	if made, _ := os.ReadDir(p.config.DataDir); strings.Contains(report, "warn") || len(made) > 0 {
+		t.Errorf("it made %v, and said:\n%s", made, report)
+	}
+	for _, request := range p.github.Requests() {
+		if request.Method != http.MethodGet {
+			t.Errorf("it sent %+v", request)
+		}
+	}
+}
+
+func TestWithoutCredentialsNothingIsAskedAndNothingFails(t *testing.T) {
+	p := newPatient(t)
+	file := filepath.Join(p.config.DataDir, "file")
+	p.must(os.WriteFile(file, nil, 0o600))
+	p.config = app.Config{DataDir: filepath.Join(file, "data"), GitHubURL: p.github.URL(), DatabaseURL: "not even a URL"}
+	p.expect("warn disk .*REFEREE_DATA_DIR", "ok app no credentials")
+	p.config.PublicURL = "example.test"
+	p.expect("warn settings .*REFEREE_PUBLIC_URL")
+	if requests := p.github.Requests(); len(requests) > 0 {
+		t.Errorf("it sent %+v", requests)
+	}
+}
+
+func TestCredentialsThatDoNotWork(t *testing.T) {
+	p := newPatient(t)
+	sound := p.config
+	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	defer untrusted.Close()
+	for pattern, damage := range map[string]func(){
+		"FAIL settings .*REFEREE_WEBHOOK_SECRET": func() { p.config.WebhookSecret = "" },
+		"FAIL app .*\\.pem file":                 func() { p.config.PrivateKey = []byte("key") },
+		"FAIL app .*401.*compare the id":         func() { p.config.AppID++ },
+		"FAIL app .*REFEREE_CA_BUNDLE":           func() { p.config.GitHubURL = untrusted.URL },
+		"FAIL app .*clock": func() {
+			p.github.Inject(fake.Fault{Status: http.StatusUnauthorized, Message: "'Expiration time' claim ('exp') is too far in the future"})
+		},
+	} {
+		p.config = sound
+		damage()
+		p.expect(pattern)
+	}
+}
+
+func TestPermissionsAndEvents(t *testing.T) {
+	p := newPatient(t)
+	fewer := allPermissions
+	fewer.SecurityEvents, fewer.Contents = "", fake.Write
+	p.github.ConfigureApp(fewer, "pull_request")
+	p.install("example", fewer)
+	p.expect("warn access the App lacks Code scanning alerts: write .*/organizations/mcp-referee/settings/apps/mcp-referee/permissions",
+		"warn access .*no use for contents: write", "warn events .*Push.*Merge group", "ok installs")
+
+	fewer.Checks = fake.Read
+	p.github.ConfigureApp(fewer, "push")
+	p.expect("FAIL access the App lacks Checks: write .*Code scanning", "FAIL events the App lacks the event Pull request")
+}
+
+func TestInstallationsThatAreBehindOrSuspended(t *testing.T) {
+	p := newPatient(t)
+	optional, essential := allPermissions, allPermissions
+	optional.MergeQueues, essential.PullRequests = "", fake.Read
+	p.install("sound", allPermissions)
+	p.must(p.install("paused", allPermissions).Suspend(t.Context()))
+	for i := range mostInstallationsNamed {
+		p.install(fmt.Sprint("late", i), optional)
+	}
+	behind := p.install("behind", essential)
+	p.expect(fmt.Sprint("FAIL installs behind has not approved Pull requests: write .*/installations/", behind.ID),
+		"warn installs paused is suspended", "warn installs late0 has not approved Merge queues", "warn installs and 2 more", "ok installs 1 of 13")
+	p.must(behind.AcceptPermissions(t.Context()))
+	p.expect("ok installs 2 of 13")
+}
+
+func TestTheWebhooksSettings(t *testing.T) {
+	p := newPatient(t)
+	// No event happens in this test, so nothing is sent to these addresses.
+	for address, pattern := range map[string]string{
+		"":                                    "FAIL webhook the App has none",
+		"https://old.test/webhook?key=sesame": "warn webhook it goes to https://old.test/webhook, and not to " + p.webhook.URL,
+		"http://old.test/webhook":             "warn webhook .*read on the way",
+	} {
+		p.github.SetWebhookURL(address)
+		p.expect(pattern)
+	}
+	p.config.PublicURL = ""
+	p.github.SetWebhookURL(p.webhook.URL)
+	p.expect("warn webhook .*does not end in /webhook", "warn webhook .*set REFEREE_PUBLIC_URL")
+}
+
+func TestDeliveriesThatFail(t *testing.T) {
+	p := newPatient(t)
+	cures := map[int32]string{401: "same secret", 404: "URL is wrong", 308: "no redirect", 403: "without a login", 413: "25 MB", 502: "did not reach", 503: "see its log", 500: "delivery's id"}
+	for status, cure := range cures {
+		p.answer.Store(status)
+		p.install(fmt.Sprint("account", status), allPermissions)
+		p.expect(fmt.Sprintf("FAIL delivery .*%d.*%s.*/advanced", status, cure))
+	}
+	p.answer.Store(http.StatusAccepted)
+	for i, failed := range p.github.Deliveries() {
+		if i == 1 {
+			p.expect(fmt.Sprintf("warn delivery the last one arrived, but %d before it have not", len(cures)-1))
+		}
+		_, err := p.github.Redeliver(t.Context(), failed)
+		p.must(err)
+	}
+	p.expect("ok delivery")
+	p.webhook.Close()
+	p.install("unreachable", allPermissions)
+	p.expect("FAIL delivery .*failed to connect.*firewall")
+}
+
+func TestTheDatabaseIsNotMigrated(t *testing.T) {
+	p := newPatient(t)
+	running, err := store.Open(t.Context(), p.config.DataDir)
+	p.must(err)
+	p.expect(`ok database .*referee.db, version \d`)
+	p.must(running.Close())
+
+	path := filepath.Join(p.config.DataDir, "referee.db")
+	db, err := sql.Open("sqlite", path)
+	p.must(err)
+	_, err = db.Exec(`DELETE FROM goose_db_version WHERE version_id > 1`)
+	p.must(err)
+	for range 2 {
+		p.expect("warn database .*has version 1; back it up")
+	}
+	_, err = db.Exec(`UPDATE goose_db_version SET version_id = 999 WHERE version_id = 1`)
+	p.must(err)
+	p.expect("FAIL database .*newer release")
+	p.must(db.Close())
+	p.must(os.WriteFile(path, []byte(strings.Repeat("no database ", 100)), 0o600))
+	p.expect("FAIL database .*backup")
+}
+
+func TestPostgreSQLIsAskedAndItsPasswordKept(t *testing.T) {
+	p := newPatient(t)
+	p.config.DatabaseURL = pgtest.Database(t)
+	p.expect("ok database PostgreSQL at .* is new")
+	p.config.DatabaseURL = regexp.MustCompile(`:[^:@]+@`).ReplaceAllString(p.config.DatabaseURL, ":hunter2@")
+	if report := p.expect("FAIL database .*REFEREE_DATABASE_URL"); strings.Contains(report, "hunter2") {
+		t.Error(report)
+	}
+}
+
+func TestTheDisk(t *testing.T) {
+	p := newPatient(t)
+	p.config.Role, p.config.CacheBytes, p.config.DataDir = app.RoleAll, 1<<60, filepath.Join(p.config.DataDir, "not", "yet")
+	p.expect("warn disk .*lower REFEREE_CACHE_SIZE")
+	p.config.DataDir = filepath.Join(t.TempDir(), "file")
+	p.must(os.WriteFile(p.config.DataDir, nil, 0o600))
+	p.expect("FAIL disk .*not a folder", "FAIL database")
+}
