@@ -18,7 +18,7 @@ type project struct {
 	repo *fake.Repo
 }
 
-// create pushes the default branch, and waits for its check.
+// create pushes the default branch, and waits for its audit.
 func (s *service) create(ctx context.Context, name string, tree files) (project, error) {
 	repo, err := s.github.CreateRepo("example", name)
 	if err != nil {
@@ -26,11 +26,11 @@ func (s *service) create(ctx context.Context, name string, tree files) (project,
 	}
 	repo.Installation().SetRateLimits(fake.RateLimits{Off: true}) // A row packs days into a minute.
 	p := project{s, repo}
-	sha, err := p.push(ctx, "main", tree)
-	if err == nil {
-		err = p.awaitPass(ctx, sha, 1)
+	baselines := s.logged(baselinePublished)
+	if _, err := p.push(ctx, "main", tree); err != nil {
+		return p, err
 	}
-	return p, err
+	return p, s.awaitLog(ctx, baselinePublished, baselines+1)
 }
 
 // push without files makes a commit with the tree of its parent.
@@ -75,7 +75,7 @@ func (p project) costOf(ctx context.Context, pull *fake.Pull, act func() error) 
 		return cost{}, err
 	}
 	p.takeWebhooks()
-	commands, requests := p.logged(sandboxCommand), len(p.github.Requests())
+	commands, requests := p.sandboxCommands(), len(p.github.Requests())
 	head, checks := pull.HeadSHA(), len(p.repo.CheckRuns(pull.HeadSHA()))
 	if err := act(); err != nil {
 		return cost{}, err
@@ -88,7 +88,7 @@ func (p project) costOf(ctx context.Context, pull *fake.Pull, act func() error) 
 	}
 	spent := cost{took: time.Since(p.takeWebhooks()[0].at)}
 	err := p.settle(ctx)
-	spent.sandboxCommands = p.logged(sandboxCommand) - commands
+	spent.sandboxCommands = p.sandboxCommands() - commands
 	for _, request := range p.github.Requests()[requests:] {
 		if strings.HasPrefix(request.Path, "/api/") {
 			spent.apiCalls++

@@ -53,7 +53,7 @@ func (b *bench) memory(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	runs, warmRuns := rounds*pullsAtOnce, warmRounds*pullsAtOnce
-	if started := s.logged(sandboxCommand); started < runs {
+	if started := s.sandboxCommands(); started < runs {
 		return nil, s.withLog(fmt.Errorf("%d runs started only %d commands", runs, started))
 	}
 	// A pool of connections may hold a few more at one moment than at another. A leak holds one for each run.

@@ -100,7 +100,7 @@ func (b *bench) reuse(ctx context.Context) (figures []figure, err error) {
 	p, pull, err := s.open(ctx, n.tree, n.edit(0))
 	if err != nil {
 		return nil, err
-	} else if s.logged(sandboxCommand) == 0 {
+	} else if s.sandboxCommands() == 0 {
 		return nil, s.withLog(errors.New("the log does not show the sandbox's commands"))
 	}
 	for _, event := range []struct {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -101,7 +100,7 @@ func (b *bench) prepareStorm(ctx context.Context, s *service) (*storm, error) {
 			return nil, err
 		}
 	}
-	return st, s.awaitLog(ctx, regexp.MustCompile(`build: while true`), runtime.NumCPU())
+	return st, s.awaitLog(ctx, "build: while true", runtime.NumCPU())
 }
 
 // atFullSize adds links until the payload is as large as GitHub's own for a pull request.

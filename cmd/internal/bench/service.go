@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,11 +135,11 @@ func (s *service) takeWebhooks() []webhook {
 	return heard
 }
 
-// What the App logs.
-var (
-	listening      = regexp.MustCompile(`\blistening\b`)
-	sandboxCommand = regexp.MustCompile(`\): (install|build|start): `)
-	fixesPublished = regexp.MustCompile(`fixes published`)
+// Phrases of the App's log.
+const (
+	listening         = "listening"
+	baselinePublished = "baseline published"
+	fixesPublished    = "fixes published"
 )
 
 func (s *service) log() []byte {
@@ -148,19 +147,24 @@ func (s *service) log() []byte {
 	return log
 }
 
-func (s *service) logged(line *regexp.Regexp) int { return len(line.FindAllIndex(s.log(), -1)) }
+func (s *service) logged(phrase string) int { return bytes.Count(s.log(), []byte(phrase)) }
+
+// sandboxCommands counts those that were started so far.
+func (s *service) sandboxCommands() int {
+	return s.logged("): install: ") + s.logged("): build: ") + s.logged("): start: ")
+}
 
 func (s *service) withLog(err error) error {
 	log := s.log()
 	return fmt.Errorf("%w; the App's log ends:\n%s", err, log[max(0, len(log)-2000):])
 }
 
-func (s *service) awaitLog(ctx context.Context, line *regexp.Regexp, times int) error {
+func (s *service) awaitLog(ctx context.Context, phrase string, times int) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for s.logged(line) < times {
+	for s.logged(phrase) < times {
 		if err := pause(ctx, 50*time.Millisecond); err != nil {
-			return s.withLog(fmt.Errorf("waiting for %s: %w", line, err))
+			return s.withLog(fmt.Errorf("waiting for %q: %w", phrase, err))
 		}
 	}
 	return nil
