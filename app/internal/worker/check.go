@@ -16,7 +16,7 @@ import (
 // runs, and each ends with the worst verdict of all the current runs on its commit.
 
 func (w *Worker) holdingCommit(ctx context.Context, a *attempt, work func() error) error {
-	return w.holding(ctx, fmt.Sprintf("checks of %d %s", a.Repo.ID, a.HeadSHA), func() error {
+	return w.holding(ctx, a.task, fmt.Sprintf("checks of %d %s", a.Repo.ID, a.HeadSHA), func() error {
 		if err := w.reload(ctx, a); err != nil || a.Finished {
 			return err
 		}
@@ -50,7 +50,7 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
 // cancel ends a run that is no longer current.
 // It waits for a publishing that has begun, so that the check ends only once.
 func (w *Worker) cancel(ctx context.Context, a *attempt) error {
-	return w.holding(ctx, voiceOf(a), func() error { return w.cancelCheck(ctx, a) })
+	return w.holding(ctx, a.task, voiceOf(a), func() error { return w.cancelCheck(ctx, a) })
 }
 
 func (w *Worker) cancelCheck(ctx context.Context, a *attempt) error {
@@ -103,7 +103,7 @@ func voiceOf(a *attempt) string { return fmt.Sprintf("speak for %d %s", a.Repo.I
 // speaking lets one run at a time write for a subject, and only the current one. So an older run
 // never overwrites a newer one's comment, and two cannot each post the first.
 func (w *Worker) speaking(ctx context.Context, a *attempt, work func() error) error {
-	return w.holding(ctx, voiceOf(a), func() error {
+	return w.holding(ctx, a.task, voiceOf(a), func() error {
 		if _, err := w.confirm(ctx, a); err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (w *Worker) look(ctx context.Context, t *task, args store.LookJob) error {
 // reconcile makes the store agree with GitHub about a pull request or a merge group. Reading and
 // writing share a lease, so that an older sighting never overwrites a newer one.
 func (w *Worker) reconcile(ctx context.Context, t *task, target store.Target, wish store.Wish) (seen sighting, err error) {
-	err = w.holding(ctx, fmt.Sprintf("look at %d %s", t.cause.Repo.ID, target.Subject()), func() (err error) {
+	err = w.holding(ctx, t, fmt.Sprintf("look at %d %s", t.cause.Repo.ID, target.Subject()), func() (err error) {
 		if seen, err = t.see(ctx, target); err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (t *task) see(ctx context.Context, target store.Target) (sighting, error) {
 // the baseline of the default branch at its tip.
 func (w *Worker) reconcileBranch(ctx context.Context, t *task, args store.LookJob) (tip string, err error) {
 	branch := store.Branch{Repo: t.cause.Repo, Name: args.Target.BaseRef}
-	err = w.holding(ctx, fmt.Sprintf("look at %d %s", branch.Repo.ID, branchRef(branch.Name)), func() (err error) {
+	err = w.holding(ctx, t, fmt.Sprintf("look at %d %s", branch.Repo.ID, branchRef(branch.Name)), func() (err error) {
 		if tip, err = t.github.Tip(ctx, branchRef(branch.Name)); tip == "" {
 			return err
 		}

@@ -41,6 +41,7 @@ func (w *Worker) recoverDeliveries(ctx context.Context, t *task) error {
 			continue
 		}
 		err = w.GitHub.Redeliver(ctx, delivery.ID)
+		t.log.Debug("asked GitHub to repeat a delivery", "delivery", delivery.GUID, "event", delivery.Event, "error", err)
 		if _, limited := gh.RetryAfter(err); limited {
 			return err
 		}

@@ -43,6 +43,7 @@ func (w *Worker) conclude(ctx context.Context, t *task, err error) error {
 		result = metrics.JobFailed
 	}
 	w.Metrics.Attempted(t.job.Kind, result)
+	t.log.Debug("attempt ended", "job", t.job.Kind, "attempt", t.job.Attempt, "result", result)
 	return err
 }
 
@@ -92,13 +93,13 @@ func (w *Worker) lookAgain(ctx context.Context, t *task, job store.Job) error {
 }
 
 // holding does work under a lease, which one job of all processes has at a time.
-func (w *Worker) holding(ctx context.Context, name string, work func() error) (err error) {
+func (w *Worker) holding(ctx context.Context, t *task, name string, work func() error) (err error) {
 	const longestWait = time.Second / 2
 	for wait := 10 * time.Millisecond; ; wait *= 2 {
 		// If this were cancelled half way, nobody would know whether there is a lease to give back.
 		taken, err := w.Store.Lease(context.WithoutCancel(ctx), name)
 		if err != nil {
-			w.release(ctx, name) // Only the answer may have been lost.
+			w.release(ctx, t, name) // Only the answer may have been lost.
 			return err
 		}
 		if taken {
@@ -109,18 +110,18 @@ func (w *Worker) holding(ctx context.Context, name string, work func() error) (e
 		}
 		time.Sleep(wait)
 	}
-	defer w.release(ctx, name)
+	defer w.release(ctx, t, name)
 	return work()
 }
 
 // release insists, since a lease that a live process keeps would stop its subject for good.
-func (w *Worker) release(ctx context.Context, name string) {
+func (w *Worker) release(ctx context.Context, t *task, name string) {
 	for {
 		err := w.Store.Release(context.WithoutCancel(ctx), name)
 		if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 			return
 		}
-		w.Logger.Warn("a lease could not be given back", "lease", name, "error", err)
+		t.log.Warn("a lease could not be given back", "lease", name, "error", err)
 		time.Sleep(time.Second)
 	}
 }

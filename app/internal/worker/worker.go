@@ -3,6 +3,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -78,7 +79,7 @@ func (w *Worker) Supervise(ctx context.Context, job *rivertype.JobRow, work func
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			w.Logger.Error("a job panicked", "job", job.Kind, "error", err)
+			w.logFor(job).Error("a job panicked", "job", job.Kind, "error", err)
 		}
 		// With one NUL, PostgreSQL would refuse River's record of every job that ends after this one.
 		if err != nil && strings.Contains(err.Error(), "\x00") {
@@ -86,6 +87,20 @@ func (w *Worker) Supervise(ctx context.Context, job *rivertype.JobRow, work func
 		}
 	}()
 	return work(gh.GuardWrites(ctx, w.Store.Vouch))
+}
+
+// logFor names the delivery or the run that a job's arguments do, for where there is no task.
+func (w *Worker) logFor(job *rivertype.JobRow) *slog.Logger {
+	var args store.AcceptJob // It has both.
+	_ = json.Unmarshal(job.EncodedArgs, &args)
+	log := w.Logger
+	if args.Delivery != "" {
+		log = log.With("delivery", args.Delivery)
+	}
+	if args.RunID != "" {
+		log = log.With("run", args.RunID)
+	}
+	return log
 }
 
 // task is one try at one job.
