@@ -12,6 +12,7 @@ ARG VERSION
 RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /mcp-referee ./cmd/mcp-referee
 
 FROM $RUNTIME_IMAGE
+# A checkout that is mounted for `audit` is another user's, which git refuses unless it is called safe.
 RUN set -e; \
     if ! { command -v git && command -v tini && test -s /etc/ssl/certs/ca-certificates.crt; }; then \
       apt-get update; \
@@ -21,9 +22,10 @@ RUN set -e; \
     fi; \
     echo 'referee:x:65532:65532::/data:/bin/false' >>/etc/passwd; \
     echo 'referee:x:65532:' >>/etc/group; \
+    git config --system safe.directory '*'; \
     mkdir -m 700 /data; \
     chown 65532:65532 /data
-COPY --from=build /mcp-referee /usr/local/bin/mcp-referee
+COPY --from=build /mcp-referee /usr/bin/mcp-referee
 LABEL org.opencontainers.image.title="MCP Referee" \
       org.opencontainers.image.source="https://github.com/mcp-referee/mcp-referee" \
       org.opencontainers.image.licenses="MIT"
@@ -33,5 +35,5 @@ USER 65532:65532
 VOLUME /data
 EXPOSE 8080
 # A fetch that is cancelled leaves git's helpers to process 1, which has to reap them.
-ENTRYPOINT ["tini", "--", "/usr/local/bin/mcp-referee"]
+ENTRYPOINT ["tini", "--", "mcp-referee"]
 CMD ["serve"]

@@ -51,7 +51,7 @@ services:
       - engine-socket:/run/engine
     # So that a crash leaves no process ids behind.
     tmpfs:
-      - /run
+      - /run:exec
     healthcheck:
       test: [CMD, docker, version]
       interval: 5s
