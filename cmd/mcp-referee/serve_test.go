@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,6 +59,9 @@ func deployOn(t *testing.T, github *fake.GitHub, env ...string) *deployment {
 		fmt.Sprint("REFEREE_APP_ID=", app.ID), "REFEREE_PRIVATE_KEY_FILE="+filepath.Join(d.dataDir, "key.pem"), "REFEREE_WEBHOOK_SECRET="+app.WebhookSecret)
 	d.start()
 	t.Cleanup(func() {
+		if stopped := d.process.ProcessState != nil; stopped {
+			return
+		}
 		if err := d.stop(syscall.SIGTERM); err != nil {
 			t.Errorf("serve ended with %v", err)
 		}
@@ -85,7 +89,9 @@ func (d *deployment) start() {
 		}
 	}(d.logged)
 	d.address = d.awaitLog(`msg=listening address=(\S+)`)[1]
-	d.github.SetWebhookURL("http://" + d.address + "/webhook")
+	if !slices.Contains(d.env, "REFEREE_ROLE=worker") {
+		d.github.SetWebhookURL("http://" + d.address + "/webhook")
+	}
 }
 
 func (d *deployment) awaitLog(pattern string) []string {
