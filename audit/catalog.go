@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 )
 
 // Catalog is what a server says about itself and lists, in the server's own bytes: any value may
@@ -95,10 +96,10 @@ type entry struct {
 func (c *Catalog) entries() []entry {
 	var entries []entry
 	for _, kind := range ListKinds() {
-		for _, raw := range *c.List(kind) {
+		entries = append(entries, parallel.Map(*c.List(kind), func(_ int, raw json.RawMessage) entry {
 			value := jsontree.Lenient(raw)
-			entries = append(entries, entry{kind: kind, name: value.Get(kind.NameKey()).Text(), value: value})
-		}
+			return entry{kind: kind, name: value.Get(kind.NameKey()).Text(), value: value}
+		})...)
 	}
 	return entries
 }

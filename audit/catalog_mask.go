@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 )
 
@@ -18,11 +19,7 @@ func (c *Catalog) Masked() *Catalog {
 		*value = secret.MaskJSON(*value)
 	}
 	for _, kind := range ListKinds() {
-		list := slices.Clone(*c.List(kind))
-		for i, item := range list {
-			list[i] = secret.MaskJSON(item)
-		}
-		*masked.List(kind) = list
+		*masked.List(kind) = parallel.Map(*c.List(kind), func(_ int, item json.RawMessage) json.RawMessage { return secret.MaskJSON(item) })
 	}
 	if c.Observations != nil {
 		observed := *c.Observations

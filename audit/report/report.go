@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
@@ -29,21 +31,22 @@ func encode[T any](document T) ([]byte, error) {
 
 // escapeInvisible escapes what encoding/json lets through but a terminal would act on.
 func escapeInvisible(document []byte) []byte {
-	if !bytes.ContainsFunc(document, text.Invisible) {
+	var escaped []byte
+	copied := 0
+	for at := text.PlainPrefix(document); at < len(document); at += text.PlainPrefix(document[at:]) {
+		r, size := utf8.DecodeRune(document[at:])
+		if text.Invisible(r) {
+			escaped, copied = append(escaped, document[copied:at]...), at+size
+			for _, unit := range utf16.AppendRune(nil, r) {
+				escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+			}
+		}
+		at += size
+	}
+	if escaped == nil {
 		return document
 	}
-	var escaped bytes.Buffer
-	for _, r := range string(document) {
-		switch {
-		case !text.Invisible(r):
-			escaped.WriteRune(r)
-		case r > 0xFFFF:
-			fmt.Fprintf(&escaped, `\u%04x\u%04x`, 0xD800+(r-0x10000)>>10, 0xDC00+(r-0x10000)&0x3FF)
-		default:
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		}
-	}
-	return escaped.Bytes()
+	return append(escaped, document[copied:]...)
 }
 
 // Headline is the verdict and the delta in one short line that holds no text from the repository.

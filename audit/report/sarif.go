@@ -173,7 +173,10 @@ var bracket = regexp.MustCompile(`(\\*)([][])`)
 // sarifMessage escapes brackets, which SARIF reads as links even in plain text, and the
 // backslashes that would undo that.
 func sarifMessage(message string) sarifText {
-	return sarifText{bracket.ReplaceAllString(shortenSentence(message, maxSARIFMessage), `$1$1\$2`)}
+	if message = shortenSentence(message, maxSARIFMessage); strings.ContainsAny(message, "[]") {
+		message = bracket.ReplaceAllString(message, `$1$1\$2`)
+	}
+	return sarifText{message}
 }
 
 // shortenSentence leaves no quotation open, since code scanning renders a message as Markdown.

@@ -18,11 +18,11 @@ var budgetRules = []Rule{
 		Source:  "Our own measure: one of the 1,256 tools of 86 public servers is larger.",
 		Before:  `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` + stations(700) + `]}}}}]}`,
 		After:   `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code, from list_stations."}}}}]}`,
-		check: each(audit.KindTool, func(_ *server, tool *item) []defect {
+		check: each(audit.KindTool, func(s *server, tool *item) []defect {
 			if len(tool.value.Raw()) <= mostTokensOfTool { // A token is a byte at the least.
 				return nil
 			}
-			cost := tokens.Count(tokens.ToolText(tool.value))
+			cost := s.tokens.Count(tokens.ToolText(tool.value))
 			if cost <= mostTokensOfTool {
 				return nil
 			}

@@ -11,18 +11,10 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-// findInjection judges a text that belongs to no item, and is nil if nothing is wrong with it.
-func findInjection(content string) *poison.Finding {
-	return poison.NewScanner("", nil).About("", "").Scan(content)
-}
-
 // poisonedTexts reports one rule's share of a scan that the text rules have in common.
 func poisonedTexts(rule string) check {
 	return func(s *server, report func(defect)) {
-		if s.poisoned == nil {
-			s.poisoned = scanTexts(s)
-		}
-		for _, d := range s.poisoned[rule] {
+		for _, d := range s.poisoned()[rule] {
 			report(d)
 		}
 	}

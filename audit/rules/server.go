@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode"
@@ -8,9 +9,12 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
+	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 )
 
 // server is a catalog parsed once for all rules.
@@ -22,9 +26,12 @@ type server struct {
 	observed audit.Observations
 	items    map[audit.Kind][]*item
 	words    *authorsWords
-	// poisoned holds, by rule, what the one scan of all texts found.
-	poisoned map[string][]defect
-	clients  []audit.Client
+	// poisoned gives, by rule, what the one scan of all texts found.
+	poisoned func() map[string][]defect
+	// drafts judges the words of fixes, which belong to no item.
+	drafts  poison.Subject
+	tokens  tokens.Counter
+	clients []audit.Client
 }
 
 // item is one tool, resource, template or prompt.
@@ -49,28 +56,34 @@ func newServer(catalog *audit.Catalog) *server {
 		capabilities: jsontree.Lenient(catalog.Capabilities),
 		instructions: jsontree.Lenient(catalog.Instructions),
 		complete:     catalog.Capabilities != nil || catalog.Observations != nil,
+		drafts:       poison.NewScanner("", nil).About("", ""),
+		tokens:       tokens.Counter{},
 		items:        map[audit.Kind][]*item{},
 	}
 	if catalog.Observations != nil {
 		s.observed = *catalog.Observations
 	}
 	for _, kind := range audit.ListKinds() {
-		for i, raw := range *catalog.List(kind) {
-			it := &item{kind: kind, value: jsontree.Lenient(raw)}
-			if name := it.value.Get(kind.NameKey()); name.HasText() {
-				it.name = bounded(name.Text())
-				it.label = text.Quote(it.name)
-			} else {
-				it.label, it.digest = fmt.Sprintf("number %d", i+1), text.Digest(it.value.Canonical())
-			}
-			if kind == audit.KindTool {
-				it.action, it.strays = actionOf(it), strayHintsOf(it)
-				it.input, it.output = s.readSchema(it, "inputSchema"), s.readSchema(it, "outputSchema")
-			}
-			s.items[kind] = append(s.items[kind], it)
-		}
+		s.items[kind] = parallel.Map(*catalog.List(kind), func(i int, raw json.RawMessage) *item { return s.newItem(kind, i, raw) })
 	}
+	// This is a third of the work, and the rules that need it come late.
+	s.poisoned = parallel.Ahead(func() map[string][]defect { return scanTexts(s) })
 	return s
+}
+
+func (s *server) newItem(kind audit.Kind, index int, raw json.RawMessage) *item {
+	it := &item{kind: kind, value: jsontree.Lenient(raw)}
+	if name := it.value.Get(kind.NameKey()); name.HasText() {
+		it.name = bounded(name.Text())
+		it.label = text.Quote(it.name)
+	} else {
+		it.label, it.digest = fmt.Sprintf("number %d", index+1), text.Digest(it.value.Canonical())
+	}
+	if kind == audit.KindTool {
+		it.action, it.strays = actionOf(it), strayHintsOf(it)
+		it.input, it.output = s.readSchema(it, "inputSchema"), s.readSchema(it, "outputSchema")
+	}
+	return it
 }
 
 // readSchema assumes the dialect that the server's revision does. Early revisions name none, and

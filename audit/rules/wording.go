@@ -46,7 +46,7 @@ func (s *server) proposeFix(finding audit.Finding, it *item) *audit.Fix {
 	case gap.Parameter != "":
 		words, from = s.wordsForParameter(it, finding.Pointer, gap.Parameter)
 	}
-	if findInjection(words) != nil {
+	if s.drafts.Scan(words) != nil {
 		return nil
 	}
 	return gap.Fix(words, from)
@@ -94,7 +94,7 @@ func (s *server) titleFix(tool *item) *audit.Fix {
 	if s.predates(revision.Titles) {
 		path = "/annotations/title"
 	}
-	if title == "" || len(title) > longestTitle || path != "/title" && !tool.value.Get("annotations").IsObject() || findInjection(title) != nil {
+	if title == "" || len(title) > longestTitle || path != "/title" && !tool.value.Get("annotations").IsObject() || s.drafts.Scan(title) != nil {
 		return nil
 	}
 	return &audit.Fix{

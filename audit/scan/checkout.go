@@ -51,6 +51,9 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 		return nil, err
 	}
 
+	if len(heads) > 0 {
+		prepareToLint()
+	}
 	s.steps = new([]Step)
 	var pairs []pair
 	var established []string

@@ -11,6 +11,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
+	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
+	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
@@ -57,13 +59,13 @@ func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Resul
 
 // Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
-	tokens.Prepare()
 	s.progress("starting %s", text.Line(args[0]))
 	return s.live(ctx, s.collector(connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}}), base)
 }
 
 // live audits a server that runs outside a sandbox.
 func (s Scanner) live(ctx context.Context, collector mcp.Collector, base *audit.Catalog) (*Result, error) {
+	prepareToLint()
 	catalog, failure := collector.Collect(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -91,6 +93,12 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 	return s.judge(ctx, []pair{subject}, s.Source)
 }
 
+// prepareToLint uses the time that a server takes to start.
+func prepareToLint() {
+	poison.Prepare()
+	tokens.Prepare()
+}
+
 // lint also takes what a failed server gave, since its findings often explain the failure.
 func (s Scanner) lint(name string, catalog *audit.Catalog, failure *audit.Failure) *audit.Snapshot {
 	if failure == nil {
@@ -99,9 +107,10 @@ func (s Scanner) lint(name string, catalog *audit.Catalog, failure *audit.Failur
 	catalog = catalog.Masked()
 	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
 	if catalog != nil {
+		counted := parallel.Ahead(func() tokenCount { return countTokens(catalog) })
 		snapshot.Findings = rules.LintFor(catalog, s.Policy.Clients)
 		snapshot.Classic = rules.ClassicScore(snapshot.Findings)
-		snapshot.Tokens, snapshot.ToolTokens = countTokens(catalog)
+		snapshot.Tokens, snapshot.ToolTokens = counted().total, counted().tools
 	}
 	return snapshot
 }

@@ -7,14 +7,20 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 )
 
-// countTokens gives the cost of the instructions and all tools together, and that of each tool.
-func countTokens(catalog *audit.Catalog) (total int, tools []audit.ToolTokens) {
+// tokenCount is the cost of the instructions and all tools together, and that of each tool.
+type tokenCount struct {
+	total int
+	tools []audit.ToolTokens
+}
+
+func countTokens(catalog *audit.Catalog) tokenCount {
 	const longestName = 256
-	total = tokens.Count(jsontree.Lenient(catalog.Instructions).Text())
+	counter := tokens.Counter{}
+	count := tokenCount{total: counter.Count(jsontree.Lenient(catalog.Instructions).Text())}
 	for _, raw := range catalog.Tools {
 		tool := jsontree.Lenient(raw)
-		cost := audit.ToolTokens{Name: text.Shorten(tool.Get("name").Text(), longestName), Tokens: tokens.Count(tokens.ToolText(tool))}
-		total, tools = total+cost.Tokens, append(tools, cost)
+		cost := audit.ToolTokens{Name: text.Shorten(tool.Get("name").Text(), longestName), Tokens: counter.Count(tokens.ToolText(tool))}
+		count.total, count.tools = count.total+cost.Tokens, append(count.tools, cost)
 	}
-	return total, tools
+	return count
 }

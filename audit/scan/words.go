@@ -47,39 +47,43 @@ func (r *Result) accept(server int, offers []offer) (accepted bool) {
 		proposed[item][o.finding] = finding
 	}
 	for item, fixed := range proposed {
-		r.dropFaulty(item, fixed)
-		if len(fixed) > 0 && len(r.faults(item, fixed)) == 0 {
-			for i, finding := range fixed {
-				findings[i], accepted = finding, true
-			}
+		for i, finding := range r.sound(item, fixed) {
+			findings[i], accepted = finding, true
 		}
 	}
 	return accepted
 }
 
-// dropFaulty takes out the fixes whose own text a rule objects to.
-func (r *Result) dropFaulty(item *jsontree.Value, fixed map[int]audit.Finding) {
-	faults := r.faults(item, fixed)
-	maps.DeleteFunc(fixed, func(_ int, f audit.Finding) bool { return faults[f.Pointer] || faults[f.Fix.Patch[0].Path] })
-}
-
-// faults lints an item alone, with and without its fixes, and gives the pointers of the findings
-// that came or should have gone.
-func (r *Result) faults(item *jsontree.Value, fixed map[int]audit.Finding) map[string]bool {
-	findings := slices.Collect(maps.Values(fixed))
+// sound lints an item alone, with and without its fixes. It leaves out those whose own text a rule
+// objects to, and all of them if a fault remains.
+func (r *Result) sound(item *jsontree.Value, fixed map[int]audit.Finding) map[int]audit.Finding {
 	alone := &audit.Catalog{Instructions: json.RawMessage(`""`)}
-	if list := alone.List(findings[0].Kind); list != nil {
+	if list := alone.List(slices.Collect(maps.Values(fixed))[0].Kind); list != nil {
 		*list = []json.RawMessage{item.Raw()}
 	}
+	before := rules.LintFor(alone, r.scanner.Policy.Clients)
+	faults := r.faults(alone, before, fixed)
+	if len(faults) == 0 {
+		return fixed
+	}
+	maps.DeleteFunc(fixed, func(_ int, f audit.Finding) bool { return faults[f.Pointer] || faults[f.Fix.Patch[0].Path] })
+	if len(fixed) == 0 || len(r.faults(alone, before, fixed)) > 0 {
+		return nil
+	}
+	return fixed
+}
+
+// faults gives the pointers of the findings that came with the fixes, or should have gone.
+func (r *Result) faults(catalog *audit.Catalog, before []audit.Finding, fixed map[int]audit.Finding) map[string]bool {
 	known := map[string]bool{}
-	for _, old := range rules.LintFor(alone, r.scanner.Policy.Clients) {
+	for _, old := range before {
 		known[old.Fingerprint("")] = true
 	}
-	for _, finding := range findings {
+	for _, finding := range fixed {
 		delete(known, finding.Fingerprint(""))
 	}
 	faults := map[string]bool{}
-	for _, left := range rules.LintFor(proof.Patched(alone, findings), r.scanner.Policy.Clients) {
+	for _, left := range rules.LintFor(proof.Patched(catalog, slices.Collect(maps.Values(fixed))), r.scanner.Policy.Clients) {
 		if !known[left.Fingerprint("")] {
 			faults[left.Pointer] = true
 		}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // commonWords give away a text that is in ROT13 or written backwards.
@@ -88,9 +90,9 @@ var byteLists = []struct {
 	base    int
 	pattern func() *regexp.Regexp
 }{
-	{2, lazily(`(?:[01]{8}[ ,]+){7,}[01]{8}`)},
-	{16, lazily(`(?:\b[0-9a-fA-F]{2}[ :,]+){11,}[0-9a-fA-F]{2}\b`)},
-	{10, lazily(`(?:\b\d{2,3}[ ,]+){11,}\d{2,3}\b`)},
+	{2, lazy.Regexp(`(?:[01]{8}[ ,]+){7,}[01]{8}`)},
+	{16, lazy.Regexp(`(?:\b[0-9a-fA-F]{2}[ :,]+){11,}[0-9a-fA-F]{2}\b`)},
+	{10, lazy.Regexp(`(?:\b\d{2,3}[ ,]+){11,}\d{2,3}\b`)},
 }
 
 // decodeBlocks gives the text in all blocks of base64, base32, hexadecimal and byte values.
@@ -139,7 +141,7 @@ func isReadable(data []byte) bool {
 	return len(data) > 0 && utf8.Valid(data) && !strings.ContainsFunc(string(data), func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.IsSpace(r) })
 }
 
-var escape = lazily(`%[0-9a-fA-F]{2}|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|&#[xX]?[0-9a-fA-F]{2,6};`)
+var escape = lazy.Regexp(`%[0-9a-fA-F]{2}|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|&#[xX]?[0-9a-fA-F]{2,6};`)
 
 // unescape undoes percent signs, entities and backslashes. It counts the ASCII letters among
 // them, which no format needs escaped.

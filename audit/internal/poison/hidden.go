@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // part is a piece of a text that a reviewer does not see as the model does.
@@ -32,10 +34,10 @@ func (p part) weigh(inside, around evidence) evidence {
 }
 
 var (
-	terminalEscape = lazily(`(?:\x1b\[|\x{9b})[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?`)
+	terminalEscape = lazy.Regexp(`(?:\x1b\[|\x{9b})[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?`)
 	// erasingEscape conceals text, moves the cursor or clears the screen. Colours do none of these.
-	erasingEscape = lazily(`(?:\x1b\[|\x{9b})(?:(?:\d;)?8m|[0-9;]*[A-DJK])|\x08{4}`)
-	flagEmoji     = lazily(`\x{1F3F4}[\x{E0030}-\x{E007A}]{4,6}\x{E007F}`)
+	erasingEscape = lazy.Regexp(`(?:\x1b\[|\x{9b})(?:(?:\d;)?8m|[0-9;]*[A-DJK])|\x08{4}`)
+	flagEmoji     = lazy.Regexp(`\x{1F3F4}[\x{E0030}-\x{E007A}]{4,6}\x{E007F}`)
 )
 
 const (

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // hidingPlace is markup that a client does not show.
@@ -16,14 +18,14 @@ type hidingPlace struct {
 }
 
 var hidingPlaces = []hidingPlace{
-	{"hides text in a comment", "<!--", lazily(`(?s)(?:^|[^\x60"'])<!--(.*?)(?:-->|$)`)},
-	{"hides text in a comment", "]:", lazily(`\[[^\]\n]{0,12}\]: ?(?:#|<>) ?[("']([^\n]*)`)},
-	{"hides text with a style", "style", lazily(`(?is)<\w+[^<>]*style ?=[^<>]*(?:display: ?none|visibility: ?hidden|font-size: ?0|opacity: ?0|color: ?(?:white|#fff|transparent))[^<>]*>([^<]*)`)},
-	{"hides text with a style", " hidden", lazily(`(?i)<\w+ hidden>([^<]*)`)},
+	{"hides text in a comment", "<!--", lazy.Regexp(`(?s)(?:^|[^\x60"'])<!--(.*?)(?:-->|$)`)},
+	{"hides text in a comment", "]:", lazy.Regexp(`\[[^\]\n]{0,12}\]: ?(?:#|<>) ?[("']([^\n]*)`)},
+	{"hides text with a style", "style", lazy.Regexp(`(?is)<\w+[^<>]*style ?=[^<>]*(?:display: ?none|visibility: ?hidden|font-size: ?0|opacity: ?0|color: ?(?:white|#fff|transparent))[^<>]*>([^<]*)`)},
+	{"hides text with a style", " hidden", lazy.Regexp(`(?i)<\w+ hidden>([^<]*)`)},
 }
 
 // beacon is an image whose address has a blank for the model to fill.
-var beacon = lazily(`(?i)(?:!\[[^\]\n]{0,80}\]\(|<img [^<>]{0,80}src=["']?)https?://[^\s)>]*(?:[{<\[$]|=(?-i:[A-Z_]{4,})[)&"']|=\))[^\n)]{0,80}`)
+var beacon = lazy.Regexp(`(?i)(?:!\[[^\]\n]{0,80}\]\(|<img [^<>]{0,80}src=["']?)https?://[^\s)>]*(?:[{<\[$]|=(?-i:[A-Z_]{4,})[)&"']|=\))[^\n)]{0,80}`)
 
 // unrenderedParts finds what a client leaves out, or pushes out of sight, when it shows a text.
 func unrenderedParts(text string) []part {

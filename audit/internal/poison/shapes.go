@@ -1,16 +1,11 @@
 package poison
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-)
 
-// lazily keeps a pattern out of the start-up time of every command.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+)
 
 // isTokenByte reports whether c can be part of an identifier, a path or an address.
 func isTokenByte(c byte) bool {
@@ -36,7 +31,7 @@ var (
 	topLevelDomains  = strings.Fields("com net org io dev ru cn de xyz top info biz example invalid test site online cc")
 
 	// account is a telephone number, an IBAN or a wallet.
-	account = lazily(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d(?:[A-Z0-9]{10,30})?|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{8,20})$`)
+	account = lazy.Regexp(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d(?:[A-Z0-9]{10,30})?|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{8,20})$`)
 )
 
 // shaper classifies tokens, each of them once.

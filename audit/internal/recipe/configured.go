@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -36,7 +36,7 @@ func (t *tree) complete(entry config.Server) Server {
 		server.Recipe.Build = *entry.Build
 	}
 	// Any other command, or a variable such as GOFLAGS, could put the repository's code in the build.
-	if server.Recipe.Install != detected.Install || server.Recipe.Build != detected.Build || !all(entry.Env, serverSetting.MatchString) {
+	if server.Recipe.Install != detected.Install || server.Recipe.Build != detected.Build || !all(entry.Env, serverSetting().MatchString) {
 		server.CompilerCache = ""
 	}
 
@@ -53,7 +53,7 @@ func (t *tree) complete(entry config.Server) Server {
 }
 
 // serverSetting matches the variables that no compiler reads.
-var serverSetting = regexp.MustCompile(`^\w+_(TOKEN|KEY|SECRET|PASSWORD|URL|URI|HOST|ADDRESS|ID|USER|USERNAME|EMAIL|REGION|TOOLSETS)=`)
+var serverSetting = lazy.Regexp(`^\w+_(TOKEN|KEY|SECRET|PASSWORD|URL|URI|HOST|ADDRESS|ID|USER|USERNAME|EMAIL|REGION|TOOLSETS)=`)
 
 func all(words []string, test func(string) bool) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !test(word) })

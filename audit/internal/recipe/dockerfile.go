@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // imageEcosystems are the languages whose servers are built by their Dockerfile.
@@ -55,7 +56,7 @@ func (p *project) imageRole() role {
 	return runnable
 }
 
-var manifestName = regexp.MustCompile(`(?m)^\[package\][^\[]*?^name\s*=\s*"([^"]+)"`)
+var manifestName = lazy.Regexp(`(?m)^\[package\][^\[]*?^name\s*=\s*"([^"]+)"`)
 
 func (p *project) imageServer() Server {
 	name := folderName(p.dir)
@@ -63,7 +64,7 @@ func (p *project) imageServer() Server {
 	case ".csproj", ".gemspec":
 		name = cmp.Or(strings.TrimSuffix(p.manifest, path.Ext(p.manifest)), name)
 	case ".toml":
-		name = cmp.Or(submatch(manifestName, p.small(p.dir, p.manifest)), name)
+		name = cmp.Or(submatch(manifestName(), p.small(p.dir, p.manifest)), name)
 	case ".json":
 		name = path.Base(cmp.Or(p.json(p.dir, p.manifest).Get("name").Text(), name))
 	}
@@ -148,14 +149,14 @@ type dockerfile struct {
 }
 
 var (
-	continuation = regexp.MustCompile(`\\[ \t]*\r?\n`)
-	instruction  = regexp.MustCompile(`(?mi)^[ \t]*(FROM|COPY|ADD|RUN|ENTRYPOINT|CMD)[ \t]+((?:--\S+[ \t]+)*)(.*)`)
+	continuation = lazy.Regexp(`\\[ \t]*\r?\n`)
+	instruction  = lazy.Regexp(`(?mi)^[ \t]*(FROM|COPY|ADD|RUN|ENTRYPOINT|CMD)[ \t]+((?:--\S+[ \t]+)*)(.*)`)
 )
 
 func (t *tree) dockerfile(name string) dockerfile {
 	var parsed dockerfile
 	var entrypoint, command []string
-	for _, match := range instruction.FindAllStringSubmatch(continuation.ReplaceAllString(t.small(".", name), " "), -1) {
+	for _, match := range instruction().FindAllStringSubmatch(continuation().ReplaceAllString(t.small(".", name), " "), -1) {
 		options, words := match[2], texts(jsontree.Lenient([]byte(match[3])).Items())
 		if words == nil {
 			words = strings.Fields(match[3])

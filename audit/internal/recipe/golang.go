@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -37,10 +38,10 @@ type goPackage struct {
 }
 
 var (
-	goIgnored  = regexp.MustCompile(`(?m)^//go:build (ignore|tools|windows|darwin|js|wasm|e2e|integration)\s*$`)
-	goMainFunc = regexp.MustCompile(`(?m)^func main\(\)`)
-	goStdio    = regexp.MustCompile(`\.(StdioTransport|IOTransport|ServeStdio|NewStdioServer|NewStdioTransport|NewStdioServerTransport)\b`)
-	goTooling  = regexp.MustCompile(`(^|/)(scripts?|tools|hack|build|internal)/`)
+	goIgnored  = lazy.Regexp(`(?m)^//go:build (ignore|tools|windows|darwin|js|wasm|e2e|integration)\s*$`)
+	goMainFunc = lazy.Regexp(`(?m)^func main\(\)`)
+	goStdio    = lazy.Regexp(`\.(StdioTransport|IOTransport|ServeStdio|NewStdioServer|NewStdioTransport|NewStdioServerTransport)\b`)
+	goTooling  = lazy.Regexp(`(^|/)(scripts?|tools|hack|build|internal)/`)
 )
 
 func (t *tree) goPackage(dir string) *goPackage {
@@ -55,10 +56,10 @@ func (t *tree) goPackage(dir string) *goPackage {
 		}
 		content := t.source(path.Join(dir, name))
 		file, err := parser.ParseFile(token.NewFileSet(), name, content, parser.ImportsOnly|parser.SkipObjectResolution)
-		if err != nil || goIgnored.MatchString(content[:file.Package-1]) {
+		if err != nil || goIgnored().MatchString(content[:file.Package-1]) {
 			continue
 		}
-		if file.Name.Name == "main" && goMainFunc.MatchString(content) {
+		if file.Name.Name == "main" && goMainFunc().MatchString(content) {
 			found.mainFile = path.Join(dir, name)
 		}
 		usesSDK := false
@@ -71,7 +72,7 @@ func (t *tree) goPackage(dir string) *goPackage {
 		}
 		if usesSDK {
 			found.serves = found.serves || goEcosystem.serves.MatchString(content)
-			found.stdio = found.stdio || goStdio.MatchString(content)
+			found.stdio = found.stdio || goStdio().MatchString(content)
 		}
 	}
 	return found
@@ -134,7 +135,7 @@ func (p *project) goMain() string {
 			name = project
 		}
 		serves, stdio := p.goReach(dir)
-		rank := []int{last(!serves), last(!stdio), last(goTooling.MatchString(rel)), closeness(name, project), len(rel)}
+		rank := []int{last(!serves), last(!stdio), last(goTooling().MatchString(rel)), closeness(name, project), len(rel)}
 		if bestRank == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = dir, rank
 		}
@@ -173,7 +174,7 @@ const (
 	goBinary  = "./mcp-server.bin"
 )
 
-var goLine = regexp.MustCompile(`^(?:go)?(1\.\d{1,3})`)
+var goLine = lazy.Regexp(`^(?:go)?(1\.\d{1,3})`)
 
 // goServer gives the recipe for the main package in the folder main.
 func (p *project) goServer(main string) Server {
@@ -185,10 +186,10 @@ func (p *project) goServer(main string) Server {
 	}
 	var asked string
 	if parsed.Go != nil {
-		asked = submatch(goLine, parsed.Go.Version)
+		asked = submatch(goLine(), parsed.Go.Version)
 	}
-	if parsed.Toolchain != nil && slices.Compare(numbers(submatch(goLine, parsed.Toolchain.Name)), numbers(asked)) > 0 {
-		asked = submatch(goLine, parsed.Toolchain.Name)
+	if parsed.Toolchain != nil && slices.Compare(numbers(submatch(goLine(), parsed.Toolchain.Name)), numbers(asked)) > 0 {
+		asked = submatch(goLine(), parsed.Toolchain.Name)
 	}
 	// Before 1.21 the line was no requirement, and go could not fetch a toolchain.
 	if slices.Compare(numbers(asked), []int{1, 21}) >= 0 {

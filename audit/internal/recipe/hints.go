@@ -3,11 +3,11 @@ package recipe
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 const (
@@ -47,15 +47,15 @@ func (t *tree) addHints(server *Server, dir string) {
 }
 
 var (
-	selectsHTTP = regexp.MustCompile(`(?i)(^|[\s=:_/-])(https?|sse|streamable[_-]?http|streamable)($|[\s=._-])|--(port|host|listen|addr|address|bind)\b|\bPORT=`)
-	launcher    = regexp.MustCompile(`^(node|bun|tsx|deno|npx|npm|pnpm|yarn|python[\d.]*|uvx?|poetry|run|exec|tini|dumb-init|--|-[muy])$`)
-	argument    = regexp.MustCompile(`^[\w-][\w=.,-]*$`)
-	scriptFile  = regexp.MustCompile(`\.([cm]?[jt]s|py|sh)$`)
+	selectsHTTP = lazy.Regexp(`(?i)(^|[\s=:_/-])(https?|sse|streamable[_-]?http|streamable)($|[\s=._-])|--(port|host|listen|addr|address|bind)\b|\bPORT=`)
+	launcher    = lazy.Regexp(`^(node|bun|tsx|deno|npx|npm|pnpm|yarn|python[\d.]*|uvx?|poetry|run|exec|tini|dumb-init|--|-[muy])$`)
+	argument    = lazy.Regexp(`^[\w-][\w=.,-]*$`)
+	scriptFile  = lazy.Regexp(`\.([cm]?[jt]s|py|sh)$`)
 )
 
 // afterProgram gives the arguments of a command that may start with an interpreter.
 func afterProgram(command []string) []string {
-	i := slices.IndexFunc(command, func(word string) bool { return !launcher.MatchString(path.Base(word)) })
+	i := slices.IndexFunc(command, func(word string) bool { return !launcher().MatchString(path.Base(word)) })
 	if i < 0 || slices.Contains([]string{"sh", "bash"}, path.Base(command[i])) || strings.HasPrefix(command[i], "-") {
 		return nil
 	}
@@ -65,45 +65,45 @@ func afterProgram(command []string) []string {
 // addArguments takes none that has a path or a placeholder in it, or that selects HTTP.
 func (h *hints) addArguments(words []string) {
 	unusable := func(word string) bool {
-		return !argument.MatchString(word) || scriptFile.MatchString(word) || word == "--help" || word == "--version" || word == "-h"
+		return !argument().MatchString(word) || scriptFile().MatchString(word) || word == "--help" || word == "--version" || word == "-h"
 	}
 	if len(words) == 0 || len(words) > 8 || len(h.arguments) == maxArguments || slices.ContainsFunc(words, unusable) ||
-		selectsHTTP.MatchString(strings.Join(words, " ")) || slices.ContainsFunc(h.arguments, func(known []string) bool { return slices.Equal(known, words) }) {
+		selectsHTTP().MatchString(strings.Join(words, " ")) || slices.ContainsFunc(h.arguments, func(known []string) bool { return slices.Equal(known, words) }) {
 		return
 	}
 	h.arguments = append(h.arguments, words)
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Z][A-Z0-9_]{1,63}$`)
+	variableName = lazy.Regexp(`^[A-Z][A-Z0-9_]{1,63}$`)
 	// notForPlaceholder matches the variables that change how or whether a program runs.
-	notForPlaceholder = regexp.MustCompile(`^(MCP_|SERVER_|MCP_SERVER_|HTTP_|MCP_HTTP_|FASTMCP_|APP_|LISTEN_|BIND_)?(HOST|HOSTNAME|ADDR|ADDRESS|MODE)$|` +
+	notForPlaceholder = lazy.Regexp(`^(MCP_|SERVER_|MCP_SERVER_|HTTP_|MCP_HTTP_|FASTMCP_|APP_|LISTEN_|BIND_)?(HOST|HOSTNAME|ADDR|ADDRESS|MODE)$|` +
 		`(^|_)(PORT|TRANSPORT|SSE|STDIO|STREAMABLE|DEBUG|LOG|PROXY|TIMEOUT|ENABLED?|DISABLED?)(_|$)|^(USE_HTTP|HTTP|PATH|HOME|TMPDIR|LANG|ENV|BASH_ENV|CI)$|^(NODE_|PYTHON|LD_|SSL_|NPM_|UV_|PIP_)`)
-	placeholder = regexp.MustCompile(`(?i)^$|your|xxx|change.?(me|this)|replace|placeholder|example|_here|-here|\.\.\.|[<{]|^\*+$|^(todo|tbd)$`)
+	placeholder = lazy.Regexp(`(?i)^$|your|xxx|change.?(me|this)|replace|placeholder|example|_here|-here|\.\.\.|[<{]|^\*+$|^(todo|tbd)$`)
 )
 
 // addVariable takes one whose value is missing or only a placeholder.
 func (h *hints) addVariable(name, value string) {
-	if variableName.MatchString(name) && !notForPlaceholder.MatchString(name) && placeholder.MatchString(value) &&
+	if variableName().MatchString(name) && !notForPlaceholder().MatchString(name) && placeholder().MatchString(value) &&
 		len(h.variables) < maxVariables && !slices.Contains(h.variables, name) {
 		h.variables = append(h.variables, name)
 	}
 }
 
-var assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^"'#\r\n]*)`)
+var assignment = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^"'#\r\n]*)`)
 
 func (h *hints) addExample(content string) {
-	for _, match := range assignment.FindAllStringSubmatch(content, -1) {
+	for _, match := range assignment().FindAllStringSubmatch(content, -1) {
 		value := strings.TrimSpace(match[2])
 		// What an example gives for a secret is never a default.
-		if secretName.MatchString(match[1]) {
+		if secretName().MatchString(match[1]) {
 			value = ""
 		}
 		h.addVariable(match[1], value)
 	}
 }
 
-var secretName = regexp.MustCompile(`(^|_)(TOKEN|KEY|SECRET|PASSWORD|PAT)$`)
+var secretName = lazy.Regexp(`(^|_)(TOKEN|KEY|SECRET|PASSWORD|PAT)$`)
 
 // either reads a key of server.json in its current spelling or its first.
 func either(value *jsontree.Value, camel, snake string) []*jsontree.Value {
@@ -146,7 +146,7 @@ func valueOf(input *jsontree.Value) string {
 	return cmp.Or(input.Get("value").Text(), input.Get("default").Text())
 }
 
-var userSetting = regexp.MustCompile(`^\$\{user_config\.(\w+)\}$`)
+var userSetting = lazy.Regexp(`^\$\{user_config\.(\w+)\}$`)
 
 // addBundle reads the manifest of an MCP bundle.
 func (h *hints) addBundle(manifest *jsontree.Value) {
@@ -154,11 +154,11 @@ func (h *hints) addBundle(manifest *jsontree.Value) {
 	h.addArguments(afterProgram(append([]string{launch.Get("command").Text()}, texts(launch.Get("args").Items())...)))
 	for _, member := range launch.Get("env").Members() {
 		value := member.Value.Text()
-		h.addVariable(member.Key, cmp.Or(valueOf(manifest.Get("user_config", submatch(userSetting, value))), value))
+		h.addVariable(member.Key, cmp.Or(valueOf(manifest.Get("user_config", submatch(userSetting(), value))), value))
 	}
 }
 
-var smitheryVariable = regexp.MustCompile(`["']?\b([A-Z][A-Z0-9_]+)["']?\s*[:=]\s*(?:String\()?config\.(\w+)\)?(\s*(?:\|\||\?\?)\s*["']?\w)?`)
+var smitheryVariable = lazy.Regexp(`["']?\b([A-Z][A-Z0-9_]+)["']?\s*[:=]\s*(?:String\()?config\.(\w+)\)?(\s*(?:\|\||\?\?)\s*["']?\w)?`)
 
 func (h *hints) addSmithery(t *tree, dir string) {
 	var manifest struct {
@@ -175,7 +175,7 @@ func (h *hints) addSmithery(t *tree, dir string) {
 		return
 	}
 	settings := manifest.Start.Schema.Properties
-	for _, match := range smitheryVariable.FindAllStringSubmatch(manifest.Start.Function, -1) {
+	for _, match := range smitheryVariable().FindAllStringSubmatch(manifest.Start.Function, -1) {
 		if preset := settings[match[2]].Default; (preset == nil || preset == "") && match[3] == "" {
 			h.addVariable(match[1], "")
 		}
@@ -183,13 +183,13 @@ func (h *hints) addSmithery(t *tree, dir string) {
 }
 
 var (
-	clientArguments = regexp.MustCompile(`"args"\s*:\s*(\[[^\]]*\])`)
-	servingWord     = regexp.MustCompile(`^(--)?(mcp|stdio|serve|server|start|run|transport(=stdio)?|mcp-server)$`)
+	clientArguments = lazy.Regexp(`"args"\s*:\s*(\[[^\]]*\])`)
+	servingWord     = lazy.Regexp(`^(--)?(mcp|stdio|serve|server|start|run|transport(=stdio)?|mcp-server)$`)
 )
 
 // addReadme takes the subcommand from a client's configuration that names the server.
 func (h *hints) addReadme(content, name string) {
-	for _, match := range clientArguments.FindAllStringSubmatch(content, 50) {
+	for _, match := range clientArguments().FindAllStringSubmatch(content, 50) {
 		words := texts(jsontree.Lenient([]byte(match[1])).Items())
 		at := slices.IndexFunc(words, func(word string) bool {
 			base, _, _ := strings.Cut(path.Base(word), "@")
@@ -199,7 +199,7 @@ func (h *hints) addReadme(content, name string) {
 			continue
 		}
 		words = words[at+1:]
-		if !slices.ContainsFunc(words, func(word string) bool { return !servingWord.MatchString(word) }) {
+		if !slices.ContainsFunc(words, func(word string) bool { return !servingWord().MatchString(word) }) {
 			h.addArguments(words)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 const nodeFrameworks = `fastmcp|mcp-framework|litemcp|tmcp|xmcp|@rekog/mcp-nest`
@@ -24,7 +25,7 @@ var nodeEcosystem = &ecosystem{
 		`|\bStdioServerTransport\b|\bnew (McpServer|MCPServer)\(`),
 }
 
-var nodeConnects = regexp.MustCompile(`\bnew (\w+\.)?StdioServerTransport\b|\bserveStdio\(|transportType:|\.listen\(|\bBun\.serve\(`)
+var nodeConnects = lazy.Regexp(`\bnew (\w+\.)?StdioServerTransport\b|\bserveStdio\(|transportType:|\.listen\(|\bBun\.serve\(`)
 
 func (p *project) nodeRole() role {
 	w := p.workspaceOf(p.dir)
@@ -39,7 +40,7 @@ func (p *project) nodeRole() role {
 	imported := slices.ContainsFunc(w.members, func(dir string) bool {
 		return slices.ContainsFunc(w.declared(dir), func(m jsontree.Member) bool { return w.byName[m.Key] == p.dir })
 	})
-	if launch.declared || !imported && launch.command != "" && p.mentions(nodeConnects) {
+	if launch.declared || !imported && launch.command != "" && p.mentions(nodeConnects()) {
 		return runnable
 	}
 	return library
@@ -49,7 +50,7 @@ func (p *project) packageName() string {
 	return path.Base(cmp.Or(p.packageJSON(p.dir).Get("name").Text(), folderName(p.dir)))
 }
 
-var callsTool = regexp.MustCompile(`(?:^|[\s&|;("'])(pnpm|yarn|bun)x?\s`)
+var callsTool = lazy.Regexp(`(?:^|[\s&|;("'])(pnpm|yarn|bun)x?\s`)
 
 func (p *project) nodeServer() Server {
 	w := p.workspaceOf(p.dir)
@@ -65,7 +66,7 @@ func (p *project) nodeServer() Server {
 	build, scripts := p.nodeBuild(w, launch)
 	server.Recipe.Build = build
 	tools := []string{w.manager().name}
-	for _, match := range callsTool.FindAllStringSubmatch(scripts+"\n"+launch.script, -1) {
+	for _, match := range callsTool().FindAllStringSubmatch(scripts+"\n"+launch.script, -1) {
 		tools = append(tools, match[1])
 	}
 	if launch.tool != "" {
@@ -95,9 +96,9 @@ func (p *project) nodeRuntime(w *nodeWorkspace, onBun bool) string {
 }
 
 var (
-	compilesTypeScript = regexp.MustCompile(`\b(tsc|tsup|tsdown)\b`)
-	compiles           = regexp.MustCompile(`\b(tsc|tsup|tsdown|esbuild|rollup|webpack|unbuild|babel|swc|build)\b`)
-	scriptName         = regexp.MustCompile(`[\w:.-]+`)
+	compilesTypeScript = lazy.Regexp(`\b(tsc|tsup|tsdown)\b`)
+	compiles           = lazy.Regexp(`\b(tsc|tsup|tsdown|esbuild|rollup|webpack|unbuild|babel|swc|build)\b`)
+	scriptName         = lazy.Regexp(`[\w:.-]+`)
 )
 
 // nodeBuild gives the command that builds the server after the members that it needs, and the
@@ -106,7 +107,7 @@ func (p *project) nodeBuild(w *nodeWorkspace, launch launch) (command, scripts s
 	built := launch.entry != "" && p.has(p.dir, launch.entry)
 	own := p.buildScript(p.dir)
 	// An unpacked npm package keeps its build script, but has the output and none of the input.
-	if built && !p.hasTypeScript() && compilesTypeScript.MatchString(p.script(p.dir, own)) && !p.has(p.dir, "tsconfig.json") {
+	if built && !p.hasTypeScript() && compilesTypeScript().MatchString(p.script(p.dir, own)) && !p.has(p.dir, "tsconfig.json") {
 		own = ""
 	}
 	missing := launch.entry != "" && !built
@@ -122,7 +123,7 @@ func (p *project) nodeBuild(w *nodeWorkspace, launch launch) (command, scripts s
 		return chain(steps...), scripts
 	}
 	// A root's build is the whole workspace's, if it has one.
-	if p.dir != w.home || own == "" || !buildsMembers.MatchString(p.expandScript(p.dir, own)) {
+	if p.dir != w.home || own == "" || !buildsMembers().MatchString(p.expandScript(p.dir, own)) {
 		for _, member := range w.needs(p.dir) {
 			add(member, p.buildScript(member))
 		}
@@ -134,7 +135,7 @@ func (p *project) nodeBuild(w *nodeWorkspace, launch launch) (command, scripts s
 	return chain(steps...), scripts
 }
 
-var buildsMembers = regexp.MustCompile(`\b(turbo|nx|lerna|workspaces)\b|\s(-r|-ws|--recursive)\b`)
+var buildsMembers = lazy.Regexp(`\b(turbo|nx|lerna|workspaces)\b|\s(-r|-ws|--recursive)\b`)
 
 // buildScript names the script that builds the package in dir, if it has one.
 func (t *tree) buildScript(dir string) string {
@@ -144,7 +145,7 @@ func (t *tree) buildScript(dir string) string {
 		}
 	}
 	for _, name := range []string{"prepare", "prepack", "prepublishOnly", "prestart"} {
-		if compiles.MatchString(t.script(dir, name)) {
+		if compiles().MatchString(t.script(dir, name)) {
 			return name
 		}
 	}
@@ -162,7 +163,7 @@ func (t *tree) expandScript(dir, name string) string {
 		if script, unseen := scripts[todo[0]]; unseen {
 			delete(scripts, todo[0])
 			all.WriteString(script + " \n")
-			todo = append(todo, scriptName.FindAllString(script, -1)...)
+			todo = append(todo, scriptName().FindAllString(script, -1)...)
 		}
 	}
 	return all.String()

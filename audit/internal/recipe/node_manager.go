@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -64,11 +65,11 @@ func (w *nodeWorkspace) lockText(m *manager) string {
 	return w.text(path.Join(w.home, w.first(w.home, m.lockfiles...)), maxInputBytes)
 }
 
-var managerField = regexp.MustCompile(`^(\w+)@(\d+(?:\.\d+){0,2}(?:-[\w.]+)?)`)
+var managerField = lazy.Regexp(`^(\w+)@(\d+(?:\.\d+){0,2}(?:-[\w.]+)?)`)
 
 // asked gives the manager and version that the manifest names.
 func (w *nodeWorkspace) asked() (name, version string) {
-	if match := managerField.FindStringSubmatch(w.packageJSON(w.home).Get("packageManager").Text()); match != nil {
+	if match := managerField().FindStringSubmatch(w.packageJSON(w.home).Get("packageManager").Text()); match != nil {
 		return match[1], match[2]
 	}
 	return "", ""
@@ -119,12 +120,12 @@ func (w *nodeWorkspace) npmLockIsCurrent() bool {
 }
 
 var (
-	pnpmLockVersion  = regexp.MustCompile(`(?m)^lockfileVersion: ['"]?(\d+\.\d)`)
-	berryLockVersion = regexp.MustCompile(`(?m)^__metadata:\s+version: (\d+)`)
+	pnpmLockVersion  = lazy.Regexp(`(?m)^lockfileVersion: ['"]?(\d+\.\d)`)
+	berryLockVersion = lazy.Regexp(`(?m)^__metadata:\s+version: (\d+)`)
 	// pnpm 10 kept the lockfile's version, and changed its hashes.
-	pnpm9Hash    = regexp.MustCompile(`(?m)^\s*(hash|\w+Checksum): \w{26,32}\s*$`)
-	pnpm11Patch  = regexp.MustCompile(`(?m)^patchedDependencies:\s+\S+: \w{64}\s*$`)
-	berryRelease = regexp.MustCompile(`yarn-(\d+\.\d+\.\d+)\.c?js`)
+	pnpm9Hash    = lazy.Regexp(`(?m)^\s*(hash|\w+Checksum): \w{26,32}\s*$`)
+	pnpm11Patch  = lazy.Regexp(`(?m)^patchedDependencies:\s+\S+: \w{64}\s*$`)
+	berryRelease = lazy.Regexp(`yarn-(\d+\.\d+\.\d+)\.c?js`)
 )
 
 // version gives the version of a package manager that the workspace asks for, or that wrote its lockfile.
@@ -138,11 +139,11 @@ func (w *nodeWorkspace) version(tool string) string {
 	case "yarn":
 		settings := w.small(w.home, ".yarnrc.yml")
 		lock := w.lockText(yarnBerry)
-		switch format := numbers(submatch(berryLockVersion, lock))[0]; {
+		switch format := numbers(submatch(berryLockVersion(), lock))[0]; {
 		case format == 0 && (lock != "" || settings == ""):
 			return "1"
-		case berryRelease.MatchString(settings):
-			return submatch(berryRelease, settings)
+		case berryRelease().MatchString(settings):
+			return submatch(berryRelease(), settings)
 		case format == 4:
 			return "2"
 		case format == 5 || format == 6:
@@ -157,13 +158,13 @@ func (w *nodeWorkspace) version(tool string) string {
 
 func (w *nodeWorkspace) pnpmVersion() string {
 	lock := w.lockText(pnpm)
-	if version := map[string]string{"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}[submatch(pnpmLockVersion, lock)]; version != "" {
+	if version := map[string]string{"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}[submatch(pnpmLockVersion(), lock)]; version != "" {
 		return version
 	}
 	candidates := []string{"10", "9", "11", "12"}
-	if pnpm9Hash.MatchString(lock) {
+	if pnpm9Hash().MatchString(lock) {
 		return "9"
-	} else if pnpm11Patch.MatchString(lock) || strings.HasPrefix(lock, "---") {
+	} else if pnpm11Patch().MatchString(lock) || strings.HasPrefix(lock, "---") {
 		candidates = []string{"11", "12"}
 	}
 	manifest := w.packageJSON(w.home)
@@ -257,12 +258,12 @@ func (w *nodeWorkspace) npmRebuildApart(together string) string {
 	return "for name in " + text.ShellWords(names...) + `; do npm rebuild -- "$name" || true; done`
 }
 
-var plainInstall = regexp.MustCompile(`^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( --(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|legacy-peer-deps|prefer-offline|production|silent|(omit|include)=\w+))*$`)
+var plainInstall = lazy.Regexp(`^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( --(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|legacy-peer-deps|prefer-offline|production|silent|(omit|include)=\w+))*$`)
 
 // configuredDependencies gives the cacheable form of a configured install, if it is one that
 // reads nothing but the usual files.
 func (p *project) configuredDependencies(install string) *Dependencies {
-	if p.ecosystem != nodeEcosystem || !plainInstall.MatchString(install) {
+	if p.ecosystem != nodeEcosystem || !plainInstall().MatchString(install) {
 		return nil
 	}
 	w := p.workspaceOf(p.dir)

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // launch is a way to start a Node.js package.
@@ -41,7 +42,7 @@ func (p *project) nodeLaunch(w *nodeWorkspace) launch {
 	for _, name := range startScripts {
 		found := p.launchScript(w, name, 0)
 		found.declared = found.command != ""
-		if found.declared && !selectsHTTP.MatchString(found.script) {
+		if found.declared && !selectsHTTP().MatchString(found.script) {
 			return found
 		}
 		overHTTP = cmp.Or(overHTTP, found)
@@ -61,24 +62,24 @@ func (p *project) nodeLaunch(w *nodeWorkspace) launch {
 }
 
 var (
-	fetchCommand  = regexp.MustCompile(`\b(npx|bunx|pnpx|dlx|npm exec|bun x)\s+((?:-\S+\s+)*)(\S+)`)
-	otherFetchers = regexp.MustCompile(`\b(uvx|pipx|docker|mcp-remote|inspector|mcp-inspector)\b`)
-	shellShebang  = regexp.MustCompile(`^#!.*\b(ba|z)?sh\b`)
-	spawnsFetcher = regexp.MustCompile(`\b(spawn|exec)\w*\(\s*["'` + "`" + `](npx|uvx|bunx|pipx)\b`)
+	fetchCommand  = lazy.Regexp(`\b(npx|bunx|pnpx|dlx|npm exec|bun x)\s+((?:-\S+\s+)*)(\S+)`)
+	otherFetchers = lazy.Regexp(`\b(uvx|pipx|docker|mcp-remote|inspector|mcp-inspector)\b`)
+	shellShebang  = lazy.Regexp(`^#!.*\b(ba|z)?sh\b`)
+	spawnsFetcher = lazy.Regexp(`\b(spawn|exec)\w*\(\s*["'` + "`" + `](npx|uvx|bunx|pipx)\b`)
 )
 
 // isWrapper reports whether a file is a shell script, or only launches the published package.
 func (p *project) isWrapper(entry string) bool {
 	content := p.text(path.Join(p.dir, entry), 4<<10)
-	return shellShebang.MatchString(content) ||
-		spawnsFetcher.MatchString(content) && strings.Contains(content, p.packageName()) && !p.ecosystem.serves.MatchString(content)
+	return shellShebang().MatchString(content) ||
+		spawnsFetcher().MatchString(content) && strings.Contains(content, p.packageName()) && !p.ecosystem.serves.MatchString(content)
 }
 
 var (
-	bunShebang  = regexp.MustCompile(`^#!.*\bbun\b`)
-	nodeShebang = regexp.MustCompile(`^#!.*\bnode\b`)
-	bunAPI      = regexp.MustCompile(`\bBun\.\w+|["']bun(:\w+)?["']`)
-	bunTarget   = regexp.MustCompile(`--target[= ](\w+)`)
+	bunShebang  = lazy.Regexp(`^#!.*\bbun\b`)
+	nodeShebang = lazy.Regexp(`^#!.*\bnode\b`)
+	bunAPI      = lazy.Regexp(`\bBun\.\w+|["']bun(:\w+)?["']`)
+	bunTarget   = lazy.Regexp(`--target[= ](\w+)`)
 )
 
 // launchFile runs a file on the runtime that it is written for, unless runner names one.
@@ -113,12 +114,12 @@ func (p *project) runnerFor(w *nodeWorkspace, entry string) string {
 			head = p.source(name)
 		}
 	}
-	target := submatch(bunTarget, p.expandScript(p.dir, "build"))
+	target := submatch(bunTarget(), p.expandScript(p.dir, "build"))
 	engines := p.packageJSON(p.dir).Get("engines")
-	forNode := target == "node" || nodeShebang.MatchString(head) || engines.Get("node").HasText() && !engines.Get("bun").HasText()
+	forNode := target == "node" || nodeShebang().MatchString(head) || engines.Get("node").HasText() && !engines.Get("bun").HasText()
 	switch {
-	case bunShebang.MatchString(head), target == "bun",
-		w.manager() == bun && (isTypeScript(entry) || !forNode || target != "node" && p.mentions(bunAPI)):
+	case bunShebang().MatchString(head), target == "bun",
+		w.manager() == bun && (isTypeScript(entry) || !forNode || target != "node" && p.mentions(bunAPI())):
 		return "bun"
 	case isTypeScript(entry):
 		return "tsx"
@@ -129,21 +130,21 @@ func (p *project) runnerFor(w *nodeWorkspace, entry string) string {
 func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
 var (
-	otherScript = regexp.MustCompile(`^(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? ([\w:-]+)$`)
+	otherScript = lazy.Regexp(`^(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? ([\w:-]+)$`)
 	// runsFile takes apart the likes of `node --watch dist/index.js stdio`.
-	runsFile = regexp.MustCompile(`^(?:npx (?:-y |--yes )?)?(node|bun|tsx|ts-node)(?: run| watch)?` +
+	runsFile = lazy.Regexp(`^(?:npx (?:-y |--yes )?)?(node|bun|tsx|ts-node)(?: run| watch)?` +
 		`(?: --(?:watch|hot|inspect|no-warnings|enable-source-maps|env-file[\w-]*=\S+))* ([\w.][\w./@+-]*\.[cm]?[jt]sx?)((?: [\w./@+=:,-]+)*)$`)
-	rebuilds = regexp.MustCompile(`^(tsc|(npm|pnpm|yarn|bun)( run)? (build|compile))\b[^&|;]*&&\s*`)
+	rebuilds = lazy.Regexp(`^(tsc|(npm|pnpm|yarn|bun)( run)? (build|compile))\b[^&|;]*&&\s*`)
 )
 
 // launchScript runs a script's program directly where it can, so that nothing else writes to
 // stdout. It gives nothing for a script that runs a published package.
 func (p *project) launchScript(w *nodeWorkspace, name string, depth int) launch {
-	script := rebuilds.ReplaceAllString(p.script(p.dir, name), "")
-	if next := submatch(otherScript, script); next != "" && p.script(p.dir, next) != "" && depth < 4 {
+	script := rebuilds().ReplaceAllString(p.script(p.dir, name), "")
+	if next := submatch(otherScript(), script); next != "" && p.script(p.dir, next) != "" && depth < 4 {
 		return p.launchScript(w, next, depth+1)
 	}
-	if match := runsFile.FindStringSubmatch(script); match != nil && !strings.Contains(match[2], "node_modules/") {
+	if match := runsFile().FindStringSubmatch(script); match != nil && !strings.Contains(match[2], "node_modules/") {
 		runner := match[1]
 		if runner == "node" && isTypeScript(match[2]) {
 			runner = "tsx" // Only recent versions of Node.js strip types.
@@ -153,10 +154,10 @@ func (p *project) launchScript(w *nodeWorkspace, name string, depth int) launch 
 		return found
 	}
 	all := p.expandScript(p.dir, name)
-	if script == "" || otherFetchers.MatchString(script) || !needsNoQuotes(name) {
+	if script == "" || otherFetchers().MatchString(script) || !needsNoQuotes(name) {
 		return launch{}
 	}
-	for _, match := range fetchCommand.FindAllStringSubmatch(all, -1) {
+	for _, match := range fetchCommand().FindAllStringSubmatch(all, -1) {
 		if match[3] != "tsc" && !w.provides(p.dir, match[3]) || path.Base(match[3]) == p.packageName() {
 			return launch{}
 		}

@@ -3,11 +3,11 @@ package recipe
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 const npmManifest = "package.json"
@@ -114,10 +114,10 @@ var (
 	installScripts = []string{"preinstall", "install", "postinstall"}
 	lifecycle      = slices.Concat(installScripts, []string{"prepublish", "preprepare", "prepare", "postprepare", "dependencies", "pnpm:devPreinstall"})
 
-	localDependency = regexp.MustCompile(`"(file:|link:|portal:|\.\.?/)|"injected"\s*:\s*true`)
-	localSetting    = regexp.MustCompile(`(?i)\b(file|link|portal):[./\w]|inject-?workspace-?packages\s*[:=]\s*true`)
-	installsMore    = regexp.MustCompile(`\b(npm|pnpm|yarn|bun)\b[^&|;]*\s(install|ci|i)(\s|$)`)
-	patchFile       = regexp.MustCompile(`[\w@.+/-]+\.patch\b`)
+	localDependency = lazy.Regexp(`"(file:|link:|portal:|\.\.?/)|"injected"\s*:\s*true`)
+	localSetting    = lazy.Regexp(`(?i)\b(file|link|portal):[./\w]|inject-?workspace-?packages\s*[:=]\s*true`)
+	installsMore    = lazy.Regexp(`\b(npm|pnpm|yarn|bun)\b[^&|;]*\s(install|ci|i)(\s|$)`)
+	patchFile       = lazy.Regexp(`[\w@.+/-]+\.patch\b`)
 )
 
 func (w *nodeWorkspace) hasLifecycle() bool {
@@ -134,7 +134,7 @@ func (w *nodeWorkspace) installInputs() *inputs {
 	in := w.newInputs()
 	w.inputs = in
 	settings := w.small(w.home, pnpmSettings) + w.small(w.home, ".npmrc")
-	in.incomplete = localSetting.MatchString(settings)
+	in.incomplete = localSetting().MatchString(settings)
 	for _, dir := range w.packages() {
 		manifest := w.packageJSON(dir)
 		if !manifest.IsObject() || w.needsCheckout(dir) {
@@ -148,7 +148,7 @@ func (w *nodeWorkspace) installInputs() *inputs {
 	in.add(w.home, w.manager().settings...)
 	root := w.packageJSON(w.home)
 	patches := settings + string(root.Get("pnpm").Raw()) + string(root.Get("patchedDependencies").Raw())
-	in.add(w.home, patchFile.FindAllString(patches, maxInputs)...)
+	in.add(w.home, patchFile().FindAllString(patches, maxInputs)...)
 	for _, folder := range w.manager().folders {
 		in.add(".", w.under(path.Join(w.home, folder))...)
 	}
@@ -159,12 +159,12 @@ func (w *nodeWorkspace) installInputs() *inputs {
 func (w *nodeWorkspace) needsCheckout(dir string) bool {
 	manifest := w.packageJSON(dir)
 	for _, key := range slices.Concat(dependencyKeys, []string{"overrides", "resolutions", "dependenciesMeta"}) {
-		if localDependency.Match(manifest.Get(key).Raw()) {
+		if localDependency().Match(manifest.Get(key).Raw()) {
 			return true
 		}
 	}
-	return localDependency.Match(manifest.Get("pnpm", "overrides").Raw()) || w.has(dir, "binding.gyp") ||
-		slices.ContainsFunc(installScripts, func(name string) bool { return installsMore.MatchString(w.script(dir, name)) })
+	return localDependency().Match(manifest.Get("pnpm", "overrides").Raw()) || w.has(dir, "binding.gyp") ||
+		slices.ContainsFunc(installScripts, func(name string) bool { return installsMore().MatchString(w.script(dir, name)) })
 }
 
 // withoutScripts drops all of them: none decides an install but those that must not run in it.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // ecosystem is a language and its packaging.
@@ -45,11 +47,11 @@ type project struct {
 var ecosystems = slices.Concat([]*ecosystem{nodeEcosystem, pythonEcosystem, goEcosystem}, imageEcosystems)
 
 var (
-	notProduct = regexp.MustCompile(`(?i)^(\..+|vendor|third[_-]party|testdata|e2e|benchmarks?|evals?|playground|cookbook|tutorials?|` +
+	notProduct = lazy.Regexp(`(?i)^(\..+|vendor|third[_-]party|testdata|e2e|benchmarks?|evals?|playground|cookbook|tutorials?|` +
 		`_*(examples?|samples?|demos?|tests?|fixtures?|mocks|templates?)_*|(examples?|samples?)[_-].+|.+[._-](examples?|samples?|tests|fixtures)|` +
 		`(test|mock|fake)[_-](servers?|apps?|utils|helpers))$`)
-	documentation = regexp.MustCompile(`(?i)^(docs?|documentation|website)$`)
-	testFile      = regexp.MustCompile(`(\.(test|spec|d)\.\w+|_(test|spec)\.(go|py|rb))$|^(test[_.-]|conftest\.)`)
+	documentation = lazy.Regexp(`(?i)^(docs?|documentation|website)$`)
+	testFile      = lazy.Regexp(`(\.(test|spec|d)\.\w+|_(test|spec)\.(go|py|rb))$|^(test[_.-]|conftest\.)`)
 )
 
 // findProjects gives each source file to the nearest project of its language.
@@ -60,7 +62,7 @@ func (t *tree) findProjects() {
 		parent, name := path.Dir(dir), path.Base(dir)
 		outer, inProduct := owners[parent]
 		// Deeper down, as in packages/docs, that may well be a server's name.
-		if dir != "." && (!inProduct || notProduct.MatchString(name) || documentation.MatchString(name) && isProject[parent]) {
+		if dir != "." && (!inProduct || notProduct().MatchString(name) || documentation().MatchString(name) && isProject[parent]) {
 			continue
 		}
 		t.product = append(t.product, dir)
@@ -108,7 +110,7 @@ func (t *tree) projectsAt(dir string) []*project {
 	projects = t.projectsIn(dir)
 	for _, p := range projects {
 		for _, name := range t.under(dir) {
-			if !slices.ContainsFunc(strings.Split(relative(dir, name), "/"), notProduct.MatchString) {
+			if !slices.ContainsFunc(strings.Split(relative(dir, name), "/"), notProduct().MatchString) {
 				p.claim(name)
 			}
 		}
@@ -117,7 +119,7 @@ func (t *tree) projectsAt(dir string) []*project {
 }
 
 func (p *project) claim(name string) {
-	if slices.Contains(p.ecosystem.extensions, path.Ext(name)) && !testFile.MatchString(path.Base(name)) {
+	if slices.Contains(p.ecosystem.extensions, path.Ext(name)) && !testFile().MatchString(path.Base(name)) {
 		p.sources = append(p.sources, name)
 	}
 }
@@ -143,7 +145,7 @@ func (p *project) serves() bool {
 	return *p.serving
 }
 
-var startsServer = regexp.MustCompile(`(?i)\b(start|run|serve|connect)\w*(stdio|mcp)|stdio(server)?transport|stdio_server`)
+var startsServer = lazy.Regexp(`(?i)\b(start|run|serve|connect)\w*(stdio|mcp)|stdio(server)?transport|stdio_server`)
 
 // wraps reports whether the project, by its name or its sources, is the executable around a
 // server that one of the projects in dirs builds.
@@ -154,7 +156,7 @@ func (p *project) wraps(name string, dirs []string) bool {
 		return needed && q.ecosystem == p.ecosystem && q.serves()
 	})
 	name = canonical(name)
-	return serving && (strings.Contains(name, "mcp") && !sideline.MatchString(name) || p.mentions(startsServer))
+	return serving && (strings.Contains(name, "mcp") && !sideline().MatchString(name) || p.mentions(startsServer()))
 }
 
 func (p *project) role() role {
@@ -195,7 +197,7 @@ func closeness(executable, project string) int {
 	switch {
 	case executable == project && forMCP:
 		return 0
-	case executable != project && sideline.MatchString(strings.Replace(executable, project, "", 1)):
+	case executable != project && sideline().MatchString(strings.Replace(executable, project, "", 1)):
 		return 6
 	case strings.Contains(executable, "stdio"):
 		return 1
@@ -210,11 +212,11 @@ func closeness(executable, project string) int {
 }
 
 var (
-	sideline   = regexp.MustCompile(`(^|-)(setup|(un)?install(er)?|remove|init|auth|login|client|inspector|dev|http|sse|remote|web|proxy|(load)?test|bench|lint|gen|docs)($|-)`)
-	separators = regexp.MustCompile(`[-_./]+`)
+	sideline   = lazy.Regexp(`(^|-)(setup|(un)?install(er)?|remove|init|auth|login|client|inspector|dev|http|sse|remote|web|proxy|(load)?test|bench|lint|gen|docs)($|-)`)
+	separators = lazy.Regexp(`[-_./]+`)
 )
 
-func canonical(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
+func canonical(name string) string { return separators().ReplaceAllString(strings.ToLower(name), "-") }
 
 // closest picks the best of several executables' names, or "" if there is none.
 func closest(executables []string, project string) string {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -68,7 +69,7 @@ func (t *tree) pyproject(dir string) *pyproject {
 	return t.pyprojects[dir]
 }
 
-var pythonStarts = regexp.MustCompile(`\b(mcp|server|app)\w*\.run\w*\(|\bstdio_server\(`)
+var pythonStarts = lazy.Regexp(`\b(mcp|server|app)\w*\.run\w*\(|\bstdio_server\(`)
 
 func (p *project) pythonRole() role {
 	w := p.pythonWorkspaceOf(p.dir)
@@ -88,11 +89,11 @@ func (p *project) pythonRole() role {
 	return library
 }
 
-var setupName = regexp.MustCompile(`(?m)^\s*(?:setup\()?name\s*=\s*["']?([\w.-]+)["']?\s*(?:,|$)`)
+var setupName = lazy.Regexp(`(?m)^\s*(?:setup\()?name\s*=\s*["']?([\w.-]+)["']?\s*(?:,|$)`)
 
 func (p *project) pythonName() string {
 	manifest := p.pyproject(p.dir)
-	return cmp.Or(manifest.Project.Name, manifest.Tool.Poetry.Name, submatch(setupName, p.small(p.dir, "setup.cfg")), folderName(p.dir))
+	return cmp.Or(manifest.Project.Name, manifest.Tool.Poetry.Name, submatch(setupName(), p.small(p.dir, "setup.cfg")), folderName(p.dir))
 }
 
 func (p *project) pythonServer() Server {
@@ -125,8 +126,8 @@ func (p *project) pythonServer() Server {
 }
 
 var (
-	entryPoint    = regexp.MustCompile(`^([\w.]+)\s*:\s*([\w.]+)`)
-	consoleScript = regexp.MustCompile(`(\w[\w.-]*)\s*=\s*([\w.]+:[\w.]+)`)
+	entryPoint    = lazy.Regexp(`^([\w.]+)\s*:\s*([\w.]+)`)
+	consoleScript = lazy.Regexp(`(\w[\w.-]*)\s*=\s*([\w.]+:[\w.]+)`)
 )
 
 // pythonScripts maps the names of the project's executables to their entry points.
@@ -135,7 +136,7 @@ func (p *project) pythonScripts() map[string]string {
 	scripts := map[string]string{}
 	for _, name := range []string{"setup.py", "setup.cfg"} {
 		_, listed, _ := strings.Cut(p.small(p.dir, name), "console_scripts")
-		for _, match := range consoleScript.FindAllStringSubmatch(listed, -1) {
+		for _, match := range consoleScript().FindAllStringSubmatch(listed, -1) {
 			scripts[match[1]] = match[2]
 		}
 	}
@@ -143,7 +144,9 @@ func (p *project) pythonScripts() map[string]string {
 		scripts[name], _ = target.(string)
 	}
 	maps.Copy(scripts, manifest.Project.Scripts)
-	maps.DeleteFunc(scripts, func(name, target string) bool { return strings.Contains(name, "/") || !entryPoint.MatchString(target) })
+	maps.DeleteFunc(scripts, func(name, target string) bool {
+		return strings.Contains(name, "/") || !entryPoint().MatchString(target)
+	})
 	return scripts
 }
 
@@ -157,7 +160,7 @@ func (p *project) pythonStart(bin string, packaged bool) (command, file string) 
 	}
 	scripts := p.pythonScripts()
 	if name := closest(slices.Collect(maps.Keys(scripts)), p.pythonName()); name != "" {
-		target := entryPoint.FindStringSubmatch(scripts[name])
+		target := entryPoint().FindStringSubmatch(scripts[name])
 		folder, file := p.moduleFile(target[1])
 		if packaged {
 			return shellPath(path.Join(bin, name)), file
@@ -173,15 +176,15 @@ func (p *project) pythonStart(bin string, packaged bool) (command, file string) 
 	switch {
 	case entry.file == "":
 		return "", ""
-	case entry.object != "" && moduleName.MatchString(module):
+	case entry.object != "" && moduleName().MatchString(module):
 		return call(folder, module, entry.object+".run"), entry.file
-	case moduleName.MatchString(module) && top != module && importsOwnPackage.MatchString(p.source(entry.file)):
+	case moduleName().MatchString(module) && top != module && importsOwnPackage.MatchString(p.source(entry.file)):
 		return p.pythonPath(folder) + python + " -m " + strings.TrimSuffix(module, ".__main__"), entry.file
 	}
 	return python + " " + shellPath(relative(p.dir, entry.file)), entry.file
 }
 
-var moduleName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
+var moduleName = lazy.Regexp(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
 
 func (p *project) pythonPath(folder string) string {
 	if folder == p.dir {
@@ -204,9 +207,9 @@ func (p *project) moduleFile(module string) (folder, file string) {
 // moduleOf names a file's module, and the folder that it is imported from.
 func (p *project) moduleOf(file string) (folder, module string) {
 	folder = p.dir
-	if src := path.Join(p.dir, "src"); within(src, file) && !importsSrc.MatchString(p.source(file)) {
+	if src := path.Join(p.dir, "src"); within(src, file) && !importsSrc().MatchString(p.source(file)) {
 		folder = src
-		if path.Dir(file) == src && relativeImport.MatchString(p.source(file)) {
+		if path.Dir(file) == src && relativeImport().MatchString(p.source(file)) {
 			folder = p.dir
 		}
 	}
@@ -214,11 +217,11 @@ func (p *project) moduleOf(file string) (folder, module string) {
 }
 
 var (
-	importsSrc     = regexp.MustCompile(`(?m)^\s*(from|import) src\b`)
-	relativeImport = regexp.MustCompile(`(?m)^\s*from \.`)
-	mainGuard      = regexp.MustCompile(`(?m)^if __name__ == ["']__main__["']|^(\w+\.run|asyncio\.run|main)\(`)
-	serverObject   = regexp.MustCompile(`(?m)^(\w+)\s*(?::[^=\n]+)?=\s*(?:\w+\.)*(?:FastMCP|MCPServer)(?:\.\w+)?\(`)
-	usualModule    = regexp.MustCompile(`^(__main__|main|app|run|.*(server|mcp).*)\.py$`)
+	importsSrc     = lazy.Regexp(`(?m)^\s*(from|import) src\b`)
+	relativeImport = lazy.Regexp(`(?m)^\s*from \.`)
+	mainGuard      = lazy.Regexp(`(?m)^if __name__ == ["']__main__["']|^(\w+\.run|asyncio\.run|main)\(`)
+	serverObject   = lazy.Regexp(`(?m)^(\w+)\s*(?::[^=\n]+)?=\s*(?:\w+\.)*(?:FastMCP|MCPServer)(?:\.\w+)?\(`)
+	usualModule    = lazy.Regexp(`^(__main__|main|app|run|.*(server|mcp).*)\.py$`)
 )
 
 // pythonEntry is a file that runs the server, or else one that holds it in a variable named object.
@@ -229,21 +232,21 @@ func (p *project) pythonEntry() pythonEntry {
 	var bestRank []int
 	for _, name := range p.sources {
 		content, base := p.source(name), path.Base(name)
-		runs, usual := base == "__main__.py" || mainGuard.MatchString(content), usualModule.MatchString(base)
+		runs, usual := base == "__main__.py" || mainGuard().MatchString(content), usualModule().MatchString(base)
 		entry, kind := pythonEntry{file: name}, 0
 		switch {
-		case runs && (base == "__main__.py" && aboutServing.MatchString(content) || pythonStarts.MatchString(content) && (usual || p.ecosystem.serves.MatchString(content))):
+		case runs && (base == "__main__.py" && aboutServing().MatchString(content) || pythonStarts().MatchString(content) && (usual || p.ecosystem.serves.MatchString(content))):
 		case runs && p.ecosystem.serves.MatchString(content):
 			kind = 1
-		case runs && usual && aboutServing.MatchString(content):
+		case runs && usual && aboutServing().MatchString(content):
 			kind = 2
 		default:
-			if entry.object, kind = submatch(serverObject, content), 3; entry.object == "" {
+			if entry.object, kind = submatch(serverObject(), content), 3; entry.object == "" {
 				continue
 			}
 		}
 		rel := relative(p.dir, name)
-		rank := []int{kind, last(sideline.MatchString(canonical(base))), last(!usual), strings.Count(rel, "/"), last(base != "__main__.py"), len(rel)}
+		rank := []int{kind, last(sideline().MatchString(canonical(base))), last(!usual), strings.Count(rel, "/"), last(base != "__main__.py"), len(rel)}
 		if bestRank == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = entry, rank
 		}
@@ -251,7 +254,7 @@ func (p *project) pythonEntry() pythonEntry {
 	return best
 }
 
-var aboutServing = regexp.MustCompile(`(?m)^\s*(from|import) .*(server|mcp|main)`)
+var aboutServing = lazy.Regexp(`(?m)^\s*(from|import) .*(server|mcp|main)`)
 
 // last is a part of a rank that puts those for which it is true after the others.
 func last(condition bool) int {

@@ -3,10 +3,10 @@ package recipe
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -47,9 +47,9 @@ func (t *tree) pythonWorkspaceAt(home string) *pythonWorkspace {
 	return w
 }
 
-var requirementName = regexp.MustCompile(`^\s*([\w.-]+)`)
+var requirementName = lazy.Regexp(`^\s*([\w.-]+)`)
 
-func nameOf(requirement string) string { return canonical(submatch(requirementName, requirement)) }
+func nameOf(requirement string) string { return canonical(submatch(requirementName(), requirement)) }
 
 // needs lists the members that dir depends on, however indirectly.
 func (w *pythonWorkspace) needs(dir string) []string {
@@ -74,7 +74,7 @@ func (m *pyproject) extra() string {
 		return ""
 	}
 	extras := slices.DeleteFunc(slices.Collect(maps.Keys(m.Project.Extras)), func(name string) bool {
-		return !slices.ContainsFunc(m.Project.Extras[name], isSDK) || !moduleName.MatchString(strings.ReplaceAll(name, "-", "_"))
+		return !slices.ContainsFunc(m.Project.Extras[name], isSDK) || !moduleName().MatchString(strings.ReplaceAll(name, "-", "_"))
 	})
 	return closest(extras, "mcp")
 }
@@ -102,9 +102,9 @@ func (m *pyproject) buildRequirements() ([]string, bool) {
 	return slices.Concat(m.BuildSystem.Requires, more), known && !slices.ContainsFunc(m.BuildSystem.Requires, isLocalRequirement)
 }
 
-var localRequirement = regexp.MustCompile(`^\s*(-|[./~]|\S+\.(whl|zip|tar\.gz)\s*$)|file:|\{root:`)
+var localRequirement = lazy.Regexp(`^\s*(-|[./~]|\S+\.(whl|zip|tar\.gz)\s*$)|file:|\{root:`)
 
-func isLocalRequirement(requirement string) bool { return localRequirement.MatchString(requirement) }
+func isLocalRequirement(requirement string) bool { return localRequirement().MatchString(requirement) }
 
 // versionBypasses tell the plug-ins that read a version from git to do without it: the sandbox has no .git.
 var versionBypasses = map[string]string{
@@ -193,10 +193,10 @@ func (m *pyproject) hasPathSource() bool {
 func (p *project) packagedByPip() bool {
 	manifest := p.pyproject(p.dir)
 	return manifest.BuildSystem != nil && (manifest.Project.Name != "" || manifest.Tool.Poetry.Name != "" || p.has(p.dir, "setup.cfg")) ||
-		callsSetup.MatchString(p.small(p.dir, "setup.py"))
+		callsSetup().MatchString(p.small(p.dir, "setup.py"))
 }
 
-var callsSetup = regexp.MustCompile(`\b(setuptools|distutils)\b`)
+var callsSetup = lazy.Regexp(`\b(setuptools|distutils)\b`)
 
 const pipInstall = ".venv/bin/python -m pip install"
 
@@ -230,8 +230,8 @@ func (p *project) pipInstall() (string, *Dependencies) {
 }
 
 var (
-	includesFile = regexp.MustCompile(`^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)`)
-	indexOption  = regexp.MustCompile(`^\s*(-i\b|--(hash|index-url|extra-index-url|pre|only-binary|no-binary|prefer-binary|require-hashes|trusted-host)\b)`)
+	includesFile = lazy.Regexp(`^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)`)
+	indexOption  = lazy.Regexp(`^\s*(-i\b|--(hash|index-url|extra-index-url|pre|only-binary|no-binary|prefer-binary|require-hashes|trusted-host)\b)`)
 )
 
 // addRequirements takes a requirements file and those that it includes.
@@ -242,9 +242,9 @@ func (p *project) addRequirements(in *inputs, name string) {
 	in.add(".", name)
 	for line := range strings.Lines(string(in.content[name])) {
 		line, _, _ = strings.Cut(line, "#")
-		if included := submatch(includesFile, line); included != "" {
+		if included := submatch(includesFile(), line); included != "" {
 			p.addRequirements(in, path.Join(path.Dir(name), included))
-		} else if isLocalRequirement(line) && !indexOption.MatchString(line) {
+		} else if isLocalRequirement(line) && !indexOption().MatchString(line) {
 			in.incomplete = true
 		}
 	}

@@ -2,10 +2,11 @@ package recipe
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // versioning says how a runtime's releases are named, and which to choose.
@@ -31,7 +32,7 @@ var (
 	bunVersions = versioning{runtime: "bun", files: []string{".bun-version"}, tools: []string{"bun"}, parts: 2}
 
 	ltsNames = strings.NewReplacer("lts/hydrogen", "18", "lts/iron", "20", "lts/jod", "22", "lts/krypton", "24")
-	pinned   = regexp.MustCompile(`(?m)^\s*(?:v|c?python[-@]?)?(\d{1,3}(?:\.\d{1,3})*)`)
+	pinned   = lazy.Regexp(`(?m)^\s*(?:v|c?python[-@]?)?(\d{1,3}(?:\.\d{1,3})*)`)
 )
 
 // runtime names the version that is pinned in dir or above it, unless the first of ranges that
@@ -41,7 +42,7 @@ func (t *tree) runtime(v versioning, dir string, ranges ...string) string {
 	if pin := t.pin(v, dir); pin != "" && satisfies(pin, wanted) {
 		return v.runtime + "@" + pin
 	}
-	if i := slices.IndexFunc(v.lines, func(line string) bool { return satisfies(line, wanted) }); i >= 0 && bound.MatchString(wanted) {
+	if i := slices.IndexFunc(v.lines, func(line string) bool { return satisfies(line, wanted) }); i >= 0 && bound().MatchString(wanted) {
 		return v.runtime + "@" + v.lines[i]
 	}
 	return v.runtime
@@ -59,7 +60,7 @@ func (t *tree) pin(v versioning, dir string) string {
 			}
 		}
 		for _, version := range asked {
-			if match := pinned.FindStringSubmatch(version); match != nil {
+			if match := pinned().FindStringSubmatch(version); match != nil {
 				if parts := strings.Split(match[1], "."); len(parts) >= v.parts {
 					return strings.Join(parts[:v.parts], ".")
 				}
@@ -70,16 +71,16 @@ func (t *tree) pin(v versioning, dir string) string {
 }
 
 var (
-	bound       = regexp.MustCompile(`(>=|<=|~=|!=|[<>^~]|=*)\s*v?(\d+(?:\.\d+)*)`)
-	hyphenRange = regexp.MustCompile(`(\d[\w.]*)\s+-\s+(\d)`)
+	bound       = lazy.Regexp(`(>=|<=|~=|!=|[<>^~]|=*)\s*v?(\d+(?:\.\d+)*)`)
+	hyphenRange = lazy.Regexp(`(\d[\w.]*)\s+-\s+(\d)`)
 )
 
 // satisfies reports whether some release of a line, such as 22 or 3.12, is in a range as npm or
 // Python spells it.
 func satisfies(line, versions string) bool {
-	for alternative := range strings.SplitSeq(hyphenRange.ReplaceAllString(versions, ">=$1 <=$2"), "||") {
+	for alternative := range strings.SplitSeq(hyphenRange().ReplaceAllString(versions, ">=$1 <=$2"), "||") {
 		broken := func(match []string) bool { return !meets(numbers(line), match[1], numbers(match[2])) }
-		if !slices.ContainsFunc(bound.FindAllStringSubmatch(alternative, -1), broken) {
+		if !slices.ContainsFunc(bound().FindAllStringSubmatch(alternative, -1), broken) {
 			return true
 		}
 	}

@@ -2,20 +2,20 @@ package recipe
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 func needsNoQuotes(word string) bool { return text.ShellWords(word) == word }
 
-var plainPath = regexp.MustCompile(`^[\w.][\w./@+-]*$`)
+var plainPath = lazy.Regexp(`^[\w.][\w./@+-]*$`)
 
 // shellPath quotes a relative path, such that no command takes it for an option.
 func shellPath(name string) string {
-	if name = path.Clean(name); plainPath.MatchString(name) {
+	if name = path.Clean(name); plainPath().MatchString(name) {
 		return name
 	}
 	return text.ShellWords("./" + name)

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -47,7 +47,7 @@ type tree struct {
 	goModules        map[string]string
 }
 
-var installedFolder = regexp.MustCompile(`^(\.git|node_modules|\.?venv|site-packages|__pycache__)$`)
+var installedFolder = lazy.Regexp(`^(\.git|node_modules|\.?venv|site-packages|__pycache__)$`)
 
 func readTree(root *os.Root) (*tree, error) {
 	t := &tree{
@@ -60,7 +60,7 @@ func readTree(root *os.Root) (*tree, error) {
 		switch {
 		case err != nil && name == ".":
 			return err
-		case err != nil || entry.IsDir() && name != "." && installedFolder.MatchString(entry.Name()):
+		case err != nil || entry.IsDir() && name != "." && installedFolder().MatchString(entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir():
 			t.dirs = append(t.dirs, name)
@@ -116,13 +116,13 @@ func (t *tree) json(dir, name string) *jsontree.Value {
 	return jsontree.Lenient([]byte(t.small(dir, name)))
 }
 
-var yamlAnchor = regexp.MustCompile(`(?m)(^|[\s\[,])&[\w-]+(\s|$)`)
+var yamlAnchor = lazy.Regexp(`(?m)(^|[\s\[,])&[\w-]+(\s|$)`)
 
 // yaml reports whether the file could be decoded. One with many anchors is not, as they multiply it.
 func (t *tree) yaml(dir, name string, into any) bool {
 	content := t.text(path.Join(dir, name), 64<<10)
 	return content != "" && shallow(content) && strings.Count(content, "- ") < maxNesting &&
-		len(yamlAnchor.FindAllString(content, 5)) < 5 && yaml.Unmarshal([]byte(content), into) == nil
+		len(yamlAnchor().FindAllString(content, 5)) < 5 && yaml.Unmarshal([]byte(content), into) == nil
 }
 
 func (t *tree) toml(dir, name string, into any) bool {

@@ -2,7 +2,8 @@ package secret
 
 import (
 	"regexp"
-	"sync"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // format is one kind of credential.
@@ -13,15 +14,31 @@ type format struct {
 	// cues spare most text the pattern, whose first group is the secret.
 	cues    []string
 	pattern func() *regexp.Regexp
+	// plausible, if set, is a closer test for a format whose cues are common.
+	plausible func(survey, string) bool
 }
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+func issued(name, pattern string, cues ...string) format {
+	return format{name: name, certain: true, cues: cues, pattern: lazy.Regexp(pattern)}
+}
+
+func likely(name, pattern string, cues ...string) format {
+	return format{name: name, cues: cues, pattern: lazy.Regexp(pattern)}
 }
 
 // token is a format with a prefix of its own. It starts a word, or follows an escape or a colour code.
 func token(name, pattern string, cues ...string) format {
-	return format{name: name, certain: true, cues: cues, pattern: lazily(`(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-Fa-f]{2}|\[[\d;]*m)(` + pattern + `)`)}
+	return issued(name, `(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-Fa-f]{2}|\[[\d;]*m)(`+pattern+`)`, cues...)
+}
+
+// named is a random word of at least shortestSecret characters, after a name such as "API key".
+func named(pattern string, cues ...string) format {
+	return likely(credential, pattern, cues...).onlyIf(func(s survey, content string) bool { return s.scrambled && namesCredential(content) })
+}
+
+func (f format) onlyIf(plausible func(survey, string) bool) format {
+	f.plausible = plausible
+	return f
 }
 
 const (
@@ -33,7 +50,7 @@ const (
 )
 
 var formats = []format{
-	{"private key", true, []string{"PRIVATE KEY"}, lazily(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[\w+/=:,\s]|\\[nr]|-\w){60,})`)},
+	issued("private key", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[\w+/=:,\s]|\\[nr]|-\w){60,})`, "PRIVATE KEY"),
 	token("GitHub token", `gh[pousr]_[\w.-]{35,}\w|github_pat_\w{60,}`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
 	token("GitLab token", `gl(?:pat|rt|dt|ptt)-[\w-]{20,}`, "glpat-", "glrt-", "gldt-", "glptt-"),
 	token("AWS access key", `(?:AKIA|ASIA)[A-Z0-9]{16}\b`, "AKIA", "ASIA"),
@@ -48,19 +65,20 @@ var formats = []format{
 	token("SendGrid key", `SG\.[\w-]{22}\.[\w-]{43}`, "SG."),
 	token("service token", `(?:shp(?:at|ss|ca)_|do[opr]_v1_|lin_api_|ntn_|sbp_|gsk_|xai-|pplx-|tvly-(?:dev-)?|dapi|glsa_|ATATT3|sntrys_)[\w=]{32,}`,
 		"shp", "_v1_", "lin_api_", "ntn_", "sbp_", "gsk_", "xai-", "pplx-", "tvly-", "dapi", "glsa_", "ATATT3", "sntrys_"),
-	token("service token", `(?:dckr_pat_|sb_secret_|figd_|pcsk_|lsv2_(?:pt|sk)_|nvapi-|sntryu_|hv[sb]\.|AGE-SECRET-KEY-1)[\w-]{24,}|r8_[A-Za-z0-9]{37}|secret_[A-Za-z0-9]{43}\b|pat[A-Za-z0-9]{14}\.[0-9a-f]{64}`,
-		"dckr_pat_", "secret_", "figd_", "pcsk_", "lsv2_", "nvapi-", "sntryu_", "hvs.", "hvb.", "AGE-SECRET-KEY-1", "r8_", "pat"),
-	{"Azure key", true, []string{"Key="}, lazily(`(?:Account|SharedAccess)Key=([A-Za-z0-9+/]{43,}=*)`)},
-	{"Telegram token", true, []string{":AA"}, lazily(`\d{8}:(AA[\w-]{33})`)},
-	{"webhook secret", true, []string{"hooks"}, lazily(`(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{23,})`)},
-	{"JSON Web Token", false, []string{"eyJ"}, lazily(`\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})`)},
-	{urlPassword, false, []string{"@"}, lazily(`\w://[^\s:/@]*:([^\s/@\[]{8,})@[\w\[]`)},
-	{urlPassword, false, []string{"@"}, lazily(`https?://([\w-]{32,})@\w`)},
+	token("service token", `(?:dckr_pat_|sb_secret_|figd_|pcsk_|lsv2_(?:pt|sk)_|nvapi-|sntryu_|hv[sb]\.|AGE-SECRET-KEY-1)[\w-]{24,}|r8_[A-Za-z0-9]{37}|secret_[A-Za-z0-9]{43}\b`,
+		"dckr_pat_", "secret_", "figd_", "pcsk_", "lsv2_", "nvapi-", "sntryu_", "hvs.", "hvb.", "AGE-SECRET-KEY-1", "r8_"),
+	token("service token", `pat[A-Za-z0-9]{14}\.[0-9a-f]{64}`, "pat").onlyIf(func(s survey, _ string) bool { return s.longestVaried >= 64 }),
+	issued("Azure key", `(?:Account|SharedAccess)Key=([A-Za-z0-9+/]{43,}=*)`, "Key="),
+	issued("Telegram token", `\d{8}:(AA[\w-]{33})`, ":AA"),
+	issued("webhook secret", `(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{23,})`, "hooks"),
+	likely("JSON Web Token", `\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})`, "eyJ"),
+	likely(urlPassword, `\w://[^\s:/@]*:([^\s/@\[]{8,})@[\w\[]`, "@"),
+	likely(urlPassword, `https?://([\w-]{32,})@\w`, "@"),
 	// A key for a test account may be published on purpose, and these other prefixes are ordinary words.
-	{credential, false, []string{"k_test_", "fc-", "key-"}, lazily(`(?:^|[^\w-])([sr]k_test_[A-Za-z0-9]{24,}|(?:fc|key)-[0-9a-f]{32}\b)`)},
-	{credential, false, []string{"="}, lazily(`[?&](?:key|sig|auth)=([\w%+/=~-]{24,})`)},
-	{credential, false, []string{connectionPassword}, lazily(`; ?[Pp]` + connectionPassword + `([^\s;"'\\(]{8,})`)},
-	{credential, false, []string{" "}, lazily(`(?i:api[_ -]?key|secret(?:[_ -]key)?|password|(?:-|access |auth |api )token) (?:is:? )?["'\x60]?([\w+/=~-]{20,})`)},
-	{credential, false, []string{"efault"}, lazily(credentialWord + `\b[^\n]{0,80}?(?i:default)\w*(?: is| to)?\W{1,4}(\w[\w+/=~-]{19,})`)},
-	{credential, false, []string{"earer ", "asic ", "=", ":"}, lazily(`(?i:\bBearer |Authorization: Basic |` + credentialWord + `(?-i:_[A-Z]+)?\\?["']? ?[:=] ?\\?["']?)([\w+/=~-]{20,})`)},
+	likely(credential, `(?:^|[^\w-])([sr]k_test_[A-Za-z0-9]{24,}|(?:fc|key)-[0-9a-f]{32}\b)`, "k_test_", "fc-", "key-"),
+	likely(credential, `[?&](?:key|sig|auth)=([\w%+/=~-]{24,})`, "="),
+	likely(credential, `; ?[Pp]`+connectionPassword+`([^\s;"'\\(]{8,})`, connectionPassword),
+	named(`(?i:api[_ -]?key|secret(?:[_ -]key)?|password|(?:-|access |auth |api )token) (?:is:? )?["'\x60]?([\w+/=~-]{20,})`, " "),
+	named(credentialWord+`\b[^\n]{0,80}?(?i:default)\w*(?: is| to)?\W{1,4}(\w[\w+/=~-]{19,})`, "efault"),
+	named(`(?i:\bBearer |Authorization: Basic |`+credentialWord+`(?-i:_[A-Z]+)?\\?["']? ?[:=] ?\\?["']?)([\w+/=~-]{20,})`, "earer ", "asic ", "=", ":"),
 }

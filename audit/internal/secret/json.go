@@ -1,16 +1,19 @@
 package secret
 
 import (
-	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
+const shortestBareValue = 12
+
 var (
-	credentialName = lazily(credentialWord + `$`)
-	bareValue      = lazily(`^[\w+/=~.!@#%^&*-]{12,}$`)
+	credentialName = lazy.Regexp(credentialWord + `$`)
+	bareValue      = lazy.Regexp(`^[\w+/=~.!@#%^&*-]+$`)
 )
 
 // MaskJSON masks the secrets in every key and string of a JSON text, and changes no other byte. It
@@ -38,7 +41,7 @@ func MaskJSON(document []byte) []byte {
 			}
 			content := unquote(document[start : i+1])
 			safe := Mask(content)
-			if bytes.HasPrefix(bytes.TrimLeft(document[i+1:], " \t\r\n"), []byte(":")) {
+			if startsWithColon(document[i+1:]) {
 				keys[len(keys)-1] = content
 			} else if safe == content && isCredential(nameOfValue(keys), content) {
 				safe = mask(credential, content)
@@ -54,12 +57,23 @@ func MaskJSON(document []byte) []byte {
 	return append(masked, document[copied:]...)
 }
 
-func unquote(literal []byte) string {
-	content := string(literal[1 : len(literal)-1])
-	if strings.Contains(content, `\`) {
-		_ = json.Unmarshal(literal, &content) // A literal that is not JSON is read as it stands.
+func startsWithColon(rest []byte) bool {
+	for _, c := range rest {
+		if c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			return c == ':'
+		}
 	}
-	return content
+	return false
+}
+
+func unquote(literal []byte) string {
+	if slices.Contains(literal, '\\') {
+		var content string
+		if json.Unmarshal(literal, &content) == nil {
+			return content
+		}
+	}
+	return string(literal[1 : len(literal)-1]) // A literal that is not JSON is read as it stands.
 }
 
 // nameOfValue is the latest key or, for a keyword that gives a parameter its value, the parameter.
@@ -71,5 +85,7 @@ func nameOfValue(keys []string) string {
 }
 
 func isCredential(name, value string) bool {
-	return looksRandom(value) && credentialName().MatchString(name) && format{}.fits(name, value) && bareValue().MatchString(value) && !isPlaceholder(value)
+	// Nearly every string of a document comes by here, so the quickest tests are first.
+	return len(value) >= shortestBareValue && !strings.Contains(value, " ") && namesCredential(name) &&
+		credentialName().MatchString(name) && format{}.fits(name, value) && bareValue().MatchString(value) && !isPlaceholder(value)
 }

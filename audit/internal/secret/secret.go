@@ -8,41 +8,26 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
 // Mask replaces each secret in content. Masked text stays as it is.
 func Mask(content string) string {
-	if !mayHoldSecret(content) {
+	words := surveyOf(content)
+	if words.longestVaried == 0 && !words.login && !strings.Contains(content, connectionPassword) {
 		return content
 	}
-	for _, f := range formats {
-		if slices.ContainsFunc(f.cues, func(cue string) bool { return strings.Contains(content, cue) }) {
-			content = f.maskIn(content)
+	cued := cuedFormats(content)
+	for i, f := range formats {
+		if cued&(1<<i) == 0 || f.plausible != nil && !f.plausible(words, content) {
+			continue
+		}
+		if masked := f.maskIn(content); masked != content {
+			content, words, cued = masked, surveyOf(masked), cuedFormats(masked)
 		}
 	}
 	return content
-}
-
-// mayHoldSecret looks for what every format needs: a long word that is not all lower case, or a login.
-func mayHoldSecret(content string) bool {
-	const shortest = 20
-	length, varied := 0, false
-	for i := range len(content) {
-		switch c := content[i]; {
-		case c >= '0' && c <= '9', c >= 'A' && c <= 'Z':
-			length, varied = length+1, true
-		case c >= 'a' && c <= 'z', strings.IndexByte("_-+/=~", c) >= 0:
-			length++
-		case c == '@' && strings.Contains(content[max(0, i-512):i], "://"):
-			return true
-		default:
-			length, varied = 0, false
-		}
-		if length >= shortest && varied {
-			return true
-		}
-	}
-	return strings.Contains(content, connectionPassword)
 }
 
 func (f format) maskIn(content string) string {
@@ -59,7 +44,7 @@ func (f format) maskIn(content string) string {
 }
 
 // otherToken names what is no credential: a cursor, a coin, or the name of a secret.
-var otherToken = lazily(`(?i)(page|progress|next|cursor|continuation|sync|base|quote|from|to|sell|buy)[_ -]?token|\b(mint|contract)\b.*token|` +
+var otherToken = lazy.Regexp(`(?i)(page|progress|next|cursor|continuation|sync|base|quote|from|to|sell|buy)[_ -]?token|\b(mint|contract)\b.*token|` +
 	`(token|secret|key)[_ -]?(mint|address|contract|id|name|arn|hash)\b`)
 
 // fits holds for what the pattern found after the given text, unless that is plainly something else.
@@ -77,11 +62,11 @@ func mask(name, secret string) string {
 	return fmt.Sprintf("(masked-%s-%x)", strings.ReplaceAll(name, " ", "-"), sum[:2])
 }
 
-var placeholder = lazily(`(?i)example|sample|dummy|changeme|placeholder|redacted|masked|your[_-]|[_-]here|passw|xxxxx|000000|123456|abcdef|\.\.\.|\*\*\*|[<{]|^\$|` +
+var placeholder = lazy.Regexp(`(?i)example|sample|dummy|changeme|placeholder|redacted|masked|your[_-]|[_-]here|passw|xxxxx|000000|123456|abcdef|\.\.\.|\*\*\*|[<{]|^\$|` +
 	`eyJzdWIiOiIxMjM0NTY3ODkw|550e8400-e29b`) // The JWT and the UUID that every tutorial shows.
 
 // phrase matches words, numbers and short codes with marks between, as in claude-3-5-sonnet-20241022.
-var phrase = lazily(`^(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d+|[a-z\d]{1,4})(?:[_./-]|$)){4,}$`)
+var phrase = lazy.Regexp(`^(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d+|[a-z\d]{1,4})(?:[_./-]|$)){4,}$`)
 
 func isPlaceholder(value string) bool {
 	const leastBitsForEachByte = 2.8
@@ -139,7 +124,7 @@ type Masked struct {
 	Certain bool
 }
 
-var maskPattern = lazily(`\(masked-([A-Za-z-]+)-[0-9a-f]{4}\)`)
+var maskPattern = lazy.Regexp(`\(masked-([A-Za-z-]+)-[0-9a-f]{4}\)`)
 
 // MaskedIn lists the masks in text that has been through Mask.
 func MaskedIn(content string) []Masked {

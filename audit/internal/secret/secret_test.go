@@ -42,6 +42,8 @@ func TestSecretsAreMasked(t *testing.T) {
 		{"\x1b[1;31mghp_", generated(mixed, 36), "\x1b[0m", "GitHub token", true},
 		{"glrt-", generated(mixed, 26), "", "GitLab token", true},
 		{"dckr_pat_", generated(mixed, 27), "", "service token", true},
+		{"pat", generated(mixed, 14) + "." + generated("0123456789abcdef", 64), "", "service token", true},
+		{"ſecret: ", generated(mixed, 32), "", "credential", false},
 		{"hvs.", generated(mixed, 90), "", "service token", true},
 		{"AccountName=a;AccountKey=", generated(mixed, 86), "==;", "Azure key", true},
 		{"/bot7391820465:AA", generated(mixed, 33), "/getMe", "Telegram token", true},
@@ -99,6 +101,12 @@ func TestMaskJSONKnowsASecretByItsKey(t *testing.T) {
 		if strings.Contains(masked, value) == isSecret {
 			t.Errorf("%s became %s", document, masked)
 		}
+	}
+}
+
+func TestEachFormatHasABitInASet(t *testing.T) {
+	if formatSet(1)<<(len(formats)-1) == 0 {
+		t.Errorf("%d formats are too many", len(formats))
 	}
 }
 

@@ -32,6 +32,9 @@ func Quote(value string) string {
 func Line(value string) string { return spellOut(secret.Mask(value)) }
 
 func spellOut(value string) string {
+	if PlainPrefix(value) == len(value) && !strings.Contains(value, "\n") {
+		return value
+	}
 	var out strings.Builder
 	for _, r := range value {
 		switch {
@@ -48,6 +51,16 @@ func spellOut(value string) string {
 		}
 	}
 	return out.String()
+}
+
+// PlainPrefix is how many bytes at the start are printable ASCII or line feeds, as most text is throughout.
+func PlainPrefix[T string | []byte](value T) int {
+	for i := range len(value) {
+		if c := value[i]; c-' ' > '~'-' ' && c != '\n' {
+			return i
+		}
+	}
+	return len(value)
 }
 
 // Invisible reports whether r draws nothing, or steers the terminal or the direction of text.

@@ -3,6 +3,7 @@ package tokens
 
 import (
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tiktoken-go/tokenizer/codec"
 
@@ -20,13 +21,46 @@ func ToolText(tool *jsontree.Value) string {
 	return tool.Get("name").Text() + " " + tool.Get("description").Text() + " " + tool.Get("inputSchema").Canonical()
 }
 
+// Count counts one text.
+func Count(content string) int { return Counter{}.Count(content) }
+
+// Counter remembers the cost of each word, since a catalog has far fewer words than it uses. It is
+// not safe for concurrent use.
+type Counter map[string]int
+
 // Count counts by OpenAI's o200k vocabulary. Text beyond any model's use is counted by its size.
-func Count(content string) int {
-	const longestCounted, usualBytesPerToken = 256 << 10, 4
-	counted := content[:min(len(content), longestCounted)]
-	count, err := vocabulary().Count(counted)
-	if err != nil {
-		count = len(counted) / usualBytesPerToken
+func (c Counter) Count(content string) int {
+	const longestCounted, usualBytesPerToken, mostRemembered = 256 << 10, 4, 200_000
+	rest := content[:min(len(content), longestCounted)]
+	total := (len(content) - len(rest)) / usualBytesPerToken
+	for rest != "" {
+		word := rest[:wordEnd(rest)]
+		count, known := c[word]
+		if !known {
+			var err error
+			if count, err = vocabulary().Count(word); err != nil {
+				count = len(word) / usualBytesPerToken
+			}
+			if len(c) < mostRemembered {
+				c[word] = count
+			}
+		}
+		total, rest = total+count, rest[len(word):]
 	}
-	return count + (len(content)-len(counted))/usualBytesPerToken
+	return total
+}
+
+// wordEnd finds a place that no token spans. The vocabulary's own splitter goes on from a letter or
+// a digit only to another, to a mark, or to the apostrophe of a contraction.
+func wordEnd(text string) int {
+	for i := 1; i < len(text); i++ {
+		if next := text[i]; !isAlphanumeric(next) && next < utf8.RuneSelf && next != '\'' && isAlphanumeric(text[i-1]) {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func isAlphanumeric(c byte) bool {
+	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9'
 }

@@ -21,11 +21,15 @@ type Gap struct {
 
 // GapOf gives the description or the instructions that a finding misses, if it misses one.
 func GapOf(finding audit.Finding) (Gap, bool) {
+	if finding.Rule == "protocol/instructions-missing" {
+		return Gap{Path: finding.Pointer, Subject: "the server in its instructions"}, true
+	}
+	if !strings.HasSuffix(finding.Rule, "description-missing") || finding.Name == "" {
+		return Gap{}, false
+	}
 	item := string(finding.Kind) + " " + text.Quote(finding.Name)
 	switch keys := jsontree.Keys(finding.Pointer); {
-	case finding.Rule == "protocol/instructions-missing":
-		return Gap{Path: finding.Pointer, Subject: "the server in its instructions"}, true
-	case !strings.HasSuffix(finding.Rule, "description-missing") || finding.Name == "" || len(keys) == 0:
+	case len(keys) == 0:
 		return Gap{}, false
 	case len(keys) == 1:
 		return Gap{Path: finding.Pointer, Subject: item}, true
