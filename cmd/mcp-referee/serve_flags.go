@@ -105,7 +105,16 @@ func (f appFlags) logger(out io.Writer) *slog.Logger {
 	_ = level.UnmarshalText([]byte(f.LogLevel)) // An empty variable leaves it at info.
 	options := &slog.HandlerOptions{Level: level}
 	if f.LogFormat == "json" {
+		options.ReplaceAttr = durationAsText
 		return slog.New(slog.NewJSONHandler(out, options))
 	}
 	return slog.New(slog.NewTextHandler(out, options))
+}
+
+// durationAsText gives "25s" where JSON would have a count of nanoseconds.
+func durationAsText(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Value.Kind() == slog.KindDuration {
+		return slog.String(attr.Key, attr.Value.String())
+	}
+	return attr
 }

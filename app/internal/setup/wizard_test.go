@@ -314,3 +314,19 @@ func TestTheFormSaysWhatIsWrong(t *testing.T) {
 		t.Errorf("%+v", sent)
 	}
 }
+
+// GitHub's description allows a null secret, and the App takes no webhook without one.
+func TestAnAppWithoutAWebhookSecretGetsOne(t *testing.T) {
+	d := newDesk(t)
+	answer, err := json.Marshal(map[string]any{"id": 7, "slug": "bare", "pem": string(d.github.App().PrivateKeyPEM), "webhook_secret": nil})
+	d.must(err)
+	github := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) }))
+	defer github.Close()
+	d.options.GitHub, err = gh.NewSite(github.URL, "")
+	d.must(err)
+	d.restart()
+	page := d.get(d.root+returnPath+"?code=0123456789&state="+d.wizard.Load().token.seal(publicURL)).expect(http.StatusOK, "GitHub made no webhook secret")
+	if stored, _, err := load(d.options.DataDir); err != nil || len(stored.WebhookSecret) < 20 || strings.Contains(page.body, stored.WebhookSecret) {
+		t.Errorf("%v, with the secret %q", err, stored.WebhookSecret)
+	}
+}
