@@ -14,12 +14,14 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/pgtest"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
 var (
-	faultEvents = flag.Int("fault-events", 20, "how many things people do in the fault run; it has a repository and a kill for every 20")
-	faultSeed   = flag.Uint64("fault-seed", 1, "the seed of the fault run")
+	faultEvents  = flag.Int("fault-events", 20, "how many things people do in the fault run; it has a repository and a kill for every 20")
+	faultSeed    = flag.Uint64("fault-seed", 1, "the seed of the fault run")
+	faultWorkers = flag.Int("fault-workers", 0, "how many worker processes the fault run has beside a web process, on PostgreSQL; with 0 it is one process on SQLite")
 )
 
 // TestFaultRun has people work while `serve` is killed, a tenth of its calls fail, and deliveries
@@ -33,24 +35,21 @@ func TestFaultRun(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { must(t, github.Close()) })
 	w := newWorld(t, github, *faultSeed, repos)
-	run := faultRun{deployment: deployOn(t, github, "REFEREE_WORKERS=3", "REFEREE_SANDBOX=bubblewrap")}
-	run.database, err = sql.Open("sqlite", "file:"+filepath.Join(run.dataDir, "referee.db")+"?mode=ro&_pragma=busy_timeout(10000)")
-	must(t, err)
-	defer run.database.Close()
+	run := newFaultRun(t, github)
 
 	github.FailRandomly(fake.RandomFaults{Seed: *faultSeed, Rate: 0.1, AfterEffect: 0.5, Git: true})
 	github.Disturb(fake.Disturbance{Seed: *faultSeed, Drop: 0.1, Double: 0.1, Hold: 0.2, MaxHeld: 5})
 	for event := 1; event <= events; event++ {
 		run.keepPace()
-		killed := event%(events/kills) == 0
+		killed, victim := event%(events/kills) == 0, run.processes[event/(events/kills)%len(run.processes)]
 		if killed {
-			_ = run.stop(syscall.SIGKILL)
+			_ = victim.stop(syscall.SIGKILL)
 		}
 		for done := false; !done; {
 			done = w.act()
 		}
 		if killed {
-			run.start()
+			victim.start()
 		}
 	}
 	must(t, github.Release(t.Context()))
@@ -66,9 +65,31 @@ func TestFaultRun(t *testing.T) {
 }
 
 type faultRun struct {
-	*deployment
+	*testing.T
+	github *fake.GitHub
+	// processes are killed in turn.
+	processes []*deployment
 	// database tells only how much is left to do.
 	database *sql.DB
+}
+
+func newFaultRun(t *testing.T, github *fake.GitHub) faultRun {
+	run := faultRun{T: t, github: github}
+	add := func(env ...string) {
+		run.processes = append(run.processes, deployOn(t, github, append(env, "REFEREE_WORKERS=3", "REFEREE_SANDBOX=bubblewrap")...))
+	}
+	if *faultWorkers == 0 {
+		add()
+		run.database = openDatabase(t, "sqlite", "file:"+filepath.Join(run.processes[0].dataDir, "referee.db")+"?mode=ro&_pragma=busy_timeout(10000)")
+		return run
+	}
+	address := pgtest.Database(t)
+	add("REFEREE_DATABASE_URL="+address, "REFEREE_ROLE=web")
+	for range *faultWorkers {
+		add("REFEREE_DATABASE_URL="+address, "REFEREE_ROLE=worker")
+	}
+	run.database = openDatabase(t, "pgx", address)
+	return run
 }
 
 func (r faultRun) count(rows string) (count int) {
@@ -169,15 +190,25 @@ func (r faultRun) verifyNothingIsLeft() {
 			r.Errorf("%d are left of %s", count, rows)
 		}
 	}
+	// A worker keeps a checkout for a while, in case the trial of its fixes comes to it and not to another.
+	for _, process := range r.processes {
+		must(r.T, process.stop(syscall.SIGTERM))
+	}
+	for _, process := range r.processes {
+		r.verifyFolderIsClean(process.dataDir)
+	}
+}
+
+func (r faultRun) verifyFolderIsClean(dataDir string) {
 	for _, pattern := range []string{"checkouts/*", "sandboxes/*", "cache/*.partial"} {
-		if left, _ := filepath.Glob(filepath.Join(r.dataDir, pattern)); len(left) > 0 {
+		if left, _ := filepath.Glob(filepath.Join(dataDir, pattern)); len(left) > 0 {
 			r.Errorf("left behind: %q", left)
 		}
 	}
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		command, _ := os.ReadFile(process + "/cmdline")
-		if folder, _ := os.Readlink(process + "/cwd"); strings.Contains(string(command)+folder, r.dataDir) {
+		if folder, _ := os.Readlink(process + "/cwd"); strings.Contains(string(command)+folder, dataDir) {
 			r.Errorf("still running: %q", command)
 		}
 	}
