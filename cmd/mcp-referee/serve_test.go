@@ -33,6 +33,8 @@ type deployment struct {
 	process *exec.Cmd
 	// logged carries the lines of the process's log, and is closed when that ends.
 	logged chan string
+	// transcript is all that was logged. Read it only while the process is stopped.
+	transcript strings.Builder
 }
 
 // deploy imports the main branch of the git repository in dir.
@@ -78,7 +80,7 @@ func (d *deployment) start() {
 	must(d.T, d.process.Start())
 	go func(logged chan<- string) {
 		defer close(logged)
-		for lines := bufio.NewScanner(io.TeeReader(log, d.Output())); lines.Scan(); {
+		for lines := bufio.NewScanner(io.TeeReader(log, io.MultiWriter(d.Output(), &d.transcript))); lines.Scan(); {
 			if strings.Contains(lines.Text(), "ghs_") {
 				d.Errorf("a token was logged: %s", lines.Text())
 			}
@@ -88,7 +90,7 @@ func (d *deployment) start() {
 			}
 		}
 	}(d.logged)
-	d.address = d.awaitLog(`msg=listening address=(\S+)`)[1]
+	d.address = d.awaitLog(`\Wlistening\W+address\W+([\d.:]+)`)[1]
 	if !slices.Contains(d.env, "REFEREE_ROLE=worker") {
 		d.github.SetWebhookURL("http://" + d.address + "/webhook")
 	}
