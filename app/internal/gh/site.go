@@ -81,7 +81,7 @@ func (s Site) CheckReach(address *url.URL) error {
 }
 
 func (s Site) client(authenticated http.RoundTripper) *github.Client {
-	client := github.NewClient(&http.Client{Transport: authenticated, Timeout: requestTimeout, CheckRedirect: keepMethod})
+	client := github.NewClient(&http.Client{Transport: timeLimited{authenticated, requestTimeout}, CheckRedirect: keepMethod})
 	client.BaseURL, client.UploadURL, client.UserAgent = s.api, s.api, "mcp-referee"
 	return client
 }
