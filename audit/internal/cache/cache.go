@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -26,6 +27,8 @@ const (
 type Store struct {
 	dir    string
 	budget int64
+	// credit is how much more may be written before the folder has to be measured again.
+	credit atomic.Int64
 }
 
 // Key names an entry.
@@ -84,14 +87,17 @@ func (s *Store) Put(key Key, write func(io.Writer) error) error {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err := errors.Join(lock(file), write(&boundedWriter{file, s.budget})); err != nil {
+	bounded := &boundedWriter{file, s.budget}
+	if err := errors.Join(lock(file), write(bounded)); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), s.path(key)); err != nil {
 		return err
 	}
 	_ = os.Chtimes(s.path(key), time.Time{}, time.Now()) // The file system's own clock is too coarse to order by.
-	s.evict()
+	if written := s.budget - bounded.room; s.credit.Add(-written) < 0 {
+		s.evict()
+	}
 	return nil
 }
 
@@ -118,10 +124,19 @@ func (s *Store) files(suffix string) []fs.FileInfo {
 	return files
 }
 
+// crowded is the number of entries from which measuring them all takes longer than an audit should wait.
+const crowded = 1000
+
+// evict frees a hundredth of the budget in a crowded folder, to be filled without measuring it again.
 func (s *Store) evict() {
 	entries := s.files(entrySuffix)
 	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	room := s.budget
+	var spare int64
+	if len(entries) >= crowded {
+		spare = s.budget / 100
+	}
+	s.credit.Store(spare)
+	room := s.budget - spare
 	for _, entry := range entries {
 		if room -= entry.Size(); room < 0 {
 			_ = os.Remove(filepath.Join(s.dir, entry.Name()))

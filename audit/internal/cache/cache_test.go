@@ -2,6 +2,7 @@ package cache
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -39,6 +40,31 @@ func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
 	}
 	if got := get(store, "a") + get(store, "b") + get(store, "c"); got != "aaaa-cccc" || len(store.files(partialSuffix)) > 0 {
 		t.Errorf("got %s and %v", got, store.files(partialSuffix))
+	}
+}
+
+func TestACrowdedCacheKeepsToItsBudgetAndIsSeldomMeasured(t *testing.T) {
+	const content, budget, puts = "0123456789", 20 * crowded, 200
+	dir := t.TempDir()
+	for i := range budget / len(content) {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint("old", i, entrySuffix)), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	store, err := Open(dir, budget)
+	evictions, before := 0, budget
+	for i := 0; i < puts && err == nil; i++ {
+		err = put(store, Key(fmt.Sprint("new", i)), content)
+		entries, _ := os.ReadDir(dir)
+		if len(entries)*len(content) > budget {
+			t.Fatalf("%d entries", len(entries))
+		} else if len(entries) <= before {
+			evictions++
+		}
+		before = len(entries)
+	}
+	if err != nil || evictions > puts/10 || get(store, "new0") != content {
+		t.Errorf("%d evictions: %v", evictions, err)
 	}
 }
 
