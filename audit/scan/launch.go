@@ -37,6 +37,8 @@ type attempt struct {
 	failure   *audit.Failure
 	// ending is how the last process ended, if it did so by itself.
 	ending error
+	// timedOut is set when it took as long as a start may.
+	timedOut bool
 	// listensAt is set when the server turned out to listen instead of speaking on stdio.
 	listensAt string
 }
@@ -134,7 +136,9 @@ func (j *buildJob) try(ctx context.Context, a attempt) (attempt, error) {
 		}
 	}
 	began := time.Now()
-	a.catalog, a.failure = j.collector(c).Collect(listing)
+	collector := j.collector(c)
+	a.catalog, a.failure = collector.Collect(listing)
+	a.timedOut = time.Since(began) >= collector.Timeout
 	step := Step{Stage: audit.StageStart, Command: describeAttempt(a.recipe), Took: time.Since(began), Failed: a.failure != nil}
 	if step.Failed {
 		step.Log = a.failure.Log

@@ -89,7 +89,7 @@ func (j *buildJob) argumentsToTry(first attempt) [][]string {
 			candidates = append(candidates, []string{"stdio"})
 		}
 	}
-	if !strings.Contains(first.failure.Message, "--timeout") {
+	if !first.timedOut {
 		candidates = append(candidates, []string{"stdio"})
 	}
 	var distinct [][]string
