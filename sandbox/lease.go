@@ -105,6 +105,16 @@ func (l *lease) release(b backend) error {
 	return nil
 }
 
+// Scratch makes a private folder in the temporary one, which the caller removes. If the caller is
+// killed instead, the next Sweep of a Runner without Options.Dir does.
+func Scratch() (dir string, remove func() error, err error) {
+	l, err := newLease(os.TempDir())
+	if err != nil {
+		return "", nil, err
+	}
+	return l.dir, func() error { return errors.Join(tree.Remove(l.dir), l.lock.Close()) }, nil
+}
+
 // Sweep removes the workspaces that dead processes of this user left under
 // Options.Dir, with their cgroups, containers, volumes and images. It leaves
 // those of live processes alone, and those in an engine that it does not use.

@@ -101,11 +101,12 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 	}
 	scratch := ""
 	if c.isCheckout() {
-		var err error
-		if scratch, err = os.MkdirTemp("", "mcp-referee-"); err != nil {
+		dir, remove, err := sandbox.Scratch()
+		if err != nil {
 			return err
 		}
-		defer os.RemoveAll(scratch)
+		defer func() { _ = remove() }()
+		scratch = dir
 	}
 	result, err := c.audit(ctx, scratch, streams)
 	if stop, ok := errors.AsType[*stoppedError](err); ok {

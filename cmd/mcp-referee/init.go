@@ -68,11 +68,11 @@ func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Re
 	} else if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "mcp-referee-")
+	scratch, remove, err := sandbox.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = remove() }()
 	streams, stop := streams.timed()
 	defer stop()
 	scanner := scan.Scanner{Timeout: c.Timeout, Progress: func(step string) { streams.note("%s", step) }}
