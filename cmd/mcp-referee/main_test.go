@@ -52,7 +52,8 @@ func program(dir string, args ...string) *exec.Cmd {
 			cmd.Env = append(cmd.Env, pair)
 		}
 	}
-	cmd.Env = append(cmd.Env, "DOCKER_HOST=unix://"+filepath.Join(scratch, "no-engine"), "REFEREE_CACHE_DIR="+filepath.Join(scratch, "cache"))
+	cmd.Env = append(cmd.Env, "DOCKER_HOST=unix://"+filepath.Join(scratch, "no-engine"), "REFEREE_CACHE_DIR="+filepath.Join(scratch, "cache"),
+		"XDG_STATE_HOME="+filepath.Join(scratch, "state"))
 	return cmd
 }
 

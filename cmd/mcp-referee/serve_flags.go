@@ -26,14 +26,14 @@ type appFlags struct {
 	CacheSize       uint32        `default:"10240" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs and catalogs; 10240 by default, and 0 keeps nothing."`
 	ForkDockerfiles bool          `env:"REFEREE_FORK_DOCKERFILES" help:"Build Dockerfiles, the least confined step, for pull requests from forks too."`
 
-	PublicURL    string        `name:"public-url" placeholder:"URL" env:"REFEREE_PUBLIC_URL" help:"Where people and GitHub reach this App; without it, checks have no links to run pages."`
+	PublicURL    string        `name:"public-url" placeholder:"URL" env:"REFEREE_PUBLIC_URL" help:"Where people and GitHub reach this App; without it or one from /setup, checks have no links to run pages."`
 	DatabaseURL  string        `name:"database-url" placeholder:"URL" env:"REFEREE_DATABASE_URL" help:"A PostgreSQL database to use in place of SQLite. Prefer the variable, since other users can read a flag."`
-	Role         string        `default:"all" enum:"all,web,worker," env:"REFEREE_ROLE" help:"The part that this process plays: all, web or worker."`
+	Role         string        `default:"all" enum:"all,web,worker" env:"REFEREE_ROLE" help:"The part that this process plays: all, web or worker."`
 	KeepDays     uint16        `default:"90" placeholder:"N" env:"REFEREE_KEEP_DAYS" help:"Days that an old run and its page are kept; 90 by default, and 0 is for ever."`
 	Drain        time.Duration `default:"25s" placeholder:"DURATION" env:"REFEREE_DRAIN" help:"How long running audits may go on after SIGTERM; 25s by default."`
 	MetricsToken string        `placeholder:"TOKEN" env:"REFEREE_METRICS_TOKEN" help:"A bearer token for /metrics to ask for. Prefer the variable, since other users can read a flag."`
-	LogFormat    string        `default:"text" enum:"text,json," env:"REFEREE_LOG_FORMAT" help:"The form of the log on stderr: text or json."`
-	LogLevel     string        `default:"info" enum:"debug,info,warn,error," env:"REFEREE_LOG_LEVEL" help:"The least that is logged: debug, info, warn or error."`
+	LogFormat    string        `default:"text" enum:"text,json" env:"REFEREE_LOG_FORMAT" help:"The form of the log on stderr: text or json."`
+	LogLevel     string        `default:"info" enum:"debug,info,warn,error" env:"REFEREE_LOG_LEVEL" help:"The least that is logged: debug, info, warn or error."`
 
 	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
 	LLM     modelFlags   `embed:"" group:"Language model"`
@@ -102,7 +102,7 @@ func (f appFlags) needsSandbox() bool { return app.Role(f.Role) != app.RoleWeb }
 
 func (f appFlags) logger(out io.Writer) *slog.Logger {
 	var level slog.Level
-	_ = level.UnmarshalText([]byte(f.LogLevel)) // An empty variable leaves it at info.
+	_ = level.UnmarshalText([]byte(f.LogLevel)) // The flag takes only levels.
 	options := &slog.HandlerOptions{Level: level}
 	if f.LogFormat == "json" {
 		options.ReplaceAttr = durationAsText
