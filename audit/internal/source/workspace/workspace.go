@@ -30,9 +30,11 @@ var errNotRegular = errors.New("not a regular file, or reached through a symlink
 
 // Workspace is an open folder. Its paths are slash-separated and relative to that folder.
 type Workspace struct {
-	root      *os.Root
-	limits    Limits
-	files     map[string]*File
+	root   *os.Root
+	limits Limits
+	files  map[string]*File
+	// folders are those that are known to have no symlink on the way to them.
+	folders   map[string]bool
 	bytesRead int64
 	limitHit  string
 }
@@ -43,7 +45,7 @@ func Open(dir string, limits Limits) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the sources: %w", err)
 	}
-	return &Workspace{root: root, limits: limits, files: map[string]*File{}}, nil
+	return &Workspace{root: root, limits: limits, files: map[string]*File{}, folders: map[string]bool{".": true}}, nil
 }
 
 // Close releases the folder.
@@ -71,7 +73,7 @@ func (w *Workspace) lstat(name string) (fs.FileInfo, error) {
 	if !fs.ValidPath(name) || !reportable(name) {
 		return nil, fs.ErrInvalid
 	}
-	if parent := path.Dir(name); parent != "." {
+	if parent := path.Dir(name); !w.folders[parent] {
 		info, err := w.lstat(parent)
 		if err != nil {
 			return nil, err
@@ -79,6 +81,7 @@ func (w *Workspace) lstat(name string) (fs.FileInfo, error) {
 		if !info.IsDir() {
 			return nil, errNotRegular
 		}
+		w.folders[parent] = true
 	}
 	return w.root.Lstat(name)
 }
