@@ -17,17 +17,6 @@ type Delivery struct {
 	Jobs   []Job
 }
 
-// Receive stores a delivery and its jobs, all or nothing. It does nothing for one that it has seen before.
-func (s *Store) Receive(ctx context.Context, delivery Delivery) (fresh bool, err error) {
-	err = s.inTx(ctx, unscoped, func(tx *sql.Tx) (err error) {
-		if fresh, err = insertDelivery(ctx, tx, delivery); !fresh {
-			return err
-		}
-		return s.enqueueAll(ctx, tx, delivery.Jobs, nil)
-	})
-	return fresh && err == nil, err
-}
-
 func insertDelivery(ctx context.Context, tx *sql.Tx, d Delivery) (bool, error) {
 	jobs, err := json.Marshal(d.Jobs)
 	if err != nil {

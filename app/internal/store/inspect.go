@@ -35,13 +35,13 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 		}
 		server := config.ConnConfig
 		state.Where = fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))), server.Database)
-		s.db, s.engine = stdlib.OpenDB(*server), postgres{}
+		s.db.DB, s.engine = stdlib.OpenDB(*server), postgres{}
 	} else {
 		if state.Where, err = filepath.Abs(filepath.Join(dataDir, sqliteFile)); err != nil {
 			return state, err
 		}
 		source := url.URL{Scheme: "file", Path: state.Where, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
-		if s.db, err = sql.Open("sqlite", source.String()); err != nil {
+		if s.db.DB, err = sql.Open("sqlite", source.String()); err != nil {
 			return state, err
 		}
 		s.engine = sqlite{}

@@ -20,7 +20,7 @@ func (s *Store) migrator() (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(dialect.goose, s.db, files)
+	return goose.NewProvider(dialect.goose, s.db.DB, files)
 }
 
 // migrate brings our tables and River's up to date. The caller keeps other processes from doing the same.

@@ -35,7 +35,7 @@ const judgedByBranch = `repository_id = ? AND base_ref = ? AND is_current AND ki
 
 // IsBase reports whether some open pull request or merge group takes its policy from the branch.
 func (s *Store) IsBase(ctx context.Context, branch Branch) (bool, error) {
-	return first(column[bool](ctx, s.db, `SELECT TRUE FROM runs WHERE `+judgedByBranch+` LIMIT 1`, branch.Repo.ID, branch.Name))
+	return first(column[bool](ctx, s.db.firstInLine(), `SELECT TRUE FROM runs WHERE `+judgedByBranch+` LIMIT 1`, branch.Repo.ID, branch.Name))
 }
 
 // Bases gives the branches of an installation of which IsBase is true.

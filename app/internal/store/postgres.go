@@ -55,7 +55,7 @@ func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 	db.SetMaxIdleConns(int(config.MaxConns))
 	db.SetConnMaxIdleTime(config.MaxConnIdleTime)
 	db.SetConnMaxLifetime(config.MaxConnLifetime)
-	store := &Store{db: db, engine: postgres{db, listener}}
+	store := &Store{db: pool{DB: db}, engine: postgres{db, listener}}
 	if err := store.migrateInTurn(ctx, config.ConnConfig); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the PostgreSQL database of REFEREE_DATABASE_URL: %w", err), store.Close())
 	}

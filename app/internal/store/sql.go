@@ -44,6 +44,11 @@ func exec(ctx context.Context, q querier, statement string, args ...any) error {
 
 // changes runs a statement, and reports whether it touched a row.
 func changes(ctx context.Context, q querier, statement string, args ...any) (bool, error) {
+	endTurn, err := awaitTurn(ctx, q)
+	if err != nil {
+		return false, err
+	}
+	defer endTurn()
 	result, err := q.ExecContext(ctx, numbered(statement), storable(args)...)
 	if err != nil {
 		return false, err
@@ -54,6 +59,11 @@ func changes(ctx context.Context, q querier, statement string, args ...any) (boo
 
 // list gives a value for each row. fields says where the columns go.
 func list[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	endTurn, err := awaitTurn(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	defer endTurn()
 	rows, err := q.QueryContext(ctx, numbered(query), storable(args)...)
 	if err != nil {
 		return nil, err
@@ -99,7 +109,16 @@ func installation(id int64) scope { return scope(fmt.Sprint("installation ", id)
 const unscoped scope = ""
 
 // inTx does all of work or nothing. work may be called again, and must not use s.db, which may have no other connection.
-func (s *Store) inTx(ctx context.Context, scope scope, work func(*sql.Tx) error) (err error) {
+func (s *Store) inTx(ctx context.Context, scope scope, work func(*sql.Tx) error) error {
+	return s.inTxOn(ctx, s.db, scope, work)
+}
+
+func (s *Store) inTxOn(ctx context.Context, db pool, scope scope, work func(*sql.Tx) error) error {
+	endTurn, err := awaitTurn(ctx, db)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	const tries = 5
 	for range tries {
 		if err = s.tryTx(ctx, scope, work); !s.engine.collided(err) {

@@ -15,7 +15,8 @@ import (
 
 // Store is the open database.
 type Store struct {
-	db     *sql.DB
+	db     pool
+	intake intake
 	engine engine
 	queue  *Queue
 	claims claims

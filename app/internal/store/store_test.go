@@ -115,7 +115,7 @@ func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 func TestAReleasedDatabaseMigratesWithItsJobs(t *testing.T) {
 	dir := t.TempDir()
 	db, err := sql.Open("sqlite", filepath.Join(dir, "referee.db"))
-	old := fixture{T: t, Store: &Store{db: db}}
+	old := fixture{T: t, Store: &Store{db: pool{DB: db}}}
 	old.must(err)
 	files, err := fs.Sub(migrations, "migrations/sqlite")
 	old.must(err)

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// unstorable cannot be encoded.
+type unstorable struct{ Pipe chan int }
+
+func (unstorable) Kind() string { return "unstorable" }
+
+func TestDeliveriesThatArriveTogetherAreEachStoredOnce(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		var arriving sync.WaitGroup
+		var fresh, failed atomic.Int32
+		for i := range 100 {
+			delivery := Delivery{Cause: Cause{Delivery: fmt.Sprint(i / 2)}, Jobs: []Job{RecoverJob{}}}
+			if i/2%10 == 0 {
+				delivery.Jobs = append(delivery.Jobs, unstorable{})
+			}
+			arriving.Go(func() {
+				if stored, err := f.Receive(f.Context(), delivery); stored {
+					fresh.Add(1)
+				} else if err != nil {
+					failed.Add(1)
+				}
+			})
+		}
+		if arriving.Wait(); fresh.Load() != 45 || failed.Load() != 10 {
+			f.Errorf("%d were fresh and %d failed, want 45 and 10", fresh.Load(), failed.Load())
+		}
+		f.expect(`SELECT count(*) FROM deliveries`, "45")
+		f.expect(`SELECT count(*) FROM river_job`, "45")
+	})
+}
+
+func TestAWebhookDoesNotWaitForTheJobsInLine(t *testing.T) {
+	f := onSQLite(t, t.TempDir())
+	endTurn, err := awaitTurn(t.Context(), f.db)
+	f.must(err)
+	defer endTurn()
+	_, err = f.IsBase(t.Context(), Branch{Name: "main"})
+	f.must(err)
+	if fresh, err := f.Receive(t.Context(), Delivery{Jobs: []Job{RecoverJob{}}}); !fresh {
+		t.Errorf("the delivery was not stored: %v", err)
+	}
+}
