@@ -106,7 +106,7 @@ func (a *App) work(ctx context.Context, github *gh.App) error {
 	if err := a.startQueue(ctx, github); err != nil {
 		return err
 	}
-	a.router.Store(a.routes())
+	a.router.Store(a.routes(github))
 	return nil
 }
 

@@ -20,7 +20,7 @@ var errMalformed = errors.New("the payload is not one of GitHub's")
 // events has, for each event that matters, what turns its payload into jobs.
 var events = map[string]func(event) []store.Job{
 	"pull_request": event.pullRequest, "check_run": event.check, "check_suite": event.check, "merge_group": event.mergeGroup,
-	"push": event.push, "installation": event.installation, "installation_repositories": event.installation,
+	"push": event.push, "repository": event.repository, "installation": event.installation, "installation_repositories": event.installation,
 }
 
 // event is a delivery that is being read.
@@ -116,6 +116,16 @@ func (e event) push() []store.Job {
 	}}
 }
 
+func (e event) repository() []store.Job {
+	switch e.Action {
+	case "privatized", "publicized", "renamed", "transferred":
+		return []store.Job{store.ProfileJob{Cause: e.cause, Told: &gh.Profile{Repo: e.cause.Repo, Public: !e.Repository.Private}}}
+	case "deleted":
+		return []store.Job{store.ForgetJob{Cause: e.cause}}
+	}
+	return nil
+}
+
 func (e event) installation() (jobs []store.Job) {
 	switch e.Action {
 	case "created", "unsuspend", "new_permissions_accepted":
@@ -157,6 +167,8 @@ func isMalformed(job store.Job) bool {
 		return !named(job.Repo) || !commitID.MatchString(job.Commit)
 	case store.AcceptJob:
 		return !named(job.Repo) || !userName.MatchString(job.User)
+	case store.ProfileJob:
+		return !named(job.Repo)
 	case store.ForgetJob:
 		return job.Repo.ID != 0 && !named(job.Repo)
 	}

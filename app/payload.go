@@ -64,6 +64,7 @@ type repoPayload struct {
 	FullName      string      `json:"full_name"`
 	Owner         userPayload `json:"owner"`
 	DefaultBranch string      `json:"default_branch"`
+	Private       bool        `json:"private"`
 }
 
 func (r repoPayload) in(installationID int64) gh.Repo {

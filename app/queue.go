@@ -98,7 +98,7 @@ func (a *App) newWorker(github *gh.App) (*worker.Worker, error) {
 	return &worker.Worker{
 		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
 		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
-		Events: slices.Collect(maps.Keys(events)), Metrics: a.metrics,
+		Events: slices.Collect(maps.Keys(events)), Metrics: a.metrics, PublicURL: a.config.PublicURL,
 	}, nil
 }
 

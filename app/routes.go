@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 )
@@ -27,11 +28,11 @@ func (a *App) baseRoutes() *echo.Echo {
 	return router
 }
 
-func (a *App) routes() *echo.Echo {
+func (a *App) routes(github *gh.App) *echo.Echo {
 	router := a.baseRoutes()
 	if a.config.Role != RoleWorker {
 		router.POST(setup.WebhookPath, a.webhook)
-		a.pageRoutes(router)
+		a.pageRoutes(router, github)
 	}
 	return router
 }

@@ -26,11 +26,11 @@ func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) 
 		if !placed {
 			continue
 		}
-		file, err := sarifFile(server.Name, findings, maxSARIFBytes)
+		file, _, err := sarifWithin([]audit.Server{{Name: server.Name, Outcome: audit.OutcomeAudited, Findings: findings}}, maxSARIFBytes)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file)
+		files = append(files, string(file))
 	}
 	return files, nil
 }
@@ -63,12 +63,27 @@ func anchored(findings []audit.Finding, server audit.Server) ([]audit.Finding, b
 	return findings, true
 }
 
-// sarifFile leaves out the last findings until the rest fit.
-func sarifFile(name string, findings []audit.Finding, maxBytes int) (string, error) {
-	for ; ; findings = findings[:len(findings)/2] {
-		file, err := report.SARIF(audit.Report{Servers: []audit.Server{{Name: name, Outcome: audit.OutcomeAudited, Findings: findings}}})
-		if err != nil || len(file) <= maxBytes || len(findings) == 0 {
-			return string(file), err
+// SARIF gives the findings of all categories in one file that code scanning would take. It is not
+// whole if that meant leaving out the least severe.
+func SARIF(r audit.Report) (file []byte, whole bool, err error) {
+	servers, capped := slices.Clone(r.Servers), false
+	for i, server := range servers {
+		servers[i].Findings, _ = anchored(alerts(server, audit.CodeScanningAll), server)
+		capped = capped || len(servers[i].Findings) < len(server.Findings)-len(server.With(audit.StatusFixed))
+	}
+	file, whole, err = sarifWithin(servers, maxSARIFBytes)
+	return file, whole && !capped, err
+}
+
+// sarifWithin takes the last findings from the servers until the rest fit.
+func sarifWithin(servers []audit.Server, maxBytes int) (file []byte, whole bool, err error) {
+	for whole = true; ; whole = false {
+		file, err = report.SARIF(audit.Report{Servers: servers})
+		if err != nil || len(file) <= maxBytes || !slices.ContainsFunc(servers, func(s audit.Server) bool { return len(s.Findings) > 0 }) {
+			return file, whole, err
+		}
+		for i, server := range servers {
+			servers[i].Findings = server.Findings[:len(server.Findings)/2]
 		}
 	}
 }

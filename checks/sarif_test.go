@@ -114,8 +114,8 @@ func TestTheWorstFindingsAreKeptWhenThereAreTooMany(t *testing.T) {
 	for line := range 40 {
 		findings = append(findings, finding(audit.StatusNew, audit.CategoryDocs, line+1))
 	}
-	file, err := sarifFile("s", findings, limit)
-	if err != nil || len(file) > limit || decodeSARIF(t, file).Results[0].Message.Text != "About line 1." {
+	file, whole, err := sarifWithin([]audit.Server{{Name: "s", Outcome: audit.OutcomeAudited, Findings: findings}}, limit)
+	if err != nil || whole || len(file) > limit || decodeSARIF(t, string(file)).Results[0].Message.Text != "About line 1." {
 		t.Errorf("%d bytes, %v", len(file), err)
 	}
 }

@@ -16,6 +16,9 @@ type Profile struct {
 	AsOf time.Time
 }
 
+// Agrees reports whether two profiles say the same.
+func (p Profile) Agrees(other Profile) bool { return p.Repo == other.Repo && p.Public == other.Public }
+
 // Profile asks by the repository's id, since its name may be another's by now.
 func (a *App) Profile(ctx context.Context, repo Repo) (Profile, error) {
 	asked := a.clock.now()

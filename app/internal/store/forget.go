@@ -17,6 +17,7 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 		for _, statement := range []string{
 			`DELETE FROM established_servers WHERE ` + theirs,
 			`DELETE FROM scores WHERE ` + theirs,
+			`DELETE FROM profiles WHERE ` + theirs,
 			`DELETE FROM runs WHERE ` + theirs,
 			`DELETE FROM valid_configs WHERE ` + theirs,
 			// A push to the organisation's defaults is the cause of runs in other repositories.

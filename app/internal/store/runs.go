@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-
-	"github.com/mcp-referee/mcp-referee/audit"
 )
 
 // Kind is the sort of thing that a run audits.
@@ -128,8 +126,9 @@ func (s *Store) Opened(ctx context.Context, run Run, checkRunID int64) error {
 // Outcome is what an audit came to.
 type Outcome struct {
 	Report, Plan []byte
-	// Scores are a baseline's, by server.
-	Scores map[string]audit.Score
+	Page         Page
+	// Scores are a baseline's.
+	Scores []Score
 }
 
 // Decide records a run's audit, so that a fault in publishing does not repeat it.
@@ -138,13 +137,11 @@ func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
 		if found, err := changes(ctx, tx, `UPDATE runs SET report = ?, plan = ?, turn = '' WHERE id = ?`, outcome.Report, outcome.Plan, run.ID); !found {
 			return err
 		}
-		for server, score := range outcome.Scores {
-			err := exec(ctx, tx, `INSERT INTO scores (run_id, installation_id, repository_id, head_sha, server, value, grade, recorded_at)
-				VALUES (?, ?, ?, ?, ?, ?, ?, unixepoch()) ON CONFLICT DO NOTHING`,
-				run.ID, run.Repo.InstallationID, run.Repo.ID, run.HeadSHA, server, score.Value, score.Grade)
-			if err != nil {
-				return err
-			}
+		if err := fillPage(ctx, tx, run.ID, outcome.Page); err != nil {
+			return err
+		}
+		if err := recordScores(ctx, tx, run, outcome.Scores); err != nil {
+			return err
 		}
 		return s.admit(ctx, tx, run.Repo.InstallationID)
 	})

@@ -14,7 +14,6 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
-	"github.com/mcp-referee/mcp-referee/audit"
 )
 
 var (
@@ -101,7 +100,7 @@ func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		for _, cause := range []Cause{cause, {"other", gh.Repo{InstallationID: 7, ID: 8}}} {
 			run := f.track(cause, pull(1), Wish{})
-			f.must(f.Decide(f.Context(), run, Outcome{Scores: map[string]audit.Score{"notes": {Value: 90}}}))
+			f.must(f.Decide(f.Context(), run, Outcome{Scores: []Score{{Server: "notes", Value: 90}}}))
 			f.must(f.Establish(f.Context(), run.ID, []string{"."}))
 			f.must(f.SetValidConfig(f.Context(), Branch{cause.Repo, "main"}, []byte("#")))
 		}

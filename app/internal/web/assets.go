@@ -14,10 +14,13 @@ const AssetPath = "/assets/"
 
 var (
 	//go:embed assets/style.css
-	stylesheet []byte
+	shellStyle []byte
+	//go:embed assets/report.css
+	reportStyle []byte
 	//go:embed assets/icon.svg
 	icon []byte
 
+	stylesheet   = slices.Concat(shellStyle, reportStyle)
 	assetVersion = fmt.Sprintf("%.6x", sha256.Sum256(slices.Concat(stylesheet, icon)))
 )
 

@@ -39,6 +39,9 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 		return audited{}, &stepError{"fetching the commits", err}
 	}
 	w.Metrics.Fetched(time.Since(began))
+	if err := w.noteProfile(ctx, commits.Profile); err != nil {
+		return audited{}, err
+	}
 	policy, err := w.adoptPolicy(ctx, a, commits)
 	if err != nil {
 		return audited{}, &stepError{"reading the policy", err}
@@ -163,7 +166,7 @@ func established(kind store.Kind, result *scan.Result) (paths []string) {
 
 func (w *Worker) planInput(a *attempt, done audited) checks.Input {
 	return checks.Input{
-		Report: done.Report, Commit: a.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.HeadSHA),
+		Report: done.Report, Commit: a.HeadSHA, FileURL: w.GitHub.FileURL(a.Repo, a.HeadSHA), PageURL: a.publisher.PageURL,
 		CodeScanning: done.policy.CodeScanning, Acceptable: a.Kind == store.KindPull,
 	}
 }

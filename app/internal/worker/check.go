@@ -32,6 +32,9 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
 		if !a.Current || a.CheckRunID != 0 {
 			return nil
 		}
+		if err := w.linkPage(ctx, a, w.Store.OpenPage); err != nil {
+			return err
+		}
 		// An earlier attempt's request may have taken effect without an answer.
 		if resumed := a.job.Attempt > 1 || len(a.job.AttemptedBy) > 1; resumed {
 			if a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID); err != nil {
@@ -125,6 +128,9 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 		if err := w.yieldToWorse(ctx, a, &plan); err != nil {
 			return err
 		}
+	}
+	if err := w.linkPage(ctx, a, w.Store.PageKey); err != nil {
+		return err
 	}
 	a.publisher.FixesFollow = plan.Fixable
 	return w.speaking(ctx, a, func() error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/pages"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
@@ -61,6 +62,10 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 	if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
 		return err
 	}
+	// The page that the check was opened with is gone if the repository has turned private since.
+	if err := w.linkPage(ctx, a, w.Store.OpenPage); err != nil {
+		return err
+	}
 	outcome, err := w.outcome(a, done)
 	if err != nil {
 		return err
@@ -75,13 +80,16 @@ func (w *Worker) outcome(a *attempt, done audited) (outcome store.Outcome, err e
 	if err != nil {
 		return outcome, err
 	}
-	if outcome.Plan, err = json.Marshal(storedPlan{plan, a.Kind == store.KindPull && w.fixable(done.Result)}); err != nil {
+	fixable := a.Kind == store.KindPull && w.fixable(done.Result)
+	if outcome.Plan, err = json.Marshal(storedPlan{plan, fixable}); err != nil {
 		return outcome, err
 	}
-	outcome.Scores = map[string]audit.Score{}
-	for _, server := range done.Report.Servers {
-		if a.Kind == store.KindBranch && server.Score != nil {
-			outcome.Scores[server.Name] = *server.Score
+	if a.Kind == store.KindBranch {
+		outcome.Scores = pages.Scores(done.Report)
+	}
+	if a.publisher.PageURL != "" {
+		if outcome.Page, err = pages.Make(done.Result, fixable); err != nil {
+			return outcome, err
 		}
 	}
 	outcome.Report, err = report.JSON(done.Report)

@@ -53,11 +53,17 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (publishe
 			return published, plan, err
 		}
 	}
+	if err := w.linkPage(ctx, a, w.Store.PageKey); err != nil {
+		return published, plan, err
+	}
 	input := w.planInput(a, done)
 	if published, err = checks.NewPlan(input); err != nil {
 		return published, plan, err
 	}
 	if err := errors.Join(done.Reword(ctx, w.Model, isNew), done.Prove(ctx, w.Sandbox, isNew)); err != nil {
+		return published, plan, err
+	}
+	if err := w.addFixesToPage(ctx, a, done); err != nil {
 		return published, plan, err
 	}
 	input.Report, input.Edits, input.Patch = done.Report, done.Edits(isNew), done.Diff

@@ -37,6 +37,8 @@ type Worker struct {
 	// ForkDockerfiles allows Dockerfile builds for pull requests from forks.
 	ForkDockerfiles bool
 	Model           scan.Model
+	// PublicURL, if set, is where the run pages are served.
+	PublicURL string
 	// Events names the events whose deliveries are worth recovering.
 	Events  []string
 	Logger  *slog.Logger
@@ -57,6 +59,7 @@ func (w *Worker) Workers() *river.Workers {
 	handle(workers, w, w.survey)
 	handle(workers, w, w.surveyPulls)
 	handle(workers, w, w.forget)
+	handle(workers, w, w.profile)
 	handleRun(workers, w, func(args store.OpenJob) string { return args.RunID }, w.openCheck)
 	handleRun(workers, w, func(args store.CancelJob) string { return args.RunID }, w.cancel)
 	handleRun(workers, w, func(args store.AuditJob) string { return args.RunID }, w.auditAndPublish)

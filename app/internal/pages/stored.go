@@ -1,0 +1,143 @@
+package pages
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+const (
+	maxRecordBytes = 1 << 20
+	maxPatchBytes  = 1 << 20
+	mostEntries    = 200
+)
+
+// patchState is empty when there is nothing to fix.
+type patchState string
+
+const (
+	patchPending  patchState = "pending"
+	patchWhole    patchState = "whole"
+	patchMasked   patchState = "masked"
+	patchTooLarge patchState = "too-large"
+)
+
+// sarifState is empty when no server was audited.
+type sarifState string
+
+const (
+	sarifWhole   sarifState = "whole"
+	sarifPartial sarifState = "partial"
+)
+
+// Make gives the page of an audit whose checkout is still there. fixable means that WithFixes is to follow.
+func Make(result *scan.Result, fixable bool) (page store.Page, err error) {
+	var sarif sarifState
+	if hasScore(result.Report) {
+		file, whole, err := checks.SARIF(result.Report)
+		if err != nil {
+			return page, err
+		}
+		if page.SARIF, sarif = compress(file), sarifWhole; !whole {
+			sarif = sarifPartial
+		}
+	}
+	page.Record, err = encodeWithin(result, func(made *record) {
+		if made.SARIF = sarif; fixable {
+			made.Patch = patchPending
+		}
+	})
+	return page, err
+}
+
+func hasScore(verdict audit.Report) bool {
+	for _, s := range verdict.Servers {
+		if s.Score != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// WithFixes adds a second audit's trial and patch to the record of the first. If the second came to
+// another verdict, the page keeps to the one that the check shows.
+func WithFixes(stored []byte, result *scan.Result, patch string) (page store.Page, err error) {
+	first, err := decode(stored)
+	if err != nil {
+		return page, err
+	}
+	if first.Patch = ""; first.Headline != sentence(report.Headline(result.Report)) {
+		encoded, err := json.Marshal(first)
+		return store.Page{Record: compress(encoded)}, err
+	}
+	switch masked := report.Masked(patch); {
+	case len(masked) > maxPatchBytes:
+		first.Patch = patchTooLarge
+	case masked != patch:
+		page.Patch, first.Patch = compress([]byte(masked)), patchMasked
+	case patch != "":
+		page.Patch, first.Patch = compress([]byte(patch)), patchWhole
+	}
+	page.Record, err = encodeWithin(result, func(made *record) {
+		made.Patch, made.SARIF = first.Patch, first.SARIF
+		// The second audit came from the cache, and has no log worth showing.
+		for i, s := range made.Servers.Shown[:min(len(made.Servers.Shown), len(first.Servers.Shown))] {
+			if earlier := first.Servers.Shown[i]; earlier.Name == s.Name {
+				made.Servers.Shown[i].Steps = earlier.Steps
+			}
+		}
+	})
+	return page, err
+}
+
+// encodeWithin shortens every list until the record fits.
+func encodeWithin(result *scan.Result, complete func(*record)) ([]byte, error) {
+	r := recorder{Result: result, sources: sources{result.SourceLines, map[string][]string{}}}
+	for r.limit = mostEntries; ; r.limit /= 3 {
+		made := r.record()
+		complete(&made)
+		if encoded, err := json.Marshal(made); err != nil || len(encoded) <= maxRecordBytes || r.limit == 0 {
+			return compress(encoded), err
+		}
+	}
+}
+
+func compress(plain []byte) []byte {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, _ = writer.Write(plain) // A buffer takes all.
+	_ = writer.Close()
+	return packed.Bytes()
+}
+
+func decode(stored []byte) (decoded record, err error) {
+	reader, err := gzip.NewReader(bytes.NewReader(stored))
+	if err != nil {
+		return decoded, err
+	}
+	err = json.NewDecoder(reader).Decode(&decoded)
+	return decoded, errors.Join(err, reader.Close())
+}
+
+// Scores gives what an audit of the default branch adds to its history. It is never empty, so that
+// an audit which came to nothing takes the last score off the badge.
+func Scores(verdict audit.Report) (scores []store.Score) {
+	for _, s := range verdict.Servers {
+		score := store.Score{Server: name(s.Name)}
+		if s.Score != nil {
+			score.Value, score.Grade = s.Score.Value, s.Score.Grade
+		}
+		scores = append(scores, score)
+	}
+	if scores == nil {
+		return []store.Score{{}}
+	}
+	return scores
+}

@@ -1,0 +1,214 @@
+package pages
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+)
+
+// tone is one of the stylesheet's classes of colour.
+type tone string
+
+const (
+	good  tone = "good"
+	warn  tone = "warn"
+	bad   tone = "bad"
+	info  tone = "info"
+	plain tone = "plain"
+)
+
+var templateFuncs = template.FuncMap{
+	"name": name, "spans": spans, "diffLines": diffLines, "number": number, "duration": duration, "gradeTone": gradeTone,
+	"severityTone": func(s audit.Severity) tone {
+		return map[audit.Severity]tone{audit.Error: bad, audit.Warning: warn, audit.Info: info}[s]
+	},
+	"reason": func(rule string) string { return reasons()[rule] },
+}
+
+var reasons = sync.OnceValue(func() map[string]string {
+	byRule := map[string]string{}
+	for _, rule := range rules.All() {
+		byRule[rule.ID] = rule.Reason
+	}
+	return byRule
+})
+
+// runView is a run as its page shows it.
+type runView struct {
+	store.Run
+	Key string
+	// Record is nil until the run is decided.
+	Record  *record
+	Servers []serverView
+	// IsPrivate is false if that is not known.
+	IsPrivate                  bool
+	PullURL, fileURL, badgeURL string
+}
+
+// Started is when the run was asked for.
+func (v runView) Started() time.Time { return time.Unix(v.CreatedAt, 0).UTC() }
+
+// Title names the page among a browser's tabs.
+func (v runView) Title() string {
+	return fmt.Sprintf("%s · %s/%s %.7s", v.Banner().Title, v.Repo.Owner, v.Repo.Name, v.HeadSHA)
+}
+
+// banner is the verdict at the top of a page.
+type banner struct {
+	Tone          tone
+	Title, Detail string
+}
+
+// Banner words the run's state.
+func (v runView) Banner() banner {
+	switch {
+	case v.Record == nil && v.Decided:
+		return banner{plain, "No details were kept", "The verdict is on the check. Re-run it to get a full report."}
+	case v.Record == nil && v.Current:
+		return banner{info, "Auditing", "The server is built and started in a sandbox as soon as a worker is free. This page reloads by itself."}
+	case v.Record == nil:
+		return banner{plain, "Cancelled", "A later audit took this one's place, or what it was for is closed."}
+	}
+	shown := banner{Tone: plain}
+	if v.Record.Blocks {
+		shown.Tone = bad
+	} else if v.Record.Verdict == audit.VerdictPass {
+		shown.Tone = good
+	}
+	if shown.Title, shown.Detail, _ = strings.Cut(v.Record.Headline, ": "); shown.Detail != "" {
+		shown.Detail = strings.ToUpper(shown.Detail[:1]) + shown.Detail[1:]
+	}
+	return shown
+}
+
+// link is a place in the audited commit.
+type link struct{ Text, URL string }
+
+// Link gives nil for no place.
+func (v runView) Link(place *audit.Location) *link {
+	if place == nil {
+		return nil
+	}
+	to := link{name(place.File), v.fileURL}
+	for segment := range strings.SplitSeq(place.File, "/") {
+		to.URL += "/" + url.PathEscape(segment)
+	}
+	if place.Precision != audit.PrecisionFile {
+		to.Text, to.URL = fmt.Sprint(to.Text, ":", place.Line), fmt.Sprint(to.URL, "#L", place.Line)
+	}
+	return &to
+}
+
+type serverView struct {
+	server
+	run    *runView
+	Number int
+	// Chart is nil while the default branch has no score.
+	Chart *chart
+}
+
+type findingView struct {
+	finding
+	Link *link
+}
+
+// Linked gives findings their links to GitHub.
+func (s serverView) Linked(findings bounded[finding]) bounded[findingView] {
+	linked := bound(findings.Shown, findings.Total, func(f finding) findingView { return findingView{f, s.run.Link(f.Place)} })
+	linked.Total = findings.Total
+	return linked
+}
+
+// Standing is the server's own verdict.
+func (s serverView) Standing() banner {
+	switch {
+	case s.NotSetUp:
+		return banner{Tone: plain, Title: "Not set up"}
+	case s.Failure != nil:
+		return banner{Tone: bad, Title: "Not audited"}
+	case s.Outcome == audit.OutcomeRemoved:
+		return banner{Tone: bad, Title: "Removed"}
+	case s.Blockers.Total > 0:
+		return banner{Tone: bad, Title: "Misses the gate"}
+	}
+	return banner{Tone: good, Title: "Meets the gate"}
+}
+
+// Badge is the Markdown for a README, and empty for a private repository.
+func (s serverView) Badge() string {
+	address := s.run.badgeURL
+	if address == "" {
+		return ""
+	}
+	if s.run.Record.Servers.Total > 1 {
+		address += "?server=" + url.QueryEscape(s.Name)
+	}
+	return "![MCP Referee](" + address + ")"
+}
+
+type stepView struct {
+	scan.Step
+	Withheld bool
+}
+
+// Log leaves out what may name the operator's registries and private packages, if anybody can find the page.
+func (s serverView) Log() (steps []stepView) {
+	for _, step := range s.Steps.Shown {
+		view := stepView{Step: step, Withheld: step.Online && step.Log != "" && !s.run.IsPrivate}
+		// The check shows the log of the head's failure anyway.
+		if s.Failure != nil && step.Log == s.Failure.Log {
+			view.Withheld = false
+		}
+		if view.Withheld {
+			view.Log = ""
+		}
+		steps = append(steps, view)
+	}
+	return steps
+}
+
+type diffLine struct {
+	Class, Text string
+}
+
+func diffLines(diff string) (lines []diffLine) {
+	for line := range strings.Lines(diff) {
+		lines = append(lines, diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], strings.TrimSuffix(line, "\n")})
+	}
+	return lines
+}
+
+func number(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
+}
+
+func duration(took time.Duration) string {
+	switch {
+	case took < time.Second:
+		return fmt.Sprintf("%d ms", took.Milliseconds())
+	case took < time.Minute:
+		return fmt.Sprintf("%.1f s", took.Seconds())
+	}
+	return fmt.Sprintf("%d min %d s", took/time.Minute, took%time.Minute/time.Second)
+}
+
+func gradeTone(grade string) tone {
+	switch grade {
+	case "A+", "A", "B":
+		return good
+	case "C", "D":
+		return warn
+	}
+	return bad
+}
