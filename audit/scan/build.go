@@ -170,7 +170,8 @@ func (j *buildJob) compilerEntry() entry {
 }
 
 func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.Reader) error {
-	if err := j.closeWorkspace(); err != nil {
+	// An audit has the disk of one workspace.
+	if err := errors.Join(j.closeWorkspace(), j.removal.wait()); err != nil {
 		return err
 	}
 	how, log := j.server.Recipe, &text.Tail{}
@@ -208,7 +209,7 @@ func (j *buildJob) closeWorkspace() error {
 	if j.workspace = nil; workspace == nil {
 		return nil
 	}
-	return workspace.Close()
+	return j.removal.begin(workspace)
 }
 
 func (j *buildJob) env() []string { return slices.Concat(j.server.Recipe.Env, j.Env) }

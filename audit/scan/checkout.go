@@ -37,6 +37,16 @@ type Trees struct {
 // Checkout builds and starts each server of the head and of the base in the sandbox, and
 // compares them. How to do that comes from each tree's own config; the policy never does.
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
+	s.steps, s.removal = new([]Step), &removal{}
+	result, err := s.checkout(ctx, runner, trees)
+	if err := errors.Join(err, s.removal.wait()); err != nil {
+		return nil, err
+	}
+	result.Steps, result.scanner.steps, result.scanner.removal = *s.steps, nil, nil
+	return result, nil
+}
+
+func (s Scanner) checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
 	headConfig, problem := trees.config(trees.Head)
 	if problem != nil {
 		return &Result{Report: problem.Report()}, nil
@@ -54,7 +64,6 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if len(heads) > 0 {
 		prepareToLint()
 	}
-	s.steps = new([]Step)
 	var pairs []pair
 	var established []string
 	counterparts, removed := matchServers(heads, bases)
@@ -75,7 +84,7 @@ func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if err != nil {
 		return nil, err
 	}
-	result.built, result.Steps, result.scanner.steps = result.root == trees.Head, *s.steps, nil
+	result.built = result.root == trees.Head
 	result.Established, result.Report.Notices = established, slices.Concat(edit.notices(result), notices, result.Report.Notices)
 	if slices.ContainsFunc(pairs, pair.needsConfig) {
 		result.Report.Config = result.Config()

@@ -49,7 +49,9 @@ type Scanner struct {
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
 
-	steps *[]Step
+	// These are set during Checkout.
+	steps   *[]Step
+	removal *removal
 }
 
 // Catalog audits a catalog, running nothing. base may be nil.
