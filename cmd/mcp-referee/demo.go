@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -18,11 +19,14 @@ import (
 )
 
 // sample has a repository's files under base, and those that a pull request changes under head.
+// Under earlier are the versions that came before the base.
 //
 //go:embed all:sample
 var sample embed.FS
 
 const (
+	sampleBase     = "sample/base"
+	sampleHead     = "sample/head"
 	demoBranch     = "change"
 	demoCacheBytes = 4 << 30
 )
@@ -32,12 +36,25 @@ type demoCommand struct {
 	Base string `placeholder:"REF" help:"With --repo: the branch that the pull request is against; main by default."`
 	Head string `placeholder:"REF" help:"With --repo: the commit that the pull request proposes; HEAD by default."`
 
+	Serve bool   `help:"Then keep the pull request, its run page and the badge up for a browser, until interrupted."`
+	Port  uint16 `placeholder:"PORT" help:"With --serve: the port on 127.0.0.1; a free one by default."`
+
 	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
 }
 
 func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	if c.Repo == "" && (c.Base != "" || c.Head != "") {
 		return errors.New("--base and --head name commits of a repository; give it with --repo")
+	}
+	if !c.Serve && c.Port != 0 {
+		return errors.New("--port says where the pages are served; ask for them with --serve")
+	}
+	var pages showroom
+	if c.Serve {
+		if pages, err = openShowroom(ctx, c.Port); err != nil {
+			return err
+		}
+		defer pages.Close()
 	}
 	runner, err := c.runner(ctx, streams)
 	if err != nil {
@@ -57,7 +74,7 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	referee, err := app.Start(ctx, app.Config{
 		Listen: "127.0.0.1:0", DataDir: filepath.Join(dir, "data"), GitHubURL: github.URL(), Sandbox: runner,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
-		Logger: slog.New(progressLog{streams}), CacheBytes: demoCacheBytes,
+		Logger: slog.New(progressLog{streams}), CacheBytes: demoCacheBytes, PublicURL: pages.url(),
 	})
 	if err != nil {
 		return err
@@ -66,7 +83,7 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	github.SetWebhookURL("http://" + referee.Addr().String() + "/webhook")
 	streams.note("A local GitHub is at %s, and the App at http://%s.", github.URL(), referee.Addr())
 
-	repo, pull, err := c.openPull(ctx, github, streams)
+	proposed, err := c.openPull(ctx, github, referee, streams)
 	if err != nil {
 		return err
 	}
@@ -78,12 +95,14 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	if err := referee.Idle(ctx); err != nil {
 		return err
 	}
-	check, err := repo.WaitCheck(ctx, pull.HeadSHA(), 1)
+	check, err := proposed.repo.WaitCheck(ctx, proposed.pull.HeadSHA(), 1)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprint(streams.out, showPosted(check, pull, repo.Analyses()))
-	return err
+	if _, err = fmt.Fprint(streams.out, showPosted(check, proposed.pull, proposed.repo.Analyses())); err != nil || !c.Serve {
+		return err
+	}
+	return pages.serve(ctx, referee, proposed, check, streams.out)
 }
 
 // runner does without a sandbox only for the bundled sample, which is our own code.
@@ -125,26 +144,38 @@ func (c *demoCommand) sampleRunner(ctx context.Context, backend sandbox.Backend,
 	return runner, err
 }
 
-func (c *demoCommand) openPull(ctx context.Context, github *fake.GitHub, streams console) (*fake.Repo, *fake.Pull, error) {
-	repo, err := github.CreateRepo("example", "server")
-	if err != nil {
-		return nil, nil, err
+// demoPull is the demo's pull request.
+type demoPull struct {
+	repo  *fake.Repo
+	pull  *fake.Pull
+	title string
+}
+
+func (c *demoCommand) openPull(ctx context.Context, github *fake.GitHub, referee *app.App, streams console) (p demoPull, err error) {
+	if p.repo, err = github.CreateRepo("example", "server"); err != nil {
+		return p, err
 	}
-	title := "Add a tool that deletes a note"
+	base, head := cmp.Or(c.Base, "main"), cmp.Or(c.Head, "HEAD")
 	if c.Repo == "" {
 		streams.note("The sample is a TypeScript server. So that it needs no Node.js or download, a shell script serves its declarations.")
-		err = errors.Join(commitSample(ctx, repo, "base", "main"), commitSample(ctx, repo, "head", demoBranch))
+		p.title, err = "Add a tool that deletes a note", commitSample(ctx, p.repo, sampleBase, "main")
 	} else {
-		base, head := cmp.Or(c.Base, "main"), cmp.Or(c.Head, "HEAD")
-		title = fmt.Sprintf("Merge %s into %s", head, base)
-		err = errors.Join(c.importRef(ctx, repo, "--base", base, "main"), c.importRef(ctx, repo, "--head", head, demoBranch))
+		p.title = fmt.Sprintf("Merge %s into %s", head, base)
+		err = errors.Join(c.importRef(ctx, p.repo, "--base", base, "main"), c.importRef(ctx, p.repo, "--head", head, demoBranch))
+	}
+	if err == nil && c.Serve {
+		streams.note("Auditing the default branch, for the chart and the badge.")
+		err = c.giveHistory(ctx, referee, p.repo)
+	}
+	if err == nil && c.Repo == "" {
+		err = commitSample(ctx, p.repo, sampleHead, demoBranch)
 	}
 	if err != nil {
-		return nil, nil, err
+		return p, err
 	}
-	streams.note("Opening a pull request: %s.", title)
-	pull, err := repo.OpenPull(ctx, "main", demoBranch, title)
-	return repo, pull, err
+	streams.note("Opening a pull request: %s.", p.title)
+	p.pull, err = p.repo.OpenPull(ctx, "main", demoBranch, p.title)
+	return p, err
 }
 
 func (c *demoCommand) importRef(ctx context.Context, repo *fake.Repo, flag, ref, branch string) error {
@@ -154,19 +185,23 @@ func (c *demoCommand) importRef(ctx context.Context, repo *fake.Repo, flag, ref,
 	return nil
 }
 
-func commitSample(ctx context.Context, repo *fake.Repo, side, branch string) error {
+func commitSample(ctx context.Context, repo *fake.Repo, dir, branch string) error {
+	files, err := sampleFiles(dir)
+	if err == nil {
+		_, err = repo.Commit(ctx, branch, "Sample "+path.Base(dir), files)
+	}
+	return err
+}
+
+func sampleFiles(dir string) (map[string]fake.File, error) {
 	files := map[string]fake.File{}
-	prefix := "sample/" + side
-	err := fs.WalkDir(sample, prefix, func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(sample, dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := sample.ReadFile(path)
-		files[strings.TrimPrefix(path, prefix+"/")] = fake.File{Content: content}
+		content, err := sample.ReadFile(name)
+		files[strings.TrimPrefix(name, dir+"/")] = fake.File{Content: content}
 		return err
 	})
-	if err == nil {
-		_, err = repo.Commit(ctx, branch, "Sample "+side, files)
-	}
-	return err
+	return files, err
 }

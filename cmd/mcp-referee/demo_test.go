@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/mcp-referee/mcp-referee/app/browsertest"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
@@ -48,4 +51,44 @@ func TestDemoInTheSandbox(t *testing.T) {
 	dir := sampleRepo(t)
 	referee(t, "", "demo", "--repo", dir, "--base", "main", "--head", "change").expect(0, demoOutput...)
 	referee(t, "", "demo", "--repo", dir, "--base", "trunk").expect(2, "--base trunk must name a commit")
+}
+
+func TestTheDemoServesItsPagesUntilInterrupted(t *testing.T) {
+	t.Parallel()
+	referee(t, "", "demo", "--port", "8080").expect(2, "ask for them with --serve")
+	browser := browsertest.Start(t)
+	cmd := program("", "demo", "--serve")
+	output, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
+	links := map[string]string{}
+	for lines := bufio.NewScanner(output); lines.Scan() && !strings.Contains(lines.Text(), "Ctrl-C"); {
+		if name, link, found := strings.Cut(lines.Text(), "  http://"); found {
+			links[strings.TrimSpace(name)] = "http://" + link
+		}
+	}
+	expect := func(page string, counts map[string]int) {
+		t.Helper()
+		for selector, want := range counts {
+			if got := browser.Count(selector); got != want {
+				t.Errorf("%s has %d of %s, want %d", page, got, selector, want)
+			}
+		}
+		if violations := browser.Violations(); len(violations) > 0 {
+			t.Errorf("%s: %q", page, violations)
+		}
+		browser.Inspect(page)
+	}
+	browser.Open(links["Pull request"])
+	expect("review", map[string]int{".check .bad": 1, ".markdown h3": 1, ".listing > .annotation": 2, ".listing > .post .caption": 2, ".markdown sub a": 1})
+	if browser.Click("#details"); browser.URL() != links["Run page"] {
+		t.Errorf("Details leads to %s, and not to %s", browser.URL(), links["Run page"])
+	}
+	expect("run-page", map[string]int{".verdict.bad": 1, ".chart svg > circle": 3, ".chart .ahead": 1, ".actions a": 2})
+	browser.Open(links["Badge"])
+	expect("badge", map[string]int{"svg text": 2})
+
+	must(t, cmd.Process.Signal(os.Interrupt))
+	must(t, cmd.Wait())
 }

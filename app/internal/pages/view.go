@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/web"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
@@ -26,7 +27,7 @@ const (
 )
 
 var templateFuncs = template.FuncMap{
-	"name": name, "spans": spans, "diffLines": diffLines, "number": number, "duration": duration, "gradeTone": gradeTone,
+	"name": name, "spans": spans, "diffLines": web.DiffLines, "number": number, "duration": duration, "gradeTone": gradeTone,
 	"severityTone": func(s audit.Severity) tone {
 		return map[audit.Severity]tone{audit.Error: bad, audit.Warning: warn, audit.Info: info}[s]
 	},
@@ -173,17 +174,6 @@ func (s serverView) Log() (steps []stepView) {
 		steps = append(steps, view)
 	}
 	return steps
-}
-
-type diffLine struct {
-	Class, Text string
-}
-
-func diffLines(diff string) (lines []diffLine) {
-	for line := range strings.Lines(diff) {
-		lines = append(lines, diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], strings.TrimSuffix(line, "\n")})
-	}
-	return lines
 }
 
 func number(n int) string {

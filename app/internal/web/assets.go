@@ -17,10 +17,12 @@ var (
 	shellStyle []byte
 	//go:embed assets/report.css
 	reportStyle []byte
+	//go:embed assets/pull.css
+	pullStyle []byte
 	//go:embed assets/icon.svg
 	icon []byte
 
-	stylesheet   = slices.Concat(shellStyle, reportStyle)
+	stylesheet   = slices.Concat(shellStyle, reportStyle, pullStyle)
 	assetVersion = fmt.Sprintf("%.6x", sha256.Sum256(slices.Concat(stylesheet, icon)))
 )
 

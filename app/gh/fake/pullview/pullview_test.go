@@ -1,0 +1,33 @@
+package pullview
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+)
+
+func TestMarkdownKeepsGitHubsTagsAndNoOthers(t *testing.T) {
+	for body, want := range map[string]string{
+		"<details>\n<summary>More</summary>\n\n~~gone~~\n</details>":             "<details>\n<summary>More</summary>\n<p><del>gone</del></p>\n</details>",
+		`<script>alert(1)</script><img src=x onerror=alert(1)><form>text</form>`: "text",
+		`[link](javascript:alert(1)) <a href="/a" onclick="b" style="c">d</a>`:   `<p>link <a href="/a" rel="nofollow">d</a></p>`,
+		"```text\n</pre><b>\u202e\n```":                                          "<pre>&lt;/pre&gt;&lt;b&gt;\\u{202e}\n</pre>",
+	} {
+		if got := strings.TrimSpace(string(markdown(body))); got != want {
+			t.Errorf("%q\n got %q\nwant %q", body, got, want)
+		}
+	}
+}
+
+func TestRemarksStandUnderTheirLines(t *testing.T) {
+	f := parseFile(fake.ChangedFile{Path: "a.ts", Patch: "@@ -1,2 +1,2 @@\n one\n-two\n+2\n@@ -9 +9,2 @@\n nine\n+ten\n\\ No newline at end of file"})
+	if !f.annotate(fake.Annotation{Path: "a.ts", EndLine: 2}) || f.annotate(fake.Annotation{Path: "a.ts", EndLine: 5}) || f.annotate(fake.Annotation{Path: "b.ts", EndLine: 2}) {
+		t.Error("an annotation is misplaced")
+	}
+	f.comment(fake.ReviewComment{Path: "a.ts", StartLine: 9, Line: 10, Body: "```suggestion\n<10>\n```"})
+	const want = `<div class="removed"><span>-nine</span></div><div class="removed"><span>-ten</span></div><div class="added"><span>+&lt;10&gt;</span></div>`
+	if annotated, commented := f.Lines[3], f.Lines[6]; len(annotated.Annotations) != 1 || len(commented.Comments) != 1 || !strings.Contains(string(commented.Comments[0].Body), want) {
+		t.Errorf("got %+v", f.Lines)
+	}
+}

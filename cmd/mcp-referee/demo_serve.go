@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/pullview"
+)
+
+// showroom stands in front of the demo's App, and adds a view of the pull request to its pages.
+type showroom struct{ net.Listener }
+
+func openShowroom(ctx context.Context, port uint16) (showroom, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return showroom{}, fmt.Errorf("%w; choose another --port, or leave it out for a free one", err)
+	}
+	return showroom{listener}, nil
+}
+
+// url is empty if the showroom is not open.
+func (s showroom) url() string {
+	if s.Listener == nil {
+		return ""
+	}
+	return "http://" + s.Addr().String()
+}
+
+// serve prints the links, and keeps them working until ctx ends.
+func (s showroom) serve(ctx context.Context, referee *app.App, proposed demoPull, check fake.CheckRun, out io.Writer) error {
+	// With --repo, the view has code that the machine's other users are not to find.
+	viewPath := "/pull/" + rand.Text()
+	toApp := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: referee.Addr().String()})
+	toApp.ErrorLog = log.New(io.Discard, "", 0)
+	routes := http.NewServeMux()
+	routes.Handle("GET "+viewPath, pullview.Handler(proposed.repo, proposed.pull, proposed.title))
+	routes.Handle("GET /", toApp)
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+
+	_, err := fmt.Fprintf(out, "\nPages\n─────\n  Pull request  %s\n  Run page      %s\n  Badge         %s/badge/%s/%s.svg\n\nThey stay up until you press Ctrl-C.\n",
+		s.url()+viewPath, check.DetailsURL, s.url(), proposed.repo.Owner, proposed.repo.Name)
+	if err == nil {
+		err = server.Serve(s.Listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// giveHistory has the App audit the default branch, so that there is a chart and a badge. The
+// sample is first taken through its earlier versions.
+func (c *demoCommand) giveHistory(ctx context.Context, referee *app.App, repo *fake.Repo) error {
+	if err := repo.SetPublic(ctx, true); err != nil {
+		return err
+	}
+	if c.Repo != "" {
+		// An import sends no event, and this one has the App survey what it can reach.
+		return errors.Join(repo.Installation().AcceptPermissions(ctx), referee.Idle(ctx))
+	}
+	versions, err := fs.Glob(sample, "sample/earlier/*")
+	if err != nil {
+		return err
+	}
+	for _, version := range append(versions, sampleBase) {
+		files, err := sampleFiles(version)
+		if err == nil {
+			_, err = repo.Push(ctx, fake.Push{Branch: "main", Message: version, Files: files})
+		}
+		if err := errors.Join(err, referee.Idle(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+export const tools = [
+  {
+    "name": "search_notes",
+    "description": "Search.",
+    "inputSchema": { "type": "object", "properties": { "query": { "type": "string" } } }
+  }
+];
