@@ -12,7 +12,7 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // The database/sql driver.
+	modernc "modernc.org/sqlite"
 )
 
 const sqliteFile = "referee.db"
@@ -40,10 +40,11 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	source := url.URL{Scheme: "file", Path: path,
 		RawQuery: "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=busy_timeout(10000)&_txlock=immediate"}
-	db, err := sql.Open("sqlite", source.String())
+	connector, err := modernc.NewConnector(source.String())
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
+	db := sql.OpenDB(preparing{connector})
 	db.SetMaxOpenConns(1)
 	store := &Store{db: pool{db, make(chan struct{}, 1)}, engine: sqlite{db, folder}}
 	if err = store.migrate(ctx); err == nil {
