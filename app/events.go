@@ -161,12 +161,14 @@ func isMalformed(job store.Job) bool {
 	switch job := job.(type) {
 	case store.LookJob:
 		target := job.Target
-		return !named(job.Repo) || !commitID.MatchString(target.HeadSHA) || target.BaseRef == "" || target.Kind == store.KindPull && target.Pull <= 0 ||
+		// No ref has a NUL, and PostgreSQL could not hold it.
+		return strings.Contains(target.BaseRef+target.GroupRef+target.GroupBaseSHA+job.Before, "\x00") ||
+			!named(job.Repo) || !commitID.MatchString(target.HeadSHA) || target.BaseRef == "" || target.Kind == store.KindPull && target.Pull <= 0 ||
 			target.Kind == store.KindGroup && (!commitID.MatchString(target.GroupBaseSHA) || !strings.HasPrefix(target.GroupRef, branchPrefix))
 	case store.RerunJob:
 		return !named(job.Repo) || !commitID.MatchString(job.Commit)
 	case store.AcceptJob:
-		return !named(job.Repo) || !userName.MatchString(job.User)
+		return !named(job.Repo) || !userName.MatchString(job.User) || strings.Contains(job.RunID, "\x00")
 	case store.ProfileJob:
 		return !named(job.Repo)
 	case store.ForgetJob:

@@ -47,6 +47,7 @@ func TestWebhookTakesOnlySignedDeliveries(t *testing.T) {
 		"not JSON":              {`{`, nil, 400, "not one of GitHub's"},
 		"a repository's hook":   {strings.Replace(opened, "installation", "other", 1), nil, 400, "names no installation"},
 		"an option as a commit": {strings.Replace(opened, "aaaa", "--up", 1), nil, 400, "no commit"},
+		"a NUL in a branch":     {strings.Replace(opened, "main", `ma\u0000in`, 1), nil, 400, "no branch"},
 		"a path as a name":      {strings.Replace(opened, `"r"`, `".."`, 1), nil, 400, "no repository"},
 	} {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.webhookURL(), strings.NewReader(test.body))

@@ -21,6 +21,8 @@ func (f fixture) expectExpired(retention time.Duration, want int) {
 
 func (f fixture) finished(cause Cause, target Target) Run {
 	run := f.track(cause, target, Wish{Again: true})
+	_, err := f.OpenPage(f.Context(), run.ID)
+	f.must(err)
 	f.must(f.Finish(f.Context(), run.ID, false))
 	return run
 }
@@ -55,6 +57,7 @@ func TestOnlyRunsThatNothingNeedsExpire(t *testing.T) {
 		f.expectExpired(0, 0)
 		f.expectExpired(30*day, 1)
 		f.expect(`SELECT pull_number FROM runs ORDER BY 1`, "2 3 4 4 5 5 6")
+		f.expect(`SELECT count(*) FROM pages`, "5")
 		f.expect(`SELECT guid FROM deliveries ORDER BY 1`, "guid push to open")
 		f.expect(`SELECT branch FROM valid_configs UNION ALL SELECT path FROM established_servers`, "main .")
 	})

@@ -1,17 +1,9 @@
 package store
 
 import (
-	"database/sql"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver/riversqlite"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 )
@@ -109,41 +101,6 @@ func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 			f.expect(`SELECT repository_id FROM `+table, "8")
 		}
 	})
-}
-
-func TestAReleasedDatabaseMigratesWithItsJobs(t *testing.T) {
-	dir := t.TempDir()
-	db, err := sql.Open("sqlite", filepath.Join(dir, "referee.db"))
-	old := fixture{T: t, Store: &Store{db: pool{DB: db}}}
-	old.must(err)
-	files, err := fs.Sub(migrations, "migrations/sqlite")
-	old.must(err)
-	ours, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	old.must(err)
-	_, err = ours.UpTo(t.Context(), 1)
-	old.must(err)
-	queues, err := rivermigrate.New(riversqlite.New(db), nil)
-	old.must(err)
-	_, err = queues.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
-	old.must(err)
-	old.exec(`INSERT INTO deliveries VALUES ('push', 'pull_request', 1, x'', 1), ('guid', 'check_run', 1, x'', 2);
-		INSERT INTO runs VALUES
-			('done', 'push', 1, 2, 'example', 'server', 3, 'commit3', 'main', 10, x'7b7d', NULL, 5, 5),
-			('running', 'guid', 1, 2, 'example', 'server', 3, 'commit3', 'main', 11, NULL, NULL, 5, NULL),
-			('queued', 'push', 1, 2, 'example', 'server', 4, 'commit4', 'main', 0, NULL, NULL, 6, NULL);
-		INSERT INTO established_servers VALUES (2, '.');
-		INSERT INTO river_job (kind, args, state, max_attempts) VALUES
-			('audit', jsonb('{"run_id": "running"}'), 'running', 13), ('open', jsonb('{"run_id": "queued"}'), 'available', 13)`)
-	old.must(db.Close())
-
-	f := onSQLite(t, dir)
-	f.expect(availableJobs, "audit open")
-	f.expect(`SELECT id FROM runs WHERE is_current ORDER BY id`, "queued running")
-	f.expect(`SELECT report FROM runs WHERE id = 'done' UNION ALL SELECT path FROM established_servers`, "{} .")
-	run, err := f.CurrentRun(t.Context(), 2, pull(3))
-	if diff := cmp.Diff(Run{ID: "running", Cause: cause, Target: pull(3), Current: true, Rerun: true, CheckRunID: 11, CreatedAt: 5}, run); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
 }
 
 func TestARunWhoseJobGaveUpGetsAnother(t *testing.T) {

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"database/sql"
+	"io/fs"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+)
+
+// released makes the database of a release that had some version.
+func released(t *testing.T, dir string, version int64) fixture {
+	db, err := sql.Open("sqlite", filepath.Join(dir, "referee.db"))
+	old := fixture{T: t, Store: &Store{db: pool{DB: db}}}
+	old.must(err)
+	files, err := fs.Sub(migrations, "migrations/sqlite")
+	old.must(err)
+	ours, err := goose.NewProvider(goose.DialectSQLite3, db, files)
+	old.must(err)
+	_, err = ours.UpTo(t.Context(), version)
+	old.must(err)
+	queues, err := rivermigrate.New(riversqlite.New(db), nil)
+	old.must(err)
+	_, err = queues.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
+	old.must(err)
+	return old
+}
+
+func TestAReleasedDatabaseMigratesWithItsJobs(t *testing.T) {
+	dir := t.TempDir()
+	old := released(t, dir, 1)
+	old.exec(`INSERT INTO deliveries VALUES ('push', 'pull_request', 1, x'', 1), ('guid', 'check_run', 1, x'', 2);
+		INSERT INTO runs VALUES
+			('done', 'push', 1, 2, 'example', 'server', 3, 'commit3', 'main', 10, x'7b7d', NULL, 5, 5),
+			('running', 'guid', 1, 2, 'example', 'server', 3, 'commit3', 'main', 11, NULL, NULL, 5, NULL),
+			('queued', 'push', 1, 2, 'example', 'server', 4, 'commit4', 'main', 0, NULL, NULL, 6, NULL);
+		INSERT INTO established_servers VALUES (2, '.');
+		INSERT INTO river_job (kind, args, state, max_attempts) VALUES
+			('audit', jsonb('{"run_id": "running"}'), 'running', 13), ('open', jsonb('{"run_id": "queued"}'), 'available', 13)`)
+	old.must(old.db.Close())
+
+	f := onSQLite(t, dir)
+	f.expect(availableJobs, "audit open")
+	f.expect(`SELECT id FROM runs WHERE is_current ORDER BY id`, "queued running")
+	f.expect(`SELECT report FROM runs WHERE id = 'done' UNION ALL SELECT path FROM established_servers`, "{} .")
+	run, err := f.CurrentRun(t.Context(), 2, pull(3))
+	if diff := cmp.Diff(Run{ID: "running", Cause: cause, Target: pull(3), Current: true, Rerun: true, CheckRunID: 11, CreatedAt: 5}, run); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestAReleasedDatabaseKeepsItsScoresUntilTheyAreForgotten(t *testing.T) {
+	dir := t.TempDir()
+	old := released(t, dir, 2)
+	old.exec(`INSERT INTO deliveries VALUES ('guid', 'push', 1, x'', 1, 2, 0, '');
+		INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name, pull_number, head_sha, base_ref,
+			created_at, finished_at, kind, subject, is_current) VALUES
+			('older', 'guid', 1, 2, 'example', 'server', 0, 'commit1', 'main', 5, 5, 'branch', 'default branch', FALSE),
+			('newer', 'guid', 1, 2, 'example', 'server', 0, 'commit2', 'main', 6, 6, 'branch', 'default branch', TRUE);
+		INSERT INTO scores VALUES ('older', 2, 'notes', 61.5, 'D', 5), ('newer', 2, 'notes', 91.5, 'A-', 6);
+		INSERT INTO established_servers VALUES (2, '.');
+		INSERT INTO valid_configs VALUES (1, 2, 'main', x'23')`)
+	old.must(old.db.Close())
+
+	f := onSQLite(t, dir)
+	f.expectExpired(day, 0) // Nobody knows when the older run was replaced, so its time starts now.
+	f.passTime(2 * day)
+	f.expectExpired(day, 1)
+	history, err := f.History(t.Context(), "newer", "notes", 10)
+	if diff := cmp.Diff([]Score{{"notes", 61.5, "D", "commit1", 5}, {"notes", 91.5, "A-", "commit2", 6}}, history); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	const kept = `SELECT path FROM established_servers UNION ALL SELECT file FROM valid_configs UNION ALL SELECT DISTINCT server FROM scores`
+	f.expect(kept, ". # notes")
+	f.must(f.Forget(t.Context(), gh.Repo{InstallationID: 1}))
+	f.expect(kept, "")
+}
