@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -40,7 +41,7 @@ const (
 // Make gives the page of an audit whose checkout is still there. fixable means that WithFixes is to follow.
 func Make(result *scan.Result, fixable bool) (page store.Page, err error) {
 	var sarif sarifState
-	if hasScore(result.Report) {
+	if slices.ContainsFunc(result.Report.Servers, func(s audit.Server) bool { return s.Score != nil }) {
 		file, whole, err := checks.SARIF(result.Report)
 		if err != nil {
 			return page, err
@@ -57,17 +58,8 @@ func Make(result *scan.Result, fixable bool) (page store.Page, err error) {
 	return page, err
 }
 
-func hasScore(verdict audit.Report) bool {
-	for _, s := range verdict.Servers {
-		if s.Score != nil {
-			return true
-		}
-	}
-	return false
-}
-
-// WithFixes adds a second audit's trial and patch to the record of the first. If the second came to
-// another verdict, the page keeps to the one that the check shows.
+// WithFixes adds a trial and its patch to a stored record. If the audit was repeated for that and came
+// to another verdict, the page keeps to the one that the check shows.
 func WithFixes(stored []byte, result *scan.Result, patch string) (page store.Page, err error) {
 	first, err := decode(stored)
 	if err != nil {
@@ -87,7 +79,7 @@ func WithFixes(stored []byte, result *scan.Result, patch string) (page store.Pag
 	}
 	page.Record, err = encodeWithin(result, func(made *record) {
 		made.Patch, made.SARIF = first.Patch, first.SARIF
-		// The second audit came from the cache, and has no log worth showing.
+		// A repeated audit comes from the cache, and has no log worth showing.
 		for i, s := range made.Servers.Shown[:min(len(made.Servers.Shown), len(first.Servers.Shown))] {
 			if earlier := first.Servers.Shown[i]; earlier.Name == s.Name {
 				made.Servers.Shown[i].Steps = earlier.Steps

@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
@@ -99,7 +100,7 @@ func (v runView) Link(place *audit.Location) *link {
 		return nil
 	}
 	to := link{name(place.File), v.fileURL}
-	for segment := range strings.SplitSeq(place.File, "/") {
+	for segment := range strings.SplitSeq(report.Masked(place.File), "/") {
 		to.URL += "/" + url.PathEscape(segment)
 	}
 	if place.Precision != audit.PrecisionFile {

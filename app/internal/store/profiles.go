@@ -61,7 +61,8 @@ func (s *Store) SetProfile(ctx context.Context, seen gh.Profile) error {
 			return err
 		}
 		known, err := selectProfile(ctx, tx, `repository_id = ?`, seen.ID)
-		if err != nil || known.AsOf.After(seen.AsOf) {
+		// The times come from different machines' clocks, so word of privacy is never too old.
+		if err != nil || seen.Public && known.AsOf.After(seen.AsOf) {
 			return err
 		}
 		if known.Public && !seen.Public {

@@ -1,0 +1,190 @@
+package pages
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/app/browsertest"
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/web"
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
+)
+
+// token is put together here, so that no scanner takes it for a real one.
+var token = "ghp_" + strings.Repeat("k3Qz9XbT7mWd", 3)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func unpack(packed []byte) string {
+	return string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed))))))
+}
+
+// saying gives a server that has the text wherever a repository could put it.
+func saying(text string, entries int) audit.Server {
+	place := &audit.Location{File: text, Line: 3, Precision: audit.PrecisionExact}
+	s := audit.Server{
+		Name: text, Outcome: audit.OutcomeAudited, Protocols: []string{text}, Blockers: []string{text}, Budget: &audit.Budget{},
+		Score:       &audit.Score{Value: 41, Grade: "F", Parts: []audit.ScorePart{{Category: audit.CategoryDocs, Value: 41}}},
+		BaseFailure: &audit.Failure{Stage: audit.StageBuild, Message: text},
+		Trial:       &audit.Trial{Proven: 1, Withheld: []audit.Withheld{{Title: text, Reason: text}}},
+		Contracts:   []audit.Guarantee{{State: audit.GuaranteeNotRun, Summary: text, Reason: text}},
+	}
+	for i := range entries {
+		s.Findings = append(s.Findings, audit.Finding{
+			Rule: "tools/title-missing", Severity: audit.Warning, Status: []audit.Status{audit.StatusNew, audit.StatusFixed, audit.StatusExisting}[i%3],
+			Kind: audit.KindTool, Name: text, Pointer: text, Message: "It says `" + text + "`.", Location: place, Fix: &audit.Fix{Title: text, Question: text},
+		})
+		s.Changes = append(s.Changes, audit.Change{Breaking: true, Message: text, Diff: "-before\n+" + text})
+		s.Budget.Tools = append(s.Budget.Tools, audit.ToolTokens{Name: text, Tokens: 1200 / (i + 1), Delta: -i})
+	}
+	return s
+}
+
+func wavering(audits int) (history []store.Score) {
+	for i := range audits {
+		score := store.Score{Value: 70 + float64(i*i%23), Grade: "B", Commit: "0123456789", RecordedAt: 1_790_000_000 + int64(i)*86_400}
+		if i%17 == 9 {
+			score.Value, score.Grade = 0, ""
+		}
+		history = append(history, score)
+	}
+	return history
+}
+
+// serve gives the address of a result's page, and its HTML.
+func serve(t *testing.T, result *scan.Result, branch string) (link, page string) {
+	view := runView{Record: new(must(decode(must(Make(result, false)).Record))), IsPrivate: true, fileURL: "https://git.example.test/blob"}
+	view.Run = store.Run{Current: true, Decided: true, Cause: store.Cause{Repo: gh.Repo{Owner: "example", Name: "server"}}, Target: store.Target{BaseRef: branch}}
+	for i, s := range view.Record.Servers.Shown {
+		view.Servers = append(view.Servers, serverView{s, &view, i + 1, newChart(wavering(mostPoints), s.Head)})
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc(web.AssetPath, web.Assets)
+	routes.HandleFunc(RunPath, func(w http.ResponseWriter, r *http.Request) {
+		if err := runPage.Render(w, r, web.Page{Title: view.Title(), Wide: true}, view); err != nil {
+			t.Error(err)
+		}
+	})
+	answer := httptest.NewRecorder()
+	routes.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, RunPath, nil))
+	site := httptest.NewServer(routes)
+	t.Cleanup(site.Close)
+	return site.URL + RunPath, answer.Body.String()
+}
+
+func TestHostileTextStaysVisibleText(t *testing.T) {
+	const markup = `"></title></pre><script>alert(1)</script><img id=planted src=x>`
+	text := markup + "\u202e\x1b[31m\x00\xff\U000e0041 " + token + " " + strings.Repeat("W", 300)
+	failed := audit.Server{Name: "javascript:" + text, Failure: &audit.Failure{Stage: audit.StageStart, Message: text, Log: text, Tried: []string{text}}}
+	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying(text, 3), failed}), Steps: []scan.Step{{Server: text, Command: text, Log: text}}}
+	result.Report.Notices, result.Report.Config, result.Report.PolicyOrigin = []string{text}, text, text
+
+	link, page := serve(t, result, text)
+	invisible := strings.IndexFunc(page, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) && r != '\n' })
+	if invisible >= 0 || !utf8.ValidString(page) || strings.Contains(page, token) {
+		t.Errorf("the page has a secret, invalid UTF-8, or an invisible character at %d", invisible)
+	}
+	browser := browsertest.Start(t)
+	browser.Open(link)
+	if planted := browser.Count(`script, #planted, a[href^="javascript"]`); planted > 0 || len(browser.Violations()) > 0 {
+		t.Errorf("%d elements were planted, or the policy had to step in", planted)
+	}
+	if shown := strings.Count(browser.Text(), markup+`\u{202e}\u{1b}[31m\u{0}`+"\uFFFD"+`\u{e0041} (masked-`); shown < 25 {
+		t.Errorf("the text is shown only %d times", shown)
+	}
+	browser.Inspect("run-hostile")
+}
+
+func TestAHugeCatalogIsBoundedAndSaysByHowMuch(t *testing.T) {
+	_, page := serve(t, &scan.Result{Report: audit.NewReport([]audit.Server{saying("list_things", 6000)})}, "main")
+	for _, phrase := range []string{">2,000<", "1,800 more not shown", "5,800 more not shown"} {
+		if !strings.Contains(page, phrase) {
+			t.Errorf("the page lacks %q", phrase)
+		}
+	}
+
+	var servers []audit.Server
+	for range 30 {
+		passing := saying(strings.Repeat("long ", 100), 30)
+		passing.Blockers = nil
+		servers = append(servers, passing)
+	}
+	servers = append(servers, audit.Server{Name: "gone", Outcome: audit.OutcomeRemoved, Blockers: []string{"It is gone."}})
+	stored := must(Make(&scan.Result{Report: audit.NewReport(servers)}, false)).Record
+	if kept := must(decode(stored)).Servers; len(unpack(stored)) > maxRecordBytes || kept.Total != 31 || kept.Shown[0].Name != "gone" {
+		t.Errorf("%d bytes, with %d servers from %s", len(unpack(stored)), kept.Total, kept.Shown[0].Name)
+	}
+}
+
+func TestAPatchIsKeptOnlyForTheVerdictThatWasPublished(t *testing.T) {
+	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying("a", 3)}), Steps: []scan.Step{{Server: "a", Log: "first"}}}
+	stored := must(Make(result, true)).Record
+	result.Steps = nil
+	for patch, want := range map[string]patchState{"": "", "+\xff\r\n": patchWhole, "+" + token: patchMasked, strings.Repeat("+\n", maxPatchBytes): patchTooLarge} {
+		page := must(WithFixes(stored, result, patch))
+		got := must(decode(page.Record))
+		if got.Patch != want || (page.Patch != nil) != (want == patchWhole || want == patchMasked) || got.Servers.Shown[0].Steps.Total != 1 {
+			t.Fatalf("%.20q gives %q and %d bytes", patch, got.Patch, len(page.Patch))
+		}
+		if page.Patch != nil && (unpack(page.Patch) == patch) != (want == patchWhole) {
+			t.Errorf("%.20q is kept as %q", patch, unpack(page.Patch))
+		}
+	}
+	page := must(WithFixes(stored, &scan.Result{Report: audit.NewReport(nil)}, "+"))
+	if got := must(decode(page.Record)); page.Patch != nil || got.Patch != "" || got.Verdict != audit.VerdictFail {
+		t.Errorf("another verdict gives %s", must(json.Marshal(got)))
+	}
+}
+
+func TestAnExcerptLosesItsCommonIndentAndShowsWhatIsInvisible(t *testing.T) {
+	file := []string{"\t\tbefore\u200b\r", "\t\t\tcause", "", "\t\tafter", "too far"}
+	s := sources{func(string) []string { return file }, map[string][]string{}}
+	var got []string
+	for _, line := range s.around(audit.Finding{Location: &audit.Location{Line: 2}, Excerpt: &audit.Excerpt{Marked: "cause"}}) {
+		got = append(got, fmt.Sprint(line.Number, ":", line.Before, "|", line.Marked))
+	}
+	if want := []string{`1:before\u{200b}|`, "2:\t|cause", "3:|", "4:after|"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheChartStaysInItsFrameAndBreaksAtAFailedAudit(t *testing.T) {
+	for _, own := range []float64{0, 59.99, 80, 100} {
+		c := newChart(wavering(12), &figures{Score: audit.Score{Value: own, Grade: "F"}})
+		if len(c.Segments) != 9 || c.Ahead.To.X != 100 {
+			t.Errorf("%d segments, ending at %v", len(c.Segments), c.Ahead.To)
+		}
+		for _, p := range append(c.Points, c.Ahead.To) {
+			if min(p.X, p.Y) < 0 || max(p.X, p.Y) > 100 {
+				t.Errorf("with %v, %+v is outside", own, p)
+			}
+		}
+	}
+	if c := newChart([]store.Score{{}}, nil); c != nil {
+		t.Errorf("a history without a score gives %+v", c)
+	}
+}
+
+func TestABadgeShowsTheLowestScoreRoundedDown(t *testing.T) {
+	got := badgeFor([]store.Score{{Server: "a", Value: 97, Grade: "A+"}, {Server: "b", Value: 89.99, Grade: "B"}}, "")
+	if want := (badge{badgeLabel, "89 B, lowest of 2", good}); got != want {
+		t.Errorf("got %+v", got)
+	}
+}

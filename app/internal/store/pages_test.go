@@ -1,0 +1,120 @@
+package store
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+)
+
+var (
+	pagedRepo = gh.Repo{InstallationID: 1, ID: 2, Owner: "Ann", Name: "Notes"}
+	pagedPull = Target{Kind: KindPull, Pull: 1, HeadSHA: "a", BaseRef: "main"}
+)
+
+func (f fixture) opens(key string) bool {
+	f.Helper()
+	run, err := f.RunOfPage(f.Context(), key)
+	f.must(err)
+	return run.ID != ""
+}
+
+func TestAPageGoesWithItsRunAndWhenItsRepositoryTurnsPrivate(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		ctx, now := f.Context(), time.Now()
+		run := f.track(Cause{"d", pagedRepo}, pagedPull, Wish{})
+		open := func() string {
+			key, err := f.OpenPage(ctx, run.ID)
+			f.must(err)
+			return key
+		}
+		key := open()
+		f.must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Page: Page{Record: []byte{0, 1}, SARIF: []byte{2}}}))
+		f.must(f.AddFixes(ctx, run.ID, Page{Record: []byte{3}}))
+		if sarif, err := f.PagePart(ctx, run.ID, PartSARIF); err != nil || len(sarif) != 1 || open() != key {
+			f.Errorf("the fixes left the SARIF %v, %v, or the key changed", sarif, err)
+		}
+
+		for _, step := range []struct {
+			public            bool
+			age               time.Duration
+			opens, knowsBadge bool
+		}{{false, 9, true, false}, {true, 8, true, true}, {false, 6, false, false}, {true, 7, false, false}, {true, 1, false, true}, {false, 5, false, false}} {
+			f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: step.public, AsOf: now.Add(-step.age * time.Second)}))
+			found, err := f.PublicProfile(ctx, "aNN/notes")
+			if f.must(err); f.opens(key) != step.opens || (found.Repo == pagedRepo) != step.knowsBadge {
+				f.Errorf("after %+v: %+v", step, found)
+			}
+		}
+
+		key = open()
+		f.exec(`DELETE FROM runs`)
+		if f.opens(key) || open() != "" {
+			f.Error("a page outlives its run")
+		}
+		f.must(f.Forget(ctx, pagedRepo))
+		f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: now}))
+		f.expect(`SELECT name FROM profiles`, "")
+	})
+}
+
+func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		ctx, cause := f.Context(), Cause{"d", pagedRepo}
+		pull := f.track(cause, pagedPull, Wish{})
+		start := func(commit string) Run { return f.track(cause, Target{Kind: KindBranch, HeadSHA: commit}, Wish{}) }
+		decide := func(run Run) {
+			f.must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Scores: []Score{{Server: "notes", Value: 50, Grade: "F"}}}))
+		}
+		expect := func(want string, scores []Score, err error) {
+			f.Helper()
+			got := ""
+			for _, score := range scores {
+				got += score.Commit
+			}
+			if f.must(err); got != want {
+				f.Errorf("got the scores of %q, want %q", got, want)
+			}
+		}
+		expectHistory := func(want string, limit int) {
+			f.Helper()
+			scores, err := f.History(ctx, pull.ID, "notes", limit)
+			expect(want, scores, err)
+		}
+		decide(start("c"))
+		decide(start("b"))
+		overtaken := start("x")
+		decide(start("a"))
+		decide(overtaken)
+		f.exec(`DELETE FROM runs WHERE kind = 'branch'`)
+		expectHistory("cba", 9)
+		expectHistory("ba", 2)
+		latest, err := f.LatestScores(ctx, pagedRepo)
+		expect("a", latest, err)
+
+		f.exec(`UPDATE scores SET audit_number = ? WHERE head_sha = 'a'`, keptAudits)
+		decide(start("d"))
+		expectHistory("bad", 9)
+		f.must(f.Untrack(ctx, cause, pagedPull))
+		f.exec(`UPDATE scores SET recorded_at = recorded_at + 60 WHERE head_sha = 'd'`)
+		expectHistory("ba", 9)
+	})
+}
+
+func TestVisitorsGetAShareOfQuestionsToGitHub(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		f.exec(`WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?)
+			INSERT INTO profiles SELECT id, 1, 'ann', 'notes', TRUE, 0, CASE WHEN id > 3 THEN unixepoch() ELSE 0 END FROM ids`, mostProfileAsks+1)
+		got := ""
+		for _, id := range []int64{1, 1, 2, 3} {
+			asked, err := f.AskForProfile(f.Context(), gh.Repo{InstallationID: 1, ID: id}, time.Hour)
+			f.must(err)
+			got += fmt.Sprint(asked, " ")
+		}
+		if got != "true false true false " {
+			f.Errorf("got %s", got)
+		}
+		f.expect(`SELECT kind FROM river_job`, "profile profile")
+	})
+}
