@@ -1,0 +1,108 @@
+package app
+
+import (
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/app/internal/setup"
+	"github.com/mcp-referee/mcp-referee/app/pgtest"
+)
+
+func (s *scene) expectStatuses(want map[string]int) {
+	s.Helper()
+	for route, status := range want {
+		method, path, _ := strings.Cut(route, " ")
+		request, err := http.NewRequestWithContext(s.Context(), method, "http://"+s.app.Addr().String()+path, nil)
+		s.must(err)
+		response, err := http.DefaultClient.Do(request)
+		s.must(err)
+		body, _ := io.ReadAll(response.Body)
+		s.must(response.Body.Close())
+		if response.StatusCode != status {
+			s.Errorf("%s answers %d, not %d: %s", route, response.StatusCode, status, body)
+		}
+	}
+}
+
+func (s *scene) expectRefusal(config Config, phrase string) {
+	s.Helper()
+	started, err := Start(s.Context(), config)
+	if err == nil {
+		s.must(started.Close())
+	}
+	if err == nil || !strings.Contains(err.Error(), phrase) {
+		s.Errorf("want an error with %q, got %v", phrase, err)
+	}
+}
+
+func TestBeforeSetUpTheAppIsReadyAndTakesNoWebhook(t *testing.T) {
+	t.Parallel()
+	s := &scene{T: t, github: faketest.Start(t)}
+	s.config = Config{
+		Listen: "127.0.0.1:0", DataDir: t.TempDir(), DatabaseURL: pgtest.Database(t), Role: RoleWeb, GitHubURL: s.github.URL(),
+		PublicURL: "https://example.test/referee/", SetUp: true, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+	}
+	s.start()
+	s.expectStatuses(map[string]int{
+		"GET /healthz": 200, "GET /readyz": 200, "GET /metrics": 200, "GET /assets/style.css": 200,
+		"POST /webhook": 503, "GET /": 403, "GET /setup": 403, "GET /setup/created": 403,
+	})
+	link := s.app.SetUpURL()
+	s.must(s.app.Close())
+	s.start()
+	s.must(s.app.Close())
+	if !strings.HasPrefix(link, "https://example.test/referee/setup?token=") || s.app.SetUpURL() != link || len(s.github.Requests()) > 0 {
+		t.Errorf("the link is %s and then %s, after the requests %+v", link, s.app.SetUpURL(), s.github.Requests())
+	}
+}
+
+func TestStoredCredentialsWorkAndKeepSetUpClosed(t *testing.T) {
+	s := newScene(t)
+	s.must(s.app.Close())
+	given, folder := s.config, setup.Folder(s.config.DataDir)
+	s.must(os.Mkdir(folder, 0o700))
+	for name, content := range map[string]string{
+		"app-id": strconv.FormatInt(given.AppID, 10) + "\n", "private-key.pem": string(given.PrivateKey),
+		"webhook-secret": given.WebhookSecret + "\n", "public-url": "https://example.test",
+	} {
+		s.must(os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+	}
+	s.config.AppID, s.config.PrivateKey, s.config.WebhookSecret, s.config.PublicURL, s.config.SetUp = 0, nil, "", "", true
+	s.start()
+	s.expectStatuses(map[string]int{"GET /setup": 410, "GET /setup?token=": 410, "POST /setup": 410, "GET /setup/created": 410, "GET /installed?installation_id=1": 200})
+	check := s.propose(flawed(t))
+	if s.expect(check, "failure"); !strings.HasPrefix(check.DetailsURL, "https://example.test/") || s.app.SetUpURL() != "" {
+		t.Errorf("the check links to %q, and set-up to %q", check.DetailsURL, s.app.SetUpURL())
+	}
+	s.must(s.app.Close())
+
+	s.must(os.Remove(filepath.Join(folder, "webhook-secret")))
+	s.expectRefusal(s.config, "stored credentials cannot be used")
+	s.must(os.RemoveAll(folder))
+	s.expectRefusal(s.config, "whose credentials are missing")
+	s.config.Role = RoleWorker
+	s.expectRefusal(s.config, "a worker needs the credentials")
+	s.config = given
+	s.start()
+}
+
+func TestTheManifestSubscribesToEveryEventThatIsHandled(t *testing.T) {
+	heard := []string{"installation", "installation_repositories"}
+	for _, event := range setup.Events {
+		heard = append(heard, event.Name)
+	}
+	if diff := cmp.Diff(slices.Sorted(maps.Keys(events)), slices.Sorted(slices.Values(heard))); diff != "" {
+		t.Error(diff)
+	}
+}
