@@ -1,10 +1,13 @@
 package app
 
 import (
+	"html"
 	"io"
 	"log/slog"
 	"maps"
 	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,7 +49,7 @@ func (s *scene) expectRefusal(config Config, phrase string) {
 	}
 }
 
-func TestBeforeSetUpTheAppIsReadyAndTakesNoWebhook(t *testing.T) {
+func TestAWebProcessIsReadyBeforeSetUpAndTakesWebhooksAfter(t *testing.T) {
 	t.Parallel()
 	s := &scene{T: t, github: faketest.Start(t)}
 	s.config = Config{
@@ -61,9 +64,39 @@ func TestBeforeSetUpTheAppIsReadyAndTakesNoWebhook(t *testing.T) {
 	link := s.app.SetUpURL()
 	s.must(s.app.Close())
 	s.start()
+	t.Cleanup(func() { s.must(s.app.Close()) })
+	if !strings.HasPrefix(link, s.config.PublicURL+"setup?token=") || s.app.SetUpURL() != link || len(s.github.Requests()) > 0 {
+		t.Fatalf("the link is %s and then %s, after the requests %+v", link, s.app.SetUpURL(), s.github.Requests())
+	}
+
+	// The operator comes through a forwarded port.
+	root := "http://" + s.app.Addr().String() + "/"
+	jar, _ := cookiejar.New(nil)
+	read := func(response *http.Response, err error) string {
+		s.must(err)
+		defer response.Body.Close()
+		page, err := io.ReadAll(response.Body)
+		s.must(err)
+		return string(page)
+	}
+	after := func(page, markup string) string {
+		_, rest, _ := strings.Cut(page, markup+`="`)
+		value, _, _ := strings.Cut(rest, `"`)
+		return html.UnescapeString(value)
+	}
+	operator := &http.Client{Jar: jar}
+	page := read(operator.Get(root + strings.TrimPrefix(link, s.config.PublicURL)))
+	page = read(operator.PostForm(root+"setup", url.Values{"proof": {after(page, `"proof" value`)}, "public-url": {after(page, `"public-url" value`)}}))
+	page = read(operator.PostForm(after(page, "action"), url.Values{"manifest": {after(page, `"manifest" value`)}, "name": {"Referee"}}))
+	if !strings.Contains(page, "Every other web or worker process needs a copy") {
+		t.Fatal(page)
+	}
+	working := map[string]int{"GET /readyz": 200, "POST /webhook": 401, "GET /setup": 410}
+	s.expectStatuses(working)
 	s.must(s.app.Close())
-	if !strings.HasPrefix(link, "https://example.test/referee/setup?token=") || s.app.SetUpURL() != link || len(s.github.Requests()) > 0 {
-		t.Errorf("the link is %s and then %s, after the requests %+v", link, s.app.SetUpURL(), s.github.Requests())
+	s.start()
+	if s.expectStatuses(working); s.app.SetUpURL() != "" {
+		t.Error("set-up is offered again")
 	}
 }
 
