@@ -47,7 +47,10 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		return server
 	}
 
-	catalog := head.Catalog.Masked()
+	catalog := head.Catalog
+	if base != nil {
+		catalog = catalog.Masked() // Only the changes quote it.
+	}
 	entries := catalog.entries()
 	change := judgement{head: head, base: base, size: size(entries)}
 	server.Outcome, server.Protocols = OutcomeAudited, head.Catalog.protocols()
