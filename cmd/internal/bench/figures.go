@@ -59,14 +59,16 @@ func brief(d time.Duration) string {
 
 const megabyte = 1e6
 
-func hardware(ctx context.Context) string {
-	field := func(file, pattern string) string {
-		content, _ := os.ReadFile(file)
-		if match := regexp.MustCompile(pattern).FindSubmatch(content); match != nil {
-			return string(match[1])
-		}
-		return "unknown"
+// field gives the first group of a pattern in one of the kernel's files.
+func field(file, pattern string) string {
+	content, _ := os.ReadFile(file)
+	if match := regexp.MustCompile(pattern).FindSubmatch(content); match != nil {
+		return string(match[1])
 	}
+	return "unknown"
+}
+
+func hardware(ctx context.Context) string {
 	node, _ := output(ctx, "", "node", "--version")
 	return fmt.Sprintf("%d cores of %s (%s), %s kB of memory, Linux %s, %s, Node.js %s; load average %s",
 		runtime.NumCPU(), field("/proc/cpuinfo", `model name\s*: (.+)`), runtime.GOARCH, field("/proc/meminfo", `MemTotal:\s*(\d+)`),

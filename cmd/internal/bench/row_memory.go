@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +15,8 @@ import (
 
 // footprint is what the idle App holds.
 type footprint struct {
-	resident, goroutines, descriptors float64
+	// own is the part of resident that is not the mapped program, whose pages the kernel shares and may drop.
+	resident, own, goroutines, descriptors float64
 	// These are bytes in the data folder.
 	cache, database, otherFiles float64
 }
@@ -60,8 +62,10 @@ func (b *bench) memory(ctx context.Context) ([]figure, error) {
 	const slack = 10
 	growth := func(what string) string { return fmt.Sprintf("%s from run %d to run %d", what, warmRuns, runs) }
 	return []figure{
-		measured("Memory when idle", "%.0f MB", fresh.resident/megabyte).against("under 60 MB", fresh.resident < 60*megabyte),
-		measured(growth("Memory"), "%.0f to %.0f MB", warm.resident/megabyte, last.resident/megabyte).against("no growth (10%)", last.resident <= 1.1*warm.resident),
+		measured("Memory when idle", "%.0f MB resident, of which %.0f MB is not the program's file", fresh.resident/megabyte, fresh.own/megabyte).
+			against("under 60 MB", fresh.resident < 60*megabyte),
+		measured(growth("Memory"), "%.0f to %.0f MB resident; without the file, %.0f to %.0f MB", warm.resident/megabyte, last.resident/megabyte, warm.own/megabyte, last.own/megabyte).
+			against("no growth (10%)", last.resident <= 1.1*warm.resident),
 		measured(growth("Goroutines"), "%.0f to %.0f", warm.goroutines, last.goroutines).against("no growth (10)", last.goroutines <= warm.goroutines+slack),
 		measured(growth("Descriptors"), "%.0f to %.0f", warm.descriptors, last.descriptors).against("no growth (10)", last.descriptors <= warm.descriptors+slack),
 		measured(growth("Other files than cache and database"), "%.0f to %.0f bytes", warm.otherFiles, last.otherFiles).against("no growth", last.otherFiles <= warm.otherFiles),
@@ -105,7 +109,8 @@ func (s *service) footprint(ctx context.Context) (footprint, error) {
 	}
 	values, err := s.metrics()
 	held := footprint{resident: values["process_resident_memory_bytes"], goroutines: values["go_goroutines"], descriptors: values["process_open_fds"]}
-	if err == nil && (held.resident == 0 || held.descriptors == 0) {
+	ownKiB, _ := strconv.ParseFloat(field(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid), `RssAnon:\s*(\d+)`), 64)
+	if held.own = ownKiB * (1 << 10); err == nil && (held.resident == 0 || held.descriptors == 0) {
 		err = errors.New("/metrics lacks the process's series")
 	}
 	return held, errors.Join(err, filepath.WalkDir(s.dataDir(), func(path string, entry fs.DirEntry, err error) error {
