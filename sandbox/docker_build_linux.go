@@ -56,7 +56,8 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 	if s.image, err = s.importBlank(ctx); err != nil {
 		return err
 	}
-	registries, err := s.access(ctx, spec.Log)
+	s.findClientImages(ctx, spec.Log)
+	registries, err := s.access(ctx)
 	if err != nil {
 		return err
 	}

@@ -15,23 +15,33 @@ import (
 // imageClient is npm or go in one image.
 type imageClient struct{ kind, imageID string }
 
-// access returns the host's access to registries, with each one that the host
-// does not know taken from the client in an image.
-func (s *dockerSite) access(ctx context.Context, log io.Writer) (*registryAccess, error) {
-	clients := s.registries.clients()
-	for _, kind := range clients.Unknown() {
-		image, err := s.runtimeImage(ctx, s.clientImages[kind], log)
-		if errors.Is(err, engine.ErrNoImage) {
-			// Only a Dockerfile gets here, which may not use this client at all.
+// findClientImages picks whom a Dockerfile's site asks: the operator's default
+// images, since its own could name any host.
+func (s *dockerSite) findClientImages(ctx context.Context, log io.Writer) {
+	languages := map[string]string{"npm": "node", "go": "go"}
+	for _, kind := range s.registries.clients().Unknown() {
+		image, err := s.runtimeImage(ctx, runtimeName{language: languages[kind]}, log)
+		if err != nil {
+			// The build may not use this client at all.
 			fmt.Fprintf(log, "sandbox: the registry of %s is unknown: %v\n", kind, err)
 			continue
 		}
-		var told egress.Clients
-		if err == nil {
-			told, err = s.askImage(ctx, image, kind)
+		s.clientImages[kind] = image
+	}
+}
+
+// access returns the host's access to registries, with each one that the host
+// does not know taken from the client in an image.
+func (s *dockerSite) access(ctx context.Context) (*registryAccess, error) {
+	clients := s.registries.clients()
+	for _, kind := range clients.Unknown() {
+		image, ok := s.clientImages[kind]
+		if !ok {
+			continue
 		}
+		told, err := s.askImage(ctx, image, kind)
 		if err != nil {
-			return nil, fmt.Errorf("ask %[1]s in its image for its registry, which %[1]s=URL in REFEREE_MIRRORS would name: %w", kind, err)
+			return nil, fmt.Errorf("ask %[1]s in its image for its registry: %[2]w; to do without, add %[1]s=URL to REFEREE_MIRRORS", kind, err)
 		}
 		clients = clients.Or(told)
 	}
@@ -49,12 +59,11 @@ func (s *dockerSite) askImage(ctx context.Context, image engine.Image, kind stri
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	clients = egress.AskedClients(kind, func(program string, args ...string) string {
-		const ifInstalled = `command -v "$0" >/dev/null || exit 0; exec "$0" "$@"`
-		var answer, complaints headBuffer
-		cmd := Command{Args: append([]string{"sh", "-c", ifInstalled, program}, args...), Stdout: &answer, Stderr: &complaints}
-		if failure := s.runAlone(ctx, filepath.Dir(s.dir), image, cmd); failure != nil {
-			// Not wrapped: an ExitError would pass for the repository's fault.
-			err = errors.New(failure.Error() + " " + complaints.String())
+		var answer headBuffer
+		err = s.runAlone(ctx, filepath.Dir(s.dir), image, Command{Args: append([]string{"sh", "-c", `"$0" "$@"`, program}, args...), Stdout: &answer})
+		if _, failed := errors.AsType[*ExitError](err); failed {
+			err = nil // the image has no such client, or none that works
+			return ""
 		}
 		return answer.String()
 	})

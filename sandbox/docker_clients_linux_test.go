@@ -67,4 +67,8 @@ func TestAHostWithoutClientsAsksThoseInTheOperatorsImages(t *testing.T) {
 		output(t, w, shell(`mkdir -p ~/.config/go; echo GOPROXY=`+repositorysOwn+` >~/.config/go/env`))
 		equal(t, "settings and answers", output(t, w, cmd), npm+"/ "+goProxy+" off\n200 OK\n200 OK\n403 Forbidden")
 	}
+
+	withoutClients := shell(`echo "npm=$npm_config_registry go=$GOPROXY"`)
+	withoutClients.Registries = true
+	equal(t, "settings in an image with no client", output(t, openSpec(t, runner, sandbox.Spec{Files: t.TempDir(), Runtime: "python"}), withoutClients), "npm= go=")
 }

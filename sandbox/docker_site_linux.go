@@ -33,8 +33,8 @@ type dockerSite struct {
 	owner engine.Owner
 	image engine.Image
 	// clientImages are the operator's images whose package clients stand in for
-	// those that the host lacks, by kind. A Dockerfile's own could name any host.
-	clientImages map[string]runtimeName
+	// those that the host lacks, by kind.
+	clientImages map[string]engine.Image
 	// built says that image is the repository's own.
 	built bool
 	// keeper is a container that never runs. Files reach the volumes through it.
@@ -44,7 +44,7 @@ type dockerSite struct {
 }
 
 func (d *docker) newSite(dir string) (*dockerSite, error) {
-	s := &dockerSite{docker: d, dir: dir, owner: engine.NewOwner()}
+	s := &dockerSite{docker: d, dir: dir, owner: engine.NewOwner(), clientImages: map[string]engine.Image{}}
 	return s, d.writeJournal(dir, s.owner)
 }
 
@@ -54,17 +54,16 @@ func (d *docker) open(ctx context.Context, dir string, spec Spec) (site, error) 
 		return nil, err
 	}
 	if spec.Dockerfile != "" {
-		s.clientImages = map[string]runtimeName{"npm": {language: "node"}, "go": {language: "go"}}
 		return s, s.build(ctx, spec)
 	}
 	runtime, err := parseRuntime(spec.Runtime)
 	if err != nil {
 		return nil, err
 	}
-	s.clientImages = map[string]runtimeName{"npm": runtime, "go": runtime}
 	if s.image, err = d.runtimeImage(ctx, runtime, spec.Log); err != nil {
 		return nil, err
 	}
+	s.clientImages["npm"], s.clientImages["go"] = s.image, s.image
 	if err := s.fill(ctx, spec); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (s *dockerSite) startWith(ctx context.Context, runtime string, cmd Command,
 	j := newDockerJob(s, s.isGVisor(runtime), std.notes)
 	if cmd.Registries {
 		var err error
-		if j.registries, err = s.access(ctx, std.notes); err != nil {
+		if j.registries, err = s.access(ctx); err != nil {
 			return nil, err
 		}
 	}
