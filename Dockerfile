@@ -12,11 +12,14 @@ ARG VERSION
 RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /mcp-referee ./cmd/mcp-referee
 
 FROM $RUNTIME_IMAGE
+# Debian's git brings Perl's libraries, which none of the commands in use need.
 # A checkout that is mounted for `audit` is another user's, which git refuses unless it is called safe.
 RUN set -e; \
     if ! { command -v git && command -v tini && test -s /etc/ssl/certs/ca-certificates.crt; }; then \
       apt-get update; \
-      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates git tini; \
+      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates git tini \
+        -o 'DPkg::Options::=--path-exclude=/usr/share/perl/*' -o 'DPkg::Options::=--path-exclude=/usr/lib/*/perl/*' \
+        -o 'DPkg::Options::=--path-exclude=/usr/lib/*/libperl*' -o 'DPkg::Options::=--path-exclude=/usr/share/locale/*'; \
       apt-get clean; \
       rm -rf /var/lib/apt/lists/*; \
     fi; \

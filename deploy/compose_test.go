@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"html"
@@ -15,11 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
-	"github.com/mcp-referee/mcp-referee/audit/config"
 )
 
 // stack is the Compose files, unchanged, with a .env file beside them. It uses the host's engine, since
@@ -34,9 +30,8 @@ func newStack(e engine, settings ...string) stack {
 	for _, name := range []string{"compose.yaml", "host-engine.yaml"} {
 		write(e.T, s.dir, name, read(e.T, "compose", name))
 	}
-	socket := strings.TrimPrefix(e.host, "unix://")
 	write(e.T, s.dir, ".env", strings.Join(append(settings, "COMPOSE_FILE=compose.yaml:host-engine.yaml", "APP_IMAGE="+e.image(),
-		"ENGINE_SOCKET="+socket, "ENGINE_GROUP="+succeed(e.T, command("stat", "-c", "%g", socket)),
+		"ENGINE_SOCKET="+e.socket(), "ENGINE_GROUP="+e.group(),
 		"PUBLISH=127.0.0.1:0", // The engine picks a port.
 	), "\n"))
 	e.Cleanup(func() {
@@ -88,26 +83,6 @@ func createApp(t *testing.T, root, link string) {
 	contains(t, post(find(t, `action="(http://127\.0\.0\.1:[^"]+)"`, review), manifest), "Install the App")
 }
 
-// openPull proposes the demo's change, to a server whose install needs npm's registry.
-func openPull(t *testing.T, github *fake.GitHub) (*fake.Repo, *fake.Pull) {
-	t.Helper()
-	repo, err := github.CreateRepo("example", "server")
-	must(t, err)
-	commit := func(branch, side string, files map[string]fake.File, names ...string) {
-		for _, name := range names {
-			files[name] = fake.Text(read(t, "../cmd/mcp-referee/sample", side, name))
-		}
-		_, err := repo.Commit(t.Context(), branch, side, files)
-		must(t, err)
-	}
-	commit("main", "base", map[string]fake.File{config.Path: fake.Text(`servers: [{name: notes, install: npm ping, build: "", start: sh recorded/replay.sh}]`)},
-		"package.json", "recorded/initialize.json", "recorded/replay.sh", "src/index.ts", "src/tools.ts")
-	commit("change", "head", map[string]fake.File{}, "src/index.ts", "src/tools.ts")
-	pull, err := repo.OpenPull(t.Context(), "main", "change", "Add a tool")
-	must(t, err)
-	return repo, pull
-}
-
 func TestComposeGoesFromSetUpToAnAuditedPullRequest(t *testing.T) {
 	t.Parallel()
 	e := testEngine(t)
@@ -129,20 +104,17 @@ func TestComposeGoesFromSetUpToAnAuditedPullRequest(t *testing.T) {
 	s := newStack(e, "REFEREE_GITHUB_URL="+github.URL(), "REFEREE_IMAGES=node=referee-test/mirrored,default=referee-test/mirrored")
 	s.run("up", "--wait", "--no-build")
 	app := s.run("ps", "--quiet", "referee")
-	e.lend(github.URL(), app)
-	e.lend(registry.URL, app)
-	root := e.reach(find(t, `127\.0\.0\.1:(\d+)`, s.run("port", "referee", "8080")))
+	e.lend(github.URL(), "container:"+app)
+	e.lend(registry.URL, "container:"+app)
+	root := e.reach("host", find(t, `127\.0\.0\.1:(\d+)`, s.run("port", "referee", "8080")))
 
 	createApp(t, root, find(t, `(/setup\?token=\S+)`, s.run("logs", "referee")))
-	repo, pull := openPull(t, github)
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	defer cancel()
-	check, err := repo.WaitCheck(ctx, pull.HeadSHA(), 1)
-	must(t, err)
-	if !strings.Contains(check.Title, "score 37.50 (F)") || len(check.Annotations) == 0 || pings.Load() == 0 {
-		t.Fatalf("after %d requests to the registry, the check is %+v", pings.Load(), check)
+	expectAudit(t, github, "npm ping")
+	if pings.Load() == 0 {
+		t.Error("the install did not reach the image's registry")
 	}
 
+	contains(t, s.run("exec", "-T", "referee", "mcp-referee", "doctor"), "docker")
 	contains(t, s.run("exec", "-T", "referee", "cat", "/proc/1/status"), "Uid:\t65532\t", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1")
 	s.run("stop")
 	if status := e.do("inspect", "--format={{.State.ExitCode}}", app); status != "0" {

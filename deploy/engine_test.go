@@ -1,13 +1,10 @@
 package deploy
 
 import (
-	"context"
 	"crypto/rand"
 	"flag"
+	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
@@ -28,6 +25,11 @@ type engine struct {
 	host string
 }
 
+func (e engine) socket() string { return strings.TrimPrefix(e.host, "unix://") }
+
+// group is who may use the socket.
+func (e engine) group() string { return succeed(e.T, command("stat", "-c", "%g", e.socket())) }
+
 func testEngine(t *testing.T) engine {
 	t.Helper()
 	return engine{t, sandboxtest.DockerOptions(t).DockerHost}
@@ -42,7 +44,7 @@ func (e engine) client(program string, args ...string) *exec.Cmd {
 
 // docker is the client that came with the engine.
 func (e engine) docker(args ...string) *exec.Cmd {
-	return e.client(filepath.Join(filepath.Dir(strings.TrimPrefix(e.host, "unix://")), "usr/bin/docker"), args...)
+	return e.client(filepath.Join(filepath.Dir(e.socket()), "usr/bin/docker"), args...)
 }
 
 func (e engine) do(args ...string) string {
@@ -103,8 +105,27 @@ func (e engine) relay(network, dir, from, to string) {
 	e.await("the relay", func() bool { return e.do("logs", id) != "" })
 }
 
-// lend makes a server on this host's loopback answer at the same URL in a container.
-func (e engine) lend(server, container string) {
+// pass joins each connection that a listener takes with one to another address, until the test ends.
+func (e engine) pass(listener net.Listener, network, address string) {
+	e.Cleanup(func() { listener.Close() })
+	copyAndClose := func(to, from net.Conn) {
+		defer to.Close()
+		_, _ = io.Copy(to, from) // Either end may hang up.
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial(network, address); err != nil {
+				near.Close()
+			} else {
+				go copyAndClose(near, far)
+				go copyAndClose(far, near)
+			}
+		}
+	}()
+}
+
+// lend makes a server on this host's loopback answer at the same URL in a network of the engine.
+func (e engine) lend(server, network string) {
 	e.Helper()
 	target, err := url.Parse(server)
 	must(e.T, err)
@@ -112,23 +133,20 @@ func (e engine) lend(server, container string) {
 	socket := filepath.Join(dir, "socket")
 	listener, err := net.Listen("unix", socket)
 	must(e.T, err)
-	proxy := &httptest.Server{Listener: listener, Config: &http.Server{Handler: httputil.NewSingleHostReverseProxy(target)}}
-	proxy.Start()
-	e.Cleanup(proxy.Close)
-	e.relay("container:"+container, dir, target.Port(), socket)
+	e.pass(listener, "tcp", target.Host)
+	e.relay(network, dir, target.Port(), socket)
 }
 
-// reach gives a URL on this host for a port that the engine has published.
-func (e engine) reach(port string) string {
+// reach gives a URL on this host for a port in a network of the engine.
+func (e engine) reach(network, port string) string {
 	e.Helper()
 	dir := e.sharedDir()
 	socket := filepath.Join(dir, "socket")
-	e.relay("host", dir, socket, port)
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "engine"})
-	proxy.Transport = &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) }}
-	server := httptest.NewServer(proxy)
-	e.Cleanup(server.Close)
-	return server.URL
+	e.relay(network, dir, socket, port)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(e.T, err)
+	e.pass(listener, "unix", socket)
+	return "http://" + listener.Addr().String()
 }
 
 func (e engine) await(what string, done func() bool) {

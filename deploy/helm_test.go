@@ -45,10 +45,25 @@ func TestTheChartPassesARealAPIServer(t *testing.T) {
 	contains(t, succeed(t, c.client("helm", "upgrade", "mcp-referee", "./helm", "--namespace=referee", leastValues, mostValues)), "REVISION: 2")
 }
 
+type probe struct {
+	HTTPGet struct{ Path string } `yaml:"httpGet"`
+}
+
 type container struct {
 	RestartPolicy string `yaml:"restartPolicy"`
 	Args          []string
-	Env           []struct{ Name, Value string }
+	Env           []struct {
+		Name, Value string
+		From        struct {
+			Secret struct{ Name, Key string } `yaml:"secretKeyRef"`
+		} `yaml:"valueFrom"`
+	}
+	Mounts []struct {
+		Name string
+		Path string `yaml:"mountPath"`
+	} `yaml:"volumeMounts"`
+	Liveness  probe `yaml:"livenessProbe"`
+	Readiness probe `yaml:"readinessProbe"`
 }
 
 func (c container) variable(name string) string {

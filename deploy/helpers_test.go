@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +11,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
@@ -117,6 +121,33 @@ func commitSample(t *testing.T, dir string) {
 	t.Helper()
 	must(t, os.CopyFS(dir, os.DirFS("../cmd/mcp-referee/sample/base")))
 	succeed(t, command("sh", "-ec", `cd "$0"; git init -qb main; git add .; git -c user.name=t -c user.email=t@example.com commit -qm base`, dir))
+}
+
+// expectAudit proposes the demo's change to a server with that install, and gives its check.
+func expectAudit(t *testing.T, github *fake.GitHub, install string) fake.CheckRun {
+	t.Helper()
+	repo, err := github.CreateRepo("example", "server")
+	must(t, err)
+	commit := func(branch, side string, files map[string]fake.File, names ...string) {
+		for _, name := range names {
+			files[name] = fake.Text(read(t, "../cmd/mcp-referee/sample", side, name))
+		}
+		_, err := repo.Commit(t.Context(), branch, side, files)
+		must(t, err)
+	}
+	settings := fmt.Sprintf(`servers: [{name: notes, install: %q, build: "", start: sh recorded/replay.sh}]`, install)
+	commit("main", "base", map[string]fake.File{config.Path: fake.Text(settings)},
+		"package.json", "recorded/initialize.json", "recorded/replay.sh", "src/index.ts", "src/tools.ts")
+	commit("change", "head", map[string]fake.File{}, "src/index.ts", "src/tools.ts")
+	pull, err := repo.OpenPull(t.Context(), "main", "change", "Add a tool")
+	must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
+	check, err := repo.WaitCheck(ctx, pull.HeadSHA(), 1)
+	if err != nil || !strings.Contains(check.Title, "score 37.50 (F)") || len(check.Annotations) == 0 {
+		t.Fatalf("the check is %+v (%v)", check, err)
+	}
+	return check
 }
 
 func TestEveryVariableIsOneThatServeReads(t *testing.T) {
