@@ -68,6 +68,7 @@ func (s Scanner) checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	var established []string
 	counterparts, removed := matchServers(heads, bases)
 	for i, head := range heads {
+		s.stepsOf = head.Name
 		subject, err := s.buildPair(ctx, runner, trees, head, counterparts[i])
 		if err != nil {
 			return nil, err

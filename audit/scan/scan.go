@@ -51,6 +51,7 @@ type Scanner struct {
 
 	// These are set during Checkout.
 	steps   *[]Step
+	stepsOf string
 	removal *removal
 }
 

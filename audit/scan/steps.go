@@ -9,6 +9,7 @@ import (
 
 // Step is one piece of the work of building a checkout. Its texts come from the repository.
 type Step struct {
+	// Server is the name on the head, also for the base of a server that is renamed.
 	Server string `json:"server"`
 	// Side is "head" or "base".
 	Side string `json:"side"`
@@ -28,7 +29,7 @@ type Step struct {
 // record adds a step to the audit's, where those are kept.
 func (j *buildJob) record(step Step) {
 	if j.steps != nil {
-		step.Server, step.Side, step.Command, step.Log = j.server.Name, j.side, secret.Mask(step.Command), secret.Mask(step.Log)
+		step.Server, step.Side, step.Command, step.Log = j.stepsOf, j.side, secret.Mask(step.Command), secret.Mask(step.Log)
 		*j.steps = append(*j.steps, step)
 	}
 }

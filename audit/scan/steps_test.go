@@ -28,9 +28,9 @@ func TestStepsTellWhatWasRunAndWhatWasCached(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	treeWith := func(build string) string {
+	treeWith := func(name, build string) string {
 		dir := filepath.Join(t.TempDir(), "tree")
-		servers := fmt.Sprintf("servers: [{name: notes, install: echo %s, build: %q, start: sh recorded/replay.sh}]", leakedToken, build)
+		servers := fmt.Sprintf("servers: [{name: %s, install: echo %s, build: %q, start: sh recorded/replay.sh}]", name, leakedToken, build)
 		if err := os.CopyFS(dir, os.DirFS("../../cmd/mcp-referee/sample/base")); err != nil {
 			t.Fatal(err)
 		}
@@ -39,7 +39,7 @@ func TestStepsTellWhatWasRunAndWhatWasCached(t *testing.T) {
 		}
 		return dir
 	}
-	base := treeWith("echo built")
+	base := treeWith("former", "echo built")
 	for _, audit := range []struct {
 		build string
 		want  []string
@@ -48,7 +48,7 @@ func TestStepsTellWhatWasRunAndWhatWasCached(t *testing.T) {
 		{"echo again", []string{"head install online: TOKEN", "head build: again", "head start: ", "base list cached: "}},
 		{`printf '\033[31mno\007'; exit 3`, []string{"head install online: TOKEN", `head build failed: no\u{7}`}},
 	} {
-		result, err := Scanner{Cache: cache}.Checkout(t.Context(), runner, Trees{Head: treeWith(audit.build), Base: base})
+		result, err := Scanner{Cache: cache}.Checkout(t.Context(), runner, Trees{Head: treeWith("notes", audit.build), Base: base})
 		if err != nil {
 			t.Fatal(err)
 		}
