@@ -65,7 +65,7 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	github, err := fake.Start(fake.Options{Dir: filepath.Join(dir, "github")})
+	github, err := fake.Start(fake.Options{Dir: filepath.Join(dir, "github"), PagesURL: pages.url()})
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -40,12 +39,10 @@ func (s showroom) url() string {
 
 // serve prints the links, and keeps them working until ctx ends.
 func (s showroom) serve(ctx context.Context, referee *app.App, proposed demoPull, check fake.CheckRun, out io.Writer) error {
-	// With --repo, the view has code that the machine's other users are not to find.
-	viewPath := "/pull/" + rand.Text()
 	toApp := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: referee.Addr().String()})
 	toApp.ErrorLog = log.New(io.Discard, "", 0)
 	routes := http.NewServeMux()
-	routes.Handle("GET "+viewPath, pullview.Handler(proposed.repo, proposed.pull, proposed.title))
+	viewPath := pullview.Route(routes, proposed.repo, proposed.pull, proposed.title)
 	routes.Handle("GET /", toApp)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

@@ -86,6 +86,12 @@ func TestTheDemoServesItsPagesUntilInterrupted(t *testing.T) {
 		t.Errorf("Details leads to %s, and not to %s", browser.URL(), links["Run page"])
 	}
 	expect("run-page", map[string]int{".verdict.bad": 1, ".chart svg > circle": 3, ".chart .ahead": 1, ".actions a": 2})
+	browser.Click(".finding a")
+	expect("file", map[string]int{"#L30:target": 1})
+	browser.Open(links["Run page"])
+	if browser.Click(".crumbs a"); browser.URL() != links["Pull request"] {
+		t.Errorf("the run page leads back to %s", browser.URL())
+	}
 	browser.Open(links["Badge"])
 	expect("badge", map[string]int{"svg text": 2})
 

@@ -45,6 +45,8 @@ type Options struct {
 	// Validate is an extra check of each REST request, and may read its body.
 	// An error is answered with 422 and recorded as a refusal.
 	Validate func(*http.Request) error
+	// PagesURL, if set, is where a browser is sent for the pages of pull requests and files, under the same paths.
+	PagesURL string
 }
 
 // GitHub is a running server.

@@ -40,6 +40,13 @@ func (g *GitHub) addPages(mux *http.ServeMux) {
 			}
 		})
 	}
+	if g.options.PagesURL != "" {
+		sendOn := func(w http.ResponseWriter, req *http.Request) error {
+			return redirect(w, req, g.options.PagesURL+req.URL.EscapedPath(), nil)
+		}
+		route("GET /{owner}/{repo}/pull/{number}", sendOn)
+		route("GET /{owner}/{repo}/blob/{file...}", sendOn)
+	}
 	route("POST /settings/apps/new", g.newAppPage)
 	route("POST /organizations/{org}/settings/apps/new", g.newAppPage)
 	route("GET /apps/{slug}/installations/new", g.installPage)

@@ -3,19 +3,24 @@ package pullview
 
 import (
 	"embed"
+	"fmt"
 	"html/template"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 )
 
-//go:embed pull.html
+//go:embed *.html
 var templates embed.FS
 
-var pullPage = web.MustParse[view](templates, template.FuncMap{"markdown": markdown, "visible": report.Visible, "tone": toneOf}, "pull.html")
+var (
+	pullPage = web.MustParse[view](templates, template.FuncMap{"markdown": markdown, "visible": report.Visible, "tone": toneOf}, "pull.html")
+	filePage = web.MustParse[file](templates, nil, "file.html")
+)
 
 type view struct {
 	Repo     *fake.Repo
@@ -29,9 +34,12 @@ type view struct {
 	Unplaced []fake.Annotation
 }
 
-// Handler serves the page. Its stylesheet is the App's, which must be reachable at the same root.
-func Handler(repo *fake.Repo, pull *fake.Pull, title string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// Route adds the pages of the pull request and of the repository's files, under GitHub's paths, and
+// gives the former's. Their stylesheet is the App's, which must be reachable at the same root.
+func Route(routes *http.ServeMux, repo *fake.Repo, pull *fake.Pull, title string) (pullPath string) {
+	repoPath := "/" + repo.Owner + "/" + repo.Name
+	pullPath = fmt.Sprint(repoPath, "/pull/", pull.Number)
+	routes.HandleFunc("GET "+pullPath, func(w http.ResponseWriter, r *http.Request) {
 		shown, err := look(repo, pull, title)
 		if err == nil {
 			err = pullPage.Render(w, r, web.Page{Title: report.Visible(title), Wide: true}, shown)
@@ -40,6 +48,17 @@ func Handler(repo *fake.Repo, pull *fake.Pull, title string) http.Handler {
 			web.Error(w, r, http.StatusInternalServerError, "The pull request cannot be shown", report.Visible(err.Error()))
 		}
 	})
+	routes.HandleFunc("GET "+repoPath+"/blob/{commit}/{path...}", func(w http.ResponseWriter, r *http.Request) {
+		shown := file{Path: report.Visible(r.PathValue("path"))}
+		content, err := repo.ReadFile(r.PathValue("commit"), r.PathValue("path"))
+		for text := range strings.Lines(report.Visible(string(content))) {
+			shown.Lines = append(shown.Lines, line{Number: len(shown.Lines) + 1, DiffLine: web.DiffLine{Text: strings.TrimSuffix(text, "\n")}})
+		}
+		if err != nil || filePage.Render(w, r, web.Page{Title: shown.Path, Wide: true}, shown) != nil {
+			web.Error(w, r, http.StatusNotFound, "There is no such file", "The commit does not have it.")
+		}
+	})
+	return pullPath
 }
 
 func look(repo *fake.Repo, pull *fake.Pull, title string) (view, error) {
