@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+	"errors"
 	"net/url"
 	"os"
 	osexec "os/exec"
@@ -15,19 +17,29 @@ import (
 
 func TestReplicasMigrateTogether(t *testing.T) {
 	t.Parallel()
-	address, f := pgtest.Database(t), fixture{T: t}
-	if state, err := Inspect(t.Context(), "", address); state.Exists || err != nil {
-		t.Errorf("before: %+v, %v", state, err)
-	}
-	f.together(make([]fixture, 6), func(int, fixture) error {
-		store, err := OpenPostgres(t.Context(), address+"&pool_max_conns=1")
-		if err != nil {
-			return err
+	for _, version := range []int64{0, 2} {
+		address, f := pgtest.Database(t), fixture{T: t}
+		if version > 0 {
+			db, err := sql.Open("pgx", address)
+			f.must(err)
+			ours, err := (&Store{db: pool{DB: db}, engine: postgres{}}).migrator()
+			f.must(err)
+			_, err = ours.UpTo(t.Context(), version)
+			f.must(errors.Join(err, db.Close()))
 		}
-		return store.Close()
-	})
-	if state, err := Inspect(t.Context(), "", address); state.Version != state.Newest || err != nil {
-		t.Errorf("after: %+v, %v", state, err)
+		if state, err := Inspect(t.Context(), "", address); state.Version != version || state.Exists != (version > 0) || err != nil {
+			t.Errorf("before: %+v, %v", state, err)
+		}
+		f.together(make([]fixture, 6), func(int, fixture) error {
+			store, err := OpenPostgres(t.Context(), address+"&pool_max_conns=1")
+			if err != nil {
+				return err
+			}
+			return store.Close()
+		})
+		if state, err := Inspect(t.Context(), "", address); state.Version != state.Newest || err != nil {
+			t.Errorf("after: %+v, %v", state, err)
+		}
 	}
 }
 

@@ -25,10 +25,10 @@ func (f fixture) beat() {
 	f.must(f.Beat(f.Context(), 1))
 }
 
-func (f fixture) expectLease(ctx context.Context, name string, want bool) {
+func (f fixture) expectLease(ctx context.Context, want bool) {
 	f.Helper()
-	if taken, err := f.Lease(ctx, name); taken != want || err != nil {
-		f.Errorf("lease %s: %v, %v", name, taken, err)
+	if taken, err := f.Lease(ctx, "a"); taken != want || err != nil {
+		f.Errorf("the lease: %v, %v", taken, err)
 	}
 }
 
@@ -40,7 +40,7 @@ func TestASilentProcessLosesItsJobsAndLeases(t *testing.T) {
 		f.beat()
 		f.beat()
 		f.expect(availableJobs, "")
-		f.expectLease(f.Context(), "a", false)
+		f.expectLease(f.Context(), false)
 
 		// If the database was away, this process was silent too, and is no judge until its next beat.
 		f.exec(`UPDATE processes SET seen_at = unixepoch() - 45`)
@@ -48,7 +48,7 @@ func TestASilentProcessLosesItsJobsAndLeases(t *testing.T) {
 		f.expect(availableJobs, "")
 		f.beat()
 		f.expect(availableJobs, "look")
-		f.expectLease(f.Context(), "a", true)
+		f.expectLease(f.Context(), true)
 	})
 }
 
@@ -71,7 +71,7 @@ func TestLeavingHandsJobsBackAtNoCost(t *testing.T) {
 		f.beat()
 		f.must(f.Enqueue(f.Context(), LookJob{}))
 		f.give(f.queue.ID())
-		f.expectLease(f.Context(), "a", true)
+		f.expectLease(f.Context(), true)
 		f.must(f.Leave(f.Context()))
 		f.expect(`SELECT attempt FROM river_job WHERE state = 'available'`, "0")
 		f.expect(`SELECT id FROM processes UNION ALL SELECT name FROM leases`, "")
@@ -151,13 +151,13 @@ func TestAProcessThatWakesCannotEndTheAttemptOfAnother(t *testing.T) {
 	sleepers := sleeper.work()
 	sleeper.must(sleeper.Enqueue(t.Context(), LookJob{}))
 	stale := sleeper.next(sleepers)
-	sleeper.expectLease(stale.ctx, "a", true)
+	sleeper.expectLease(stale.ctx, true)
 
 	heir := sleeper.open()
 	heirs := heir.work()
 	heir.must(heir.Bury(t.Context(), sleeper.queue.ID()))
 	fresh := heir.next(heirs)
-	heir.expectLease(fresh.ctx, "a", true)
+	heir.expectLease(fresh.ctx, true)
 
 	sleeper.must(sleeper.Release(stale.ctx, "a"))
 	stale.end()

@@ -148,7 +148,7 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 				return err
 			}
 			a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
-			w.Metrics.Completed(string(plan.Conclusion), time.Since(time.Unix(a.CreatedAt, 0)))
+			w.Metrics.Completed(plan.Conclusion, time.Since(time.Unix(a.CreatedAt, 0)))
 		}
 		if plan.Fixable {
 			w.handOver(a)
