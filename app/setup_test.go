@@ -72,7 +72,11 @@ func TestAWebProcessIsReadyBeforeSetUpAndTakesWebhooksAfter(t *testing.T) {
 	// The operator comes through a forwarded port.
 	root := "http://" + s.app.Addr().String() + "/"
 	jar, _ := cookiejar.New(nil)
-	read := func(response *http.Response, err error) string {
+	visit := func(method, address string, form url.Values) string {
+		request, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(form.Encode()))
+		s.must(err)
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		response, err := (&http.Client{Jar: jar}).Do(request)
 		s.must(err)
 		defer response.Body.Close()
 		page, err := io.ReadAll(response.Body)
@@ -84,10 +88,9 @@ func TestAWebProcessIsReadyBeforeSetUpAndTakesWebhooksAfter(t *testing.T) {
 		value, _, _ := strings.Cut(rest, `"`)
 		return html.UnescapeString(value)
 	}
-	operator := &http.Client{Jar: jar}
-	page := read(operator.Get(root + strings.TrimPrefix(link, s.config.PublicURL)))
-	page = read(operator.PostForm(root+"setup", url.Values{"proof": {after(page, `"proof" value`)}, "public-url": {after(page, `"public-url" value`)}}))
-	page = read(operator.PostForm(after(page, "action"), url.Values{"manifest": {after(page, `"manifest" value`)}, "name": {"Referee"}}))
+	page := visit(http.MethodGet, root+strings.TrimPrefix(link, s.config.PublicURL), nil)
+	page = visit(http.MethodPost, root+"setup", url.Values{"proof": {after(page, `"proof" value`)}, "public-url": {after(page, `"public-url" value`)}})
+	page = visit(http.MethodPost, after(page, "action"), url.Values{"manifest": {after(page, `"manifest" value`)}, "name": {"Referee"}})
 	if !strings.Contains(page, "Every other web or worker process needs a copy") {
 		t.Fatal(page)
 	}
