@@ -47,7 +47,8 @@ func TestShellsComplete(t *testing.T) {
 				"rules tools/title-mis":          "tools/title-missing",
 			} {
 				cmd := exec.Command(name, args...)
-				cmd.Dir, cmd.Env = dir, append(program(dir).Env, "LINE=mcp-referee "+line, "HOME="+bin, "PATH="+bin+":"+os.Getenv("PATH"))
+				cmd.Dir, cmd.Env = dir, program(dir).Env
+				cmd.Env = append(cmd.Env, "LINE=mcp-referee "+line, "HOME="+bin, "PATH="+bin+":"+os.Getenv("PATH"))
 				offered := strings.Fields(strings.ReplaceAll(finish(t, cmd).expect(0).stdout, "--format=", ""))
 				if slices.Sort(offered); strings.Join(offered, " ") != want {
 					t.Errorf("%q offers %q, want %q", line, offered, want)
