@@ -32,6 +32,8 @@ type docker struct {
 	imageRegistries []string
 	// missing holds when a registry last said that it lacks an image, by name.
 	missing sync.Map
+	// unstaging holds, by workspace folder, a channel that is closed once its staged files are gone.
+	unstaging sync.Map
 	// imageClients holds the egress.Clients of each imageClient that was asked.
 	imageClients sync.Map
 }
@@ -174,6 +176,9 @@ func (d *docker) writeJournal(dir string, owner engine.Owner) error {
 }
 
 func (d *docker) clear(dir string) error {
+	if removed, begun := d.unstaging.LoadAndDelete(dir); begun {
+		<-removed.(chan struct{})
+	}
 	path := filepath.Join(dir, engineJournal)
 	journal, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

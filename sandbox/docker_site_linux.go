@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -88,12 +89,22 @@ func (s *dockerSite) mounts(forKeeper bool) []mount.Mount {
 
 // fill makes the volumes. Their contents are first put together on this host,
 // so that the engine never unpacks a hostile archive.
-func (s *dockerSite) fill(ctx context.Context, spec Spec) (err error) {
+func (s *dockerSite) fill(ctx context.Context, spec Spec) error {
+	made := make(chan error, 1)
+	go func() { made <- s.makeVolumes(ctx) }()
 	staged := foldersIn(s.dir)
-	defer func() { err = errors.Join(err, tree.Remove(staged.all)) }()
-	if err := staged.fill(ctx, spec, 0, s.limits.DiskBytes); err != nil {
+	defer s.unstage(staged)
+	if err := cmp.Or(staged.fill(ctx, spec, 0, s.limits.DiskBytes), <-made); err != nil {
 		return err
 	}
+	return asDiskLimit(s.copyIn(ctx, func(archive *tar.Writer) error {
+		files := tree.Source{Dir: staged.all, Except: []string{staged.tmp}}
+		return files.Walk(ctx, tree.ToTar(archive, containerUser).Under(guestData[1:]))
+	}), s.limits.DiskBytes)
+}
+
+// makeVolumes also fills the helper's.
+func (s *dockerSite) makeVolumes(ctx context.Context) (err error) {
 	for _, volume := range s.mounts(true) {
 		if err := s.engine.CreateVolume(ctx, volume.Source, s.owner); err != nil {
 			return err
@@ -105,16 +116,24 @@ func (s *dockerSite) fill(ctx context.Context, spec Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	return asDiskLimit(s.engine.CopyIn(ctx, s.keeper, func(out io.Writer) error {
-		return tree.WriteTar(out, func(archive *tar.Writer) error {
-			ours := tree.ToTar(archive, 0).Under(guest.HelperDir[1:])
-			if err := errors.Join(s.helper.Walk(ours), ours.File(caBundleName, s.registries.caBundle)); err != nil {
-				return err
-			}
-			files := tree.Source{Dir: staged.all, Except: []string{staged.tmp}}
-			return files.Walk(ctx, tree.ToTar(archive, containerUser).Under(guestData[1:]))
-		})
-	}), s.limits.DiskBytes)
+	return s.copyIn(ctx, func(archive *tar.Writer) error {
+		ours := tree.ToTar(archive, 0).Under(guest.HelperDir[1:])
+		return errors.Join(s.helper.Walk(ours), ours.File(caBundleName, s.registries.caBundle))
+	})
+}
+
+func (s *dockerSite) copyIn(ctx context.Context, write func(*tar.Writer) error) error {
+	return s.engine.CopyIn(ctx, s.keeper, func(out io.Writer) error { return tree.WriteTar(out, write) })
+}
+
+// unstage removes the host's copy while the first command runs.
+func (s *dockerSite) unstage(staged folders) {
+	removed := make(chan struct{})
+	s.unstaging.Store(s.dir, removed)
+	go func() {
+		defer close(removed)
+		_ = tree.Remove(staged.all) // What stays goes with the workspace, which reports it.
+	}()
 }
 
 // importBlank makes an image with nothing in it but the CA bundle.
