@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ type footprint struct {
 
 func (b *bench) memory(ctx context.Context) ([]figure, error) {
 	const cacheMiB, pullsAtOnce = 1, 10
-	s, err := b.serve(ctx, fmt.Sprint("REFEREE_CACHE_SIZE=", cacheMiB))
+	s, err := b.serve(ctx, fmt.Sprint("REFEREE_CACHE_SIZE=", cacheMiB), fmt.Sprint("REFEREE_WORKERS=", runtime.NumCPU()))
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func (b *bench) memory(ctx context.Context) ([]figure, error) {
 		measured(growth("Other files than cache and database"), "%.0f to %.0f bytes", warm.otherFiles, last.otherFiles).against("no growth", last.otherFiles <= warm.otherFiles),
 		measured("The cache", "%.0f KiB", last.cache/(1<<10)).against(fmt.Sprintf("within its budget of %d KiB", cacheMiB<<10), last.cache <= cacheMiB<<20),
 		measured("The database, until runs expire", "%.1f kB a run", (last.database-warm.database)/float64(runs-warmRuns)/1000),
-		measured("Runs without an install or a build", "%.1f a second", float64(runs)/time.Since(began).Seconds()),
+		measured("Runs without an install or a build, with a worker for each core", "%.1f a second", float64(runs)/time.Since(began).Seconds()),
 	}, nil
 }
 

@@ -68,7 +68,7 @@ func (b *bench) secondPush(ctx context.Context, n nodeProject, sandbox string, a
 	}
 	alone := contender{n.dir, []string{"sh", "-c", "rm -rf dist && npm run build && node list.mjs node dist/index.js"}, listsTools(projectTools)}
 	var own, checked []time.Duration
-	for i := range b.scaled(5) {
+	for i := range b.scaled(3) {
 		spent, err := p.costOfPush(ctx, pull, n.edit(i+1))
 		if err != nil {
 			return figure{}, err
