@@ -68,7 +68,7 @@ func (s *Store) RunsOfUnknownPolicy(ctx context.Context, branch Branch) ([]Run, 
 
 // Rejudge starts anew each run against the branch that was judged by another policy than this, or all of them.
 func (s *Store) Rejudge(ctx context.Context, cause Cause, branch, digest string, all bool) error {
-	return s.inTx(ctx, installation(cause.Repo.InstallationID), func(tx *sql.Tx) error {
+	return s.inSubjectsTx(ctx, cause.Repo, func(tx *sql.Tx) error {
 		err := exec(ctx, tx, `UPDATE runs SET policy_digest = ? WHERE `+judgedByBranch+` AND policy_digest = '' AND report IS NULL`, digest, cause.Repo.ID, branch)
 		if err != nil {
 			return err

@@ -165,7 +165,7 @@ func (s *Store) Finish(ctx context.Context, id string, fixable bool) error {
 
 // Accept records who accepted a run's report, and has its pull request judged again if that has not moved on.
 func (s *Store) Accept(ctx context.Context, cause Cause, run Run, user string, admin bool) error {
-	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
+	return s.inSubjectsTx(ctx, run.Repo, func(tx *sql.Tx) error {
 		recorded, err := changes(ctx, tx, `UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
 			user, admin, run.ID, admin)
 		if !recorded {

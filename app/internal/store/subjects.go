@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 )
 
 // Wish is how a run is wanted.
@@ -16,9 +19,20 @@ type Wish struct {
 	Gentle bool `json:"gentle,omitempty"`
 }
 
+// inSubjectsTx is for work that may retire a repository's runs. If the repository has changed hands,
+// that locks a second installation, so the repository's own lock comes first and rules out a deadlock of two such.
+func (s *Store) inSubjectsTx(ctx context.Context, repo gh.Repo, work func(*sql.Tx) error) error {
+	return s.inTx(ctx, scope(fmt.Sprint("repository ", repo.ID)), func(tx *sql.Tx) error {
+		if err := s.engine.lock(ctx, tx, installation(repo.InstallationID)); err != nil {
+			return err
+		}
+		return work(tx)
+	})
+}
+
 // Track makes sure that the subject's current run is for this target, and cancels any other.
 func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish) error {
-	return s.inTx(ctx, installation(cause.Repo.InstallationID), func(tx *sql.Tx) error {
+	return s.inSubjectsTx(ctx, cause.Repo, func(tx *sql.Tx) error {
 		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
 		// A repository that has changed hands keeps its id.
 		if err != nil || current.Target == target && current.Repo.InstallationID == cause.Repo.InstallationID && !wish.Again {
@@ -38,7 +52,7 @@ func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish
 
 // Untrack cancels the run of a subject that is closed.
 func (s *Store) Untrack(ctx context.Context, cause Cause, target Target) error {
-	return s.inTx(ctx, installation(cause.Repo.InstallationID), func(tx *sql.Tx) error {
+	return s.inSubjectsTx(ctx, cause.Repo, func(tx *sql.Tx) error {
 		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
 		if err != nil {
 			return err
