@@ -256,3 +256,16 @@ func TestALostEventIsMadeUpForWithOneRequest(t *testing.T) {
 		t.Errorf("the visitors cost %d tokens", minted)
 	}
 }
+
+func TestWordOfPrivacyIsBelievedWhileGitHubGivesNoAnswer(t *testing.T) {
+	s := newSceneWithPages(t)
+	s.must(s.repo.SetPublic(t.Context(), true))
+	s.push("main", unrelated)
+	s.expectBadge(badge, "MCP Referee: 66 D")
+	s.github.Inject(fake.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
+	s.must(s.repo.SetPublic(t.Context(), false))
+	for ticks := time.Tick(20 * time.Millisecond); !s.logged("job=profile"); {
+		<-ticks
+	}
+	s.expectSame(badge, unknownBadge)
+}

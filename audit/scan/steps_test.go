@@ -54,16 +54,16 @@ func TestStepsTellWhatWasRunAndWhatWasCached(t *testing.T) {
 		}
 		var got []string
 		for _, step := range result.Steps {
-			line := step.Side + " " + string(step.Stage)
-			for mark, is := range map[string]bool{" online": step.Online, " cached": step.Cached, " failed": step.Failed} {
+			words := []string{step.Side, string(step.Stage)}
+			for mark, is := range map[string]bool{"online": step.Online, "cached": step.Cached, "failed": step.Failed} {
 				if is {
-					line += mark
+					words = append(words, mark)
 				}
 			}
 			if strings.HasPrefix(step.Log, "(masked-GitHub-token-") {
 				step.Log = "TOKEN"
 			}
-			got = append(got, line+": "+step.Log)
+			got = append(got, strings.Join(words, " ")+": "+step.Log)
 			if step.Server != "notes" || strings.Contains(step.Command, leakedToken) || (step.Took > 0) == step.Cached {
 				t.Errorf("after %q: %+v", audit.build, step)
 			}

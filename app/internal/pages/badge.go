@@ -22,7 +22,7 @@ const (
 	maxBadgeServer = 30
 )
 
-var fullName = regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}$`)
+var fullName = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
 
 // badgeColours each have a contrast of 4.5 or more with white.
 var badgeColours = map[tone]string{good: "#1a7f37", warn: "#9a6700", bad: "#cf222e", plain: "#656d76"}

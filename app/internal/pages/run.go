@@ -23,7 +23,7 @@ var runPage = web.MustParse[runView](templates, templateFuncs, "*.html")
 
 const refreshSeconds = 5
 
-var keyShape = regexp.MustCompile(`^[A-Z2-7]{26,64}$`)
+var keyShape = regexp.MustCompile(`^[A-Z2-7]+$`)
 
 // downloads are the files beside a page.
 var downloads = map[string]store.PagePart{"fixes.patch": store.PartPatch, "findings.sarif": store.PartSARIF}

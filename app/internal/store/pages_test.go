@@ -1,7 +1,8 @@
 package store
 
 import (
-	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,12 +70,12 @@ func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
 		}
 		expect := func(want string, scores []Score, err error) {
 			f.Helper()
-			got := ""
+			var got strings.Builder
 			for _, score := range scores {
-				got += score.Commit
+				got.WriteString(score.Commit)
 			}
-			if f.must(err); got != want {
-				f.Errorf("got the scores of %q, want %q", got, want)
+			if f.must(err); got.String() != want {
+				f.Errorf("got the scores of %q, want %q", &got, want)
 			}
 		}
 		expectHistory := func(want string, limit int) {
@@ -106,15 +107,33 @@ func TestVisitorsGetAShareOfQuestionsToGitHub(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.exec(`WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?)
 			INSERT INTO profiles SELECT id, 1, 'ann', 'notes', TRUE, 0, CASE WHEN id > 3 THEN unixepoch() ELSE 0 END FROM ids`, mostProfileAsks+1)
-		got := ""
+		var got []bool
 		for _, id := range []int64{1, 1, 2, 3} {
 			asked, err := f.AskForProfile(f.Context(), gh.Repo{InstallationID: 1, ID: id}, time.Hour)
 			f.must(err)
-			got += fmt.Sprint(asked, " ")
+			got = append(got, asked)
 		}
-		if got != "true false true false " {
-			f.Errorf("got %s", got)
+		if !slices.Equal(got, []bool{true, false, true, false}) {
+			f.Errorf("got %v", got)
 		}
 		f.expect(`SELECT kind FROM river_job`, "profile profile")
+	})
+}
+
+func TestANewOwnerGetsTheNameButNotTheOldOwnersScores(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		ctx, branch := f.Context(), Target{Kind: KindBranch, HeadSHA: "a"}
+		moved := gh.Repo{InstallationID: 7, ID: pagedRepo.ID, Owner: "bob", Name: "notes"}
+		f.must(f.Decide(ctx, f.track(Cause{"d", pagedRepo}, branch, Wish{}), Outcome{Scores: []Score{{Server: "notes", Grade: "F"}}}))
+		f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: time.Now()}))
+		run := f.track(Cause{"e", moved}, branch, Wish{})
+		f.must(f.SetProfile(ctx, gh.Profile{Repo: moved, Public: true, AsOf: time.Now()}))
+		latest, err := f.LatestScores(ctx, moved)
+		f.must(err)
+		if history, err := f.History(ctx, run.ID, "notes", 9); err != nil || len(history)+len(latest) > 0 {
+			f.Errorf("the new owner sees %v and %v, %v", history, latest, err)
+		}
+		f.must(f.Forget(ctx, pagedRepo))
+		f.expect(`SELECT owner FROM profiles`, "bob")
 	})
 }
