@@ -23,20 +23,22 @@ func Map[T, U any](items []T, convert func(index int, item T) U) []U {
 		return nil
 	}
 	const worthACore = 32
-	converted, parts := make([]U, len(items)), max(1, min(runtime.GOMAXPROCS(0), len(items)/worthACore))
-	convertPart := func(part int) struct{} {
-		for i := len(items) * part / parts; i < len(items)*(part+1)/parts; i++ {
-			converted[i] = convert(i, items[i])
+	parts := max(1, min(runtime.GOMAXPROCS(0), len(items)/worthACore))
+	convertPart := func(part int) []U {
+		start, end := len(items)*part/parts, len(items)*(part+1)/parts
+		converted := make([]U, end-start)
+		for i := range converted {
+			converted[i] = convert(start+i, items[start+i])
 		}
-		return struct{}{}
+		return converted
 	}
-	var others []func() struct{}
+	var others []func() []U
 	for part := 1; part < parts; part++ {
-		others = append(others, Ahead(func() struct{} { return convertPart(part) }))
+		others = append(others, Ahead(func() []U { return convertPart(part) }))
 	}
-	convertPart(0)
+	all := convertPart(0)
 	for _, wait := range others {
-		wait()
+		all = append(all, wait()...)
 	}
-	return converted
+	return all
 }

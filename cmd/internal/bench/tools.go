@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"text/template"
 )
@@ -17,9 +18,10 @@ var (
 	nouns    = strings.Fields("account address alert article asset backup batch branch budget campaign channel cluster comment contact contract dashboard dataset device " +
 		"discount document draft event export folder group incident invoice label meeting member milestone order payment pipeline project quote receipt release report " +
 		"review schedule snapshot subscription task template thread ticket vendor webhook workspace")
-	verbs      = strings.Fields("get list search create update delete archive export assign compare validate restore")
-	qualifiers = strings.Fields("active archived pending recent shared private overdue approved linked nested regional internal verified scheduled pinned expired")
-	facets     = strings.Fields("id name status owner region limit cursor query labels priority language format since until category currency version notes order_by filter")
+	readingVerbs = strings.Fields("get list search compare validate")
+	verbs        = append(strings.Fields("create update delete archive export assign restore"), readingVerbs...)
+	qualifiers   = strings.Fields("active archived pending recent shared private overdue approved linked nested regional internal verified scheduled pinned expired")
+	facets       = strings.Fields("id name status owner region limit cursor query labels priority language format since until category currency version notes order_by filter")
 	// In a sentence, N stands for a noun, Q for a qualifier, F for a facet, T for a tool and D for a number.
 	sentences = []string{
 		"Returns at most D results, sorted by F, with the Q N first.",
@@ -97,7 +99,7 @@ func (v inventor) tools(count int) []tool {
 		t := tool{
 			Name: service + "_" + verb + "_" + noun, Title: pascal(verb) + " " + service + " " + noun,
 			Description: fmt.Sprintf("%s a %s %s in %s.", pascal(verb), v.pick(qualifiers), noun, service),
-			Annotated:   v.IntN(2) == 0, ReadOnly: strings.Contains("get list search compare validate", verb),
+			Annotated:   v.IntN(2) == 0, ReadOnly: slices.Contains(readingVerbs, verb),
 			Parameters: []parameter{{Name: noun + "_ref", Type: "string", Required: true}},
 		}
 		for range 1 + v.IntN(7) {
