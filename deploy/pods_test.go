@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,8 +12,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
-
-var runPods = flag.Bool("pods", false, "run the chart's containers on Docker, with PostgreSQL")
 
 func answers(address string) bool {
 	response, err := http.Get(address)
@@ -27,9 +24,6 @@ func answers(address string) bool {
 
 // It does a kubelet's work by hand, with the tests' engine in the sidecar's place.
 func TestTheChartsContainersAuditAPullRequest(t *testing.T) {
-	if !*runPods {
-		t.Skip("needs -pods")
-	}
 	t.Parallel()
 	e, github, database := testEngine(t), faketest.Start(t), pgtest.Database(t)
 	app := github.App()
