@@ -81,7 +81,7 @@ func newWorld(t *testing.T, github *fake.GitHub, seed uint64, repos int) *world 
 		org := &organisation{defaults: newRepo(".github")}
 		for j := i; j < min(i+reposEach, repos); j++ {
 			p := &project{Repo: newRepo(fmt.Sprint("server", j)), org: org, failOn: map[string]string{}}
-			must(t, commitSample(t.Context(), p.Repo, "base", "main"))
+			must(t, commitSample(t.Context(), p.Repo, sampleBase, "main"))
 			p.root = p.Tip("main")
 			w.push(p.Repo, fake.Push{Branch: "release", Onto: p.root})
 			w.projects = append(w.projects, p)
