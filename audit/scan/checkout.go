@@ -39,10 +39,18 @@ type Trees struct {
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
 	s.steps, s.removal = new([]Step), &removal{}
 	result, err := s.checkout(ctx, runner, trees)
-	if err := errors.Join(err, s.removal.wait()); err != nil {
+	if err != nil {
+		return nil, errors.Join(err, s.removal.wait())
+	}
+	result.Steps, result.scanner.steps = *s.steps, nil
+	if s.Later != nil && slices.ContainsFunc(result.Steps, func(step Step) bool { return step.Stage == audit.StageInstall }) {
+		s.Later(s.removal.wait)
+		return result, nil
+	}
+	result.scanner.removal = nil
+	if err := s.removal.wait(); err != nil {
 		return nil, err
 	}
-	result.Steps, result.scanner.steps, result.scanner.removal = *s.steps, nil, nil
 	return result, nil
 }
 

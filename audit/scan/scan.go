@@ -48,8 +48,11 @@ type Scanner struct {
 	AllowCalls bool
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
+	// Later, if set, lets Checkout return while installed dependencies are still being deleted. It
+	// gets a function that waits for that, to be called once the Result has been used.
+	Later func(awaitRemoval func() error)
 
-	// These are set during Checkout.
+	// Checkout sets these.
 	steps   *[]Step
 	stepsOf string
 	removal *removal

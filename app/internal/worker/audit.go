@@ -137,6 +137,7 @@ func export(ctx context.Context, commits gh.Commits, target store.Target, dir st
 func (w *Worker) scanner(a *attempt, fromFork bool) scan.Scanner {
 	scanner := scan.Scanner{
 		Timeout: w.StageTimeout, Progress: func(step string) { a.log.Info("stage", "step", step) },
+		Later:       func(wait func() error) { a.removals = append(a.removals, wait) },
 		Credentials: !fromFork, HeadDockerfiles: !fromFork || w.ForkDockerfiles,
 		// Nothing that one subject's run writes is read by another's, but for the default branch's.
 		Cache: w.cacheOf(a.Repo).Scope(a.Subject()),

@@ -142,6 +142,16 @@ type attempt struct {
 	store.Run
 	publisher publish.Publisher
 	workings  workings
+	// removals wait for workspaces that are deleted while the check is published.
+	removals []func() error
+}
+
+func (a *attempt) awaitRemovals() {
+	for _, wait := range a.removals {
+		if err := wait(); err != nil {
+			a.log.Warn("a workspace could not be removed", "error", err)
+		}
+	}
 }
 
 func handleRun[T store.Job](workers *river.Workers, w *Worker, runID func(T) string, step func(context.Context, *attempt) error) {
@@ -151,6 +161,7 @@ func handleRun[T store.Job](workers *river.Workers, w *Worker, runID func(T) str
 			return err
 		}
 		a := &attempt{task: w.newTask(job.JobRow, run.Cause), Run: run}
+		defer a.awaitRemovals()
 		defer func() { a.workings.discard() }()
 		a.log, a.publisher = a.log.With("run", run.ID, "subject", run.Subject()), a.publisherFor(run)
 		if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
