@@ -5,6 +5,8 @@
 #   REFEREE_RELEASES_URL  a mirror of the project's releases
 set -eu
 
+build="go install github.com/mcp-referee/mcp-referee/cmd/mcp-referee@latest"
+
 fail() {
   echo "Could not install mcp-referee: $1" >&2
   exit 1
@@ -12,7 +14,7 @@ fail() {
 
 download() {
   curl -fsSL --retry 2 --proto-redir =https -o "$work/$1" "$from/$1" ||
-    fail "$from/$1 could not be downloaded. Check REFEREE_VERSION, or build it: go install github.com/mcp-referee/mcp-referee/cmd/mcp-referee@latest"
+    fail "$from/$1 could not be downloaded. Check REFEREE_VERSION, or build it: $build"
 }
 
 # All is done in a function, so that a script that was cut off in transit does nothing.
@@ -46,9 +48,11 @@ main() {
 
   # The rename replaces a program that is running, and never leaves half of one.
   tar -xzf "$work/$archive" -C "$work" mcp-referee
-  { mkdir -p "$dir" && install -m 755 "$work/mcp-referee" "$dir/.mcp-referee.$$" && mv -f "$dir/.mcp-referee.$$" "$dir/mcp-referee"; } ||
-    fail "$dir cannot be written to. Set REFEREE_INSTALL_DIR to a folder that can."
-  installed=$("$dir/mcp-referee" --version)
+  staged=$dir/.mcp-referee.$$
+  trap 'rm -rf "$work" "$staged"' EXIT
+  { mkdir -p "$dir" && install -m 755 "$work/mcp-referee" "$staged"; } || fail "$dir cannot be written to. Set REFEREE_INSTALL_DIR to a folder that can."
+  installed=$("$staged" --version) || fail "$archive does not run on this machine, so nothing was changed. Build it: $build"
+  mv -f "$staged" "$dir/mcp-referee"
   echo "Installed mcp-referee $installed in $dir."
   case :$PATH: in
     *:"$dir":*) ;;

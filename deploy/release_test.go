@@ -86,3 +86,21 @@ func TestACloneAndAReleaseRunTheDemoOutsideTheCheckout(t *testing.T) {
 		n.sees(program+" demo", demoResult)
 	}
 }
+
+func TestAProgramThatDoesNotRunHereReplacesNothing(t *testing.T) {
+	t.Parallel()
+	script, err := filepath.Abs("install.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	n := newcomer{T: t, home: t.TempDir()}
+	n.env = []string{"SCRIPT=" + script, "ARCHIVE=mcp-referee_v2.0.0_" + runtime.GOOS + "_" + runtime.GOARCH + ".tar.gz",
+		"REFEREE_RELEASES_URL=file://" + n.home, "REFEREE_INSTALL_DIR=" + filepath.Join(n.home, "bin")}
+	if _, err := n.try(`command -v curl; command -v sha256sum`); err != nil {
+		sandboxtest.Skip(t, "needs curl and sha256sum")
+	}
+	n.sees(`mkdir -p bin latest/download; echo earlier >bin/mcp-referee; cd latest/download
+		printf '#!/bin/sh\nexit 127\n' >mcp-referee; tar -czf "$ARCHIVE" mcp-referee; sha256sum "$ARCHIVE" >checksums.txt`, "")
+	n.isRefused(`sh "$SCRIPT"`, "does not run on this machine")
+	n.sees(`echo "$(ls -A bin) is the $(cat bin/*) one" | head -1`, "mcp-referee is the earlier one")
+}
