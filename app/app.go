@@ -32,6 +32,8 @@ type App struct {
 	listener net.Listener
 	server   *http.Server
 	router   atomic.Pointer[echo.Echo]
+	// working means that there is a queue, which set-up starts while requests are being answered.
+	working atomic.Bool
 	// wizard is nil if the App had credentials when it started.
 	wizard      *setup.Wizard
 	setUpURL    string
@@ -49,15 +51,12 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	if config.Sandbox == nil && config.Role != RoleWeb {
 		return nil, errors.New("a sandbox is required, since pull requests bring their own code")
 	}
-	if err := config.Model.Check(); err != nil {
-		return nil, err
-	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	closing := make(chan struct{})
 	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
-	a.metrics = metrics.New(func(ctx context.Context) ([]store.Backlog, error) { return a.store.Backlogs(ctx) })
+	a.metrics = metrics.New(a.backlogs)
 	launch, err := a.planLaunch()
-	if err != nil {
+	if err = cmp.Or(err, config.Check()); err != nil {
 		return nil, err
 	}
 	if err := a.openStore(ctx); err != nil {
@@ -106,6 +105,8 @@ func (a *App) work(ctx context.Context, github *gh.App) error {
 	if err := a.startQueue(ctx, github); err != nil {
 		return err
 	}
+	setup.RevokeLink(a.config.DataDir)
+	a.working.Store(true)
 	a.router.Store(a.routes(github))
 	return nil
 }

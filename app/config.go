@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"log/slog"
 	"time"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -62,4 +64,10 @@ type Config struct {
 	MetricsToken string
 	// Logger is slog's default when nil.
 	Logger *slog.Logger
+}
+
+// Check finds what Start would refuse in the settings, apart from the credentials. It makes no request.
+func (c Config) Check() error {
+	_, err := gh.NewSite(c.GitHubURL, c.CABundle)
+	return cmp.Or(err, c.checkRole(), c.Model.Check())
 }

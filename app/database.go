@@ -23,9 +23,6 @@ func (c Config) checkRole() error {
 }
 
 func (a *App) openStore(ctx context.Context) (err error) {
-	if err := a.config.checkRole(); err != nil {
-		return err
-	}
 	if a.config.DatabaseURL == "" {
 		a.store, err = store.Open(ctx, a.config.DataDir)
 		return err

@@ -2,12 +2,22 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"crypto/subtle"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
 )
+
+func (a *App) backlogs(ctx context.Context) ([]store.Backlog, error) {
+	if !a.working.Load() {
+		return nil, a.store.Ping(ctx)
+	}
+	return a.store.Backlogs(ctx)
+}
 
 func (a *App) serveMetrics(c echo.Context) error {
 	given, wanted := c.Request().Header.Get(echo.HeaderAuthorization), "Bearer "+a.config.MetricsToken

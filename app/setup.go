@@ -18,7 +18,7 @@ func (a *App) SetUpURL() string { return a.setUpURL }
 
 func (a *App) planSetUp() (launch func(context.Context) error, err error) {
 	if a.config.Role == RoleWorker {
-		return nil, fmt.Errorf("a worker needs the credentials of an App that is set up; %s", setup.HowToProvide(a.config.DataDir))
+		return nil, setup.WorkerLacksCredentials(a.config.DataDir)
 	}
 	site, err := gh.NewSite(a.config.GitHubURL, a.config.CABundle)
 	return func(ctx context.Context) error { return a.offerSetUp(ctx, site) }, err
@@ -26,7 +26,7 @@ func (a *App) planSetUp() (launch func(context.Context) error, err error) {
 
 func (a *App) offerSetUp(ctx context.Context, site gh.Site) error {
 	// A replica that has lost its credentials must not come up as ready, nor as another App.
-	if used, err := a.store.HasDeliveries(ctx); err != nil {
+	if used, err := a.store.Used(ctx); err != nil {
 		return err
 	} else if used {
 		return fmt.Errorf("the database belongs to an App whose credentials are missing; %s. A new App needs a new database", setup.HowToProvide(a.config.DataDir))

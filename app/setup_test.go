@@ -142,3 +142,26 @@ func TestTheManifestSubscribesToEveryEventThatIsHandled(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAStartWithCredentialsRevokesTheLink(t *testing.T) {
+	s := newScene(t)
+	s.must(s.app.Close())
+	given := s.config
+	given.DataDir = t.TempDir()
+	without := given
+	without.AppID, without.PrivateKey, without.WebhookSecret, without.SetUp = 0, nil, "", true
+	token := func() string {
+		s.config = without
+		s.start()
+		_, token, _ := strings.Cut(s.app.SetUpURL(), "token=")
+		return token
+	}
+	first := token()
+	s.must(s.app.Close())
+	s.config = given
+	s.start()
+	s.must(s.app.Close())
+	if token() == first {
+		t.Error("the link has outlived a start with credentials")
+	}
+}

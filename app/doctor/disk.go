@@ -22,7 +22,7 @@ const (
 // disk says a fault as bad.
 func (e exam) disk(bad State) {
 	dir := e.config.DataDir
-	free, err := freeBytes(dir)
+	free, err := e.freeBytes(dir)
 	if err != nil {
 		e.say(bad, "disk", "the data folder %s cannot be written (%v); give it to this user, or set REFEREE_DATA_DIR to another", dir, err)
 		return

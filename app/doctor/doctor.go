@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -33,33 +34,32 @@ const stepTimeout = 30 * time.Second
 type exam struct {
 	config app.Config
 	tell   func(Result)
+	// freeBytes is the room for a folder.
+	freeBytes func(dir string) (int64, error)
 }
 
 func (e exam) say(state State, subject, format string, args ...any) {
 	e.tell(Result{state, subject, fmt.Sprintf(format, args...)})
 }
 
-// Examine tells each result as it comes. With no credentials it uses no network, and nothing fails:
-// the host may be meant for the command line alone.
+// Examine tells each result as it comes. With no credentials it uses no network, and only a worker
+// fails: the host may be meant for the command line alone.
 func Examine(ctx context.Context, config app.Config, tell func(Result)) {
-	e := exam{config, tell}
+	exam{config, tell, freeBytes}.run(ctx)
+}
+
+func (e exam) run(ctx context.Context) {
+	config := e.config
 	credentials, source, err := setup.Resolve(setup.Credentials{
 		AppID: config.AppID, PrivateKey: config.PrivateKey, WebhookSecret: config.WebhookSecret, GitHubURL: config.GitHubURL, PublicURL: config.PublicURL,
 	}, config.DataDir)
-	switch {
-	case source == setup.Nowhere && err != nil:
-		e.say(Warn, "settings", "%v", err)
-		return
-	case source == setup.Nowhere:
-		e.disk(Warn)
-		e.say(OK, "app", "no credentials, which only the App needs; `mcp-referee serve` prints a link that creates them")
+	err = cmp.Or(err, config.Check())
+	if source == setup.Nowhere {
+		e.withoutCredentials(err)
 		return
 	}
 	e.disk(Fail)
 	e.database(ctx)
-	if err == nil {
-		err = config.Model.Check()
-	}
 	if err != nil {
 		e.say(Fail, "settings", "%v", err)
 		return
@@ -68,6 +68,18 @@ func Examine(ctx context.Context, config app.Config, tell func(Result)) {
 		e.say(Warn, "app", "other users can read the credentials in %s; run chmod -R go= on it", setup.Folder(config.DataDir))
 	}
 	e.github(ctx, credentials)
+}
+
+func (e exam) withoutCredentials(inSettings error) {
+	e.disk(Warn)
+	if inSettings != nil {
+		e.say(Warn, "settings", "%v", inSettings)
+	}
+	if e.config.Role == app.RoleWorker {
+		e.say(Fail, "app", "%v", setup.WorkerLacksCredentials(e.config.DataDir))
+	} else {
+		e.say(OK, "app", "no credentials, which only the App needs; `mcp-referee serve` prints a link that creates them")
+	}
 }
 
 func (e exam) database(ctx context.Context) {

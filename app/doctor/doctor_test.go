@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,18 +32,20 @@ type patient struct {
 	config  app.Config
 	webhook *httptest.Server
 	answer  atomic.Int32
+	// free is what the disk has, unless it is zero and the real one is asked.
+	free int64
 }
 
 func newPatient(t *testing.T) *patient {
 	t.Parallel()
-	p := &patient{T: t, github: faketest.Start(t)}
+	p := &patient{T: t, github: faketest.Start(t), free: 100 << 30}
 	p.answer.Store(http.StatusAccepted)
 	p.webhook = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(p.answer.Load())) }))
 	t.Cleanup(p.webhook.Close)
 	p.github.SetWebhookURL(p.webhook.URL + "/webhook")
 	credentials := p.github.App()
 	p.config = app.Config{
-		DataDir: t.TempDir(), GitHubURL: p.github.URL(), PublicURL: p.webhook.URL, Role: app.RoleWeb,
+		DataDir: t.TempDir(), GitHubURL: p.github.URL(), PublicURL: p.webhook.URL,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
 	}
 	return p
@@ -65,7 +69,12 @@ func (p *patient) install(account string, approved fake.Permissions) *fake.Insta
 // expect checks that each pattern starts a line, and that no other line fails.
 func (p *patient) expect(patterns ...string) (report string) {
 	p.Helper()
-	Examine(p.Context(), p.config, func(r Result) { report += fmt.Sprintln(r.State, r.Subject, r.Detail) })
+	tell := func(r Result) { report += fmt.Sprintln(r.State, r.Subject, r.Detail) }
+	if p.free == 0 {
+		Examine(p.Context(), p.config, tell)
+	} else {
+		exam{p.config, tell, func(string) (int64, error) { return p.free, nil }}.run(p.Context())
+	}
 	rest := report
 	for _, pattern := range patterns {
 		line := regexp.MustCompile(`(?m)^` + pattern + `.*$`)
@@ -98,13 +107,28 @@ func TestWithoutCredentialsNothingIsAskedAndNothingFails(t *testing.T) {
 	p := newPatient(t)
 	file := filepath.Join(p.config.DataDir, "file")
 	p.must(os.WriteFile(file, nil, 0o600))
-	p.config = app.Config{DataDir: filepath.Join(file, "data"), GitHubURL: p.github.URL(), DatabaseURL: "not even a URL"}
-	p.expect("warn disk .*REFEREE_DATA_DIR", "ok app no credentials")
+	// The loop stands for a home folder that is closed to this user, as none is to root.
+	loop := filepath.Join(p.config.DataDir, "loop")
+	p.must(os.Symlink(loop, loop))
+	for _, outOfReach := range []string{file, loop} {
+		p.free, p.config = 0, app.Config{DataDir: filepath.Join(outOfReach, "data"), GitHubURL: p.github.URL(), DatabaseURL: "not even a URL"}
+		p.expect("warn disk .*REFEREE_DATA_DIR", "ok app no credentials")
+	}
 	p.config.PublicURL = "example.test"
 	p.expect("warn settings .*REFEREE_PUBLIC_URL")
 	if requests := p.github.Requests(); len(requests) > 0 {
 		t.Errorf("it sent %+v", requests)
 	}
+}
+
+func TestSettingsThatServeWouldRefuse(t *testing.T) {
+	p := newPatient(t)
+	p.config.Role = app.RoleWeb
+	p.expect("FAIL settings .*REFEREE_DATABASE_URL")
+	p.config = app.Config{DataDir: p.config.DataDir, GitHubURL: "git.example.test"}
+	p.expect("warn settings .*GitHub URL")
+	p.config.Role = app.RoleWorker
+	p.expect("FAIL app a worker needs the credentials")
 }
 
 func TestCredentialsThatDoNotWork(t *testing.T) {
@@ -173,6 +197,28 @@ func TestTheWebhooksSettings(t *testing.T) {
 	p.expect("warn webhook .*does not end in /webhook", "warn webhook .*set REFEREE_PUBLIC_URL")
 }
 
+func TestAWebhookWithoutASecretOrVerification(t *testing.T) {
+	p := newPatient(t)
+	github, err := url.Parse(p.github.URL())
+	p.must(err)
+	for settings, pattern := range map[string]string{
+		`"insecure_ssl": "0"`:                       "FAIL webhook it has no secret",
+		`"secret": "********", "insecure_ssl": "1"`: "warn webhook .*enable SSL verification",
+		`"secret": "********", "insecure_ssl": 1`:   "warn webhook .*enable SSL verification",
+		`"secret": "********", "insecure_ssl": 0`:   "ok webhook",
+	} {
+		routes := http.NewServeMux()
+		routes.Handle("/", httputil.NewSingleHostReverseProxy(github))
+		routes.HandleFunc("/api/v3/app/hook/config", func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprintf(w, `{"url": "%s/webhook", %s}`, p.webhook.URL, settings)
+		})
+		front := httptest.NewServer(routes)
+		p.config.GitHubURL = front.URL
+		p.expect(pattern)
+		front.Close()
+	}
+}
+
 func TestDeliveriesThatFail(t *testing.T) {
 	p := newPatient(t)
 	cures := map[int32]string{401: "same secret", 404: "URL is wrong", 308: "no redirect", 403: "without a login", 413: "25 MB", 502: "did not reach", 503: "see its log", 500: "delivery's id"}
@@ -203,6 +249,10 @@ func TestTheDatabaseIsNotMigrated(t *testing.T) {
 	p.must(running.Close())
 
 	path := filepath.Join(p.config.DataDir, "referee.db")
+	p.expect(`ok database .*referee.db, version \d`)
+	if left, _ := filepath.Glob(path + "-*"); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
 	db, err := sql.Open("sqlite", path)
 	p.must(err)
 	_, err = db.Exec(`DELETE FROM goose_db_version WHERE version_id > 1`)
@@ -230,7 +280,11 @@ func TestPostgreSQLIsAskedAndItsPasswordKept(t *testing.T) {
 
 func TestTheDisk(t *testing.T) {
 	p := newPatient(t)
-	p.config.Role, p.config.CacheBytes, p.config.DataDir = app.RoleAll, 1<<60, filepath.Join(p.config.DataDir, "not", "yet")
+	p.free = leastFreeBytes - 1
+	p.expect("FAIL disk only 0.2 GiB is free")
+	p.free = leastFreeBytes
+	p.expect("warn disk 0.2 GiB is free .*may take 2.0 GiB")
+	p.free, p.config.CacheBytes, p.config.DataDir = 0, 1<<60, filepath.Join(p.config.DataDir, "not", "yet")
 	p.expect("warn disk .*lower REFEREE_CACHE_SIZE")
 	p.config.DataDir = filepath.Join(t.TempDir(), "file")
 	p.must(os.WriteFile(p.config.DataDir, nil, 0o600))

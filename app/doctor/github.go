@@ -60,7 +60,7 @@ func cureForLogin(err error) string {
 	case status == http.StatusUnauthorized && (strings.Contains(err.Error(), "'exp'") || strings.Contains(err.Error(), "'iat'")):
 		return "this host's clock differs from GitHub's, so set it right"
 	case status == http.StatusUnauthorized || status == http.StatusNotFound:
-		return "the id and the private key must be of one App on this GitHub, so compare the id with the App's settings page, and generate a new key there if need be"
+		return "the id and the private key must be of one App on the GitHub at REFEREE_GITHUB_URL, so compare the id with the App's settings page, and generate a new key there if need be"
 	}
 	return "check REFEREE_GITHUB_URL, and that this host can reach it"
 }

@@ -73,7 +73,8 @@ func (r registered) deliveries(ctx context.Context) {
 	case !arrived(last):
 		r.say(Fail, "delivery", "the last one %s. Then redeliver it at %s/advanced", failureOf(last), r.settings)
 	case len(lost) > 0:
-		r.say(Warn, "delivery", "the last one arrived, but %d before it have not, which serve asks GitHub to repeat. The newest %s", len(lost), failureOf(lost[0]))
+		r.say(Warn, "delivery", "the last one arrived, but %d before it have not. The newest %s. Redeliver at %s/advanced what serve has not had repeated in a few minutes",
+			len(lost), failureOf(lost[0]), r.settings)
 	default:
 		r.say(OK, "delivery", "the last one %s arrived", describe(last))
 	}

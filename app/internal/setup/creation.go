@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
@@ -102,7 +100,7 @@ func (z *Wizard) store() *trouble {
 		}
 	}
 	z.spent.Store(true)
-	_ = os.Remove(filepath.Join(z.options.DataDir, tokenFile)) // Beside credentials it opens nothing.
+	RevokeLink(z.options.DataDir)
 	if err := z.options.Begin(created.credentials); err != nil {
 		return &trouble{
 			Status: http.StatusInternalServerError, Title: "The App could not start working", Cause: err,

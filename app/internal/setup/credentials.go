@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/golang-jwt/jwt/v4"
 
@@ -36,10 +35,13 @@ const (
 // Folder is where a data folder holds the credentials.
 func Folder(dataDir string) string { return filepath.Join(dataDir, "credentials") }
 
-// load reads the stored credentials. Only the absence of their folder counts as none.
+// load reads the stored credentials. Only the absence of their folder, or of a data folder within reach, counts as none.
 func load(dataDir string) (stored Credentials, found bool, err error) {
 	folder := Folder(dataDir)
-	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if info, err := os.Stat(filepath.Dir(folder)); err != nil || !info.IsDir() {
+		return stored, false, nil
+	}
+	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
 		return stored, false, nil
 	}
 	if stored, err = readFolder(folder); err != nil {

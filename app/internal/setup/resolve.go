@@ -68,3 +68,8 @@ func (c Credentials) missing() (variables []string) {
 func HowToProvide(dataDir string) string {
 	return "set REFEREE_APP_ID, REFEREE_PRIVATE_KEY_FILE and REFEREE_WEBHOOK_SECRET, or put a copy of set-up's folder at " + Folder(dataDir)
 }
+
+// WorkerLacksCredentials is the error for a process that has no pages on which to offer set-up.
+func WorkerLacksCredentials(dataDir string) error {
+	return fmt.Errorf("a worker needs the credentials of an App that is set up; %s", HowToProvide(dataDir))
+}

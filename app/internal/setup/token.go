@@ -30,6 +30,11 @@ func loadOrMakeToken(dataDir string) (token, error) {
 	})
 }
 
+// RevokeLink is for a process that has credentials. If they went missing, an old link in a log would otherwise work again.
+func RevokeLink(dataDir string) {
+	_ = os.Remove(filepath.Join(dataDir, tokenFile)) // Mostly there is none.
+}
+
 // proof is a value that only the token's holder can make, and that does not give it away.
 func (t token) proof(purpose string) string {
 	mac := hmac.New(sha256.New, []byte(t))

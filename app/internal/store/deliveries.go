@@ -33,9 +33,10 @@ func (s *Store) Received(ctx context.Context, guid string) (bool, error) {
 	return first(column[bool](ctx, s.db, `SELECT TRUE FROM deliveries WHERE guid = ?`, guid))
 }
 
-// HasDeliveries reports whether an App has used the database.
-func (s *Store) HasDeliveries(ctx context.Context) (bool, error) {
-	return first(column[bool](ctx, s.db, `SELECT TRUE FROM deliveries LIMIT 1`))
+// Used reports whether an App has used the database. Deliveries expire, but the mark of the last
+// one in GitHub's list stays.
+func (s *Store) Used(ctx context.Context) (bool, error) {
+	return first(column[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM deliveries) OR EXISTS (SELECT 1 FROM marks WHERE name = ?)`, recoveredMark))
 }
 
 // Pushers gives the logins that events have named as pushing to a pull request.

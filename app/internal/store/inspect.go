@@ -41,6 +41,10 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 			return state, err
 		}
 		source := url.URL{Scheme: "file", Path: state.Where, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
+		// Without its log the database is closed and whole, and a reader would leave a new log behind.
+		if _, err := os.Stat(state.Where + "-wal"); errors.Is(err, fs.ErrNotExist) {
+			source.RawQuery += "&immutable=1"
+		}
 		if s.db.DB, err = sql.Open("sqlite", source.String()); err != nil {
 			return state, err
 		}

@@ -8,7 +8,7 @@ import (
 
 // Receive stores a delivery and its jobs, all or nothing. It does nothing for one that it has seen before.
 func (s *Store) Receive(ctx context.Context, delivery Delivery) (fresh bool, err error) {
-	own := &arrival{Delivery: delivery}
+	own := &arrival{Delivery: delivery, ctx: ctx}
 	if s.db.line == nil {
 		s.receiveAll(ctx, own)
 		return own.fresh, own.err
@@ -18,7 +18,7 @@ func (s *Store) Receive(ctx context.Context, delivery Delivery) (fresh bool, err
 	s.intake.writing.Lock()
 	defer s.intake.writing.Unlock()
 	if !own.settled {
-		s.receiveAll(context.WithoutCancel(ctx), s.intake.takeAll()...)
+		s.receiveAll(ctx, s.intake.takeAll()...)
 	}
 	return own.fresh, own.err
 }
@@ -26,6 +26,8 @@ func (s *Store) Receive(ctx context.Context, delivery Delivery) (fresh bool, err
 // arrival is a delivery, and what became of it.
 type arrival struct {
 	Delivery
+	// ctx is its caller's, for when it is tried alone.
+	ctx            context.Context
 	settled, fresh bool
 	err            error
 }
@@ -51,7 +53,7 @@ func (i *intake) takeAll() (all []*arrival) {
 	return all
 }
 
-// receiveAll tries each arrival alone if they fail together, so that none is lost for another's fault.
+// receiveAll tries each arrival alone if they fail together, so that none is lost for another's fault or deadline.
 func (s *Store) receiveAll(ctx context.Context, arrivals ...*arrival) {
 	err := s.inTxOn(ctx, s.db.firstInLine(), unscoped, func(tx *sql.Tx) (err error) {
 		for _, a := range arrivals {
@@ -66,7 +68,7 @@ func (s *Store) receiveAll(ctx context.Context, arrivals ...*arrival) {
 	})
 	for _, a := range arrivals {
 		if a.settled, a.fresh, a.err = true, a.fresh && err == nil, err; err != nil && len(arrivals) > 1 {
-			s.receiveAll(ctx, a)
+			s.receiveAll(a.ctx, a)
 		}
 	}
 }

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // unstorable cannot be encoded.
@@ -37,6 +40,25 @@ func TestDeliveriesThatArriveTogetherAreEachStoredOnce(t *testing.T) {
 	})
 }
 
+func TestADatabaseStaysUsedWhenItsDeliveriesHaveExpired(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		expectUsed := func(want bool) {
+			f.Helper()
+			if used, err := f.Used(f.Context()); used != want || err != nil {
+				f.Errorf("used: %t, %v", used, err)
+			}
+		}
+		f.must(f.QueueRecovery(f.Context(), 0))
+		expectUsed(false)
+		_, err := f.Receive(f.Context(), Delivery{})
+		f.must(err)
+		expectUsed(true)
+		f.exec(`DELETE FROM deliveries`)
+		f.must(f.SetRecoveredUntil(f.Context(), time.Now()))
+		expectUsed(true)
+	})
+}
+
 func TestAWebhookDoesNotWaitForTheJobsInLine(t *testing.T) {
 	f := onSQLite(t, t.TempDir())
 	endTurn, err := awaitTurn(t.Context(), f.db)
@@ -47,4 +69,17 @@ func TestAWebhookDoesNotWaitForTheJobsInLine(t *testing.T) {
 	if fresh, err := f.Receive(t.Context(), Delivery{Jobs: []Job{RecoverJob{}}}); !fresh {
 		t.Errorf("the delivery was not stored: %v", err)
 	}
+}
+
+func TestADeliveryGivesUpAtItsDeadlineAndTakesNoOtherWithIt(t *testing.T) {
+	f := onSQLite(t, t.TempDir())
+	named := func(guid string) Delivery { return Delivery{Cause: Cause{Delivery: guid}, Jobs: []Job{RecoverJob{}}} }
+	patient := &arrival{Delivery: named("patient"), ctx: t.Context()}
+	f.intake.add(patient)
+	expired, cancel := context.WithDeadline(t.Context(), time.Now())
+	defer cancel()
+	if _, err := f.Receive(expired, named("late")); !errors.Is(err, context.DeadlineExceeded) || !patient.fresh {
+		t.Errorf("the late one ended with %v, and the other with %v", err, patient.err)
+	}
+	f.expect(`SELECT guid FROM deliveries`, "patient")
 }

@@ -19,9 +19,6 @@ type Backlog struct {
 
 // Backlogs gives the state of each queue. Audits that wait for their installation's turn count as waiting.
 func (s *Store) Backlogs(ctx context.Context) ([]Backlog, error) {
-	if s.queue == nil {
-		return nil, s.Ping(ctx)
-	}
 	audits, err := s.backlog(ctx, river.QueueDefault)
 	if err != nil {
 		return nil, err
