@@ -223,6 +223,8 @@ func TestACheckIsCompletedAfterTheAppIsKilled(t *testing.T) {
 
 	d.start()
 	d.expect(pull, "failure", "build stage", "No such file")
+	// The check is completed before its checkout is deleted, which a drain waits for.
+	must(t, d.stop(syscall.SIGTERM))
 	left, _ := filepath.Glob(filepath.Join(d.dataDir, "*", "*"))
 	if runs := d.repo.CheckRuns(pull.HeadSHA()); len(runs) != 1 || len(left) > 0 {
 		t.Errorf("%d check runs, and left behind: %q", len(runs), left)
