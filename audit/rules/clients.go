@@ -151,7 +151,7 @@ func draft7Outputs(limits limitSet) check {
 		if len(names) > 0 {
 			report(defect{pointer: "/tools", message: fmt.Sprintf(
 				"The `outputSchema` of %s (%s) declares draft-07, as version 1 of the TypeScript SDK does by default. %s. Version 2 declares 2020-12, which every client must support.",
-				text.Count(len(names), "tool"), quoteAll(names), capitalise(limits.consequence()))})
+				text.Count(len(names), "tool"), quoteAll(names), text.Capitalise(limits.consequence()))})
 		}
 	}
 }

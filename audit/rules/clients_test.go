@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 func TestDefectsFromPublicReports(t *testing.T) {
@@ -194,7 +195,7 @@ func TestClientsPageIsFresh(t *testing.T) {
 			if _, err := Find(l.rule); err != nil || l.source == "" {
 				t.Errorf("%+v lacks a rule or a source", l)
 			}
-			fmt.Fprintf(&page, "| %s | %s | ~%s~ | %s | %s |\n", capitalise(l.product), l.says, l.rule, l.source, cmp.Or(l.date, "by 2026-12"))
+			fmt.Fprintf(&page, "| %s | %s | ~%s~ | %s | %s |\n", text.Capitalise(l.product), l.says, l.rule, l.source, cmp.Or(l.date, "by 2026-12"))
 		}
 	}
 	want := strings.ReplaceAll(page.String()+clientsTail, "~", "`")

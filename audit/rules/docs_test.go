@@ -35,8 +35,8 @@ func manual() string {
 		if len(own) == 0 {
 			continue
 		}
-		fmt.Fprintf(&index, "\n**%s**\n\n| Rule | Severity | Fires when |\n|---|---|---|\n", capitalise(string(category)))
-		fmt.Fprintf(&entries, "\n## %s\n", capitalise(string(category)))
+		fmt.Fprintf(&index, "\n**%s**\n\n| Rule | Severity | Fires when |\n|---|---|---|\n", text.Capitalise(string(category)))
+		fmt.Fprintf(&entries, "\n## %s\n", text.Capitalise(string(category)))
 		for _, rule := range own {
 			severity := string(rule.Severity)
 			if rule.classic != "" {

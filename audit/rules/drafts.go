@@ -142,7 +142,7 @@ func draftIdentifier(d deed, words []string) string {
 	if isPlural(noun) != isPlural(last) || !namesNoun && (len(qualifier) > 0 || mayBeAnothers) {
 		return ""
 	}
-	return capitalise(phrase([]string{last})) + " of " + d.purpose() + "."
+	return text.Capitalise(phrase([]string{last})) + " of " + d.purpose() + "."
 }
 
 func draftRole(d deed, words []string, schema *jsontree.Value) string {
@@ -156,13 +156,13 @@ func draftRole(d deed, words []string, schema *jsontree.Value) string {
 	counts := d.effect == effectReads && (schema.Get("type").Text() == "integer" || schema.Get("type").Text() == "number")
 	switch {
 	case payloads[role] && fillingVerbs[d.verb] && one && !payloads[d.noun()]:
-		return capitalise(role) + " to " + d.verb + " to the " + object + "."
+		return text.Capitalise(role) + " to " + d.verb + " to the " + object + "."
 	case origins[role] && movingVerbs[d.verb] && one && isText:
-		return capitalise(d.purpose()) + "."
+		return text.Capitalise(d.purpose()) + "."
 	case destinations[role] && movingVerbs[d.verb] && one && isText:
 		return "Where to " + d.verb + " the " + object + " to."
 	case criteria[role] && searchingVerbs[d.verb] && many && isText:
-		return capitalise(role) + " that the " + object + " must match."
+		return text.Capitalise(role) + " that the " + object + " must match."
 	case places[role] && searchingVerbs[d.verb] && many && isText:
 		return "Where to search for " + object + "."
 	case limits[role] && counts:
@@ -185,7 +185,7 @@ func draftList(d deed, words []string, schema *jsontree.Value) string {
 	}
 	subject := "List of " + phrase(words)
 	if slices.Equal(words, d.object) {
-		subject = capitalise(d.purpose())
+		subject = text.Capitalise(d.purpose())
 	}
 	return subject + ", each with " + text.List(fields, "and") + "."
 }
@@ -205,7 +205,7 @@ func sentenceAbout(tool *item, name string) string {
 		sentence := strings.TrimSpace(description[start:end])
 		first := start == 0 // That one is about the tool.
 		start = end
-		complete := !first && strings.HasSuffix(sentence, ".") && sentence == capitalise(sentence) && !strings.ContainsAny(sentence[:1], "-*#(")
+		complete := !first && strings.HasSuffix(sentence, ".") && sentence == text.Capitalise(sentence) && !strings.ContainsAny(sentence[:1], "-*#(")
 		if complete && len(sentence) <= longestSentence && namesParameter(sentence, name) &&
 			!slices.ContainsFunc(all, func(other jsontree.Member) bool { return other.Key != name && namesParameter(sentence, other.Key) }) {
 			return sentence

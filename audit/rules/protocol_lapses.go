@@ -72,9 +72,7 @@ func charging(charges ...charge) check {
 
 func (c charge) defect(s *server, subjects []string, answer audit.Answer) defect {
 	const mostSubjects = 6
-	if more := len(subjects) - mostSubjects; more > 0 {
-		subjects = append(subjects[:mostSubjects], fmt.Sprintf("%d more", more))
-	}
+	subjects = text.FirstFew(subjects, mostSubjects)
 	d := defect{
 		digest: text.Digest(fmt.Sprint(c.kind, answer.Reaction, answer.Code, answer.Status)), severity: c.severity,
 		message: strings.NewReplacer("{subject}", text.List(subjects, "and"), "{answered}", answered(answer)).Replace(c.message),

@@ -106,17 +106,10 @@ func described(parameter, root *jsontree.Value) bool {
 			pending = append(pending, branches[:min(len(branches), max(0, mostSchemas-len(pending)))]...)
 		}
 		if pointer, ok := strings.CutPrefix(schema.Get("$ref").Text(), "#"); ok && strings.HasPrefix(pointer, "/") && len(pointer) <= longestReference {
-			pending = append(pending, resolve(root, pointer))
+			pending = append(pending, root.At(pointer))
 		}
 	}
 	return false
-}
-
-func resolve(value *jsontree.Value, pointer string) *jsontree.Value {
-	for _, key := range jsontree.Keys(pointer) {
-		value = value.Step(key)
-	}
-	return value
 }
 
 func fragileKeywords(_ *server, tool *item) []defect {

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -106,19 +104,11 @@ func bounded(name string) string {
 }
 
 // subject names the item at the start of a sentence: "Tool `read_file`".
-func (it *item) subject() string { return capitalise(string(it.kind)) + " " + it.label }
+func (it *item) subject() string { return text.Capitalise(string(it.kind)) + " " + it.label }
 
 // predates reports whether the server speaks a revision older than the given one.
 func (s *server) predates(published string) bool {
 	return revision.Before(s.version.Text(), published)
-}
-
-func capitalise(word string) string {
-	if word == "" {
-		return ""
-	}
-	first, size := utf8.DecodeRuneInString(word)
-	return string(unicode.ToUpper(first)) + word[size:]
 }
 
 // unnamed reports the items of a kind that lack the key by which clients ask for them.
@@ -193,12 +183,5 @@ func quoteJSON(value *jsontree.Value) string {
 // quoteAll quotes the first few of some words, and counts the rest.
 func quoteAll(words []string) string {
 	const most = 5
-	var quoted []string
-	for _, word := range words[:min(len(words), most)] {
-		quoted = append(quoted, text.Quote(word))
-	}
-	if len(words) > most {
-		quoted = append(quoted, fmt.Sprintf("%d more", len(words)-most))
-	}
-	return text.List(quoted, "and")
+	return text.List(text.QuoteFew(words, most), "and")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 )
 
@@ -62,10 +63,7 @@ func (s *server) wordsForServer() (string, audit.Wording) {
 // wordsForParameter prefers the author's words to a draft. It finds none when there is nothing to
 // say that the parameter's name does not.
 func (s *server) wordsForParameter(tool *item, pointer, name string) (string, audit.Wording) {
-	schema := tool.value
-	for _, key := range jsontree.Keys(pointer) {
-		schema = schema.Step(key)
-	}
+	schema := tool.value.At(pointer)
 	if !schema.IsObject() || pointer != jsontree.Pointer("inputSchema", "properties", name) {
 		return "", ""
 	}
@@ -90,7 +88,7 @@ func (s *server) wordsForParameter(tool *item, pointer, name string) (string, au
 
 func (s *server) titleFix(tool *item) *audit.Fix {
 	const longestTitle = 60
-	title, path := capitalise(phrase(tool.action.words)), "/title"
+	title, path := text.Capitalise(phrase(tool.action.words)), "/title"
 	if s.predates(revision.Titles) {
 		path = "/annotations/title"
 	}

@@ -48,7 +48,7 @@ func callTerms(call audit.Call) []string {
 	for _, pointer := range slices.Sorted(maps.Keys(call.Expect)) {
 		phrases = append(phrases, text.Quote(pointer)+" is "+text.Quote(string(call.Expect[pointer])))
 	}
-	return firstFew(phrases)
+	return text.FirstFew(phrases, mostListed)
 }
 
 func wantedRefusal(call audit.Call) string {
@@ -113,7 +113,7 @@ func (a Answer) refusedWith(wanted *jsontree.Value) bool {
 // unmet gives the pointers at which the result does not hold what is expected.
 func (h hearing) unmet() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.Call.Expect)), func(pointer string) bool {
-		return equal(jsontree.Lenient(h.Call.Expect[pointer]), at(h.Complete[0].Result, pointer))
+		return equal(jsontree.Lenient(h.Call.Expect[pointer]), h.Complete[0].Result.At(pointer))
 	})
 }
 
@@ -122,16 +122,16 @@ func (h hearing) wrongValues() []audit.Finding {
 	var expected, actual []string
 	for _, pointer := range h.unmet() {
 		expected = append(expected, text.Quote(string(h.Call.Expect[pointer]))+" at "+text.Quote(pointer))
-		actual = append(actual, show(at(answer.Result, pointer)))
+		actual = append(actual, show(answer.Result.At(pointer)))
 	}
 	if len(expected) == 0 {
 		return nil
 	}
-	got := "the result has " + text.List(firstFew(actual), "and") + " there"
+	got := "the result has " + text.List(text.FirstFew(actual, mostListed), "and") + " there"
 	if answer.refused() {
 		got = "the server " + answer.describe()
 	}
-	return h.object(ResultMismatch, "", "%s, but %s. Restore the behaviour, or change the policy on the base branch first.", text.List(firstFew(expected), "and"), got)
+	return h.object(ResultMismatch, "", "%s, but %s. Restore the behaviour, or change the policy on the base branch first.", text.List(text.FirstFew(expected, mostListed), "and"), got)
 }
 
 func (h hearing) invalidOutput() []audit.Finding {
@@ -141,7 +141,7 @@ func (h hearing) invalidOutput() []audit.Finding {
 		return nil
 	}
 	v := violation{what: "it has no `structuredContent`"}
-	if content := at(answer.Result, pointer); content != nil {
+	if content := answer.Result.At(pointer); content != nil {
 		v = validate(schema, content)
 	}
 	// A value that is not the expected one has its finding already.
@@ -156,7 +156,7 @@ func (h hearing) variation() []audit.Finding {
 	first := h.Complete[0]
 	for i, again := range h.Complete[1:] {
 		if pointer, differs := difference(first.body(), again.body()); differs {
-			how := fmt.Sprintf("%s was %s and then %s", text.Quote(pointer), show(at(first.body(), pointer)), show(at(again.body(), pointer)))
+			how := fmt.Sprintf("%s was %s and then %s", text.Quote(pointer), show(first.body().At(pointer)), show(again.body().At(pointer)))
 			if first.refused() != again.refused() || pointer == "" {
 				how = "the server " + first.describe() + " and then " + again.describe()
 			}

@@ -25,10 +25,10 @@ func (h hearing) failsOpen() []audit.Finding {
 	}
 	var actual []string
 	if len(accepted) > 0 {
-		actual = append(actual, "it succeeded "+text.List(firstFew(accepted), "and"))
+		actual = append(actual, "it succeeded "+text.List(text.FirstFew(accepted, mostListed), "and"))
 	}
 	if len(alike) > 0 {
-		actual = append(actual, text.List(firstFew(alike), "and")+" it was refused just as the complete call was, which shows no check (the server "+h.Complete[0].describe()+")")
+		actual = append(actual, text.List(text.FirstFew(alike, mostListed), "and")+" it was refused just as the complete call was, which shows no check (the server "+h.Complete[0].describe()+")")
 	}
 	if actual = append(actual, faults...); len(actual) == 0 {
 		return nil

@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -69,19 +68,7 @@ func show(value *jsontree.Value) string {
 	return text.Quote(value.Canonical())
 }
 
-func quoteAll(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = text.Quote(word)
-	}
-	return text.List(firstFew(quoted), "and")
-}
+// mostListed bounds a list in a message.
+const mostListed = 6
 
-// firstFew keeps a list in a message short, and counts what it leaves out.
-func firstFew(phrases []string) []string {
-	const most = 6
-	if len(phrases) <= most {
-		return phrases
-	}
-	return append(phrases[:most:most], fmt.Sprintf("%d more", len(phrases)-most))
-}
+func quoteAll(words []string) string { return text.List(text.QuoteFew(words, mostListed), "and") }

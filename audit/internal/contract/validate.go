@@ -55,7 +55,7 @@ func validate(schema, value *jsontree.Value) violation {
 		return violation{}
 	}
 	first := firstCause(failed)
-	first.what = fmt.Sprintf("%s is %s: %s", text.Quote("/structuredContent"+first.at), show(at(value, first.at)), text.Quote(first.what))
+	first.what = fmt.Sprintf("%s is %s: %s", text.Quote("/structuredContent"+first.at), show(value.At(first.at)), text.Quote(first.what))
 	return first
 }
 

@@ -9,14 +9,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
 
-// at follows a JSON Pointer, and gives nil where it leads nowhere.
-func at(value *jsontree.Value, pointer string) *jsontree.Value {
-	for _, key := range jsontree.Keys(pointer) {
-		value = value.Step(key)
-	}
-	return value
-}
-
 func equal(a, b *jsontree.Value) bool {
 	_, differs := difference(a, b)
 	return !differs

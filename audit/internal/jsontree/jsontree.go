@@ -247,6 +247,14 @@ func (v *Value) Step(key string) *Value {
 	return v.Get(key)
 }
 
+// At follows a JSON Pointer, and gives nil where it leads nowhere.
+func (v *Value) At(pointer string) *Value {
+	for _, key := range Keys(pointer) {
+		v = v.Step(key)
+	}
+	return v
+}
+
 // Canonical spells the value so that two values that differ only in key order, white space or
 // string escapes are equal. It leaves out the given keys of v itself.
 func (v *Value) Canonical(without ...string) string {

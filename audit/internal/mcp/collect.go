@@ -29,11 +29,6 @@ type Collector struct {
 	Opened func()
 }
 
-// Collect is Collector.Collect for a caller that needs no word of handshakes.
-func Collect(ctx context.Context, dial Dial, timeout time.Duration) (*audit.Catalog, *audit.Failure) {
-	return Collector{Dial: dial, Timeout: timeout}.Collect(ctx)
-}
-
 // Collect lists the server and then probes it; no probe makes it fail. When it fails, the catalog
 // holds what was seen until then, or is nil. The caller must check ctx: what comes back after
 // that has ended says nothing about the server.

@@ -119,7 +119,7 @@ func collect(t *testing.T, answer script) collected {
 	var o collected
 	var mu sync.Mutex
 	synctest.Test(t, func(t *testing.T) {
-		o.catalog, o.failure = Collect(t.Context(), dialFunc(func(in io.ReadCloser, out io.WriteCloser, log io.Writer) error {
+		o.catalog, o.failure = Collector{Timeout: time.Minute, Dial: dialFunc(func(in io.ReadCloser, out io.WriteCloser, log io.Writer) error {
 			mu.Lock()
 			defer mu.Unlock()
 			o.starts++
@@ -147,7 +147,7 @@ func collect(t *testing.T, answer script) collected {
 				}
 			}
 			return nil
-		}), time.Minute)
+		})}.Collect(t.Context())
 	})
 	for _, line := range o.received {
 		checkHarmless(t, []byte(line))
@@ -362,9 +362,9 @@ func TestFailuresNameTheStageAndKeepTheLog(t *testing.T) {
 }
 
 func TestListsAServerOnTheOfficialSDKInBothEras(t *testing.T) {
-	catalog, failure := Collect(t.Context(), dialFunc(func(in io.ReadCloser, out io.WriteCloser, _ io.Writer) error {
+	catalog, failure := Collector{Timeout: time.Minute, Dial: dialFunc(func(in io.ReadCloser, out io.WriteCloser, _ io.Writer) error {
 		return mock.Serve(t.Context(), "clean", in, out)
-	}), time.Minute)
+	})}.Collect(t.Context())
 	if failure != nil {
 		t.Fatal(failure.Message)
 	}

@@ -77,20 +77,20 @@ func TestTheGoSDK(t *testing.T) {
 	mux.Handle("/sse", sdk.NewSSEHandler(get, nil))
 	checkRoutes(t, serve(t, mux), map[string]string{"/mcp": legacyHTTP, "/json": legacyHTTP, "/resumable": legacyHTTP, "/stateless": dualHTTP, "/sse": legacySSE})
 
-	catalog, failure := Collect(t.Context(), dialFunc(func(in io.ReadCloser, out io.WriteCloser, _ io.Writer) error {
+	catalog, failure := Collector{Timeout: time.Minute, Dial: dialFunc(func(in io.ReadCloser, out io.WriteCloser, _ io.Writer) error {
 		return server.Run(t.Context(), &sdk.IOTransport{Reader: in, Writer: out})
-	}), time.Minute)
+	})}.Collect(t.Context())
 	checkDefaultServer(t, "stdio 2026-07-28 2025-11-25", catalog, failure)
 }
 
 func checkOnStdio(t *testing.T, speaks, dir string, args ...string) {
-	catalog, failure := Collect(t.Context(), func(ctx context.Context, log io.Writer) (Transport, error) {
+	catalog, failure := Collector{Timeout: 3*time.Minute, Dial: func(ctx context.Context, log io.Writer) (Transport, error) {
 		process, err := sandbox.StartTrusted(ctx, sandbox.Command{Args: args, Dir: dir, Stderr: log})
 		if err != nil {
 			return nil, err
 		}
 		return Stdio(process, process.Stdin, process.Stdout), nil
-	}, 3*time.Minute)
+	}}.Collect(t.Context())
 	checkDefaultServer(t, "stdio "+speaks, catalog, failure)
 }
 

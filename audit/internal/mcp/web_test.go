@@ -33,7 +33,7 @@ func collectAt(t *testing.T, address string, header http.Header) (*audit.Catalog
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Collect(t.Context(), Remote(Endpoint{URL: endpoint, Header: header}), time.Minute)
+	return Collector{Timeout: time.Minute, Dial: Remote(Endpoint{URL: endpoint, Header: header})}.Collect(t.Context())
 }
 
 // call is an HTTP request to a scripted server.

@@ -146,14 +146,7 @@ func (s shape) valuesBeyond(other shape, scope typeSet) []string {
 
 func quoted(values []string, conjunction string) string {
 	const shown = 8
-	var list []string
-	for _, value := range slices.Sorted(slices.Values(values)) {
-		list = append(list, text.Quote(value))
-	}
-	if len(list) > shown {
-		list = append(list[:shown], fmt.Sprintf("%d more", len(list)-shown))
-	}
-	return text.List(list, conjunction)
+	return text.List(text.QuoteFew(slices.Sorted(slices.Values(values)), shown), conjunction)
 }
 
 func (p place) constraints(was, is shape, shared typeSet) {

@@ -103,22 +103,6 @@ func Shorten(value string, limit int) string {
 	return value
 }
 
-// Count gives "1 tool" or "2 tools".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// List gives "a", "a and b" or "a, b and c", with the given conjunction.
-func List(words []string, conjunction string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
-}
-
 // Digest is a short hash of value.
 func Digest(value string) string {
 	sum := sha256.Sum256([]byte(value))

@@ -53,7 +53,7 @@ func argumentAfter(call, previous *syntax.Node, slot, text string) match.Change 
 
 // argumentLead starts a new line if the previous argument has its own.
 func argumentLead(previous *syntax.Node) string {
-	if indent, ok := indentation(previous, previous.Start); ok {
+	if indent, ok := previous.File.Indentation(previous.Start); ok {
 		return "," + previous.File.Newline(previous.End) + indent
 	}
 	return ", "

@@ -224,7 +224,7 @@ func (x *Index) best(b *batch, name string, found []candidate) choice {
 		}
 	}
 	remoteness := func(d *declaration) int {
-		return 2*count(!contains(d.site, d.origin) && d.form != formKeyed) + count(d.relayed)
+		return 2*count(!d.site.Contains(d.origin) && d.form != formKeyed) + count(d.relayed)
 	}
 	slices.SortStableFunc(c.steps, func(a, b *declaration) int { return cmp.Compare(remoteness(a), remoteness(b)) })
 	return c

@@ -29,7 +29,7 @@ var (
 func commentAbove(n *syntax.Node) string {
 	// Only the gap after the previous node is read, which can hold no string.
 	start := max(0, n.Start-maxCommentBytes)
-	if i := slices.Index(childrenOf(n.Parent), n); i > 0 {
+	if i := slices.Index(n.Parent.Parts(), n); i > 0 {
 		start = max(start, n.Parent.Children[i-1].End)
 	} else if n.Parent != nil && !n.Parent.Is("program") {
 		start = max(start, n.Parent.Start)
@@ -48,7 +48,7 @@ func commentAbove(n *syntax.Node) string {
 // commentAfter is the comment that ends the line of a node which has that line to itself.
 func commentAfter(n *syntax.Node) string {
 	found := trailingComment.FindStringSubmatch(n.File.Text[n.End:min(len(n.File.Text), n.End+maxCommentBytes)])
-	if _, ownLine := indentation(n, n.Start); found == nil || !ownLine {
+	if _, ownLine := n.File.Indentation(n.Start); found == nil || !ownLine {
 		return ""
 	}
 	return commentMarkers.ReplaceAllString(found[1], "")

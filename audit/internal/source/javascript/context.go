@@ -180,5 +180,5 @@ func (e *evaluator) mayCall(call, function *syntax.Node) bool {
 	if callee.node.Is(classKinds...) {
 		return constructorOf(callee.node) == function
 	}
-	return callee.node == function || !callee.known() && !function.Is("function_declaration") && !contains(function, call)
+	return callee.node == function || !callee.known() && !function.Is("function_declaration") && !function.Contains(call)
 }

@@ -19,7 +19,7 @@ func instance(class value, arguments []lazy) value {
 }
 
 func constructorOf(class *syntax.Node) *syntax.Node {
-	for _, m := range childrenOf(class.Field("body")) {
+	for _, m := range class.Field("body").Parts() {
 		if m.Is("method_definition") && m.Field("name").Text() == "constructor" {
 			return m
 		}
@@ -29,7 +29,7 @@ func constructorOf(class *syntax.Node) *syntax.Node {
 
 // superclassOf is the expression after `extends`.
 func superclassOf(class *syntax.Node) *syntax.Node {
-	for _, part := range childrenOf(class) {
+	for _, part := range class.Parts() {
 		if part.Is("class_heritage") {
 			if clause := part.Child(0); clause.Is("extends_clause") {
 				return clause.Field("value")
@@ -63,7 +63,7 @@ func (e *evaluator) classMembers(class, self value, yield func(member) bool) boo
 	body := class.node.Field("body")
 	inside := term{body, &frame{body, []lazy{self.lazy()}, class.env}}
 	own, superCall := constructed(constructorOf(class.node))
-	for _, n := range slices.Concat(own, childrenOf(body)) {
+	for _, n := range slices.Concat(own, body.Parts()) {
 		m := member{name: nameOf(keyOf(n)), node: n, value: inside.sub(valueOf(n))}
 		if e.exhausted() {
 			return yield(member{})
@@ -90,7 +90,7 @@ func (e *evaluator) classMembers(class, self value, yield func(member) bool) boo
 
 // constructed lists the nodes by which a constructor sets members, and gives its call to super.
 func constructed(constructor *syntax.Node) (members []*syntax.Node, superCall *syntax.Node) {
-	for _, statement := range childrenOf(constructor.Field("body")) {
+	for _, statement := range constructor.Field("body").Parts() {
 		switch n := statement.Child(0); {
 		case n.Is("assignment_expression") && n.Field("left").Field("object").Is("this"):
 			members = append(members, n)
@@ -98,7 +98,7 @@ func constructed(constructor *syntax.Node) (members []*syntax.Node, superCall *s
 			superCall = n
 		}
 	}
-	for _, parameter := range childrenOf(constructor.Field("parameters")) {
+	for _, parameter := range constructor.Field("parameters").Parts() {
 		if parameter.Child(0).Is("accessibility_modifier") || strings.HasPrefix(parameter.Text(), "readonly ") {
 			members = append(members, parameter)
 		}

@@ -107,7 +107,7 @@ func (e *evaluator) membersOf(of value) sequence {
 		case n.Is("object"):
 			return e.literalMembers(of.term, n.Children, yield)
 		case n.Is("enum_declaration"):
-			return e.literalMembers(of.term, childrenOf(n.Field("body")), yield)
+			return e.literalMembers(of.term, n.Field("body").Parts(), yield)
 		case n.Is(classKinds...):
 			return e.classMembers(of, of, yield)
 		case of.shape:

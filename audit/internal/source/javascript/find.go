@@ -122,7 +122,7 @@ func (e *evaluator) placeInField(d *declaration, key string, keys []string) matc
 
 // placeOn points at a member. If a wrapper's member only passes something on, it points at that.
 func (e *evaluator) placeOn(d *declaration, m member, exact bool) match.Match {
-	if !contains(d.site, m.node) || !d.relayed {
+	if !d.site.Contains(m.node) || !d.relayed {
 		return at(keyOf(m.node), exact && e.sure())
 	}
 	switch v := e.valueOf(m); {

@@ -79,7 +79,7 @@ func (x *Index) annotate(c choice, patch annotationsPatch) []match.Change {
 		end := endOf(config, e.styleOf(config))
 		end.lead += end.key(keyAnnotations) + ": "
 		return e.newAnnotations(config, end, patch.hints)
-	case !m.found() || m.node.Broken || !contains(config, m.node) && !contains(d.site, m.node):
+	case !m.found() || m.node.Broken || !config.Contains(m.node) && !d.site.Contains(m.node):
 	case written.Is("object"):
 		return e.setHints(m.value.sub(written), patch)
 	case !patch.whole && isOperand(written):

@@ -61,7 +61,7 @@ func (x *Index) forwards(d *declaration, object *syntax.Node, key string) bool {
 		return strings.Contains(m.node.Text(), key) && e.valueOf(m).absent || strings.Contains(m.value.node.Text(), "."+key)
 	}
 	config := e.configOf(d)
-	return config.node == object || slices.ContainsFunc(childrenOf(config.node), func(m *syntax.Node) bool {
+	return config.node == object || slices.ContainsFunc(config.node.Parts(), func(m *syntax.Node) bool {
 		return m.Is("spread_element") && e.eval(config.sub(m.Child(0))).node == object
 	})
 }

@@ -259,7 +259,7 @@ func (e *evaluator) recognizeHolder(n *syntax.Node, holder value) []declaration 
 		if n.Is("program") && holder.module.exports.named[key].node == nil || !strings.Contains(n.Text(), key) {
 			continue
 		}
-		if m, _ := e.member(holder, key); contains(n, m.node) {
+		if m, _ := e.member(holder, key); n.Contains(m.node) {
 			label := func(e *evaluator) value { return e.valueOf(m) }
 			return []declaration{{form: formObject, site: n, config: holder.lazy(), label: label, written: m.value.node}}
 		}

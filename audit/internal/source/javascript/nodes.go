@@ -14,13 +14,6 @@ var functionKinds = []string{
 
 var classKinds = []string{"class", "class_declaration", "abstract_class_declaration"}
 
-func childrenOf(n *syntax.Node) []*syntax.Node {
-	if n == nil {
-		return nil
-	}
-	return n.Children
-}
-
 // enclosing is the nearest node of one of the kinds above n.
 func enclosing(n *syntax.Node, kinds ...string) *syntax.Node {
 	for n = n.Parent; n != nil && !n.Is(kinds...); {
@@ -36,10 +29,6 @@ func holderOf(n *syntax.Node) *syntax.Node {
 		parent = parent.Parent
 	}
 	return parent
-}
-
-func contains(outer, inner *syntax.Node) bool {
-	return outer != nil && inner != nil && outer.File == inner.File && outer.Start <= inner.Start && inner.End <= outer.End
 }
 
 // unwrap drops what does not change a value: parentheses, await and TypeScript's assertions.
@@ -87,7 +76,7 @@ func asCall(n *syntax.Node) call {
 
 func (c call) argument(i int) *syntax.Node { return c.arguments.Child(i) }
 
-func (c call) all() []*syntax.Node { return childrenOf(c.arguments) }
+func (c call) all() []*syntax.Node { return c.arguments.Parts() }
 
 // keyOf is the part of a member that names it.
 func keyOf(member *syntax.Node) *syntax.Node {
@@ -122,7 +111,7 @@ func valueOf(member *syntax.Node) *syntax.Node {
 // writtenMember is the first member that an object literal itself has under one of the names.
 func writtenMember(object *syntax.Node, names ...string) *syntax.Node {
 	for _, name := range names {
-		for _, m := range childrenOf(object) {
+		for _, m := range object.Parts() {
 			if nameOf(keyOf(m)) == name {
 				return m
 			}

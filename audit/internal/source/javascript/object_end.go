@@ -73,7 +73,7 @@ func endOf(object *syntax.Node, s style) objectEnd {
 // memberIndentation is that of the last member that starts a line.
 func memberIndentation(object *syntax.Node) (string, bool) {
 	for _, member := range slices.Backward(object.Children) {
-		if indent, ok := indentation(member, member.Start); ok {
+		if indent, ok := member.File.Indentation(member.Start); ok {
 			return indent, true
 		}
 	}

@@ -82,9 +82,3 @@ func (s style) quoted(text string) string {
 	out.WriteRune(s.quote)
 	return out.String()
 }
-
-// indentation is the white space before offset, provided that nothing else precedes it on its line.
-func indentation(n *syntax.Node, offset int) (string, bool) {
-	before, _ := n.File.LineAround(offset)
-	return before, strings.Trim(before, " \t") == ""
-}

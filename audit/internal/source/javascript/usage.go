@@ -105,7 +105,7 @@ func (x *Index) trace(d *declaration, names []string) {
 func (x *Index) dependencies(d *declaration, t term) []term {
 	e := x.evaluator(d.context)
 	all := e.dependencies(t)
-	if e.wanted != nil && d.name.whole() && contains(e.wanted, d.site) {
+	if e.wanted != nil && d.name.whole() && e.wanted.Contains(d.site) {
 		frames, _ := x.framesOf(e.wanted, d.context, 0)
 		for _, f := range frames {
 			f.parent = d.context

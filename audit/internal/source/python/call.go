@@ -99,7 +99,7 @@ func (e *evaluator) invoke(function value, given record) value {
 // parameterNames lists the parameters that can be given by position.
 func parameterNames(function *syntax.Node) []string {
 	var names []string
-	for _, parameter := range childrenOf(function.Field("parameters")) {
+	for _, parameter := range function.Field("parameters").Parts() {
 		if parameter.Is("keyword_separator") || isSplat(parameter, "list_splat_pattern", "dictionary_splat_pattern") {
 			break
 		}
@@ -245,7 +245,7 @@ func (e *evaluator) items(v value) []value {
 			items = append(items, turn.field("body"))
 		}
 	case v.is("class_definition"):
-		for _, statement := range childrenOf(v.node.Field("body")) {
+		for _, statement := range v.node.Field("body").Parts() {
 			if member := statement.Child(0); member.Is("assignment") {
 				items = append(items, e.attribute(v, member.Field("left").Text()))
 			}

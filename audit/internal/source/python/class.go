@@ -1,8 +1,6 @@
 package python
 
-import (
-	"slices"
-)
+import "slices"
 
 // maxLineage bounds the classes that one class is taken to inherit from.
 const maxLineage = 32
@@ -30,7 +28,7 @@ func (e *evaluator) lineage(class value) []value {
 		// A base that two classes share comes after both.
 		classes = append(slices.DeleteFunc(classes, func(seen value) bool { return seen.node == c.node && seen.external == c.external }), c)
 		if c.external == "" {
-			for _, base := range childrenOf(c.node.Field("superclasses")) {
+			for _, base := range c.node.Field("superclasses").Parts() {
 				visit(e.eval(c.at(base)))
 			}
 		}

@@ -97,7 +97,7 @@ func documentedParameter(doc, name string) string {
 
 // commentOn is the comment after or above something that has its lines to itself.
 func commentOn(n *syntax.Node) string {
-	if _, ownLine := indentation(n); !ownLine {
+	if _, ownLine := n.File.Indentation(n.Start); !ownLine {
 		return ""
 	}
 	_, after := n.File.LineAround(n.End)

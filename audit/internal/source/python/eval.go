@@ -248,7 +248,7 @@ func (e *evaluator) truth(condition value) answer {
 func (e *evaluator) runs(statement value, use *syntax.Node) answer {
 	result, owner := yes, scopeOf(statement.node)
 	for n := statement.node; n != owner && n.Parent != nil; n = n.Parent {
-		if n != use && contains(n, use) {
+		if n != use && n.Contains(use) {
 			break
 		}
 		branch := yes

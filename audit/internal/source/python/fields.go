@@ -36,7 +36,7 @@ func (e *evaluator) fields(owner value) []field {
 	}
 	var fields []field
 	for _, class := range slices.Backward(e.ownLineage(owner)) {
-		for _, statement := range childrenOf(class.node.Field("body")) {
+		for _, statement := range class.node.Field("body").Parts() {
 			n := statement.Child(0)
 			if !n.Is("assignment") || n.Field("type") == nil || !n.Field("left").Is("identifier") || !e.spend() {
 				continue
@@ -57,7 +57,7 @@ func (e *evaluator) fields(owner value) []field {
 
 func (e *evaluator) parameters(function value) []field {
 	var fields []field
-	for i, n := range childrenOf(function.node.Field("parameters")) {
+	for i, n := range function.node.Field("parameters").Parts() {
 		name := parameterName(n)
 		if name == nil || i == 0 && classOf(function.node) != nil || isSplat(n, "list_splat_pattern", "dictionary_splat_pattern") {
 			continue
@@ -158,7 +158,7 @@ func (e *evaluator) generic(t value) (head string, arguments []value) {
 	case t.is("union_type", "binary_operator"):
 		return "Union", []value{t.at(t.node.Child(0)), t.at(t.node.Child(-1))}
 	case t.is("generic_type"):
-		written = childrenOf(t.node.Child(1))
+		written = t.node.Child(1).Parts()
 	case t.is("subscript"):
 		written = filling(t.node, "subscript")
 	default:

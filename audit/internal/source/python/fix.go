@@ -165,7 +165,7 @@ func (ed editor) describeField(f field, text *jsontree.Value) []match.Change {
 		return nil
 	}
 	head, arguments := ed.generic(f.annotation)
-	inline := len(arguments) > 0 && contains(f.declared, arguments[0].node)
+	inline := len(arguments) > 0 && f.declared.Contains(arguments[0].node)
 	for _, call := range ed.fieldCalls(f) {
 		if call.node == f.initial.node || inline && head == "Annotated" && slices.ContainsFunc(arguments, func(a value) bool { return bare(a.node) == call.node }) {
 			return ed.setText(ed.arguments(call), "description", text, "")
@@ -216,7 +216,7 @@ func (ed editor) closeSchema(s spot) []match.Change {
 	case len(own["Config"]) > 0 || strings.Contains(model.node.Field("superclasses").Text(), "extra="):
 		return nil
 	case len(own["model_config"]) > 0:
-		if r, _ := ed.record(config); contains(model.node, config.node) && r.get("extra") == nil {
+		if r, _ := ed.record(config); model.node.Contains(config.node) && r.get("extra") == nil {
 			return ed.addEntry(r, "extra", forbid)
 		}
 		return nil

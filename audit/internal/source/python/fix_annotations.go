@@ -61,7 +61,7 @@ func (ed editor) setHints(r record, snake bool, hints []jsontree.Member) []match
 		var more []match.Change
 		switch old := r.valueOf(hint.Key); {
 		case r.site == nil:
-		case !contains(r.site, old.node):
+		case !r.site.Contains(old.node):
 			more = ed.addEntry(r, hintKey(hint, snake), ed.hintValue(r.site, hint))
 		case old.is("true", "false", "none", "string"):
 			more = replacement(old.node, ed.hintValue(r.site, hint))

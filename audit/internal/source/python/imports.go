@@ -47,7 +47,7 @@ func (ed editor) holds(n *syntax.Node, name, module string) bool {
 
 // isAtRunTime reports whether an import surely runs before use, unlike one under TYPE_CHECKING.
 func isAtRunTime(statement, use *syntax.Node) bool {
-	return statement != nil && (statement.File != use.File || contains(statement.Parent, use) && statement.End <= use.Start)
+	return statement != nil && (statement.File != use.File || statement.Parent.Contains(use) && statement.End <= use.Start)
 }
 
 // addImport adds a line to the imports that open a file: the standard library's before them, any other after.

@@ -52,12 +52,6 @@ func (ed editor) quoted(n *syntax.Node, text string) string {
 	return "'" + strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(literal[1:len(literal)-1]) + "'"
 }
 
-// indentation is the white space before n, and whether nothing else precedes n on its line.
-func indentation(n *syntax.Node) (string, bool) {
-	before, _ := n.File.LineAround(n.Start)
-	return before, strings.Trim(before, " \t") == ""
-}
-
 func lineEnd(n *syntax.Node, offset int) int {
 	_, after := n.File.LineAround(offset)
 	return offset + len(after)
@@ -114,7 +108,7 @@ func endOf(r record) (ending, bool) {
 	last, text := list.Child(-1), list.File.Text[:list.End]
 	comma := trailingComma.FindString(text[last.End:])
 	rest := restOfLine.FindStringSubmatch(text[last.End+len(comma):])
-	indent, ownLine := indentation(last)
+	indent, ownLine := last.File.Indentation(last.Start)
 	newline := list.File.Newline(last.End) + indent
 	switch {
 	case rest == nil || !ownLine:
@@ -199,7 +193,7 @@ func prependStatement(definition *syntax.Node, slot, code string) []match.Change
 	if first == nil || definition.Broken {
 		return nil
 	}
-	indent, ownLine := indentation(first)
+	indent, ownLine := first.File.Indentation(first.Start)
 	if !ownLine {
 		return nil
 	}

@@ -10,16 +10,9 @@ import (
 
 var comprehensions = []string{"list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression"}
 
-func childrenOf(n *syntax.Node) []*syntax.Node {
-	if n == nil {
-		return nil
-	}
-	return n.Children
-}
-
 // filling lists the children of n that fill a role.
 func filling(n *syntax.Node, role string) []*syntax.Node {
-	return slices.DeleteFunc(slices.Clone(childrenOf(n)), func(child *syntax.Node) bool { return child.Role != role })
+	return slices.DeleteFunc(slices.Clone(n.Parts()), func(child *syntax.Node) bool { return child.Role != role })
 }
 
 // bare strips parentheses, and the node that the grammar puts around an annotation.
@@ -28,10 +21,6 @@ func bare(n *syntax.Node) *syntax.Node {
 		n = n.Child(0)
 	}
 	return n
-}
-
-func contains(outer, inner *syntax.Node) bool {
-	return outer != nil && inner != nil && outer.File == inner.File && outer.Start <= inner.Start && inner.End <= outer.End
 }
 
 // lastName is c in the expressions c, a.b.c and a.b.c(d).
@@ -121,7 +110,7 @@ func classOf(function *syntax.Node) *syntax.Node {
 
 // walkScope visits what a scope runs itself. It enters no function or class within it.
 func walkScope(n *syntax.Node, visit func(*syntax.Node)) {
-	for _, child := range childrenOf(n) {
+	for _, child := range n.Parts() {
 		visit(child)
 		if !child.Is("function_definition", "class_definition", "lambda", "string") && !child.Is(comprehensions...) {
 			walkScope(child, visit)

@@ -104,7 +104,7 @@ func (ed editor) toStderr(call *syntax.Node) []match.Change {
 	case sys == "":
 	case lastName(call) == "write" && call.Field("function").Is("attribute"):
 		changes = replacement(call.Field("function").Field("object"), sys+".stderr")
-	case target != nil && contains(call, target.at):
+	case target != nil && call.Contains(target.at):
 		changes = replacement(target.value.node, sys+".stderr")
 	case target == nil:
 		changes = ed.addEntry(given, "file", sys+".stderr")

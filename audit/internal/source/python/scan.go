@@ -85,7 +85,7 @@ func (s *scanner) add(d declaration) {
 }
 
 func (s *scanner) visitChildren(v value) {
-	for _, child := range childrenOf(v.node) {
+	for _, child := range v.node.Parts() {
 		s.visit(v.at(child))
 	}
 }

@@ -86,7 +86,7 @@ func (s *scanner) class(v value) {
 	class := s.eval(v)
 	instance := instanceOf(class)
 	for _, base := range s.ownLineage(class) {
-		for _, n := range childrenOf(base.node.Field("body")) {
+		for _, n := range base.node.Field("body").Parts() {
 			if base.node != class.node && n.Is("function_definition") && s.classAttribute(class, instance, n.Field("name").Text()).node == n {
 				method := base.at(n)
 				method.self = &instance

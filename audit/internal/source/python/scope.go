@@ -43,7 +43,7 @@ func (l *loader) scope(n *syntax.Node) *scope {
 	}
 	s := &scope{bindings: map[string][]binding{}, changes: map[string][]*syntax.Node{}}
 	l.scopes[n] = s
-	for _, parameter := range childrenOf(n.Field("parameters")) {
+	for _, parameter := range n.Field("parameters").Parts() {
 		s.bind(parameterName(parameter), parameter.Parent)
 	}
 	if n.Is("function_definition", "class_definition") {
@@ -169,7 +169,7 @@ func (e *evaluator) variable(owner *syntax.Node, name string, use value, ordered
 func (b binding) precedes(use *syntax.Node) bool {
 	switch b.by.Kind {
 	case "for_in_clause":
-		return !contains(b.by, use)
+		return !b.by.Contains(use)
 	case "for_statement":
 		return b.by.Field("right") != nil && b.by.Field("right").End <= use.Start
 	}

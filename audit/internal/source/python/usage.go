@@ -113,7 +113,7 @@ func (e *evaluator) dependencies(v value) []value {
 		children = []*syntax.Node{v.node.Field("parameters")}
 	case "class_definition":
 		children = []*syntax.Node{v.node.Field("superclasses")}
-		for _, statement := range childrenOf(v.node.Field("body")) {
+		for _, statement := range v.node.Field("body").Parts() {
 			if statement.Child(0).Is("assignment") {
 				children = append(children, statement.Child(0))
 			}

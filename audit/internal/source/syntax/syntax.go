@@ -24,7 +24,7 @@ const (
 )
 
 // Node is a named node, or a token that fills a field. Comments and punctuation are left out.
-// Is, Field, Child, Text and Walk accept a nil Node, which stands for "absent".
+// All methods but Span accept a nil Node, which stands for "absent".
 type Node struct {
 	Kind string
 	// Role is the field of the parent that the node fills, if any.
@@ -119,6 +119,19 @@ func (n *Node) Child(i int) *Node {
 		return nil
 	}
 	return n.Children[(i+len(n.Children))%len(n.Children)]
+}
+
+// Parts is Children, for a node that may be absent.
+func (n *Node) Parts() []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Children
+}
+
+// Contains reports whether inner is n or lies within it.
+func (n *Node) Contains(inner *Node) bool {
+	return n != nil && inner != nil && n.File == inner.File && n.Start <= inner.Start && inner.End <= n.End
 }
 
 // Text is the node as it was written.

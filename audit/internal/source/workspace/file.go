@@ -53,6 +53,12 @@ func (f *File) LineAround(offset int) (before, after string) {
 	return f.Text[f.LineStart(line):offset], strings.TrimRight(f.Text[offset:f.LineStart(line+1)], "\r\n")
 }
 
+// Indentation gives what precedes offset on its line, and whether that is only white space.
+func (f *File) Indentation(offset int) (string, bool) {
+	before, _ := f.LineAround(offset)
+	return before, strings.Trim(before, " \t") == ""
+}
+
 // Newline is the line end in use at offset.
 func (f *File) Newline(offset int) string {
 	line := f.LineOf(offset)
