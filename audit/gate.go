@@ -106,13 +106,3 @@ func (j judgement) toolsLostWithRecipe() string {
 	return fmt.Sprintf("The way the server is built or started changed, and %s went with it, such as %s. If that is meant, remove tools and change the recipe in separate pull requests.",
 		text.Count(len(lost), "tool"), text.Quote(lost[0]))
 }
-
-// Equal reports whether two recipes, either of which may be nil, do the same.
-func (r *Recipe) Equal(other *Recipe) bool {
-	if r == nil || other == nil {
-		return r == other
-	}
-	return r.Path == other.Path && r.Runtime == other.Runtime && r.Install == other.Install && r.Build == other.Build &&
-		r.Start == other.Start && r.Dockerfile == other.Dockerfile && r.URL == other.URL &&
-		slices.Equal(r.Env, other.Env) && slices.Equal(r.Placeholders, other.Placeholders)
-}

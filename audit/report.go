@@ -141,25 +141,6 @@ type Withheld struct {
 	Reason string `json:"reason"`
 }
 
-// Recipe says how to install, build and start a server. The commands run through sh -c in Path.
-type Recipe struct {
-	Path string `json:"path"`
-	// Runtime is node, bun, python or go, and may end in a version, as in node@22.
-	Runtime string `json:"runtime,omitempty"`
-	// Dockerfile, relative to the repository's root, builds the server's image in place of a
-	// runtime, an install and a build. An empty Start then means the image's own command.
-	Dockerfile string `json:"dockerfile,omitempty"`
-	Install    string `json:"install,omitempty"`
-	Build      string `json:"build,omitempty"`
-	Start      string `json:"start"`
-	// URL is where the server listens inside the sandbox, if it does not speak on stdio.
-	URL string `json:"url,omitempty"`
-	// Placeholders names the variables that were given a made-up value, because the server asked for them.
-	Placeholders []string `json:"placeholders,omitempty"`
-	// Env holds K=V pairs. Reports leave it out, since a command line may put secrets there.
-	Env []string `json:"-"`
-}
-
 // Failure is why a server has no catalog.
 type Failure struct {
 	Stage   Stage  `json:"stage"`

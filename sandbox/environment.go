@@ -1,6 +1,9 @@
 package sandbox
 
-import "os"
+import (
+	"fmt"
+	"os"
+)
 
 // baseEnv is what every command in a workspace starts from.
 func baseEnv(path, home, tmp string) []string {
@@ -16,4 +19,10 @@ func hostProxyEnv() []string {
 		}
 	}
 	return env
+}
+
+// withUserPrograms puts the folder where recipes install package managers first
+// in a search path.
+func withUserPrograms(home, searchPath string) string {
+	return fmt.Sprintf("%s/.local/bin:%s", home, searchPath)
 }

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -116,10 +115,4 @@ func asDiskLimit(err error, maxBytes int64) error {
 		return &LimitError{Limit: LimitDisk, Value: maxBytes}
 	}
 	return err
-}
-
-// withUserPrograms puts the folder where recipes install package managers first
-// in a search path.
-func withUserPrograms(home, searchPath string) string {
-	return fmt.Sprintf("%s/.local/bin:%s", home, searchPath)
 }

@@ -2,137 +2,22 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-// JSON renders the report for programs.
-func JSON(report audit.Report) ([]byte, error) { return encode(report) }
-
-func encode[T any](document T) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(document); err != nil {
-		return nil, err
-	}
-	return escapeInvisible(secret.MaskJSON(out.Bytes())), nil
-}
-
-// escapeInvisible escapes what encoding/json lets through but a terminal would act on.
-func escapeInvisible(document []byte) []byte {
-	var escaped []byte
-	copied := 0
-	for at := text.PlainPrefix(document); at < len(document); at += text.PlainPrefix(document[at:]) {
-		r, size := utf8.DecodeRune(document[at:])
-		if text.Invisible(r) {
-			escaped, copied = append(escaped, document[copied:at]...), at+size
-			for _, unit := range utf16.AppendRune(nil, r) {
-				escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-			}
-		}
-		at += size
-	}
-	if escaped == nil {
-		return document
-	}
-	return append(escaped, document[copied:]...)
-}
-
-// Headline is the verdict and the delta in one short line that holds no text from the repository.
-func Headline(report audit.Report) string {
-	switch {
-	case report.Verdict == audit.VerdictAccepted:
-		return "Accepted by " + report.AcceptedBy
-	case report.Problem != nil:
-		return "Not audited: " + strings.ToLower(report.Problem.Title[:1]) + report.Problem.Title[1:]
-	case report.Verdict == audit.VerdictSkipped:
-		return "No MCP server found"
-	case report.NotSetUp():
-		return "Not set up"
-	}
-	if i := slices.IndexFunc(report.Servers, func(s audit.Server) bool { return s.Failure != nil && !s.NotSetUp }); i >= 0 {
-		return "Not audited: " + stageFailed(report.Servers[i].Failure.Stage)
-	}
-	var fresh []audit.Finding
-	fixed := 0
-	for _, server := range report.Servers {
-		fresh, fixed = append(fresh, server.With(audit.StatusNew)...), fixed+len(server.With(audit.StatusFixed))
-	}
-	compared := slices.ContainsFunc(report.Servers, hasBase)
-	details := []string{scoreHeadline(report.Servers), tally(fresh)}
-	switch {
-	case len(fresh) == 0 && compared:
-		details[1] = "nothing new"
-	case compared:
-		details[1] = "new: " + details[1]
-	}
-	details = append(details, contractHeadlines(report.Servers)...)
-	if fixed > 0 {
-		details = append(details, fmt.Sprintf("%d fixed", fixed))
-	}
-	if slices.ContainsFunc(report.Servers, func(s audit.Server) bool { return s.Outcome == audit.OutcomeRemoved }) {
-		details = []string{"a server was removed"}
-	}
-	if report.Verdict != audit.VerdictPass {
-		return "Failed: " + strings.Join(details, " · ")
-	}
-	return "Passed: " + strings.Join(details, " · ")
-}
-
 func hasBase(server audit.Server) bool { return server.Score != nil && server.Score.Delta != nil }
-
-// scoreHeadline speaks of the server that lost most or, failing that, scores least.
-func scoreHeadline(servers []audit.Server) string {
-	var worst *audit.Score
-	delta := func(s *audit.Score) float64 {
-		if s.Delta == nil {
-			return 0
-		}
-		return *s.Delta
-	}
-	for _, server := range servers {
-		if s := server.Score; s != nil && (worst == nil || delta(s) < delta(worst) || delta(s) == delta(worst) && s.Value < worst.Value) {
-			worst = s
-		}
-	}
-	if worst == nil {
-		return ""
-	}
-	line := fmt.Sprintf("score %.2f (%s)", worst.Value, worst.Grade)
-	if worst.Delta != nil {
-		line += ", " + signed(*worst.Delta)
-	}
-	if len(servers) > 1 {
-		line += fmt.Sprintf(" for the worst of %d servers", len(servers))
-	}
-	return line
-}
 
 func signed(delta float64) string {
 	if delta == 0 {
 		return "unchanged"
 	}
 	return fmt.Sprintf("%+.2f", delta)
-}
-
-func stageFailed(stage audit.Stage) string {
-	switch stage {
-	case audit.StageDetect:
-		return "there is no recipe to start the server"
-	default:
-		return "the server failed at the " + string(stage) + " stage"
-	}
 }
 
 // tally gives "1 error, 2 warnings".
@@ -250,4 +135,21 @@ func place(location *audit.Location) string {
 		return location.File
 	}
 	return fmt.Sprintf("%s:%d", location.File, location.Line)
+}
+
+func describeFix(fix *audit.Fix) string {
+	return strings.Join(slices.DeleteFunc([]string{"Fix: " + fix.Title + ".", fix.Caution, fix.Question}, func(s string) bool { return s == "" }), " ")
+}
+
+// patchLine is a fix's JSON Patch on one line.
+func patchLine(fix *audit.Fix) string {
+	operations := make([]string, len(fix.Patch))
+	for i, op := range fix.Patch {
+		value := ""
+		if op.Value != nil {
+			value = `,"value":` + string(op.Value)
+		}
+		operations[i] = fmt.Sprintf(`{"op":%s,"path":%s%s}`, jsontree.String(op.Op), jsontree.String(op.Path), value)
+	}
+	return string(escapeInvisible([]byte("[" + strings.Join(operations, ",") + "]")))
 }

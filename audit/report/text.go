@@ -2,11 +2,9 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -198,21 +196,4 @@ func (s *screen) excerpt(line int, excerpt audit.Excerpt, mark style) {
 	if marked != "" {
 		s.printf("%s%s%s\n", gutter(""), strings.Repeat(" ", columns(before)), s.styled(mark, strings.Repeat("^", columns(marked))))
 	}
-}
-
-func describeFix(fix *audit.Fix) string {
-	return strings.Join(slices.DeleteFunc([]string{"Fix: " + fix.Title + ".", fix.Caution, fix.Question}, func(s string) bool { return s == "" }), " ")
-}
-
-// patchLine is a fix's JSON Patch on one line.
-func patchLine(fix *audit.Fix) string {
-	operations := make([]string, len(fix.Patch))
-	for i, op := range fix.Patch {
-		value := ""
-		if op.Value != nil {
-			value = `,"value":` + string(op.Value)
-		}
-		operations[i] = fmt.Sprintf(`{"op":%s,"path":%s%s}`, jsontree.String(op.Op), jsontree.String(op.Path), value)
-	}
-	return string(escapeInvisible([]byte("[" + strings.Join(operations, ",") + "]")))
 }

@@ -123,23 +123,12 @@ func (r Rule) finding(d defect) audit.Finding {
 	return finding
 }
 
-// each makes a check out of one that looks at a single item.
-func each(kind audit.Kind, inspect func(s *server, it *item) []defect) check {
-	return func(s *server, report func(defect)) {
-		for _, it := range s.items[kind] {
-			// An entry that is no object gets the one finding for its missing name.
-			if !it.value.IsObject() {
-				continue
-			}
-			for _, d := range inspect(s, it) {
-				d.item = it
-				report(d)
-			}
-		}
-	}
+// exampleTool is a catalog of one tool with the given input schema.
+func exampleTool(schema string) string {
+	return `{"tools":[{"name":"find_notes","inputSchema":` + schema + `}]}`
 }
 
-// at is the usual result of looking at an item: one defect, with no fix.
-func at(pointer, message string) []defect {
-	return []defect{{pointer: pointer, message: message}}
+// exampleParameters is a catalog of one tool with the given members of `properties`.
+func exampleParameters(properties string) string {
+	return exampleTool(`{"type":"object","properties":{` + properties + `}}`)
 }

@@ -12,16 +12,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-// exampleTool is a catalog of one tool with the given input schema.
-func exampleTool(schema string) string {
-	return `{"tools":[{"name":"find_notes","inputSchema":` + schema + `}]}`
-}
-
-// exampleParameters is a catalog of one tool with the given members of `properties`.
-func exampleParameters(properties string) string {
-	return exampleTool(`{"type":"object","properties":{` + properties + `}}`)
-}
-
 var validityRules = []Rule{
 	{
 		ID: "schema/invalid", Category: audit.CategorySchema, Severity: audit.Error,

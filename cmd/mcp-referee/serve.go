@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -53,13 +52,4 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 		_, _ = fmt.Fprintf(streams.out, setUpNotice, link)
 	}
 	return errors.Join(running.Wait(ctx), running.Close())
-}
-
-func logGaps(log *slog.Logger, runner *sandbox.Runner) {
-	for _, gap := range runner.Unenforced() {
-		log.Warn("a sandbox limit is not enforced", "detail", gap)
-	}
-	for _, gap := range runner.UnknownRegistries() {
-		log.Warn("a package registry is unknown", "detail", gap)
-	}
 }

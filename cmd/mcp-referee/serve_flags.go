@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -99,22 +97,3 @@ func (f appFlags) dataDir() (string, error) {
 }
 
 func (f appFlags) needsSandbox() bool { return app.Role(f.Role) != app.RoleWeb }
-
-func (f appFlags) logger(out io.Writer) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(f.LogLevel)) // The flag takes only levels.
-	options := &slog.HandlerOptions{Level: level}
-	if f.LogFormat == "json" {
-		options.ReplaceAttr = durationAsText
-		return slog.New(slog.NewJSONHandler(out, options))
-	}
-	return slog.New(slog.NewTextHandler(out, options))
-}
-
-// durationAsText gives "25s" where JSON would have a count of nanoseconds.
-func durationAsText(_ []string, attr slog.Attr) slog.Attr {
-	if attr.Value.Kind() == slog.KindDuration {
-		return slog.String(attr.Key, attr.Value.String())
-	}
-	return attr
-}

@@ -1,0 +1,32 @@
+package audit
+
+import "slices"
+
+// Recipe says how to install, build and start a server. The commands run through sh -c in Path.
+type Recipe struct {
+	Path string `json:"path"`
+	// Runtime is node, bun, python or go, and may end in a version, as in node@22.
+	Runtime string `json:"runtime,omitempty"`
+	// Dockerfile, relative to the repository's root, builds the server's image in place of a
+	// runtime, an install and a build. An empty Start then means the image's own command.
+	Dockerfile string `json:"dockerfile,omitempty"`
+	Install    string `json:"install,omitempty"`
+	Build      string `json:"build,omitempty"`
+	Start      string `json:"start"`
+	// URL is where the server listens inside the sandbox, if it does not speak on stdio.
+	URL string `json:"url,omitempty"`
+	// Placeholders names the variables that were given a made-up value, because the server asked for them.
+	Placeholders []string `json:"placeholders,omitempty"`
+	// Env holds K=V pairs. Reports leave it out, since a command line may put secrets there.
+	Env []string `json:"-"`
+}
+
+// Equal reports whether two recipes, either of which may be nil, do the same.
+func (r *Recipe) Equal(other *Recipe) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
+	return r.Path == other.Path && r.Runtime == other.Runtime && r.Install == other.Install && r.Build == other.Build &&
+		r.Start == other.Start && r.Dockerfile == other.Dockerfile && r.URL == other.URL &&
+		slices.Equal(r.Env, other.Env) && slices.Equal(r.Placeholders, other.Placeholders)
+}
