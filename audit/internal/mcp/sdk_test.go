@@ -84,7 +84,7 @@ func TestTheGoSDK(t *testing.T) {
 }
 
 func checkOnStdio(t *testing.T, speaks, dir string, args ...string) {
-	catalog, failure := Collector{Timeout: 3*time.Minute, Dial: func(ctx context.Context, log io.Writer) (Transport, error) {
+	catalog, failure := Collector{Timeout: 3 * time.Minute, Dial: func(ctx context.Context, log io.Writer) (Transport, error) {
 		process, err := sandbox.StartTrusted(ctx, sandbox.Command{Args: args, Dir: dir, Stderr: log})
 		if err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ import (
 // list starts a server of the test's own in dir, and gives what it lists.
 func list(t *testing.T, dir string, args ...string) *audit.Catalog {
 	t.Helper()
-	catalog, failure := mcp.Collector{Timeout: 3*time.Minute, Dial: func(ctx context.Context, log io.Writer) (mcp.Transport, error) {
+	catalog, failure := mcp.Collector{Timeout: 3 * time.Minute, Dial: func(ctx context.Context, log io.Writer) (mcp.Transport, error) {
 		process, err := sandbox.StartTrusted(ctx, sandbox.Command{Args: args, Dir: dir, Stderr: log, Env: []string{"FASTMCP_CHECK_FOR_UPDATES=off"}})
 		if err != nil {
 			return nil, err

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -43,7 +43,7 @@ func (x *Index) factsOf(d *declaration) *facts {
 		e := x.evaluator(d.context)
 		described, _ := e.field(d, keyDescription)
 		description, _ := e.spell(e.forced(e.valueOf(described)))
-		f := &facts{description: pattern(squeezed(string(description))), hasHandler: e.handlerOf(d).found()}
+		f := &facts{description: pattern(match.Squeeze(string(description))), hasHandler: e.handlerOf(d).found()}
 		e = x.evaluator(d.context)
 		m, schema := e.schemaOf(d, keyInputSchema)
 		f.parameters, f.closed = e.propertiesOf(schema).list()
@@ -52,9 +52,6 @@ func (x *Index) factsOf(d *declaration) *facts {
 	}
 	return x.facts[d]
 }
-
-// squeezed drops white space, which helpers such as dedent change.
-func squeezed(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // resemblance compares a declaration with a listed item.
 type resemblance struct {
@@ -152,7 +149,7 @@ func (x *Index) choose(b *batch, key itemKey) choice {
 }
 
 func (x *Index) candidates(declarations []*declaration, kind audit.Kind, listed *jsontree.Value) []candidate {
-	description := squeezed(listed.Get(keyDescription).Text())
+	description := match.Squeeze(listed.Get(keyDescription).Text())
 	names := parameterNames(cmp.Or(listed.Get(keyInputSchema), listed))
 	var found []candidate
 	for _, d := range declarations {
@@ -172,10 +169,10 @@ func (x *Index) candidates(declarations []*declaration, kind audit.Kind, listed 
 // renamed finds the declarations whose name gains a prefix, changes its case or is known in part.
 func (x *Index) renamed(b *batch, key itemKey, listed *jsontree.Value) []candidate {
 	const minPart = 3
-	wanted := folded(key.name)
+	wanted := match.Fold(key.name)
 	var related, others []*declaration
 	for _, d := range b.all {
-		name := strings.TrimSuffix(folded(string(d.name)), "tool")
+		name := strings.TrimSuffix(match.Fold(string(d.name)), "tool")
 		switch {
 		case x.listing.Items(key.kind)[string(d.name)] != nil:
 		case len(name) >= minPart && (d.name.matches(key.name) || strings.HasSuffix(wanted, name) || strings.HasPrefix(wanted, name)):
@@ -193,16 +190,6 @@ func (x *Index) renamed(b *batch, key itemKey, listed *jsontree.Value) []candida
 	return slices.DeleteFunc(x.candidates(others, key.kind, listed), func(c candidate) bool {
 		return !c.sameDescription || c.shared != c.overlap.written || !c.bySDK() && !c.hasSchema
 	})
-}
-
-// folded keeps what getUser, get_user and get-user have in common.
-func folded(name string) string {
-	return strings.Map(func(char rune) rune {
-		if unicode.IsLetter(char) || unicode.IsDigit(char) {
-			return unicode.ToLower(char)
-		}
-		return -1
-	}, name)
 }
 
 func (x *Index) best(b *batch, name string, found []candidate) choice {

@@ -3,6 +3,7 @@ package javascript
 import (
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -12,7 +13,7 @@ const maxTextBytes = 4096
 // pattern is a string, with a hole for each part that is not known.
 type pattern string
 
-const hole = "\x00"
+const hole = match.Hole
 
 func (p pattern) whole() bool { return !strings.Contains(string(p), hole) }
 
@@ -20,19 +21,7 @@ func (p pattern) whole() bool { return !strings.Contains(string(p), hole) }
 func (p pattern) weight() int { return len(p) - strings.Count(string(p), hole) }
 
 // matches reports whether the holes can be filled to give text.
-func (p pattern) matches(text string) bool {
-	parts := strings.Split(string(p), hole)
-	text, ok := strings.CutPrefix(text, parts[0])
-	if len(parts) == 1 {
-		return ok && text == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if ok {
-			_, text, ok = strings.Cut(text, part)
-		}
-	}
-	return ok && strings.HasSuffix(text, parts[len(parts)-1])
-}
+func (p pattern) matches(text string) bool { return match.Fits(string(p), text) }
 
 func (e *evaluator) text(t term) pattern {
 	text, _ := e.spell(e.eval(t))

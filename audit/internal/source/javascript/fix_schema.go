@@ -92,7 +92,7 @@ func chainBreak(chain *syntax.Node) string {
 	if method == nil {
 		return ""
 	}
-	if indent, ok := method.File.Indentation(method.Start-len(".")); ok {
+	if indent, ok := method.File.Indentation(method.Start - len(".")); ok {
 		return chain.File.Newline(chain.End) + indent
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -145,7 +146,7 @@ func (x *Index) fit(d *declaration, name string) (named, likeNamed bool) {
 	if !d.name.whole() {
 		return false, d.name.matches(name)
 	}
-	own, listed := fold(string(d.name)), fold(name)
+	own, listed := match.Fold(string(d.name)), match.Fold(name)
 	if d.kind == audit.KindResource {
 		_, ownPath, _ := strings.Cut(string(d.name), "://")
 		return strings.TrimSuffix(name, "/") == strings.TrimSuffix(string(d.name), "/"), strings.HasSuffix(name, "/"+ownPath)

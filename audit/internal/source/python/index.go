@@ -120,7 +120,7 @@ func endsName(char rune) bool {
 
 // stem is what the name of a tool shares with that of its class or handler.
 func stem(name string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(fold(name), "handler"), "tool")
+	return strings.TrimSuffix(strings.TrimSuffix(match.Fold(name), "handler"), "tool")
 }
 
 // stages lists the files that may declare a name, in groups from the likeliest to the least.

@@ -3,7 +3,6 @@ package python
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -38,16 +37,6 @@ func lastName(n *syntax.Node) string {
 
 // lastPart is c in the dotted name a.b.c.
 func lastPart(dotted string) string { return dotted[strings.LastIndexByte(dotted, '.')+1:] }
-
-// fold makes the spellings of one name equal: inputSchema, input_schema and INPUT_SCHEMA.
-func fold(name string) string {
-	return strings.Map(func(char rune) rune {
-		if unicode.IsLetter(char) || unicode.IsDigit(char) {
-			return unicode.ToLower(char)
-		}
-		return -1
-	}, name)
-}
 
 // decoratorsOf lists the expressions that decorate a function or class, outermost first.
 func decoratorsOf(definition *syntax.Node) []*syntax.Node {

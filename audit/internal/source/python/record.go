@@ -3,6 +3,7 @@ package python
 import (
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -45,7 +46,7 @@ func (r record) get(key string) *entry {
 func (r record) find(keys ...string) *entry {
 	for _, key := range keys {
 		for i, candidate := range slices.Backward(r.entries) {
-			if fold(candidate.key) == fold(key) {
+			if match.Fold(candidate.key) == match.Fold(key) {
 				return &r.entries[i]
 			}
 		}

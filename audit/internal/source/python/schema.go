@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -131,7 +132,7 @@ func (e *evaluator) stepInTypes(root, s spot, keys []string) (spot, int) {
 	case key == "properties" && len(keys) > 1:
 		for _, t := range s.types {
 			for _, f := range e.fields(t) {
-				if f.name == keys[1] || f.declared != nil && fold(f.name) == fold(keys[1]) && t.is("class_definition") {
+				if f.name == keys[1] || f.declared != nil && match.Fold(f.name) == match.Fold(keys[1]) && t.is("class_definition") {
 					if next.field != nil {
 						next.doubtful = next.doubtful || next.at != f.at
 						continue

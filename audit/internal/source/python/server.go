@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -71,7 +72,7 @@ func (s *scanner) mountedAs(server *syntax.Node, prefix string, depth int) bool 
 		return false
 	}
 	return slices.ContainsFunc(s.mounts[server], func(m mount) bool {
-		rest, ok := strings.CutSuffix(prefix, fold(string(m.prefix)))
+		rest, ok := strings.CutSuffix(prefix, match.Fold(string(m.prefix)))
 		return ok && (rest == "" || s.mountedAs(m.parent, rest, depth-1))
 	})
 }

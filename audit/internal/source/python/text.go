@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -12,7 +13,7 @@ import (
 type pattern string
 
 const (
-	hole         = "\x00"
+	hole         = match.Hole
 	maxTextBytes = 64 << 10
 )
 
@@ -25,23 +26,12 @@ func (p pattern) whole() bool { return !strings.Contains(string(p), hole) }
 
 // weight is the number of bytes that are known, white space aside.
 func (p pattern) weight() int {
-	return len(strings.Join(strings.Fields(strings.ReplaceAll(string(p), hole, "")), ""))
+	return len(match.Squeeze(strings.ReplaceAll(string(p), hole, "")))
 }
 
 // matches reports whether filling the holes can give text, white space aside.
 func (p pattern) matches(text string) bool {
-	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
-	parts := strings.Split(squeeze(string(p)), hole)
-	rest, ok := strings.CutPrefix(squeeze(text), parts[0])
-	if len(parts) == 1 {
-		return ok && rest == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if ok {
-			_, rest, ok = strings.Cut(rest, part)
-		}
-	}
-	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+	return match.Fits(match.Squeeze(string(p)), match.Squeeze(text))
 }
 
 // text works out as much of a string as the source shows.

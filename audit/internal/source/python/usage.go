@@ -77,7 +77,7 @@ func (x *Index) trace(d *declaration) {
 	use(d.options.site)
 	queue := []value{d.handler, d.class}
 	for _, option := range d.options.entries {
-		if fold(option.key) != "outputschema" {
+		if match.Fold(option.key) != "outputschema" {
 			queue = append(queue, option.value)
 		}
 	}
