@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"html/template"
-	"regexp"
 	"strings"
 
-	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
@@ -19,21 +16,14 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/report"
 )
 
-// markdown renders a comment as GitHub does: with its HTML, and then sanitised. replaced holds the
-// lines that a suggestion in it would replace.
+// markdown renders a comment with its HTML, sanitised. replaced holds the lines that a suggestion in
+// it would replace. The App posts plain CommonMark, and GitHub's extensions would slow each start of the program.
 func markdown(body string, replaced ...string) template.HTML {
 	var rendered bytes.Buffer
-	converter := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(
+	converter := goldmark.New(goldmark.WithRendererOptions(
 		html.WithUnsafe(), html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(fences{replaced}, 0))))
 	_ = converter.Convert([]byte(body), &rendered) // A buffer takes all.
-
-	policy := bluemonday.NewPolicy()
-	policy.AllowElements("p", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "blockquote", "strong", "em", "del",
-		"code", "pre", "sub", "details", "summary", "div", "span", "table", "thead", "tbody", "tr", "th", "td")
-	policy.AllowStandardURLs()
-	policy.AllowAttrs("href").OnElements("a")
-	policy.AllowAttrs("class").Matching(regexp.MustCompile(`^(listing|added|removed|hunk|caption)$`)).OnElements("div")
-	return template.HTML(policy.Sanitize(rendered.String()))
+	return sanitise(rendered.String())
 }
 
 // fences colours diffs, and shows a suggestion as one.

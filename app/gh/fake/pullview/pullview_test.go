@@ -7,12 +7,15 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 )
 
-func TestMarkdownKeepsGitHubsTagsAndNoOthers(t *testing.T) {
+func TestMarkdownKeepsTheAppsTagsAndShowsOthersAsText(t *testing.T) {
 	for body, want := range map[string]string{
-		"<details>\n<summary>More</summary>\n\n~~gone~~\n</details>":             "<details>\n<summary>More</summary>\n<p><del>gone</del></p>\n</details>",
-		`<script>alert(1)</script><img src=x onerror=alert(1)><form>text</form>`: "text",
-		`[link](javascript:alert(1)) <a href="/a" onclick="b" style="c">d</a>`:   `<p>link <a href="/a" rel="nofollow">d</a></p>`,
-		"```text\n</pre><b>\u202e\n```":                                          "<pre>&lt;/pre&gt;&lt;b&gt;\\u{202e}\n</pre>",
+		"<details>\n<summary>More</summary>\n\n*it*\n</details>":           "<details>\n<summary>More</summary>\n<p><em>it</em></p>\n</details>",
+		"<!-- marker -->\n[a](<https://a.example/b c>)":                    `<p><a href="https://a.example/b%20c">a</a></p>`,
+		`<script>alert(1)</script><img src=x onerror=alert(1)>`:            `&lt;script>alert(1)&lt;/script>&lt;img src=x onerror=alert(1)>`,
+		`[a](javascript:b) ![c](https://d.example)`:                        `<p>&lt;a href="javascript:b">a</a> &lt;img src="https://d.example" alt="c"></p>`,
+		`<div class="added" onclick="a"><a href="https://b" style="c"><P>`: `&lt;div class="added" onclick="a">&lt;a href="https://b" style="c">&lt;P>`,
+		"<div><<!-- -->script><!-- open":                                   "<div>&lt;script>&lt;!-- open",
+		"```text\n</pre><b>\u202e\n```":                                    "<pre>&lt;/pre&gt;&lt;b&gt;\\u{202e}\n</pre>",
 	} {
 		if got := strings.TrimSpace(string(markdown(body))); got != want {
 			t.Errorf("%q\n got %q\nwant %q", body, got, want)
