@@ -44,7 +44,7 @@ func (s showroom) serve(ctx context.Context, referee *app.App, proposed demoPull
 	routes := http.NewServeMux()
 	viewPath := pullview.Route(routes, proposed.repo, proposed.pull, proposed.title)
 	routes.Handle("GET /", toApp)
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: onlyByLocalName(routes), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
 	_, err := fmt.Fprintf(out, "\nPages\n─────\n  Pull request  %s\n  Run page      %s\n  Badge         %s/badge/%s/%s.svg\n\nThey stay up until you press Ctrl-C.\n",
@@ -56,6 +56,17 @@ func (s showroom) serve(ctx context.Context, referee *app.App, proposed demoPull
 		return nil
 	}
 	return err
+}
+
+// onlyByLocalName keeps a web site from reading the repository by pointing its own name at this machine.
+func onlyByLocalName(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if name := (&url.URL{Host: r.Host}).Hostname(); name != "localhost" && !net.ParseIP(name).IsLoopback() {
+			http.Error(w, "The demo answers only as 127.0.0.1 or localhost. From another machine, use an SSH tunnel.", http.StatusMisdirectedRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // giveHistory has the App audit the default branch, so that there is a chart and a badge. The

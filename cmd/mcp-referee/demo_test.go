@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,6 +95,17 @@ func TestTheDemoServesItsPagesUntilInterrupted(t *testing.T) {
 	}
 	browser.Open(links["Badge"])
 	expect("badge", map[string]int{"svg text": 2})
+
+	for name, want := range map[string]int{"localhost:9": http.StatusOK, "site.example": http.StatusMisdirectedRequest} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, links["Pull request"], nil)
+		must(t, err)
+		request.Host = name
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		if must(t, response.Body.Close()); response.StatusCode != want {
+			t.Errorf("as %s, the demo answers %d", name, response.StatusCode)
+		}
+	}
 
 	must(t, cmd.Process.Signal(os.Interrupt))
 	must(t, cmd.Wait())
