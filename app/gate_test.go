@@ -89,7 +89,7 @@ func TestWhoMayAccept(t *testing.T) {
 }
 
 func TestAnAcceptanceHoldsForOneCommitAndBaseAndForItsMergeGroup(t *testing.T) {
-	s := newScene(t)
+	s := newSceneWithPages(t)
 	s.repo.SetRole("walter", fake.RoleWrite)
 	s.commit("release", unrelated)
 	s.expect(s.propose(flawed(t)), "failure")
@@ -99,6 +99,7 @@ func TestAnAcceptanceHoldsForOneCommitAndBaseAndForItsMergeGroup(t *testing.T) {
 	group, err := s.pull.Enqueue(t.Context())
 	s.must(err)
 	s.expect(s.settled(group.HeadSHA), "neutral", "Accepted by walter")
+	s.expectPage("merge-group", s.settled(group.HeadSHA).DetailsURL, "Pull request #1 in the merge queue", "Accepted by walter", "Would block: 1 new error")
 
 	// A stricter gate holds more against the commit than walter saw.
 	s.push("main", s.withPolicy("gate: {min-score: 99}"))

@@ -93,7 +93,7 @@ func TestScenario7ACommitThatOutrunsTheAPIGetsItsOwnVerdict(t *testing.T) {
 }
 
 func TestScenario8OneHeadWithTwoBasesGetsTheWorseVerdict(t *testing.T) {
-	s := newScene(t)
+	s := newSceneWithPages(t)
 	s.commit("lax", s.withPolicy(lax))
 	s.commit("change", flawed(t))
 	s.repo.SetRole("ada", fake.RoleAdmin)
@@ -106,6 +106,7 @@ func TestScenario8OneHeadWithTwoBasesGetsTheWorseVerdict(t *testing.T) {
 	s.must(passing.SetDraft(t.Context(), true))
 	s.must(passing.SetDraft(t.Context(), false))
 	s.expect(s.settled(head), "failure", "also the head of pull request 2", `in place of "Passed`)
+	s.expectPage("overruled", s.settled(head).DetailsURL, "Overruled Its own verdict is “Passed", "also the head of pull request #2")
 
 	// The button on the newest check accepts the verdict that it shows.
 	s.must(failing.Press(t.Context(), "ada", checks.AcceptAction))

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -24,8 +25,9 @@ import (
 // publicURL stands for a proxy that strips a prefix. Requests go to the App itself.
 const publicURL = "https://referee.example.test/behind"
 
-func newSceneWithPages(t *testing.T) *scene {
-	s := newScene(t)
+func newSceneWithPages(t *testing.T) *scene { return newScene(t).withPages() }
+
+func (s *scene) withPages() *scene {
 	s.must(s.app.Close())
 	s.config.PublicURL = publicURL
 	s.start()
@@ -188,6 +190,7 @@ func TestEachStateOfARunHasAPage(t *testing.T) {
 	s.expectPage("was-accepted", broken, "admin has accepted this report")
 	s.expectPage("several", next(servers("name: fine, "+replay, `name: mute, path: src, install: "", build: "", start: exit 1`)),
 		"mute Not audited none", "fine Meets the gate", "failed at the start stage")
+	s.expectPage("removed", next(files{config.Path: {Delete: true}, "package.json": {Delete: true}}), "A server was removed", "notes Removed", "press Accept")
 	s.expectPage("bad-config", next(files{config.Path: fake.Text("servres: []")}), "The config is not valid", config.Path+":1")
 
 	var err error
@@ -195,6 +198,22 @@ func TestEachStateOfARunHasAPage(t *testing.T) {
 	s.must(err)
 	s.commit("main", files{"README.md": fake.Text("Nothing.")})
 	s.expectPage("no-server", s.propose(unrelated).DetailsURL, "No MCP server found")
+}
+
+func TestAPageSaysThatItsFixesCouldNotBeTried(t *testing.T) {
+	s := newSceneWithPages(t)
+	brake := s.newBrake()
+	s.propose(sample(t, "head"))
+	// The trial of a re-run fetches again.
+	brake.apply()
+	s.must(s.pull.Rerun(t.Context()))
+	brake.awaitBuild()
+	s.github.Inject(fake.Fault{Path: "/compare/", Status: http.StatusNotFound, Times: -1})
+	brake.release()
+	s.awaitLog("job=suggest")
+	if page := s.expectPage("trial-failed", s.repo.CheckRuns(s.pull.HeadSHA())[1].DetailsURL, "kept the fixes from being tried"); strings.Contains(page.body, "Reload") {
+		t.Error("the page still promises a patch")
+	}
 }
 
 func TestOnlyAPublicRepositoryHasABadge(t *testing.T) {
@@ -230,6 +249,46 @@ func TestOnlyAPublicRepositoryHasABadge(t *testing.T) {
 	s.expectPage("private-again", s.wait(2).DetailsURL, "FROM REGISTRY.INTERNAL")
 }
 
+// ageProfiles moves GitHub's last word on each repository, and the last visitor's question, into the past.
+func (s *scene) ageProfiles(by time.Duration) {
+	database, err := sql.Open("sqlite", filepath.Join(s.config.DataDir, "referee.db")+"?_pragma=busy_timeout(10000)")
+	s.must(err)
+	defer database.Close()
+	_, err = database.ExecContext(s.Context(), `UPDATE profiles SET as_of_ms = as_of_ms - ?, asked_at = 0`, by.Milliseconds())
+	s.must(err)
+}
+
+func (s *scene) awaitLog(phrase string) {
+	for ticks := time.Tick(20 * time.Millisecond); !s.logged(phrase); {
+		<-ticks
+	}
+}
+
+func TestABadgeEndsAfterADayWithoutAnAnswerAndAPageStays(t *testing.T) {
+	s := newSceneWithPages(t)
+	s.must(s.repo.SetPublic(t.Context(), true))
+	s.push("main", unrelated)
+	check := s.propose(flawed(t))
+
+	// Only one of a README's badges gets to ask.
+	s.ageProfiles(25 * time.Hour)
+	var visitors sync.WaitGroup
+	for range 3 {
+		visitors.Go(func() {
+			if answer := s.visit(badge); answer.status != http.StatusOK {
+				t.Errorf("while GitHub answers, the badge is %v", answer)
+			}
+		})
+	}
+	visitors.Wait()
+
+	s.github.Inject(fake.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
+	s.ageProfiles(25 * time.Hour)
+	visitors.Go(func() { s.expectSame(badge, unknownBadge) })
+	s.expectPage("unconfirmed", check.DetailsURL, "Failed")
+	visitors.Wait()
+}
+
 func TestALostEventIsMadeUpForWithOneRequest(t *testing.T) {
 	s := newSceneWithPages(t)
 	s.must(s.repo.SetPublic(t.Context(), true))
@@ -239,11 +298,7 @@ func TestALostEventIsMadeUpForWithOneRequest(t *testing.T) {
 	s.must(s.repo.SetPublic(t.Context(), false))
 	s.expectBadge(badge, "MCP Referee: 66 D")
 
-	database, err := sql.Open("sqlite", filepath.Join(s.config.DataDir, "referee.db")+"?_pragma=busy_timeout(10000)")
-	s.must(err)
-	defer database.Close()
-	_, err = database.ExecContext(t.Context(), `UPDATE profiles SET as_of_ms = as_of_ms - ?`, (2 * time.Hour).Milliseconds())
-	s.must(err)
+	s.ageProfiles(2 * time.Hour)
 	before := len(s.github.Tokens())
 	s.visit(badge)
 	s.must(s.app.Idle(t.Context()))
@@ -264,8 +319,6 @@ func TestWordOfPrivacyIsBelievedWhileGitHubGivesNoAnswer(t *testing.T) {
 	s.expectBadge(badge, "MCP Referee: 66 D")
 	s.github.Inject(fake.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
 	s.must(s.repo.SetPublic(t.Context(), false))
-	for ticks := time.Tick(20 * time.Millisecond); !s.logged("job=profile"); {
-		<-ticks
-	}
+	s.awaitLog("job=profile")
 	s.expectSame(badge, unknownBadge)
 }

@@ -76,10 +76,11 @@ func TestASecondPushInstallsNothingAndCannotBePoisonedByTheFirst(t *testing.T) {
 }
 
 func TestAServerThatHasNeverStartedIsNotSetUp(t *testing.T) {
-	s := newNodeScene(t, sandbox.Options{})
+	s := newNodeScene(t, sandbox.Options{}).withPages()
 	broken := files{"index.js": fake.Text(`console.error("Give a folder."); process.exit(2)`)}
 	s.commit("main", broken)
 	s.expect(s.propose(unrelated), "neutral", "Not set up", "Give a folder.", "Also tried", "`node index.js stdio`", "```yaml\nservers:", "start: node index.js")
+	s.expectPage("not-set-up", s.wait(1).DetailsURL, "Not set up", "so this does not block", "Give a folder.", "A config to start from")
 	if comments := s.pull.Comments(); len(comments) > 0 {
 		t.Errorf("comments %+v", comments)
 	}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
@@ -60,7 +59,7 @@ func (s *Site) publicScores(ctx context.Context, repo string) ([]store.Score, er
 	if err == nil {
 		profile, err = s.recheck(ctx, profile)
 	}
-	if err != nil || !profile.Public || time.Since(profile.AsOf) > trustFor || !strings.EqualFold(profile.Owner+"/"+profile.Name, repo) {
+	if err != nil || !profile.Public || !trusted(profile) || !strings.EqualFold(profile.Owner+"/"+profile.Name, repo) {
 		return nil, err
 	}
 	return s.Store.LatestScores(ctx, profile.Repo)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -150,6 +151,27 @@ func TestAPatchIsKeptOnlyForTheVerdictThatWasPublished(t *testing.T) {
 	page := must(WithFixes(stored, &scan.Result{Report: audit.NewReport(nil)}, "+"))
 	if got := must(decode(page.Record)); page.Patch != nil || got.Patch != "" || got.Verdict != audit.VerdictFail {
 		t.Errorf("another verdict gives %s", must(json.Marshal(got)))
+	}
+}
+
+func TestAPatchIsPromisedOnlyWhileItsTrialIsExpected(t *testing.T) {
+	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying("a", 3)})}
+	pending := must(Make(result, true)).Record
+	failed := must(WithFailedTrial(pending)).Record
+	retried := must(WithFixes(failed, result, "+")).Record
+	if must(WithFailedTrial(retried)).Record != nil {
+		t.Error("a later fault takes the patch away")
+	}
+	late := must(decode(pending))
+	late.PatchDue = late.PatchDue.Add(-trialPatience - time.Second)
+	for want, stored := range map[string]record{"Reload": must(decode(pending)), "A fault": must(decode(failed)), "was lost": late, "<nil>": must(decode(retried))} {
+		view := runView{Run: store.Run{Current: true}, Record: &stored}
+		if got := fmt.Sprint(view.PatchNote()); !strings.Contains(got, want) {
+			t.Errorf("want %q, got %s", want, got)
+		}
+		if view.Current = false; view.PatchNote() != nil {
+			t.Errorf("a superseded run says %s", view.PatchNote())
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ package pages
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
@@ -37,7 +38,9 @@ type record struct {
 	Config       string
 	Servers      bounded[server]
 	Patch        patchState
-	SARIF        sarifState
+	// PatchDue is when a pending patch counts as late.
+	PatchDue time.Time
+	SARIF    sarifState
 }
 
 // bounded is the first entries of a list.

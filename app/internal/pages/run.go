@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -90,7 +91,7 @@ func (s *Site) show(w http.ResponseWriter, r *http.Request, view runView, profil
 	if profile.Public && s.PublicURL != "" {
 		view.badgeURL = s.PublicURL + BadgePath + profile.Owner + "/" + profile.Name + badgeSuffix
 	}
-	if err := s.addRecord(r.Context(), &view); err != nil {
+	if err := errors.Join(s.addRecord(r.Context(), &view), s.addOverruler(r.Context(), &view)); err != nil {
 		return err
 	}
 	page := web.Page{Title: view.Title(), Wide: true}
@@ -118,4 +119,15 @@ func (s *Site) addRecord(ctx context.Context, view *runView) error {
 		view.Servers = append(view.Servers, serverView{server: recorded, run: view, Number: i + 1, Chart: newChart(history, recorded.Head)})
 	}
 	return nil
+}
+
+func (s *Site) addOverruler(ctx context.Context, view *runView) error {
+	if view.OverruledBy == "" {
+		return nil
+	}
+	other, err := s.Store.Run(ctx, view.OverruledBy)
+	if other.Pull != 0 {
+		view.Overruler = &link{fmt.Sprint("pull request #", other.Pull), s.GitHub.PullURL(view.Repo, other.Pull)}
+	}
+	return err
 }

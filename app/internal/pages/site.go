@@ -44,23 +44,26 @@ func RunURL(publicURL, key string) string {
 }
 
 // recheck has a worker ask GitHub whether a repository is still public, should an event have been
-// lost. The store rations that, and only a request that got its turn waits for the answer.
+// lost. The store rations that. The request that got its turn waits for the answer, and so do all
+// others once the last word is too old to go by, such as those for a README's second badge.
 func (s *Site) recheck(ctx context.Context, known gh.Profile) (gh.Profile, error) {
 	if !known.Public || time.Since(known.AsOf) < recheckAfter {
 		return known, nil
 	}
-	if asked, err := s.Store.AskForProfile(ctx, known.Repo, recheckAfter); !asked || err != nil {
+	if asked, err := s.Store.AskForProfile(ctx, known.Repo, recheckAfter); err != nil || !asked && trusted(known) {
 		return known, err
 	}
-	const poll = 50 * time.Millisecond
-	for deadline := time.Now().Add(recheckWait); time.Now().Before(deadline); {
-		time.Sleep(poll)
+	deadline := time.Now().Add(recheckWait)
+	for pause := 25 * time.Millisecond; time.Now().Before(deadline); pause *= 2 {
+		time.Sleep(min(pause, time.Until(deadline)))
 		if fresh, err := s.Store.Profile(ctx, known.ID); err != nil || !fresh.AsOf.Equal(known.AsOf) {
 			return fresh, err
 		}
 	}
 	return known, nil
 }
+
+func trusted(profile gh.Profile) bool { return time.Since(profile.AsOf) <= trustFor }
 
 // fail logs no path, since that may hold a key.
 func (s *Site) fail(w http.ResponseWriter, r *http.Request, err error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -20,11 +21,15 @@ const (
 	mostEntries    = 200
 )
 
+// trialPatience is how long a page promises a patch. A trial that takes its process down leaves no word.
+const trialPatience = time.Hour
+
 // patchState is empty when there is nothing to fix.
 type patchState string
 
 const (
 	patchPending  patchState = "pending"
+	patchFailed   patchState = "failed"
 	patchWhole    patchState = "whole"
 	patchMasked   patchState = "masked"
 	patchTooLarge patchState = "too-large"
@@ -52,7 +57,7 @@ func Make(result *scan.Result, fixable bool) (page store.Page, err error) {
 	}
 	page.Record, err = encodeWithin(result, func(made *record) {
 		if made.SARIF = sarif; fixable {
-			made.Patch = patchPending
+			made.Patch, made.PatchDue = patchPending, time.Now().Add(trialPatience)
 		}
 	})
 	return page, err
@@ -66,8 +71,7 @@ func WithFixes(stored []byte, result *scan.Result, patch string) (page store.Pag
 		return page, err
 	}
 	if first.Patch = ""; first.Headline != sentence(report.Headline(result.Report)) {
-		encoded, err := json.Marshal(first)
-		return store.Page{Record: compress(encoded)}, err
+		return withoutPatch(first)
 	}
 	switch masked := report.Masked(patch); {
 	case len(masked) > maxPatchBytes:
@@ -87,6 +91,21 @@ func WithFixes(stored []byte, result *scan.Result, patch string) (page store.Pag
 		}
 	})
 	return page, err
+}
+
+// WithFailedTrial notes that the fixes could not be tried. It gives no record if an earlier try has ended.
+func WithFailedTrial(stored []byte) (store.Page, error) {
+	first, err := decode(stored)
+	if err != nil || first.Patch != patchPending {
+		return store.Page{}, err
+	}
+	first.Patch = patchFailed
+	return withoutPatch(first)
+}
+
+func withoutPatch(kept record) (store.Page, error) {
+	encoded, err := json.Marshal(kept)
+	return store.Page{Record: compress(encoded)}, err
 }
 
 // encodeWithin shortens every list until the record fits.

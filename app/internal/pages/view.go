@@ -50,6 +50,8 @@ type runView struct {
 	// Record is nil until the run is decided.
 	Record  *record
 	Servers []serverView
+	// Overruler leads to the pull request whose worse verdict the check shows.
+	Overruler *link
 	// IsPrivate is false if that is not known.
 	IsPrivate                  bool
 	PullURL, fileURL, badgeURL string
@@ -78,6 +80,8 @@ func (v runView) Banner() banner {
 		return banner{info, "Auditing", "The server is built and started in a sandbox as soon as a worker is free. This page reloads by itself."}
 	case v.Record == nil:
 		return banner{plain, "Cancelled", "A later audit took this one's place, or what it was for is closed."}
+	case v.OverruledBy != "":
+		return banner{warn, "Overruled", "Its own verdict is “" + v.Record.Headline + "”"}
 	}
 	shown := banner{Tone: plain}
 	if v.Record.Blocks {
@@ -91,10 +95,35 @@ func (v runView) Banner() banner {
 	return shown
 }
 
-// link is a place in the audited commit.
+type note struct {
+	Tone tone
+	Text string
+}
+
+// PatchNote says why a recorded run has no patch, or no whole one. It is nil if there is nothing to say.
+func (v runView) PatchNote() *note {
+	const byHand = " `mcp-referee audit --fix --write --drafts` makes the changes in your checkout."
+	switch state := v.Record.Patch; {
+	case state == patchMasked:
+		return &note{warn, "A secret is masked in the patch, so it may not apply." + byHand}
+	case state == patchTooLarge:
+		return &note{warn, "The patch is too large to keep." + byHand}
+	case !v.Current || v.OverruledBy != "":
+		return nil
+	case state == patchFailed:
+		return &note{warn, "A fault in MCP Referee kept the fixes from being tried. If no patch appears in a few minutes, re-run the check." + byHand}
+	case state == patchPending && time.Now().After(v.Record.PatchDue):
+		return &note{warn, "The fixes have not been tried: the workers are busy, or the trial was lost. Re-run the check for a patch." + byHand}
+	case state == patchPending:
+		return &note{info, "Fixes are tried on a copy of the server after the verdict. Reload for a patch of those that hold."}
+	}
+	return nil
+}
+
+// link leads to GitHub.
 type link struct{ Text, URL string }
 
-// Link gives nil for no place.
+// Link leads to a place in the audited commit, and is nil for none.
 func (v runView) Link(place *audit.Location) *link {
 	if place == nil {
 		return nil
@@ -128,6 +157,9 @@ func (s serverView) Linked(findings bounded[finding]) bounded[findingView] {
 	linked.Total = findings.Total
 	return linked
 }
+
+// IsAccepted means that what is held against the server does not block.
+func (s serverView) IsAccepted() bool { return s.run.Record.Verdict == audit.VerdictAccepted }
 
 // Standing is the server's own verdict.
 func (s serverView) Standing() banner {

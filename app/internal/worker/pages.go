@@ -37,6 +37,19 @@ func (w *Worker) addFixesToPage(ctx context.Context, a *attempt, done audited) e
 	return w.Store.AddFixes(ctx, a.ID, page)
 }
 
+// addFailedTrialToPage ends the page's promise of a patch, which a later try may still bring.
+func (w *Worker) addFailedTrialToPage(ctx context.Context, a *attempt) error {
+	stored, err := w.Store.PagePart(ctx, a.ID, store.PartRecord)
+	if len(stored) == 0 {
+		return err
+	}
+	page, err := pages.WithFailedTrial(stored)
+	if page.Record == nil {
+		return err
+	}
+	return w.Store.AddFixes(ctx, a.ID, page)
+}
+
 // noteProfile spares a busy repository a write for each push.
 func (w *Worker) noteProfile(ctx context.Context, seen gh.Profile) error {
 	const worthRenewing = 10 * time.Minute

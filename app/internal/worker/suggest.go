@@ -32,6 +32,8 @@ func (w *Worker) suggest(ctx context.Context, a *attempt) error {
 	})
 	if err == nil {
 		err = w.speaking(ctx, a, func() error { return a.publisher.Suggest(ctx, a.CheckRunID, published, plan) })
+	} else if ctx.Err() == nil && !errors.Is(err, errOvertaken) {
+		err = errors.Join(err, w.addFailedTrialToPage(ctx, a))
 	}
 	switch {
 	case errors.Is(err, errOvertaken):
