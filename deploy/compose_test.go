@@ -137,6 +137,7 @@ func expectPrivateEngine(t *testing.T, args []string) {
 	if !strings.HasPrefix(line, "dockerd --host=unix:///run/engine/docker.sock --group=65532 ") || strings.Contains(line, "tcp:") {
 		t.Errorf("the engine must listen on the App's socket alone, but runs %s", line)
 	}
+	contains(t, line, "--storage-driver=overlay2", "--bridge=none --iptables=false --ip6tables=false")
 }
 
 func TestComposeHasAnEngineOfItsOwnByDefault(t *testing.T) {

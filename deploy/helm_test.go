@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -124,8 +125,12 @@ func TestPodsOutlastTheirDrainAndWorkersHaveAPrivateEngine(t *testing.T) {
 		if size, days := app.variable("REFEREE_CACHE_SIZE"), app.variable("REFEREE_KEEP_DAYS"); size != "20480000" || days != "0" {
 			t.Errorf("numbers arrive as %q and %q", size, days)
 		}
-		if isWorker := app.variable("REFEREE_ROLE") == "worker"; isWorker != (len(pod.InitContainers) == 1) {
+		isWorker := app.variable("REFEREE_ROLE") == "worker"
+		if isWorker != (len(pod.InitContainers) == 1) {
 			t.Errorf("the engines are %+v", pod.InitContainers)
+		}
+		if isWorker != strings.Contains(fmt.Sprint(app.Env), "llm-key") {
+			t.Errorf("workers alone need the model's key: %v", app.Env)
 		}
 		for _, engine := range pod.InitContainers {
 			expectPrivateEngine(t, engine.Args)

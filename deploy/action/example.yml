@@ -3,7 +3,9 @@ on: pull_request
 
 permissions:
   contents: read
+  # These two are for upload-sarif; the second only in a private repository.
   security-events: write
+  actions: read
 
 jobs:
   audit:

@@ -37,10 +37,20 @@ services:
       driver: local
 
   engine:
-    image: ${ENGINE_IMAGE:-docker:28-dind}
-    # Unless the first word is dockerd, the image also listens on TCP. The group is the App's.
-    # Sandboxes have no network, so the engine needs no bridge.
-    command: [dockerd, --host=unix:///run/engine/docker.sock, --group=65532, --bridge=none, --iptables=false, --ip-forward=false]
+    image: ${ENGINE_IMAGE:-docker:29-dind}
+    command:
+      # Unless this comes first, the image also listens on TCP.
+      - dockerd
+      - --host=unix:///run/engine/docker.sock
+      # The App's.
+      - --group=65532
+      # The image store that the sandbox is tested on, which is not the default since Docker 29.
+      - --storage-driver=overlay2
+      # Sandboxes have no network, so the engine needs no bridge and no firewall.
+      - --bridge=none
+      - --iptables=false
+      - --ip6tables=false
+      - --ip-forward=false
     environment:
       DOCKER_HOST: unix:///run/engine/docker.sock
     privileged: true

@@ -57,7 +57,7 @@ worker:
 
 # Each worker's Docker engine, in which the sandboxes run.
 engine:
-  image: docker:28-dind
+  image: docker:29-dind
   # More flags for dockerd, as in --registry-mirror=https://mirror.example.
   args: []
   # Mounts of the volumes above, as for /etc/docker/certs.d.
@@ -72,6 +72,7 @@ engine:
 ingress:
   enabled: false
   className: ""
+  # Let bodies of 25 MB through, which GitHub's largest deliveries are. Controllers based on nginx stop at 1 MB.
   annotations: {}
   # Leave it empty if TLS ends elsewhere.
   tlsSecret: ""

@@ -49,7 +49,8 @@ labels:
   {{- /* toJson, since a large number would otherwise get an exponent. */}}
   value: {{ ternary $value (toJson $value) (kindIs "string" $value) | quote }}
 {{- end }}
-{{- range $name, $source := $secret }}
+{{- /* Only workers ask the model. */}}
+{{- range $name, $source := ternary $secret (omit $secret "REFEREE_LLM_KEY") (eq .role "worker") }}
 - name: {{ $name }}
   valueFrom:
     secretKeyRef: {{ toJson $source }}

@@ -49,9 +49,12 @@ spec:
             - dockerd
             - --host=unix:///run/engine/docker.sock
             - --group=65532
+            # The image store that the sandbox is tested on, which is not the default since Docker 29.
+            - --storage-driver=overlay2
             # Sandboxes have no network, so the pod's is left as it is.
             - --bridge=none
             - --iptables=false
+            - --ip6tables=false
             - --ip-forward=false
             {{- range $.Values.engine.args }}
             {{- if regexMatch "^--host(=|$)" . }}
