@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
@@ -66,7 +67,11 @@ func Find(id string) (Rule, error) {
 		ids = append(ids, rule.ID)
 	}
 	advice := "`mcp-referee rules` lists them."
-	if nearest := text.Nearest(id, ids); nearest != "" {
+	nearest := text.Nearest(id, ids)
+	if i := slices.IndexFunc(ids, func(whole string) bool { return strings.HasSuffix(whole, "/"+id) }); i >= 0 {
+		nearest = ids[i]
+	}
+	if nearest != "" {
 		advice = "Did you mean `" + nearest + "`?"
 	}
 	return Rule{}, errors.New("There is no rule " + text.Quote(id) + ". " + advice)

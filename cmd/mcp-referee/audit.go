@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +35,7 @@ type auditCommand struct {
 
 	Format      string   `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
 	Output      string   `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
-	Also        []string `group:"Output" sep:"none" placeholder:"FORMAT=FILE" help:"Write the report in that format too; may be repeated."`
+	Also        []string `group:"Output" sep:"none" placeholder:"FORMAT=FILE" help:"Write the report in that format too, to stdout if FILE is -; may be repeated."`
 	SaveCatalog string   `group:"Output" placeholder:"FILE" help:"Save what the server listed."`
 	Fix         bool     `group:"Output" help:"Show each fix as a JSON Patch, and all of them as a diff of the sources."`
 	Write       bool     `group:"Output" help:"With --fix: apply the fixes to the sources."`
@@ -50,47 +49,6 @@ type auditCommand struct {
 }
 
 func (c *auditCommand) isCheckout() bool { return c.command == nil && c.Catalog == "" && c.URL == "" }
-
-func (c *auditCommand) checkFlags() error {
-	for _, rule := range []struct {
-		broken  bool
-		message string
-	}{
-		{c.command != nil && len(c.command) == 0, "give the server's command after --, as in: audit -- node dist/index.js"},
-		{c.Dir != "" && !c.isCheckout() || c.Catalog != "" && c.command != nil || c.URL != "" && (c.Catalog != "" || c.command != nil),
-			"audit one thing: a folder, a --catalog, a --url, or a command after --"},
-		{c.Header != nil && c.URL == "", "--header is for a server at a --url"},
-		{c.Env != nil && c.URL != "", "--env is for a server that is started here; send a running one a --header"},
-		{slices.ContainsFunc(c.Header, func(h string) bool { return !strings.Contains(h, ":") }), "write each --header as one argument of the form 'Name: value'"},
-		{c.Base != "" && !c.isCheckout(), "--base compares a checkout; compare a catalog or a command with --base-catalog"},
-		{c.BaseCatalog != "" && c.isCheckout(), "--base-catalog compares a catalog or a command; compare a checkout with --base"},
-		{c.Cwd != "" && c.command == nil, "--cwd is for a command after --; for a checkout, set the server's `path` in the config"},
-		{slices.ContainsFunc(c.Also, isNotFormatAndFile), "write each --also as text, json, sarif or markdown, then = and a file, as in --also json=report.json"},
-		{c.Write && !c.Fix, "--write needs --fix"},
-		{c.Drafts && !c.Write, "--drafts needs --fix --write"},
-		{c.Write && c.Catalog != "" && c.Source == "", "--write needs the sources of the catalog; name their folder with --source"},
-		{c.Write && c.URL != "" && c.Source == "", "--write needs the sources of the server; name their folder with --source"},
-		{c.Timeout < 0, "--timeout cannot be negative"},
-	} {
-		if rule.broken {
-			return errors.New(rule.message)
-		}
-	}
-	if err := c.LLM.model().Check(); err != nil && c.Fix {
-		return err
-	}
-	for _, pair := range c.Env {
-		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" {
-			return fmt.Errorf("--env %s is not of the form NAME=VALUE", name)
-		}
-	}
-	for _, dir := range []string{c.Dir, c.Cwd, c.Source} {
-		if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() {
-			return fmt.Errorf("%s is not a folder; audit a saved catalog with --catalog FILE, and a command with -- CMD", dir)
-		}
-	}
-	return nil
-}
 
 // projectDir is where the config is looked for and where fixes are written.
 func (c *auditCommand) projectDir() string { return cmp.Or(c.Source, c.Dir, c.Cwd, ".") }
@@ -115,7 +73,7 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 		if c.Format != "text" {
 			err = errors.Join(err, c.writeReport(problem.Report(), streams))
 		}
-		return errors.Join(err, c.writeOtherFormats(problem.Report()))
+		return errors.Join(err, c.writeOtherFormats(problem.Report(), streams))
 	}
 	if err != nil {
 		return err
@@ -178,6 +136,7 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 		scanner.Source = c.projectDir()
 	}
 	if c.command != nil {
+		c.warnOfCommand(streams)
 		return scanner.Command(ctx, c.command, c.Cwd, base)
 	}
 	if c.URL != "" {

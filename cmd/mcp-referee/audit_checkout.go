@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
@@ -44,6 +45,9 @@ func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, 
 		return nil, nil, err
 	}
 	result, err := c.Checkout.scan(ctx, scanner, runner, dir, trees, streams)
+	if err == nil && result.Report.Verdict == audit.VerdictSkipped {
+		noteEnclosingRepository(dir, streams)
+	}
 	return result, runner, err
 }
 

@@ -20,7 +20,7 @@ func (c *auditCommand) deliver(result *scan.Result, streams console) error {
 	if c.Fix {
 		fixErr = c.fix(result, streams)
 	}
-	return errors.Join(c.writeReport(result.Report, streams), c.writeOtherFormats(result.Report), c.saveCatalogs(result, streams), fixErr)
+	return errors.Join(c.writeReport(result.Report, streams), c.writeOtherFormats(result.Report, streams), c.saveCatalogs(result, streams), fixErr)
 }
 
 func (c *auditCommand) render(r audit.Report, format string, screen terminal) ([]byte, error) {
@@ -58,21 +58,18 @@ func (c *auditCommand) writeReport(r audit.Report, streams console) error {
 	return errors.Join(fileErr, err)
 }
 
-func isNotFormatAndFile(also string) bool {
-	format, file, _ := strings.Cut(also, "=")
-	return file == "" || !slices.Contains([]string{"text", "json", "sarif", "markdown"}, format)
-}
-
 func (c *auditCommand) writesSARIF() bool {
 	return c.Format == "sarif" || slices.ContainsFunc(c.Also, func(also string) bool { return strings.HasPrefix(also, "sarif=") })
 }
 
-func (c *auditCommand) writeOtherFormats(r audit.Report) error {
+func (c *auditCommand) writeOtherFormats(r audit.Report, streams console) error {
 	var failures []error
 	for _, also := range c.Also {
 		format, file, _ := strings.Cut(also, "=")
 		rendered, err := c.render(r, format, terminal{})
-		if err == nil {
+		if err == nil && file == "-" {
+			_, err = streams.out.Write(rendered)
+		} else if err == nil {
 			err = os.WriteFile(file, rendered, 0o644)
 		}
 		if err != nil {

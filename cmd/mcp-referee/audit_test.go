@@ -45,6 +45,9 @@ func TestOneAuditGivesSeveralFormats(t *testing.T) {
 	if alone := referee(t, dir, "audit", "--catalog=c.json", "--format=sarif").expect(1); read(t, dir, "a=b,c") != alone.stdout {
 		t.Errorf("--also wrote\n%s\nand --format\n%s", read(t, dir, "a=b,c"), alone.stdout)
 	}
+	if run := referee(t, dir, "audit", "--catalog=c.json", "--output=r.txt", "--also=sarif=-").expect(1); run.stdout != read(t, dir, "a=b,c") {
+		t.Errorf("--also sarif=- printed\n%s", run.stdout)
+	}
 	referee(t, dir, "audit", "--catalog=c.json", "--also=report.json").expect(2, "--also json=report.json")
 }
 
@@ -124,12 +127,54 @@ func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
 		"audit --base main":                          "--base main names no commit",
 		"audit --sandbox none":                       "No MCP server found",
 		"rules tools/title-mising":                   "Did you mean `tools/title-missing`?",
+		"rules title-missing":                        "Did you mean `tools/title-missing`?",
+		"audit node index.js":                        "goes after --",
+		"audit http://127.0.0.1:1/mcp":               "--url URL",
+		"audit --cwd none -- true":                   "none is not a folder; --cwd",
+		"audit --source none --catalog c.json":       "none is not a folder; --source",
+		"audit --fail-on warn":                       `one of "error",`,
+		"audit --limit-memory 2G":                    "--limit-memory=MIB  Memory for each command",
+		"audit --quiet":                              "`mcp-referee audit --help`",
+		"init --timeout=-1s":                         "cannot be negative",
+		"completion":                                 "bash, zsh or fish",
+		"lint":                                       "`mcp-referee --help`",
 		"mock trade":                                 "must be one of",
 		"demo --head x":                              "--repo",
 		"demo --repo . --sandbox none":               "only in a sandbox",
 		"serve --app-id 1 --private-key-file c.json": "set REFEREE_WEBHOOK_SECRET",
 	} {
 		referee(t, dir, strings.Fields(args)...).expect(2, want)
+	}
+}
+
+func TestHelpIsAlsoACommand(t *testing.T) {
+	t.Parallel()
+	referee(t, "", "help").expect(0, "Commands:")
+	referee(t, "", "help", "audit").expect(0, "--base-catalog=FILE")
+}
+
+func TestACommandThatIsHardlyWhatWasMeantGetsAWarning(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	referee(t, dir, "audit", "--sandbox=bubblewrap", "--", self, "mock", "clean").expect(0, "runs WITHOUT a sandbox")
+	referee(t, dir, "audit", "--", "node index.js").expect(2, "Leave out the quotes")
+	must(t, os.Symlink(self, filepath.Join(dir, "my server")))
+	if run := referee(t, dir, "audit", "--", "./my server").expect(2); strings.Contains(run.stderr, "The command") {
+		t.Errorf("a program with a space in its name got\n%s", run.stderr)
+	}
+}
+
+func TestASubfolderWithoutAServerPointsToItsRepository(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, dir, "src/notes.txt", "")
+	shell(t, dir, "git init -q")
+	const hint = "Its repository starts at"
+	for _, args := range [][]string{{"audit", "--sandbox=none"}, {"init", "--no-run"}} {
+		referee(t, filepath.Join(dir, "src"), args...).expect(2, hint)
+		if run := referee(t, dir, args...).expect(2); strings.Contains(run.stderr, hint) {
+			t.Errorf("%s at the root: %s", args, run.stderr)
+		}
 	}
 }
 

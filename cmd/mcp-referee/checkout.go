@@ -16,8 +16,8 @@ import (
 type checkoutFlags struct {
 	Sandbox   sandboxFlags `embed:""`
 	CacheDir  string       `placeholder:"DIR" env:"REFEREE_CACHE_DIR" help:"Where installs are kept between audits; in the user's cache folder by default."`
-	CacheSize uint32       `default:"4096" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for them; 4096 by default."`
-	NoCache   bool         `help:"Neither read nor write them."`
+	CacheSize uint32       `default:"4096" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs; 4096 by default."`
+	NoCache   bool         `help:"Neither use nor keep installs."`
 }
 
 func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Runner, error) {
@@ -64,4 +64,17 @@ func (f checkoutFlags) cache(dir string, streams console) *scan.Cache {
 		streams.note("going on without a cache: %v", err)
 	}
 	return cache.Scope(scope).WithoutCatalogs()
+}
+
+// noteEnclosingRepository is for a folder without a server: the search does not look above it.
+func noteEnclosingRepository(dir string, streams console) {
+	start, _ := filepath.Abs(dir)
+	for at := start; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			if at != start {
+				streams.note("Only this folder was searched. Its repository starts at %s; name that to search all of it.", at)
+			}
+			return
+		}
+	}
 }

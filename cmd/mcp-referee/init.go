@@ -25,6 +25,9 @@ type initCommand struct {
 }
 
 func (c *initCommand) Run(ctx context.Context, streams console) error {
+	if c.Timeout < 0 {
+		return errors.New("--timeout cannot be negative")
+	}
 	c.Dir = cmp.Or(c.Dir, ".")
 	if existing, err := config.ReadFile(c.Dir); !c.Print && (existing != nil || err != nil) {
 		return errors.Join(fmt.Errorf("%s is left as it is; use --print to see what would be written", filepath.Join(c.Dir, config.Path)), err)
@@ -41,6 +44,7 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 		}
 	}
 	if file == "" {
+		noteEnclosingRepository(c.Dir, streams)
 		return errors.New("no MCP server was found; if there is one, write its `start` command under `servers` in " + config.Path)
 	}
 	file = "# yaml-language-server: $schema=" + config.SchemaURL + "\n" + file + result.ProposedContracts()

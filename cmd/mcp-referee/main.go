@@ -63,9 +63,7 @@ func dropEmptySettings() {
 
 func run(ctx context.Context, args []string, streams console) int {
 	var cli commands
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
+	args = withHelpFlag(args)
 	// To kong, what follows "--" looks like the folder to audit.
 	if split := slices.Index(args, "--"); split > 0 && args[0] == "audit" {
 		args, cli.Audit.command = args[:split], args[split+1:]
@@ -89,7 +87,7 @@ func run(ctx context.Context, args []string, streams console) int {
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}
-		streams.note("mcp-referee: %v", err)
+		streams.note("mcp-referee: %v", withCure(err))
 		return exitNotAudited
 	}
 	return 0

@@ -17,10 +17,10 @@ type sandboxFlags struct {
 	Registries          []string `placeholder:"HOST" env:"REFEREE_REGISTRIES" help:"More hosts that an install may reach."`
 	Mirrors             []string `placeholder:"KIND=URL" env:"REFEREE_MIRRORS" help:"Registries to use instead of the host's, for npm, pypi or go."`
 	RegistryCredentials string   `type:"existingfile" placeholder:"FILE" env:"REFEREE_REGISTRY_CREDENTIALS" help:"A netrc file with logins for private registries."`
-	LimitMemory         uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_MEMORY" help:"Memory for each command."`
-	LimitDisk           uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_DISK" help:"Disk for each checkout."`
-	LimitProcesses      uint16   `placeholder:"N" env:"REFEREE_LIMIT_PROCESSES" help:"Processes and threads for each command."`
-	LimitCPUs           float64  `name:"limit-cpus" placeholder:"N" env:"REFEREE_LIMIT_CPUS" help:"CPUs for each command."`
+	LimitMemory         uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_MEMORY" help:"Memory for each command; 2048 by default."`
+	LimitDisk           uint32   `placeholder:"MIB" env:"REFEREE_LIMIT_DISK" help:"Disk for each checkout; 4096 by default."`
+	LimitProcesses      uint16   `placeholder:"N" env:"REFEREE_LIMIT_PROCESSES" help:"Processes and threads for each command; 512 by default."`
+	LimitCPUs           float64  `name:"limit-cpus" placeholder:"N" env:"REFEREE_LIMIT_CPUS" help:"CPUs for each command; 2 by default."`
 }
 
 // runner makes the sandbox, with its workspaces in dir or, if that is empty, the temporary folder.
