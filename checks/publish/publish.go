@@ -43,6 +43,12 @@ type Publisher struct {
 // Publish posts the comment, the review and the SARIF, and completes the check run. The check is
 // completed whatever becomes of the rest; an error means that a repeat may get further.
 func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Plan) error {
+	return p.PublishAndTell(ctx, checkRunID, plan, func() {})
+}
+
+// PublishAndTell is Publish, and calls completed once the check run is. Code scanning may keep it
+// for half a minute more.
+func (p Publisher) PublishAndTell(ctx context.Context, checkRunID int64, plan checks.Plan, completed func()) error {
 	var result results
 	current, err := p.IsCurrent(ctx)
 	result.settle("a look at the pull request", err)
@@ -65,6 +71,7 @@ func (p Publisher) Publish(ctx context.Context, checkRunID int64, plan checks.Pl
 	if err := p.completeCheck(ctx, checkRunID, plan, result.notes); err != nil {
 		return fmt.Errorf("completing the check run: %w", err)
 	}
+	completed()
 
 	// Code scanning takes its time, and the verdict does not wait for it.
 	if rejections := p.awaitSARIF(ctx, uploads); len(rejections) > 0 {

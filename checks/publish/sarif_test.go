@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,4 +82,16 @@ func TestTheAlertsOfAServerThatIsGoneAreClosedOnce(t *testing.T) {
 		s.must(s.publisher.closeFormerAlerts(t.Context(), s.planOf("kept", "new")))
 	}
 	s.expectUploads(append(before, "refs/heads/change mcp-referee/old 0 complete")...)
+}
+
+func TestTheCompletionIsToldBeforeCodeScanningIsAwaited(t *testing.T) {
+	s := newScene(t)
+	var status string
+	var requests int
+	s.must(s.publisher.PublishAndTell(t.Context(), s.checkID, s.plan, func() { status, requests = s.check().Status, len(s.github.Requests()) }))
+	all := s.github.Requests()
+	firstLook := slices.IndexFunc(all, func(r fake.Request) bool { return strings.Contains(r.Path, "/sarifs/") })
+	if status != "completed" || firstLook != requests {
+		t.Errorf("told with the check %q after %d requests; the first look at the upload was request %d", status, requests, firstLook)
+	}
 }

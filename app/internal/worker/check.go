@@ -144,11 +144,15 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 			}
 			a.log.Info("baseline published", "title", plan.Title, "notes", notes)
 		} else {
-			if err := a.publisher.Publish(ctx, a.CheckRunID, plan.Plan); err != nil {
+			var took time.Duration
+			err := a.publisher.PublishAndTell(ctx, a.CheckRunID, plan.Plan, func() {
+				took = time.Since(time.Unix(a.CreatedAt, 0))
+				a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
+			})
+			if err != nil {
 				return err
 			}
-			a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
-			w.Metrics.Completed(plan.Conclusion, time.Since(time.Unix(a.CreatedAt, 0)))
+			w.Metrics.Completed(plan.Conclusion, took)
 		}
 		if plan.Fixable {
 			w.handOver(a)
