@@ -42,49 +42,64 @@ func (b *bench) push(ctx context.Context) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	bubblewrap, err := b.secondPush(ctx, n, "bubblewrap", time.Second)
+	figures, err := b.secondPush(ctx, n, "bubblewrap", time.Second)
 	if err != nil {
 		return nil, err
 	}
 	if b.DockerHost == "" {
-		return []figure{bubblewrap, {what: "A second push on Docker", value: "left out: it needs --docker-host"}}, nil
+		return append(figures, figure{what: "A second push on Docker", value: "left out: it needs --docker-host"}), nil
 	}
 	docker, err := b.secondPush(ctx, n, "Docker", 3*time.Second, "REFEREE_SANDBOX=docker", "DOCKER_HOST="+b.DockerHost, "REFEREE_IMAGES="+b.Images)
-	if err != nil {
-		return []figure{bubblewrap}, err
-	}
-	return []figure{bubblewrap, docker}, nil
+	return append(figures, docker...), err
 }
 
-func (b *bench) secondPush(ctx context.Context, n nodeProject, sandbox string, allowance time.Duration, env ...string) (figure, error) {
+func (b *bench) secondPush(ctx context.Context, n nodeProject, sandbox string, allowance time.Duration, env ...string) ([]figure, error) {
 	s, err := b.serve(ctx, env...)
 	if err != nil {
-		return figure{}, err
+		return nil, err
 	}
 	defer s.close()
 	p, pull, err := s.open(ctx, n.tree, n.edit(0))
 	if err != nil {
-		return figure{}, err
+		return nil, err
 	}
 	alone := contender{n.dir, []string{"sh", "-c", "rm -rf dist && npm run build && node list.mjs node dist/index.js"}, listsTools(projectTools)}
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
+	before, err := s.metrics()
+	if err != nil {
+		return nil, err
+	}
 	var own, checked []time.Duration
-	for i := range b.scaled(3) {
+	for i := range b.scaled(9) {
 		spent, err := p.costOfPush(ctx, pull, n.edit(i+1))
 		if err != nil {
-			return figure{}, err
+			return nil, err
 		} else if spent.sandboxCommands == 0 {
-			return figure{}, s.withLog(errors.New("a changed tree was not built"))
+			return nil, s.withLog(errors.New("a changed tree was not built"))
 		}
 		floor, err := alone.time(ctx)
 		if err != nil {
-			return figure{}, err
+			return nil, err
 		}
 		own, checked = append(own, floor.Took), append(checked, spent.took)
 	}
+	after, err := s.metrics()
+	if err != nil {
+		return nil, err
+	}
+	perPush := func(stage string) string {
+		series := fmt.Sprintf("referee_stage_seconds_sum{stage=%q}", stage)
+		return brief(time.Duration((after[series] - before[series]) * float64(time.Second) / float64(len(checked))))
+	}
 	floor, took := median(own), median(checked)
 	limit := floor*115/100 + allowance
-	return measured("A second push on "+sandbox, "%s: %.2f times its own build and start of %s", brief(took), ratio(took, floor), brief(floor)).
-		against(fmt.Sprintf("at most 1.15 times plus %g s: %s", allowance.Seconds(), brief(limit)), took <= limit), nil
+	return []figure{
+		measured("A second push on "+sandbox, "%s: %.2f times its own build and start of %s", brief(took), ratio(took, floor), brief(floor)).
+			against(fmt.Sprintf("at most 1.15 times plus %g s: %s", allowance.Seconds(), brief(limit)), took <= limit),
+		measured("Of that, on average", "fetch %s, build %s, start %s", perPush("fetch"), perPush("build"), perPush("start")),
+	}, nil
 }
 
 func (b *bench) reuse(ctx context.Context) (figures []figure, err error) {
