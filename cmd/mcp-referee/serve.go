@@ -51,5 +51,10 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 		log.Warn("waiting for set-up; the link is on stdout")
 		_, _ = fmt.Fprintf(streams.out, setUpNotice, link)
 	}
-	return errors.Join(running.Wait(ctx), running.Close())
+	// After a signal, main would give any error as "interrupted".
+	if err := errors.Join(running.Wait(ctx), running.Close()); err != nil {
+		log.Error("stopped with a fault", "error", err)
+		return exitStatus(exitNotAudited)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"testing"
 	"time"
 )
@@ -9,7 +10,7 @@ const day = 24 * time.Hour
 
 func (f fixture) passTime(duration time.Duration) {
 	f.exec(`UPDATE runs SET created_at = created_at - ?, retired_at = retired_at - ?`, seconds(duration), seconds(duration))
-	f.exec(`UPDATE deliveries SET received_at = received_at - ?`, seconds(duration))
+	f.exec(`UPDATE deliveries SET received_at = received_at - ?, needed_at = needed_at - ?`, seconds(duration), seconds(duration))
 }
 
 func (f fixture) expectExpired(retention time.Duration, want int) {
@@ -39,7 +40,7 @@ func TestOnlyRunsThatNothingNeedsExpire(t *testing.T) {
 			_, err := f.Receive(ctx, Delivery{Cause: Cause{guid, cause.Repo}, Pull: number, Pusher: "someone"})
 			f.must(err)
 		}
-		f.must(f.Establish(ctx, f.finished(Cause{"push to closed", cause.Repo}, stacked).ID, []string{"."}))
+		f.must(f.Establish(ctx, f.finished(Cause{"push to closed", cause.Repo}, stacked), []string{"."}))
 		f.track(cause, pull(unfinished), Wish{})
 		f.must(f.Accept(ctx, cause, f.finished(cause, pull(accepted)), "admin", true))
 		shown := f.finished(cause, pull(overruling))
@@ -58,6 +59,8 @@ func TestOnlyRunsThatNothingNeedsExpire(t *testing.T) {
 		f.expectExpired(30*day, 1)
 		f.expect(`SELECT pull_number FROM runs ORDER BY 1`, "2 3 4 4 5 5 6")
 		f.expect(`SELECT count(*) FROM pages`, "5")
+		f.passTime(deliveryRetention + day)
+		f.expectExpired(0, 0)
 		f.expect(`SELECT guid FROM deliveries ORDER BY 1`, "guid push to open")
 		f.expect(`SELECT branch FROM valid_configs UNION ALL SELECT path FROM established_servers`, "main .")
 	})
@@ -71,5 +74,18 @@ func TestExpiryGoesOnPastOneBatch(t *testing.T) {
 			SELECT 'old' || n, 'guid', 1, 2, '', '', n, '', '', 1, 1, 1 FROM counted`, 2*expiryBatch+1)
 		f.expectExpired(day, 2*expiryBatch+1)
 		f.expect(`SELECT count(*) FROM runs`, "1")
+	})
+}
+
+func TestADeliveryThatIsNeededStandsInNoLaterBatchsWay(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		f.finished(cause, pull(1))
+		const needed = 2*expiryBatch + 1
+		f.exec(`WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < ?)
+			INSERT INTO deliveries (guid, event, installation_id, repository_id, pull_number, pusher, payload, received_at)
+			SELECT 'old' || n, '', 1, 2, CASE WHEN n <= ? THEN 1 ELSE 9 END, 'someone', payload, n FROM counted, deliveries`, 2*needed, needed)
+		f.expectExpired(day, 0)
+		f.expect(`SELECT count(*) FROM deliveries WHERE guid != 'guid'`, fmt.Sprint(needed))
+		f.expect(`SELECT count(*) FROM deliveries WHERE needed_at > unixepoch() - 3600`, fmt.Sprint(needed))
 	})
 }

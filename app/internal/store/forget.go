@@ -45,7 +45,17 @@ func (s *Store) Forgettings(ctx context.Context) (int64, error) {
 	return first(column[int64](ctx, s.db, `SELECT marked_at FROM marks WHERE name = ?`, forgettingsMark))
 }
 
+// auditedRepos hops from one to the next in an index, where DISTINCT would read an entry for every run.
+const auditedRepos = `WITH RECURSIVE
+	owners (id) AS (
+		SELECT min(installation_id) FROM runs
+		UNION ALL SELECT (SELECT min(installation_id) FROM runs WHERE installation_id > owners.id) FROM owners WHERE id IS NOT NULL),
+	repos (owner, id) AS (
+		SELECT id, (SELECT min(repository_id) FROM runs WHERE installation_id = owners.id) FROM owners
+		UNION ALL SELECT owner, (SELECT min(repository_id) FROM runs WHERE installation_id = repos.owner AND repository_id > repos.id) FROM repos WHERE id IS NOT NULL)
+	SELECT owner, id FROM repos WHERE id IS NOT NULL`
+
 // AuditedRepos gives the repositories that have runs, by their ids alone.
 func (s *Store) AuditedRepos(ctx context.Context) ([]gh.Repo, error) {
-	return list(ctx, s.db, func(r *gh.Repo) []any { return []any{&r.InstallationID, &r.ID} }, `SELECT DISTINCT installation_id, repository_id FROM runs`)
+	return list(ctx, s.db, func(r *gh.Repo) []any { return []any{&r.InstallationID, &r.ID} }, auditedRepos)
 }

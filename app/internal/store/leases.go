@@ -12,3 +12,10 @@ func (s *Store) Lease(ctx context.Context, name string) (taken bool, err error) 
 func (s *Store) Release(ctx context.Context, name string) error {
 	return exec(ctx, s.db, `DELETE FROM leases WHERE name = ? AND process_id = ? AND job_id = ?`, name, s.queue.ID(), claimOf(ctx).job)
 }
+
+// releaseStrays gives back the leases that have outlived their jobs' attempts, as when a failover loses
+// a Release. Each would stop its subject for as long as this process lives.
+func (s *Store) releaseStrays(ctx context.Context) error {
+	return exec(ctx, s.db, `DELETE FROM leases WHERE process_id = ?
+		AND NOT EXISTS (SELECT 1 FROM river_job WHERE river_job.id = job_id AND state = 'running')`, s.queue.ID())
+}

@@ -72,5 +72,14 @@ func (s *Store) version(ctx context.Context, table versionTable) (int64, error) 
 	if exists, err := first(column[bool](ctx, s.db, s.engine.dialect().hasTable, table.name)); !exists {
 		return 0, err
 	}
-	return first(column[int64](ctx, s.db, `SELECT coalesce(max(`+table.column+`), 0) FROM `+table.name))
+	version, err := first(column[int64](ctx, s.db, `SELECT coalesce(max(`+table.column+`), 0) FROM `+table.name))
+	if version == 0 {
+		return 0, err
+	}
+	// Our first migration, which comes before River's, makes this table.
+	ours, err := first(column[bool](ctx, s.db, s.engine.dialect().hasTable, "deliveries"))
+	if err == nil && !ours {
+		err = fmt.Errorf("its table %s is another program's, whose migrations and jobs would be mixed with the App's; give the App an empty database", table.name)
+	}
+	return version, err
 }

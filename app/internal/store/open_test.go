@@ -101,6 +101,36 @@ func TestNoErrorHoldsThePassword(t *testing.T) {
 	}
 }
 
+func TestADatabaseThatWillNotDoIsRefusedWithTheCure(t *testing.T) {
+	t.Parallel()
+	address, f := pgtest.Database(t), fixture{T: t}
+	server, err := url.Parse(address)
+	f.must(err)
+	name := strings.TrimPrefix(server.Path, "/")
+	pgtest.Exec(t, "CREATE DATABASE "+name+"_latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+	defer pgtest.Exec(t, "DROP DATABASE "+name+"_latin WITH (FORCE)")
+	db, err := sql.Open("pgx", address)
+	f.must(err)
+	f.must(errors.Join(exec(t.Context(), db, `CREATE SCHEMA goose CREATE TABLE goose_db_version (version_id INT); INSERT INTO goose.goose_db_version VALUES (3);
+		CREATE SCHEMA river CREATE TABLE river_migration (version INT); INSERT INTO river.river_migration VALUES (3)`), db.Close()))
+
+	for address, cure := range map[string]string{
+		strings.Replace(address, name, name+"_latin", 1):  "ENCODING 'UTF8'",
+		strings.Replace(address, name, name+"_absent", 1): "create that database",
+		"postgres:///referee?host=" + t.TempDir():         "that the server is up",
+		address + "&keepalives=1":                         "take that option out",
+		address + "&default_transaction_read_only=on":     "name the primary",
+		address + "&role=pg_read_all_data":                "the owner of the database",
+		address + "&search_path=absent":                   "create the schema",
+		address + "&search_path=goose":                    "another program's",
+		address + "&search_path=river":                    "another program's",
+	} {
+		if _, err := OpenPostgres(t.Context(), address); err == nil || !strings.Contains(err.Error(), cure) {
+			t.Errorf("want %q, got %v", cure, err)
+		}
+	}
+}
+
 func TestAnyTextComesBackAsItWent(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		text := rapid.SliceOf(rapid.SampledFrom([]string{"\x00", "\xff", "\xef\xbf", "\xbf", escapeMark, "\ufffd", "0", "f", "é", `\`, "?"}))

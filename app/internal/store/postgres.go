@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -47,19 +48,25 @@ func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	db := openPool(config, int(config.MaxConns))
+	store := &Store{db: db, pulse: openPool(config, 1), engine: postgres{db.DB, listener}}
+	if err := store.migrateInTurn(ctx, config.ConnConfig); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the PostgreSQL database of REFEREE_DATABASE_URL: %w", withCure(err)), store.Close())
+	}
+	return store, nil
+}
+
+// openPool makes no connection until one is needed.
+func openPool(config *pgxpool.Config, size int) pool {
 	db := stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, sessionSettings)
 		return err
 	}))
-	db.SetMaxOpenConns(int(config.MaxConns))
-	db.SetMaxIdleConns(int(config.MaxConns))
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
 	db.SetConnMaxIdleTime(config.MaxConnIdleTime)
 	db.SetConnMaxLifetime(config.MaxConnLifetime)
-	store := &Store{db: pool{DB: db}, engine: postgres{db, listener}}
-	if err := store.migrateInTurn(ctx, config.ConnConfig); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the PostgreSQL database of REFEREE_DATABASE_URL: %w", err), store.Close())
-	}
-	return store, nil
+	return pool{DB: db}
 }
 
 // errPostgresURL stands in for the parsers' errors, which quote the URL and so may quote its password.
@@ -83,6 +90,7 @@ func parsePostgresURL(address string) (*pgxpool.Config, error) {
 		config.MaxConns = defaultPoolSize
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)
+	config.ConnConfig.DialFunc, config.ConnConfig.AfterConnect = (&net.Dialer{Control: limitSilence}).DialContext, requireUTF8
 	settings := config.ConnConfig.RuntimeParams
 	settings["application_name"] = cmp.Or(settings["application_name"], "mcp-referee")
 	return config, nil
@@ -95,6 +103,9 @@ func (s *Store) migrateInTurn(ctx context.Context, config *pgx.ConnConfig) error
 		return err
 	}
 	defer conn.Close(context.WithoutCancel(ctx)) // The lock ends with the connection.
+	if err := requireWritable(ctx, conn); err != nil {
+		return err
+	}
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(`+lockKey+`)`, "migrations"); err != nil {
 		return err
 	}

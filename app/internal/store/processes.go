@@ -24,19 +24,21 @@ const resumeJobs = `UPDATE river_job SET state = 'available', max_attempts = CAS
 // those that have stopped saying so. One goroutine calls it.
 func (s *Store) Beat(ctx context.Context, workers int) error {
 	// After the database was out of reach, everybody looks dead. The others get an interval to show that they are not.
-	steady, err := first(column[bool](ctx, s.db, `SELECT seen_at >= unixepoch() - ? FROM processes WHERE id = ?`, seconds(deadAfter/2), s.queue.ID()))
+	// A time that Vouch wrote tells of such a gap too.
+	steady, err := first(column[bool](ctx, s.pulse, `SELECT seen_at = ? AND seen_at >= unixepoch() - ? FROM processes WHERE id = ?`,
+		s.beatAt, seconds(deadAfter/2), s.queue.ID()))
 	if err != nil {
 		return err
 	}
-	err = exec(ctx, s.db, `INSERT INTO processes (id, workers, seen_at) VALUES (?, ?, unixepoch()) ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`,
-		s.queue.ID(), workers)
+	s.beatAt, err = first(column[int64](ctx, s.pulse, `INSERT INTO processes (id, workers, seen_at) VALUES (?, ?, unixepoch())
+		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at RETURNING seen_at`, s.queue.ID(), workers))
 	if err == nil && steady {
 		err = s.bury(ctx, `seen_at < unixepoch() - ?`, seconds(deadAfter))
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.squareClaims(ctx), s.admitAll(ctx))
+	return errors.Join(s.squareClaims(ctx), s.releaseStrays(ctx), s.admitAll(ctx))
 }
 
 // Bury resumes the jobs of a process that is known to be dead, without waiting for its silence.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,6 +53,55 @@ func TestASilentProcessLosesItsJobsAndLeases(t *testing.T) {
 	})
 }
 
+func TestAJobsWriteAfterAnOutageDoesNotMakeItsProcessAJudge(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		f.beat()
+		f.beatAt -= 45
+		f.exec(`UPDATE processes SET seen_at = seen_at - 45; INSERT INTO processes VALUES ('other', 1, unixepoch() - 45)`)
+		f.must(f.Vouch(f.Context()))
+		f.beat()
+		f.expect(`SELECT count(*) FROM processes`, "2")
+		f.beat()
+		f.expect(`SELECT count(*) FROM processes`, "1")
+	})
+}
+
+func TestTheHeartbeatGoesOnWhileJobsHaveEveryConnection(t *testing.T) {
+	t.Parallel()
+	busy := onPostgres(t)
+	watcher := busy.open()
+	for range defaultPoolSize {
+		conn, err := busy.db.Conn(t.Context())
+		busy.must(err)
+		defer conn.Close()
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	defer cancel()
+	beating.Go(func() { _ = busy.Beat(ctx, 1) }) // Its other chores wait for a connection.
+	for alive := false; !alive; time.Sleep(10 * time.Millisecond) {
+		var err error
+		alive, err = first(column[bool](ctx, watcher.db, `SELECT TRUE FROM processes`))
+		watcher.must(err)
+	}
+}
+
+func TestALeaseDoesNotOutliveItsJobsAttempt(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		f.beat()
+		f.must(f.Enqueue(f.Context(), LookJob{}))
+		ctx, done := f.Claim(f.Context(), f.give(f.queue.ID()))
+		f.expectLease(ctx, true)
+		f.beat()
+		f.expectLease(f.Context(), false)
+		done()
+		f.exec(`UPDATE river_job SET state = 'retryable'`)
+		f.beat()
+		f.expectLease(f.Context(), true)
+	})
+}
+
 func TestAJobThatNeverReachedItsProcessIsResumed(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.must(f.Enqueue(f.Context(), LookJob{}))
@@ -95,7 +145,7 @@ func TestALostJobWritesNothing(t *testing.T) {
 			"Track": f.Track(lost, cause, pull(2), Wish{}), "Untrack": f.Untrack(lost, cause, pull(1)), "Opened": f.Opened(lost, run, 9),
 			"Decide": f.Decide(lost, run, Outcome{}), "Finish": f.Finish(lost, run.ID, false), "SetOverruledBy": f.SetOverruledBy(lost, run.ID, "x"),
 			"ClearPolicy": f.ClearPolicy(lost, run.ID), "UsePolicy": second(f.UsePolicy(lost, run.ID, "x", true)),
-			"SetValidConfig": f.SetValidConfig(lost, Branch{}, nil), "Establish": f.Establish(lost, run.ID, []string{"."}), "Forget": f.Forget(lost, cause.Repo),
+			"SetValidConfig": f.SetValidConfig(lost, Branch{}, nil), "Establish": f.Establish(lost, run, []string{"."}), "Forget": f.Forget(lost, cause.Repo),
 		} {
 			if !errors.Is(err, ErrJobLost) {
 				f.Errorf("%s gave %v", name, err)

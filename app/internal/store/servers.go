@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+	"database/sql"
+	"slices"
+)
 
 // EstablishedServers gives the folders of a repository's servers that have been audited on a branch.
 func (s *Store) EstablishedServers(ctx context.Context, repositoryID int64) ([]string, error) {
@@ -8,13 +12,27 @@ func (s *Store) EstablishedServers(ctx context.Context, repositoryID int64) ([]s
 }
 
 // Establish records that a run has audited the servers in these folders on a branch.
-func (s *Store) Establish(ctx context.Context, runID string, paths []string) error {
-	for _, path := range paths {
-		err := s.set(ctx, `INSERT INTO established_servers (installation_id, repository_id, path) SELECT installation_id, repository_id, ? FROM runs WHERE id = ?
-			ON CONFLICT (repository_id, path) DO UPDATE SET installation_id = excluded.installation_id`, path, runID)
-		if err != nil {
+func (s *Store) Establish(ctx context.Context, run Run, paths []string) error {
+	repo := run.Repo
+	known, err := column[string](ctx, s.db, `SELECT path FROM established_servers WHERE installation_id = ? AND repository_id = ?`, repo.InstallationID, repo.ID)
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(known, path) })
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	return s.inTx(ctx, installation(repo.InstallationID), func(tx *sql.Tx) error {
+		// A repository that has been forgotten stays so.
+		if stored, err := first(column[bool](ctx, tx, `SELECT TRUE FROM runs WHERE id = ?`, run.ID)); !stored {
 			return err
 		}
-	}
-	return nil
+		for _, path := range paths {
+			// The row may be that of the repository's last owner, with whom it would be forgotten.
+			if err := exec(ctx, tx, `DELETE FROM established_servers WHERE repository_id = ? AND path = ?`, repo.ID, path); err != nil {
+				return err
+			}
+			if err := exec(ctx, tx, `INSERT INTO established_servers (installation_id, repository_id, path) VALUES (?, ?, ?)`, repo.InstallationID, repo.ID, path); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

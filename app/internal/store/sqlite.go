@@ -47,6 +47,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	db := sql.OpenDB(preparing{connector})
 	db.SetMaxOpenConns(1)
 	store := &Store{db: pool{db, make(chan struct{}, 1)}, engine: sqlite{db, folder}}
+	store.pulse = store.db
 	if err = store.migrate(ctx); err == nil {
 		// The lock proves that every other process is dead, so its jobs need not wait for its silence.
 		err = errors.Join(exec(ctx, db, resumeJobs+` WHERE state = 'running'`), exec(ctx, db, `DELETE FROM processes`))

@@ -15,11 +15,15 @@ import (
 
 // Store is the open database.
 type Store struct {
-	db     pool
+	db pool
+	// pulse is for the heartbeat, which must go on while jobs have all of db's connections.
+	pulse  pool
 	intake intake
 	engine engine
 	queue  *Queue
 	claims claims
+	// beatAt is the time that the last Beat wrote.
+	beatAt int64
 	// unclaimed are the jobs that this process had at the last Beat, and was not working.
 	unclaimed []claim
 }
@@ -72,4 +76,4 @@ func (s *Store) Ping(ctx context.Context) error {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return errors.Join(s.db.Close(), s.engine.close()) }
+func (s *Store) Close() error { return errors.Join(s.db.Close(), s.pulse.Close(), s.engine.close()) }

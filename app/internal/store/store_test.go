@@ -93,7 +93,7 @@ func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 		for _, cause := range []Cause{cause, {"other", gh.Repo{InstallationID: 7, ID: 8}}} {
 			run := f.track(cause, pull(1), Wish{})
 			f.must(f.Decide(f.Context(), run, Outcome{Scores: []Score{{Server: "notes", Value: 90}}}))
-			f.must(f.Establish(f.Context(), run.ID, []string{"."}))
+			f.must(f.Establish(f.Context(), run, []string{"."}))
 			f.must(f.SetValidConfig(f.Context(), Branch{cause.Repo, "main"}, []byte("#")))
 		}
 		f.must(f.Forget(f.Context(), gh.Repo{InstallationID: 1}))

@@ -68,7 +68,7 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 		return audited{}, &stepError{"running the sandbox", err}
 	}
 	done.Report.PolicyOrigin, done.Report.Notices = policy.origin(), append(policy.notices(), done.Report.Notices...)
-	return done, w.Store.Establish(ctx, a.ID, established(a.Kind, done.Result))
+	return done, w.Store.Establish(ctx, a.Run, established(a.Kind, done.Result))
 }
 
 // pullOf gives the pull request whose code is to be run, and nothing for the default branch.

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+)
+
+func TestEachAuditedRepositoryIsListedOnce(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		var want []gh.Repo
+		for _, repo := range []gh.Repo{{InstallationID: 1, ID: 2}, {InstallationID: 1, ID: 9}, {InstallationID: 7, ID: 2}, {}} {
+			got, err := f.AuditedRepos(f.Context())
+			slices.SortFunc(got, func(a, b gh.Repo) int {
+				return cmp.Or(cmp.Compare(a.InstallationID, b.InstallationID), cmp.Compare(a.ID, b.ID))
+			})
+			if err != nil || !slices.Equal(got, want) {
+				f.Errorf("got %v, %v, want %v", got, err, want)
+			}
+			f.track(Cause{"guid", repo}, pull(1), Wish{})
+			f.track(Cause{"guid", repo}, pull(2), Wish{})
+			want = append(want, repo)
+		}
+	})
+}
+
+// On SQLite, every webhook waits while a statement reads a whole table.
+func TestNoChoreReadsAWholeTableThatGrows(t *testing.T) {
+	f := onSQLite(t, t.TempDir())
+	ctx := t.Context()
+	f.finished(cause, pull(1))
+	f.finished(cause, pull(1))
+	f.passTime(30 * day)
+	// The connection keeps each statement that it has run.
+	takeStatements := func() (statements []string) {
+		conn, err := f.db.Conn(ctx)
+		f.must(err)
+		defer conn.Close()
+		f.must(conn.Raw(func(raw any) error {
+			statements = slices.Sorted(maps.Keys(raw.(*preparingConn).idle))
+			raw.(*preparingConn).closeIdle()
+			return nil
+		}))
+		return statements
+	}
+	takeStatements()
+	f.expectExpired(day, 1)
+	f.must(f.ResumeAbandoned(ctx))
+	f.beat()
+	_, err := f.AuditedRepos(ctx)
+	f.must(err)
+	_, err = f.IsBase(ctx, Branch{cause.Repo, "main"})
+	f.must(err)
+	_, err = f.Bases(ctx, 1)
+	f.must(err)
+	f.must(f.Rejudge(ctx, cause, "main", "new", false))
+	f.must(f.SetProfile(ctx, gh.Profile{Repo: cause.Repo}))
+	f.finished(cause, pull(2))
+	f.must(f.Forget(ctx, cause.Repo))
+	f.must(f.Forget(ctx, gh.Repo{InstallationID: 1}))
+
+	ours := regexp.MustCompile(`^(WITH|SELECT|DELETE FROM|UPDATE) (?s:.*)\b(runs|deliveries|scores|established_servers)\b`)
+	scan := regexp.MustCompile(`^SCAN (runs|deliveries|scores|established_servers|past|live)\b`)
+	// Of a repository's runs, few are current.
+	everyRun := regexp.MustCompile(`INDEX runs_by_\w+ \((installation_id|repository_id)=\?\)`)
+	explained := 0
+	for _, statement := range takeStatements() {
+		if !ours.MatchString(statement) {
+			continue
+		}
+		explained++
+		steps, err := list(ctx, f.db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+			`EXPLAIN QUERY PLAN `+statement, make([]any, strings.Count(statement, "$"))...)
+		f.must(err)
+		for _, step := range steps {
+			if scan.MatchString(step) && !strings.HasSuffix(step, "INDEX unfinished_runs") ||
+				everyRun.MatchString(step) && strings.Contains(statement, " AND is_current") {
+				t.Errorf("%s in\n%s", step, statement)
+			}
+		}
+	}
+	if explained < 10 {
+		t.Errorf("only %d statements were found", explained)
+	}
+}
