@@ -87,7 +87,7 @@ func (e exam) database(ctx context.Context) {
 	defer cancel()
 	switch found, err := store.Inspect(ctx, e.config.DataDir, e.config.DatabaseURL); {
 	case err != nil && e.config.DatabaseURL != "":
-		e.say(Fail, "database", "%v; check REFEREE_DATABASE_URL, and that the server is up", err)
+		e.say(Fail, "database", "the App cannot use the database of REFEREE_DATABASE_URL: %v", err)
 	case err != nil:
 		e.say(Fail, "database", "%v; check that this user may read it, or restore it from a backup", err)
 	case !found.Exists:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
@@ -127,6 +128,19 @@ func TestAWorkerThatWasTakenForDeadPublishesNothingWhenItWakes(t *testing.T) {
 
 	must(t, heir.stop(syscall.SIGTERM))
 	c.expectCompletedOnce(c.propose("later", "notes.md", "Words."))
+}
+
+func TestAWorkerThatCannotHandItsJobsBackSaysSo(t *testing.T) {
+	t.Parallel()
+	sandboxtest.Runner(t)
+	address := pgtest.Database(t)
+	worker := deployOn(t, faketest.Start(t), "REFEREE_DATABASE_URL="+address, "REFEREE_ROLE=worker")
+	_, err := openDatabase(t, "pgx", address).ExecContext(t.Context(), `ALTER TABLE processes RENAME TO out_of_reach`)
+	must(t, err)
+	_ = worker.stop(syscall.SIGTERM)
+	if status := worker.process.ProcessState.ExitCode(); status != exitNotAudited || !strings.Contains(worker.transcript.String(), "handing jobs back") {
+		t.Errorf("serve exited with %d, or gave no reason", status)
+	}
 }
 
 func TestASecondSignalEndsADrainAndTheNextStartResumesAtOnce(t *testing.T) {

@@ -35,7 +35,7 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 		}
 		server := config.ConnConfig
 		state.Where = fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))), server.Database)
-		s.db.DB, s.engine = stdlib.OpenDB(*server), postgres{}
+		s.db.DB, s.engine = stdlib.OpenDB(*server, stdlib.OptionAfterConnect(requireWritable)), postgres{}
 	} else {
 		if state.Where, err = filepath.Abs(filepath.Join(dataDir, sqliteFile)); err != nil {
 			return state, err
@@ -59,7 +59,11 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 	if _, err := os.Stat(state.Where); databaseURL == "" && errors.Is(err, fs.ErrNotExist) {
 		return state, nil
 	}
-	state.Version, err = s.version(ctx, ourVersions)
-	state.Exists = state.Version > 0
+	if state.Version, err = s.version(ctx, ourVersions); err == nil {
+		_, err = s.version(ctx, riverVersions) // It may be another program's.
+	}
+	if state.Exists = state.Version > 0; databaseURL != "" {
+		err = withCure(err)
+	}
 	return state, err
 }

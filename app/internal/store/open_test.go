@@ -125,8 +125,12 @@ func TestADatabaseThatWillNotDoIsRefusedWithTheCure(t *testing.T) {
 		address + "&search_path=goose":                    "another program's",
 		address + "&search_path=river":                    "another program's",
 	} {
-		if _, err := OpenPostgres(t.Context(), address); err == nil || !strings.Contains(err.Error(), cure) {
-			t.Errorf("want %q, got %v", cure, err)
+		_, opening := OpenPostgres(t.Context(), address)
+		_, inspecting := Inspect(t.Context(), "", address)
+		for _, err := range []error{opening, inspecting} {
+			if err == nil || !strings.Contains(err.Error(), cure) {
+				t.Errorf("want %q, got %v", cure, err)
+			}
 		}
 	}
 }

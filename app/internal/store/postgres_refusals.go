@@ -42,13 +42,16 @@ func requireUTF8(_ context.Context, conn *pgconn.PgConn) error {
 
 // requireWritable keeps a web process from coming up as ready where it can store nothing.
 func requireWritable(ctx context.Context, conn *pgx.Conn) error {
-	var readOnly, noSchema bool
-	err := conn.QueryRow(ctx, `SELECT current_setting('transaction_read_only') = 'on', current_schema() IS NULL`).Scan(&readOnly, &noSchema)
+	var readOnly, noSchema, noTables bool
+	err := conn.QueryRow(ctx, `SELECT current_setting('transaction_read_only') = 'on', current_schema() IS NULL,
+		to_regclass('deliveries') IS NULL AND has_schema_privilege(current_schema(), 'CREATE') IS NOT TRUE`).Scan(&readOnly, &noSchema, &noTables)
 	switch {
 	case readOnly:
 		return errors.New("it is read-only; name the primary server, not a standby")
 	case noSchema:
 		return errors.New("it has no schema that the App's user may use; create the schema that search_path names, with that user as its owner")
+	case noTables:
+		return errors.New("the App's user may not create tables; make it the owner of the database")
 	}
 	return err
 }
