@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 // Headline is the verdict and the delta in one short line that holds no text from the repository.
@@ -30,7 +31,9 @@ func Headline(report audit.Report) string {
 	}
 	compared := slices.ContainsFunc(report.Servers, hasBase)
 	details := []string{scoreHeadline(report.Servers), tally(fresh)}
-	switch {
+	switch breaking := countBreaking(report.Servers); {
+	case len(fresh) == 0 && breaking > 0 && report.Verdict != audit.VerdictPass:
+		details[1] = text.Count(breaking, "breaking change")
 	case len(fresh) == 0 && compared:
 		details[1] = "nothing new"
 	case compared:
@@ -47,6 +50,17 @@ func Headline(report audit.Report) string {
 		return "Failed: " + strings.Join(details, " · ")
 	}
 	return "Passed: " + strings.Join(details, " · ")
+}
+
+func countBreaking(servers []audit.Server) (count int) {
+	for _, server := range servers {
+		for _, change := range server.Changes {
+			if change.Breaking {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // scoreHeadline speaks of the server that lost most or, failing that, scores least.
