@@ -41,7 +41,7 @@ func (e policyEdit) notices(result *Result) []string {
 		return notices
 	}
 	would := result.under(e.proposed)
-	forecast := fmt.Sprintf("Under the edited policy this change would %s, with %s in all where there are now %d.",
+	forecast := fmt.Sprintf("Under the edited policy this change would %s, with %s in all (%d under the present one).",
 		would.Verdict, text.Count(countFindings(would), "finding"), countFindings(result.Report))
 	if slices.ContainsFunc(would.Servers, leavesUnrun) {
 		forecast += " That leaves out its calls that were not run: one that is new or edited is first made after the merge."
