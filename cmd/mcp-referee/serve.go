@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/mcp-referee/mcp-referee/app"
 	"github.com/mcp-referee/mcp-referee/sandbox"
@@ -45,6 +46,7 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 	if err != nil {
 		return err
 	}
+	debug.FreeOSMemory() // What start-up used would otherwise stay for minutes.
 	log.Info("listening", "address", running.Addr().String(), "role", config.Role, "sandbox", backend, "data", config.DataDir)
 	// The link goes to stdout, so that no log level hides it and the log has no secret.
 	if link := running.SetUpURL(); link != "" {
