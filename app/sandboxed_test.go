@@ -69,8 +69,7 @@ func TestASecondPushInstallsNothingAndCannotBePoisonedByTheFirst(t *testing.T) {
 	s.expect(s.wait(3), "success")
 	s.expectStages(fromScratch)
 
-	s.must(s.pull.Close(t.Context()))
-	s.open()
+	s.replacePull()
 	s.expect(s.wait(4), "success")
 	s.expectStages(strings.Replace(fromScratch, "base install", "base cached", 1))
 }
@@ -127,8 +126,7 @@ func TestAForkGetsNoCredentialsAndNoDockerfileBuild(t *testing.T) {
 	if loggedIn.Load() != 0 || anonymous.Load() == 0 {
 		t.Errorf("a fork made %d requests with the login and %d without", loggedIn.Load(), anonymous.Load())
 	}
-	s.must(s.pull.Close(t.Context()))
-	s.open()
+	s.replacePull()
 	if s.expect(s.wait(2), "failure", "install stage"); loggedIn.Load() == 0 {
 		t.Error("a branch of the repository did not get the login")
 	}

@@ -184,6 +184,15 @@ func (s *scene) wait(n int) fake.CheckRun {
 	return check
 }
 
+// replacePull opens another pull request for the same commit. It waits in between, since one that
+// leaves a commit restarts the runs of those that share it.
+func (s *scene) replacePull() {
+	s.Helper()
+	s.must(s.pull.Close(s.Context()))
+	s.must(s.app.Idle(s.Context()))
+	s.open()
+}
+
 func (s *scene) expect(check fake.CheckRun, conclusion string, phrases ...string) {
 	s.Helper()
 	for _, phrase := range append(phrases, check.Title) {
