@@ -139,7 +139,7 @@ func TestInABrowserFromAnEmptyFolderToARunPage(t *testing.T) {
 		t.Error("the browser reports no violations")
 	}
 
-	referee(t, "", append([]string{"doctor", "--role=web"}, settings...)...).expect(0,
+	referee(t, "", append([]string{"doctor"}, settings...)...).expect(0,
 		"ok    app      MCP Referee example", "ok    access", "ok    events", "ok    installs 1 of 1", "ok    webhook  "+publicURL, "ok    delivery", "ok    database")
 
 	must(t, serve.Process.Signal(syscall.SIGTERM))
