@@ -39,7 +39,7 @@ func Folder(dataDir string) string { return filepath.Join(dataDir, "credentials"
 func load(dataDir string) (stored Credentials, found bool, err error) {
 	folder := Folder(dataDir)
 	if info, err := os.Stat(filepath.Dir(folder)); err != nil || !info.IsDir() {
-		return stored, false, nil
+		return stored, false, nil //nolint:nilerr // opening the data folder reports why it is out of reach
 	}
 	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
 		return stored, false, nil
