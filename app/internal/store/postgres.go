@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -138,14 +137,8 @@ func (postgres) restamp(ctx context.Context, tx *sql.Tx, jobID int64) error {
 	return exec(ctx, tx, `UPDATE river_job SET created_at = now(), scheduled_at = now() + (scheduled_at - created_at) WHERE id = ?`, jobID)
 }
 
-// River sends this notice too, but none for a job that is resumed or closely follows another.
-func (postgres) wake(ctx context.Context, tx *sql.Tx, queues ...string) error {
-	for _, queue := range slices.Compact(slices.Sorted(slices.Values(queues))) {
-		if err := exec(ctx, tx, `SELECT pg_notify(current_schema() || '.river_insert', ?)`, fmt.Sprintf(`{"queue": %q}`, queue)); err != nil {
-			return err
-		}
-	}
-	return nil
+func (postgres) notify(ctx context.Context, tx *sql.Tx, topic, payload string) error {
+	return exec(ctx, tx, `SELECT pg_notify(current_schema() || '.' || ?, ?)`, topic, payload)
 }
 
 func (p postgres) close() error {

@@ -63,7 +63,7 @@ func (s *Store) resume(ctx context.Context, tx *sql.Tx, which string, args ...an
 	if err != nil {
 		return err
 	}
-	return s.engine.wake(ctx, tx, queues...)
+	return s.wake(ctx, tx, queues...)
 }
 
 // squareClaims stops the attempts that this process has lost. It also resumes the jobs that it has
@@ -106,7 +106,7 @@ func (s *Store) Leave(ctx context.Context) error {
 		if err := s.resume(ctx, tx, ours, s.queue.ID()); err != nil {
 			return err
 		}
-		return s.engine.wake(ctx, tx, river.QueueDefault, QuickQueue, WatchQueue)
+		return s.wake(ctx, tx, river.QueueDefault, QuickQueue, WatchQueue)
 	})
 }
 

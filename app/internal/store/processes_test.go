@@ -163,8 +163,11 @@ type started struct {
 	end func()
 }
 
+// neverFull matters to a test of notices, since a queue that was full looks again when a job ends.
+const neverFull = 10
+
 // work has the fixture's process take LookJobs. It does not poll, so only a notice can wake it.
-func (f fixture) work() <-chan started {
+func (f fixture) work(slots int) <-chan started {
 	attempts, workers := make(chan started, 1), river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[LookJob]) error {
 		claimed, done := f.Claim(ctx, job.JobRow)
@@ -175,7 +178,7 @@ func (f fixture) work() <-chan started {
 		return nil
 	}))
 	queue, err := f.NewQueue(&river.Config{
-		ID: rand.Text(), Workers: workers, FetchPollInterval: time.Hour, Queues: map[string]river.QueueConfig{QuickQueue: {MaxWorkers: 1}},
+		ID: rand.Text(), Workers: workers, FetchPollInterval: time.Hour, Queues: map[string]river.QueueConfig{QuickQueue: {MaxWorkers: slots}},
 	})
 	f.must(err)
 	f.beat()
@@ -198,13 +201,13 @@ func (f fixture) next(attempts <-chan started) started {
 func TestAProcessThatWakesCannotEndTheAttemptOfAnother(t *testing.T) {
 	t.Parallel()
 	sleeper := onPostgres(t)
-	sleepers := sleeper.work()
+	sleepers := sleeper.work(1)
 	sleeper.must(sleeper.Enqueue(t.Context(), LookJob{}))
 	stale := sleeper.next(sleepers)
 	sleeper.expectLease(stale.ctx, true)
 
 	heir := sleeper.open()
-	heirs := heir.work()
+	heirs := heir.work(1)
 	heir.must(heir.Bury(t.Context(), sleeper.queue.ID()))
 	fresh := heir.next(heirs)
 	heir.expectLease(fresh.ctx, true)
@@ -225,7 +228,7 @@ func (c fastClock) NowOrNil() *time.Time { return new(c.Now()) }
 func TestEachJobWakesAnotherMachineWhateverTheSendersClock(t *testing.T) {
 	t.Parallel()
 	worker := onPostgres(t)
-	attempts, web := worker.work(), worker.open()
+	attempts, web := worker.work(neverFull), worker.open()
 	// River sends one notice of its own in each cooldown.
 	_, err := web.NewQueue(&river.Config{FetchCooldown: time.Hour, FetchPollInterval: time.Hour, Test: river.TestConfig{Time: fastClock{}}})
 	web.must(err)
@@ -233,6 +236,18 @@ func TestEachJobWakesAnotherMachineWhateverTheSendersClock(t *testing.T) {
 		web.must(web.Enqueue(t.Context(), LookJob{}))
 		worker.next(attempts).end()
 	}
+}
+
+func TestAJobThatCloselyFollowsAnotherWakesItsOwnProcess(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		attempts := f.work(neverFull)
+		_, err := f.NewQueue(&river.Config{FetchCooldown: time.Hour, FetchPollInterval: time.Hour})
+		f.must(err)
+		for range 4 {
+			f.must(f.Enqueue(f.Context(), LookJob{}))
+			f.next(attempts).end()
+		}
+	})
 }
 
 func TestBacklogsCountWhatWaitsInTheQueueAndInLine(t *testing.T) {

@@ -171,7 +171,17 @@ func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job Job, options *river
 	if err := s.engine.restamp(ctx, tx, inserted.Job.ID); err != nil {
 		return err
 	}
-	return s.engine.wake(ctx, tx, inserted.Job.Queue)
+	return s.wake(ctx, tx, inserted.Job.Queue)
+}
+
+// wake has every process look into some queues. River does that too, but not for a job that is resumed or closely follows another.
+func (s *Store) wake(ctx context.Context, tx *sql.Tx, queues ...string) error {
+	for _, queue := range slices.Compact(slices.Sorted(slices.Values(queues))) {
+		if err := s.engine.notify(ctx, tx, "river_insert", fmt.Sprintf(`{"queue": %q}`, queue)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // now reads the database's clock, which is the same for every machine.

@@ -38,8 +38,8 @@ type engine interface {
 	collided(err error) bool
 	// restamp moves the times of a new job from this machine's clock to the database's.
 	restamp(ctx context.Context, tx *sql.Tx, jobID int64) error
-	// wake has every process look into some queues, once the transaction is committed.
-	wake(ctx context.Context, tx *sql.Tx, queues ...string) error
+	// notify sends one of River's notices to every process, once the transaction is committed.
+	notify(ctx context.Context, tx *sql.Tx, topic, payload string) error
 	close() error
 }
 
