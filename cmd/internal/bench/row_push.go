@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -132,15 +133,17 @@ func (b *bench) reuse(ctx context.Context) (figures []figure, err error) {
 	} {
 		var took []time.Duration
 		commands := 0
-		for range b.scaled(3) {
+		for range b.scaled(9) {
 			spent, err := event.cause()
 			if err != nil {
 				return figures, err
 			}
 			took, commands = append(took, spent.took), commands+spent.sandboxCommands
 		}
-		figures = append(figures, measured(event.what, "%s, %d commands in a sandbox", brief(median(took)), commands).
-			against("under 1 s, and no sandbox", median(took) < time.Second && commands == 0))
+		// The slowest is judged, since a median hides a job that waits for a poll now and then.
+		slowest := slices.Max(took)
+		figures = append(figures, measured(event.what, "%s, the slowest %s; %d commands in a sandbox", brief(median(took)), brief(slowest), commands).
+			against("under 1 s, and no sandbox", slowest < time.Second && commands == 0))
 	}
 	return figures, nil
 }
