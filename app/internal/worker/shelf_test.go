@@ -26,6 +26,7 @@ func TestAShelvedValueIsTakenOrDiscardedOnce(t *testing.T) {
 			}
 		}
 		time.Sleep(time.Hour)
+		synctest.Wait()
 		close(discarded)
 		var got []string
 		for value := range discarded {
