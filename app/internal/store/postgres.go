@@ -137,10 +137,6 @@ func (postgres) restamp(ctx context.Context, tx *sql.Tx, jobID int64) error {
 	return exec(ctx, tx, `UPDATE river_job SET created_at = now(), scheduled_at = now() + (scheduled_at - created_at) WHERE id = ?`, jobID)
 }
 
-func (postgres) notify(ctx context.Context, tx *sql.Tx, topic, payload string) error {
-	return exec(ctx, tx, `SELECT pg_notify(current_schema() || '.' || ?, ?)`, topic, payload)
-}
-
 func (p postgres) close() error {
 	p.listener.Close()
 	return nil

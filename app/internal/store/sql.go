@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
 )
 
 // querier is the database or a transaction. Every statement goes through the functions here.
@@ -176,12 +177,14 @@ func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job Job, options *river
 
 // wake has every process look into some queues. River does that too, but not for a job that is resumed or closely follows another.
 func (s *Store) wake(ctx context.Context, tx *sql.Tx, queues ...string) error {
+	notices := riverdriver.NotifyManyParams{Topic: "river_insert"}
 	for _, queue := range slices.Compact(slices.Sorted(slices.Values(queues))) {
-		if err := s.engine.notify(ctx, tx, "river_insert", fmt.Sprintf(`{"queue": %q}`, queue)); err != nil {
-			return err
-		}
+		notices.Payload = append(notices.Payload, fmt.Sprintf(`{"queue": %q}`, queue))
 	}
-	return nil
+	if len(notices.Payload) == 0 {
+		return nil
+	}
+	return s.driver.UnwrapExecutor(tx).NotifyMany(ctx, &notices)
 }
 
 // now reads the database's clock, which is the same for every machine.

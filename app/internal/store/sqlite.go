@@ -70,7 +70,3 @@ func (sqlite) lock(context.Context, *sql.Tx, scope) error    { return nil }
 func (sqlite) collided(error) bool                           { return false }
 func (sqlite) restamp(context.Context, *sql.Tx, int64) error { return nil }
 func (s sqlite) close() error                                { return s.folder.Close() }
-
-func (s sqlite) notify(ctx context.Context, tx *sql.Tx, topic, payload string) error {
-	return s.driver().UnwrapExecutor(tx).NotifyMany(ctx, &riverdriver.NotifyManyParams{Topic: topic, Payload: []string{payload}})
-}

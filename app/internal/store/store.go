@@ -21,6 +21,7 @@ type Store struct {
 	intake intake
 	engine engine
 	queue  *Queue
+	driver riverdriver.Driver[*sql.Tx]
 	claims claims
 	// beatAt is the time that the last Beat wrote.
 	beatAt int64
@@ -38,8 +39,6 @@ type engine interface {
 	collided(err error) bool
 	// restamp moves the times of a new job from this machine's clock to the database's.
 	restamp(ctx context.Context, tx *sql.Tx, jobID int64) error
-	// notify sends one of River's notices to every process, once the transaction is committed.
-	notify(ctx context.Context, tx *sql.Tx, topic, payload string) error
 	close() error
 }
 
@@ -63,7 +62,8 @@ type Queue = river.Client[*sql.Tx]
 
 // NewQueue makes the store's client of the job queue. It comes before any call that queues a job.
 func (s *Store) NewQueue(config *river.Config) (_ *Queue, err error) {
-	s.queue, err = river.NewClient(s.engine.driver(), config)
+	s.driver = s.engine.driver()
+	s.queue, err = river.NewClient(s.driver, config)
 	return s.queue, err
 }
 
