@@ -144,6 +144,8 @@ func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
 	} {
 		referee(t, dir, strings.Fields(args)...).expect(2, want)
 	}
+	// The web role looks for no sandbox first.
+	referee(t, dir, "serve", "--role=web", "--github-url=http://127.0.0.1:1", "--app-id=1", "--private-key-file=c.json").expect(2, "set REFEREE_WEBHOOK_SECRET")
 }
 
 func TestHelpIsAlsoACommand(t *testing.T) {
