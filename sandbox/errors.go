@@ -21,6 +21,23 @@ var ErrNotRunnable = guest.ErrNotRunnable
 // ErrDamaged is wrapped by Open for an archive that is not as Save wrote it.
 var ErrDamaged = tree.ErrDamaged
 
+// ErrHostDiskFull is wrapped for work that failed while the host's disk was full. A workspace
+// that reaches its own limit gives a LimitError instead.
+var ErrHostDiskFull = errors.New("the host's disk is full")
+
+// RegistryError reports work that failed while an allowed registry was down.
+type RegistryError struct {
+	// Host is the registry's host, with its port unless that is 443.
+	Host string
+	// Answer completes a sentence about the registry, as in "answered 503 Service Unavailable"
+	// or "refused the connection". None of it is the command's or the registry's own text.
+	Answer string
+}
+
+func (e *RegistryError) Error() string {
+	return fmt.Sprintf("the package registry %s %s", e.Host, e.Answer)
+}
+
 // ExitError reports a command that ended with a status other than 0, or was
 // killed by a signal.
 type ExitError struct {
