@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
@@ -85,9 +84,6 @@ func (e event) check() []store.Job {
 	return nil
 }
 
-// queuedPull finds the number that only the name of a merge group's branch has.
-var queuedPull = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
-
 func (e event) mergeGroup() []store.Job {
 	if e.Action != "checks_requested" && e.Action != "destroyed" {
 		return nil
@@ -96,9 +92,7 @@ func (e event) mergeGroup() []store.Job {
 	target := store.Target{
 		Kind: store.KindGroup, HeadSHA: group.HeadSHA, BaseRef: strings.TrimPrefix(group.BaseRef, branchPrefix), GroupRef: group.HeadRef, GroupBaseSHA: group.BaseSHA,
 	}
-	if number := queuedPull.FindStringSubmatch(group.HeadRef); number != nil {
-		target.Pull, _ = strconv.Atoi(number[1])
-	}
+	target.Pull, _ = gh.ParseGroupRef(group.HeadRef)
 	return []store.Job{store.LookJob{Cause: e.cause, Target: target, Gone: e.Action == "destroyed"}}
 }
 

@@ -29,6 +29,15 @@ type Remote struct {
 
 // Fetch gets the commits that the refspecs name, without their history, into a repository made by Init.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
+	return r.fetch(ctx, remote, "--depth=1", refspecs)
+}
+
+// FetchHistory is Fetch for all ancestors and no files. Such a repository cannot be exported.
+func (r *Repo) FetchHistory(ctx context.Context, remote Remote, refspecs ...string) error {
+	return r.fetch(ctx, remote, "--filter=tree:0", refspecs)
+}
+
+func (r *Repo) fetch(ctx context.Context, remote Remote, extent string, refspecs []string) error {
 	limit := cmp.Or(remote.MaxBytes, defaultMaxFetchBytes)
 	tooLarge := fmt.Errorf("%w: its commits are larger than %d MiB", ErrRefused, limit>>20)
 	ctx, stop := context.WithCancelCause(ctx)
@@ -44,7 +53,7 @@ func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) err
 		stop(tooLarge)
 	}()
 
-	args := []string{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", remote.URL}
+	args := []string{"fetch", "--quiet", extent, "--no-tags", "--no-recurse-submodules", "--", remote.URL}
 	_, err := r.run(ctx, remote.env(), append(args, refspecs...)...)
 	if r.packedBytes() > limit {
 		return tooLarge

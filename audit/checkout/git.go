@@ -58,6 +58,23 @@ func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
 	return string(bytes.TrimSpace(id)), err
 }
 
+// FirstParents gives the commits on the first-parent line of head that base lacks, the oldest first.
+func (r *Repo) FirstParents(ctx context.Context, base, head string) ([]string, error) {
+	ids, err := r.run(ctx, nil, "rev-list", "--first-parent", "--reverse", "--end-of-options", base+".."+head)
+	return strings.Fields(string(ids)), err
+}
+
+// RefsByCommit gives the full names of the refs under a prefix, by the commit that each points at.
+func (r *Repo) RefsByCommit(ctx context.Context, prefix string) (map[string]string, error) {
+	listing, err := r.run(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname)", "--", prefix)
+	refs := map[string]string{}
+	for line := range strings.Lines(string(listing)) {
+		commit, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		refs[commit] = ref
+	}
+	return refs, err
+}
+
 func (r *Repo) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
 	// A repository's own config could name programs through these.
 	guards := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull}

@@ -15,6 +15,7 @@ const (
 	regularMode    = "100644"
 	executableMode = "100755"
 	symlinkMode    = "120000"
+	submoduleMode  = "160000"
 )
 
 // File is what a commit does to one path.
@@ -25,6 +26,8 @@ type File struct {
 	Delete bool
 	// SymlinkTo makes the path a symbolic link with this target.
 	SymlinkTo string
+	// SubmoduleAt makes the path a submodule at this commit.
+	SubmoduleAt string
 }
 
 // Text is an ordinary file with this content.
@@ -134,6 +137,9 @@ func writeFileChange(stream *bytes.Buffer, path string, file File) error {
 	switch {
 	case file.Delete:
 		fmt.Fprintf(stream, "D %s\n", quoted)
+		return nil
+	case file.SubmoduleAt != "":
+		fmt.Fprintf(stream, "M %s %s %s\n", submoduleMode, file.SubmoduleAt, quoted)
 		return nil
 	case file.SymlinkTo != "":
 		mode, content = symlinkMode, []byte(file.SymlinkTo)

@@ -10,7 +10,15 @@ import (
 const (
 	maxCompareFiles   = 300
 	maxCompareCommits = 250
+	// maxCompareLines stands for the time after which GitHub gives up on a diff.
+	maxCompareLines = 100_000
 )
+
+var errDiffTooSlow = &apiError{
+	status: http.StatusUnprocessableEntity, message: "Server Error: Sorry, this diff is taking too long to generate.",
+	fields:   []fieldError{{Resource: "Comparison", Field: "diff", Code: "not_available"}},
+	injected: true, // It is no fault of the client's.
+}
 
 type comparisonJSON struct {
 	Status          string       `json:"status"`
@@ -70,6 +78,13 @@ func compareCommits(c *call) (reply, error) {
 	files, err := c.repo.diff(mergeBase, head, contextLines)
 	if err != nil {
 		return reply{}, err
+	}
+	lines := 0
+	for _, file := range files {
+		lines += file.additions + file.deletions
+	}
+	if lines > maxCompareLines {
+		return reply{}, errDiffTooSlow
 	}
 
 	shown := lastOf(ahead, maxCompareCommits)

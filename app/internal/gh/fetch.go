@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/go-github/v66/github"
@@ -20,13 +22,22 @@ type Pull struct {
 	BaseRef string
 	// MergeBase is asked of GitHub if it is empty.
 	MergeBase string
+	// GroupRef is the full ref of a merge group, and GroupBase the commit that it builds on.
+	GroupRef, GroupBase string
 }
+
+// baseTip is where the base branch is fetched to.
+const baseTip = "refs/heads/base"
+
+func (p Pull) baseRefspec() string { return "+refs/heads/" + p.BaseRef + ":" + baseTip }
 
 // Commits are what an audit of a pull request needs beside its head.
 type Commits struct {
 	Git *checkout.Repo
 	// BaseTip has the policy, and MergeBase is what the head is compared with.
 	BaseTip, MergeBase string
+	// Ahead is what else a merge group holds.
+	Ahead Ahead
 	// Profile comes with the fetch's token, and so costs no request.
 	Profile Profile
 }
@@ -43,8 +54,7 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 	git := from.git
 
 	// The payload's base.sha is neither the branch's tip nor the merge base.
-	const baseTip = "refs/heads/base"
-	refspecs := []string{"+refs/heads/" + pull.BaseRef + ":" + baseTip}
+	refspecs := []string{pull.baseRefspec()}
 	if pull.Number != 0 {
 		refspecs = append(refspecs, fmt.Sprintf("+refs/pull/%d/head:refs/heads/pull", pull.Number))
 	}
@@ -55,13 +65,19 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 	if commits.BaseTip, err = git.Resolve(ctx, baseTip); err != nil {
 		return Commits{}, err
 	}
-	if commits.MergeBase == "" {
-		if commits.MergeBase, err = mergeBase(ctx, api, repo, commits.BaseTip, pull.HeadSHA); err != nil {
-			return Commits{}, err
-		}
+	switch {
+	case pull.GroupBase == commits.BaseTip:
+		commits.MergeBase = commits.BaseTip
+	case pull.GroupRef != "":
+		err = from.placeInQueue(ctx, pull, &commits)
+	case commits.MergeBase == "":
+		commits.MergeBase, err = from.mergeBase(ctx, commits.BaseTip, pull.HeadSHA)
+	}
+	if err != nil {
+		return Commits{}, err
 	}
 	// The pull request's ref may lag the event, or have moved on.
-	for _, commit := range []string{pull.HeadSHA, commits.MergeBase} {
+	for _, commit := range slices.Compact([]string{pull.HeadSHA, commits.MergeBase, commits.BaseTip}) {
 		if _, missing := git.Resolve(ctx, commit); missing != nil {
 			if err := from.fetch(ctx, commit); err != nil {
 				return Commits{}, err
@@ -71,14 +87,23 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 	return commits, nil
 }
 
-// mergeBase asks GitHub, since shallow history has none.
-func mergeBase(ctx context.Context, api *github.Client, repo Repo, base, head string) (string, error) {
-	comparison, _, err := api.Repositories.CompareCommits(ctx, repo.Owner, repo.Name, base, head, &github.ListOptions{PerPage: 1})
-	if err != nil {
+// mergeBase asks GitHub, which saves fetching the history. GitHub makes the whole diff for its
+// answer, and refuses one that is too large or too slow; then git has to find out.
+func (f *fetcher) mergeBase(ctx context.Context, base, head string) (string, error) {
+	comparison, _, err := f.api.Repositories.CompareCommits(ctx, f.repo.Owner, f.repo.Name, base, head, &github.ListOptions{PerPage: 1})
+	status := Status(err)
+	_, limited := RetryAfter(err)
+	switch refused := status == http.StatusNotAcceptable || status == http.StatusUnprocessableEntity || status >= http.StatusInternalServerError; {
+	case refused && !limited:
+		history, err := f.history(ctx, base, head)
+		if err != nil {
+			return "", err
+		}
+		return history.MergeBase(ctx, base, head)
+	case err != nil:
 		return "", fmt.Errorf("finding the merge base: %w", err)
+	case comparison.GetMergeBaseCommit().GetSHA() == "":
+		return "", errors.New("GitHub names no merge base for the pull request")
 	}
-	if commit := comparison.GetMergeBaseCommit().GetSHA(); commit != "" {
-		return commit, nil
-	}
-	return "", errors.New("GitHub names no merge base for the pull request")
+	return comparison.GetMergeBaseCommit().GetSHA(), nil
 }

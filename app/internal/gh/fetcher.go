@@ -3,6 +3,7 @@ package gh
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"regexp"
 	"time"
 
@@ -21,6 +22,7 @@ type fetcher struct {
 	app    *App
 	api    *github.Client
 	repo   Repo
+	dir    string
 	git    *checkout.Repo
 	remote checkout.Remote
 	seen   Profile
@@ -38,15 +40,28 @@ func (a *App) newFetcher(ctx context.Context, api *github.Client, repo Repo, dir
 		return nil, err
 	}
 	remote := checkout.Remote{URL: a.gitURL(repo.Owner, repo.Name), Token: token.GetToken(), CABundle: a.caBundle}
-	return &fetcher{a, api, repo, git, remote, profileIn(token, repo, asked)}, nil
+	return &fetcher{a, api, repo, dir, git, remote, profileIn(token, repo, asked)}, nil
 }
 
 func (a *App) gitURL(owner, name string) string { return a.web.JoinPath(owner, name+".git").String() }
 
-// fetch keeps to the same token, which git may not know for its first seconds.
 func (f *fetcher) fetch(ctx context.Context, refspecs ...string) error {
+	return f.retry(ctx, func() error { return f.git.Fetch(ctx, f.remote, refspecs...) })
+}
+
+// history fetches commits with their ancestors into a repository of their own, inside the fetcher's.
+func (f *fetcher) history(ctx context.Context, refspecs ...string) (*checkout.Repo, error) {
+	git, err := checkout.Init(ctx, filepath.Join(f.dir, "history"))
+	if err != nil {
+		return nil, err
+	}
+	return git, f.retry(ctx, func() error { return git.FetchHistory(ctx, f.remote, refspecs...) })
+}
+
+// retry keeps to the same token, which git may not know for its first seconds.
+func (f *fetcher) retry(ctx context.Context, fetch func() error) error {
 	for waits := newTokenWaits; ; waits = waits[1:] {
-		err := f.git.Fetch(ctx, f.remote, refspecs...)
+		err := fetch()
 		if err == nil || errors.Is(err, checkout.ErrRefused) {
 			return err
 		}
