@@ -101,8 +101,9 @@ func TestAServerThatHasNeverStartedIsNotSetUp(t *testing.T) {
 	}
 }
 
-func TestAForkGetsNoCredentialsAndNoDockerfileBuild(t *testing.T) {
-	var loggedIn, anonymous atomic.Int32
+// newSceneWithALogin has a registry without packages, and counts its requests with the operator's login and without.
+func newSceneWithALogin(t *testing.T) (s *scene, loggedIn, anonymous *atomic.Int32) {
+	loggedIn, anonymous = new(atomic.Int32), new(atomic.Int32)
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer s3cret" {
 			loggedIn.Add(1)
@@ -116,7 +117,31 @@ func TestAForkGetsNoCredentialsAndNoDockerfileBuild(t *testing.T) {
 	if err := os.WriteFile(netrc, []byte("machine "+registry.Listener.Addr().String()+" password s3cret\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := newNodeScene(t, sandbox.Options{Mirrors: []string{"npm=" + registry.URL}, CredentialsFile: netrc})
+	return newNodeScene(t, sandbox.Options{Mirrors: []string{"npm=" + registry.URL}, CredentialsFile: netrc}), loggedIn, anonymous
+}
+
+func TestAMergeGroupBehindAForkGetsNoCredentials(t *testing.T) {
+	s, loggedIn, anonymous := newSceneWithALogin(t)
+	s.commit("change", files{config.Path: fake.Text(`servers: [{install: npm view private-package}]`)})
+	fork, err := s.repo.OpenForkPull(t.Context(), "main", "change", "Change")
+	s.must(err)
+	own := s.openFrom("own", unrelated)
+	s.enqueue(fork)
+	loggedIn.Store(0)
+	anonymous.Store(0)
+	s.expect(s.enqueue(own), "failure", "install stage", "without the registry logins")
+	if loggedIn.Load() != 0 || anonymous.Load() == 0 {
+		t.Errorf("the group made %d requests with the login and %d without", loggedIn.Load(), anonymous.Load())
+	}
+
+	s.must(fork.Dequeue(t.Context()))
+	if s.settled(own.MergeGroup().HeadSHA); loggedIn.Load() == 0 {
+		t.Error("a group of the repository's own branches did not get the login")
+	}
+}
+
+func TestAForkGetsNoCredentialsAndNoDockerfileBuild(t *testing.T) {
+	s, loggedIn, anonymous := newSceneWithALogin(t)
 	s.commit("change", files{config.Path: fake.Text(`servers: [{install: npm view private-package}]`)})
 
 	var err error

@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,44 +14,55 @@ func (r Report) Accept(login string) Report {
 }
 
 // Covers reports whether someone who accepted r has seen all that other holds against its change.
-func (r Report) Covers(other Report) bool {
-	seen := r.objections()
-	for objection := range other.objections() {
-		if !seen[objection] {
-			return false
+func (r Report) Covers(other Report) bool { return other.CoveredBy([]Report{r}, strictest) }
+
+// CoveredBy reports whether all that makes r fail a gate was shown in one of the accepted reports.
+// Where r is of several changes, those that passed may have brought findings that nobody had to accept.
+func (r Report) CoveredBy(accepted []Report, gate Gate) bool {
+	shown := map[objection]bool{}
+	for _, report := range accepted {
+		for _, objection := range report.objections(strictest) {
+			shown[objection] = true
 		}
 	}
-	return true
+	return !slices.ContainsFunc(r.objections(gate), func(o objection) bool { return !shown[o] })
 }
+
+var strictest = Gate{FailOn: Info, Breaking: BreakingFail}
 
 // objection is one thing that a report holds against a change.
 type objection struct{ server, kind, identity string }
 
-// figure is left out of a blocker, since a score or a token count moves with the base.
-var figure = regexp.MustCompile(`\d+(\.\d+)?`)
+// A blocker is known by its key in the policy or else by its words, since its figures move with the base.
+var (
+	policyKey = regexp.MustCompile("`(gate\\.[a-z-]+|contracts)`")
+	figure    = regexp.MustCompile(`\d+(\.\d+)?`)
+)
 
-func (r Report) objections() map[objection]bool {
-	all := map[objection]bool{}
+// objections leaves out the findings and changes that the gate lets through.
+func (r Report) objections(gate Gate) (all []objection) {
 	if r.Problem != nil {
-		all[objection{"", "problem", r.Problem.Title}] = true
+		all = append(all, objection{"", "problem", r.Problem.Title})
 	}
 	for _, server := range r.Servers {
 		add := func(kind string, identity ...string) {
-			all[objection{server.Name, kind, strings.Join(identity, " ")}] = true
+			all = append(all, objection{server.Name, kind, strings.Join(identity, " ")})
 		}
 		if server.Failure != nil {
 			add("failure", string(server.Failure.Stage))
 		}
 		for _, finding := range server.Raised() {
-			add("finding", finding.Fingerprint(server.Name), string(finding.Severity))
+			if finding.IsBreach() || finding.Severity.AtLeast(cmp.Or(gate.FailOn, Error)) {
+				add("finding", finding.Fingerprint(server.Name), string(finding.Severity))
+			}
 		}
 		for _, change := range server.Changes {
-			if change.Breaking {
+			if change.Breaking && gate.Breaking == BreakingFail {
 				add("change", change.Message)
 			}
 		}
 		for _, blocker := range server.Blockers {
-			add("blocker", figure.ReplaceAllString(blocker, ""))
+			add("blocker", cmp.Or(policyKey.FindString(blocker), figure.ReplaceAllString(blocker, "")))
 		}
 	}
 	return all

@@ -39,6 +39,7 @@ func TestFaultRun(t *testing.T) {
 
 	github.FailRandomly(fake.RandomFaults{Seed: *faultSeed, Rate: 0.1, AfterEffect: 0.5, Git: true})
 	github.Disturb(fake.Disturbance{Seed: *faultSeed, Drop: 0.1, Double: 0.1, Hold: 0.2, MaxHeld: 5})
+	w.queueBehindUnfit(w.projects[0])
 	for event := 1; event <= events; event++ {
 		run.keepPace()
 		killed, victim := event%(events/kills) == 0, run.processes[event/(events/kills)%len(run.processes)]
@@ -59,6 +60,7 @@ func TestFaultRun(t *testing.T) {
 	w.verifyComments()
 	run.verifyNothingIsLeft()
 	requests := github.Requests()
+	t.Logf("%d merge groups had to fail only for a pull request ahead of them", len(w.behindUnfit))
 	t.Logf("%d events over %d repositories with %d kills: %d tries at delivery, %d requests of which %d failed, %d checks on %d heads (%d of them live), in %s",
 		events, repos, kills, len(github.Deliveries()), len(requests), len(slices.DeleteFunc(requests, func(r fake.Request) bool { return !r.Injected })),
 		checks, len(w.heads), len(w.conclusions()), time.Since(started).Round(time.Second))

@@ -54,8 +54,10 @@ type world struct {
 	projects []*project
 	contents map[string]content
 	// heads has each commit that was ever up for a check, and whether it was ever fit to merge.
-	heads  map[head]bool
-	serial int
+	heads map[head]bool
+	// behindUnfit has the merge groups that had to fail only for what was ahead of them.
+	behindUnfit map[string]bool
+	serial      int
 }
 
 type head struct {
@@ -66,7 +68,7 @@ type head struct {
 var baseBranches = []string{"main", "release"}
 
 func newWorld(t *testing.T, github *fake.GitHub, seed uint64, repos int) *world {
-	w := &world{T: t, dice: rand.New(rand.NewPCG(seed, 1)), contents: map[string]content{}, heads: map[head]bool{}}
+	w := &world{T: t, dice: rand.New(rand.NewPCG(seed, 1)), contents: map[string]content{}, heads: map[head]bool{}, behindUnfit: map[string]bool{}}
 	const reposEach = 10
 	for i := 0; i < repos; i += reposEach {
 		account := fmt.Sprint("org", i/reposEach)
@@ -106,8 +108,11 @@ func (w *world) sampleFile(path string) string {
 
 // rewrite force-pushes a new head to a branch.
 func (w *world) rewrite(p *project, branch string) {
+	w.write(p, branch, pick(w, harmless, harmless, flawed, flawed, flawed, crashing))
+}
+
+func (w *world) write(p *project, branch string, kind content) {
 	w.serial++
-	kind := pick(w, harmless, harmless, flawed, flawed, flawed, crashing)
 	files := map[string]fake.File{branch + ".md": fake.Text(fmt.Sprint(w.serial))}
 	switch kind {
 	case flawed:
@@ -151,6 +156,8 @@ func (w *world) act() (done bool) {
 		p.failOn[base] = w.setPolicy(p.Repo, base, w.sampleFile("base/"+config.Path))
 	case roll < 25:
 		p.org.failOn = w.setPolicy(p.org.defaults, "main", "")
+	case roll < 27:
+		w.queueBehindUnfit(p)
 	default:
 		return w.actOn(p, pick(w, p.proposals...), roll)
 	}
@@ -175,8 +182,6 @@ func (w *world) actOn(p *project, pull *proposal, roll int) bool {
 		must(w.T, pull.Close(ctx))
 	case pull.MergeGroup().HeadSHA != "":
 		must(w.T, pull.Dequeue(ctx))
-	case slices.ContainsFunc(p.proposals, func(o *proposal) bool { return o.base == pull.base && o.MergeGroup().HeadSHA != "" }):
-		return false // On top of another, a group's findings might be old ones.
 	default:
 		_, err := pull.Enqueue(ctx)
 		must(w.T, err)
@@ -194,14 +199,38 @@ func (w *world) fit(p *project, pull *proposal) bool {
 	return kind == harmless || kind == flawed && failOn == laxGate
 }
 
+// fitAhead reports whether all that is ahead of a queued pull request is fit, since its group holds that too.
+func (w *world) fitAhead(p *project, pull *proposal) bool {
+	i := slices.IndexFunc(p.proposals, func(o *proposal) bool { return o.MergeGroup().HeadSHA == pull.MergeGroup().BaseSHA })
+	return i < 0 || w.fit(p, p.proposals[i]) && w.fitAhead(p, p.proposals[i])
+}
+
+// queueBehindUnfit has a harmless pull request queued behind a flawed one, which the dice may take long to do.
+func (w *world) queueBehindUnfit(p *project) {
+	defer w.takeStock()
+	for _, kind := range []content{flawed, harmless} {
+		branch := fmt.Sprint("queued", w.serial)
+		w.write(p, branch, kind)
+		w.propose(p, "main", branch)
+		_, err := p.proposals[len(p.proposals)-1].Enqueue(w.Context())
+		must(w.T, err)
+	}
+}
+
 // eachLiveHead visits the head of each open pull request and merge group.
 func (w *world) eachLiveHead(visit func(h head, fit bool)) {
 	for _, p := range w.projects {
 		for _, pull := range p.proposals {
-			for _, sha := range []string{pull.HeadSHA(), pull.MergeGroup().HeadSHA} {
-				if pull.IsOpen() && sha != "" {
-					visit(head{p, sha}, w.fit(p, pull))
+			if !pull.IsOpen() {
+				continue
+			}
+			visit(head{p, pull.HeadSHA()}, w.fit(p, pull))
+			if group := pull.MergeGroup().HeadSHA; group != "" {
+				fitAhead := w.fitAhead(p, pull)
+				if !fitAhead && w.fit(p, pull) {
+					w.behindUnfit[group] = true
 				}
+				visit(head{p, group}, fitAhead && w.fit(p, pull))
 			}
 		}
 	}

@@ -179,8 +179,8 @@ func (s *Store) Accept(ctx context.Context, cause Cause, run Run, user string, a
 	})
 }
 
-// AcceptedRuns gives the runs that were accepted for a pull request at one commit and base.
-func (s *Store) AcceptedRuns(ctx context.Context, repositoryID int64, pull Target) ([]Run, error) {
-	return selectRuns(ctx, s.db, `repository_id = ? AND head_sha = ? AND subject = ? AND base_ref = ? AND accepted_by != ''`,
+// DecidedRuns gives the runs of a pull request at one commit and base that have a report.
+func (s *Store) DecidedRuns(ctx context.Context, repositoryID int64, pull Target) ([]Run, error) {
+	return selectRuns(ctx, s.db, `repository_id = ? AND head_sha = ? AND subject = ? AND base_ref = ? AND report IS NOT NULL`,
 		repositoryID, pull.HeadSHA, pull.Subject(), pull.BaseRef)
 }

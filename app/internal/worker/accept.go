@@ -69,22 +69,72 @@ func (w *Worker) whyNot(ctx context.Context, t *task, run store.Run, user, permi
 	return "", err
 }
 
-// honour lets a blocked report through if someone has accepted all of it for the pull request.
-func (w *Worker) honour(ctx context.Context, a *attempt, pull store.Target, verdict audit.Report) (audit.Report, error) {
-	if pull.Kind != store.KindPull || !checks.Blocks(verdict) {
+// honour lets a blocked report through if all that blocks it has been accepted.
+func (w *Worker) honour(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
+	verdict := done.Report
+	switch {
+	case !checks.Blocks(verdict) || a.Kind == store.KindBranch:
 		return verdict, nil
+	case a.Kind == store.KindGroup:
+		return w.honourInGroup(ctx, a, done)
 	}
-	accepted, err := w.Store.AcceptedRuns(ctx, a.Repo.ID, pull)
-	for _, run := range accepted {
-		seen, err := w.reportOf(ctx, run)
-		if err != nil {
-			return verdict, err
-		}
-		if (run.AcceptedByAdmin || a.WritersAccept) && seen.Covers(verdict) {
-			return verdict.Accept(run.AcceptedBy), nil
+	own, err := w.standingOf(ctx, a, a.Target)
+	for _, accepted := range own.accepted {
+		if accepted.Covers(verdict) {
+			return verdict.Accept(accepted.AcceptedBy), err
 		}
 	}
 	return verdict, err
+}
+
+// honourInGroup carries the acceptances of a group's pull requests. Each must have been let through
+// by itself, since what was accepted for one, such as a failure to start, can hide another's faults.
+func (w *Worker) honourInGroup(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
+	if done.members.incomplete {
+		return done.Report, nil
+	}
+	var accepted []audit.Report
+	for _, pull := range done.members.pulls {
+		member, err := w.standingOf(ctx, a, pullTarget(pull.Pull))
+		if err != nil || !member.letThrough {
+			return done.Report, err
+		}
+		accepted = append(accepted, member.accepted...)
+	}
+	if !done.Report.CoveredBy(accepted, done.policy.Gate) {
+		return done.Report, nil
+	}
+	var logins []string
+	for _, report := range accepted {
+		logins = append(logins, report.AcceptedBy)
+	}
+	slices.Sort(logins)
+	return done.Report.Accept(strings.Join(slices.Compact(logins), ", ")), nil
+}
+
+// standing is what the checks of a pull request have come to at one commit and base.
+type standing struct {
+	// accepted has the reports whose acceptance counts under the present policy.
+	accepted []audit.Report
+	// letThrough goes by the current run or, while that is not decided, by the earlier ones.
+	letThrough bool
+}
+
+func (w *Worker) standingOf(ctx context.Context, a *attempt, pull store.Target) (found standing, err error) {
+	runs, err := w.Store.DecidedRuns(ctx, a.Repo.ID, pull)
+	settled := slices.ContainsFunc(runs, func(run store.Run) bool { return run.Current })
+	for _, run := range runs {
+		shown, err := w.reportOf(ctx, run)
+		if err != nil {
+			return standing{}, err
+		}
+		if run.AcceptedBy != "" && (run.AcceptedByAdmin || a.WritersAccept) {
+			shown = shown.Accept(run.AcceptedBy)
+			found.accepted = append(found.accepted, shown)
+		}
+		found.letThrough = found.letThrough || (run.Current || !settled) && !checks.Blocks(shown)
+	}
+	return found, err
 }
 
 func (w *Worker) reportOf(ctx context.Context, run store.Run) (verdict audit.Report, err error) {

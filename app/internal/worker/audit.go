@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
@@ -17,9 +18,8 @@ import (
 // audited is an audit whose checkout is still there.
 type audited struct {
 	*scan.Result
-	policy audit.Policy
-	// pull is the pull request that is audited, also in its merge group.
-	pull store.Target
+	policy  audit.Policy
+	members members
 }
 
 // audit checks the run's commits out into dir, and audits them.
@@ -39,6 +39,10 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 		return audited{}, &stepError{"fetching the commits", err}
 	}
 	w.Metrics.Fetched(time.Since(began))
+	held, err := membersOf(ctx, a, pull, commits.Ahead)
+	if err != nil {
+		return audited{}, &stepError{"reading the pull requests of the merge group", err}
+	}
 	if err := w.noteProfile(ctx, commits.Profile); err != nil {
 		return audited{}, err
 	}
@@ -46,7 +50,7 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	if err != nil {
 		return audited{}, &stepError{"reading the policy", err}
 	}
-	done := audited{policy: policy.merged(), pull: pullTarget(pull.Pull)}
+	done := audited{policy: policy.merged(), members: held}
 	if problem := policy.problem(); problem != nil {
 		done.Result = &scan.Result{Report: problem.Report()}
 		return done, nil
@@ -62,26 +66,24 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 		return audited{}, err
 	}
 
-	scanner := w.scanner(a, pull.FromFork)
+	scanner := w.scanner(a, held.fromFork())
 	scanner.Policy = done.policy
 	if done.Result, err = scanner.Checkout(ctx, w.Sandbox, trees); err != nil {
 		return audited{}, &stepError{"running the sandbox", err}
 	}
-	done.Report.PolicyOrigin, done.Report.Notices = policy.origin(), append(policy.notices(), done.Report.Notices...)
+	done.Report.PolicyOrigin = policy.origin()
+	done.Report.Notices = slices.Concat(held.notices(a.Target, done.Report), policy.notices(), done.Report.Notices)
 	return done, w.Store.Establish(ctx, a.Run, established(a.Kind, done.Result))
 }
 
-// pullOf gives the pull request whose code is to be run, and nothing for the default branch.
+// pullOf gives the run's own pull request. The default branch has none, and a merge group may not name one.
 func (w *Worker) pullOf(ctx context.Context, a *attempt) (gh.PullState, error) {
 	if pull, fresh := w.handovers.sightings.take(pullAt{a.Repo.ID, wanted(a.Target)}); fresh {
 		return pull, nil
 	}
 	seen, err := w.confirm(ctx, a)
-	switch {
-	case err != nil || a.Kind != store.KindGroup:
+	if err != nil || a.Kind != store.KindGroup || a.Pull == 0 {
 		return seen.pull, err
-	case a.Pull == 0:
-		return gh.PullState{FromFork: true}, nil
 	}
 	return a.github.Pull(ctx, a.Pull)
 }
@@ -92,7 +94,7 @@ func wanted(target store.Target) gh.Pull {
 	case store.KindPull:
 		commits.Number = target.Pull
 	case store.KindGroup:
-		commits.MergeBase = target.GroupBaseSHA
+		commits.GroupRef, commits.GroupBase = target.GroupRef, target.GroupBaseSHA
 	case store.KindBranch:
 		commits.MergeBase = target.HeadSHA
 	}
@@ -128,7 +130,7 @@ func export(ctx context.Context, commits gh.Commits, target store.Target, dir st
 	if target.Kind != store.KindBranch {
 		trees.Base = folder("base", commits.MergeBase)
 	}
-	if target.Kind == store.KindPull && commits.BaseTip != commits.MergeBase {
+	if target.Kind != store.KindBranch && commits.BaseTip != commits.MergeBase {
 		trees.Tip = folder("tip", commits.BaseTip)
 	}
 	return trees, err

@@ -55,11 +55,11 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 			return err
 		}
 		a.log.Error("the commit could not be audited", "error", err)
-		done = audited{Result: &scan.Result{Report: problem.Report()}, pull: a.Target}
+		done = audited{Result: &scan.Result{Report: problem.Report()}, members: members{incomplete: true}}
 		w.Metrics.Faulted()
 	}
 	w.Metrics.Audited(done.Result)
-	if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
+	if done.Report, err = w.honour(ctx, a, done); err != nil {
 		return err
 	}
 	// The page that the check was opened with is gone if the repository has turned private since.

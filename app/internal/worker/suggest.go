@@ -51,7 +51,7 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (publishe
 		if done, err = w.audit(ctx, a, dir); err != nil {
 			return published, plan, err
 		}
-		if done.Report, err = w.honour(ctx, a, done.pull, done.Report); err != nil {
+		if done.Report, err = w.honour(ctx, a, done); err != nil {
 			return published, plan, err
 		}
 	}

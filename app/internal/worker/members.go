@@ -1,0 +1,62 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+// members are the pull requests whose code a run's commit holds.
+type members struct {
+	// pulls are in the order of the merge queue, so the run's own is the last.
+	pulls []gh.PullState
+	// incomplete means that there may be others.
+	incomplete bool
+}
+
+func membersOf(ctx context.Context, a *attempt, own gh.PullState, ahead gh.Ahead) (members, error) {
+	held := members{incomplete: ahead.Incomplete || a.Kind == store.KindGroup && a.Pull == 0}
+	for _, number := range ahead.Pulls {
+		pull, err := a.github.Pull(ctx, number)
+		if err != nil {
+			return held, err
+		}
+		held.pulls = append(held.pulls, pull)
+	}
+	if own.Number != 0 {
+		held.pulls = append(held.pulls, own)
+	}
+	return held, nil
+}
+
+// fromFork reports whether any of the code may be a fork's.
+func (m members) fromFork() bool {
+	return m.incomplete || slices.ContainsFunc(m.pulls, func(pull gh.PullState) bool { return pull.FromFork })
+}
+
+// notices tell the reader of a merge group's check whose code is in it.
+func (m members) notices(target store.Target, verdict audit.Report) (notices []string) {
+	if target.Kind != store.KindGroup {
+		return nil
+	}
+	var ahead []string
+	for _, pull := range m.pulls {
+		if pull.Number != target.Pull {
+			ahead = append(ahead, fmt.Sprint("#", pull.Number))
+		}
+	}
+	if len(ahead) > 0 {
+		notices = append(notices, "This merge group is compared with its target branch, so what is new may come from the pull requests ahead of it: "+
+			strings.Join(ahead, ", ")+".")
+	}
+	notInstalled := func(s audit.Server) bool { return s.Outcome == audit.OutcomeInstallFailed }
+	if m.fromFork() && slices.ContainsFunc(verdict.Servers, notInstalled) {
+		notices = append(notices, "This merge group may hold a fork's code, so it was installed without the registry logins.")
+	}
+	return notices
+}
