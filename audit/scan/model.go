@@ -18,7 +18,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
-	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 )
 
@@ -26,9 +25,9 @@ import (
 type Model struct {
 	// URL is an OpenAI-compatible or Anthropic API: its base, or the endpoint itself.
 	URL, Name, Key string
-	// Timeout is for each request; thirty seconds when it is zero.
+	// Timeout is for each request; two minutes when it is zero.
 	Timeout time.Duration
-	// Budget is the most tokens that one audit sends and allows in reply; 50,000 when it is zero.
+	// Budget is the most tokens that one audit spends on questions, reasoning and answers; 50,000 when it is zero.
 	Budget int
 }
 
@@ -40,7 +39,7 @@ func (m Model) Check() error {
 
 // client is nil when there is no model.
 func (m Model) client() (*llm.Client, error) {
-	const defaultTimeout = 30 * time.Second
+	const defaultTimeout, defaultBudget = 2 * time.Minute, 50_000
 	switch {
 	case m.URL == "" && m.Name == "":
 		return nil, nil
@@ -49,7 +48,7 @@ func (m Model) client() (*llm.Client, error) {
 	case m.Timeout < 0 || m.Budget < 0:
 		return nil, errors.New("REFEREE_LLM_TIMEOUT and REFEREE_LLM_BUDGET cannot be negative")
 	}
-	client, err := llm.New(m.URL, m.Name, m.Key, cmp.Or(m.Timeout, defaultTimeout))
+	client, err := llm.New(m.URL, m.Name, m.Key, cmp.Or(m.Timeout, defaultTimeout), cmp.Or(m.Budget, defaultBudget))
 	if err != nil {
 		return nil, fmt.Errorf("REFEREE_LLM_URL should be like https://llm.example/v1, but %w", err)
 	}
@@ -77,20 +76,22 @@ type missingText struct {
 // Reword asks the model for the descriptions that the wanted findings miss, where the author has
 // written none. It changes fixes only. If the model fails, the drafts stay and the report says so.
 func (r *Result) Reword(ctx context.Context, model Model, wanted func(audit.Finding) bool) error {
-	const defaultBudget = 50_000
 	client, err := model.client()
 	if client == nil {
 		return err
 	}
-	asker := asker{client: client, cache: r.scanner.Cache, scope: model.URL + " " + model.Name, budget: cmp.Or(model.Budget, defaultBudget)}
+	asker := asker{client: client, cache: r.scanner.Cache, scope: model.URL + " " + model.Name}
 	var failure error
 	for server := 0; server < len(r.pairs) && failure == nil; server++ {
 		var offers []offer
 		for _, asked := range r.requests(server, wanted) {
 			r.scanner.progress("asking the language model for %s", text.Count(len(asked.groups), "description"))
-			var answers []offer
-			if answers, failure = asker.ask(ctx, asked); failure != nil {
-				r.notice(fmt.Sprintf("The language model %s, so some wording was drafted without it.", failure))
+			answers, err := asker.ask(ctx, asked)
+			if err != nil {
+				r.notice(fmt.Sprintf("The language model %s, so some wording was drafted without it.", err))
+			}
+			if err != nil && !errors.Is(err, llm.ErrNoAnswer) {
+				failure = err
 				break
 			}
 			offers = append(offers, answers...)
@@ -156,15 +157,12 @@ func overview(catalog *audit.Catalog) json.RawMessage {
 	return json.RawMessage(`{"tools":[` + strings.Join(lines, ",") + "]}")
 }
 
-// asker puts requests to a model, within a budget and through a cache.
+// asker puts requests to a model, through a cache.
 type asker struct {
 	client *llm.Client
 	cache  *Cache
 	scope  string
-	budget int
 }
-
-var errBudget = errors.New("used up the tokens of `REFEREE_LLM_BUDGET`")
 
 func (a *asker) ask(ctx context.Context, asked *request) ([]offer, error) {
 	const tokensToStart, tokensForEachText = 400, 80
@@ -175,17 +173,16 @@ func (a *asker) ask(ctx context.Context, asked *request) ([]offer, error) {
 	kept := a.cache.entry("wording", a.scope, modelBrief, string(message))
 	if file := kept.open(); file != nil {
 		defer file.Close()
-		if answer, err := io.ReadAll(file); err == nil {
+		if answer, err := io.ReadAll(file); err == nil && textsIn(string(answer)) != nil {
 			return offersIn(string(answer), asked), nil
 		}
 	}
-	question := llm.Question{System: modelBrief, User: string(message), MaxTokens: tokensToStart + tokensForEachText*len(asked.groups)}
-	if a.budget -= tokens.Count(question.System+question.User) + question.MaxTokens; a.budget < 0 {
-		return nil, errBudget
-	}
-	answer, err := a.client.Ask(ctx, question)
+	answer, err := a.client.Ask(ctx, llm.Question{System: modelBrief, User: string(message), MaxTokens: tokensToStart + tokensForEachText*len(asked.groups)})
 	if err != nil {
 		return nil, err
+	}
+	if textsIn(answer) == nil {
+		return nil, llm.ErrNoAnswer
 	}
 	_ = kept.put(func(w io.Writer) error { // The cache only saves tokens.
 		_, err := io.WriteString(w, answer)
@@ -197,14 +194,18 @@ func (a *asker) ask(ctx context.Context, asked *request) ([]offer, error) {
 // unfit matches what no description should bring along: a link, markup, or a gap for someone to fill.
 var unfit = regexp.MustCompile(`(?i)://|www\.|[<>]|\]\(|\b(todo|tbd|fixme|lorem ipsum|description (goes )?here)\b`)
 
-// offersIn reads an answer, which models tend to wrap in prose or a fence.
-func offersIn(answer string, asked *request) []offer {
-	const longest = 600
+// textsIn finds the object in an answer, which models tend to wrap in prose or a fence. It is nil if there is none.
+func textsIn(answer string) *jsontree.Value {
 	start, end := strings.Index(answer, "{"), strings.LastIndex(answer, "}")
 	if start < 0 || end < start {
 		return nil
 	}
-	texts := jsontree.Lenient([]byte(answer[start : end+1]))
+	return jsontree.Lenient([]byte(answer[start : end+1]))
+}
+
+func offersIn(answer string, asked *request) []offer {
+	const longest = 600
+	texts := textsIn(answer)
 	var offers []offer
 	for n, group := range asked.groups {
 		if words := texts.Get(strconv.Itoa(n + 1)).Text(); words != "" && len(words) <= longest && !unfit.MatchString(words) {

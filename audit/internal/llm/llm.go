@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 )
 
 const (
@@ -23,6 +25,8 @@ const (
 	attempts               = 3
 	// longestWait is the most that a rate limit is waited out for. Wording is not worth more.
 	longestWait = 20 * time.Second
+	// A model whose answer is cut gets the first of these to reason in, and then the second.
+	someReasoning, mostReasoning = 4 << 10, 16 << 10
 )
 
 // Client talks to one model. It is not safe for concurrent use.
@@ -31,21 +35,27 @@ type Client struct {
 	// Timeout is for each request.
 	Timeout time.Duration
 	HTTP    *http.Client
+	// Budget is the tokens that are left for questions, reasoning and answers.
+	Budget int
 
 	// endpoints holds the addresses that the API may be at, the likeliest first.
 	endpoints []*url.URL
 	// oldLimitName is for servers that do not know max_completion_tokens.
 	oldLimitName bool
+	// reasoning is the room that this model has been found to need beyond its answer. Both APIs
+	// count reasoning against the limit. It starts at none, since small models refuse a high limit.
+	reasoning int
 }
 
 // New takes the address of either API's endpoint, or the base below which both may be.
-func New(address, model, key string, timeout time.Duration) (*Client, error) {
+func New(address, model, key string, timeout time.Duration, budget int) (*Client, error) {
 	base, err := url.Parse(address)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("it is not an http or https URL")
 	}
+	client := &Client{Model: model, Key: key, Timeout: timeout, Budget: budget}
 	// A redirect would take the key and the text to a host that nobody chose.
-	client := &Client{Model: model, Key: key, Timeout: timeout, HTTP: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	client.HTTP = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	base.Path = cmp.Or(strings.TrimRight(base.Path, "/"), "/v1")
 	switch {
 	case strings.HasSuffix(base.Path, chatPath) || strings.HasSuffix(base.Path, messagesPath):
@@ -61,30 +71,69 @@ func New(address, model, key string, timeout time.Duration) (*Client, error) {
 // Question is one exchange with the model.
 type Question struct {
 	System, User string
-	MaxTokens    int
+	// MaxTokens is the room for the answer alone.
+	MaxTokens int
 }
 
-// Ask gives the model's answer. Its error completes the sentence "The language model …", and holds
-// neither the address nor anything that the endpoint said.
+// ErrNoAnswer is about one question. After any other error, further questions are of no use.
+var ErrNoAnswer = errors.New("declined a question, or gave no answer in the form that was asked for")
+
+var errBudget = errors.New("used up the tokens of `REFEREE_LLM_BUDGET`")
+
+// Ask gives the model's answer, which is whole and not empty. Its error completes the sentence
+// "The language model …", and holds neither the address nor anything that the endpoint said.
 func (c *Client) Ask(ctx context.Context, question Question) (string, error) {
+	asked, answerTokens := tokens.Count(question.System+question.User), question.MaxTokens
+	// cutAt is the highest limit that has proved too low.
+	for cutAt := 0; ; cutAt = question.MaxTokens {
+		question.MaxTokens = min(answerTokens+c.reasoning, c.Budget-asked)
+		if question.MaxTokens < answerTokens || question.MaxTokens <= cutAt {
+			return "", errBudget
+		}
+		got, err := c.send(ctx, question)
+		if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusBadRequest && cutAt > 0 {
+			return "", cutError(cutAt) // It takes no higher limit.
+		} else if err != nil {
+			return "", err
+		}
+		c.Budget -= cmp.Or(got.tokens, asked+question.MaxTokens)
+		switch {
+		case got.cut && c.reasoning == mostReasoning:
+			return "", cutError(question.MaxTokens)
+		case got.cut:
+			c.reasoning = max(someReasoning, min(4*c.reasoning, mostReasoning))
+		case got.text == "":
+			return "", ErrNoAnswer
+		default:
+			return got.text, nil
+		}
+	}
+}
+
+func cutError(limit int) error {
+	return fmt.Errorf("did not finish its answer within %d tokens; set `REFEREE_LLM_MODEL` to one that reasons less", limit)
+}
+
+// send finds the API's address and dialect, and waits out faults that pass.
+func (c *Client) send(ctx context.Context, question Question) (answer, error) {
 	for attempt := 1; ; {
-		answer, err := c.post(ctx, question)
+		got, err := c.post(ctx, question)
 		refused, _ := errors.AsType[*refusal](err)
 		switch {
 		case refused == nil:
-			return answer, err
+			return got, err
 		case refused.status == http.StatusNotFound && len(c.endpoints) > 1:
 			c.endpoints = c.endpoints[1:]
-		case refused.ofLimitName && !c.oldLimitName:
+		case refused.ofLimitName && !c.oldLimitName && c.reasoning == 0:
 			c.oldLimitName = true
 		case !refused.passing() || attempt == attempts || refused.retryAfter > longestWait:
-			return "", err
+			return answer{}, err
 		default:
 			select {
 			case <-time.After(cmp.Or(refused.retryAfter, time.Duration(attempt)*time.Second)):
 				attempt++
 			case <-ctx.Done():
-				return "", ctx.Err()
+				return answer{}, ctx.Err()
 			}
 		}
 	}
@@ -118,22 +167,13 @@ type message struct {
 	Content string `json:"content"`
 }
 
-// request and reply are the union of what the two APIs take and give.
+// request is the union of what the two APIs take.
 type request struct {
 	Model               string    `json:"model"`
 	System              string    `json:"system,omitempty"`
 	Messages            []message `json:"messages"`
 	MaxTokens           int       `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
-}
-
-type reply struct {
-	Choices []struct {
-		Message message `json:"message"`
-	} `json:"choices"`
-	Content []struct {
-		Text string `json:"text"`
-	} `json:"content"`
 }
 
 func (c *Client) newRequest(ctx context.Context, question Question) (*http.Request, error) {
@@ -163,31 +203,22 @@ func (c *Client) newRequest(ctx context.Context, question Question) (*http.Reque
 	return post, err
 }
 
-func (c *Client) post(ctx context.Context, question Question) (string, error) {
+func (c *Client) post(ctx context.Context, question Question) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	status, header, body, err := c.exchange(ctx, question)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return "", fmt.Errorf("did not answer within %s, set by `REFEREE_LLM_TIMEOUT`", c.Timeout)
+		return answer{}, fmt.Errorf("did not answer within %s, set by `REFEREE_LLM_TIMEOUT`", c.Timeout)
 	case err != nil:
-		return "", errors.New("could not be reached; check `REFEREE_LLM_URL`")
+		return answer{}, errors.New("could not be reached; check `REFEREE_LLM_URL`")
+	case status == http.StatusBadRequest && bytes.Contains(body, []byte("output limit was reached")):
+		return answer{cut: true}, nil // OpenAI's way, at times, of saying that no word of the answer fitted.
 	case status != http.StatusOK:
 		seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
-		return "", &refusal{status, time.Duration(seconds) * time.Second, status/100 == 4 && bytes.Contains(body, []byte("max_completion_tokens"))}
+		return answer{}, &refusal{status, time.Duration(seconds) * time.Second, status/100 == 4 && bytes.Contains(body, []byte("max_completion_tokens"))}
 	}
-	var answer reply
-	if json.Unmarshal(body, &answer) != nil || answer.Choices == nil && answer.Content == nil {
-		return "", errors.New("answered in neither OpenAI's nor Anthropic's format; check `REFEREE_LLM_URL`")
-	}
-	if len(answer.Choices) > 0 {
-		return answer.Choices[0].Message.Content, nil
-	}
-	var blocks strings.Builder
-	for _, block := range answer.Content {
-		blocks.WriteString(block.Text)
-	}
-	return blocks.String(), nil
+	return readReply(body)
 }
 
 func (c *Client) exchange(ctx context.Context, question Question) (status int, header http.Header, body []byte, err error) {

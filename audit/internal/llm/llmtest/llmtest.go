@@ -3,8 +3,10 @@
 package llmtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -29,6 +31,12 @@ const (
 // Server is a model that answers with a function of the user's message.
 type Server struct {
 	*httptest.Server
+	// Reasoning is the tokens that the model spends before each answer. They count against the
+	// request's limit, and an answer that does not fit is cut, perhaps to nothing, with status 200.
+	Reasoning int
+	// MostTokens, if set, is the highest limit that a request may ask for.
+	MostTokens int
+
 	api    API
 	answer func(user string) string
 
@@ -90,13 +98,27 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		handler(w, r)
 		return
 	}
-	answer, _ := json.Marshal(s.answer(asked.Messages[len(asked.Messages)-1].Content))
-	if s.api == Anthropic {
-		fmt.Fprintf(w, `{"type":"message","role":"assistant","content":[{"type":"thinking","thinking":"{}"},{"type":"text","text":%s}],"stop_reason":"end_turn"}`, answer)
-	} else {
-		fmt.Fprintf(w, `{"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]}`, answer)
+	const bytesPerToken = 4
+	user := asked.Messages[len(asked.Messages)-1].Content
+	text, finish, stop := s.answer(user), "stop", "end_turn"
+	read, written := len(user)/bytesPerToken, s.Reasoning+(len(text)+bytesPerToken-1)/bytesPerToken
+	if written > asked.limit() {
+		text, finish, stop, written = text[:max(0, asked.limit()-s.Reasoning)*bytesPerToken], "length", "max_tokens", asked.limit()
 	}
+	answer, _ := json.Marshal(text)
+	if s.api == OpenAI {
+		fmt.Fprintf(w, `{"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%s},"finish_reason":%q}],`, answer, finish)
+		fmt.Fprintf(w, `"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`, read, written, read+written)
+		return
+	}
+	blocks := `{"type":"thinking","thinking":"{}"}`
+	if text != "" {
+		blocks += fmt.Sprintf(`,{"type":"text","text":%s}`, answer)
+	}
+	fmt.Fprintf(w, `{"type":"message","role":"assistant","content":[%s],"stop_reason":%q,"usage":{"input_tokens":%d,"output_tokens":%d}}`, blocks, stop, read, written)
 }
+
+func (r request) limit() int { return cmp.Or(r.MaxTokens, r.MaxCompletionTokens, math.MaxInt) }
 
 func (s *Server) objection(r *http.Request, asked request, malformed error) http.HandlerFunc {
 	s.mu.Lock()
@@ -116,6 +138,8 @@ func (s *Server) objection(r *http.Request, asked request, malformed error) http
 		return Refusal(http.StatusBadRequest, "", "A required field is missing, or an extra one is not permitted")
 	case !anthropic && (asked.System != "" || asked.MaxTokens != 0):
 		return Refusal(http.StatusBadRequest, "", "Unsupported parameter")
+	case s.MostTokens > 0 && max(asked.MaxTokens, asked.MaxCompletionTokens) > s.MostTokens:
+		return Refusal(http.StatusBadRequest, "", "max_tokens or max_completion_tokens is too large for this model")
 	}
 	s.questions = append(s.questions, asked.Messages[len(asked.Messages)-1].Content)
 	return nil
