@@ -19,7 +19,7 @@ func Diff(root string, edits []audit.Edit) (string, error) {
 		return "", err
 	}
 	defer files.Close()
-	revisions, err := revise(files, edits)
+	revisions, err := revise(files.Workspace, edits)
 	if err != nil {
 		return "", err
 	}
@@ -35,14 +35,14 @@ func Diff(root string, edits []audit.Edit) (string, error) {
 	return diff.String(), nil
 }
 
-// Write applies edits to the files under root. If any edit no longer fits its file, no file changes.
+// Write applies edits to the files under root. If one does not fit its file, or cannot be written, no file changes.
 func Write(root string, edits []audit.Edit) error {
 	files, err := workspace.Open(root, workspace.DefaultLimits)
 	if err != nil {
 		return err
 	}
 	defer files.Close()
-	revisions, err := revise(files, edits)
+	revisions, err := revise(files.Workspace, edits)
 	if err != nil {
 		return err
 	}

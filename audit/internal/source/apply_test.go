@@ -1,10 +1,14 @@
 package source
 
 import (
+	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -39,16 +43,65 @@ func TestGitAppliesTheDiff(t *testing.T) {
 	}
 }
 
-func TestWriteKeepsTheModeAndLeavesNothingBehind(t *testing.T) {
-	root := tree{"a.js": "a\n"}.write(t)
-	must(t, os.Chmod(filepath.Join(root, "a.js"), 0o750))
-	must(t, Write(root, []audit.Edit{lineEdit("a.js", 1, "a\n", "b\n")}))
+func TestWriteKeepsOwnerModeAndHardLinks(t *testing.T) {
+	root := tree{"a.js": "a long line\n"}.write(t)
+	file := filepath.Join(root, "a.js")
+	must(t, os.Link(file, filepath.Join(root, "twin.js")))
+	if os.Geteuid() == 0 {
+		must(t, os.Chown(file, 1234, 5678))
+	}
+	must(t, os.Chmod(file, 0o750|os.ModeSetuid))
+	describe := func() string {
+		info, err := os.Stat(file)
+		must(t, err)
+		stat := info.Sys().(*syscall.Stat_t)
+		return fmt.Sprint(info.Mode(), stat.Uid, stat.Gid, stat.Nlink)
+	}
+	before := describe()
+	must(t, Write(root, []audit.Edit{lineEdit("a.js", 1, "a long line\n", "b\n")}))
+	if after := describe(); after != before {
+		t.Errorf("%s became %s", before, after)
+	}
+	expectFiles(t, root, tree{"a.js": "b\n", "twin.js": "b\n"})
+}
+
+// expectFiles also checks that nothing else is in the folder.
+func expectFiles(t *testing.T, root string, want tree) {
+	t.Helper()
 	entries, err := os.ReadDir(root)
 	must(t, err)
-	info, err := os.Stat(filepath.Join(root, "a.js"))
-	must(t, err)
-	if text := read(t, root, "a.js"); text != "b\n" || len(entries) != 1 || info.Mode() != 0o750 {
-		t.Errorf("got %q with mode %v among %v", text, info.Mode(), entries)
+	got := tree{}
+	for _, entry := range entries {
+		got[entry.Name()] = read(t, root, entry.Name())
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %.40q, want %q", got, want)
+	}
+}
+
+func TestAWriteThatFailsChangesNothing(t *testing.T) {
+	const largestFile = 16 << 20
+	for want, prepare := range map[string]func(t *testing.T, a, b string){
+		`"b.js" is read-only; make it writable`: func(t *testing.T, _, b string) { must(t, os.Chmod(b, 0o444)) },
+		"hard links to one file":                func(t *testing.T, a, b string) { must(t, errors.Join(os.Remove(b), os.Link(a, b))) },
+		// The first file is written by then, and a part of the second.
+		`could not write "b.js": file too large`: func(t *testing.T, _, _ string) {
+			var limit syscall.Rlimit
+			must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+			must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: largestFile, Max: limit.Max}))
+			t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) })
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			files := tree{"a.js": "old\n", "b.js": "old\n"}
+			root := files.write(t)
+			prepare(t, filepath.Join(root, "a.js"), filepath.Join(root, "b.js"))
+			err := Write(root, []audit.Edit{lineEdit("a.js", 1, "old\n", "A\n"), lineEdit("b.js", 1, "old\n", strings.Repeat("B", largestFile+1))})
+			if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "no file was changed") {
+				t.Errorf("got %v", err)
+			}
+			expectFiles(t, root, files)
+		})
 	}
 }
 

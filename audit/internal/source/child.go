@@ -10,12 +10,14 @@ import (
 	"os/exec"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+	"github.com/mcp-referee/mcp-referee/sandbox/seal"
 )
 
 // childArgument, as the only argument, makes any program that links this package the parser.
@@ -31,7 +33,7 @@ func init() {
 	if len(os.Args) != 2 || os.Args[1] != childArgument {
 		return
 	}
-	if err := serve(); err != nil {
+	if err := serve(search); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -56,7 +58,11 @@ type reply struct {
 	LimitHit string
 }
 
-func serve() error {
+// The child asks for files on the first of these descriptors, and gets them on the second.
+const requestsFD, responsesFD = 3, 4
+
+// serve does the job in a process that can open nothing. unsealed is why it can, on a host without the means.
+func serve(work func(files *workspace.Workspace, request Request, unsealed error) reply) error {
 	var j job
 	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
 		return fmt.Errorf("read the job: %w", err)
@@ -66,15 +72,12 @@ func serve() error {
 	debug.SetMemoryLimit(j.Limits.MemoryBytes * 3 / 4)
 	limitMemory(j.Limits.MemoryBytes)
 
-	files, err := workspace.Open(j.Request.Root, j.Limits.Files)
-	if err != nil {
-		return err
-	}
-	defer files.Close()
-	return json.NewEncoder(os.Stdout).Encode(search(files, j.Request))
+	files := workspace.Remote(os.NewFile(requestsFD, "requests"), os.NewFile(responsesFD, "responses"), j.Limits.Files)
+	unsealed := seal.Self(responsesFD)
+	return json.NewEncoder(os.Stdout).Encode(work(files, j.Request, unsealed))
 }
 
-// child is the process that parses. A grammar is C code, and hostile input can abort or hang it.
+// child is the process that parses. A grammar is C code, and hostile input can abort it, hang it or take it over.
 type child struct {
 	// command is empty for this same program.
 	command []string
@@ -86,7 +89,7 @@ func defaultChild() child {
 }
 
 // search runs the child. The text of an error completes the sentence "The source parser …".
-func (c child) search(ctx context.Context, request Request) (reply, error) {
+func (c child) search(ctx context.Context, folder *workspace.Folder, request Request) (reply, error) {
 	input, err := json.Marshal(job{Request: request, Limits: c.limits})
 	if err != nil {
 		return reply{}, fmt.Errorf("could not be given the findings (%w)", err)
@@ -105,9 +108,11 @@ func (c child) search(ctx context.Context, request Request) (reply, error) {
 	process.Env = []string{}
 	process.Stdin, process.Stdout = bytes.NewReader(input), &output
 	process.WaitDelay = time.Second
-	if err := process.Start(); err != nil {
+	stopServing, err := startServed(process, folder)
+	if err != nil {
 		return reply{}, fmt.Errorf("could not start (%w)", err)
 	}
+	defer stopServing()
 	if err := process.Wait(); err != nil {
 		if ctx.Err() != nil {
 			return reply{}, fmt.Errorf("took longer than %v", c.limits.Time)
@@ -119,6 +124,35 @@ func (c child) search(ctx context.Context, request Request) (reply, error) {
 		return reply{}, errBadAnswer
 	}
 	return r, nil
+}
+
+// startServed starts a process, and answers its requests for files until stop is called.
+func startServed(process *exec.Cmd, folder *workspace.Folder) (stop func(), err error) {
+	requests, childRequests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childRequests.Close()
+	childResponses, responses, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, requests.Close())
+	}
+	defer childResponses.Close()
+	hangUp := func() { _, _ = requests.Close(), responses.Close() }
+	process.ExtraFiles = []*os.File{childRequests, childResponses}
+	if err := process.Start(); err != nil {
+		hangUp()
+		return nil, err
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		folder.Serve(requests, responses)
+		hangUp()
+	})
+	return func() {
+		hangUp()
+		serving.Wait()
+	}, nil
 }
 
 type boundedBuffer struct{ data []byte }

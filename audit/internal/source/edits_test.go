@@ -130,7 +130,7 @@ func checkParses(t *testing.T, root, original string, edits []audit.Edit) {
 	files, err := workspace.Open(root, workspace.DefaultLimits)
 	must(t, err)
 	defer files.Close()
-	revisions, err := revise(files, edits)
+	revisions, err := revise(files.Workspace, edits)
 	must(t, err)
 	for _, revision := range revisions {
 		program, err := syntax.Parse(&workspace.File{Text: revision.Text}, jsgrammar.Language())

@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,12 +27,36 @@ type language interface {
 	LimitHit() string
 }
 
-func newLanguages(files *workspace.Workspace, anchors []string, listing match.Listing) []language {
+func newLanguages(files *workspace.Workspace, anchors []string, listing match.Listing, unsealed error) []language {
+	if unsealed != nil {
+		return []language{&unparsed{cause: unsealed}, golang.NewIndex(files, anchors, listing)}
+	}
 	return []language{
 		javascript.NewIndex(files, anchors, listing),
 		python.NewIndex(files, anchors, listing),
 		golang.NewIndex(files, anchors, listing),
 	}
+}
+
+// unparsed takes the place of the languages whose parsers are C, which run only in a sealed process.
+type unparsed struct {
+	cause  error
+	missed bool
+}
+
+func (u *unparsed) Add(names []string) {
+	u.missed = u.missed || slices.ContainsFunc(names, func(name string) bool { return languageOf(name) == ".js" || languageOf(name) == ".py" })
+}
+
+func (*unparsed) Find(audit.Finding) match.Match { return match.Match{} }
+
+func (*unparsed) Feeds(match.Span) []string { return nil }
+
+func (u *unparsed) LimitHit() string {
+	if !u.missed {
+		return ""
+	}
+	return fmt.Sprintf("JavaScript and Python are parsed only in a confined process, and this host cannot confine one (%v)", u.cause)
 }
 
 // searcher is the work of the child process.
@@ -46,7 +71,7 @@ type searcher struct {
 }
 
 // search looks in ever less likely places, and opens none that it does not need.
-func search(files *workspace.Workspace, request Request) reply {
+func search(files *workspace.Workspace, request Request, unsealed error) reply {
 	listing, asked := match.NewListing(request.Catalog), len(request.Findings)
 	request.Findings = slices.Concat(request.Findings, probes(listing))
 	s := searcher{
@@ -54,7 +79,7 @@ func search(files *workspace.Workspace, request Request) reply {
 		listing:      listing,
 		serverOffers: map[int][]match.Match{},
 		files:        files,
-		languages:    newLanguages(files, request.Anchors, listing),
+		languages:    newLanguages(files, request.Anchors, listing, unsealed),
 		matches:      make([]match.Match, len(request.Findings)),
 	}
 	written, built := s.serverFiles()

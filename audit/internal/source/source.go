@@ -1,6 +1,6 @@
 // Package source finds the line that causes a finding, and turns its fix into an edit.
 //
-// Locate has a child process search and parse the sources, checks the answer against the files,
+// Locate has a sealed child process search and parse the sources, checks the answer against the files,
 // and returns locations and splices. Edits widens splices to whole lines, and Diff and Write show
 // or apply those.
 package source
@@ -70,18 +70,19 @@ func Locate(ctx context.Context, request Request) (Result, error) {
 }
 
 func locate(ctx context.Context, request Request, parser child) (Result, error) {
-	files, err := workspace.Open(request.Root, parser.limits.Files)
+	folder, err := workspace.Open(request.Root, parser.limits.Files)
 	if err != nil {
 		return Result{}, err
 	}
-	defer files.Close()
+	defer folder.Close()
+	files := folder.Workspace
 	if len(request.Findings) == 0 {
 		return Result{}, ctx.Err()
 	}
 	request.Dir = path.Clean(request.Dir)
 	request.Anchors = existing(files, request.Anchors)
 
-	found, failure := parser.search(ctx, request)
+	found, failure := parser.search(ctx, folder, request)
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}

@@ -50,15 +50,9 @@ type program = []unix.SockFilter
 
 // Filter returns the filter as classic BPF, in the form that bwrap reads.
 func Filter() []byte {
-	arch := uint32(unix.AUDIT_ARCH_X86_64)
-	if runtime.GOARCH == "arm64" {
-		arch = unix.AUDIT_ARCH_AARCH64
-	}
 	allow := verdict(unix.SECCOMP_RET_ALLOW)
 
-	native := slices.Concat(
-		load(offsetNumber),
-		when(unix.BPF_JGE, x32Bit, fail(unix.ENOSYS)),
+	return assemble(
 		whenAny(forbidden, fail(unix.EPERM)),
 		whenAny(absent, fail(unix.ENOSYS)),
 		// It could fill a disk between two looks of the watcher. The C library
@@ -78,6 +72,15 @@ func Filter() []byte {
 			load(offsetArg0), whenAny(socketFamilies, allow), fail(unix.EAFNOSUPPORT)),
 		allow,
 	)
+}
+
+// assemble encodes rules that start with the call's number loaded.
+func assemble(rules ...program) []byte {
+	arch := uint32(unix.AUDIT_ARCH_X86_64)
+	if runtime.GOARCH == "arm64" {
+		arch = unix.AUDIT_ARCH_AARCH64
+	}
+	native := slices.Concat(load(offsetNumber), when(unix.BPF_JGE, x32Bit, fail(unix.ENOSYS)), slices.Concat(rules...))
 	filter := slices.Concat(load(offsetArch), when(unix.BPF_JEQ, arch, native), verdict(unix.SECCOMP_RET_KILL_PROCESS))
 
 	var encoded []byte

@@ -10,8 +10,13 @@ import (
 
 // Install puts this process and its descendants under the filter, beside any
 // that they have. The process must be barred from gaining privileges.
-func Install() error {
-	filter := Filter()
+func Install() error { return install(Filter()) }
+
+// InstallComputeOnly is Install with a filter that leaves the process its memory,
+// its threads and the descriptors that it has.
+func InstallComputeOnly() error { return install(computeOnlyFilter()) }
+
+func install(filter []byte) error {
 	if filter == nil {
 		return errors.New("there is no system call filter for this architecture; use amd64 or arm64")
 	}

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"io/fs"
 	"sort"
 	"strings"
 )
@@ -11,7 +10,6 @@ type File struct {
 	Path string
 	Text string
 
-	mode   fs.FileMode
 	starts []int
 }
 

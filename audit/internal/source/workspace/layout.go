@@ -57,8 +57,8 @@ func (w *Workspace) Data(dir string) []string {
 		if base := path.Base(name); !slices.Contains(dataExtensions, path.Ext(name)) || manifest.MatchString(base) || decoyFile.MatchString(base) {
 			continue
 		}
-		if info, err := w.lstat(name); err == nil && info.Size() <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
-			names, budget = append(names, name), budget-info.Size()
+		if size, err := w.store.size(name); err == nil && size <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
+			names, budget = append(names, name), budget-size
 		}
 	}
 	return names

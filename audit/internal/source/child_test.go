@@ -1,0 +1,104 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+	"github.com/mcp-referee/mcp-referee/sandbox/seal"
+)
+
+// The first argument that makes the test binary a child of another kind.
+const (
+	takenOverChild = "--taken-over-child"
+	unsealedChild  = "--unsealed-child"
+)
+
+func init() {
+	if len(os.Args) < 2 {
+		return
+	}
+	switch os.Args[1] {
+	case takenOverChild:
+		_ = serve(func(files *workspace.Workspace, _ Request, unsealed error) reply {
+			return reply{LimitHit: fmt.Sprint(unsealed, reach(files, os.Args[2], os.Args[3], os.Args[4]))}
+		})
+	case unsealedChild:
+		// In a sealed process, the kernel refuses to seal it.
+		_ = errors.Join(seal.Self(responsesFD), serve(search))
+	default:
+		return
+	}
+	syscall.Exit(0)
+}
+
+// reach lists what a parser that ran a stranger's code could do.
+func reach(files *workspace.Workspace, key, listener, inherited string) (reached []string) {
+	var fd int
+	_, _ = fmt.Sscan(inherited, &fd)
+	try := func(what string, err error) {
+		if err == nil {
+			reached = append(reached, what)
+		}
+	}
+	failure := func(_ any, err error) error { return err }
+	for _, name := range []string{"a.ts", "../key.pem", key, "link.pem", ".git/config"} {
+		try("asked for "+name, failure(files.Read(name)))
+	}
+	try("read the key", failure(os.ReadFile(key)))
+	try("wrote a file", os.WriteFile(key+".new", nil, 0o600))
+	try("removed the key", os.Remove(key))
+	try("connected", failure(net.Dial("tcp", listener)))
+	try("ran a program", exec.Command(os.Args[0], "-test.run=^$").Run())
+	try("read a descriptor", failure(syscall.Read(fd, make([]byte, 1))))
+	if len(os.Environ()) > 0 {
+		try("has variables", nil)
+	}
+	return reached
+}
+
+func testChild(t *testing.T, args ...string) child {
+	t.Helper()
+	self, err := os.Executable()
+	must(t, err)
+	parser := defaultChild()
+	parser.command = append([]string{self}, args...)
+	return parser
+}
+
+func TestTheChildReachesOnlyTheSources(t *testing.T) {
+	parent := tree{"key.pem": "the key", "root/a.ts": oneTool, "root/.git/config": "a token"}.write(t)
+	key, root := filepath.Join(parent, "key.pem"), filepath.Join(parent, "root")
+	must(t, os.Symlink(key, filepath.Join(root, "link.pem")))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	// Unlike os.Open, this leaves the descriptor open in children, as a shell's redirection does.
+	fd, err := syscall.Open(key, syscall.O_RDONLY, 0)
+	must(t, err)
+	defer syscall.Close(fd)
+	folder, err := workspace.Open(root, workspace.DefaultLimits)
+	must(t, err)
+	defer folder.Close()
+
+	got, err := testChild(t, takenOverChild, key, listener.Addr().String(), fmt.Sprint(fd)).search(t.Context(), folder, Request{})
+	if want := "<nil> [asked for a.ts]"; err != nil || got.LimitHit != want {
+		t.Errorf("got %q and %v, want %q", got.LimitHit, err, want)
+	}
+}
+
+func TestAHostThatCannotSealTheChildRunsNoCParser(t *testing.T) {
+	root := tree{"a.ts": oneTool}.write(t)
+	result, err := locate(t.Context(), Request{Root: root, Dir: ".", Findings: all(describe("t", "a", "A."))}, testChild(t, unsealedChild))
+	must(t, err)
+	if got := show(t, root, result.Locations[0]); !strings.HasPrefix(got, "item a.ts:2") || len(result.Splices) > 0 || !strings.Contains(result.Degraded, "cannot confine") {
+		t.Errorf("got %s, %d splices and %q; want the line from the text search, none and the reason", got, len(result.Splices), result.Degraded)
+	}
+}
