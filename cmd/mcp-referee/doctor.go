@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/doctor"
+	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -33,10 +33,10 @@ func (c *checkup) say(state doctor.State, subject, detail string) {
 
 func (c *doctorCommand) Run(ctx context.Context, streams console) error {
 	check := &checkup{streams: streams}
-	if version, err := exec.CommandContext(ctx, "git", "--version").Output(); err != nil {
-		check.say(doctor.Fail, "git", "git does not run; install it")
+	if version, err := checkout.GitVersion(ctx); err != nil {
+		check.say(doctor.Fail, "git", err.Error())
 	} else {
-		check.say(doctor.OK, "git", string(version))
+		check.say(doctor.OK, "git", version)
 	}
 	if !c.App.needsSandbox() {
 		check.say(doctor.OK, "sandbox", "the web role needs none")
