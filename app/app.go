@@ -32,6 +32,7 @@ type App struct {
 	listener net.Listener
 	server   *http.Server
 	router   atomic.Pointer[echo.Echo]
+	probe    lastProbe
 	// working means that there is a queue, which set-up starts while requests are being answered.
 	working atomic.Bool
 	// wizard is nil if the App had credentials when it started.

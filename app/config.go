@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"log/slog"
+	"path/filepath"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
@@ -71,3 +72,11 @@ func (c Config) Check() error {
 	_, err := gh.NewSite(c.GitHubURL, c.CABundle)
 	return cmp.Or(err, c.checkRole(), c.Model.Check())
 }
+
+// SandboxDir is the folder for the workspaces of Sandbox.
+func (c Config) SandboxDir() string { return filepath.Join(c.DataDir, "sandboxes") }
+
+func (c Config) checkoutDir() string { return filepath.Join(c.DataDir, "checkouts") }
+
+// WorkFolders are those that no audit can do without, the data folder first. Each may have a disk of its own.
+func (c Config) WorkFolders() []string { return []string{c.DataDir, c.checkoutDir(), c.SandboxDir()} }

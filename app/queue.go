@@ -79,7 +79,7 @@ func processID() string {
 
 func (a *App) newWorker(github *gh.App) (*worker.Worker, error) {
 	// Whatever is there was left by a process that died.
-	scratch, err := filepath.Abs(filepath.Join(a.config.DataDir, "checkouts"))
+	scratch, err := filepath.Abs(a.config.checkoutDir())
 	if err != nil {
 		return nil, err
 	}

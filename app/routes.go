@@ -47,15 +47,3 @@ func (a *App) routesBeforeSetUp() *echo.Echo {
 	})
 	return router
 }
-
-func (a *App) readiness(c echo.Context) error {
-	select {
-	case <-a.closing:
-		return c.String(http.StatusServiceUnavailable, "the App is stopping\n")
-	default:
-	}
-	if err := a.store.Ping(c.Request().Context()); err != nil {
-		return c.String(http.StatusServiceUnavailable, "the database does not answer\n")
-	}
-	return c.String(http.StatusOK, "ok\n")
-}

@@ -1,63 +1,45 @@
 package doctor
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 )
 
-const (
-	// leastFreeBytes is too little for one ordinary install.
-	leastFreeBytes = 256 << 20
-	// workingBytes is what checkouts and sandboxes should have beside a full cache.
-	workingBytes = 2 << 30
-)
+// workingBytes is what checkouts and sandboxes should have beside a full cache.
+const workingBytes = 2 << 30
 
 // disk says a fault as bad.
 func (e exam) disk(bad State) {
 	dir := e.config.DataDir
-	free, err := e.freeBytes(dir)
-	if err != nil {
-		e.say(bad, "disk", "the data folder %s cannot be written (%v); give it to this user, or set REFEREE_DATA_DIR to another", dir, err)
-		return
-	}
-	var wanted int64 = leastFreeBytes
+	folders, wanted := []string{dir}, int64(disk.LeastBytes)
 	if e.config.Role != app.RoleWeb {
-		wanted = workingBytes + max(0, e.config.CacheBytes-bytesIn(filepath.Join(dir, "cache")))
+		folders, wanted = e.config.WorkFolders(), workingBytes+max(0, e.config.CacheBytes-bytesIn(filepath.Join(dir, "cache")))
 	}
-	switch {
-	case free < leastFreeBytes:
-		e.say(bad, "disk", "only %s is free for %s; free some, or set REFEREE_DATA_DIR to a larger disk", gibibytes(free), dir)
-	case free < wanted:
-		e.say(Warn, "disk", "%s is free for %s, and a full cache and the audits may take %s; free some, or lower REFEREE_CACHE_SIZE", gibibytes(free), dir, gibibytes(wanted))
-	default:
+	var free int64
+	for _, folder := range folders {
+		room, err := e.measure(folder)
+		switch {
+		case err != nil:
+			e.say(bad, "disk", "%s cannot be written (%v); give it to this user, or set REFEREE_DATA_DIR to another folder", folder, err)
+			return
+		case room.Lack() != "":
+			e.say(bad, "disk", "%s for %s; free some, or set REFEREE_DATA_DIR to a larger disk", room.Lack(), folder)
+			return
+		case folder == dir:
+			free = room.Bytes
+		}
+	}
+	if free < wanted {
+		e.say(Warn, "disk", "%s is free for %s, and a full cache and the audits may take %s; free some, or lower REFEREE_CACHE_SIZE",
+			gibibytes(free), dir, gibibytes(wanted))
+	} else {
 		e.say(OK, "disk", "%s is free for %s", gibibytes(free), dir)
 	}
-}
-
-// freeBytes is the room for a folder that this user can write, or could make.
-func freeBytes(dir string) (int64, error) {
-	info, err := os.Stat(dir)
-	switch parent := filepath.Dir(dir); {
-	case errors.Is(err, fs.ErrNotExist) && parent != dir:
-		return freeBytes(parent)
-	case err != nil:
-		return 0, err
-	case !info.IsDir():
-		return 0, errors.New("it is not a folder")
-	}
-	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
-		return 0, err
-	}
-	var disk unix.Statfs_t
-	err = unix.Statfs(dir, &disk)
-	return int64(disk.Bavail * uint64(disk.Bsize)), err
 }
 
 // bytesIn leaves out what it cannot read.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 )
@@ -32,20 +33,19 @@ type Result struct {
 const stepTimeout = 30 * time.Second
 
 type exam struct {
-	config app.Config
-	tell   func(Result)
-	// freeBytes is the room for a folder.
-	freeBytes func(dir string) (int64, error)
+	config  app.Config
+	tell    func(Result)
+	measure func(dir string) (disk.Room, error)
 }
 
 func (e exam) say(state State, subject, format string, args ...any) {
 	e.tell(Result{state, subject, fmt.Sprintf(format, args...)})
 }
 
-// Examine tells each result as it comes. With no credentials it uses no network, and only a worker
-// fails: the host may be meant for the command line alone.
+// Examine tells each result as it comes. Where no App has started and there are no credentials, it uses
+// no network, and only a worker fails: the host may be meant for the command line alone.
 func Examine(ctx context.Context, config app.Config, tell func(Result)) {
-	exam{config, tell, freeBytes}.run(ctx)
+	exam{config, tell, disk.Measure}.run(ctx)
 }
 
 func (e exam) run(ctx context.Context) {
@@ -55,7 +55,7 @@ func (e exam) run(ctx context.Context) {
 	}, config.DataDir)
 	err = cmp.Or(err, config.Check())
 	if source == setup.Nowhere {
-		e.withoutCredentials(err)
+		e.withoutCredentials(ctx, err)
 		return
 	}
 	e.disk(Fail)
@@ -70,8 +70,13 @@ func (e exam) run(ctx context.Context) {
 	e.github(ctx, credentials)
 }
 
-func (e exam) withoutCredentials(inSettings error) {
-	e.disk(Warn)
+func (e exam) withoutCredentials(ctx context.Context, inSettings error) {
+	if setup.Begun(e.config.DataDir) {
+		e.disk(Fail)
+		e.database(ctx)
+	} else {
+		e.disk(Warn)
+	}
 	if inSettings != nil {
 		e.say(Warn, "settings", "%v", inSettings)
 	}
@@ -83,13 +88,17 @@ func (e exam) withoutCredentials(inSettings error) {
 }
 
 func (e exam) database(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
+	// A SQLite file is read whole, however long that takes.
+	if e.config.DatabaseURL != "" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, stepTimeout)
+		defer cancel()
+	}
 	switch found, err := store.Inspect(ctx, e.config.DataDir, e.config.DatabaseURL); {
 	case err != nil && e.config.DatabaseURL != "":
 		e.say(Fail, "database", "the App cannot use the database of REFEREE_DATABASE_URL: %v", err)
 	case err != nil:
-		e.say(Fail, "database", "%v; check that this user may read it, or restore it from a backup", err)
+		e.say(Fail, "database", "the App cannot use %s: %v", found.Where, err)
 	case !found.Exists:
 		e.say(OK, "database", "%s is new; serve fills it when it starts", found.Where)
 	case found.Version > found.Newest:

@@ -17,8 +17,10 @@ import (
 	"github.com/mcp-referee/mcp-referee/app"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
 var allPermissions = fake.Permissions{
@@ -73,7 +75,7 @@ func (p *patient) expect(patterns ...string) (report string) {
 	if p.free == 0 {
 		Examine(p.Context(), p.config, tell)
 	} else {
-		exam{p.config, tell, func(string) (int64, error) { return p.free, nil }}.run(p.Context())
+		exam{p.config, tell, func(string) (disk.Room, error) { return disk.Room{Bytes: p.free}, nil }}.run(p.Context())
 	}
 	rest := report
 	for _, pattern := range patterns {
@@ -280,13 +282,52 @@ func TestPostgreSQLIsAskedAndItsPasswordKept(t *testing.T) {
 
 func TestTheDisk(t *testing.T) {
 	p := newPatient(t)
-	p.free = leastFreeBytes - 1
-	p.expect("FAIL disk only 0.2 GiB is free")
-	p.free = leastFreeBytes
+	p.free = disk.LeastBytes - 1
+	p.expect("FAIL disk only 255 MiB is free")
+	p.free = disk.LeastBytes
 	p.expect("warn disk 0.2 GiB is free .*may take 2.0 GiB")
 	p.free, p.config.CacheBytes, p.config.DataDir = 0, 1<<60, filepath.Join(p.config.DataDir, "not", "yet")
 	p.expect("warn disk .*lower REFEREE_CACHE_SIZE")
 	p.config.DataDir = filepath.Join(t.TempDir(), "file")
 	p.must(os.WriteFile(p.config.DataDir, nil, 0o600))
 	p.expect("FAIL disk .*not a folder", "FAIL database")
+}
+
+func TestAMissingTableFailsOnBothDatabases(t *testing.T) {
+	p := newPatient(t)
+	onFile, err := store.Open(t.Context(), p.config.DataDir)
+	p.must(err)
+	p.must(onFile.Close())
+	drop := func(driver, address string) {
+		p.expect(`ok database .*, version \d`)
+		db, err := sql.Open(driver, address)
+		p.must(err)
+		defer db.Close()
+		_, err = db.Exec(`DROP TABLE river_queue`)
+		p.must(err)
+		p.expect("FAIL database .*table river_queue is damaged or missing.*restore")
+	}
+	drop("sqlite", filepath.Join(p.config.DataDir, "referee.db"))
+
+	p.config.DatabaseURL = pgtest.Database(t)
+	onServer, err := store.OpenPostgres(t.Context(), p.config.DatabaseURL)
+	p.must(err)
+	p.must(onServer.Close())
+	drop("pgx", p.config.DatabaseURL)
+}
+
+func TestAFullDiskUnderTheSandboxesFails(t *testing.T) {
+	p := newPatient(t)
+	p.free = 0
+	sandboxtest.MountDisk(t, p.config.SandboxDir(), "size=1m")
+	p.expect("FAIL disk only 1 MiB is free for .*sandboxes; free some")
+}
+
+func TestAnAppThatWaitsForSetUpHasItsDiskAndDatabaseExamined(t *testing.T) {
+	p := newPatient(t)
+	p.free, p.config = 1, app.Config{DataDir: p.config.DataDir, GitHubURL: p.github.URL()}
+	p.must(os.WriteFile(filepath.Join(p.config.DataDir, "referee.db"), []byte("not a database"), 0o600))
+	p.expect("warn disk", "ok app no credentials")
+	p.must(os.WriteFile(filepath.Join(p.config.DataDir, "setup-token"), nil, 0o600))
+	p.expect("FAIL disk", "FAIL database .*damaged", "ok app no credentials")
 }

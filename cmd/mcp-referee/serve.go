@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 
 	"github.com/mcp-referee/mcp-referee/app"
+	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -36,7 +36,10 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 	log, backend := c.App.logger(streams.err), sandbox.None
 	config.Logger = log
 	if c.App.needsSandbox() {
-		if config.Sandbox, err = c.App.Sandbox.confinedRunner(ctx, filepath.Join(config.DataDir, "sandboxes")); err != nil {
+		if _, err := checkout.GitVersion(ctx); err != nil {
+			return err
+		}
+		if config.Sandbox, err = c.App.Sandbox.confinedRunner(ctx, config.SandboxDir()); err != nil {
 			return err
 		}
 		backend = config.Sandbox.Backend()

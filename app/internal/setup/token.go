@@ -19,6 +19,12 @@ type token string
 
 var tokenShape = regexp.MustCompile(`^[A-Z2-7]{26,}$`)
 
+// Begun reports whether an App has waited for its credentials in this data folder.
+func Begun(dataDir string) bool {
+	_, err := os.Lstat(filepath.Join(dataDir, tokenFile))
+	return err == nil
+}
+
 func loadOrMakeToken(dataDir string) (token, error) {
 	path := filepath.Join(dataDir, tokenFile)
 	if kept, err := os.ReadFile(path); err == nil && tokenShape.Match(kept) {

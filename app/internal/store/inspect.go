@@ -11,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/stdlib"
+	"golang.org/x/sys/unix"
 )
 
 // State is what a database looks like from outside.
@@ -25,7 +27,8 @@ type State struct {
 	Version, Newest int64
 }
 
-// Inspect looks at the database of a URL or, without one, of a data folder. It takes no lock and changes nothing.
+// Inspect looks at the database of a URL or, without one, of a data folder. It changes nothing.
+// It fails for all that Probe does, and also reads the old rows.
 func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err error) {
 	var s Store
 	if databaseURL != "" {
@@ -35,7 +38,8 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 		}
 		server := config.ConnConfig
 		state.Where = fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))), server.Database)
-		s.db.DB, s.engine = stdlib.OpenDB(*server, stdlib.OptionAfterConnect(requireWritable)), postgres{}
+		s.db.DB = stdlib.OpenDB(*server, stdlib.OptionAfterConnect(requireWritable))
+		s.engine = postgres{db: s.db.DB}
 	} else {
 		if state.Where, err = filepath.Abs(filepath.Join(dataDir, sqliteFile)); err != nil {
 			return state, err
@@ -59,11 +63,61 @@ func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err
 	if _, err := os.Stat(state.Where); databaseURL == "" && errors.Is(err, fs.ErrNotExist) {
 		return state, nil
 	}
-	if state.Version, err = s.version(ctx, ourVersions); err == nil {
-		_, err = s.version(ctx, riverVersions) // It may be another program's.
+	if databaseURL != "" {
+		err = s.inspect(ctx, &state, "")
+		if _, explained := errors.AsType[*Fault](err); !explained {
+			err = withCure(err)
+		}
+		return state, err
 	}
-	if state.Exists = state.Version > 0; databaseURL != "" {
-		err = withCure(err)
+	if err := s.checkFile(ctx, state.Where); err != nil {
+		return state, err
 	}
-	return state, err
+	return state, s.inspect(ctx, &state, "EXPLAIN ") // This connection may not write, even to take it back.
+}
+
+func (s *Store) inspect(ctx context.Context, state *State, trialPrefix string) (err error) {
+	if state.Version, err = s.version(ctx, ourVersions); err != nil {
+		return err
+	}
+	state.Exists = state.Version > 0
+	queue, err := s.version(ctx, riverVersions)
+	if err != nil {
+		return err
+	}
+	// Other versions have other tables.
+	if _, newestQueue, err := s.queueMigrator(); err != nil || state.Version != state.Newest || queue != newestQueue {
+		return err
+	}
+	if err := s.tryTables(ctx, trialPrefix); err != nil {
+		return err
+	}
+	if _, onServer := s.engine.(postgres); onServer {
+		return s.readTables(ctx)
+	}
+	return nil
+}
+
+// readTables finds a damaged page in a table of PostgreSQL's. No index can answer for ctid.
+func (s *Store) readTables(ctx context.Context) error {
+	for _, trial := range trials {
+		if err := exec(ctx, s.db, `SELECT count(ctid) FROM `+trial.table); err != nil {
+			return asFault(trial.table, err)
+		}
+	}
+	return nil
+}
+
+// checkFile finds a SQLite file that this user may not write, or that has a damaged page.
+func (s *Store) checkFile(ctx context.Context, path string) error {
+	for _, name := range []string{path, path + "-wal", path + "-shm"} {
+		if err := unix.Access(name, unix.R_OK|unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return &Fault{"the database cannot be written", "let the App's user write it, and run this as that user", fmt.Errorf("%s: %w", name, err)}
+		}
+	}
+	finding, err := first(column[string](ctx, s.db, `PRAGMA quick_check(1)`))
+	if err == nil && finding != "ok" {
+		return damaged("", errors.New(strings.Join(strings.Fields(finding), " ")))
+	}
+	return asFault("", err)
 }

@@ -58,8 +58,11 @@ func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 // openPool makes no connection until one is needed.
 func openPool(config *pgxpool.Config, size int) pool {
 	db := stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, sessionSettings)
-		return err
+		if _, err := conn.Exec(ctx, sessionSettings); err != nil {
+			return err
+		}
+		// A session that began read-only stays so, and would outlast the fault in the pool.
+		return requireWritable(ctx, conn)
 	}))
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
@@ -119,6 +122,9 @@ func (postgres) dialect() dialect {
 }
 
 func (p postgres) driver() riverdriver.Driver[*sql.Tx] {
+	if p.listener == nil {
+		return riverdatabasesql.New(p.db) // Inspect waits for no job.
+	}
 	return riverdatabasesql.NewWithPgxListener(p.db, p.listener)
 }
 

@@ -47,7 +47,7 @@ func requireWritable(ctx context.Context, conn *pgx.Conn) error {
 		to_regclass('deliveries') IS NULL AND has_schema_privilege(current_schema(), 'CREATE') IS NOT TRUE`).Scan(&readOnly, &noSchema, &noTables)
 	switch {
 	case readOnly:
-		return errors.New("it is read-only; name the primary server, not a standby")
+		return errReadOnly
 	case noSchema:
 		return errors.New("it has no schema that the App's user may use; create the schema that search_path names, with that user as its owner")
 	case noTables:
