@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,12 @@ func (r Report) objections(gate Gate) (all []objection) {
 		}
 		for _, finding := range server.Raised() {
 			if finding.IsBreach() || finding.Severity.AtLeast(cmp.Or(gate.FailOn, Error)) {
-				add("finding", finding.Fingerprint(server.Name), string(finding.Severity))
+				// Each occurrence counts, so that a finding which got worse is not the one that was shown.
+				copies := map[Occurrence]int{}
+				for _, o := range finding.Faults() {
+					copies[o]++
+					add("finding", fmt.Sprintf("%s %s %q %d", finding.Rule, finding.Severity, o, copies[o]))
+				}
 			}
 		}
 		for _, change := range server.Changes {

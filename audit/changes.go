@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +39,12 @@ type itemDiff struct {
 	renamed map[itemKey]string
 	// lostTools names the tools of the base that the head lists under no name.
 	lostTools []string
+	// versions holds each item by its name on the head.
+	versions map[itemKey]versions
 }
+
+// versions are an item on both sides. Either may be nil.
+type versions struct{ head, base *jsontree.Value }
 
 // diffCatalogs lists the changes: breaking ones first, then claims of safety.
 func diffCatalogs(head, base *Catalog, headEntries, baseEntries []entry) itemDiff {
@@ -90,18 +96,20 @@ func (c *Catalog) legacyView() *Catalog {
 
 // diffNames finds the items that were removed or renamed.
 func diffNames(head, base []entry) itemDiff {
-	diff := itemDiff{renamed: map[itemKey]string{}}
-	addedByContent := map[string][]string{}
-	for _, e := range onlyIn(head, base) {
-		addedByContent[e.content()] = append(addedByContent[e.content()], e.name)
+	removed := onlyIn(base, head)
+	diff := itemDiff{renamed: findRenames(onlyIn(head, base), removed), versions: map[itemKey]versions{}}
+	for _, e := range head {
+		diff.versions[itemKey{e.kind, e.name}] = versions{head: e.value}
 	}
-	for _, e := range onlyIn(base, head) {
+	for _, e := range base {
+		key := itemKey{e.kind, cmp.Or(diff.renamed[itemKey{e.kind, e.name}], e.name)}
+		diff.versions[key] = versions{diff.versions[key].head, e.value}
+	}
+	for _, e := range removed {
 		change := Change{Kind: e.kind, Name: e.name, Breaking: true}
-		if twins := addedByContent[e.content()]; len(twins) > 0 {
-			addedByContent[e.content()] = twins[1:]
-			diff.renamed[itemKey{e.kind, e.name}] = twins[0]
-			change.Name, change.Pointer = twins[0], "/"+e.kind.NameKey()
-			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", e.kind, text.Quote(e.name), text.Quote(twins[0]))
+		if name, ok := diff.renamed[itemKey{e.kind, e.name}]; ok {
+			change.Name, change.Pointer = name, "/"+e.kind.NameKey()
+			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", e.kind, text.Quote(e.name), text.Quote(name))
 		} else {
 			change.Message = fmt.Sprintf("The %s %s was removed.", e.kind, text.Quote(e.name))
 			if e.kind == KindTool {
@@ -115,19 +123,19 @@ func diffNames(head, base []entry) itemDiff {
 
 // itemChanges compares each item of the head with its version on the base, if it has one.
 func (d itemDiff) itemChanges(head, base []entry) []Change {
-	versions := map[itemKey][]*jsontree.Value{}
+	unpaired := map[itemKey][]*jsontree.Value{}
 	for _, e := range base {
 		key := itemKey{e.kind, e.name}
 		if name, ok := d.renamed[key]; ok {
 			key.name = name
 		}
-		versions[key] = append(versions[key], e.value)
+		unpaired[key] = append(unpaired[key], e.value)
 	}
 	var changes []Change
 	for _, e := range head {
 		key := itemKey{e.kind, e.name}
-		if earlier := versions[key]; len(earlier) > 0 {
-			changes, versions[key] = append(changes, e.changesSince(earlier[0])...), earlier[1:]
+		if earlier := unpaired[key]; len(earlier) > 0 {
+			changes, unpaired[key] = append(changes, e.changesSince(earlier[0])...), earlier[1:]
 		} else {
 			changes = append(changes, e.addition())
 		}
@@ -156,11 +164,6 @@ func withoutBreaking(changes []Change) []Change {
 		changes[i].Breaking = false
 	}
 	return changes
-}
-
-// content is the item apart from what it is called.
-func (e entry) content() string {
-	return string(e.kind) + e.value.Canonical(e.kind.NameKey(), "title")
 }
 
 // onlyIn gives the named entries that others lacks, each name once.

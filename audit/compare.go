@@ -65,7 +65,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
 		change.items = diffCatalogs(catalog, baseCatalog, entries, baseEntries)
 		server.Changes = append(server.Changes, change.items.changes...)
-		server.Findings = markStatuses(server.Findings, baseFindings, change.items.renamed)
+		server.Findings = markStatuses(server.Findings, baseFindings, change.items)
 	}
 	server.Budget = newBudget(head, base, change.items.renamed)
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {
@@ -76,27 +76,6 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		server.Changes = withoutBreaking(server.Changes)
 	}
 	return server
-}
-
-// markStatuses marks the head's findings that the base has too, and appends those it alone has.
-func markStatuses(head, base []Finding, renamed map[itemKey]string) []Finding {
-	position := make(map[string]int, len(head))
-	for i, finding := range head {
-		position[finding.Fingerprint("")] = i
-	}
-	for _, finding := range base {
-		onHead := finding
-		if name, ok := renamed[itemKey{finding.Kind, finding.Name}]; ok {
-			onHead.Name = name
-		}
-		if i, ok := position[onHead.Fingerprint("")]; ok {
-			head[i].Status = StatusExisting
-			continue
-		}
-		finding.Status, finding.Location, finding.Excerpt, finding.Fix = StatusFixed, nil, nil, nil
-		head = append(head, finding)
-	}
-	return head
 }
 
 func (s Status) rank() int {

@@ -90,6 +90,8 @@ type Finding struct {
 	// Digest tells apart findings that share all of the above: it hashes the offending text of
 	// a security finding, a line of stdout noise, a prompt argument's name, or an unnamed item.
 	Digest string `json:"digest,omitempty"`
+	// Occurrences is set if the finding can stand for several faults, or the policy changed its severity.
+	Occurrences []Occurrence `json:"occurrences,omitempty"`
 	// Message is plain text. Whatever it quotes from the server stands between backticks and
 	// holds no backtick or control character itself.
 	Message  string    `json:"message"`
@@ -110,15 +112,19 @@ type Excerpt struct {
 // Fingerprint is the finding's identity within the named server. It does not depend on the
 // line or the message, so it survives edits, rebases and rewordings.
 func (f Finding) Fingerprint(server string) string {
-	pointer := f.Pointer
-	if f.Kind == KindPrompt && f.Digest != "" && strings.HasPrefix(pointer, "/arguments/") {
-		pointer = "/arguments" // An argument's index moves when another is put before it.
-	}
 	hash := sha256.New()
-	for _, part := range []string{server, f.Rule, string(f.Kind), f.Name, pointer, f.Digest} {
+	for _, part := range []string{server, f.Rule, string(f.Kind), f.Name, f.steadyPointer(), f.Digest} {
 		hash.Write([]byte(strconv.Itoa(len(part)) + ":" + part))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// steadyPointer leaves out the index of a prompt's argument, which moves when another is put before it.
+func (f Finding) steadyPointer() string {
+	if f.Kind == KindPrompt && f.Digest != "" && strings.HasPrefix(f.Pointer, "/arguments/") {
+		return "/arguments"
+	}
+	return f.Pointer
 }
 
 // Precision says how close a location is to the cause of its finding.

@@ -152,7 +152,7 @@ func optionalFields(limits limitSet) check {
 		if optional == nil {
 			return nil
 		}
-		return at(n.Pointer("required"), fmt.Sprintf("%s does not require %s, so %s. Require every property, and let an optional one be null.",
+		return atEach(n.Pointer("required"), optional, fmt.Sprintf("%s does not require %s, so %s. Require every property, and let an optional one be null.",
 			placeOf(tool, n), quoteAll(optional), limits.consequence()))
 	})
 }

@@ -98,7 +98,7 @@ func unfitDefault(_ *server, tool *item, n *schematree.Node) []defect {
 		return nil
 	}
 	objection := n.Refuses(value)
-	if objection == nil || objection.Schema == n && mistypedChoice(n) != nil {
+	if objection == nil || objection.Schema == n && mistypedChoices(n) != nil {
 		return nil
 	}
 	return at(n.Pointer("default"), fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
@@ -107,24 +107,32 @@ func unfitDefault(_ *server, tool *item, n *schematree.Node) []defect {
 
 func unfitChoice(_ *server, tool *item, n *schematree.Node) []defect {
 	keyword, _ := n.Choices()
-	choice := mistypedChoice(n)
-	if choice == nil {
+	choices := mistypedChoices(n)
+	if choices == nil {
 		return nil
 	}
 	advice := "Change one of the two."
 	if n.HasType("array") {
 		advice = "For a list of such values, move `" + keyword + "` into `items`."
 	}
-	return at(n.Pointer(keyword), fmt.Sprintf("%s offers %s in its `%s` but has type %s, so that value is refused. %s",
-		placeOf(tool, n), quoteJSON(choice), keyword, quoteJSON(n.Get("type")), advice))
+	return atEach(n.Pointer(keyword), spellings(choices), fmt.Sprintf("%s offers %s in its `%s` but has type %s, so that value is refused. %s",
+		placeOf(tool, n), quoteJSON(choices[0]), keyword, quoteJSON(n.Get("type")), advice))
 }
 
-func mistypedChoice(n *schematree.Node) *jsontree.Value {
+func mistypedChoices(n *schematree.Node) (mistyped []*jsontree.Value) {
 	_, choices := n.Choices()
 	for _, choice := range choices {
 		if (choice.IsSet() || len(choices) == 1) && !n.AdmitsTypeOf(choice) {
-			return choice
+			mistyped = append(mistyped, choice)
 		}
 	}
-	return nil
+	return mistyped
+}
+
+func spellings(values []*jsontree.Value) []string {
+	spelt := make([]string, len(values))
+	for i, value := range values {
+		spelt[i] = value.Canonical()
+	}
+	return spelt
 }

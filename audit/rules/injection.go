@@ -52,20 +52,14 @@ type textScan struct {
 	item    *item
 	owner   string
 	results *scanResults
-	// harmless holds the texts without a finding, and counts the others by verdict.
+	// harmless holds the texts without a finding.
 	harmless []string
-	counts   [poison.Poisoned + 1]int
 }
 
 func (t *textScan) visit(keys []string, content string) {
-	// The limit is for each verdict, so that a flood of suspicions cannot hide an error.
-	const enough = 100
 	found := t.subject.Scan(content)
 	if found == nil {
 		t.harmless = append(t.harmless, content)
-		return
-	}
-	if t.counts[found.Verdict]++; t.counts[found.Verdict] > enough {
 		return
 	}
 	pointer := bounded(jsontree.Pointer(keys...))
@@ -90,11 +84,8 @@ func (t *textScan) suspect(pointer, content, place string, found *poison.Finding
 	t.results.addSuspicion(found.Excerpt, t.defect(pointer, content, describePoison(place, found, advice)))
 }
 
-// together looks for an order that is split over the texts of an item in which no single one was found.
+// together looks for an order that is split over those texts of an item that are harmless each.
 func (t *textScan) together() {
-	if t.counts != [len(t.counts)]int{} {
-		return
-	}
 	if found := t.subject.ScanTogether(t.harmless); found != nil {
 		t.suspect("", found.Excerpt, "Read as a whole, "+t.owner, found)
 	}

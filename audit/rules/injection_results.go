@@ -2,9 +2,8 @@ package rules
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -33,27 +32,26 @@ func (r *scanResults) byRule() map[string][]defect {
 	return r.defects
 }
 
-// mergeCopies reports the first copy with an identity that covers them all, so that a new or
-// edited one makes the finding new.
+// mergeCopies reports the first copy with an occurrence for each, so that a new or edited one makes
+// the finding new, and one that is gone does not.
 func mergeCopies(copies []defect) defect {
 	merged := copies[0]
 	if len(copies) == 1 {
 		return merged
 	}
 	const mostNamed = 3
-	var identities, others []string
+	var others []string
 	for i, d := range copies {
-		owner := "the server"
+		owner, at := "the server", audit.Occurrence{Kind: audit.KindServer, Pointer: d.pointer, Digest: d.digest}
 		if d.item != nil {
 			owner = string(d.item.kind) + " " + d.item.label
+			at.Kind, at.Name, at.Digest = d.item.kind, d.item.name, d.digest+d.item.digest
 		}
-		identities = append(identities, owner+d.pointer+d.digest)
+		merged.occurrences = append(merged.occurrences, at)
 		if i > 0 && d.item != copies[i-1].item {
 			others = append(others, owner)
 		}
 	}
-	slices.Sort(identities)
-	merged.digest = text.Digest(strings.Join(identities, "\n"))
 	switch {
 	case len(others) == 0:
 		merged.message += fmt.Sprintf(" The passage is there %d times.", len(copies))

@@ -72,10 +72,14 @@ func charging(charges ...charge) check {
 
 func (c charge) defect(s *server, subjects []string, answer audit.Answer) defect {
 	const mostSubjects = 6
-	subjects = text.FirstFew(subjects, mostSubjects)
 	d := defect{
 		digest: text.Digest(fmt.Sprint(c.kind, answer.Reaction, answer.Code, answer.Status)), severity: c.severity,
-		message: strings.NewReplacer("{subject}", text.List(subjects, "and"), "{answered}", answered(answer)).Replace(c.message),
+		message: strings.NewReplacer("{subject}", text.List(text.FirstFew(subjects, mostSubjects), "and"), "{answered}", answered(answer)).Replace(c.message),
+	}
+	if strings.Contains(c.message, "{subject}") {
+		for _, subject := range subjects {
+			d.occurrences = append(d.occurrences, several(d.digest+subject)...)
+		}
 	}
 	if i := slices.IndexFunc(c.excuses, func(e excuse) bool { return e.covers(s, answer) }); i >= 0 {
 		d.severity, d.message = audit.Info, d.message+" This is the default behaviour of "+c.excuses[i].who+"."

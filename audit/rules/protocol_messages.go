@@ -5,10 +5,13 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 )
 
 // messageRules are about the form of what a server sends, and what it sends unasked.
+var cutMark = lazy.Regexp(lapse.CutMark + `\w+`)
+
 var messageRules = []Rule{
 	{
 		ID: "protocol/message-malformed", Category: audit.CategoryProtocol, Severity: audit.Error,
@@ -51,11 +54,12 @@ var messageRules = []Rule{
 		check: func(s *server, report func(defect)) {
 			for _, l := range s.lapses(lapse.TooDeep) {
 				it := s.itemNamed(l.Subject)
-				subject := "An item"
+				subject, unread := "An item", []string{l.Subject}
 				if it != nil {
-					subject = it.subject()
+					subject, unread = it.subject(), cutMark().FindAllString(string(it.value.Raw()), -1)
 				}
-				report(defect{item: it, message: fmt.Sprintf("%s is nested so deep that many clients cannot parse its list, and its deepest part was not audited. Describe a recursive type with `$ref`.", subject)})
+				report(defect{item: it, occurrences: several(unread...), message: fmt.Sprintf(
+					"%s is nested so deep that many clients cannot parse its list, and its deepest part was not audited. Describe a recursive type with `$ref`.", subject)})
 			}
 		},
 	},

@@ -12,9 +12,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-// maxFindingsOfRule bounds a report. It is for each rule, so that a flood from one cannot hide another.
-const maxFindingsOfRule = 25_000
-
 // Rule is one check.
 type Rule struct {
 	ID       string         `json:"id"`
@@ -47,6 +44,8 @@ type defect struct {
 	fix     *audit.Fix
 	// severity, if set, is milder than the rule's own.
 	severity audit.Severity
+	// occurrences, if set, are the faults that it stands for. They get its severity.
+	occurrences []audit.Occurrence
 }
 
 // All lists every rule.
@@ -91,29 +90,17 @@ func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
 	if catalog.Observations != nil && catalog.Observations.OtherEra != nil {
 		views = append(views, catalog.Observations.OtherEra)
 	}
-	var findings []audit.Finding
-	seen := map[string]bool{}
+	var findings findingSet
 	for _, view := range views {
 		parsed := newServer(view)
 		parsed.clients = clients
 		for _, rule := range lintRules() {
-			count := 0
-			rule.check(parsed, func(d defect) {
-				if count++; count > maxFindingsOfRule {
-					return
-				}
-				finding := rule.finding(d)
-				if finding.Fix == nil {
-					finding.Fix = parsed.proposeFix(finding, d.item)
-				}
-				if identity := finding.Fingerprint(""); !seen[identity] {
-					seen[identity] = true
-					findings = append(findings, finding)
-				}
-			})
+			for _, finding := range rule.run(parsed) {
+				findings.add(finding, union)
+			}
 		}
 	}
-	return findings
+	return findings.list
 }
 
 func (r Rule) finding(d defect) audit.Finding {
@@ -124,6 +111,10 @@ func (r Rule) finding(d defect) audit.Finding {
 	if d.item != nil {
 		finding.Kind, finding.Name = d.item.kind, d.item.name
 		finding.Digest += d.item.digest
+	}
+	for _, o := range d.occurrences {
+		o.Severity = finding.Severity
+		finding.Occurrences = append(finding.Occurrences, o)
 	}
 	return finding
 }

@@ -92,7 +92,9 @@ var validityRules = []Rule{
 			if n != n.Tree().Cut {
 				return nil
 			}
-			return at(n.Pointer(), placeOf(tool, n)+" nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. Flatten it.")
+			// What was not checked may hold anything, so each change to it is new.
+			return atEach(n.Pointer(), spellings(n.Tree().Unread),
+				placeOf(tool, n)+" nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. Flatten it.")
 		}),
 	},
 }

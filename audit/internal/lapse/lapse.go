@@ -140,3 +140,6 @@ func Binds(kind audit.LapseKind, version string) bool {
 	}
 	return first <= version && version <= last
 }
+
+// CutMark stands, with a hash of it, where a value of a TooDeep item was.
+const CutMark = "cut by mcp-referee: nested too deep: "

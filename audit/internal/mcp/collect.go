@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +90,7 @@ func (c Collector) completeStateless(ctx context.Context, v *visit) {
 	p.probeFreshInstance(ctx, c.Dial, patience)
 	v.finish()
 	if legacy.catalog != nil {
-		v.catalog, v.failure = unite(v.catalog, legacy.catalog), legacy.failure
+		v.catalog, v.failure = unite(v.catalog, legacy.catalog), cmp.Or(v.failure, legacy.failure)
 	}
 }
 

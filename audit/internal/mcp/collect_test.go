@@ -291,7 +291,7 @@ func TestOnlyTemplatesMayBeUnknown(t *testing.T) {
 
 func TestKeepsTheBytesAndTheNoise(t *testing.T) {
 	var loop strings.Builder
-	for i := range 2 * maxNoiseLines {
+	for i := range 100 {
 		fmt.Fprintln(&loop, "Plugin", i)
 	}
 	const tool = "{\"name\":\"a\", \"name\":\"\xff\",\"n\":9007199254740993}"

@@ -7,14 +7,12 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
-const (
-	// maxNesting leaves room for the levels that a saved catalog puts around an item.
-	maxNesting = jsontree.MaxDepth - 6
-	// cutMark stands where a value was nested deeper than that.
-	cutMark = `{"$comment":"cut by mcp-referee: nested too deep"}`
-)
+// maxNesting leaves room for the levels that a saved catalog puts around an item.
+const maxNesting = jsontree.MaxDepth - 6
 
 // frame is one line, event or body, taken apart.
 type frame struct {
@@ -67,7 +65,7 @@ func hasOutcome(message *jsontree.Value) bool {
 	return message.Get("result") != nil || message.Get("error") != nil
 }
 
-// cutDeepValues puts cutMark in place of whatever is nested past maxNesting, so that one
+// cutDeepValues puts a mark in place of whatever is nested past maxNesting, so that one
 // bottomless schema does not cost the rest of its list. Other data comes back as it is.
 func cutDeepValues(data []byte) []byte {
 	var cut []byte
@@ -81,11 +79,11 @@ func cutDeepValues(data []byte) []byte {
 		case inString:
 		case b == '{' || b == '[':
 			if depth++; depth == maxNesting+1 {
-				cut = append(append(cut, data[kept:i]...), cutMark...)
+				cut, kept = append(cut, data[kept:i]...), i
 			}
 		case b == '}' || b == ']':
 			if depth--; depth == maxNesting {
-				kept = i + 1
+				cut, kept = fmt.Appendf(cut, `{"$comment":"%s%s"}`, lapse.CutMark, text.Digest(string(data[kept:i]))), i+1
 			}
 		}
 	}

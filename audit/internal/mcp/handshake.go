@@ -141,7 +141,7 @@ func offer() params {
 }
 
 // probesVersion must change whenever the same server would give other observations.
-const probesVersion = "probes-1"
+const probesVersion = "probes-2"
 
 // Identity is all about this client that shapes a catalog: what a server learns of it, and what it observes.
 func Identity() string {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxSubjects     = 20
+	maxSubjects     = 1000
 	maxSubjectRunes = 100
 )
 
@@ -36,7 +36,8 @@ func (l *ledger) notice(kind audit.LapseKind, subject string) {
 	}
 }
 
-// record keeps the first lapse of each kind and subject.
+// record keeps the first lapse of each kind and subject. The last place is for a hash of all that
+// do not fit, so that a new one among them shows.
 func (l *ledger) record(kind audit.LapseKind, subject string, answer audit.Answer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -44,11 +45,16 @@ func (l *ledger) record(kind audit.LapseKind, subject string, answer audit.Answe
 		l.lapses = map[audit.LapseKind][]audit.Lapse{}
 	}
 	known := l.lapses[kind]
-	if len(known) == maxSubjects {
-		return
+	whole := strings.ToValidUTF8(secret.Mask(subject), "\uFFFD")
+	if subject = text.Shorten(whole, maxSubjectRunes); subject != whole {
+		subject += text.Digest(whole)
 	}
-	subject = strings.ToValidUTF8(text.Shorten(secret.Mask(subject), maxSubjectRunes), "\uFFFD")
-	if !slices.ContainsFunc(known, func(k audit.Lapse) bool { return k.Subject == subject }) {
+	switch {
+	case slices.ContainsFunc(known, func(k audit.Lapse) bool { return k.Subject == subject }):
+	case len(known) == maxSubjects:
+		last := &known[maxSubjects-1]
+		last.Subject = "others " + text.Digest(last.Subject+subject)
+	default:
 		l.lapses[kind] = append(known, audit.Lapse{Kind: kind, Subject: subject, Answer: answer})
 	}
 }

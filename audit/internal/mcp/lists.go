@@ -120,7 +120,7 @@ func (s *session) list(ctx context.Context, kind audit.Kind) (listing, error) {
 		if !seenPages[digest] || !next.IsSet() {
 			for _, item := range items.Items() {
 				list.items = append(list.items, item.Raw())
-				if bytes.Contains(item.Raw(), []byte(cutMark)) {
+				if bytes.Contains(item.Raw(), []byte(lapse.CutMark)) {
 					s.notice(lapse.TooDeep, item.Get(kind.NameKey()).Text())
 				}
 			}

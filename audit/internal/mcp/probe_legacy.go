@@ -82,7 +82,7 @@ func (p *prober) findEarlyRequests(ctx context.Context) {
 	}
 	p.ask(ctx, p.fence, params{})
 	for _, message := range p.heard.provoked {
-		if method := message.Get("method").Text(); method != "ping" && slices.Contains(p.heard.requests, method) {
+		if method := message.Get("method").Text(); method != "ping" && p.heard.requests[method] {
 			p.record(lapse.EarlyRequest, method, audit.Answer{})
 		}
 	}

@@ -6,18 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
-)
-
-const (
-	maxNoiseLines     = 50
-	maxNoiseLineRunes = 500
 )
 
 // session is the JSON-RPC exchange with one instance of the server.
@@ -41,8 +35,7 @@ type session struct {
 	// traffic such an error is a catch-all handler's answer to a notification.
 	orphan int
 
-	// noise holds one line for each of noiseShapes, so that one statement in a loop cannot fill it.
-	noise, noiseShapes []string
+	noise noise
 	// stale holds the lists that may have changed since they were asked for.
 	stale map[audit.Kind]bool
 	// pages holds each list that was read to its end.
@@ -159,13 +152,10 @@ func (s *session) recordJunk(junk []byte) {
 		s.notice(lapse.NotJSONRPC, "")
 		return
 	}
-	noise := strings.ToValidUTF8(text.Shorten(string(junk), maxNoiseLineRunes), "\uFFFD")
-	_, _ = fmt.Fprintln(s.log, noise)
-	if len(s.noise) == maxNoiseLines || s.provoking.Load() {
-		return
-	}
-	if shape := text.WithoutVaryingParts(noise); !slices.Contains(s.noiseShapes, shape) {
-		s.noise, s.noiseShapes = append(s.noise, noise), append(s.noiseShapes, shape)
+	line := shortLine(junk)
+	_, _ = fmt.Fprintln(s.log, line)
+	if !s.provoking.Load() {
+		s.noise.add(line)
 	}
 }
 
@@ -207,7 +197,7 @@ func (s *session) hideSecrets(sentence string) string {
 
 // close ends the instance. What it prints on its way out is noise like any other.
 func (s *session) close() {
-	for _, line := range s.transport.close() {
+	s.transport.close(func(line []byte) {
 		_, _ = s.decode(line) // Only the noise is of interest now.
-	}
+	})
 }

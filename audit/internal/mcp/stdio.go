@@ -84,16 +84,12 @@ func (s *stdio) receive(ctx context.Context) (arrival, error) {
 	}
 }
 
-func (s *stdio) close() [][]byte {
+func (s *stdio) close(rest func([]byte)) {
 	close(s.outgoing)
 	kill := time.AfterFunc(s.grace, func() { _ = s.process.Close() })
-	var rest [][]byte
 	for line := range s.incoming {
-		if len(rest) < maxNoiseLines {
-			rest = append(rest, line)
-		}
+		rest(line)
 	}
 	s.killed = !kill.Stop()
 	_ = s.process.Close() // Nothing can be done about a process that will not die.
-	return rest
 }

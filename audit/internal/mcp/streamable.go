@@ -41,7 +41,7 @@ type streamable struct {
 	session, version string
 	eventIDs         map[string]bool
 	// strays are sessions that the server opened for other requests. They are only ever ended.
-	strays []string
+	strays words
 }
 
 func (s *streamable) kind() audit.Transport { return audit.TransportStreamable }
@@ -136,7 +136,7 @@ func (s *streamable) noteStray(session string, status int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if session != s.session && len(s.strays) < maxStrays {
-		remember(&s.strays, session)
+		s.strays.remember(session)
 	}
 	if isSuccess(status) {
 		s.notice(lapse.SessionIssued, "")
@@ -283,7 +283,7 @@ func (s *streamable) openStream(ctx context.Context) int {
 
 func (s *streamable) leave(ctx context.Context) {
 	s.mu.Lock()
-	sessions := append([]string{s.session}, s.strays...)
+	sessions := append([]string{s.session}, s.strays.sorted()...)
 	s.mu.Unlock()
 	for _, session := range slices.Compact(sessions) {
 		s.endSession(ctx, session)

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -14,26 +15,32 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 )
 
-// maxOverheard bounds what is remembered of a server that never stops talking.
-const maxOverheard = 200
+// maxProvoked bounds what is kept for a probe of a server that never stops talking.
+const maxProvoked = 200
 
 // traffic is what the server sent of its own accord.
 type traffic struct {
 	// requests and notifications hold the methods of ordinary traffic, and ids those of its requests.
-	requests, notifications, ids []string
+	requests, notifications, ids words
 	batch                        bool
 	// provoked holds the messages that came during probes, for the probe that wants them.
 	provoked []*jsontree.Value
 }
 
-// remember adds a new word to a bounded list, and reports whether it was there already.
-func remember(words *[]string, word string) bool {
-	known := slices.Contains(*words, word)
-	if !known && len(*words) < maxOverheard {
-		*words = append(*words, word)
+// words is a set. The limit on a server's output bounds it.
+type words map[string]bool
+
+// remember adds a word, and reports whether it was there already.
+func (w *words) remember(word string) bool {
+	if *w == nil {
+		*w = words{}
 	}
+	known := (*w)[word]
+	(*w)[word] = true
 	return known
 }
+
+func (w *words) sorted() []string { return slices.Sorted(maps.Keys(*w)) }
 
 func isNotification(method string) bool { return strings.HasPrefix(method, "notifications/") }
 
@@ -42,11 +49,11 @@ func (s *session) overhear(message *jsontree.Value) {
 	method, id := message.Get("method").Text(), message.Get("id")
 	switch {
 	case s.provoking.Load():
-		if len(s.heard.provoked) < maxOverheard {
+		if len(s.heard.provoked) < maxProvoked {
 			s.heard.provoked = append(s.heard.provoked, message)
 		}
 	case id == nil || isNotification(method):
-		remember(&s.heard.notifications, method)
+		s.heard.notifications.remember(method)
 		if id != nil {
 			s.notice(lapse.NotificationWithID, method)
 		}
@@ -54,8 +61,8 @@ func (s *session) overhear(message *jsontree.Value) {
 			s.notice(lapse.LogSecret, "")
 		}
 	default:
-		remember(&s.heard.requests, method)
-		if reused := remember(&s.heard.ids, id.Canonical()); reused || !id.IsString() && !isInteger(id) {
+		s.heard.requests.remember(method)
+		if reused := s.heard.ids.remember(id.Canonical()); reused || !id.IsString() && !isInteger(id) {
 			s.notice(lapse.RequestID, method)
 		}
 		if !s.opened && method != "ping" {
@@ -70,13 +77,13 @@ func (s *session) judgeTraffic(version string, capabilities *jsontree.Value) {
 	if s.heard.batch && version != revision.Streamable {
 		found(lapse.NotNegotiated, "a batch")
 	}
-	for _, method := range s.heard.requests {
+	for _, method := range s.heard.requests.sorted() {
 		found(lapse.StatelessRequest, method)
 		if method == "elicitation/create" && version < revision.Titles {
 			found(lapse.NotNegotiated, method)
 		}
 	}
-	for _, method := range s.heard.notifications {
+	for _, method := range s.heard.notifications.sorted() {
 		list, announcesChange := strings.CutSuffix(strings.TrimPrefix(method, "notifications/"), "/list_changed")
 		switch {
 		case method == "notifications/progress":

@@ -34,8 +34,8 @@ type Transport interface {
 	// receive gives the next thing that the server sent. An error other than the context's is
 	// final, and completes a sentence that starts "The server".
 	receive(ctx context.Context) (arrival, error)
-	// close ends the connection, and returns the lines of stdout that were not yet received.
-	close() [][]byte
+	// close ends the connection, and passes on the lines of stdout that were not yet received.
+	close(rest func(line []byte))
 }
 
 // arrival is something that the server sent, which need not be a message.

@@ -85,9 +85,12 @@ func (v *visit) finish() {
 	}
 	v.judgeTraffic(v.revision(), jsontree.Lenient(v.catalog.Capabilities))
 	observed := v.catalog.Observations
-	observed.Transport, observed.StdoutNoise, observed.Lapses = v.transport.kind(), v.noise, v.under(v.revision())
+	observed.Transport, observed.StdoutNoise, observed.Lapses = v.transport.kind(), v.noise.lines, v.under(v.revision())
 	if version := jsontree.Lenient(v.catalog.ProtocolVersion); version.HasText() {
 		observed.Protocols = []string{version.Text()}
+	}
+	if v.noise.overflowed && v.failure == nil {
+		v.failure = &audit.Failure{Stage: audit.StageList, Message: "The server " + errNoise.Error() + ". Log to stderr instead.", Log: v.log.String()}
 	}
 }
 

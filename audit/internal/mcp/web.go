@@ -270,7 +270,7 @@ func (w *web) receive(ctx context.Context) (arrival, error) {
 	}
 }
 
-func (w *web) close() [][]byte {
+func (w *web) close(func([]byte)) {
 	if w.carrier != nil {
 		// Also after an interrupt, or the session would stay on somebody's server.
 		ctx, cancel := context.WithTimeout(context.Background(), farewell)
@@ -283,5 +283,4 @@ func (w *web) close() [][]byte {
 	if w.process != nil {
 		_ = w.process.Close() // Nothing can be done about a process that will not die.
 	}
-	return nil
 }

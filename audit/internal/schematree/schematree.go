@@ -26,9 +26,12 @@ type Tree struct {
 	Dialect Dialect
 	// Cut is the first schema whose children pass MaxDepth or MaxPath, and so were left out.
 	Cut *Node
+	// Unread holds each schema that was left out for that reason, there or elsewhere.
+	Unread []*jsontree.Value
 
 	pointer string
 	byValue map[*jsontree.Value]*Node
+	unread  map[*jsontree.Value]bool
 }
 
 // Node is one schema: an object or a boolean. A value that only looks like a schema, such as a
@@ -108,7 +111,10 @@ func (t *Tree) adopt(parent *Node, value *jsontree.Value, path ...string) *Node 
 	}
 	if n.depth > MaxDepth || n.length > MaxPath {
 		if t.Cut == nil {
-			t.Cut = parent
+			t.Cut, t.unread = parent, map[*jsontree.Value]bool{}
+		}
+		if !t.unread[value] {
+			t.unread[value], t.Unread = true, append(t.Unread, value)
 		}
 		return nil
 	}

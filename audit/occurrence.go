@@ -1,0 +1,141 @@
+package audit
+
+import "cmp"
+
+// Occurrence is one of the faults that a finding stands for, such as one of three tools that
+// share a name. A finding that gains one, or in which one becomes more severe, has got worse.
+type Occurrence struct {
+	// Kind, Name and Pointer say where it is. Without a Kind, it is where its finding is.
+	Kind    Kind   `json:"kind,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Pointer string `json:"pointer,omitempty"`
+	Digest  string `json:"digest,omitempty"`
+	// Severity is that which the rule gives it, whatever the policy says.
+	Severity Severity `json:"severity"`
+}
+
+// Faults gives the finding's occurrences, each with its place. Most findings are their own only one.
+func (f Finding) Faults() []Occurrence {
+	if f.Occurrences == nil {
+		return []Occurrence{{f.Kind, f.Name, f.steadyPointer(), f.Digest, f.Severity}}
+	}
+	placed := make([]Occurrence, len(f.Occurrences))
+	for i, o := range f.Occurrences {
+		if o.Kind == "" {
+			o.Kind, o.Name, o.Pointer = f.Kind, f.Name, f.steadyPointer()
+		}
+		placed[i] = o
+	}
+	return placed
+}
+
+// Listed is the finding's Occurrences, with the finding itself written out if it is the only one.
+func (f Finding) Listed() []Occurrence {
+	if f.Occurrences == nil {
+		return []Occurrence{{Digest: f.Digest, Severity: f.Severity}}
+	}
+	return f.Occurrences
+}
+
+// fault is an occurrence on its way through a comparison.
+type fault struct {
+	Occurrence
+	rule string
+	// finding is the index of its finding.
+	finding int
+	// paired is set once the other side is known to have it too, and was is its severity on the base.
+	paired bool
+	was    Severity
+}
+
+func faultsOf(findings []Finding) []*fault {
+	faults := make([]*fault, 0, len(findings))
+	for i, finding := range findings {
+		for _, occurrence := range finding.Faults() {
+			faults = append(faults, &fault{Occurrence: occurrence, rule: finding.Rule, finding: i})
+		}
+	}
+	return faults
+}
+
+// faultKey is what two faults have in common if they are the same.
+type faultKey struct {
+	rule string
+	Occurrence
+}
+
+// at is the fault's key if it were at the pointer.
+func (f *fault) at(pointer string) faultKey {
+	return faultKey{f.rule, Occurrence{f.Kind, f.Name, pointer, f.Digest, ""}}
+}
+
+// pairInPlace pairs each fault of the head with one of the base that has the same identity. Those
+// of equal severity go first, so that of two on one item the right one is found to be worse.
+func pairInPlace(head, base []*fault) {
+	for _, bySeverity := range []bool{true, false} {
+		key := func(f *fault) faultKey {
+			k := f.at(f.Pointer)
+			if bySeverity {
+				k.Severity = f.Severity
+			}
+			return k
+		}
+		waiting := map[faultKey][]*fault{}
+		for _, old := range base {
+			if !old.paired {
+				waiting[key(old)] = append(waiting[key(old)], old)
+			}
+		}
+		for _, f := range head {
+			if same := waiting[key(f)]; !f.paired && len(same) > 0 {
+				f.paired, f.was, same[0].paired = true, same[0].Severity, true
+				waiting[key(f)] = same[1:]
+			}
+		}
+	}
+}
+
+// markStatuses marks the head's findings that are no worse than on the base, and appends those that
+// the base alone has.
+func markStatuses(head, base []Finding, items itemDiff) []Finding {
+	now, before := faultsOf(head), faultsOf(base)
+	for _, old := range before {
+		old.Name = cmp.Or(items.renamed[itemKey{old.Kind, old.Name}], old.Name)
+	}
+	pairInPlace(now, before)
+	pairMoved(now, before, items)
+
+	type standing struct{ known, grown, graver bool }
+	standings := make([]standing, len(head))
+	for _, f := range now {
+		s := &standings[f.finding]
+		s.known, s.grown = s.known || f.paired, s.grown || !f.paired
+		s.graver = s.graver || f.paired && !f.was.AtLeast(f.Severity)
+	}
+	for i, s := range standings {
+		switch {
+		case s.graver:
+			head[i].Message += " The base has a milder form of this."
+		case s.known && s.grown:
+			head[i].Message += " The base has this too, but this change adds to it."
+		case s.known:
+			head[i].Status = StatusExisting
+		}
+	}
+
+	remains := make([]bool, len(base))
+	for _, old := range before {
+		remains[old.finding] = remains[old.finding] || old.paired
+	}
+	identities := make(map[string]bool, len(head))
+	for _, finding := range head {
+		identities[finding.Fingerprint("")] = true
+	}
+	for i, finding := range base {
+		if !remains[i] && !identities[finding.Fingerprint("")] {
+			finding.Status, finding.Location, finding.Excerpt, finding.Fix = StatusFixed, nil, nil, nil
+			head = append(head, finding)
+		}
+	}
+	return head
+}

@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// maxFindingsOfRule bounds a report. It is for each rule, so that a flood from one cannot hide another.
+const maxFindingsOfRule = 25_000
+
+// findingSet holds findings in the order found, one for each identity.
+type findingSet struct {
+	list  []audit.Finding
+	index map[string]int
+}
+
+// add takes a finding. If its identity is there already, join gives the occurrences of both.
+func (s *findingSet) add(finding audit.Finding, join func(known, more []audit.Occurrence) []audit.Occurrence) {
+	identity := finding.Fingerprint("")
+	i, seen := s.index[identity]
+	if !seen {
+		if s.index == nil {
+			s.index = map[string]int{}
+		}
+		s.index[identity], s.list = len(s.list), append(s.list, finding)
+		return
+	}
+	known := s.list[i]
+	occurrences := join(known.Listed(), finding.Listed())
+	if !known.Severity.AtLeast(finding.Severity) {
+		known = finding
+	}
+	if len(occurrences) > 1 {
+		known.Occurrences = occurrences
+	}
+	s.list[i] = known
+}
+
+// sum joins the occurrences of findings in one listing.
+func sum(known, more []audit.Occurrence) []audit.Occurrence { return append(known, more...) }
+
+// union joins those of two eras, which mostly list the same items.
+func union(known, more []audit.Occurrence) []audit.Occurrence {
+	counts := map[audit.Occurrence]int{}
+	for _, o := range known {
+		counts[o]++
+	}
+	for _, o := range more {
+		if counts[o]--; counts[o] < 0 {
+			known = append(known, o)
+		}
+	}
+	return known
+}
+
+// run gives the rule's findings in one listing. Those past the limit become one finding for each
+// severity, whose identity covers them all, so that it is new if any of them is.
+func (r Rule) run(s *server) []audit.Finding {
+	type surplus struct {
+		count  int
+		digest string
+	}
+	var set findingSet
+	count, beyond := 0, map[audit.Severity]surplus{}
+	r.check(s, func(d defect) {
+		finding := r.finding(d)
+		if count++; count > maxFindingsOfRule {
+			before := beyond[finding.Severity]
+			beyond[finding.Severity] = surplus{before.count + 1, text.Digest(fmt.Sprint(before.digest, finding.Fingerprint(""), finding.Occurrences))}
+			return
+		}
+		if finding.Fix == nil {
+			finding.Fix = s.proposeFix(finding, d.item)
+		}
+		set.add(finding, sum)
+	})
+	for _, severity := range []audit.Severity{audit.Error, audit.Warning, audit.Info} {
+		if rest, ok := beyond[severity]; ok {
+			set.list = append(set.list, r.finding(defect{severity: severity, digest: rest.digest, message: fmt.Sprintf(
+				"Past the first %d, this rule has %s. They are compared as one, so any change among them is new. Mend the others to see them.",
+				maxFindingsOfRule, text.Count(rest.count, "more finding"))}))
+		}
+	}
+	return slices.Clip(set.list)
+}
+
+// several gives the occurrences of a defect that is about each of some things in one place.
+func several(things ...string) []audit.Occurrence {
+	occurrences := make([]audit.Occurrence, len(things))
+	for i, thing := range things {
+		occurrences[i].Digest = text.Digest(thing)
+	}
+	return occurrences
+}
+
+// atEach is at for a defect that is about each of some things.
+func atEach(pointer string, things []string, message string) []defect {
+	return []defect{{pointer: pointer, occurrences: several(things...), message: message}}
+}
