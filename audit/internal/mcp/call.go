@@ -35,6 +35,7 @@ type toolCall struct {
 // Call makes calls of the tools of a server that gave the catalog. Each gets instances of its own,
 // so none can spoil another. As with Collect, the caller must check ctx.
 func (c Collector) Call(ctx context.Context, catalog *audit.Catalog, calls []audit.Call) []contract.Transcript {
+	c.Brief, c.Listening = true, nil // An instance is waited for only if it lacks the tool.
 	k := &caller{Collector: c, room: maxAnswerBytes}
 	// The newest era comes first, and the other serves a tool that only it lists.
 	if slices.ContainsFunc(catalog.Observations.Protocols, func(version string) bool { return !revision.Before(version, revision.Modern) }) {
@@ -114,20 +115,30 @@ type line struct {
 func (k *caller) open(ctx context.Context, name string) line {
 	for _, era := range k.eras {
 		v := k.visit(ctx, era, k.Timeout)
+		if v.err == nil && toolNamed(v.catalog, name) == nil {
+			k.awaitChanges(ctx, v)
+		}
 		if v.err != nil {
 			return line{fault: fmt.Sprintf("failed at the %s stage when it was started again (%s)", v.failure.Stage, text.Quote(v.failure.Message))}
 		}
-		for _, raw := range v.catalog.Tools {
-			if tool := jsontree.Lenient(raw); tool.Get("name").Text() == name {
-				if v.web != nil {
-					v.web.called.Store(tool.Get("inputSchema"))
-				}
-				return line{visit: v, caller: k, tool: tool}
+		if tool := toolNamed(v.catalog, name); tool != nil {
+			if v.web != nil {
+				v.web.called.Store(tool.Get("inputSchema"))
 			}
+			return line{visit: v, caller: k, tool: tool}
 		}
 		v.stop()
 	}
 	return line{fault: "no longer listed the tool when it was started again"}
+}
+
+func toolNamed(catalog *audit.Catalog, name string) *jsontree.Value {
+	for _, raw := range catalog.Tools {
+		if tool := jsontree.Lenient(raw); tool.Get("name").Text() == name {
+			return tool
+		}
+	}
+	return nil
 }
 
 func (l line) hangUp() {

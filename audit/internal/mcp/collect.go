@@ -28,6 +28,16 @@ type Collector struct {
 	Timeout time.Duration
 	// Opened, if set, is told of each handshake that succeeds.
 	Opened func()
+	// Listen is how long after the handshake a change of the lists still counts.
+	Listen time.Duration
+	// Listening, if set, is told whenever the server has been listed and that wait begins.
+	Listening func()
+	// Brief does without the wait: the server's input is closed and its output read until it exits.
+	// Only if that shows a change is it started again, and waited for.
+	Brief bool
+
+	// thorough makes every visit wait.
+	thorough bool
 }
 
 // Collect lists the server and then probes it; no probe makes it fail. When it fails, the catalog
@@ -35,10 +45,16 @@ type Collector struct {
 // that has ended says nothing about the server.
 func (c Collector) Collect(ctx context.Context) (*audit.Catalog, *audit.Failure) {
 	v := c.firstVisit(ctx)
+	var mayBeShort bool
 	if v.err == nil && v.meta != nil {
-		c.completeStateless(ctx, v)
+		mayBeShort = c.completeStateless(ctx, v)
 	} else {
 		v.complete(ctx)
+		mayBeShort = c.Brief && v.err == nil && v.hasChanged()
+	}
+	if mayBeShort && c.Listen > 0 && !c.thorough && v.failure == nil {
+		c.thorough = true
+		return c.Collect(ctx)
 	}
 	if v.failure == nil {
 		if v.failure = NothingListed(v.catalog); v.failure != nil {
@@ -70,7 +86,8 @@ func (c Collector) firstVisit(ctx context.Context) *visit {
 }
 
 // completeStateless probes a stateless server, and adds its other era: only trying shows whether it has one.
-func (c Collector) completeStateless(ctx context.Context, v *visit) {
+// It reports whether the catalog may lack a late change.
+func (c Collector) completeStateless(ctx context.Context, v *visit) bool {
 	p := newProber(v)
 	patience := min(c.Timeout, secondOpinion+2*v.took)
 	if v.web != nil {
@@ -82,16 +99,24 @@ func (c Collector) completeStateless(ctx context.Context, v *visit) {
 	}
 	legacy := c.visit(ctx, legacyEra, patience)
 	legacy.complete(ctx)
+	// Only the other era tells of changes unasked.
+	mayBeShort := legacy.listedLate || legacy.catalog == nil && !c.Brief || legacy.catalog != nil && c.Brief && legacy.hasChanged()
+	if mayBeShort && c.Listen > 0 && !c.thorough {
+		v.stop()
+		return true // Before a probe can harm a server that is not started again.
+	}
 	if v.web != nil {
 		p.probeStateless(ctx)
 		p.probeWeb(ctx, legacy.catalog == nil)
 	}
 	p.judgeInitializeError(legacy)
+	p.listedLate = p.listedLate || legacy.listedLate
 	p.probeFreshInstance(ctx, c.Dial, patience)
 	v.finish()
 	if legacy.catalog != nil {
 		v.catalog, v.failure = unite(v.catalog, legacy.catalog), cmp.Or(v.failure, legacy.failure)
 	}
+	return false
 }
 
 // NothingListed is the failure of a catalog whose lists are all empty, and nil for any other.

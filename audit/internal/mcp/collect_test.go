@@ -109,6 +109,7 @@ type collected struct {
 	catalog *audit.Catalog
 	failure *audit.Failure
 	starts  int
+	took    time.Duration
 	// received holds every line that the client sent.
 	received []string
 }
@@ -116,10 +117,15 @@ type collected struct {
 // collect runs on a fake clock, so that timeouts take no time.
 func collect(t *testing.T, answer script) collected {
 	t.Helper()
+	return collectWith(t, Collector{}, answer)
+}
+
+func collectWith(t *testing.T, collector Collector, answer script) collected {
+	t.Helper()
 	var o collected
 	var mu sync.Mutex
 	synctest.Test(t, func(t *testing.T) {
-		o.catalog, o.failure = Collector{Timeout: time.Minute, Dial: dialFunc(func(in io.ReadCloser, out io.WriteCloser, log io.Writer) error {
+		collector.Timeout, collector.Dial = time.Minute, dialFunc(func(in io.ReadCloser, out io.WriteCloser, log io.Writer) error {
 			mu.Lock()
 			defer mu.Unlock()
 			o.starts++
@@ -147,7 +153,10 @@ func collect(t *testing.T, answer script) collected {
 				}
 			}
 			return nil
-		})}.Collect(t.Context())
+		})
+		began := time.Now()
+		o.catalog, o.failure = collector.Collect(t.Context())
+		o.took = time.Since(began)
 	})
 	for _, line := range o.received {
 		checkHarmless(t, []byte(line))

@@ -69,6 +69,7 @@ func (s *session) listAll(ctx context.Context, catalog *audit.Catalog) (string, 
 		// That is a finding already; its tools are still worth auditing.
 		kinds = []audit.Kind{audit.KindTool}
 	}
+	s.listed, catalog.Observations.ListFailures = kinds, nil
 	failures := map[audit.Kind]string{}
 	for round := range maxListRounds {
 		for _, kind := range kinds {

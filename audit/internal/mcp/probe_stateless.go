@@ -135,7 +135,9 @@ func (p *prober) probeFreshInstance(ctx context.Context, dial Dial, startup time
 	fresh.patience = p.patience
 	list := fresh.ask(ctx, listMethod(first.kind), params{})
 	fresh.require(list.succeeded(), lapse.NeedsOpening, "", list)
-	fresh.comparePage(first, list)
+	if !p.listedLate { // Or else the fresh instance is merely younger.
+		fresh.comparePage(first, list)
+	}
 	if list.succeeded() || list.Answer != future.Answer {
 		data := future.failure.Get("data")
 		right := future.is(unsupportedVersion, http.StatusBadRequest) && len(data.Get("supported").Items()) > 0 && data.Get("requested").IsString()

@@ -83,14 +83,18 @@ func TestTheGoSDK(t *testing.T) {
 	checkDefaultServer(t, "stdio 2026-07-28 2025-11-25", catalog, failure)
 }
 
-func checkOnStdio(t *testing.T, speaks, dir string, args ...string) {
-	catalog, failure := Collector{Timeout: 3 * time.Minute, Dial: func(ctx context.Context, log io.Writer) (Transport, error) {
+func dialProgram(dir string, args ...string) Dial {
+	return func(ctx context.Context, log io.Writer) (Transport, error) {
 		process, err := sandbox.StartTrusted(ctx, sandbox.Command{Args: args, Dir: dir, Stderr: log})
 		if err != nil {
 			return nil, err
 		}
 		return Stdio(process, process.Stdin, process.Stdout), nil
-	}}.Collect(t.Context())
+	}
+}
+
+func checkOnStdio(t *testing.T, speaks, dir string, args ...string) {
+	catalog, failure := Collector{Timeout: 3 * time.Minute, Dial: dialProgram(dir, args...)}.Collect(t.Context())
 	checkDefaultServer(t, "stdio "+speaks, catalog, failure)
 }
 

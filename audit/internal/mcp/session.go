@@ -36,8 +36,11 @@ type session struct {
 	orphan int
 
 	noise noise
-	// stale holds the lists that may have changed since they were asked for.
-	stale map[audit.Kind]bool
+	// listed holds the lists that were asked for, and stale those that may have changed since.
+	listed []audit.Kind
+	stale  map[audit.Kind]bool
+	// listedLate is set once a list is known to have changed since the handshake.
+	listedLate bool
 	// pages holds each list that was read to its end.
 	pages map[audit.Kind][]page
 	heard traffic
@@ -162,19 +165,13 @@ func (s *session) recordJunk(junk []byte) {
 // serve deals with a request or a notification from the server.
 func (s *session) serve(ctx context.Context, message *jsontree.Value) error {
 	s.overhear(message)
+	s.noteChange(message)
 	answer := outgoing{ID: message.Get("id").Raw()}
 	switch message.Get("method").Text() {
-	case "notifications/tools/list_changed":
-		s.stale[audit.KindTool] = true
-	case "notifications/prompts/list_changed":
-		s.stale[audit.KindPrompt] = true
-	case "notifications/resources/list_changed":
-		s.stale[audit.KindResource], s.stale[audit.KindTemplate] = true, true
 	case "ping":
 		answer.Result = json.RawMessage(`{}`)
 	case "roots/list":
 		answer.Result = json.RawMessage(`{"roots":[]}`)
-		s.stale[audit.KindTool] = true // Some servers add tools once they know the roots.
 	case "sampling/createMessage", "elicitation/create":
 		answer.Error = json.RawMessage(`{"code":-1,"message":"This client only audits the server, and declines."}`)
 	}
@@ -198,6 +195,9 @@ func (s *session) hideSecrets(sentence string) string {
 // close ends the instance. What it prints on its way out is noise like any other.
 func (s *session) close() {
 	s.transport.close(func(line []byte) {
-		_, _ = s.decode(line) // Only the noise is of interest now.
+		messages, _ := s.decode(line) // Only the noise and the changes are of interest now.
+		for _, message := range messages {
+			s.noteChange(message)
+		}
 	})
 }

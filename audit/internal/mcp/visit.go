@@ -24,7 +24,9 @@ type visit struct {
 	failure *audit.Failure
 	// took is the time for all of it, and listTook that for the lists.
 	took, listTook time.Duration
-	closed         bool
+	// listenUntil ends the time for late changes.
+	listenUntil time.Time
+	closed      bool
 }
 
 // visit starts and lists the server. Unless that fails, the instance is left running for the probes.
@@ -48,12 +50,26 @@ func (c Collector) visit(ctx context.Context, open handshake, patience time.Dura
 	}
 
 	opened := time.Now()
-	listing, cancelList := context.WithTimeout(ctx, c.Timeout)
-	defer cancelList()
-	if method, err := v.listAll(listing, catalog); err != nil {
-		return v.fail(err, audit.StageList, listMessage(err, method, c.Timeout))
+	v.listenUntil = opened.Add(c.Listen)
+	if c.list(ctx, v).err != nil {
+		return v
 	}
 	v.took, v.listTook = time.Since(began), time.Since(opened)
+	if !c.listens(v) {
+		return v
+	}
+	if c.Listening != nil && NothingListed(catalog) == nil {
+		c.Listening()
+	}
+	return c.awaitChanges(ctx, v)
+}
+
+func (c Collector) list(ctx context.Context, v *visit) *visit {
+	listing, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	if method, err := v.listAll(listing, v.catalog); err != nil {
+		return v.fail(err, audit.StageList, listMessage(err, method, c.Timeout))
+	}
 	return v
 }
 
@@ -67,6 +83,7 @@ func (v *visit) fail(err error, stage audit.Stage, message string) *visit {
 func (v *visit) complete(ctx context.Context) {
 	if v.err == nil {
 		newProber(v).probeLegacy(ctx)
+		v.readUntil(v.listenUntil)
 		v.finish()
 	}
 }
