@@ -165,6 +165,8 @@ func (j *bwrapJob) wait() error {
 	}
 }
 
+func (j *bwrapJob) fault(end ending) error { return end.outage(j.proxy) }
+
 func (j *bwrapJob) watch() guest.Watch {
 	return guest.Watch{Folder: j.site.folders.all, DiskBytes: j.site.limits.DiskBytes}.From(j.group)
 }

@@ -181,6 +181,8 @@ func (s *bwrapSite) save(ctx context.Context, out io.Writer, homeFolder string) 
 
 func (*bwrapSite) entrypoint() []string { return nil }
 
+func (*bwrapSite) fault() error { return nil }
+
 func (s *bwrapSite) close() {
 	if s.owner != 0 {
 		payloadUsers.giveBack(s.owner)

@@ -133,7 +133,7 @@ func (s *bwrapSite) spec(cmd Command) guest.Spec {
 	}
 	if cmd.Registries {
 		spec.Proxy, spec.ProxySocket = true, guestProxy
-		spec.Env = append(spec.Env, s.registries.sandboxEnv(guestCABundle, s.toolchains.NodeHeaders)...)
+		spec.Env = append(spec.Env, s.registries.sandboxEnv(guestClients+"/", s.toolchains.NodeHeaders)...)
 	}
 	spec.Env = append(spec.Env, cmd.Env...)
 	return spec

@@ -15,11 +15,11 @@ import (
 
 // Paths as the payload sees them.
 const (
-	guestInit     = "/sandbox/init"
-	guestTools    = "/sandbox/bin"
-	guestProxy    = "/sandbox/proxy.sock"
-	guestCABundle = "/etc/ssl/certs/ca-certificates.crt"
-	guestUID      = "1000"
+	guestInit    = "/sandbox/init"
+	guestTools   = "/sandbox/bin"
+	guestProxy   = "/sandbox/proxy.sock"
+	guestClients = "/etc/referee"
+	guestUID     = "1000"
 )
 
 // Names in a workspace's folder, of what is mounted over the host's settings.
@@ -101,14 +101,13 @@ func (s *bwrapSite) view(proxySocket string) (*view, error) {
 		return nil, err
 	}
 	v.bind("--ro-bind", self, guestInit)
-	caFile, err := s.registries.writeCABundle(s.dir)
-	if err != nil {
+	clientFiles := filepath.Join(s.dir, clientFilesName)
+	if err := s.registries.writeClientFiles(clientFiles, guestClients+"/"); err != nil {
 		return nil, err
 	}
-	if caFile != "" {
-		v.bind("--ro-bind", caFile, guestCABundle)
-	}
+	v.bind("--ro-bind", filepath.Join(clientFiles, caBundleName), systemCABundle)
 	if proxySocket != "" {
+		v.bind("--ro-bind", clientFiles, guestClients)
 		v.bind("--ro-bind", proxySocket, guestProxy)
 	}
 	// Left writable, these two would be memory of unbounded size.

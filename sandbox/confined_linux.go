@@ -15,6 +15,9 @@ const (
 	guestHome = "/sandbox/" + homeName
 )
 
+// systemCABundle is where the clients of most distributions look if they read no variable.
+const systemCABundle = "/etc/ssl/certs/ca-certificates.crt"
+
 // tmpfsBytes stays well below the memory limit, which a tmpfs counts against.
 func (l Limits) tmpfsBytes() int64 { return max(1, min(l.DiskBytes, l.MemoryBytes/2)) }
 
@@ -44,12 +47,10 @@ func (l Limits) explain(outcome guest.Outcome) error {
 }
 
 // sandboxEnv is for a command that reaches the registries through the proxy.
-// caFile is where it finds the bundle, and nodeHeaders may be "".
-func (a *registryAccess) sandboxEnv(caFile, nodeHeaders string) []string {
-	if len(a.caBundle) == 0 {
-		caFile = ""
-	}
-	env := a.clientEnv(caFile)
+// prefix is where it finds the clients' files, and nodeHeaders may be "".
+func (a *registryAccess) sandboxEnv(prefix, nodeHeaders string) []string {
+	// A cafile in an .npmrc would otherwise take the place of all that Node trusts.
+	env := append(a.clientEnv(prefix), "npm_config_cafile="+prefix+authorityName, "pnpm_config_cafile="+prefix+authorityName)
 	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"} {
 		env = append(env, name+"=http://"+guest.ProxyAddress)
 	}

@@ -16,25 +16,31 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/dockerfile"
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/engine"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
 
-// buildCABundle is where every stage of a build has the CA bundle.
-const buildCABundle = "/.referee-ca-bundle.pem"
+// buildPrefix is where every stage of a build has the clients' files.
+const buildPrefix = "/.referee-"
 
 // build makes the site's image from spec's Dockerfile.
 func (s *dockerSite) build(ctx context.Context, spec Spec) error {
 	err := asDiskLimit(s.tryBuild(ctx, spec), s.limits.DiskBytes)
 	_, refused := errors.AsType[*dockerfile.Refusal](err)
 	failure, failed := errors.AsType[*engine.BuildError](err)
+	_, atLimit := errors.AsType[*LimitError](err)
 	switch {
-	case err != nil && ctx.Err() != nil:
-		return ctx.Err()
-	case failed && failure.Code == killedBy(syscall.SIGKILL).Code:
+	case err == nil, IsHostFault(err):
+		return err
+	case failed && failure.Code == killedBy(syscall.SIGKILL).Code && ctx.Err() == nil:
 		// The builder keeps no record of who killed a step.
 		return s.limits.reached(guest.Memory)
+	case s.buildFault != nil && !atLimit && !errors.Is(ctx.Err(), context.Canceled):
+		return s.buildFault
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case failed && failure.Code == 0 && IsHostFault(withEngineDiskFull(err)):
+		return errEngineDiskFull
 	case failed:
 		fmt.Fprintln(spec.Log, err)
 		return fmt.Errorf("%.500s: %w", err.Error(), &ExitError{Code: max(1, failure.Code)})
@@ -77,7 +83,7 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 	// run on the engine's default runtime, so that container has to as well.
 	var gateway *dockerJob
 	idle := Command{Args: s.helper.IdleArgs(), Registries: true, Credentials: spec.Credentials, Stderr: spec.Log}
-	p, err := startProcess(ctx, idle, func(ctx context.Context, cmd Command, std childStreams) (_ job, err error) {
+	p, err := startProcess(ctx, idle, "", func(ctx context.Context, cmd Command, std childStreams) (_ job, err error) {
 		gateway, err = s.startWith(ctx, "", cmd, std)
 		return gateway, err
 	})
@@ -97,7 +103,10 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 	s.image, err = s.withinDisk(ctx, func(ctx context.Context) (engine.Image, error) {
 		return s.engine.Build(ctx, opts, func(out io.Writer) error { return input.WriteContext(ctx, out, s.limits.DiskBytes) }, spec.Log)
 	})
-	s.built = true
+	// An orderly end lets the gateway tell what it saw of the disk.
+	_ = p.Stdin.Close()
+	_ = p.Wait() // how it ended says nothing of the build
+	s.built, s.buildFault = true, p.fault
 	return err
 }
 
@@ -106,13 +115,16 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 // reaches every RUN and leaves nothing in the image.
 func (s *dockerSite) buildSettings(registries *registryAccess) (args map[string]string, preamble []string) {
 	args = map[string]string{}
-	for _, pair := range registries.sandboxEnv(buildCABundle, "") {
+	for _, pair := range registries.sandboxEnv(buildPrefix, "") {
 		name, value, _ := strings.Cut(pair, "=")
 		args[name] = value
 	}
 	preamble = []string{
 		s.owner.Instruction(),
-		fmt.Sprintf("COPY --from=%s /%s %s", s.image.ID, caBundleName, buildCABundle),
+		fmt.Sprintf("COPY --from=%s %s* /", s.image.ID, buildPrefix),
+		// These are for clients that read no variable. The second outlasts update-ca-certificates.
+		fmt.Sprintf("COPY --from=%s %s %s", s.image.ID, buildPrefix+caBundleName, systemCABundle),
+		fmt.Sprintf("COPY --from=%s %s /usr/local/share/ca-certificates/referee.crt", s.image.ID, buildPrefix+authorityName),
 		"ARG " + strings.Join(slices.Sorted(maps.Keys(args)), " "),
 	}
 	// Dockerfiles written for BuildKit expect these.
@@ -165,9 +177,9 @@ func (s *dockerSite) baseImage(ctx context.Context, name string, log io.Writer) 
 	image, err := s.engine.Inspect(ctx, reference.TagNameOnly(named).String())
 	if errors.Is(err, engine.ErrNoImage) {
 		if host := reference.Domain(named); !s.mayPullFrom(host) {
-			return refuse("is on %s, which is not Docker Hub; ask the operator to add that host to REFEREE_REGISTRIES", host)
+			return refuse("is on %s, which is not an allowed registry; ask the operator to add that host to REFEREE_REGISTRIES", host)
 		}
-		image, err = s.engine.Pull(ctx, name, log)
+		image, err = s.pull(ctx, name, log)
 	}
 	switch {
 	case errors.Is(err, engine.ErrNoImage), image.OfWorkspace:
@@ -177,12 +189,4 @@ func (s *dockerSite) baseImage(ctx context.Context, name string, log io.Writer) 
 	default:
 		return image.ID, err
 	}
-}
-
-func (d *docker) mayPullFrom(host string) bool {
-	wanted, err := egress.ParseAddress(host)
-	return host == "docker.io" || (err == nil && slices.ContainsFunc(d.imageRegistries, func(registry string) bool {
-		listed, err := egress.ParseAddress(registry)
-		return err == nil && listed == wanted
-	}))
 }

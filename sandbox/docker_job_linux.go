@@ -27,6 +27,8 @@ type dockerJob struct {
 	// registries and proxy are nil for a command that installs nothing.
 	registries *registryAccess
 	proxy      *egress.Proxy
+	// diskFull is what the helper saw of the engine's disk.
+	diskFull bool
 	// complaints is what the runtime and the helper say; never the payload.
 	complaints headBuffer
 	notes      io.Writer
@@ -159,7 +161,7 @@ func (j *dockerJob) wait() error {
 	if err != nil {
 		err = j.postMortem()
 	} else {
-		err = j.site.limits.explain(outcome)
+		err, j.diskFull = j.site.limits.explain(outcome), outcome.DiskFull
 	}
 	close(j.concluded)
 	j.output.Wait()
@@ -168,6 +170,15 @@ func (j *dockerJob) wait() error {
 	}
 	return err
 }
+
+func (j *dockerJob) fault(end ending) error {
+	if j.diskFull {
+		return errEngineDiskFull
+	}
+	return end.outage(j.proxy)
+}
+
+var errEngineDiskFull = fmt.Errorf("%w, where the Docker engine keeps its data", ErrHostDiskFull)
 
 // postMortem says why the helper ended without a word. It never returns nil.
 func (j *dockerJob) postMortem() error {

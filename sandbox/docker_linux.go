@@ -28,7 +28,7 @@ type docker struct {
 	images     imageNames
 	limits     Limits
 	registries *registryAccess
-	// imageRegistries are where a Dockerfile may pull from, beside Docker Hub.
+	// imageRegistries are where a Dockerfile may pull from, beside the public ones.
 	imageRegistries []string
 	// missing holds when a registry last said that it lacks an image, by name.
 	missing sync.Map
@@ -99,7 +99,7 @@ func (d *docker) runAlone(ctx context.Context, parent string, image engine.Image
 	if err := s.fill(ctx, Spec{Dockerfile: "unused"}); err != nil {
 		return err
 	}
-	p, err := startProcess(ctx, cmd, s.start)
+	p, err := startProcess(ctx, cmd, "", s.start)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (d *docker) runtimeImage(ctx context.Context, runtime runtimeName, log io.W
 		asked, wasMissing := d.missing.Load(name)
 		isLast := i == len(names)-1
 		if errors.Is(err, engine.ErrNoImage) && (isLast || !wasMissing || time.Since(asked.(time.Time)) > askAgain) {
-			if image, err = d.engine.Pull(ctx, name, log); errors.Is(err, engine.ErrNoImage) {
+			if image, err = d.pull(ctx, name, log); errors.Is(err, engine.ErrNoImage) {
 				d.missing.Store(name, time.Now())
 			}
 		}

@@ -152,8 +152,8 @@ func TestPulling(t *testing.T) {
 
 	var log bytes.Buffer
 	_, err = runner.Open(t.Context(), sandbox.Spec{Files: t.TempDir(), Runtime: "node@20", Log: &log})
-	errorMentions(t, err, "pull node:20", "toomanyrequests", "REFEREE_IMAGES")
-	equal(t, "log", log.String(), "Pulling node:20\n")
+	errorMentions(t, err, "pull node:20: the package registry docker.io answered 429 Too Many Requests", "REFEREE_IMAGES")
+	equal(t, "log", log.String(), "Pulling node:20\npull node:20: toomanyrequests\n")
 }
 
 func TestWhatAnEngineLacks(t *testing.T) {

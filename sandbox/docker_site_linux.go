@@ -22,8 +22,7 @@ const (
 	// containerUser is nobody, whom nearly every image has in its /etc/passwd.
 	containerUser tree.Owner = 65534
 	// guestData holds guestWork and guestHome.
-	guestData    = "/sandbox"
-	caBundleName = "ca-bundle.pem"
+	guestData = "/sandbox"
 )
 
 // dockerSite is a workspace of the Docker back end: a volume for its files, one
@@ -38,6 +37,8 @@ type dockerSite struct {
 	clientImages map[string]engine.Image
 	// built says that image is the repository's own.
 	built bool
+	// buildFault is what the build met of Workspace.Fault.
+	buildFault error
 	// keeper is a container that never runs. Files reach the volumes through it.
 	keeper string
 	// nodeHeaders is the prefix with Node's C headers, or "".
@@ -118,8 +119,18 @@ func (s *dockerSite) makeVolumes(ctx context.Context) (err error) {
 	}
 	return s.copyIn(ctx, func(archive *tar.Writer) error {
 		ours := tree.ToTar(archive, 0).Under(guest.HelperDir[1:])
-		return errors.Join(s.helper.Walk(ours), ours.File(caBundleName, s.registries.caBundle))
+		return errors.Join(s.helper.Walk(ours), s.addClientFiles(ours, "", guest.HelperDir+"/"))
 	})
+}
+
+// addClientFiles puts lead before each name. prefix is where commands will find them.
+func (s *dockerSite) addClientFiles(add tree.Visitor, lead, prefix string) error {
+	for name, content := range s.registries.clientFiles(prefix) {
+		if err := add.File(lead+name, content); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *dockerSite) copyIn(ctx context.Context, write func(*tar.Writer) error) error {
@@ -136,11 +147,11 @@ func (s *dockerSite) unstage(staged folders) {
 	}()
 }
 
-// importBlank makes an image with nothing in it but the CA bundle.
+// importBlank makes an image with nothing in it but the clients' files for a build.
 func (s *dockerSite) importBlank(ctx context.Context) (engine.Image, error) {
 	return s.engine.Import(ctx, s.owner, func(out io.Writer) error {
 		return tree.WriteTar(out, func(archive *tar.Writer) error {
-			return tree.ToTar(archive, 0).File(caBundleName, s.registries.caBundle)
+			return s.addClientFiles(tree.ToTar(archive, 0), buildPrefix[1:], buildPrefix)
 		})
 	})
 }
@@ -183,5 +194,7 @@ func (s *dockerSite) entrypoint() []string {
 	}
 	return slices.Clone(s.image.Command)
 }
+
+func (s *dockerSite) fault() error { return s.buildFault }
 
 func (*dockerSite) close() {}

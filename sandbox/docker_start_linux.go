@@ -121,7 +121,7 @@ func (s *dockerSite) spec(cmd Command, registries *registryAccess) guest.Spec {
 	}
 	env := slices.Concat(baseEnv(withUserPrograms(guestHome, searchPath), guestHome, "/tmp"), fromImage)
 	if cmd.Registries {
-		env = append(env, registries.sandboxEnv(guest.HelperDir+"/"+caBundleName, s.nodeHeaders)...)
+		env = append(env, registries.sandboxEnv(guest.HelperDir+"/", s.nodeHeaders)...)
 	}
 	return guest.Spec{
 		Args: cmd.Args, Dir: path.Join(workDir, cmd.Dir), Env: append(env, cmd.Env...),

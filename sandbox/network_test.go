@@ -52,10 +52,10 @@ func TestOnlyListedRegistriesAreReached(t *testing.T) {
 		}
 		equal(t, "requests to unlisted servers", strays.Load(), 0)
 
-		cmd = shell(`echo "${HTTPS_PROXY#http://}"; grep -c BEGIN "$SSL_CERT_FILE"`)
+		cmd = shell(`echo "${HTTPS_PROXY#http://}"; grep -c -e 'PRIVATE KEY' "$SSL_CERT_FILE" || :`)
 		cmd.Registries = true
 		proxy, blocks, _ := strings.Cut(output(t, w, cmd), "\n")
-		equal(t, "PEM blocks in the bundle, with the proxy's own", blocks, "2")
+		equal(t, "keys in the bundle", blocks, "0")
 		cmd = shell(`echo "$YARN_HTTPS_PROXY"`)
 		cmd.Registries = true
 		equal(t, "yarn's proxy", output(t, w, cmd), "http://"+proxy)

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/toolchain"
 )
@@ -24,7 +25,7 @@ import (
 // group of its own, which is killed when the command exits, when ctx ends, on
 // Close, and when the caller dies. Registries has no effect.
 func StartTrusted(ctx context.Context, cmd Command) (*Process, error) {
-	return startProcess(ctx, cmd, func(_ context.Context, cmd Command, std childStreams) (job, error) {
+	return startProcess(ctx, cmd, "", func(_ context.Context, cmd Command, std childStreams) (job, error) {
 		inherited := (&exec.Cmd{Dir: cmd.Dir}).Environ() // with PWD to match
 		return startPlain(cmd.Args, cmd.Dir, slices.Concat(inherited, cmd.Env), std)
 	})
@@ -44,7 +45,8 @@ func (plainBackend) identity(ctx context.Context, _ runtimeName) (string, error)
 func (plainBackend) clear(string) error { return nil }
 
 func (b plainBackend) open(ctx context.Context, dir string, spec Spec) (site, error) {
-	s := plainSite{registries: b.registries, dir: dir, folders: foldersIn(dir)}
+	runtime, _ := parseRuntime(spec.Runtime) // the Spec is normalized
+	s := plainSite{registries: b.registries, dir: dir, folders: foldersIn(dir), language: runtime.language}
 	return s, s.folders.fill(ctx, spec, 0, math.MaxInt64)
 }
 
@@ -52,18 +54,45 @@ type plainSite struct {
 	registries *registryAccess
 	dir        string
 	folders    folders
+	language   string
 }
 
-func (s plainSite) start(_ context.Context, cmd Command, std childStreams) (job, error) {
+func (s plainSite) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
 	env := baseEnv(withUserPrograms(s.folders.home, os.Getenv("PATH")), s.folders.home, s.folders.tmp)
 	if cmd.Registries {
-		caFile, err := s.registries.writeCABundle(s.dir)
-		if err != nil {
+		files := filepath.Join(s.dir, clientFilesName)
+		if err := s.registries.writeClientFiles(files, files+"/"); err != nil {
 			return nil, err
 		}
-		env = slices.Concat(env, s.registries.clientEnv(caFile), hostProxyEnv())
+		env = slices.Concat(env, s.registries.clientEnv(files+"/"), hostProxyEnv())
 	}
-	return startPlain(cmd.Args, filepath.Join(s.folders.work, cmd.Dir), slices.Concat(env, cmd.Env), std)
+	j, err := startPlain(cmd.Args, filepath.Join(s.folders.work, cmd.Dir), slices.Concat(env, cmd.Env), std)
+	if err != nil || !cmd.Registries {
+		return j, err
+	}
+	return plainInstall{j, func() error { return s.probeRegistry(context.WithoutCancel(ctx)) }}, nil
+}
+
+// probeRegistry asks the registry of the workspace's language, since no proxy has seen its answers.
+func (s plainSite) probeRegistry(ctx context.Context) error {
+	registry := s.registries.clients().Registry(s.language)
+	if registry == "" {
+		return nil
+	}
+	return asRegistryError(egress.Probe(ctx, s.registries.policy(Command{}, io.Discard), registry))
+}
+
+// plainInstall is the job of a command that uses the registries.
+type plainInstall struct {
+	job
+	probe func() error
+}
+
+func (j plainInstall) fault(end ending) error {
+	if end.err == nil || errors.Is(end.err, context.Canceled) {
+		return nil
+	}
+	return j.probe()
 }
 
 func (plainSite) save(context.Context, io.Writer, string) error {
@@ -71,6 +100,8 @@ func (plainSite) save(context.Context, io.Writer, string) error {
 }
 
 func (plainSite) entrypoint() []string { return nil }
+
+func (plainSite) fault() error { return nil }
 
 func (plainSite) close() {}
 
@@ -119,6 +150,8 @@ func (j *plainJob) kill() {
 		}
 	})
 }
+
+func (*plainJob) fault(ending) error { return nil }
 
 func (*plainJob) ports(context.Context) ([]int, error) { return nil, nil }
 

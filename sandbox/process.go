@@ -9,6 +9,9 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/disk"
 )
 
 // Command describes a program to run.
@@ -61,12 +64,14 @@ type Process struct {
 	job     job
 	streams *streams
 	done    chan struct{}
-	err     error // set before done is closed
+	// err and fault are set before done is closed.
+	err, fault error
 }
 
 type startFunc func(context.Context, Command, childStreams) (job, error)
 
-func startProcess(ctx context.Context, cmd Command, start startFunc) (*Process, error) {
+// startProcess watches the host's disk at dir, unless that is "".
+func startProcess(ctx context.Context, cmd Command, dir string, start startFunc) (*Process, error) {
 	if err := cmd.validate(); err != nil {
 		return nil, err
 	}
@@ -92,16 +97,25 @@ func startProcess(ctx context.Context, cmd Command, start startFunc) (*Process, 
 	if cmd.Stdout == nil {
 		p.Stdout = streams.stdout
 	}
-	go p.supervise(ctx)
+	go p.supervise(ctx, dir)
 	return p, nil
 }
 
-func (p *Process) supervise(ctx context.Context) {
+func (p *Process) supervise(ctx context.Context, dir string) {
 	defer close(p.done)
+	began, diskWasFull := time.Now(), func() bool { return false }
+	if dir != "" {
+		diskWasFull = disk.Watch(dir)
+	}
 	stop := context.AfterFunc(ctx, p.job.kill)
 	p.err = p.job.wait()
 	if interrupted := !stop(); interrupted && p.err != nil {
 		p.err = ctx.Err()
+	}
+	if diskWasFull() {
+		p.fault = ErrHostDiskFull
+	} else {
+		p.fault = p.job.fault(ending{p.err, time.Since(began)})
 	}
 	p.streams.finish()
 }

@@ -1,9 +1,7 @@
 package sandbox
 
 import (
-	"cmp"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,11 +22,11 @@ type registryAccess struct {
 	// proxied is false where commands use the host's network directly.
 	proxied bool
 	logins  egress.Logins
-	// authority and roots are nil unless the proxy can end TLS.
+	// authority signs for the registries towards commands, and roots verifies the real ones.
 	authority *egress.Authority
 	roots     func() *x509.CertPool
-	// caBundle is what commands trust. It is empty if the host has none.
-	caBundle []byte
+	// caBundle is what commands trust, and trustStore is the same for Java.
+	caBundle, trustStore []byte
 }
 
 func newRegistryAccess(opts Options) (*registryAccess, error) {
@@ -51,13 +49,8 @@ func newRegistryAccess(opts Options) (*registryAccess, error) {
 		return nil, err
 	}
 	a.extra = slices.AppendSeq(a.extra, maps.Keys(a.logins))
-	if a.caBundle, err = loadCABundle(opts.CABundle); err != nil {
+	if err := a.setUpTrust(opts.CABundle); err != nil {
 		return nil, err
-	}
-	if a.proxied {
-		if err := a.addAuthority(); err != nil {
-			return nil, err
-		}
 	}
 	return a, nil
 }
@@ -77,41 +70,41 @@ func readLogins(path string) (egress.Logins, error) {
 	return logins, nil
 }
 
-// addAuthority makes commands trust the proxy for the hosts whose requests it
-// has to change.
-func (a *registryAccess) addAuthority() (err error) {
-	bundle := a.caBundle
-	if len(bundle) == 0 {
-		if len(a.logins) > 0 {
-			return errors.New("registry credentials need a CA bundle to verify the registry, and this host has none; set REFEREE_CA_BUNDLE")
-		}
-		return nil // on its own, the authority would displace the clients' built-in ones
+// setUpTrust makes commands trust what the host and the operator do, and the proxy.
+func (a *registryAccess) setUpTrust(operatorsBundle string) error {
+	bundle, err := TrustedCertificates(operatorsBundle)
+	if err != nil {
+		return err
 	}
-	if a.authority, err = egress.NewAuthority(append(slices.Collect(maps.Keys(a.logins)), egress.YarnRegistry)); err != nil {
+	if a.authority, err = egress.NewAuthority(); err != nil {
 		return err
 	}
 	a.roots = sync.OnceValue(func() *x509.CertPool {
-		pool := x509.NewCertPool()
+		pool, err := x509.SystemCertPool() // which also knows folders of certificates
+		if err != nil {
+			pool = x509.NewCertPool()
+		}
 		pool.AppendCertsFromPEM(bundle)
 		return pool
 	})
-	a.caBundle = slices.Concat(bundle, a.authority.PEM)
-	return nil
+	if a.caBundle = bundle; a.proxied {
+		a.caBundle = slices.Concat(bundle, a.authority.PEM)
+	}
+	a.trustStore, err = javaTrustStore(a.caBundle)
+	return err
 }
 
 // policy is the proxy's policy for one command. Refusals are told to notes.
 func (a *registryAccess) policy(cmd Command, notes io.Writer) egress.Policy {
 	clients := a.clients()
 	policy := egress.Policy{
-		Allowed:  slices.Concat(clients.Addresses(), a.extra),
-		Public:   egress.PublicRegistries(),
-		Upstream: http.ProxyFromEnvironment,
-		Notes:    notes,
+		Allowed:   slices.Concat(clients.Addresses(), a.extra),
+		Public:    egress.PublicRegistries(),
+		Upstream:  http.ProxyFromEnvironment,
+		Notes:     notes,
+		Authority: a.authority,
+		Roots:     a.roots(),
 	}
-	if a.authority == nil {
-		return policy
-	}
-	policy.Authority, policy.Roots = a.authority, a.roots()
 	if cmd.Credentials {
 		policy.Logins = a.logins
 	}
@@ -134,31 +127,4 @@ func (r *Runner) UnknownRegistries() []string {
 			"Installs with %[1]s will fail, as this host has no %[1]s that names its registry. Install %[1]s, or add %[1]s=URL to REFEREE_MIRRORS.", kind))
 	}
 	return sentences
-}
-
-// clientEnv points package clients at the registries and at caFile, if any.
-// The caller adds the usual proxy variables.
-func (a *registryAccess) clientEnv(caFile string) []string {
-	env := append(a.clients().Env(), a.yarnProxyEnv()...)
-	if caFile != "" {
-		for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"} {
-			env = append(env, name+"="+caFile)
-		}
-	}
-	return env
-}
-
-// yarnProxyEnv is for yarn 2 and later, which ignore the usual variables.
-func (a *registryAccess) yarnProxyEnv() []string {
-	var env []string
-	for _, names := range [][2]string{{"HTTPS_PROXY", "https_proxy"}, {"HTTP_PROXY", "http_proxy"}} {
-		proxy := cmp.Or(os.Getenv(names[0]), os.Getenv(names[1]))
-		if a.proxied {
-			proxy = "http://" + egress.GuestAddress
-		}
-		if proxy != "" {
-			env = append(env, "YARN_"+names[0]+"="+proxy)
-		}
-	}
-	return env
 }

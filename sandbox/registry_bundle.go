@@ -3,36 +3,23 @@ package sandbox
 import (
 	"bytes"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
+
+	mozilla "golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-// loadCABundle reads the operator's bundle, or the host's if path is "".
-func loadCABundle(path string) ([]byte, error) {
+// TrustedCertificates returns, as PEM, the host's authorities and those in the
+// operator's file, if path is not "".
+func TrustedCertificates(path string) ([]byte, error) {
 	if path == "" {
 		return hostCABundle(), nil
 	}
-	bundle, err := readCertificates(path)
+	added, err := readCertificates(path)
 	if err != nil {
-		return nil, fmt.Errorf("read the CA bundle: %w; name a file of PEM certificates, or none to use the host's", err)
+		return nil, fmt.Errorf("read the CA bundle: %w; name a file of PEM certificates, or none to trust only the host's", err)
 	}
-	return bundle, nil
-}
-
-// writeCABundle puts the bundle in dir, once, and returns its path, or "" if
-// there is no bundle.
-func (a *registryAccess) writeCABundle(dir string) (string, error) {
-	if len(a.caBundle) == 0 {
-		return "", nil
-	}
-	path := filepath.Join(dir, "ca-bundle.pem")
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return path, err
-	}
-	return path, writePublicFile(path, a.caBundle)
+	return append(hostCABundle(), added...), nil
 }
 
 // writePublicFile writes a file that anyone can read, whatever the umask.
@@ -58,8 +45,21 @@ func hostCABundle() []byte {
 			break
 		}
 	}
+	if bundle == nil {
+		bundle = mozillaRoots()
+	}
 	if extra, err := readCertificates(os.Getenv("NODE_EXTRA_CA_CERTS")); err == nil && !bytes.Contains(bundle, extra) {
 		bundle = append(bundle, extra...)
+	}
+	return bundle
+}
+
+// mozillaRoots are for a host with no bundle, since ours displaces the clients' built-in roots.
+func mozillaRoots() (bundle []byte) {
+	for root := range mozilla.Roots() {
+		if root.Constraint == nil {
+			bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+		}
 	}
 	return bundle
 }

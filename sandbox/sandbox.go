@@ -39,8 +39,7 @@ type Options struct {
 	// temporary folder, and is created if it is missing.
 	Dir    string
 	Limits Limits
-	// CABundle is a PEM file of the authorities that package clients trust.
-	// It defaults to the host's.
+	// CABundle is a PEM file of authorities to trust beside the host's.
 	CABundle string
 	// Registries lists hosts ("host" means port 443, or "host:port") and URLs
 	// to allow, beside those in the settings of the host's package clients.
@@ -90,6 +89,8 @@ type site interface {
 	// save is called while no job runs.
 	save(ctx context.Context, out io.Writer, homeFolder string) error
 	entrypoint() []string
+	// fault gives what a build that succeeded met of Workspace.Fault.
+	fault() error
 	// close is called once every job has ended.
 	close()
 }
@@ -98,6 +99,9 @@ type site interface {
 type job interface {
 	// wait is called once, and returns when no process of the job is left.
 	wait() error
+	// fault is called once, after wait. It gives what only the back end could see
+	// of Workspace.Fault.
+	fault(ending) error
 	// kill may be called at any time, any number of times.
 	kill()
 	ports(ctx context.Context) ([]int, error)

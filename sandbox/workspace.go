@@ -27,7 +27,8 @@ type Workspace struct {
 // Open makes a workspace. Contents over the disk limit give a *LimitError, and a
 // Dockerfile that fails to build gives that or an *ExitError. The error wraps
 // ErrNoImages if the back end cannot build one, and ErrDamaged if one of
-// Spec.Saved cannot be unpacked.
+// Spec.Saved cannot be unpacked. For a full disk or a registry that is down, it
+// passes IsHostFault instead.
 func (r *Runner) Open(ctx context.Context, spec Spec) (*Workspace, error) {
 	if spec.Dockerfile != "" && r.name != Docker {
 		return nil, fmt.Errorf("%w, and the sandbox in use is %s; use docker, or say how to install and start the server", ErrNoImages, r.name)
@@ -42,11 +43,11 @@ func openWorkspace(ctx context.Context, b backend, parent string, spec Spec) (*W
 	}
 	lease, err := newLease(parent)
 	if err != nil {
-		return nil, fmt.Errorf("create a workspace: %w", err)
+		return nil, fmt.Errorf("create a workspace: %w", WithDiskFull(err))
 	}
 	site, err := b.open(ctx, lease.dir, spec)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", err), lease.release(b))
+		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", withEngineDiskFull(err)), lease.release(b))
 	}
 	return &Workspace{backend: b, lease: lease, site: site}, nil
 }
@@ -72,7 +73,7 @@ func (w *Workspace) Save(ctx context.Context, out io.Writer, homeFolder string) 
 		return errors.New("cannot save a workspace in which a command is running; wait for it, or close it")
 	}
 	if err := w.site.save(ctx, out, homeFolder); err != nil {
-		return fmt.Errorf("save the workspace: %w", err)
+		return fmt.Errorf("save the workspace: %w", WithDiskFull(err))
 	}
 	return nil
 }
@@ -90,12 +91,30 @@ func (w *Workspace) Start(ctx context.Context, cmd Command) (*Process, error) {
 	if w.closed {
 		return nil, errClosed
 	}
-	p, err := startProcess(ctx, cmd, w.site.start)
-	if err != nil {
+	p, err := startProcess(ctx, cmd, w.lease.dir, w.site.start)
+	if errors.Is(err, ErrNotRunnable) {
 		return nil, err
+	} else if err != nil {
+		return nil, withEngineDiskFull(err)
 	}
 	w.processes = append(w.processes, p)
 	return p, nil
+}
+
+// Fault returns the first thing that went wrong around the workspace's build and
+// the commands that have ended: ErrHostDiskFull, a *RegistryError, or nil. It is
+// told by the disk and the proxy, never by a command's output. A command may
+// have succeeded all the same, as npm does without an optional package.
+func (w *Workspace) Fault() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	fault := w.site.fault()
+	for _, p := range w.processes {
+		if fault == nil && !p.running() {
+			fault = p.fault
+		}
+	}
+	return fault
 }
 
 // Close closes every Process of the workspace and removes its files. Later

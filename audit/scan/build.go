@@ -38,6 +38,8 @@ type buildJob struct {
 	// runtime identifies the image or toolchain, for cache keys.
 	runtime   string
 	workspace *sandbox.Workspace
+	// earlierFault is the Fault of the workspaces that are closed.
+	earlierFault error
 }
 
 // stageError ends a job because of what the repository did. Any other error is a fault of ours.
@@ -57,15 +59,34 @@ func (s Scanner) build(ctx context.Context, runner *sandbox.Runner, tree string,
 
 func (j *buildJob) snapshot(ctx context.Context) (*audit.Snapshot, error) {
 	result, err := j.run(ctx)
-	if failed, ok := errors.AsType[stageError](err); ok {
+	if fault := j.hostFault(); fault != nil && (err != nil || result.failure != nil) && !isLimit(err) && !isLimit(result.ending) {
+		err = fault
+	} else if failed, ok := errors.AsType[stageError](err); ok {
 		result, err = attempt{recipe: j.server.Recipe, failure: failed.Failure}, nil
 	}
-	if err := errors.Join(err, j.closeWorkspace(), ctx.Err()); err != nil {
+	if err := errors.Join(sandbox.WithDiskFull(err), j.closeWorkspace(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	snapshot := j.lint(j.server.Name, result.catalog, result.failure)
 	snapshot.Recipe = &result.recipe
 	return snapshot, nil
+}
+
+// hostFault gives the full disk or the registry's outage that the job has met, if any. An install
+// can succeed without a part of its packages, so any later failure is put down to it too.
+func (j *buildJob) hostFault() error {
+	if j.earlierFault != nil || j.workspace == nil {
+		return j.earlierFault
+	}
+	return j.workspace.Fault()
+}
+
+// unlessFaulted gives the entry to write to, which is none for work that a host's fault may have spoiled.
+func (j *buildJob) unlessFaulted(e entry) entry {
+	if j.hostFault() != nil {
+		return entry{}
+	}
+	return e
 }
 
 func (j *buildJob) run(ctx context.Context) (attempt, error) {
@@ -91,7 +112,7 @@ func (j *buildJob) run(ctx context.Context) (attempt, error) {
 	}
 	result, err := j.launch(ctx)
 	if err == nil && result.failure == nil && ctx.Err() == nil {
-		j.noteUnkept(kept.putListing(result.catalog, result.recipe))
+		j.noteUnkept(j.unlessFaulted(kept).putListing(result.catalog, result.recipe))
 		err = j.makeCalls(ctx, result)
 	}
 	return result, err
@@ -131,7 +152,7 @@ func (j *buildJob) prepare(ctx context.Context) error {
 	}
 	// Where there is a compiler cache, no code of the repository's has run up to here.
 	if isolated {
-		j.noteUnkept(j.compilerEntry().put(func(w io.Writer) error { return j.workspace.Save(ctx, w, j.server.CompilerCache) }))
+		j.noteUnkept(j.unlessFaulted(j.compilerEntry()).put(func(w io.Writer) error { return j.workspace.Save(ctx, w, j.server.CompilerCache) }))
 	}
 	return nil
 }
@@ -156,7 +177,7 @@ func (j *buildJob) installInIsolation(ctx context.Context) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Finish}); exitedBadly(err) {
+	if err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Finish}); exitedBadly(err) && j.hostFault() == nil {
 		return false, nil
 	}
 	return err == nil, err
@@ -206,6 +227,7 @@ func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.
 
 func (j *buildJob) closeWorkspace() error {
 	workspace := j.workspace
+	j.earlierFault = j.hostFault()
 	if j.workspace = nil; workspace == nil {
 		return nil
 	}

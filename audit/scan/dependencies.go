@@ -52,7 +52,7 @@ func (j *buildJob) dependencies(ctx context.Context) (*os.File, error) {
 		return nil, err
 	}
 	err = j.runToEnd(ctx, step{stage: audit.StageInstall, script: j.server.Dependencies.Install, registries: true})
-	if exitedBadly(err) {
+	if exitedBadly(err) && j.hostFault() == nil {
 		return nil, nil // It may need more of the checkout than it was given.
 	} else if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (j *buildJob) dependencies(ctx context.Context) (*os.File, error) {
 		return nil, errors.Join(fmt.Errorf("saving the dependencies: %w", err), archive.Close())
 	}
 	size, _ := archive.Seek(0, io.SeekCurrent)
-	j.noteUnkept(kept.put(func(w io.Writer) error {
+	j.noteUnkept(j.unlessFaulted(kept).put(func(w io.Writer) error {
 		_, err := io.Copy(w, io.NewSectionReader(archive, 0, size))
 		return err
 	}))

@@ -61,12 +61,13 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 	if c.isCheckout() {
 		dir, remove, err := sandbox.Scratch()
 		if err != nil {
-			return err
+			return withBlame(err)
 		}
 		defer func() { _ = remove() }()
 		scratch = dir
 	}
 	result, err := c.audit(ctx, scratch, streams)
+	err = withBlame(err)
 	if stop, ok := errors.AsType[*stoppedError](err); ok {
 		// Whoever asked for a file or a format is waiting for a report in it.
 		problem := audit.Problem{Title: stop.title, Message: report.Printable(stop.Error())}

@@ -80,7 +80,8 @@ func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Re
 	streams, stop := streams.timed()
 	defer stop()
 	scanner := scan.Scanner{Timeout: c.Timeout, Progress: func(step string) { streams.note("%s", step) }}
-	return c.Checkout.scan(ctx, scanner, runner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
+	result, err := c.Checkout.scan(ctx, scanner, runner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
+	return result, withBlame(err)
 }
 
 func writeConfig(dir, content string) error {

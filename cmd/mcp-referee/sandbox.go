@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -13,7 +14,7 @@ type sandboxFlags struct {
 	DockerHost          string   `placeholder:"URL" env:"DOCKER_HOST" help:"The Docker engine; the default socket unless set."`
 	DockerRuntime       string   `placeholder:"NAME" env:"REFEREE_DOCKER_RUNTIME" help:"One of the engine's runtimes, such as runsc for gVisor."`
 	Images              []string `placeholder:"RUNTIME=IMAGE" env:"REFEREE_IMAGES" help:"Images to use instead of the default ones, as in node=example/node:{version}."`
-	CABundle            string   `name:"ca-bundle" type:"existingfile" placeholder:"FILE" env:"REFEREE_CA_BUNDLE" help:"Certificates to trust instead of the host's."`
+	CABundle            string   `name:"ca-bundle" type:"existingfile" placeholder:"FILE" env:"REFEREE_CA_BUNDLE" help:"Certificates to trust beside the host's."`
 	Registries          []string `placeholder:"HOST" env:"REFEREE_REGISTRIES" help:"More hosts that an install may reach."`
 	Mirrors             []string `placeholder:"KIND=URL" env:"REFEREE_MIRRORS" help:"Registries to use instead of the host's, for npm, pypi or go."`
 	RegistryCredentials string   `type:"existingfile" placeholder:"FILE" env:"REFEREE_REGISTRY_CREDENTIALS" help:"A netrc file with logins for private registries."`
@@ -42,4 +43,15 @@ func (f sandboxFlags) confinedRunner(ctx context.Context, dir string) (*sandbox.
 		return nil, errors.New("the App runs pull requests only in a sandbox; set REFEREE_SANDBOX to auto, docker or bubblewrap")
 	}
 	return f.runner(ctx, dir)
+}
+
+// withBlame says of a full disk, or a registry that is down, that the server is not at fault.
+func withBlame(err error) error {
+	if _, down := errors.AsType[*sandbox.RegistryError](err); down {
+		return &stoppedError{"A package registry is down", fmt.Errorf("%w\nThe server is not at fault. Try again once this host can download from that registry", err)}
+	}
+	if err = sandbox.WithDiskFull(err); errors.Is(err, sandbox.ErrHostDiskFull) {
+		return &stoppedError{"The host's disk is full", fmt.Errorf("%w\nThe server is not at fault. Make room and try again; TMPDIR says where checkouts are built", err)}
+	}
+	return err
 }

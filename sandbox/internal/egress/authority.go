@@ -11,46 +11,55 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"sync"
 	"time"
 )
 
-// Authority lets a Proxy end TLS for a fixed set of registries. Its own key is
-// dropped once their certificates are signed.
+// Authority lets a Proxy end TLS for the registries. Only commands in a sandbox
+// trust it, and its key is never written anywhere.
 type Authority struct {
 	// PEM is the certificate that clients have to trust.
-	PEM     []byte
-	servers map[Address]*tls.Config
+	PEM  []byte
+	root *tls.Certificate
+
+	mu      sync.Mutex
+	servers map[string]*tls.Config
 }
 
-// NewAuthority makes an authority that is valid for these hosts only.
-func NewAuthority(addresses []Address) (*Authority, error) {
+// NewAuthority makes an authority with a new key.
+func NewAuthority() (*Authority, error) {
 	template := certificateFor("MCP Referee registry proxy authority")
 	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
-	constrain(template, addresses)
 	root, err := sign(template, nil)
 	if err != nil {
 		return nil, fmt.Errorf("make the proxy's certificate authority: %w", err)
 	}
-	a := &Authority{
-		PEM:     pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Leaf.Raw}),
-		servers: map[Address]*tls.Config{},
+	return &Authority{
+		PEM:  pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Leaf.Raw}),
+		root: root, servers: map[string]*tls.Config{},
+	}, nil
+}
+
+// server returns the settings with which to answer as an allowed host.
+func (a *Authority) server(host string) (*tls.Config, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if known := a.servers[host]; known != nil {
+		return known, nil
 	}
-	for _, address := range addresses {
-		template := certificateFor("MCP Referee registry proxy")
-		template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
-		host, _ := address.split()
-		if ip, err := netip.ParseAddr(host); err == nil {
-			template.IPAddresses = []net.IP{ip.AsSlice()}
-		} else {
-			template.DNSNames = []string{host}
-		}
-		leaf, err := sign(template, root)
-		if err != nil {
-			return nil, fmt.Errorf("make the proxy's certificate for %s: %w", address, err)
-		}
-		a.servers[address] = &tls.Config{Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"http/1.1"}}
+	template := certificateFor("MCP Referee registry proxy")
+	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	if ip, err := netip.ParseAddr(host); err == nil {
+		template.IPAddresses = []net.IP{ip.AsSlice()}
+	} else {
+		template.DNSNames = []string{host}
 	}
-	return a, nil
+	leaf, err := sign(template, a.root)
+	if err != nil {
+		return nil, err
+	}
+	a.servers[host] = &tls.Config{Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"http/1.1"}}
+	return a.servers[host], nil
 }
 
 // certificateFor outlasts the process, whose end is what retires the keys.
@@ -61,25 +70,6 @@ func certificateFor(name string) *x509.Certificate {
 		NotBefore:             now.Add(-24 * time.Hour),
 		NotAfter:              now.AddDate(10, 0, 0),
 		BasicConstraintsValid: true,
-	}
-}
-
-func constrain(ca *x509.Certificate, addresses []Address) {
-	ca.PermittedDNSDomainsCritical = true
-	for _, address := range addresses {
-		host, _ := address.split()
-		if ip, err := netip.ParseAddr(host); err == nil {
-			ca.PermittedIPRanges = append(ca.PermittedIPRanges, &net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(ip.BitLen(), ip.BitLen())})
-		} else {
-			ca.PermittedDNSDomains = append(ca.PermittedDNSDomains, host)
-		}
-	}
-	// A kind of name with no constraint would be permitted in full.
-	if ca.PermittedDNSDomains == nil {
-		ca.PermittedDNSDomains = []string{"invalid"}
-	}
-	if ca.PermittedIPRanges == nil {
-		ca.PermittedIPRanges = []*net.IPNet{{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(32, 32)}}
 	}
 }
 

@@ -7,21 +7,6 @@ import (
 	"strings"
 )
 
-const (
-	publicYarnFiles = "https://repo.yarnpkg.com"
-	publicPyPI      = "https://pypi.org/simple"
-	publicPyPIFiles = "https://files.pythonhosted.org"
-)
-
-// YarnRegistry is yarn's name for the npm registry, which its lockfiles record.
-const YarnRegistry Address = "registry.yarnpkg.com:443"
-
-// PublicRegistries are the defaults that yarn and pip do not tell. Lockfiles
-// name them whatever this host's settings are.
-func PublicRegistries() []Address {
-	return addressesOf(string(YarnRegistry), publicYarnFiles, publicPyPI, publicPyPIFiles)
-}
-
 // Clients holds where the host's package clients download from. It holds no
 // credentials.
 type Clients struct {
@@ -64,6 +49,20 @@ func (c Clients) NPM() *url.URL {
 		return nil
 	}
 	return parseURL(c.npm)
+}
+
+// Registry returns the URL from which a language installs, or "".
+func (c Clients) Registry(language string) string {
+	switch {
+	case language == "node", language == "bun":
+		return c.npm
+	case language == "python":
+		return c.pypi
+	case language == "go" && len(c.goProxies) > 0:
+		return c.goProxies[0]
+	default:
+		return ""
+	}
 }
 
 // Unknown returns the kinds of mirror whose registry no client has told.
@@ -131,6 +130,9 @@ func (c Clients) Env() []string {
 		"PIP_INDEX_URL=" + c.pypi,
 		"PIP_DISABLE_PIP_VERSION_CHECK=1",
 		"UV_DEFAULT_INDEX=" + c.pypi,
+		"DOTNET_CLI_TELEMETRY_OPTOUT=1",
+		"NUGET_CERT_REVOCATION_MODE=offline",
+		"COMPOSER_NO_AUDIT=1",
 	}
 	if npm := strings.TrimSuffix(c.npm, "/"); npm != "" {
 		env = append(env,

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,62 +19,65 @@ func newTransport(roots *x509.CertPool) *http.Transport {
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig:     &tls.Config{RootCAs: roots},
 		TLSHandshakeTimeout: dialTimeout,
-		MaxIdleConnsPerHost: 32,
+		MaxIdleConns:        128,
+		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+			if response.StatusCode != http.StatusOK {
+				return upstreamRefusal(response.StatusCode)
+			}
+			return nil
+		},
 	}
 }
 
-// forward passes one request to the registry at address, or to its alias. A
-// redirect goes back to the client, so that its target is judged afresh.
+// forward passes one request to the registry at address, or to its alias.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, address Address) {
-	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
+	switch {
+	case r.Method == http.MethodConnect || r.URL.Opaque != "":
 		http.Error(w, "sandbox: this is a registry; send a request for a path", http.StatusBadRequest)
 		return
+	case !p.policy.admits(r.Method, address, r.URL.EscapedPath()):
+		p.refuse(w, address, http.StatusForbidden, fmt.Sprintf("sandbox: refused a request to %q, which is allowed only for downloading packages", address))
+		return
+	case !p.begin():
+		w.WriteHeader(http.StatusBadGateway)
+		return
 	}
+	defer p.requests.Done()
 	registry, alias := origin(scheme, address), p.policy.Aliases[address]
+	onlyDownloads := !slices.Contains(p.policy.Allowed, address)
 	if alias != nil {
 		registry, address = alias, addressOf(alias)
 	}
-	upstream, err := p.policy.Upstream(&http.Request{URL: registry})
-	if err != nil {
-		p.unreachable(w, r, address, errBadUpstream)
-		return
-	}
-	transport := p.direct
-	if upstream != nil {
-		transport = p.relayed
-	}
+	upstream, _ := p.policy.Upstream(&http.Request{URL: registry}) // send reports a bad one
 	login, hasLogin := p.policy.Logins[address]
 	confidential := registry.Scheme == "https" || (address.isLoopback() && upstream == nil)
-	download := r.Method == http.MethodGet || r.Method == http.MethodHead
-	logIn := hasLogin && download && confidential
+	logIn := hasLogin && isDownload(r.Method) && confidential
 	if hasLogin && !confidential {
 		p.note(address, fmt.Sprintf("sandbox: the login for %s is not sent over plain HTTP; use an https URL", address))
 	}
 
 	proxy := httputil.ReverseProxy{
-		Transport: transport,
+		Transport: roundTripper(p.roundTrip),
 		ErrorLog:  silent,
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.SetURL(registry) // also pins the Host header
 			request.Out.Header.Del("Connection")
 			request.Out.Header.Del("Upgrade")
-			if alias != nil {
-				request.Out.Header.Del("Authorization") // it was meant for another host
+			if onlyDownloads || logIn {
+				reduceToDownload(request.Out)
 			}
 			if logIn {
-				authorize(request.Out, login)
+				request.Out.Header.Set("Authorization", login.header())
 			}
 		},
 		ModifyResponse: func(response *http.Response) error {
-			if location, err := response.Location(); alias != nil && err == nil {
-				response.Header.Set("Location", location.String()) // a relative one would get the alias's path twice
-			}
 			if logIn {
 				conceal(response.Header, login)
 			}
-			if logIn && response.StatusCode == http.StatusUnauthorized {
+			if logIn && response.StatusCode == http.StatusUnauthorized && addressOf(response.Request.URL) == address {
 				p.note(address, fmt.Sprintf("sandbox: the registry %s rejected its login; correct it in the file that REFEREE_REGISTRY_CREDENTIALS names", address))
 			}
 			return nil
@@ -80,6 +85,29 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, a
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) { p.unreachable(w, r, address, err) },
 	}
 	proxy.ServeHTTP(w, r)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func (p *Proxy) roundTrip(r *http.Request) (*http.Response, error) {
+	if isDownload(r.Method) {
+		return p.observe(r, p.follow)
+	}
+	return p.send(r)
+}
+
+// send makes one request, through the host's own proxy if it has one.
+func (p *Proxy) send(r *http.Request) (*http.Response, error) {
+	switch upstream, err := p.policy.Upstream(r); {
+	case err != nil:
+		return nil, errBadUpstream
+	case upstream != nil:
+		return p.relayed.RoundTrip(r)
+	default:
+		return p.direct.RoundTrip(r)
+	}
 }
 
 // origin leaves out a default port, as clients do: registries build URLs from
@@ -92,16 +120,15 @@ func origin(scheme string, address Address) *url.URL {
 	return &url.URL{Scheme: scheme, Host: strings.TrimSuffix(string(address), defaultPort)}
 }
 
-// authorize adds the login, and removes what could make a registry take the
+// reduceToDownload removes any login, and what could make a registry take the
 // request for a write, or for one to another site.
-func authorize(request *http.Request, login Login) {
+func reduceToDownload(request *http.Request) {
 	for name := range request.Header {
 		if !downloadHeaders[name] {
 			delete(request.Header, name)
 		}
 	}
 	request.Body, request.ContentLength, request.TransferEncoding, request.Trailer = nil, 0, nil, nil
-	request.Header.Set("Authorization", login.header())
 }
 
 var downloadHeaders = map[string]bool{

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -48,13 +46,11 @@ func newFixture(t *testing.T) *fixture {
 		"10.0.0.1:80": string(f.plain), string(f.plain): string(f.plain),
 	}}).network()
 
-	authority, err := NewAuthority([]Address{private, "example.com:80", f.plain, YarnRegistry})
-	must(t, err)
 	f.policy = Policy{
 		Allowed:   []Address{private, "example.com:8443", "example.com:80", f.plain},
 		Public:    []Address{YarnRegistry},
 		Logins:    Logins{private: {password: secret}},
-		Authority: authority,
+		Authority: newAuthority(t),
 		Roots:     x509.NewCertPool(),
 	}
 	f.policy.Roots.AddCert(secure.Certificate())
@@ -205,7 +201,7 @@ func TestFailuresAreNotedWithoutTheLogin(t *testing.T) {
 	}{
 		"unverified registry": {func(p *Policy) { p.Roots = x509.NewCertPool() }, 502, "REFEREE_CA_BUNDLE"},
 		"wrong login":         {func(p *Policy) { p.Logins[private] = Login{"u", secret} }, 401, "rejected its login"},
-		"garbled answer":      {func(*Policy) {}, 502, "malformed HTTP response"},
+		"garbled answer":      {func(*Policy) {}, 502, "broke off the connection"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -222,7 +218,9 @@ func TestFailuresAreNotedWithoutTheLogin(t *testing.T) {
 
 func TestLoginThroughTheHostsProxy(t *testing.T) {
 	f := newFixture(t)
-	upstream := servePolicy(t, f.network, Policy{Allowed: []Address{private}})
+	upstream := servePolicy(t, f.network, Policy{Allowed: []Address{private}, Authority: f.policy.Authority, Roots: f.policy.Roots})
+	f.policy.Roots = f.policy.Roots.Clone()
+	f.policy.Roots.AppendCertsFromPEM(f.policy.Authority.PEM)
 	f.policy.Upstream, f.network = http.ProxyURL(&url.URL{Scheme: "http", Host: upstream.address}), new(fakeNetwork).network()
 	_, client := f.client(t)
 	wantAnswer(t, client, request(t, "GET", "https://example.com/a", ""), 200, "package at example.com/a")
@@ -250,36 +248,5 @@ func TestCloseEndsInterceptedTunnels(t *testing.T) {
 	p.Close()
 	if got, _ := io.ReadAll(conn); len(got) > 0 {
 		t.Errorf("got %q, want the end", got)
-	}
-}
-
-func TestAuthorityIsConstrainedToItsHosts(t *testing.T) {
-	authority, err := NewAuthority([]Address{private, "203.0.113.1:443"})
-	must(t, err)
-	block, _ := pem.Decode(authority.PEM)
-	ca, err := x509.ParseCertificate(block.Bytes)
-	must(t, err)
-	if got := fmt.Sprint(ca.PermittedDNSDomains, ca.PermittedIPRanges, ca.PermittedDNSDomainsCritical); got != "[example.com] [203.0.113.1/32] true" {
-		t.Errorf("got the constraints %s", got)
-	}
-
-	// Neither kind of name is left open by having no host of that kind.
-	for address, leaf := range map[Address]*x509.Certificate{
-		private:           {IPAddresses: []net.IP{net.IPv4(203, 0, 113, 1)}},
-		"203.0.113.1:443": {DNSNames: []string{"example.com"}},
-	} {
-		template := certificateFor("authority")
-		template.IsCA = true
-		constrain(template, []Address{address})
-		root, err := sign(template, nil)
-		must(t, err)
-		leaf.NotBefore, leaf.NotAfter = template.NotBefore, template.NotAfter
-		signed, err := sign(leaf, root)
-		must(t, err)
-		roots := x509.NewCertPool()
-		roots.AddCert(root.Leaf)
-		if _, err := signed.Leaf.Verify(x509.VerifyOptions{Roots: roots}); err == nil || !strings.Contains(err.Error(), "not permitted") {
-			t.Errorf("an authority for %s: got %v, want a name that is not permitted", address, err)
-		}
 	}
 }

@@ -3,7 +3,10 @@ package egress
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -11,13 +14,6 @@ import (
 
 // tlsHandshake is the first byte that a TLS client sends.
 const tlsHandshake = 0x16
-
-// intercepts reports whether the proxy has to read the requests in a tunnel.
-func (p *Proxy) intercepts(address Address) bool {
-	_, hasLogin := p.policy.Logins[address]
-	return (hasLogin || p.policy.Aliases[address] != nil) &&
-		p.policy.Authority != nil && p.policy.Authority.servers[address] != nil
-}
 
 // intercept plays the registry's end of a tunnel. Every request in it goes to
 // address, whatever host it names.
@@ -31,7 +27,10 @@ func (p *Proxy) intercept(w http.ResponseWriter, r *http.Request, address Addres
 		// Some clients tunnel plain HTTP too.
 		conn, scheme := net.Conn(peekedConn{client, input}), "http"
 		if first[0] == tlsHandshake {
-			conn, scheme = tls.Server(conn, p.policy.Authority.servers[address]), "https"
+			if conn, err = p.handshake(r.Context(), conn, address); err != nil {
+				return
+			}
+			scheme = "https"
 		}
 		server := newServer(r.Context(), func(w http.ResponseWriter, r *http.Request) { p.forward(w, r, scheme, address) })
 		done := make(chan struct{})
@@ -43,6 +42,20 @@ func (p *Proxy) intercept(w http.ResponseWriter, r *http.Request, address Addres
 		_ = server.Serve(&singleListener{conn: conn}) // returns once it has taken conn
 		<-done
 	})
+}
+
+func (p *Proxy) handshake(ctx context.Context, client net.Conn, address Address) (net.Conn, error) {
+	host, _ := address.split()
+	config, err := p.policy.Authority.server(host)
+	if err != nil {
+		return nil, err
+	}
+	conn := tls.Server(client, config)
+	err = conn.HandshakeContext(ctx)
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		p.note(address, fmt.Sprintf("sandbox: a client rejected the proxy's certificate for %s; have it trust the file that SSL_CERT_FILE names", address))
+	}
+	return conn, err
 }
 
 type peekedConn struct {

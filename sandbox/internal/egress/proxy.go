@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -27,15 +28,15 @@ const (
 type Policy struct {
 	// Allowed are the operator's registries, which may be at any IP address.
 	Allowed []Address
-	// Public are allowed too, but only at public IP addresses.
+	// Public are allowed too, but only for downloads, and at public IP addresses.
 	Public []Address
 	// Logins are added to downloads from allowed registries.
 	Logins Logins
 	// Aliases name the registry that answers in place of an allowed one.
 	Aliases map[Address]*url.URL
-	// Authority has a certificate for each address in Logins and Aliases.
+	// Authority signs for the registries, whose TLS the proxy ends.
 	Authority *Authority
-	// Roots verifies the registries whose TLS the proxy ends. Nil means the system's.
+	// Roots verifies the registries. Nil means the system's.
 	Roots *x509.CertPool
 	// Upstream picks the host's own proxy for a request, as in http.Transport.
 	Upstream func(*http.Request) (*url.URL, error)
@@ -44,6 +45,7 @@ type Policy struct {
 }
 
 // Proxy is an HTTP proxy, for CONNECT and plain requests, with an allow-list.
+// It reads the requests in a tunnel too.
 type Proxy struct {
 	policy  Policy
 	network network
@@ -51,6 +53,9 @@ type Proxy struct {
 	// direct dials registries itself, and relayed asks the host's own proxy.
 	direct, relayed *http.Transport
 	cancel          context.CancelFunc
+	// requests counts those that are on their way to a registry.
+	requests sync.WaitGroup
+	failures failures
 
 	mu     sync.Mutex
 	closed bool
@@ -64,14 +69,20 @@ func Serve(listener net.Listener, policy Policy) *Proxy {
 	return serveOn(hostNetwork, listener, policy)
 }
 
-func serveOn(network network, listener net.Listener, policy Policy) *Proxy {
-	ctx, cancel := context.WithCancel(context.Background())
-	p := &Proxy{policy: policy, network: network, cancel: cancel}
+func newProxy(network network, policy Policy) *Proxy {
+	p := &Proxy{policy: policy, network: network, failures: failures{byURL: map[[sha256.Size]byte]failure{}}}
 	p.direct, p.relayed = newTransport(policy.Roots), newTransport(policy.Roots)
 	p.direct.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		return p.dialDirect(ctx, Address(strings.ToLower(address)))
 	}
 	p.relayed.Proxy = policy.Upstream
+	return p
+}
+
+func serveOn(network network, listener net.Listener, policy Policy) *Proxy {
+	ctx, cancel := context.WithCancel(context.Background())
+	p := newProxy(network, policy)
+	p.cancel = cancel
 	p.server = newServer(ctx, p.handle)
 	go func() {
 		_ = p.server.Serve(limitListener(ctx, listener, maxConnections)) // ends with Close
@@ -96,6 +107,21 @@ func (p *Proxy) Close() {
 	p.mu.Unlock()
 	p.cancel()
 	p.server.Close()
+	p.requests.Wait()
+	p.closeIdleConnections()
+}
+
+// begin counts a request, unless the proxy is closed.
+func (p *Proxy) begin() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.requests.Add(1)
+	}
+	return !p.closed
+}
+
+func (p *Proxy) closeIdleConnections() {
 	p.direct.CloseIdleConnections()
 	p.relayed.CloseIdleConnections()
 }
@@ -107,32 +133,14 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	switch address := addressOf(r.URL); {
-	case !slices.Contains(p.policy.Allowed, address) && !slices.Contains(p.policy.Public, address):
+	case !p.policy.lists(address):
 		p.refuse(w, address, http.StatusForbidden,
 			fmt.Sprintf("sandbox: refused a connection to %.300q, which is not among the allowed package registries", address))
-	case !isTunnel:
-		p.forward(w, r, "http", address)
-	case p.intercepts(address):
+	case isTunnel:
 		p.intercept(w, r, address)
 	default:
-		p.tunnel(w, r, address)
+		p.forward(w, r, "http", address)
 	}
-}
-
-func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, address Address) {
-	registry, err := p.dial(r.Context(), address)
-	if err != nil {
-		p.unreachable(w, r, address, err)
-		return
-	}
-	defer registry.Close()
-	stop := context.AfterFunc(r.Context(), func() { registry.Close() })
-	defer stop()
-	establish(w, r, func(client net.Conn, early []byte) {
-		if _, err := registry.Write(early); err == nil {
-			join(client, registry)
-		}
-	})
 }
 
 // establish accepts a CONNECT request, and lends use the connection and what
@@ -155,17 +163,15 @@ func establish(w http.ResponseWriter, r *http.Request, use func(client net.Conn,
 }
 
 func (p *Proxy) unreachable(w http.ResponseWriter, r *http.Request, address Address, err error) {
-	switch {
-	case r.Context().Err() != nil:
-		w.WriteHeader(http.StatusBadGateway) // the client gave up first
-	case errors.Is(err, errNotPublic):
-		p.refuse(w, address, http.StatusForbidden,
-			fmt.Sprintf("sandbox: refused a connection to %q, which resolves to a private address; if that is meant, add it to REFEREE_REGISTRIES", address))
-	default:
-		// An error may quote what the registry sent, and that may quote the request.
-		cause := p.policy.Logins[address].redact(describe(err))
-		p.refuse(w, address, http.StatusBadGateway, fmt.Sprintf("sandbox: cannot reach the registry %s: %s", address, cause))
+	status := http.StatusBadGateway
+	if _, badRedirect := errors.AsType[redirectError](err); badRedirect || errors.Is(err, errNotPublic) {
+		status = http.StatusForbidden // which no client tries again
 	}
+	if r.Context().Err() != nil {
+		w.WriteHeader(status) // the client gave up first
+		return
+	}
+	p.refuse(w, address, status, fmt.Sprintf("sandbox: the registry %s %s", address, errorAnswer(err)))
 }
 
 // refuse also writes to Notes, because clients hide a proxy's answer.

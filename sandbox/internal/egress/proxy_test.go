@@ -28,20 +28,12 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-// echo serves one connection: it answers when the input has ended.
+// echo answers each request with its path.
 func echo(t *testing.T) Address {
 	t.Helper()
-	listener := listen(t)
-	go func() {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		defer conn.Close()
-		input, _ := io.ReadAll(conn)
-		_, _ = conn.Write(input)
-	}()
-	return Address(listener.Addr().String())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }))
+	t.Cleanup(server.Close)
+	return Address(server.Listener.Addr().String())
 }
 
 type testProxy struct {
@@ -63,9 +55,19 @@ func servePolicy(t *testing.T, network network, policy Policy) *testProxy {
 	if policy.Upstream == nil {
 		policy.Upstream = http.ProxyURL(nil)
 	}
+	if policy.Authority == nil {
+		policy.Authority = newAuthority(t)
+	}
 	p.Proxy = serveOn(network, listener, policy)
 	t.Cleanup(p.Close)
 	return p
+}
+
+func newAuthority(t *testing.T) *Authority {
+	t.Helper()
+	authority, err := NewAuthority()
+	must(t, err)
+	return authority
 }
 
 type exchange struct {
@@ -88,26 +90,30 @@ func (p *testProxy) send(t *testing.T, line, early string) exchange {
 	return exchange{response.StatusCode, conn.(*net.TCPConn), reader}
 }
 
-func (e exchange) wantEcho(t *testing.T, want string) {
+// statusOf gives the status of a request, or of a GET in the tunnel that it opens.
+func (p *testProxy) statusOf(t *testing.T, line string) int {
 	t.Helper()
-	_, err := io.WriteString(e.conn, "late")
-	must(t, err)
-	must(t, e.conn.CloseWrite())
-	got, err := io.ReadAll(e.rest)
-	if e.status != http.StatusOK || string(got) != want || err != nil {
-		t.Errorf("got status %d and %q (%v), want 200 and %q", e.status, got, err, want)
+	if !strings.HasPrefix(line, "CONNECT") {
+		return p.send(t, line, "").status
 	}
+	tunnel := p.send(t, line, "GET / HTTP/1.1\r\nHost: ignored.example\r\n\r\n")
+	if tunnel.status != http.StatusOK {
+		return tunnel.status
+	}
+	response, err := http.ReadResponse(bufio.NewReader(tunnel.rest), nil)
+	must(t, err)
+	response.Body.Close()
+	return response.StatusCode
 }
 
-func TestTunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
-	target := echo(t)
-	serve(t, nil, target).send(t, "CONNECT "+string(target), "early ").wantEcho(t, "early late")
-}
-
-func TestTunnelThroughTheHostsProxy(t *testing.T) {
+func TestPlainHTTPInATunnelAndThroughTheHostsProxy(t *testing.T) {
 	target := echo(t)
 	upstream := serve(t, nil, target)
-	serve(t, &url.URL{Scheme: "http", Host: upstream.address}, target).send(t, "CONNECT "+string(target), "").wantEcho(t, "late")
+	for _, p := range []*testProxy{upstream, serve(t, &url.URL{Scheme: "http", Host: upstream.address}, target)} {
+		if got := p.statusOf(t, "CONNECT "+string(target)); got != http.StatusOK {
+			t.Errorf("got status %d, want 200", got)
+		}
+	}
 }
 
 func TestRefusalByTheHostsProxy(t *testing.T) {
@@ -117,14 +123,10 @@ func TestRefusalByTheHostsProxy(t *testing.T) {
 		w.WriteHeader(http.StatusProxyAuthRequired)
 	}))
 	defer upstream.Close()
-	target := echo(t)
-	p := serve(t, &url.URL{Scheme: "http", Host: upstream.Listener.Addr().String(), User: url.UserPassword("u", "p")}, target)
-
-	status := p.send(t, "CONNECT "+string(target), "").status
-	p.Close()
-	if status != http.StatusBadGateway || !strings.Contains(p.notes.String(), "the host's own proxy answered 407") {
-		t.Errorf("got status %d and notes %q", status, &p.notes)
-	}
+	f := newFixture(t)
+	f.policy.Upstream = http.ProxyURL(&url.URL{Scheme: "http", Host: upstream.Listener.Addr().String(), User: url.UserPassword("u", "p")})
+	_, client := f.client(t)
+	wantAnswer(t, client, request(t, "GET", "https://example.com/", ""), http.StatusBadGateway, "the host's own proxy answered 407")
 	if got := <-credentials; got != "Basic dTpw" {
 		t.Errorf("the host's proxy got the credentials %q", got)
 	}
@@ -147,15 +149,6 @@ func TestRefusals(t *testing.T) {
 	p.Close()
 	if notes := p.notes.String(); strings.Count(notes, "\n") != 1 || !strings.Contains(notes, unlisted) {
 		t.Errorf("got notes %q, want one line that names %s", notes, unlisted)
-	}
-}
-
-func TestRedirectsAreLeftToTheClient(t *testing.T) {
-	registry := httptest.NewServer(http.RedirectHandler("http://"+string(echo(t)), http.StatusFound))
-	defer registry.Close()
-	p := serve(t, nil, Address(registry.Listener.Addr().String()))
-	if got := p.send(t, "GET "+registry.URL, "").status; got != http.StatusFound {
-		t.Errorf("got status %d, want the redirect itself", got)
 	}
 }
 

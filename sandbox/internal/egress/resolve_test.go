@@ -72,7 +72,7 @@ func TestPrivateAnswersAreRefused(t *testing.T) {
 			fake := &fakeNetwork{answers: []string{answer}}
 			p := servePolicy(t, fake.network(), Policy{Public: []Address{"registry.example:80"}})
 			for _, line := range bothKinds {
-				if got := p.send(t, line, "").status; got != http.StatusForbidden {
+				if got := p.statusOf(t, line); got != http.StatusForbidden {
 					t.Errorf("%s: got status %d, want 403", line, got)
 				}
 			}
@@ -104,7 +104,7 @@ func TestTheCheckedAddressIsDialled(t *testing.T) {
 			for _, line := range bothKinds {
 				alive := test.dialled[len(test.dialled)-1]
 				fake := &fakeNetwork{answers: test.answers, listeners: map[string]string{alive: registry.Listener.Addr().String()}}
-				if got := servePolicy(t, fake.network(), test.policy).send(t, line, "").status; got != http.StatusOK {
+				if got := servePolicy(t, fake.network(), test.policy).statusOf(t, line); got != http.StatusOK {
 					t.Errorf("%s: got status %d, want 200", line, got)
 				}
 				fake.want(t, 1, test.dialled...)
@@ -117,7 +117,7 @@ func TestUnlistedNamesAreNotResolved(t *testing.T) {
 	fake := &fakeNetwork{answers: []string{"203.0.113.1"}}
 	p := servePolicy(t, fake.network(), Policy{Allowed: []Address{"registry.example:443"}})
 	for _, line := range bothKinds {
-		if got := p.send(t, line, "").status; got != http.StatusForbidden {
+		if got := p.statusOf(t, line); got != http.StatusForbidden {
 			t.Errorf("%s: got status %d, want 403", line, got)
 		}
 	}

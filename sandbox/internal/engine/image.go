@@ -68,6 +68,15 @@ func (e *Engine) Pull(ctx context.Context, name string, log io.Writer) (Image, e
 	return e.Inspect(ctx, name)
 }
 
+// OwnWords returns what the engine said in an error of Pull, and "" if it was not reached.
+func OwnWords(err error) string {
+	if reported, ok := errors.AsType[*jsonstream.Error](err); ok {
+		return reported.Message
+	}
+	_, words, _ := strings.Cut(err.Error(), "Error response from daemon: ")
+	return words
+}
+
 // Import makes an unnamed image of the tar archive that write produces.
 func (e *Engine) Import(ctx context.Context, owner Owner, write func(io.Writer) error) (image Image, err error) {
 	ctx, cancel := detached(ctx)

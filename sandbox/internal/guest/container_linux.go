@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/disk"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/seccomp"
 )
@@ -40,6 +41,7 @@ func runContainer() error {
 	}
 	go serve(session, spec)
 
+	diskWasFull := disk.Watch(spec.Watch.Folder)
 	pid, err := startPayload(spec, session, std)
 	if err != nil {
 		return replies.Encode(progress{Failure: err.Error()})
@@ -51,6 +53,7 @@ func runContainer() error {
 	if err != nil {
 		return err
 	}
+	outcome.DiskFull = diskWasFull()
 	if err := replies.Encode(outcome); err != nil {
 		return err
 	}

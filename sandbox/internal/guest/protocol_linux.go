@@ -64,6 +64,7 @@ type Outcome struct {
 	Status syscall.WaitStatus
 	// TempFull says that one of the TempFolders had no room left.
 	TempFull bool
-	// Reached is set in containers only.
-	Reached Limit
+	// The rest is set in containers only. DiskFull says that the disk under Watch.Folder was full.
+	Reached  Limit
+	DiskFull bool
 }
