@@ -32,6 +32,8 @@ type Observations struct {
 	ListFailures []ListFailure `json:"listFailures,omitempty"`
 	// Lapses are of the first of Protocols, in a fixed order.
 	Lapses []Lapse `json:"lapses,omitempty"`
+	// Varies holds, by a JSON Pointer into the catalog, what other starts of the same build had there.
+	Varies map[string][]string `json:"varies,omitempty"`
 	// OtherEra is the server as a client of the initialize era sees it, for a server that speaks
 	// both. The union has room for one version of an item, and the two may differ.
 	OtherEra *Catalog `json:"otherEra,omitempty"`

@@ -1,0 +1,63 @@
+package vary
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// mostRivals bounds the lines of the base that one line of the head is held against. One that fits
+// none of them stays new.
+const mostRivals = 100
+
+func noisePlace(era string, line int) string {
+	return era + "/observations/stdoutNoise/" + strconv.Itoa(line)
+}
+
+func learnNoise(era string, own, again []string, note func(place, sample string)) {
+	for i, j := range pair(own, again, func(line string) string { return line }, text.LogShape, outline) {
+		if own[i] != again[j] {
+			note(noisePlace(era, i), again[j])
+		}
+	}
+}
+
+// noise gives the base's lines, with those of the head that the same statements might have printed.
+func (a *alignment) noise(era string, base, head []string) []string {
+	inBase, inHead := map[string]bool{}, map[string]bool{}
+	for _, line := range head {
+		inHead[text.LogShape(line)] = true
+	}
+	alike := map[string][]int{}
+	// missed is set for a line of the base that the head has printed in no form yet.
+	missed := make([]bool, len(base))
+	for i, line := range base {
+		shape := text.LogShape(line)
+		inBase[shape], missed[i] = true, !inHead[shape]
+		if key := outline(line); len(alike[key]) < mostRivals {
+			alike[key] = append(alike[key], i)
+		}
+	}
+	aligned := slices.Clone(base)
+	for _, line := range head {
+		if inBase[text.LogShape(line)] {
+			continue
+		}
+		samples := func(i int) []string { return append([]string{base[i]}, a.varies[noisePlace(era, i)]...) }
+		rivals := alike[outline(line)]
+		// A statement in a loop prints several lines of one length, of which either side may have kept more.
+		repeats := func(i int) bool {
+			return !slices.ContainsFunc(samples(i), func(sample string) bool { return len(sample) != len(line) })
+		}
+		if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] && fits(samples(i), line, true) }); n >= 0 {
+			aligned[rivals[n]], missed[rivals[n]], a.changed = line, false, true
+		} else if slices.ContainsFunc(rivals, func(i int) bool { return repeats(i) && fits(samples(i), line, false) }) {
+			aligned, a.changed = append(aligned, line), true
+		} else if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] || repeats(i) }); n >= 0 {
+			// It would block, so the base gets every chance to show that it varies.
+			a.doubts = append(a.doubts, Doubt{Digest: text.Digest(era + line), Timely: true, Unsteady: len(samples(rivals[n])) > 1})
+		}
+	}
+	return aligned
+}

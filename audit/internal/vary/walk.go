@@ -1,0 +1,133 @@
+package vary
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// longestPlace keeps long keys, repeated in every place below them, from taking quadratic room.
+const longestPlace = 1024
+
+// chooser is shown two different strings, two different numbers, or two orders of one list of
+// strings, at a JSON Pointer into the first one's catalog. It reports whether to take the second.
+type chooser func(place string, own, other *jsontree.Value) bool
+
+// list pairs items by name. Since a name may vary too, or have been changed, the rest are paired by
+// their descriptions and then in order.
+func (take chooser) list(place string, kind audit.Kind, own, other []json.RawMessage) []json.RawMessage {
+	if slices.EqualFunc(own, other, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+		return own
+	}
+	parse := func(list []json.RawMessage) []*jsontree.Value {
+		items := make([]*jsontree.Value, len(list))
+		for i, raw := range list {
+			items[i] = jsontree.Lenient(raw)
+		}
+		return items
+	}
+	name := func(item *jsontree.Value) string { return item.Get(kind.NameKey()).Text() }
+	owns, others := parse(own), parse(other)
+	rewritten := slices.Clone(own)
+	for i, j := range pair(owns, others, name,
+		func(item *jsontree.Value) string { return text.WithoutVaryingParts(item.Get("description").Text()) },
+		func(item *jsontree.Value) string { return outline(name(item)) }) {
+		rewritten[i] = take.parsed(place+"/"+strconv.Itoa(i), own[i], owns[i], others[j])
+	}
+	return rewritten
+}
+
+// pair yields the indexes of each two elements that have the same key, trying one key after another.
+func pair[T any](own, other []T, keys ...func(T) string) func(yield func(i, j int) bool) {
+	return func(yield func(i, j int) bool) {
+		ownPaired, otherPaired := make([]bool, len(own)), make([]bool, len(other))
+		for _, key := range keys {
+			waiting := map[string][]int{}
+			for j, element := range other {
+				if !otherPaired[j] {
+					k := key(element)
+					waiting[k] = append(waiting[k], j)
+				}
+			}
+			for i, element := range own {
+				if ownPaired[i] {
+					continue
+				}
+				if k := key(element); len(waiting[k]) > 0 {
+					j := waiting[k][0]
+					if ownPaired[i], otherPaired[j], waiting[k] = true, true, waiting[k][1:]; !yield(i, j) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (take chooser) document(place string, own, other json.RawMessage) json.RawMessage {
+	return take.parsed(place, own, jsontree.Lenient(own), jsontree.Lenient(other))
+}
+
+// parsed gives the document that own was parsed from, with the values that are taken from other.
+func (take chooser) parsed(place string, document json.RawMessage, own, other *jsontree.Value) json.RawMessage {
+	var rewritten json.RawMessage
+	copied := 0
+	differences(place, own, other, func(place string, own, other *jsontree.Value) {
+		if take(place, own, other) {
+			rewritten = append(append(rewritten, document[copied:own.Offset()]...), other.Raw()...)
+			copied = own.Offset() + len(own.Raw())
+		}
+	})
+	if rewritten == nil {
+		return document
+	}
+	return append(rewritten, document[copied:]...)
+}
+
+// differences visits what a chooser is shown, in the order of own's text.
+func differences(place string, own, other *jsontree.Value, visit func(place string, own, other *jsontree.Value)) {
+	switch {
+	case bytes.Equal(own.Raw(), other.Raw()), len(place) > longestPlace:
+	case own.IsObject():
+		for _, member := range own.Members() {
+			if member.Key != "required" || !member.Value.IsArray() { // Its order is never compared.
+				differences(place+jsontree.Pointer(member.Key), member.Value, other.Get(member.Key), visit)
+			}
+		}
+	case own.IsArray() && len(own.Items()) == len(other.Items()):
+		if words := sortedStrings(own); words != nil && slices.Equal(words, sortedStrings(other)) {
+			if own.Canonical() != other.Canonical() {
+				visit(place, own, other)
+			}
+			return
+		}
+		for i, item := range own.Items() {
+			differences(place+"/"+strconv.Itoa(i), item, other.Items()[i], visit)
+		}
+	case own.IsString() && other.IsString() && own.Text() != other.Text(), isNumber(own) && isNumber(other):
+		visit(place, own, other)
+	}
+}
+
+// sortedStrings is nil unless the array holds nothing but strings.
+func sortedStrings(array *jsontree.Value) []string {
+	var all []string
+	for _, item := range array.Items() {
+		if !item.IsString() {
+			return nil
+		}
+		all = append(all, item.Text())
+	}
+	slices.Sort(all)
+	return all
+}
+
+func isNumber(value *jsontree.Value) bool {
+	return value != nil && strings.ContainsRune("-0123456789", rune(value.Raw()[0]))
+}
