@@ -156,7 +156,7 @@ func TestAForkGetsNoCredentialsAndNoDockerfileBuild(t *testing.T) {
 		t.Error("a branch of the repository did not get the login")
 	}
 
-	s.commit("image", files{config.Path: fake.Text(`servers: [{dockerfile: Dockerfile}]`), "Dockerfile": fake.Text("FROM scratch\n")})
+	s.commit("image", files{config.Path: fake.Text(`servers: [{dockerfile: Dockerfile}]`), "Dockerfile": fake.Text("FROM scratch\nCOPY . .\n")})
 	s.pull, err = s.repo.OpenForkPull(t.Context(), "main", "image", "Change")
 	s.must(err)
 	s.expect(s.wait(1), "failure", "off for pull requests from forks")

@@ -40,16 +40,31 @@ func (t *tree) complete(entry config.Server) Server {
 		server.CompilerCache = ""
 	}
 
+	refusal := t.dockerfileRefusal(entry, p, server)
 	server.Unsupported = ""
 	switch info, err := files.Stat(t.root, entry.Path); {
 	case err != nil || !info.IsDir():
 		server.Unsupported = fmt.Sprintf("Its `path`, %s, is not a folder of the repository. Correct it in `%s`.", text.Quote(entry.Path), config.Path)
 	case entry.Dockerfile != "" && !t.has(".", entry.Dockerfile):
 		server.Unsupported = fmt.Sprintf("Its `dockerfile`, %s, is not a file of the repository. Correct it in `%s`; it is relative to the repository's root.", text.Quote(entry.Dockerfile), config.Path)
+	case refusal != "":
+		server.Unsupported = refusal
 	case server.Recipe.Start == "" && server.Recipe.Dockerfile == "":
 		server.Unsupported = fmt.Sprintf("There is no telling how to start it. Give it a `start` command in `%s`.", config.Path)
 	}
 	return server
+}
+
+// dockerfileRefusal says why no Dockerfile builds the checkout, for an entry that depends on one. p may be nil.
+func (t *tree) dockerfileRefusal(entry config.Server, p *project, server Server) string {
+	if entry.Dockerfile != "" {
+		if image := t.imageOf(entry.Dockerfile, entry.Path); t.bypassesCode(image, entry.Path, p) {
+			return image.refusal()
+		}
+	} else if server.Recipe.Start == "" && (p == nil || p.ecosystem.runtime == "" || p.role() == unrelated) {
+		return server.Unsupported
+	}
+	return ""
 }
 
 // serverSetting matches the variables that no compiler reads.

@@ -3,6 +3,7 @@ package recipe
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -11,8 +12,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
 // imageEcosystems are the languages whose servers are built by their Dockerfile.
@@ -48,7 +49,7 @@ func (p *project) imageRole() role {
 	switch {
 	case !p.serves():
 		return unrelated
-	case p.dockerfileFor(p.dir) != "":
+	case p.image().ofCheckout:
 		return runnable
 	case p.manifest == "Cargo.toml" && !slices.ContainsFunc(p.sources, func(name string) bool { return path.Base(name) == "main.rs" || strings.Contains(name, "/bin/") }):
 		return library
@@ -68,8 +69,10 @@ func (p *project) imageServer() Server {
 	case ".json":
 		name = path.Base(cmp.Or(p.json(p.dir, p.manifest).Get("name").Text(), name))
 	}
-	if dockerfile := p.dockerfileFor(p.dir); dockerfile != "" {
-		return Server{Name: name, Recipe: audit.Recipe{Path: p.buildContext(dockerfile), Dockerfile: dockerfile}}
+	if image := p.image(); image.ofCheckout {
+		return Server{Name: name, Recipe: image.recipe()}
+	} else if len(image.parsed.sources) > 0 {
+		return Server{Name: name, Recipe: audit.Recipe{Path: p.dir}, Unsupported: image.refusal()}
 	}
 	return Server{Name: name, Recipe: audit.Recipe{Path: p.dir}, Unsupported: fmt.Sprintf(
 		"This is a %s server, which is built by its Dockerfile, and none here builds the checkout. Add one, or give `install`, `build` and `start` commands under `servers` in `%s`.",
@@ -85,14 +88,21 @@ func (t *tree) declaredServer(dir string) (Server, bool) {
 	if !strings.Contains(listing.Get("$schema").Text(), "modelcontextprotocol") && !listing.Get("packages").IsArray() {
 		listing, manifest = nil, "smithery.yaml"
 	}
-	dockerfile := t.dockerfileIn(dir)
-	if dockerfile == "" || !t.has(dir, manifest) {
+	if !t.has(dir, manifest) {
+		return Server{}, false
+	}
+	image := t.firstImage([]string{dir}, func(image image) bool { return !t.bypassesCode(image, dir, nil) })
+	// Without code or anything to copy, the folder only lists a published server.
+	if image.dockerfile == "" || image.ofCheckout && len(image.parsed.sources) == 0 {
 		return Server{}, false
 	}
 	server := Server{
 		Name:    path.Base(cmp.Or(listing.Get("name").Text(), folderName(dir))),
-		Recipe:  audit.Recipe{Path: t.buildContext(dockerfile), Dockerfile: dockerfile},
-		Anchors: []string{path.Join(dir, manifest), dockerfile},
+		Recipe:  image.recipe(),
+		Anchors: []string{path.Join(dir, manifest), image.dockerfile},
+	}
+	if !image.ofCheckout {
+		server.Recipe, server.Unsupported = audit.Recipe{Path: dir}, image.refusal()
 	}
 	t.addHints(&server, dir)
 	return server, true
@@ -100,23 +110,88 @@ func (t *tree) declaredServer(dir string) (Server, bool) {
 
 var dockerfileNames = []string{"Dockerfile.stdio", "Dockerfile.mcp", "Dockerfile", "Containerfile", "docker/Dockerfile"}
 
-// dockerfileIn passes over one that takes nothing from the checkout, which can only run a published package.
-func (t *tree) dockerfileIn(dir string) string {
-	for _, name := range dockerfileNames {
-		if name = path.Join(dir, name); len(t.dockerfile(name).sources) > 0 {
-			return name
-		}
-	}
-	return ""
+// image is a Dockerfile in its build context.
+type image struct {
+	dockerfile, context string
+	parsed              dockerfile
+	// holds reports whether a file of the checkout reaches the last stage.
+	holds func(name string) bool
+	// ofCheckout means that the server in it is made from the checkout.
+	ofCheckout bool
 }
 
-func (t *tree) dockerfileFor(dir string) string {
-	for above := range upwards(dir) {
-		if name := t.dockerfileIn(above); name != "" {
-			return name
+func (i image) recipe() audit.Recipe { return audit.Recipe{Path: i.context, Dockerfile: i.dockerfile} }
+
+func (t *tree) imageOf(dockerfile, context string) image {
+	parsed := t.dockerfile(dockerfile)
+	return image{dockerfile: dockerfile, context: context, parsed: parsed, holds: t.copied(dockerfile, context, parsed.kept)}
+}
+
+// firstImage gives the first Dockerfile in dirs that builds the checkout or, failing that, the first that does not.
+func (t *tree) firstImage(dirs []string, builds func(image) bool) (first image) {
+	for _, dir := range dirs {
+		for _, name := range dockerfileNames {
+			if name = path.Join(dir, name); !t.has(".", name) {
+				continue
+			}
+			found := t.imageOf(name, t.buildContext(name))
+			if found.ofCheckout = builds(found); found.ofCheckout && len(found.parsed.sources) > 0 {
+				return found
+			} else if first.dockerfile == "" {
+				first = found
+			}
 		}
 	}
-	return ""
+	return first
+}
+
+// image is the nearest that gets the source in which the project builds its server.
+func (p *project) image() image {
+	return p.firstImage(slices.Collect(upwards(p.dir)), p.isIn)
+}
+
+func (p *project) isIn(image image) bool {
+	return slices.ContainsFunc(p.sources, func(name string) bool { return image.holds(name) && p.ecosystem.serves.MatchString(p.source(name)) })
+}
+
+var (
+	codeFile = lazy.Regexp(`\.([cm]?[jt]sx?|py|go|rs|cs|fs|java|kt|scala|groovy|clj|rb|php|swift|dart|exs?|erl|hs|ml|c|cc|cpp|zig|nim|lua|pl|jl|[rR])$`)
+	// helperFile matches what sets up or starts a program, and is not the program.
+	helperFile = lazy.Regexp(`(?i)(^|/)(scripts?|hack|\.?docker)/|(entrypoint|healthcheck)[^/]*$|\.(sh|bash)$`)
+	// inertFile matches what defines no tool: licences, certificates, and the manifests that name published packages.
+	inertFile = lazy.Regexp(`(?i)(^|/)(licen[cs]e|notice|readme|dockerfile|requirements|package(-lock)?\.json|server\.json|smithery\.yaml)[^/]*$|\.(pem|crt|lock)$`)
+)
+
+// bypassesCode reports whether dir has code and the image gets nothing but helpers. Unless p is a server, the
+// image may be a general one whose tools come from a data file. p may be nil.
+func (t *tree) bypassesCode(image image, dir string, p *project) bool {
+	serving := p != nil && p.serves()
+	if serving && p.isIn(image) {
+		return false
+	}
+	hasCode := serving
+	for _, name := range t.under(image.context) {
+		fromContext := relative(image.context, name)
+		isHelper, isCode := helperFile().MatchString(fromContext), codeFile().MatchString(name)
+		switch {
+		case !image.holds(name):
+			hasCode = hasCode || isCode && !isHelper && within(dir, name) && slices.Contains(t.product, path.Dir(name))
+		case isHelper && speaksMCP().MatchString(t.source(name)), !isHelper && (isCode || !serving && !inertFile().MatchString(name)):
+			return false
+		}
+	}
+	return hasCode
+}
+
+var speaksMCP = lazy.Regexp(`tools/list|protocolVersion|modelcontextprotocol/(sdk|server)\b|\b(FastMCP|McpServer|MCP::Server)\b`)
+
+func (i image) refusal() string {
+	copies := "nothing from the repository"
+	if len(i.parsed.kept) > 0 {
+		copies = text.List(text.QuoteFew(i.parsed.kept, 3), "and") + ", but none of the server's source,"
+	}
+	return fmt.Sprintf("%s copies %s into its final image, so an audit would judge other code than this checkout's, such as a downloaded release. "+
+		"Have it build the source, or add a Dockerfile that does and name it as the server's `dockerfile` in `%s`.", text.Quote(i.dockerfile), copies, config.Path)
 }
 
 // buildContext gives the folder, the Dockerfile's or one above, that has the most of what it copies.
@@ -129,7 +204,7 @@ func (t *tree) buildContext(dockerfile string) string {
 	for dir := range upwards(best) {
 		present := 0
 		for _, source := range sources[:min(len(sources), maxGlobs)] {
-			if _, err := files.Stat(t.root, path.Join(dir, source)); err == nil {
+			if t.hasMatch(path.Join(dir, source)) {
 				present++
 			}
 		}
@@ -140,44 +215,10 @@ func (t *tree) buildContext(dockerfile string) string {
 	return best
 }
 
-// dockerfile is what matters here of one.
-type dockerfile struct {
-	// sources are the paths that it takes from the build context.
-	sources []string
-	// command is the last stage's ENTRYPOINT followed by its CMD.
-	command []string
-}
-
-var (
-	continuation = lazy.Regexp(`\\[ \t]*\r?\n`)
-	instruction  = lazy.Regexp(`(?mi)^[ \t]*(FROM|COPY|ADD|RUN|ENTRYPOINT|CMD)[ \t]+((?:--\S+[ \t]+)*)(.*)`)
-)
-
-func (t *tree) dockerfile(name string) dockerfile {
-	var parsed dockerfile
-	var entrypoint, command []string
-	for _, match := range instruction().FindAllStringSubmatch(continuation().ReplaceAllString(t.small(".", name), " "), -1) {
-		options, words := match[2], texts(jsontree.Lenient([]byte(match[3])).Items())
-		if words == nil {
-			words = strings.Fields(match[3])
-		}
-		switch strings.ToUpper(match[1]) {
-		case "FROM":
-			entrypoint, command = nil, nil
-		case "ENTRYPOINT":
-			entrypoint = words
-		case "CMD":
-			command = slices.Concat(strings.Fields(options), words)
-		case "RUN":
-			if strings.Contains(options, "type=bind") && !strings.Contains(options, "from=") {
-				parsed.sources = append(parsed.sources, ".")
-			}
-		default:
-			if !strings.Contains(options, "--from") && len(words) > 1 && !strings.Contains(words[0], "://") && !strings.HasPrefix(words[0], "<<") {
-				parsed.sources = append(parsed.sources, words[:len(words)-1]...)
-			}
-		}
+func (t *tree) hasMatch(pattern string) bool {
+	if _, err := files.Stat(t.root, pattern); err == nil || t.late() {
+		return err == nil
 	}
-	parsed.command = slices.Concat(entrypoint, command)
-	return parsed
+	matches, _ := fs.Glob(t.root.FS(), pattern) // A bad pattern has none.
+	return len(matches) > 0
 }
