@@ -77,7 +77,7 @@ func (p *project) nodeServer() Server {
 
 	onBun := launch.tool == "bun" && w.manager() == bun && len(tools) == 1
 	server.Recipe.Runtime = p.nodeRuntime(w, onBun)
-	prepare := chain(w.bootstrap(tools, onBun), changeDir(p.dir, w.home))
+	prepare := chain(w.bootstrap(tools, onBun), changeDir(p.dir, w.home), w.replaceNPM())
 	server.Recipe.Install = chain(prepare, w.install(false))
 	server.Dependencies = w.dependencies(p.dir, chain(prepare, w.install(true)))
 	return server
@@ -90,8 +90,14 @@ func (p *project) nodeRuntime(w *nodeWorkspace, onBun bool) string {
 		}
 		return "bun"
 	}
+	versions, runtimes := nodeVersions, w.devRuntimes(p.dir)
+	versions.required = runtimes.versions("node")
+	// npm would refuse the newest release of the line.
+	if release := narrowest(versions.required); release != "" && runtimes.enforced() && !strings.Contains(release, "-") {
+		return "node@" + release
+	}
 	own, root := p.packageJSON(p.dir), p.packageJSON(w.home)
-	return p.runtime(nodeVersions, p.dir, own.Get("volta", "node").Text(), root.Get("volta", "node").Text(),
+	return p.runtime(versions, p.dir, own.Get("volta", "node").Text(), root.Get("volta", "node").Text(),
 		own.Get("engines", "node").Text(), root.Get("engines", "node").Text())
 }
 

@@ -49,6 +49,13 @@ var (
 	managers = []*manager{pnpm, bun, yarnClassic, npm}
 )
 
+func managerNamed(name string) *manager {
+	if i := slices.IndexFunc(managers, func(m *manager) bool { return m.name == name }); i >= 0 {
+		return managers[i]
+	}
+	return nil
+}
+
 // lockfile gives the name of the one that the manager reads, if there is one.
 func (m *manager) lockfile(w *nodeWorkspace) []string {
 	if name := w.first(w.home, m.lockfiles...); name != "" {
@@ -87,11 +94,11 @@ func (w *nodeWorkspace) manager() *manager {
 
 func (w *nodeWorkspace) chooseManager() *manager {
 	name, _ := w.asked()
-	named := slices.IndexFunc(managers, func(m *manager) bool { return m.name == name })
-	locked := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return m.lockfile(w) == nil })
+	named := cmp.Or(managerNamed(name), w.devManager())
+	locked := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return m.lockfile(w) == nil || m == npm && w.refusesNPM() })
 	switch {
-	case named >= 0 && (len(locked) == 0 || slices.Contains(locked, managers[named])):
-		return managers[named]
+	case named != nil && (len(locked) == 0 || slices.Contains(locked, named)):
+		return named
 	// Of two lockfiles, one is often stale.
 	case len(locked) > 1 && slices.Contains(locked, npm) && !w.has(w.home, pnpmSettings) && w.npmLockIsCurrent():
 		return npm
@@ -133,6 +140,10 @@ func (w *nodeWorkspace) version(tool string) string {
 	if name, version := w.asked(); name == tool {
 		return version
 	}
+	return versionWithin(cmp.Or(w.devManagers().versions(tool), w.devRuntimes(w.home).versions(tool)), w.likelyVersion(tool))
+}
+
+func (w *nodeWorkspace) likelyVersion(tool string) string {
 	switch tool {
 	case "pnpm":
 		return w.pnpmVersion()
@@ -167,8 +178,7 @@ func (w *nodeWorkspace) pnpmVersion() string {
 	} else if pnpm11Patch().MatchString(lock) || strings.HasPrefix(lock, "---") {
 		candidates = []string{"11", "12"}
 	}
-	manifest := w.packageJSON(w.home)
-	wanted := cmp.Or(manifest.Get("engines", "pnpm").Text(), manifest.Get("devEngines", "packageManager", "version").Text())
+	wanted := cmp.Or(w.devManagers().versions("pnpm"), w.packageJSON(w.home).Get("engines", "pnpm").Text())
 	return candidates[max(0, slices.IndexFunc(candidates, func(line string) bool { return satisfies(line, wanted) }))]
 }
 
@@ -177,6 +187,18 @@ func submatch(pattern *regexp.Regexp, content string) string {
 		return match[1]
 	}
 	return ""
+}
+
+const installGlobally = "npm install -g --prefix ~/.local "
+
+// replaceNPM gives the command that installs the npm that devEngines demands, if the runtime's own
+// is another. `npm run` without a script runs nothing, and fails for that.
+func (w *nodeWorkspace) replaceNPM() string {
+	versions := w.devManagers().versions("npm")
+	if w.manager() != npm || !w.devManagers().enforced() || !plainRange().MatchString(versions) {
+		return ""
+	}
+	return "(npm run >/dev/null 2>&1 || " + installGlobally + text.ShellWords("npm@"+versions) + ")"
 }
 
 // bootstrap gives the command that installs tools from their makers' npm packages.
@@ -196,7 +218,7 @@ func (w *nodeWorkspace) bootstrap(tools []string, onBun bool) string {
 	if len(packages) == 0 {
 		return ""
 	}
-	command := "npm install -g --prefix ~/.local " + text.ShellWords(packages...)
+	command := installGlobally + text.ShellWords(packages...)
 	if slices.Contains(tools, "bun") {
 		command += " --allow-scripts=bun" // Its install script puts the binary in place.
 	}
@@ -221,7 +243,11 @@ func (w *nodeWorkspace) install(bare bool) string {
 	case pnpm:
 		return chain(frozen("--frozen-lockfile")+" --ignore-scripts", tolerant("pnpm rebuild -r"))
 	case yarnClassic:
-		return chain(frozen("--frozen-lockfile")+" --ignore-scripts --ignore-engines", tolerant("npm rebuild"))
+		rebuild := "npm rebuild"
+		if w.devManagers().enforced() || w.devRuntimes(w.home).enforced() {
+			rebuild += " --force"
+		}
+		return chain(frozen("--frozen-lockfile")+" --ignore-scripts --ignore-engines", tolerant(rebuild))
 	case yarnBerry:
 		skip := " --mode=skip-build"
 		if numbers(w.version("yarn"))[0] == 2 {

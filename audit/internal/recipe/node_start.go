@@ -115,8 +115,9 @@ func (p *project) runnerFor(w *nodeWorkspace, entry string) string {
 		}
 	}
 	target := submatch(bunTarget(), p.expandScript(p.dir, "build"))
-	engines := p.packageJSON(p.dir).Get("engines")
-	forNode := target == "node" || nodeShebang().MatchString(head) || engines.Get("node").HasText() && !engines.Get("bun").HasText()
+	engines, runtimes := p.packageJSON(p.dir).Get("engines"), w.devRuntimes(p.dir)
+	names := func(runtime string) bool { return engines.Get(runtime).HasText() || runtimes.has(runtime) }
+	forNode := target == "node" || nodeShebang().MatchString(head) || names("node") && !names("bun")
 	switch {
 	case bunShebang().MatchString(head), target == "bun",
 		w.manager() == bun && (isTypeScript(entry) || !forNode || target != "node" && p.mentions(bunAPI())):

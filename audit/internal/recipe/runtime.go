@@ -18,6 +18,8 @@ type versioning struct {
 	parts int
 	// lines are the release lines to choose from for a range, best first.
 	lines []string
+	// required is a range that holds beside any other, and wins where they disagree.
+	required string
 }
 
 var (
@@ -39,10 +41,14 @@ var (
 // is not empty rules it out, and else one in that range.
 func (t *tree) runtime(v versioning, dir string, ranges ...string) string {
 	wanted := cmp.Or(ranges...)
-	if pin := t.pin(v, dir); pin != "" && satisfies(pin, wanted) {
+	fits := func(line string) bool { return satisfies(line, wanted) && satisfies(line, v.required) }
+	if v.required != "" && !slices.ContainsFunc(v.lines, fits) {
+		wanted = ""
+	}
+	if pin := t.pin(v, dir); pin != "" && fits(pin) {
 		return v.runtime + "@" + pin
 	}
-	if i := slices.IndexFunc(v.lines, func(line string) bool { return satisfies(line, wanted) }); i >= 0 && bound().MatchString(wanted) {
+	if i := slices.IndexFunc(v.lines, fits); i >= 0 && bound().MatchString(wanted+v.required) {
 		return v.runtime + "@" + v.lines[i]
 	}
 	return v.runtime
