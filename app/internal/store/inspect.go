@@ -89,7 +89,8 @@ func (s *Store) inspect(ctx context.Context, state *State, trialPrefix string) (
 	if _, newestQueue, err := s.queueMigrator(); err != nil || state.Version != state.Newest || queue != newestQueue {
 		return err
 	}
-	if err := s.tryTables(ctx, trialPrefix); err != nil {
+	// The payload is too large for the gaps that a full database has left.
+	if err := s.tryTables(ctx, trialPrefix, 256<<10); err != nil {
 		return err
 	}
 	if _, onServer := s.engine.(postgres); onServer {

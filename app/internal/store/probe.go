@@ -13,7 +13,7 @@ import (
 const answerTimeout = 5 * time.Second
 
 // trials write a row to each table that a check needs, and so to its indexes, and name all of its columns.
-// KEY stands for trialKey, and ? for more bytes than a page has room for.
+// KEY stands for trialKey, and ? for a payload.
 var trials = []struct{ table, statement string }{
 	{"deliveries", `INSERT INTO deliveries (guid, event, installation_id, payload, received_at) VALUES (KEY, '', KEY, ?, 0)
 		RETURNING repository_id, pull_number, pusher, needed_at`},
@@ -45,7 +45,7 @@ var trialKey = fmt.Sprintf("'-%d'", 1+mathrand.Int64N(1<<62))
 func (s *Store) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if err := s.tryTables(ctx, ""); err != nil {
+	if err := s.tryTables(ctx, "", 4<<10); err != nil {
 		return err
 	}
 	// Only a commit reaches the disk.
@@ -55,13 +55,13 @@ func (s *Store) Probe(ctx context.Context) error {
 }
 
 // tryTables runs the trials, each after the prefix, and takes them back.
-func (s *Store) tryTables(ctx context.Context, prefix string) error {
+func (s *Store) tryTables(ctx context.Context, prefix string, payloadBytes int) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return asFault("", err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	filler := make([]byte, 4096)
+	filler := make([]byte, payloadBytes)
 	_, _ = rand.Read(filler) // It never fails. PostgreSQL would compress zeros.
 	for _, trial := range trials {
 		var args []any
