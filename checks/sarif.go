@@ -52,11 +52,10 @@ func alerts(server audit.Server, selection audit.CodeScanning) []audit.Finding {
 // anchored puts findings that have no location on a file of the server's, and reports whether
 // there is one. One result without a location fails the upload, and leaving it out closes its alert.
 func anchored(findings []audit.Finding, server audit.Server) ([]audit.Finding, bool) {
-	located := slices.IndexFunc(server.Findings, func(f audit.Finding) bool { return f.Location != nil })
-	if located < 0 {
+	anchor := report.Anchor(server)
+	if anchor == nil {
 		return findings, len(findings) == 0
 	}
-	anchor := &audit.Location{File: server.Findings[located].Location.File, Line: 1, Precision: audit.PrecisionFile}
 	for i := range findings {
 		findings[i].Location = cmp.Or(findings[i].Location, anchor)
 	}
@@ -78,7 +77,7 @@ func SARIF(r audit.Report) (file []byte, whole bool, err error) {
 // sarifWithin takes the last findings from the servers until the rest fit.
 func sarifWithin(servers []audit.Server, maxBytes int) (file []byte, whole bool, err error) {
 	for whole = true; ; whole = false {
-		file, err = report.SARIF(audit.Report{Servers: servers})
+		file, err = report.SARIF{ForAPI: true}.Render(audit.Report{Servers: servers})
 		if err != nil || len(file) <= maxBytes || !slices.ContainsFunc(servers, func(s audit.Server) bool { return len(s.Findings) > 0 }) {
 			return file, whole, err
 		}

@@ -40,7 +40,9 @@ func TestTheActionKeepsTheStatusAndReports(t *testing.T) {
 
 	j.use(inputs{"command": vulnerable, "fail-on": "none"}).expect(0)
 	write(t, j.workspace, "sub/lax.yml", "gate: {fail-on: none}")
-	j.use(inputs{"command": vulnerable, "config": "lax.yml", "working-directory": "sub"}).expect(0)
+	write(t, j.workspace, "sub/server.py", `mcp = FastMCP("notes")`)
+	succeed(t, command("git", "init", "-q", j.workspace))
+	j.use(inputs{"command": vulnerable, "config": "lax.yml", "working-directory": "sub", "format": "sarif"}).expect(0, `"uri": "sub/`)
 	contains(t, j.use(inputs{"command": "sleep 60", "timeout": "200ms"}).expect(2, "200ms").summary, "Not audited")
 	write(t, j.workspace, "bad.yml", "gaet: {}")
 	contains(t, j.use(inputs{"command": vulnerable, "config": "bad.yml"}).expect(2, "gaet").summary, "the config is not valid")

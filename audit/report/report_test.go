@@ -84,7 +84,7 @@ func TestHostileTextStaysInCode(t *testing.T) {
 func TestNoFormatCarriesAnEscapeSequence(t *testing.T) {
 	report := hostileReport()
 	asJSON, jsonErr := JSON(report)
-	asSARIF, sarifErr := SARIF(report)
+	asSARIF, sarifErr := SARIF{}.Render(report)
 	if jsonErr != nil || sarifErr != nil {
 		t.Fatal(jsonErr, sarifErr)
 	}
@@ -117,7 +117,7 @@ func TestSummaryKeepsItsSizeInBytes(t *testing.T) {
 func TestSARIF(t *testing.T) {
 	report := compared(snapshot("a b", "one", "two"), snapshot("a b", "one", "gone"))
 	report.Servers = append(report.Servers, audit.Server{Name: "broken", Failure: &audit.Failure{Message: "It crashed."}})
-	file, err := SARIF(report)
+	file, err := SARIF{ForAPI: true}.Render(report)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +135,36 @@ func TestSARIF(t *testing.T) {
 	if current := len(server.Findings) - len(server.With(audit.StatusFixed)); len(results) != current || len(fingerprints) != current {
 		t.Errorf("%d results and %d fingerprints for %d findings", len(results), len(fingerprints), current)
 	}
-	if runs[1].Get("results") != nil || runs[1].Get("automationDetails", "id").Text() != "mcp-referee/broken/" {
-		t.Errorf("a failed audit would close alerts: %s", runs[1].Raw())
+	if len(runs) != 1 || !strings.Contains(string(runs[0].Get("invocations").Raw()), "`broken` was not audited. It crashed.") {
+		t.Errorf("a failed audit would close alerts, or is not named: %s", file)
+	}
+}
+
+func TestSARIFHasOneToTwentyRunsAndClosesNoAlertOfAFailedServer(t *testing.T) {
+	for _, tc := range []struct {
+		servers, failed, runs, results int
+		last                           string
+	}{
+		{0, -1, 1, 0, "mcp-referee/"},
+		{1, 0, 1, 0, "mcp-referee/"},
+		{20, -1, 20, 20, "mcp-referee/19/"},
+		{45, -1, 20, 45, "mcp-referee-rest/"},
+		{21, 0, 19, 20, "mcp-referee-rest/"},
+		{21, 20, 19, 19, "mcp-referee/18/"},
+	} {
+		servers := []audit.Server{{Name: "gone", Outcome: audit.OutcomeRemoved}}
+		for i := range tc.servers {
+			server := audit.Server{Name: fmt.Sprint(i), Outcome: audit.OutcomeAudited, Findings: []audit.Finding{{Rule: "r"}}}
+			if i == tc.failed {
+				server = audit.Server{Name: server.Name, Failure: &audit.Failure{}}
+			}
+			servers = append(servers, server)
+		}
+		file, err := SARIF{}.Render(audit.Report{Servers: servers})
+		runs, results := jsontree.Lenient(file).Get("runs").Items(), strings.Count(string(file), `"physicalLocation"`)
+		if err != nil || len(runs) != tc.runs || strings.Count(string(file), `"results": [`) != tc.runs || results != tc.results ||
+			runs[len(runs)-1].Get("automationDetails", "id").Text() != tc.last {
+			t.Errorf("%+v: %d runs with %d located results, %v", tc, len(runs), results, err)
+		}
 	}
 }

@@ -1,21 +1,35 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 )
 
 // GitHub's limits. It counts a rule's texts in characters, and publishes no limit for the last two.
 const (
+	maxSARIFRuns    = 20
 	maxSARIFResults = 25_000
 	maxRuleText     = 1024
 	maxSARIFMessage = 2000
 	maxCategoryName = 200
+)
+
+// SARIFTool is the tool's name in code scanning, which gives it to a check of its own. So it is not the name of the App's check.
+const SARIFTool = "MCP Referee alerts"
+
+// The categories that are no server's.
+const (
+	sharedCategory  = "mcp-referee-rest"
+	failureCategory = "mcp-referee"
 )
 
 // The types below are the part of SARIF 2.1.0 that code scanning reads.
@@ -38,8 +52,7 @@ type sarifRun struct {
 		ID string `json:"id"`
 	} `json:"automationDetails"`
 	Invocations []sarifInvocation `json:"invocations"`
-	// Results is left out for a failed audit, since an empty list would close every open alert.
-	Results []sarifResult `json:"results,omitzero"`
+	Results     []sarifResult     `json:"results"`
 }
 
 type sarifInvocation struct {
@@ -75,10 +88,11 @@ type sarifResult struct {
 	RuleIndex           int             `json:"ruleIndex"`
 	Level               string          `json:"level"`
 	Message             sarifText       `json:"message"`
-	Locations           []sarifLocation `json:"locations,omitempty"`
+	Locations           []sarifLocation `json:"locations"`
 	PartialFingerprints struct {
 		// Code scanning reads no other key.
-		PrimaryLocationLineHash string `json:"primaryLocationLineHash"`
+		PrimaryLocationLineHash string `json:"primaryLocationLineHash,omitempty"`
+		Finding                 string `json:"mcpRefereeFinding/v1,omitempty"`
 	} `json:"partialFingerprints"`
 }
 
@@ -99,28 +113,78 @@ type sarifRegion struct {
 }
 
 // SARIF renders the head's findings as SARIF 2.1.0, with a run and a category for each server.
-func SARIF(report audit.Report) ([]byte, error) {
-	log := sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{}}
+type SARIF struct {
+	// Dir is the folder that locations count from, as a slash-separated path from the repository's root.
+	Dir string
+	// ForAPI puts fingerprints under the key that code scanning reads. GitHub's API needs that, whereas
+	// the upload-sarif Action fills the key itself, and warns of any other value.
+	ForAPI bool
+	// Tool is SARIFTool by default.
+	Tool string
+}
+
+// Render has no run for a server that failed: a run must have results, and an empty list closes every open alert.
+func (s SARIF) Render(report audit.Report) ([]byte, error) {
+	log := sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0"}
+	var omissions []string
 	if report.Problem != nil {
-		log.Runs = append(log.Runs, failedRun("", report.Problem.Message))
+		omissions = append(omissions, report.Problem.Message)
 	}
-	for _, server := range report.Servers {
-		switch {
-		case server.Failure != nil:
-			log.Runs = append(log.Runs, failedRun(server.Name, server.Failure.Message))
-		case server.Outcome == audit.OutcomeAudited:
-			log.Runs = append(log.Runs, auditedRun(server))
+	for _, category := range categories(report.Servers) {
+		if reasons := category.omissions(); reasons != nil {
+			omissions = append(omissions, reasons...)
+		} else {
+			log.Runs = append(log.Runs, s.auditedRun(category))
 		}
+	}
+	level := "warning"
+	if len(log.Runs) == 0 {
+		// A file must have a run. This one's category never has an alert.
+		log.Runs, level = []sarifRun{s.newRun(failureCategory)}, "error"
+	}
+	invocation := &log.Runs[0].Invocations[0]
+	for _, omission := range omissions {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifMessage(omission)})
 	}
 	return encode(log)
 }
 
-func newRun(server string) sarifRun {
-	var run sarifRun
-	run.Tool.Driver.Name = "MCP Referee"
+// category is what code scanning replaces as a whole.
+type category struct {
+	name    string
+	servers []audit.Server
+}
+
+// categories gives one to each server for as long as a file has room. The servers beyond that share the last.
+func categories(servers []audit.Server) []category {
+	servers = slices.DeleteFunc(slices.Clone(servers), func(s audit.Server) bool { return s.Outcome == audit.OutcomeRemoved })
+	var all []category
+	for i, server := range servers {
+		if i == maxSARIFRuns-1 && len(servers) > maxSARIFRuns {
+			return append(all, category{sharedCategory, servers[i:]})
+		}
+		all = append(all, category{"mcp-referee/" + categoryName(server.Name), servers[i : i+1]})
+	}
+	return all
+}
+
+// omissions has a sentence for each server that keeps the category from having a run.
+func (c category) omissions() (reasons []string) {
+	for _, server := range c.servers {
+		if server.Failure != nil {
+			reasons = append(reasons, fmt.Sprintf("The category %s is left out, since %s was not audited. %s",
+				text.Quote(c.name), text.Quote(server.Name), server.Failure.Message))
+		}
+	}
+	return reasons
+}
+
+func (s SARIF) newRun(category string) sarifRun {
+	run := sarifRun{Invocations: []sarifInvocation{{}}, Results: []sarifResult{}}
+	run.Tool.Driver.Name = cmp.Or(s.Tool, SARIFTool)
 	run.Tool.Driver.InformationURI = "https://github.com/mcp-referee/mcp-referee"
 	run.Tool.Driver.Rules = []sarifRule{}
-	run.AutomationDetails.ID = "mcp-referee/" + categoryName(server) + "/" // The category ends at the last slash.
+	run.AutomationDetails.ID = category + "/" // The category ends at the last slash.
 	return run
 }
 
@@ -132,40 +196,55 @@ func categoryName(server string) string {
 	return text.Shorten(text.Line(server), maxCategoryName/2) + "-" + text.Digest(server)
 }
 
-func failedRun(server, message string) sarifRun {
-	run := newRun(server)
-	run.Invocations = []sarifInvocation{{Notifications: []sarifNotification{{"error", sarifMessage(message)}}}}
+func (s SARIF) auditedRun(category category) sarifRun {
+	run := s.newRun(category.name)
+	run.Invocations[0].ExecutionSuccessful = true
+	ruleIndex, occurrences := map[string]int{}, map[string]int{}
+	for _, server := range category.servers {
+		anchor, lead := Anchor(server), ""
+		if len(category.servers) > 1 {
+			lead = "Server " + text.Quote(server.Name) + ": "
+		}
+		for _, finding := range server.Findings {
+			if finding.Status == audit.StatusFixed || len(run.Results) == maxSARIFResults {
+				continue
+			}
+			if _, listed := ruleIndex[finding.Rule]; !listed {
+				ruleIndex[finding.Rule] = len(run.Tool.Driver.Rules)
+				run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, describeRule(ruleOf(finding)))
+			}
+			result := sarifResult{
+				RuleID: finding.Rule, RuleIndex: ruleIndex[finding.Rule], Level: sarifLevel(finding.Severity), Message: sarifMessage(lead + finding.Message),
+				// One result without a location fails the whole upload.
+				Locations: []sarifLocation{s.location(cmp.Or(finding.Location, anchor, &audit.Location{File: config.Path}))},
+			}
+			fingerprint, key := finding.Fingerprint(server.Name), &result.PartialFingerprints.Finding
+			if s.ForAPI {
+				key = &result.PartialFingerprints.PrimaryLocationLineHash
+			}
+			occurrences[fingerprint]++
+			*key = fmt.Sprintf("%s:%d", fingerprint, occurrences[fingerprint])
+			run.Results = append(run.Results, result)
+		}
+	}
 	return run
 }
 
-func auditedRun(server audit.Server) sarifRun {
-	run := newRun(server.Name)
-	run.Invocations, run.Results = []sarifInvocation{{ExecutionSuccessful: true}}, []sarifResult{}
-	ruleIndex, occurrences := map[string]int{}, map[string]int{}
+// Anchor is a file of the server's for the findings that have no location, or nil if none is known.
+func Anchor(server audit.Server) *audit.Location {
 	for _, finding := range server.Findings {
-		if finding.Status == audit.StatusFixed || len(run.Results) == maxSARIFResults {
-			continue
+		if finding.Location != nil {
+			return &audit.Location{File: finding.Location.File, Line: 1, Precision: audit.PrecisionFile}
 		}
-		if _, listed := ruleIndex[finding.Rule]; !listed {
-			ruleIndex[finding.Rule] = len(run.Tool.Driver.Rules)
-			run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, describeRule(ruleOf(finding)))
-		}
-		result := sarifResult{
-			RuleID: finding.Rule, RuleIndex: ruleIndex[finding.Rule], Level: sarifLevel(finding.Severity), Message: sarifMessage(finding.Message),
-		}
-		fingerprint := finding.Fingerprint(server.Name)
-		occurrences[fingerprint]++
-		result.PartialFingerprints.PrimaryLocationLineHash = fmt.Sprintf("%s:%d", fingerprint, occurrences[fingerprint])
-		if at := finding.Location; at != nil {
-			var location sarifLocation
-			location.PhysicalLocation.ArtifactLocation.URI = escapePath(at.File)
-			line, column := max(at.Line, 1), max(at.Column, 1)
-			location.PhysicalLocation.Region = sarifRegion{line, column, line, max(at.EndColumn, column)}
-			result.Locations = []sarifLocation{location}
-		}
-		run.Results = append(run.Results, result)
 	}
-	return run
+	return nil
+}
+
+func (s SARIF) location(at *audit.Location) (location sarifLocation) {
+	line, column := max(at.Line, 1), max(at.Column, 1)
+	location.PhysicalLocation.ArtifactLocation.URI = escapePath(path.Join(s.Dir, at.File))
+	location.PhysicalLocation.Region = sarifRegion{line, column, line, max(at.EndColumn, column)}
+	return location
 }
 
 var bracket = regexp.MustCompile(`(\\*)([][])`)

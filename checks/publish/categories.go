@@ -14,13 +14,16 @@ import (
 
 const categoryPrefix = "mcp-referee/"
 
-// closeFormerAlerts closes the alerts on the branch Ref of servers that were removed or renamed,
-// which no later upload would replace. It does nothing unless the plan has SARIF for every server.
+// configuration is what an upload replaces the alerts of.
+type configuration struct{ tool, category string }
+
+// closeFormerAlerts closes the alerts on the branch Ref that no later upload would replace: those of servers that were
+// removed or renamed, and those under another name of the tool. It does nothing unless the plan has SARIF for every server.
 func (p Publisher) closeFormerAlerts(ctx context.Context, plan checks.Plan) error {
 	if !strings.HasPrefix(p.Ref, "refs/heads/") || !plan.Standing.Complete || len(plan.SARIF) != len(plan.Standing.Servers) {
 		return nil
 	}
-	seen, err := categoriesIn(plan.SARIF)
+	seen, err := configurationsIn(plan.SARIF)
 	if err != nil {
 		return err
 	}
@@ -29,12 +32,13 @@ func (p Publisher) closeFormerAlerts(ctx context.Context, plan checks.Plan) erro
 		&github.AnalysesListOptions{Ref: &p.Ref, ListOptions: github.ListOptions{PerPage: 100}})
 	for _, analysis := range analyses {
 		server, ours := strings.CutPrefix(analysis.GetCategory(), categoryPrefix)
+		found := configuration{analysis.GetTool().GetName(), analysis.GetCategory()}
 		// A workflow that uploads the command line's SARIF has categories of the same form.
-		if !ours || seen[analysis.GetCategory()] || strings.HasPrefix(analysis.GetAnalysisKey(), ".github/workflows/") {
+		if !ours || seen[found] || strings.HasPrefix(analysis.GetAnalysisKey(), ".github/workflows/") {
 			continue
 		}
-		if seen[analysis.GetCategory()] = true; analysis.GetResultsCount() > 0 && err == nil {
-			err = p.closeAlerts(ctx, server)
+		if seen[found] = true; analysis.GetResultsCount() > 0 && err == nil {
+			err = p.closeAlerts(ctx, found.tool, server)
 		}
 	}
 	if refusal(err) != 0 {
@@ -43,26 +47,29 @@ func (p Publisher) closeFormerAlerts(ctx context.Context, plan checks.Plan) erro
 	return err
 }
 
-func (p Publisher) closeAlerts(ctx context.Context, server string) error {
-	empty, err := report.SARIF(audit.Report{Servers: []audit.Server{{Name: server, Outcome: audit.OutcomeAudited}}})
+func (p Publisher) closeAlerts(ctx context.Context, tool, server string) error {
+	empty, err := report.SARIF{Tool: tool}.Render(audit.Report{Servers: []audit.Server{{Name: server, Outcome: audit.OutcomeAudited}}})
 	if err == nil {
 		_, err = p.upload(ctx, string(empty))
 	}
 	return err
 }
 
-func categoriesIn(files []string) (map[string]bool, error) {
-	categories := map[string]bool{}
+func configurationsIn(files []string) (map[configuration]bool, error) {
+	configurations := map[configuration]bool{}
 	for _, file := range files {
 		var log struct {
-			Runs []struct{ AutomationDetails struct{ ID string } }
+			Runs []struct {
+				Tool              struct{ Driver struct{ Name string } }
+				AutomationDetails struct{ ID string }
+			}
 		}
 		if err := json.Unmarshal([]byte(file), &log); err != nil {
 			return nil, err
 		}
 		for _, run := range log.Runs {
-			categories[strings.TrimSuffix(run.AutomationDetails.ID, "/")] = true
+			configurations[configuration{run.Tool.Driver.Name, strings.TrimSuffix(run.AutomationDetails.ID, "/")}] = true
 		}
 	}
-	return categories, nil
+	return configurations, nil
 }

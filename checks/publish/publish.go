@@ -85,10 +85,11 @@ func (p Publisher) Baseline(ctx context.Context, plan checks.Plan) (notes []stri
 	var result results
 	uploads, err := p.uploadSARIF(ctx, plan.SARIF)
 	result.settle("the SARIF upload", err)
-	if err == nil {
+	rejections := p.awaitSARIF(ctx, uploads)
+	if err == nil && len(rejections) == 0 {
 		result.settle("the alerts of former servers", p.closeFormerAlerts(ctx, plan))
 	}
-	return append(result.notes, p.awaitSARIF(ctx, uploads)...), errors.Join(result.faults...)
+	return append(result.notes, rejections...), errors.Join(result.faults...)
 }
 
 // results is what came of the steps that the check does not depend on.

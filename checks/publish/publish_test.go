@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
@@ -79,7 +80,7 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) sarif(findings ...audit.Finding) string {
-	file, err := report.SARIF(audit.Report{Servers: []audit.Server{{Name: "s", Outcome: audit.OutcomeAudited, Findings: findings}}})
+	file, err := report.SARIF{ForAPI: true}.Render(audit.Report{Servers: []audit.Server{{Name: "s", Outcome: audit.OutcomeAudited, Findings: findings}}})
 	s.must(err)
 	return string(file)
 }
@@ -204,7 +205,7 @@ func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
 	for note, arrange := range map[string]func(*scene){
 		"Code scanning is not enabled": func(s *scene) { s.repo.SetCodeScanning(false) },
 		"Code scanning rejected the SARIF: `locationFromSarifResult": func(s *scene) {
-			s.plan.SARIF[0] = s.sarif(audit.Finding{Rule: "tools/title-missing", Severity: audit.Info, Message: "Nowhere."})
+			s.plan.SARIF[0] = strings.Replace(s.sarif(audit.Finding{Rule: "tools/title-missing", Severity: audit.Info, Message: "Nowhere."}), config.Path, "", 1)
 		},
 		"GitHub refused the summary comment (status 403)": func(s *scene) {
 			s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`, Status: http.StatusForbidden, Message: "Unable to create comment because issue is locked."})

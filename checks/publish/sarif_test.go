@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -93,5 +94,32 @@ func TestTheCompletionIsToldBeforeCodeScanningIsAwaited(t *testing.T) {
 	firstLook := slices.IndexFunc(all, func(r fake.Request) bool { return strings.Contains(r.Path, "/sarifs/") })
 	if status != "completed" || firstLook != requests {
 		t.Errorf("told with the check %q after %d requests; the first look at the upload was request %d", status, requests, firstLook)
+	}
+}
+
+func TestCodeScanningsCheckHasANameOfItsOwn(t *testing.T) {
+	s := newScene(t)
+	s.must(s.publisher.Publish(t.Context(), s.checkID, s.planOf("a", "b")))
+	theirs := s.repo.ScanningChecks(s.pull.HeadSHA())
+	if len(theirs) != 1 || strings.EqualFold(theirs[0].Name, s.check().Name) {
+		t.Errorf("beside the App's %q, code scanning made %+v", s.check().Name, theirs)
+	}
+}
+
+func TestAlertsUnderAnotherNameOfTheToolAreClosedOnceTheyAreReplaced(t *testing.T) {
+	s := newScene(t)
+	s.publisher.Ref = "refs/heads/change"
+	plan := s.planOf("a")
+	_, err := s.publisher.upload(t.Context(), strings.Replace(plan.SARIF[0], report.SARIFTool, "MCP Referee", 1))
+	s.must(err)
+	for _, processing := range []fake.Processing{{Error: "out of order"}, {}, {}} {
+		s.repo.SetProcessing(processing)
+		_, err = s.publisher.Baseline(t.Context(), plan)
+		s.must(err)
+	}
+	const a = "refs/heads/change mcp-referee/a "
+	s.expectUploads(a+"1 complete", a+"1 failed", a+"1 complete", a+"0 complete", a+"1 complete")
+	if closing := string(s.repo.Analyses()[3].SARIF); !strings.Contains(closing, `"name": "MCP Referee"`) {
+		t.Errorf("the empty upload is for another tool: %s", closing)
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -150,7 +148,7 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 	}
 	result, err := scanner.Catalog(ctx, head, base)
 	if err == nil && c.writesSARIF() {
-		result.LocateInCatalog(filepath.ToSlash(relativeIfWithin(c.Catalog)), file)
+		result.LocateInCatalog(c.catalogInSources(), file)
 	}
 	return result, err
 }
@@ -185,14 +183,4 @@ func readCatalog(path string) (*audit.Catalog, []byte, error) {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return catalog, file, nil
-}
-
-// relativeIfWithin gives a path from the current folder or, for a file elsewhere, its name.
-func relativeIfWithin(path string) string {
-	here, _ := os.Getwd()
-	absolute, _ := filepath.Abs(path)
-	if relative, err := filepath.Rel(here, absolute); err == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return filepath.Base(path)
 }

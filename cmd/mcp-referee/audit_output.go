@@ -28,7 +28,7 @@ func (c *auditCommand) render(r audit.Report, format string, screen terminal) ([
 	case "json":
 		return report.JSON(r)
 	case "sarif":
-		return report.SARIF(r)
+		return report.SARIF{Dir: c.sourcesInRepository()}.Render(r)
 	case "markdown":
 		return []byte(report.Markdown{Patches: c.Fix}.Render(r)), nil
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,13 +69,28 @@ func (f checkoutFlags) cache(dir string, streams console) *scan.Cache {
 
 // noteEnclosingRepository is for a folder without a server: the search does not look above it.
 func noteEnclosingRepository(dir string, streams console) {
-	start, _ := filepath.Abs(dir)
+	if root, within := repositoryOf(dir); within != "." {
+		streams.note("Only this folder was searched. Its repository starts at %s; name that to search all of it.", root)
+	}
+}
+
+// repositoryOf gives the root of the repository that holds dir, and dir's path from there. Outside of any, dir is the root.
+func repositoryOf(dir string) (root, within string) {
+	start := realPath(dir)
+	// On a runner that lacks git, actions/checkout leaves no .git.
+	workspace := os.Getenv("GITHUB_WORKSPACE")
 	for at := start; at != filepath.Dir(at); at = filepath.Dir(at) {
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			if at != start {
-				streams.note("Only this folder was searched. Its repository starts at %s; name that to search all of it.", at)
-			}
-			return
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil || workspace != "" && at == realPath(workspace) {
+			within, _ = filepath.Rel(at, start)
+			return at, within
 		}
 	}
+	return start, "."
+}
+
+// realPath is absolute and, if the file exists, has no symlink.
+func realPath(path string) string {
+	path, _ = filepath.Abs(path)
+	real, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(real, path)
 }

@@ -21,7 +21,7 @@ inputs:
   base:
     description: Without a command, a ref to compare with, so that only new findings fail. It needs the history of both sides.
   working-directory:
-    description: The folder to audit, in which the command runs and from which paths count.
+    description: The folder to audit, in which the command runs and from which the other inputs' paths count.
     default: .
   version:
     description: A release such as v1.2.3, latest, or installed for the program on the PATH. By default the release that this Action is from, or else the latest.

@@ -23,7 +23,7 @@ jobs:
           output-file: mcp-referee.sarif
           fail-on: error
           timeout: 90s
-      - if: ${{ !cancelled() && steps.referee.outputs.json-report != '' }}
+      - if: ${{ !cancelled() && steps.referee.outputs.score != '' }}
         uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: mcp-referee.sarif

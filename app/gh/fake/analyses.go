@@ -1,18 +1,20 @@
 package fake
 
-import (
-	"encoding/json"
-	"net/http"
-)
+import "net/http"
 
 type analysisJSON struct {
-	ID           int    `json:"id"`
-	Ref          string `json:"ref"`
-	CommitSHA    string `json:"commit_sha"`
-	AnalysisKey  string `json:"analysis_key"`
-	Category     string `json:"category"`
-	ResultsCount int    `json:"results_count"`
-	SARIFID      string `json:"sarif_id"`
+	ID           int      `json:"id"`
+	Ref          string   `json:"ref"`
+	CommitSHA    string   `json:"commit_sha"`
+	AnalysisKey  string   `json:"analysis_key"`
+	Category     string   `json:"category"`
+	ResultsCount int      `json:"results_count"`
+	SARIFID      string   `json:"sarif_id"`
+	Tool         toolJSON `json:"tool"`
+}
+
+type toolJSON struct {
+	Name string `json:"name"`
 }
 
 // listAnalyses gives an analysis for each run of the uploads that were processed, newest first.
@@ -20,12 +22,10 @@ func listAnalyses(c *call) (reply, error) {
 	ref, sarifID := c.req.URL.Query().Get("ref"), c.req.URL.Query().Get("sarif_id")
 	var analyses []analysisJSON
 	for _, u := range c.repo.scanning.uploads {
-		var log sarifLog
-		if u.Status != "complete" || json.Unmarshal(u.SARIF, &log) != nil {
-			continue
-		}
-		for _, run := range log.Runs {
-			analyses = append(analyses, analysisJSON{len(analyses) + 1, u.Ref, u.CommitSHA, "(default)", run.category(), len(run.Results), u.id})
+		for _, run := range u.runs {
+			analyses = append(analyses, analysisJSON{
+				len(analyses) + 1, u.Ref, u.CommitSHA, "(default)", run.category(), len(run.Results), u.id, toolJSON{run.Tool.Driver.Name},
+			})
 		}
 	}
 	if len(analyses) == 0 {

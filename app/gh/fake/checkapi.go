@@ -55,7 +55,11 @@ type checkRunListJSON struct {
 func (r *Repo) checkRunJSON(run *checkRun) checkRunJSON {
 	app := r.github.appJSON()
 	if run.appID != appID {
-		app = appJSON{ID: run.appID, NodeID: nodeID("A", run.appID), Slug: otherAppSlug, Name: otherAppSlug, Owner: r.github.accountJSON(otherAppSlug)}
+		slug := otherAppSlug
+		if run.appID == scanningAppID {
+			slug = scanningAppSlug
+		}
+		app = appJSON{ID: run.appID, NodeID: nodeID("A", run.appID), Slug: slug, Name: slug, Owner: r.github.accountJSON(slug)}
 	}
 	return checkRunJSON{
 		ID: run.ID, NodeID: nodeID("CR", run.ID), Name: run.Name, HeadSHA: run.HeadSHA, ExternalID: run.ExternalID,

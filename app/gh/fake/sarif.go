@@ -43,7 +43,8 @@ type sarifRun struct {
 		ID string `json:"id"`
 	} `json:"automationDetails"`
 	Invocations []struct {
-		WorkingDirectory sarifArtifact `json:"workingDirectory"`
+		WorkingDirectory    sarifArtifact `json:"workingDirectory"`
+		ExecutionSuccessful bool          `json:"executionSuccessful"`
 	} `json:"invocations"`
 	Results []sarifResult `json:"results"`
 }
@@ -70,6 +71,7 @@ type sarifRule struct {
 }
 
 type sarifResult struct {
+	RuleID              string          `json:"ruleId"`
 	Level               string          `json:"level"`
 	Message             sarifText       `json:"message"`
 	Locations           []sarifLocation `json:"locations"`
@@ -121,10 +123,10 @@ func (p *sarifProblems) atMost(what string, count, limit int) {
 }
 
 // processSARIF applies the rules that GitHub applies after it has answered 202.
-func processSARIF(sarif []byte, checkoutURI string) (results int, problems []string) {
+func processSARIF(sarif []byte, checkoutURI string) (runs []sarifRun, problems []string) {
 	var log sarifLog
 	if err := json.Unmarshal(sarif, &log); err != nil {
-		return 0, []string{"could not read the SARIF: " + err.Error()}
+		return nil, []string{"could not read the SARIF: " + err.Error()}
 	}
 	var p sarifProblems
 	p.present("$schema", log.Schema)
@@ -139,9 +141,8 @@ func processSARIF(sarif []byte, checkoutURI string) (results int, problems []str
 		p.require(!seen[id], "A delivery cannot contain multiple runs with the same category")
 		seen[id] = true
 		p.checkRun(run, checkoutURI)
-		results += len(run.Results)
 	}
-	return results, p
+	return log.Runs, p
 }
 
 // category is empty for an id without a slash.
@@ -169,6 +170,7 @@ func (p *sarifProblems) checkRun(run sarifRun, checkoutURI string) {
 	root := checkoutURI
 	if len(run.Invocations) > 0 {
 		root = cmp.Or(root, run.Invocations[0].WorkingDirectory.URI)
+		p.require(run.Invocations[0].ExecutionSuccessful, "unsuccessful execution")
 	}
 	rootScheme, _, _ := strings.Cut(cmp.Or(root, "file:"), ":")
 	for _, result := range run.Results {

@@ -62,6 +62,8 @@ type upload struct {
 	Analysis
 	id        string
 	remaining Processing // counted down by polls
+	// runs are those that took effect, so a failed upload has none.
+	runs []sarifRun
 }
 
 // SetProcessing applies to the SARIF uploads from now on.
@@ -155,14 +157,18 @@ func uploadSARIF(c *call) (reply, error) {
 		return reply{}, err
 	}
 	u := &upload{id: newGUID(), remaining: c.repo.scanning.processing, Analysis: Analysis{Ref: asked.Ref, CommitSHA: commit, Status: "complete", SARIF: sarif}}
-	u.Results, u.Errors = processSARIF(sarif, asked.CheckoutURI)
+	u.runs, u.Errors = processSARIF(sarif, asked.CheckoutURI)
+	for _, run := range u.runs {
+		u.Results += len(run.Results)
+	}
 	if u.remaining.Error != "" {
 		u.Errors = append(u.Errors, u.remaining.Error)
 	}
 	if len(u.Errors) > 0 {
-		u.Status = "failed"
+		u.Status, u.runs = "failed", nil
 	}
 	c.repo.scanning.uploads = append(c.repo.scanning.uploads, u)
+	c.repo.checkAlerts(u)
 	return reply{http.StatusAccepted, uploadReceiptJSON{u.id, c.repo.apiURL("/code-scanning/sarifs/%s", u.id)}}, nil
 }
 

@@ -164,3 +164,24 @@ func TestUploadSizeLimit(t *testing.T) {
 	_, err = fake.UnpackSARIF(strings.Repeat("A", 13_333_335) + "=")
 	wantError(t, err, "too large")
 }
+
+func TestCodeScanningMakesACheckForEachTool(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	head := w.openPull(t, 10).HeadSHA()
+	upload := func(ref, commit, sarif string) (checks []string) {
+		w.send(t, "POST", sarifsPath, object{"commit_sha": commit, "ref": ref, "sarif": pack(sarif)})
+		for _, run := range got(w.client.Checks.ListCheckRunsForRef(t.Context(), owner, name, commit, nil)).CheckRuns {
+			checks = append(checks, run.GetApp().GetSlug()+" "+run.GetName()+" "+run.GetConclusion())
+		}
+		return checks
+	}
+	const passed, failed = "github-advanced-security referee success", "github-advanced-security referee failure"
+	crashed := strings.Replace(validSARIF, `"results"`, `"invocations":[{"executionSuccessful":false}],"results"`, 1)
+	equal(t, "after an unsuccessful execution", upload("refs/pull/1/head", head, crashed), nil)
+	equal(t, "with a new alert", upload("refs/pull/1/head", head, validSARIF), []string{failed})
+	equal(t, "with a medium one", upload("refs/pull/1/head", head, strings.Replace(validSARIF, "8.0", "5.0", 1)), []string{passed})
+	equal(t, "on a branch", upload("refs/heads/main", w.mainSHA, validSARIF), nil)
+	equal(t, "with the base's alert", upload("refs/pull/1/head", head, validSARIF), []string{passed})
+	equal(t, "of two tools", len(upload("refs/pull/1/head", head, strings.Replace(validSARIF, `"referee"`, `"other"`, 1))), 2)
+}
