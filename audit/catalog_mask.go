@@ -25,7 +25,7 @@ func (c *Catalog) Masked() *Catalog {
 		observed := *c.Observations
 		observed.StdoutNoise, observed.OtherEra = slices.Clone(observed.StdoutNoise), observed.OtherEra.Masked()
 		for i, line := range observed.StdoutNoise {
-			observed.StdoutNoise[i] = secret.Mask(line)
+			observed.StdoutNoise[i] = secret.MaskOutput(line)
 		}
 		masked.Observations = &observed
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -98,7 +99,7 @@ func unfitDefault(_ *server, tool *item, n *schematree.Node) []defect {
 		return nil
 	}
 	objection := n.Refuses(value)
-	if objection == nil || objection.Schema == n && mistypedChoices(n) != nil {
+	if objection == nil || objection.Keyword != "type" && secret.HasMask(string(value.Raw())) || objection.Schema == n && mistypedChoices(n) != nil {
 		return nil
 	}
 	return at(n.Pointer("default"), fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",

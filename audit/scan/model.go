@@ -16,6 +16,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
@@ -48,6 +49,7 @@ func (m Model) client() (*llm.Client, error) {
 	case m.Timeout < 0 || m.Budget < 0:
 		return nil, errors.New("REFEREE_LLM_TIMEOUT and REFEREE_LLM_BUDGET cannot be negative")
 	}
+	secret.RememberOwn(m.Key)
 	client, err := llm.New(m.URL, m.Name, m.Key, cmp.Or(m.Timeout, defaultTimeout), cmp.Or(m.Budget, defaultBudget))
 	if err != nil {
 		return nil, fmt.Errorf("REFEREE_LLM_URL should be like https://llm.example/v1, but %w", err)

@@ -65,6 +65,7 @@ func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Resul
 
 // Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
+	s.rememberForCommand(args)
 	s.progress("starting %s", text.Line(args[0]))
 	return s.live(ctx, s.collector(connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}}), base)
 }

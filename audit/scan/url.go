@@ -28,6 +28,7 @@ func (s Scanner) URL(ctx context.Context, address string, header http.Header, ba
 	if err := checkHeader(header); err != nil {
 		return nil, err
 	}
+	rememberForURL(endpoint, header)
 	s.progress("connecting to %s://%s", endpoint.Scheme, text.Line(endpoint.Host))
 	result, err := s.live(ctx, mcp.Collector{Dial: mcp.Remote(mcp.Endpoint{URL: endpoint, Header: header}), Timeout: cmp.Or(s.Timeout, defaultStartTimeout)}, base)
 	if err == nil && s.AllowCalls && slices.ContainsFunc(s.Policy.Calls, func(call audit.Call) bool { return call.Deterministic }) {

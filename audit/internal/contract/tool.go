@@ -65,7 +65,7 @@ func show(value *jsontree.Value) string {
 	if value == nil {
 		return "nothing"
 	}
-	return text.Quote(value.Canonical())
+	return text.QuoteOutput(value.Canonical())
 }
 
 // mostListed bounds a list in a message.

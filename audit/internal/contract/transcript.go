@@ -115,13 +115,13 @@ func (a Answer) describe() string {
 	case a.Fault != "":
 		return a.Fault
 	case a.Error.Get("message").HasText():
-		return "refused with error " + show(a.Error.Get("code")) + ", " + text.Quote(a.Error.Get("message").Text())
+		return "refused with error " + show(a.Error.Get("code")) + ", " + text.QuoteOutput(a.Error.Get("message").Text())
 	case a.refused() && said.HasText():
-		return "refused with `isError` and " + text.Quote(said.Text())
+		return "refused with `isError` and " + text.QuoteOutput(said.Text())
 	case a.refused():
 		return "refused with " + show(a.body())
 	case said.HasText():
-		return "succeeded with " + text.Quote(said.Text())
+		return "succeeded with " + text.QuoteOutput(said.Text())
 	}
 	return "succeeded with " + show(a.body())
 }

@@ -107,7 +107,7 @@ func (s site) elsewhere(verb string, other *url.URL) error {
 }
 
 // quote puts something that the server sent into a message.
-func (s site) quote(data []byte) string { return text.Quote(string(s.secrets.hide(data))) }
+func (s site) quote(data []byte) string { return text.QuoteOutput(string(s.secrets.hide(data))) }
 
 // withoutURL drops the wrapping of an error that repeats the URL, whose path or query may be secret.
 func withoutURL(err error) error {

@@ -97,7 +97,7 @@ func (r reply) answer() audit.Answer {
 // refusal describes the reply's error for a message.
 func (r reply) refusal() string {
 	if !r.failure.Get("message").HasText() {
-		return "error " + text.Quote(r.failure.Canonical())
+		return "error " + text.QuoteOutput(r.failure.Canonical())
 	}
-	return "error " + text.Quote(strings.Trim(string(r.failure.Get("code").Raw()), `"`)+" "+r.failure.Get("message").Text())
+	return "error " + text.QuoteOutput(strings.Trim(string(r.failure.Get("code").Raw()), `"`)+" "+r.failure.Get("message").Text())
 }

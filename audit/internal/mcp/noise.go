@@ -43,7 +43,7 @@ func (n *noise) add(line string) {
 
 // shortLine masks a line and cuts it. The masks in the part that is cut off stay, since each is a finding.
 func shortLine(junk []byte) string {
-	whole := secret.Mask(strings.ToValidUTF8(string(junk), "\uFFFD"))
+	whole := secret.MaskOutput(strings.ToValidUTF8(string(junk), "\uFFFD"))
 	line := text.Shorten(whole, maxNoiseLineRunes)
 	if line == whole {
 		return line

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"maps"
 	"net/http"
 	"slices"
@@ -57,7 +56,7 @@ func (s *session) overhear(message *jsontree.Value) {
 		if id != nil {
 			s.notice(lapse.NotificationWithID, method)
 		}
-		if logged := message.Get("params").Raw(); method == "notifications/message" && !bytes.Equal(secret.MaskJSON(logged), logged) {
+		if logged := message.Get("params").Raw(); method == "notifications/message" && secret.MaskedIn(string(secret.MaskJSON(logged))) != nil {
 			s.notice(lapse.LogSecret, "")
 		}
 	default:

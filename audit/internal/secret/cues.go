@@ -27,7 +27,7 @@ func surveyOf(content string) (s survey) {
 		case c >= 'A' && c <= 'Z':
 			capitals++
 		default:
-			s.login = s.login || c == '@' && strings.Contains(content[max(0, i-512):i], "://")
+			s.login = s.login || c == '@' && (strings.Contains(content[max(0, i-512):i], "://") || strings.HasPrefix(content[i:], "@tcp("))
 			length, digits, capitals = 0, 0, 0
 			continue
 		}

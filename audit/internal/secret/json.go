@@ -19,6 +19,26 @@ var (
 // MaskJSON masks the secrets in every key and string of a JSON text, and changes no other byte. It
 // also knows a secret by its place: as the value of a key, or the default of a parameter, that is named like a credential.
 func MaskJSON(document []byte) []byte {
+	// repeats pairs each secret that is known by its place with a mask, since an enum or an example may hold it too.
+	var repeats []string
+	document = rewriteStrings(document, func(name, content string) string {
+		safe := Mask(content)
+		if safe == content {
+			if safe = maskValueOf(name, content); safe != content {
+				repeats = append(repeats, content, quietMask)
+			}
+		}
+		return safe
+	})
+	if repeats == nil {
+		return document
+	}
+	replacer := strings.NewReplacer(repeats...)
+	return rewriteStrings(document, func(_, content string) string { return replacer.Replace(content) })
+}
+
+// rewriteStrings gives rewrite each string with the name that it stands under, which is empty for a key.
+func rewriteStrings(document []byte, rewrite func(name, content string) string) []byte {
 	var masked []byte
 	copied := 0
 	// keys holds the latest key of each object that is open.
@@ -39,14 +59,13 @@ func MaskJSON(document []byte) []byte {
 			if i >= len(document) {
 				continue
 			}
-			content := unquote(document[start : i+1])
-			safe := Mask(content)
+			content, name := unquote(document[start:i+1]), ""
 			if startsWithColon(document[i+1:]) {
 				keys[len(keys)-1] = content
-			} else if safe == content && isCredential(nameOfValue(keys), content) {
-				safe = mask(credential, content)
+			} else {
+				name = nameOfValue(keys)
 			}
-			if safe != content {
+			if safe := rewrite(name, content); safe != content {
 				masked, copied = append(append(masked, document[copied:start]...), jsontree.String(safe)...), i+1
 			}
 		}
@@ -82,6 +101,16 @@ func nameOfValue(keys []string) string {
 		return key
 	}
 	return keys[len(keys)-2]
+}
+
+func maskValueOf(name, value string) string {
+	switch {
+	case isCredential(name, value):
+		return mask(credential, value)
+	case name != "" && len(value) >= shortestPassword && !strings.Contains(value, " ") && (setting{name: strengthOf(name), value: value, quoted: true}).isPassword():
+		return credentialMask
+	}
+	return value
 }
 
 func isCredential(name, value string) bool {

@@ -3,6 +3,7 @@
 package secret
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -13,32 +14,105 @@ import (
 )
 
 // Mask replaces each secret in content. Masked text stays as it is.
-func Mask(content string) string {
+func Mask(content string) string { return maskAs(content, written) }
+
+// MaskOutput is Mask for what a program printed. It also masks what is only named like a
+// credential, however plain, with a mask that MaskedIn passes over.
+func MaskOutput(content string) string { return maskAs(content, printed) }
+
+// origin says how much doubt a text is given.
+type origin int
+
+const (
+	// written text, such as a listing or a source, is linted and patched, so a needless mask does harm.
+	written origin = iota
+	// printed text is only shown, and holds the real values of a program's settings.
+	printed
+)
+
+// span is the place of a secret, and what will stand there.
+type span struct {
+	start, end int
+	mask       string
+}
+
+// The masks of secrets that may be weak have no hash, which would help to guess them.
+const (
+	credentialMask = "(masked-" + credential + ")"
+	// quietMask is for what may be no secret, and so is no finding.
+	quietMask = "(masked-value)"
+)
+
+func maskAs(content string, from origin) string {
+	// A mask changes the surroundings of the next secret, so one pass may not be the last.
+	const mostPasses = 3
+	for range mostPasses {
+		spans := slices.Concat(findSplit(content, from), find(content, from))
+		if len(spans) == 0 {
+			break
+		}
+		content = replace(content, spans)
+	}
+	return content
+}
+
+// find gives the secrets that no invisible character splits, the surest first.
+func find(content string, from origin) []span {
 	words := surveyOf(content)
+	return slices.Concat(findPlain(content, words, from), findEncoded(content, words, from))
+}
+
+func findPlain(content string, words survey, from origin) []span {
+	return slices.Concat(findFormats(content, words), findGiven(content, from), findNamed(content, words, from))
+}
+
+func findFormats(content string, words survey) (spans []span) {
 	if words.longestVaried == 0 && !words.login && !strings.Contains(content, connectionPassword) {
-		return content
+		return nil
 	}
 	cued := cuedFormats(content)
 	for i, f := range formats {
 		if cued&(1<<i) == 0 || f.plausible != nil && !f.plausible(words, content) {
 			continue
 		}
-		if masked := f.maskIn(content); masked != content {
-			content, words, cued = masked, surveyOf(masked), cuedFormats(masked)
+		for _, match := range f.pattern().FindAllStringSubmatchIndex(content, -1) {
+			start, end := match[2], match[3]
+			if found := content[start:end]; !isPlaceholder(found) && f.fits(content[max(0, match[0]-16):start], found) {
+				spans = append(spans, span{start, end, mask(f.name, found)})
+			}
 		}
 	}
-	return content
+	return spans
 }
 
-func (f format) maskIn(content string) string {
+// replace gives spans that overlap one mask: the first of theirs that is a finding. Invisible
+// characters stay, since the rules must still see a message that is hidden in them.
+func replace(content string, spans []span) string {
+	order := make([]int, len(spans))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(spans[a].start, spans[b].start) })
+	rank := func(i int) int {
+		if spans[i].mask == quietMask {
+			return len(spans)
+		}
+		return i
+	}
 	var out strings.Builder
 	copied := 0
-	for _, span := range f.pattern().FindAllStringSubmatchIndex(content, -1) {
-		start, end := span[2], span[3]
-		if found := content[start:end]; !isPlaceholder(found) && f.fits(content[max(0, span[0]-16):start], found) {
-			out.WriteString(content[copied:start] + mask(f.name, found))
-			copied = end
+	for len(order) > 0 {
+		best, start, end := order[0], spans[order[0]].start, spans[order[0]].end
+		for order = order[1:]; len(order) > 0 && spans[order[0]].start < end; order = order[1:] {
+			if end = max(end, spans[order[0]].end); rank(order[0]) < rank(best) {
+				best = order[0]
+			}
 		}
+		out.WriteString(content[copied:start] + spans[best].mask)
+		for from, to := range invisibleRuns(content[start:end]) {
+			out.WriteString(content[start+from : start+to])
+		}
+		copied = end
 	}
 	return out.String() + content[copied:]
 }
@@ -77,13 +151,16 @@ func isPlaceholder(value string) bool {
 // looksRandom tells a generated value from a name such as GITHUB_PERSONAL_ACCESS_TOKEN or getOAuth2AccessToken.
 func looksRandom(value string) bool {
 	const fewestRuns = 3
-	runs := 0
+	return hasJumbledCase(value) || digitRuns(value) >= min(fewestRuns, 1+len(value)/16) && strings.ContainsFunc(value, func(r rune) bool { return r >= 'A' && r != '_' })
+}
+
+func digitRuns(value string) (runs int) {
 	for i := range len(value) {
 		if isDigit(value[i]) && (i == 0 || !isDigit(value[i-1])) {
 			runs++
 		}
 	}
-	return hasJumbledCase(value) || runs >= min(fewestRuns, 1+len(value)/16) && strings.ContainsFunc(value, func(r rune) bool { return r >= 'A' && r != '_' })
+	return runs
 }
 
 // hasJumbledCase holds where capitals are too many, and too scattered, to be the starts of words.
@@ -124,16 +201,19 @@ type Masked struct {
 	Certain bool
 }
 
-var maskPattern = lazy.Regexp(`\(masked-([A-Za-z-]+)-[0-9a-f]{4}\)`)
+var maskPattern = lazy.Regexp(`\(masked-(?:([A-Za-z-]+)-[0-9a-f]{4}|` + credential + `)\)`)
 
-// MaskedIn lists the masks in text that has been through Mask.
+// HasMask reports whether a mask of any kind stands in content, whose length and form are then unknown.
+func HasMask(content string) bool { return strings.Contains(content, "(masked-") }
+
+// MaskedIn lists the masks that are findings, in text that has been through Mask.
 func MaskedIn(content string) []Masked {
-	if !strings.Contains(content, "(masked-") {
+	if !HasMask(content) {
 		return nil
 	}
 	var found []Masked
 	for _, match := range maskPattern().FindAllStringSubmatch(content, -1) {
-		kind := strings.ReplaceAll(match[1], "-", " ")
+		kind := cmp.Or(strings.ReplaceAll(match[1], "-", " "), credential)
 		if i := slices.IndexFunc(formats, func(f format) bool { return f.name == kind }); i >= 0 {
 			found = append(found, Masked{Mask: match[0], Kind: kind, Certain: formats[i].certain})
 		}

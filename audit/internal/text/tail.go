@@ -3,11 +3,15 @@ package text
 import (
 	"strings"
 	"sync"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 )
 
 const (
 	tailBytes = 8 << 10
 	tailLines = 40
+	// keptBytes is more than is shown, since a secret that is cut, or cut from its name, is not recognised.
+	keptBytes = 2 * tailBytes
 )
 
 // Tail is a writer that keeps only the end of a log. It is safe for concurrent use.
@@ -19,9 +23,9 @@ type Tail struct {
 func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.data = append(t.data, p[max(0, len(p)-tailBytes):]...)
-	if len(t.data) > 2*tailBytes {
-		t.data = append(t.data[:0], t.data[len(t.data)-tailBytes:]...)
+	t.data = append(t.data, p[max(0, len(p)-keptBytes):]...)
+	if len(t.data) > 2*keptBytes {
+		t.data = append(t.data[:0], t.data[len(t.data)-keptBytes:]...)
 	}
 	return len(p), nil
 }
@@ -30,7 +34,8 @@ func (t *Tail) Write(p []byte) (int, error) {
 func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	end := strings.ToValidUTF8(string(t.data[max(0, len(t.data)-tailBytes):]), "\uFFFD")
+	masked := secret.MaskOutput(string(t.data[max(0, len(t.data)-keptBytes):]))
+	end := strings.ToValidUTF8(masked[max(0, len(masked)-tailBytes):], "\uFFFD")
 	lines := strings.Split(strings.Trim(Block(end), "\n"), "\n")
 	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
 }

@@ -25,6 +25,9 @@ func Quote(value string) string {
 	return "`" + strings.ReplaceAll(Line(Shorten(secret.Mask(value), maxQuoted)), "`", "'") + "`"
 }
 
+// QuoteOutput is Quote for what a program said as it ran, such as an error's message.
+func QuoteOutput(value string) string { return Quote(secret.MaskOutput(value)) }
+
 // Line spells out control and invisible characters, line breaks included, as escapes, and masks secrets.
 func Line(value string) string { return spellOut(secret.Mask(value)) }
 

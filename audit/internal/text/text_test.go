@@ -28,7 +28,7 @@ func TestTailKeepsTheEndAndNoEscapes(t *testing.T) {
 		_, _ = fmt.Fprintf(&tail, "\x1b[1mline\t%d\x1b[0m\x07\r\n", i)
 	}
 	lines := strings.Split(tail.String(), "\n")
-	if len(lines) != tailLines || lines[len(lines)-1] != "line\t9999\\u{7}" || len(tail.data) > 2*tailBytes {
+	if len(lines) != tailLines || lines[len(lines)-1] != "line\t9999\\u{7}" || len(tail.data) > 2*keptBytes {
 		t.Errorf("kept %d bytes and %d lines, the last %q", len(tail.data), len(lines), lines[len(lines)-1])
 	}
 }
@@ -38,5 +38,14 @@ func TestNearest(t *testing.T) {
 		if got := Nearest(word, []string{"fail-on", "min-score"}); got != want {
 			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
 		}
+	}
+}
+
+func TestTailMasksBeforeItCuts(t *testing.T) {
+	var tail Tail
+	const password = "Winter-Tulip-77!"
+	_, _ = tail.Write([]byte("PGPASSWORD='" + password + "' " + strings.Repeat(".", tailBytes-len(password))))
+	if got := tail.String(); strings.Contains(got, "Tulip") {
+		t.Errorf("%.40q", got)
 	}
 }

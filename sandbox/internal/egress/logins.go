@@ -19,6 +19,15 @@ func (l Login) GoString() string { return l.String() }
 
 func (Login) String() string { return "[login]" }
 
+// Passwords lists the secret of each login.
+func (l Logins) Passwords() []string {
+	var passwords []string
+	for _, login := range l {
+		passwords = append(passwords, login.password)
+	}
+	return passwords
+}
+
 func (l Login) header() string {
 	if l.user == "" {
 		return "Bearer " + l.password
