@@ -206,6 +206,11 @@ func readIgnores(list node) []audit.Ignore {
 			field{"server", func(n node) { ignore.Server = n.text() }},
 			field{"reason", func(n node) { n.text() }},
 		)
+		for _, key := range entry.entries() {
+			if (key.key == "name" || key.key == "server") && strings.TrimSpace(key.text()) == "" {
+				key.fail("`%[1]s` is empty in this `ignore` entry. Give a name or a pattern, or write `%[1]s: \"*\"` if all are meant.", key.key)
+			}
+		}
 		if ignore.Rule == "" {
 			entry.fail("An `ignore` entry needs a `rule`. Write `rule: \"*\"` to ignore every rule.")
 		}

@@ -53,6 +53,15 @@ func typed(description string, types ...string) *schema {
 // scalar is text, as which the reader takes any single value.
 func scalar(description string) *schema { return typed(description, "string", "number", "boolean") }
 
+const someText = `\S`
+
+// notBlank is for a key that may be left out, but not left empty.
+func notBlank(description string) *schema {
+	s := scalar(description)
+	s.Pattern = someText
+	return s
+}
+
 func matching(description, pattern string) *schema {
 	return &schema{Description: description, Type: []string{"string"}, Pattern: pattern}
 }
@@ -83,6 +92,7 @@ func settingsOf(description string, properties keys, required ...string) *schema
 		switch {
 		case len(required) > 0 && key == required[0]:
 			value.MinLength = 1
+		case value.Pattern == someText:
 		case value.Enum != nil:
 			value.Enum = append(value.Enum, nil)
 		default:
@@ -116,8 +126,8 @@ func configSchema() *schema {
 		"rules":         closedMapping("Another severity for a rule, or off.", severities),
 		"ignore": listOf("Findings to drop. `*` stands for any text, and `?` for one character.", 0, settingsOf("", keys{
 			"rule":   typed("A rule's id, or a pattern.", "string"),
-			"name":   scalar("The tool, prompt or resource, or a pattern."),
-			"server": scalar("The server, or a pattern."),
+			"name":   notBlank("The tool, prompt or resource, or a pattern."),
+			"server": notBlank("The server, or a pattern."),
 			"reason": scalar("Why, for your readers."),
 		}, "rule")),
 		"contracts": listOf("What tools that can do harm must declare.", 0, contractSchema()),
