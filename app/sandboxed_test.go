@@ -84,10 +84,16 @@ func TestAServerThatHasNeverStartedIsNotSetUp(t *testing.T) {
 		t.Errorf("comments %+v", comments)
 	}
 
+	// Whoever has written a config has set the check up.
+	s.push("main", files{config.Path: fake.Text(lax)})
+	s.expect(s.wait(2), "failure", "start stage")
+	s.push("main", files{config.Path: {Delete: true}})
+	s.expect(s.wait(3), "neutral", "Not set up")
+
 	// A branch from before it was mended cannot go on breaking it.
 	s.commit("main", files{"index.js": fake.Text(nodeServer + "\n")})
 	s.must(s.pull.Rerun(t.Context()))
-	s.expect(s.wait(2), "failure", "start stage")
+	s.expect(s.wait(4), "failure", "start stage")
 
 	// Once it has been audited on a branch, it stays expected, also when that branch breaks.
 	for i, step := range []struct{ main, head files }{{files{"index.js": fake.Text(nodeServer)}, broken}, {broken, unrelated}} {

@@ -8,13 +8,14 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 // Checkout builds and starts each server of the head and of the base in the sandbox, and
-// compares them. How to do that comes from each tree's own config; the policy never does.
+// compares them. The policy never comes from a tree.
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
 	s.steps, s.removal = new([]Step), &removal{}
 	result, err := s.checkout(ctx, runner, trees)
@@ -38,80 +39,96 @@ func (s Scanner) checkout(ctx context.Context, runner *sandbox.Runner, trees Tre
 	if problem != nil {
 		return &Result{Report: problem.Report()}, nil
 	}
-	heads, err := recipe.Find(trees.Head, headConfig.Servers)
-	if err != nil {
-		return nil, err
-	}
 	edit := trees.policyEdit(headConfig)
-	bases, notices, err := trees.chooseBase(headConfig)
+	servers, notices, err := trees.chooseServers(headConfig)
 	if err != nil {
 		return nil, err
 	}
-
-	if len(heads) > 0 {
-		prepareToLint()
+	builds := &builds{Scanner: s, runner: runner, trees: trees}
+	pairs, unfit, err := builds.all(ctx, servers, headConfig)
+	if err != nil {
+		return nil, err
 	}
-	var pairs []pair
-	var established []string
-	counterparts, removed := matchServers(heads, bases)
-	for i, head := range heads {
-		s.stepsOf = head.Name
-		subject, err := s.buildPair(ctx, runner, trees, head, counterparts[i])
-		if err != nil {
-			return nil, err
-		}
-		if subject.base != nil && subject.base.Failure == nil {
-			established = append(established, subject.base.Recipe.Path)
-		}
-		pairs, notices = append(pairs, subject), append(notices, subject.notices(counterparts[i])...)
-	}
-	for _, base := range removed {
-		pairs = append(pairs, pair{server: base, base: &audit.Snapshot{Name: base.Name}})
+	omitted, err := trees.omissions(serversOf(pairs))
+	if err != nil {
+		return nil, err
 	}
 	result, err := s.judge(ctx, pairs, cmp.Or(s.Source, trees.Head))
 	if err != nil {
 		return nil, err
 	}
+	for _, p := range pairs {
+		if p.head != nil && p.base != nil && p.base.Failure == nil {
+			result.Established = append(result.Established, p.base.Recipe.Path)
+		}
+		notices = append(notices, p.notices()...)
+	}
 	result.built = result.root == trees.Head
-	result.Established, result.Report.Notices = established, slices.Concat(edit.notices(result), notices, result.Report.Notices)
+	result.Report.Notices = slices.Concat(unfit, omitted, edit.notices(result), notices, result.Report.Notices)
 	if slices.ContainsFunc(pairs, pair.needsConfig) {
 		result.Report.Config = result.Config()
 	}
 	return result, nil
 }
 
-// buildPair builds the head, and the base too unless nothing would come of it.
-func (s Scanner) buildPair(ctx context.Context, runner *sandbox.Runner, trees Trees, head recipe.Server, base *recipe.Server) (subject pair, err error) {
-	subject.server = head
-	if subject.head, subject.calls, err = s.buildHead(ctx, runner, trees.Head, head, base); err != nil {
+// builds takes the servers of an audit's trees to their snapshots.
+type builds struct {
+	Scanner
+	runner *sandbox.Runner
+	trees  Trees
+	tip    tip
+}
+
+// all gives the pairs to judge, and a notice for each of the tip's servers that the branch is too old for.
+func (b *builds) all(ctx context.Context, servers lineUp, own config.Config) (pairs []pair, notices []string, err error) {
+	if pairs, err = b.pairs(ctx, servers); err != nil {
+		return nil, nil, err
+	}
+	if servers.fromTip {
+		if pairs, notices, err = b.fitToOldBranch(ctx, pairs, own); err != nil {
+			return nil, nil, err
+		}
+	}
+	return pairs, notices, b.excuseMended(ctx, pairs)
+}
+
+func (b *builds) pairs(ctx context.Context, servers lineUp) (pairs []pair, err error) {
+	if len(servers.heads) > 0 {
+		prepareToLint()
+	}
+	counterparts, removed := matchServers(servers.heads, servers.bases)
+	for i, head := range servers.heads {
+		b.stepsOf = head.Name
+		subject, err := b.pair(ctx, head, counterparts[i], servers.fromTip)
+		if err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, subject)
+	}
+	for _, base := range removed {
+		pairs = append(pairs, pair{server: base, base: &audit.Snapshot{Name: base.Name}})
+	}
+	return pairs, nil
+}
+
+// pair builds the head, and the base too unless nothing would come of it.
+func (b *builds) pair(ctx context.Context, head recipe.Server, base *recipe.Server, fromTip bool) (subject pair, err error) {
+	trees := &b.trees
+	subject.server, subject.baseServer = head, base
+	if subject.head, subject.calls, err = b.buildHead(ctx, b.runner, trees.Head, head, base); err != nil {
 		return subject, err
 	}
 	subject.notSetUp = subject.head.Failure != nil && trees.Base != "" && !trees.expects(head) && (base == nil || !trees.expects(*base))
-	if base != nil && (subject.head.Failure == nil || subject.notSetUp) {
-		if subject.base, err = s.build(ctx, runner, trees.Base, *base, baseSide); err != nil {
+	if base != nil && (subject.head.Failure == nil || subject.notSetUp || fromTip) {
+		if subject.base, err = b.build(ctx, b.runner, trees.Base, *base, baseSide); err != nil {
 			return subject, err
 		}
 		subject.notSetUp = subject.notSetUp && subject.base.Failure != nil
 	}
-	if subject.notSetUp && trees.Tip != "" {
-		subject.notSetUp, err = s.notSetUpAtTip(ctx, runner, trees, head)
+	if subject.notSetUp {
+		subject.notSetUp, err = b.notSetUpAtTip(ctx, head)
 	}
 	return subject, err
-}
-
-// notSetUpAtTip keeps a branch from before the server was set up from breaking it unnoticed.
-func (s Scanner) notSetUpAtTip(ctx context.Context, runner *sandbox.Runner, trees Trees, head recipe.Server) (bool, error) {
-	settings, _ := trees.config(trees.Tip)
-	servers, err := recipe.Find(trees.Tip, settings.Servers)
-	if err != nil {
-		return false, err
-	}
-	counterparts, _ := matchServers([]recipe.Server{head}, servers)
-	if tip := counterparts[0]; tip == nil || trees.expects(*tip) {
-		return tip == nil, nil
-	}
-	snapshot, err := s.build(ctx, runner, trees.Tip, *counterparts[0], baseSide)
-	return err == nil && snapshot.Failure != nil, err
 }
 
 // needsConfig is true of a detected server that failed, unless its recipe is known to have worked.
@@ -120,7 +137,8 @@ func (p pair) needsConfig() bool {
 		(p.notSetUp || p.head.Failure.Stage == audit.StageDetect || p.base == nil || p.base.Failure != nil)
 }
 
-func (p pair) notices(base *recipe.Server) []string {
+func (p pair) notices() []string {
+	base := p.baseServer
 	if base == nil {
 		return nil
 	}

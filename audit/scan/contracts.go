@@ -74,11 +74,11 @@ func enforce(policy audit.Policy, pairs []pair) []pair {
 	heads, bases := make([]contract.Server, len(pairs)), make([]contract.Server, len(pairs))
 	for i, p := range pairs {
 		name := cmp.Or(p.base, p.head).Name // The base's, which a pull request cannot choose.
-		heads[i] = contract.Server{Name: name, Catalog: audited(p.head), Base: audited(p.base), Calls: p.calls, Blocked: !p.notSetUp, Alone: p.alone}
+		heads[i] = contract.Server{Name: name, Catalog: audited(p.head), Base: audited(p.base), Calls: p.calls, Blocked: !p.notSetUp, Alone: p.alone, Mended: p.mended}
 		if p.head != nil && p.head.Name != name {
 			heads[i].NewName = p.head.Name
 		}
-		bases[i] = contract.Server{Name: name, Catalog: audited(p.base), Blocked: p.base != nil && !p.notSetUp, Alone: p.alone}
+		bases[i] = contract.Server{Name: name, Catalog: audited(p.base), Blocked: p.base != nil && !p.notSetUp, Alone: p.alone, Mended: p.mended}
 	}
 	onHead, onBase := contract.Enforce(policy, heads), contract.Enforce(policy, bases)
 	pairs = slices.Clone(pairs)

@@ -12,6 +12,7 @@ import (
 
 // policyEdit is what a change does to the policy. The zero value is no edit.
 type policyEdit struct {
+	file     string
 	changes  []string
 	proposed audit.Policy
 }
@@ -23,7 +24,7 @@ func (t *Trees) policyEdit(head config.Config) policyEdit {
 	base, _ := t.config(t.Base)
 	before, _ := config.Merge(base.Policy, t.Defaults)
 	after, _ := config.Merge(head.Policy, t.Defaults)
-	return policyEdit{config.Changes(before, after), after}
+	return policyEdit{t.configName(), config.Changes(before, after), after}
 }
 
 // notices tell the author and the reviewers what the edit would do once it counts.
@@ -36,7 +37,7 @@ func (e policyEdit) notices(result *Result) []string {
 	if hidden := len(e.changes) - mostShown; hidden > 0 {
 		shown += fmt.Sprintf("; and %d more", hidden)
 	}
-	notices := []string{"This change edits the policy in `" + config.Path + "`: " + shown + ". It is judged by the policy of the base branch; the edit counts once it is merged."}
+	notices := []string{"This change edits the policy in " + text.Quote(e.file) + ": " + shown + ". It is judged by the policy of the base branch; the edit counts once it is merged."}
 	if verdict := result.Report.Verdict; verdict != audit.VerdictPass && verdict != audit.VerdictFail {
 		return notices
 	}

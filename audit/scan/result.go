@@ -34,7 +34,11 @@ type Result struct {
 type pair struct {
 	server     recipe.Server
 	head, base *audit.Snapshot
+	// baseServer is nil unless both commits of a checkout have the server.
+	baseServer *recipe.Server
 	notSetUp   bool
+	// mended is as in contract.Server.
+	mended []string
 	// alone is set when the server is audited apart from any others of its repository.
 	alone bool
 	// calls is what the head answered, and guarantees what came of the policy's contracts and calls.

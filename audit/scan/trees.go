@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
@@ -24,6 +25,12 @@ type Trees struct {
 	Tip string
 	// Config, if set, stands in for the config file of all three. Only its servers are used.
 	Config *config.Config
+	// ConfigFiles, by a tree's folder, holds what that tree has in the file ConfigName. A tree
+	// without an entry has its config in the usual place.
+	ConfigFiles map[string][]byte
+	ConfigName  string
+	// Changes is what the head alters since the merge base.
+	Changes []checkout.Change
 	// Established holds the folders of servers that have been audited on a branch before.
 	Established []string
 	// Fallback, if set, stands in for a config file that is not valid and that the change did not touch.
@@ -32,39 +39,87 @@ type Trees struct {
 	Defaults audit.Policy
 }
 
-// chooseBase gives the base's servers, and may point t.Base at the tip.
-func (t *Trees) chooseBase(head config.Config) (servers []recipe.Server, notices []string, err error) {
-	if t.Base == "" {
-		return nil, nil, nil
+// lineUp is the servers of the head and of the base.
+type lineUp struct {
+	heads, bases []recipe.Server
+	// fromTip means that both come from the tip's `servers`, which are not their own.
+	fromTip bool
+}
+
+func (t *Trees) find(head, base []config.Server) (servers lineUp, err error) {
+	if servers.heads, err = recipe.Find(t.Head, head); err == nil && t.Base != "" {
+		servers.bases, err = recipe.Find(t.Base, base)
 	}
-	base, _ := t.config(t.Base) // With a broken config, the base's servers are detected instead.
+	return servers, err
+}
+
+// chooseServers holds a change to the tip's `servers` unless it edits them. It may point t.Base at the tip.
+func (t *Trees) chooseServers(head config.Config) (servers lineUp, notices []string, err error) {
+	var base config.Config
+	if t.Base != "" {
+		base, _ = t.config(t.Base) // With a broken config, the base's servers are detected instead.
+	}
+	if t.Tip == "" {
+		servers, err = t.find(head.Servers, base.Servers)
+		return servers, nil, err
+	}
+	tip, _ := t.config(t.Tip)
+	if reflect.DeepEqual(head.Servers, base.Servers) {
+		servers, err = t.find(tip.Servers, tip.Servers)
+		servers.fromTip = !reflect.DeepEqual(head.Servers, tip.Servers)
+		return servers.withoutNewBases(), nil, err
+	}
 	// An author picks the merge base, and could pick one from before the servers that they drop.
-	if t.Tip != "" && !reflect.DeepEqual(head.Servers, base.Servers) {
-		t.Base, t.Tip = t.Tip, ""
-		base, _ = t.config(t.Base)
-		notices = append(notices, "This change edits `servers`, so it is compared with the tip of the base branch and not with the merge base. If it is blamed for what it did not do, merge the base branch into it.")
-	}
-	servers, err = recipe.Find(t.Base, base.Servers)
-	return servers, notices, err
+	t.Base, t.Tip = t.Tip, ""
+	servers, err = t.find(head.Servers, tip.Servers)
+	return servers, []string{"This change edits `servers`, so it is compared with the tip of the base branch and not with the merge base. " +
+		"If it is blamed for what it did not do, merge the base branch into it."}, err
+}
+
+// withoutNewBases drops the base of a server that the tip lists and that the change itself brings.
+func (l lineUp) withoutNewBases() lineUp {
+	l.bases = slices.DeleteFunc(l.bases, func(base recipe.Server) bool {
+		return l.fromTip && base.Unsupported != "" && slices.ContainsFunc(l.heads, func(head recipe.Server) bool {
+			return head.Recipe.Path == base.Recipe.Path && head.Unsupported == ""
+		})
+	})
+	return l
 }
 
 // expects reports whether a server is one whose failure blocks, whatever its base does.
 func (t *Trees) expects(server recipe.Server) bool {
-	return server.Configured || slices.Contains(t.Established, server.Recipe.Path)
+	return slices.Contains(t.Established, server.Recipe.Path) || t.Config != nil || slices.ContainsFunc([]string{t.Head, t.Base, t.Tip}, t.hasConfig)
 }
+
+func (t *Trees) hasConfig(dir string) bool {
+	if dir == "" {
+		return false
+	}
+	content, err := t.configFile(dir)
+	return content != nil || err != nil
+}
+
+func (t *Trees) configFile(dir string) ([]byte, error) {
+	if content := t.ConfigFiles[dir]; content != nil {
+		return content, nil
+	}
+	return config.ReadFile(dir)
+}
+
+func (t *Trees) configName() string { return cmp.Or(t.ConfigName, config.Path) }
 
 func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 	if t.Config != nil {
 		return *t.Config, nil
 	}
 	var parsed config.Config
-	content, err := config.ReadFile(dir)
+	content, err := t.configFile(dir)
 	if err == nil {
 		if parsed, err = config.Parse(content); err == nil {
 			return parsed, nil
 		}
 	}
-	if t.Fallback != nil && t.inheritsConfig(dir) {
+	if t.Fallback != nil && (dir == t.Tip || t.inheritsConfig(dir)) {
 		return *t.Fallback, nil
 	}
 	fault, located := errors.AsType[*config.Error](err)
@@ -80,7 +135,7 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 
 // inheritsConfig reports whether a tree's config file is the base's own, or neither can be read.
 func (t *Trees) inheritsConfig(dir string) bool {
-	file, err := config.ReadFile(dir)
-	base, baseErr := config.ReadFile(cmp.Or(t.Base, t.Head))
+	file, err := t.configFile(dir)
+	base, baseErr := t.configFile(cmp.Or(t.Base, t.Head))
 	return (err == nil) == (baseErr == nil) && bytes.Equal(file, base)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
-	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -17,25 +16,22 @@ import (
 // auditCheckout audits a copy of the work tree, made in scratch, and gives the sandbox that it used.
 func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, scratch string, streams console) (*scan.Result, *sandbox.Runner, error) {
 	dir := cmp.Or(c.Dir, ".")
-	repo := checkout.Open(dir)
 	trees := scan.Trees{Head: filepath.Join(scratch, "head")}
-	settings, err := c.localConfig(dir, streams)
+	local, err := c.localConfig(dir, streams)
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.Config != "" || c.Base == "" {
-		trees.Config = new(settings)
-	}
-	if c.Base != "" {
+	settings := local.Config
+	if c.Base == "" {
+		trees.Config = &settings
+	} else {
 		trees.Base = filepath.Join(scratch, "base")
-		tip, err := exportBase(ctx, repo, c.Base, &trees)
+		base, err := exportBase(ctx, checkout.Open(dir), c.Base, &trees)
 		if err != nil {
 			return nil, nil, err
 		}
-		if c.Config == "" {
-			if settings, err = configAt(ctx, repo, tip); err != nil {
-				return nil, nil, &stoppedError{"The base branch's config is not valid", fmt.Errorf("%s on %s: %w", config.Path, c.Base, err)}
-			}
+		if settings, err = c.configOfBase(ctx, base, local, &trees, streams); err != nil {
+			return nil, nil, err
 		}
 	}
 	scanner.Policy = c.withFlags(settings.Policy)
@@ -51,47 +47,27 @@ func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, 
 	return result, runner, err
 }
 
-// exportBase writes the merge base of HEAD and ref and, if it is another, ref's own commit, which it gives.
-func exportBase(ctx context.Context, repo *checkout.Repo, ref string, trees *scan.Trees) (tip string, err error) {
-	if tip, err = repo.Resolve(ctx, ref); err != nil {
-		return "", fmt.Errorf("--base %s names no commit here; check the name, or fetch it: %w", ref, err)
+// baseCommits are what --base comes to.
+type baseCommits struct {
+	repo           *checkout.Repo
+	tip, mergeBase string
+}
+
+// exportBase writes the merge base of HEAD and ref and, if it is another, ref's own commit.
+func exportBase(ctx context.Context, repo *checkout.Repo, ref string, trees *scan.Trees) (base baseCommits, err error) {
+	base.repo = repo
+	if base.tip, err = repo.Resolve(ctx, ref); err != nil {
+		return base, fmt.Errorf("--base %s names no commit here; check the name, or fetch it: %w", ref, err)
 	}
-	mergeBase, err := repo.MergeBase(ctx, tip, "HEAD")
-	if err != nil {
-		return "", fmt.Errorf("%s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
+	if base.mergeBase, err = repo.MergeBase(ctx, base.tip, "HEAD"); err != nil {
+		return base, fmt.Errorf("%s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
 	}
-	if tip != mergeBase {
+	if trees.Changes, err = repo.Changes(ctx, base.mergeBase, ""); err != nil {
+		return base, err
+	}
+	if base.tip != base.mergeBase {
 		trees.Tip = trees.Base + "-tip"
-		err = repo.Export(ctx, tip, trees.Tip)
+		err = repo.Export(ctx, base.tip, trees.Tip)
 	}
-	return tip, errors.Join(err, repo.Export(ctx, mergeBase, trees.Base))
-}
-
-func configAt(ctx context.Context, repo *checkout.Repo, commit string) (config.Config, error) {
-	file, err := repo.ReadFile(ctx, commit, config.Path)
-	if err != nil {
-		return config.Config{}, err
-	}
-	return config.Parse(file)
-}
-
-// localConfig reads --config or, if there is one, the config of the project in dir.
-func (c *auditCommand) localConfig(dir string, streams console) (config.Config, error) {
-	path := cmp.Or(c.Config, filepath.Join(dir, config.Path))
-	var file []byte
-	var err error
-	if c.Config != "" {
-		file, err = readInput(path, ampleForAConfig)
-	} else if file, err = config.ReadFile(dir); err == nil && file == nil {
-		return config.Config{}, nil
-	}
-	if err != nil {
-		return config.Config{}, fmt.Errorf("reading the config: %w", err)
-	}
-	streams.note("config: %s", path)
-	settings, err := config.Parse(file)
-	if err != nil {
-		return config.Config{}, &stoppedError{"The config is not valid", fmt.Errorf("%s: %w", path, err)}
-	}
-	return settings, nil
+	return base, errors.Join(err, repo.Export(ctx, base.mergeBase, trees.Base))
 }

@@ -127,11 +127,15 @@ func export(ctx context.Context, commits gh.Commits, target store.Target, dir st
 		return filepath.Join(dir, name)
 	}
 	trees.Head = folder("head", target.HeadSHA)
-	if target.Kind != store.KindBranch {
-		trees.Base = folder("base", commits.MergeBase)
+	if target.Kind == store.KindBranch {
+		return trees, err
 	}
-	if target.Kind != store.KindBranch && commits.BaseTip != commits.MergeBase {
+	trees.Base = folder("base", commits.MergeBase)
+	if commits.BaseTip != commits.MergeBase {
 		trees.Tip = folder("tip", commits.BaseTip)
+	}
+	if err == nil {
+		trees.Changes, err = commits.Git.Changes(ctx, commits.MergeBase, target.HeadSHA)
 	}
 	return trees, err
 }

@@ -130,7 +130,7 @@ func (p policy) notices() (notices []string) {
 
 // digest differs for policies that may judge a change differently.
 func (p policy) digest() string {
-	encoded, _ := json.Marshal([]any{p.merged(), p.problem()}) // Both are plain data.
+	encoded, _ := json.Marshal([]any{p.merged(), p.problem(), p.own.config.Servers, p.own.content != nil}) // All are plain data.
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 

@@ -40,6 +40,8 @@ type Server struct {
 	Blocked bool
 	// Alone is set when it is audited apart from any others of its repository.
 	Alone bool
+	// Mended has the fingerprints of the breaches that come from the merge base, and that the base branch has mended since.
+	Mended []string
 }
 
 // Verdict is how one server kept to the policy.
@@ -82,10 +84,14 @@ func Enforce(policy audit.Policy, servers []Server) []Verdict {
 // report adds breaches, each identity once.
 func (p *party) report(breaches ...audit.Finding) {
 	for _, finding := range breaches {
-		if identity := finding.Fingerprint(""); !p.reported[identity] {
+		if identity := finding.Fingerprint(""); !p.reported[identity] && !p.mended(finding) {
 			p.reported[identity], p.Breaches = true, append(p.Breaches, finding)
 		}
 	}
+}
+
+func (p *party) mended(breach audit.Finding) bool {
+	return slices.Contains(p.Mended, breach.Fingerprint(""))
 }
 
 // clause is what a contract and a call have in common.
@@ -118,6 +124,14 @@ func (c clause) outcome(breached bool) audit.Guarantee {
 	return audit.Guarantee{State: audit.GuaranteeHeld, Summary: c.summary()}
 }
 
+// outcomeOf is outcome for breaches that may all have been mended.
+func (c clause) outcomeOf(p *party, breaches ...audit.Finding) audit.Guarantee {
+	if len(breaches) > 0 && len(slices.DeleteFunc(breaches, p.mended)) == 0 {
+		return c.notRun("The base branch has come to meet it since this branch began.")
+	}
+	return c.outcome(len(breaches) > 0)
+}
+
 // settle judges the clause on each server that has its tools, and objects if none does.
 func (c clause) settle(parties []*party) {
 	// mayMatch is set once some server has the tools, or might if only it could be seen.
@@ -139,7 +153,7 @@ func (c clause) settle(parties []*party) {
 	}
 	if p := c.toBlame(parties); p != nil && !mayMatch {
 		p.report(c.unmatched(p))
-		p.Guarantees = append(p.Guarantees, c.outcome(true))
+		p.Guarantees = append(p.Guarantees, c.outcomeOf(p, c.unmatched(p)))
 	}
 }
 
@@ -182,7 +196,7 @@ func (c clause) unmatched(p *party) audit.Finding {
 	}
 	cure := "Restore the tool"
 	if p.Base != nil && len(matching(p.baseTools, c.tools)) == 0 {
-		cure = "Merge the base branch if that has gained the tool"
+		cure = "Add the tool"
 	}
 	return c.bindsNothing(fmt.Sprintf("The policy expects a tool that matches %s%s, but %s, so its guarantees bind nothing. %s, or change the policy's `contracts` and `calls` on the base branch first.",
 		text.Quote(c.tools), where, actual, cure))

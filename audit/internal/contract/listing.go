@@ -56,12 +56,16 @@ func contractClause(contract audit.Contract) clause {
 	var wanted terms
 	wanted.add(contract)
 	c := clause{server: contract.Server, tools: contract.Tools, inherited: contract.Inherited, subject: "Contract for " + text.Quote(contract.Tools), terms: wanted.phrases()}
-	c.judge = func(_ *party, tools []*tool) audit.Guarantee {
+	c.judge = func(p *party, tools []*tool) audit.Guarantee {
 		counted := c
 		if names := namesOf(tools); len(names) > 1 || names[0] != contract.Tools {
 			counted.subject += " (" + text.Count(len(names), "tool") + ")"
 		}
-		return counted.outcome(slices.ContainsFunc(tools, func(t *tool) bool { return len(wanted.breaches(t)) > 0 }))
+		var breaches []audit.Finding
+		for _, t := range tools {
+			breaches = append(breaches, wanted.breaches(t)...)
+		}
+		return counted.outcomeOf(p, breaches...)
 	}
 	return c
 }

@@ -1,0 +1,178 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+)
+
+// tip is the base branch where it has moved on since the merge base. It tells what is wrong with
+// a branch only because that is old. Its servers are built only when a verdict depends on them.
+type tip struct {
+	servers []recipe.Server
+	// built is nil until the servers have been looked for.
+	built map[string]*audit.Snapshot
+}
+
+func (b *builds) serversAtTip() (_ []recipe.Server, err error) {
+	if b.tip.built == nil && b.trees.Tip != "" {
+		settings, _ := b.trees.config(b.trees.Tip)
+		b.tip.built = map[string]*audit.Snapshot{}
+		b.tip.servers, err = recipe.Find(b.trees.Tip, settings.Servers)
+	}
+	return b.tip.servers, err
+}
+
+// counterpartAtTip is nil if the tip has no such server.
+func (b *builds) counterpartAtTip(server recipe.Server) (*recipe.Server, error) {
+	servers, err := b.serversAtTip()
+	counterparts, _ := matchServers([]recipe.Server{server}, servers)
+	return counterparts[0], err
+}
+
+func (b *builds) buildAtTip(ctx context.Context, server recipe.Server) (_ *audit.Snapshot, err error) {
+	if b.tip.built[server.Name] == nil {
+		b.stepsOf = server.Name
+		b.tip.built[server.Name], err = b.build(ctx, b.runner, b.trees.Tip, server, baseSide)
+	}
+	return b.tip.built[server.Name], err
+}
+
+// notSetUpAtTip keeps a branch from before a server was set up from breaking it unnoticed.
+func (b *builds) notSetUpAtTip(ctx context.Context, head recipe.Server) (bool, error) {
+	server, err := b.counterpartAtTip(head)
+	if err != nil || server == nil || b.trees.expects(*server) {
+		return server == nil, err
+	}
+	snapshot, err := b.buildAtTip(ctx, *server)
+	return err == nil && snapshot.Failure != nil, err
+}
+
+// tooNewFor reports whether an entry of the tip's `servers` needs something that only the tip has:
+// it fails alike at the head and at the merge base, and not there.
+func (b *builds) tooNewFor(ctx context.Context, p pair) (bool, error) {
+	if p.head == nil || p.head.Failure == nil || p.base == nil || p.base.Failure == nil || p.head.Failure.Stage != p.base.Failure.Stage {
+		return false, nil
+	}
+	server, err := b.counterpartAtTip(p.server)
+	if err != nil || server == nil {
+		return false, err
+	}
+	if p.server.Unsupported != "" {
+		return server.Unsupported == "", nil
+	}
+	snapshot, err := b.buildAtTip(ctx, *server)
+	return err == nil && snapshot.Failure == nil, err
+}
+
+// fitToOldBranch takes out the pairs whose entries cannot apply to so old a branch. In their place
+// it audits the branch's own servers that nothing else covers, since one may have been moved since.
+func (b *builds) fitToOldBranch(ctx context.Context, pairs []pair, own config.Config) (_ []pair, notices []string, err error) {
+	var kept, unfit []pair
+	for _, p := range pairs {
+		switch tooNew, err := b.tooNewFor(ctx, p); {
+		case err != nil:
+			return nil, nil, err
+		case tooNew:
+			unfit = append(unfit, p)
+		default:
+			kept = append(kept, p)
+		}
+	}
+	wanted, err := b.serversAtTip()
+	_, absent := matchServers(serversOf(kept), wanted)
+	if err != nil || len(absent) == 0 {
+		return pairs, nil, err
+	}
+	servers, err := b.trees.find(own.Servers, own.Servers)
+	if err != nil {
+		return nil, nil, err
+	}
+	instead, err := b.pairs(ctx, lineUp{heads: uncovered(servers.heads, kept, absent), bases: uncovered(servers.bases, kept, absent)})
+	for _, server := range absent {
+		notices = append(notices, tooOldNotice(server, instead))
+	}
+	// A server that was tried may be the very one that the branch changes, so that is no "skipped".
+	if len(kept)+len(instead) == 0 {
+		return slices.DeleteFunc(unfit, func(p pair) bool { return p.server.Unsupported != "" }), notices, err
+	}
+	return append(kept, instead...), notices, err
+}
+
+func serversOf(pairs []pair) (servers []recipe.Server) {
+	for _, p := range pairs {
+		servers = append(servers, p.server)
+	}
+	return servers
+}
+
+// uncovered gives the servers that have no pair. One that is among absent gets its name, which the policy knows.
+func uncovered(servers []recipe.Server, pairs []pair, absent []recipe.Server) []recipe.Server {
+	_, servers = matchServers(serversOf(pairs), servers)
+	counterparts, _ := matchServers(servers, absent)
+	for i, counterpart := range counterparts {
+		if counterpart != nil {
+			servers[i].Name = counterpart.Name
+		}
+	}
+	return servers
+}
+
+func tooOldNotice(server recipe.Server, instead []pair) string {
+	outcome := "it was not audited"
+	if slices.ContainsFunc(instead, func(p pair) bool { return p.server.Name == server.Name }) {
+		outcome = "it was audited as this branch starts it"
+	}
+	return fmt.Sprintf("This branch is too old for server %s as the base branch now starts it, so %s. Merge the base branch to have it audited that way.",
+		text.Quote(server.Name), outcome)
+}
+
+// excuseMended marks the breaches that a pair has from its merge base, and that the tip has not.
+func (b *builds) excuseMended(ctx context.Context, pairs []pair) error {
+	inherited := make([][]string, len(pairs))
+	for i, p := range enforce(b.Policy, pairs) {
+		onBase := breachesOf(p.base)
+		inherited[i] = slices.DeleteFunc(breachesOf(p.head), func(breach string) bool { return !slices.Contains(onBase, breach) })
+	}
+	if b.trees.Tip == "" || len(slices.Concat(inherited...)) == 0 {
+		return nil
+	}
+	servers, err := b.serversAtTip()
+	if err != nil || len(servers) == 0 {
+		return err
+	}
+	var atTip []pair
+	for _, server := range servers {
+		snapshot, err := b.buildAtTip(ctx, server)
+		if err != nil || snapshot.Failure != nil {
+			return err
+		}
+		atTip = append(atTip, pair{head: snapshot})
+	}
+	var left []string
+	for _, p := range enforce(b.Policy, atTip) {
+		left = append(left, breachesOf(p.head)...)
+	}
+	for i := range pairs {
+		pairs[i].mended = slices.DeleteFunc(inherited[i], func(breach string) bool { return slices.Contains(left, breach) })
+	}
+	return nil
+}
+
+// breachesOf gives fingerprints. The snapshot may be nil.
+func breachesOf(snapshot *audit.Snapshot) (breaches []string) {
+	if snapshot == nil {
+		return nil
+	}
+	for _, finding := range snapshot.Findings {
+		if finding.IsBreach() {
+			breaches = append(breaches, finding.Fingerprint(""))
+		}
+	}
+	return breaches
+}
