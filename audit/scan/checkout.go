@@ -17,6 +17,7 @@ import (
 // Checkout builds and starts each server of the head and of the base in the sandbox, and
 // compares them. The policy never comes from a tree.
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
+	s.rememberForCheckout(runner)
 	s.steps, s.removal = new([]Step), &removal{}
 	result, err := s.checkout(ctx, runner, trees)
 	if err != nil {

@@ -72,7 +72,7 @@ func TestOutputThatTellsOfASettingIsLeft(t *testing.T) {
 		"Run it with GITHUB_TOKEN=your_token or --token <token>", "export API_KEY=$MY_KEY", "Error: invalid token: signature has expired",
 		"SyntaxError: Unexpected token: '}'", "{ token: 'punc', key: 'item-12', credentials: 'include' }", "password: Field required", "# pass: 12",
 		"const token = process.env.API_TOKEN;", "    connect(password=password, api_key=settings.api_key, secret=os.environ['A'])", "password: z.string().min(8),",
-		`throw new Error("Bad password: " + name + ".")`, "PWD=/work\nGOOGLE_APPLICATION_CREDENTIALS=/tmp/key-1.json", "MAX_TOKEN=4096 TOKEN_LIMIT=100000 AUTH_MODE=oauth2",
+		`throw new Error("Bad password: " + name + ".")`, "PWD=/übung\nGOOGLE_APPLICATION_CREDENTIALS=/tmp/key-1.json", "MAX_TOKEN=4096 TOKEN_LIMIT=100000 AUTH_MODE=oauth2",
 		"src/auth.ts:12:5: error", "at login (/app/token:12:5)", "npm error path node_modules/secret: 'not found'", "Basic configuration is missing", "SecretStr('**********')",
 		"    --password string   the password", "FATAL: password authentication failed for user \"app\"", "ssh://git@host.test:22/a.git", "nextPageToken: 'Zk93xQ72pLw1'",
 	} {

@@ -32,7 +32,7 @@ var (
 
 	// reference stands for a value: a variable, a slot of a template, or a row of stars.
 	reference = lazy.Regexp(`^(?:\$[{(].*|\$[A-Za-z_]+|\$[A-Z\d_]+|\$\d|%\w+%?|<[\w -]*>?|\{\{.*|\{[\w.!]*\}?|\[[\w :]*\]?|[A-Z]+(?:_[A-Z\d]+)+)$|\*\*\*|\.\.\.$|^[x•]+$`)
-	location  = lazy.Regexp(`^(?:\w[\w+.-]*://|[.~]{0,2}/[\w.]|[A-Z]:\\)`)
+	location  = lazy.Regexp(`^(?:\w[\w+.-]*://|[.~]{0,2}/[\pL\d_.]|[A-Z]:\\)`)
 	// expression is the start of a call, an index, a type or a member.
 	expression = lazy.Regexp(`^[!&*(]*[A-Za-z_$][\w$]*(?:(?:\??\.[A-Za-z_$][\w$]*)*[(\[<{]|(?:\??\.[A-Za-z_$][\w$]*)+!?$)|^[!&*(]+[A-Za-z_]*$`)
 	// notChosen is a regular expression, or a name of three words with perhaps a number between.
