@@ -127,17 +127,16 @@ func cure(err error) string {
 }
 
 func (b *bubblewrap) unenforced() []string {
-	const cure = "run as root, or in a cgroup that is delegated to this process alone."
 	var gaps []string
 	if !b.cgroups.Has(cgroup.Memory) {
 		gaps = append(gaps, "The memory limit applies to each process apart, not to their sum, and shows as a failed allocation, "+
-			"because no memory cgroup is writable; "+cure)
+			"because no memory cgroup is writable; "+cgroup.Cure(cgroup.Memory))
 	}
 	if !b.cgroups.Has(cgroup.Pids) {
-		gaps = append(gaps, "The process limit shows as a failed fork and does not end the command, because no pids cgroup is writable; "+cure)
+		gaps = append(gaps, "The process limit shows as a failed fork and does not end the command, because no pids cgroup is writable; "+cgroup.Cure(cgroup.Pids))
 	}
 	if !b.cgroups.Has(cgroup.CPU) {
-		gaps = append(gaps, "The CPU limit is not enforced, because no cpu cgroup is writable; "+cure)
+		gaps = append(gaps, "The CPU limit is not enforced, because no cpu cgroup is writable; "+cgroup.Cure(cgroup.CPU))
 	}
 	return gaps
 }

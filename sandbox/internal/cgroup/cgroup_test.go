@@ -4,9 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 )
 
 func TestLocate(t *testing.T) {
@@ -102,5 +104,26 @@ func TestDelegateMovesOnlyThisProcess(t *testing.T) {
 			t.Errorf("with members %q, delegate gives %v", members, got)
 		}
 		want.wantIn(t, dir)
+	}
+}
+
+func TestDelegateMovesOthersTooWhereSystemdHasDelegatedTheGroup(t *testing.T) {
+	dir := t.TempDir()
+	files{
+		"cgroup.type": "domain", "cgroup.controllers": "memory", "cgroup.subtree_control": "", "cgroup.procs": "7", ownLeaf + "/cgroup.procs": "",
+	}.writeIn(t, dir)
+	if err := unix.Setxattr(dir, "user.delegate", []byte("1"), 0); err != nil {
+		t.Skipf("the temporary folder takes no extended attributes: %v", err)
+	}
+	if !delegate(place{Memory, dir, true}) {
+		t.Error("the delegated group was not used")
+	}
+	files{"cgroup.subtree_control": "+memory", ownLeaf + "/cgroup.procs": "7"}.wantIn(t, dir)
+}
+
+func TestRootIsTheCureOnlyOnVersion1(t *testing.T) {
+	own := []place{{Memory, "/v1", false}, {Pids, "/v2", true}}
+	if v1, v2 := cure(own, Memory), cure(own, Pids); !strings.Contains(v1, "as root") || strings.Contains(v2, "root") || !strings.Contains(v2, "Delegate=yes") {
+		t.Errorf("on version 1 %q, and on version 2 %q", v1, v2)
 	}
 }

@@ -45,21 +45,38 @@ func (p Parents) Has(c Controller) bool {
 	return slices.ContainsFunc(p.places, func(at place) bool { return at.controller == c })
 }
 
+// Cure says how to get the controller, in a phrase that ends a sentence.
+func Cure(c Controller) string { return cure(ownPlaces(), c) }
+
+func cure(own []place, c Controller) string {
+	if slices.ContainsFunc(own, func(at place) bool { return at.controller == c && !at.v2 }) {
+		return "this host has cgroup v1, so run as root, or use the Docker sandbox."
+	}
+	// On version 2, root is no better off: it shares its group with the rest of its session.
+	return "start it in a delegated cgroup, as deploy/systemd/mcp-referee.service and `systemd-run --user --scope -p Delegate=yes` do, " +
+		"or use the Docker sandbox."
+}
+
 // Find returns the Parents of this process. On version 2 it may move the
-// process one level down, if it is alone in its group.
+// process one level down: if it is alone in its group, or with the others there
+// if systemd has delegated the group.
 func Find() Parents { return findOnce() }
 
 var findOnce = sync.OnceValue(func() Parents {
-	membership, _ := os.ReadFile("/proc/self/cgroup") // unreadable means none
-	mounts, _ := os.ReadFile("/proc/self/mountinfo")
 	var parents Parents
-	for _, at := range locate(string(membership), string(mounts)) {
+	for _, at := range ownPlaces() {
 		if unix.Access(at.dir, unix.W_OK) == nil && (!at.v2 || delegate(at)) && at.hasLimit() {
 			parents.places = append(parents.places, at)
 		}
 	}
 	return parents
 })
+
+func ownPlaces() []place {
+	membership, _ := os.ReadFile("/proc/self/cgroup") // unreadable means none
+	mounts, _ := os.ReadFile("/proc/self/mountinfo")
+	return locate(string(membership), string(mounts))
+}
 
 // locate finds this process's own group for each controller.
 func locate(membership, mounts string) []place {
@@ -114,12 +131,22 @@ func delegate(at place) bool {
 	// Only the root group, which has no type, may keep its processes.
 	isRoot := len(readWords(at.dir, "cgroup.type")) == 0
 	if members := readWords(at.dir, "cgroup.procs"); len(members) > 0 && !isRoot {
-		self, leaf := strconv.Itoa(os.Getpid()), filepath.Join(at.dir, ownLeaf)
-		if !slices.Equal(members, []string{self}) || os.MkdirAll(leaf, 0o755) != nil || write(leaf, "cgroup.procs", self) != nil {
+		leaf, alone := filepath.Join(at.dir, ownLeaf), slices.Equal(members, []string{strconv.Itoa(os.Getpid())})
+		if !alone && !isDelegated(at.dir) || os.MkdirAll(leaf, 0o755) != nil {
 			return false
+		}
+		for _, member := range members {
+			_ = write(leaf, "cgroup.procs", member) // One may have ended. If one stays, the next write fails.
 		}
 	}
 	return write(at.dir, "cgroup.subtree_control", "+"+name) == nil
+}
+
+// isDelegated reads the mark by which systemd leaves a group to its processes, such as a wrapper script and this one.
+func isDelegated(dir string) bool {
+	mark := make([]byte, 1)
+	_, err := unix.Getxattr(dir, "user.delegate", mark)
+	return err == nil && mark[0] == '1'
 }
 
 // hasLimit is false on a kernel built without CPU bandwidth control.
