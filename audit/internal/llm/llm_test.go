@@ -80,6 +80,7 @@ func replies(body string) []http.HandlerFunc {
 
 func TestFaults(t *testing.T) {
 	limited, overloaded := llmtest.Refusal(http.StatusTooManyRequests, "1", "Slow down"), llmtest.Refusal(529, "1", "Overloaded")
+	noRoom := llmtest.Refusal(http.StatusBadRequest, "", "max_tokens or model output limit was reached")
 	for name, test := range map[string]struct {
 		faults  []http.HandlerFunc
 		timeout time.Duration
@@ -88,8 +89,8 @@ func TestFaults(t *testing.T) {
 		"a rate limit that passes": {[]http.HandlerFunc{limited, overloaded}, time.Minute, "HELLO"},
 		"one that stays":           {[]http.HandlerFunc{limited, limited, limited}, time.Minute, "over its rate limit"},
 		"one that lasts an hour":   {[]http.HandlerFunc{llmtest.Refusal(http.StatusTooManyRequests, "3600", "")}, time.Minute, "over its rate limit"},
-		"a web page":               {[]http.HandlerFunc{func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }}, time.Minute, "neither OpenAI's nor Anthropic's"},
-		"no room for a word":       {[]http.HandlerFunc{llmtest.Refusal(http.StatusBadRequest, "", "max_tokens or model output limit was reached")}, time.Minute, "HELLO"},
+		"a web page":               {replies("<html>"), time.Minute, "neither OpenAI's nor Anthropic's"},
+		"no room for a word":       {[]http.HandlerFunc{noRoom}, time.Minute, "HELLO"},
 		"a filter":                 {replies(`{"choices":[{"message":{"content":"HEL"},"finish_reason":"content_filter"}]}`), time.Minute, "declined"},
 		"a refusal":                {replies(`{"content":[{"type":"text","text":"HEL"}],"stop_reason":"refusal"}`), time.Minute, "declined"},
 		"no content":               {replies(`{"choices":[{"message":{"content":null,"refusal":"No."},"finish_reason":"stop"}]}`), time.Minute, "declined"},

@@ -40,7 +40,8 @@ func Remember(name, value string) {
 
 // RememberIfRandom is for a value whose name does not say what it is. It may be an id, so it is masked only in output.
 func RememberIfRandom(value string) {
-	if (setting{name: weakName, value: value, quoted: true}).isPassword() || looksRandom(value) && len(value) >= shortestSecret && !isPlaceholder(value) && !isOther(value) {
+	if (setting{name: weakName, value: value, quoted: true}).isPassword() ||
+		looksRandom(value) && len(value) >= shortestSecret && !isPlaceholder(value) && !isOther(value) {
 		remember(value, quietMask, true)
 	}
 }
@@ -76,13 +77,17 @@ func rememberForServer(value string) {
 			const longestWord = 15
 			isWord := len(part) <= longestWord && !hasSign(part) && (!hasDigit(part) || classesOf(part) == 1) || isFiller(part) && !hasSign(part)
 			remember(part, quietMask, isWord || len(part) < shortestPassword)
+		case len(part) >= shortestPassword && !location().MatchString(part) && (!isFiller(part) || strings.Contains(part, " ")):
+			// It reads like a template or a sentence, but it is the value that the server got.
+			remember(part, quietMask, true)
 		}
 	}
 }
 
 func remember(value, mask string, byChance bool) {
 	const shortest = 4
-	if len(value) < shortest || strings.Contains(credentialMask+quietMask, value) {
+	const masks = credentialMask + quietMask
+	if len(value) < shortest || strings.Contains(masks, value) { // A part of a mask must not be masked again.
 		return
 	}
 	inner := func(literal string) string { return literal[1 : len(literal)-1] }

@@ -107,7 +107,8 @@ func maskValueOf(name, value string) string {
 	switch {
 	case isCredential(name, value):
 		return mask(credential, value)
-	case name != "" && len(value) >= shortestPassword && !strings.Contains(value, " ") && (setting{name: strengthOf(name), value: value, quoted: true}).isPassword():
+	case name != "" && len(value) >= shortestPassword && !strings.Contains(value, " ") &&
+		(setting{name: strengthOf(name), value: value, quoted: true}).isPassword():
 		return credentialMask
 	}
 	return value

@@ -41,8 +41,8 @@ func findNamed(content string, words survey, from origin) (spans []span) {
 	}
 	// A value that is no secret may hold further names. Only a few are read, or the work would be quadratic.
 	const mostNested = 4
-	readTo, nested := 0, 0
-	for start, end := 0, 0; start < len(content); start = end + 1 {
+	var end, readTo, nested int
+	for start := 0; start < len(content); start = end + 1 {
 		for end = start; end < len(content) && (isAlphanumeric(content[end]) || content[end] == '_' || content[end] == '-'); {
 			end++
 		}

@@ -56,6 +56,7 @@ func TestAllOfAValueIsMasked(t *testing.T) {
 		"PRIVATE_KEY: 'one\\n' +\n    'two\\n',\n  A: 1": "PRIVATE_KEY: '?',\n  A: 1",
 		"Cookie: a=1; session=sunshine\nHost: a":         "Cookie: ?\nHost: a",
 		"redis://:hunter2@db:6379":                       "redis://:?@db:6379",
+		"{ DB_PASSWORD: 'WINTER_TULIP' }":                "{ DB_PASSWORD: '?' }",
 		"postgres://app:sun@shine@db/notes":              "postgres://app:?@db/notes",
 		"{ auth: 'app:sunshine', PIN_SECRET: 73918 }":    "{ auth: '?', PIN_SECRET: ? }",
 	} {
@@ -72,9 +73,12 @@ func TestOutputThatTellsOfASettingIsLeft(t *testing.T) {
 		"Run it with GITHUB_TOKEN=your_token or --token <token>", "export API_KEY=$MY_KEY", "Error: invalid token: signature has expired",
 		"SyntaxError: Unexpected token: '}'", "{ token: 'punc', key: 'item-12', credentials: 'include' }", "password: Field required", "# pass: 12",
 		"const token = process.env.API_TOKEN;", "    connect(password=password, api_key=settings.api_key, secret=os.environ['A'])", "password: z.string().min(8),",
-		`throw new Error("Bad password: " + name + ".")`, "PWD=/übung\nGOOGLE_APPLICATION_CREDENTIALS=/tmp/key-1.json", "MAX_TOKEN=4096 TOKEN_LIMIT=100000 AUTH_MODE=oauth2",
-		"src/auth.ts:12:5: error", "at login (/app/token:12:5)", "npm error path node_modules/secret: 'not found'", "Basic configuration is missing", "SecretStr('**********')",
-		"    --password string   the password", "FATAL: password authentication failed for user \"app\"", "ssh://git@host.test:22/a.git", "nextPageToken: 'Zk93xQ72pLw1'",
+		`throw new Error("Bad password: " + name + ".")`, "PWD=/übung\nGOOGLE_APPLICATION_CREDENTIALS=/tmp/key-1.json",
+		"MAX_TOKEN=4096 TOKEN_LIMIT=100000 AUTH_MODE=oauth2",
+		"src/auth.ts:12:5: error", "at login (/app/token:12:5)", "npm error path node_modules/secret: 'not found'",
+		"Basic configuration is missing", "SecretStr('**********')",
+		"    --password string   the password", "FATAL: password authentication failed for user \"app\"",
+		"required: ['API_TOKEN', 'S3_BUCKET']", "{ password: 'DB_PASSWORD' }", "ssh://git@host.test:22/a.git", "nextPageToken: 'Zk93xQ72pLw1'",
 	} {
 		if got := MaskOutput(honest); got != honest {
 			t.Errorf("%q became %q", honest, got)
@@ -129,8 +133,10 @@ func TestGivenCredentialsAreMaskedByValue(t *testing.T) {
 	Remember("PGPASSWORD", "sunshine")
 	RememberIfRandom("k9Vx2mQp7Lz")
 	RememberOwn("Short-1!")
-	const chance = "sunshine sunshines k9Vx2mQp7Lz Short-1!"
-	if Mask(chance) != chance || MaskOutput(chance) != strings.ReplaceAll("? sunshines ? ?", "?", quietMask) {
+	Remember("PASSPHRASE", "this is not a drill")
+	Remember("PASSWORD", "$ecretWord")
+	const chance = "sunshine sunshines k9Vx2mQp7Lz Short-1! this is not a drill $ecretWord"
+	if Mask(chance) != chance || MaskOutput(chance) != strings.ReplaceAll("? sunshines ? ? ? ?", "?", quietMask) {
 		t.Errorf("got %q and, in output, %q", Mask(chance), MaskOutput(chance))
 	}
 

@@ -151,7 +151,8 @@ func isPlaceholder(value string) bool {
 // looksRandom tells a generated value from a name such as GITHUB_PERSONAL_ACCESS_TOKEN or getOAuth2AccessToken.
 func looksRandom(value string) bool {
 	const fewestRuns = 3
-	return hasJumbledCase(value) || digitRuns(value) >= min(fewestRuns, 1+len(value)/16) && strings.ContainsFunc(value, func(r rune) bool { return r >= 'A' && r != '_' })
+	return hasJumbledCase(value) || digitRuns(value) >= min(fewestRuns, 1+len(value)/16) &&
+		strings.ContainsFunc(value, func(r rune) bool { return r >= 'A' && r != '_' })
 }
 
 func digitRuns(value string) (runs int) {

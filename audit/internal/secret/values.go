@@ -26,17 +26,19 @@ var (
 		"configured present absent loaded failed error denied unauthorized forbidden incorrect wrong unknown true false yes no on off ok " +
 		"enabled disabled default redacted hidden masked filtered is")
 	// fillers make up what people write in place of a credential.
-	fillers = wordSet("test testing dummy fake mock sample my some the a an any here foo bar abc xxx changeme todo value api access key token secret password pass " +
+	fillers = wordSet("test testing dummy fake mock sample my some the a an any here foo bar abc xxx changeme todo value " +
+		"api access key token secret password pass " +
 		"credential credentials user username auth oauth o basic bearer jwt string str number int bool boolean object include omit ci dev local")
 	standIns = wordSet("your placeholder example")
 
 	// reference stands for a value: a variable, a slot of a template, or a row of stars.
-	reference = lazy.Regexp(`^(?:\$[{(].*|\$[A-Za-z_]+|\$[A-Z\d_]+|\$\d|%\w+%?|<[\w -]*>?|\{\{.*|\{[\w.!]*\}?|\[[\w :]*\]?|[A-Z]+(?:_[A-Z\d]+)+)$|\*\*\*|\.\.\.$|^[x•]+$`)
+	reference = lazy.Regexp(`^(?:\$[{(].*|\$[A-Za-z_]+|\$[A-Z\d_]+|\$\d|%\w+%?|<[\w -]*>?|\{\{.*|\{[\w.!]*\}?|\[[\w :]*\]?)$|\*\*\*|\.\.\.$|^[x•]+$`)
 	location  = lazy.Regexp(`^(?:\w[\w+.-]*://|[.~]{0,2}/[\pL\d_.]|[A-Z]:\\)`)
 	// expression is the start of a call, an index, a type or a member.
 	expression = lazy.Regexp(`^[!&*(]*[A-Za-z_$][\w$]*(?:(?:\??\.[A-Za-z_$][\w$]*)*[(\[<{]|(?:\??\.[A-Za-z_$][\w$]*)+!?$)|^[!&*(]+[A-Za-z_]*$`)
 	// notChosen is a regular expression, or a name of three words with perhaps a number between.
 	notChosen  = lazy.Regexp(`\[.+\]|\\[wdsWDS]|^[A-Za-z]*\d*(?:[A-Z][a-z]{2,}\d*){3,}$`)
+	variable   = lazy.Regexp(`^[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$`)
 	identifier = lazy.Regexp(`^[A-Za-z_$][\w$-]*$`)
 	compound   = lazy.Regexp(`^[A-Za-z]*(?:_|[a-z][A-Z][a-z]{2})[A-Za-z_]*$`)
 )
@@ -72,7 +74,11 @@ func classesOf(value string) (classes int) {
 	return classes
 }
 
-func (s setting) isCode() bool { return !s.quoted && expression().MatchString(s.value) }
+// isCode holds for an expression, and for the name of a variable in a list, a sentence or a credential's place.
+func (s setting) isCode() bool {
+	return !s.quoted && expression().MatchString(s.value) ||
+		variable().MatchString(s.value) && (s.listed || !s.quoted && !s.assigned || strengthOf(s.value) != noName)
+}
 
 // isPassword holds for a value that no author would write there, but as a credential.
 func (s setting) isPassword() bool {
@@ -104,10 +110,12 @@ func (s setting) mayBeSecret() bool {
 	if classesOf(s.value) == 1 && hasDigit(s.value) {
 		return s.name == strongName && !s.listed && len(s.value) >= shortestNumber
 	}
-	mixed := len(s.value) >= shortestMixed && !strings.Contains(s.value, " ") && (hasDigit(s.value) || hasSign(s.value) || s.quoted && strings.Contains(s.value, ":"))
+	mixed := len(s.value) >= shortestMixed && !strings.Contains(s.value, " ") &&
+		(hasDigit(s.value) || hasSign(s.value) || s.quoted && strings.Contains(s.value, ":"))
 	switch {
 	case isFiller(s.value):
-		return mixed && s.name == strongName && !slices.ContainsFunc(wordsOf(s.value), func(word string) bool { return standIns[word] || word == "oauth" || word == "auth" })
+		return mixed && s.name == strongName &&
+			!slices.ContainsFunc(wordsOf(s.value), func(word string) bool { return standIns[word] || word == "oauth" || word == "auth" })
 	case mixed || hasJumbledCase(s.value):
 		return true
 	case s.name == weakName || s.listed:

@@ -98,7 +98,8 @@ func TestAHostThatCannotSealTheChildRunsNoCParser(t *testing.T) {
 	root := tree{"a.ts": oneTool}.write(t)
 	result, err := locate(t.Context(), Request{Root: root, Dir: ".", Findings: all(describe("t", "a", "A."))}, testChild(t, unsealedChild))
 	must(t, err)
-	if got := show(t, root, result.Locations[0]); !strings.HasPrefix(got, "item a.ts:2") || len(result.Splices) > 0 || !strings.Contains(result.Degraded, "cannot confine") {
+	got := show(t, root, result.Locations[0])
+	if !strings.HasPrefix(got, "item a.ts:2") || len(result.Splices) > 0 || !strings.Contains(result.Degraded, "cannot confine") {
 		t.Errorf("got %s, %d splices and %q; want the line from the text search, none and the reason", got, len(result.Splices), result.Degraded)
 	}
 }

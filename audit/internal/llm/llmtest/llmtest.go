@@ -115,7 +115,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if text != "" {
 		blocks += fmt.Sprintf(`,{"type":"text","text":%s}`, answer)
 	}
-	fmt.Fprintf(w, `{"type":"message","role":"assistant","content":[%s],"stop_reason":%q,"usage":{"input_tokens":%d,"output_tokens":%d}}`, blocks, stop, read, written)
+	fmt.Fprintf(w, `{"type":"message","role":"assistant","content":[%s],"stop_reason":%q,`, blocks, stop)
+	fmt.Fprintf(w, `"usage":{"input_tokens":%d,"output_tokens":%d}}`, read, written)
 }
 
 func (r request) limit() int { return cmp.Or(r.MaxTokens, r.MaxCompletionTokens, math.MaxInt) }
