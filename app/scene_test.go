@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -88,7 +89,7 @@ func newScene(t *testing.T) *scene {
 }
 
 func newSceneWith(t *testing.T, options sandbox.Options) *scene {
-	options.Dir = t.TempDir()
+	options.Dir = cmp.Or(options.Dir, t.TempDir())
 	s := &scene{T: t, github: faketest.Start(t)}
 	runner, err := sandbox.New(t.Context(), options)
 	s.must(err)

@@ -7,15 +7,11 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/pages"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
-	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/checkout"
-	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
@@ -28,6 +24,8 @@ const (
 	// but less where GitHub has refused and is unlikely to think again.
 	patientTries = 7
 	refusedTries = 3
+	// installTries is for a registry or a disk that fails an install, each try of which can take minutes.
+	installTries = 4
 	// mostCrashes stops an audit that takes the whole process down from doing so for ever.
 	mostCrashes = 10
 )
@@ -49,7 +47,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 		})
 	}
 	if err != nil {
-		problem, tries := explain(err, a)
+		problem, tries := w.explain(err, a)
 		_, limited := gh.RetryAfter(err)
 		if limited || ctx.Err() != nil || errors.Is(err, errNotYet) || errors.Is(err, errOvertaken) || len(a.job.Errors)+1 < tries {
 			return err
@@ -95,40 +93,6 @@ func (w *Worker) outcome(a *attempt, done audited) (outcome store.Outcome, err e
 	outcome.Report, err = report.JSON(done.Report)
 	return outcome, err
 }
-
-var (
-	errAuditTimeout = errors.New("the audit ran out of time")
-	errCrashes      = errors.New("earlier attempts did not end")
-)
-
-// explain words an error for the pull request, where the host's paths and addresses do not belong.
-// It also says how many tries the error is worth.
-func explain(err error, a *attempt) (problem audit.Problem, tries int) {
-	switch {
-	case errors.Is(err, checkout.ErrRefused):
-		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, 1
-	case errors.Is(err, errAuditTimeout):
-		return audit.Problem{Title: "The audit took too long",
-			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, 1
-	}
-	if tries = patientTries; gh.Status(err)/100 == 4 || errors.Is(err, errCrashes) {
-		tries = refusedTries
-	}
-	step := "auditing"
-	if failed, ok := errors.AsType[*stepError](err); ok {
-		step = failed.step
-	}
-	return audit.Problem{Title: "A fault in MCP Referee", Message: fmt.Sprintf(
-		"MCP Referee failed while %s, which is no fault of this pull request. Re-run the check. If it fails again, the App's operator finds the cause in its log under run `%s`.", step, a.ID)}, tries
-}
-
-type stepError struct {
-	step string
-	err  error
-}
-
-func (e *stepError) Error() string { return e.step + ": " + e.err.Error() }
-func (e *stepError) Unwrap() error { return e.err }
 
 // inScratch gives work a folder and a deadline, stops it if the run is overtaken, and turns its panic into an error.
 func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx context.Context, dir string) error) (err error) {
