@@ -31,6 +31,8 @@ type buildJob struct {
 	tree   string
 	server recipe.Server
 	side   string
+	// against, if set, waits for the catalog that this one is compared with. That may be nil.
+	against func() *audit.Catalog
 	// calls are those to make once the server is listed, and answers is what came of them.
 	calls   []audit.Call
 	answers []contract.Transcript
@@ -105,15 +107,16 @@ func (j *buildJob) run(ctx context.Context) (attempt, error) {
 		j.report("cached", "the catalog of this tree")
 		j.record(Step{Stage: audit.StageList, Cached: true})
 		used.Env = j.server.Recipe.Env
-		return attempt{recipe: used, catalog: catalog}, nil
+		return j.recheck(ctx, kept, attempt{recipe: used, catalog: catalog})
 	}
 	if err := j.prepare(ctx); err != nil {
 		return attempt{}, err
 	}
 	result, err := j.launch(ctx)
 	if err == nil && result.failure == nil && ctx.Err() == nil {
-		j.noteUnkept(j.unlessFaulted(kept).putListing(result.catalog, result.recipe))
-		err = j.makeCalls(ctx, result)
+		if result, err = j.learn(ctx, kept, result, 0); err == nil {
+			err = j.makeCalls(ctx, result)
+		}
 	}
 	return result, err
 }
@@ -133,7 +136,7 @@ func (j *buildJob) catalogEntry(ctx context.Context) (entry, error) {
 		return entry{}, nil
 	}
 	tree, err := treeDigest(j.tree)
-	return j.Cache.entry("catalog", tree, fmt.Sprintf("%q %q", j.server.Recipe, j.Env), j.runtime, mcp.Identity()), err
+	return j.Cache.entry("catalog", tree, fmt.Sprintf("%q %q", j.server.Recipe, j.Env), j.runtime, mcp.Identity(), ListenFor.String()), err
 }
 
 // prepare leaves a workspace in which the server can be started.
@@ -191,7 +194,7 @@ func (j *buildJob) compilerEntry() entry {
 }
 
 func (j *buildJob) openWorkspace(ctx context.Context, files string, saved ...io.Reader) error {
-	// An audit has the disk of one workspace.
+	// An audit has the disk of one workspace, but for the second in which the head is still listened to.
 	if err := errors.Join(j.closeWorkspace(), j.removal.wait()); err != nil {
 		return err
 	}

@@ -116,16 +116,13 @@ func (b *builds) pairs(ctx context.Context, servers lineUp) (pairs []pair, err e
 func (b *builds) pair(ctx context.Context, head recipe.Server, base *recipe.Server, fromTip bool) (subject pair, err error) {
 	trees := &b.trees
 	subject.server, subject.baseServer = head, base
-	if subject.head, subject.calls, err = b.buildHead(ctx, b.runner, trees.Head, head, base); err != nil {
+	mayFail := trees.Base != "" && !trees.expects(head) && (base == nil || !trees.expects(*base))
+	built, err := b.buildSides(ctx, b.runner, trees, head, base, mayFail || fromTip)
+	if err != nil {
 		return subject, err
 	}
-	subject.notSetUp = subject.head.Failure != nil && trees.Base != "" && !trees.expects(head) && (base == nil || !trees.expects(*base))
-	if base != nil && (subject.head.Failure == nil || subject.notSetUp || fromTip) {
-		if subject.base, err = b.build(ctx, b.runner, trees.Base, *base, baseSide); err != nil {
-			return subject, err
-		}
-		subject.notSetUp = subject.notSetUp && subject.base.Failure != nil
-	}
+	subject.head, subject.base, subject.calls = built.head, built.base, built.calls
+	subject.notSetUp = mayFail && subject.head.Failure != nil && (base == nil || subject.base.Failure != nil)
 	if subject.notSetUp {
 		subject.notSetUp, err = b.notSetUpAtTip(ctx, head)
 	}

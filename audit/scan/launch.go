@@ -78,7 +78,7 @@ func (s Scanner) collector(c connection) mcp.Collector {
 		}
 		return mcp.Stdio(process, process.Stdin, process.Stdout), nil
 	}
-	return mcp.Collector{Dial: dial, Timeout: cmp.Or(s.Timeout, defaultStartTimeout), Opened: c.opened}
+	return mcp.Collector{Dial: dial, Timeout: cmp.Or(s.Timeout, defaultStartTimeout), Opened: c.opened, Listen: ListenFor, Listening: s.listening}
 }
 
 // endpointIn is an address on the loopback of the process's own sandbox.

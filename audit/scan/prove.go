@@ -86,5 +86,5 @@ func (r *Result) buildWith(ctx context.Context, runner *sandbox.Runner, server i
 	// A catalog from the cache would prove nothing.
 	scanner := r.scanner
 	scanner.Cache = scanner.Cache.WithoutCatalogs()
-	return scanner.build(ctx, runner, tree, r.pairs[server].server, trialSide)
+	return scanner.buildAgainst(ctx, runner, tree, r.pairs[server].server, trialSide, func() *audit.Catalog { return r.Catalogs[server] })
 }

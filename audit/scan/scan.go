@@ -46,6 +46,8 @@ type Scanner struct {
 	HeadDockerfiles bool
 	// AllowCalls lets the policy's calls be made outside a sandbox, where they can have real effects.
 	AllowCalls bool
+	// LearnVariation lists the head twice, for a catalog that is saved as the base of later audits.
+	LearnVariation bool
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
 	// Later, if set, lets Checkout return while installed dependencies are still being deleted. It
@@ -56,6 +58,8 @@ type Scanner struct {
 	steps   *[]Step
 	stepsOf string
 	removal *removal
+	// listening, if set, is told when a server has been listed and is only being listened to.
+	listening func()
 }
 
 // Catalog audits a catalog, running nothing. base may be nil.
@@ -67,13 +71,20 @@ func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Resul
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
 	s.rememberForCommand(args)
 	s.progress("starting %s", text.Line(args[0]))
-	return s.live(ctx, s.collector(connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}}), base)
+	collector := s.collector(connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}})
+	collector.Brief = true
+	return s.live(ctx, collector, base)
 }
 
 // live audits a server that runs outside a sandbox.
 func (s Scanner) live(ctx context.Context, collector mcp.Collector, base *audit.Catalog) (*Result, error) {
 	prepareToLint()
+	collector.Listen = ListenFor
 	catalog, failure := collector.Collect(ctx)
+	if s.LearnVariation && failure == nil {
+		s.progress("listing it again, to learn what varies")
+		catalog = learnLive(ctx, collector, catalog)
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -95,7 +106,7 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 		return nil, ctx.Err()
 	}
 	if base != nil {
-		subject.base = s.lint(name, base, nil)
+		subject.base = s.aligned(s.lint(name, base, nil), subject.head.Catalog)
 	}
 	return s.judge(ctx, []pair{subject}, s.Source)
 }

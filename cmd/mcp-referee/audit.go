@@ -95,6 +95,7 @@ func (c *auditCommand) audit(ctx context.Context, scratch string, streams consol
 	streams, stop := streams.timed()
 	defer stop()
 	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, AllowCalls: c.AllowCalls, Progress: func(step string) { streams.note("%s", step) }}
+	scanner.LearnVariation = c.SaveCatalog != ""
 	var runner *sandbox.Runner
 	if c.isCheckout() {
 		result, runner, err = c.auditCheckout(ctx, scanner, scratch, streams)

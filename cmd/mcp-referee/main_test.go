@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
 const runAsProgram = "REFEREE_TEST_RUN_MAIN"
@@ -19,7 +20,13 @@ var self string
 // scratch is removed after the last test.
 var scratch string
 
+// listenAsUsual is set for a server that changes its lists. The others are spared the wait.
+const listenAsUsual = "REFEREE_TEST_LISTEN"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(listenAsUsual) == "" {
+		scan.ListenFor = 0
+	}
 	if os.Getenv(runAsProgram) != "" {
 		main()
 	}

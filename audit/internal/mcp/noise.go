@@ -25,10 +25,7 @@ type noise struct {
 }
 
 func (n *noise) add(line string) {
-	shape := text.WithoutVaryingParts(line)
-	for _, masked := range secret.MaskedIn(line) {
-		shape += masked.Mask
-	}
+	shape := text.LogShape(line)
 	switch {
 	case n.shapes[shape]:
 	case len(n.lines) == maxNoiseLines:

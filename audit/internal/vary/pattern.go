@@ -171,12 +171,13 @@ func patternOf(samples [][]string, lenient bool) string {
 	return prefix + slot(values, lenient) + regexp.QuoteMeta(strings.Join(first[len(first)-shared:], ""))
 }
 
-// slot matches values of the same alphabet and about the same length.
+// slot matches values of the same alphabet and about the same length. One that takes letters stays too
+// short for a sentence without spaces.
 func slot(values []string, lenient bool) string {
-	const slack, enoughToTellHex = 2, 12
-	joined, alphabet := strings.Join(values, ""), `\w`
+	const slack, enoughToTellHex, longestWord = 2, 12, 14
+	joined, alphabet, limit := strings.Join(values, ""), `\w`, longestWord
 	if !lenient && len(joined) >= enoughToTellHex && strings.Trim(joined, "0123456789abcdefABCDEF-") == "" {
-		alphabet = `0-9a-fA-F`
+		alphabet, limit = `0-9a-fA-F`, longestField
 	}
 	for _, marks := range []string{"+/=", ".", ":", "#"} {
 		if strings.ContainsAny(joined, marks) {
@@ -187,5 +188,5 @@ func slot(values []string, lenient bool) string {
 		return "[" + alphabet + "-]+"
 	}
 	longest := len(slices.MaxFunc(values, func(a, b string) int { return len(a) - len(b) }))
-	return fmt.Sprintf("[%s-]{1,%d}", alphabet, longest+slack)
+	return fmt.Sprintf("[%s-]{1,%d}", alphabet, min(longest+slack, limit))
 }
