@@ -47,7 +47,7 @@ type Config struct {
 	AppID         int64
 	PrivateKey    []byte
 	WebhookSecret string
-	// CABundle, if set, is a file of certificates that GitHub is verified with.
+	// CABundle, if set, is a file of certificates that GitHub is verified with, beside the host's.
 	CABundle string
 	// Sandbox runs every repository's code. RoleWeb needs none.
 	Sandbox *sandbox.Runner

@@ -124,7 +124,9 @@ func (v *view) addHostSystem() {
 			v.add("--ro-bind-try", path, path)
 		}
 	}
-	for _, path := range []string{"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release"} {
+	// Debian's Java and Maven do not start without these. Maven's settings.xml may hold logins, and stays out.
+	java, _ := filepath.Glob("/etc/java-*/security") // the pattern is well formed
+	for _, path := range append(java, "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release") {
 		v.add("--ro-bind-try", path, path)
 	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 	if s.image, err = s.importBlank(ctx); err != nil {
 		return err
 	}
-	s.findClientImages(ctx, spec.Log)
+	clientsFault := s.findClientImages(ctx, spec.Log)
 	registries, err := s.access(ctx)
 	if err != nil {
 		return err
@@ -106,7 +107,7 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 	// An orderly end lets the gateway tell what it saw of the disk.
 	_ = p.Stdin.Close()
 	_ = p.Wait() // how it ended says nothing of the build
-	s.built, s.buildFault = true, p.fault
+	s.built, s.buildFault = true, cmp.Or(p.fault, clientsFault)
 	return err
 }
 

@@ -16,18 +16,23 @@ import (
 type imageClient struct{ kind, imageID string }
 
 // findClientImages picks whom a Dockerfile's site asks: the operator's default
-// images, since its own could name any host.
-func (s *dockerSite) findClientImages(ctx context.Context, log io.Writer) {
+// images, since its own could name any host. It gives the host's fault, if one
+// left a registry unknown.
+func (s *dockerSite) findClientImages(ctx context.Context, log io.Writer) (fault error) {
 	languages := map[string]string{"npm": "node", "go": "go"}
 	for _, kind := range s.registries.clients().Unknown() {
 		image, err := s.runtimeImage(ctx, runtimeName{language: languages[kind]}, log)
 		if err != nil {
 			// The build may not use this client at all.
 			fmt.Fprintf(log, "sandbox: the registry of %s is unknown: %v\n", kind, err)
+			if IsHostFault(err) {
+				fault = err
+			}
 			continue
 		}
 		s.clientImages[kind] = image
 	}
+	return fault
 }
 
 // access returns the host's access to registries, with each one that the host

@@ -72,3 +72,13 @@ func TestAHostWithoutClientsAsksThoseInTheOperatorsImages(t *testing.T) {
 	withoutClients.Registries = true
 	equal(t, "settings in an image with no client", output(t, openSpec(t, runner, sandbox.Spec{Files: t.TempDir(), Runtime: "python"}), withoutClients), "npm= go=")
 }
+
+func TestABuildIsNotBlamedForARegistryThatStayedUnknown(t *testing.T) {
+	for _, name := range []string{"PATH", "npm_config_registry", "NPM_CONFIG_REGISTRY", "npm_config_userconfig", "NPM_CONFIG_USERCONFIG"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", t.TempDir())
+	runner := newRunner(t, sandbox.Options{Backend: sandbox.Docker, Images: []string{"node=127.0.0.1:1/node"}})
+	_, err := runner.Open(t.Context(), withDockerfile(t, "FROM SHELL_IMAGE\nRUN test -n \"$npm_config_registry\""))
+	errorMentions(t, err, "the package registry 127.0.0.1:1 refused the connection")
+}

@@ -14,10 +14,12 @@ import (
 	"encoding/pem"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -95,26 +97,39 @@ func filesOf(contents map[string]string) fstest.MapFS {
 	return files
 }
 
-func tarball(t *testing.T, contents map[string]string) string {
+func tarFile(t *testing.T, contents map[string]string) string {
 	t.Helper()
 	var file bytes.Buffer
-	zipped := gzip.NewWriter(&file)
-	archive := tar.NewWriter(zipped)
+	archive := tar.NewWriter(&file)
 	must(t, archive.AddFS(filesOf(contents)))
 	must(t, archive.Close())
-	must(t, zipped.Close())
 	return file.String()
 }
 
-// zipFile has no entries for folders, as Go's modules must not.
+func gzipped(t *testing.T, content string) string {
+	t.Helper()
+	var file bytes.Buffer
+	w := gzip.NewWriter(&file)
+	_, err := io.WriteString(w, content)
+	must(t, err)
+	must(t, w.Close())
+	return file.String()
+}
+
+func tarball(t *testing.T, contents map[string]string) string {
+	t.Helper()
+	return gzipped(t, tarFile(t, contents))
+}
+
+// zipFile adds no entries for folders, which Go's modules must not have.
 func zipFile(t *testing.T, contents map[string]string) string {
 	t.Helper()
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
-	for name, content := range contents {
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		w, err := archive.Create(name)
 		must(t, err)
-		_, err = io.WriteString(w, content)
+		_, err = io.WriteString(w, contents[name])
 		must(t, err)
 	}
 	must(t, archive.Close())

@@ -24,7 +24,7 @@ type Options struct {
 	URL        string
 	AppID      int64
 	PrivateKey []byte
-	// CABundle is a file of certificates to trust instead of the host's.
+	// CABundle is a file of certificates to trust beside the host's.
 	CABundle string
 	// Called, if set, is told of each request to the API.
 	Called func(Call)

@@ -3,6 +3,7 @@ package gh
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
+	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 const revokeTimeout = 10 * time.Second
@@ -34,13 +36,30 @@ func (a *App) newFetcher(ctx context.Context, api *github.Client, repo Repo, dir
 	if err != nil {
 		return nil, err
 	}
+	caBundle, err := a.writeCABundle(dir)
+	if err != nil {
+		return nil, err
+	}
 	asked := a.clock.now()
 	token, err := a.mint(ctx, repo, &github.InstallationPermissions{Contents: new("read")})
 	if err != nil {
 		return nil, err
 	}
-	remote := checkout.Remote{URL: a.gitURL(repo.Owner, repo.Name), Token: token.GetToken(), CABundle: a.caBundle}
+	remote := checkout.Remote{URL: a.gitURL(repo.Owner, repo.Name), Token: token.GetToken(), CABundle: caBundle}
 	return &fetcher{a, api, repo, dir, git, remote, profileIn(token, repo, asked)}, nil
+}
+
+// writeCABundle joins the operator's certificates with the host's, since git takes one file. It gives "" if there are none.
+func (a *App) writeCABundle(dir string) (string, error) {
+	if a.caBundle == "" {
+		return "", nil
+	}
+	bundle, err := sandbox.TrustedCertificates(a.caBundle)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "ca-bundle.pem")
+	return path, os.WriteFile(path, bundle, 0o600)
 }
 
 func (a *App) gitURL(owner, name string) string { return a.web.JoinPath(owner, name+".git").String() }

@@ -7,10 +7,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 // Site is github.com or an Enterprise Server, and the way to reach it.
@@ -19,17 +20,19 @@ type Site struct {
 	network  http.RoundTripper
 }
 
-// NewSite makes no request. caBundle, if set, is a file of certificates to trust instead of the host's.
+// NewSite makes no request. caBundle, if set, is a file of certificates to trust beside the host's.
 func NewSite(address, caBundle string) (site Site, err error) {
 	if site.web, site.api, err = addresses(address); err != nil {
 		return Site{}, err
 	}
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	if caBundle != "" {
-		roots := x509.NewCertPool()
-		if bundle, err := os.ReadFile(caBundle); err != nil || !roots.AppendCertsFromPEM(bundle) {
+		bundle, err := sandbox.TrustedCertificates(caBundle)
+		if err != nil {
 			return Site{}, fmt.Errorf("the CA bundle %s is not a readable file of PEM certificates", caBundle)
 		}
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(bundle)
 		base.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	site.network = base

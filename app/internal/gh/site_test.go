@@ -1,8 +1,14 @@
 package gh
 
 import (
+	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 func TestWhereASiteCanDeliver(t *testing.T) {
@@ -33,5 +39,25 @@ func TestAnInstallLinkStaysOnTheSite(t *testing.T) {
 		if got := site.InstallURL(Registration{Slug: "referee", Owner: Account{"example", "Organization"}, Page: page}); got != want {
 			t.Errorf("%s gives %s", page, got)
 		}
+	}
+}
+
+func TestACABundleForRegistriesLeavesGitHubTrusted(t *testing.T) {
+	s := newStub(t, func(_ *stub, w http.ResponseWriter, _ *http.Request) { http.Error(w, "reached", http.StatusNotFound) })
+	others, err := sandbox.TrustedCertificates("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SSL_CERT_FILE", s.app.caBundle)
+	s.app.caBundle = filepath.Join(t.TempDir(), "others.pem")
+	if err := os.WriteFile(s.app.caBundle, others, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if s.app.Site, err = NewSite(s.url, s.app.caBundle); err != nil {
+		t.Fatal(err)
+	}
+	_, err = s.app.Fetch(t.Context(), s.app.Client(testRepo), testRepo, Pull{Number: 1, BaseRef: "main"}, t.TempDir())
+	if err == nil || !strings.Contains(err.Error(), "remote: reached") {
+		t.Errorf("got %v, want the answer that git got with its token", err)
 	}
 }

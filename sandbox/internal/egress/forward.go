@@ -47,7 +47,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, a
 	}
 	defer p.requests.Done()
 	registry, alias := origin(scheme, address), p.policy.Aliases[address]
-	onlyDownloads := !slices.Contains(p.policy.Allowed, address)
+	publicDownload := isDownload(r.Method) && !slices.Contains(p.policy.Allowed, address)
 	if alias != nil {
 		registry, address = alias, addressOf(alias)
 	}
@@ -66,7 +66,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, a
 			request.SetURL(registry) // also pins the Host header
 			request.Out.Header.Del("Connection")
 			request.Out.Header.Del("Upgrade")
-			if onlyDownloads || logIn {
+			if publicDownload || logIn {
 				reduceToDownload(request.Out)
 			}
 			if logIn {

@@ -11,6 +11,7 @@ const (
 	publicPyPIFiles = "https://files.pythonhosted.org"
 	// YarnRegistry is yarn's name for the npm registry, which its lockfiles record.
 	YarnRegistry Address = "registry.yarnpkg.com:443"
+	packagist    Address = "packagist.org:443"
 	gitHubAPI    Address = "api.github.com:443"
 )
 
@@ -23,7 +24,7 @@ func PublicRegistries() []Address {
 		"index.crates.io", "static.crates.io", "static.rust-lang.org",
 		"api.nuget.org",
 		"rubygems.org", "index.rubygems.org",
-		"repo.packagist.org", "packagist.org", "getcomposer.org", string(gitHubAPI),
+		"repo.packagist.org", string(packagist), "getcomposer.org", string(gitHubAPI),
 	}
 	// These sign their packages, and most images ask them over plain HTTP.
 	for _, host := range []string{"deb.debian.org", "security.debian.org", "archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com", "dl-cdn.alpinelinux.org"} {
@@ -44,6 +45,16 @@ func (p Policy) lists(address Address) bool {
 
 // admits reports whether a client may make this request.
 func (p Policy) admits(method string, address Address, path string) bool {
-	return slices.Contains(p.Allowed, address) ||
-		(slices.Contains(p.Public, address) && isDownload(method) && (address != gitHubAPI || commitArchive.MatchString(path)))
+	switch {
+	case slices.Contains(p.Allowed, address):
+		return true
+	case !slices.Contains(p.Public, address):
+		return false
+	case address == gitHubAPI:
+		return isDownload(method) && commitArchive.MatchString(path)
+	case address == packagist && path == "/api/security-advisories/":
+		return isDownload(method) || method == http.MethodPost // Composer's query while it picks versions
+	default:
+		return isDownload(method)
+	}
 }
