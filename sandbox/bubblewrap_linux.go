@@ -113,6 +113,8 @@ func cure(err error) string {
 	switch {
 	case errors.As(err, &limit):
 		return "raise that limit"
+	case errors.Is(err, ErrHostDiskFull):
+		return "make room there"
 	case mentions("namespace", "uid map", "RTM_NEW"):
 		return "this host refuses user namespaces: set the sysctls user.max_user_namespaces above 0 and " +
 			"kernel.unprivileged_userns_clone to 1, on Ubuntu give bwrap an AppArmor profile that allows userns, " +

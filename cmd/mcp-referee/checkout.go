@@ -23,7 +23,7 @@ type checkoutFlags struct {
 
 func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Runner, error) {
 	runner, err := f.Sandbox.runner(ctx, "")
-	if errors.Is(err, sandbox.ErrUnavailable) {
+	if errors.Is(err, sandbox.ErrUnavailable) && !sandbox.IsHostFault(err) {
 		return nil, &stoppedError{"There is no sandbox", fmt.Errorf("%w\nFor code that you trust, --sandbox none runs it without one", err)}
 	} else if err != nil {
 		return nil, err

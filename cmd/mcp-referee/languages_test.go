@@ -104,10 +104,11 @@ func packageClients(t *testing.T) map[string]packageClient {
 			"composer install && test -f vendor/acme/leaf/leaf.php",
 			map[string]string{"composer.json": `{"require":{"acme/leaf":"1.0.0"}}`},
 			site{
-				"repo.packagist.org/packages.json":     `{"metadata-url":"/p2/%package%.json"}`,
-				"repo.packagist.org/p2/acme/leaf.json": `{"packages":{"acme/leaf":[{"name":"acme/leaf","version":"1.0.0","dist":{"type":"zip","url":"https://` + zipball + `"}}]}}`,
-				zipball:                                "https://" + stored,
-				stored:                                 zipFile(t, map[string]string{"leaf/leaf.php": ""}),
+				"repo.packagist.org/packages.json": `{"metadata-url":"/p2/%package%.json"}`,
+				"repo.packagist.org/p2/acme/leaf.json": `{"packages":{"acme/leaf":[{"name":"acme/leaf","version":"1.0.0",
+					"dist":{"type":"zip","url":"https://` + zipball + `"}}]}}`,
+				zipball: "https://" + stored,
+				stored:  zipFile(t, map[string]string{"leaf/leaf.php": ""}),
 			},
 		},
 		"apt": {

@@ -108,7 +108,8 @@ func TestARegistryThatIsDownIsNotTheServersFault(t *testing.T) {
 func TestARegistryThatIsDownWithoutASandboxAndInADockerfile(t *testing.T) {
 	t.Parallel()
 	needPrograms(t, "npm")
-	network := newInternet(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) }), "mirror.example").with(mirrors)
+	busy := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) })
+	network := newInternet(t, busy, "mirror.example").with(mirrors)
 	const down = "the package registry mirror.example answered 429 Too Many Requests"
 	dir := npmProject(t, `"dependencies":{"leaf":"1.0.0"}`)
 	network.referee(t, dir, "audit", "--sandbox=none", quickNPM).expect(2, down, notTheirs)
@@ -141,6 +142,11 @@ func TestAFullDiskIsTheServersFaultOnlyAtItsOwnLimit(t *testing.T) {
 	large := replayed(t, "")
 	write(t, large, "data", strings.Repeat("x", 120<<20))
 	host.referee(t, large, "audit").expect(2, "the host's disk is full", notTheirs)
+
+	shell(t, disk, "cat /dev/zero >big || :")
+	if run := host.referee(t, large, "audit").expect(2, "the host's disk is full", notTheirs); strings.Contains(run.stderr, "--sandbox none") {
+		t.Errorf("a full disk is taken for a missing sandbox: %s", run.stderr)
+	}
 }
 
 func TestGoDownloadsWhatItsProxyRedirectsTo(t *testing.T) {

@@ -27,7 +27,9 @@ func PublicRegistries() []Address {
 		"repo.packagist.org", string(packagist), "getcomposer.org", string(gitHubAPI),
 	}
 	// These sign their packages, and most images ask them over plain HTTP.
-	for _, host := range []string{"deb.debian.org", "security.debian.org", "archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com", "dl-cdn.alpinelinux.org"} {
+	for _, host := range []string{
+		"deb.debian.org", "security.debian.org", "archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com", "dl-cdn.alpinelinux.org",
+	} {
 		registries = append(registries, "http://"+host, "https://"+host)
 	}
 	return addressesOf(registries...)

@@ -92,7 +92,8 @@ func TestPublicRegistriesServeOnlyDownloads(t *testing.T) {
 			t.Errorf("%s: got status %d, want %d", line, got, want)
 		}
 	}
-	if !p.policy.admits("GET", gitHubAPI, archive) || !p.policy.admits("POST", packagist, "/api/security-advisories/") || p.policy.admits("POST", packagist, "/api/create-package") {
+	if !p.policy.admits("GET", gitHubAPI, archive) || !p.policy.admits("POST", packagist, "/api/security-advisories/") ||
+		p.policy.admits("POST", packagist, "/api/create-package") {
 		t.Error("Composer does not get just what it needs")
 	}
 }
