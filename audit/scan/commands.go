@@ -56,6 +56,8 @@ func (j *buildJob) runToEnd(ctx context.Context, step step) error {
 		return nil
 	} else if isSandboxFault(err) {
 		return fmt.Errorf("running a command in the sandbox: %w", err)
+	} else if missing := j.missingToolchain(ctx, err); missing != nil {
+		return missing
 	}
 	message := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err))
 	if errors.Is(err, context.DeadlineExceeded) {

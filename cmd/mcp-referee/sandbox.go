@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -45,10 +46,13 @@ func (f sandboxFlags) confinedRunner(ctx context.Context, dir string) (*sandbox.
 	return f.runner(ctx, dir)
 }
 
-// withBlame says of a full disk, or a registry that is down, that the server is not at fault.
+// withBlame says of a full disk, a missing language or a registry that is down that the server is not at fault.
 func withBlame(err error) error {
 	if _, down := errors.AsType[*sandbox.RegistryError](err); down {
 		return &stoppedError{"A package registry is down", fmt.Errorf("%w\nThe server is not at fault. Try again once this host can download from that registry", err)}
+	}
+	if _, missing := errors.AsType[*scan.ToolchainError](err); missing {
+		return &stoppedError{"The host lacks the server's language", fmt.Errorf("%w\nThe server is not at fault. Install that, or use --sandbox docker", err)}
 	}
 	if err = sandbox.WithDiskFull(err); errors.Is(err, sandbox.ErrHostDiskFull) {
 		return &stoppedError{"The host's disk is full", fmt.Errorf("%w\nThe server is not at fault. Make room and try again; TMPDIR says where checkouts are built", err)}

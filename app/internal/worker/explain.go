@@ -10,6 +10,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -22,12 +23,16 @@ var (
 // It also says how many tries the error is worth.
 func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries int) {
 	outage, down := errors.AsType[*sandbox.RegistryError](err)
+	toolchain, missing := errors.AsType[*scan.ToolchainError](err)
 	switch {
 	case errors.Is(err, checkout.ErrRefused):
 		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, 1
 	case errors.Is(err, errAuditTimeout):
 		return audit.Problem{Title: "The audit took too long",
 			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, 1
+	case missing:
+		return audit.Problem{Title: "The App's host lacks the server's language", Message: "The sandbox has no `" + toolchain.Program +
+			"`, which is no fault of this pull request. Ask the App's operator to install it or to use the Docker sandbox, then re-run the check."}, 1
 	case down:
 		return audit.Problem{Title: "A package registry is down", Message: fmt.Sprintf(
 			"A registry %s during the install, which is no fault of this pull request. Re-run the check once it is back. The App's log names it under run `%s`.",
