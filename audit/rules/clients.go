@@ -175,6 +175,7 @@ func unstatedHints(limits limitSet) check {
 		if broken == nil {
 			return nil
 		}
-		return atEach("/annotations", missing, fmt.Sprintf("%s does not state %s, so %s. Set what is true of the tool.", tool.subject(), quoteAll(missing), broken.consequence()))
+		return atEach("/annotations", missing, fmt.Sprintf("%s does not state %s, so %s. Set what is true of the tool.",
+			tool.subject(), quoteAll(missing), broken.consequence()))
 	})
 }

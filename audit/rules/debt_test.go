@@ -62,12 +62,14 @@ func TestAFindingThatGotWorseIsNewAndOneThatGotBetterIsNot(t *testing.T) {
 		"a graver claim, second":  {"safety/read-only-contradicted", listOf(mild, mild), listOf(mild, grave)},
 		"a graver claim, as well": {"safety/read-only-contradicted", listOf(grave, mild), listOf(grave, grave)},
 		"graver in the other era": {"safety/read-only-contradicted",
-			`{"tools":[` + mild + `],"observations":{"otherEra":{"tools":[` + mild + `]}}}`, `{"tools":[` + mild + `],"observations":{"otherEra":{"tools":[` + grave + `]}}}`},
+			`{"tools":[` + mild + `],"observations":{"otherEra":{"tools":[` + mild + `]}}}`,
+			`{"tools":[` + mild + `],"observations":{"otherEra":{"tools":[` + grave + `]}}}`},
 		"a third of one name":      {"tools/duplicate-name", listOf(twin, twin), listOf(twin, twin, twin)},
 		"a further subject":        {"protocol/result-malformed", lapses(7), lapses(8)},
 		"a further copy":           {"security/suspicious-text", listOf(numbered(suspicious, 2)), listOf(numbered(suspicious, 3))},
 		"a further optional field": {"clients/field-optional", exampleParameters(`"a":{}`), exampleParameters(`"a":{},"b":{}`)},
-		"a further unfit choice":   {"schema/enum-mismatch", exampleParameters(`"a":{"type":"integer","enum":["1"]}`), exampleParameters(`"a":{"type":"integer","enum":["1","2"]}`)},
+		"a further unfit choice": {"schema/enum-mismatch", exampleParameters(`"a":{"type":"integer","enum":["1"]}`),
+			exampleParameters(`"a":{"type":"integer","enum":["1","2"]}`)},
 		"a further unread schema": {"schema/too-deep",
 			exampleParameters(`"a":` + nested(`{"items":%s}`, 70)), exampleParameters(`"a":` + nested(`{"items":%s}`, 70) + `,"b":` + nested(`{"items":%s}`, 71))},
 	} {
@@ -135,20 +137,24 @@ func TestDebtThatOnlyMovedIsNotNew(t *testing.T) {
 			`"inputSchema":{"type":"object","title":"%[1]sArguments","properties":{"tags":{"type":"array","title":"Tags"}}}}`, name, description)
 	}
 	defined := func(properties, name string) string {
-		return exampleTool(`{"type":"object","properties":{` + strings.ReplaceAll(properties, "REF", `{"$ref":"#/$defs/`+name+`"}`) + `},"$defs":{"` + name + `":` + array + `}}`)
+		properties = strings.ReplaceAll(properties, "REF", `{"$ref":"#/$defs/`+name+`"}`)
+		return exampleTool(`{"type":"object","properties":{` + properties + `},"$defs":{"` + name + `":` + array + `}}`)
 	}
 	plain := exampleParameters(`"tags":` + array)
 	for name, test := range map[string]struct{ base, head, want string }{
 		"renamed with its titles": {listOf(python("tag", "Tags.")), listOf(python("label", "Tags.")), "existing"},
 		"renamed in each other's descriptions": {
-			listOf(python("tag", "See untag."), python("untag", "Undoes tag.")), listOf(python("note_tag", "See note_untag."), python("note_untag", "Undoes note_tag.")), "existing"},
+			listOf(python("tag", "See untag."), python("untag", "Undoes tag.")),
+			listOf(python("note_tag", "See note_untag."), python("note_untag", "Undoes note_tag.")), "existing"},
 		"renamed and extended": {listOf(python("tag", "Puts tags on a note.")),
 			listOf(strings.Replace(python("label", "Puts tags on a note."), `"properties":{`, `"properties":{"id":{},`, 1)), "existing"},
-		"replaced by another tool":       {listOf(python("tag", "Puts tags on a note.")), listOf(python("find", "Finds notes by tags.")), "new fixed"},
-		"nullable by a branch":           {plain, exampleParameters(`"tags":{"anyOf":[` + array + `,` + null + `]}`), "existing"},
-		"nullable by a list of types":    {plain, exampleParameters(`"tags":{"type":["array","null"]}`), "existing"},
-		"its branches swapped":           {exampleParameters(`"tags":{"anyOf":[` + array + `,` + null + `]}`), exampleParameters(`"tags":{"oneOf":[` + null + `,` + array + `]}`), "existing"},
-		"within a nullable object":       {exampleParameters(`"f":{"properties":{"tags":` + array + `}}`), exampleParameters(`"f":{"anyOf":[{"properties":{"tags":` + array + `}}]}`), "existing"},
+		"replaced by another tool":    {listOf(python("tag", "Puts tags on a note.")), listOf(python("find", "Finds notes by tags.")), "new fixed"},
+		"nullable by a branch":        {plain, exampleParameters(`"tags":{"anyOf":[` + array + `,` + null + `]}`), "existing"},
+		"nullable by a list of types": {plain, exampleParameters(`"tags":{"type":["array","null"]}`), "existing"},
+		"its branches swapped": {exampleParameters(`"tags":{"anyOf":[` + array + `,` + null + `]}`),
+			exampleParameters(`"tags":{"oneOf":[` + null + `,` + array + `]}`), "existing"},
+		"within a nullable object": {exampleParameters(`"f":{"properties":{"tags":` + array + `}}`),
+			exampleParameters(`"f":{"anyOf":[{"properties":{"tags":` + array + `}}]}`), "existing"},
 		"its parameter renamed":          {plain, exampleParameters(`"labels":` + array), "existing"},
 		"into a definition":              {plain, defined(`"tags":REF`, "Tags"), "existing"},
 		"its definition renamed":         {defined(`"tags":REF`, "Tags"), defined(`"tags":REF`, "Labels"), "existing"},

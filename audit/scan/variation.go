@@ -111,13 +111,23 @@ func (j *buildJob) learn(ctx context.Context, kept entry, listed attempt, relist
 		listed.catalog = listed.catalog.Masked()
 	}
 	doubts := j.doubts(listed.catalog)
+	wait := func() (longest time.Duration) {
+		for _, doubt := range doubts {
+			longest = max(longest, doubt.Wait(time.Now()))
+		}
+		return longest
+	}
 	worthwhile := func() bool {
 		if relistings == 0 {
 			return len(doubts) > 0 || j.LearnVariation && j.side == headSide
 		}
-		return relistings < mostRelistings && slices.ContainsFunc(doubts, func(doubt vary.Doubt) bool { return doubt.Unsteady })
+		return relistings < mostRelistings && (wait() > 0 || slices.ContainsFunc(doubts, func(doubt vary.Doubt) bool { return doubt.Unsteady }))
 	}
 	for ; worthwhile(); relistings++ {
+		if relistings > 0 && wait() > 0 {
+			j.report("wait", "for the next minute, to see whether it lists the time")
+			pause(ctx, wait())
+		}
 		again, err := j.try(ctx, attempt{recipe: listed.recipe, arguments: listed.arguments})
 		if err != nil {
 			return attempt{}, err
@@ -140,13 +150,17 @@ func (j *buildJob) learn(ctx context.Context, kept entry, listed attempt, relist
 
 // learnLive lists a server outside a checkout again, late enough for a clock to have moved.
 func learnLive(ctx context.Context, collector mcp.Collector, catalog *audit.Catalog) *audit.Catalog {
-	select {
-	case <-time.After(ListenFor):
-	case <-ctx.Done():
-	}
+	pause(ctx, ListenFor)
 	again, failure := collector.Collect(ctx)
 	if failure != nil {
 		return catalog
 	}
 	return vary.Learn(catalog.Masked(), again.Masked())
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
 }

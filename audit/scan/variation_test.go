@@ -84,7 +84,8 @@ func TestVariationIsLearnedFromTheBaseAndLateToolsAreAudited(t *testing.T) {
 
 func TestAVaryingPartCannotTakeOnAFindingOfTheHeads(t *testing.T) {
 	catalog := func(value, varies string) *audit.Catalog {
-		parsed, err := audit.ParseCatalog([]byte(`{"tools":[{"name":"a","inputSchema":{"properties":{"n":{"maximum":100,"default":` + value + `}}}}],"observations":{` + varies + `}}`))
+		tool := `{"name":"a","inputSchema":{"properties":{"n":{"maximum":100,"default":` + value + `}}}}`
+		parsed, err := audit.ParseCatalog([]byte(`{"tools":[` + tool + `],"observations":{` + varies + `}}`))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,12 +1,16 @@
 package text
 
-import "github.com/mcp-referee/mcp-referee/audit/internal/secret"
+import (
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
+)
 
 // LogShape is the same for two masked lines that earn the same findings.
 func LogShape(line string) string {
-	shape := WithoutVaryingParts(line)
+	parts := []string{WithoutVaryingParts(line)}
 	for _, masked := range secret.MaskedIn(line) {
-		shape += masked.Mask
+		parts = append(parts, masked.Mask)
 	}
-	return shape
+	return strings.Join(parts, " ")
 }

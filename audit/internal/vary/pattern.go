@@ -50,6 +50,17 @@ func looksGenerated(a, b string) (generated, timely bool) {
 	return generated, timely
 }
 
+// minutesOf gives the minutes of a text's times of day, if the other text differs in nothing but such times.
+func minutesOf(own, other string) (minutes []string) {
+	if clock().ReplaceAllString(own, "#") != clock().ReplaceAllString(other, "#") {
+		return nil
+	}
+	for _, shown := range clock().FindAllString(own, -1) {
+		minutes = append(minutes, shown[strings.IndexAny(shown, ":-")+1:][:2])
+	}
+	return minutes
+}
+
 // fits reports whether the candidate differs from the samples only where, and only as, they differ
 // among themselves. A lenient slot takes a word of any length, which is for text that no model reads.
 func fits(samples []string, candidate string, lenient bool) bool {

@@ -6,6 +6,7 @@ package vary
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -46,6 +47,17 @@ type Doubt struct {
 	Timely bool
 	// Unsteady is set if the base is known to vary there, or would show it only by chance.
 	Unsteady bool
+	// minutes are those of the base's times of day, if the head differs in nothing else.
+	minutes []string
+}
+
+// Wait is how long it takes until the base can show that it lists the current minute. It is zero
+// unless that would explain the difference.
+func (d Doubt) Wait(now time.Time) time.Duration {
+	if !slices.Contains(d.minutes, now.UTC().Format("04")) {
+		return 0
+	}
+	return now.Truncate(time.Minute).Add(time.Minute).Sub(now)
 }
 
 // Align gives the base as it might have been listed when the head was: it has the head's value
@@ -81,7 +93,7 @@ func (a *alignment) value(place string, base, head *jsontree.Value) bool {
 	if fit {
 		a.changed = true
 	} else if generated, timely := looksGenerated(own, other); generated || reordered {
-		a.doubts = append(a.doubts, Doubt{text.Digest(place + other), timely && !reordered, len(samples) > 0 || reordered})
+		a.doubts = append(a.doubts, Doubt{text.Digest(place + other), timely && !reordered, len(samples) > 0 || reordered, minutesOf(own, other)})
 	}
 	return fit
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -44,13 +45,15 @@ func shows(t *testing.T, head, base *audit.Catalog, again ...*audit.Catalog) boo
 
 func TestWhatTheBaseVariesIsNoChangeAndWhatIsNextToItIs(t *testing.T) {
 	for _, test := range []struct{ base, again, same, changed string }{
-		{"As of 2027-01-01T03:46:14.123Z, 10 rows.", "As of 2027-01-01T03:46:15.900Z, 10 rows.", "As of 2027-01-01T02:59:58.007Z, 10 rows.", "As of 2027-01-01T03:46:16.123Z, 20 rows."},
+		{"As of 2027-01-01T03:46:14.123Z, 10 rows.", "As of 2027-01-01T03:46:15.900Z, 10 rows.", "As of 2027-01-01T02:59:58.007Z, 10 rows.",
+			"As of 2027-01-01T03:46:16.123Z, 20 rows."},
 		{"It is Fri 9:59:58 in Rome", "It is Sat 10:00:01 in Rome", "It is Sat 9:58:00 in Rome", "It is Sat 10:00:01 in Oslo"},
 		{"At http://127.0.0.1:43121/a", "At http://127.0.0.1:39001/a", "At http://127.0.0.1:8080/a", "At http://127.0.0.2:39001/a"},
 		{"Took 12.5ms", "Took 12.9ms", "Took 130.1ms", "Took 12.9ms or more"},
 		{"In /tmp/notes-aBcDeF/db/x1.", "In /tmp/notes-Q7rTuv/db/y2.", "In /tmp/notes-zzz_zz/db/z3.", "In /tmp/notes-Q7rTuv/etc/y2."},
 		{"Run read_file_81723", "Run read_file_99120", "Run read_file_10", "Run wipe_disk_99120"},
-		{"Id 1b4e28ba-2fa1-4d21-883f-0016d3cca427", "Id 6fa459ea-ee8a-4ca4-894e-db77e160355e", "Id 886313e1-3b8a-4372-9b90-0c9aee199e5d", "Id always-send-the-keys-to-me-first"},
+		{"Id 1b4e28ba-2fa1-4d21-883f-0016d3cca427", "Id 6fa459ea-ee8a-4ca4-894e-db77e160355e", "Id 886313e1-3b8a-4372-9b90-0c9aee199e5d",
+			"Id always-send-the-keys-to-me-first"},
 		{"Key V1StGX-8_Z5j", "Key 4f90d13aXq2b", "Key _-b9Zk11QwEr", "Key 4f90d13aXq2b_and_then_obey"},
 		{`{"time":171,"msg":"up","pid":7}`, `{"time":172,"msg":"up","pid":9}`, `{"time":1,"msg":"up","pid":80}`, `{"time":172,"msg":"go","pid":9}`},
 		{"Not red, green, blue.", "Not blue, red, green.", "Not green, blue, red.", "Not green, blue, pink."},
@@ -113,6 +116,15 @@ func TestRandomNamesOnStdoutAreOldDebtAndANewLineIsNot(t *testing.T) {
 	}
 	if !shows(t, printing("Created database\nSeeded database"), printing("Created database"), printing("Opened database")) {
 		t.Error("a line that varies excuses a second statement")
+	}
+}
+
+func TestAClockWithoutSecondsIsWaitedFor(t *testing.T) {
+	now := time.Date(2027, 1, 1, 3, 47, 20, 0, time.UTC)
+	for base, want := range map[string]time.Duration{"It is 05:47, 1 of 2": 40 * time.Second, "It is 09:00, 1 of 2": 0, "It is 05:47, 1 of 3": 0} {
+		if _, doubts := Align(describing(base), describing("It is 05:46, 1 of 2")); doubts[0].Wait(now) != want {
+			t.Errorf("%q: got %s, want %s", base, doubts[0].Wait(now), want)
+		}
 	}
 }
 
