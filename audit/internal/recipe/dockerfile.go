@@ -159,7 +159,8 @@ var (
 	// helperFile matches what sets up or starts a program, and is not the program.
 	helperFile = lazy.Regexp(`(?i)(^|/)(scripts?|hack|\.?docker)/|(entrypoint|healthcheck)[^/]*$|\.(sh|bash)$`)
 	// inertFile matches what defines no tool: licences, certificates, and the manifests that name published packages.
-	inertFile = lazy.Regexp(`(?i)(^|/)(licen[cs]e|notice|readme|dockerfile|requirements|package(-lock)?\.json|server\.json|smithery\.yaml)[^/]*$|\.(pem|crt|lock)$`)
+	inertFile = lazy.Regexp(`(?i)(^|/)(licen[cs]e|notice|readme|dockerfile|requirements|package(-lock)?\.json|server\.json|smithery\.yaml)[^/]*$|` +
+		`\.(pem|crt|lock)$`)
 )
 
 // bypassesCode reports whether dir has code and the image gets nothing but helpers. Unless p is a server, the
