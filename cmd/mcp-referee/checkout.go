@@ -91,6 +91,6 @@ func repositoryOf(dir string) (root, within string) {
 // realPath is absolute and, if the file exists, has no symlink.
 func realPath(path string) string {
 	path, _ = filepath.Abs(path)
-	real, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(real, path)
+	resolved, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(resolved, path)
 }
