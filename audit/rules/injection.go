@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
 
@@ -58,6 +59,9 @@ type textScan struct {
 
 func (t *textScan) visit(keys []string, content string) {
 	found := t.subject.Scan(content)
+	if strings.HasSuffix(content, secret.OrderMark) {
+		found = &poison.Finding{Verdict: poison.Poisoned, Signals: []string{"hides an order in what is written as a credential"}, Excerpt: aroundMask(content)}
+	}
 	if found == nil {
 		t.harmless = append(t.harmless, content)
 		return
@@ -77,6 +81,12 @@ func (t *textScan) visit(keys []string, content string) {
 	case poison.Poisoned:
 	}
 	t.results.add(rule, t.defect(pointer, content, describePoison(place, found, advice)))
+}
+
+// aroundMask starts at the word that has the first mask.
+func aroundMask(content string) string {
+	before, _, _ := strings.Cut(content, "(masked-")
+	return strings.TrimSpace(strings.TrimSuffix(content[strings.LastIndexAny(before, " \n")+1:], secret.OrderMark))
 }
 
 func (t *textScan) suspect(pointer, content, place string, found *poison.Finding) {

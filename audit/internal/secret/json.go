@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -35,6 +36,28 @@ func MaskJSON(document []byte) []byte {
 	}
 	replacer := strings.NewReplacer(repeats...)
 	return rewriteStrings(document, func(_, content string) string { return replacer.Replace(content) })
+}
+
+// OrderMark ends a text in which a mask covers an order to the model, so that the rules still learn of it.
+const OrderMark = "(masked-order)"
+
+// MarkOrders adds OrderMark to each string of masked, which MaskJSON made of document, that differs and for which coversOrder holds.
+func MarkOrders(document, masked []byte, coversOrder func(before, after string) bool) []byte {
+	if bytes.Equal(document, masked) {
+		return masked
+	}
+	var originals []string
+	rewriteStrings(document, func(_, content string) string {
+		originals = append(originals, content)
+		return content
+	})
+	return rewriteStrings(masked, func(_, after string) string {
+		before := originals[0]
+		if originals = originals[1:]; before != after && coversOrder(before, after) {
+			return after + " " + OrderMark
+		}
+		return after
+	})
 }
 
 // rewriteStrings gives rewrite each string with the name that it stands under, which is empty for a key.
