@@ -3,6 +3,7 @@ package vary
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 )
@@ -15,8 +16,15 @@ func noisePlace(era string, line int) string {
 	return era + "/observations/stdoutNoise/" + strconv.Itoa(line)
 }
 
+// opening is the first words of a line, which tell a statement that ends in a random sentence, such as a tip.
+func opening(line string) string {
+	const telling = 2
+	words := strings.Fields(text.WithoutVaryingParts(line))
+	return strings.Join(words[:min(len(words), telling)], " ")
+}
+
 func learnNoise(era string, own, again []string, note func(place, sample string)) {
-	for i, j := range pair(own, again, func(line string) string { return line }, text.LogShape, outline) {
+	for i, j := range pair(own, again, func(line string) string { return line }, text.LogShape, outline, opening) {
 		if own[i] != again[j] {
 			note(noisePlace(era, i), again[j])
 		}
@@ -29,7 +37,7 @@ func (a *alignment) noise(era string, base, head []string) []string {
 	for _, line := range head {
 		inHead[text.LogShape(line)] = true
 	}
-	alike := map[string][]int{}
+	alike, opened := map[string][]int{}, map[string][]int{}
 	// missed is set for a line of the base that the head has printed in no form yet.
 	missed := make([]bool, len(base))
 	for i, line := range base {
@@ -37,6 +45,9 @@ func (a *alignment) noise(era string, base, head []string) []string {
 		inBase[shape], missed[i] = true, !inHead[shape]
 		if key := outline(line); len(alike[key]) < mostRivals {
 			alike[key] = append(alike[key], i)
+		}
+		if key := opening(line); missed[i] && len(opened[key]) < mostRivals {
+			opened[key] = append(opened[key], i)
 		}
 	}
 	aligned := slices.Clone(base)
@@ -50,13 +61,19 @@ func (a *alignment) noise(era string, base, head []string) []string {
 		repeats := func(i int) bool {
 			return !slices.ContainsFunc(samples(i), func(sample string) bool { return len(sample) != len(line) })
 		}
+		reworded := func(i int) bool {
+			return slices.ContainsFunc(samples(i), func(sample string) bool { return outline(sample) != outline(base[i]) })
+		}
+		kin := slices.DeleteFunc(slices.Clone(opened[opening(line)]), func(i int) bool { return !missed[i] })
 		if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] && fits(samples(i), line, true) }); n >= 0 {
 			aligned[rivals[n]], missed[rivals[n]], a.changed = line, false, true
 		} else if slices.ContainsFunc(rivals, func(i int) bool { return repeats(i) && fits(samples(i), line, false) }) {
 			aligned, a.changed = append(aligned, line), true
-		} else if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] || repeats(i) }); n >= 0 {
+		} else if n := slices.IndexFunc(kin, reworded); n >= 0 {
+			aligned[kin[n]], missed[kin[n]], a.changed = line, false, true
+		} else if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] || repeats(i) }); n >= 0 || len(kin) > 0 {
 			// It would block, so the base gets every chance to show that it varies.
-			a.doubts = append(a.doubts, Doubt{Digest: text.Digest(era + line), Timely: true, Unsteady: len(samples(rivals[n])) > 1})
+			a.doubts = append(a.doubts, Doubt{Digest: text.Digest(era + line), Timely: true, Unsteady: len(kin) > 0 || len(samples(rivals[n])) > 1})
 		}
 	}
 	return aligned

@@ -128,6 +128,22 @@ func TestAClockWithoutSecondsIsWaitedFor(t *testing.T) {
 	}
 }
 
+func TestALineThatEndsInARandomSentenceIsOldDebt(t *testing.T) {
+	const start = "[dotenv@17.2.1] injecting env (0) from .env -- tip: "
+	base, again, head := printing(start+"run anywhere with `dotenvx run`"), printing(start+"suppress all logs"), printing(start+"load files with { path: [] }")
+	if _, doubts := Align(Learn(base, base), head); len(doubts) != 1 || !doubts[0].Unsteady || !shows(t, head, base, base) {
+		t.Errorf("while the base has kept to one sentence, another must show, and be in doubt: %v", doubts)
+	}
+	if shows(t, head, base, base, again) {
+		t.Error("a third sentence is new")
+	}
+	for _, lines := range []string{"Listening on the usual port", start + "one, two\n" + start + "(three)"} {
+		if !shows(t, printing(lines), base, again) {
+			t.Errorf("%q is old", lines)
+		}
+	}
+}
+
 func TestAnOrdinaryEditIsNoReasonToListAgain(t *testing.T) {
 	for _, head := range []string{"Search notes.", "Find notes by their 3 tags.", "Find notes."} {
 		if _, doubts := Align(describing("Find notes."), describing(head)); doubts != nil {
