@@ -30,11 +30,25 @@ func (c Collector) awaitChanges(ctx context.Context, v *visit) *visit {
 	if errors.Is(err, errLimit) || errors.Is(err, jsontree.ErrTooLarge) {
 		return v.fail(err, audit.StageList, "The server "+err.Error()+" after it was listed.")
 	}
+	v.left = waiting.Err() == nil
 	first := v.pages[audit.KindTool]
 	if changed := v.hasChanged(); changed || v.meta != nil && waiting.Err() != nil {
 		c.list(ctx, v)
 		v.listedLate = v.listedLate || changed || !reflect.DeepEqual(first, v.pages[audit.KindTool])
 	}
+	return v
+}
+
+// visitForProbes starts a server that did not outlive the wait once more, and does not wait, or no probe would reach it.
+// It has no late change, since listing that would have failed.
+func (c Collector) visitForProbes(ctx context.Context, gone *visit, open handshake, patience time.Duration) *visit {
+	gone.stop()
+	c.Listen = 0
+	v := c.visit(ctx, open, patience)
+	if v.err != nil {
+		return gone
+	}
+	v.noise = gone.noise
 	return v
 }
 

@@ -97,6 +97,25 @@ func TestALateToolOfAServerThatIsOnlyStatelessIsListed(t *testing.T) {
 	}
 }
 
+func TestAServerThatDiesDuringTheWaitIsStillProbed(t *testing.T) {
+	lax, starts := map[string]string{unknownMethod: result(`{}`)}, 0
+	o := collectWith(t, Collector{Listen: time.Second}, func(e exchange) string {
+		if len(e.earlier) == 0 {
+			starts++
+		}
+		if e.method == "tools/list" && starts == 1 {
+			return result(`{`+tools("a")+`}`) + "\nNo database" + exit
+		}
+		return on(lax)(e)
+	})
+	if want := lapsesOf(collect(t, on(lax)).catalog); o.failure != nil || want == "" || lapsesOf(o.catalog) != want {
+		t.Errorf("the failure is %v, and the lapses are %q, not %q", o.failure, lapsesOf(o.catalog), want)
+	}
+	if got := strings.Join(o.catalog.Observations.StdoutNoise, "|"); got != "No database" {
+		t.Errorf("its last words are %q", got)
+	}
+}
+
 func TestLateToolsOnTheRealSDKs(t *testing.T) {
 	t.Parallel()
 	const listen = 1200 * time.Millisecond

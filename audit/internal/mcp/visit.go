@@ -26,7 +26,9 @@ type visit struct {
 	took, listTook time.Duration
 	// listenUntil ends the time for late changes.
 	listenUntil time.Time
-	closed      bool
+	// left is set if the server was gone before then.
+	left   bool
+	closed bool
 }
 
 // visit starts and lists the server. Unless that fails, the instance is left running for the probes.
@@ -61,7 +63,10 @@ func (c Collector) visit(ctx context.Context, open handshake, patience time.Dura
 	if c.Listening != nil && NothingListed(catalog) == nil {
 		c.Listening()
 	}
-	return c.awaitChanges(ctx, v)
+	if c.awaitChanges(ctx, v); v.left && v.err == nil {
+		return c.visitForProbes(ctx, v, open, patience)
+	}
+	return v
 }
 
 func (c Collector) list(ctx context.Context, v *visit) *visit {
