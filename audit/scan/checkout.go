@@ -154,11 +154,15 @@ func (p pair) notices() []string {
 // matchServers finds each head server's counterpart by name or else by folder, so that one which
 // is renamed or moved keeps its base. It also gives the base's servers that are left over.
 func matchServers(heads, bases []recipe.Server) (counterparts []*recipe.Server, removed []recipe.Server) {
+	return matchServersBy(heads, bases, serverName, serverFolder)
+}
+
+func serverName(s recipe.Server) string   { return s.Name }
+func serverFolder(s recipe.Server) string { return s.Recipe.Path }
+
+func matchServersBy(heads, bases []recipe.Server, keys ...func(recipe.Server) string) (counterparts []*recipe.Server, removed []recipe.Server) {
 	counterparts, removed = make([]*recipe.Server, len(heads)), slices.Clone(bases)
-	for _, key := range []func(recipe.Server) string{
-		func(s recipe.Server) string { return s.Name },
-		func(s recipe.Server) string { return s.Recipe.Path },
-	} {
+	for _, key := range keys {
 		for i, head := range heads {
 			if j := slices.IndexFunc(removed, func(base recipe.Server) bool { return key(base) == key(head) }); j >= 0 && counterparts[i] == nil {
 				counterparts[i] = new(removed[j])

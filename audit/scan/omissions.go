@@ -64,18 +64,23 @@ func (t *Trees) serversAddedBeside(audited []recipe.Server) ([]recipe.Server, er
 	if err != nil {
 		return nil, err
 	}
-	_, left := matchServers(audited, detected)
-	left = slices.DeleteFunc(left, func(server recipe.Server) bool {
+	left := slices.DeleteFunc(notAmong(audited, detected), func(server recipe.Server) bool {
 		return slices.ContainsFunc(audited, func(entry recipe.Server) bool { return starts(entry, server) })
 	})
 	if len(left) == 0 {
 		return nil, nil
 	}
 	before, err := recipe.Find(t.Base, nil)
-	_, added := matchServers(before, detected)
+	added := notAmong(before, detected)
 	return slices.DeleteFunc(left, func(server recipe.Server) bool {
 		return !slices.ContainsFunc(added, func(other recipe.Server) bool { return other.Name == server.Name })
 	}), err
+}
+
+// notAmong gives the servers without a counterpart. The folder goes before the name, which a copy may take from its original.
+func notAmong(known, servers []recipe.Server) []recipe.Server {
+	_, left := matchServersBy(known, servers, serverFolder, serverName)
+	return left
 }
 
 // starts reports whether an entry with another name and folder runs a detected server all the same.
