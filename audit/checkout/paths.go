@@ -34,8 +34,19 @@ func (r *Repo) PathOf(file string) (string, error) {
 	return "", nil
 }
 
-// InWorkTree reports whether a commit of everything would hold the path, or a link or submodule on the way to it.
-func (r *Repo) InWorkTree(ctx context.Context, path string) (bool, error) {
-	names, err := r.workTreeNames(ctx)
-	return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(path+"/", name+"/") }), err
+// Tracks reports whether the index holds the path, or a link or submodule on the way to it.
+func (r *Repo) Tracks(ctx context.Context, path string) (bool, error) {
+	listing, err := r.run(ctx, nil, "ls-files", "-z", "--cached")
+	return slices.ContainsFunc(strings.Split(string(listing), "\x00"), func(name string) bool { return strings.HasPrefix(path+"/", name+"/") }), err
+}
+
+// LinkOnTheWay gives the part of a path that is a link or a submodule in a commit, or nothing.
+func (r *Repo) LinkOnTheWay(ctx context.Context, commit, path string) (string, error) {
+	for ; path != "."; path = filepath.Dir(path) {
+		entry, err := r.run(ctx, nil, "ls-tree", "--end-of-options", commit, path)
+		if err != nil || bytes.HasPrefix(entry, []byte("120000 ")) || bytes.HasPrefix(entry, []byte("160000 ")) {
+			return path, err
+		}
+	}
+	return "", nil
 }

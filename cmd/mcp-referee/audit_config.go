@@ -48,12 +48,18 @@ func (c *auditCommand) configOfBase(ctx context.Context, base baseCommits, local
 	if trees.Config = &local.Config; err != nil || path == "" {
 		return local.Config, err
 	}
+	if link, err := root.LinkOnTheWay(ctx, base.tip, path); err != nil {
+		return config.Config{}, err
+	} else if link != "" {
+		return config.Config{}, c.badConfigOfBase(path, fmt.Errorf(
+			"%s is a link or a submodule, which is not followed; give --config the file's own path, or a copy that git does not track", link))
+	}
 	atTip, err := root.ReadFile(ctx, base.tip, path)
 	if err != nil {
 		return config.Config{}, c.badConfigOfBase(path, err)
 	}
 	if atTip == nil {
-		if inChange, err := root.InWorkTree(ctx, path); err != nil || !inChange {
+		if inChange, err := root.Tracks(ctx, path); err != nil || !inChange {
 			return local.Config, err
 		}
 	}

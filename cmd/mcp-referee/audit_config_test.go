@@ -15,7 +15,7 @@ func TestAChangeCannotWaiveItsErrorInTheFileOfTheConfigFlag(t *testing.T) {
 	shell(t, dir, `git checkout -q main; mkdir ci; git mv `+config.Path+` ci/policy.yml; echo local.yml >.gitignore; git add .; git commit -qm policy
 		git checkout -q change; git merge -q --no-edit main
 		`+waive+`ci/policy.yml; cp ci/policy.yml added.yml; cp added.yml '`+outside+`/own.yml'; ln -s '`+outside+`' link; git add .; git commit -qm waive
-		cp added.yml local.yml`)
+		cp added.yml local.yml; cp added.yml generated.yml`)
 	alias := filepath.Join(outside, "alias")
 	must(t, os.Symlink(dir, alias))
 	audit := func(from, file string) finished {
@@ -29,11 +29,13 @@ func TestAChangeCannotWaiveItsErrorInTheFileOfTheConfigFlag(t *testing.T) {
 		audit(dir, file).expect(1, "is not on main")
 	}
 	// No change can write these.
-	for _, file := range []string{"local.yml", filepath.Join(outside, "own.yml")} {
+	for _, file := range []string{"local.yml", "generated.yml", filepath.Join(outside, "own.yml")} {
 		audit(dir, file).expect(0)
 	}
 	shell(t, dir, `git branch -f main HEAD`)
 	audit(dir, "ci/policy.yml").expect(0, "ignored by the policy")
+	// The base has this policy, so it must not be passed over as one that the change adds.
+	audit(dir, "link/own.yml").expect(2, "link is a link or a submodule")
 }
 
 func TestALocalAuditNamesAChangedSubmodule(t *testing.T) {
