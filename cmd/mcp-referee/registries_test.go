@@ -15,7 +15,7 @@ import (
 
 const (
 	mirrors     = "REFEREE_MIRRORS=npm=https://mirror.example/npm,go=https://mirror.example/go"
-	notTheirs   = "The server is not at fault"
+	notTheirs   = "That is no fault of the server's"
 	quickNPM    = "--env=npm_config_fetch_retries=0"
 	npmDownload = "mirror.example/npm/leaf/-/leaf-1.0.0.tgz"
 )

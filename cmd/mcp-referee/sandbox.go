@@ -46,16 +46,19 @@ func (f sandboxFlags) confinedRunner(ctx context.Context, dir string) (*sandbox.
 	return f.runner(ctx, dir)
 }
 
-// withBlame says of a full disk, a missing language or a registry that is down that the server is not at fault.
+// withBlame says of a full disk, a missing language or a registry that is down that it is no fault of the server's.
 func withBlame(err error) error {
+	stopped := func(title, cure string) error {
+		return &stoppedError{title, fmt.Errorf("%w\nThat is no fault of the server's. %s", err, cure)}
+	}
 	if _, down := errors.AsType[*sandbox.RegistryError](err); down {
-		return &stoppedError{"A package registry is down", fmt.Errorf("%w\nThe server is not at fault. Try again once this host can download from that registry", err)}
+		return stopped("A package registry is down", "Try again once this host can download from that registry")
 	}
 	if _, missing := errors.AsType[*scan.ToolchainError](err); missing {
-		return &stoppedError{"The host lacks the server's language", fmt.Errorf("%w\nThe server is not at fault. Install that, or use --sandbox docker", err)}
+		return stopped("The host lacks the server's language", "Install that, or use --sandbox docker")
 	}
 	if err = sandbox.WithDiskFull(err); errors.Is(err, sandbox.ErrHostDiskFull) {
-		return &stoppedError{"The host's disk is full", fmt.Errorf("%w\nThe server is not at fault. Make room and try again; TMPDIR says where checkouts are built", err)}
+		return stopped("The host's disk is full", "Make room and try again; TMPDIR says where checkouts are built")
 	}
 	return err
 }
