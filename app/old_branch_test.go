@@ -44,8 +44,8 @@ func TestAnOldBranchIsHeldToTheServersOfTheTip(t *testing.T) {
 		"the first config": {undetected, flawed(t), serversAre(notesEntry)},
 		"a second server":  {under("second", sample(t, "base")), under("second", flawed(t)), serversAre(notesEntry, second)},
 		"a variable": {
-			together(under("second", sample(t, "base")), switched, serversAre(`{name: notes, start: sh start.sh}`)),
-			under("second", flawed(t)), serversAre(`{name: notes, start: sh start.sh, env: {EXTRA: second}}`),
+			together(under("second", sample(t, "base")), switched, serversAre(`{name: notes, install: "", build: "", start: sh start.sh}`)),
+			under("second", flawed(t)), serversAre(`{name: notes, install: "", build: "", start: sh start.sh, env: {EXTRA: second}}`),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,7 +88,7 @@ func TestABranchThatIsTooOldForAnEntryIsToldSo(t *testing.T) {
 		s.expect(s.propose(), "skipped", tooOld+"`second`")
 
 		// This entry may be for the very code that the branch changes.
-		s.push("main", together(files{"start.sh": fake.Text("exec sh recorded/replay.sh")}, serversAre(`{name: notes, start: sh start.sh}`)))
+		s.push("main", together(files{"start.sh": fake.Text("exec sh recorded/replay.sh")}, serversAre(`{name: notes, install: "", build: "", start: sh start.sh}`)))
 		s.expect(s.wait(2), "failure", tooOld+"`notes`", "Merge the base branch")
 	})
 }
