@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -26,8 +25,28 @@ func (r Report) CoveredBy(accepted []Report, gate Gate) bool {
 			shown[objection] = true
 		}
 	}
-	return !slices.ContainsFunc(r.objections(gate), func(o objection) bool { return !shown[o] })
+	// A line on stdout may read otherwise on each start, so one that was shown and is gone stands for one that was not.
+	raised, gone := map[objection]bool{}, map[string]int{}
+	for _, o := range r.objections(strictest) {
+		raised[o] = true
+	}
+	for o := range shown {
+		if o.kind == strayLineRule && !raised[o] {
+			gone[o.server]++
+		}
+	}
+	for _, o := range r.objections(gate) {
+		if shown[o] {
+			continue
+		}
+		if gone[o.server]--; o.kind != strayLineRule || gone[o.server] < 0 {
+			return false
+		}
+	}
+	return true
 }
+
+const strayLineRule = "protocol/stdout-pollution"
 
 var strictest = Gate{FailOn: Info, Breaking: BreakingFail}
 
@@ -58,7 +77,7 @@ func (r Report) objections(gate Gate) (all []objection) {
 				copies := map[Occurrence]int{}
 				for _, o := range finding.Faults() {
 					copies[o]++
-					add("finding", fmt.Sprintf("%s %s %q %d", finding.Rule, finding.Severity, o, copies[o]))
+					add(finding.Rule, fmt.Sprintf("%s %q %d", finding.Severity, o, copies[o]))
 				}
 			}
 		}

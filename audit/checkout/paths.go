@@ -31,7 +31,7 @@ func (r *Repo) PathOf(file string) (string, error) {
 			return filepath.Join(inside, filepath.Join(parts[end+1:]...)), nil
 		}
 	}
-	return "", nil
+	return "", nil //nolint:nilerr // What cannot be resolved, such as a pipe, is outside.
 }
 
 // Tracks reports whether the index holds the path, or a link or submodule on the way to it.

@@ -63,7 +63,7 @@ func (c Collector) visit(ctx context.Context, open handshake, patience time.Dura
 	if c.Listening != nil && NothingListed(catalog) == nil {
 		c.Listening()
 	}
-	if c.awaitChanges(ctx, v); v.left && v.err == nil {
+	if c.awaitChanges(ctx, v).left && v.err == nil {
 		return c.visitForProbes(ctx, v, open, patience)
 	}
 	return v
