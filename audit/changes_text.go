@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/textdiff"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // serverChanges compares what the server says of itself, apart from its version.

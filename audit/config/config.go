@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Path is where a repository keeps its config.

@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 func (n node) boolean() bool {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 var proseEscaper = strings.NewReplacer(

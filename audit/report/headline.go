@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Headline is the verdict and the delta in one short line that holds no text from the repository.

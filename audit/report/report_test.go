@@ -10,8 +10,8 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 func snapshot(server string, tools ...string) *audit.Snapshot {

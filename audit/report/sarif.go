@@ -10,8 +10,8 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // GitHub's limits. It counts a rule's texts in characters, and publishes no limit for the last two.

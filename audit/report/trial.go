@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Trial says how a server's fixes were tried and what they would do to its score, as a sentence

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 func TestDefectsFromPublicReports(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // consistencyRules are about schemas that are valid but disagree with themselves.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated pages of the manual")

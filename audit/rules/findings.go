@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // maxFindingsOfRule bounds a report. It is for each rule, so that a flood from one cannot hide another.

@@ -11,7 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/metakey"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // fastMCPKey is the malformed key that FastMCP 2 puts on every item.

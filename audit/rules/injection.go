@@ -9,7 +9,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // poisonedTexts reports one rule's share of a scan that the text rules have in common.

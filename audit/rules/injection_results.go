@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // scanResults collects the defects in a server's texts.

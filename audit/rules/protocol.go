@@ -6,7 +6,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 var protocolFamily = slices.Concat(protocolRules, messageRules, requestRules, statelessRules, httpRules)

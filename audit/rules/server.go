@@ -10,8 +10,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // server is a catalog parsed once for all rules.

@@ -9,8 +9,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const longestBorrowedWording = 300

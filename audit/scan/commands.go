@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 

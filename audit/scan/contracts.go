@@ -9,7 +9,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 

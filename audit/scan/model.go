@@ -18,8 +18,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Model is a language model that drafts missing descriptions. The zero value is none.

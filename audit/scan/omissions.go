@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const mostOmissionsNamed = 20

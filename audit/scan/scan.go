@@ -15,9 +15,9 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 

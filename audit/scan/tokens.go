@@ -3,8 +3,8 @@ package scan
 import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
 	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // tokenCount is the cost of the instructions and all tools together, and that of each tool.

@@ -12,7 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Trees are the folders of an audit. They are only read: each server runs on a copy. Temporary

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // failsOpen is one finding for all the flawed calls that were not refused for their flaw.

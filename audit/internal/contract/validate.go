@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Both the schema and the value are the server's, and a small schema can ask for endless work.

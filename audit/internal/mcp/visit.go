@@ -11,7 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // visit is the dealings with one instance of the server, in one era.

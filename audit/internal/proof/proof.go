@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // MaxBuilds is enough to find one bad fix among hundreds, or several among a few.

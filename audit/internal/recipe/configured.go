@@ -11,7 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // complete fills in what a config entry leaves out from the project in its folder.

@@ -13,7 +13,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // imageEcosystems are the languages whose servers are built by their Dockerfile.

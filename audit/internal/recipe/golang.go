@@ -16,7 +16,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const goSDKs = `modelcontextprotocol/go-sdk|mark3labs/mcp-go|metoro-io/mcp-golang|ThinkInAIXYZ/go-mcp|trpc-mcp-go`

@@ -12,7 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const pyprojectFile = "pyproject.toml"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // pythonWorkspace is the projects that uv installs together. A lone project is one too.

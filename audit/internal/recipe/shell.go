@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 func needsNoQuotes(word string) bool { return text.ShellWords(word) == word }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Direction says who writes the values, and so which differences break a client.

@@ -10,7 +10,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // maxColumn is where columns stop being useful, and counting them for each finding gets costly.

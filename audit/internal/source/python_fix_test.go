@@ -10,7 +10,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/sdktest"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 func pySet(kind audit.Kind, name, pointer, value string) audit.Finding {

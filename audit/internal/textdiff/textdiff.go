@@ -13,7 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/text"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Delta is one text in its two versions. One of them may be empty.
