@@ -73,10 +73,7 @@ func TestWebhookTakesOnlySignedDeliveries(t *testing.T) {
 }
 
 func TestWhichOfGitHubsExampleEventsCallForWork(t *testing.T) {
-	data := os.Getenv("REFEREE_TEST_DATA")
-	if data == "" {
-		sandboxtest.Skip(t, "REFEREE_TEST_DATA does not name the folder with GitHub's example webhooks")
-	}
+	data := sandboxtest.Data(t, "GitHub's example webhooks")
 	paths, _ := filepath.Glob(filepath.Join(data, "github", "webhooks", "*.json"))
 	var got []string
 	for _, path := range paths {

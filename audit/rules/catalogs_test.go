@@ -13,10 +13,7 @@ import (
 )
 
 func TestRealCatalogsHaveNoSecurityErrorAndTheirFixesHold(t *testing.T) {
-	data := os.Getenv("REFEREE_TEST_DATA")
-	if data == "" {
-		sandboxtest.Skip(t, "REFEREE_TEST_DATA does not name the folder with the real catalogs")
-	}
+	data := sandboxtest.Data(t, "the real catalogs")
 	paths, _ := filepath.Glob(filepath.Join(data, "catalogs", "*.json"))
 	applied, tools := 0, 0
 	warned := map[string]bool{}

@@ -81,10 +81,7 @@ func TestSARIFOfACatalogPointsIntoItAndMeetsTheSchema(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "c.json", deletingTool)
 	run := referee(t, dir, "audit", "--catalog=c.json", "--format=sarif").expect(1, `"uri": "c.json"`, `"startLine": 2`, `"startLine": 4`)
-	data := os.Getenv("REFEREE_TEST_DATA")
-	if data == "" {
-		sandboxtest.Skip(t, "REFEREE_TEST_DATA does not name the folder with the SARIF schema")
-	}
+	data := sandboxtest.Data(t, "the SARIF schema")
 	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(data, "github", "sarif-schema-2.1.0.json"))
 	must(t, err)
 	for _, file := range []string{run.stdout, referee(t, dir, "audit", "--format=sarif", "--", "false").expect(2).stdout} {

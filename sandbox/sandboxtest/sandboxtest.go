@@ -25,6 +25,17 @@ func Skip(t testing.TB, reason string) {
 	t.Skip(reason)
 }
 
+// Data returns the folder of third-party test data that REFEREE_TEST_DATA names. Without the variable it
+// skips the test, also in a strict run: that data is not in the repository, and nothing installs it.
+func Data(t testing.TB, needed string) string {
+	t.Helper()
+	dir := os.Getenv("REFEREE_TEST_DATA")
+	if dir == "" {
+		t.Skip("REFEREE_TEST_DATA does not name the folder with " + needed)
+	}
+	return dir
+}
+
 // leaveOutIfShort is for the slow parts. Whoever asks for -short means it, also in a strict run.
 func leaveOutIfShort(t testing.TB, part string) {
 	t.Helper()

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"runtime"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
 // spy is a test whose failures are kept instead of reported.
@@ -57,10 +57,7 @@ func upload(t *testing.T, results string) string {
 }
 
 func TestViolationsFailTheTest(t *testing.T) {
-	if os.Getenv("REFEREE_TEST_DATA") == "" {
-		faketest.Start(t) // fails under REFEREE_TEST_STRICT
-		t.Skip("REFEREE_TEST_DATA is not set")
-	}
+	sandboxtest.Data(t, "GitHub's OpenAPI description")
 	test := &spy{TB: t}
 	github := faketest.Start(test)
 	const repo = "/repos/acme/notes"
@@ -108,7 +105,7 @@ func TestViolationsFailTheTest(t *testing.T) {
 func TestWithoutSchemas(t *testing.T) {
 	for _, tc := range []struct{ name, data, strict, log, failure string }{
 		{"lenient", "", "", "not checked", ""},
-		{"strict", "", "1", "", "not checked"},
+		{"strict", "", "1", "not checked", ""},
 		{"empty directory", t.TempDir(), "", "", "load the OpenAPI description"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -1,0 +1,27 @@
+package sandboxtest
+
+import "testing"
+
+// spy records how a test would have ended, and lets it go on.
+type spy struct {
+	testing.TB
+	skipped, failed bool
+}
+
+func (s *spy) Skip(...any)           { s.skipped = true }
+func (s *spy) Fatalf(string, ...any) { s.failed = true }
+
+func TestAStrictRunSkipsOnlyForMissingData(t *testing.T) {
+	t.Setenv("REFEREE_TEST_STRICT", "1")
+	for _, dir := range []string{"", t.TempDir()} {
+		t.Setenv("REFEREE_TEST_DATA", dir)
+		test := &spy{TB: t}
+		if got := Data(test, "catalogs"); got != dir || test.failed || test.skipped != (dir == "") {
+			t.Errorf("with the folder %q: got %q, skipped %t, failed %t", dir, got, test.skipped, test.failed)
+		}
+		Skip(test, "no sandbox")
+		if !test.failed {
+			t.Errorf("with the folder %q, a missing sandbox did not fail the test", dir)
+		}
+	}
+}
