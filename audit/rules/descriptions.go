@@ -61,10 +61,10 @@ type fieldFinder struct {
 }
 
 func (f *fieldFinder) undescribed(n *schematree.Node) bool {
-	if !n.IsProperty() || n.Parent.Parent == nil || !n.IsObject() || !n.Used || described(n.Value, f.tool.input.Root.Value) {
+	if !n.IsProperty() || n.Parent.Parent == nil || !n.IsObject() || !n.Used || described(n.Value, f.tool.input) {
 		return false
 	}
-	if _, choices := n.Choices(); len(choices) == 1 || n.IsTest() || n.Target != nil && n.Target.Get("description").HasText() {
+	if _, choices := n.Choices(); len(choices) == 1 || n.IsTest() {
 		return false
 	}
 	// A branch that narrows a property need not describe it again.

@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -23,7 +22,8 @@ var schemaRules = []Rule{
 			if it.value.Get("inputSchema").IsSet() {
 				return nil
 			}
-			return at("/inputSchema", it.subject()+" has no `inputSchema`, so strict clients refuse the whole list. A tool without parameters takes `{\"type\": \"object\", \"properties\": {}}`.")
+			return at("/inputSchema", it.subject()+" has no `inputSchema`, so strict clients refuse the whole list. "+
+				"A tool without parameters takes `{\"type\": \"object\", \"properties\": {}}`.")
 		}),
 	},
 	{
@@ -38,17 +38,19 @@ var schemaRules = []Rule{
 			if !schema.IsSet() || schema.Get("type").Text() == "object" {
 				return nil
 			}
-			return at("/inputSchema/type", fmt.Sprintf("%s has an input schema with %s, which clients refuse. Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), rootType(schema)))
+			return at("/inputSchema/type", fmt.Sprintf("%s has an input schema with %s, which clients refuse. "+
+				"Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), rootType(schema)))
 		}),
 	},
 	{
 		ID: "tools/parameter-description-missing", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A top-level parameter of a tool has no description.",
-		Reason:  "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",
-		Source:  classicToolsSource,
-		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
-		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
-		check:   each(audit.KindTool, undescribedParameters),
+		Reason: "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. " +
+			"A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",
+		Source: classicToolsSource,
+		Before: `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
+		After:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
+		check:  each(audit.KindTool, undescribedParameters),
 	},
 	{
 		ID: "tools/schema-fragile-keywords", Category: audit.CategorySchema, Severity: audit.Info, classic: audit.Info,
@@ -70,10 +72,9 @@ func rootType(schema *jsontree.Value) string {
 }
 
 func undescribedParameters(_ *server, tool *item) []defect {
-	schema := tool.value.Get("inputSchema")
 	var defects []defect
 	for _, parameter := range parameters(tool) {
-		if described(parameter.Value, schema) {
+		if described(parameter.Value, tool.input) {
 			continue
 		}
 		pointer := jsontree.Pointer("inputSchema", "properties", parameter.Key)
@@ -93,8 +94,8 @@ func parameters(tool *item) []jsontree.Member {
 
 // described looks where generators put a parameter's description: zod moves it into anyOf for a
 // nullable value, and pydantic leaves it on the model that a $ref points to.
-func described(parameter, root *jsontree.Value) bool {
-	const mostSchemas, longestReference = 64, 512 // References may form a cycle, and many parameters may share one.
+func described(parameter *jsontree.Value, tree *schematree.Tree) bool {
+	const mostSchemas = 64 // References may form a cycle, and many parameters may share one.
 	pending := []*jsontree.Value{parameter}
 	for i := 0; i < len(pending) && i < mostSchemas; i++ {
 		schema := pending[i]
@@ -105,8 +106,8 @@ func described(parameter, root *jsontree.Value) bool {
 			branches := schema.Get(keyword).Items()
 			pending = append(pending, branches[:min(len(branches), max(0, mostSchemas-len(pending)))]...)
 		}
-		if pointer, ok := strings.CutPrefix(schema.Get("$ref").Text(), "#"); ok && strings.HasPrefix(pointer, "/") && len(pointer) <= longestReference {
-			pending = append(pending, root.At(pointer))
+		if target := tree.Resolve(schema); target != nil {
+			pending = append(pending, target.Value)
 		}
 	}
 	return false

@@ -300,25 +300,14 @@ func String(text string) json.RawMessage {
 	return quoted
 }
 
-var (
-	pointerEscaper   = strings.NewReplacer("~", "~0", "/", "~1")
-	pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
-)
-
 // Pointer joins keys into an RFC 6901 JSON Pointer.
 func Pointer(keys ...string) string {
 	var pointer strings.Builder
 	for _, key := range keys {
-		pointer.WriteString("/" + pointerEscaper.Replace(key))
+		pointer.WriteString(string(jsontext.Pointer("").AppendToken(key)))
 	}
 	return pointer.String()
 }
 
 // Keys splits a JSON Pointer; it undoes Pointer.
-func Keys(pointer string) []string {
-	keys := strings.Split(pointer, "/")[1:]
-	for i, key := range keys {
-		keys[i] = pointerUnescaper.Replace(key)
-	}
-	return keys
-}
+func Keys(pointer string) []string { return slices.Collect(jsontext.Pointer(pointer).Tokens()) }

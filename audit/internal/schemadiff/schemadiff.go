@@ -3,6 +3,7 @@
 package schemadiff
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -39,11 +41,12 @@ func Compare(base, head *jsontree.Value, pointer string, direction Direction) []
 	const effortForEachValue = 50
 	budget := effortForEachValue * (base.Count() + head.Count())
 	c := comparison{
-		base: reader{node{base, pointer}, &budget}, head: reader{node{head, pointer}, &budget},
-		direction: direction, seen: map[[2]*jsontree.Value]bool{},
+		base: reader{schematree.ReadWhole(base, pointer), &budget}, head: reader{schematree.ReadWhole(head, pointer), &budget},
+		direction: direction, seen: map[[2]*jsontree.Value]map[string]bool{}, reported: map[[2]string]bool{},
 	}
+	root := value{base: []node{{value: base, pointer: pointer}}, head: []node{{value: head, pointer: pointer}}}
 	// Level by level, so that a shared definition is reported under its shortest path.
-	for c.pending = []value{{[]node{c.base.root}, []node{c.head.root}, ""}}; len(c.pending) > 0 && !c.gaveUp; c.pending = c.pending[1:] {
+	for c.pending = []value{root}; len(c.pending) > 0 && !c.gaveUp; c.pending = c.pending[1:] {
 		c.compare(c.pending[0])
 	}
 	if c.gaveUp {
@@ -55,11 +58,13 @@ func Compare(base, head *jsontree.Value, pointer string, direction Direction) []
 type comparison struct {
 	base, head reader
 	direction  Direction
-	// seen ends cycles, and reports a shared definition once.
-	seen    map[[2]*jsontree.Value]bool
-	pending []value
-	found   []Difference
-	gaveUp  bool
+	// seen ends cycles, and reports a shared definition once. It goes by the first schema of each side, then by those that apply with it.
+	seen map[[2]*jsontree.Value]map[string]bool
+	// reported holds the pointer and the words of each difference.
+	reported map[[2]string]bool
+	pending  []value
+	found    []Difference
+	gaveUp   bool
 }
 
 // value is one value of the input or output, with the schemas that each side has for it.
@@ -68,34 +73,65 @@ type value struct {
 	path       string
 }
 
+// identify gives the first schema of each side, and the offsets of all that `allOf` or `$ref` joins for the value.
+func (v value) identify() (first [2]*jsontree.Value, joined string) {
+	for i, side := range [][]node{v.base, v.head} {
+		var offsets []int
+		for _, alternative := range side {
+			first[i] = side[0].value
+			if alternative.allOf != nil {
+				for _, part := range alternative.parts() {
+					offsets = append(offsets, part.value.Offset())
+				}
+			}
+		}
+		slices.Sort(offsets)
+		joined += fmt.Sprint(slices.Compact(offsets))
+	}
+	return first, joined
+}
+
+// pointer leads to the value's schema in the head or, if it is gone, in the base. Of joined schemas, it takes the one that was edited.
+func (v value) pointer() string {
+	if len(v.base) > 0 && len(v.head) > 0 {
+		before := v.base[0].parts()
+		for i, part := range v.head[0].parts() {
+			if i >= len(before) || !bytes.Equal(part.value.Raw(), before[i].value.Raw()) {
+				return part.pointer
+			}
+		}
+	}
+	return slices.Concat(v.head, v.base)[0].pointer
+}
+
 // place is a value that is being compared.
 type place struct {
 	*comparison
 	path, pointer string
+	// again means that the value's first schemas were compared before, together with others.
+	again bool
 }
 
 func (p place) report(keyword string, narrows, widens bool, format string, args ...any) {
 	breaking := p.direction == Input && narrows || p.direction == Output && widens
-	p.found = append(p.found, Difference{Path: p.path, Pointer: p.pointer + keyword, What: fmt.Sprintf(format, args...), Breaking: breaking})
+	found := Difference{Path: p.path, Pointer: p.pointer + keyword, What: fmt.Sprintf(format, args...), Breaking: breaking}
+	if key := [2]string{found.Pointer, found.What}; !p.again || !p.reported[key] {
+		p.found, p.reported[key] = append(p.found, found), true
+	}
 }
 
 func (c *comparison) compare(v value) {
-	var pair [2]*jsontree.Value
-	pointer := ""
-	for i, side := range [][]node{v.base, v.head} {
-		if len(side) > 0 {
-			pair[i], pointer = side[0].value, side[0].pointer
-		}
-	}
-	if pointer == "" || c.seen[pair] {
+	first, joined := v.identify()
+	if len(v.base)+len(v.head) == 0 || c.seen[first][joined] {
 		return
 	}
-	c.seen[pair] = true
+	again := c.seen[first] != nil
+	c.seen[first] = merged(c.seen[first], map[string]bool{joined: true})
 	was, is := c.base.anyOf(v.base, 0), c.head.anyOf(v.head, 0)
 	if c.gaveUp = *c.base.budget < 0; c.gaveUp {
 		return
 	}
-	p, shared := place{c, text.Shorten(v.path, longestPath), pointer}, was.types&is.types
+	p, shared := place{c, text.Shorten(v.path, longestPath), v.pointer(), again}, was.types&is.types
 	// With values on both sides, the values say it all.
 	if was.types != is.types && was.open|is.open != 0 {
 		p.report("/type", was.types&^is.types != 0, is.types&^was.types != 0, "changed from %s to %s", was.types, is.types)
@@ -157,14 +193,20 @@ func (p place) constraints(was, is shape, shared typeSet) {
 		}
 	}
 	for i, form := range forms {
-		if before, after := was.forms[i], is.forms[i]; before != after && shared&form.of != 0 {
-			p.report("/"+form.keyword, !implies(form.keyword, before, after), !implies(form.keyword, after, before), "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
+		if before, after := beyond(was.forms[i], is.forms[i]), beyond(is.forms[i], was.forms[i]); before != after && shared&form.of != 0 {
+			narrows, widens := !implies(form.keyword, before, after), !implies(form.keyword, after, before)
+			p.report("/"+form.keyword, narrows, widens, "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
 		}
 	}
 	// pydantic writes a null default for every optional value, and other generators write none.
 	if before, after := was.preset, is.preset; before != after && before+after != "null" {
 		p.report("/default", false, false, "%s", replaced(setting("default", before), setting("default", after)))
 	}
+}
+
+// beyond lists the settings of a form that other lacks.
+func beyond(settings, other map[string]bool) string {
+	return strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(settings)), func(setting string) bool { return other[setting] }), " and ")
 }
 
 // implies reports whether all that one setting of a form admits is sure to be admitted by the other.
@@ -203,7 +245,7 @@ func (p place) properties(was, is shape) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		before, after := was.properties[name], is.properties[name]
-		property := place{p.comparison, strings.TrimPrefix(p.path+"."+name, "."), p.pointer + "/required"}
+		property := place{p.comparison, strings.TrimPrefix(p.path+"."+name, "."), p.pointer + "/required", p.again}
 		if declared := slices.Concat(after, before); len(declared) > 0 {
 			property.pointer = declared[0].pointer
 		}

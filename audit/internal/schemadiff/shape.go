@@ -4,22 +4,36 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
 
 // node is a schema, with its place in the item.
 type node struct {
 	value   *jsontree.Value
 	pointer string
+	// allOf is set when several schemas apply at once, each with its alternatives. The value is then the first of them.
+	allOf [][]node
+}
+
+// parts lists the schemas that the node stands for.
+func (n node) parts() []node {
+	if n.allOf == nil {
+		return []node{n}
+	}
+	var parts []node
+	for _, part := range slices.Concat(n.allOf...) {
+		parts = append(parts, part.parts()...)
+	}
+	return parts
 }
 
 func (n node) child(key string) node {
-	return node{n.value.Step(key), n.pointer + jsontree.Pointer(key)}
+	return node{value: n.value.Step(key), pointer: n.pointer + jsontree.Pointer(key)}
 }
 
 // typeSet holds the kinds of JSON value. A number is an integer or a fraction.
@@ -69,7 +83,7 @@ func typeNamed(name string) typeSet {
 }
 
 func typeOf(value *jsontree.Value) typeSet {
-	switch number, isNumber := numberIn(value); {
+	switch number, isNumber := schematree.Number(value); {
 	case value.IsString():
 		return typeString
 	case value.IsObject():
@@ -78,17 +92,12 @@ func typeOf(value *jsontree.Value) typeSet {
 		return typeArray
 	case value.IsBool():
 		return typeBoolean
-	case !isNumber:
+	case !isNumber, math.IsInf(number, 0):
 		return typeNull
 	case number == math.Trunc(number):
 		return typeInteger
 	}
 	return typeNumber
-}
-
-func numberIn(value *jsontree.Value) (float64, bool) {
-	number, err := strconv.ParseFloat(string(value.Raw()), 64)
-	return number, err == nil
 }
 
 // bounds are the keywords that limit a size. An upper one is kept negated, so that more is always tighter.
@@ -137,13 +146,16 @@ type shape struct {
 	open   typeSet
 	values map[string]typeSet
 	limits [len(bounds)]limit
-	forms  [len(forms)]string
+	// forms holds the settings of each form, all of which apply.
+	forms  [len(forms)]map[string]bool
 	preset string
 	closed bool
 	// properties, items and extra each hold alternatives.
 	properties   map[string][]node
 	required     map[string]bool
 	items, extra []node
+	// definite names the properties that every branch of a union gives a schema.
+	definite map[string]bool
 	// positions holds the alternatives for each place in a tuple.
 	positions [][]node
 	// choices holds what each branch of a union requires.
@@ -171,7 +183,7 @@ func (s shape) variants() []map[string]bool {
 
 // reader reads the shapes of one schema document.
 type reader struct {
-	root node
+	tree *schematree.Tree
 	// budget is shared by both sides. References can make a small schema stand for a huge one.
 	budget *int
 }
@@ -193,12 +205,19 @@ func (r reader) read(n node, depth int) shape {
 	if *r.budget < 0 || depth > maxIndirections {
 		return anything()
 	}
+	if n.allOf != nil {
+		s := r.anyOf(n.allOf[0], depth)
+		for _, part := range n.allOf[1:] {
+			s = s.intersect(r.anyOf(part, depth))
+		}
+		return s
+	}
 	if *r.budget -= effort(n.value); *r.budget < 0 {
 		return anything()
 	}
 	s := own(n)
-	if target, ok := r.resolve(n.value.Get("$ref").Text()); ok {
-		s = s.intersect(r.read(target, depth+1))
+	if target := r.tree.Resolve(n.value); target != nil {
+		s = s.intersect(r.read(node{value: target.Value, pointer: target.Pointer()}, depth+1))
 	}
 	for _, part := range branches(n, "allOf") {
 		s = s.intersect(r.read(part, depth+1))
@@ -218,19 +237,6 @@ func effort(schema *jsontree.Value) int {
 	return total
 }
 
-func (r reader) resolve(reference string) (node, bool) {
-	fragment, local := strings.CutPrefix(reference, "#")
-	pointer, err := url.PathUnescape(fragment)
-	if !local || err != nil || pointer != "" && pointer[0] != '/' || strings.Count(pointer, "/") > jsontree.MaxDepth {
-		return node{}, false
-	}
-	target := r.root
-	for _, key := range jsontree.Keys(pointer) {
-		target = target.child(key)
-	}
-	return target, target.value != nil
-}
-
 func branches(n node, keyword string) []node {
 	var nodes []node
 	for i := range n.value.Get(keyword).Items() {
@@ -242,7 +248,8 @@ func branches(n node, keyword string) []node {
 // own reads the keywords of a schema that need no other schema.
 func own(n node) shape {
 	schema := n.value
-	s := shape{types: declaredTypes(schema), preset: spelling(schema.Get("default")), properties: map[string][]node{}, required: map[string]bool{}}
+	s := shape{types: declaredTypes(schema), preset: spelling(schema.Get("default"))}
+	s.properties, s.required = map[string][]node{}, map[string]bool{}
 	if listed := admittedValues(schema); listed != nil {
 		s.values = map[string]typeSet{}
 		var types typeSet
@@ -260,7 +267,7 @@ func own(n node) shape {
 	}
 	for i, bound := range bounds {
 		for _, keyword := range []string{bound.keyword, bound.exclusive} {
-			if number, ok := numberIn(schema.Get(keyword)); ok && keyword != "" {
+			if number, ok := schematree.Number(schema.Get(keyword)); ok && keyword != "" && !math.IsInf(number, 0) {
 				found := limit{keyword + ": " + schema.Get(keyword).Canonical(), bound.sign * number}
 				if keyword == bound.exclusive && s.types&typeFraction == 0 {
 					found.tightness = math.Floor(found.tightness) + 1
@@ -274,12 +281,13 @@ func own(n node) shape {
 		}
 	}
 	for i, form := range forms {
-		if written := essence(schema.Get(form.keyword)); written != idleForms[form.keyword] {
-			s.forms[i] = written
+		if written := essence(schema.Get(form.keyword)); written != "" && written != idleForms[form.keyword] {
+			s.forms[i] = map[string]bool{written: true}
 		}
 	}
 	for _, member := range schema.Get("properties").Members() {
 		s.properties[member.Key] = []node{n.child("properties").child(member.Key)}
+		s.definite = merged(s.definite, map[string]bool{member.Key: true})
 	}
 	for _, name := range schema.Get("required").Items() {
 		s.required[name.Text()] = true

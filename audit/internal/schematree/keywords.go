@@ -57,6 +57,7 @@ var (
 	aSchema   = form{name: "a schema object", fits: isSchema}
 	aList     = form{name: "an array of one or more schemas", fits: isSchemaList}
 	oneOrList = form{name: "a schema or an array of them", fits: func(v *jsontree.Value) bool { return isSchema(v) || isSchemaList(v) }}
+	noTuple   = form{name: "one schema (a tuple goes in `prefixItems`)", fits: isSchema}
 	nameList  = form{name: "an array of distinct property names", fits: isNameList}
 	schemaMap = objectOf("schemas", aSchema)
 	aType     = form{name: "one of string, number, integer, boolean, array, object and null, or a list of distinct ones", fits: isType}
@@ -129,7 +130,7 @@ var keywords = map[string]keyword{
 	"dependencies": {holds: namedSchemas, inPlace: true, eras: since(Draft4, objectOf("schemas or arrays of names",
 		form{name: "a schema or an array of distinct names", fits: func(v *jsontree.Value) bool { return isSchema(v) || isNameList(v) }}))},
 
-	"items":                 {holds: schemas, eras: []era{{Draft4, oneOrList}, {Draft2020, form{name: "one schema (a tuple goes in `prefixItems`)", fits: isSchema}}}},
+	"items":                 {holds: schemas, eras: []era{{Draft4, oneOrList}, {Draft2020, noTuple}}},
 	"prefixItems":           {holds: schemas, eras: since(Draft2020, aList)},
 	"additionalItems":       {holds: schemas, eras: []era{{Draft4, aSchema}, {Draft2020, form{}}}},
 	"unevaluatedItems":      {holds: schemas, eras: since(Draft2019, aSchema)},

@@ -34,6 +34,14 @@ type linker struct {
 	indexed int
 }
 
+// Resolve gives the target of the `$ref` in a schema of the tree, or nil. It serves code that walks the JSON itself.
+func (t *Tree) Resolve(schema *jsontree.Value) *Node {
+	if n := t.byValue[schema]; n != nil {
+		return n.Target
+	}
+	return nil
+}
+
 func (t *Tree) link() {
 	if !slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Get("$ref") != nil }) {
 		return

@@ -30,6 +30,8 @@ type Tree struct {
 	Unread []*jsontree.Value
 
 	pointer string
+	// whole lifts MaxDepth and MaxPath.
+	whole   bool
 	byValue map[*jsontree.Value]*Node
 	unread  map[*jsontree.Value]bool
 }
@@ -63,7 +65,15 @@ type Node struct {
 
 // Read walks a schema that stands at pointer in its item. Whatever is no object gives an empty tree.
 func Read(schema *jsontree.Value, pointer string, assumed Dialect) *Tree {
-	t := &Tree{pointer: pointer, Dialect: assumed}
+	return (&Tree{pointer: pointer, Dialect: assumed}).read(schema)
+}
+
+// ReadWhole is Read without MaxDepth and MaxPath, for a comparison, which must not miss a change beyond them.
+func ReadWhole(schema *jsontree.Value, pointer string) *Tree {
+	return (&Tree{pointer: pointer, Dialect: Draft2020, whole: true}).read(schema)
+}
+
+func (t *Tree) read(schema *jsontree.Value) *Tree {
 	if !schema.IsObject() {
 		return t
 	}
@@ -109,7 +119,7 @@ func (t *Tree) adopt(parent *Node, value *jsontree.Value, path ...string) *Node 
 	for _, key := range path {
 		n.length += 1 + len(key)
 	}
-	if n.depth > MaxDepth || n.length > MaxPath {
+	if !t.whole && (n.depth > MaxDepth || n.length > MaxPath) {
 		if t.Cut == nil {
 			t.Cut, t.unread = parent, map[*jsontree.Value]bool{}
 		}
@@ -170,10 +180,14 @@ func keyBit(key string) uint64 {
 
 // Pointer leads from the item to this schema, and on through keys.
 func (n *Node) Pointer(keys ...string) string {
-	for at := n; at.Parent != nil; at = at.Parent {
-		keys = slices.Concat(at.path, keys)
+	return n.tree.pointer + jsontree.Pointer(append(n.keys(), keys...)...)
+}
+
+func (n *Node) keys() []string {
+	if n.Parent == nil {
+		return nil
 	}
-	return n.tree.pointer + jsontree.Pointer(keys...)
+	return append(n.Parent.keys(), n.path...)
 }
 
 // Tree is the tree that the schema is part of.
