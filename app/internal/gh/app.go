@@ -46,11 +46,12 @@ type App struct {
 	limits map[int64]*limits
 }
 
-// Repo is a repository that the App is installed on.
+// Repo is a repository that the App is installed on. Queued jobs hold it as JSON.
 type Repo struct {
-	InstallationID int64
-	ID             int64
-	Owner, Name    string
+	InstallationID int64  `json:"InstallationID"`
+	ID             int64  `json:"ID"`
+	Owner          string `json:"Owner"`
+	Name           string `json:"Name"`
 }
 
 // New checks the options, and makes no request.

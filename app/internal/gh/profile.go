@@ -11,9 +11,9 @@ import (
 // Profile is what a repository is called and who can see it. It has no ID if GitHub did not say.
 type Profile struct {
 	Repo
-	Public bool
+	Public bool `json:"Public"`
 	// AsOf is when GitHub was asked.
-	AsOf time.Time
+	AsOf time.Time `json:"AsOf"`
 }
 
 // Agrees reports whether two profiles say the same.

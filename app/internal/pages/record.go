@@ -26,27 +26,27 @@ const (
 )
 
 // record is all that a run's page shows of its audit. Its texts are bounded and masked, and hold
-// no invisible character. It is stored, so a field keeps its name and meaning.
+// no invisible character. It is stored, so a JSON key keeps its name and meaning.
 type record struct {
-	Headline     string
-	Verdict      audit.Verdict
-	Blocks       bool
-	Problem      string
-	ProblemPlace *audit.Location
-	Notices      bounded[string]
-	PolicyOrigin string
-	Config       string
-	Servers      bounded[server]
-	Patch        patchState
+	Headline     string          `json:"Headline"`
+	Verdict      audit.Verdict   `json:"Verdict"`
+	Blocks       bool            `json:"Blocks"`
+	Problem      string          `json:"Problem"`
+	ProblemPlace *audit.Location `json:"ProblemPlace"`
+	Notices      bounded[string] `json:"Notices"`
+	PolicyOrigin string          `json:"PolicyOrigin"`
+	Config       string          `json:"Config"`
+	Servers      bounded[server] `json:"Servers"`
+	Patch        patchState      `json:"Patch"`
 	// PatchDue is when a pending patch counts as late.
-	PatchDue time.Time
-	SARIF    sarifState
+	PatchDue time.Time  `json:"PatchDue"`
+	SARIF    sarifState `json:"SARIF"`
 }
 
 // bounded is the first entries of a list.
 type bounded[T any] struct {
-	Shown []T
-	Total int
+	Shown []T `json:"Shown"`
+	Total int `json:"Total"`
 }
 
 // Hidden counts the entries that were left out.
@@ -61,48 +61,57 @@ func bound[From, To any](all []From, limit int, convert func(From) To) bounded[T
 }
 
 type server struct {
-	Name     string
-	Outcome  audit.Outcome
-	NotSetUp bool
+	Name     string        `json:"Name"`
+	Outcome  audit.Outcome `json:"Outcome"`
+	NotSetUp bool          `json:"NotSetUp"`
 	// Head and Base are nil for a side that was not audited.
-	Head, Base           *figures
-	Failure, BaseFailure *failure
-	Blockers             bounded[string]
-	Raised, Fixed, Old   bounded[finding]
-	Ignored              int
-	Contracts            bounded[audit.Guarantee]
-	Changes              bounded[audit.Change]
-	Tokens               bounded[audit.ToolTokens]
-	Trial                string
-	Withheld             bounded[audit.Withheld]
-	Steps                bounded[scan.Step]
+	Head        *figures                  `json:"Head"`
+	Base        *figures                  `json:"Base"`
+	Failure     *failure                  `json:"Failure"`
+	BaseFailure *failure                  `json:"BaseFailure"`
+	Blockers    bounded[string]           `json:"Blockers"`
+	Raised      bounded[finding]          `json:"Raised"`
+	Fixed       bounded[finding]          `json:"Fixed"`
+	Old         bounded[finding]          `json:"Old"`
+	Ignored     int                       `json:"Ignored"`
+	Contracts   bounded[audit.Guarantee]  `json:"Contracts"`
+	Changes     bounded[audit.Change]     `json:"Changes"`
+	Tokens      bounded[audit.ToolTokens] `json:"Tokens"`
+	Trial       string                    `json:"Trial"`
+	Withheld    bounded[audit.Withheld]   `json:"Withheld"`
+	Steps       bounded[scan.Step]        `json:"Steps"`
 }
 
 // figures are what one side of a comparison comes to.
 type figures struct {
-	Score                   audit.Score
-	Tools, Tokens           int
-	Errors, Warnings, Infos int
-	Protocols               string
+	Score     audit.Score `json:"Score"`
+	Tools     int         `json:"Tools"`
+	Tokens    int         `json:"Tokens"`
+	Errors    int         `json:"Errors"`
+	Warnings  int         `json:"Warnings"`
+	Infos     int         `json:"Infos"`
+	Protocols string      `json:"Protocols"`
 }
 
 type failure struct {
-	Stage        audit.Stage
-	Message, Log string
-	Tried        bounded[string]
+	Stage   audit.Stage     `json:"Stage"`
+	Message string          `json:"Message"`
+	Log     string          `json:"Log"`
+	Tried   bounded[string] `json:"Tried"`
 }
 
 type finding struct {
-	Rule     string
-	Severity audit.Severity
-	Status   audit.Status
-	Message  string
+	Rule     string         `json:"Rule"`
+	Severity audit.Severity `json:"Severity"`
+	Status   audit.Status   `json:"Status"`
+	Message  string         `json:"Message"`
 	// Item and Pointer name the place in the catalog, and Place that in the sources.
-	Kind          audit.Kind
-	Item, Pointer string
-	Place         *audit.Location
-	Source        []sourceLine
-	Fix           string
+	Kind    audit.Kind      `json:"Kind"`
+	Item    string          `json:"Item"`
+	Pointer string          `json:"Pointer"`
+	Place   *audit.Location `json:"Place"`
+	Source  []sourceLine    `json:"Source"`
+	Fix     string          `json:"Fix"`
 }
 
 // recorder makes records of one result.

@@ -14,9 +14,9 @@ const (
 
 // sourceLine is a line of an excerpt. Only the finding's own has more than Before.
 type sourceLine struct {
-	Number int
+	Number int `json:"Number"`
 	audit.Excerpt
-	IsCause bool
+	IsCause bool `json:"IsCause"`
 }
 
 // sources reads each file once.
