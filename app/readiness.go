@@ -11,8 +11,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
 // probeInterval bounds the writes that callers of /readyz, who may be anybody, can cause.

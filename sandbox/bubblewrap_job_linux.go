@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -23,16 +22,16 @@ const setupTimeout = time.Minute
 
 // bwrapJob is one run of bwrap.
 type bwrapJob struct {
-	site    *bwrapSite
-	group   *cgroup.Group
-	proxy   *egress.Proxy // nil without registries
-	control *guest.Control
-	info    *os.File
+	*guest.Control
+	workspace *bwrapWorkspace
+	group     *cgroup.Group
+	proxy     *egress.Proxy // nil without registries
+	info      *os.File
 
 	bwrap *exec.Cmd
-	// complaints is what bwrap and the first process say; never the payload.
-	complaints headBuffer
-	exited     chan struct{}
+	// helperLog is what bwrap and the first process say; never the payload.
+	helperLog headBuffer
+	exited    chan struct{}
 
 	// first is process 1 of the sandbox. The kernel ends all the others with it.
 	first    *os.Process
@@ -41,7 +40,7 @@ type bwrapJob struct {
 }
 
 func (j *bwrapJob) startBwrap() error {
-	j.bwrap.Stderr = &j.complaints
+	j.bwrap.Stderr = &j.helperLog
 	started := make(chan error)
 	go func() {
 		// To --die-with-parent, the parent is this thread, so it has to last.
@@ -61,14 +60,14 @@ func (j *bwrapJob) startBwrap() error {
 	return err
 }
 
-// handOver puts the first process under the limits, and only then gives it the
+// startCommand puts the first process under the limits, and only then gives it the
 // command. If that fails, nothing of the job is left.
-func (j *bwrapJob) handOver(ctx context.Context, spec guest.Spec) error {
+func (j *bwrapJob) startCommand(ctx context.Context, spec guest.Spec) error {
 	err := j.findFirstProcess()
 	if err == nil {
 		stop := context.AfterFunc(ctx, j.kill)
 		defer stop()
-		err = j.control.Run(spec, func() error { return j.group.Add(j.first.Pid) })
+		err = j.Run(spec, func() error { return j.group.Add(j.first.Pid) })
 	}
 	if err == nil {
 		return nil
@@ -81,11 +80,11 @@ func (j *bwrapJob) handOver(ctx context.Context, spec guest.Spec) error {
 		_ = j.bwrap.Process.Kill() // it has most likely exited
 	}
 	j.awaitExit()
-	if limit := j.site.limits.reached(j.watch().Counters()); limit != nil {
+	if limit := j.workspace.limits.reached(j.watch().Counters()); limit != nil {
 		return limit
 	}
-	if complaint := j.complaints.String(); complaint != "" {
-		return fmt.Errorf("start the sandbox: %s", complaint)
+	if logged := j.helperLog.String(); logged != "" {
+		return fmt.Errorf("start the sandbox: %s", logged)
 	}
 	return err
 }
@@ -113,12 +112,6 @@ func (j *bwrapJob) kill() {
 		j.killed = true
 		_ = j.first.Kill() // fails only if it is dead
 	})
-}
-
-func (j *bwrapJob) ports(ctx context.Context) ([]int, error) { return j.control.Ports(ctx) }
-
-func (j *bwrapJob) dial(ctx context.Context, port int) (net.Conn, error) {
-	return j.control.Dial(ctx, port)
 }
 
 // awaitExit disarms kill, since the process id may now become someone else's.
@@ -150,9 +143,9 @@ func (j *bwrapJob) wait() error {
 		limit = j.watch().Disk(context.Background())
 	}
 	if limit != guest.NoLimit {
-		return j.site.limits.reached(limit)
+		return j.workspace.limits.reached(limit)
 	}
-	outcome, err := j.control.Outcome()
+	outcome, err := j.Outcome()
 	switch {
 	case err != nil && j.killed:
 		return killedBy(syscall.SIGKILL)
@@ -160,15 +153,15 @@ func (j *bwrapJob) wait() error {
 		// The first process was killed from outside, or by the payload.
 		return &ExitError{Code: max(1, j.bwrap.ProcessState.ExitCode())}
 	default:
-		outcome.TempFull = outcome.TempFull && j.site.features.sizedTmpfs
-		return j.site.limits.explain(outcome)
+		outcome.TempFull = outcome.TempFull && j.workspace.features.sizedTmpfs
+		return j.workspace.limits.explain(outcome)
 	}
 }
 
-func (j *bwrapJob) fault(end ending) error { return end.outage(j.proxy) }
+func (j *bwrapJob) fault(end jobEnd) error { return end.outage(j.proxy) }
 
 func (j *bwrapJob) watch() guest.Watch {
-	return guest.Watch{Folder: j.site.folders.all, DiskBytes: j.site.limits.DiskBytes}.From(j.group)
+	return guest.Watch{Folder: j.workspace.folders.all, DiskBytes: j.workspace.limits.DiskBytes}.From(j.group)
 }
 
 // release frees whatever the job has acquired so far.
@@ -176,8 +169,8 @@ func (j *bwrapJob) release() {
 	if j.proxy != nil {
 		j.proxy.Close()
 	}
-	if j.control != nil {
-		j.control.Close()
+	if j.Control != nil {
+		j.Control.Close()
 	}
 	j.info.Close()
 	if j.group != nil {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/seccomp"
@@ -101,27 +100,19 @@ func (b *bubblewrap) probe(ctx context.Context, parent string) (err error) {
 
 // cure says what to do about a failed probe. bwrap has only its words to go by.
 func cure(err error) string {
-	mentions := func(phrases ...string) bool {
-		for _, phrase := range phrases {
-			if strings.Contains(err.Error(), phrase) {
-				return true
-			}
-		}
-		return false
-	}
-	var limit *LimitError
+	_, atLimit := errors.AsType[*LimitError](err)
 	switch {
-	case errors.As(err, &limit):
+	case atLimit:
 		return "raise that limit"
 	case errors.Is(err, ErrHostDiskFull):
 		return "make room there"
-	case mentions("namespace", "uid map", "RTM_NEW"):
+	case containsAny(err.Error(), "namespace", "uid map", "RTM_NEW"):
 		return "this host refuses user namespaces: set the sysctls user.max_user_namespaces above 0 and " +
 			"kernel.unprivileged_userns_clone to 1, on Ubuntu give bwrap an AppArmor profile that allows userns, " +
 			"and in a container lift the seccomp and AppArmor profiles"
-	case mentions("mount proc"):
+	case containsAny(err.Error(), "mount proc"):
 		return "parts of /proc are masked: start the container with --security-opt systempaths=unconfined"
-	case mentions("chown"):
+	case containsAny(err.Error(), "chown"):
 		return fmt.Sprintf("root must be able to give files to the ids %d to %d: allow that, or run as another user", firstUID, firstUID+uidCount-1)
 	default:
 		return "check that any user can run `bwrap --unshare-all --ro-bind / / true` and write to the workspaces' folder"
@@ -149,19 +140,19 @@ func (b *bubblewrap) identity(context.Context, runtimeName) (string, error) {
 
 func (*bubblewrap) clear(string) error { return nil }
 
-// bwrapSite is a workspace of the Bubblewrap back end.
-type bwrapSite struct {
+// bwrapWorkspace is a workspace of the Bubblewrap back end.
+type bwrapWorkspace struct {
 	*bubblewrap
 	dir     string
 	folders folders
 	// owner is who the payload is on the host; zero unless this process is root.
 	owner tree.Owner
-	// started counts commands, to name their cgroups and sockets.
+	// started counts commands, to name their cgroups.
 	started int
 }
 
-func (b *bubblewrap) open(ctx context.Context, dir string, spec Spec) (site, error) {
-	s := &bwrapSite{bubblewrap: b, dir: dir, folders: foldersIn(dir)}
+func (b *bubblewrap) open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error) {
+	s := &bwrapWorkspace{bubblewrap: b, dir: dir, folders: foldersIn(dir)}
 	if os.Geteuid() == 0 {
 		s.owner = payloadUsers.take()
 	}
@@ -176,16 +167,14 @@ func (b *bubblewrap) open(ctx context.Context, dir string, spec Spec) (site, err
 	return s, nil
 }
 
-func (s *bwrapSite) save(ctx context.Context, out io.Writer, homeFolder string) error {
+func (s *bwrapWorkspace) save(ctx context.Context, out io.Writer, homeFolder string) error {
 	return save(ctx, out, homeFolder, s.folders.walk, s.limits.DiskBytes)
 }
 
-func (*bwrapSite) entrypoint() []string { return nil }
+func (*bwrapWorkspace) builtImage() ([]string, error) { return nil, nil }
 
-func (*bwrapSite) fault() error { return nil }
-
-func (s *bwrapSite) close() {
+func (s *bwrapWorkspace) close() {
 	if s.owner != 0 {
-		payloadUsers.giveBack(s.owner)
+		payloadUsers.release(s.owner)
 	}
 }

@@ -26,21 +26,21 @@ const (
 // initThreads is room in the process limit for the sandbox's first process.
 const initThreads = 8
 
-func (s *bwrapSite) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
+func (s *bwrapWorkspace) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
 	s.started++
-	j := &bwrapJob{site: s, exited: make(chan struct{})}
+	j := &bwrapJob{workspace: s, exited: make(chan struct{})}
 	if err := s.launch(j, cmd, std); err != nil {
 		j.release()
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	if err := j.handOver(ctx, s.spec(cmd)); err != nil {
+	if err := j.startCommand(ctx, s.spec(cmd)); err != nil {
 		return nil, err
 	}
 	return j, nil
 }
 
 // launch starts bwrap, whose first process then waits to be told what to run.
-func (s *bwrapSite) launch(j *bwrapJob, cmd Command, std childStreams) (err error) {
+func (s *bwrapWorkspace) launch(j *bwrapJob, cmd Command, std childStreams) (err error) {
 	name := fmt.Sprintf("%s-%d", filepath.Base(s.dir), s.started)
 	j.group, err = s.cgroups.Create(name, filepath.Join(s.dir, cgroupJournal), cgroup.Limits{
 		MemoryBytes: s.limits.MemoryBytes,
@@ -50,19 +50,7 @@ func (s *bwrapSite) launch(j *bwrapJob, cmd Command, std childStreams) (err erro
 	if err != nil {
 		return err
 	}
-	var socket string
-	if cmd.Registries {
-		socket = filepath.Join(s.dir, fmt.Sprintf("proxy-%d.sock", s.started))
-		listener, err := egress.ListenUnix(socket)
-		if err != nil {
-			return err
-		}
-		j.proxy = egress.Serve(listener, s.registries.policy(cmd, std.notes))
-		if err := s.owner.Take(socket); err != nil {
-			return err
-		}
-	}
-	view, err := s.view(socket)
+	view, err := s.view(cmd.Registries)
 	if err != nil {
 		return err
 	}
@@ -80,18 +68,21 @@ func (s *bwrapSite) launch(j *bwrapJob, cmd Command, std childStreams) (err erro
 
 	var guestControl, infoWriter *os.File
 	var controlErr, infoErr error
-	j.control, guestControl, controlErr = guest.NewControl()
+	j.Control, guestControl, controlErr = guest.NewControl()
 	j.info, infoWriter, infoErr = os.Pipe()
 	filter, filterErr := pipeHolding(s.filter)
 	defer closeFiles(guestControl, infoWriter, filter)
 	if err := errors.Join(controlErr, infoErr, filterErr); err != nil {
 		return err
 	}
+	if cmd.Registries {
+		j.proxy = egress.Serve(j.Listener(), s.registries.policy(cmd, std.notes))
+	}
 	j.bwrap.ExtraFiles = []*os.File{guestControl, std.stdin, std.stdout, std.stderr, infoWriter, filter}
 	return j.startBwrap()
 }
 
-func (s *bwrapSite) bwrapCommand(v *view) (*exec.Cmd, error) {
+func (s *bwrapWorkspace) bwrapCommand(v *view) (*exec.Cmd, error) {
 	args := []string{
 		s.program,
 		"--unshare-all", "--unshare-user", "--uid", guestUID, "--gid", guestUID, "--hostname", "sandbox",
@@ -118,11 +109,12 @@ func (s *bwrapSite) bwrapCommand(v *view) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-func (s *bwrapSite) spec(cmd Command) guest.Spec {
+func (s *bwrapWorkspace) spec(cmd Command) guest.Spec {
 	spec := guest.Spec{
 		Args:      cmd.Args,
 		Dir:       path.Join(guestWork, cmd.Dir),
 		Env:       baseEnv(withUserPrograms(guestHome, guestTools+":"+s.toolchains.Path), guestHome, "/tmp"),
+		Proxy:     cmd.Registries,
 		FileBytes: s.limits.DiskBytes,
 	}
 	if !s.cgroups.Has(cgroup.Memory) {
@@ -132,7 +124,6 @@ func (s *bwrapSite) spec(cmd Command) guest.Spec {
 		spec.Tasks = int64(s.limits.Processes + initThreads)
 	}
 	if cmd.Registries {
-		spec.Proxy, spec.ProxySocket = true, guestProxy
 		spec.Env = append(spec.Env, s.registries.sandboxEnv(guestClients+"/", s.toolchains.NodeHeaders)...)
 	}
 	spec.Env = append(spec.Env, cmd.Env...)

@@ -17,7 +17,6 @@ import (
 const (
 	guestInit    = "/sandbox/init"
 	guestTools   = "/sandbox/bin"
-	guestProxy   = "/sandbox/proxy.sock"
 	guestClients = "/etc/referee"
 	guestUID     = "1000"
 )
@@ -36,7 +35,7 @@ var etcFiles = []struct{ name, content string }{
 	{"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
 }
 
-func (s *bwrapSite) writeSystemFiles() error {
+func (s *bwrapWorkspace) writeSystemFiles() error {
 	for _, file := range etcFiles {
 		if err := writePublicFile(filepath.Join(s.dir, file.name), []byte(file.content)); err != nil {
 			return err
@@ -68,9 +67,8 @@ func (v *view) bind(option, source, target string) {
 	v.add(option, source, target)
 }
 
-// view lays out the file system. proxySocket is "" for a command with no
-// access to registries.
-func (s *bwrapSite) view(proxySocket string) (*view, error) {
+// view lays out the file system. registries says whether the command may reach them.
+func (s *bwrapWorkspace) view(registries bool) (*view, error) {
 	v := &view{staging: s.owner != 0}
 	v.addHostSystem()
 	v.add("--proc", "/proc", "--dev", "/dev")
@@ -106,9 +104,8 @@ func (s *bwrapSite) view(proxySocket string) (*view, error) {
 		return nil, err
 	}
 	v.bind("--ro-bind", filepath.Join(clientFiles, caBundleName), systemCABundle)
-	if proxySocket != "" {
+	if registries {
 		v.bind("--ro-bind", clientFiles, guestClients)
-		v.bind("--ro-bind", proxySocket, guestProxy)
 	}
 	// Left writable, these two would be memory of unbounded size.
 	v.add("--remount-ro", "/dev", "--remount-ro", "/")
@@ -132,7 +129,7 @@ func (v *view) addHostSystem() {
 }
 
 // hideHostSettings covers the places among the tools where credentials are kept.
-func (s *bwrapSite) hideHostSettings(v *view) {
+func (s *bwrapWorkspace) hideHostSettings(v *view) {
 	for _, path := range s.toolchains.Settings() {
 		info, err := os.Lstat(path)
 		switch {
@@ -147,7 +144,7 @@ func (s *bwrapSite) hideHostSettings(v *view) {
 
 // ownExecutable returns a file with the running program in it that the payload's
 // user can execute: the original, or a copy if that is private or was replaced.
-func (s *bwrapSite) ownExecutable() (string, error) {
+func (s *bwrapWorkspace) ownExecutable() (string, error) {
 	running, err := os.Open(guest.Self)
 	if err != nil {
 		return "", err

@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
 
@@ -52,7 +54,7 @@ func (a *registryAccess) sandboxEnv(prefix, nodeHeaders string) []string {
 	// A cafile in an .npmrc would otherwise take the place of all that Node trusts.
 	env := append(a.clientEnv(prefix), "npm_config_cafile="+prefix+authorityName, "pnpm_config_cafile="+prefix+authorityName)
 	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"} {
-		env = append(env, name+"=http://"+guest.ProxyAddress)
+		env = append(env, name+"=http://"+egress.GuestAddress)
 	}
 	if nodeHeaders != "" {
 		// Otherwise node-gyp downloads them, from a host that is no registry.
@@ -79,4 +81,8 @@ func (b *headBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return strings.TrimSpace(string(b.head))
+}
+
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

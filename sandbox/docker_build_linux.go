@@ -16,7 +16,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/moby/moby/client"
 
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/dockerfile"
+	"github.com/mcp-referee/mcp-referee/sandbox/dockerfile"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/engine"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
@@ -24,8 +24,8 @@ import (
 // buildPrefix is where every stage of a build has the clients' files.
 const buildPrefix = "/.referee-"
 
-// build makes the site's image from spec's Dockerfile.
-func (s *dockerSite) build(ctx context.Context, spec Spec) error {
+// build makes the workspace's image from spec's Dockerfile.
+func (s *dockerWorkspace) build(ctx context.Context, spec Spec) error {
 	err := asDiskLimit(s.tryBuild(ctx, spec), s.limits.DiskBytes)
 	_, refused := errors.AsType[*dockerfile.Refusal](err)
 	failure, failed := errors.AsType[*engine.BuildError](err)
@@ -53,7 +53,7 @@ func (s *dockerSite) build(ctx context.Context, spec Spec) error {
 	}
 }
 
-func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
+func (s *dockerWorkspace) tryBuild(ctx context.Context, spec Spec) (err error) {
 	source := checkout(spec.Files, s.dir)
 	source.Below = spec.Context
 	input, err := dockerfile.Read(source, spec.Dockerfile)
@@ -114,7 +114,7 @@ func (s *dockerSite) tryBuild(ctx context.Context, spec Spec) (err error) {
 // buildSettings returns the build's arguments, and the instructions that make
 // each stage the workspace's and give it those arguments. Unlike ENV, ARG
 // reaches every RUN and leaves nothing in the image.
-func (s *dockerSite) buildSettings(registries *registryAccess) (args map[string]string, preamble []string) {
+func (s *dockerWorkspace) buildSettings(registries *registryAccess) (args map[string]string, preamble []string) {
 	args = map[string]string{}
 	for _, pair := range registries.sandboxEnv(buildPrefix, "") {
 		name, value, _ := strings.Cut(pair, "=")
@@ -136,7 +136,7 @@ func (s *dockerSite) buildSettings(registries *registryAccess) (args map[string]
 }
 
 // withinDisk runs a build, and stops it when its layers reach the disk limit.
-func (s *dockerSite) withinDisk(ctx context.Context, build func(context.Context) (engine.Image, error)) (engine.Image, error) {
+func (s *dockerWorkspace) withinDisk(ctx context.Context, build func(context.Context) (engine.Image, error)) (engine.Image, error) {
 	full := s.limits.reached(guest.Disk)
 	isFull := func(ctx context.Context) bool {
 		used, err := s.engine.Usage(ctx, s.owner)
@@ -166,7 +166,7 @@ func (s *dockerSite) withinDisk(ctx context.Context, build func(context.Context)
 }
 
 // baseImage returns the id of an image that a Dockerfile names.
-func (s *dockerSite) baseImage(ctx context.Context, name string, log io.Writer) (string, error) {
+func (s *dockerWorkspace) baseImage(ctx context.Context, name string, log io.Writer) (string, error) {
 	refuse := func(format string, args ...any) (string, error) {
 		return "", &dockerfile.Refusal{Reason: fmt.Sprintf("the image %.200q ", name) + fmt.Sprintf(format, args...)}
 	}

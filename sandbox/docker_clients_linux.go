@@ -15,10 +15,10 @@ import (
 // imageClient is npm or go in one image.
 type imageClient struct{ kind, imageID string }
 
-// findClientImages picks whom a Dockerfile's site asks: the operator's default
+// findClientImages picks whom a Dockerfile's workspace asks: the operator's default
 // images, since its own could name any host. It gives the host's fault, if one
 // left a registry unknown.
-func (s *dockerSite) findClientImages(ctx context.Context, log io.Writer) (fault error) {
+func (s *dockerWorkspace) findClientImages(ctx context.Context, log io.Writer) (fault error) {
 	languages := map[string]string{"npm": "node", "go": "go"}
 	for _, kind := range s.registries.clients().Unknown() {
 		image, err := s.runtimeImage(ctx, runtimeName{language: languages[kind]}, log)
@@ -37,7 +37,7 @@ func (s *dockerSite) findClientImages(ctx context.Context, log io.Writer) (fault
 
 // access returns the host's access to registries, with each one that the host
 // does not know taken from the client in an image.
-func (s *dockerSite) access(ctx context.Context) (*registryAccess, error) {
+func (s *dockerWorkspace) access(ctx context.Context) (*registryAccess, error) {
 	clients := s.registries.clients()
 	for _, kind := range clients.Unknown() {
 		image, ok := s.clientImages[kind]
@@ -55,8 +55,8 @@ func (s *dockerSite) access(ctx context.Context) (*registryAccess, error) {
 	return &access, nil
 }
 
-// askImage asks away from the site's files, whose settings must not widen the allow-list.
-func (s *dockerSite) askImage(ctx context.Context, image engine.Image, kind string) (clients egress.Clients, err error) {
+// askImage asks away from the workspace's files, whose settings must not widen the allow-list.
+func (s *dockerWorkspace) askImage(ctx context.Context, image engine.Image, kind string) (clients egress.Clients, err error) {
 	key := imageClient{kind, image.ID}
 	if known, ok := s.imageClients.Load(key); ok {
 		return known.(egress.Clients), nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strings"
 	"sync"
@@ -20,34 +19,28 @@ import (
 
 // dockerJob is one container.
 type dockerJob struct {
-	site    *dockerSite
-	gVisor  bool
-	id      string
-	control *guest.Control
+	*guest.Control
+	workspace *dockerWorkspace
+	gVisor    bool
+	id        string
 	// registries and proxy are nil for a command that installs nothing.
 	registries *registryAccess
 	proxy      *egress.Proxy
 	// diskFull is what the helper saw of the engine's disk.
 	diskFull bool
-	// complaints is what the runtime and the helper say; never the payload.
-	complaints headBuffer
-	notes      io.Writer
+	// helperLog is what the runtime and the helper say; never the payload.
+	helperLog headBuffer
+	notes     io.Writer
 
 	// pipes are this job's copies of the childStreams.
 	pipes  []*os.File
 	output sync.WaitGroup
-	// concluded is closed when the outcome has arrived, or never will.
-	concluded chan struct{}
+	// ended is closed when the outcome has arrived, or never will.
+	ended chan struct{}
 
 	// alive ends with kill.
 	alive context.Context
 	stop  context.CancelFunc
-}
-
-func newDockerJob(s *dockerSite, gVisor bool, notes io.Writer) *dockerJob {
-	j := &dockerJob{site: s, gVisor: gVisor, notes: notes, concluded: make(chan struct{})}
-	j.alive, j.stop = context.WithCancel(context.Background())
-	return j
 }
 
 // launch starts the container and its command. If that fails, nothing of the
@@ -55,30 +48,30 @@ func newDockerJob(s *dockerSite, gVisor bool, notes io.Writer) *dockerJob {
 func (j *dockerJob) launch(ctx context.Context, cmd Command, spec guest.Spec, std childStreams) (err error) {
 	defer func() {
 		if err != nil {
-			close(j.concluded)
+			close(j.ended)
 			_ = j.release() // closing the workspace tries again, and reports
 		}
 	}()
 	if j.pipes, err = duplicate(std.files()); err != nil {
 		return err
 	}
-	conn, err := j.site.engine.Start(ctx, j.id, &j.complaints)
+	conn, err := j.workspace.engine.Start(ctx, j.id, &j.helperLog)
 	if err != nil {
 		return fmt.Errorf("start the sandbox's container: %w", err)
 	}
-	j.control = guest.Connect(conn)
+	j.Control = guest.Connect(conn)
 	if cmd.Registries {
-		j.proxy = egress.Serve(j.control.Listener(), j.registries.policy(cmd, std.notes))
+		j.proxy = egress.Serve(j.Listener(), j.registries.policy(cmd, std.notes))
 	}
 	defer context.AfterFunc(ctx, j.kill)()
-	if err = j.control.Run(spec, j.relay); !errors.Is(err, guest.ErrEnded) {
+	if err = j.Run(spec, j.relay); !errors.Is(err, guest.ErrEnded) {
 		return err
 	}
-	cause := j.postMortem()
+	cause := j.exitCause()
 	if limit, ok := errors.AsType[*LimitError](cause); ok {
 		return limit
 	}
-	return fmt.Errorf("start the sandbox: its helper ended (%s) %s", cause.Error(), j.complaints.String())
+	return fmt.Errorf("start the sandbox: its helper ended (%s) %s", cause.Error(), j.helperLog.String())
 }
 
 // duplicate keeps the pipes open after their owner has closed them.
@@ -101,27 +94,23 @@ func duplicate(files []*os.File) (copies []*os.File, err error) {
 
 // relay joins the pipes with the payload's streams.
 func (j *dockerJob) relay() error {
-	streams, err := j.control.Streams()
+	streams, err := j.Streams()
 	if err != nil {
 		return err
 	}
 	if j.gVisor {
-		go j.demandAnswers() // from before the payload starts, which may be all the time that it needs
+		go j.watchHelper() // from before the payload starts, which may be all the time that it needs
 	}
-	go func() {
-		defer j.pipes[0].Close()
-		defer streams[0].Close()
-		_, _ = io.Copy(streams[0], j.pipes[0]) // closing both passes a failure on
-	}()
+	go guest.Pump(streams[0], j.pipes[0])
 	for i := 1; i < len(streams); i++ {
 		j.output.Go(func() {
 			defer j.pipes[i].Close()
 			defer streams[i].Close()
-			_, _ = io.Copy(j.pipes[i], streams[i]) // likewise
+			_, _ = io.Copy(j.pipes[i], streams[i]) // closing both passes a failure on
 			// A reader takes the end of output for the command's end, and closes
 			// the Process. That must not lose an exit status that is on its way.
 			select {
-			case <-j.concluded:
+			case <-j.ended:
 			case <-time.After(5 * time.Second):
 			}
 		})
@@ -131,39 +120,39 @@ func (j *dockerJob) relay() error {
 
 func (j *dockerJob) kill() {
 	j.stop()
-	if j.control != nil {
-		j.control.Close()
+	if j.Control != nil {
+		j.Control.Close()
 	}
 	closeFiles(j.pipes...)
 }
 
-// demandAnswers kills the job if its helper falls silent. Unlike Linux, gVisor
+// watchHelper kills the job if its helper falls silent. Unlike Linux, gVisor
 // lets the payload suspend process 1, and with it the watch on the limits.
-func (j *dockerJob) demandAnswers() {
-	const patience = 15 * time.Second
+func (j *dockerJob) watchHelper() {
+	const timeout = 15 * time.Second
 	for {
 		select {
-		case <-j.concluded:
+		case <-j.ended:
 			return
 		case <-time.After(time.Second):
 		}
-		silence := time.AfterFunc(patience, func() {
-			fmt.Fprintf(j.notes, "sandbox: killed the command, because the process that watches it gave no answer for %v\n", patience)
+		silence := time.AfterFunc(timeout, func() {
+			fmt.Fprintf(j.notes, "sandbox: killed the command, because the process that watches it gave no answer for %v\n", timeout)
 			j.kill()
 		})
-		_, _ = j.control.Ports(j.alive) // any answer will do
+		_, _ = j.Ports(j.alive) // any answer will do
 		silence.Stop()
 	}
 }
 
 func (j *dockerJob) wait() error {
-	outcome, err := j.control.Outcome()
+	outcome, err := j.Outcome()
 	if err != nil {
-		err = j.postMortem()
+		err = j.exitCause()
 	} else {
-		err, j.diskFull = j.site.limits.explain(outcome), outcome.DiskFull
+		err, j.diskFull = j.workspace.limits.explain(outcome), outcome.DiskFull
 	}
-	close(j.concluded)
+	close(j.ended)
 	j.output.Wait()
 	if failure := j.release(); failure != nil {
 		return fmt.Errorf("remove the sandbox's container: %w", failure)
@@ -171,7 +160,7 @@ func (j *dockerJob) wait() error {
 	return err
 }
 
-func (j *dockerJob) fault(end ending) error {
+func (j *dockerJob) fault(end jobEnd) error {
 	if j.diskFull {
 		return errEngineDiskFull
 	}
@@ -180,22 +169,22 @@ func (j *dockerJob) fault(end ending) error {
 
 var errEngineDiskFull = fmt.Errorf("%w, where the Docker engine keeps its data", ErrHostDiskFull)
 
-// postMortem says why the helper ended without a word. It never returns nil.
-func (j *dockerJob) postMortem() error {
-	state, err := j.site.engine.Wait(j.alive, j.id)
-	complaints := j.complaints.String()
+// exitCause says why the helper ended without a word. It never returns nil.
+func (j *dockerJob) exitCause() error {
+	state, err := j.workspace.engine.Wait(j.alive, j.id)
+	helperLog := j.helperLog.String()
 	// This is how a Go program ends when it is refused a thread. gVisor is one,
 	// and keeps its last words to itself.
-	lackedThread := strings.Contains(complaints, "pthread_create") || strings.Contains(complaints, "new OS thread")
+	lackedThread := strings.Contains(helperLog, "pthread_create") || strings.Contains(helperLog, "new OS thread")
 	switch {
 	case j.alive.Err() != nil:
 		return killedBy(syscall.SIGKILL)
 	case err != nil:
 		return fmt.Errorf("lost the Docker engine: %w", err)
 	case state.OOMKilled:
-		return j.site.limits.reached(guest.Memory)
-	case lackedThread, j.gVisor && state.ExitCode == 2 && complaints == "":
-		return j.site.limits.reached(guest.Processes)
+		return j.workspace.limits.reached(guest.Memory)
+	case lackedThread, j.gVisor && state.ExitCode == 2 && helperLog == "":
+		return j.workspace.limits.reached(guest.Processes)
 	default:
 		return &ExitError{Code: max(1, state.ExitCode)}
 	}
@@ -206,11 +195,5 @@ func (j *dockerJob) release() error {
 	if j.proxy != nil {
 		j.proxy.Close()
 	}
-	return j.site.engine.Remove(j.id)
-}
-
-func (j *dockerJob) ports(ctx context.Context) ([]int, error) { return j.control.Ports(ctx) }
-
-func (j *dockerJob) dial(ctx context.Context, port int) (net.Conn, error) {
-	return j.control.Dial(ctx, port)
+	return j.workspace.engine.Remove(j.id)
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,15 +68,11 @@ func newDocker(ctx context.Context, parent string, opts Options, registries *reg
 		return nil, fmt.Errorf("%w: the Docker engine has no runtime %q, only %s; add it to the engine's daemon.json, or ask for none",
 			ErrUnavailable, d.runtime, strings.Join(slices.Sorted(maps.Keys(e.Info.Runtimes)), ", "))
 	}
-	if err := d.probe(ctx, parent); err != nil {
+	// The helper alone, in an image that needs no pull.
+	if err := d.runAlone(ctx, parent, engine.Image{}, Command{Args: d.helper.IdleArgs()}); err != nil {
 		return nil, fmt.Errorf("%w: the Docker engine cannot run a container with %s: %w; check that runtime's installation", ErrUnavailable, d.runtime, err)
 	}
 	return d, nil
-}
-
-// probe runs the helper alone, in an image that needs no pull.
-func (d *docker) probe(ctx context.Context, parent string) error {
-	return d.runAlone(ctx, parent, engine.Image{}, Command{Args: d.helper.IdleArgs()})
 }
 
 // runAlone runs a command to its end in a workspace of its own that has no
@@ -86,7 +83,7 @@ func (d *docker) runAlone(ctx context.Context, parent string, image engine.Image
 		return err
 	}
 	defer func() { err = errors.Join(err, lease.release(d)) }()
-	s, err := d.newSite(lease.dir)
+	s, err := d.newWorkspace(lease.dir)
 	if err != nil {
 		return err
 	}
@@ -108,9 +105,7 @@ func (d *docker) runAlone(ctx context.Context, parent string, image engine.Image
 
 // isGVisor goes by the name and the program of the runtime.
 func (d *docker) isGVisor(name string) bool {
-	if name == "" {
-		name = d.engine.Info.DefaultRuntime
-	}
+	name = cmp.Or(name, d.engine.Info.DefaultRuntime)
 	known := d.engine.Info.Runtimes[name]
 	return strings.Contains(name+known.Path+known.Type, "runsc")
 }

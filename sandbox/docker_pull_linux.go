@@ -37,7 +37,7 @@ func (d *docker) pull(ctx context.Context, name string, log io.Writer) (engine.I
 	}
 	answer := egress.AnswerTimeout
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		answer = pullAnswer(engine.OwnWords(err))
+		answer = pullAnswer(engine.DaemonMessage(err))
 	}
 	if answer == "" {
 		return image, withEngineDiskFull(err)
@@ -51,24 +51,21 @@ var pullStatus = regexp.MustCompile(`\b(?:status|status code|HTTP)\b.*? (429|5\d
 // pullAnswer reads the engine's account of a pull, as only the engine has that connection. Each
 // phrase but one has a space, which no image's name can.
 func pullAnswer(words string) string {
-	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
-	}
 	switch status := pullStatus.FindStringSubmatch(words); {
 	case status != nil:
 		code, _ := strconv.Atoi(status[1])
 		return egress.StatusAnswer(code)
-	case has("toomanyrequests: "), words == "toomanyrequests":
+	case containsAny(words, "toomanyrequests: "), words == "toomanyrequests":
 		return egress.StatusAnswer(http.StatusTooManyRequests)
-	case has(": lookup "):
+	case containsAny(words, ": lookup "):
 		return egress.AnswerNoName
-	case has("connection refused"):
+	case containsAny(words, "connection refused"):
 		return egress.AnswerRefused
-	case has("i/o timeout", "handshake timeout", "Timeout exceeded", "deadline exceeded"):
+	case containsAny(words, "i/o timeout", "handshake timeout", "Timeout exceeded", "deadline exceeded"):
 		return egress.AnswerTimeout
-	case has("unexpected EOF", ": EOF", "connection reset"):
+	case containsAny(words, "unexpected EOF", ": EOF", "connection reset"):
 		return egress.AnswerBrokeOff
-	case has("dial tcp"):
+	case containsAny(words, "dial tcp"):
 		return egress.AnswerUnreachable
 	default:
 		return ""

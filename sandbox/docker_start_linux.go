@@ -30,16 +30,13 @@ const (
 	dockerPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-func (s *dockerSite) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
-	j, err := s.startWith(ctx, s.runtime, cmd, std)
-	if err != nil {
-		return nil, err
-	}
-	return j, nil
+func (s *dockerWorkspace) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
+	return s.startWith(ctx, s.runtime, cmd, std)
 }
 
-func (s *dockerSite) startWith(ctx context.Context, runtime string, cmd Command, std childStreams) (*dockerJob, error) {
-	j := newDockerJob(s, s.isGVisor(runtime), std.notes)
+func (s *dockerWorkspace) startWith(ctx context.Context, runtime string, cmd Command, std childStreams) (*dockerJob, error) {
+	j := &dockerJob{workspace: s, gVisor: s.isGVisor(runtime), notes: std.notes, ended: make(chan struct{})}
+	j.alive, j.stop = context.WithCancel(context.Background())
 	if cmd.Registries {
 		var err error
 		if j.registries, err = s.access(ctx); err != nil {
@@ -58,7 +55,7 @@ func (s *dockerSite) startWith(ctx context.Context, runtime string, cmd Command,
 	return j, j.launch(ctx, cmd, spec, std)
 }
 
-func (s *dockerSite) config() container.Config {
+func (s *dockerWorkspace) config() container.Config {
 	// The image's variables are for the payload, and must not steer the helper.
 	var env []string
 	for _, pair := range s.image.Env {
@@ -75,7 +72,7 @@ func (s *dockerSite) config() container.Config {
 	}
 }
 
-func (s *dockerSite) hostConfig(runtime string) container.HostConfig {
+func (s *dockerWorkspace) hostConfig(runtime string) container.HostConfig {
 	memory, tasks := s.limits.MemoryBytes+helperMemory, int64(s.limits.Processes+helperThreads)
 	if s.isGVisor(runtime) {
 		memory, tasks = memory+gVisorMemory, tasks*gVisorThreadsPerTask+gVisorThreads
@@ -104,7 +101,7 @@ func (s *dockerSite) hostConfig(runtime string) container.HostConfig {
 	return host
 }
 
-func (s *dockerSite) spec(cmd Command, registries *registryAccess) guest.Spec {
+func (s *dockerWorkspace) spec(cmd Command, registries *registryAccess) guest.Spec {
 	searchPath, workDir := dockerPath, guestWork
 	var fromImage []string
 	for _, pair := range s.image.Env {

@@ -1,10 +1,14 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
+	"time"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
@@ -26,17 +30,7 @@ var ErrDamaged = tree.ErrDamaged
 var ErrHostDiskFull = errors.New("the host's disk is full")
 
 // RegistryError reports work that failed while an allowed registry was down.
-type RegistryError struct {
-	// Host is the registry's host, with its port unless that is 443.
-	Host string
-	// Answer completes a sentence about the registry, as in "answered 503 Service Unavailable"
-	// or "refused the connection". None of it is the command's or the registry's own text.
-	Answer string
-}
-
-func (e *RegistryError) Error() string {
-	return fmt.Sprintf("the package registry %s %s", e.Host, e.Answer)
-}
+type RegistryError = egress.Outage
 
 // ExitError reports a command that ended with a status other than 0, or was
 // killed by a signal.
@@ -92,4 +86,53 @@ func (e *LimitError) Error() string {
 		return fmt.Sprintf("reached the sandbox's limit of %d processes and threads", e.Value)
 	}
 	return fmt.Sprintf("reached the sandbox's %s limit of %s", e.Limit, formatBytes(e.Value))
+}
+
+// IsHostFault reports whether err is ErrHostDiskFull or a *RegistryError: a cause
+// for which no repository is to blame, and which may pass.
+func IsHostFault(err error) bool {
+	_, down := errors.AsType[*RegistryError](err)
+	return down || errors.Is(err, ErrHostDiskFull)
+}
+
+// WithDiskFull makes the error of a write that found no room wrap ErrHostDiskFull.
+func WithDiskFull(err error) error {
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && !errors.Is(err, ErrHostDiskFull) {
+		return fmt.Errorf("%w: %w", ErrHostDiskFull, err)
+	}
+	return err
+}
+
+// withEngineDiskFull is WithDiskFull for a Docker engine's errors, which are only text. The
+// system's words come last, after any that a repository chose.
+func withEngineDiskFull(err error) error {
+	if err != nil && !errors.Is(err, ErrHostDiskFull) && strings.HasSuffix(strings.TrimSuffix(err.Error(), ": unknown"), ": "+syscall.ENOSPC.Error()) {
+		return fmt.Errorf("%w: %.500s", ErrHostDiskFull, err.Error())
+	}
+	return WithDiskFull(err)
+}
+
+// jobEnd is how a job ended.
+type jobEnd struct {
+	err  error
+	took time.Duration
+}
+
+// outage returns the *RegistryError for what a command's closed proxy saw, or nil. proxy may be nil.
+func (e jobEnd) outage(proxy *egress.Proxy) error {
+	if proxy == nil {
+		return nil
+	}
+	timeout := egress.SilenceLimit
+	if errors.Is(e.err, context.DeadlineExceeded) {
+		timeout = min(timeout, e.took/2) // a short timeout that went on waiting
+	}
+	return asRegistryError(proxy.Outage(timeout))
+}
+
+func asRegistryError(outage *egress.Outage) error {
+	if outage == nil {
+		return nil
+	}
+	return outage
 }

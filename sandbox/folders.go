@@ -73,7 +73,7 @@ func (f folders) walk(ctx context.Context, folder string, visit tree.Visitor) er
 	return tree.Source{Dir: f.all, Below: folder}.Walk(ctx, visit.Under(folder))
 }
 
-// walkFunc is a site's way to do what folders.walk does.
+// walkFunc is a workspace's way to do what folders.walk does.
 type walkFunc func(ctx context.Context, folder string, visit tree.Visitor) error
 
 // save writes the archive of Workspace.Save.

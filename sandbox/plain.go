@@ -44,20 +44,19 @@ func (plainBackend) identity(ctx context.Context, _ runtimeName) (string, error)
 
 func (plainBackend) clear(string) error { return nil }
 
-func (b plainBackend) open(ctx context.Context, dir string, spec Spec) (site, error) {
-	runtime, _ := parseRuntime(spec.Runtime) // the Spec is normalized
-	s := plainSite{registries: b.registries, dir: dir, folders: foldersIn(dir), language: runtime.language}
+func (b plainBackend) open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error) {
+	s := plainWorkspace{registries: b.registries, dir: dir, folders: foldersIn(dir), language: spec.runtime.language}
 	return s, s.folders.fill(ctx, spec, 0, math.MaxInt64)
 }
 
-type plainSite struct {
+type plainWorkspace struct {
 	registries *registryAccess
 	dir        string
 	folders    folders
 	language   string
 }
 
-func (s plainSite) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
+func (s plainWorkspace) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
 	env := baseEnv(withUserPrograms(s.folders.home, os.Getenv("PATH")), s.folders.home, s.folders.tmp)
 	if cmd.Registries {
 		files := filepath.Join(s.dir, clientFilesName)
@@ -74,7 +73,7 @@ func (s plainSite) start(ctx context.Context, cmd Command, std childStreams) (jo
 }
 
 // probeRegistry asks the registry of the workspace's language, since no proxy has seen its answers.
-func (s plainSite) probeRegistry(ctx context.Context) error {
+func (s plainWorkspace) probeRegistry(ctx context.Context) error {
 	registry := s.registries.clients().Registry(s.language)
 	if registry == "" {
 		return nil
@@ -88,22 +87,20 @@ type plainInstall struct {
 	probe func() error
 }
 
-func (j plainInstall) fault(end ending) error {
+func (j plainInstall) fault(end jobEnd) error {
 	if end.err == nil || errors.Is(end.err, context.Canceled) {
 		return nil
 	}
 	return j.probe()
 }
 
-func (plainSite) save(context.Context, io.Writer, string) error {
+func (plainWorkspace) save(context.Context, io.Writer, string) error {
 	return fmt.Errorf("%w: without a sandbox, each workspace has paths of its own", errors.ErrUnsupported)
 }
 
-func (plainSite) entrypoint() []string { return nil }
+func (plainWorkspace) builtImage() ([]string, error) { return nil, nil }
 
-func (plainSite) fault() error { return nil }
-
-func (plainSite) close() {}
+func (plainWorkspace) close() {}
 
 // watchdogScript leads the process group and kills it when its input closes,
 // which is how it learns that this process has died.
@@ -151,11 +148,11 @@ func (j *plainJob) kill() {
 	})
 }
 
-func (*plainJob) fault(ending) error { return nil }
+func (*plainJob) fault(jobEnd) error { return nil }
 
-func (*plainJob) ports(context.Context) ([]int, error) { return nil, nil }
+func (*plainJob) Ports(context.Context) ([]int, error) { return nil, nil }
 
-func (*plainJob) dial(ctx context.Context, port int) (net.Conn, error) {
+func (*plainJob) Dial(ctx context.Context, port int) (net.Conn, error) {
 	return guest.DialLoopback(ctx, port)
 }
 

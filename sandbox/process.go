@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/disk"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
 // Command describes a program to run.
@@ -115,7 +115,7 @@ func (p *Process) supervise(ctx context.Context, dir string) {
 	if diskWasFull() {
 		p.fault = ErrHostDiskFull
 	} else {
-		p.fault = p.job.fault(ending{p.err, time.Since(began)})
+		p.fault = p.job.fault(jobEnd{p.err, time.Since(began)})
 	}
 	p.streams.finish()
 }
@@ -143,7 +143,7 @@ func (p *Process) running() bool {
 // Ports returns the TCP ports on which the command listens inside its sandbox,
 // in ascending order. Without a sandbox there are none.
 func (p *Process) Ports(ctx context.Context) ([]int, error) {
-	ports, err := p.job.ports(ctx)
+	ports, err := p.job.Ports(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the command's ports: %w", err)
 	}
@@ -156,7 +156,7 @@ func (p *Process) Dial(ctx context.Context, port int) (net.Conn, error) {
 	if port < 1 || port > math.MaxUint16 {
 		return nil, fmt.Errorf("there is no port %d; give one from 1 to %d", port, math.MaxUint16)
 	}
-	conn, err := p.job.dial(ctx, port)
+	conn, err := p.job.Dial(ctx, port)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the command's port %d: %w", port, err)
 	}

@@ -75,22 +75,21 @@ type Runner struct {
 type backend interface {
 	// open takes a normalized Spec. It may keep what it likes in dir, which the
 	// caller removes.
-	open(ctx context.Context, dir string, spec Spec) (site, error)
+	open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error)
 	identity(ctx context.Context, runtime runtimeName) (string, error)
 	unenforced() []string
 	// clear removes what an engine holds for the workspace in dir.
 	clear(dir string) error
 }
 
-// site is a back end's side of a Workspace.
-type site interface {
+// backendWorkspace is a back end's side of a Workspace.
+type backendWorkspace interface {
 	// start takes a Command that is known to be valid.
 	start(ctx context.Context, cmd Command, std childStreams) (job, error)
 	// save is called while no job runs.
 	save(ctx context.Context, out io.Writer, homeFolder string) error
-	entrypoint() []string
-	// fault gives what a build that succeeded met of Workspace.Fault.
-	fault() error
+	// builtImage gives the command of an image built from a Dockerfile, and what that build met of Workspace.Fault.
+	builtImage() (entrypoint []string, fault error)
 	// close is called once every job has ended.
 	close()
 }
@@ -101,11 +100,11 @@ type job interface {
 	wait() error
 	// fault is called once, after wait. It gives what only the back end could see
 	// of Workspace.Fault.
-	fault(ending) error
+	fault(jobEnd) error
 	// kill may be called at any time, any number of times.
 	kill()
-	ports(ctx context.Context) ([]int, error)
-	dial(ctx context.Context, port int) (net.Conn, error)
+	Ports(ctx context.Context) ([]int, error)
+	Dial(ctx context.Context, port int) (net.Conn, error)
 }
 
 // New returns a Runner, having seen that its sandbox works. It pulls no image.

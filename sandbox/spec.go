@@ -35,11 +35,14 @@ type Spec struct {
 	// Saved holds archives from Save. They are unpacked in order, and Files is
 	// copied over them. They need not be trusted.
 	Saved []io.Reader
+
+	// runtime is Runtime, parsed.
+	runtime runtimeName
 }
 
 // normalized checks the Spec and fills in its defaults.
-func (s Spec) normalized() (Spec, error) {
-	if _, err := parseRuntime(s.Runtime); err != nil {
+func (s Spec) normalized() (_ Spec, err error) {
+	if s.runtime, err = parseRuntime(s.Runtime); err != nil {
 		return s, err
 	}
 	if s.Files == "" {
@@ -51,7 +54,7 @@ func (s Spec) normalized() (Spec, error) {
 		}
 	}
 	s.Context = path.Clean(cmp.Or(s.Context, path.Dir(s.Dockerfile)))
-	s.Log = &forgivingWriter{to: s.Log}
+	s.Log = &bestEffortWriter{to: s.Log}
 	return s, nil
 }
 

@@ -46,7 +46,7 @@ func openStreams(stdout, stderr io.Writer) (*streams, error) {
 		closeFiles(inRead, inWrite, outRead, outWrite, errRead, errWrite)
 		return nil, err
 	}
-	log := &forgivingWriter{to: stderr}
+	log := &bestEffortWriter{to: stderr}
 	s := &streams{
 		child:  childStreams{stdin: inRead, stdout: outWrite, stderr: errWrite, notes: log},
 		stdin:  inputPipe{inWrite},
@@ -61,7 +61,7 @@ func openStreams(stdout, stderr io.Writer) (*streams, error) {
 		closeFiles(outRead, outWrite)
 		s.child.stdout = errWrite
 	default:
-		s.copy(&forgivingWriter{to: stdout}, s.stdout)
+		s.copy(&bestEffortWriter{to: stdout}, s.stdout)
 	}
 	return s, nil
 }
@@ -138,14 +138,14 @@ func (p *outputPipe) readBuffered(b []byte) (int, error) {
 	return n, nil
 }
 
-// forgivingWriter serialises writes, and drops them once one has failed, so
+// bestEffortWriter serialises writes, and drops them once one has failed, so
 // that a full log does not stall or break the command.
-type forgivingWriter struct {
+type bestEffortWriter struct {
 	mu sync.Mutex
 	to io.Writer
 }
 
-func (w *forgivingWriter) Write(b []byte) (int, error) {
+func (w *bestEffortWriter) Write(b []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.to != nil {

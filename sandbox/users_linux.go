@@ -37,7 +37,7 @@ func (p *userPool) take() tree.Owner {
 	return tree.Owner(firstUID + best)
 }
 
-func (p *userPool) giveBack(owner tree.Owner) {
+func (p *userPool) release(owner tree.Owner) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.workspaces[owner-firstUID]--

@@ -14,9 +14,9 @@ import (
 // own. Both keep their contents from one command to the next. It is safe for
 // concurrent use.
 type Workspace struct {
-	backend backend
-	lease   *lease
-	site    site
+	backend   backend
+	lease     *lease
+	workspace backendWorkspace
 
 	mu        sync.Mutex
 	closed    bool
@@ -45,16 +45,19 @@ func openWorkspace(ctx context.Context, b backend, parent string, spec Spec) (*W
 	if err != nil {
 		return nil, fmt.Errorf("create a workspace: %w", WithDiskFull(err))
 	}
-	site, err := b.open(ctx, lease.dir, spec)
+	workspace, err := b.open(ctx, lease.dir, spec)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", withEngineDiskFull(err)), lease.release(b))
 	}
-	return &Workspace{backend: b, lease: lease, site: site}, nil
+	return &Workspace{backend: b, lease: lease, workspace: workspace}, nil
 }
 
 // Entrypoint returns the ENTRYPOINT and CMD of a Dockerfile's image, and nil
 // for any other workspace.
-func (w *Workspace) Entrypoint() []string { return w.site.entrypoint() }
+func (w *Workspace) Entrypoint() []string {
+	entrypoint, _ := w.workspace.builtImage()
+	return entrypoint
+}
 
 // Save writes an archive for Spec.Saved: of the work folder and the home folder
 // or, if homeFolder is set, of that slash path in the home folder alone. If no
@@ -72,7 +75,7 @@ func (w *Workspace) Save(ctx context.Context, out io.Writer, homeFolder string) 
 	if slices.ContainsFunc(w.processes, (*Process).running) {
 		return errors.New("cannot save a workspace in which a command is running; wait for it, or close it")
 	}
-	if err := w.site.save(ctx, out, homeFolder); err != nil {
+	if err := w.workspace.save(ctx, out, homeFolder); err != nil {
 		return fmt.Errorf("save the workspace: %w", WithDiskFull(err))
 	}
 	return nil
@@ -91,7 +94,7 @@ func (w *Workspace) Start(ctx context.Context, cmd Command) (*Process, error) {
 	if w.closed {
 		return nil, errClosed
 	}
-	p, err := startProcess(ctx, cmd, w.lease.dir, w.site.start)
+	p, err := startProcess(ctx, cmd, w.lease.dir, w.workspace.start)
 	if errors.Is(err, ErrNotRunnable) {
 		return nil, err
 	} else if err != nil {
@@ -108,7 +111,7 @@ func (w *Workspace) Start(ctx context.Context, cmd Command) (*Process, error) {
 func (w *Workspace) Fault() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	fault := w.site.fault()
+	_, fault := w.workspace.builtImage()
 	for _, p := range w.processes {
 		if fault == nil && !p.running() {
 			fault = p.fault
@@ -130,6 +133,6 @@ func (w *Workspace) Close() error {
 		w.closeErr = errors.Join(w.closeErr, p.Close())
 	}
 	w.closeErr = errors.Join(w.closeErr, w.lease.release(w.backend))
-	w.site.close()
+	w.workspace.close()
 	return w.closeErr
 }

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcp-referee/mcp-referee/app"
-	"github.com/mcp-referee/mcp-referee/app/internal/disk"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
 // workingBytes is what checkouts and sandboxes should have beside a full cache.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app"
-	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
 // State is how a check came out.

@@ -17,9 +17,9 @@ import (
 	"github.com/mcp-referee/mcp-referee/app"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
-	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 

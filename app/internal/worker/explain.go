@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/disk"
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
 var (

@@ -113,7 +113,7 @@ var dockerfileNames = []string{"Dockerfile.stdio", "Dockerfile.mcp", "Dockerfile
 // image is a Dockerfile in its build context.
 type image struct {
 	dockerfile, context string
-	parsed              dockerfile
+	parsed              dockerfileSummary
 	// holds reports whether a file of the checkout reaches the last stage.
 	holds func(name string) bool
 	// ofCheckout means that the server in it is made from the checkout.

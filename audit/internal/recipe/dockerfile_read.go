@@ -13,10 +13,11 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/sandbox/dockerfile"
 )
 
-// dockerfile is what matters here of one.
-type dockerfile struct {
+// dockerfileSummary is what detection needs to know of a Dockerfile.
+type dockerfileSummary struct {
 	// sources are the paths that it takes from the build context, and kept those of the stages that the last one is made from.
 	sources, kept []string
 	// command is the last stage's ENTRYPOINT followed by its CMD.
@@ -32,35 +33,28 @@ type stage struct {
 	entrypoint, command []string
 }
 
-var (
-	commentLine  = lazy.Regexp(`(?m)^[ \t]*(#.*)?\r?\n`)
-	continuation = lazy.Regexp(`\\[ \t]*\r?\n`)
-	instruction  = lazy.Regexp(`(?i)^[ \t]*(FROM|COPY|ADD|RUN|ENTRYPOINT|CMD)[ \t]+((?:--\S+[ \t]+)*)(.*)`)
-	hereDocument = lazy.Regexp(`(?:^|\s)<<-?["']?([A-Za-z_]\w*)`)
-)
+var hereDocument = lazy.Regexp(`(?:^|\s)<<-?["']?([A-Za-z_]\w*)`)
 
-func (t *tree) dockerfile(name string) dockerfile {
+func (t *tree) dockerfile(name string) dockerfileSummary {
 	stages, documentEnd := []stage{{}}, ""
-	content := commentLine().ReplaceAllString(t.small(".", name), "")
-	for line := range strings.Lines(continuation().ReplaceAllString(content, " ")) {
-		match := instruction().FindStringSubmatch(line)
-		if documentEnd != "" || match == nil {
-			if strings.TrimSpace(line) == documentEnd {
-				documentEnd = ""
+	instructions, _ := dockerfile.Parse(t.small(".", name))
+	for _, i := range instructions {
+		switch {
+		case documentEnd == i.Text:
+			documentEnd = ""
+		case documentEnd == "" && slices.Contains([]string{"FROM", "COPY", "ADD", "RUN", "ENTRYPOINT", "CMD"}, i.Keyword):
+			if documentEnd = submatch(hereDocument(), i.Args); i.Keyword == "FROM" {
+				stages = append(stages, stage{})
 			}
-			continue
+			words := texts(jsontree.Lenient([]byte(i.Args)).Items())
+			if words == nil {
+				words = strings.Fields(i.Args)
+			}
+			stages[len(stages)-1].add(i.Keyword, i.Flags, words)
 		}
-		if documentEnd = submatch(hereDocument(), match[3]); strings.EqualFold(match[1], "FROM") {
-			stages = append(stages, stage{})
-		}
-		words := texts(jsontree.Lenient([]byte(match[3])).Items())
-		if words == nil {
-			words = strings.Fields(match[3])
-		}
-		stages[len(stages)-1].add(strings.ToUpper(match[1]), strings.Fields(match[2]), words)
 	}
 	final := stages[len(stages)-1]
-	parsed := dockerfile{kept: keptSources(stages[1:]), command: slices.Concat(final.entrypoint, final.command)}
+	parsed := dockerfileSummary{kept: keptSources(stages[1:]), command: slices.Concat(final.entrypoint, final.command)}
 	for _, stage := range stages {
 		parsed.sources = append(parsed.sources, stage.sources...)
 	}
@@ -124,7 +118,7 @@ func keptSources(stages []stage) (kept []string) {
 }
 
 // copied gives a test of whether a file is among a Dockerfile's sources, and not ignored. Where there is no telling, it is.
-func (t *tree) copied(dockerfile, context string, sources []string) func(name string) bool {
+func (t *tree) copied(file, context string, sources []string) func(name string) bool {
 	var patterns []string
 	for _, source := range sources {
 		if fixed, _, varies := strings.Cut(source, "$"); varies {
@@ -137,7 +131,7 @@ func (t *tree) copied(dockerfile, context string, sources []string) func(name st
 		}
 		patterns = append(patterns, source)
 	}
-	ignored, _ := ignorefile.ReadAll(strings.NewReader(cmp.Or(t.small(".", dockerfile+".dockerignore"), t.small(context, ".dockerignore"))))
+	ignored, _ := ignorefile.ReadAll(strings.NewReader(cmp.Or(t.small(".", file+".dockerignore"), t.small(context, ".dockerignore"))))
 	takes, ignores := matcher(patterns, true), matcher(ignored, false)
 	return func(name string) bool {
 		return within(context, name) && (t.late() || takes(relative(context, name)) && !ignores(relative(context, name)))

@@ -75,7 +75,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, a
 		},
 		ModifyResponse: func(response *http.Response) error {
 			if logIn {
-				conceal(response.Header, login)
+				removeLoginEcho(response.Header, login)
 			}
 			if logIn && response.StatusCode == http.StatusUnauthorized && addressOf(response.Request.URL) == address {
 				p.note(address, fmt.Sprintf("sandbox: the registry %s rejected its login; correct it in the file that REFEREE_REGISTRY_CREDENTIALS names", address))
@@ -136,8 +136,8 @@ var downloadHeaders = map[string]bool{
 	"If-None-Match": true, "If-Range": true, "Range": true, "User-Agent": true,
 }
 
-// conceal removes an echo of the login, and cookies, which could stand in for it.
-func conceal(header http.Header, login Login) {
+// removeLoginEcho removes an echo of the login, and cookies, which could stand in for it.
+func removeLoginEcho(header http.Header, login Login) {
 	header.Del("Set-Cookie")
 	for name, values := range header {
 		if text := strings.Join(values, "\n"); login.redact(text) != text {

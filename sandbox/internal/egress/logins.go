@@ -107,7 +107,8 @@ func netrcEntries(content string) ([]netrcEntry, error) {
 			case word == "default":
 				return nil, fmt.Errorf("line %d: a default login would go to every registry; name each with machine", i+1)
 			default:
-				return nil, fmt.Errorf(`line %d: a word is out of place; write "machine HOST login USER password SECRET", with double quotes around a value that has spaces`, i+1)
+				return nil, fmt.Errorf(`line %d: a word is out of place; write "machine HOST login USER password SECRET", `+
+					"with double quotes around a value that has spaces", i+1)
 			}
 		}
 	}

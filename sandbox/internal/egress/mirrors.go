@@ -34,7 +34,8 @@ func (m *Mirrors) add(entry string) error {
 	case *field != "":
 		return fmt.Errorf("it is a second %s mirror; keep one", kind)
 	case strings.Contains(authority, "@") || strings.ContainsAny(text, "?#"):
-		return fmt.Errorf("the %s URL has a login, query or fragment, which the sandbox would see; remove it, and put logins in the file that REFEREE_REGISTRY_CREDENTIALS names", kind)
+		return fmt.Errorf("the %s URL has a login, query or fragment, which the sandbox would see; "+
+			"remove it, and put logins in the file that REFEREE_REGISTRY_CREDENTIALS names", kind)
 	case u == nil || strings.ContainsAny(text, "*,| "):
 		return fmt.Errorf("the %s URL is not valid; give one http or https URL, such as %[1]s=https://mirror.example/%[1]s", kind)
 	default:

@@ -19,9 +19,11 @@ import (
 type Outage struct {
 	// Host has its port, unless that is 443.
 	Host string
-	// Answer completes a sentence about the registry, and quotes nothing that it sent.
+	// Answer completes a sentence about the registry, as in "refused the connection". It quotes nothing that the registry or the command sent.
 	Answer string
 }
+
+func (o *Outage) Error() string { return "the package registry " + o.Host + " " + o.Answer }
 
 // The answers that are not a status.
 const (
@@ -124,13 +126,13 @@ func (f *failures) set(url string, outcome failure) {
 
 // Outage returns the earliest download that a registry failed to serve, or nil.
 // One that the client gave up counts if the registry had been silent for as long
-// as patience. The answer is complete after Close.
-func (p *Proxy) Outage(patience time.Duration) *Outage {
+// as silenceLimit. The answer is complete after Close.
+func (p *Proxy) Outage(silenceLimit time.Duration) *Outage {
 	p.failures.mu.Lock()
 	defer p.failures.mu.Unlock()
 	var first *failure
 	for _, f := range p.failures.byURL {
-		if (f.gaveUp == 0 || f.gaveUp >= patience) && (first == nil || f.order < first.order) {
+		if (f.gaveUp == 0 || f.gaveUp >= silenceLimit) && (first == nil || f.order < first.order) {
 			first = &f
 		}
 	}
@@ -180,7 +182,7 @@ func (b observedBody) Read(p []byte) (int, error) {
 // Probe asks a registry for one URL, and returns nil if it is up. It is for
 // commands that do not go through a Proxy.
 func Probe(ctx context.Context, policy Policy, url string) *Outage {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, SilenceLimit)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -191,9 +193,9 @@ func Probe(ctx context.Context, policy Policy, url string) *Outage {
 	if response, err := p.observe(request, p.send); err == nil {
 		response.Body.Close()
 	}
-	return p.Outage(Patience / 2)
+	return p.Outage(SilenceLimit / 2)
 }
 
-// Patience is how long a registry that is up may be silent. It is below the
+// SilenceLimit is how long a registry that is up may be silent. It is below the
 // shortest timeout among the clients, which is pip's 15 seconds.
-const Patience = 10 * time.Second
+const SilenceLimit = 10 * time.Second

@@ -50,11 +50,11 @@ func get(ctx context.Context, client *http.Client, url string) {
 	}
 }
 
-func wantOutage(t *testing.T, p *testProxy, patience time.Duration, want string) {
+func wantOutage(t *testing.T, p *testProxy, silenceLimit time.Duration, want string) {
 	t.Helper()
 	p.Close()
 	got := ""
-	if outage := p.Outage(patience); outage != nil {
+	if outage := p.Outage(silenceLimit); outage != nil {
 		got = outage.Host + " " + outage.Answer
 	}
 	if got != want {
@@ -99,7 +99,7 @@ func TestWhatCountsAsAnOutage(t *testing.T) {
 				}
 			})
 			get(t.Context(), client, url)
-			wantOutage(t, p, Patience, want)
+			wantOutage(t, p, SilenceLimit, want)
 		})
 	}
 }
@@ -114,7 +114,7 @@ func TestOnlyARetryOfTheSameDownloadMakesUpForAFailure(t *testing.T) {
 		})
 		get(t.Context(), client, "https://example.com/a")
 		get(t.Context(), client, "https://example.com"+second)
-		wantOutage(t, p, Patience, want)
+		wantOutage(t, p, SilenceLimit, want)
 	}
 }
 

@@ -15,9 +15,13 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/net/netutil"
 )
 
 const (
+	// GuestAddress is where a command finds the proxy, on its own loopback.
+	GuestAddress = "127.0.0.1:3128"
 	// maxConnections keeps one sandbox from using up this process's descriptors.
 	maxConnections = 256
 	maxNotes       = 20
@@ -85,7 +89,7 @@ func serveOn(network network, listener net.Listener, policy Policy) *Proxy {
 	p.cancel = cancel
 	p.server = newServer(ctx, p.handle)
 	go func() {
-		_ = p.server.Serve(limitListener(ctx, listener, maxConnections)) // ends with Close
+		_ = p.server.Serve(netutil.LimitListener(listener, maxConnections)) // ends with Close
 	}()
 	return p
 }

@@ -48,15 +48,15 @@ func (p *Proxy) follow(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		r.URL, r.URL.User, r.Host = target, nil, ""
 		reduceToDownload(r)
-		if response, err = p.sendToStranger(r); errors.Is(err, errNotPublic) {
+		if response, err = p.sendToUnlisted(r); errors.Is(err, errNotPublic) {
 			return nil, errRedirectPrivate
 		}
 	}
 	return response, err
 }
 
-// sendToStranger is send for a host that the operator has not named.
-func (p *Proxy) sendToStranger(r *http.Request) (*http.Response, error) {
+// sendToUnlisted is send for a host that the operator has not named.
+func (p *Proxy) sendToUnlisted(r *http.Request) (*http.Response, error) {
 	if upstream, _ := p.policy.Upstream(r); upstream != nil && p.seemsPrivate(r.Context(), addressOf(r.URL)) {
 		return nil, errNotPublic
 	}

@@ -18,9 +18,9 @@ import (
 
 const (
 	answerTimeout = 20 * time.Second
-	// patience bounds the calls that are not abandoned with their context,
+	// detachedTimeout bounds the calls that are not abandoned with their context,
 	// because what they make has to be known, or what they remove has to go.
-	patience = 5 * time.Minute
+	detachedTimeout = 5 * time.Minute
 )
 
 // Engine is a Docker engine that has answered. It needs no closing.
@@ -54,7 +54,7 @@ func Connect(ctx context.Context, host string) (*Engine, error) {
 }
 
 func detached(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), patience)
+	return context.WithTimeout(context.WithoutCancel(ctx), detachedTimeout)
 }
 
 // CreateVolume makes an empty volume.

@@ -68,8 +68,8 @@ func (e *Engine) Pull(ctx context.Context, name string, log io.Writer) (Image, e
 	return e.Inspect(ctx, name)
 }
 
-// OwnWords returns what the engine said in an error of Pull, and "" if it was not reached.
-func OwnWords(err error) string {
+// DaemonMessage returns what the engine said in an error of Pull, and "" if it was not reached.
+func DaemonMessage(err error) string {
 	if reported, ok := errors.AsType[*jsonstream.Error](err); ok {
 		return reported.Message
 	}

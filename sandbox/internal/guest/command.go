@@ -5,12 +5,15 @@
 package guest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -72,4 +75,19 @@ func StartError(name string, err error) error {
 	default:
 		return fmt.Errorf("cannot run %q: %w", name, err)
 	}
+}
+
+// ErrNotRunnable matches the error for a command that a working sandbox could not execute.
+var ErrNotRunnable = errors.New("the command cannot be run")
+
+// DialLoopback connects to a port on this network's loopback: IPv4, else IPv6.
+func DialLoopback(ctx context.Context, port int) (net.Conn, error) {
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		if conn, err := dialer.DialContext(ctx, "tcp", "[::1]:"+strconv.Itoa(port)); err == nil {
+			return conn, nil
+		}
+	}
+	return conn, err
 }

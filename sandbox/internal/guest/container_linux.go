@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"slices"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/disk"
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/seccomp"
 )
@@ -24,10 +21,7 @@ func runContainer() error {
 	if os.Getpid() != 1 {
 		return errors.New("the sandbox's helper is not the first process of its container; turn off the engine's init")
 	}
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	if err := errors.Join(closeAllOnExec(), seccomp.Install()); err != nil {
+	if err := errors.Join(hideDescriptors(), seccomp.Install()); err != nil {
 		return err
 	}
 	session := mux.New(ownStreams{os.Stdin, os.Stdout}, mux.Inside)
@@ -78,10 +72,10 @@ func relayStreams(session *mux.Session, oneOutput bool) (std [3]*os.File, err er
 		}
 		if i == 0 {
 			std[i] = r
-			go pump(w, stream)
+			go Pump(w, stream)
 		} else {
 			std[i] = w
-			go pump(stream, r)
+			go Pump(stream, r)
 		}
 	}
 	if oneOutput {
@@ -91,30 +85,11 @@ func relayStreams(session *mux.Session, oneOutput bool) (std [3]*os.File, err er
 	return std, nil
 }
 
-func pump(to io.WriteCloser, from io.ReadCloser) {
+// Pump copies until the end of from or an error, and closes both, which passes a failure on.
+func Pump(to io.WriteCloser, from io.ReadCloser) {
 	defer from.Close()
 	defer to.Close()
-	_, _ = io.Copy(to, from) // closing both passes a failure on
-}
-
-// forward is egress.Forward over the control connection.
-func forward(listener net.Listener, session *mux.Session) {
-	// The rest of the streams are the caller's to use.
-	slots := make(chan struct{}, mux.MaxStreams/2)
-	for {
-		slots <- struct{}{}
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer func() { <-slots }()
-			defer client.Close()
-			if stream, err := session.Open("proxy"); err == nil {
-				stream.Join(client.(*net.TCPConn))
-			}
-		}()
-	}
+	_, _ = io.Copy(to, from)
 }
 
 // supervise returns once the payload has exited or reached a limit, and all the
@@ -148,7 +123,7 @@ func supervise(payload int, watch Watch) (Outcome, error) {
 	if limit == NoLimit {
 		limit = watch.Disk(context.Background())
 	}
-	return Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, isFull), Reached: limit}, nil
+	return Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, disk.Exhausted), Reached: limit}, nil
 }
 
 // killOthers reaches no further than the container, of which this is process 1.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 )
@@ -23,11 +24,7 @@ func InitArgs(path string) []string { return []string{path, roleInit} }
 // runInit starts the payload, reaps orphans, and reports how the payload ended.
 // When it returns, the kernel kills the rest of the namespace.
 func runInit() error {
-	// The payload has the same user id. This keeps it out of our descriptors.
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	if err := closeAllOnExec(); err != nil {
+	if err := hideDescriptors(); err != nil {
 		return err
 	}
 	if err := syscall.SetNonblock(controlFD, true); err != nil {
@@ -51,7 +48,7 @@ func runInit() error {
 	if err != nil {
 		return err
 	}
-	return replies.Encode(Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, isFull)})
+	return replies.Encode(Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, disk.Exhausted)})
 }
 
 func awaitSpec(session *mux.Session) (spec Spec, replies *gob.Encoder, err error) {
@@ -67,8 +64,12 @@ func awaitSpec(session *mux.Session) (spec Spec, replies *gob.Encoder, err error
 	return spec, replies, err
 }
 
-// closeAllOnExec also covers descriptors that the caller inherited unawares.
-func closeAllOnExec() error {
+// hideDescriptors keeps the payload, which has the same user id, out of this process's descriptors.
+// That covers those that the caller inherited unawares.
+func hideDescriptors() error {
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
 	entries, err := os.ReadDir("/proc/self/fd")
 	if err != nil {
 		return err
@@ -87,15 +88,11 @@ func startPayload(spec Spec, session *mux.Session, std [3]*os.File) (pid int, er
 		return 0, err
 	}
 	if spec.Proxy {
-		listener, err := net.Listen("tcp4", ProxyAddress)
+		listener, err := net.Listen("tcp4", egress.GuestAddress)
 		if err != nil {
 			return 0, fmt.Errorf("listen for the proxy inside the sandbox: %w", err)
 		}
-		if spec.ProxySocket != "" {
-			go egress.Forward(listener, spec.ProxySocket)
-		} else {
-			go forward(listener, session)
-		}
+		go forward(listener, session)
 	}
 	if err := errors.Join(lowerLimit(unix.RLIMIT_CORE, 0), lowerLimit(unix.RLIMIT_FSIZE, spec.FileBytes)); err != nil {
 		return 0, err
@@ -126,9 +123,4 @@ func reapUntil(payload int) (syscall.WaitStatus, error) {
 			return status, nil
 		}
 	}
-}
-
-func isFull(dir string) bool {
-	var usage unix.Statfs_t
-	return unix.Statfs(dir, &usage) == nil && usage.Blocks > 0 && usage.Bavail == 0
 }

@@ -1,10 +1,6 @@
 package guest
 
-import (
-	"syscall"
-
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
-)
+import "syscall"
 
 // The descriptors that the first process inherits from bwrap.
 const (
@@ -15,9 +11,6 @@ const (
 	// FirstFreeFD follows the control socket and the payload's three streams.
 	FirstFreeFD
 )
-
-// ProxyAddress is where the payload finds the proxy, on its own loopback.
-const ProxyAddress = egress.GuestAddress
 
 // TempFolders are the payload's folders that last for one command.
 var TempFolders = []string{"/tmp", "/dev/shm"}
@@ -41,10 +34,8 @@ type Spec struct {
 	Args []string
 	Dir  string
 	Env  []string
-	// Proxy offers the caller's proxy at ProxyAddress. It is reached through
-	// ProxySocket if that is set, and else through the control connection.
-	Proxy       bool
-	ProxySocket string
+	// Proxy offers the caller's proxy at egress.GuestAddress, through the control connection.
+	Proxy bool
 	// FileBytes bounds the size of each file.
 	FileBytes int64
 	// DataBytes and Tasks, unless zero, stand in for missing cgroups.

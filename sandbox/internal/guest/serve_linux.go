@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 )
 
@@ -46,7 +47,7 @@ func serveDial(stream *mux.Stream, portText string) {
 
 func listeningPorts(exceptProxy bool) []int {
 	const listening = "0A"
-	proxyPort := netip.MustParseAddrPort(ProxyAddress).Port()
+	proxyPort := netip.MustParseAddrPort(egress.GuestAddress).Port()
 	ports := []int{}
 	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, _ := os.ReadFile(path) // a kernel may lack IPv6
@@ -63,4 +64,24 @@ func listeningPorts(exceptProxy bool) []int {
 		}
 	}
 	return ports
+}
+
+// forward passes each connection to listener on to the caller's proxy.
+func forward(listener net.Listener, session *mux.Session) {
+	// The rest of the streams are the caller's to use.
+	slots := make(chan struct{}, mux.MaxStreams/2)
+	for {
+		slots <- struct{}{}
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer func() { <-slots }()
+			defer client.Close()
+			if stream, err := session.Open("proxy"); err == nil {
+				stream.Join(client.(*net.TCPConn))
+			}
+		}()
+	}
 }

@@ -25,9 +25,9 @@ const (
 	guestData = "/sandbox"
 )
 
-// dockerSite is a workspace of the Docker back end: a volume for its files, one
+// dockerWorkspace is a workspace of the Docker back end: a volume for its files, one
 // for the helper, and a container for each command.
-type dockerSite struct {
+type dockerWorkspace struct {
 	*docker
 	dir   string
 	owner engine.Owner
@@ -39,58 +39,54 @@ type dockerSite struct {
 	built bool
 	// buildFault is what the build met of Workspace.Fault.
 	buildFault error
-	// keeper is a container that never runs. Files reach the volumes through it.
-	keeper string
+	// filesContainer is a container that never runs. Files reach the volumes through it.
+	filesContainer string
 	// nodeHeaders is the prefix with Node's C headers, or "".
 	nodeHeaders string
 }
 
-func (d *docker) newSite(dir string) (*dockerSite, error) {
-	s := &dockerSite{docker: d, dir: dir, owner: engine.NewOwner(), clientImages: map[string]engine.Image{}}
+func (d *docker) newWorkspace(dir string) (*dockerWorkspace, error) {
+	s := &dockerWorkspace{docker: d, dir: dir, owner: engine.NewOwner(), clientImages: map[string]engine.Image{}}
 	return s, d.writeJournal(dir, s.owner)
 }
 
-func (d *docker) open(ctx context.Context, dir string, spec Spec) (site, error) {
-	s, err := d.newSite(dir)
+func (d *docker) open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error) {
+	s, err := d.newWorkspace(dir)
 	if err != nil {
 		return nil, err
 	}
 	if spec.Dockerfile != "" {
 		return s, s.build(ctx, spec)
 	}
-	runtime, err := parseRuntime(spec.Runtime)
-	if err != nil {
-		return nil, err
-	}
-	if s.image, err = d.runtimeImage(ctx, runtime, spec.Log); err != nil {
+	if s.image, err = d.runtimeImage(ctx, spec.runtime, spec.Log); err != nil {
 		return nil, err
 	}
 	s.clientImages["npm"], s.clientImages["go"] = s.image, s.image
 	if err := s.fill(ctx, spec); err != nil {
 		return nil, err
 	}
-	if runtime.language == "node" || runtime.language == "bun" {
+	if spec.runtime.language == "node" || spec.runtime.language == "bun" {
 		// Only node-gyp needs them, and it says so if they are missing.
-		if found, _ := d.engine.IsFolder(ctx, s.keeper, "/usr/local/include/node"); found {
+		if found, _ := d.engine.IsFolder(ctx, s.filesContainer, "/usr/local/include/node"); found {
 			s.nodeHeaders = "/usr/local"
 		}
 	}
 	return s, nil
 }
 
-func (s *dockerSite) mounts(forKeeper bool) []mount.Mount {
+func (s *dockerWorkspace) mounts(writableHelper bool) []mount.Mount {
 	volume := func(name, target string, readOnly bool) mount.Mount {
 		return mount.Mount{
 			Type: mount.TypeVolume, Source: "referee-" + string(s.owner) + "-" + name, Target: target,
 			ReadOnly: readOnly, VolumeOptions: &mount.VolumeOptions{NoCopy: true},
 		}
 	}
-	return []mount.Mount{volume("files", guestData, false), volume("helper", guest.HelperDir, !forKeeper)}
+	return []mount.Mount{volume("files", guestData, false), volume("helper", guest.HelperDir, !writableHelper)}
 }
 
 // fill makes the volumes. Their contents are first put together on this host,
 // so that the engine never unpacks a hostile archive.
-func (s *dockerSite) fill(ctx context.Context, spec Spec) error {
+func (s *dockerWorkspace) fill(ctx context.Context, spec Spec) error {
 	made := make(chan error, 1)
 	go func() { made <- s.makeVolumes(ctx) }()
 	staged := foldersIn(s.dir)
@@ -105,13 +101,13 @@ func (s *dockerSite) fill(ctx context.Context, spec Spec) error {
 }
 
 // makeVolumes also fills the helper's.
-func (s *dockerSite) makeVolumes(ctx context.Context) (err error) {
+func (s *dockerWorkspace) makeVolumes(ctx context.Context) (err error) {
 	for _, volume := range s.mounts(true) {
 		if err := s.engine.CreateVolume(ctx, volume.Source, s.owner); err != nil {
 			return err
 		}
 	}
-	s.keeper, err = s.engine.Create(ctx, s.owner,
+	s.filesContainer, err = s.engine.Create(ctx, s.owner,
 		container.Config{Image: s.image.ID, Entrypoint: s.helper.IdleArgs()},
 		container.HostConfig{Mounts: s.mounts(true), NetworkMode: "none"})
 	if err != nil {
@@ -124,7 +120,7 @@ func (s *dockerSite) makeVolumes(ctx context.Context) (err error) {
 }
 
 // addClientFiles puts lead before each name. prefix is where commands will find them.
-func (s *dockerSite) addClientFiles(add tree.Visitor, lead, prefix string) error {
+func (s *dockerWorkspace) addClientFiles(add tree.Visitor, lead, prefix string) error {
 	for name, content := range s.registries.clientFiles(prefix) {
 		if err := add.File(lead+name, content); err != nil {
 			return err
@@ -133,12 +129,12 @@ func (s *dockerSite) addClientFiles(add tree.Visitor, lead, prefix string) error
 	return nil
 }
 
-func (s *dockerSite) copyIn(ctx context.Context, write func(*tar.Writer) error) error {
-	return s.engine.CopyIn(ctx, s.keeper, func(out io.Writer) error { return tree.WriteTar(out, write) })
+func (s *dockerWorkspace) copyIn(ctx context.Context, write func(*tar.Writer) error) error {
+	return s.engine.CopyIn(ctx, s.filesContainer, func(out io.Writer) error { return tree.WriteTar(out, write) })
 }
 
 // unstage removes the host's copy while the first command runs.
-func (s *dockerSite) unstage(staged folders) {
+func (s *dockerWorkspace) unstage(staged folders) {
 	removed := make(chan struct{})
 	s.unstaging.Store(s.dir, removed)
 	go func() {
@@ -148,7 +144,7 @@ func (s *dockerSite) unstage(staged folders) {
 }
 
 // importBlank makes an image with nothing in it but the clients' files for a build.
-func (s *dockerSite) importBlank(ctx context.Context) (engine.Image, error) {
+func (s *dockerWorkspace) importBlank(ctx context.Context) (engine.Image, error) {
 	return s.engine.Import(ctx, s.owner, func(out io.Writer) error {
 		return tree.WriteTar(out, func(archive *tar.Writer) error {
 			return s.addClientFiles(tree.ToTar(archive, 0), buildPrefix[1:], buildPrefix)
@@ -156,17 +152,17 @@ func (s *dockerSite) importBlank(ctx context.Context) (engine.Image, error) {
 	})
 }
 
-func (s *dockerSite) save(ctx context.Context, out io.Writer, homeFolder string) error {
+func (s *dockerWorkspace) save(ctx context.Context, out io.Writer, homeFolder string) error {
 	return save(ctx, out, homeFolder, s.walk, s.limits.DiskBytes)
 }
 
 // walk is a walkFunc.
-func (s *dockerSite) walk(ctx context.Context, folder string, visit tree.Visitor) error {
+func (s *dockerWorkspace) walk(ctx context.Context, folder string, visit tree.Visitor) error {
 	// The engine would follow links on the way to the folder.
 	at := guestData
 	for name := range strings.SplitSeq(folder, "/") {
 		at = path.Join(at, name)
-		found, err := s.engine.IsFolder(ctx, s.keeper, at)
+		found, err := s.engine.IsFolder(ctx, s.filesContainer, at)
 		if err != nil {
 			return err
 		}
@@ -174,7 +170,7 @@ func (s *dockerSite) walk(ctx context.Context, folder string, visit tree.Visitor
 			return tree.ErrNoFolder
 		}
 	}
-	archive, err := s.engine.CopyOut(ctx, s.keeper, at)
+	archive, err := s.engine.CopyOut(ctx, s.filesContainer, at)
 	if err != nil {
 		return err
 	}
@@ -188,13 +184,11 @@ func (s *dockerSite) walk(ctx context.Context, folder string, visit tree.Visitor
 	})
 }
 
-func (s *dockerSite) entrypoint() []string {
+func (s *dockerWorkspace) builtImage() ([]string, error) {
 	if !s.built {
-		return nil
+		return nil, nil
 	}
-	return slices.Clone(s.image.Command)
+	return slices.Clone(s.image.Command), s.buildFault
 }
 
-func (s *dockerSite) fault() error { return s.buildFault }
-
-func (*dockerSite) close() {}
+func (*dockerWorkspace) close() {}

@@ -1,4 +1,4 @@
-// Package dockerfile makes a stranger's Dockerfile fit to hand to an engine.
+// Package dockerfile parses Dockerfiles, and makes a stranger's Dockerfile fit to hand to an engine.
 //
 // The engine itself fetches base images and the URLs of ADD, outside any
 // sandbox. So the file is written anew, one plain line to an instruction and
@@ -10,13 +10,29 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
+
+// Refusal is a Dockerfile that will not be built.
+type Refusal struct {
+	Line   int
+	Reason string
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("line %d of the Dockerfile: %s", r.Line, r.Reason)
+}
+
+func (i Instruction) refuse(format string, args ...any) error {
+	return &Refusal{i.line, fmt.Sprintf(format, args...)}
+}
 
 // Options adjusts Rewrite.
 type Options struct {
@@ -40,10 +56,10 @@ var (
 // Rewrite returns the Dockerfile to build in place of source. What it will not
 // build gives a *Refusal.
 func Rewrite(source string, opts Options) (string, error) {
-	instructions, escape, err := parse(source)
-	if err != nil {
-		return "", err
+	if n := slices.IndexFunc(strings.Split(source, "\n"), func(line string) bool { return !utf8.ValidString(line) }); n >= 0 {
+		return "", &Refusal{n + 1, "it is not UTF-8; save the file in that encoding"}
 	}
+	instructions, escape := Parse(source)
 	r := rewriter{Options: opts, globals: map[string]string{}}
 	maps.Copy(r.globals, opts.Args)
 	lines := []string{"# escape=" + escape}
@@ -56,7 +72,7 @@ func Rewrite(source string, opts Options) (string, error) {
 			return "", i.refuse("it ends in a stray %s; remove that", escape)
 		}
 		lines = append(lines, line)
-		if i.keyword == "FROM" {
+		if i.Keyword == "FROM" {
 			lines = append(lines, opts.Preamble...)
 		}
 	}
@@ -74,34 +90,34 @@ type rewriter struct {
 	stages []string
 }
 
-func (r *rewriter) rewrite(i *instruction) error {
-	i.flags = slices.DeleteFunc(i.flags, speedFlags.MatchString)
-	for n, flag := range i.flags {
-		if i.flags[n] = strings.ReplaceAll(flag, `"`, ""); !flagPattern.MatchString(i.flags[n]) || strings.Count(flag, `"`)%2 != 0 {
+func (r *rewriter) rewrite(i *Instruction) error {
+	i.Flags = slices.DeleteFunc(i.Flags, speedFlags.MatchString)
+	for n, flag := range i.Flags {
+		if i.Flags[n] = strings.ReplaceAll(flag, `"`, ""); !flagPattern.MatchString(i.Flags[n]) || strings.Count(flag, `"`)%2 != 0 {
 			return i.refuse("cannot read the flag %.60q; write it without spaces, quotes or escapes", flag)
 		}
 	}
-	switch i.keyword {
+	switch i.Keyword {
 	case "FROM":
 		return r.from(i)
 	case "ARG":
-		r.declare(i.rest)
+		r.declare(i.Args)
 	case "ADD":
-		if mayFetch(i.rest) {
+		if mayFetch(i.Args) {
 			return i.refuse("ADD of a URL or of a variable would have the engine download outside the sandbox; use COPY, or download in a RUN")
 		}
 		return r.copyFrom(i)
 	case "COPY":
 		return r.copyFrom(i)
 	case "RUN":
-		if len(i.flags) > 0 {
-			return i.refuse("RUN %.60s needs BuildKit, which cannot be confined; use COPY and a plain RUN", i.flags[0])
+		if len(i.Flags) > 0 {
+			return i.refuse("RUN %.60s needs BuildKit, which cannot be confined; use COPY and a plain RUN", i.Flags[0])
 		}
 	case "ONBUILD":
 		return i.refuse("ONBUILD is not supported; write the instruction in the stage that needs it")
 	default:
-		if !slices.Contains(plainKeywords, i.keyword) {
-			return i.refuse("unknown instruction %.40q; here-documents and other BuildKit syntax are not supported", i.keyword)
+		if !slices.Contains(plainKeywords, i.Keyword) {
+			return i.refuse("unknown instruction %.40q; here-documents and other BuildKit syntax are not supported", i.Keyword)
 		}
 	}
 	return nil
@@ -129,8 +145,8 @@ func (r *rewriter) expand(word string) string {
 	return strings.Clone(value[:min(len(value), maxValueBytes)])
 }
 
-func (r *rewriter) from(i *instruction) (err error) {
-	words, name := strings.Fields(i.rest), ""
+func (r *rewriter) from(i *Instruction) (err error) {
+	words, name := strings.Fields(i.Args), ""
 	if len(words) == 3 && strings.EqualFold(words[1], "AS") && stagePattern.MatchString(strings.ToLower(words[2])) {
 		name = strings.ToLower(words[2])
 	} else if len(words) != 1 {
@@ -147,17 +163,17 @@ func (r *rewriter) from(i *instruction) (err error) {
 		}
 	}
 	// Without --platform, every stage is for the engine's own.
-	i.flags, i.rest = nil, base
+	i.Flags, i.Args = nil, base
 	if name != "" {
-		i.rest += " AS " + name
+		i.Args += " AS " + name
 	}
 	r.stages = append(r.stages, name)
 	return nil
 }
 
-func (r *rewriter) copyFrom(i *instruction) error {
+func (r *rewriter) copyFrom(i *Instruction) error {
 	earlier := r.stages[:max(0, len(r.stages)-1)]
-	for n, flag := range i.flags {
+	for n, flag := range i.Flags {
 		source, ok := strings.CutPrefix(flag, "--from=")
 		if !ok {
 			continue
@@ -170,12 +186,12 @@ func (r *rewriter) copyFrom(i *instruction) error {
 		} else if source, err = r.resolve(i, source); err != nil {
 			return err
 		}
-		i.flags[n] = "--from=" + source
+		i.Flags[n] = "--from=" + source
 	}
 	return nil
 }
 
-func (r *rewriter) resolve(i *instruction, image string) (string, error) {
+func (r *rewriter) resolve(i *Instruction, image string) (string, error) {
 	id, err := r.Resolve(image)
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		refusal.Line = i.line

@@ -1,50 +1,33 @@
 package dockerfile
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
-// Refusal is a Dockerfile that will not be built.
-type Refusal struct {
-	Line   int
-	Reason string
+// Instruction is one instruction, with its continuation lines joined.
+type Instruction struct {
+	line int
+	// Text is as it was written, and Keyword is in upper case.
+	Text, Keyword string
+	Flags         []string
+	Args          string
 }
 
-func (r *Refusal) Error() string {
-	return fmt.Sprintf("line %d of the Dockerfile: %s", r.Line, r.Reason)
-}
-
-// instruction is one instruction, with its continuation lines joined.
-type instruction struct {
-	line    int
-	keyword string
-	flags   []string
-	rest    string
-}
-
-func (i instruction) refuse(format string, args ...any) error {
-	return &Refusal{i.line, fmt.Sprintf(format, args...)}
-}
-
-func (i instruction) String() string {
-	return strings.Join(append(append([]string{i.keyword}, i.flags...), i.rest), " ")
+func (i Instruction) String() string {
+	return strings.Join(append(append([]string{i.Keyword}, i.Flags...), i.Args), " ")
 }
 
 var directivePattern = regexp.MustCompile(`^#\s*([A-Za-z]+)\s*=\s*(\S.*?)\s*$`)
 
-func parse(source string) (instructions []instruction, escape string, err error) {
+// Parse splits a Dockerfile into instructions, and gives its escape character. It knows no here-documents: each of their lines is an instruction.
+func Parse(source string) (instructions []Instruction, escape string) {
 	escape = `\`
 	var joined strings.Builder
 	number, start, inDirectives := 0, 0, true
 	for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
 		number++
-		if !utf8.ValidString(line) {
-			return nil, "", &Refusal{number, "it is not UTF-8; save the file in that encoding"}
-		}
 		line = strings.TrimRightFunc(line, unicode.IsSpace)
 		directive := directivePattern.FindStringSubmatch(line)
 		inDirectives = inDirectives && directive != nil
@@ -67,16 +50,17 @@ func parse(source string) (instructions []instruction, escape string, err error)
 	if start != 0 {
 		instructions = append(instructions, split(start, joined.String()))
 	}
-	return instructions, escape, nil
+	return instructions, escape
 }
 
-func split(line int, text string) instruction {
-	keyword, rest := firstWord(strings.TrimSpace(text))
-	i := instruction{line: line, keyword: strings.ToUpper(keyword), rest: rest}
-	for strings.HasPrefix(i.rest, "--") {
+func split(line int, text string) Instruction {
+	i := Instruction{line: line, Text: strings.TrimSpace(text)}
+	i.Keyword, i.Args = firstWord(i.Text)
+	i.Keyword = strings.ToUpper(i.Keyword)
+	for strings.HasPrefix(i.Args, "--") {
 		var flag string
-		flag, i.rest = firstWord(i.rest)
-		i.flags = append(i.flags, flag)
+		flag, i.Args = firstWord(i.Args)
+		i.Flags = append(i.Flags, flag)
 	}
 	return i
 }
