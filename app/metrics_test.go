@@ -70,11 +70,11 @@ func TestMetricsCountARunAndNameNothingPrivate(t *testing.T) {
 		t.Error("the metrics name the repository or its server")
 	}
 
-	manual, err := os.ReadFile("../docs/metrics.md")
+	manual, err := os.ReadFile("../docs/operating.md")
 	s.must(err)
 	for _, name := range regexp.MustCompile(`# TYPE (referee_\w+)`).FindAllStringSubmatch(scraped, -1) {
 		if !strings.Contains(string(manual), "| `"+name[1]+"` |") {
-			t.Errorf("docs/metrics.md lacks %s", name[1])
+			t.Errorf("docs/operating.md lacks %s", name[1])
 		}
 	}
 	if t.Failed() {

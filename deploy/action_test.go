@@ -116,7 +116,7 @@ func TestTheActionPassesActionlint(t *testing.T) {
 	need(t, "actionlint", "shellcheck")
 	succeed(t, command("shellcheck", "action/audit.sh"))
 	example := read(t, "action/example.yml")
-	contains(t, read(t, "../docs/action.md"), example)
+	contains(t, read(t, "../docs/command-line.md"), example)
 
 	// actionlint reads an Action only when a workflow of the same repository uses it.
 	repo := t.TempDir()

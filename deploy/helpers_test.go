@@ -66,7 +66,7 @@ func need(t *testing.T, programs ...string) {
 	t.Helper()
 	for _, name := range programs {
 		if _, err := exec.LookPath(name); err != nil {
-			sandboxtest.Skip(t, name+" is not on the PATH; docs/deploying.md says where to get it")
+			sandboxtest.Skip(t, name+" is not on the PATH; docs/development.md says where to get it")
 		}
 	}
 }

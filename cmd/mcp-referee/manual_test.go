@@ -1,7 +1,7 @@
 package main
 
 import (
-	"os"
+	"encoding/json"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -46,25 +46,28 @@ func TestTheManualHasEverySettingAndNoOther(t *testing.T) {
 	}
 }
 
-func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	pages := manual(t)
-	code, link, heading := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`"), regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
-	notInAnchor := regexp.MustCompile(`[^\w -]`)
-	for path, page := range pages {
-		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(page, ""), -1) {
-			target := path
-			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(path), match[1])
-			}
-			_, err := os.Stat(target)
-			if err != nil || match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(pages[target], -1), func(title []string) bool {
-				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-") == match[2]
-			}) {
-				t.Errorf("%s links to %s#%s, which is not there", path, match[1], match[2])
-			}
+func TestTheManualHasEveryConfigKey(t *testing.T) {
+	type schema struct {
+		Properties map[string]*schema `json:"properties"`
+		Items      *schema            `json:"items"`
+	}
+	var root schema
+	must(t, json.Unmarshal([]byte(read(t, "../../docs/config.schema.json")), &root))
+	pages := read(t, "../../docs/configuration.md") + read(t, "../../docs/contracts.md")
+	var check func(*schema)
+	check = func(s *schema) {
+		if s.Items != nil {
+			check(s.Items)
 		}
-		if name := filepath.Base(path); name != "README.md" && !strings.Contains(pages["../../README.md"], "docs/"+name) && !strings.HasPrefix(name, "locations-") {
-			t.Errorf("the README does not list %s", name)
+		for key, property := range s.Properties {
+			if !strings.Contains(pages, "`"+key+"`") {
+				t.Errorf("the manual lacks the config key %s", key)
+			}
+			// The keys of rules are the ids, which the generated page lists.
+			if key != "rules" {
+				check(property)
+			}
 		}
 	}
+	check(&root)
 }

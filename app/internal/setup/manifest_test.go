@@ -39,7 +39,7 @@ func TestTheAppIsPrivateAndHasLeastPrivilege(t *testing.T) {
 }
 
 func TestTheManualNamesEveryPermissionAndEvent(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/installing.md")
+	manual, err := os.ReadFile("../../../docs/deploying.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +53,7 @@ func TestTheManualNamesEveryPermissionAndEvent(t *testing.T) {
 	}
 	for title, labels := range rows {
 		if row := "| " + title + " | " + strings.Join(labels, ", ") + " |"; !strings.Contains(string(manual), row) {
-			t.Errorf("docs/installing.md lacks the row %s", row)
+			t.Errorf("docs/deploying.md lacks the row %s", row)
 		}
 	}
 }

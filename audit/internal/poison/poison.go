@@ -1,8 +1,3 @@
-// Package poison finds text in a catalog that tries to manipulate the model that reads it.
-//
-// A text is first stripped of its disguises, then read into concepts by the lexicons of several
-// languages. Patterns of concepts give signals, and the signals that stand close together decide.
-// Where they find nothing, a linear classifier of sentences may still raise a suspicion.
 package poison
 
 import (
