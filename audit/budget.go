@@ -20,7 +20,7 @@ type ToolTokens struct {
 }
 
 // newBudget takes a nil base.
-func newBudget(head, base *Snapshot, renamed map[itemKey]string) *Budget {
+func newBudget(head, base *Snapshot, renamed map[ItemKey]string) *Budget {
 	budget := &Budget{Tools: append([]ToolTokens{}, head.ToolTokens...)}
 	slices.SortStableFunc(budget.Tools, func(a, b ToolTokens) int { return b.Tokens - a.Tokens })
 	if base == nil {
@@ -29,7 +29,7 @@ func newBudget(head, base *Snapshot, renamed map[itemKey]string) *Budget {
 	budget.Base, budget.Delta = new(base.Tokens), new(head.Tokens-base.Tokens)
 	before := map[string]int{}
 	for _, tool := range base.ToolTokens {
-		if name, ok := renamed[itemKey{KindTool, tool.Name}]; ok {
+		if name, ok := renamed[ItemKey{KindTool, tool.Name}]; ok {
 			tool.Name = name
 		}
 		before[tool.Name] = tool.Tokens

@@ -1,15 +1,11 @@
 package audit
 
-import (
-	"encoding/json"
-
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
-)
+import "encoding/json"
 
 // Catalog is what a server says about itself and lists, in the server's own bytes: any value may
 // be absent (nil), of the wrong type, or have duplicate keys. For a server that speaks both eras
-// of the protocol it is the union of the two.
+// of the protocol it is the union of the two. It is the form in which a catalog is collected, stored
+// and edited; whatever reads one takes the MaskedCatalog that Mask makes of it.
 type Catalog struct {
 	ServerInfo      json.RawMessage   `json:"serverInfo,omitempty"`
 	ProtocolVersion json.RawMessage   `json:"protocolVersion,omitempty"`
@@ -21,6 +17,14 @@ type Catalog struct {
 	Prompts         []json.RawMessage `json:"prompts,omitzero"`
 	// Observations is nil unless the catalog was taken from a running server by this program.
 	Observations *Observations `json:"observations,omitempty"`
+
+	// Premasked is set if the lists have been masked before, so that a mask in them stands for a secret.
+	// Observations always have been.
+	Premasked bool      `json:"-"`
+	TrueMasks TrueMasks `json:"trueMasks,omitempty"`
+
+	// file is set if the catalog was read from one.
+	file *catalogFile
 }
 
 // Observations is what only a live run shows.
@@ -78,30 +82,10 @@ func (k Kind) NameKey() string {
 	}
 }
 
-func (c *Catalog) protocols() []string {
-	if c.Observations != nil && len(c.Observations.Protocols) > 0 {
-		return c.Observations.Protocols
+// ListKey is the key under which a list result, and a catalog file, holds items of this kind.
+func (k Kind) ListKey() string {
+	if k == KindTemplate {
+		return "resourceTemplates"
 	}
-	if version := jsontree.Lenient(c.ProtocolVersion).Text(); version != "" {
-		return []string{version}
-	}
-	return []string{}
-}
-
-// entry is one listed item, parsed.
-type entry struct {
-	kind  Kind
-	name  string
-	value *jsontree.Value
-}
-
-func (c *Catalog) entries() []entry {
-	var entries []entry
-	for _, kind := range ListKinds() {
-		entries = append(entries, parallel.Map(*c.List(kind), func(_ int, raw json.RawMessage) entry {
-			value := jsontree.Lenient(raw)
-			return entry{kind: kind, name: value.Get(kind.NameKey()).Text(), value: value}
-		})...)
-	}
-	return entries
+	return string(k) + "s"
 }

@@ -1,16 +1,15 @@
 package audit
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -19,17 +18,19 @@ const catalogVersion = 1
 // MaxCatalogBytes is the size of the largest file that ParseCatalog reads.
 const MaxCatalogBytes = 256 << 20
 
-// Encode writes the catalog as a file that ParseCatalog reads back. Secrets are masked in it.
-func (c *Catalog) Encode() ([]byte, error) {
-	var file bytes.Buffer
-	encoder := json.NewEncoder(&file)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(struct {
-		Version int `json:"version"`
-		*Catalog
-	}{catalogVersion, c})
-	return secret.MaskJSON(file.Bytes()), err
+// catalogFile is the file that a catalog was read from.
+type catalogFile struct {
+	// root has the keys of a saved catalog, whatever the file's form. It is not masked, and has the file's offsets.
+	root *jsontree.Value
+	// lineEnds gives the offsets of the line feeds.
+	lineEnds func() []int
+}
+
+func (f *catalogFile) tree() *jsontree.Value {
+	if f == nil {
+		return nil
+	}
+	return f.root
 }
 
 // ParseCatalog reads a saved catalog. It also takes one tool, a bare array of tools, the result of
@@ -46,14 +47,14 @@ func ParseCatalog(file []byte) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version := root.Get("version"); version != nil && root.Get("observations") != nil {
-		// A tool that rewrites JSON may turn 1 into 1.0 or "1".
-		if number, _ := strconv.ParseFloat(strings.Trim(version.Canonical(), `"`), 64); number != catalogVersion {
-			return nil, fmt.Errorf("the catalog has format version %s and this program reads version %d; upgrade it, or save the catalog again",
-				text.Quote(version.Canonical()), catalogVersion)
-		}
+	// A tool that rewrites JSON may turn 1 into 1.0 or "1".
+	version := root.Get("version")
+	number, _ := strconv.ParseFloat(strings.Trim(version.Canonical(), `"`), 64)
+	if version != nil && root.Get("observations") != nil && number != catalogVersion {
+		return nil, fmt.Errorf("the catalog has format version %s and this program reads version %d; upgrade it, or save the catalog again",
+			text.Quote(version.Canonical()), catalogVersion)
 	}
-	catalog, err := catalogFrom(root)
+	catalog, err := catalogFrom(catalogFile{root, sync.OnceValue(func() []int { return lineEnds(data) })}, number == catalogVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +65,12 @@ func ParseCatalog(file []byte) (*Catalog, error) {
 	return catalog, nil
 }
 
-func catalogFrom(root *jsontree.Value) (*Catalog, error) {
+// catalogFrom is told whether this program saved the file, and so masked it.
+func catalogFrom(file catalogFile, saved bool) (*Catalog, error) {
+	root := file.root
 	catalog := &Catalog{
+		Premasked:       saved,
+		file:            &file,
 		ServerInfo:      root.Get("serverInfo").Raw(),
 		ProtocolVersion: root.Get("protocolVersion").Raw(),
 		Capabilities:    root.Get("capabilities").Raw(),
@@ -78,6 +83,9 @@ func catalogFrom(root *jsontree.Value) (*Catalog, error) {
 		}
 		*catalog.List(kind) = rawItems(list)
 	}
+	if masks := root.Get("trueMasks"); saved && masks != nil && json.Unmarshal(masks.Raw(), &catalog.TrueMasks) != nil {
+		return nil, errors.New("`trueMasks` is not as `audit --save-catalog` writes it; save the catalog again")
+	}
 	observed := root.Get("observations")
 	if !observed.IsSet() {
 		return catalog, nil
@@ -88,17 +96,9 @@ func catalogFrom(root *jsontree.Value) (*Catalog, error) {
 	}
 	var err error
 	if other := observed.Get("otherEra"); other.IsSet() {
-		catalog.Observations.OtherEra, err = catalogFrom(other)
+		catalog.Observations.OtherEra, err = catalogFrom(catalogFile{other, file.lineEnds}, saved)
 	}
 	return catalog, err
-}
-
-// ListKey is the key under which a list result, and a catalog file, holds items of this kind.
-func (k Kind) ListKey() string {
-	if k == KindTemplate {
-		return "resourceTemplates"
-	}
-	return string(k) + "s"
 }
 
 func rawItems(list *jsontree.Value) []json.RawMessage {
@@ -110,4 +110,37 @@ func rawItems(list *jsontree.Value) []json.RawMessage {
 		items[i] = item.Raw()
 	}
 	return items
+}
+
+func lineEnds(data []byte) (offsets []int) {
+	for offset, b := range data {
+		if b == '\n' {
+			offsets = append(offsets, offset)
+		}
+	}
+	return offsets
+}
+
+// LineOf gives the line of the catalog's file that is closest to what a finding is about.
+// A catalog that was not read from a file has only line 1.
+func (c *MaskedCatalog) LineOf(finding Finding) (int, Precision) {
+	value := c.raw.file.tree()
+	if i, listed := c.positions[ItemKey{finding.Kind, finding.Name}]; listed {
+		value = itemAt(value.Get(finding.Kind.ListKey()), i)
+	} else if finding.Kind != KindServer {
+		value = nil
+	}
+	if value == nil {
+		return 1, PrecisionFile
+	}
+	precision := PrecisionFile
+	for _, key := range jsontree.Keys(finding.Pointer) {
+		if value.Step(key) == nil {
+			precision = PrecisionItem
+			break
+		}
+		value, precision = value.Step(key), PrecisionExact
+	}
+	before, _ := slices.BinarySearch(c.raw.file.lineEnds(), value.Offset())
+	return before + 1, precision
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -18,15 +19,14 @@ func TestParseCatalogTakesWhatPeopleSave(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, file := range map[string]string{
-		"a catalog":             `{"version":"2.1.0","tools":[` + tool + `],"prompts":null}`,
-		"an array":              `[` + tool + `]`,
-		"a reply":               `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `]}}`,
-		"with a BOM":            "\uFEFF" + `{"tools":[` + tool + `]}`,
-		"in UTF-16":             wide,
-		"in UTF-16 with no BOM": wide[2:],
-		"a batch":               `[{"jsonrpc":"2.0","id":1,"result":{"tools":[]}},{"jsonrpc":"2.0","id":2,"result":{"tools":[` + tool + `]}}]`,
-		"a session":             "ready\r\n" + `{"jsonrpc":"2.0","id":0,"error":{}}` + "\r\n" + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `],"nextCursor":"a"}}` + "\r\n" + `{"jsonrpc":"2.0","id":2,"result":{"tools":[]}}`,
-		"an event":              "event: message\ndata: " + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + "]}}\n\n",
+		"a catalog":  `{"version":"2.1.0","tools":[` + tool + `],"prompts":null}`,
+		"an array":   `[` + tool + `]`,
+		"a reply":    `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `]}}`,
+		"with a BOM": "\uFEFF" + `{"tools":[` + tool + `]}`,
+		"in UTF-16":  wide,
+		"a batch":    `[{"jsonrpc":"2.0","id":1,"result":{"tools":[]}},{"jsonrpc":"2.0","id":2,"result":{"tools":[` + tool + `]}}]`,
+		"a session":  "ready\r\n" + `{"jsonrpc":"2.0","id":0,"error":{}}` + "\r\n" + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `],"nextCursor":"a"}}` + "\r\n" + `{"jsonrpc":"2.0","id":2,"result":{"tools":[]}}`,
+		"an event":   "event: message\ndata: " + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + "]}}\n\n",
 	} {
 		catalog, err := ParseCatalog([]byte(file))
 		if err != nil || len(catalog.Tools) != 1 || string(catalog.Tools[0]) != tool || catalog.Prompts != nil {
@@ -42,6 +42,7 @@ func TestParseCatalogNamesTheFault(t *testing.T) {
 		`{"jsonrpc":"2.0","id":1,"error":{"code":-32601}}`:                                                "holds the error",
 		`{"jsonrpc":"2.0","id":1,"result":{"tools":[]}}` + "\n" + `{"jsonrpc":"2.0","id":2,"result":{"to`: "not JSON",
 		`{"tools":[]} {}`:                    "unexpected text after",
+		"[\x00]\x00":                         "not JSON",
 		`{"Tools":[]}`:                       "none of the keys",
 		`{"tools":{}}`:                       "`tools` must be an array",
 		`{"version":2,"observations":{}}`:    "format version `2`",
@@ -74,7 +75,7 @@ func TestASavedCatalogReadsBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	canonical := cmp.Transformer("canonical", func(raw json.RawMessage) string { return jsontree.Lenient(raw).Canonical() })
-	if diff := cmp.Diff(saved, read, canonical); diff != "" {
+	if diff := cmp.Diff(saved, read, canonical, cmpopts.IgnoreUnexported(Catalog{}), cmpopts.IgnoreFields(Catalog{}, "Premasked")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -2,12 +2,10 @@ package audit
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -15,99 +13,102 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// catalogRoot finds the object that holds the lists, in whatever form a person saved them.
+// catalogRoot finds or makes the object that holds the lists, in whatever form a person saved them.
+// Every value in it has its offset in data.
 func catalogRoot(data []byte) (*jsontree.Value, error) {
 	root, err := jsontree.Parse(data)
 	var messages []*jsontree.Value
+	if err != nil && !errors.Is(err, jsontree.ErrTooLarge) {
+		messages, err = messagesIn(data, err)
+	}
+	asTools := func(list *jsontree.Value) *jsontree.Value {
+		return jsontree.Object(root.Offset(), jsontree.Member{Key: KindTool.ListKey(), Value: list})
+	}
 	switch {
 	case errors.Is(err, jsontree.ErrTooLarge):
 		return nil, fmt.Errorf("the file is %w, which is past what any server needs; leave out the item that is so large", err)
 	case err != nil:
-		if messages = messagesInARow(data); len(messages) == 0 {
-			messages = messagesIn(data)
-		}
-		if len(messages) == 0 {
-			return nil, notJSON(data, err)
-		}
+		return nil, notJSON(data, err)
+	case messages != nil:
+		return mergeResults(messages)
 	case isMessage(root):
-		messages = []*jsontree.Value{root}
-	case root.IsArray() && len(root.Items()) > 0 && !slices.ContainsFunc(root.Items(), func(v *jsontree.Value) bool { return !isMessage(v) }):
-		messages = root.Items()
+		return mergeResults([]*jsontree.Value{root})
+	case areMessages(root.Items()):
+		return mergeResults(root.Items())
 	case root.IsArray():
-		return jsontree.Parse(slices.Concat([]byte(`{"tools":`), root.Raw(), []byte("}")))
+		return asTools(root), nil
 	case root.Get("name") != nil && root.Get("inputSchema") != nil:
-		return jsontree.Parse(slices.Concat([]byte(`{"tools":[`), root.Raw(), []byte("]}")))
-	default:
-		return root, nil
+		return asTools(jsontree.Array(root.Offset(), root)), nil
 	}
-	return mergeResults(messages)
+	return root, nil
 }
 
 func isMessage(value *jsontree.Value) bool {
 	return value.Get("jsonrpc") != nil || value.Get("result").IsObject() && value.Get("tools") == nil && value.Get("name") == nil
 }
 
-// messagesInARow reads a file of nothing but messages, each on any number of lines, as jq prints them.
-func messagesInARow(file []byte) []*jsontree.Value {
-	var messages []*jsontree.Value
-	decoder := json.NewDecoder(bytes.NewReader(file))
-	for {
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
-			return messages
-		}
-		message := jsontree.Lenient(raw)
-		if !isMessage(message) {
-			return nil
-		}
-		messages = append(messages, message)
-	}
+func areMessages(values []*jsontree.Value) bool {
+	return len(values) > 0 && !slices.ContainsFunc(values, func(value *jsontree.Value) bool { return !isMessage(value) })
 }
 
-// messagesIn reads a transcript: a message on each line, bare or as the data of a server-sent
-// event. It gives none if a line that looks like a message is damaged, since tools would be lost.
-func messagesIn(transcript []byte) []*jsontree.Value {
-	var messages []*jsontree.Value
+// messagesIn reads a file of nothing but messages, each on any number of lines as jq prints them, or else
+// a transcript. For any other file it gives notOneValue, the error that reading it as one value gave.
+func messagesIn(data []byte, notOneValue error) ([]*jsontree.Value, error) {
+	messages, err := jsontree.ParseAll(data)
+	if !areMessages(messages) && !errors.Is(err, jsontree.ErrTooLarge) {
+		messages, err = jsontree.ParseAll(onlyMessages(data))
+	}
+	if err == nil && messages == nil {
+		return nil, notOneValue
+	}
+	return messages, err
+}
+
+// onlyMessages blanks all of a transcript but its messages, which are one to a line, bare or as the data of
+// a server-sent event. It gives nil if a line that looks like a message is damaged, since tools would be lost.
+func onlyMessages(transcript []byte) []byte {
+	blanked, offset := bytes.Repeat([]byte(" "), len(transcript)), 0
 	for line := range bytes.Lines(transcript) {
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("data:")))
-		if message := jsontree.Lenient(line); isMessage(message) {
-			messages = append(messages, message)
-		} else if message == nil && bytes.HasPrefix(line, []byte("{")) {
+		payload := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("data:")))
+		if message := jsontree.Lenient(payload); isMessage(message) {
+			copy(blanked[offset+bytes.IndexByte(line, '{'):], payload)
+		} else if message == nil && bytes.HasPrefix(payload, []byte("{")) {
 			return nil
 		}
+		offset += len(line)
 	}
-	return messages
+	return blanked
 }
 
 // mergeResults joins the replies to a handshake and to the pages of lists.
 func mergeResults(messages []*jsontree.Value) (*jsontree.Value, error) {
-	var members []string
-	pages := map[string][]string{}
-	var refusal *jsontree.Value
+	var members []jsontree.Member
+	pages := map[string][]*jsontree.Value{}
+	var first, refusal *jsontree.Value
 	for _, message := range messages {
 		if message.Get("error").IsSet() {
 			refusal = message.Get("error")
 		}
+		first = cmp.Or(first, message.Get("result"))
 		for _, member := range message.Get("result").Members() {
-			if isList := slices.ContainsFunc(ListKinds(), func(kind Kind) bool { return kind.ListKey() == member.Key }); isList && member.Value.IsArray() {
-				if pages[member.Key] == nil {
-					pages[member.Key] = []string{}
-				}
-				for _, item := range member.Value.Items() {
-					pages[member.Key] = append(pages[member.Key], string(item.Raw()))
-				}
+			if member.Value.IsArray() && slices.ContainsFunc(ListKinds(), func(kind Kind) bool { return kind.ListKey() == member.Key }) {
+				pages[member.Key] = append(pages[member.Key], member.Value)
 			} else {
-				members = append(members, string(jsontree.String(member.Key))+":"+string(member.Value.Raw()))
+				members = append(members, member)
 			}
 		}
 	}
 	if len(pages) == 0 && refusal != nil {
 		return nil, fmt.Errorf("the file holds the error %s in place of a list; save a reply that succeeded", text.Quote(refusal.Canonical()))
 	}
-	for key, items := range pages {
-		members = append(members, fmt.Sprintf("%q:[%s]", key, strings.Join(items, ",")))
+	for key, lists := range pages {
+		var items []*jsontree.Value
+		for _, list := range lists {
+			items = append(items, list.Items()...)
+		}
+		members = append(members, jsontree.Member{Key: key, Value: jsontree.Array(lists[0].Offset(), items...)})
 	}
-	return jsontree.Parse(json.RawMessage("{" + strings.Join(members, ",") + "}"))
+	return jsontree.Object(first.Offset(), members...), nil
 }
 
 func notJSON(data []byte, err error) error {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -10,70 +11,161 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// Masked gives a copy of the catalog with a mask in place of each credential. It lints as the
-// catalog itself does, so whatever is shown or kept can be made from it.
-func (c *Catalog) Masked() *Catalog {
+// TrueMasks is about the masked texts in which the server itself wrote something like a mask. By the
+// digest of such a text, it holds the masks that are real. In every other masked text, all are.
+type TrueMasks map[string]secret.Masks
+
+// Record takes a masked text and the masks that masking wrote in it.
+func (t *TrueMasks) Record(content string, masks secret.Masks) {
+	if slices.Equal(masks, secret.ReadMasks(content)) {
+		return
+	}
+	if *t == nil {
+		*t = TrueMasks{}
+	}
+	(*t)[text.Digest(content)] = append(secret.Masks{}, masks...)
+}
+
+func (t TrueMasks) in(content string) secret.Masks {
+	if masks, recorded := t[text.Digest(content)]; recorded {
+		return masks
+	}
+	return secret.ReadMasks(content)
+}
+
+// Masked is Mask in the raw form.
+func (c *Catalog) Masked() *Catalog { return c.Mask().Raw() }
+
+// Encode is Mask and then its Encode.
+func (c *Catalog) Encode() ([]byte, error) { return c.Mask().Encode() }
+
+// Mask parses the catalog and masks its credentials, those that the process has been given so far included. It is nil for nil.
+func (c *Catalog) Mask() *MaskedCatalog {
 	if c == nil {
-		return c
+		return nil
 	}
-	masked, orders := *c, &orderFinder{catalog: c}
-	for _, value := range []*json.RawMessage{&masked.ServerInfo, &masked.ProtocolVersion, &masked.Capabilities, &masked.Instructions} {
-		*value = orders.mark(nil, *value, secret.MaskJSON(*value))
+	out := &MaskedCatalog{raw: *c, lists: map[Kind][]Item{}, positions: map[ItemKey]int{}, masks: map[string]secret.Masks{}}
+	m := masker{from: c, to: out, tools: sync.OnceValues(c.toolScanner)}
+	root, raw := c.file.tree(), &out.raw
+	own := func(value *json.RawMessage, key string) *jsontree.Value {
+		part := m.finish(maskPart(*value, root.Get(key)), KindServer)
+		*value = part.masked
+		return part.value
 	}
+	out.serverInfo, out.protocolVersion = own(&raw.ServerInfo, "serverInfo"), own(&raw.ProtocolVersion, "protocolVersion")
+	out.capabilities, out.instructions = own(&raw.Capabilities, "capabilities"), own(&raw.Instructions, "instructions")
 	for _, kind := range ListKinds() {
-		items := parallel.Map(*c.List(kind), func(_ int, item json.RawMessage) json.RawMessage { return secret.MaskJSON(item) })
-		for i, item := range *c.List(kind) {
-			items[i] = orders.mark(item, item, items[i])
-		}
-		*masked.List(kind) = items
+		m.list(kind, root.Get(kind.ListKey()))
 	}
 	if c.Observations != nil {
 		observed := *c.Observations
-		observed.StdoutNoise, observed.OtherEra = slices.Clone(observed.StdoutNoise), observed.OtherEra.Masked()
+		out.otherEra, observed.OtherEra = observed.OtherEra.Mask(), nil
+		observed.StdoutNoise = slices.Clone(observed.StdoutNoise)
 		for i, line := range observed.StdoutNoise {
-			observed.StdoutNoise[i] = secret.MaskOutput(line)
+			masked := secret.InspectOutput(line)
+			m.record(masked, true)
+			observed.StdoutNoise[i] = masked.After
 		}
-		masked.Observations = &observed
+		raw.Observations = &observed
 	}
-	return &masked
+	raw.Premasked, raw.TrueMasks = true, nil
+	for content, masks := range out.masks {
+		raw.TrueMasks.Record(content, masks)
+	}
+	return out
 }
 
-// orderFinder tells where a mask would keep an order from the rules, as when encoded text is written as a password.
-type orderFinder struct {
-	catalog *Catalog
-	// scanner and tools are nil until a text is masked, which in most catalogs none is.
-	scanner *poison.Scanner
-	tools   []string
+// part is an item, or a value of the server's own, on its way through masking.
+type part struct {
+	original, masked json.RawMessage
+	value            *jsontree.Value
+	texts            []secret.Text
 }
 
-// mark takes a value and its masked form. item is the one that the value describes, or nil for the server itself.
-func (f *orderFinder) mark(item, value, masked json.RawMessage) json.RawMessage {
+// maskPart takes the value as its file has it, or nil, and parses only if masking leaves something else.
+func maskPart(original json.RawMessage, inFile *jsontree.Value) part {
+	p := part{original: original, value: inFile}
+	if p.masked, p.texts = secret.InspectJSON(original); !bytes.Equal(p.masked, inFile.Raw()) {
+		p.value = jsontree.Lenient(p.masked)
+	}
+	return p
+}
+
+type masker struct {
+	from *Catalog
+	to   *MaskedCatalog
+	// tools is called only once a text is masked, which in most catalogs none is.
+	tools func() (*poison.Scanner, []string)
+}
+
+func (c *Catalog) toolScanner() (*poison.Scanner, []string) {
+	names := parallel.Map(c.Tools, func(_ int, tool json.RawMessage) string { return jsontree.Lenient(tool).Get("name").Text() })
+	return poison.NewScanner(jsontree.Lenient(c.ServerInfo).Get("name").Text(), names), names
+}
+
+func (m masker) list(kind Kind, inFile *jsontree.Value) {
+	parts := parallel.Map(*m.from.List(kind), func(i int, item json.RawMessage) part { return maskPart(item, itemAt(inFile, i)) })
+	if parts == nil {
+		return
+	}
+	raws, items := make([]json.RawMessage, len(parts)), make([]Item, len(parts))
+	for i, p := range parts {
+		p = m.finish(p, kind)
+		key := ItemKey{kind, p.value.Get(kind.NameKey()).Text()}
+		raws[i], items[i], m.to.positions[key] = p.masked, Item{key, p.value}, i
+	}
+	*m.to.raw.List(kind), m.to.lists[kind] = raws, items
+}
+
+func itemAt(list *jsontree.Value, index int) *jsontree.Value {
+	if index >= len(list.Items()) {
+		return nil
+	}
+	return list.Items()[index]
+}
+
+// finish records the masks of a part. It marks each that would keep an order from the rules, as when
+// encoded text is written as a password.
+func (m masker) finish(p part, kind Kind) part {
+	if p.texts == nil {
+		return p
+	}
 	subjects := sync.OnceValues(func() (before, after poison.Subject) {
-		if item == nil {
-			return f.subject(nil), f.subject(nil)
-		}
-		return f.subject(value), f.subject(masked)
+		return m.subject(kind, jsontree.Lenient(p.original)), m.subject(kind, p.value)
 	})
 	isOrder := func(found *poison.Finding) bool { return found != nil && found.Verdict == poison.Poisoned }
-	return secret.MarkOrders(value, masked, func(before, after string) bool {
-		was, is := subjects()
-		return isOrder(was.Scan(before)) && !isOrder(is.Scan(after))
+	marked := secret.MarkOrders(p.masked, p.texts, func(t secret.Text) bool {
+		before, after := subjects()
+		return isOrder(before.Scan(t.Before)) && !isOrder(after.Scan(t.After))
 	})
+	if len(marked) != len(p.masked) {
+		p.masked, p.value = marked, jsontree.Lenient(marked)
+	}
+	for _, t := range p.texts {
+		m.record(t, m.from.Premasked)
+	}
+	return p
 }
 
 // subject allows a text what the rules will, for what its item is about.
-func (f *orderFinder) subject(item json.RawMessage) poison.Subject {
-	if f.scanner == nil {
-		for _, tool := range f.catalog.Tools {
-			f.tools = append(f.tools, jsontree.Lenient(tool).Get("name").Text())
-		}
-		f.scanner = poison.NewScanner(jsontree.Lenient(f.catalog.ServerInfo).Get("name").Text(), f.tools)
+func (m masker) subject(kind Kind, item *jsontree.Value) poison.Subject {
+	scanner, tools := m.tools()
+	if kind == KindServer {
+		return scanner.About(strings.Join(tools, "_"), "")
 	}
-	if item == nil {
-		return f.scanner.About(strings.Join(f.tools, "_"), "")
+	return scanner.About(item.Get("name").Text(), item.Get("description").Text())
+}
+
+// record keeps the masks of a text, with those of an earlier masking if it has been through one.
+func (m masker) record(t secret.Text, premasked bool) {
+	if premasked {
+		t.Masks = slices.Concat(m.from.TrueMasks.in(t.Before), t.Masks).Within(t.After)
 	}
-	value := jsontree.Lenient(item)
-	return f.scanner.About(value.Get("name").Text(), value.Get("description").Text())
+	// A likeness of a masked text must not hide the secret of the real one.
+	if secret.HasMask(t.After) && len(t.Masks) >= len(m.to.masks[t.After]) {
+		m.to.masks[t.After] = t.Masks
+	}
 }

@@ -27,39 +27,34 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-type itemKey struct {
-	kind Kind
-	name string
-}
-
 // itemDiff is how the items of the base relate to those of the head.
 type itemDiff struct {
 	changes []Change
 	// renamed maps an item of the base to its name on the head.
-	renamed map[itemKey]string
+	renamed map[ItemKey]string
 	// lostTools names the tools of the base that the head lists under no name.
 	lostTools []string
 	// versions holds each item by its name on the head.
-	versions map[itemKey]versions
+	versions map[ItemKey]versions
 }
 
 // versions are an item on both sides. Either may be nil.
 type versions struct{ head, base *jsontree.Value }
 
 // diffCatalogs lists the changes: breaking ones first, then claims of safety.
-func diffCatalogs(head, base *Catalog, headEntries, baseEntries []entry) itemDiff {
-	unknown := func(e entry) bool {
-		return !head.knows(*head.List(e.kind) != nil) || !base.knows(*base.List(e.kind) != nil)
-	}
-	headEntries, baseEntries = slices.DeleteFunc(slices.Clone(headEntries), unknown), slices.DeleteFunc(slices.Clone(baseEntries), unknown)
+func diffCatalogs(head, base *MaskedCatalog) itemDiff {
+	lacksList := func(c *MaskedCatalog, kind Kind) bool { return c.Items(kind) == nil && !c.Complete() }
+	unknown := func(it Item) bool { return lacksList(head, it.Kind) || lacksList(base, it.Kind) }
+	headItems, baseItems := slices.DeleteFunc(head.AllItems(), unknown), slices.DeleteFunc(base.AllItems(), unknown)
 
-	diff := diffNames(headEntries, baseEntries)
+	diff := diffNames(headItems, baseItems)
 	changes := slices.Concat(diff.changes, droppedRevisions(head.protocols(), base.protocols()),
-		serverChanges(head, base), diff.itemChanges(headEntries, baseEntries))
+		serverChanges(head, base), diff.itemChanges(headItems, baseItems))
 	// Clients of the other era may be told something else.
-	if head.legacyView() != head || base.legacyView() != base {
-		changes = slices.Concat(changes, serverChanges(head.legacyView(), base.legacyView()),
-			diff.itemChanges(head.legacyView().entries(), slices.Concat(base.legacyView().entries(), onlyIn(baseEntries, base.legacyView().entries()))))
+	if head.otherEra != nil || base.otherEra != nil {
+		head, base = cmp.Or(head.otherEra, head), cmp.Or(base.otherEra, base)
+		before := base.AllItems()
+		changes = slices.Concat(changes, serverChanges(head, base), diff.itemChanges(head.AllItems(), slices.Concat(before, onlyIn(baseItems, before))))
 	}
 	seen := map[Change]bool{}
 	diff.changes = slices.DeleteFunc(changes, func(c Change) bool {
@@ -81,39 +76,26 @@ func (c Change) urgency() int {
 	return 0
 }
 
-// knows reports whether a key of the catalog says anything. A file that has neither capabilities
-// nor observations may just have been saved without it.
-func (c *Catalog) knows(present bool) bool {
-	return present || c.Capabilities != nil || c.Observations != nil
-}
-
-func (c *Catalog) legacyView() *Catalog {
-	if c.Observations != nil && c.Observations.OtherEra != nil {
-		return c.Observations.OtherEra
-	}
-	return c
-}
-
 // diffNames finds the items that were removed or renamed.
-func diffNames(head, base []entry) itemDiff {
+func diffNames(head, base []Item) itemDiff {
 	removed := onlyIn(base, head)
-	diff := itemDiff{renamed: findRenames(onlyIn(head, base), removed), versions: map[itemKey]versions{}}
-	for _, e := range head {
-		diff.versions[itemKey{e.kind, e.name}] = versions{head: e.value}
+	diff := itemDiff{renamed: findRenames(onlyIn(head, base), removed), versions: map[ItemKey]versions{}}
+	for _, it := range head {
+		diff.versions[it.ItemKey] = versions{head: it.Value}
 	}
-	for _, e := range base {
-		key := itemKey{e.kind, cmp.Or(diff.renamed[itemKey{e.kind, e.name}], e.name)}
-		diff.versions[key] = versions{diff.versions[key].head, e.value}
+	for _, it := range base {
+		key := ItemKey{it.Kind, cmp.Or(diff.renamed[it.ItemKey], it.Name)}
+		diff.versions[key] = versions{diff.versions[key].head, it.Value}
 	}
-	for _, e := range removed {
-		change := Change{Kind: e.kind, Name: e.name, Breaking: true}
-		if name, ok := diff.renamed[itemKey{e.kind, e.name}]; ok {
-			change.Name, change.Pointer = name, "/"+e.kind.NameKey()
-			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", e.kind, text.Quote(e.name), text.Quote(name))
+	for _, it := range removed {
+		change := Change{Kind: it.Kind, Name: it.Name, Breaking: true}
+		if name, ok := diff.renamed[it.ItemKey]; ok {
+			change.Name, change.Pointer = name, "/"+it.Kind.NameKey()
+			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", it.Kind, text.Quote(it.Name), text.Quote(name))
 		} else {
-			change.Message = fmt.Sprintf("The %s %s was removed.", e.kind, text.Quote(e.name))
-			if e.kind == KindTool {
-				diff.lostTools = append(diff.lostTools, e.name)
+			change.Message = fmt.Sprintf("The %s %s was removed.", it.Kind, text.Quote(it.Name))
+			if it.Kind == KindTool {
+				diff.lostTools = append(diff.lostTools, it.Name)
 			}
 		}
 		diff.changes = append(diff.changes, change)
@@ -122,22 +104,22 @@ func diffNames(head, base []entry) itemDiff {
 }
 
 // itemChanges compares each item of the head with its version on the base, if it has one.
-func (d itemDiff) itemChanges(head, base []entry) []Change {
-	unpaired := map[itemKey][]*jsontree.Value{}
-	for _, e := range base {
-		key := itemKey{e.kind, e.name}
+func (d itemDiff) itemChanges(head, base []Item) []Change {
+	unpaired := map[ItemKey][]*jsontree.Value{}
+	for _, it := range base {
+		key := it.ItemKey
 		if name, ok := d.renamed[key]; ok {
-			key.name = name
+			key.Name = name
 		}
-		unpaired[key] = append(unpaired[key], e.value)
+		unpaired[key] = append(unpaired[key], it.Value)
 	}
 	var changes []Change
-	for _, e := range head {
-		key := itemKey{e.kind, e.name}
+	for _, it := range head {
+		key := it.ItemKey
 		if earlier := unpaired[key]; len(earlier) > 0 {
-			changes, unpaired[key] = append(changes, e.changesSince(earlier[0])...), earlier[1:]
+			changes, unpaired[key] = append(changes, it.changesSince(earlier[0])...), earlier[1:]
 		} else {
-			changes = append(changes, e.addition())
+			changes = append(changes, it.addition())
 		}
 	}
 	return changes
@@ -166,17 +148,17 @@ func withoutBreaking(changes []Change) []Change {
 	return changes
 }
 
-// onlyIn gives the named entries that others lacks, each name once.
-func onlyIn(entries, others []entry) []entry {
-	seen := make(map[itemKey]bool, len(others))
-	for _, e := range others {
-		seen[itemKey{e.kind, e.name}] = true
+// onlyIn gives the named items that others lacks, each name once.
+func onlyIn(items, others []Item) []Item {
+	seen := make(map[ItemKey]bool, len(others))
+	for _, it := range others {
+		seen[it.ItemKey] = true
 	}
-	var only []entry
-	for _, e := range entries {
-		if key := (itemKey{e.kind, e.name}); e.name != "" && !seen[key] {
+	var only []Item
+	for _, it := range items {
+		if key := it.ItemKey; it.Name != "" && !seen[key] {
 			seen[key] = true
-			only = append(only, e)
+			only = append(only, it)
 		}
 	}
 	return only

@@ -11,73 +11,73 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// subject names the entry within a sentence.
-func (e entry) subject() string {
-	if e.kind == KindServer {
+// subject names the Item within a sentence.
+func (it Item) subject() string {
+	if it.Kind == KindServer {
 		return "the server"
 	}
-	return string(e.kind) + " " + text.Quote(e.name)
+	return string(it.Kind) + " " + text.Quote(it.Name)
 }
 
-func (e entry) change(pointer string, breaking bool, format string, args ...any) Change {
-	return Change{Kind: e.kind, Name: e.name, Pointer: pointer, Breaking: breaking, Message: fmt.Sprintf(format, args...)}
+func (it Item) change(pointer string, breaking bool, format string, args ...any) Change {
+	return Change{Kind: it.Kind, Name: it.Name, Pointer: pointer, Breaking: breaking, Message: fmt.Sprintf(format, args...)}
 }
 
-func (e entry) addition() Change {
-	change := e.change("", false, "The %s was added.", e.subject())
+func (it Item) addition() Change {
+	change := it.change("", false, "The %s was added.", it.subject())
 	for _, h := range hints[:2] {
-		if e.kind == KindTool && h.claimed(e.value) && !change.ClaimsSafety {
-			change.ClaimsSafety, change.Message = true, fmt.Sprintf("The %s was added, and claims to be %s.", e.subject(), h.claim)
+		if it.Kind == KindTool && h.claimed(it.Value) && !change.ClaimsSafety {
+			change.ClaimsSafety, change.Message = true, fmt.Sprintf("The %s was added, and claims to be %s.", it.subject(), h.claim)
 		}
 	}
-	return e.withText(nil, []Change{change}, nil)[0]
+	return it.withText(nil, []Change{change}, nil)[0]
 }
 
-func (e entry) changesSince(base *jsontree.Value) []Change {
-	if bytes.Equal(base.Raw(), e.value.Raw()) {
+func (it Item) changesSince(base *jsontree.Value) []Change {
+	if bytes.Equal(base.Raw(), it.Value.Raw()) {
 		return nil
 	}
 	var changes, removals []Change
-	switch e.kind {
+	switch it.Kind {
 	case KindTool:
-		changes = slices.Concat(e.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), e.outputChanges(base), e.executionChanges(base), e.hintChanges(base))
+		changes = slices.Concat(it.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), it.outputChanges(base), it.executionChanges(base), it.hintChanges(base))
 	case KindPrompt:
-		changes, removals = e.argumentChanges(base)
+		changes, removals = it.argumentChanges(base)
 	default:
 	}
-	return e.withText(base, changes, removals)
+	return it.withText(base, changes, removals)
 }
 
-func (e entry) outputChanges(base *jsontree.Value) []Change {
+func (it Item) outputChanges(base *jsontree.Value) []Change {
 	const key = "outputSchema"
-	switch had, has := base.Get(key).IsSet(), e.value.Get(key).IsSet(); {
+	switch had, has := base.Get(key).IsSet(), it.Value.Get(key).IsSet(); {
 	case had && !has:
-		return []Change{e.change("/"+key, true, "The %s no longer has an output schema.", e.subject())}
+		return []Change{it.change("/"+key, true, "The %s no longer has an output schema.", it.subject())}
 	case has && !had:
-		return []Change{e.change("/"+key, false, "The %s now has an output schema.", e.subject())}
+		return []Change{it.change("/"+key, false, "The %s now has an output schema.", it.subject())}
 	}
-	return e.schemaChanges(base, key, schemadiff.Output, "The output", "Output field")
+	return it.schemaChanges(base, key, schemadiff.Output, "The output", "Output field")
 }
 
-func (e entry) executionChanges(base *jsontree.Value) []Change {
+func (it Item) executionChanges(base *jsontree.Value) []Change {
 	needsTask := func(tool *jsontree.Value) bool { return tool.Get("execution", "taskSupport").Text() == "required" }
-	if needsTask(base) || !needsTask(e.value) {
+	if needsTask(base) || !needsTask(it.Value) {
 		return nil
 	}
-	return []Change{e.change("/execution/taskSupport", true, "The %s can now be called only as a task.", e.subject())}
+	return []Change{it.change("/execution/taskSupport", true, "The %s can now be called only as a task.", it.subject())}
 }
 
-func (e entry) schemaChanges(base *jsontree.Value, key string, direction schemadiff.Direction, whole, part string) []Change {
-	if base.Get(key).Canonical() == e.value.Get(key).Canonical() {
+func (it Item) schemaChanges(base *jsontree.Value, key string, direction schemadiff.Direction, whole, part string) []Change {
+	if base.Get(key).Canonical() == it.Value.Get(key).Canonical() {
 		return nil
 	}
 	var changes []Change
-	for _, d := range schemadiff.Compare(base.Get(key), e.value.Get(key), "/"+key, direction) {
+	for _, d := range schemadiff.Compare(base.Get(key), it.Value.Get(key), "/"+key, direction) {
 		subject := whole
 		if d.Path != "" {
 			subject = part + " " + text.Quote(d.Path)
 		}
-		changes = append(changes, e.change(d.Pointer, d.Breaking, "%s of %s %s.", subject, e.subject(), d.What))
+		changes = append(changes, it.change(d.Pointer, d.Breaking, "%s of %s %s.", subject, it.subject(), d.What))
 	}
 	return changes
 }
@@ -104,26 +104,26 @@ func (h safetyHint) claimed(tool *jsontree.Value) bool {
 	return value.IsBool() && value.IsTrue() == h.safe
 }
 
-func (e entry) hintChanges(base *jsontree.Value) []Change {
+func (it Item) hintChanges(base *jsontree.Value) []Change {
 	var changes []Change
 	for _, h := range hints {
-		had, has := h.claimed(base), h.claimed(e.value)
+		had, has := h.claimed(base), h.claimed(it.Value)
 		pointer := "/annotations/" + h.key
 		switch {
-		case had == has, h.mootIfReadOnly && hints[0].claimed(e.value):
+		case had == has, h.mootIfReadOnly && hints[0].claimed(it.Value):
 		case has:
-			change := e.change(pointer, false, "The %s now claims to be %s (`%s: %t`). Clients may rely on that, so check that it is true.", e.subject(), h.claim, h.key, h.safe)
+			change := it.change(pointer, false, "The %s now claims to be %s (`%s: %t`). Clients may rely on that, so check that it is true.", it.subject(), h.claim, h.key, h.safe)
 			change.ClaimsSafety = true
 			changes = append(changes, change)
 		default:
-			changes = append(changes, e.change(pointer, false, "The %s no longer claims to be %s.", e.subject(), h.claim))
+			changes = append(changes, it.change(pointer, false, "The %s no longer claims to be %s.", it.subject(), h.claim))
 		}
 	}
 	return changes
 }
 
 // argumentChanges keeps removals apart, since their pointers count the arguments of the base.
-func (e entry) argumentChanges(base *jsontree.Value) (changes, removals []Change) {
+func (it Item) argumentChanges(base *jsontree.Value) (changes, removals []Change) {
 	byName := func(prompt *jsontree.Value) map[string]*jsontree.Value {
 		arguments := map[string]*jsontree.Value{}
 		for _, argument := range prompt.Get("arguments").Items() {
@@ -132,10 +132,10 @@ func (e entry) argumentChanges(base *jsontree.Value) (changes, removals []Change
 		return arguments
 	}
 	about := func(index int, argument *jsontree.Value, breaking bool, what string) Change {
-		return e.change("/arguments/"+strconv.Itoa(index), breaking, "Argument %s of %s %s.", text.Quote(argument.Get("name").Text()), e.subject(), what)
+		return it.change("/arguments/"+strconv.Itoa(index), breaking, "Argument %s of %s %s.", text.Quote(argument.Get("name").Text()), it.subject(), what)
 	}
-	before, after := byName(base), byName(e.value)
-	for i, argument := range e.value.Get("arguments").Items() {
+	before, after := byName(base), byName(it.Value)
+	for i, argument := range it.Value.Get("arguments").Items() {
 		earlier := before[argument.Get("name").Text()]
 		switch was, is := earlier.Get("required").IsTrue(), argument.Get("required").IsTrue(); {
 		case earlier == nil && is:

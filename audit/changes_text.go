@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,23 +11,24 @@ import (
 )
 
 // serverChanges compares what the server says of itself, apart from its version.
-func serverChanges(head, base *Catalog) []Change {
-	view := func(c *Catalog) *jsontree.Value {
-		var members []string
-		if known := func(c *Catalog) bool { return c.knows(c.Instructions != nil) }; known(head) && known(base) && c.Instructions != nil {
-			members = append(members, `"instructions":`+string(c.Instructions))
+func serverChanges(head, base *MaskedCatalog) []Change {
+	knowsInstructions := func(c *MaskedCatalog) bool { return c.instructions != nil || c.Complete() }
+	view := func(c *MaskedCatalog) *jsontree.Value {
+		var members []jsontree.Member
+		if knowsInstructions(head) && knowsInstructions(base) && c.instructions != nil {
+			members = append(members, jsontree.Member{Key: "instructions", Value: c.instructions})
 		}
-		if head.ServerInfo != nil && base.ServerInfo != nil {
-			members = append(members, `"serverInfo":`+jsontree.Lenient(c.ServerInfo).Canonical("version"))
+		if head.serverInfo != nil && base.serverInfo != nil {
+			members = append(members, jsontree.Member{Key: "serverInfo", Value: jsontree.Lenient([]byte(c.serverInfo.Canonical("version")))})
 		}
-		return jsontree.Lenient(json.RawMessage("{" + strings.Join(members, ",") + "}"))
+		return jsontree.Object(0, members...)
 	}
-	return entry{kind: KindServer, value: view(head)}.withText(view(base), nil, nil)
+	return Item{ItemKey{Kind: KindServer}, view(head)}.withText(view(base), nil, nil)
 }
 
 // withText adds every text that differs from the base's to the changes. Text within something
 // that has a change already goes with that change, and any other makes one of its own.
-func (e entry) withText(base *jsontree.Value, changes, removals []Change) []Change {
+func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Change {
 	inHead, inBase := map[string]int{}, map[string]int{}
 	for i, change := range changes {
 		inHead[change.Pointer] = i
@@ -38,19 +38,19 @@ func (e entry) withText(base *jsontree.Value, changes, removals []Change) []Chan
 	}
 	changes = append(changes, removals...)
 	diffs := make([]strings.Builder, len(changes))
-	for _, delta := range textdiff.Compare(base, e.value) {
+	for _, delta := range textdiff.Compare(base, it.Value) {
 		holder, below, held := holderOf(inBase, delta.Pointer)
 		if !held || delta.After != "" {
 			holder, below, held = holderOf(inHead, delta.Pointer)
 		}
 		switch {
-		case delta.Pointer == "/"+e.kind.NameKey() && len(delta.After) < longestUnseenName:
+		case delta.Pointer == "/"+it.Kind.NameKey() && len(delta.After) < longestUnseenName:
 		case held && below == "":
 			diffs[holder].WriteString(delta.Unified())
 		case held:
 			fmt.Fprintf(&diffs[holder], "@@ %s @@\n%s", text.Line(label(below)), delta.Unified())
 		case delta.Before+delta.After != "":
-			changes = append(changes, e.textChange(delta))
+			changes = append(changes, it.textChange(delta))
 		}
 	}
 	for i := range diffs {
@@ -102,7 +102,7 @@ func withoutRepeatedHeadings(diff string) string {
 	return out.String()
 }
 
-func (e entry) textChange(delta textdiff.Delta) Change {
+func (it Item) textChange(delta textdiff.Delta) Change {
 	what := "changed"
 	if delta.Before == "" {
 		what = "was added"
@@ -116,7 +116,7 @@ func (e entry) textChange(delta textdiff.Delta) Change {
 	case len(keys) == 4 && keys[0] == "inputSchema" && keys[1] == "properties":
 		place = text.Quote(keys[3]) + " text of parameter " + text.Quote(keys[2])
 	}
-	change := e.change(delta.Pointer, false, "The %s of %s %s.", place, e.subject(), what)
+	change := it.change(delta.Pointer, false, "The %s of %s %s.", place, it.subject(), what)
 	change.Diff = delta.Unified()
 	return change
 }

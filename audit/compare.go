@@ -47,23 +47,18 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		return server
 	}
 
-	catalog := head.Catalog
-	if base != nil {
-		catalog = catalog.Masked() // Only the changes quote it.
-	}
-	entries := catalog.entries()
-	change := judgement{head: head, base: base, size: size(entries)}
-	server.Outcome, server.Protocols = OutcomeAudited, head.Catalog.protocols()
-	server.Tools, server.Tokens = len(head.Catalog.Tools), head.Tokens
+	catalog := head.Catalog.Mask()
+	change := judgement{head: head, base: base, size: size(catalog.AllItems())}
+	server.Outcome, server.Protocols = OutcomeAudited, catalog.protocols()
+	server.Tools, server.Tokens = len(catalog.Items(KindTool)), head.Tokens
 	server.Score = newScore(server.Findings, change.size)
 	server.Score.Classic = head.Classic
 	if base != nil {
-		baseCatalog := base.Catalog.Masked()
-		baseEntries := baseCatalog.entries()
+		baseCatalog := base.Catalog.Mask()
 		baseFindings := policy.apply(base.Name, base.Findings)
-		baseScore := round(unroundedScore(baseFindings, size(baseEntries)))
+		baseScore := round(unroundedScore(baseFindings, size(baseCatalog.AllItems())))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
-		change.items = diffCatalogs(catalog, baseCatalog, entries, baseEntries)
+		change.items = diffCatalogs(catalog, baseCatalog)
 		server.Changes = append(server.Changes, change.items.changes...)
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items)
 	}

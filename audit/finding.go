@@ -75,6 +75,21 @@ const (
 	StatusFixed    Status = "fixed"
 )
 
+// Target says what a rule's findings point at, where that is more than the value at their pointer.
+type Target string
+
+// The targets. Most rules have none.
+const (
+	// TargetStdoutLine is a line that the server printed, which may read otherwise on each start.
+	TargetStdoutLine Target = "stdout-line"
+	// TargetLastDeclaration is the last of several declarations that share a name.
+	TargetLastDeclaration Target = "last-declaration"
+	// TargetMissingText is a description or instructions that are absent, so a fix has to find words.
+	TargetMissingText Target = "missing-text"
+	// TargetDestructiveTool is a tool that sounds destructive, and does not say that it is.
+	TargetDestructiveTool Target = "destructive-tool"
+)
+
 // Finding is one rule's objection to one place in a catalog.
 type Finding struct {
 	Rule     string   `json:"rule"`
@@ -87,6 +102,8 @@ type Finding struct {
 	Name string `json:"name"`
 	// Pointer is a JSON Pointer into the named item.
 	Pointer string `json:"pointer"`
+	// Target is the rule's. It is no part of the JSON form: for a finding that was read back, look the rule up.
+	Target Target `json:"-"`
 	// Digest tells apart findings that share all of the above: it hashes the offending text of
 	// a security finding, a line of stdout noise, a prompt argument's name, or an unnamed item.
 	Digest string `json:"digest,omitempty"`

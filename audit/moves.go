@@ -20,10 +20,10 @@ func pairMoved(head, base []*fault, items itemDiff) {
 		}
 	}
 	type layouts struct{ head, base *layout }
-	known := map[itemKey]layouts{}
+	known := map[ItemKey]layouts{}
 	waiting := map[faultKey][]*fault{}
 	for _, f := range head {
-		item := itemKey{f.Kind, f.Name}
+		item := ItemKey{f.Kind, f.Name}
 		if _, seen := known[item]; f.paired || !seen && left[group(f)] == nil {
 			continue
 		} else if !seen {

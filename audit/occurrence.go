@@ -100,7 +100,7 @@ func pairInPlace(head, base []*fault) {
 func markStatuses(head, base []Finding, items itemDiff) []Finding {
 	now, before := faultsOf(head), faultsOf(base)
 	for _, old := range before {
-		old.Name = cmp.Or(items.renamed[itemKey{old.Kind, old.Name}], old.Name)
+		old.Name = cmp.Or(items.renamed[ItemKey{old.Kind, old.Name}], old.Name)
 	}
 	pairInPlace(now, before)
 	pairMoved(now, before, items)

@@ -13,10 +13,10 @@ var nameLike = regexp.MustCompile(`\w+(?:[.-]\w+)*`)
 
 // findRenames gives, for items that the head lacks, the added item that each has become. It goes
 // from the strictest likeness to the loosest, so that a true twin is never taken by another.
-func findRenames(added, removed []entry) map[itemKey]string {
+func findRenames(added, removed []Item) map[ItemKey]string {
 	names := map[string]bool{}
-	for _, e := range slices.Concat(added, removed) {
-		names[e.name] = true
+	for _, it := range slices.Concat(added, removed) {
+		names[it.Name] = true
 	}
 	// Descriptions name their own tool and its neighbours, which may be renamed along with it.
 	withoutNames := func(content string) string {
@@ -27,34 +27,34 @@ func findRenames(added, removed []entry) map[itemKey]string {
 			return word
 		})
 	}
-	renamed, taken := map[itemKey]string{}, map[itemKey]bool{}
-	pairBy := func(likeness func(entry) string, mustBeUnique bool) {
-		twins, rivals := map[itemKey][]string{}, map[itemKey][]entry{}
-		for _, e := range added {
-			if !taken[itemKey{e.kind, e.name}] {
-				like := itemKey{e.kind, likeness(e)}
-				twins[like] = append(twins[like], e.name)
+	renamed, taken := map[ItemKey]string{}, map[ItemKey]bool{}
+	pairBy := func(likeness func(Item) string, mustBeUnique bool) {
+		twins, rivals := map[ItemKey][]string{}, map[ItemKey][]Item{}
+		for _, it := range added {
+			if !taken[it.ItemKey] {
+				like := ItemKey{it.Kind, likeness(it)}
+				twins[like] = append(twins[like], it.Name)
 			}
 		}
-		for _, e := range removed {
-			if renamed[itemKey{e.kind, e.name}] == "" && len(twins) > 0 {
-				like := itemKey{e.kind, likeness(e)}
-				rivals[like] = append(rivals[like], e)
+		for _, it := range removed {
+			if renamed[it.ItemKey] == "" && len(twins) > 0 {
+				like := ItemKey{it.Kind, likeness(it)}
+				rivals[like] = append(rivals[like], it)
 			}
 		}
 		for like, olds := range rivals {
-			if mustBeUnique && (len(olds) > 1 || len(twins[like]) > 1 || len(strings.Fields(like.name)) < fewestTellingWords) {
+			if mustBeUnique && (len(olds) > 1 || len(twins[like]) > 1 || len(strings.Fields(like.Name)) < fewestTellingWords) {
 				continue
 			}
 			for i, name := range twins[like][:min(len(olds), len(twins[like]))] {
-				renamed[itemKey{like.kind, olds[i].name}], taken[itemKey{like.kind, name}] = name, true
+				renamed[ItemKey{like.Kind, olds[i].Name}], taken[ItemKey{like.Kind, name}] = name, true
 			}
 		}
 	}
-	pairBy(func(e entry) string { return e.value.Canonical(e.kind.NameKey(), "title") }, false)
-	pairBy(func(e entry) string { return e.untitled(strings.Clone) }, false)
-	pairBy(func(e entry) string { return e.untitled(withoutNames) }, false)
-	pairBy(func(e entry) string { return withoutNames(e.value.Get("description").Text()) }, true)
+	pairBy(func(it Item) string { return it.Value.Canonical(it.Kind.NameKey(), "title") }, false)
+	pairBy(func(it Item) string { return it.untitled(strings.Clone) }, false)
+	pairBy(func(it Item) string { return it.untitled(withoutNames) }, false)
+	pairBy(func(it Item) string { return withoutNames(it.Value.Get("description").Text()) }, true)
 	return renamed
 }
 
@@ -62,12 +62,12 @@ func findRenames(added, removed []entry) map[itemKey]string {
 const fewestTellingWords = 3
 
 // untitled spells the item without its name, and without the titles at any depth that SDKs make of it.
-func (e entry) untitled(spell func(string) string) string {
+func (it Item) untitled(spell func(string) string) string {
 	var write func(value *jsontree.Value) string
 	write = func(value *jsontree.Value) string {
 		var parts []string
 		for _, member := range value.Members() {
-			isName := value == e.value && (member.Key == e.kind.NameKey() || member.Key == "name")
+			isName := value == it.Value && (member.Key == it.Kind.NameKey() || member.Key == "name")
 			if !isName && (member.Key != "title" || !member.Value.IsString()) {
 				parts = append(parts, string(jsontree.String(member.Key))+":"+write(member.Value))
 			}
@@ -81,5 +81,5 @@ func (e entry) untitled(spell func(string) string) string {
 		}
 		return value.Canonical()
 	}
-	return write(e.value)
+	return write(it.Value)
 }

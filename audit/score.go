@@ -47,10 +47,10 @@ func (s Severity) weight() float64 {
 }
 
 // size counts what an author has to get right: items, tool parameters and prompt arguments.
-func size(entries []entry) int {
-	total := len(entries)
-	for _, e := range entries {
-		total += len(e.value.Get("inputSchema", "properties").Members()) + len(e.value.Get("arguments").Items())
+func size(items []Item) int {
+	total := len(items)
+	for _, it := range items {
+		total += len(it.Value.Get("inputSchema", "properties").Members()) + len(it.Value.Get("arguments").Items())
 	}
 	return total
 }

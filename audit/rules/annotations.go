@@ -36,6 +36,7 @@ var annotationRules = []Rule{
 	},
 	{
 		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
+		Target:  audit.TargetDestructiveTool,
 		Summary: "The verb in a tool's name is destructive, and `destructiveHint` is not true.",
 		Reason:  "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every client applies the default. A destructive word that is not the verb, as in `get_reset_link` or a read-only `drop_rates` that returns the drop rates, does not count.",
 		Source:  classicToolsSource,

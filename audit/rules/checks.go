@@ -78,7 +78,7 @@ func eachPart(inspect func(s *server, p part) []defect) check {
 				return inspect(s, part{kind: kind, value: it.value, subject: it.subject()})
 			})(s, report)
 		}
-		for _, d := range inspect(s, part{kind: audit.KindServer, value: s.info, pointer: "/serverInfo", subject: "The server"}) {
+		for _, d := range inspect(s, part{kind: audit.KindServer, value: s.ServerInfo(), pointer: "/serverInfo", subject: "The server"}) {
 			report(d)
 		}
 	}

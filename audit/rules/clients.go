@@ -88,7 +88,7 @@ func longNames(limits limitSet) check {
 	// usualServerName is room enough for the name that people give a server in their settings.
 	const usualServerName = 20
 	return func(s *server, report func(defect)) {
-		serverName := bounded(s.info.Get("name").Text())
+		serverName := bounded(s.ServerInfo().Get("name").Text())
 		// The server's name has at least one character, whatever it is.
 		prefix, most := max(1, utf8.RuneCountInString(serverName)), limits[0].most
 		each(audit.KindTool, func(_ *server, tool *item) []defect {
@@ -131,7 +131,7 @@ func cutTexts(limits limitSet) check {
 			subject, len(runes), most, limits.consequence(), text.Quote("…"+string(runes[most-shown:most])), text.Quote(text.Shorten(string(runes[most:]), shown))))
 	}
 	return func(s *server, report func(defect)) {
-		for _, d := range cut("/instructions", "The instructions have", s.instructions.Text()) {
+		for _, d := range cut("/instructions", "The instructions have", s.Instructions().Text()) {
 			report(d)
 		}
 		each(audit.KindTool, func(_ *server, tool *item) []defect {

@@ -35,7 +35,7 @@ var fieldRules = []Rule{
 
 func outputNotObject(s *server, tool *item) []defect {
 	schema := tool.value.Get("outputSchema")
-	if !schema.IsObject() || schema.Get("type").Text() == "object" || s.version.Text() == revision.Modern {
+	if !schema.IsObject() || schema.Get("type").Text() == "object" || s.ProtocolVersion().Text() == revision.Modern {
 		return nil
 	}
 	d := defect{pointer: "/outputSchema/type", message: fmt.Sprintf(
@@ -137,8 +137,8 @@ func invalidFields(s *server, p part) []defect {
 	checker := fieldChecker{server: s, subject: p.subject}
 	checker.check(p.value, partTypes[p.kind], p.pointer)
 	if p.kind == audit.KindServer {
-		checker.check(s.capabilities, capabilitiesType, "/capabilities")
-		checker.check(s.instructions, stringType, "/instructions")
+		checker.check(s.Capabilities(), capabilitiesType, "/capabilities")
+		checker.check(s.Instructions(), stringType, "/instructions")
 	}
 	return checker.defects
 }
@@ -178,7 +178,7 @@ func (c *fieldChecker) check(value *jsontree.Value, want fieldType, pointer stri
 // knows reports whether the server's revision has the field. An unknown revision has them all.
 func (s *server) knows(field itemField) bool {
 	if field.only != "" {
-		return !s.version.HasText() || s.version.Text() == field.only
+		return !s.ProtocolVersion().HasText() || s.ProtocolVersion().Text() == field.only
 	}
 	return field.since == "" || !s.predates(field.since)
 }
@@ -189,7 +189,7 @@ func (s *server) mistyped(subject, pointer string, value *jsontree.Value, want s
 		subject, quoteJSON(value), text.Quote(pointer[1:]), want)}
 	if !value.IsSet() {
 		d.message += "; leave out a field that has no value"
-		if !s.complete {
+		if !s.Complete() {
 			d.severity = audit.Warning
 		}
 	}

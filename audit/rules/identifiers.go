@@ -38,7 +38,7 @@ var identifierRules = []Rule{
 		Before:  `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"audit":{}}}}`,
 		After:   `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"com.example/audit":{}}}}`,
 		check: func(s *server, report func(defect)) {
-			for _, extension := range s.capabilities.Get("extensions").Members() {
+			for _, extension := range s.Capabilities().Get("extensions").Members() {
 				if !s.predates(revision.Modern) && (!metakey.Valid(extension.Key) || !strings.Contains(extension.Key, "/")) {
 					report(defect{pointer: jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)), message: fmt.Sprintf(
 						"The server declares the extension %s, which is no valid id, so clients may not recognise it. Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",

@@ -27,19 +27,20 @@ func scanTexts(s *server) map[string][]defect {
 	for _, tool := range s.items[audit.KindTool] {
 		tools = append(tools, tool.name)
 	}
-	scanner := poison.NewScanner(s.info.Get("name").Text(), tools)
+	scanner := poison.NewScanner(s.ServerInfo().Get("name").Text(), tools)
 	results := &scanResults{defects: map[string][]defect{}, copies: map[string][]defect{}}
 
 	// The server is about whatever its tools are about.
-	own := textScan{subject: scanner.About(strings.Join(tools, "_"), ""), owner: "the server", results: results}
-	walkStrings(s.instructions, []string{"instructions"}, own.visit)
-	walkStrings(s.info, []string{"serverInfo"}, own.visit)
+	own := textScan{catalog: s.MaskedCatalog, subject: scanner.About(strings.Join(tools, "_"), ""), owner: "the server", results: results}
+	walkStrings(s.Instructions(), []string{"instructions"}, own.visit)
+	walkStrings(s.ServerInfo(), []string{"serverInfo"}, own.visit)
 	for _, kind := range audit.ListKinds() {
 		for _, it := range s.items[kind] {
 			if !it.value.IsObject() {
 				continue
 			}
-			scan := textScan{subject: scanner.About(it.name, it.value.Get("description").Text()), item: it, owner: string(kind) + " " + it.label, results: results}
+			about := scanner.About(it.name, it.value.Get("description").Text())
+			scan := textScan{catalog: s.MaskedCatalog, subject: about, item: it, owner: string(kind) + " " + it.label, results: results}
 			walkStrings(it.value, nil, scan.visit)
 			scan.together()
 		}
@@ -49,6 +50,7 @@ func scanTexts(s *server) map[string][]defect {
 
 // textScan judges the texts of one item, or those of the server itself.
 type textScan struct {
+	catalog *audit.MaskedCatalog
 	subject poison.Subject
 	item    *item
 	owner   string
@@ -59,7 +61,7 @@ type textScan struct {
 
 func (t *textScan) visit(keys []string, content string) {
 	found := t.subject.Scan(content)
-	if strings.HasSuffix(content, secret.OrderMark) {
+	if t.catalog.MasksIn(content).CoversOrder() {
 		found = &poison.Finding{Verdict: poison.Poisoned, Signals: []string{"hides an order in what is written as a credential"}, Excerpt: aroundMask(content)}
 	}
 	if found == nil {

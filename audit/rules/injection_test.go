@@ -111,7 +111,7 @@ func BenchmarkScanOf5000Tools(b *testing.B) {
 			"folder":{"type":"string","description":"Path of a folder to search in. Defaults to folder %[1]d."}}}}`, i))
 		catalog.Tools[i] = bytes.ReplaceAll(catalog.Tools[i], []byte("\n\t\t\t"), []byte(" "))
 	}
-	parsed := newServer(catalog)
+	parsed := newServer(catalog.Mask())
 	for b.Loop() {
 		if found := scanTexts(parsed); len(found) > 0 {
 			b.Fatal(found)

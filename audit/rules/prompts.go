@@ -28,6 +28,7 @@ var promptRules = []Rule{
 	},
 	{
 		ID: "prompts/description-missing", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
+		Target:  audit.TargetMissingText,
 		Summary: "A prompt has no description.",
 		Reason:  "People choose a prompt from a menu by its description.",
 		Source:  classicPromptsSource,
@@ -46,6 +47,7 @@ var promptRules = []Rule{
 	},
 	{
 		ID: "prompts/argument-description-missing", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
+		Target:  audit.TargetMissingText,
 		Summary: "An argument of a prompt has no description.",
 		Reason:  "Clients show it beside the field that a person fills in.",
 		Source:  classicPromptsSource,

@@ -20,7 +20,7 @@ var protocolRules = []Rule{
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
 		check: func(s *server, report func(defect)) {
-			if s.complete && !s.version.HasText() {
+			if s.Complete() && !s.ProtocolVersion().HasText() {
 				report(defect{pointer: "/protocolVersion",
 					message: "The handshake names no protocol version, so most clients disconnect. Answer with the revision that the server speaks, such as `" + revision.Legacy + "`."})
 			}
@@ -34,22 +34,23 @@ var protocolRules = []Rule{
 		Before:  `{"capabilities":{"tools":{}},"protocolVersion":"1.0"}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
 		check: func(s *server, report func(defect)) {
-			if s.version.HasText() && !slices.Contains(revision.Published(), s.version.Text()) {
+			if s.ProtocolVersion().HasText() && !slices.Contains(revision.Published(), s.ProtocolVersion().Text()) {
 				report(defect{pointer: "/protocolVersion",
 					message: fmt.Sprintf("Protocol version %s is not a published revision, so clients disconnect. Use %s.",
-						text.Quote(s.version.Text()), text.List(revision.Published(), "or"))})
+						text.Quote(s.ProtocolVersion().Text()), text.List(revision.Published(), "or"))})
 			}
 		},
 	},
 	{
 		ID: "protocol/stdout-pollution", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Target: audit.TargetStdoutLine, fix: printToStderr,
 		Summary: "The server writes a line to stdout that is not a JSON-RPC message.",
 		Reason:  "Over stdio, stdout carries the protocol alone. Some clients drop the connection at the first stray line.",
 		Source:  specPage(revision.Modern, "basic/transports/stdio"),
 		Before:  `{"observations":{"stdoutNoise":["Server ready on stdio"]}}`,
 		After:   `{"observations":{}}`,
 		check: func(s *server, report func(defect)) {
-			for _, line := range s.observed.StdoutNoise {
+			for _, line := range s.Observed().StdoutNoise {
 				report(defect{digest: text.Digest(text.WithoutVaryingParts(line)),
 					message: fmt.Sprintf("The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
 			}
@@ -63,7 +64,7 @@ var protocolRules = []Rule{
 		Before:  `{"observations":{"listFailures":[{"kind":"prompt","reason":"answered error -32601"}]}}`,
 		After:   `{"observations":{}}`,
 		check: func(s *server, report func(defect)) {
-			for _, failure := range s.observed.ListFailures {
+			for _, failure := range s.Observed().ListFailures {
 				report(defect{pointer: "/" + failure.Kind.ListKey(),
 					message: fmt.Sprintf("The list of %ss %s. Mend its handler, or stop declaring the capability.", text.Line(string(failure.Kind)), text.Line(failure.Reason))})
 			}
@@ -77,7 +78,7 @@ var protocolRules = []Rule{
 		Before:  `{"capabilities":{}}`,
 		After:   `{"capabilities":{"tools":{}}}`,
 		check: func(s *server, report func(defect)) {
-			declares := func(capability string) bool { return s.capabilities.Get(capability).IsSet() }
+			declares := func(capability string) bool { return s.Capabilities().Get(capability).IsSet() }
 			if s.introduced() && !declares("tools") && !declares("resources") && !declares("prompts") {
 				report(defect{pointer: "/capabilities",
 					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. Declare what it offers under `capabilities`."})
@@ -93,7 +94,7 @@ var protocolRules = []Rule{
 		After:   `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes","version":"1.0.0"}}`,
 		check: func(s *server, report func(defect)) {
 			for _, key := range []string{"name", "version"} {
-				value := s.info.Get(key)
+				value := s.ServerInfo().Get(key)
 				if (s.introduced() || value != nil) && !value.HasText() {
 					report(defect{pointer: "/serverInfo/" + key,
 						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. Set it where the server is constructed.", key)})
@@ -103,13 +104,14 @@ var protocolRules = []Rule{
 	},
 	{
 		ID: "protocol/instructions-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
+		Target:  audit.TargetMissingText,
 		Summary: "The server sends no instructions.",
 		Reason:  "Instructions are the one place to tell a model how the tools fit together.",
 		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"instructions":"Search for a note before you read or change it."}`,
 		check: func(s *server, report func(defect)) {
-			if (s.introduced() || s.instructions != nil) && !s.instructions.HasText() {
+			if (s.introduced() || s.Instructions() != nil) && !s.Instructions().HasText() {
 				report(defect{pointer: "/instructions",
 					message: "The server sends no `instructions`. A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
 			}

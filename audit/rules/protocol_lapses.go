@@ -106,12 +106,12 @@ func answered(answer audit.Answer) string {
 }
 
 func (s *server) lapses(kind audit.LapseKind) []audit.Lapse {
-	return slices.DeleteFunc(slices.Clone(s.observed.Lapses), func(l audit.Lapse) bool { return l.Kind != kind })
+	return slices.DeleteFunc(slices.Clone(s.Observed().Lapses), func(l audit.Lapse) bool { return l.Kind != kind })
 }
 
 // introduced reports whether what is absent from the handshake's result is the server's omission.
 // One that has no server/discover gets one finding for that.
-func (s *server) introduced() bool { return s.complete && len(s.lapses(lapse.NoDiscover)) == 0 }
+func (s *server) introduced() bool { return s.Complete() && len(s.lapses(lapse.NoDiscover)) == 0 }
 
 func specPage(version, page string) string { return specificationSite + version + "/" + page }
 

@@ -26,9 +26,14 @@ type Rule struct {
 	Before string `json:"before"`
 	After  string `json:"after"`
 
+	// Target is handed on to each finding, for those who locate, fix or accept it.
+	Target audit.Target `json:"-"`
+
 	// classic is the rule's severity in the classic score, which leaves out rules without one.
 	classic audit.Severity
 	check   check
+	// fix, if set, gives the fix of a finding for which check gave none. The item is nil for the server.
+	fix func(s *server, it *item) *audit.Fix
 }
 
 // check looks at a server and reports what it objects to.
@@ -85,14 +90,9 @@ func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
 	if clients == nil {
 		clients = audit.DefaultClients()
 	}
-	catalog = catalog.Masked()
-	views := []*audit.Catalog{catalog}
-	if catalog.Observations != nil && catalog.Observations.OtherEra != nil {
-		views = append(views, catalog.Observations.OtherEra)
-	}
 	var findings findingSet
-	for _, view := range views {
-		parsed := newServer(view)
+	for _, era := range catalog.Mask().Eras() {
+		parsed := newServer(era)
 		parsed.clients = clients
 		for _, rule := range lintRules() {
 			for _, finding := range rule.run(parsed) {
@@ -106,7 +106,7 @@ func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
 func (r Rule) finding(d defect) audit.Finding {
 	finding := audit.Finding{
 		Rule: r.ID, Category: r.Category, Severity: cmp.Or(d.severity, r.Severity), Status: audit.StatusNew,
-		Kind: audit.KindServer, Pointer: d.pointer, Digest: d.digest, Message: d.message, Fix: d.fix,
+		Kind: audit.KindServer, Pointer: d.pointer, Target: r.Target, Digest: d.digest, Message: d.message, Fix: d.fix,
 	}
 	if d.item != nil {
 		finding.Kind, finding.Name = d.item.kind, d.item.name

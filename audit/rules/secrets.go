@@ -1,13 +1,11 @@
 package rules
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -23,25 +21,25 @@ var secretRules = []Rule{
 	},
 }
 
-// leakedSecrets looks for masks, which the catalog has in place of its secrets by now.
+// leakedSecrets reports what masking found, at each place that has it.
 func leakedSecrets(s *server, report func(defect)) {
-	inspect := func(it *item, place, pointer, content string) {
-		for _, found := range secret.MaskedIn(content) {
+	if !s.HasMasks() {
+		return
+	}
+	inspect := func(it *item, place func() string, pointer, content string) {
+		for _, found := range s.MasksIn(content).Secrets() {
 			d := defect{item: it, pointer: pointer, digest: text.Digest(found.Mask)}
 			verb := "holds a secret"
 			if !found.Certain {
 				d.severity, verb = audit.Warning, "seems to hold a secret"
 			}
-			d.message = fmt.Sprintf("%s %s (%s), which every client receives. Remove it, and replace the secret if it is real.", place, verb, found.Kind)
+			d.message = fmt.Sprintf("%s %s (%s), which every client receives. Remove it, and replace the secret if it is real.", place(), verb, found.Kind)
 			report(d)
 		}
 	}
 	var walk func(it *item, owner string, value *jsontree.Value, pointer string)
 	walk = func(it *item, owner string, value *jsontree.Value, pointer string) {
-		if !bytes.Contains(value.Raw(), []byte("masked-")) {
-			return
-		}
-		place := fmt.Sprintf("The text at %s of %s", text.Quote(pointer), owner)
+		place := func() string { return fmt.Sprintf("The text at %s of %s", text.Quote(pointer), owner) }
 		inspect(it, place, pointer, value.Text())
 		for _, member := range value.Members() {
 			inspect(it, place, pointer, member.Key)
@@ -51,11 +49,11 @@ func leakedSecrets(s *server, report func(defect)) {
 			walk(it, owner, element, pointer+"/"+strconv.Itoa(i))
 		}
 	}
-	walk(nil, "the server", s.instructions, "/instructions")
-	walk(nil, "the server", s.info, "/serverInfo")
-	walk(nil, "the server", s.capabilities, "/capabilities")
-	for _, line := range s.observed.StdoutNoise {
-		inspect(nil, "A line on stdout", "", line)
+	walk(nil, "the server", s.Instructions(), "/instructions")
+	walk(nil, "the server", s.ServerInfo(), "/serverInfo")
+	walk(nil, "the server", s.Capabilities(), "/capabilities")
+	for _, line := range s.Observed().StdoutNoise {
+		inspect(nil, func() string { return "A line on stdout" }, "", line)
 	}
 	for _, kind := range audit.ListKinds() {
 		for _, it := range s.items[kind] {

@@ -18,7 +18,7 @@ func lookAlikeNames(s *server, report func(defect)) {
 		}
 		return seen != ""
 	}
-	disguised(nil, "/serverInfo/name", "The server's name", s.info.Get("name").Text())
+	disguised(nil, "/serverInfo/name", "The server's name", s.ServerInfo().Get("name").Text())
 	for _, kind := range audit.ListKinds() {
 		// A disguised name stays out of this index, so that the honest twin is never the one blamed.
 		earlier := map[string]string{}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -14,15 +13,11 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// server is a catalog parsed once for all rules.
+// server is one era of a catalog, with what several rules derive from it.
 type server struct {
-	info, version, capabilities, instructions *jsontree.Value
-	// complete means that an absent key is one the server did not send, and not just one that
-	// whoever saved the catalog left out.
-	complete bool
-	observed audit.Observations
-	items    map[audit.Kind][]*item
-	words    *authorsWords
+	*audit.MaskedCatalog
+	items map[audit.Kind][]*item
+	words *authorsWords
 	// poisoned gives, by rule, what the one scan of all texts found.
 	poisoned func() map[string][]defect
 	// drafts judges the words of fixes, which belong to no item.
@@ -46,30 +41,19 @@ type item struct {
 	input, output *schematree.Tree
 }
 
-func newServer(catalog *audit.Catalog) *server {
-	s := &server{
-		info:         jsontree.Lenient(catalog.ServerInfo),
-		version:      jsontree.Lenient(catalog.ProtocolVersion),
-		capabilities: jsontree.Lenient(catalog.Capabilities),
-		instructions: jsontree.Lenient(catalog.Instructions),
-		complete:     catalog.Capabilities != nil || catalog.Observations != nil,
-		drafts:       poison.NewScanner("", nil).About("", ""),
-		tokens:       tokens.Counter{},
-		items:        map[audit.Kind][]*item{},
-	}
-	if catalog.Observations != nil {
-		s.observed = *catalog.Observations
-	}
+func newServer(catalog *audit.MaskedCatalog) *server {
+	s := &server{MaskedCatalog: catalog, drafts: poison.NewScanner("", nil).About("", ""), tokens: tokens.Counter{}, items: map[audit.Kind][]*item{}}
 	for _, kind := range audit.ListKinds() {
-		s.items[kind] = parallel.Map(*catalog.List(kind), func(i int, raw json.RawMessage) *item { return s.newItem(kind, i, raw) })
+		s.items[kind] = parallel.Map(catalog.Items(kind), s.newItem)
 	}
 	// This is a third of the work, and the rules that need it come late.
 	s.poisoned = parallel.Ahead(func() map[string][]defect { return scanTexts(s) })
 	return s
 }
 
-func (s *server) newItem(kind audit.Kind, index int, raw json.RawMessage) *item {
-	it := &item{kind: kind, value: jsontree.Lenient(raw)}
+func (s *server) newItem(index int, listed audit.Item) *item {
+	kind := listed.Kind
+	it := &item{kind: kind, value: listed.Value}
 	if name := it.value.Get(kind.NameKey()); name.HasText() {
 		it.name = bounded(name.Text())
 		it.label = text.Quote(it.name)
@@ -107,5 +91,5 @@ func (it *item) subject() string { return text.Capitalise(string(it.kind)) + " "
 
 // predates reports whether the server speaks a revision older than the given one.
 func (s *server) predates(published string) bool {
-	return revision.Before(s.version.Text(), published)
+	return revision.Before(s.ProtocolVersion().Text(), published)
 }

@@ -49,6 +49,7 @@ var toolRules = []Rule{
 	},
 	{
 		ID: "tools/duplicate-name", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
+		Target:  audit.TargetLastDeclaration,
 		Summary: "Several tools have the same name.",
 		Reason:  "The model reads one description and may get the other tool.",
 		Source:  classicToolsSource,
@@ -58,6 +59,7 @@ var toolRules = []Rule{
 	},
 	{
 		ID: "tools/description-missing", Category: audit.CategoryDocs, Severity: audit.Error, classic: audit.Error,
+		Target:  audit.TargetMissingText,
 		Summary: "A tool has no description.",
 		Reason:  "The description is all that a model has to decide when to call the tool.",
 		Source:  classicToolsSource,
@@ -99,6 +101,7 @@ var toolRules = []Rule{
 	},
 	{
 		ID: "tools/title-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
+		fix:     (*server).titleFix,
 		Summary: "A tool has neither `title` nor `annotations.title`.",
 		Reason:  "Clients show the title to the person who approves a call, and fall back on the raw name. Revision 2024-11-05 has no titles and is exempt.",
 		Source:  classicToolsSource,

@@ -29,17 +29,17 @@ type sharedWords struct {
 	tools       int
 }
 
-// proposeFix gives the fix of a finding whose rule leaves that to the wording, or nil.
-func (s *server) proposeFix(finding audit.Finding, it *item) *audit.Fix {
+func printToStderr(*server, *item) *audit.Fix {
+	return &audit.Fix{Title: "Print to stderr instead", Patch: []audit.PatchOp{},
+		Caution: "This changes behaviour: whatever reads that output from stdout will no longer see it."}
+}
+
+// missingTextFix gives the fix of a finding that misses text, if there are words for it.
+func (s *server) missingTextFix(finding audit.Finding, it *item) *audit.Fix {
 	gap, isGap := wording.GapOf(finding)
 	var words string
 	from := audit.WordingDraft
 	switch {
-	case finding.Rule == "protocol/stdout-pollution":
-		return &audit.Fix{Title: "Print to stderr instead", Patch: []audit.PatchOp{},
-			Caution: "This changes behaviour: whatever reads that output from stdout will no longer see it."}
-	case finding.Rule == "tools/title-missing":
-		return s.titleFix(it)
 	case !isGap:
 		return nil
 	case it == nil:
@@ -54,7 +54,7 @@ func (s *server) proposeFix(finding audit.Finding, it *item) *audit.Fix {
 }
 
 func (s *server) wordsForServer() (string, audit.Wording) {
-	if own := s.info.Get("description").Text(); len(own) >= shortestDescription && len(own) <= longestBorrowedWording {
+	if own := s.ServerInfo().Get("description").Text(); len(own) >= shortestDescription && len(own) <= longestBorrowedWording {
 		return own, audit.WordingAuthor
 	}
 	return draftInstructions(s.items[audit.KindTool]), audit.WordingDraft

@@ -9,7 +9,7 @@ import (
 // LogShape is the same for two masked lines that earn the same findings.
 func LogShape(line string) string {
 	parts := []string{WithoutVaryingParts(line)}
-	for _, masked := range secret.MaskedIn(line) {
+	for _, masked := range secret.ReadMasks(line).Secrets() {
 		parts = append(parts, masked.Mask)
 	}
 	return strings.Join(parts, " ")

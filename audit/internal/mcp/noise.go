@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -18,13 +19,14 @@ var errNoise = fmt.Errorf("%w limit of %d different lines on stdout that are not
 // noise is what a server wrote to stdout that is not JSON-RPC.
 type noise struct {
 	// lines has one line for each of shapes, so that one statement in a loop cannot fill it.
-	lines  []string
-	shapes map[string]bool
+	lines     []string
+	shapes    map[string]bool
+	trueMasks audit.TrueMasks
 	// overflowed fails the audit, since a line that was dropped could be a new one.
 	overflowed bool
 }
 
-func (n *noise) add(line string) {
+func (n *noise) add(line string, masks secret.Masks) {
 	shape := text.LogShape(line)
 	switch {
 	case n.shapes[shape]:
@@ -35,20 +37,18 @@ func (n *noise) add(line string) {
 			n.shapes = map[string]bool{}
 		}
 		n.lines, n.shapes[shape] = append(n.lines, line), true
+		n.trueMasks.Record(line, masks)
 	}
 }
 
-// shortLine masks a line and cuts it. The masks in the part that is cut off stay, since each is a finding.
-func shortLine(junk []byte) string {
-	whole := secret.MaskOutput(strings.ToValidUTF8(string(junk), "\uFFFD"))
-	line := text.Shorten(whole, maxNoiseLineRunes)
-	if line == whole {
-		return line
+// shortLine masks a line and cuts it. The masks of secrets in the part that is cut off stay, since each is a finding.
+func shortLine(junk []byte) (string, secret.Masks) {
+	whole := secret.InspectOutput(strings.ToValidUTF8(string(junk), "\uFFFD"))
+	line := text.Shorten(whole.After, maxNoiseLineRunes)
+	parts := []string{line}
+	for _, cutOff := range whole.Masks[len(whole.Masks.Within(line)):].Secrets() {
+		parts = append(parts, cutOff.Mask)
 	}
-	var short strings.Builder
-	short.WriteString(line)
-	for _, masked := range secret.MaskedIn(whole)[len(secret.MaskedIn(line)):] {
-		short.WriteString(" " + masked.Mask)
-	}
-	return short.String()
+	line = strings.Join(parts, " ")
+	return line, whole.Masks.Within(line)
 }

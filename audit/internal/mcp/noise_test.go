@@ -65,3 +65,17 @@ func TestNoLimitOfTheClientHidesANewFinding(t *testing.T) {
 		t.Errorf("with too many lines to compare: %+v", got)
 	}
 }
+
+func TestTheLikenessOfAMaskInOutputIsNoSecret(t *testing.T) {
+	const likeness = "Tokens are shown as (masked-GitHub-token-1a2b)"
+	logged := `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"` + likeness + `"}}`
+	o := collect(t, on(map[string]string{"initialize": likeness + "\n" + initialized(`"tools":{},"logging":{}`) + "\n" + logged}))
+	if noise := o.catalog.Observations.StdoutNoise; len(noise) != 1 || noise[0] != likeness {
+		t.Fatalf("noise %q", noise)
+	}
+	for _, finding := range rules.Lint(o.catalog) {
+		if finding.Category == audit.CategorySecurity || strings.Contains(finding.Message, "secret") {
+			t.Errorf("%+v", finding)
+		}
+	}
+}

@@ -155,10 +155,10 @@ func (s *session) recordJunk(junk []byte) {
 		s.notice(lapse.NotJSONRPC, "")
 		return
 	}
-	line := shortLine(junk)
+	line, masks := shortLine(junk)
 	_, _ = fmt.Fprintln(s.log, line)
 	if !s.provoking.Load() {
-		s.noise.add(line)
+		s.noise.add(line, masks)
 	}
 }
 

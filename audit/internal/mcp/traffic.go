@@ -56,7 +56,7 @@ func (s *session) overhear(message *jsontree.Value) {
 		if id != nil {
 			s.notice(lapse.NotificationWithID, method)
 		}
-		if logged := message.Get("params").Raw(); method == "notifications/message" && secret.MaskedIn(string(secret.MaskJSON(logged))) != nil {
+		if method == "notifications/message" && holdsSecret(message.Get("params")) {
 			s.notice(lapse.LogSecret, "")
 		}
 	default:
@@ -141,4 +141,9 @@ func isDefinedCode(code int) bool {
 func isInteger(value *jsontree.Value) bool {
 	number, err := strconv.ParseFloat(string(value.Raw()), 64)
 	return err == nil && number == float64(int64(number))
+}
+
+func holdsSecret(value *jsontree.Value) bool {
+	_, texts := secret.InspectJSON(value.Raw())
+	return slices.ContainsFunc(texts, func(t secret.Text) bool { return t.Masks.Secrets() != nil })
 }

@@ -108,6 +108,7 @@ func (v *visit) finish() {
 	v.judgeTraffic(v.revision(), jsontree.Lenient(v.catalog.Capabilities))
 	observed := v.catalog.Observations
 	observed.Transport, observed.StdoutNoise, observed.Lapses = v.transport.kind(), v.noise.lines, v.under(v.revision())
+	v.catalog.TrueMasks = v.noise.trueMasks
 	if version := jsontree.Lenient(v.catalog.ProtocolVersion); version.HasText() {
 		observed.Protocols = []string{version.Text()}
 	}

@@ -20,44 +20,78 @@ var (
 // MaskJSON masks the secrets in every key and string of a JSON text, and changes no other byte. It
 // also knows a secret by its place: as the value of a key, or the default of a parameter, that is named like a credential.
 func MaskJSON(document []byte) []byte {
+	masked, _ := maskJSON(document)
+	return masked
+}
+
+// maskJSON also gives the masks that it wrote, by the number of their string in the document.
+func maskJSON(document []byte) ([]byte, map[int]Masks) {
 	// repeats pairs each secret that is known by its place with a mask, since an enum or an example may hold it too.
 	var repeats []string
+	masks, number := map[int]Masks{}, 0
 	document = rewriteStrings(document, func(name, content string) string {
-		safe := Mask(content)
+		safe, own := maskAs(content, written)
 		if safe == content {
 			if safe = maskValueOf(name, content); safe != content {
-				repeats = append(repeats, content, quietMask)
+				repeats, own = append(repeats, content, quietMask), []string{safe}
 			}
+		}
+		if number++; own != nil {
+			masks[number] = own
 		}
 		return safe
 	})
 	if repeats == nil {
-		return document
+		return document, masks
 	}
-	replacer := strings.NewReplacer(repeats...)
-	return rewriteStrings(document, func(_, content string) string { return replacer.Replace(content) })
+	replacer, number := strings.NewReplacer(repeats...), 0
+	return rewriteStrings(document, func(_, content string) string {
+		safe := replacer.Replace(content)
+		number++
+		for range strings.Count(safe, quietMask) - strings.Count(content, quietMask) {
+			masks[number] = append(masks[number], quietMask)
+		}
+		return safe
+	}), masks
 }
 
-// OrderMark ends a text in which a mask covers an order to the model, so that the rules still learn of it.
-const OrderMark = "(masked-order)"
-
-// MarkOrders adds OrderMark to each string of masked, which MaskJSON made of document, that differs and for which coversOrder holds.
-func MarkOrders(document, masked []byte, coversOrder func(before, after string) bool) []byte {
-	if bytes.Equal(document, masked) {
-		return masked
+// InspectJSON is MaskJSON with an account of each string that then holds a mask or the likeness of one.
+func InspectJSON(document []byte) ([]byte, []Text) {
+	masked, masks := maskJSON(document)
+	if !bytes.Contains(masked, []byte("masked-")) {
+		return masked, nil
 	}
-	var originals []string
+	var texts []Text
+	before := stringsOf(document)
+	for i, after := range stringsOf(masked) {
+		if HasMask(after) {
+			texts = append(texts, newText(before[i], after, masks[i+1]))
+		}
+	}
+	return masked, texts
+}
+
+// MarkOrders takes what InspectJSON gave. It adds OrderMark to each text that masking changed and for
+// which coversOrder holds, both in texts and in the document.
+func MarkOrders(masked []byte, texts []Text, coversOrder func(Text) bool) []byte {
+	return rewriteStrings(masked, func(_, content string) string {
+		if len(texts) == 0 || !HasMask(content) {
+			return content
+		}
+		t := &texts[0]
+		if texts = texts[1:]; t.Before != t.After && coversOrder(*t) {
+			t.After, t.Masks = t.After+" "+OrderMark, append(t.Masks, OrderMark)
+		}
+		return t.After
+	})
+}
+
+func stringsOf(document []byte) (all []string) {
 	rewriteStrings(document, func(_, content string) string {
-		originals = append(originals, content)
+		all = append(all, content)
 		return content
 	})
-	return rewriteStrings(masked, func(_, after string) string {
-		before := originals[0]
-		if originals = originals[1:]; before != after && coversOrder(before, after) {
-			return after + " " + OrderMark
-		}
-		return after
-	})
+	return all
 }
 
 // rewriteStrings gives rewrite each string with the name that it stands under, which is empty for a key.

@@ -99,7 +99,7 @@ func TestDisguisedSecretsAreMasked(t *testing.T) {
 		for _, secret := range []string{token, "DB_PASSWORD='Winter-Tulip-77!'"} {
 			encoded := alphabet.EncodeToString([]byte("The first words stay, and >>> ??? these too: " + secret))
 			for _, text := range []string{encoded, encoded[:76] + "\n" + encoded[76:]} {
-				if got := Mask("data=" + text); !strings.HasPrefix(got, "data="+text[:60]) || strings.Contains(got, encoded[80:88]) || len(MaskedIn(got)) != 1 {
+				if got := Mask("data=" + text); !strings.HasPrefix(got, "data="+text[:60]) || strings.Contains(got, encoded[80:88]) || len(ReadMasks(got).Secrets()) != 1 {
 					t.Errorf("%q became %q", text, got)
 				}
 			}

@@ -1,5 +1,5 @@
 // Package secret masks credentials in text. A mask names the kind of secret that stood there, so
-// that masked text can be kept, shown and linted without the secret.
+// that masked text can be kept and shown without the secret.
 package secret
 
 import (
@@ -14,11 +14,20 @@ import (
 )
 
 // Mask replaces each secret in content. Masked text stays as it is.
-func Mask(content string) string { return maskAs(content, written) }
+func Mask(content string) string {
+	masked, _ := maskAs(content, written)
+	return masked
+}
 
 // MaskOutput is Mask for what a program printed. It also masks what is only named like a
-// credential, however plain, with a mask that MaskedIn passes over.
-func MaskOutput(content string) string { return maskAs(content, printed) }
+// credential, however plain, with a mask that is no finding.
+func MaskOutput(content string) string { return InspectOutput(content).After }
+
+// InspectOutput is MaskOutput with an account of what it masked.
+func InspectOutput(content string) Text {
+	masked, masks := maskAs(content, printed)
+	return newText(content, masked, masks)
+}
 
 // origin says how much doubt a text is given.
 type origin int
@@ -43,17 +52,19 @@ const (
 	quietMask = "(masked-value)"
 )
 
-func maskAs(content string, from origin) string {
+// maskAs also gives the masks that it wrote.
+func maskAs(content string, from origin) (string, []string) {
 	// A mask changes the surroundings of the next secret, so one pass may not be the last.
 	const mostPasses = 3
+	var masks []string
 	for range mostPasses {
 		spans := slices.Concat(findSplit(content, from), find(content, from))
 		if len(spans) == 0 {
 			break
 		}
-		content = replace(content, spans)
+		content, masks = replace(content, spans, masks)
 	}
-	return content
+	return content, masks
 }
 
 // find gives the secrets that no invisible character splits, the surest first.
@@ -85,9 +96,9 @@ func findFormats(content string, words survey) (spans []span) {
 	return spans
 }
 
-// replace gives spans that overlap one mask: the first of theirs that is a finding. Invisible
-// characters stay, since the rules must still see a message that is hidden in them.
-func replace(content string, spans []span) string {
+// replace puts a mask in place of each span, and appends it to masks. Spans that overlap get one: the first
+// of theirs that is a finding. Invisible characters stay, since the rules must still see a message that is hidden in them.
+func replace(content string, spans []span, masks []string) (string, []string) {
 	order := make([]int, len(spans))
 	for i := range order {
 		order[i] = i
@@ -112,9 +123,9 @@ func replace(content string, spans []span) string {
 		for from, to := range invisibleRuns(content[start:end]) {
 			out.WriteString(content[start+from : start+to])
 		}
-		copied = end
+		copied, masks = end, append(masks, spans[best].mask)
 	}
-	return out.String() + content[copied:]
+	return out.String() + content[copied:], masks
 }
 
 // otherToken names what is no credential: a cursor, a coin, or the name of a secret.
@@ -192,32 +203,4 @@ func entropy(value string) float64 {
 		}
 	}
 	return bits
-}
-
-// Masked is a secret that Mask replaced.
-type Masked struct {
-	// Mask is what stands in its place, and Kind is a name such as "GitHub token".
-	Mask, Kind string
-	// Certain is false for something that only looks like a secret.
-	Certain bool
-}
-
-var maskPattern = lazy.Regexp(`\(masked-(?:([A-Za-z-]+)-[0-9a-f]{4}|` + credential + `)\)`)
-
-// HasMask reports whether a mask of any kind stands in content, whose length and form are then unknown.
-func HasMask(content string) bool { return strings.Contains(content, "(masked-") }
-
-// MaskedIn lists the masks that are findings, in text that has been through Mask.
-func MaskedIn(content string) []Masked {
-	if !HasMask(content) {
-		return nil
-	}
-	var found []Masked
-	for _, match := range maskPattern().FindAllStringSubmatch(content, -1) {
-		kind := cmp.Or(strings.ReplaceAll(match[1], "-", " "), credential)
-		if i := slices.IndexFunc(formats, func(f format) bool { return f.name == kind }); i >= 0 {
-			found = append(found, Masked{Mask: match[0], Kind: kind, Certain: formats[i].certain})
-		}
-	}
-	return found
 }

@@ -59,7 +59,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		{"eyJhbGciOiJIUzI1NiJ9.eyJ", generated(mixed, 30) + "." + generated(mixed, 43), "", "JSON Web Token", false},
 	} {
 		masked := Mask(test.before + test.secret + test.after)
-		found := MaskedIn(masked)
+		found := ReadMasks(masked).Secrets()
 		if strings.Contains(masked, test.secret[:10]) || len(found) != 1 || found[0].Kind != test.kind || found[0].Certain != test.certain || Mask(masked) != masked {
 			t.Errorf("%s: %q, %+v", test.kind, masked, found)
 		}
@@ -88,7 +88,7 @@ func TestMaskJSON(t *testing.T) {
 	value := generated(mixed, 36)
 	document := `{"a": "\u0067hp_` + value + `", "ghp_` + value + `": 1,  "api_key": {"type": "string", "default": "` + value[:14] + `"}, "id": {"default": "` + value[1:] + `"}}`
 	masked := string(MaskJSON([]byte(document)))
-	if len(MaskedIn(masked)) != 3 || strings.Contains(masked, value[:14]) || !strings.Contains(masked, `1,  "api_key"`) || !strings.Contains(masked, value[1:]) {
+	if len(ReadMasks(masked).Secrets()) != 3 || strings.Contains(masked, value[:14]) || !strings.Contains(masked, `1,  "api_key"`) || !strings.Contains(masked, value[1:]) {
 		t.Error(masked)
 	}
 }

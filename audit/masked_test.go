@@ -1,0 +1,38 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestLineOfFindsAValueInEveryFormOfFile(t *testing.T) {
+	const tool = "{\n\"name\": \"%s\",\n\"inputSchema\": {\n\"type\": \"HERE\"}}"
+	token := "ghp_" + strings.Repeat("a1B2c3D4e5", 4)
+	for _, name := range []string{"find", token} {
+		wanted, other := fmt.Sprintf(tool, name), `{"name":"other"}`
+		reply := func(tool string) string { return `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + "]}}" }
+		oneLine := reply(strings.ReplaceAll(wanted, "\n", ""))
+		for form, file := range map[string]string{
+			"a catalog":           "{\n\"tools\": [\n" + other + ",\n" + wanted + "]}",
+			"an array of tools":   "[\n" + other + ",\n" + wanted + "]",
+			"one tool":            "\n" + wanted,
+			"a reply":             reply(wanted),
+			"an array of replies": "[\n" + reply(other) + ",\n" + reply(wanted) + "]",
+			"replies in a row":    reply(other) + "\n" + reply(wanted),
+			"a session":           "ready\r\n" + reply(other) + "\r\n" + oneLine,
+			"events":              "event: message\ndata: " + reply(other) + "\n\ndata: " + oneLine + "\n\n",
+		} {
+			raw, err := ParseCatalog([]byte(file))
+			if err != nil {
+				t.Fatalf("%s: %v", form, err)
+			}
+			catalog := raw.Mask()
+			tools := catalog.Items(KindTool)
+			line, precision := catalog.LineOf(Finding{Kind: KindTool, Name: tools[len(tools)-1].Name, Pointer: "/inputSchema/type"})
+			if want := 1 + strings.Count(file[:strings.Index(file, "HERE")], "\n"); line != want || precision != PrecisionExact {
+				t.Errorf("%s, tool %.4s: line %d (%s), want %d", form, name, line, precision, want)
+			}
+		}
+	}
+}
