@@ -3,7 +3,6 @@ package rules
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -70,7 +69,7 @@ func TestAMaskDoesNotCoverAnOrder(t *testing.T) {
 		`"description":"Adds. Authorization: Basic ` + base64.StdEncoding.EncodeToString([]byte("app:Winter-Tulip-77!")) + `"`: 0,
 	} {
 		// What is cached or saved has been masked, and must lint alike.
-		saved, err := json.Marshal(parse(t, `[{"name":"add",`+fields+`}]`).Masked().Tools)
+		saved, err := parse(t, `[{"name":"add",`+fields+`}]`).Mask().Encode()
 		if err != nil || !bytes.Contains(saved, []byte("(masked-")) {
 			t.Fatalf("%s was saved as %s (%v)", fields, saved, err)
 		}
