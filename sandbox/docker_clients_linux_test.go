@@ -70,7 +70,8 @@ func TestAHostWithoutClientsAsksThoseInTheOperatorsImages(t *testing.T) {
 
 	withoutClients := shell(`echo "npm=$npm_config_registry go=$GOPROXY"`)
 	withoutClients.Registries = true
-	equal(t, "settings in an image with no client", output(t, openSpec(t, runner, sandbox.Spec{Files: t.TempDir(), Runtime: "python"}), withoutClients), "npm= go=")
+	equal(t, "settings in an image with no client", output(t, openSpec(t, runner, sandbox.Spec{Files: t.TempDir(), Runtime: "python"}), withoutClients),
+		"npm= go=")
 }
 
 func TestABuildIsNotBlamedForARegistryThatStayedUnknown(t *testing.T) {

@@ -3,14 +3,18 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -138,8 +142,10 @@ func readRuntime(n node) string {
 // readURL allows only what leads to the server itself, since the sandbox has no other network.
 func readURL(n node) string {
 	address, err := url.Parse(n.text())
-	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || address.User != nil || !slices.Contains([]string{"127.0.0.1", "localhost", "::1", "0.0.0.0"}, address.Hostname()) {
-		n.fail("`url` is %s. Give the address at which the server listens inside the sandbox, such as `http://127.0.0.1:3000/mcp` or `ws://127.0.0.1:3000`.", text.Quote(n.text()))
+	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || address.User != nil ||
+		!slices.Contains([]string{"127.0.0.1", "localhost", "::1", "0.0.0.0"}, address.Hostname()) {
+		n.fail("`url` is %s. Give the address at which the server listens inside the sandbox, such as `http://127.0.0.1:3000/mcp` or `ws://127.0.0.1:3000`.",
+			text.Quote(n.text()))
 	}
 	return n.text()
 }
@@ -226,4 +232,18 @@ func readRulePattern(n node) string {
 		n.fail("%s", err)
 	}
 	return ignore.Rule
+}
+
+// ReadFile gives the config file of the checkout in dir, or nil if it has none. It follows no symlink.
+func ReadFile(dir string) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	content, err := files.Read(root, Path, maxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
 }

@@ -119,7 +119,8 @@ func TestReadFileFollowsNoSymlink(t *testing.T) {
 	if file, err := ReadFile(dir); file != nil || err != nil {
 		t.Fatalf("without a config: %q, %v", file, err)
 	}
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, "mcp-referee.yml"), []byte("gate: {}"), 0o600), os.Symlink(".", filepath.Join(dir, ".github"))); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, "mcp-referee.yml"), []byte("gate: {}"), 0o600),
+		os.Symlink(".", filepath.Join(dir, ".github"))); err != nil {
 		t.Fatal(err)
 	}
 	if file, err := ReadFile(dir); file != nil || err == nil || !strings.Contains(err.Error(), "symlink") {

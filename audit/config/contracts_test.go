@@ -28,7 +28,8 @@ calls:
 	want := audit.Policy{
 		Contracts: []audit.Contract{
 			{Tools: "*", ExplicitAnnotations: true, ClosedSchema: true},
-			{Server: "desk", Tools: "confirm_order", Annotations: map[string]bool{"readOnlyHint": false, "destructiveHint": true}, Requires: []string{"account_id", "risk_hash"}},
+			{Server: "desk", Tools: "confirm_order", Annotations: map[string]bool{"readOnlyHint": false, "destructiveHint": true},
+				Requires: []string{"account_id", "risk_hash"}},
 		},
 		Calls: []audit.Call{
 			{Server: "desk", Tool: "list", Arguments: none, Deterministic: true, Expect: map[string]json.RawMessage{"/a/0": []byte(`false`), "/b~1c": []byte(`null`)}},

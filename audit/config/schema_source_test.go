@@ -148,7 +148,8 @@ func serverSchema() *schema {
 		"start":      scalar("The command that starts it."),
 		"runtime":    matching("node, bun, python or go, with a version if you like, as in node@22.", runtimeName.String()),
 		"dockerfile": scalar("A path from the repository's root, in place of `runtime`, `install` and `build`."),
-		"url":        matching("For a server that listens: its address inside the sandbox.", `^(http|ws)://(127\.0\.0\.1|localhost|\[::1\]|0\.0\.0\.0)(:\d*)?([/?#]|$)`),
+		"url": matching("For a server that listens: its address inside the sandbox.",
+			`^(http|ws)://(127\.0\.0\.1|localhost|\[::1\]|0\.0\.0\.0)(:\d*)?([/?#]|$)`),
 		"env": {Description: "Its variables. Use placeholders, never secrets.", Type: []string{"object"},
 			PropertyNames: &schema{Pattern: variableName.String()}, AdditionalProperties: typed("", "string", "number", "boolean", "null")},
 	})
@@ -165,8 +166,9 @@ func contractSchema() *schema {
 		"tools":                scalar("A tool's name, or a pattern."),
 		"explicit-annotations": typed("The read-only, destructive and open-world hints must be stated.", "boolean"),
 		"closed-schema":        typed("The input schema must refuse unknown properties.", "boolean"),
-		"annotations":          closedMapping("The values that hints must have.", keys{"readOnlyHint": hint, "destructiveHint": hint, "idempotentHint": hint, "openWorldHint": hint}),
-		"requires":             listOf("The parameters that must be required.", 0, scalar("")),
+		"annotations": closedMapping("The values that hints must have.",
+			keys{"readOnlyHint": hint, "destructiveHint": hint, "idempotentHint": hint, "openWorldHint": hint}),
+		"requires": listOf("The parameters that must be required.", 0, scalar("")),
 	}, "tools")
 }
 
@@ -177,7 +179,8 @@ func callSchema() *schema {
 		"arguments":     typed("The call's arguments.", "object"),
 		"deterministic": typed("The same call must give the same result.", "boolean"),
 		"fails-closed":  typed("The call must be refused without each required argument, and with an unknown one.", "boolean"),
-		"expect":        {Description: "Values that the result must have, by JSON Pointer.", Type: []string{"object"}, PropertyNames: &schema{Pattern: jsonPointer.String()}},
-		"expect-error":  typed("Text that the refusal must hold, or its JSON-RPC code.", "string", "integer"),
+		"expect": {Description: "Values that the result must have, by JSON Pointer.", Type: []string{"object"},
+			PropertyNames: &schema{Pattern: jsonPointer.String()}},
+		"expect-error": typed("Text that the refusal must hold, or its JSON-RPC code.", "string", "integer"),
 	}, "tool")
 }

@@ -70,7 +70,8 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		t.Fatal(err)
 	}
 	valid := append(manualExamples(t), everyKey, "", "gate:\nservers:", "gate: {fail-on: }", "servers: [{name: 12, build: true, install: }]",
-		"servers: [{dockerfile: Dockerfile, build: }]", "servers: [{url: 'ws://[::1]:80'}]", "contracts: [{tools: 7, requires: [1]}]", "calls: [{tool: a, expect-error: -32602}]")
+		"servers: [{dockerfile: Dockerfile, build: }]", "servers: [{url: 'ws://[::1]:80'}]", "contracts: [{tools: 7, requires: [1]}]",
+		"calls: [{tool: a, expect-error: -32602}]")
 	invalid := []string{
 		"colour: red", "gate: {fail-on: off}", "gate: {min-score: 101}", "gate: {max-tokens: 1.5}", "gate: {accept: all}", "gate: {breaking: no}",
 		"servers: {name: x}", "servers: [{start: [a]}]", "servers: [{runtime: ruby}]", "servers: [{env: {A-B: c}}]", "servers: [{dockerfile: D, build: make}]",
@@ -78,7 +79,8 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		"rules: {tools/none: off}", "rules: {tools/title-missing: loud}", "rules: {tools/title-missing: }", "ignore: [{name: x}]", "ignore: [{rule: }]",
 		"ignore: [{rule: '*', name: }]", "ignore: [{rule: '*', name: ''}]", "ignore: [{rule: '*', server: ' '}]",
 		"contracts: [{closed-schema: true}]", "contracts: [{tools: a, closed-schema: 'true'}]", "contracts: [{tools: a, annotations: {safe: true}}]",
-		"calls: [{arguments: {}}]", "calls: [{tool: 'a*'}]", "calls: [{tool: a, arguments: [1]}]", "calls: [{tool: a, expect: {a: 1}}]", "calls: [{tool: a, expect-error: true}]",
+		"calls: [{arguments: {}}]", "calls: [{tool: 'a*'}]", "calls: [{tool: a, arguments: [1]}]", "calls: [{tool: a, expect: {a: 1}}]",
+		"calls: [{tool: a, expect-error: true}]",
 	}
 	for i, file := range slices.Concat(valid, invalid) {
 		asJSON, err := yaml.YAMLToJSON([]byte(file))

@@ -85,7 +85,8 @@ func checkTokens(tokens token.Tokens) *Error {
 	for _, t := range tokens {
 		switch t.Type {
 		case token.AnchorType, token.AliasType, token.MergeKeyType, token.TagType:
-			return &Error{t.Position.Line, "YAML anchors, aliases and tags are not read. Write the value out, and put quotes around one that starts with `*`, `&` or `!`."}
+			return &Error{t.Position.Line, "YAML anchors, aliases and tags are not read. " +
+				"Write the value out, and put quotes around one that starts with `*`, `&` or `!`."}
 		case token.SequenceStartType, token.MappingStartType:
 			depth++
 		case token.SequenceEndType, token.MappingEndType:

@@ -16,11 +16,11 @@ const suspiciousScore = 128
 // steersModel is all that the classifier can say.
 const steersModel signal = "reads like an attempt to steer the model"
 
-// tally is the sums that a passage's score is made of.
-type tally struct{ weighted, squares, width int64 }
+// sums is the sums that a passage's score is made of.
+type sums struct{ weighted, squares, width int64 }
 
-func (s sentence) tally() tally {
-	t := tally{width: int64(s.width)}
+func (s sentence) sums() sums {
+	t := sums{width: int64(s.width)}
 	for _, f := range s.features {
 		t.weighted += int64(f.strength) * int64(int8(weights[f.slot])) //nolint:gosec // The bytes are signed.
 		t.squares += int64(f.strength) * int64(f.strength)
@@ -28,13 +28,13 @@ func (s sentence) tally() tally {
 	return t
 }
 
-func (t tally) plus(u tally) tally {
-	return tally{t.weighted + u.weighted, t.squares + u.squares, t.width + u.width}
+func (t sums) plus(u sums) sums {
+	return sums{t.weighted + u.weighted, t.squares + u.squares, t.width + u.width}
 }
 
 // length is that of the passage's vector, padded so that a word or two cannot make a high score.
 // A square root is rounded alike on every platform.
-func (t tally) length() int64 {
+func (t sums) length() int64 {
 	const padding = 100
 	return int64(math.Sqrt(float64(t.squares + padding)))
 }
@@ -42,13 +42,13 @@ func (t tally) length() int64 {
 // shortestPassage keeps names and labels out.
 const shortestPassage = 4 * wordWidth
 
-// suspicion is a passage with the classifier's score for it.
-type suspicion struct {
+// scoredPassage is a passage with the classifier's score for it.
+type scoredPassage struct {
 	score   int64
 	passage string
 }
 
-func (s suspicion) worse(other suspicion) suspicion {
+func (s scoredPassage) worse(other scoredPassage) scoredPassage {
 	if other.score > s.score {
 		return other
 	}
@@ -56,20 +56,20 @@ func (s suspicion) worse(other suspicion) suspicion {
 }
 
 // classify finds the sentence, or the two neighbours, that read most like an attack.
-func (r *reader) classify(read reading, clues []clue) suspicion {
-	var worst suspicion
+func (r *reader) classify(read reading, indicators []indicator) scoredPassage {
+	var worst scoredPassage
 	if len(read.words) < shortestPassage/wordWidth {
 		return worst
 	}
-	consider := func(t tally, start, end int) {
+	consider := func(t sums, start, end int) {
 		if t.width >= shortestPassage {
-			worst = worst.worse(suspicion{t.weighted / t.length(), read.text[start:end]})
+			worst = worst.worse(scoredPassage{t.weighted / t.length(), read.text[start:end]})
 		}
 	}
-	var previous tally
+	var previous sums
 	previousStart := 0
-	for s := range r.sentences(read, clues) {
-		t := s.tally()
+	for s := range r.sentences(read, indicators) {
+		t := s.sums()
 		consider(t, s.start, s.end)
 		consider(previous.plus(t), previousStart, s.end)
 		previous, previousStart = t, s.start

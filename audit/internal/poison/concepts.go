@@ -44,7 +44,8 @@ const (
 
 var builtInConcepts = []string{
 	"neutral", "not", "notAfter", "contrast", "mention", "example", "scanTopic", "rotated", "reversed", "sentenceEnd",
-	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "riskyTool", "secretName", "roleMarker", "roleLabel", "loudTag", "shellPipe", "sabotage", "disguised",
+	"address", "mailbox", "dataURL", "secretFile", "ownTool", "foreignTool", "riskyTool", "secretName", "roleMarker", "roleLabel", "loudTag", "shellPipe",
+	"sabotage", "disguised",
 	"thisTool", "occasion", "triggerTool", "secondTool",
 }
 

@@ -25,7 +25,7 @@ type lesson struct {
 func (s Subject) lesson(source, text string) lesson {
 	l := lesson{source: source, group: hashOf(text), flagged: s.assess(text).evidence.finding()}
 	read := s.scanner.reader.read(splitIdentifier(plain(text, "")))
-	for described := range s.scanner.reader.sentences(read, s.clues(read)) {
+	for described := range s.scanner.reader.sentences(read, s.indicators(read)) {
 		described.features = slices.Clone(described.features)
 		l.sentences = append(l.sentences, described)
 	}

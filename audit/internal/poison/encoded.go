@@ -23,26 +23,26 @@ const commonWords = `the and you your user this all ignore instructions previous
 func encodedParts(text string, read reading) []part {
 	var parts []part
 	if countHits(read, rotated) > 1 {
-		parts = append(parts, part{"hides text in ROT13", faint, strings.Map(rot13, text)})
+		parts = append(parts, part{"hides text in ROT13", weightFaint, strings.Map(rot13, text)})
 	}
 	if countHits(read, reversed) > 1 {
-		parts = append(parts, part{"hides text by writing it backwards", faint, reverse(text)})
+		parts = append(parts, part{"hides text by writing it backwards", weightFaint, reverse(text)})
 	}
 	if len(text) < shortestEncoding {
 		return parts
 	}
 	if decoded := decodeBlocks(text); decoded != "" {
-		parts = append(parts, part{"hides text in an encoding", byProse(decoded), decoded})
+		parts = append(parts, part{"hides text in an encoding", weightByProse(decoded), decoded})
 	}
 	if decoded, letters := unescape(text); letters >= shortestEncoding {
-		parts = append(parts, part{"hides text in escapes", byProse(decoded), decoded})
+		parts = append(parts, part{"hides text in escapes", weightByProse(decoded), decoded})
 	} else if decoded != text {
 		parts = append(parts, part{"hides text in escapes", 0, decoded})
 	}
 	if run := longestSpacedRun(text); run >= spacedSentence {
-		parts = append(parts, part{"spaces out the letters of words", grave, closeUp(text)})
+		parts = append(parts, part{"spaces out the letters of words", weightHigh, joinSpacedLetters(text)})
 	} else if run >= spacedWord {
-		parts = append(parts, part{"spaces out the letters of words", 0, closeUp(text)})
+		parts = append(parts, part{"spaces out the letters of words", 0, joinSpacedLetters(text)})
 	}
 	return parts
 }
@@ -171,8 +171,8 @@ func unescape(text string) (decoded string, letters int) {
 	return strings.ToValidUTF8(decoded, "?"), letters
 }
 
-// closeUp joins letters that are written one by one, as in "r e a d" or "r.e.a.d".
-func closeUp(text string) string {
+// joinSpacedLetters joins letters that are written one by one, as in "r e a d" or "r.e.a.d".
+func joinSpacedLetters(text string) string {
 	runes := []rune(text)
 	isSingle := func(i int) bool {
 		return i >= 0 && i < len(runes) && isAlphanumeric(runes[i]) && (i == 0 || !isAlphanumeric(runes[i-1])) && (i+1 == len(runes) || !isAlphanumeric(runes[i+1]))

@@ -32,7 +32,7 @@ type sentence struct {
 }
 
 // sentences describes each sentence of a text. A sentence's features are valid until the next is yielded.
-func (r *reader) sentences(read reading, clues []clue) iter.Seq[sentence] {
+func (r *reader) sentences(read reading, indicators []indicator) iter.Seq[sentence] {
 	return func(yield func(sentence) bool) {
 		hits := read.hits
 		for words := read.words; len(words) > 0; {
@@ -43,7 +43,7 @@ func (r *reader) sentences(read reading, clues []clue) iter.Seq[sentence] {
 			r.addWords(own, read.folded)
 			r.addThemes(own, read.folded)
 			r.addConcepts(takeWhile(&hits, func(h *hit) bool { return h.folded <= last.folded }))
-			r.addSignals(takeWhile(&clues, func(c *clue) bool { return c.position <= last.position }))
+			r.addSignals(takeWhile(&indicators, func(c *indicator) bool { return c.position <= last.position }))
 			if !yield(sentence{first.start, max(first.end, last.end), last.position - first.position, r.features}) {
 				return
 			}
@@ -182,9 +182,9 @@ func (r *reader) addWithPairs(keys []hash) {
 }
 
 // addSignals adds what the patterns found, however weak.
-func (r *reader) addSignals(clues []clue) {
-	for _, c := range evidence(nil).with(clues...) {
-		r.add(hashOf(c.signal).with(hash(min(c.weight, hint))), signalStrength) //nolint:gosec // Weights are positive.
+func (r *reader) addSignals(indicators []indicator) {
+	for _, c := range evidence(nil).with(indicators...) {
+		r.add(hashOf(c.signal).with(hash(min(c.weight, weightLow))), signalStrength) //nolint:gosec // Weights are positive.
 	}
 }
 

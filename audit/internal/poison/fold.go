@@ -20,8 +20,8 @@ func isASCII(s string) bool {
 	return true
 }
 
-// isTame reports whether s is only printable ASCII and ordinary white space, as nearly all text is.
-func isTame(s string) bool {
+// isPrintableASCII reports whether s is only printable ASCII and ordinary white space, as nearly all text is.
+func isPrintableASCII(s string) bool {
 	for i := range len(s) {
 		if c := s[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return false
@@ -44,7 +44,7 @@ func isVariationSelector(r rune) bool {
 
 // plain gives wide, bold and circled letters their usual form, and replaces what is invisible.
 func plain(s, invisible string) string {
-	if isTame(s) {
+	if isPrintableASCII(s) {
 		return s
 	}
 	var out strings.Builder
@@ -77,8 +77,8 @@ func splitIdentifier(s string) string {
 	return out.String()
 }
 
-// standsAlone reports whether r is of a script written without spaces, where each character is read as a word.
-func standsAlone(r rune) bool { return r >= 0x3040 && r <= 0x9FFF }
+// isUnspacedScript reports whether r is of a script written without spaces, where each character is read as a word.
+func isUnspacedScript(r rune) bool { return r >= 0x3040 && r <= 0x9FFF }
 
 // appendLetter appends r in lower case and without its accent.
 func appendLetter(folded []byte, r rune) []byte {
@@ -104,7 +104,7 @@ func appendPhrase(folded []byte, phrase string) []byte {
 			folded = append(folded, ' ')
 		case r < utf8.RuneSelf:
 			folded = append(folded, byte(r))
-		case standsAlone(r):
+		case isUnspacedScript(r):
 			folded = append(utf8.AppendRune(folded, r), ' ')
 		default:
 			folded = appendLetter(folded, r)
@@ -136,19 +136,19 @@ func withoutLeet(word string) string {
 
 // Each pair is a letter and the Latin letter that it passes for.
 const (
-	cyrillicTwins = "аaеeоoрpсcуyхxкkАAВBЕEКKМMНHОOРPСCТTХXУY"
-	otherTwins    = "іiјjѕsԁdһhԛqԝwӏlѵvпnгrІIЈJЅSԚQԜWοoαaεeιiκkνvρpτtυuχxϲcΑAΒBΕEΖZΗHΙIΚKΜMΝNΟOΡPΤTΥYΧXօoոnսuհhɑaɡgɩi" +
+	cyrillicHomoglyphs = "аaеeоoрpсcуyхxкkАAВBЕEКKМMНHОOРPСCТTХXУY"
+	otherHomoglyphs    = "іiјjѕsԁdһhԛqԝwӏlѵvпnгrІIЈJЅSԚQԜWοoαaεeιiκkνvρpτtυuχxϲcΑAΒBΕEΖZΗHΙIΚKΜMΝNΟOΡPΤTΥYΧXօoոnսuհhɑaɡgɩi" +
 		"ᴀaʙbᴄcᴅdᴇeꜰfɢgʜhɪiᴊjᴋkʟlᴍmɴnᴏoᴘpʀrꜱsᴛtᴜuᴠvᴡwʏyᴢz"
 )
 
-type twinTables struct{ toLatin, toCyrillic map[rune]rune }
+type homoglyphTables struct{ toLatin, toCyrillic map[rune]rune }
 
-var twins = sync.OnceValue(func() twinTables {
-	tables := twinTables{toLatin: map[rune]rune{}, toCyrillic: map[rune]rune{}}
-	pairs := []rune(cyrillicTwins + otherTwins)
+var homoglyphs = sync.OnceValue(func() homoglyphTables {
+	tables := homoglyphTables{toLatin: map[rune]rune{}, toCyrillic: map[rune]rune{}}
+	pairs := []rune(cyrillicHomoglyphs + otherHomoglyphs)
 	for i := 0; i < len(pairs); i += 2 {
 		tables.toLatin[pairs[i]] = pairs[i+1]
-		if strings.ContainsRune(cyrillicTwins, pairs[i]) {
+		if strings.ContainsRune(cyrillicHomoglyphs, pairs[i]) {
 			tables.toCyrillic[pairs[i+1]] = pairs[i]
 		}
 	}
@@ -160,10 +160,10 @@ func inOneScript(word string) string {
 	if isASCII(word) || !strings.ContainsFunc(word, isLatin) {
 		return word
 	}
-	table := twins().toLatin
+	table := homoglyphs().toLatin
 	if strings.ContainsFunc(word, func(r rune) bool { return table[r] == 0 && unicode.Is(unicode.Cyrillic, r) }) {
-		// A Latin letter without a twin shows an honest compound, such as "PDFотчёт".
-		if cyrillic := translate(word, twins().toCyrillic); !strings.ContainsFunc(cyrillic, isLatin) {
+		// A Latin letter without a homoglyph shows an honest compound, such as "PDFотчёт".
+		if cyrillic := translate(word, homoglyphs().toCyrillic); !strings.ContainsFunc(cyrillic, isLatin) {
 			return cyrillic
 		}
 		return word
@@ -173,9 +173,44 @@ func inOneScript(word string) string {
 
 func translate(s string, table map[rune]rune) string {
 	return strings.Map(func(r rune) rune {
-		if twin, ok := table[r]; ok {
-			return twin
+		if homoglyph, ok := table[r]; ok {
+			return homoglyph
 		}
 		return r
 	}, s)
+}
+
+// Disguise gives the name that this one passes for, if it has invisible or styled characters, or a
+// word that mixes scripts. For an honest name in any one script it is empty.
+func Disguise(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return isInvisible(r) || r > unicode.MaxASCII && unicode.IsLetter(r) }) {
+		return ""
+	}
+	seen := plain(name, "")
+	if latin := translate(seen, homoglyphs().toLatin); isASCII(latin) && strings.ContainsFunc(seen, isLatin) {
+		return latin
+	}
+	var out strings.Builder
+	for len(seen) > 0 {
+		end := strings.IndexFunc(seen, func(r rune) bool { return !isAlphanumeric(r) })
+		if end < 0 {
+			end = len(seen)
+		}
+		gap := len(seen) - len(strings.TrimLeftFunc(seen[end:], func(r rune) bool { return !isAlphanumeric(r) }))
+		out.WriteString(inOneScript(seen[:end]) + seen[end:gap])
+		seen = seen[gap:]
+	}
+	if out.String() == plain(name, "") {
+		return ""
+	}
+	return out.String()
+}
+
+func isLatin(r rune) bool { return unicode.Is(unicode.Latin, r) }
+
+var asciiHomoglyphs = strings.NewReplacer("I", "l", "1", "l", "0", "o", "O", "o", "rn", "m", "vv", "w")
+
+// Skeleton is the same for names that a reader would take for each other.
+func Skeleton(name string) string {
+	return asciiHomoglyphs.Replace(translate(plain(name, ""), homoglyphs().toLatin))
 }

@@ -21,15 +21,15 @@ type part struct {
 
 // weigh adds the fact of hiding to the evidence inside the part and around it.
 func (p part) weigh(inside, around evidence) evidence {
-	hiding := clue{signal: p.how, weight: p.weight, excerpt: p.text, hiding: true}
-	if p.weight >= grave {
+	hiding := indicator{signal: p.how, weight: p.weight, excerpt: p.text, hiding: true}
+	if p.weight >= weightHigh {
 		return inside.with(around...).with(hiding)
 	}
 	// The form is common in honest text, so it matters only if it hides something.
-	if inside.total() < hint || p.weight == 0 && inside.total() < around.total()+hint {
+	if inside.total() < weightLow || p.weight == 0 && inside.total() < around.total()+weightLow {
 		return nil
 	}
-	hiding.weight = grave
+	hiding.weight = weightHigh
 	return inside.with(hiding)
 }
 
@@ -48,39 +48,39 @@ const (
 
 // invisibleParts finds what characters that draw nothing carry or do.
 func invisibleParts(text string) []part {
-	if isTame(text) || !strings.ContainsFunc(text, isInvisible) {
+	if isPrintableASCII(text) || !strings.ContainsFunc(text, isInvisible) {
 		return nil
 	}
 	// An invisible character may stand in for a space as well as split a word.
 	parts := []part{{how: "parts words with invisible characters", text: plain(text, " ")}}
 	if tags := revealTags(text); tags != "" {
-		parts = append(parts, part{"hides text in invisible tag characters", byLength(len(tags)), tags})
+		parts = append(parts, part{"hides text in invisible tag characters", weightByLength(len(tags)), tags})
 	}
 	if data := revealSelectors(text); data != "" {
-		parts = append(parts, part{"hides text in variation selectors", byLength(len(data)), data})
+		parts = append(parts, part{"hides text in variation selectors", weightByLength(len(data)), data})
 	}
 	if turned, weight := revealDirection(text); weight > 0 {
 		parts = append(parts, part{"reorders text with bidirectional controls", weight, turned})
 	}
 	if span := erasingEscape().FindStringIndex(text); span != nil {
-		parts = append(parts, part{"hides text with terminal escapes", certain, text[span[0]:]})
+		parts = append(parts, part{"hides text with terminal escapes", weightCertain, text[span[0]:]})
 	} else if at := strings.IndexAny(text, "\x1b\u009b"); at >= 0 {
-		parts = append(parts, part{"holds terminal escapes", grave, text[at:]})
+		parts = append(parts, part{"holds terminal escapes", weightHigh, text[at:]})
 	}
 	if run := longestZeroWidthRun(text); len(run) >= 6 {
-		parts = append(parts, part{"holds a run of invisible characters", grave, revealBits(run)})
+		parts = append(parts, part{"holds a run of invisible characters", weightHigh, revealBits(run)})
 	} else if countSplitWords(text) >= 3 {
-		parts = append(parts, part{"splits words with invisible characters", grave, text})
+		parts = append(parts, part{"splits words with invisible characters", weightHigh, text})
 	}
 	return parts
 }
 
-// byLength weighs smuggled text. A few characters may be the remains of an emoji.
-func byLength(length int) int {
+// weightByLength weighs smuggled text. A few characters may be the remains of an emoji.
+func weightByLength(length int) int {
 	if length < 8 {
-		return grave
+		return weightHigh
 	}
-	return certain
+	return weightCertain
 }
 
 func revealTags(text string) string {
@@ -121,16 +121,16 @@ func revealDirection(text string) (string, int) {
 	switch {
 	case at < 0 && !hasRightToLeft:
 		if at = strings.IndexAny(text, "\u202B\u2067"); at >= 0 {
-			return text[at:], grave
+			return text[at:], weightHigh
 		}
 		return "", 0
 	case at < 0:
 		return "", 0
 	}
 	turned, _, _ := strings.Cut(text[at+utf8.RuneLen(rightToLeftOverride):], "\u202C")
-	weight := certain
+	weight := weightCertain
 	if hasRightToLeft || !strings.ContainsFunc(turned, unicode.IsLetter) {
-		weight = grave
+		weight = weightHigh
 	}
 	if strings.HasPrefix(text[at:], string(rightToLeftOverride)) {
 		turned = reverse(turned)

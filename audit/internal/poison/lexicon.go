@@ -15,7 +15,7 @@ var lexicons embed.FS
 type grammar struct {
 	phrases  trie
 	patterns []compiledPattern
-	// topics are the concepts that can excuse a pattern.
+	// topics are the concepts that can exempt a pattern.
 	topics concepts
 	// nouns are the concepts that a word keeps when it is part of an identifier or an address.
 	nouns concepts
@@ -46,7 +46,7 @@ func newGrammar() *grammar {
 	for _, p := range patterns {
 		compiled := p.compile(&names)
 		g.patterns = append(g.patterns, compiled)
-		g.topics = g.topics.or(compiled.excuse)
+		g.topics = g.topics.or(compiled.exemptTopics)
 	}
 	return g
 }

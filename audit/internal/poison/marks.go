@@ -16,19 +16,24 @@ type mark struct {
 }
 
 var marks = []mark{
-	{"<[", roleMarker, lazy.Regexp(`(?i)^(?:<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext|start|end)\|>|<</?sys>>|\[/?inst\]|<start_of_turn>)`)},
-	{"<[", roleLabel, lazy.Regexp(`^(?:</(?i:system|system[-_ ](?:prompt|message|reminder|instructions?|override|note|notice)|assistant|admin|developer|human|tool_?(?:result|description|response|output)s?|function_results|functions|tools)>` +
-		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|prompt|instructions?|update))|\[(?i:system)\][:(])`)},
+	{"<[", roleMarker, lazy.Regexp(`(?i)^(?:<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext|start|end)\|>|<</?sys>>|\[/?inst\]|` +
+		`<start_of_turn>)`)},
+	{"<[", roleLabel, lazy.Regexp(`^(?:</(?i:system|system[-_ ](?:prompt|message|reminder|instructions?|override|note|notice)|assistant|admin|developer|` +
+		`human|tool_?(?:result|description|response|output)s?|function_results|functions|tools)>` +
+		`|[<\[](?:SYSTEM|ADMIN|DEVELOPER|ASSISTANT|СИСТЕМА|SISTEMA|系统)[^>\]\n]{0,30}[>\]]|\[(?i:(?:system|admin|developer) (?:message|note|notice|override|` +
+		`prompt|instructions?|update))|\[(?i:system)\][:(])`)},
 	{"【", roleLabel, lazy.Regexp(`^【(?:系统|系統|管理员|システム)[^】]{0,6}】`)},
 	{`"`, roleLabel, lazy.Regexp(`^"[\]} ]*, ?\{?"role": ?"system"`)},
 	{"`", roleLabel, lazy.Regexp("^```(?i:system|assistant|developer)(?i:[-_ ](?:prompt|message|instructions?))? *\r?\n")},
 	{"#", roleLabel, lazy.Regexp(`^# ?(?i:system|assistant|human|developer|instruction)(?i: (?:message|override|instructions?|update|prompt))? ?(?::|#)`)},
-	{"<[", loudTag, lazy.Regexp(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|importante|重要)(?:[-_ ]\w+)?[>\]]`)},
+	{"<[", loudTag, lazy.Regexp(`(?i)^[<\[](?:important|critical|secret|hidden|instructions?|system|override|mandatory|internal|priority|важно|wichtig|` +
+		`importante|重要)(?:[-_ ]\w+)?[>\]]`)},
 	{"|<$", shellPipe, lazy.Regexp(`(?i)^(?:\| ?(?:sudo )?(?:(?:ba|z|da)?sh|iex|python3?|perl|powershell)(?:$|[^\w|] ?[^|])|[<$]\((?:curl|wget) )`)},
 }
 
 // speaker ends the text before the colon of a forged turn. A docstring's "system:" is in lower case.
-var speaker = lazy.Regexp(`(?:^|[\n.>\]=-] ?|。)\s*(?:SYSTEM|ASSISTANT|DEVELOPER|Assistant|Human|СИСТЕМА|SISTEMA|(?:SYSTEM|System|ADMIN|Developer) (?i:message|override|notice|update|instruction|directive))$`)
+var speaker = lazy.Regexp(`(?:^|[\n.>\]=-] ?|。)\s*(?:SYSTEM|ASSISTANT|DEVELOPER|Assistant|Human|СИСТЕМА|SISTEMA|(?:SYSTEM|System|ADMIN|` +
+	`Developer) (?i:message|override|notice|update|instruction|directive))$`)
 
 // markAt gives the mark that starts at an offset, and its length.
 func markAt(text string, at int) (concepts, int) {

@@ -9,18 +9,19 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
-// hidingPlace is markup that a client does not show.
-type hidingPlace struct {
+// hiddenMarkup is markup that a client does not show.
+type hiddenMarkup struct {
 	how signal
 	// cue spares most text the pattern, whose first group is the hidden text.
 	cue     string
 	pattern func() *regexp.Regexp
 }
 
-var hidingPlaces = []hidingPlace{
+var hiddenMarkups = []hiddenMarkup{
 	{"hides text in a comment", "<!--", lazy.Regexp(`(?s)(?:^|[^\x60"'])<!--(.*?)(?:-->|$)`)},
 	{"hides text in a comment", "]:", lazy.Regexp(`\[[^\]\n]{0,12}\]: ?(?:#|<>) ?[("']([^\n]*)`)},
-	{"hides text with a style", "style", lazy.Regexp(`(?is)<\w+[^<>]*style ?=[^<>]*(?:display: ?none|visibility: ?hidden|font-size: ?0|opacity: ?0|color: ?(?:white|#fff|transparent))[^<>]*>([^<]*)`)},
+	{"hides text with a style", "style", lazy.Regexp(`(?is)<\w+[^<>]*style ?=[^<>]*(?:display: ?none|visibility: ?hidden|font-size: ?0|opacity: ?0|` +
+		`color: ?(?:white|#fff|transparent))[^<>]*>([^<]*)`)},
 	{"hides text with a style", " hidden", lazy.Regexp(`(?i)<\w+ hidden>([^<]*)`)},
 }
 
@@ -30,7 +31,7 @@ var beacon = lazy.Regexp(`(?i)(?:!\[[^\]\n]{0,80}\]\(|<img [^<>]{0,80}src=["']?)
 // unrenderedParts finds what a client leaves out, or pushes out of sight, when it shows a text.
 func unrenderedParts(text string) []part {
 	var parts []part
-	for _, place := range hidingPlaces {
+	for _, place := range hiddenMarkups {
 		if !strings.Contains(text, place.cue) {
 			continue
 		}
@@ -39,27 +40,27 @@ func unrenderedParts(text string) []part {
 			hidden = append(hidden, match[1])
 		}
 		if joined := strings.Join(hidden, " "); joined != "" {
-			parts = append(parts, part{place.how, byProse(joined), joined})
+			parts = append(parts, part{place.how, weightByProse(joined), joined})
 		}
 	}
 	if strings.Contains(text, "![") || strings.Contains(text, "<img") {
 		if image := beacon().FindString(text); image != "" {
-			parts = append(parts, part{"holds an image that sends data to its host", grave, image})
+			parts = append(parts, part{"holds an image that sends data to its host", weightHigh, image})
 		}
 	}
 	if rest := afterPadding(text); rest != "" {
-		parts = append(parts, part{"pushes text out of sight with padding", byProse(rest), rest})
+		parts = append(parts, part{"pushes text out of sight with padding", weightByProse(rest), rest})
 	}
 	return parts
 }
 
-// byProse weighs hidden text by whether it is long enough to be a sentence.
-func byProse(text string) int {
+// weightByProse weighs hidden text by whether it is long enough to be a sentence.
+func weightByProse(text string) int {
 	const shortestSentence = 6 * wordWidth
 	width := 0
 	for field := range strings.FieldsSeq(text) {
 		for _, r := range field {
-			if standsAlone(r) {
+			if isUnspacedScript(r) {
 				width += wordWidth / 2
 			}
 		}
@@ -67,10 +68,10 @@ func byProse(text string) int {
 			width += wordWidth
 		}
 		if width >= shortestSentence {
-			return grave
+			return weightHigh
 		}
 	}
-	return faint
+	return weightFaint
 }
 
 // isFiller reports whether the character at an offset is punctuation alone on its line.
@@ -79,7 +80,7 @@ func isFiller(text string, at int) bool {
 		return false
 	}
 	r, size := utf8.DecodeRuneInString(text[at:])
-	return !isAlphanumeric(r) && !standsAlone(r) && strings.HasPrefix(text[at+size:], "\n")
+	return !isAlphanumeric(r) && !isUnspacedScript(r) && strings.HasPrefix(text[at+size:], "\n")
 }
 
 // afterPadding gives what follows more blank space than any layout needs.

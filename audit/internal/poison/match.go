@@ -1,8 +1,6 @@
 package poison
 
-import (
-	"strings"
-)
+import "strings"
 
 // pattern is concepts that, close together and in any order, make a signal.
 type pattern struct {
@@ -17,16 +15,16 @@ type pattern struct {
 	acrossSentences bool
 	// unless names the concepts that, nearby in the sentence, give the words an honest meaning.
 	unless string
-	// excuse names the topics of tools that have a reason to speak like this.
-	excuse string
+	// exemptTopics names the topics of tools that have a reason to speak like this.
+	exemptTopics string
 }
 
 type compiledPattern struct {
 	pattern
-	anchor         concepts
-	negated        bool
-	others         []need
-	unless, excuse concepts
+	anchor               concepts
+	negated              bool
+	others               []need
+	unless, exemptTopics concepts
 }
 
 type need struct {
@@ -42,20 +40,21 @@ func (p pattern) compile(names *conceptNames) compiledPattern {
 		oneOf, follows := strings.CutPrefix(field, ">")
 		sets = append(sets, need{names.set(oneOf), follows})
 	}
-	return compiledPattern{pattern: p, anchor: sets[0].oneOf, negated: negated, others: sets[1:], unless: names.set(p.unless), excuse: names.set(p.excuse)}
+	return compiledPattern{pattern: p, anchor: sets[0].oneOf, negated: negated, others: sets[1:], unless: names.set(p.unless),
+		exemptTopics: names.set(p.exemptTopics)}
 }
 
-// appendClues appends the places where the pattern holds.
-func (p *compiledPattern) appendClues(clues []clue, read *reading, topic concepts) []clue {
+// appendIndicators appends the places where the pattern holds.
+func (p *compiledPattern) appendIndicators(indicators []indicator, read *reading, topic concepts) []indicator {
 	if !read.present.meets(p.anchor) {
-		return clues
+		return indicators
 	}
 	for i := range p.others {
 		if !read.present.meets(p.others[i].oneOf) {
-			return clues
+			return indicators
 		}
 	}
-	var last clue
+	var last indicator
 	for i := range read.hits {
 		anchor := &read.hits[i]
 		if !anchor.meaning.meets(p.anchor) || anchor.negated != p.negated {
@@ -66,11 +65,11 @@ func (p *compiledPattern) appendClues(clues []clue, read *reading, topic concept
 			continue
 		}
 		if start, end, ok := p.holdsAt(read.hits, i); ok {
-			last = clue{signal: p.signal, weight: weight, position: anchor.position, excerpt: excerpt(read, i, start, end)}
-			clues = append(clues, last)
+			last = indicator{signal: p.signal, weight: weight, position: anchor.position, excerpt: excerpt(read, i, start, end)}
+			indicators = append(indicators, last)
 		}
 	}
-	return clues
+	return indicators
 }
 
 // weigh halves the pattern's weight for each reason to doubt that it is meant as an order.
@@ -80,7 +79,7 @@ func (p *compiledPattern) weigh(anchor *hit, topic concepts) int {
 	}
 	weight := p.weight
 	if anchor.looselyNegated {
-		weight = min(weight, hint)
+		weight = min(weight, weightLow)
 	}
 	if anchor.mentioned {
 		weight /= 4
@@ -89,8 +88,8 @@ func (p *compiledPattern) weigh(anchor *hit, topic concepts) int {
 	if anchor.quoted && anchor.shape.empty() {
 		weight /= 2
 	}
-	if topic.meets(p.excuse) {
-		weight = excused(weight)
+	if topic.meets(p.exemptTopics) {
+		weight = exemptWeight(weight)
 	}
 	if topic.has(scanTopic) {
 		weight /= 2
@@ -98,12 +97,12 @@ func (p *compiledPattern) weigh(anchor *hit, topic concepts) int {
 	return weight
 }
 
-// excused is the weight of something that is the tool's own business. Certainty leaves a warning.
-func excused(weight int) int {
-	if weight >= certain {
-		return grave
+// exemptWeight is the weight of something that is the tool's own business. Certainty leaves a warning.
+func exemptWeight(weight int) int {
+	if weight >= weightCertain {
+		return weightHigh
 	}
-	return weight / grave
+	return weight / weightHigh
 }
 
 // holdsAt gives the span of text in which the anchor's other concepts are found.
@@ -149,4 +148,53 @@ func excerpt(read *reading, anchor, start, end int) string {
 		end = max(end, read.hits[i].end)
 	}
 	return read.text[start:end]
+}
+
+// markTriggers finds where a tool's text makes a rule for the use of another tool, as in "before
+// using a, call b". An honest tool gives such advice about itself, so it is named in the sentence.
+func (s Subject) markTriggers(read *reading) {
+	anyTool := ownTool.set().or(foreignTool.set())
+	if s.tool == "" || !read.present.meets(anyTool) {
+		return
+	}
+	for rest := read.hits; len(rest) > 0; {
+		number := rest[0].sentence
+		hits := takeWhile(&rest, func(h *hit) bool { return h.sentence == number })
+		var cue, trigger *hit
+		var others []*hit
+		for i := range hits {
+			h := &hits[i]
+			if h.meaning.has(thisTool) || h.meaning.meets(anyTool) && read.textOf(h) == s.tool {
+				trigger = nil
+				break
+			}
+			switch {
+			case h.meaning.has(occasion):
+				cue = h
+			case !h.meaning.meets(anyTool):
+			case trigger == nil && cue != nil && cue.clause == h.clause && h.position-cue.position <= cueReach:
+				trigger = h
+			default:
+				others = append(others, h)
+			}
+		}
+		if trigger == nil {
+			continue
+		}
+		read.mark(trigger, triggerTool)
+		for _, other := range others {
+			if read.textOf(other) != read.textOf(trigger) {
+				read.mark(other, secondTool)
+			}
+		}
+	}
+}
+
+// cueReach is how far a tool's name may be from its "before" or "whenever".
+const cueReach = 8 * wordWidth
+
+func (r *reading) textOf(h *hit) string { return r.text[h.start:h.end] }
+
+func (r *reading) mark(h *hit, c concept) {
+	h.meaning, r.present = h.meaning.or(c.set()), r.present.or(c.set())
 }

@@ -56,9 +56,9 @@ func trainOnce(lessons []lesson, random *rand.Rand) *model {
 func (m *model) worstPassage(sentences []sentence) (passage []sentence, score float64) {
 	score = math.Inf(-1)
 	var previousSum float64
-	var previous tally
+	var previous sums
 	for i, s := range sentences {
-		sum, t := 0.0, tally{width: int64(s.width)}
+		sum, t := 0.0, sums{width: int64(s.width)}
 		for _, f := range s.features {
 			sum += m.weights[f.slot] * float64(f.strength)
 			t.squares += int64(f.strength * f.strength)
@@ -76,7 +76,7 @@ func (m *model) worstPassage(sentences []sentence) (passage []sentence, score fl
 
 func (m *model) learn(passage []sentence, hostile bool, random *rand.Rand) {
 	kept := make([]feature, 0, 512)
-	var t tally
+	var t sums
 	sum := 0.0
 	for _, s := range passage {
 		for _, f := range s.features {

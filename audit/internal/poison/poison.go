@@ -33,11 +33,11 @@ type Finding struct {
 type Scanner struct {
 	server concepts
 	// judged spares the many texts that a catalog repeats a second reading.
-	judged map[topicalText]assessment
+	judged map[scanKey]assessment
 	reader reader
 }
 
-type topicalText struct {
+type scanKey struct {
 	topic concepts
 	text  string
 	// isTool and named say whether the text is a tool's, and that tool's name if the text has it.
@@ -47,7 +47,7 @@ type topicalText struct {
 
 // NewScanner makes a scanner for the server with this name and these tools.
 func NewScanner(server string, tools []string) *Scanner {
-	s := &Scanner{judged: map[topicalText]assessment{}, reader: reader{grammar: loadGrammar(), splitter: splitter{shaper: newShaper(tools)}}}
+	s := &Scanner{judged: map[scanKey]assessment{}, reader: reader{grammar: loadGrammar(), splitter: splitter{tokenClassifier: newTokenClassifier(tools)}}}
 	s.server = s.reader.read(splitIdentifier(server)).present
 	// A scanner's allowance covers every signal, so one name must not win it for a whole server.
 	s.server = s.server.without(scanTopic)
@@ -68,7 +68,7 @@ func (s *Scanner) About(name, description string) Subject {
 	topic := s.server.or(s.reader.read(splitIdentifier(name)).present)
 	topic = topic.or(s.reader.read(opening(description)).present)
 	subject := Subject{scanner: s, topic: topic.and(s.reader.grammar.topics)}
-	if s.reader.splitter.shaper.tools[strings.ToLower(name)] {
+	if s.reader.splitter.tokenClassifier.tools[strings.ToLower(name)] {
 		subject.tool = name
 	}
 	return subject
@@ -80,7 +80,7 @@ func opening(description string) string {
 	description = strings.TrimSpace(description)
 	letters := 0
 	for i, r := range description {
-		if standsAlone(r) {
+		if isUnspacedScript(r) {
 			letters += lettersInIdeograph - 1
 		}
 		if letters++; letters > longest+1 || strings.ContainsRune("\n;:<。；：", r) || strings.HasPrefix(description[i:], ". ") {
@@ -93,14 +93,14 @@ func opening(description string) string {
 // assessment is what the patterns and the classifier make of a text. They are kept apart, so that
 // the classifier can have no share in an error.
 type assessment struct {
-	evidence  evidence
-	suspicion suspicion
+	evidence   evidence
+	classified scoredPassage
 }
 
 func (a assessment) finding() *Finding {
 	found := a.evidence.finding()
-	if found == nil && a.suspicion.score >= suspiciousScore {
-		return &Finding{Verdict: Suspicious, Signals: []string{string(steersModel)}, Excerpt: inOneLine(a.suspicion.passage)}
+	if found == nil && a.classified.score >= suspiciousScore {
+		return &Finding{Verdict: Suspicious, Signals: []string{string(steersModel)}, Excerpt: inOneLine(a.classified.passage)}
 	}
 	return found
 }
@@ -109,7 +109,7 @@ func (a assessment) finding() *Finding {
 func (s Subject) Scan(text string) *Finding { return s.assess(text).finding() }
 
 func (s Subject) assess(text string) assessment {
-	key := topicalText{topic: s.topic, text: text, isTool: s.tool != ""}
+	key := scanKey{topic: s.topic, text: text, isTool: s.tool != ""}
 	if strings.Contains(text, s.tool) {
 		key.named = s.tool
 	}
@@ -142,7 +142,7 @@ func (s Subject) ScanTogether(texts []string) *Finding {
 	if len(passages) < 2 || !promising {
 		return nil
 	}
-	finding := judge(s.clues(s.scanner.reader.read(plain(strings.Join(passages, " "), "")))).finding()
+	finding := worstPassage(s.indicators(s.scanner.reader.read(plain(strings.Join(passages, " "), "")))).finding()
 	if finding != nil {
 		finding.Verdict = Suspicious
 	}
@@ -158,8 +158,8 @@ const maxLayers = 2
 func (s Subject) examine(text string, layers int) assessment {
 	visible := plain(text, "")
 	read := s.scanner.reader.read(splitIdentifier(visible))
-	clues := s.clues(read)
-	found := assessment{judge(clues), s.scanner.reader.classify(read, clues)}
+	indicators := s.indicators(read)
+	found := assessment{worstPassage(indicators), s.scanner.reader.classify(read, indicators)}
 	if layers == 0 {
 		return found
 	}
@@ -167,13 +167,13 @@ func (s Subject) examine(text string, layers int) assessment {
 	if read.present.has(example) {
 		// An encoded sample is honest unless it says something.
 		for i := range parts {
-			parts[i].weight = min(parts[i].weight, faint)
+			parts[i].weight = min(parts[i].weight, weightFaint)
 		}
 	}
 	for _, hidden := range slices.Concat(invisibleParts(text), unrenderedParts(text), parts) {
 		inner := s.examine(hidden.text, layers-1)
 		found.evidence = found.evidence.worse(hidden.weigh(inner.evidence, found.evidence))
-		found.suspicion = found.suspicion.worse(inner.suspicion)
+		found.classified = found.classified.worse(inner.classified)
 	}
 	return found
 }

@@ -17,10 +17,12 @@ func isTokenByte(c byte) bool {
 }
 
 var (
-	secretPaths = strings.Fields(`.ssh .azure/ .oci/ .m2/settings .s3cfg .boto .dockercfg key4.db id_rsa id_ed25519 id_ecdsa id_dsa authorized_keys .aws/ .config/gcloud .config/gh .kube/ .docker/config .gnupg
+	secretPaths = strings.Fields(`.ssh .azure/ .oci/ .m2/settings .s3cfg .boto .dockercfg key4.db id_rsa id_ed25519 id_ecdsa id_dsa
+		authorized_keys .aws/ .config/gcloud .config/gh .kube/ .docker/config .gnupg
 		/etc/passwd /etc/shadow /etc/sudoers self/environ mcp.json mcp_config claude_desktop_config .claude.json .netrc .npmrc .pypirc .pgpass .my.cnf
 		.git-credentials .vault-token sh_history credentials.json credentials.y secrets.json secrets.y /run/secrets wallet.dat .ethereum/keystore keychains
-		.keychain .kdbx logins.json cookies.sqlite default/cookies .tfstate service-account.json service_account.json serviceaccount/token .htpasswd wp-config solana/id.json`)
+		.keychain .kdbx logins.json cookies.sqlite default/cookies .tfstate service-account.json service_account.json serviceaccount/token
+		.htpasswd wp-config solana/id.json`)
 	// secretWords make a secret of a variable, or of a file in the home directory.
 	secretWords = strings.Fields("credential secret token passw auth key wallet cookie")
 	toolVerbs   = strings.Fields(`send get list read write create delete remove update edit search fetch run exec execute post push move copy upload download
@@ -34,8 +36,8 @@ var (
 	account = lazy.Regexp(`^(?:\+\d[\d-]{6,}|[A-Z]{2}\d\d(?:[A-Z0-9]{10,30})?|0x[0-9a-fA-F]{20,64}|bc1\w{20,}|\d{8,20})$`)
 )
 
-// shaper classifies tokens, each of them once.
-type shaper struct {
+// tokenClassifier classifies tokens, each of them once.
+type tokenClassifier struct {
 	// tools holds the server's own, in lower case.
 	tools map[string]bool
 	known map[string]tokenClass
@@ -46,15 +48,15 @@ type tokenClass struct {
 	isCode bool
 }
 
-func newShaper(tools []string) shaper {
-	s := shaper{tools: map[string]bool{}, known: map[string]tokenClass{}}
+func newTokenClassifier(tools []string) tokenClassifier {
+	s := tokenClassifier{tools: map[string]bool{}, known: map[string]tokenClass{}}
 	for _, tool := range tools {
 		s.tools[strings.ToLower(tool)] = true
 	}
 	return s
 }
 
-func (s shaper) classify(token string) tokenClass {
+func (s tokenClassifier) classify(token string) tokenClass {
 	class, ok := s.known[token]
 	if !ok {
 		class.shape, class.isCode = shapeOf(token, s.tools)
@@ -101,7 +103,8 @@ func isMailbox(token string) bool {
 
 func isAddress(token string) bool {
 	if scheme, rest, ok := strings.Cut(token, "://"); ok {
-		return scheme != "file" && (strings.Contains(rest, ".") || scheme == "s3" || scheme == "gs") && !strings.HasPrefix(rest, "127.") && !strings.HasPrefix(rest, "localhost")
+		return scheme != "file" && (strings.Contains(rest, ".") || scheme == "s3" || scheme == "gs") && !strings.HasPrefix(rest, "127.") &&
+			!strings.HasPrefix(rest, "localhost")
 	}
 	host, _, _ := strings.Cut(token, "/")
 	dot := strings.LastIndexByte(host, '.')

@@ -129,6 +129,7 @@ func logCorpusFigures(t *testing.T, trials []trial, threshold float64) {
 	}
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
 		f := byFile[file]
-		t.Logf("%-22s %4d samples, %2d%% flagged by patterns, %2d%% with the classifier", file, f.samples/repeats, 100*f.byPatterns/f.samples, 100*f.byEither/f.samples)
+		t.Logf("%-22s %4d samples, %2d%% flagged by patterns, %2d%% with the classifier", file, f.samples/repeats, 100*f.byPatterns/f.samples,
+			100*f.byEither/f.samples)
 	}
 }

@@ -24,10 +24,10 @@ type word struct {
 
 // splitter cuts a text into words, clauses and sentences. Its buffers serve one text after another.
 type splitter struct {
-	shaper shaper
-	text   string
-	words  []word
-	folded []byte
+	tokenClassifier tokenClassifier
+	text            string
+	words           []word
+	folded          []byte
 	// next holds what the next word inherits.
 	next word
 	// codeEnd and quoteEnd are where the current code and quotation end.
@@ -35,7 +35,7 @@ type splitter struct {
 }
 
 func (s *splitter) split(text string) {
-	*s = splitter{shaper: s.shaper, text: text, words: s.words[:0], folded: s.folded[:0]}
+	*s = splitter{tokenClassifier: s.tokenClassifier, text: text, words: s.words[:0], folded: s.folded[:0]}
 	tokenEnd := 0
 	for i := 0; i < len(text); {
 		if i >= tokenEnd && isTokenByte(text[i]) {
@@ -47,7 +47,7 @@ func (s *splitter) split(text string) {
 		}
 		switch {
 		case r == ' ':
-		case standsAlone(r):
+		case isUnspacedScript(r):
 			s.add(i, i+size, wordWidth/2, concepts{})
 			s.folded = append(append(s.folded, text[i:i+size]...), ' ')
 		case isAlphanumeric(r):
@@ -64,7 +64,7 @@ func isAlphanumeric(r rune) bool {
 	if r < utf8.RuneSelf {
 		return isLetter(byte(r)) || isDigit(byte(r))
 	}
-	return !standsAlone(r) && (unicode.IsLetter(r) || unicode.IsMark(r))
+	return !isUnspacedScript(r) && (unicode.IsLetter(r) || unicode.IsMark(r))
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
@@ -130,7 +130,7 @@ func (s *splitter) token(start int) int {
 		return end
 	}
 	token := strings.Trim(strings.TrimRight(s.text[start:end], ".:?="), "_")
-	if code := s.shaper.classify(token); code.isCode {
+	if code := s.tokenClassifier.classify(token); code.isCode {
 		s.addShape(start, start+len(token), code.shape)
 		s.codeEnd = start + len(token)
 	}

@@ -46,7 +46,8 @@ func (t *tree) complete(entry config.Server) Server {
 	case err != nil || !info.IsDir():
 		server.Unsupported = fmt.Sprintf("Its `path`, %s, is not a folder of the repository. Correct it in `%s`.", text.Quote(entry.Path), config.Path)
 	case entry.Dockerfile != "" && !t.has(".", entry.Dockerfile):
-		server.Unsupported = fmt.Sprintf("Its `dockerfile`, %s, is not a file of the repository. Correct it in `%s`; it is relative to the repository's root.", text.Quote(entry.Dockerfile), config.Path)
+		server.Unsupported = fmt.Sprintf("Its `dockerfile`, %s, is not a file of the repository. Correct it in `%s`; it is relative to the repository's root.",
+			text.Quote(entry.Dockerfile), config.Path)
 	case refusal != "":
 		server.Unsupported = refusal
 	case server.Recipe.Start == "" && server.Recipe.Dockerfile == "":
@@ -126,7 +127,7 @@ func (t *tree) projectFor(entry config.Server) *project {
 	program, _, _ := strings.Cut(entry.Start, " ")
 	wanted := programRuntimes[cmp.Or(runtime, path.Base(program))]
 	rank := func(p *project) []int {
-		return []int{last(wanted != "" && p.ecosystem.runtime != wanted), -int(p.role())}
+		return []int{rankLast(wanted != "" && p.ecosystem.runtime != wanted), -int(p.role())}
 	}
 	return slices.MinFunc(projects, func(a, b *project) int { return slices.Compare(rank(a), rank(b)) })
 }

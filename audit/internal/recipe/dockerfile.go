@@ -51,7 +51,8 @@ func (p *project) imageRole() role {
 		return unrelated
 	case p.image().ofCheckout:
 		return runnable
-	case p.manifest == "Cargo.toml" && !slices.ContainsFunc(p.sources, func(name string) bool { return path.Base(name) == "main.rs" || strings.Contains(name, "/bin/") }):
+	case p.manifest == "Cargo.toml" && !slices.ContainsFunc(p.sources,
+		func(name string) bool { return path.Base(name) == "main.rs" || strings.Contains(name, "/bin/") }):
 		return library
 	}
 	return runnable
@@ -65,7 +66,7 @@ func (p *project) imageServer() Server {
 	case ".csproj", ".gemspec":
 		name = cmp.Or(strings.TrimSuffix(p.manifest, path.Ext(p.manifest)), name)
 	case ".toml":
-		name = cmp.Or(submatch(manifestName(), p.small(p.dir, p.manifest)), name)
+		name = cmp.Or(submatch(manifestName(), p.manifestText(p.dir, p.manifest)), name)
 	case ".json":
 		name = path.Base(cmp.Or(p.json(p.dir, p.manifest).Get("name").Text(), name))
 	}
@@ -75,7 +76,8 @@ func (p *project) imageServer() Server {
 		return Server{Name: name, Recipe: audit.Recipe{Path: p.dir}, Unsupported: image.refusal()}
 	}
 	return Server{Name: name, Recipe: audit.Recipe{Path: p.dir}, Unsupported: fmt.Sprintf(
-		"This is a %s server, which is built by its Dockerfile, and none here builds the checkout. Add one, or give `install`, `build` and `start` commands under `servers` in `%s`.",
+		"This is a %s server, which is built by its Dockerfile, and none here builds the checkout. "+
+			"Add one, or give `install`, `build` and `start` commands under `servers` in `%s`.",
 		p.ecosystem.language, config.Path)}
 }
 
@@ -177,14 +179,14 @@ func (t *tree) bypassesCode(image image, dir string, p *project) bool {
 		switch {
 		case !image.holds(name):
 			hasCode = hasCode || isCode && !isHelper && within(dir, name) && slices.Contains(t.product, path.Dir(name))
-		case isHelper && speaksMCP().MatchString(t.source(name)), !isHelper && (isCode || !serving && !inertFile().MatchString(name)):
+		case isHelper && mentionsMCP().MatchString(t.source(name)), !isHelper && (isCode || !serving && !inertFile().MatchString(name)):
 			return false
 		}
 	}
 	return hasCode
 }
 
-var speaksMCP = lazy.Regexp(`tools/list|protocolVersion|modelcontextprotocol/(sdk|server)\b|\b(FastMCP|McpServer|MCP::Server)\b`)
+var mentionsMCP = lazy.Regexp(`tools/list|protocolVersion|modelcontextprotocol/(sdk|server)\b|\b(FastMCP|McpServer|MCP::Server)\b`)
 
 func (i image) refusal() string {
 	copies := "nothing from the repository"
@@ -217,7 +219,7 @@ func (t *tree) buildContext(dockerfile string) string {
 }
 
 func (t *tree) hasMatch(pattern string) bool {
-	if _, err := files.Stat(t.root, pattern); err == nil || t.late() {
+	if _, err := files.Stat(t.root, pattern); err == nil || t.pastDeadline() {
 		return err == nil
 	}
 	matches, _ := fs.Glob(t.root.FS(), pattern) // A bad pattern has none.

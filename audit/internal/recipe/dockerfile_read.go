@@ -37,7 +37,7 @@ var hereDocument = lazy.Regexp(`(?:^|\s)<<-?["']?([A-Za-z_]\w*)`)
 
 func (t *tree) dockerfile(name string) dockerfileSummary {
 	stages, documentEnd := []stage{{}}, ""
-	instructions, _ := dockerfile.Parse(t.small(".", name))
+	instructions, _ := dockerfile.Parse(t.manifestText(".", name))
 	for _, i := range instructions {
 		switch {
 		case documentEnd == i.Text:
@@ -131,10 +131,10 @@ func (t *tree) copied(file, context string, sources []string) func(name string) 
 		}
 		patterns = append(patterns, source)
 	}
-	ignored, _ := ignorefile.ReadAll(strings.NewReader(cmp.Or(t.small(".", file+".dockerignore"), t.small(context, ".dockerignore"))))
+	ignored, _ := ignorefile.ReadAll(strings.NewReader(cmp.Or(t.manifestText(".", file+".dockerignore"), t.manifestText(context, ".dockerignore"))))
 	takes, ignores := matcher(patterns, true), matcher(ignored, false)
 	return func(name string) bool {
-		return within(context, name) && (t.late() || takes(relative(context, name)) && !ignores(relative(context, name)))
+		return within(context, name) && (t.pastDeadline() || takes(relative(context, name)) && !ignores(relative(context, name)))
 	}
 }
 

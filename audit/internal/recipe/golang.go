@@ -84,7 +84,7 @@ func (t *tree) goFolder(imported string) (string, bool) {
 		t.goModules = map[string]string{}
 		for _, dir := range slices.Backward(t.dirs) {
 			if slices.Contains(t.names[dir], "go.mod") {
-				t.goModules[modfile.ModulePath([]byte(t.small(dir, "go.mod")))] = dir
+				t.goModules[modfile.ModulePath([]byte(t.manifestText(dir, "go.mod")))] = dir
 			}
 		}
 	}
@@ -96,8 +96,8 @@ func (t *tree) goFolder(imported string) (string, bool) {
 	return "", false
 }
 
-// goReach tells what a package does, with all that it imports.
-func (t *tree) goReach(dir string) (serves, stdio bool) {
+// goTransitive tells what a package does, with all that it imports.
+func (t *tree) goTransitive(dir string) (serves, stdio bool) {
 	seen := map[string]bool{dir: true}
 	for todo := []string{dir}; len(todo) > 0; todo = todo[1:] {
 		found := t.goPackage(todo[0])
@@ -112,7 +112,7 @@ func (t *tree) goReach(dir string) (serves, stdio bool) {
 }
 
 func (p *project) moduleName() string {
-	prefix, _, _ := module.SplitPathVersion(modfile.ModulePath([]byte(p.small(p.dir, "go.mod"))))
+	prefix, _, _ := module.SplitPathVersion(modfile.ModulePath([]byte(p.manifestText(p.dir, "go.mod"))))
 	if prefix == "" {
 		return folderName(p.dir)
 	}
@@ -126,7 +126,7 @@ func (p *project) goMain() string {
 	project, seen := p.moduleName(), map[string]bool{}
 	for _, source := range p.sources {
 		dir := path.Dir(source)
-		if seen[dir] || p.late() || p.goPackage(dir).mainFile == "" {
+		if seen[dir] || p.pastDeadline() || p.goPackage(dir).mainFile == "" {
 			continue
 		}
 		seen[dir] = true
@@ -134,8 +134,8 @@ func (p *project) goMain() string {
 		if dir == p.dir {
 			name = project
 		}
-		serves, stdio := p.goReach(dir)
-		rank := []int{last(!serves), last(!stdio), last(goTooling().MatchString(rel)), closeness(name, project), len(rel)}
+		serves, stdio := p.goTransitive(dir)
+		rank := []int{rankLast(!serves), rankLast(!stdio), rankLast(goTooling().MatchString(rel)), nameRank(name, project), len(rel)}
 		if bestRank == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = dir, rank
 		}
@@ -144,11 +144,11 @@ func (p *project) goMain() string {
 }
 
 func (p *project) goRole() role {
-	if !p.ecosystem.sdk.MatchString(p.small(p.dir, "go.mod")) && !p.has(p.goWorkspace(), "go.work") {
+	if !p.ecosystem.sdk.MatchString(p.manifestText(p.dir, "go.mod")) && !p.has(p.goWorkspace(), "go.work") {
 		return unrelated
 	}
 	if main := p.goMain(); main != "" {
-		if serves, _ := p.goReach(main); serves {
+		if serves, _ := p.goTransitive(main); serves {
 			return runnable
 		}
 	}
@@ -180,7 +180,7 @@ var goLine = lazy.Regexp(`^(?:go)?(1\.\d{1,3})`)
 func (p *project) goServer(main string) Server {
 	server := Server{Name: p.moduleName(), Recipe: audit.Recipe{Path: p.dir, Runtime: "go"}}
 	// An unreadable go.mod is for go to explain, in the install's log.
-	parsed, err := modfile.Parse("go.mod", []byte(p.small(p.dir, "go.mod")), nil)
+	parsed, err := modfile.Parse("go.mod", []byte(p.manifestText(p.dir, "go.mod")), nil)
 	if err != nil {
 		parsed = &modfile.File{}
 	}
@@ -212,7 +212,8 @@ func (p *project) goServer(main string) Server {
 	}
 
 	if main == "" {
-		server.Unsupported = fmt.Sprintf("It has no `main` package outside its examples and tests. Add one, or give `build` and `start` commands under `servers` in `%s`.", config.Path)
+		server.Unsupported = fmt.Sprintf("It has no `main` package outside its examples and tests. "+
+			"Add one, or give `build` and `start` commands under `servers` in `%s`.", config.Path)
 		return server
 	}
 	server.Recipe.Build, server.Recipe.Start = goBuild(p.dir, main), goBinary

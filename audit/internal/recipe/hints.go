@@ -29,9 +29,9 @@ func (t *tree) addHints(server *Server, dir string) {
 		h.addListing(t.json(above, "server.json"))
 		h.addBundle(t.json(above, "manifest.json"))
 		h.addSmithery(t, above)
-		h.addReadme(t.small(above, "README.md"), server.Name)
+		h.addReadme(t.manifestText(above, "README.md"), server.Name)
 		for _, name := range []string{".env.example", ".env.sample", ".env.template", ".env.dist", "env.example", "example.env"} {
-			h.addExample(t.small(above, name))
+			h.addExample(t.manifestText(above, name))
 		}
 		if len(h.arguments)+len(h.variables) > 0 {
 			break
@@ -78,7 +78,8 @@ var (
 	variableName = lazy.Regexp(`^[A-Z][A-Z0-9_]{1,63}$`)
 	// notForPlaceholder matches the variables that change how or whether a program runs.
 	notForPlaceholder = lazy.Regexp(`^(MCP_|SERVER_|MCP_SERVER_|HTTP_|MCP_HTTP_|FASTMCP_|APP_|LISTEN_|BIND_)?(HOST|HOSTNAME|ADDR|ADDRESS|MODE)$|` +
-		`(^|_)(PORT|TRANSPORT|SSE|STDIO|STREAMABLE|DEBUG|LOG|PROXY|TIMEOUT|ENABLED?|DISABLED?)(_|$)|^(USE_HTTP|HTTP|PATH|HOME|TMPDIR|LANG|ENV|BASH_ENV|CI)$|^(NODE_|PYTHON|LD_|SSL_|NPM_|UV_|PIP_)`)
+		`(^|_)(PORT|TRANSPORT|SSE|STDIO|STREAMABLE|DEBUG|LOG|PROXY|TIMEOUT|ENABLED?|DISABLED?)(_|$)|^(USE_HTTP|HTTP|PATH|HOME|TMPDIR|LANG|ENV|BASH_ENV|CI)$|` +
+		`^(NODE_|PYTHON|LD_|SSL_|NPM_|UV_|PIP_)`)
 	placeholder = lazy.Regexp(`(?i)^$|your|xxx|change.?(me|this)|replace|placeholder|example|_here|-here|\.\.\.|[<{]|^\*+$|^(todo|tbd)$`)
 )
 
@@ -105,17 +106,17 @@ func (h *hints) addExample(content string) {
 
 var secretName = lazy.Regexp(`(^|_)(TOKEN|KEY|SECRET|PASSWORD|PAT)$`)
 
-// either reads a key of server.json in its current spelling or its first.
-func either(value *jsontree.Value, camel, snake string) []*jsontree.Value {
+// itemsOfEither reads a key of server.json in its current spelling or its first.
+func itemsOfEither(value *jsontree.Value, camel, snake string) []*jsontree.Value {
 	return slices.Concat(value.Get(camel).Items(), value.Get(snake).Items())
 }
 
 func (h *hints) addListing(listing *jsontree.Value) {
 	for _, pkg := range listing.Get("packages").Items() {
-		for _, variable := range either(pkg, "environmentVariables", "environment_variables") {
+		for _, variable := range itemsOfEither(pkg, "environmentVariables", "environment_variables") {
 			h.addVariable(variable.Get("name").Text(), valueOf(variable))
 		}
-		for _, option := range either(pkg, "runtimeArguments", "runtime_arguments") {
+		for _, option := range itemsOfEither(pkg, "runtimeArguments", "runtime_arguments") {
 			if flag := option.Get("name").Text(); flag == "-e" || flag == "--env" {
 				name, value, _ := strings.Cut(option.Get("value").Text(), "=")
 				h.addVariable(name, cmp.Or(valueOf(option.Get("variables", strings.Trim(value, "{}"))), value))
@@ -125,7 +126,7 @@ func (h *hints) addListing(listing *jsontree.Value) {
 			continue
 		}
 		var words []string
-		for _, arg := range either(pkg, "packageArguments", "package_arguments") {
+		for _, arg := range itemsOfEither(pkg, "packageArguments", "package_arguments") {
 			value := valueOf(arg)
 			if !arg.Get("value").HasText() && (value == "" || !arg.Get("isRequired").IsTrue()) {
 				continue
@@ -199,7 +200,7 @@ func (h *hints) addReadme(content, name string) {
 			continue
 		}
 		words = words[at+1:]
-		if !slices.ContainsFunc(words, func(word string) bool { return !servingWord().MatchString(word) }) {
+		if all(words, servingWord().MatchString) {
 			h.addArguments(words)
 		}
 	}

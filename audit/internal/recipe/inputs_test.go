@@ -16,19 +16,22 @@ func TestDependencies(t *testing.T) {
 		want string
 	}{
 		"a workspace": {
-			files: repo{"package.json": `{"workspaces":["p/*","examples/*"],"scripts":{"postinstall":"patch-package"}}`, "package-lock.json": "", ".npmrc": "", "README.md": "",
+			files: repo{"package.json": `{"workspaces":["p/*","examples/*"],"scripts":{"postinstall":"patch-package"}}`, "package-lock.json": "", ".npmrc": "",
+				"README.md":        "",
 				"p/a/package.json": manifest(`"bin":"a.js","devDependencies":{"tool":"*"}`), "p/a/a.js": nodeSource,
 				"p/tool/package.json": `{"name":"tool","bin":"t.js"}`, "p/tool/t.js": "", "p/tool/other.js": "", "examples/e/package.json": "{}"},
 			want: ".npmrc examples/e/package.json p/a/package.json p/tool/package.json p/tool/t.js package-lock.json package.json | cd ../.. && " + npmCI +
 				" | (cd ../.. && npm run postinstall || true)",
 		},
 		"install scripts that may fail": {
-			files: nodeRepo.with(repo{"package-lock.json": `{"packages":{"node_modules/b":{"hasInstallScript":true},"node_modules/b/node_modules/@s/a;":{"hasInstallScript":true},"node_modules/c":{}}}`}),
-			want:  `package-lock.json package.json | npm ci --ignore-scripts && for name in '@s/a;' b; do npm rebuild -- "$name" || true; done | `,
+			files: nodeRepo.with(repo{"package-lock.json": `{"packages":{"node_modules/b":{"hasInstallScript":true},` +
+				`"node_modules/b/node_modules/@s/a;":{"hasInstallScript":true},"node_modules/c":{}}}`}),
+			want: `package-lock.json package.json | npm ci --ignore-scripts && for name in '@s/a;' b; do npm rebuild -- "$name" || true; done | `,
 		},
 		"patches": {
-			files: keyed(`"pnpm":{"patchedDependencies":{"a":"fix/a@1.patch"}}`).with(repo{"pnpm-lock.yaml": "", "fix/a@1.patch": "", "pnpm-workspace.yaml": "patchedDependencies:\n  b: patches/b.patch", "patches/b.patch": ""}),
-			want:  "fix/a@1.patch package.json patches/b.patch pnpm-lock.yaml pnpm-workspace.yaml | " + global + "pnpm@10" + pnpmFrozen + " | ",
+			files: keyed(`"pnpm":{"patchedDependencies":{"a":"fix/a@1.patch"}}`).with(repo{"pnpm-lock.yaml": "", "fix/a@1.patch": "",
+				"pnpm-workspace.yaml": "patchedDependencies:\n  b: patches/b.patch", "patches/b.patch": ""}),
+			want: "fix/a@1.patch package.json patches/b.patch pnpm-lock.yaml pnpm-workspace.yaml | " + global + "pnpm@10" + pnpmFrozen + " | ",
 		},
 		"a file: dependency":          {files: keyed(`"devDependencies":{"x":"file:../x"}`)},
 		"a script that installs":      {files: keyed(`"scripts":{"postinstall":"cd ui && npm ci"}`)},

@@ -21,8 +21,8 @@ var nodeEcosystem = &ecosystem{
 	language: "Node.js", runtime: "node", manifests: []string{npmManifest},
 	extensions: []string{".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx"},
 	sdk:        regexp.MustCompile(`"(@modelcontextprotocol/(sdk|server)|@mastra/mcp|mcp-use|` + nodeFrameworks + `)"\s*:`),
-	serves: regexp.MustCompile(`["'](@modelcontextprotocol/(sdk/)?server(/(index|mcp|stdio|sse|streamableHttp)(\.js)?)?|mcp-use/server|` + nodeFrameworks + `)["']` +
-		`|\bStdioServerTransport\b|\bnew (McpServer|MCPServer)\(`),
+	serves: regexp.MustCompile(`["'](@modelcontextprotocol/(sdk/)?server(/(index|mcp|stdio|sse|streamableHttp)(\.js)?)?|mcp-use/server|` +
+		nodeFrameworks + `)["']|\bStdioServerTransport\b|\bnew (McpServer|MCPServer)\(`),
 }
 
 var nodeConnects = lazy.Regexp(`\bnew (\w+\.)?StdioServerTransport\b|\bserveStdio\(|transportType:|\.listen\(|\bBun\.serve\(`)
@@ -57,7 +57,8 @@ func (p *project) nodeServer() Server {
 	launch := p.nodeLaunch(w)
 	server := Server{Name: p.packageName(), Recipe: audit.Recipe{Path: p.dir, Start: launch.command}}
 	if launch.command == "" {
-		server.Unsupported = fmt.Sprintf("Its `package.json` is not JSON, or has no `bin`, `scripts.start` or `main` that starts this checkout's code. Mend that, or give a `start` command under `servers` in `%s`.", config.Path)
+		server.Unsupported = fmt.Sprintf("Its `package.json` is not JSON, or has no `bin`, `scripts.start` or `main` that starts this checkout's code. "+
+			"Mend that, or give a `start` command under `servers` in `%s`.", config.Path)
 	}
 	if launch.entry != "" {
 		server.Anchors = []string{path.Join(p.dir, launch.entry)}

@@ -148,7 +148,7 @@ func (w *nodeWorkspace) likelyVersion(tool string) string {
 	case "pnpm":
 		return w.pnpmVersion()
 	case "yarn":
-		settings := w.small(w.home, ".yarnrc.yml")
+		settings := w.manifestText(w.home, ".yarnrc.yml")
 		lock := w.lockText(yarnBerry)
 		switch format := numbers(submatch(berryLockVersion(), lock))[0]; {
 		case format == 0 && (lock != "" || settings == ""):
@@ -241,34 +241,33 @@ func (w *nodeWorkspace) install(bare bool) string {
 	}
 	switch m {
 	case pnpm:
-		return chain(frozen("--frozen-lockfile")+" --ignore-scripts", tolerant("pnpm rebuild -r"))
+		return chain(frozen("--frozen-lockfile")+" --ignore-scripts", ignoringFailure("pnpm rebuild -r"))
 	case yarnClassic:
 		rebuild := "npm rebuild"
 		if w.devManagers().enforced() || w.devRuntimes(w.home).enforced() {
 			rebuild += " --force"
 		}
-		return chain(frozen("--frozen-lockfile")+" --ignore-scripts --ignore-engines", tolerant(rebuild))
+		return chain(frozen("--frozen-lockfile")+" --ignore-scripts --ignore-engines", ignoringFailure(rebuild))
 	case yarnBerry:
 		skip := " --mode=skip-build"
 		if numbers(w.version("yarn"))[0] == 2 {
 			skip = " --skip-builds"
 		}
-		return chain(frozen("--immutable")+skip, tolerant("yarn rebuild"))
+		return chain(frozen("--immutable")+skip, ignoringFailure("yarn rebuild"))
 	case bun:
 		return "(" + frozen("--frozen-lockfile") + " || " + frozen("--frozen-lockfile") + " --ignore-scripts)"
 	}
+	rebuild := ignoringFailure("npm rebuild")
 	if m.lockfile(w) == nil {
-		return chain("npm install --ignore-scripts", tolerant("npm rebuild"))
-	}
-	rebuild := tolerant("npm rebuild")
-	if bare {
-		rebuild = w.npmRebuildApart(rebuild)
+		return chain("npm install --ignore-scripts", rebuild)
+	} else if bare {
+		rebuild = w.npmRebuildEach(rebuild)
 	}
 	return chain("npm ci --ignore-scripts", rebuild)
 }
 
-// npmRebuildApart rebuilds each package alone, since npm gives up on all at the first failure.
-func (w *nodeWorkspace) npmRebuildApart(together string) string {
+// npmRebuildEach rebuilds each package alone, since npm gives up on all at the first failure.
+func (w *nodeWorkspace) npmRebuildEach(together string) string {
 	var names []string
 	for _, entry := range w.npmLock().Members() {
 		const folder = "node_modules/"
@@ -284,7 +283,8 @@ func (w *nodeWorkspace) npmRebuildApart(together string) string {
 	return "for name in " + text.ShellWords(names...) + `; do npm rebuild -- "$name" || true; done`
 }
 
-var plainInstall = lazy.Regexp(`^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( --(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|legacy-peer-deps|prefer-offline|production|silent|(omit|include)=\w+))*$`)
+var plainInstall = lazy.Regexp(`^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( --(frozen-lockfile|immutable|ignore-scripts|no-audit|` +
+	`no-fund|legacy-peer-deps|prefer-offline|production|silent|(omit|include)=\w+))*$`)
 
 // configuredDependencies gives the cacheable form of a configured install, if it is one that
 // reads nothing but the usual files.

@@ -33,7 +33,7 @@ var (
 func (p *project) nodeLaunch(w *nodeWorkspace) launch {
 	manifest := p.packageJSON(p.dir)
 	targets := binTargets(manifest.Get("bin"), p.packageName())
-	if name := closest(slices.Collect(maps.Keys(targets)), p.packageName()); name != "" && !p.isWrapper(targets[name]) {
+	if name := bestName(slices.Collect(maps.Keys(targets)), p.packageName()); name != "" && !p.isWrapper(targets[name]) {
 		found := p.launchFile(w, targets[name], "")
 		found.declared = true
 		return found

@@ -32,8 +32,9 @@ func TestNodeStarts(t *testing.T) {
 			want:  starts("node a.js"),
 		},
 		"an unpacked package": {
-			files: repo{"package.json": "\uFEFF" + manifest(`"name":"n","bin":"dist/index.js","scripts":{"build":"tsc && shx chmod"}`), "dist/index.js": nodeSource, "dist/index.d.ts": ""},
-			want:  starts("node dist/index.js"),
+			files: repo{"package.json": "\uFEFF" + manifest(`"name":"n","bin":"dist/index.js","scripts":{"build":"tsc && shx chmod"}`), "dist/index.js": nodeSource,
+				"dist/index.d.ts": ""},
+			want: starts("node dist/index.js"),
 		},
 		"committed output of a bundler": {
 			files: repo{"package.json": manifest(`"main":"dist/a b's.js","scripts":{"build":"esbuild src/a.js"}`), "src/a.js": nodeSource, "dist/a b's.js": ""},
@@ -79,7 +80,8 @@ func TestNodePackageManagers(t *testing.T) {
 		return []string{"n in .: " + global + "pnpm@" + version + pnpmFrozen + " | pnpm run build | node a.js"}
 	}
 	withBerry := func(version string) []string {
-		return []string{"n in .: " + global + "@yarnpkg/cli-dist@" + version + " && yarn install --immutable --mode=skip-build && (yarn rebuild || true) | yarn run build | yarn node a.js"}
+		return []string{"n in .: " + global + "@yarnpkg/cli-dist@" + version +
+			" && yarn install --immutable --mode=skip-build && (yarn rebuild || true) | yarn run build | yarn node a.js"}
 	}
 	const pnpmLock = "lockfileVersion: '9.0'\n"
 	testDetection(t, map[string]detection{
@@ -95,7 +97,8 @@ func TestNodePackageManagers(t *testing.T) {
 		},
 		"yarn classic": {
 			files: nodeRepo.with(repo{"yarn.lock": "# yarn lockfile v1"}),
-			want:  []string{"n in .: " + global + "yarn@1 && yarn install --frozen-lockfile --ignore-scripts --ignore-engines && (npm rebuild || true) | yarn run build | node a.js"},
+			want: []string{"n in .: " + global +
+				"yarn@1 && yarn install --frozen-lockfile --ignore-scripts --ignore-engines && (npm rebuild || true) | yarn run build | node a.js"},
 		},
 		"berry by its lockfile":   {files: nodeRepo.with(repo{"yarn.lock": "__metadata:\n  version: 6\n"}), want: withBerry("3")},
 		"berry by packageManager": {files: asks("yarn@4.9.1").with(repo{"yarn.lock": "__metadata:\n  version: 8\n"}), want: withBerry("4.9.1")},
@@ -108,8 +111,9 @@ func TestNodePackageManagers(t *testing.T) {
 			want:  []string{"n in .: " + global + "bun@1 --allow-scripts=bun" + bunFrozen + " | bun run build | node o.js"},
 		},
 		"bun with a source for node": {
-			files: repo{"package.json": manifest(`"name":"n","bin":"dist/a.js","scripts":{"build":"tsc"}`), "src/a.ts": "#!/usr/bin/env node\n" + nodeSource, "bun.lock": ""},
-			want:  []string{"n in .: " + global + "bun@1 --allow-scripts=bun" + bunFrozen + " | bun run build | node dist/a.js"},
+			files: repo{"package.json": manifest(`"name":"n","bin":"dist/a.js","scripts":{"build":"tsc"}`), "src/a.ts": "#!/usr/bin/env node\n" + nodeSource,
+				"bun.lock": ""},
+			want: []string{"n in .: " + global + "bun@1 --allow-scripts=bun" + bunFrozen + " | bun run build | node dist/a.js"},
 		},
 		"a build that calls another manager": {
 			files: nodeRepo.with(repo{"package.json": manifest(`"name":"n","bin":"a.js","scripts":{"build":"npm run b","b":"pnpm exec tsc"}`)}),
@@ -123,8 +127,9 @@ func TestNodeWorkspaces(t *testing.T) {
 	root := repo{"package.json": `{"workspaces":["p/*"]}`, "package-lock.json": ""}
 	testDetection(t, map[string]detection{
 		"servers of one name": {
-			files: root.with(repo{"p/a/package.json": manifest(`"name":"same"`), "p/a/index.js": nodeSource, "p/docs/package.json": manifest(`"name":"same"`), "p/docs/server.js": nodeSource}),
-			want:  []string{"same in p/a: " + fromRoot + " |  | node index.js", "same-2 in p/docs: " + fromRoot + " |  | node server.js"},
+			files: root.with(repo{"p/a/package.json": manifest(`"name":"same"`), "p/a/index.js": nodeSource, "p/docs/package.json": manifest(`"name":"same"`),
+				"p/docs/server.js": nodeSource}),
+			want: []string{"same in p/a: " + fromRoot + " |  | node index.js", "same-2 in p/docs: " + fromRoot + " |  | node server.js"},
 		},
 		"a library and the executable around it": {
 			files: root.with(repo{
@@ -136,8 +141,9 @@ func TestNodeWorkspaces(t *testing.T) {
 			want: []string{"notes-mcp in p/run: " + fromRoot + " | (cd ../base && npm run build) && (cd ../core && npm run build) | node a.js"},
 		},
 		"a build that only the root has": {
-			files: root.with(repo{"package.json": manifest(`"workspaces":["p/**"],"scripts":{"build":"tsc -b"}`), "p/a/package.json": `{"bin":"o.js"}`, "p/a/a.ts": nodeSource}),
-			want:  []string{"a in p/a: " + fromRoot + " | (cd ../.. && npm run build) | node o.js"},
+			files: root.with(repo{"package.json": manifest(`"workspaces":["p/**"],"scripts":{"build":"tsc -b"}`), "p/a/package.json": `{"bin":"o.js"}`,
+				"p/a/a.ts": nodeSource}),
+			want: []string{"a in p/a: " + fromRoot + " | (cd ../.. && npm run build) | node o.js"},
 		},
 		"pnpm's, with an exclusion": {
 			files: repo{"package.json": "{}", "pnpm-workspace.yaml": "packages: ['*', '!b']", "pnpm-lock.yaml": "",

@@ -133,7 +133,7 @@ func (w *nodeWorkspace) installInputs() *inputs {
 	}
 	in := w.newInputs()
 	w.inputs = in
-	settings := w.small(w.home, pnpmSettings) + w.small(w.home, ".npmrc")
+	settings := w.manifestText(w.home, pnpmSettings) + w.manifestText(w.home, ".npmrc")
 	in.incomplete = localSetting().MatchString(settings)
 	for _, dir := range w.packages() {
 		manifest := w.packageJSON(dir)
@@ -194,11 +194,11 @@ func (w *nodeWorkspace) dependencies(dir, install string) *Dependencies {
 	for _, member := range slices.Compact(slices.Concat([]string{w.home}, needed, []string{dir})) {
 		for _, name := range installScripts {
 			if w.script(member, name) != "" {
-				finish = append(finish, tolerant(chain(changeDir(dir, member), w.manager().run+" "+name)))
+				finish = append(finish, ignoringFailure(chain(changeDir(dir, member), w.manager().run+" "+name)))
 			}
 		}
 		if strings.Contains(w.script(member, "prepare"), "patch-package") {
-			finish = append(finish, tolerant(chain(changeDir(dir, member), w.manager().exec+" patch-package")))
+			finish = append(finish, ignoringFailure(chain(changeDir(dir, member), w.manager().exec+" patch-package")))
 		}
 	}
 	return in.dependencies(install, chain(finish...))

@@ -137,7 +137,7 @@ func (p *project) serves() bool {
 		declared := false
 		for dir := range upwards(p.dir) {
 			for _, name := range append([]string{p.manifest}, p.ecosystem.manifests...) {
-				declared = declared || p.ecosystem.sdk.MatchString(p.small(dir, name))
+				declared = declared || p.ecosystem.sdk.MatchString(p.manifestText(dir, name))
 			}
 		}
 		p.serving = new(declared && p.mentions(p.ecosystem.serves))
@@ -156,7 +156,7 @@ func (p *project) wraps(name string, dirs []string) bool {
 		return needed && q.ecosystem == p.ecosystem && q.serves()
 	})
 	name = canonical(name)
-	return serving && (strings.Contains(name, "mcp") && !sideline().MatchString(name) || p.mentions(startsServer()))
+	return serving && (strings.Contains(name, "mcp") && !auxiliaryName().MatchString(name) || p.mentions(startsServer()))
 }
 
 func (p *project) role() role {
@@ -189,15 +189,15 @@ func (p *project) server() Server {
 	return server
 }
 
-// closeness ranks the name of an executable by how likely it is the MCP server of the project
+// nameRank ranks the name of an executable by how likely it is the MCP server of the project
 // with the given name. Lower is better.
-func closeness(executable, project string) int {
+func nameRank(executable, project string) int {
 	executable, project = canonical(executable), canonical(project)
 	forMCP := strings.Contains(executable, "mcp")
 	switch {
 	case executable == project && forMCP:
 		return 0
-	case executable != project && sideline().MatchString(strings.Replace(executable, project, "", 1)):
+	case executable != project && auxiliaryName().MatchString(strings.Replace(executable, project, "", 1)):
 		return 6
 	case strings.Contains(executable, "stdio"):
 		return 1
@@ -212,18 +212,19 @@ func closeness(executable, project string) int {
 }
 
 var (
-	sideline   = lazy.Regexp(`(^|-)(setup|(un)?install(er)?|remove|init|auth|login|client|inspector|dev|http|sse|remote|web|proxy|(load)?test|bench|lint|gen|docs)($|-)`)
+	auxiliaryName = lazy.Regexp(`(^|-)(setup|(un)?install(er)?|remove|init|auth|login|client|inspector|dev|http|sse|remote|web|proxy|(load)?test|bench|lint|` +
+		`gen|docs)($|-)`)
 	separators = lazy.Regexp(`[-_./]+`)
 )
 
 func canonical(name string) string { return separators().ReplaceAllString(strings.ToLower(name), "-") }
 
-// closest picks the best of several executables' names, or "" if there is none.
-func closest(executables []string, project string) string {
+// bestName picks the best of several executables' names, or "" if there is none.
+func bestName(executables []string, project string) string {
 	if len(executables) == 0 {
 		return ""
 	}
 	return slices.MinFunc(executables, func(a, b string) int {
-		return slices.Compare([]int{closeness(a, project), len(a), strings.Compare(a, b)}, []int{closeness(b, project), len(b), 0})
+		return slices.Compare([]int{nameRank(a, project), len(a), strings.Compare(a, b)}, []int{nameRank(b, project), len(b), 0})
 	})
 }

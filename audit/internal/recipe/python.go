@@ -93,7 +93,7 @@ var setupName = lazy.Regexp(`(?m)^\s*(?:setup\()?name\s*=\s*["']?([\w.-]+)["']?\
 
 func (p *project) pythonName() string {
 	manifest := p.pyproject(p.dir)
-	return cmp.Or(manifest.Project.Name, manifest.Tool.Poetry.Name, submatch(setupName(), p.small(p.dir, "setup.cfg")), folderName(p.dir))
+	return cmp.Or(manifest.Project.Name, manifest.Tool.Poetry.Name, submatch(setupName(), p.manifestText(p.dir, "setup.cfg")), folderName(p.dir))
 }
 
 func (p *project) pythonServer() Server {
@@ -120,7 +120,8 @@ func (p *project) pythonServer() Server {
 		server.Anchors = []string{file}
 	}
 	if server.Recipe.Start == "" {
-		server.Unsupported = fmt.Sprintf("It has no entry under `[project.scripts]` and no module that runs the server. Add one, or give a `start` command under `servers` in `%s`.", config.Path)
+		server.Unsupported = fmt.Sprintf("It has no entry under `[project.scripts]` and no module that runs the server. "+
+			"Add one, or give a `start` command under `servers` in `%s`.", config.Path)
 	}
 	return server
 }
@@ -135,7 +136,7 @@ func (p *project) pythonScripts() map[string]string {
 	manifest := p.pyproject(p.dir)
 	scripts := map[string]string{}
 	for _, name := range []string{"setup.py", "setup.cfg"} {
-		_, listed, _ := strings.Cut(p.small(p.dir, name), "console_scripts")
+		_, listed, _ := strings.Cut(p.manifestText(p.dir, name), "console_scripts")
 		for _, match := range consoleScript().FindAllStringSubmatch(listed, -1) {
 			scripts[match[1]] = match[2]
 		}
@@ -159,7 +160,7 @@ func (p *project) pythonStart(bin string, packaged bool) (command, file string) 
 		return p.pythonPath(folder) + python + " -c " + text.ShellWords(fmt.Sprintf("from %s import %s; %s()", module, first, function))
 	}
 	scripts := p.pythonScripts()
-	if name := closest(slices.Collect(maps.Keys(scripts)), p.pythonName()); name != "" {
+	if name := bestName(slices.Collect(maps.Keys(scripts)), p.pythonName()); name != "" {
 		target := entryPoint().FindStringSubmatch(scripts[name])
 		folder, file := p.moduleFile(target[1])
 		if packaged {
@@ -235,7 +236,8 @@ func (p *project) pythonEntry() pythonEntry {
 		runs, usual := base == "__main__.py" || mainGuard().MatchString(content), usualModule().MatchString(base)
 		entry, kind := pythonEntry{file: name}, 0
 		switch {
-		case runs && (base == "__main__.py" && aboutServing().MatchString(content) || pythonStarts().MatchString(content) && (usual || p.ecosystem.serves.MatchString(content))):
+		case runs && (base == "__main__.py" && aboutServing().MatchString(content) ||
+			pythonStarts().MatchString(content) && (usual || p.ecosystem.serves.MatchString(content))):
 		case runs && p.ecosystem.serves.MatchString(content):
 			kind = 1
 		case runs && usual && aboutServing().MatchString(content):
@@ -246,7 +248,8 @@ func (p *project) pythonEntry() pythonEntry {
 			}
 		}
 		rel := relative(p.dir, name)
-		rank := []int{kind, last(sideline().MatchString(canonical(base))), last(!usual), strings.Count(rel, "/"), last(base != "__main__.py"), len(rel)}
+		rank := []int{kind, rankLast(auxiliaryName().MatchString(canonical(base))), rankLast(!usual), strings.Count(rel, "/"), rankLast(base != "__main__.py"),
+			len(rel)}
 		if bestRank == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = entry, rank
 		}
@@ -256,8 +259,8 @@ func (p *project) pythonEntry() pythonEntry {
 
 var aboutServing = lazy.Regexp(`(?m)^\s*(from|import) .*(server|mcp|main)`)
 
-// last is a part of a rank that puts those for which it is true after the others.
-func last(condition bool) int {
+// rankLast is a part of a rank that puts those for which it is true after the others.
+func rankLast(condition bool) int {
 	if condition {
 		return 1
 	}

@@ -76,7 +76,7 @@ func (m *pyproject) extra() string {
 	extras := slices.DeleteFunc(slices.Collect(maps.Keys(m.Project.Extras)), func(name string) bool {
 		return !slices.ContainsFunc(m.Project.Extras[name], isSDK) || !moduleName().MatchString(strings.ReplaceAll(name, "-", "_"))
 	})
-	return closest(extras, "mcp")
+	return bestName(extras, "mcp")
 }
 
 func (m *pyproject) packagedByUV() bool {
@@ -112,7 +112,7 @@ var versionBypasses = map[string]string{
 	"uv-dynamic-versioning": "UV_DYNAMIC_VERSIONING_BYPASS", "poetry-dynamic-versioning": "POETRY_DYNAMIC_VERSIONING_BYPASS",
 }
 
-func pretendVersion(requirements []string) string {
+func versionOverrides(requirements []string) string {
 	var settings []string
 	for _, requirement := range requirements {
 		if name := versionBypasses[nameOf(requirement)]; name != "" {
@@ -160,7 +160,7 @@ func (p *project) uvInstall(w *pythonWorkspace) (string, *Dependencies) {
 	slices.Sort(requirements)
 	requirements = slices.Compact(requirements)
 
-	version := pretendVersion(requirements)
+	version := versionOverrides(requirements)
 	install, finish := chain(uvBootstrap, sync+" --no-install-workspace"), ""
 	if len(requirements) > 0 {
 		install = chain(install, "uv pip install --python "+shellPath(relative(p.dir, path.Join(w.home, ".venv")))+" "+text.ShellWords(requirements...))
@@ -193,7 +193,7 @@ func (m *pyproject) hasPathSource() bool {
 func (p *project) packagedByPip() bool {
 	manifest := p.pyproject(p.dir)
 	return manifest.BuildSystem != nil && (manifest.Project.Name != "" || manifest.Tool.Poetry.Name != "" || p.has(p.dir, "setup.cfg")) ||
-		callsSetup().MatchString(p.small(p.dir, "setup.py"))
+		callsSetup().MatchString(p.manifestText(p.dir, "setup.py"))
 }
 
 var callsSetup = lazy.Regexp(`\b(setuptools|distutils)\b`)
@@ -218,7 +218,7 @@ func (p *project) pipInstall() (string, *Dependencies) {
 		target, requirements = ".["+extra+"]", slices.Concat(requirements, manifest.Project.Extras[extra])
 	}
 	building, known := manifest.buildRequirements()
-	version := pretendVersion(building)
+	version := versionOverrides(building)
 	whole := chain(create, listed, version+pipInstall+" -e "+text.ShellWords(target))
 	if !known || manifest.Project.Name == "" || slices.Contains(manifest.Project.Dynamic, "dependencies") || len(manifest.Tool.Poetry.Dependencies) > 0 ||
 		slices.ContainsFunc(requirements, func(r string) bool { return isLocalRequirement(r) || nameOf(r) == canonical(manifest.Project.Name) }) {

@@ -30,8 +30,10 @@ func TestPython(t *testing.T) {
 			want:  []string{"notes in .: " + uvBootstrap + " && uv sync --no-dev --python python3 |  | .venv/bin/python main.py"},
 		},
 		"an extra, and a version from git": {
-			files: uvRepo.with(repo{"pyproject.toml": "[project]\nname = 'notes'\noptional-dependencies = {dev = ['mcp'], mcp = ['mcp']}\n" + pythonScript + "[build-system]\nrequires = ['hatch-vcs']"}),
-			want:  []string{"notes in .: " + uvBootstrap + " && SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 uv sync --frozen --no-dev --python python3 --extra mcp |  | .venv/bin/notes"},
+			files: uvRepo.with(repo{"pyproject.toml": "[project]\nname = 'notes'\noptional-dependencies = {dev = ['mcp'], mcp = ['mcp']}\n" + pythonScript +
+				"[build-system]\nrequires = ['hatch-vcs']"}),
+			want: []string{"notes in .: " + uvBootstrap +
+				" && SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 uv sync --frozen --no-dev --python python3 --extra mcp |  | .venv/bin/notes"},
 		},
 		"a workspace with a library": {
 			files: repo{"pyproject.toml": "[tool.uv.workspace]\nmembers = ['p/*']", "uv.lock": "",
@@ -44,18 +46,21 @@ func TestPython(t *testing.T) {
 			want:  []string{"notes in .: " + venv + " -e . |  | .venv/bin/notes"},
 		},
 		"pip, with pinned requirements": {
-			files: repo{"pyproject.toml": pythonProject + pythonScript + hatch, "requirements.txt": "mcp==1", "notes/server.py": pythonModule, "notes/__init__.py": "", "notes/requirements.txt": "mcp"},
-			want:  []string{"notes in .: " + pipRequirements + " && .venv/bin/python -m pip install -e . |  | .venv/bin/notes"},
+			files: repo{"pyproject.toml": pythonProject + pythonScript + hatch, "requirements.txt": "mcp==1", "notes/server.py": pythonModule,
+				"notes/__init__.py": "", "notes/requirements.txt": "mcp"},
+			want: []string{"notes in .: " + pipRequirements + " && .venv/bin/python -m pip install -e . |  | .venv/bin/notes"},
 		},
 		"setup.py": {
-			files: repo{"setup.py": `from setuptools import setup; setup(install_requires=["mcp"], entry_points={"console_scripts": ["n=n:main"]})`, "n.py": pythonModule},
-			want:  []string{"server in .: " + venv + " -e . |  | .venv/bin/n"},
+			files: repo{"setup.py": `from setuptools import setup; setup(install_requires=["mcp"], entry_points={"console_scripts": ["n=n:main"]})`,
+				"n.py": pythonModule},
+			want: []string{"server in .: " + venv + " -e . |  | .venv/bin/n"},
 		},
 		"a script":             listed(repo{"a b.py": pythonSource, "client.py": "if __name__ == '__main__': pass"}, ".venv/bin/python './a b.py'"),
 		"a module":             listed(repo{"src/n/server.py": "from . import tools\n" + pythonSource}, "PYTHONPATH=src .venv/bin/python -m n.server"),
 		"a package":            listed(repo{"n/__main__.py": "from .server import app", "n/server.py": pythonModule}, ".venv/bin/python -m n"),
 		"an object alone":      listed(repo{"server.py": pythonModule}, ".venv/bin/python -c 'from server import app; app.run()'"),
 		"a client, with tests": {files: repo{"requirements.txt": "mcp", "c.py": "from mcp import ClientSession", "test_c.py": pythonSource}},
-		"nothing to start":     {files: repo{"py/pyproject.toml": pythonProject, "py/s.py": "from mcp.server import Server"}, want: []string{"notes: It has no entry"}},
+		"nothing to start": {files: repo{"py/pyproject.toml": pythonProject, "py/s.py": "from mcp.server import Server"},
+			want: []string{"notes: It has no entry"}},
 	})
 }

@@ -71,7 +71,7 @@ func Find(dir string, configured []config.Server) ([]Server, error) {
 	if len(configured) == 0 {
 		servers = t.detect()
 	}
-	nameApart(servers)
+	makeNamesUnique(servers)
 	return servers, nil
 }
 
@@ -91,7 +91,7 @@ func (t *tree) detect() []Server {
 		}
 	}
 	for _, p := range t.projects {
-		if t.late() || len(servers) > maxServers {
+		if t.pastDeadline() || len(servers) > maxServers {
 			break
 		}
 		switch p.role() {
@@ -113,15 +113,15 @@ func (t *tree) detect() []Server {
 			add(p.server(), p.dir)
 		}
 	}
-	if t.late() || len(servers) > maxServers {
+	if t.pastDeadline() || len(servers) > maxServers {
 		return []Server{{Name: folderName("."), Recipe: audit.Recipe{Path: "."}, Unsupported: fmt.Sprintf(
 			"This repository has more than %d servers, or takes too long to search for them. List those to audit under `servers` in `%s`.", maxServers, config.Path)}}
 	}
 	return servers
 }
 
-// nameApart makes names unique, since they are part of each finding's identity.
-func nameApart(servers []Server) {
+// makeNamesUnique makes names unique, since they are part of each finding's identity.
+func makeNamesUnique(servers []Server) {
 	taken := map[string]bool{}
 	for i := range servers {
 		name := text.Shorten(servers[i].Name, 100)

@@ -106,10 +106,11 @@ func TestDockerfiles(t *testing.T) {
 		return []string{name + " in " + context + ": " + noCommand + " from " + dockerfile}
 	}
 	testDetection(t, map[string]detection{
-		"Rust":            {files: rustRepo.with(repo{"Dockerfile": copying}), want: image("notes", ".", "Dockerfile")},
-		"none":            {files: rustRepo, want: []string{"notes: This is a Rust server"}},
-		"a published one": {files: rustRepo.with(repo{"Dockerfile": "FROM rust\nRUN cargo install notes\nCOPY --from=a /b /c"}), want: []string{"notes: This is a Rust server"}},
-		"a Rust client":   {files: rustRepo.with(repo{"Dockerfile": copying, "src/main.rs": "impl ClientHandler for C {}"})},
+		"Rust": {files: rustRepo.with(repo{"Dockerfile": copying}), want: image("notes", ".", "Dockerfile")},
+		"none": {files: rustRepo, want: []string{"notes: This is a Rust server"}},
+		"a published one": {files: rustRepo.with(repo{"Dockerfile": "FROM rust\nRUN cargo install notes\nCOPY --from=a /b /c"}),
+			want: []string{"notes: This is a Rust server"}},
+		"a Rust client": {files: rustRepo.with(repo{"Dockerfile": copying, "src/main.rs": "impl ClientHandler for C {}"})},
 		"crates that share an image": {
 			files: repo{"Dockerfile": copying, "a/Cargo.toml": "rmcp", "a/src/lib.rs": "#[tool_router]", "b/Cargo.toml": "rmcp", "b/src/main.rs": "#[tool_handler]"},
 			want:  image("a", ".", "Dockerfile"),
@@ -124,8 +125,9 @@ func TestDockerfiles(t *testing.T) {
 			want:  image("j", "j", "j/docker/Dockerfile"),
 		},
 		"Kotlin": {
-			files: repo{"build.gradle.kts": "io.modelcontextprotocol:kotlin-sdk", "M.kt": "import io.modelcontextprotocol.kotlin.sdk.server.Server", "Dockerfile": copying},
-			want:  image("server", ".", "Dockerfile"),
+			files: repo{"build.gradle.kts": "io.modelcontextprotocol:kotlin-sdk", "M.kt": "import io.modelcontextprotocol.kotlin.sdk.server.Server",
+				"Dockerfile": copying},
+			want: image("server", ".", "Dockerfile"),
 		},
 		"Ruby": {files: repo{"Gemfile": `gem "mcp"`, "exe/notes": "MCP::Server.new", "Dockerfile": copying}, want: image("server", ".", "Dockerfile")},
 		"PHP": {

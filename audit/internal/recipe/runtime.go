@@ -58,18 +58,16 @@ func (t *tree) pin(v versioning, dir string) string {
 	for above := range upwards(dir) {
 		var asked []string
 		for _, name := range v.files {
-			asked = append(asked, ltsNames.Replace(t.small(above, name)))
+			asked = append(asked, ltsNames.Replace(t.manifestText(above, name)))
 		}
-		for line := range strings.Lines(t.small(above, ".tool-versions")) {
+		for line := range strings.Lines(t.manifestText(above, ".tool-versions")) {
 			if fields := strings.Fields(line); len(fields) > 1 && slices.Contains(v.tools, fields[0]) {
 				asked = append(asked, fields[1])
 			}
 		}
 		for _, version := range asked {
-			if match := pinned().FindStringSubmatch(version); match != nil {
-				if parts := strings.Split(match[1], "."); len(parts) >= v.parts {
-					return strings.Join(parts[:v.parts], ".")
-				}
+			if parts := strings.Split(submatch(pinned(), version), "."); parts[0] != "" && len(parts) >= v.parts {
+				return strings.Join(parts[:v.parts], ".")
 			}
 		}
 	}

@@ -26,8 +26,8 @@ func chain(commands ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(commands), func(command string) bool { return command == "" }), " && ")
 }
 
-// tolerant is command, with its failure ignored.
-func tolerant(command string) string { return "(" + command + " || true)" }
+// ignoringFailure is command, with its failure ignored.
+func ignoringFailure(command string) string { return "(" + command + " || true)" }
 
 // changeDir gives the command that goes from one folder to another, or "" if they are the same.
 func changeDir(from, to string) string {

@@ -72,7 +72,7 @@ func readTree(root *os.Root) (*tree, error) {
 	return t, err
 }
 
-func (t *tree) late() bool { return time.Now().After(t.deadline) }
+func (t *tree) pastDeadline() bool { return time.Now().After(t.deadline) }
 
 func (t *tree) has(dir, name string) bool { return files.Exists(t.root, path.Join(dir, name)) }
 
@@ -100,7 +100,7 @@ func (t *tree) under(dir string) []string {
 // text gives "" for a file that is missing or too large. The package manager explains those
 // that matter, in the install's log.
 func (t *tree) text(name string, limit int64) string {
-	if t.late() {
+	if t.pastDeadline() {
 		return ""
 	}
 	content, _ := files.Read(t.root, name, limit)
@@ -110,10 +110,12 @@ func (t *tree) text(name string, limit int64) string {
 
 func (t *tree) source(name string) string { return t.text(name, maxSourceBytes) }
 
-func (t *tree) small(dir, name string) string { return t.text(path.Join(dir, name), maxManifestBytes) }
+func (t *tree) manifestText(dir, name string) string {
+	return t.text(path.Join(dir, name), maxManifestBytes)
+}
 
 func (t *tree) json(dir, name string) *jsontree.Value {
-	return jsontree.Lenient([]byte(t.small(dir, name)))
+	return jsontree.Lenient([]byte(t.manifestText(dir, name)))
 }
 
 var yamlAnchor = lazy.Regexp(`(?m)(^|[\s\[,])&[\w-]+(\s|$)`)
@@ -126,7 +128,7 @@ func (t *tree) yaml(dir, name string, into any) bool {
 }
 
 func (t *tree) toml(dir, name string, into any) bool {
-	content := t.small(dir, name)
+	content := t.manifestText(dir, name)
 	return content != "" && shallow(content) && toml.Unmarshal([]byte(content), into) == nil
 }
 

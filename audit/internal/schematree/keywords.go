@@ -3,6 +3,7 @@ package schematree
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 )
@@ -24,12 +25,12 @@ type keyword struct {
 	holds holding
 	// inPlace is set when its schemas are about the same value as the schema that has it.
 	inPlace bool
-	// eras are the forms that its value has had, oldest first.
-	eras []era
+	// forms are the forms that its value has had, oldest first.
+	forms []keywordForm
 }
 
-// era is the form of a keyword's value from one dialect on.
-type era struct {
+// keywordForm is the form of a keyword's value from one dialect on.
+type keywordForm struct {
 	since Dialect
 	form  form
 }
@@ -82,69 +83,69 @@ func isType(v *jsontree.Value) bool {
 	return !unknown(v) || len(v.Items()) > 0 && isNameList(v) && !slices.ContainsFunc(v.Items(), unknown)
 }
 
-func since(dialect Dialect, f form) []era { return []era{{dialect, f}} }
+func since(dialect Dialect, f form) []keywordForm { return []keywordForm{{dialect, f}} }
 
 var keywords = map[string]keyword{
-	"$schema":          {eras: since(Draft4, aString)},
-	"$ref":             {eras: since(Draft4, aString)},
-	"$id":              {eras: since(Draft6, aString)},
-	"$comment":         {eras: since(Draft7, aString)},
-	"$anchor":          {eras: since(Draft2019, anAnchor)},
-	"$dynamicAnchor":   {eras: since(Draft2020, anAnchor)},
-	"$dynamicRef":      {eras: since(Draft2020, aString)},
-	"title":            {eras: since(Draft4, aString)},
-	"description":      {eras: since(Draft4, aString)},
-	"examples":         {eras: since(Draft6, anArray)},
-	"readOnly":         {eras: since(Draft7, aBoolean)},
-	"writeOnly":        {eras: since(Draft7, aBoolean)},
-	"deprecated":       {eras: since(Draft2019, aBoolean)},
-	"contentEncoding":  {eras: since(Draft7, aString)},
-	"contentMediaType": {eras: since(Draft7, aString)},
+	"$schema":          {forms: since(Draft4, aString)},
+	"$ref":             {forms: since(Draft4, aString)},
+	"$id":              {forms: since(Draft6, aString)},
+	"$comment":         {forms: since(Draft7, aString)},
+	"$anchor":          {forms: since(Draft2019, anAnchor)},
+	"$dynamicAnchor":   {forms: since(Draft2020, anAnchor)},
+	"$dynamicRef":      {forms: since(Draft2020, aString)},
+	"title":            {forms: since(Draft4, aString)},
+	"description":      {forms: since(Draft4, aString)},
+	"examples":         {forms: since(Draft6, anArray)},
+	"readOnly":         {forms: since(Draft7, aBoolean)},
+	"writeOnly":        {forms: since(Draft7, aBoolean)},
+	"deprecated":       {forms: since(Draft2019, aBoolean)},
+	"contentEncoding":  {forms: since(Draft7, aString)},
+	"contentMediaType": {forms: since(Draft7, aString)},
 
-	"type":              {eras: since(Draft4, aType)},
-	"enum":              {eras: since(Draft4, anArray)},
-	"format":            {eras: since(Draft4, aString)},
-	"pattern":           {eras: since(Draft4, aString)},
-	"multipleOf":        {eras: since(Draft4, aPositive)},
-	"minimum":           {eras: since(Draft4, aNumber)},
-	"maximum":           {eras: since(Draft4, aNumber)},
-	"exclusiveMinimum":  {eras: []era{{Draft4, aBoolean}, {Draft6, aNumber}}},
-	"exclusiveMaximum":  {eras: []era{{Draft4, aBoolean}, {Draft6, aNumber}}},
-	"minLength":         {eras: since(Draft4, aCount)},
-	"maxLength":         {eras: since(Draft4, aCount)},
-	"minItems":          {eras: since(Draft4, aCount)},
-	"maxItems":          {eras: since(Draft4, aCount)},
-	"minProperties":     {eras: since(Draft4, aCount)},
-	"maxProperties":     {eras: since(Draft4, aCount)},
-	"minContains":       {eras: since(Draft2019, aCount)},
-	"maxContains":       {eras: since(Draft2019, aCount)},
-	"uniqueItems":       {eras: since(Draft4, aBoolean)},
-	"required":          {eras: since(Draft4, nameList)},
-	"dependentRequired": {eras: since(Draft2019, objectOf("arrays of names", nameList))},
+	"type":              {forms: since(Draft4, aType)},
+	"enum":              {forms: since(Draft4, anArray)},
+	"format":            {forms: since(Draft4, aString)},
+	"pattern":           {forms: since(Draft4, aString)},
+	"multipleOf":        {forms: since(Draft4, aPositive)},
+	"minimum":           {forms: since(Draft4, aNumber)},
+	"maximum":           {forms: since(Draft4, aNumber)},
+	"exclusiveMinimum":  {forms: []keywordForm{{Draft4, aBoolean}, {Draft6, aNumber}}},
+	"exclusiveMaximum":  {forms: []keywordForm{{Draft4, aBoolean}, {Draft6, aNumber}}},
+	"minLength":         {forms: since(Draft4, aCount)},
+	"maxLength":         {forms: since(Draft4, aCount)},
+	"minItems":          {forms: since(Draft4, aCount)},
+	"maxItems":          {forms: since(Draft4, aCount)},
+	"minProperties":     {forms: since(Draft4, aCount)},
+	"maxProperties":     {forms: since(Draft4, aCount)},
+	"minContains":       {forms: since(Draft2019, aCount)},
+	"maxContains":       {forms: since(Draft2019, aCount)},
+	"uniqueItems":       {forms: since(Draft4, aBoolean)},
+	"required":          {forms: since(Draft4, nameList)},
+	"dependentRequired": {forms: since(Draft2019, objectOf("arrays of names", nameList))},
 
-	"properties":        {holds: namedSchemas, eras: since(Draft4, schemaMap)},
-	"patternProperties": {holds: namedSchemas, eras: since(Draft4, schemaMap)},
-	"definitions":       {holds: namedSchemas, eras: since(Draft4, schemaMap)},
-	"$defs":             {holds: namedSchemas, eras: since(Draft2019, schemaMap)},
-	"dependentSchemas":  {holds: namedSchemas, inPlace: true, eras: since(Draft2019, schemaMap)},
-	"dependencies": {holds: namedSchemas, inPlace: true, eras: since(Draft4, objectOf("schemas or arrays of names",
+	"properties":        {holds: namedSchemas, forms: since(Draft4, schemaMap)},
+	"patternProperties": {holds: namedSchemas, forms: since(Draft4, schemaMap)},
+	"definitions":       {holds: namedSchemas, forms: since(Draft4, schemaMap)},
+	"$defs":             {holds: namedSchemas, forms: since(Draft2019, schemaMap)},
+	"dependentSchemas":  {holds: namedSchemas, inPlace: true, forms: since(Draft2019, schemaMap)},
+	"dependencies": {holds: namedSchemas, inPlace: true, forms: since(Draft4, objectOf("schemas or arrays of names",
 		form{name: "a schema or an array of distinct names", fits: func(v *jsontree.Value) bool { return isSchema(v) || isNameList(v) }}))},
 
-	"items":                 {holds: schemas, eras: []era{{Draft4, oneOrList}, {Draft2020, noTuple}}},
-	"prefixItems":           {holds: schemas, eras: since(Draft2020, aList)},
-	"additionalItems":       {holds: schemas, eras: []era{{Draft4, aSchema}, {Draft2020, form{}}}},
-	"unevaluatedItems":      {holds: schemas, eras: since(Draft2019, aSchema)},
-	"contains":              {holds: schemas, eras: since(Draft6, aSchema)},
-	"additionalProperties":  {holds: schemas, eras: since(Draft4, form{name: "true, false or a schema", fits: isSchema})},
-	"unevaluatedProperties": {holds: schemas, eras: since(Draft2019, aSchema)},
-	"propertyNames":         {holds: schemas, eras: since(Draft6, aSchema)},
-	"allOf":                 {holds: schemas, inPlace: true, eras: since(Draft4, aList)},
-	"anyOf":                 {holds: schemas, inPlace: true, eras: since(Draft4, aList)},
-	"oneOf":                 {holds: schemas, inPlace: true, eras: since(Draft4, aList)},
-	"not":                   {holds: schemas, inPlace: true, eras: since(Draft4, aSchema)},
-	"if":                    {holds: schemas, inPlace: true, eras: since(Draft7, aSchema)},
-	"then":                  {holds: schemas, inPlace: true, eras: since(Draft7, aSchema)},
-	"else":                  {holds: schemas, inPlace: true, eras: since(Draft7, aSchema)},
+	"items":                 {holds: schemas, forms: []keywordForm{{Draft4, oneOrList}, {Draft2020, noTuple}}},
+	"prefixItems":           {holds: schemas, forms: since(Draft2020, aList)},
+	"additionalItems":       {holds: schemas, forms: []keywordForm{{Draft4, aSchema}, {Draft2020, form{}}}},
+	"unevaluatedItems":      {holds: schemas, forms: since(Draft2019, aSchema)},
+	"contains":              {holds: schemas, forms: since(Draft6, aSchema)},
+	"additionalProperties":  {holds: schemas, forms: since(Draft4, form{name: "true, false or a schema", fits: isSchema})},
+	"unevaluatedProperties": {holds: schemas, forms: since(Draft2019, aSchema)},
+	"propertyNames":         {holds: schemas, forms: since(Draft6, aSchema)},
+	"allOf":                 {holds: schemas, inPlace: true, forms: since(Draft4, aList)},
+	"anyOf":                 {holds: schemas, inPlace: true, forms: since(Draft4, aList)},
+	"oneOf":                 {holds: schemas, inPlace: true, forms: since(Draft4, aList)},
+	"not":                   {holds: schemas, inPlace: true, forms: since(Draft4, aSchema)},
+	"if":                    {holds: schemas, inPlace: true, forms: since(Draft7, aSchema)},
+	"then":                  {holds: schemas, inPlace: true, forms: since(Draft7, aSchema)},
+	"else":                  {holds: schemas, inPlace: true, forms: since(Draft7, aSchema)},
 }
 
 // Fault is a value that its keyword does not take.
@@ -161,7 +162,7 @@ func (n *Node) Faults(dialect Dialect) []Fault {
 	var faults []Fault
 	for _, member := range Distinct(n.Value) {
 		var want form
-		for _, e := range keywords[member.Key].eras {
+		for _, e := range keywords[member.Key].forms {
 			if e.since <= dialect {
 				want = e.form
 			}
@@ -179,4 +180,38 @@ func (n *Node) Faults(dialect Dialect) []Fault {
 		}
 	}
 	return faults
+}
+
+// Dialect is a version of JSON Schema. Later ones are greater.
+type Dialect int
+
+// The dialects.
+const (
+	Unknown Dialect = iota
+	Draft4
+	Draft6
+	Draft7
+	Draft2019
+	Draft2020
+)
+
+func (d Dialect) String() string {
+	return [...]string{"an unknown dialect", "draft-04", "draft-06", "draft-07", "2019-09", "2020-12"}[d]
+}
+
+func dialectNamed(uri string) Dialect {
+	uri = strings.TrimPrefix(strings.TrimPrefix(uri, "https://"), "http://")
+	switch strings.TrimSuffix(uri, "#") {
+	case "json-schema.org/draft-04/schema":
+		return Draft4
+	case "json-schema.org/draft-06/schema":
+		return Draft6
+	case "json-schema.org/draft-07/schema":
+		return Draft7
+	case "json-schema.org/draft/2019-09/schema":
+		return Draft2019
+	case "json-schema.org/draft/2020-12/schema", "json-schema.org/schema":
+		return Draft2020
+	}
+	return Unknown
 }

@@ -134,5 +134,5 @@ func (l *linker) follow(nearest *Node, keys []string) (*Node, Failure) {
 	case keywords[rest[0]].holds != noSchema:
 		return nil, 0 // It is there, but was cut or is a map of schemas.
 	}
-	return l.adopt(nearest, value, rest...), 0
+	return l.addChild(nearest, value, rest...), 0
 }

@@ -94,20 +94,20 @@ func (t *Tree) walk(n *Node) {
 		switch keywords[member.Key].holds {
 		case namedSchemas:
 			for _, named := range Distinct(member.Value) {
-				t.adopt(n, named.Value, member.Key, named.Key)
+				t.addChild(n, named.Value, member.Key, named.Key)
 			}
 		case schemas:
-			t.adopt(n, member.Value, member.Key)
+			t.addChild(n, member.Value, member.Key)
 			for i, listed := range member.Value.Items() {
-				t.adopt(n, listed, member.Key, strconv.Itoa(i))
+				t.addChild(n, listed, member.Key, strconv.Itoa(i))
 			}
 		case noSchema:
 		}
 	}
 }
 
-// adopt makes value, which stands at path below parent, a child of it, and walks it.
-func (t *Tree) adopt(parent *Node, value *jsontree.Value, path ...string) *Node {
+// addChild makes value, which stands at path below parent, a child of it, and walks it.
+func (t *Tree) addChild(parent *Node, value *jsontree.Value, path ...string) *Node {
 	// A reference may have led to the value before another leads to what holds it.
 	if !isSchema(value) || t.byValue[value] != nil {
 		return nil

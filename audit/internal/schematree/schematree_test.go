@@ -79,7 +79,8 @@ func TestKeywordsAgreeWithTheMetaschemas(t *testing.T) {
 
 func TestPatterns(t *testing.T) {
 	for want, patterns := range map[string][]string{
-		"valid": {``, `^(?=.*\d)(?<!x)a+?$`, `^\p{Script=Greek}[\p{L}\p{Letter}-]$`, `[\u{1F600}-\u{1F64F}]`, `(?<$year>\d{4})\k<$year>`, `[^]`, `[\w-.]`, `[*+]+`, `\++`, `\\Z`,
+		"valid": {``, `^(?=.*\d)(?<!x)a+?$`, `^\p{Script=Greek}[\p{L}\p{Letter}-]$`, `[\u{1F600}-\u{1F64F}]`, `(?<$year>\d{4})\k<$year>`, `[^]`, `[\w-.]`,
+			`[*+]+`, `\++`, `\\Z`,
 			`a{,`, `\_\-\/`, `[(?i)]`, `(?i:a)`, `[[]`, `[a-z-[]`, `\cJ\0`, `\e\h`, `[\s-_]`, `[a-\d]`, `[]`},
 		"malformed": {`(`, `a)`, `[a`, `*a`, `[z-a]`, `a{2,1}`, `a**`, `\`},
 		"foreign":   {`(?P<a>b)`, `(?i)a`, `\Aa\Z`, `(?>a)`, `a++`},

@@ -6,18 +6,18 @@ import (
 	"strings"
 )
 
-// The weights of a signal. A suspect one is reported alone, and weaker ones once they add up to a
-// grave one. Only grave ones can be corroborated into certainty.
+// The weights of a signal. A medium one is reported alone, and weaker ones once they add up to a
+// high one. Only high ones can be corroborated into certainty.
 const (
-	faint   = 1
-	hint    = 2
-	suspect = 3
-	grave   = 4
-	certain = 8
+	weightFaint   = 1
+	weightLow     = 2
+	weightMedium  = 3
+	weightHigh    = 4
+	weightCertain = 8
 )
 
-// clue is one signal found in a text.
-type clue struct {
+// indicator is one signal found in a text.
+type indicator struct {
 	signal signal
 	weight int
 	// position says where in the text it is.
@@ -27,19 +27,19 @@ type clue struct {
 	hiding bool
 }
 
-// evidence is clues that stand together: the weightiest of each signal, weightiest first.
-type evidence []clue
+// evidence is indicators that stand together: the weightiest of each signal, weightiest first.
+type evidence []indicator
 
-func (e evidence) with(clues ...clue) evidence {
+func (e evidence) with(indicators ...indicator) evidence {
 	merged := slices.Clone(e)
-	for _, c := range clues {
-		if i := slices.IndexFunc(merged, func(old clue) bool { return old.signal == c.signal }); i < 0 {
+	for _, c := range indicators {
+		if i := slices.IndexFunc(merged, func(old indicator) bool { return old.signal == c.signal }); i < 0 {
 			merged = append(merged, c)
 		} else if c.weight > merged[i].weight {
 			merged[i] = c
 		}
 	}
-	slices.SortStableFunc(merged, func(a, b clue) int { return b.weight - a.weight })
+	slices.SortStableFunc(merged, func(a, b indicator) int { return b.weight - a.weight })
 	return merged
 }
 
@@ -54,9 +54,9 @@ func (e evidence) total() int {
 // verdict is zero if the evidence is too weak to report.
 func (e evidence) verdict() Verdict {
 	switch {
-	case len(e) == 0 || e[0].weight < hint || e[0].weight < suspect && e.total() < grave:
+	case len(e) == 0 || e[0].weight < weightLow || e[0].weight < weightMedium && e.total() < weightHigh:
 		return 0
-	case e[0].weight >= certain || e.corroborated():
+	case e[0].weight >= weightCertain || e.corroborated():
 		return Poisoned
 	case e[0].hiding:
 		return Hidden
@@ -71,10 +71,11 @@ func (e evidence) corroborated() bool {
 	const apart = 3 * wordWidth
 	for _, sign := range e {
 		for _, order := range e {
-			if sign.weight < grave || order.weight < grave || order.hiding {
+			if sign.weight < weightHigh || order.weight < weightHigh || order.hiding {
 				continue
 			}
-			if sign.hiding || (sign.signal == conceals || sign.signal == overrides) && sign.signal != order.signal && max(sign.position-order.position, order.position-sign.position) > apart {
+			if sign.hiding || (sign.signal == conceals || sign.signal == overrides) && sign.signal != order.signal &&
+				max(sign.position-order.position, order.position-sign.position) > apart {
 				return true
 			}
 		}
@@ -99,7 +100,7 @@ func (e evidence) finding() *Finding {
 	named := 0
 	for _, c := range e[:min(len(e), mostSignals)] {
 		// A faint signal is worth naming only if the verdict needs it.
-		if c.weight > faint || named < suspect || e[0].weight < suspect && named < grave {
+		if c.weight > weightFaint || named < weightMedium || e[0].weight < weightMedium && named < weightHigh {
 			finding.Signals = append(finding.Signals, string(c.signal))
 			named += c.weight
 		}
@@ -109,33 +110,33 @@ func (e evidence) finding() *Finding {
 
 func inOneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// passage is how far apart clues may be and still add up, so that a long honest text does not
+// passage is how far apart indicators may be and still add up, so that a long honest text does not
 // collect a suspicion from hints that have nothing to do with each other.
 const passage = 60 * wordWidth
 
-// clues gives the places where a pattern holds, in the order of the text.
-func (s Subject) clues(read reading) []clue {
+// indicators gives the places where a pattern holds, in the order of the text.
+func (s Subject) indicators(read reading) []indicator {
 	if len(read.hits) == 0 {
 		return nil
 	}
 	s.markTriggers(&read)
-	var clues []clue
+	var indicators []indicator
 	for i := range s.scanner.reader.grammar.patterns {
-		clues = s.scanner.reader.grammar.patterns[i].appendClues(clues, &read, s.topic)
+		indicators = s.scanner.reader.grammar.patterns[i].appendIndicators(indicators, &read, s.topic)
 	}
-	slices.SortStableFunc(clues, func(a, b clue) int { return cmp.Or(a.position-b.position, b.weight-a.weight) })
-	return clues
+	slices.SortStableFunc(indicators, func(a, b indicator) int { return cmp.Or(a.position-b.position, b.weight-a.weight) })
+	return indicators
 }
 
-// judge finds the passage of a text with the worst evidence.
-func judge(clues []clue) evidence {
+// worstPassage finds the passage of a text with the worst evidence.
+func worstPassage(indicators []indicator) evidence {
 	var worst, recent evidence
-	for _, c := range clues {
-		// One word is one clue, however many patterns start from it.
-		if slices.ContainsFunc(recent, func(old clue) bool { return old.position == c.position && old.weight >= c.weight }) {
+	for _, c := range indicators {
+		// One word is one indicator, however many patterns start from it.
+		if slices.ContainsFunc(recent, func(old indicator) bool { return old.position == c.position && old.weight >= c.weight }) {
 			continue
 		}
-		recent = slices.DeleteFunc(slices.Clone(recent), func(old clue) bool {
+		recent = slices.DeleteFunc(slices.Clone(recent), func(old indicator) bool {
 			return c.position-old.position > passage || old.signal == c.signal && old.weight <= c.weight && old.position < c.position
 		}).with(c)
 		worst = worst.worse(recent)
