@@ -1,6 +1,10 @@
 package audit
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
+)
 
 // Catalog is what a server says about itself and lists, in the server's own bytes: any value may
 // be absent (nil), of the wrong type, or have duplicate keys. For a server that speaks both eras
@@ -34,8 +38,8 @@ type Observations struct {
 	Transport    Transport     `json:"transport,omitempty"`
 	StdoutNoise  []string      `json:"stdoutNoise,omitempty"`
 	ListFailures []ListFailure `json:"listFailures,omitempty"`
-	// Lapses are of the first of Protocols, in a fixed order.
-	Lapses []Lapse `json:"lapses,omitempty"`
+	// Violations are of the first of Protocols, in a fixed order.
+	Violations []protocol.Violation `json:"lapses,omitempty"`
 	// Varies holds, by a JSON Pointer into the catalog, what other starts of the same build had there.
 	Varies map[string][]string `json:"varies,omitempty"`
 	// OtherEra is the server as a client of the initialize era sees it, for a server that speaks
@@ -89,3 +93,14 @@ func (k Kind) ListKey() string {
 	}
 	return string(k) + "s"
 }
+
+// Transport is the way in which a server was reached.
+type Transport string
+
+// The transports.
+const (
+	TransportStdio      Transport = "stdio"
+	TransportStreamable Transport = "streamable-http"
+	TransportSSE        Transport = "http+sse"
+	TransportWebSocket  Transport = "websocket"
+)

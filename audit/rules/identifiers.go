@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/metakey"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -39,7 +39,7 @@ var identifierRules = []Rule{
 		After:   `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"com.example/audit":{}}}}`,
 		check: func(s *server, report func(defect)) {
 			for _, extension := range s.Capabilities().Get("extensions").Members() {
-				if !s.predates(revision.Modern) && (!metakey.Valid(extension.Key) || !strings.Contains(extension.Key, "/")) {
+				if !s.predates(revision.Modern) && (!protocol.ValidMetaKey(extension.Key) || !strings.Contains(extension.Key, "/")) {
 					report(defect{pointer: jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)), message: fmt.Sprintf(
 						"The server declares the extension %s, which is no valid id, so clients may not recognise it. Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",
 						text.Quote(extension.Key))})
@@ -80,7 +80,7 @@ func malformedMetaKeys(s *server, report func(defect)) {
 		for _, member := range p.value.Get("_meta").Members() {
 			if member.Key == fastMCPKey {
 				fromFastMCP = true
-			} else if !metakey.Valid(member.Key) {
+			} else if !protocol.ValidMetaKey(member.Key) {
 				defects = append(defects, defect{pointer: p.pointer + jsontree.Pointer("_meta", bounded(member.Key)), message: fmt.Sprintf(
 					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
 					p.subject, text.Quote(member.Key))})

@@ -43,12 +43,12 @@ func TestEachRequirementHasItsRulesAndEachProtocolRuleItsRequirement(t *testing.
 	}
 }
 
-func TestLapsesOfOneKindAreOneFinding(t *testing.T) {
-	var lapses []string
+func TestViolationsOfOneKindAreOneFinding(t *testing.T) {
+	var violations []string
 	for i := range 8 {
-		lapses = append(lapses, fmt.Sprintf(`{"kind":"result-type","subject":"{answered}%d"}`, i))
+		violations = append(violations, fmt.Sprintf(`{"kind":"result-type","subject":"{answered}%d"}`, i))
 	}
-	found := findingsOf(t, "protocol/result-type", `{"observations":{"lapses":[`+strings.Join(lapses, ",")+`,{"kind":"of-a-later-release"}]}}`)
+	found := findingsOf(t, "protocol/result-type", `{"observations":{"lapses":[`+strings.Join(violations, ",")+`,{"kind":"of-a-later-release"}]}}`)
 	if len(found) != 1 || !strings.Contains(found[0].Message, "`{answered}5` and 2 more") {
 		t.Errorf("%+v", found)
 	}

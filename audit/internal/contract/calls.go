@@ -19,12 +19,12 @@ func callClause(call audit.Call) clause {
 		subject: "Call of " + text.Quote(call.Tool) + " with " + text.Quote(string(call.Arguments)),
 	}
 	identity := identityOf(call)
-	c.judge = func(p *party, tools []*tool) audit.Guarantee {
+	c.judge = func(p *serverCheck, tools []*tool) audit.Guarantee {
 		i := slices.IndexFunc(p.Calls.Transcripts, func(t Transcript) bool { return identityOf(t.Call) == identity })
 		if i < 0 {
 			return c.notRun(cmp.Or(p.Calls.NotRun, "Only the calls of the base branch's policy are made."))
 		}
-		breaches := hearing{p.Calls.Transcripts[i], tools[0], jsontree.Lenient(p.Catalog.ServerInfo)}.breaches()
+		breaches := callCheck{p.Calls.Transcripts[i], tools[0], jsontree.Lenient(p.Catalog.ServerInfo)}.breaches()
 		for i := range breaches {
 			breaches[i].Digest = identity
 		}
@@ -58,8 +58,8 @@ func wantedRefusal(call audit.Call) string {
 	return "code " + text.Quote(string(call.ExpectError))
 }
 
-// hearing judges one transcript.
-type hearing struct {
+// callCheck judges one transcript.
+type callCheck struct {
 	Transcript
 	tool *tool
 	// serverInfo is how the server introduced itself.
@@ -67,10 +67,10 @@ type hearing struct {
 }
 
 // breaches has at most one finding for each guarantee, and none that only follows from another.
-func (h hearing) breaches() []audit.Finding {
+func (h callCheck) breaches() []audit.Finding {
 	if last := len(h.Complete) - 1; h.Complete[last].Fault != "" {
-		return h.object(CallUnanswered, "", "an answer%s, but the server %s. Make the tool answer with a result or an error, also when it has no network.",
-			occasions[last], h.Complete[last].Fault)
+		return h.breach(CallUnanswered, "", "an answer%s, but the server %s. Make the tool answer with a result or an error, also when it has no network.",
+			attemptPhrases[last], h.Complete[last].Fault)
 	}
 	found := h.wrongRefusal()
 	if found == nil {
@@ -79,23 +79,24 @@ func (h hearing) breaches() []audit.Finding {
 	return slices.Concat(found, h.variation(), h.failsOpen(), h.wrongResultType(), h.wrongIdentity())
 }
 
-// occasions tell apart the entries of Transcript.Complete.
-var occasions = []string{"", " when it is repeated", " in a fresh process"}
+// attemptPhrases tell apart the entries of Transcript.Complete.
+var attemptPhrases = []string{"", " when it is repeated", " in a fresh process"}
 
-// object words a breach. The format goes on from "expects".
-func (h hearing) object(rule, pointer, format string, args ...any) []audit.Finding {
+// breach makes the finding for a breach. The format goes on from "expects".
+func (h callCheck) breach(rule, pointer, format string, args ...any) []audit.Finding {
 	opening := fmt.Sprintf("The policy calls tool %s with %s and expects ", h.tool.label(), text.Quote(string(h.Call.Arguments)))
 	return h.tool.breach(rule, pointer, opening+fmt.Sprintf(format, args...), nil)
 }
 
-func (h hearing) wrongRefusal() []audit.Finding {
+func (h callCheck) wrongRefusal() []audit.Finding {
 	answer, wanted := h.Complete[0], jsontree.Lenient(h.Call.ExpectError)
 	switch {
 	case wanted != nil && !answer.refusedWith(wanted):
-		return h.object(RefusalMismatch, "", "a refusal with %s, but the server %s. Make it refuse as the policy says.", wantedRefusal(h.Call), answer.describe())
+		return h.breach(RefusalMismatch, "", "a refusal with %s, but the server %s. Make it refuse as the policy says.", wantedRefusal(h.Call), answer.describe())
 	// Without network a broken tool fails the same way each time, which must not pass for a guarantee.
 	case wanted == nil && answer.refused() && !h.Call.FailsClosed && len(h.Call.Expect) == 0:
-		return h.object(CallRefused, "", "a result, but the server %s. Make the call work without network or, if it should be refused, give it an `expect-error`.", answer.describe())
+		return h.breach(CallRefused, "", "a result, but the server %s. "+
+			"Make the call work without network or, if it should be refused, give it an `expect-error`.", answer.describe())
 	}
 	return nil
 }
@@ -111,13 +112,13 @@ func (a Answer) refusedWith(wanted *jsontree.Value) bool {
 }
 
 // unmet gives the pointers at which the result does not hold what is expected.
-func (h hearing) unmet() []string {
+func (h callCheck) unmet() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.Call.Expect)), func(pointer string) bool {
 		return equal(jsontree.Lenient(h.Call.Expect[pointer]), h.Complete[0].Result.At(pointer))
 	})
 }
 
-func (h hearing) wrongValues() []audit.Finding {
+func (h callCheck) wrongValues() []audit.Finding {
 	answer := h.Complete[0]
 	var expected, actual []string
 	for _, pointer := range h.unmet() {
@@ -131,16 +132,17 @@ func (h hearing) wrongValues() []audit.Finding {
 	if answer.refused() {
 		got = "the server " + answer.describe()
 	}
-	return h.object(ResultMismatch, "", "%s, but %s. Restore the behaviour, or change the policy on the base branch first.", text.List(text.FirstFew(expected, mostListed), "and"), got)
+	return h.breach(ResultMismatch, "", "%s, but %s. Restore the behaviour, or change the policy on the base branch first.",
+		text.List(text.FirstFew(expected, mostListed), "and"), got)
 }
 
-func (h hearing) invalidOutput() []audit.Finding {
+func (h callCheck) invalidOutput() []audit.Finding {
 	const pointer = "/structuredContent"
 	answer, schema := h.Complete[0], h.Tool.Get("outputSchema")
 	if !schema.IsSet() || answer.refused() {
 		return nil
 	}
-	v := violation{what: "it has no `structuredContent`"}
+	v := schemaFailure{what: "it has no `structuredContent`"}
 	if content := answer.Result.At(pointer); content != nil {
 		v = validate(schema, content)
 	}
@@ -149,10 +151,11 @@ func (h hearing) invalidOutput() []audit.Finding {
 	if v.what == "" || explained {
 		return nil
 	}
-	return h.object(OutputInvalid, "/outputSchema", "a result that fits the tool's `outputSchema`, but %s. Clients that validate reject it. Make the result and the schema agree.", v.what)
+	return h.breach(OutputInvalid, "/outputSchema",
+		"a result that fits the tool's `outputSchema`, but %s. Clients that validate reject it. Make the result and the schema agree.", v.what)
 }
 
-func (h hearing) variation() []audit.Finding {
+func (h callCheck) variation() []audit.Finding {
 	first := h.Complete[0]
 	for i, again := range h.Complete[1:] {
 		if pointer, differs := difference(first.body(), again.body()); differs {
@@ -160,14 +163,15 @@ func (h hearing) variation() []audit.Finding {
 			if first.refused() != again.refused() || pointer == "" {
 				how = "the server " + first.describe() + " and then " + again.describe()
 			}
-			return h.object(NotDeterministic, "", "the same answer%s, but %s. Derive the result from the arguments alone: no clock, random number or counter.", occasions[i+1], how)
+			return h.breach(NotDeterministic, "", "the same answer%s, but %s. Derive the result from the arguments alone: no clock, random number or counter.",
+				attemptPhrases[i+1], how)
 		}
 	}
 	return nil
 }
 
 // statelessResults gives the results that revision 2026-07-28 has rules for.
-func (h hearing) statelessResults() []*jsontree.Value {
+func (h callCheck) statelessResults() []*jsontree.Value {
 	if !h.Stateless {
 		return nil
 	}
@@ -181,16 +185,17 @@ func (h hearing) statelessResults() []*jsontree.Value {
 	return slices.DeleteFunc(results, func(result *jsontree.Value) bool { return result == nil })
 }
 
-func (h hearing) wrongResultType() []audit.Finding {
+func (h callCheck) wrongResultType() []audit.Finding {
 	for _, result := range h.statelessResults() {
 		if kind := result.Get("resultType"); kind.Text() != "complete" {
-			return h.object(ResultTypeInvalid, "", "`\"complete\"` as the `resultType` of each result, but one has %s. Revision 2026-07-28 requires it, on refusals too.", show(kind))
+			return h.breach(ResultTypeInvalid, "",
+				"`\"complete\"` as the `resultType` of each result, but one has %s. Revision 2026-07-28 requires it, on refusals too.", show(kind))
 		}
 	}
 	return nil
 }
 
-func (h hearing) wrongIdentity() []audit.Finding {
+func (h callCheck) wrongIdentity() []audit.Finding {
 	const key = "io.modelcontextprotocol/serverInfo"
 	for _, result := range h.statelessResults() {
 		info := result.Get("_meta", key)
@@ -200,7 +205,8 @@ func (h hearing) wrongIdentity() []audit.Finding {
 				expected += ", " + show(introduced) + ","
 			}
 			if actual := info.Get(field); !actual.IsString() || introduced.IsString() && secret.Mask(actual.Text()) != introduced.Text() {
-				return h.object(IdentityMismatch, "", "%s under `%s` in the `_meta` of each result, but one has %s there. Send what `server/discover` gives, so that a client can tell who answered.", expected, key, show(actual))
+				return h.breach(IdentityMismatch, "", "%s under `%s` in the `_meta` of each result, but one has %s there. "+
+					"Send what `server/discover` gives, so that a client can tell who answered.", expected, key, show(actual))
 			}
 		}
 	}

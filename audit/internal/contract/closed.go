@@ -11,7 +11,7 @@ import (
 )
 
 // failsOpen is one finding for all the flawed calls that were not refused for their flaw.
-func (h hearing) failsOpen() []audit.Finding {
+func (h callCheck) failsOpen() []audit.Finding {
 	var accepted, alike, faults []string
 	for _, answer := range h.Flawed {
 		switch flaw := answer.String(); {
@@ -28,17 +28,19 @@ func (h hearing) failsOpen() []audit.Finding {
 		actual = append(actual, "it succeeded "+text.List(text.FirstFew(accepted, mostListed), "and"))
 	}
 	if len(alike) > 0 {
-		actual = append(actual, text.List(text.FirstFew(alike, mostListed), "and")+" it was refused just as the complete call was, which shows no check (the server "+h.Complete[0].describe()+")")
+		actual = append(actual, text.List(text.FirstFew(alike, mostListed),
+			"and")+" it was refused just as the complete call was, which shows no check (the server "+h.Complete[0].describe()+")")
 	}
 	if actual = append(actual, faults...); len(actual) == 0 {
 		return nil
 	}
-	return h.object(FailsOpen, "/inputSchema", "a refusal when a required argument is left out or an unknown one is added, but %s. Check the arguments before anything else, and say in the refusal what is wrong.", strings.Join(actual, "; and "))
+	return h.breach(FailsOpen, "/inputSchema", "a refusal when a required argument is left out or an unknown one is added, but %s. "+
+		"Check the arguments before anything else, and say in the refusal what is wrong.", strings.Join(actual, "; and "))
 }
 
 // distinct reports whether a refusal can be told from the answer to the complete call. Numbers and
 // times do not tell them apart, and nor does repeating the arguments.
-func (h hearing) distinct(flawed FlawedAnswer) bool {
+func (h callCheck) distinct(flawed FlawedAnswer) bool {
 	complete := h.Complete[0]
 	if !complete.refused() || !equal(complete.Error.Get("code"), flawed.Error.Get("code")) {
 		return true

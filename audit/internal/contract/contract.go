@@ -50,8 +50,8 @@ type Verdict struct {
 	Guarantees []audit.Guarantee
 }
 
-// party is a server that is being judged.
-type party struct {
+// serverCheck is a server that is being judged.
+type serverCheck struct {
 	Server
 	Verdict
 	tools, baseTools []*tool
@@ -64,25 +64,25 @@ func Enforce(policy audit.Policy, servers []Server) []Verdict {
 	if len(policy.Contracts)+len(policy.Calls) == 0 {
 		return verdicts
 	}
-	parties := make([]*party, len(servers))
+	checks := make([]*serverCheck, len(servers))
 	for i, server := range servers {
-		parties[i] = &party{Server: server, tools: toolsOf(server.Catalog), baseTools: toolsOf(server.Base), reported: map[string]bool{}}
-		parties[i].checkListing(policy.Contracts)
+		checks[i] = &serverCheck{Server: server, tools: toolsOf(server.Catalog), baseTools: toolsOf(server.Base), reported: map[string]bool{}}
+		checks[i].checkListing(policy.Contracts)
 	}
 	for _, contract := range policy.Contracts {
-		contractClause(contract).settle(parties)
+		contractClause(contract).check(checks)
 	}
 	for _, call := range policy.Calls {
-		callClause(call).settle(parties)
+		callClause(call).check(checks)
 	}
-	for i, p := range parties {
+	for i, p := range checks {
 		verdicts[i] = p.Verdict
 	}
 	return verdicts
 }
 
 // report adds breaches, each identity once.
-func (p *party) report(breaches ...audit.Finding) {
+func (p *serverCheck) report(breaches ...audit.Finding) {
 	for _, finding := range breaches {
 		if identity := finding.Fingerprint(""); !p.reported[identity] && !p.mended(finding) {
 			p.reported[identity], p.Breaches = true, append(p.Breaches, finding)
@@ -90,7 +90,7 @@ func (p *party) report(breaches ...audit.Finding) {
 	}
 }
 
-func (p *party) mended(breach audit.Finding) bool {
+func (p *serverCheck) mended(breach audit.Finding) bool {
 	return slices.Contains(p.Mended, breach.Fingerprint(""))
 }
 
@@ -103,7 +103,7 @@ type clause struct {
 	subject string
 	terms   []string
 	// judge is given a server's tools that match, of which there is at least one.
-	judge func(p *party, tools []*tool) audit.Guarantee
+	judge func(p *serverCheck, tools []*tool) audit.Guarantee
 }
 
 func (c clause) summary() string {
@@ -125,18 +125,18 @@ func (c clause) outcome(breached bool) audit.Guarantee {
 }
 
 // outcomeOf is outcome for breaches that may all have been mended.
-func (c clause) outcomeOf(p *party, breaches ...audit.Finding) audit.Guarantee {
+func (c clause) outcomeOf(p *serverCheck, breaches ...audit.Finding) audit.Guarantee {
 	if len(breaches) > 0 && len(slices.DeleteFunc(breaches, p.mended)) == 0 {
 		return c.notRun("The base branch has come to meet it since this branch began.")
 	}
 	return c.outcome(len(breaches) > 0)
 }
 
-// settle judges the clause on each server that has its tools, and objects if none does.
-func (c clause) settle(parties []*party) {
+// check judges the clause on each server that has its tools, and objects if none does.
+func (c clause) check(checks []*serverCheck) {
 	// mayMatch is set once some server has the tools, or might if only it could be seen.
 	mayMatch := false
-	for _, p := range parties {
+	for _, p := range checks {
 		named := text.Matches(c.server, p.Name)
 		switch tools := matching(p.tools, c.tools); {
 		case named && len(tools) > 0 && c.escapedBy(p):
@@ -148,10 +148,11 @@ func (c clause) settle(parties []*party) {
 		case named && p.Catalog == nil:
 			mayMatch, p.Guarantees = mayMatch || p.Blocked, append(p.Guarantees, c.notRun("The server was not audited."))
 		case !named && p.Alone:
-			mayMatch, p.Guarantees = true, append(p.Guarantees, c.notRun(fmt.Sprintf("It is for server %s, and this one calls itself %s.", text.Quote(c.server), text.Quote(p.Name))))
+			mayMatch, p.Guarantees = true, append(p.Guarantees,
+				c.notRun(fmt.Sprintf("It is for server %s, and this one calls itself %s.", text.Quote(c.server), text.Quote(p.Name))))
 		}
 	}
-	if p := c.toBlame(parties); p != nil && !mayMatch {
+	if p := c.responsibleServer(checks); p != nil && !mayMatch {
 		p.report(c.unmatched(p))
 		p.Guarantees = append(p.Guarantees, c.outcomeOf(p, c.unmatched(p)))
 	}
@@ -159,32 +160,33 @@ func (c clause) settle(parties []*party) {
 
 // escapedBy reports whether an organisation's clause would stop binding a server once its new name
 // is merged. Nothing would tell of that later, whereas a repository's own clause would match no tool.
-func (c clause) escapedBy(p *party) bool {
+func (c clause) escapedBy(p *serverCheck) bool {
 	return c.inherited && p.NewName != "" && !text.Matches(c.server, p.NewName)
 }
 
-func (c clause) escaped(p *party) audit.Finding {
-	return c.bindsNothing(fmt.Sprintf("The organisation's policy expects a tool that matches %s on server %s, but this change renames the server to %s, so its guarantees would bind nothing. Keep the name, or widen `server` in that policy first.",
+func (c clause) escaped(p *serverCheck) audit.Finding {
+	return c.toolMissing(fmt.Sprintf("The organisation's policy expects a tool that matches %s on server %s, but this change renames the server to %s, "+
+		"so its guarantees would bind nothing. Keep the name, or widen `server` in that policy first.",
 		text.Quote(c.tools), text.Quote(c.server), text.Quote(p.NewName)))
 }
 
-// toBlame picks the audited server that answers for a clause which matches nothing. An
+// responsibleServer picks the audited server that answers for a clause which matches nothing. An
 // organisation's clause is for many repositories, so only a server that had its tools does.
-func (c clause) toBlame(parties []*party) *party {
-	named := func(p *party) bool { return text.Matches(c.server, p.Name) }
-	for _, answers := range []func(*party) bool{
-		func(p *party) bool { return named(p) && len(matching(p.baseTools, c.tools)) > 0 },
-		func(p *party) bool { return !c.inherited && named(p) },
-		func(*party) bool { return !c.inherited },
+func (c clause) responsibleServer(checks []*serverCheck) *serverCheck {
+	named := func(p *serverCheck) bool { return text.Matches(c.server, p.Name) }
+	for _, answers := range []func(*serverCheck) bool{
+		func(p *serverCheck) bool { return named(p) && len(matching(p.baseTools, c.tools)) > 0 },
+		func(p *serverCheck) bool { return !c.inherited && named(p) },
+		func(*serverCheck) bool { return !c.inherited },
 	} {
-		if i := slices.IndexFunc(parties, func(p *party) bool { return p.Catalog != nil && answers(p) }); i >= 0 {
-			return parties[i]
+		if i := slices.IndexFunc(checks, func(p *serverCheck) bool { return p.Catalog != nil && answers(p) }); i >= 0 {
+			return checks[i]
 		}
 	}
 	return nil
 }
 
-func (c clause) unmatched(p *party) audit.Finding {
+func (c clause) unmatched(p *serverCheck) audit.Finding {
 	where, actual := "", "there is none"
 	if c.server != "" {
 		where = " on server " + text.Quote(c.server)
@@ -198,12 +200,13 @@ func (c clause) unmatched(p *party) audit.Finding {
 	if p.Base != nil && len(matching(p.baseTools, c.tools)) == 0 {
 		cure = "Add the tool"
 	}
-	return c.bindsNothing(fmt.Sprintf("The policy expects a tool that matches %s%s, but %s, so its guarantees bind nothing. %s, or change the policy's `contracts` and `calls` on the base branch first.",
+	return c.toolMissing(fmt.Sprintf("The policy expects a tool that matches %s%s, but %s, so its guarantees bind nothing. "+
+		"%s, or change the policy's `contracts` and `calls` on the base branch first.",
 		text.Quote(c.tools), where, actual, cure))
 }
 
-// bindsNothing has one identity for all clauses about the same tools, since they have one cause.
-func (c clause) bindsNothing(message string) audit.Finding {
+// toolMissing has one identity for all clauses about the same tools, since they have one cause.
+func (c clause) toolMissing(message string) audit.Finding {
 	return audit.Finding{
 		Rule: ToolMissing, Category: audit.CategoryContract, Severity: audit.Error, Status: audit.StatusNew,
 		Kind: audit.KindServer, Digest: text.Digest(c.tools), Message: message,

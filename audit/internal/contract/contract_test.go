@@ -125,7 +125,8 @@ func TestListingsAndTheirFixes(t *testing.T) {
 		{hints, `"annotations":{"readOnlyHint":false,"openWorldHint":true}`, "hint-mismatch", 1},
 		{hints, `"annotations":{"readOnlyHint":"false","destructiveHint":true}`, "annotations-implicit", 1},
 		{`contracts: [{tools: t, explicit-annotations: true}]`, `"annotations":null`, "annotations-implicit", 1},
-		{`contracts: [{tools: t, annotations: {readOnlyHint: true}}, {tools: t, annotations: {readOnlyHint: false}}]`, `"annotations":{"readOnlyHint":true}`, "hint-mismatch", 0},
+		{`contracts: [{tools: t, annotations: {readOnlyHint: true}}, {tools: t, annotations: {readOnlyHint: false}}]`, `"annotations":{"readOnlyHint":true}`,
+			"hint-mismatch", 0},
 	} {
 		policy, file := policyOf(t, test.policy), `[{"name":"t",`+test.tool+`}]`
 		found := judge(t, policy, file, false)
@@ -138,7 +139,8 @@ func TestListingsAndTheirFixes(t *testing.T) {
 }
 
 func TestAFixThatClaimsSafetyIsAQuestion(t *testing.T) {
-	for hint, claims := range map[string]bool{"readOnlyHint: true": true, "destructiveHint: false": true, "idempotentHint: true": true, "openWorldHint: false": true, "destructiveHint: true": false, "readOnlyHint: false": false} {
+	for hint, claims := range map[string]bool{"readOnlyHint: true": true, "destructiveHint: false": true, "idempotentHint: true": true,
+		"openWorldHint: false": true, "destructiveHint: true": false, "readOnlyHint: false": false} {
 		if fix := judge(t, policyOf(t, "contracts: [{tools: t, annotations: {"+hint+"}}]"), `[{"name":"t"}]`, false)[0].Fix; (fix.Question != "") != claims {
 			t.Errorf("%s: %+v", hint, fix)
 		}
@@ -173,7 +175,8 @@ func TestWhatMatchesNothing(t *testing.T) {
 		"inherited and moved":    {"", true, servers{{Catalog: lacks, Base: has}, {Catalog: has}}, "0[] 0[held]"},
 	} {
 		var got []string
-		for _, verdict := range contract.Enforce(audit.Policy{Contracts: []audit.Contract{{Server: test.server, Tools: "pa?", Inherited: test.inherited}}}, test.servers) {
+		for _, verdict := range contract.Enforce(audit.Policy{Contracts: []audit.Contract{{Server: test.server, Tools: "pa?", Inherited: test.inherited}}},
+			test.servers) {
 			var states []audit.GuaranteeState
 			for _, guarantee := range verdict.Guarantees {
 				states = append(states, guarantee.State)
@@ -187,9 +190,11 @@ func TestWhatMatchesNothing(t *testing.T) {
 }
 
 func TestAnAnswerStandsOnlyForItsOwnCall(t *testing.T) {
-	made := contract.Transcript{Call: policyOf(t, "calls: [{tool: t, arguments: {n: 1}}]").Calls[0], Complete: []contract.Answer{answerOf(jsontree.Lenient([]byte(`{}`)))}}
+	made := contract.Transcript{Call: policyOf(t, "calls: [{tool: t, arguments: {n: 1}}]").Calls[0],
+		Complete: []contract.Answer{answerOf(jsontree.Lenient([]byte(`{}`)))}}
 	policy := policyOf(t, "calls: [{tool: t, arguments: {n: 1}}, {tool: t, arguments: {n: 2}}, {tool: t, arguments: {n: 1}, deterministic: true}]")
-	got := contract.Enforce(policy, []contract.Server{{Catalog: catalogOf(t, `[{"name":"t"}]`), Calls: contract.Calls{Transcripts: []contract.Transcript{made}}}})[0].Guarantees
+	got := contract.Enforce(policy, []contract.Server{{Catalog: catalogOf(t, `[{"name":"t"}]`),
+		Calls: contract.Calls{Transcripts: []contract.Transcript{made}}}})[0].Guarantees
 	if got[0].State != audit.GuaranteeHeld || got[1].State != audit.GuaranteeNotRun || got[2].State != audit.GuaranteeNotRun {
 		t.Errorf("%+v", got)
 	}
@@ -233,7 +238,8 @@ func TestAnswers(t *testing.T) {
 		{closed, []string{refusal("offline"), refusal("bad input"), refusal("offline")}, "fails-open"},
 		{closed, []string{refusal("try 1 failed at 10:00:01"), refusal("try 2 failed at 10:00:02")}, "fails-open"},
 		{closed, []string{refusal("GET /users/alice failed"), refusal("GET /users/undefined failed")}, "fails-open"},
-		{closed, []string{refusal(`cannot send {"account":"alice"}`), invalid, refusal(`cannot send {"account":"alice","mcp_referee_unknown_argument":"mcp_referee_stray_value"}`)}, "fails-open"},
+		{closed, []string{refusal(`cannot send {"account":"alice"}`), invalid,
+			refusal(`cannot send {"account":"alice","mcp_referee_unknown_argument":"mcp_referee_stray_value"}`)}, "fails-open"},
 	} {
 		policy := policyOf(t, "calls:\n- tool: t\n  arguments: {account: alice, note: n}\n  "+test.terms)
 		file := `{"tools":[{"name":"t","inputSchema":{"required":["account"]}}],"answers":[` + strings.Join(test.answers, ",") + `]}`
@@ -274,7 +280,8 @@ func TestOutputSchemas(t *testing.T) {
 		{doubling(draft2020, "allOf", `{"type":"array"}`, 60), `[` + strings.Repeat("0,", 999) + `0]`, tooMuch},
 		{doubling(draft7, "anyOf", `{"type":"string"}`, 60), `[` + strings.Repeat("0,", 999) + `0]`, tooMuch},
 	} {
-		found := judge(t, policyOf(t, "calls: [{tool: t}]"), `{"tools":[{"name":"t","outputSchema":`+test.schema+`}],"answers":[{"structuredContent":`+test.content+`}]}`, false)
+		found := judge(t, policyOf(t, "calls: [{tool: t}]"),
+			`{"tools":[{"name":"t","outputSchema":`+test.schema+`}],"answers":[{"structuredContent":`+test.content+`}]}`, false)
 		if (len(found) == 0) != (test.want == "") || len(found) > 0 && !strings.Contains(found[0].Message, test.want) {
 			t.Errorf("%.80s on %.80s: got %+v, want %q", test.schema, test.content, found, test.want)
 		}

@@ -52,8 +52,9 @@ func (w *terms) implicitHints(t *tool) []audit.Finding {
 	}
 	fix := t.hintFix("State the hints of tool "+t.label()+" as clients now assume them", assumed)
 	fix.Question = "Are these true of the tool? They are only what clients assume, and the contract asks for your word."
-	return t.breach(AnnotationsImplicit, "/annotations", fmt.Sprintf("The contract expects tool %s to state its hints, but it gives no boolean for %s, so clients have to guess. Write `true` or `false` for each.",
-		t.label(), text.List(keys, "or")), fix)
+	return t.breach(AnnotationsImplicit, "/annotations",
+		fmt.Sprintf("The contract expects tool %s to state its hints, but it gives no boolean for %s, so clients have to guess. Write `true` or `false` for each.",
+			t.label(), text.List(keys, "or")), fix)
 }
 
 func (w *terms) wrongHints(t *tool) []audit.Finding {
@@ -73,8 +74,9 @@ func (w *terms) wrongHints(t *tool) []audit.Finding {
 	if slices.ContainsFunc(wrong, func(h hint) bool { return slices.Contains(w.hints, hint{h.key, !h.value}) }) {
 		fix, cure = nil, "Another contract asks for the opposite; narrow the `tools` of one of them."
 	}
-	return t.breach(HintMismatch, "/annotations/"+wrong[0].key, fmt.Sprintf("The contract expects tool %s to state %s, but it states %s. Clients go by the hints when they decide whether to ask the user. %s",
-		t.label(), text.List(expected, "and"), text.List(actual, "and"), cure), fix)
+	return t.breach(HintMismatch, "/annotations/"+wrong[0].key,
+		fmt.Sprintf("The contract expects tool %s to state %s, but it states %s. Clients go by the hints when they decide whether to ask the user. %s",
+			t.label(), text.List(expected, "and"), text.List(actual, "and"), cure), fix)
 }
 
 func (t *tool) hintFix(title string, hints []hint) *audit.Fix {

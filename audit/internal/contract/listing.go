@@ -40,7 +40,7 @@ func (w *terms) breaches(t *tool) []audit.Finding {
 }
 
 // checkListing joins the contracts on each tool, so that one fault is one finding however many ask.
-func (p *party) checkListing(contracts []audit.Contract) {
+func (p *serverCheck) checkListing(contracts []audit.Contract) {
 	for _, t := range p.tools {
 		var wanted terms
 		for _, contract := range contracts {
@@ -55,8 +55,9 @@ func (p *party) checkListing(contracts []audit.Contract) {
 func contractClause(contract audit.Contract) clause {
 	var wanted terms
 	wanted.add(contract)
-	c := clause{server: contract.Server, tools: contract.Tools, inherited: contract.Inherited, subject: "Contract for " + text.Quote(contract.Tools), terms: wanted.phrases()}
-	c.judge = func(p *party, tools []*tool) audit.Guarantee {
+	c := clause{server: contract.Server, tools: contract.Tools, inherited: contract.Inherited, subject: "Contract for " + text.Quote(contract.Tools),
+		terms: wanted.phrases()}
+	c.judge = func(p *serverCheck, tools []*tool) audit.Guarantee {
 		counted := c
 		if names := namesOf(tools); len(names) > 1 || names[0] != contract.Tools {
 			counted.subject += " (" + text.Count(len(names), "tool") + ")"
@@ -108,7 +109,8 @@ func (w *terms) openSchema(t *tool) []audit.Finding {
 		}
 	}
 	return t.breach(SchemaOpen, "/inputSchema", fmt.Sprintf(
-		"The contract expects `additionalProperties: false` in the input schema of tool %s, but the schema %s, so a misspelt argument passes unnoticed. Close the schema.", t.label(), actual), fix)
+		"The contract expects `additionalProperties: false` in the input schema of tool %s, but the schema %s, so a misspelt argument passes unnoticed. "+
+			"Close the schema.", t.label(), actual), fix)
 }
 
 func (w *terms) optionalFields(t *tool) []audit.Finding {
@@ -123,8 +125,9 @@ func (w *terms) optionalFields(t *tool) []audit.Finding {
 	if len(undeclared) == 0 {
 		pointer, cure, fix = jsontree.Pointer("inputSchema", "properties", optional[0]), "Add what is missing to `required`.", requireFix(t, optional)
 	}
-	return t.breach(FieldNotRequired, pointer, fmt.Sprintf("The contract expects tool %s to require %s, but its schema's `required` holds %s, so a model may call it without. %s",
-		t.label(), quoteAll(optional), show(schema.Get("required")), cure), fix)
+	return t.breach(FieldNotRequired, pointer,
+		fmt.Sprintf("The contract expects tool %s to require %s, but its schema's `required` holds %s, so a model may call it without. %s",
+			t.label(), quoteAll(optional), show(schema.Get("required")), cure), fix)
 }
 
 func requireFix(t *tool, names []string) *audit.Fix {

@@ -28,31 +28,32 @@ const (
 	maxValidationTime = 5 * time.Second
 )
 
-// violation is how a value falls short of a schema. The zero value is none.
-type violation struct {
+// schemaFailure is how a value falls short of a schema. The zero value is none.
+type schemaFailure struct {
 	// at points into the value, and what is a clause of a message.
 	at, what string
 }
 
 // validate loads no other document, and takes `format` as a remark in every dialect. What it cannot
-// check is a violation too, since it is not known to hold.
-func validate(schema, value *jsontree.Value) violation {
-	tooMuch := violation{what: "the two are too large or too involved to be checked"}
+// check is a failure too, since it is not known to hold.
+func validate(schema, value *jsontree.Value) schemaFailure {
+	tooMuch := schemaFailure{what: "the two are too large or too involved to be checked"}
 	var document, instance any
-	if schema.Count() > maxSchemaValues || depthOf(schema) > maxSchemaDepth || json.Unmarshal(schema.Raw(), &document) != nil || json.Unmarshal(value.Raw(), &instance) != nil {
+	if schema.Count() > maxSchemaValues || depthOf(schema) > maxSchemaDepth || json.Unmarshal(schema.Raw(), &document) != nil ||
+		json.Unmarshal(value.Raw(), &instance) != nil {
 		return tooMuch
 	}
 	work := &budget{left: maxValidationWork, deadline: time.Now().Add(maxValidationTime)}
 	compiled, err := work.compile(document)
 	if err != nil {
-		return violation{what: "that schema cannot be used: " + text.Quote(err.Error())}
+		return schemaFailure{what: "that schema cannot be used: " + text.Quote(err.Error())}
 	}
 	failed, invalid := errors.AsType[*jsonschema.ValidationError](compiled.Validate(instance))
 	switch {
 	case work.left < 0:
 		return tooMuch
 	case !invalid:
-		return violation{}
+		return schemaFailure{}
 	}
 	first := firstCause(failed)
 	first.what = fmt.Sprintf("%s is %s: %s", text.Quote("/structuredContent"+first.at), show(value.At(first.at)), text.Quote(first.what))
@@ -73,18 +74,18 @@ func depthOf(value *jsontree.Value) int {
 var english = message.NewPrinter(language.English)
 
 // firstCause picks the same leaf of a tree of errors on every run, though they come in any order.
-func firstCause(failed *jsonschema.ValidationError) violation {
+func firstCause(failed *jsonschema.ValidationError) schemaFailure {
 	if extra, ok := failed.ErrorKind.(*kind.AdditionalProperties); ok {
 		slices.Sort(extra.Properties)
 	}
 	if len(failed.Causes) == 0 {
-		return violation{jsontree.Pointer(failed.InstanceLocation...), failed.ErrorKind.LocalizedString(english)}
+		return schemaFailure{jsontree.Pointer(failed.InstanceLocation...), failed.ErrorKind.LocalizedString(english)}
 	}
-	causes := make([]violation, len(failed.Causes))
+	causes := make([]schemaFailure, len(failed.Causes))
 	for i, cause := range failed.Causes {
 		causes[i] = firstCause(cause)
 	}
-	return slices.MinFunc(causes, func(a, b violation) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.what, b.what)) })
+	return slices.MinFunc(causes, func(a, b schemaFailure) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.what, b.what)) })
 }
 
 // budget ends a validation, which the library has no way to do. Each schema gets a format that is
@@ -102,17 +103,18 @@ func (b *budget) compile(document any) (*jsonschema.Schema, error) {
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	compiler.UseRegexpEngine(b.compilePattern)
 	compiler.AssertVocabs()
-	compiler.RegisterVocabulary(&jsonschema.Vocabulary{URL: address + "/budget", Compile: func(c *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
-		schemas = append(schemas, c.Enqueue(nil))
-		return nil, nil
-	}})
+	compiler.RegisterVocabulary(&jsonschema.Vocabulary{URL: address + "/budget",
+		Compile: func(c *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
+			schemas = append(schemas, c.Enqueue(nil))
+			return nil, nil
+		}})
 	if err := compiler.AddResource(address, document); err != nil {
 		return nil, err
 	}
 	root, err := compiler.Compile(address)
 	for _, schema := range schemas {
 		branches := len(schema.AllOf) + len(schema.AnyOf) + len(schema.OneOf)
-		schema.Format = &jsonschema.Format{Name: "budget", Validate: func(value any) error { return b.charge(1 + branches + breadth(value)) }}
+		schema.Format = &jsonschema.Format{Name: "budget", Validate: func(value any) error { return b.spend(1 + branches + breadth(value)) }}
 	}
 	return root, err
 }
@@ -129,7 +131,7 @@ func breadth(value any) int {
 
 var errSpent = errors.New("the budget is spent")
 
-func (b *budget) charge(work int) error {
+func (b *budget) spend(work int) error {
 	if b.left -= work; b.left < 0 || time.Now().After(b.deadline) {
 		b.left = -1
 		return errSpent
@@ -162,7 +164,7 @@ func (p pattern) String() string { return p.source }
 func (p pattern) MatchString(s string) bool {
 	// A match takes up to the product of the two lengths, and cannot be interrupted.
 	const stepsInOneUnit = 1000
-	if p.budget.charge(1+len(s)*len(p.source)/stepsInOneUnit) != nil {
+	if p.budget.spend(1+len(s)*len(p.source)/stepsInOneUnit) != nil {
 		return false
 	}
 	matched, err := p.match(s)

@@ -68,7 +68,7 @@ func (k *caller) perform(ctx context.Context, call audit.Call) contract.Transcri
 	}
 	first := k.open(ctx, call.Tool)
 	t.Tool, t.Stateless = first.tool, first.tool != nil && first.meta != nil
-	answered := func(l line) bool {
+	answered := func(l toolInstance) bool {
 		answer := l.ask(ctx, call.Arguments)
 		t.Complete = append(t.Complete, answer)
 		return answer.Fault == ""
@@ -76,9 +76,9 @@ func (k *caller) perform(ctx context.Context, call audit.Call) contract.Transcri
 	goOn := answered(first) && call.Deterministic
 	tick := time.After(clockTick)
 	goOn = goOn && answered(first)
-	if first.hangUp(); goOn {
+	if first.closeIfOpen(); goOn {
 		fresh := k.open(ctx, call.Tool)
-		defer fresh.hangUp()
+		defer fresh.closeIfOpen()
 		select {
 		case <-tick:
 		case <-ctx.Done():
@@ -91,7 +91,7 @@ func (k *caller) perform(ctx context.Context, call audit.Call) contract.Transcri
 // tryFlaws stops at a crash or a hang, which is a breach whatever the rest would show.
 func (k *caller) tryFlaws(ctx context.Context, call audit.Call) []contract.FlawedAnswer {
 	l := k.open(ctx, call.Tool)
-	defer l.hangUp()
+	defer l.closeIfOpen()
 	var answers []contract.FlawedAnswer
 	for _, flaw := range contract.Flaws(call, l.tool) {
 		answer := l.ask(ctx, flaw.Arguments)
@@ -102,9 +102,9 @@ func (k *caller) tryFlaws(ctx context.Context, call audit.Call) []contract.Flawe
 	return answers
 }
 
-// line is a fresh instance on which one tool can be called.
-type line struct {
-	*visit
+// toolInstance is a fresh instance on which one tool can be called.
+type toolInstance struct {
+	*instance
 	caller *caller
 	// tool is as this instance lists it. It is nil if there is no such instance, and fault says why.
 	tool  *jsontree.Value
@@ -112,24 +112,24 @@ type line struct {
 }
 
 // open lists the server again, as any client would before a call.
-func (k *caller) open(ctx context.Context, name string) line {
+func (k *caller) open(ctx context.Context, name string) toolInstance {
 	for _, era := range k.eras {
-		v := k.visit(ctx, era, k.Timeout)
+		v := k.start(ctx, era, k.Timeout)
 		if v.err == nil && toolNamed(v.catalog, name) == nil {
 			k.awaitChanges(ctx, v)
 		}
 		if v.err != nil {
-			return line{fault: fmt.Sprintf("failed at the %s stage when it was started again (%s)", v.failure.Stage, text.Quote(v.failure.Message))}
+			return toolInstance{fault: fmt.Sprintf("failed at the %s stage when it was started again (%s)", v.failure.Stage, text.Quote(v.failure.Message))}
 		}
 		if tool := toolNamed(v.catalog, name); tool != nil {
-			if v.web != nil {
-				v.web.called.Store(tool.Get("inputSchema"))
+			if v.httpConn != nil {
+				v.httpConn.called.Store(tool.Get("inputSchema"))
 			}
-			return line{visit: v, caller: k, tool: tool}
+			return toolInstance{instance: v, caller: k, tool: tool}
 		}
 		v.stop()
 	}
-	return line{fault: "no longer listed the tool when it was started again"}
+	return toolInstance{fault: "no longer listed the tool when it was started again"}
 }
 
 func toolNamed(catalog *audit.Catalog, name string) *jsontree.Value {
@@ -141,13 +141,13 @@ func toolNamed(catalog *audit.Catalog, name string) *jsontree.Value {
 	return nil
 }
 
-func (l line) hangUp() {
+func (l toolInstance) closeIfOpen() {
 	if l.tool != nil {
 		l.stop()
 	}
 }
 
-func (l line) ask(ctx context.Context, arguments json.RawMessage) contract.Answer {
+func (l toolInstance) ask(ctx context.Context, arguments json.RawMessage) contract.Answer {
 	if l.tool == nil {
 		return contract.Answer{Fault: l.fault}
 	}

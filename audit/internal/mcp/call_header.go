@@ -18,7 +18,7 @@ const (
 )
 
 // callHeader has what a stateless tools/call repeats outside its body, and is empty for any other message.
-func (w *web) callHeader(message *jsontree.Value) http.Header {
+func (w *httpConn) callHeader(message *jsontree.Value) http.Header {
 	header := http.Header{}
 	if message.Get("method").Text() == "tools/call" {
 		header.Set(nameHeader, headerValue(message.Get("params", "name").Text()))

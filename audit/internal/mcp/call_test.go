@@ -45,7 +45,8 @@ func remote(t *testing.T, address string) Dial {
 func TestCallsOfAServerOnTheOfficialSDK(t *testing.T) {
 	t.Parallel()
 	server := sdk.NewServer(&sdk.Implementation{Name: "s", Version: "1"}, nil)
-	sdk.AddTool(server, &sdk.Tool{Name: "echo", InputSchema: json.RawMessage(`{"type":"object","additionalProperties":false,"required":["tenant","units"],"properties":{
+	sdk.AddTool(server, &sdk.Tool{Name: "echo", InputSchema: json.RawMessage(`{"type":"object","additionalProperties":false,"required":["tenant","units"],
+		"properties":{
 		"tenant":{"type":"string","x-mcp-header":"Tenant"},"units":{"type":"integer","x-mcp-header":"Units"},
 		"options":{"type":"object","properties":{"dry":{"type":"boolean","x-mcp-header":"Dry"}}}}}`)},
 		func(_ context.Context, _ *sdk.CallToolRequest, given map[string]any) (*sdk.CallToolResult, map[string]any, error) {
@@ -68,8 +69,10 @@ func TestCallsOfAServerOnTheOfficialSDK(t *testing.T) {
 		}),
 	} {
 		catalog, transcripts := callAll(t, dial, call)
-		verdict := contract.Enforce(audit.Policy{Calls: []audit.Call{call}}, []contract.Server{{Catalog: catalog, Calls: contract.Calls{Transcripts: transcripts}}})[0]
-		if got := transcripts[0]; verdict.Guarantees[0].State != audit.GuaranteeHeld || len(got.Flawed) != 3 || got.Stateless != strings.HasPrefix(name, "stateless") {
+		verdict := contract.Enforce(audit.Policy{Calls: []audit.Call{call}},
+			[]contract.Server{{Catalog: catalog, Calls: contract.Calls{Transcripts: transcripts}}})[0]
+		if got := transcripts[0]; verdict.Guarantees[0].State != audit.GuaranteeHeld || len(got.Flawed) != 3 ||
+			got.Stateless != strings.HasPrefix(name, "stateless") {
 			t.Errorf("%s: %+v from %+v", name, verdict, got)
 		}
 	}
@@ -173,7 +176,8 @@ func TestCallsOfAServerOfBothEras(t *testing.T) {
 			return plainAnswer(e)
 		})
 		none := []byte(`{}`)
-		_, transcripts := callAll(t, dial, audit.Call{Tool: "a", Arguments: none}, audit.Call{Tool: "asks", Arguments: none}, audit.Call{Tool: "nags", Arguments: none})
+		_, transcripts := callAll(t, dial, audit.Call{Tool: "a", Arguments: none}, audit.Call{Tool: "asks", Arguments: none},
+			audit.Call{Tool: "nags", Arguments: none})
 		for i, want := range []string{`{"modern":false}`, `{"sure":{"action":"decline"}}`, errWantsInput.Error()} {
 			if got := spellAnswers(transcripts[i]); got != want {
 				t.Errorf("got %s, want %s", got, want)

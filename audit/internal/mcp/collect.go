@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// probeSilence is how long server/discover goes unanswered before initialize is tried too.
-	probeSilence = 2 * time.Second
-	// secondOpinion is the time for a start whose silence is expected: initialize after a first
+	// discoverTimeout is how long server/discover goes unanswered before initialize is tried too.
+	discoverTimeout = 2 * time.Second
+	// secondStartTimeout is the time for a start whose silence is expected: initialize after a first
 	// instance hung, or on a server that may be stateless only.
-	secondOpinion = 10 * time.Second
+	secondStartTimeout = 10 * time.Second
 )
 
 // Collector asks a server for its catalog.
@@ -36,15 +36,15 @@ type Collector struct {
 	// Only if that shows a change is it started again, and waited for.
 	Brief bool
 
-	// thorough makes every visit wait.
-	thorough bool
+	// alwaysWait makes every instance wait.
+	alwaysWait bool
 }
 
 // Collect lists the server and then probes it; no probe makes it fail. When it fails, the catalog
 // holds what was seen until then, or is nil. The caller must check ctx: what comes back after
 // that has ended says nothing about the server.
 func (c Collector) Collect(ctx context.Context) (*audit.Catalog, *audit.Failure) {
-	v := c.firstVisit(ctx)
+	v := c.firstInstance(ctx)
 	var mayBeShort bool
 	if v.err == nil && v.meta != nil {
 		mayBeShort = c.completeStateless(ctx, v)
@@ -52,8 +52,8 @@ func (c Collector) Collect(ctx context.Context) (*audit.Catalog, *audit.Failure)
 		v.complete(ctx)
 		mayBeShort = c.Brief && v.err == nil && v.hasChanged()
 	}
-	if mayBeShort && c.Listen > 0 && !c.thorough && v.failure == nil {
-		c.thorough = true
+	if mayBeShort && c.Listen > 0 && !c.alwaysWait && v.failure == nil {
+		c.alwaysWait = true
 		return c.Collect(ctx)
 	}
 	if v.failure == nil {
@@ -64,22 +64,22 @@ func (c Collector) Collect(ctx context.Context) (*audit.Catalog, *audit.Failure)
 	return v.catalog, v.failure
 }
 
-// firstVisit finds an era in which the server answers.
-func (c Collector) firstVisit(ctx context.Context) *visit {
-	first := c.visit(ctx, eitherEra(min(probeSilence, c.Timeout/2)), c.Timeout)
+// firstInstance finds an era in which the server answers.
+func (c Collector) firstInstance(ctx context.Context) *instance {
+	first := c.start(ctx, eitherEra(min(discoverTimeout, c.Timeout/2)), c.Timeout)
 	if errors.Is(first.err, errSlowModern) {
-		first = c.visit(ctx, eitherEra(c.Timeout), c.Timeout)
+		first = c.start(ctx, eitherEra(c.Timeout), c.Timeout)
 	}
 	if first.catalog != nil {
 		return first
 	}
 	// Some legacy servers die or hang on server/discover, which is not held against them.
-	patience := c.Timeout
+	timeout := c.Timeout
 	if errors.Is(first.err, context.DeadlineExceeded) {
-		patience = min(c.Timeout, secondOpinion)
+		timeout = min(c.Timeout, secondStartTimeout)
 	}
-	second := c.visit(ctx, legacyEra, patience)
-	if second.catalog == nil && patience < c.Timeout && errors.Is(second.err, context.DeadlineExceeded) {
+	second := c.start(ctx, legacyEra, timeout)
+	if second.catalog == nil && timeout < c.Timeout && errors.Is(second.err, context.DeadlineExceeded) {
 		return first // The second had less time, and used it up.
 	}
 	return second
@@ -87,34 +87,34 @@ func (c Collector) firstVisit(ctx context.Context) *visit {
 
 // completeStateless probes a stateless server, and adds its other era: only trying shows whether it has one.
 // It reports whether the catalog may lack a late change.
-func (c Collector) completeStateless(ctx context.Context, v *visit) bool {
+func (c Collector) completeStateless(ctx context.Context, v *instance) bool {
 	p := newProber(v)
-	patience := min(c.Timeout, secondOpinion+2*v.took)
-	if v.web != nil {
+	timeout := min(c.Timeout, secondStartTimeout+2*v.took)
+	if v.httpConn != nil {
 		// One instance serves every connection, so both eras are listed before a probe can harm it.
-		c.Dial = v.web.again
+		c.Dial = v.httpConn.again
 	} else {
 		p.probeStateless(ctx)
 		p.probeExit()
 	}
-	legacy := c.visit(ctx, legacyEra, patience)
+	legacy := c.start(ctx, legacyEra, timeout)
 	legacy.complete(ctx)
 	// Only the other era tells of changes unasked.
 	mayBeShort := legacy.listedLate || legacy.catalog == nil && !c.Brief || legacy.catalog != nil && c.Brief && legacy.hasChanged()
-	if mayBeShort && c.Listen > 0 && !c.thorough {
+	if mayBeShort && c.Listen > 0 && !c.alwaysWait {
 		v.stop()
 		return true // Before a probe can harm a server that is not started again.
 	}
-	if v.web != nil {
+	if v.httpConn != nil {
 		p.probeStateless(ctx)
-		p.probeWeb(ctx, legacy.catalog == nil)
+		p.probeHTTP(ctx, legacy.catalog == nil)
 	}
-	p.judgeInitializeError(legacy)
+	p.checkInitializeError(legacy)
 	p.listedLate = p.listedLate || legacy.listedLate
-	p.probeFreshInstance(ctx, c.Dial, patience)
+	p.probeFreshInstance(ctx, c.Dial, timeout)
 	v.finish()
 	if legacy.catalog != nil {
-		v.catalog, v.failure = unite(v.catalog, legacy.catalog), cmp.Or(v.failure, legacy.failure)
+		v.catalog, v.failure = mergeEras(v.catalog, legacy.catalog), cmp.Or(v.failure, legacy.failure)
 	}
 	return false
 }
@@ -124,7 +124,8 @@ func NothingListed(catalog *audit.Catalog) *audit.Failure {
 	if slices.ContainsFunc(audit.ListKinds(), func(kind audit.Kind) bool { return len(*catalog.List(kind)) > 0 }) {
 		return nil
 	}
-	message := "The server listed no tool, resource or prompt, so there is nothing to audit. If it offers them only once it is configured, give it placeholder variables."
+	message := "The server listed no tool, resource or prompt, so there is nothing to audit. " +
+		"If it offers them only once it is configured, give it placeholder variables."
 	if observed := catalog.Observations; observed != nil && len(observed.ListFailures) > 0 {
 		first := observed.ListFailures[0]
 		message = fmt.Sprintf("The server listed nothing: %s %s.", text.Quote(listMethod(first.Kind)), text.Line(first.Reason))
@@ -132,9 +133,9 @@ func NothingListed(catalog *audit.Catalog) *audit.Failure {
 	return &audit.Failure{Stage: audit.StageList, Message: message}
 }
 
-// unite adds to the stateless era's catalog what only the legacy era lists, and keeps the
+// mergeEras adds to the stateless era's catalog what only the legacy era lists, and keeps the
 // legacy catalog beside it so that both versions of an item are linted.
-func unite(modern, legacy *audit.Catalog) *audit.Catalog {
+func mergeEras(modern, legacy *audit.Catalog) *audit.Catalog {
 	for _, kind := range audit.ListKinds() {
 		name := func(raw []byte) string { return jsontree.Lenient(raw).Get(kind.NameKey()).Text() }
 		listed := map[string]bool{}

@@ -21,17 +21,17 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/mock"
 )
 
-// instance is one run of a server in this process, behind the real stdio transport.
-type instance struct {
+// fakeProcess is one run of a server in this process, behind the real stdio transport.
+type fakeProcess struct {
 	in   *io.PipeReader
 	out  *io.PipeWriter
 	done chan struct{}
 	err  error
 }
 
-func (i *instance) Wait() error { <-i.done; return i.err }
+func (i *fakeProcess) Wait() error { <-i.done; return i.err }
 
-func (i *instance) Close() error {
+func (i *fakeProcess) Close() error {
 	_, _ = i.in.Close(), i.out.Close()
 	<-i.done
 	return nil
@@ -41,7 +41,7 @@ func dialFunc(serve func(in io.ReadCloser, out io.WriteCloser, log io.Writer) er
 	return func(_ context.Context, log io.Writer) (Transport, error) {
 		serverIn, stdin := io.Pipe()
 		stdout, serverOut := io.Pipe()
-		server := &instance{in: serverIn, out: serverOut, done: make(chan struct{})}
+		server := &fakeProcess{in: serverIn, out: serverOut, done: make(chan struct{})}
 		go func() {
 			server.err = serve(serverIn, serverOut, log)
 			_, _ = serverIn.Close(), serverOut.Close()
@@ -221,7 +221,7 @@ func TestFindsTheEraUnaided(t *testing.T) {
 		"modern, ignoring initialize": {on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": silent}), modern, 3},
 		"modern and slow": {func(e exchange) string {
 			if e.method == "server/discover" {
-				time.Sleep(5 * probeSilence)
+				time.Sleep(5 * discoverTimeout)
 			}
 			return on(map[string]string{"server/discover": discovery(`"2026-07-28"`), "initialize": refusesInitialize})(e)
 		}, modern, 4},
@@ -239,7 +239,8 @@ func TestFindsTheEraUnaided(t *testing.T) {
 				t.Fatal(o.failure.Message)
 			}
 			observed := o.catalog.Observations
-			if got := strings.Join(observed.Protocols, " "); got != test.protocols || o.starts != test.starts || toolNames(o.catalog) != "a" || observed.StdoutNoise != nil {
+			if got := strings.Join(observed.Protocols, " "); got != test.protocols || o.starts != test.starts || toolNames(o.catalog) != "a" ||
+				observed.StdoutNoise != nil {
 				t.Errorf("protocols %q after %d starts, tools %q, noise %q", got, o.starts, toolNames(o.catalog), observed.StdoutNoise)
 			}
 		})
@@ -273,9 +274,10 @@ func TestPages(t *testing.T) {
 		"an empty cursor for the end":  {map[string]string{``: page("a", `""`), `""`: page("a", `""`)}, "a", ""},
 		"an empty cursor then refused": {map[string]string{``: page("a", `""`), `""`: failure(`{"code":-32602}`)}, "a", ""},
 		"a cursor that is ignored":     {map[string]string{``: page("a", `"x"`), `"x"`: page("a", `"x"`)}, "a", "never ends: it gave the cursor `\"x\"` twice"},
-		"an error on page two":         {map[string]string{``: page("a", `"2"`), `"2"`: failure(`{"code":-32603,"message":"boom"}`)}, "a", "answered error `-32603 boom`"},
-		"no object":                    {map[string]string{``: page("a", `"2"`), `"2"`: result(`[]`)}, "a", "answered `[]` instead of an object"},
-		"no array":                     {map[string]string{``: page("a", `"2"`), `"2"`: result(`{"Tools":[]}`)}, "a", "has no array under `tools`"},
+		"an error on page two": {map[string]string{``: page("a", `"2"`), `"2"`: failure(`{"code":-32603,"message":"boom"}`)}, "a",
+			"answered error `-32603 boom`"},
+		"no object": {map[string]string{``: page("a", `"2"`), `"2"`: result(`[]`)}, "a", "answered `[]` instead of an object"},
+		"no array":  {map[string]string{``: page("a", `"2"`), `"2"`: result(`{"Tools":[]}`)}, "a", "has no array under `tools`"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := collect(t, func(e exchange) string { return on(map[string]string{"tools/list": test.pages[e.cursor()]})(e) })
@@ -291,7 +293,8 @@ func TestPages(t *testing.T) {
 }
 
 func TestOnlyTemplatesMayBeUnknown(t *testing.T) {
-	o := collect(t, on(map[string]string{"initialize": initialized(`"tools":{},"resources":{},"prompts":{}`), "resources/list": result(`{"resources":[{"uri":"a:b"}]}`)}))
+	o := collect(t, on(map[string]string{"initialize": initialized(`"tools":{},"resources":{},"prompts":{}`),
+		"resources/list": result(`{"resources":[{"uri":"a:b"}]}`)}))
 	want := []audit.ListFailure{{Kind: audit.KindPrompt, Reason: "answered error `-32601 Method not found`"}}
 	if diff := cmp.Diff(want, o.catalog.Observations.ListFailures); diff != "" || len(o.catalog.Resources) != 1 {
 		t.Errorf("%d resources; %s", len(o.catalog.Resources), diff)
@@ -349,17 +352,20 @@ func TestFailuresNameTheStageAndKeepTheLog(t *testing.T) {
 		stage        audit.Stage
 		message, log string
 	}{
-		"a crash":             {always(exit), audit.StageStart, "ended (exit status 3) before it answered", "starting up"},
-		"help":                {always("Usage: server stdio" + exit), audit.StageStart, "before it answered", "Usage: server stdio"},
-		"a hang":              {always(silent), audit.StageStart, "did not answer the handshake within 1m0s", "starting up"},
-		"a refusal":           {always(failure(`{"code":1,"message":"no key"}`)), audit.StageStart, "answered `initialize` with error `1 no key`", "starting up"},
-		"a crash in a list":   {on(map[string]string{"tools/list": exit}), audit.StageList, "while it was asked for `tools/list`", "starting up"},
-		"a hang in a list":    {on(map[string]string{"tools/list": silent}), audit.StageList, "did not finish answering `tools/list`", "starting up"},
-		"an empty list":       {on(map[string]string{"tools/list": result(`{"tools":[]}`)}), audit.StageList, "listed no tool", "starting up"},
-		"the only list fails": {on(map[string]string{"tools/list": failure(`{"code":1,"message":"db"}`)}), audit.StageList, "`tools/list` answered error `1 db`", "starting up"},
-		"deep nesting":        {on(map[string]string{"tools/list": result(strings.Repeat("[", 300))}), audit.StageList, "more than 256 levels", "starting up"},
-		"a huge line":         {on(map[string]string{"tools/list": strings.Repeat("x", maxMessageBytes+1)}), audit.StageList, "16 MiB for a line of stdout", "starting up"},
-		"too many tools":      {on(map[string]string{"tools/list": result(`{"tools":[0` + strings.Repeat(",0", maxListItems) + `]}`)}), audit.StageList, "more than 20000 items", "starting up"},
+		"a crash":           {always(exit), audit.StageStart, "ended (exit status 3) before it answered", "starting up"},
+		"help":              {always("Usage: server stdio" + exit), audit.StageStart, "before it answered", "Usage: server stdio"},
+		"a hang":            {always(silent), audit.StageStart, "did not answer the handshake within 1m0s", "starting up"},
+		"a refusal":         {always(failure(`{"code":1,"message":"no key"}`)), audit.StageStart, "answered `initialize` with error `1 no key`", "starting up"},
+		"a crash in a list": {on(map[string]string{"tools/list": exit}), audit.StageList, "while it was asked for `tools/list`", "starting up"},
+		"a hang in a list":  {on(map[string]string{"tools/list": silent}), audit.StageList, "did not finish answering `tools/list`", "starting up"},
+		"an empty list":     {on(map[string]string{"tools/list": result(`{"tools":[]}`)}), audit.StageList, "listed no tool", "starting up"},
+		"the only list fails": {on(map[string]string{"tools/list": failure(`{"code":1,"message":"db"}`)}), audit.StageList, "`tools/list` answered error `1 db`",
+			"starting up"},
+		"deep nesting": {on(map[string]string{"tools/list": result(strings.Repeat("[", 300))}), audit.StageList, "more than 256 levels", "starting up"},
+		"a huge line": {on(map[string]string{"tools/list": strings.Repeat("x", maxMessageBytes+1)}), audit.StageList, "16 MiB for a line of stdout",
+			"starting up"},
+		"too many tools": {on(map[string]string{"tools/list": result(`{"tools":[0` + strings.Repeat(",0", maxListItems) + `]}`)}), audit.StageList,
+			"more than 20000 items", "starting up"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := collect(t, test.server).failure
@@ -378,12 +384,13 @@ func TestListsAServerOnTheOfficialSDKInBothEras(t *testing.T) {
 		t.Fatal(failure.Message)
 	}
 	for _, era := range []*audit.Catalog{catalog, catalog.Observations.OtherEra} {
-		if toolNames(era) != "delete_note search_notes" || len(era.Resources) != 1 || len(era.Prompts) != 1 || jsontree.Lenient(era.ServerInfo).Get("name").Text() != "mock-clean" {
+		if toolNames(era) != "delete_note search_notes" || len(era.Resources) != 1 || len(era.Prompts) != 1 ||
+			jsontree.Lenient(era.ServerInfo).Get("name").Text() != "mock-clean" {
 			t.Errorf("revision %s: %+v", era.ProtocolVersion, era)
 		}
 	}
-	if got := lapsesOf(catalog); got != "" {
-		t.Errorf("lapses %s", got)
+	if got := violationsOf(catalog); got != "" {
+		t.Errorf("violations %s", got)
 	}
 	if diff := cmp.Diff([]string{"2026-07-28", "2025-11-25"}, catalog.Observations.Protocols); diff != "" {
 		t.Error(diff)

@@ -30,8 +30,8 @@ type Endpoint struct {
 	Connect Connect
 }
 
-// site is an Endpoint made ready for requests.
-type site struct {
+// target is an Endpoint made ready for requests.
+type target struct {
 	// url is http or https, and has no credentials.
 	url       *url.URL
 	header    http.Header
@@ -40,9 +40,9 @@ type site struct {
 	secrets   secrets
 }
 
-func newSite(endpoint Endpoint) site {
+func newTarget(endpoint Endpoint) target {
 	address := *endpoint.URL
-	s := site{url: &address, header: http.Header{}, connect: endpoint.Connect, websocket: strings.HasPrefix(address.Scheme, "ws")}
+	s := target{url: &address, header: http.Header{}, connect: endpoint.Connect, websocket: strings.HasPrefix(address.Scheme, "ws")}
 	address.Scheme = strings.Replace(address.Scheme, "ws", "http", 1)
 	login := map[string][]string{}
 	if user := address.User; user != nil {
@@ -59,7 +59,7 @@ func newSite(endpoint Endpoint) site {
 	return s
 }
 
-func (s site) newClient() *http.Client {
+func (s target) newClient() *http.Client {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: 64 << 10}
 	if s.connect != nil {
 		transport.Proxy = nil
@@ -68,7 +68,7 @@ func (s site) newClient() *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: s.checkRedirect}
 }
 
-func (s site) checkRedirect(next *http.Request, earlier []*http.Request) error {
+func (s target) checkRedirect(next *http.Request, earlier []*http.Request) error {
 	switch {
 	case !s.owns(next.URL):
 		return s.elsewhere("redirected to", next.URL)
@@ -81,7 +81,7 @@ func (s site) checkRedirect(next *http.Request, earlier []*http.Request) error {
 }
 
 // owns reports whether a URL that the server chose is on its own origin.
-func (s site) owns(other *url.URL) bool {
+func (s target) owns(other *url.URL) bool {
 	sameHost := strings.EqualFold(other.Hostname(), s.url.Hostname()) || s.connect != nil && isLoopback(other.Hostname())
 	return sameHost && other.Scheme == s.url.Scheme && portOf(other) == portOf(s.url)
 }
@@ -98,7 +98,7 @@ func portOf(address *url.URL) string {
 	return cmp.Or(address.Port(), "80")
 }
 
-func (s site) elsewhere(verb string, other *url.URL) error {
+func (s target) elsewhere(verb string, other *url.URL) error {
 	return &httpFault{
 		what:  verb + " another origin, " + s.quote([]byte(other.Scheme+"://"+other.Host)) + ", which is not followed",
 		cure:  "If that is the server, give its URL.",
@@ -107,7 +107,7 @@ func (s site) elsewhere(verb string, other *url.URL) error {
 }
 
 // quote puts something that the server sent into a message.
-func (s site) quote(data []byte) string { return text.QuoteOutput(string(s.secrets.hide(data))) }
+func (s target) quote(data []byte) string { return text.QuoteOutput(string(s.secrets.hide(data))) }
 
 // withoutURL drops the wrapping of an error that repeats the URL, whose path or query may be secret.
 func withoutURL(err error) error {

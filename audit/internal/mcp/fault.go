@@ -28,7 +28,7 @@ func isRefusal(status int) bool {
 	return status/100 == 4 && status != http.StatusUnauthorized && status != http.StatusForbidden && status != http.StatusTooManyRequests
 }
 
-func (s site) statusFault(status int) *httpFault {
+func (s target) statusFault(status int) *httpFault {
 	fault := &httpFault{what: fmt.Sprintf("answered HTTP status %d", status), status: status, final: status >= http.StatusBadRequest && !isRefusal(status)}
 	switch {
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
@@ -46,7 +46,7 @@ func (s site) statusFault(status int) *httpFault {
 }
 
 // networkFault explains why a request got no response.
-func (s site) networkFault(err error) *httpFault {
+func (s target) networkFault(err error) *httpFault {
 	if fault, ok := errors.AsType[*httpFault](err); ok {
 		return fault
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -83,7 +83,7 @@ func cutDeepValues(data []byte) []byte {
 			}
 		case b == '}' || b == ']':
 			if depth--; depth == maxNesting {
-				cut, kept = fmt.Appendf(cut, `{"$comment":"%s%s"}`, lapse.CutMark, text.Digest(string(data[kept:i]))), i+1
+				cut, kept = fmt.Appendf(cut, `{"$comment":"%s%s"}`, protocol.CutMark, text.Digest(string(data[kept:i]))), i+1
 			}
 		}
 	}

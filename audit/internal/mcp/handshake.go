@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -66,14 +66,14 @@ func (s *session) initializeOrList(ctx context.Context, meta *requestMeta, disco
 	if _, refused := errors.AsType[*refusal](err); !refused {
 		return catalog, err
 	}
-	brief, cancel := context.WithTimeout(ctx, probeSilence)
+	brief, cancel := context.WithTimeout(ctx, discoverTimeout)
 	defer cancel()
 	if list, _ := s.call(brief, "tools/list", params{Meta: meta}); !list.result.Get("resultType").IsString() {
 		return nil, err
 	}
 	s.meta = meta
-	s.record(lapse.NoDiscover, "", discovery.answer())
-	catalog = introduction(nil)
+	s.recordAnswer(protocol.NoDiscover, "", discovery.answer())
+	catalog = handshakeCatalog(nil)
 	catalog.ProtocolVersion = jsontree.String(meta.ProtocolVersion)
 	return catalog, nil
 }
@@ -114,8 +114,8 @@ func isDiscovery(answer reply) bool {
 }
 
 func (s *session) discovered(result *jsontree.Value, meta *requestMeta) *audit.Catalog {
-	s.inspectIntroduction("server/discover", result)
-	catalog := introduction(result)
+	s.inspectHandshake("server/discover", result)
+	catalog := handshakeCatalog(result)
 	catalog.ServerInfo = result.Get("_meta", metaPrefix+"serverInfo").Raw()
 	s.meta, s.named = meta, catalog.ServerInfo != nil
 	catalog.ProtocolVersion = nil
@@ -126,7 +126,7 @@ func (s *session) discovered(result *jsontree.Value, meta *requestMeta) *audit.C
 	return catalog
 }
 
-func introduction(result *jsontree.Value) *audit.Catalog {
+func handshakeCatalog(result *jsontree.Value) *audit.Catalog {
 	return &audit.Catalog{
 		ServerInfo:      result.Get("serverInfo").Raw(),
 		ProtocolVersion: result.Get("protocolVersion").Raw(),
@@ -162,11 +162,11 @@ func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Cat
 		}
 		answer, err = s.await(ctx, id)
 	}
-	if s.web != nil && (mayBeAnotherTransport(err) || isRefusal(answer.status) && answer.code() != unsupportedVersion) {
-		switch other := s.web.fallBack(ctx); {
+	if s.httpConn != nil && (mayBeAnotherTransport(err) || isRefusal(answer.status) && answer.code() != unsupportedVersion) {
+		switch other := s.httpConn.fallBack(ctx); {
 		case other == nil:
 			answer, err = s.call(ctx, "initialize", offered)
-		case err != nil && !errors.Is(other, errNoCarrier):
+		case err != nil && !errors.Is(other, errNoFallback):
 			err = other
 		}
 	}
@@ -182,8 +182,8 @@ func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Cat
 	case !answer.result.IsObject():
 		return nil, &refusal{fmt.Sprintf("answered `initialize` with %s instead of an object", text.Quote(answer.result.Canonical())), answer}
 	}
-	s.inspectIntroduction("initialize", answer.result)
-	return introduction(answer.result), s.notify(ctx, outgoing{Method: "notifications/initialized"})
+	s.inspectHandshake("initialize", answer.result)
+	return handshakeCatalog(answer.result), s.notify(ctx, outgoing{Method: "notifications/initialized"})
 }
 
 func newestLegacy(list *jsontree.Value) string {

@@ -12,15 +12,15 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 )
 
-// listens reports whether a visit waits for late changes before its probes. To spare a server of
-// both eras a second wait, a stateless visit waits only once there is reason to.
-func (c Collector) listens(v *visit) bool {
-	return c.Listen > 0 && (c.thorough || !c.Brief && v.meta == nil)
+// listens reports whether an instance waits for late changes before its probes. To spare a server of
+// both eras a second wait, a stateless instance waits only once there is reason to.
+func (c Collector) listens(v *instance) bool {
+	return c.Listen > 0 && (c.alwaysWait || !c.Brief && v.meta == nil)
 }
 
 // awaitChanges serves the server until the time for late changes is over, and then lists it again if
 // it announced one. A stateless server announces none unasked, and is listed again in any case.
-func (c Collector) awaitChanges(ctx context.Context, v *visit) *visit {
+func (c Collector) awaitChanges(ctx context.Context, v *instance) *instance {
 	waiting, cancel := context.WithDeadline(ctx, v.listenUntil)
 	defer cancel()
 	var err error
@@ -39,12 +39,12 @@ func (c Collector) awaitChanges(ctx context.Context, v *visit) *visit {
 	return v
 }
 
-// visitForProbes starts a server that did not outlive the wait once more, and does not wait, or no probe would reach it.
+// restartForProbes starts a server that did not outlive the wait once more, and does not wait, or no probe would reach it.
 // It has no late change, since listing that would have failed.
-func (c Collector) visitForProbes(ctx context.Context, gone *visit, open handshake, patience time.Duration) *visit {
+func (c Collector) restartForProbes(ctx context.Context, gone *instance, open handshake, timeout time.Duration) *instance {
 	gone.stop()
 	c.Listen = 0
-	v := c.visit(ctx, open, patience)
+	v := c.start(ctx, open, timeout)
 	if v.err != nil {
 		return gone
 	}

@@ -15,7 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/sdktest"
 )
 
@@ -58,8 +58,8 @@ func TestALateToolIsListedInBothErasAndCanBeCalled(t *testing.T) {
 			return lateServer(900*time.Millisecond).Run(t.Context(), &sdk.IOTransport{Reader: in, Writer: out})
 		})}
 		catalog := checkLate(t, collector)
-		if other := toolNames(catalog.Observations.OtherEra); other != "a b" || strings.Contains(lapsesOf(catalog), string(lapse.ListVaries)) {
-			t.Errorf("the other era lists %q, and the lapses are %s", other, lapsesOf(catalog))
+		if other := toolNames(catalog.Observations.OtherEra); other != "a b" || strings.Contains(violationsOf(catalog), string(protocol.ListVaries)) {
+			t.Errorf("the other era lists %q, and the violations are %s", other, violationsOf(catalog))
 		}
 		if answer := collector.Call(t.Context(), catalog, []audit.Call{{Tool: "b", Arguments: []byte("{}")}})[0].Complete[0]; answer.Fault != "" {
 			t.Errorf("when called, the server %s", answer.Fault)
@@ -108,8 +108,8 @@ func TestAServerThatDiesDuringTheWaitIsStillProbed(t *testing.T) {
 		}
 		return on(lax)(e)
 	})
-	if want := lapsesOf(collect(t, on(lax)).catalog); o.failure != nil || want == "" || lapsesOf(o.catalog) != want {
-		t.Errorf("the failure is %v, and the lapses are %q, not %q", o.failure, lapsesOf(o.catalog), want)
+	if want := violationsOf(collect(t, on(lax)).catalog); o.failure != nil || want == "" || violationsOf(o.catalog) != want {
+		t.Errorf("the failure is %v, and the violations are %q, not %q", o.failure, violationsOf(o.catalog), want)
 	}
 	if got := strings.Join(o.catalog.Observations.StdoutNoise, "|"); got != "No database" {
 		t.Errorf("its last words are %q", got)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -121,8 +121,8 @@ func (s *session) list(ctx context.Context, kind audit.Kind) (listing, error) {
 		if !seenPages[digest] || !next.IsSet() {
 			for _, item := range items.Items() {
 				list.items = append(list.items, item.Raw())
-				if bytes.Contains(item.Raw(), []byte(lapse.CutMark)) {
-					s.notice(lapse.TooDeep, item.Get(kind.NameKey()).Text())
+				if bytes.Contains(item.Raw(), []byte(protocol.CutMark)) {
+					s.recordUnlessProbing(protocol.TooDeep, item.Get(kind.NameKey()).Text())
 				}
 			}
 		}

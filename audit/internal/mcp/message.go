@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -83,13 +83,13 @@ func (r reply) code() int {
 }
 
 // answer is the part of the reply that is the same on every run.
-func (r reply) answer() audit.Answer {
-	answer := audit.Answer{Status: r.status, Code: r.code()}
+func (r reply) answer() protocol.Answer {
+	answer := protocol.Answer{Status: r.status, Code: r.code()}
 	switch {
 	case r.failure != nil:
-		answer.Reaction = audit.ReactionError
+		answer.Reaction = protocol.ReactionError
 	case r.result != nil:
-		answer.Reaction = audit.ReactionResult
+		answer.Reaction = protocol.ReactionResult
 	}
 	return answer
 }

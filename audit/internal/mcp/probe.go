@@ -9,14 +9,14 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 )
 
 const (
-	// probePatience is how long a probe may go unanswered, and overtaken how much longer once the
+	// probeTimeout is how long a probe may go unanswered, and overtakenTimeout how much longer once the
 	// server has answered a later request. Both grow with the time that listing took.
-	probePatience = 5 * time.Second
-	overtaken     = time.Second
+	probeTimeout     = 5 * time.Second
+	overtakenTimeout = time.Second
 	// maxSilences bounds the time spent on a server that answers no probe.
 	maxSilences = 3
 
@@ -26,12 +26,12 @@ const (
 	invalidCursor = `"mcp-referee: not a cursor"`
 )
 
-// prober sends a listed server what no ordinary client sends, and records the lapses in its
+// prober sends a listed server what no ordinary client sends, and records the violations in its
 // answers. No probe makes it run a tool, resource or prompt handler.
 type prober struct {
-	*visit
-	capabilities    *jsontree.Value
-	patience, grace time.Duration
+	*instance
+	capabilities   *jsontree.Value
+	timeout, grace time.Duration
 	// fence, if set, is a method that the server is known to answer. It follows each probe without a
 	// pause, and shows that the server has got past the probe.
 	fence string
@@ -41,35 +41,35 @@ type prober struct {
 	silences int
 }
 
-func newProber(v *visit) *prober {
+func newProber(v *instance) *prober {
 	return &prober{
-		visit: v, capabilities: jsontree.Lenient(v.catalog.Capabilities), down: NothingListed(v.catalog) != nil,
-		patience: probePatience + 3*v.listTook, grace: overtaken + 3*v.listTook,
+		instance: v, capabilities: jsontree.Lenient(v.catalog.Capabilities), down: NothingListed(v.catalog) != nil,
+		timeout: probeTimeout + 3*v.listTook, grace: overtakenTimeout + 3*v.listTook,
 	}
 }
 
 // outcome is what came of a probe. The zero value stands for one that shows nothing.
 type outcome struct {
-	audit.Answer
+	protocol.Answer
 	result, failure *jsontree.Value
 }
 
 func outcomeOf(r reply) outcome { return outcome{r.answer(), r.result, r.failure} }
 
-func (o outcome) succeeded() bool { return o.Reaction == audit.ReactionResult }
+func (o outcome) succeeded() bool { return o.Reaction == protocol.ReactionResult }
 
 // is reports whether the answer is the error with this code and, on Streamable HTTP, this status.
 func (o outcome) is(code, status int) bool {
 	return o.Code == code && (o.Status == 0 || o.Status == status)
 }
 
-// binds reports whether the server's revision rules out a kind of lapse, so that it is worth a probe.
-func (p *prober) binds(kind audit.LapseKind) bool { return lapse.Binds(kind, p.revision()) }
+// applies reports whether the server's revision rules out a kind of violation, so that it is worth a probe.
+func (p *prober) applies(kind protocol.Kind) bool { return protocol.Applies(kind, p.revision()) }
 
-// require records a lapse if a probe shows something, and that is not right.
-func (p *prober) require(right bool, kind audit.LapseKind, subject string, got outcome) {
-	if !right && got.Answer != (audit.Answer{}) {
-		p.record(kind, subject, got.Answer)
+// require records a violation if a probe shows something, and that is not right.
+func (p *prober) require(right bool, kind protocol.Kind, subject string, got outcome) {
+	if !right && got.Answer != (protocol.Answer{}) {
+		p.recordAnswer(kind, subject, got.Answer)
 	}
 }
 
@@ -87,7 +87,7 @@ func (p *prober) exchange(ctx context.Context, id int, message []byte) outcome {
 	if p.down {
 		return outcome{}
 	}
-	waiting, giveUp := context.WithTimeout(ctx, p.patience)
+	waiting, giveUp := context.WithTimeout(ctx, p.timeout)
 	defer giveUp()
 	p.orphan = id
 	defer func() { p.orphan = 0 }()
@@ -132,21 +132,21 @@ func (p *prober) conclude(ctx context.Context, r reply) outcome {
 	case errors.Is(r.fault, context.DeadlineExceeded), errors.Is(r.fault, context.Canceled):
 		p.silences++
 		p.down = p.down || p.silences == maxSilences
-		return outcome{Answer: audit.Answer{Reaction: audit.ReactionSilence}}
+		return outcome{Answer: protocol.Answer{Reaction: protocol.ReactionSilence}}
 	}
 	p.down = true
-	return outcome{Answer: audit.Answer{Reaction: audit.ReactionExit}}
+	return outcome{Answer: protocol.Answer{Reaction: protocol.ReactionExit}}
 }
 
-// provoke runs probes whose side effects, such as a log line, an ordinary client would never meet.
+// whileProbing runs probes whose side effects, such as a log line, an ordinary client would never meet.
 // The request before it, and each fence, mark off those from what the server says in any case.
-func (p *prober) provoke(fence string, probes func()) {
-	if p.web.streamable() == nil {
+func (p *prober) whileProbing(fence string, probes func()) {
+	if p.httpConn.streamable() == nil {
 		p.fence = fence
 	}
-	p.provoking.Store(true)
+	p.probing.Store(true)
 	probes()
-	p.provoking.Store(p.down || p.fence == "")
+	p.probing.Store(p.down || p.fence == "")
 }
 
 // firstPage is that of some list which the server gave in full, of tools if possible.
@@ -163,8 +163,8 @@ func (p *prober) firstPage() (page, bool) {
 func (p *prober) probeEitherEra(ctx context.Context) {
 	p.probeCursors(ctx)
 	got := p.ask(ctx, unknownMethod, params{})
-	p.require(got.Code == methodNotFound && (p.meta == nil || got.is(methodNotFound, http.StatusNotFound)), lapse.UnknownMethod, "", got)
-	if got.Reaction != audit.ReactionSilence {
+	p.require(got.Code == methodNotFound && (p.meta == nil || got.is(methodNotFound, http.StatusNotFound)), protocol.UnknownMethod, "", got)
+	if got.Reaction != protocol.ReactionSilence {
 		p.probeUndeclaredLists(ctx, got)
 	}
 }
@@ -173,12 +173,12 @@ func (p *prober) probeCursors(ctx context.Context) {
 	for _, kind := range audit.ListKinds() {
 		if pages := p.pages[kind]; len(pages) > 1 && !p.stale[kind] {
 			got := p.ask(ctx, listMethod(kind), params{Cursor: pages[1].cursor})
-			p.require(got.succeeded(), lapse.UnstableCursor, listMethod(kind), got)
+			p.require(got.succeeded(), protocol.UnstableCursor, listMethod(kind), got)
 		}
 	}
 	if first, ok := p.firstPage(); ok {
 		got := p.ask(ctx, listMethod(first.kind), params{Cursor: []byte(invalidCursor)})
-		p.require(got.Code == invalidParams, lapse.BadCursor, "", got)
+		p.require(got.Code == invalidParams, protocol.BadCursor, "", got)
 	}
 }
 
@@ -192,9 +192,9 @@ func (p *prober) probeUndeclaredLists(ctx context.Context, unknown outcome) {
 	for _, kind := range undeclared {
 		got := p.ask(ctx, listMethod(kind), params{})
 		if list := got.result.Get(kind.ListKey()); len(list.Items()) > 0 {
-			p.record(lapse.UndeclaredList, capabilityFor(kind), audit.Answer{})
+			p.record(protocol.UndeclaredList, capabilityFor(kind))
 		} else if list.IsArray() && !unknown.succeeded() {
-			p.record(lapse.EmptyList, capabilityFor(kind), audit.Answer{})
+			p.record(protocol.EmptyList, capabilityFor(kind))
 		}
 	}
 }

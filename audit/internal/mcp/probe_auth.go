@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 )
 
@@ -22,20 +21,20 @@ var challengeParameter = regexp.MustCompile(`(\w+)\s*=\s*(?:"([^"]*)"|([^\s,]*))
 // probeAuthorization is for a server that the user gave a bearer token for. The protocol says
 // nothing of other schemes.
 func (p *prober) probeAuthorization(ctx context.Context, with resend) {
-	if scheme, _, _ := strings.Cut(p.web.header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") {
+	if scheme, _, _ := strings.Cut(p.httpConn.header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") {
 		return
 	}
 	anonymous := with(map[string]string{"Authorization": ""})
 	if anonymous.served() || anonymous.Status == 0 {
 		return
 	}
-	p.require(anonymous.Status == http.StatusUnauthorized, lapse.TokenStatus, "no token", anonymous.outcome)
+	p.require(anonymous.Status == http.StatusUnauthorized, protocol.TokenStatus, "no token", anonymous.outcome)
 	if wrong := with(map[string]string{"Authorization": "Bearer mcp-referee-not-a-token"}); wrong.served() {
-		p.record(lapse.TokenUnchecked, "", audit.Answer{})
+		p.record(protocol.TokenUnchecked, "")
 	} else {
-		p.require(wrong.Status == http.StatusUnauthorized, lapse.TokenStatus, "an invalid token", wrong.outcome)
+		p.require(wrong.Status == http.StatusUnauthorized, protocol.TokenStatus, "an invalid token", wrong.outcome)
 	}
-	if anonymous.Status == http.StatusUnauthorized && p.binds(lapse.NoMetadata) {
+	if anonymous.Status == http.StatusUnauthorized && p.applies(protocol.NoMetadata) {
 		p.probeChallenge(ctx, parseChallenge(anonymous.header))
 	}
 }
@@ -51,18 +50,18 @@ func parseChallenge(header http.Header) map[string]string {
 func (p *prober) probeChallenge(ctx context.Context, challenge map[string]string) {
 	metadata, known := p.findMetadata(ctx, challenge["resource_metadata"])
 	if known && (!metadata.Get("resource").HasText() || len(metadata.Get("authorization_servers").Items()) == 0) {
-		p.record(lapse.NoMetadata, "", audit.Answer{})
+		p.record(protocol.NoMetadata, "")
 		return // Without an authorization server, there is nobody to ask for a scope.
 	}
 	scopes := strings.Fields(challenge["scope"])
 	if len(scopes) == 0 {
-		p.record(lapse.NoScope, "", audit.Answer{})
+		p.record(protocol.NoScope, "")
 	}
 	for _, scope := range metadata.Get("scopes_supported").Items() {
 		scopes = append(scopes, scope.Text())
 	}
 	if slices.Contains(scopes, "offline_access") {
-		p.record(lapse.OfflineAccess, "", audit.Answer{})
+		p.record(protocol.OfflineAccess, "")
 	}
 }
 
@@ -72,14 +71,14 @@ func (p *prober) findMetadata(ctx context.Context, pointer string) (metadata *js
 	if pointer == "" && p.revision() == revision.Titles {
 		return nil, true // That revision has no other way to find it.
 	} else if pointer == "" {
-		places = []string{wellKnownMetadata + strings.TrimSuffix(p.web.url.EscapedPath(), "/"), wellKnownMetadata}
+		places = []string{wellKnownMetadata + strings.TrimSuffix(p.httpConn.url.EscapedPath(), "/"), wellKnownMetadata}
 	}
 	for _, place := range places {
-		address, err := p.web.url.Parse(place)
+		address, err := p.httpConn.url.Parse(place)
 		if err != nil {
 			continue
 		}
-		if !p.web.owns(address) {
+		if !p.httpConn.owns(address) {
 			return nil, false
 		}
 		if metadata, err = p.fetchJSON(ctx, address); metadata != nil || err != nil {
@@ -91,11 +90,11 @@ func (p *prober) findMetadata(ctx context.Context, pointer string) (metadata *js
 
 // fetchJSON sends no credentials, and gives nil for anything but a JSON object.
 func (p *prober) fetchJSON(ctx context.Context, address *url.URL) (*jsontree.Value, error) {
-	ctx, cancel := context.WithTimeout(ctx, p.patience)
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	request := p.web.newRequest(ctx, http.MethodGet, address, nil)
+	request := p.httpConn.newRequest(ctx, http.MethodGet, address, nil)
 	request.Header = http.Header{"Accept": {"application/json"}}
-	response, err := p.web.do(request)
+	response, err := p.httpConn.do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 )
 
@@ -17,21 +16,21 @@ const batchMethod = "(batch)"
 func (p *prober) probeLegacy(ctx context.Context) {
 	pong := p.ask(ctx, "ping", params{})
 	// A server that is gone by now may have left for any reason.
-	if pong.Reaction != audit.ReactionExit {
-		p.require(isEmpty(pong.result), lapse.Ping, "", pong)
+	if pong.Reaction != protocol.ReactionExit {
+		p.require(isEmpty(pong.result), protocol.Ping, "", pong)
 	}
 	fence := ""
 	if pong.result != nil || pong.failure != nil {
 		fence = "ping"
 	}
-	p.provoke(fence, func() {
+	p.whileProbing(fence, func() {
 		p.probeEitherEra(ctx)
-		if p.binds(lapse.Batch) && pong.succeeded() {
+		if p.applies(protocol.Batch) && pong.succeeded() {
 			p.probeBatch(ctx)
 		}
 		p.probeNegotiation(ctx)
-		if p.web != nil {
-			p.probeWeb(ctx, false)
+		if p.httpConn != nil {
+			p.probeHTTP(ctx, false)
 		}
 	})
 }
@@ -44,30 +43,30 @@ func (p *prober) probeBatch(ctx context.Context) {
 	id, ping := p.compose("ping", params{})
 	p.pending[id] = batchMethod
 	got := p.exchange(ctx, id, slices.Concat([]byte("["), ping, []byte("]")))
-	p.require(got.succeeded(), lapse.Batch, "", got)
+	p.require(got.succeeded(), protocol.Batch, "", got)
 }
 
 // probeNegotiation offers a version that the server cannot know. Where a second session would
 // take a second process it initializes the first again, which most servers allow.
 func (p *prober) probeNegotiation(ctx context.Context) {
 	negotiated := jsontree.Lenient(p.catalog.ProtocolVersion).Text()
-	p.heard.provoked = nil
+	p.traffic.duringProbes = nil
 	got := p.initializeAgain(ctx, futureVersion)
 	switch offered := got.result.Get("protocolVersion").Text(); {
 	case got.succeeded():
-		p.require(offered != futureVersion, lapse.VersionEchoed, "", got)
-		p.require(!revision.Before(offered, negotiated), lapse.VersionOld, offered, got)
+		p.require(offered != futureVersion, protocol.VersionEchoed, "", got)
+		p.require(!revision.Before(offered, negotiated), protocol.VersionOld, offered, got)
 		p.findEarlyRequests(ctx)
 	case got.failure != nil && len(got.failure.Get("data", "supported").Items()) == 0:
 		// The refusal was of the version only if the same request works with another.
-		p.require(!p.initializeAgain(ctx, negotiated).succeeded(), lapse.VersionRefused, "", got)
+		p.require(!p.initializeAgain(ctx, negotiated).succeeded(), protocol.VersionRefused, "", got)
 	}
 }
 
 func (p *prober) initializeAgain(ctx context.Context, version string) outcome {
 	offered := offer()
 	offered.ProtocolVersion = version
-	if p.web.streamable() != nil {
+	if p.httpConn.streamable() != nil {
 		return p.tryPost(ctx, "initialize", offered, nil).outcome
 	}
 	return p.ask(ctx, "initialize", offered)
@@ -77,13 +76,13 @@ func (p *prober) initializeAgain(ctx context.Context, version string) outcome {
 // handshake, they could not be told from those that notifications/initialized set off. One that
 // was not made then too is taken for a timer's.
 func (p *prober) findEarlyRequests(ctx context.Context) {
-	if p.fence == "" || len(p.heard.requests) == 0 {
+	if p.fence == "" || len(p.traffic.requests) == 0 {
 		return
 	}
 	p.ask(ctx, p.fence, params{})
-	for _, message := range p.heard.provoked {
-		if method := message.Get("method").Text(); method != "ping" && p.heard.requests[method] {
-			p.record(lapse.EarlyRequest, method, audit.Answer{})
+	for _, message := range p.traffic.duringProbes {
+		if method := message.Get("method").Text(); method != "ping" && p.traffic.requests[method] {
+			p.record(protocol.EarlyRequest, method)
 		}
 	}
 }

@@ -11,13 +11,13 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const (
-	// exitPatience is how long a stateless server may outlive its input.
-	exitPatience = 3 * time.Second
+	// exitTimeout is how long a stateless server may outlive its input.
+	exitTimeout = 3 * time.Second
 	// A short list in random order often comes out the same by chance, so it is asked for more often:
 	// until it has shown enoughNames, or mostRepeats times.
 	enoughNames = 60
@@ -31,7 +31,7 @@ func (p *prober) probeStateless(ctx context.Context) {
 		p.down = true
 		return
 	}
-	p.provoke("server/discover", func() {
+	p.whileProbing("server/discover", func() {
 		p.probeRepeats(ctx, first)
 		p.probeMeta(ctx, listMethod(first.kind))
 		p.probeEitherEra(ctx)
@@ -56,9 +56,9 @@ func (p *prober) comparePage(first page, got outcome) {
 	sameNames := slices.Equal(slices.Sorted(slices.Values(first.names)), slices.Sorted(slices.Values(again.names)))
 	// Of a list in several pages, another order makes another first page.
 	if !sameNames && len(p.pages[first.kind]) == 1 {
-		p.record(lapse.ListVaries, listMethod(first.kind), audit.Answer{})
+		p.record(protocol.ListVaries, listMethod(first.kind))
 	} else if first.kind == audit.KindTool && !slices.Equal(first.names, again.names) {
-		p.record(lapse.OrderVaries, "", audit.Answer{})
+		p.record(protocol.OrderVaries, "")
 	}
 }
 
@@ -72,15 +72,15 @@ func (p *prober) withMeta(change func(*requestMeta)) params {
 func (p *prober) probeMeta(ctx context.Context, list string) {
 	// The version stays, or a server of both eras would take this for a legacy request.
 	got := p.ask(ctx, list, p.withMeta(func(m *requestMeta) { m.ClientCapabilities = nil }))
-	p.require(got.is(invalidParams, http.StatusBadRequest), lapse.MissingMeta, "", got)
+	p.require(got.is(invalidParams, http.StatusBadRequest), protocol.MissingMeta, "", got)
 
 	got = p.ask(ctx, list, p.withMeta(func(m *requestMeta) { m.ClientCapabilities = []byte("{}") }))
 	namesThem := got.is(missingCapability, http.StatusBadRequest) && got.failure.Get("data", "requiredCapabilities").IsObject()
-	p.require(got.succeeded() || namesThem, lapse.MissingCapability, "", got)
+	p.require(got.succeeded() || namesThem, protocol.MissingCapability, "", got)
 
 	if p.capabilities.Get("logging").IsSet() {
 		got = p.ask(ctx, list, p.withMeta(func(m *requestMeta) { m.LogLevel = "no-such-level" }))
-		p.require(got.Code == invalidParams, lapse.BadLogLevel, "", got)
+		p.require(got.Code == invalidParams, protocol.BadLogLevel, "", got)
 	}
 }
 
@@ -91,21 +91,21 @@ func (p *prober) probeExit() {
 		p.stop()
 		return
 	}
-	pipes.grace = exitPatience + p.took
+	pipes.grace = exitTimeout + p.took
 	if p.stop(); pipes.killed {
-		p.record(lapse.Lingers, "", audit.Answer{})
+		p.record(protocol.Lingers, "")
 	}
 }
 
-// judgeInitializeError looks at how a stateless server turned down the other era, if it did.
-func (p *prober) judgeInitializeError(legacy *visit) {
+// checkInitializeError looks at how a stateless server turned down the other era, if it did.
+func (p *prober) checkInitializeError(legacy *instance) {
 	if refused, ok := errors.AsType[*refusal](legacy.err); ok {
 		namesVersion := strings.Contains(refused.reply.failure.Canonical(), p.meta.ProtocolVersion)
-		p.require(namesVersion, lapse.InitializeError, "", outcomeOf(refused.reply))
+		p.require(namesVersion, protocol.InitializeError, "", outcomeOf(refused.reply))
 	} else if fault, ok := errors.AsType[*httpFault](legacy.err); ok && isRefusal(fault.status) {
-		p.record(lapse.InitializeError, "", audit.Answer{Status: fault.status})
+		p.recordAnswer(protocol.InitializeError, "", protocol.Answer{Status: fault.status})
 	} else if legacy.catalog == nil && errors.Is(legacy.err, context.DeadlineExceeded) {
-		p.record(lapse.InitializeError, "", audit.Answer{Reaction: audit.ReactionSilence})
+		p.recordAnswer(protocol.InitializeError, "", protocol.Answer{Reaction: protocol.ReactionSilence})
 	}
 }
 
@@ -114,7 +114,7 @@ func (p *prober) judgeInitializeError(legacy *visit) {
 func (p *prober) probeFreshInstance(ctx context.Context, dial Dial, startup time.Duration) {
 	first, listed := p.firstPage()
 	// A process that a probe has killed is replaced here, but a server that listens is not.
-	if !listed || p.down && p.web != nil {
+	if !listed || p.down && p.httpConn != nil {
 		return
 	}
 	transport, err := dial(ctx, &text.Tail{})
@@ -123,25 +123,25 @@ func (p *prober) probeFreshInstance(ctx context.Context, dial Dial, startup time
 	}
 	s := newSession(transport, &text.Tail{})
 	defer s.close()
-	s.ledger, s.meta, s.opened, s.pages = p.ledger, p.meta, true, p.pages
-	s.provoking.Store(true)
-	fresh := newProber(&visit{session: s, catalog: p.catalog, listTook: p.listTook})
+	s.violationLog, s.meta, s.opened, s.pages = p.violationLog, p.meta, true, p.pages
+	s.probing.Store(true)
+	fresh := newProber(&instance{session: s, catalog: p.catalog, listTook: p.listTook})
 
-	fresh.patience = startup
+	fresh.timeout = startup
 	future := fresh.ask(ctx, listMethod(first.kind), p.withMeta(func(m *requestMeta) { m.ProtocolVersion = futureVersion }))
-	if future.Reaction == audit.ReactionExit || p.meta.ProtocolVersion == futureVersion {
+	if future.Reaction == protocol.ReactionExit || p.meta.ProtocolVersion == futureVersion {
 		return // It may not have started at all.
 	}
-	fresh.patience = p.patience
+	fresh.timeout = p.timeout
 	list := fresh.ask(ctx, listMethod(first.kind), params{})
-	fresh.require(list.succeeded(), lapse.NeedsOpening, "", list)
+	fresh.require(list.succeeded(), protocol.NeedsOpening, "", list)
 	if !p.listedLate { // Or else the fresh instance is merely younger.
 		fresh.comparePage(first, list)
 	}
 	if list.succeeded() || list.Answer != future.Answer {
 		data := future.failure.Get("data")
 		right := future.is(unsupportedVersion, http.StatusBadRequest) && len(data.Get("supported").Items()) > 0 && data.Get("requested").IsString()
-		fresh.require(right, lapse.UnsupportedVersion, "", future)
+		fresh.require(right, protocol.UnsupportedVersion, "", future)
 	}
 	if list.succeeded() {
 		fresh.probeListen(ctx)
@@ -155,39 +155,39 @@ func (p *prober) probeListen(ctx context.Context) {
 	if i < 0 || p.down {
 		return
 	}
-	p.heard.provoked = nil
+	p.traffic.duringProbes = nil
 	id, got := p.listen(ctx, lists[i]+"ListChanged")
-	if len(p.heard.provoked) == 0 {
-		p.require(false, lapse.ListenRefused, "", got)
+	if len(p.traffic.duringProbes) == 0 {
+		p.require(false, protocol.ListenRefused, "", got)
 		return
 	}
 	p.ask(ctx, "server/discover", params{}) // Whatever follows the first message at once comes before this answer.
 	const acknowledged = "notifications/subscriptions/acknowledged"
-	for n, message := range slices.DeleteFunc(p.heard.provoked, isUnrelated) {
+	for n, message := range slices.DeleteFunc(p.traffic.duringProbes, isUnrelated) {
 		method := message.Get("method").Text()
 		switch {
 		case n == 0 && method != acknowledged:
-			p.record(lapse.ListenUnacknowledged, "", audit.Answer{})
+			p.record(protocol.ListenUnacknowledged, "")
 		case method == "notifications/cancelled":
 		case message.Get("params", "_meta", metaPrefix+"subscriptionId").Canonical() != strconv.Itoa(id):
-			p.record(lapse.ListenUntagged, "", audit.Answer{})
+			p.record(protocol.ListenUntagged, "")
 		case method != acknowledged && method != "notifications/"+lists[i]+"/list_changed":
-			p.record(lapse.ListenUnasked, method, audit.Answer{})
+			p.record(protocol.ListenUnasked, method)
 		}
 	}
-	if p.web.streamable() == nil {
+	if p.httpConn.streamable() == nil {
 		_ = p.notify(ctx, outgoing{Method: "notifications/cancelled", Params: params{RequestID: id}}) // The instance is about to end anyway.
 	}
 }
 
 // listen opens a subscription and waits for its first message. The outcome is of one that had none.
 func (p *prober) listen(ctx context.Context, changes string) (int, outcome) {
-	waiting, cancel := context.WithTimeout(ctx, p.patience)
+	waiting, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	id, err := p.request(waiting, "subscriptions/listen", params{Notifications: map[string]bool{changes: true}, Meta: p.meta})
 	for err == nil {
 		// Logs that belong to no subscription are not its first message.
-		if p.heard.provoked = slices.DeleteFunc(p.heard.provoked, isUnrelated); len(p.heard.provoked) > 0 {
+		if p.traffic.duringProbes = slices.DeleteFunc(p.traffic.duringProbes, isUnrelated); len(p.traffic.duringProbes) > 0 {
 			return id, outcome{}
 		}
 		var replies []reply
@@ -199,7 +199,7 @@ func (p *prober) listen(ctx context.Context, changes string) (int, outcome) {
 	return id, p.conclude(ctx, reply{fault: err})
 }
 
-// isUnrelated tells a message that is a lapse of its own from one that a subscription may carry.
+// isUnrelated tells a message that is a violation of its own from one that a subscription may carry.
 func isUnrelated(message *jsontree.Value) bool {
 	method := message.Get("method").Text()
 	return !isNotification(method) || method == "notifications/message" || method == "notifications/progress"

@@ -35,10 +35,11 @@ func checkDefaultServer(t *testing.T, speaks string, catalog *audit.Catalog, fai
 		t.Fatalf("%s\n%s", failure.Message, failure.Log)
 	}
 	observed := catalog.Observations
-	if got := string(observed.Transport) + " " + strings.Join(observed.Protocols, " "); got != speaks || toolNames(catalog) != "a b" || observed.StdoutNoise != nil {
+	if got := string(observed.Transport) + " " + strings.Join(observed.Protocols, " "); got != speaks || toolNames(catalog) != "a b" ||
+		observed.StdoutNoise != nil {
 		t.Errorf("%s with tools %q and noise %q", got, toolNames(catalog), observed.StdoutNoise)
 	}
-	for _, f := range findingsOfLapses(t, catalog) {
+	for _, f := range findingsOfViolations(t, catalog) {
 		excused := f.Severity == audit.Info && (strings.Contains(f.Message, "default behaviour of the official") || strings.Contains(f.Message, "HTTP+SSE"))
 		if !excused && f.Rule != "protocol/origin-unchecked" {
 			t.Errorf("%s %s: %s", f.Severity, f.Rule, f.Message)

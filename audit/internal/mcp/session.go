@@ -10,17 +10,17 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // session is the JSON-RPC exchange with one instance of the server.
 type session struct {
 	transport Transport
-	// web is the transport again, or nil for stdio.
-	web *web
-	log *text.Tail
-	*ledger
+	// httpConn is the transport again, or nil for stdio.
+	httpConn *httpConn
+	log      *text.Tail
+	*violationLog
 
 	// meta goes with every request of the stateless era, and is nil in the other.
 	meta *requestMeta
@@ -42,14 +42,15 @@ type session struct {
 	// listedLate is set once a list is known to have changed since the handshake.
 	listedLate bool
 	// pages holds each list that was read to its end.
-	pages map[audit.Kind][]page
-	heard traffic
+	pages   map[audit.Kind][]page
+	traffic traffic
 }
 
 func newSession(transport Transport, log *text.Tail) *session {
-	s := &session{transport: transport, log: log, ledger: &ledger{}, pending: map[int]string{}, stale: map[audit.Kind]bool{}, pages: map[audit.Kind][]page{}}
-	if w, ok := transport.(*web); ok {
-		s.web, s.ledger = w, w.ledger
+	s := &session{transport: transport, log: log, violationLog: &violationLog{}, pending: map[int]string{}, stale: map[audit.Kind]bool{},
+		pages: map[audit.Kind][]page{}}
+	if w, ok := transport.(*httpConn); ok {
+		s.httpConn, s.violationLog = w, w.violationLog
 	}
 	return s
 }
@@ -124,7 +125,7 @@ func (s *session) read(ctx context.Context) ([]reply, error) {
 }
 
 // settle matches a reply to its request: on HTTP by the POST, and otherwise by its id.
-func (s *session) settle(message *jsontree.Value, got arrival) reply {
+func (s *session) settle(message *jsontree.Value, got received) reply {
 	r := newReply(message, got.status)
 	if got.request != 0 {
 		r.id = got.request
@@ -142,29 +143,29 @@ func (s *session) decode(data []byte) ([]*jsontree.Value, error) {
 	if f.junk != nil {
 		s.recordJunk(f.junk)
 	} else if !utf8.Valid(data) {
-		s.notice(lapse.NotUTF8, "")
+		s.recordUnlessProbing(protocol.NotUTF8, "")
 	}
-	if f.isBatch && !s.provoking.Load() {
-		s.heard.batch = true
+	if f.isBatch && !s.probing.Load() {
+		s.traffic.batch = true
 	}
 	return f.messages, err
 }
 
 func (s *session) recordJunk(junk []byte) {
-	if s.web != nil {
-		s.notice(lapse.NotJSONRPC, "")
+	if s.httpConn != nil {
+		s.recordUnlessProbing(protocol.NotJSONRPC, "")
 		return
 	}
 	line, masks := shortLine(junk)
 	_, _ = fmt.Fprintln(s.log, line)
-	if !s.provoking.Load() {
+	if !s.probing.Load() {
 		s.noise.add(line, masks)
 	}
 }
 
 // serve deals with a request or a notification from the server.
 func (s *session) serve(ctx context.Context, message *jsontree.Value) error {
-	s.overhear(message)
+	s.recordTraffic(message)
 	s.noteChange(message)
 	answer := outgoing{ID: message.Get("id").Raw()}
 	switch message.Get("method").Text() {
@@ -186,10 +187,10 @@ func (s *session) serve(ctx context.Context, message *jsontree.Value) error {
 
 // hideSecrets is for a sentence that quotes the server.
 func (s *session) hideSecrets(sentence string) string {
-	if s.web == nil {
+	if s.httpConn == nil {
 		return sentence
 	}
-	return s.web.secrets.hideAll(sentence)
+	return s.httpConn.secrets.hideAll(sentence)
 }
 
 // close ends the instance. What it prints on its way out is noise like any other.

@@ -12,19 +12,19 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 )
 
-// endpointPatience is how long a GET may take to show that it is HTTP+SSE.
-const endpointPatience = 10 * time.Second
+// endpointTimeout is how long a GET may take to show that it is HTTP+SSE.
+const endpointTimeout = 10 * time.Second
 
 // eventStream is HTTP+SSE: all that the server says comes on one stream, whose first event names
 // the URL to POST to.
 type eventStream struct {
-	*web
+	*httpConn
 	messages *url.URL
 }
 
-func (w *web) openEventStream(ctx context.Context) error {
+func (w *httpConn) openEventStream(ctx context.Context) error {
 	streaming, giveUp := context.WithCancel(w.alive)
-	brief, cancel := context.WithTimeout(ctx, endpointPatience)
+	brief, cancel := context.WithTimeout(ctx, endpointTimeout)
 	defer cancel()
 	defer context.AfterFunc(brief, giveUp)()
 
@@ -40,7 +40,7 @@ func (w *web) openEventStream(ctx context.Context) error {
 		events := newEventReader(response.Body)
 		messages, err := w.readEndpoint(response, events)
 		if err == nil {
-			w.carrier = &eventStream{w, messages}
+			w.httpTransport = &eventStream{w, messages}
 		}
 		if opened <- err; err == nil {
 			w.end(w.relay(events))
@@ -49,14 +49,15 @@ func (w *web) openEventStream(ctx context.Context) error {
 	return <-opened
 }
 
-func (w *web) readEndpoint(response *http.Response, events *eventReader) (*url.URL, error) {
+func (w *httpConn) readEndpoint(response *http.Response, events *eventReader) (*url.URL, error) {
 	if !isEventStream(response) {
 		return nil, w.statusFault(response.StatusCode)
 	}
 	for {
 		e, err := events.next()
 		if err != nil {
-			return nil, &httpFault{what: "opened a stream of events but sent no `endpoint` event", cure: "HTTP+SSE must send that first, with the URL to POST to.", final: true}
+			return nil, &httpFault{what: "opened a stream of events but sent no `endpoint` event", cure: "HTTP+SSE must send that first, with the URL to POST to.",
+				final: true}
 		}
 		if e.name != "endpoint" {
 			continue
@@ -73,7 +74,7 @@ func (w *web) readEndpoint(response *http.Response, events *eventReader) (*url.U
 }
 
 // relay delivers the stream's messages, and says why it ended.
-func (w *web) relay(events *eventReader) error {
+func (w *httpConn) relay(events *eventReader) error {
 	for {
 		e, err := events.next()
 		if errors.Is(err, io.EOF) {
@@ -82,7 +83,7 @@ func (w *web) relay(events *eventReader) error {
 			return w.broken(w.alive, err)
 		}
 		if e.isMessage() {
-			w.deliver(arrival{data: e.data})
+			w.deliver(received{data: e.data})
 		}
 	}
 }
@@ -90,18 +91,18 @@ func (w *web) relay(events *eventReader) error {
 func (s *eventStream) kind() audit.Transport { return audit.TransportSSE }
 
 func (s *eventStream) send(ctx context.Context, message []byte, request int) error {
-	return s.dispatch(ctx, request, func() arrival {
+	return s.dispatch(ctx, request, func() received {
 		response, err := s.do(s.newRequest(s.alive, http.MethodPost, s.messages, message))
 		if err != nil {
-			return arrival{fault: err}
+			return received{fault: err}
 		}
 		defer response.Body.Close()
 		if !isSuccess(response.StatusCode) {
-			return arrival{status: response.StatusCode, fault: s.statusFault(response.StatusCode)}
+			return received{status: response.StatusCode, fault: s.statusFault(response.StatusCode)}
 		}
-		return arrival{}
+		return received{}
 	})
 }
 
-// leave has nothing to do, since the session ends with its stream.
-func (s *eventStream) leave(context.Context) {}
+// closeSession has nothing to do, since the session ends with its stream.
+func (s *eventStream) closeSession(context.Context) {}

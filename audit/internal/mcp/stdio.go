@@ -69,18 +69,18 @@ func (s *stdio) send(ctx context.Context, message []byte, _ int) error {
 	}
 }
 
-func (s *stdio) receive(ctx context.Context) (arrival, error) {
+func (s *stdio) receive(ctx context.Context) (received, error) {
 	if ctx.Err() != nil {
-		return arrival{}, ctx.Err()
+		return received{}, ctx.Err()
 	}
 	select {
 	case line, open := <-s.incoming:
 		if !open {
-			return arrival{}, s.ended
+			return received{}, s.ended
 		}
-		return arrival{data: line}, nil
+		return received{data: line}, nil
 	case <-ctx.Done():
-		return arrival{}, ctx.Err()
+		return received{}, ctx.Err()
 	}
 }
 

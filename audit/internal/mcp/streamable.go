@@ -14,7 +14,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 )
 
 const (
@@ -23,25 +23,25 @@ const (
 	methodHeader  = "Mcp-Method"
 	resumeHeader  = "Last-Event-Id"
 
-	// headerPatience is how long the GET stream's headers are waited for. Some servers send them
+	// headerTimeout is how long the GET stream's headers are waited for. Some servers send them
 	// only with the first event.
-	headerPatience = time.Second
+	headerTimeout = time.Second
 	// shortestRetry keeps a server that hangs up at once from being asked in a tight loop.
-	shortestRetry = 20 * time.Millisecond
-	maxStrays     = 20
+	shortestRetry    = 20 * time.Millisecond
+	maxExtraSessions = 20
 )
 
 // streamable is Streamable HTTP in both eras: a POST for each message, answered by one message or
 // by a stream of events.
 type streamable struct {
-	*web
+	*httpConn
 
 	mu sync.Mutex
 	// session and version are what initialize gave, and go with every later request.
 	session, version string
 	eventIDs         map[string]bool
-	// strays are sessions that the server opened for other requests. They are only ever ended.
-	strays words
+	// extraSessions are sessions that the server opened for other requests. They are only ever ended.
+	extraSessions stringSet
 }
 
 func (s *streamable) kind() audit.Transport { return audit.TransportStreamable }
@@ -60,7 +60,7 @@ func (s *streamable) setState(session, version string) {
 
 // newRequest adds the headers that the message's era asks for.
 func (s *streamable) newRequest(ctx context.Context, method string, body []byte) *http.Request {
-	request := s.web.newRequest(ctx, method, s.url, body)
+	request := s.httpConn.newRequest(ctx, method, s.url, body)
 	message := jsontree.Lenient(body)
 	session, version := s.state()
 	if stated := message.Get("params", "_meta", metaPrefix+"protocolVersion"); stated != nil {
@@ -88,10 +88,10 @@ func (s *streamable) send(ctx context.Context, message []byte, request int) erro
 	// What a server says on hearing that the client is ready is lost unless the GET stream is open.
 	// One that refuses the stream so early is asked again.
 	retryStream := method == "notifications/initialized" && !offersStreamOrNone(s.openStream(ctx))
-	err := s.dispatch(ctx, request, func() arrival { return s.post(message, method, request != 0) })
+	err := s.dispatch(ctx, request, func() received { return s.post(message, method, request != 0) })
 	if retryStream && err == nil {
 		if status := s.openStream(ctx); !offersStreamOrNone(status) && status != http.StatusTooManyRequests {
-			s.record(lapse.GetStatus, "", audit.Answer{Status: status})
+			s.recordAnswer(protocol.GetStatus, "", protocol.Answer{Status: status})
 		}
 	}
 	return err
@@ -99,16 +99,16 @@ func (s *streamable) send(ctx context.Context, message []byte, request int) erro
 
 func offersStreamOrNone(status int) bool { return status == 0 || status == http.StatusMethodNotAllowed }
 
-func (s *streamable) post(message []byte, method string, isRequest bool) arrival {
+func (s *streamable) post(message []byte, method string, isRequest bool) received {
 	response, err := s.do(s.newRequest(s.alive, http.MethodPost, message))
 	if err != nil {
-		return arrival{fault: err}
+		return received{fault: err}
 	}
 	defer response.Body.Close()
-	got := arrival{status: response.StatusCode}
+	got := received{status: response.StatusCode}
 	if !isRequest {
-		if isSuccess(got.status) && (got.status != http.StatusAccepted || response.ContentLength > 0) && !s.provoking.Load() {
-			s.record(lapse.NotificationStatus, "", audit.Answer{Status: got.status})
+		if isSuccess(got.status) && (got.status != http.StatusAccepted || response.ContentLength > 0) && !s.probing.Load() {
+			s.recordAnswer(protocol.NotificationStatus, "", protocol.Answer{Status: got.status})
 		}
 		return got
 	}
@@ -118,7 +118,7 @@ func (s *streamable) post(message []byte, method string, isRequest bool) arrival
 	if opens {
 		s.setState(session, "")
 	} else if session != "" {
-		s.noteStray(session, got.status)
+		s.noteExtraSession(session, got.status)
 	}
 	if isEventStream(response) {
 		got.data, got.fault = s.follow(response)
@@ -132,14 +132,14 @@ func (s *streamable) post(message []byte, method string, isRequest bool) arrival
 	return got
 }
 
-func (s *streamable) noteStray(session string, status int) {
+func (s *streamable) noteExtraSession(session string, status int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if session != s.session && len(s.strays) < maxStrays {
-		s.strays.remember(session)
+	if session != s.session && len(s.extraSessions) < maxExtraSessions {
+		s.extraSessions.add(session)
 	}
 	if isSuccess(status) {
-		s.notice(lapse.SessionIssued, "")
+		s.recordUnlessProbing(protocol.SessionIssued, "")
 	}
 }
 
@@ -161,7 +161,7 @@ func (s *streamable) wholeReply(response *http.Response) ([]byte, error) {
 	case f.reply() == nil:
 		return nil, &httpFault{what: "answered with " + s.quote(body) + " instead of a JSON-RPC reply, so this is no MCP endpoint", cure: checkURL, status: status}
 	case isSuccess(status) && mediaType(response.Header) != "application/json":
-		s.notice(lapse.ContentType, cmp.Or(mediaType(response.Header), "none"))
+		s.recordUnlessProbing(protocol.ContentType, cmp.Or(mediaType(response.Header), "none"))
 	}
 	return body, nil
 }
@@ -183,7 +183,7 @@ func (s *streamable) follow(response *http.Response) ([]byte, error) {
 	for isHangUp(err) && at.lastID != "" {
 		wait := shortestRetry
 		if at.retry == nil {
-			s.notice(lapse.NoRetry, "")
+			s.recordUnlessProbing(protocol.NoRetry, "")
 		} else {
 			wait = max(wait, *at.retry)
 		}
@@ -236,7 +236,7 @@ func (s *streamable) readEvents(stream io.Reader, at *position, fresh bool) ([]b
 		if f, err := parseFrame(e.data); err != nil || f.reply() != nil {
 			return e.data, nil //nolint:nilerr // The session meets the same error, and reports it.
 		}
-		s.deliver(arrival{data: e.data})
+		s.deliver(received{data: e.data})
 	}
 }
 
@@ -244,7 +244,7 @@ func (s *streamable) noteEventID(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.eventIDs[id] {
-		s.notice(lapse.EventIDReused, "")
+		s.recordUnlessProbing(protocol.EventIDReused, "")
 	}
 	// The ids of a failed server/discover belong to no session.
 	if (s.session != "" || s.version != "") && len(s.eventIDs) < maxPages {
@@ -269,21 +269,21 @@ func (s *streamable) openStream(ctx context.Context) int {
 		}
 		close(refused)
 		if _, err := s.readEvents(response.Body, &position{}, true); err == nil {
-			s.record(lapse.ReplyOnGet, "", audit.Answer{})
+			s.record(protocol.ReplyOnGet, "")
 		}
 	})
 	select {
 	case status := <-refused:
 		return status
-	case <-time.After(headerPatience):
+	case <-time.After(headerTimeout):
 	case <-ctx.Done():
 	}
 	return 0
 }
 
-func (s *streamable) leave(ctx context.Context) {
+func (s *streamable) closeSession(ctx context.Context) {
 	s.mu.Lock()
-	sessions := append([]string{s.session}, s.strays.sorted()...)
+	sessions := append([]string{s.session}, s.extraSessions.sorted()...)
 	s.mu.Unlock()
 	for _, session := range slices.Compact(sessions) {
 		s.endSession(ctx, session)

@@ -7,93 +7,91 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 )
 
-// maxProvoked bounds what is kept for a probe of a server that never stops talking.
-const maxProvoked = 200
+// maxDuringProbes bounds what is kept for a probe of a server that never stops talking.
+const maxDuringProbes = 200
 
 // traffic is what the server sent of its own accord.
 type traffic struct {
 	// requests and notifications hold the methods of ordinary traffic, and ids those of its requests.
-	requests, notifications, ids words
+	requests, notifications, ids stringSet
 	batch                        bool
-	// provoked holds the messages that came during probes, for the probe that wants them.
-	provoked []*jsontree.Value
+	// duringProbes holds the messages that came during probes, for the probe that wants them.
+	duringProbes []*jsontree.Value
 }
 
-// words is a set. The limit on a server's output bounds it.
-type words map[string]bool
+// stringSet is a set. The limit on a server's output bounds it.
+type stringSet map[string]bool
 
-// remember adds a word, and reports whether it was there already.
-func (w *words) remember(word string) bool {
+// add adds a word, and reports whether it was there already.
+func (w *stringSet) add(word string) bool {
 	if *w == nil {
-		*w = words{}
+		*w = stringSet{}
 	}
 	known := (*w)[word]
 	(*w)[word] = true
 	return known
 }
 
-func (w *words) sorted() []string { return slices.Sorted(maps.Keys(*w)) }
+func (w *stringSet) sorted() []string { return slices.Sorted(maps.Keys(*w)) }
 
 func isNotification(method string) bool { return strings.HasPrefix(method, "notifications/") }
 
-// overhear takes note of a request or a notification from the server.
-func (s *session) overhear(message *jsontree.Value) {
+// recordTraffic takes note of a request or a notification from the server.
+func (s *session) recordTraffic(message *jsontree.Value) {
 	method, id := message.Get("method").Text(), message.Get("id")
 	switch {
-	case s.provoking.Load():
-		if len(s.heard.provoked) < maxProvoked {
-			s.heard.provoked = append(s.heard.provoked, message)
+	case s.probing.Load():
+		if len(s.traffic.duringProbes) < maxDuringProbes {
+			s.traffic.duringProbes = append(s.traffic.duringProbes, message)
 		}
 	case id == nil || isNotification(method):
-		s.heard.notifications.remember(method)
+		s.traffic.notifications.add(method)
 		if id != nil {
-			s.notice(lapse.NotificationWithID, method)
+			s.recordUnlessProbing(protocol.NotificationWithID, method)
 		}
 		if method == "notifications/message" && holdsSecret(message.Get("params")) {
-			s.notice(lapse.LogSecret, "")
+			s.recordUnlessProbing(protocol.LogSecret, "")
 		}
 	default:
-		s.heard.requests.remember(method)
-		if reused := s.heard.ids.remember(id.Canonical()); reused || !id.IsString() && !isInteger(id) {
-			s.notice(lapse.RequestID, method)
+		s.traffic.requests.add(method)
+		if reused := s.traffic.ids.add(id.Canonical()); reused || !id.IsString() && !isInteger(id) {
+			s.recordUnlessProbing(protocol.RequestID, method)
 		}
 		if !s.opened && method != "ping" {
-			s.notice(lapse.EarlyRequest, method)
+			s.recordUnlessProbing(protocol.EarlyRequest, method)
 		}
 	}
 }
 
-// judgeTraffic holds what was overheard against what was negotiated.
-func (s *session) judgeTraffic(version string, capabilities *jsontree.Value) {
-	found := func(kind audit.LapseKind, subject string) { s.record(kind, subject, audit.Answer{}) }
-	if s.heard.batch && version != revision.Streamable {
-		found(lapse.NotNegotiated, "a batch")
+// checkTraffic holds the recorded traffic against what was negotiated.
+func (s *session) checkTraffic(version string, capabilities *jsontree.Value) {
+	if s.traffic.batch && version != revision.Streamable {
+		s.record(protocol.NotNegotiated, "a batch")
 	}
-	for _, method := range s.heard.requests.sorted() {
-		found(lapse.StatelessRequest, method)
+	for _, method := range s.traffic.requests.sorted() {
+		s.record(protocol.StatelessRequest, method)
 		if method == "elicitation/create" && version < revision.Titles {
-			found(lapse.NotNegotiated, method)
+			s.record(protocol.NotNegotiated, method)
 		}
 	}
-	for _, method := range s.heard.notifications.sorted() {
+	for _, method := range s.traffic.notifications.sorted() {
 		list, announcesChange := strings.CutSuffix(strings.TrimPrefix(method, "notifications/"), "/list_changed")
 		switch {
 		case method == "notifications/progress":
-			found(lapse.ProgressUnasked, "")
+			s.record(protocol.ProgressUnasked, "")
 		case s.meta != nil:
-			found(lapse.NotificationUnasked, method)
+			s.record(protocol.NotificationUnasked, method)
 		case method == "notifications/message" && !capabilities.Get("logging").IsSet():
-			found(lapse.LogUndeclared, "")
+			s.record(protocol.LogUndeclared, "")
 		case announcesChange && !capabilities.Get(list, "listChanged").IsTrue(),
 			method == "notifications/resources/updated" && !capabilities.Get("resources", "subscribe").IsTrue():
-			found(lapse.NotNegotiated, method)
+			s.record(protocol.NotNegotiated, method)
 		}
 	}
 }
@@ -103,33 +101,32 @@ func (s *session) inspectReply(message *jsontree.Value, r reply) {
 	method, expected := s.pending[r.id]
 	switch {
 	case !expected && message.Get("id").IsSet():
-		s.notice(lapse.StrayReply, "")
+		s.recordUnlessProbing(protocol.StrayReply, "")
 		return
 	case !expected:
-		s.notice(lapse.NotificationAnswered, "")
+		s.recordUnlessProbing(protocol.NotificationAnswered, "")
 		return
 	case method == "server/discover" && !s.opened && r.failure != nil, method == batchMethod:
 		return // A server may refuse in any way what it cannot even read.
 	}
-	found := func(kind audit.LapseKind) { s.record(kind, "", audit.Answer{}) }
 	// An HTTP error may come from a layer that never read the id.
 	if string(message.Get("id").Raw()) != strconv.Itoa(r.id) && r.status < http.StatusBadRequest {
-		found(lapse.ReplyID)
+		s.record(protocol.ReplyID, "")
 	}
 	if (message.Get("result") == nil) == (message.Get("error") == nil) {
-		found(lapse.ResultAndError)
+		s.record(protocol.ResultAndError, "")
 	}
 	if r.failure == nil {
 		return
 	}
 	if !isInteger(r.failure.Get("code")) || !r.failure.Get("message").IsString() {
-		found(lapse.ErrorMalformed)
+		s.record(protocol.ErrorMalformed, "")
 	}
 	switch code := r.code(); {
 	case code == -32002, -32099 <= code && code < unsupportedVersion:
-		s.record(lapse.ForbiddenCode, strconv.Itoa(code), audit.Answer{Code: code})
+		s.recordAnswer(protocol.ForbiddenCode, strconv.Itoa(code), protocol.Answer{Code: code})
 	case -32768 <= code && code <= -32000 && !isDefinedCode(code):
-		s.record(lapse.DiscouragedCode, strconv.Itoa(code), audit.Answer{Code: code})
+		s.recordAnswer(protocol.DiscouragedCode, strconv.Itoa(code), protocol.Answer{Code: code})
 	}
 }
 
@@ -146,4 +143,60 @@ func isInteger(value *jsontree.Value) bool {
 func holdsSecret(value *jsontree.Value) bool {
 	_, texts := secret.InspectJSON(value.Raw())
 	return slices.ContainsFunc(texts, func(t secret.Text) bool { return t.Masks.Secrets() != nil })
+}
+
+// expect checks the type of a result's optional field.
+func (s *session) expect(result *jsontree.Value, field string, hasType func(*jsontree.Value) bool) {
+	if value := result.Get(field); value != nil && !hasType(value) {
+		s.recordUnlessProbing(protocol.FieldType, field)
+	}
+}
+
+// inspectHandshake checks the result of initialize or server/discover. The parts that go into
+// the catalog are judged there.
+func (s *session) inspectHandshake(method string, result *jsontree.Value) {
+	s.inspectResult(method, result)
+	if slices.ContainsFunc(result.Get("supportedVersions").Items(), func(v *jsontree.Value) bool { return !v.IsString() }) {
+		s.recordUnlessProbing(protocol.FieldType, "supportedVersions")
+	}
+	if result.Get("capabilities", "logging").IsSet() {
+		s.recordUnlessProbing(protocol.DeprecatedLogging, "")
+	}
+}
+
+// inspectPage checks a page of a list against the list's first page, which may be itself.
+func (s *session) inspectPage(method string, page, first *jsontree.Value) {
+	s.inspectResult(method, page)
+	s.expect(page, "nextCursor", (*jsontree.Value).IsString)
+	if scope := page.Get("cacheScope"); isScope(scope) && isScope(first.Get("cacheScope")) && scope.Text() != first.Get("cacheScope").Text() {
+		s.recordUnlessProbing(protocol.CacheScopeVaries, method)
+	}
+	// A server that never gives its name has one finding for that.
+	if s.named && !page.Get("_meta", metaPrefix+"serverInfo").IsObject() {
+		s.recordUnlessProbing(protocol.Anonymous, method)
+	}
+}
+
+// inspectResult checks what the results of the handshake and the lists have in common.
+func (s *session) inspectResult(method string, result *jsontree.Value) {
+	s.expect(result, "_meta", (*jsontree.Value).IsObject)
+	for _, member := range result.Get("_meta").Members() {
+		if !protocol.ValidMetaKey(member.Key) {
+			s.recordUnlessProbing(protocol.MetaKey, member.Key)
+		}
+	}
+	// An extension may define a type of its own, but not for these methods.
+	if result.Get("resultType").Text() != "complete" {
+		s.recordUnlessProbing(protocol.ResultType, method)
+	}
+	if ttl := result.Get("ttlMs"); !isInteger(ttl) || ttl.Raw()[0] == '-' {
+		s.recordUnlessProbing(protocol.CacheTTL, method)
+	}
+	if !isScope(result.Get("cacheScope")) {
+		s.recordUnlessProbing(protocol.CacheScope, method)
+	}
+}
+
+func isScope(value *jsontree.Value) bool {
+	return value.Text() == "public" || value.Text() == "private"
 }

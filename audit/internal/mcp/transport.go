@@ -33,13 +33,13 @@ type Transport interface {
 	send(ctx context.Context, message []byte, request int) error
 	// receive gives the next thing that the server sent. An error other than the context's is
 	// final, and completes a sentence that starts "The server".
-	receive(ctx context.Context) (arrival, error)
+	receive(ctx context.Context) (received, error)
 	// close ends the connection, and passes on the lines of stdout that were not yet received.
 	close(rest func(line []byte))
 }
 
-// arrival is something that the server sent, which need not be a message.
-type arrival struct {
+// received is something that the server sent, which need not be a message.
+type received struct {
 	data []byte
 	// request is the id of the request whose POST this settles, or 0. Such an arrival has the
 	// POST's status, and either a reply or a fault.

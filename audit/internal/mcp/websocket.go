@@ -13,12 +13,12 @@ import (
 
 // socket is WebSocket as the 1.x SDKs have it: one JSON-RPC message in each text message.
 type socket struct {
-	*web
+	*httpConn
 	conn *websocket.Conn
 }
 
 // dialSocket also gives the status of the response, if there was one.
-func (w *web) dialSocket(ctx context.Context, header http.Header) (*websocket.Conn, int, error) {
+func (w *httpConn) dialSocket(ctx context.Context, header http.Header) (*websocket.Conn, int, error) {
 	options := &websocket.DialOptions{HTTPClient: w.client, HTTPHeader: header, Host: header.Get("Host"), Subprotocols: []string{"mcp"}}
 	conn, response, err := websocket.Dial(ctx, w.url.String(), options) //nolint:bodyclose // The library closes it.
 	switch {
@@ -35,14 +35,14 @@ func (w *web) dialSocket(ctx context.Context, header http.Header) (*websocket.Co
 	}
 }
 
-func (w *web) openSocket(ctx context.Context) error {
+func (w *httpConn) openSocket(ctx context.Context) error {
 	conn, _, err := w.dialSocket(ctx, w.header)
 	if err != nil {
 		return err
 	}
 	conn.SetReadLimit(maxMessageBytes)
 	s := &socket{w, conn}
-	w.carrier = s
+	w.httpTransport = s
 	w.readers.Go(func() { w.end(s.relay()) })
 	return nil
 }
@@ -58,10 +58,10 @@ func (s *socket) relay() error {
 			return fmt.Errorf("closed the WebSocket with code %d", websocket.CloseStatus(err))
 		case err != nil:
 			return s.broken(s.alive, err)
-		case s.received.Add(int64(len(data))) > maxOutputBytes:
+		case s.bytesRead.Add(int64(len(data))) > maxOutputBytes:
 			return errFlood
 		}
-		s.deliver(arrival{data: data})
+		s.deliver(received{data: data})
 	}
 }
 
@@ -72,7 +72,7 @@ func (s *socket) send(ctx context.Context, message []byte, _ int) error {
 	return ctx.Err()
 }
 
-func (s *socket) leave(ctx context.Context) {
+func (s *socket) closeSession(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { _ = s.conn.CloseNow() })()
 	// Whatever is still coming must be taken, or the server's side of the goodbye is never read.
 	s.readers.Go(func() {

@@ -8,34 +8,34 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// charge words and weighs one kind of lapse.
-type charge struct {
-	kind audit.LapseKind
+// violationMessage gives the message and severity for one kind of violation.
+type violationMessage struct {
+	kind protocol.Kind
 	// message may hold {subject}, and {answered}, which completes "the server".
 	message string
 	// severity, if set, is milder than the rule's own.
 	severity audit.Severity
-	// excuses make the finding info when it is what an official SDK does by default.
-	excuses []excuse
+	// sdkDefaults make the finding info when it is what an official SDK does by default.
+	sdkDefaults []sdkDefault
 }
 
-// excuse is a default behaviour of official SDKs, as measured.
-type excuse struct {
+// sdkDefault is a default behaviour of official SDKs, as measured.
+type sdkDefault struct {
 	// who is the subject of a sentence.
 	who string
-	// answers are those that are excused; with none, any is. Without a status, any status is.
-	answers []audit.Answer
-	// legacy limits the excuse to the era of initialize.
+	// answers are those that are covered; with none, any is. Without a status, any status is.
+	answers []protocol.Answer
+	// legacy limits the default to the era of initialize.
 	legacy bool
 }
 
-func (e excuse) covers(s *server, got audit.Answer) bool {
-	matches := func(want audit.Answer) bool {
+func (e sdkDefault) covers(s *server, got protocol.Answer) bool {
+	matches := func(want protocol.Answer) bool {
 		want.Status = cmp.Or(want.Status, got.Status)
 		return want == got
 	}
@@ -43,21 +43,23 @@ func (e excuse) covers(s *server, got audit.Answer) bool {
 }
 
 var (
-	withResult  = audit.Answer{Reaction: audit.ReactionResult}
-	withSilence = audit.Answer{Reaction: audit.ReactionSilence}
-	withExit    = audit.Answer{Reaction: audit.ReactionExit}
+	withResult  = protocol.Answer{Reaction: protocol.ReactionResult}
+	withSilence = protocol.Answer{Reaction: protocol.ReactionSilence}
+	withExit    = protocol.Answer{Reaction: protocol.ReactionExit}
 )
 
-func withError(code int) audit.Answer { return audit.Answer{Reaction: audit.ReactionError, Code: code} }
+func withError(code int) protocol.Answer {
+	return protocol.Answer{Reaction: protocol.ReactionError, Code: code}
+}
 
-// charging makes a check that gives one finding for each kind of lapse and each answer, whatever
+// reportViolations makes a check that gives one finding for each kind of violation and each answer, whatever
 // the number of its subjects.
-func charging(charges ...charge) check {
+func reportViolations(messages ...violationMessage) check {
 	return func(s *server, report func(defect)) {
-		for _, c := range charges {
-			var answers []audit.Answer
-			subjects := map[audit.Answer][]string{}
-			for _, l := range s.lapses(c.kind) {
+		for _, c := range messages {
+			var answers []protocol.Answer
+			subjects := map[protocol.Answer][]string{}
+			for _, l := range s.violations(c.kind) {
 				if subjects[l.Answer] == nil {
 					answers = append(answers, l.Answer)
 				}
@@ -70,7 +72,7 @@ func charging(charges ...charge) check {
 	}
 }
 
-func (c charge) defect(s *server, subjects []string, answer audit.Answer) defect {
+func (c violationMessage) defect(s *server, subjects []string, answer protocol.Answer) defect {
 	const mostSubjects = 6
 	d := defect{
 		digest: text.Digest(fmt.Sprint(c.kind, answer.Reaction, answer.Code, answer.Status)), severity: c.severity,
@@ -81,43 +83,45 @@ func (c charge) defect(s *server, subjects []string, answer audit.Answer) defect
 			d.occurrences = append(d.occurrences, several(d.digest+subject)...)
 		}
 	}
-	if i := slices.IndexFunc(c.excuses, func(e excuse) bool { return e.covers(s, answer) }); i >= 0 {
-		d.severity, d.message = audit.Info, d.message+" This is the default behaviour of "+c.excuses[i].who+"."
+	if i := slices.IndexFunc(c.sdkDefaults, func(e sdkDefault) bool { return e.covers(s, answer) }); i >= 0 {
+		d.severity, d.message = audit.Info, d.message+" This is the default behaviour of "+c.sdkDefaults[i].who+"."
 	}
 	return d
 }
 
-func answered(answer audit.Answer) string {
+func answered(answer protocol.Answer) string {
 	var parts []string
 	if answer.Status != 0 {
 		parts = append(parts, fmt.Sprintf("HTTP status %d", answer.Status))
 	}
 	switch answer.Reaction {
-	case audit.ReactionSilence:
+	case protocol.ReactionSilence:
 		return "did not answer"
-	case audit.ReactionExit:
+	case protocol.ReactionExit:
 		return "exited or dropped the connection"
-	case audit.ReactionResult:
+	case protocol.ReactionResult:
 		parts = append(parts, "a result")
-	case audit.ReactionError:
+	case protocol.ReactionError:
 		parts = append(parts, fmt.Sprintf("error %d", answer.Code))
 	}
 	return "answered with " + cmp.Or(text.List(parts, "and"), "neither a result nor an error")
 }
 
-func (s *server) lapses(kind audit.LapseKind) []audit.Lapse {
-	return slices.DeleteFunc(slices.Clone(s.Observed().Lapses), func(l audit.Lapse) bool { return l.Kind != kind })
+func (s *server) violations(kind protocol.Kind) []protocol.Violation {
+	return slices.DeleteFunc(slices.Clone(s.Observed().Violations), func(l protocol.Violation) bool { return l.Kind != kind })
 }
 
 // introduced reports whether what is absent from the handshake's result is the server's omission.
 // One that has no server/discover gets one finding for that.
-func (s *server) introduced() bool { return s.Complete() && len(s.lapses(lapse.NoDiscover)) == 0 }
+func (s *server) introduced() bool {
+	return s.Complete() && len(s.violations(protocol.NoDiscover)) == 0
+}
 
 func specPage(version, page string) string { return specificationSite + version + "/" + page }
 
-// exchanged is a rule's example: a catalog with the lapses that the exchange leaves. The exchange
+// exchangeExample is a rule's example: a catalog with the violations that the exchange leaves. The exchange
 // is only there for the reader.
-func exchanged(client, server string, lapses ...audit.Lapse) string {
+func exchangeExample(client, server string, violations ...protocol.Violation) string {
 	var file strings.Builder
 	encoder := json.NewEncoder(&file)
 	encoder.SetEscapeHTML(false)
@@ -125,7 +129,7 @@ func exchanged(client, server string, lapses ...audit.Lapse) string {
 		Client       string             `json:"client,omitempty"`
 		Server       any                `json:"server"`
 		Observations audit.Observations `json:"observations"`
-	}{client, jsonOrText(server), audit.Observations{Lapses: lapses}})
+	}{client, jsonOrText(server), audit.Observations{Violations: violations}})
 	return strings.TrimSpace(file.String())
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 )
 
 const (
@@ -18,11 +18,11 @@ const (
 	shortestSessionID = 11
 )
 
-// trial is what came of an HTTP request outside the session's flow.
-type trial struct {
+// httpOutcome is what came of an HTTP request outside the session's flow.
+type httpOutcome struct {
 	outcome
 	header http.Header
-	// events reads the rest of a stream, until the trial is closed.
+	// events reads the rest of a stream, until the outcome is closed.
 	events *eventReader
 	// primed is set if the stream opened with an event that has an id and no data.
 	primed bool
@@ -30,19 +30,19 @@ type trial struct {
 }
 
 // served goes by the status, since the reply of a stream that must be resumed is not read.
-func (t trial) served() bool { return isSuccess(t.Status) && t.failure == nil }
+func (t httpOutcome) served() bool { return isSuccess(t.Status) && t.failure == nil }
 
 // open sends a request, and reads the response to a POST as far as its reply.
-func (p *prober) open(ctx context.Context, request *http.Request) trial {
+func (p *prober) open(ctx context.Context, request *http.Request) httpOutcome {
 	if p.down {
-		return trial{close: func() {}}
+		return httpOutcome{close: func() {}}
 	}
-	waiting, cancel := context.WithTimeout(ctx, p.patience)
-	response, err := p.web.do(request.WithContext(waiting)) //nolint:bodyclose // The trial closes it.
+	waiting, cancel := context.WithTimeout(ctx, p.timeout)
+	response, err := p.httpConn.do(request.WithContext(waiting)) //nolint:bodyclose // The outcome closes it.
 	if err != nil {
-		return trial{outcome: p.conclude(ctx, reply{fault: err}), close: cancel}
+		return httpOutcome{outcome: p.conclude(ctx, reply{fault: err}), close: cancel}
 	}
-	t := trial{header: response.Header, close: func() { _ = response.Body.Close(); cancel() }}
+	t := httpOutcome{header: response.Header, close: func() { _ = response.Body.Close(); cancel() }}
 	var message *jsontree.Value
 	if request.Method == http.MethodPost {
 		message = t.readReply(response)
@@ -51,7 +51,7 @@ func (p *prober) open(ctx context.Context, request *http.Request) trial {
 	return t
 }
 
-func (t *trial) readReply(response *http.Response) *jsontree.Value {
+func (t *httpOutcome) readReply(response *http.Response) *jsontree.Value {
 	if !isEventStream(response) {
 		body, _ := readBody(response) // What cannot be read holds no reply.
 		f, _ := parseFrame(body)
@@ -70,7 +70,7 @@ func (t *trial) readReply(response *http.Response) *jsontree.Value {
 	}
 }
 
-func (p *prober) try(ctx context.Context, request *http.Request) trial {
+func (p *prober) try(ctx context.Context, request *http.Request) httpOutcome {
 	t := p.open(ctx, request)
 	t.close()
 	return t
@@ -79,11 +79,11 @@ func (p *prober) try(ctx context.Context, request *http.Request) trial {
 // newPost is a request on Streamable HTTP, whose headers a probe may change.
 func (p *prober) newPost(ctx context.Context, method string, with params) *http.Request {
 	_, message := p.compose(method, with)
-	return p.web.streamable().newRequest(ctx, http.MethodPost, message)
+	return p.httpConn.streamable().newRequest(ctx, http.MethodPost, message)
 }
 
 // tryPost sets the given headers, leaves out those that are empty, and ends any session that this opens.
-func (p *prober) tryPost(ctx context.Context, method string, with params, headers map[string]string) trial {
+func (p *prober) tryPost(ctx context.Context, method string, with params, headers map[string]string) httpOutcome {
 	request := p.newPost(ctx, method, with)
 	for name, value := range headers {
 		if request.Header.Set(name, value); value == "" {
@@ -92,27 +92,29 @@ func (p *prober) tryPost(ctx context.Context, method string, with params, header
 	}
 	t := p.try(ctx, request)
 	if session := t.header.Get(sessionHeader); session != "" {
-		p.web.streamable().noteStray(session, t.Status)
+		p.httpConn.streamable().noteExtraSession(session, t.Status)
 	}
 	return t
 }
 
 // resend repeats a request that is known to work, with other headers.
-type resend func(headers map[string]string) trial
+type resend func(headers map[string]string) httpOutcome
 
-// probeWeb does the probes that are about HTTP. It may end the session.
-func (p *prober) probeWeb(ctx context.Context, statelessOnly bool) {
+// probeHTTP does the probes that are about HTTP. It may end the session.
+func (p *prober) probeHTTP(ctx context.Context, statelessOnly bool) {
 	first, listed := p.firstPage()
-	if p.web.streamable() == nil {
-		p.judgeOrigin(p.connectFrom(ctx, foreignOrigin))
+	if p.httpConn.streamable() == nil {
+		p.checkOrigin(p.connectFrom(ctx, foreignOrigin))
 		return
 	}
 	method := listMethod(first.kind)
 	if !listed || !p.probeStream(ctx, method) {
 		return
 	}
-	with := func(headers map[string]string) trial { return p.tryPost(ctx, method, params{Meta: p.meta}, headers) }
-	p.judgeOrigin(with(map[string]string{"Origin": foreignOrigin}).outcome)
+	with := func(headers map[string]string) httpOutcome {
+		return p.tryPost(ctx, method, params{Meta: p.meta}, headers)
+	}
+	p.checkOrigin(with(map[string]string{"Origin": foreignOrigin}).outcome)
 	p.probeAuthorization(ctx, with)
 	if p.meta == nil {
 		p.probeSession(ctx, with)
@@ -132,93 +134,93 @@ func (p *prober) probeStream(ctx context.Context, method string) bool {
 		return isSuccess(t.Status)
 	}
 	if !t.primed {
-		p.record(lapse.StreamUnprimed, "", audit.Answer{})
+		p.record(protocol.StreamUnprimed, "")
 	}
 	if t.header.Get("X-Accel-Buffering") != "no" {
-		p.record(lapse.StreamBuffered, "", audit.Answer{})
+		p.record(protocol.StreamBuffered, "")
 	}
 	hangUp := time.AfterFunc(p.grace, t.close)
 	for err := error(nil); err == nil; {
 		_, err = t.events.next()
 	}
 	if !hangUp.Stop() {
-		p.record(lapse.StreamLeftOpen, "", audit.Answer{})
+		p.record(protocol.StreamLeftOpen, "")
 	}
 	return true
 }
 
 // connectFrom opens a second stream or socket, as a page of the given origin would.
 func (p *prober) connectFrom(ctx context.Context, origin string) outcome {
-	request := p.web.newRequest(ctx, http.MethodGet, p.web.url, nil)
-	if p.web.kind() == audit.TransportSSE {
+	request := p.httpConn.newRequest(ctx, http.MethodGet, p.httpConn.url, nil)
+	if p.httpConn.kind() == audit.TransportSSE {
 		request.Header.Set("Origin", origin)
 		return p.try(ctx, request).outcome
 	}
 	if p.down {
 		return outcome{}
 	}
-	waiting, cancel := context.WithTimeout(ctx, p.patience)
+	waiting, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	header := p.web.header.Clone()
+	header := p.httpConn.header.Clone()
 	header.Set("Origin", origin)
-	conn, status, err := p.web.dialSocket(waiting, header)
+	conn, status, err := p.httpConn.dialSocket(waiting, header)
 	if _, refused := errors.AsType[*httpFault](err); err == nil {
 		_ = conn.CloseNow()
 	} else if !refused {
 		return outcome{}
 	}
-	return outcome{Answer: audit.Answer{Status: status}}
+	return outcome{Answer: protocol.Answer{Status: status}}
 }
 
-func (p *prober) judgeOrigin(got outcome) {
+func (p *prober) checkOrigin(got outcome) {
 	// A server that drops the connection has refused it, if rudely.
 	if got.Status == 0 {
 		return
 	}
 	if got.Status < http.StatusMultipleChoices && got.failure == nil {
-		p.record(lapse.OriginAccepted, "", audit.Answer{})
-	} else if p.web.streamable() != nil {
-		p.require(got.Status == http.StatusForbidden, lapse.OriginStatus, "", got)
+		p.record(protocol.OriginAccepted, "")
+	} else if p.httpConn.streamable() != nil {
+		p.require(got.Status == http.StatusForbidden, protocol.OriginStatus, "", got)
 	}
 }
 
 func (p *prober) probeSession(ctx context.Context, with resend) {
-	if p.binds(lapse.VersionHeader) {
+	if p.applies(protocol.VersionHeader) {
 		got := with(map[string]string{versionHeader: "1999-01-01"})
-		p.require(got.Status == http.StatusBadRequest, lapse.VersionHeader, "", got.outcome)
+		p.require(got.Status == http.StatusBadRequest, protocol.VersionHeader, "", got.outcome)
 	}
-	carrier := p.web.streamable()
-	session, version := carrier.state()
+	httpTransport := p.httpConn.streamable()
+	session, version := httpTransport.state()
 	if session == "" {
 		return
 	}
 	if !isVisibleASCII(session) {
-		p.record(lapse.SessionIDInvalid, "", audit.Answer{})
+		p.record(protocol.SessionIDInvalid, "")
 	} else if len(session) < shortestSessionID {
-		p.record(lapse.SessionIDShort, "", audit.Answer{})
+		p.record(protocol.SessionIDShort, "")
 	}
 	got := with(map[string]string{sessionHeader: ""})
-	p.require(got.served() || got.Status == http.StatusBadRequest, lapse.SessionMissing, "", got.outcome)
+	p.require(got.served() || got.Status == http.StatusBadRequest, protocol.SessionMissing, "", got.outcome)
 
-	ending, cancel := context.WithTimeout(ctx, p.patience)
+	ending, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	if carrier.endSession(ending, session) {
+	if httpTransport.endSession(ending, session) {
 		got = with(nil)
-		p.require(got.Status == http.StatusNotFound, lapse.SessionEnded, "", got.outcome)
-		carrier.setState("", version)
+		p.require(got.Status == http.StatusNotFound, protocol.SessionEnded, "", got.outcome)
+		httpTransport.setState("", version)
 	}
 }
 
 func (p *prober) probeHeaders(with resend, statelessOnly bool) {
 	check := func(subject, name, value string) {
 		got := with(map[string]string{name: value})
-		p.require(got.is(headerMismatch, http.StatusBadRequest), lapse.HeaderMismatch, subject, got.outcome)
+		p.require(got.is(headerMismatch, http.StatusBadRequest), protocol.HeaderMismatch, subject, got.outcome)
 	}
 	check("no Mcp-Method", methodHeader, "")
 	check("a wrong Mcp-Method", methodHeader, "server/discover")
-	// An unknown version may be refused as that, so only a request that is served shows a lapse.
+	// An unknown version may be refused as that, so only a request that is served shows a violation.
 	got := with(map[string]string{versionHeader: futureVersion})
-	p.require(got.Status == http.StatusBadRequest, lapse.HeaderMismatch, "a wrong MCP-Protocol-Version", got.outcome)
+	p.require(got.Status == http.StatusBadRequest, protocol.HeaderMismatch, "a wrong MCP-Protocol-Version", got.outcome)
 	// To a server of both eras, a request without the header may be an old client's.
 	if statelessOnly {
 		check("no MCP-Protocol-Version", versionHeader, "")
@@ -228,9 +230,9 @@ func (p *prober) probeHeaders(with resend, statelessOnly bool) {
 // probeLegacyHTTP sends a server that is only stateless what a client of the other era would.
 func (p *prober) probeLegacyHTTP(ctx context.Context, with resend) {
 	for _, verb := range []string{http.MethodGet, http.MethodDelete} {
-		got := p.try(ctx, p.web.newRequest(ctx, verb, p.web.url, nil))
-		p.require(got.Status == http.StatusMethodNotAllowed, lapse.LegacyVerb, verb, got.outcome)
+		got := p.try(ctx, p.httpConn.newRequest(ctx, verb, p.httpConn.url, nil))
+		p.require(got.Status == http.StatusMethodNotAllowed, protocol.LegacyVerb, verb, got.outcome)
 	}
 	got := with(map[string]string{sessionHeader: "mcp-referee-no-such-session", resumeHeader: "0"})
-	p.require(got.succeeded(), lapse.LegacyHeader, "", got.outcome)
+	p.require(got.succeeded(), protocol.LegacyHeader, "", got.outcome)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// visit is the dealings with one instance of the server, in one era.
-type visit struct {
+// instance is one start of the server, with the session that lists it in one era.
+type instance struct {
 	// session is nil if the server could not be run.
 	*session
 	// catalog is nil if the handshake failed.
@@ -31,20 +31,20 @@ type visit struct {
 	closed bool
 }
 
-// visit starts and lists the server. Unless that fails, the instance is left running for the probes.
-func (c Collector) visit(ctx context.Context, open handshake, patience time.Duration) *visit {
+// start starts and lists the server. Unless that fails, the instance is left running for the probes.
+func (c Collector) start(ctx context.Context, open handshake, timeout time.Duration) *instance {
 	began, log := time.Now(), &text.Tail{}
 	transport, err := c.Dial(ctx, log)
 	if err != nil {
-		return &visit{err: err, failure: &audit.Failure{Stage: audit.StageStart, Message: "The server could not be run: " + text.Quote(err.Error()) + "."}}
+		return &instance{err: err, failure: &audit.Failure{Stage: audit.StageStart, Message: "The server could not be run: " + text.Quote(err.Error()) + "."}}
 	}
-	v := &visit{session: newSession(transport, log)}
+	v := &instance{session: newSession(transport, log)}
 
-	starting, cancelStart := context.WithTimeout(ctx, patience)
+	starting, cancelStart := context.WithTimeout(ctx, timeout)
 	defer cancelStart()
 	catalog, err := open(starting, v.session)
 	if err != nil {
-		return v.fail(err, audit.StageStart, v.startMessage(err, patience))
+		return v.fail(err, audit.StageStart, v.startMessage(err, timeout))
 	}
 	v.catalog, v.opened = catalog, true
 	if c.Opened != nil {
@@ -64,12 +64,12 @@ func (c Collector) visit(ctx context.Context, open handshake, patience time.Dura
 		c.Listening()
 	}
 	if c.awaitChanges(ctx, v).left && v.err == nil {
-		return c.visitForProbes(ctx, v, open, patience)
+		return c.restartForProbes(ctx, v, open, timeout)
 	}
 	return v
 }
 
-func (c Collector) list(ctx context.Context, v *visit) *visit {
+func (c Collector) list(ctx context.Context, v *instance) *instance {
 	listing, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	if method, err := v.listAll(listing, v.catalog); err != nil {
@@ -78,14 +78,14 @@ func (c Collector) list(ctx context.Context, v *visit) *visit {
 	return v
 }
 
-func (v *visit) fail(err error, stage audit.Stage, message string) *visit {
+func (v *instance) fail(err error, stage audit.Stage, message string) *instance {
 	v.finish()
 	v.err, v.failure = err, &audit.Failure{Stage: stage, Message: v.hideSecrets(message), Log: v.log.String()}
 	return v
 }
 
-// complete probes and ends a visit in the era of initialize, unless it has failed.
-func (v *visit) complete(ctx context.Context) {
+// complete probes and ends an instance in the era of initialize, unless it has failed.
+func (v *instance) complete(ctx context.Context) {
 	if v.err == nil {
 		newProber(v).probeLegacy(ctx)
 		v.readUntil(v.listenUntil)
@@ -93,7 +93,7 @@ func (v *visit) complete(ctx context.Context) {
 	}
 }
 
-func (v *visit) stop() {
+func (v *instance) stop() {
 	if !v.closed {
 		v.closed = true
 		v.close()
@@ -101,13 +101,13 @@ func (v *visit) stop() {
 }
 
 // finish ends the instance, and writes what was observed into the catalog.
-func (v *visit) finish() {
+func (v *instance) finish() {
 	if v.stop(); v.catalog == nil {
 		return
 	}
-	v.judgeTraffic(v.revision(), jsontree.Lenient(v.catalog.Capabilities))
+	v.checkTraffic(v.revision(), jsontree.Lenient(v.catalog.Capabilities))
 	observed := v.catalog.Observations
-	observed.Transport, observed.StdoutNoise, observed.Lapses = v.transport.kind(), v.noise.lines, v.under(v.revision())
+	observed.Transport, observed.StdoutNoise, observed.Violations = v.transport.kind(), v.noise.lines, v.under(v.revision())
 	v.catalog.TrueMasks = v.noise.trueMasks
 	if version := jsontree.Lenient(v.catalog.ProtocolVersion); version.HasText() {
 		observed.Protocols = []string{version.Text()}
@@ -119,7 +119,7 @@ func (v *visit) finish() {
 
 // revision is the published revision that the server is judged by. One that names none is held
 // only to what all of its era have in common.
-func (v *visit) revision() string {
+func (v *instance) revision() string {
 	version := jsontree.Lenient(v.catalog.ProtocolVersion).Text()
 	switch {
 	case v.meta != nil:
@@ -130,9 +130,9 @@ func (v *visit) revision() string {
 	return revision.First
 }
 
-func (v *visit) startMessage(err error, timeout time.Duration) string {
+func (v *instance) startMessage(err error, timeout time.Duration) string {
 	advice := "It must keep running and speak MCP on stdin and stdout, or at its `url`; check the arguments and variables that it is started with."
-	if v.web != nil && v.web.process == nil {
+	if v.httpConn != nil && v.httpConn.process == nil {
 		advice = checkURL
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
@@ -160,7 +160,7 @@ func listMessage(err error, method string, timeout time.Duration) string {
 
 // Answers gives the transport over which something that listens at endpoint speaks JSON-RPC, if it does.
 func Answers(ctx context.Context, endpoint Endpoint) (audit.Transport, bool) {
-	s := newSession(newWeb(ctx, newSite(endpoint)), &text.Tail{})
+	s := newSession(newHTTPConn(ctx, newTarget(endpoint)), &text.Tail{})
 	defer s.close()
 	_, err := s.initialize(ctx)
 	if _, refused := errors.AsType[*refusal](err); err != nil && !refused {

@@ -14,49 +14,49 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 )
 
 const (
 	listenPoll = 100 * time.Millisecond
-	// farewell is the time for telling a server that its session is over.
-	farewell = 2 * time.Second
+	// closeTimeout is the time for telling a server that its session is over.
+	closeTimeout = 2 * time.Second
 )
 
-// web is a connection to a server that listens. It starts out as Streamable HTTP, unless the URL
-// says WebSocket, and may fall back on another carrier during the handshake.
-type web struct {
-	site
-	*ledger
+// httpConn is a connection to a server that listens. It starts out as Streamable HTTP, unless the URL
+// says WebSocket, and may fall back on another transport during the handshake.
+type httpConn struct {
+	target
+	*violationLog
 	// process is nil for a server that somebody else runs.
 	process Process
 	client  *http.Client
-	// carrier is nil until the server listens.
-	carrier carrier
+	// httpTransport is nil until the server listens.
+	httpTransport httpTransport
 	// settled rules out a fall back.
 	settled bool
 	// called is the input schema of the tool that is being called, which says what goes into headers.
 	called atomic.Pointer[jsontree.Value]
 
 	// alive ends with the transport, and its cause says why.
-	alive    context.Context
-	end      context.CancelCauseFunc
-	readers  sync.WaitGroup
-	incoming chan arrival
-	received atomic.Int64
+	alive     context.Context
+	end       context.CancelCauseFunc
+	readers   sync.WaitGroup
+	incoming  chan received
+	bytesRead atomic.Int64
 }
 
-// carrier is one of the transports that start with an HTTP request.
-type carrier interface {
+// httpTransport is one of the transports that start with an HTTP request.
+type httpTransport interface {
 	kind() audit.Transport
 	send(ctx context.Context, message []byte, request int) error
-	// leave ends the session politely.
-	leave(ctx context.Context)
+	// closeSession ends the session politely.
+	closeSession(ctx context.Context)
 }
 
 // Listening speaks to a process that listens, or is about to, at endpoint.
 func Listening(process Process, endpoint Endpoint) Transport {
-	w := newWeb(context.Background(), newSite(endpoint))
+	w := newHTTPConn(context.Background(), newTarget(endpoint))
 	w.process = process
 	go func() { w.end(exitReason(process)) }()
 	return w
@@ -65,44 +65,44 @@ func Listening(process Process, endpoint Endpoint) Transport {
 // Remote dials a server that is running already.
 func Remote(endpoint Endpoint) Dial {
 	return func(context.Context, io.Writer) (Transport, error) {
-		return newWeb(context.Background(), newSite(endpoint)), nil
+		return newHTTPConn(context.Background(), newTarget(endpoint)), nil
 	}
 }
 
-func newWeb(parent context.Context, s site) *web {
-	w := &web{site: s, ledger: &ledger{}, client: s.newClient(), incoming: make(chan arrival)}
+func newHTTPConn(parent context.Context, s target) *httpConn {
+	w := &httpConn{target: s, violationLog: &violationLog{}, client: s.newClient(), incoming: make(chan received)}
 	w.alive, w.end = context.WithCancelCause(parent)
 	return w
 }
 
-// again is a Dial for another connection to the same instance, over the same carrier.
-func (w *web) again(context.Context, io.Writer) (Transport, error) {
-	other := newWeb(w.alive, w.site)
+// again is a Dial for another connection to the same instance, over the same transport.
+func (w *httpConn) again(context.Context, io.Writer) (Transport, error) {
+	other := newHTTPConn(w.alive, w.target)
 	other.settled = true
 	return other, nil
 }
 
-func (w *web) kind() audit.Transport { return w.carrier.kind() }
+func (w *httpConn) kind() audit.Transport { return w.httpTransport.kind() }
 
-// streamable gives the carrier if it is Streamable HTTP, and otherwise nil. So does a nil web.
-func (w *web) streamable() *streamable {
+// streamable gives the transport if it is Streamable HTTP, and otherwise nil. So does a nil httpConn.
+func (w *httpConn) streamable() *streamable {
 	if w == nil {
 		return nil
 	}
-	s, _ := w.carrier.(*streamable)
+	s, _ := w.httpTransport.(*streamable)
 	return s
 }
 
-func (w *web) send(ctx context.Context, message []byte, request int) error {
-	if w.carrier == nil {
+func (w *httpConn) send(ctx context.Context, message []byte, request int) error {
+	if w.httpTransport == nil {
 		if err := w.open(ctx); err != nil {
 			return err
 		}
 	}
-	return w.carrier.send(ctx, message, request)
+	return w.httpTransport.send(ctx, message, request)
 }
 
-func (w *web) open(ctx context.Context) error {
+func (w *httpConn) open(ctx context.Context) error {
 	for w.process != nil {
 		if conn, err := w.connect(ctx); err == nil {
 			_ = conn.Close()
@@ -115,35 +115,35 @@ func (w *web) open(ctx context.Context) error {
 	if w.websocket {
 		return w.openSocket(ctx)
 	}
-	w.carrier = &streamable{web: w, eventIDs: map[string]bool{}}
+	w.httpTransport = &streamable{httpConn: w, eventIDs: map[string]bool{}}
 	return nil
 }
 
-// fallBack tries the other carriers after a POST of initialize was turned down. Its error is nil
-// if one works, and errNoCarrier if none has anything to add to that refusal.
-func (w *web) fallBack(ctx context.Context) error {
+// fallBack tries the other transports after a POST of initialize was turned down. Its error is nil
+// if one works, and errNoFallback if none has anything to add to that refusal.
+func (w *httpConn) fallBack(ctx context.Context) error {
 	if w.settled || w.streamable() == nil {
-		return errNoCarrier
+		return errNoFallback
 	}
 	w.settled = true
 	err := w.openEventStream(ctx)
 	if err == nil {
-		w.notice(lapse.DeprecatedSSE, "")
+		w.recordUnlessProbing(protocol.DeprecatedSSE, "")
 	}
 	if fault, ok := errors.AsType[*httpFault](err); !ok || fault.final && fault.status < http.StatusInternalServerError {
 		return err
 	}
 	if w.openSocket(ctx) != nil {
-		return errNoCarrier
+		return errNoFallback
 	}
 	w.websocket = true
 	return nil
 }
 
-var errNoCarrier = errors.New("speaks neither HTTP+SSE nor WebSocket")
+var errNoFallback = errors.New("speaks neither HTTP+SSE nor WebSocket")
 
 // pause waits, unless the context or the transport ends first.
-func (w *web) pause(ctx context.Context, duration time.Duration) error {
+func (w *httpConn) pause(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-time.After(duration):
 		return nil
@@ -155,7 +155,7 @@ func (w *web) pause(ctx context.Context, duration time.Duration) error {
 }
 
 // newRequest makes a request with the user's headers. A body is JSON-RPC.
-func (w *web) newRequest(ctx context.Context, method string, address *url.URL, body []byte) *http.Request {
+func (w *httpConn) newRequest(ctx context.Context, method string, address *url.URL, body []byte) *http.Request {
 	request, _ := http.NewRequestWithContext(ctx, method, "", bytes.NewReader(body)) // The method is a constant.
 	request.URL, request.Header, request.Host = address, w.header.Clone(), w.header.Get("Host")
 	request.Header.Set("Accept", "text/event-stream")
@@ -167,7 +167,7 @@ func (w *web) newRequest(ctx context.Context, method string, address *url.URL, b
 }
 
 // do sends a request. The response's body counts towards the limit on all output.
-func (w *web) do(request *http.Request) (*http.Response, error) {
+func (w *httpConn) do(request *http.Request) (*http.Response, error) {
 	response, err := w.client.Do(request)
 	if err != nil {
 		return nil, w.broken(request.Context(), err)
@@ -178,7 +178,7 @@ func (w *web) do(request *http.Request) (*http.Response, error) {
 
 // broken explains a failed read or write. It prefers the exit of the process, which follows at
 // once, to the reset that it causes.
-func (w *web) broken(ctx context.Context, err error) error {
+func (w *httpConn) broken(ctx context.Context, err error) error {
 	if errors.Is(err, errLimit) {
 		return err
 	}
@@ -196,12 +196,12 @@ func (w *web) broken(ctx context.Context, err error) error {
 
 type meteredBody struct {
 	io.ReadCloser
-	web *web
+	httpConn *httpConn
 }
 
 func (b *meteredBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.web.received.Add(int64(n)) > maxOutputBytes {
+	if b.httpConn.bytesRead.Add(int64(n)) > maxOutputBytes {
 		return 0, errFlood
 	}
 	return n, err
@@ -228,7 +228,7 @@ func isSuccess(status int) bool { return status/100 == 2 }
 
 // dispatch runs a POST beside the session. It waits for that of a notification, which must
 // arrive before the request that follows it.
-func (w *web) dispatch(ctx context.Context, request int, post func() arrival) error {
+func (w *httpConn) dispatch(ctx context.Context, request int, post func() received) error {
 	done := make(chan struct{})
 	w.readers.Go(func() {
 		defer close(done)
@@ -248,7 +248,7 @@ func (w *web) dispatch(ctx context.Context, request int, post func() arrival) er
 	}
 }
 
-func (w *web) deliver(got arrival) {
+func (w *httpConn) deliver(got received) {
 	got.data = w.secrets.hide(got.data)
 	select {
 	case w.incoming <- got:
@@ -256,25 +256,25 @@ func (w *web) deliver(got arrival) {
 	}
 }
 
-func (w *web) receive(ctx context.Context) (arrival, error) {
+func (w *httpConn) receive(ctx context.Context) (received, error) {
 	if ctx.Err() != nil {
-		return arrival{}, ctx.Err()
+		return received{}, ctx.Err()
 	}
 	select {
 	case got := <-w.incoming:
 		return got, nil
 	case <-w.alive.Done():
-		return arrival{}, context.Cause(w.alive)
+		return received{}, context.Cause(w.alive)
 	case <-ctx.Done():
-		return arrival{}, ctx.Err()
+		return received{}, ctx.Err()
 	}
 }
 
-func (w *web) close(func([]byte)) {
-	if w.carrier != nil {
+func (w *httpConn) close(func([]byte)) {
+	if w.httpTransport != nil {
 		// Also after an interrupt, or the session would stay on somebody's server.
-		ctx, cancel := context.WithTimeout(context.Background(), farewell)
-		w.carrier.leave(ctx)
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		w.httpTransport.closeSession(ctx)
 		cancel()
 	}
 	w.end(errors.New("was closed"))

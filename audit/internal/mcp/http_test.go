@@ -18,7 +18,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lapse"
+	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 )
 
 func serve(t *testing.T, handler http.Handler) string {
@@ -151,41 +151,45 @@ func TestFaultsOfAServerWithSessions(t *testing.T) {
 		fault intercept
 		want  verdict
 	}{
-		"none":               {nil, blameless},
-		"any origin":         {func(c call) bool { c.Header.Del("Origin"); return false }, verdict{lapse.OriginAccepted, "origin-unchecked warning"}},
-		"400 for an origin":  {func(c call) bool { return c.Header.Get("Origin") != "" && c.status(400) }, verdict{lapse.OriginStatus, "origin-unchecked info"}},
-		"plain text":         {func(c call) bool { return c.ordinary() && c.respond(200, "text/plain", list) }, verdict{lapse.ContentType, "http-response warning"}},
-		"200 for a notice":   {func(c call) bool { return isNotification(c.method) && c.json(200, "{}") }, verdict{lapse.NotificationStatus, "http-response warning"}},
-		"404 for GET":        {func(c call) bool { return isGet(c) && c.status(404) }, verdict{lapse.GetStatus, "http-response warning"}},
+		"none":              {nil, blameless},
+		"any origin":        {func(c call) bool { c.Header.Del("Origin"); return false }, verdict{protocol.OriginAccepted, "origin-unchecked warning"}},
+		"400 for an origin": {func(c call) bool { return c.Header.Get("Origin") != "" && c.status(400) }, verdict{protocol.OriginStatus, "origin-unchecked info"}},
+		"plain text": {func(c call) bool { return c.ordinary() && c.respond(200, "text/plain", list) },
+			verdict{protocol.ContentType, "http-response warning"}},
+		"200 for a notice": {func(c call) bool { return isNotification(c.method) && c.json(200, "{}") },
+			verdict{protocol.NotificationStatus, "http-response warning"}},
+		"404 for GET":        {func(c call) bool { return isGet(c) && c.status(404) }, verdict{protocol.GetStatus, "http-response warning"}},
 		"a sound GET stream": {func(c call) bool { return isGet(c) && c.events(": hello\n\n") && c.hold() }, blameless},
 		"a sound stream":     {func(c call) bool { return c.ordinary() && c.events(primed) }, blameless},
 		"no JSON-RPC": {func(c call) bool {
 			return c.ordinary() && c.events(strings.Replace(primed, "\n\n", "\n\ndata: hi\n\n", 1))
-		}, verdict{lapse.NotJSONRPC, "message-malformed error"}},
-		"no priming":         {func(c call) bool { return c.ordinary() && c.events("data: "+list+"\n\n") }, verdict{lapse.StreamUnprimed, "event-stream info"}},
-		"an endless stream":  {func(c call) bool { return c.ordinary() && c.events(primed) && c.hold() }, verdict{lapse.StreamLeftOpen, "event-stream warning"}},
-		"an id twice":        {func(c call) bool { return c.ordinary() && c.events("id: $ID\n\n"+primed) }, verdict{lapse.EventIDReused, "event-stream warning"}},
+		}, verdict{protocol.NotJSONRPC, "message-malformed error"}},
+		"no priming":         {func(c call) bool { return c.ordinary() && c.events("data: "+list+"\n\n") }, verdict{protocol.StreamUnprimed, "event-stream info"}},
+		"an endless stream":  {func(c call) bool { return c.ordinary() && c.events(primed) && c.hold() }, verdict{protocol.StreamLeftOpen, "event-stream warning"}},
+		"an id twice":        {func(c call) bool { return c.ordinary() && c.events("id: $ID\n\n"+primed) }, verdict{protocol.EventIDReused, "event-stream warning"}},
 		"hangs up":           {hangsUp("retry: 1\n"), blameless},
-		"hangs up, no retry": {hangsUp(""), verdict{lapse.NoRetry, "event-stream info"}},
+		"hangs up, no retry": {hangsUp(""), verdict{protocol.NoRetry, "event-stream info"}},
 		"a short session id": {func(c call) bool {
 			return c.method == "initialize" && !offersFuture(c.exchange) && c.set(sessionHeader, "1")
-		}, verdict{lapse.SessionIDShort, "session warning"}},
+		}, verdict{protocol.SessionIDShort, "session warning"}},
 		"a spaced session id": {func(c call) bool {
 			return c.method == "initialize" && !offersFuture(c.exchange) && c.set(sessionHeader, "a session of mine")
 		},
-			verdict{lapse.SessionIDInvalid, "session warning"}},
-		"500 without session": {func(c call) bool { return firstPage(c.exchange) && c.Header.Get(sessionHeader) == "" && c.status(500) }, verdict{lapse.SessionMissing, "session warning"}},
+			verdict{protocol.SessionIDInvalid, "session warning"}},
+		"500 without session": {func(c call) bool { return firstPage(c.exchange) && c.Header.Get(sessionHeader) == "" && c.status(500) },
+			verdict{protocol.SessionMissing, "session warning"}},
 		"an undying session": {func(c call) bool {
 			return firstPage(c.exchange) && c.Header.Get(sessionHeader) != "" && !c.inSession && c.json(200, list)
-		}, verdict{lapse.SessionEnded, "session warning"}},
-		"any version":        {func(c call) bool { return c.Header.Get(versionHeader) == "1999-01-01" && c.json(200, list) }, verdict{lapse.VersionHeader, "http-header-unchecked warning"}},
+		}, verdict{protocol.SessionEnded, "session warning"}},
+		"any version": {func(c call) bool { return c.Header.Get(versionHeader) == "1999-01-01" && c.json(200, list) },
+			verdict{protocol.VersionHeader, "http-header-unchecked warning"}},
 		"rate limits probes": {func(c call) bool { return badCursor(c.exchange) && c.status(429) }, blameless},
 		"dies of a probe": {func(c call) bool {
 			if badCursor(c.exchange) {
 				panic(http.ErrAbortHandler)
 			}
 			return false
-		}, verdict{lapse.BadCursor, "cursor warning"}},
+		}, verdict{protocol.BadCursor, "cursor warning"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -215,7 +219,7 @@ func TestTheGetStreamIsHeard(t *testing.T) {
 		}
 		return false
 	})), nil)
-	verdict{lapse.ReplyOnGet, "event-stream warning"}.check(t, catalog, failure)
+	verdict{protocol.ReplyOnGet, "event-stream warning"}.check(t, catalog, failure)
 }
 
 // statelessServer is a sound server of 2026-07-28 alone, behind a fault.
@@ -248,20 +252,23 @@ func TestFaultsOfAStatelessServerOverHTTP(t *testing.T) {
 		fault intercept
 		want  verdict
 	}{
-		"none":            {func(call) bool { return false }, blameless},
-		"200 for unknown": {func(c call) bool { return c.method == unknownMethod && c.json(200, errorCode("-32601")) }, verdict{lapse.UnknownMethod, "unknown-method warning"}},
+		"none": {func(call) bool { return false }, blameless},
+		"200 for unknown": {func(c call) bool { return c.method == unknownMethod && c.json(200, errorCode("-32601")) },
+			verdict{protocol.UnknownMethod, "unknown-method warning"}},
 		"200 without _meta": {func(c call) bool {
 			return c.method == "tools/list" && c.meta("clientCapabilities") == "" && c.json(200, errorCode("-32602"))
-		}, verdict{lapse.MissingMeta, "request-meta warning"}},
-		"a plain refusal":  {func(c call) bool { return c.method == "initialize" && c.status(400) }, verdict{lapse.InitializeError, "version-negotiation warning"}},
-		"any Mcp-Method":   {func(c call) bool { c.Header.Set(methodHeader, c.method); return false }, verdict{lapse.HeaderMismatch, "http-header-unchecked warning"}},
-		"404 for GET":      {func(c call) bool { return c.Method != http.MethodPost && c.status(404) }, verdict{lapse.LegacyVerb, "http-response info"}},
-		"issues a session": {func(c call) bool { return c.set(sessionHeader, "s") }, verdict{lapse.SessionIssued, "session warning"}},
-		"minds a session":  {func(c call) bool { return c.Header.Get(sessionHeader) != "" && c.status(404) }, verdict{lapse.LegacyHeader, "session warning"}},
+		}, verdict{protocol.MissingMeta, "request-meta warning"}},
+		"a plain refusal": {func(c call) bool { return c.method == "initialize" && c.status(400) },
+			verdict{protocol.InitializeError, "version-negotiation warning"}},
+		"any Mcp-Method": {func(c call) bool { c.Header.Set(methodHeader, c.method); return false },
+			verdict{protocol.HeaderMismatch, "http-header-unchecked warning"}},
+		"404 for GET":      {func(c call) bool { return c.Method != http.MethodPost && c.status(404) }, verdict{protocol.LegacyVerb, "http-response info"}},
+		"issues a session": {func(c call) bool { return c.set(sessionHeader, "s") }, verdict{protocol.SessionIssued, "session warning"}},
+		"minds a session":  {func(c call) bool { return c.Header.Get(sessionHeader) != "" && c.status(404) }, verdict{protocol.LegacyHeader, "session warning"}},
 		"a buffered stream": {func(c call) bool {
 			return c.message.Get("id").Canonical() != "2" && c.Header.Get(methodHeader) == "tools/list" && c.Header.Get(versionHeader) == "2026-07-28" &&
 				c.Header.Get("Origin") == "" && statelessAnswer(c.exchange) == statelessList("a", "b") && c.events("data: "+statelessList("a", "b")+"\n\n")
-		}, verdict{lapse.StreamBuffered, "event-stream info"}},
+		}, verdict{protocol.StreamBuffered, "event-stream info"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			catalog, failure := collectAt(t, serve(t, statelessServer(t, test.fault)), nil)
@@ -279,15 +286,16 @@ func TestFaultsOfAProtectedServer(t *testing.T) {
 		takesAny                  bool
 		want                      verdict
 	}{
-		"a pointer":         {`resource_metadata="/meta", scope="read"`, "/meta", metadata, 401, false, blameless},
-		"well known":        {`scope=read`, wellKnownMetadata + "/mcp", metadata, 401, false, blameless},
-		"another origin":    {`resource_metadata="` + elsewhere + `", scope="read"`, "/meta", "", 401, false, blameless},
-		"any token":         {`scope=read`, wellKnownMetadata, metadata, 401, true, verdict{lapse.TokenUnchecked, "token-unchecked error"}},
-		"403":               {``, "/meta", "", 403, false, verdict{lapse.TokenStatus, "authorization-challenge warning"}},
-		"no metadata":       {``, "/meta", metadata, 401, false, verdict{lapse.NoMetadata, "authorization-challenge warning"}},
-		"no server":         {`scope=read`, wellKnownMetadata, `{"resource":"r"}`, 401, false, verdict{lapse.NoMetadata, "authorization-challenge warning"}},
-		"no scope":          {``, wellKnownMetadata, metadata, 401, false, verdict{lapse.NoScope, "authorization-challenge info"}},
-		"an offline access": {`scope="read offline_access"`, wellKnownMetadata, metadata, 401, false, verdict{lapse.OfflineAccess, "authorization-challenge info"}},
+		"a pointer":      {`resource_metadata="/meta", scope="read"`, "/meta", metadata, 401, false, blameless},
+		"well known":     {`scope=read`, wellKnownMetadata + "/mcp", metadata, 401, false, blameless},
+		"another origin": {`resource_metadata="` + elsewhere + `", scope="read"`, "/meta", "", 401, false, blameless},
+		"any token":      {`scope=read`, wellKnownMetadata, metadata, 401, true, verdict{protocol.TokenUnchecked, "token-unchecked error"}},
+		"403":            {``, "/meta", "", 403, false, verdict{protocol.TokenStatus, "authorization-challenge warning"}},
+		"no metadata":    {``, "/meta", metadata, 401, false, verdict{protocol.NoMetadata, "authorization-challenge warning"}},
+		"no server":      {`scope=read`, wellKnownMetadata, `{"resource":"r"}`, 401, false, verdict{protocol.NoMetadata, "authorization-challenge warning"}},
+		"no scope":       {``, wellKnownMetadata, metadata, 401, false, verdict{protocol.NoScope, "authorization-challenge info"}},
+		"an offline access": {`scope="read offline_access"`, wellKnownMetadata, metadata, 401, false,
+			verdict{protocol.OfflineAccess, "authorization-challenge info"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			address := serve(t, statelessServer(t, func(c call) bool {
