@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 )
@@ -18,6 +19,7 @@ func (r Report) Covers(other Report) bool { return other.CoveredBy([]Report{r}, 
 
 // CoveredBy reports whether all that makes r fail a gate was shown in one of the accepted reports.
 // Where r is of several changes, those that passed may have brought findings that nobody had to accept.
+// The accepted reports may have been read back from JSON, but r must have its findings' targets.
 func (r Report) CoveredBy(accepted []Report, gate Gate) bool {
 	shown := map[objection]bool{}
 	for _, report := range accepted {
@@ -26,27 +28,36 @@ func (r Report) CoveredBy(accepted []Report, gate Gate) bool {
 		}
 	}
 	// A line on stdout may read otherwise on each start, so one that was shown and is gone stands for one that was not.
-	raised, gone := map[objection]bool{}, map[string]int{}
+	aboutStdout, gone := r.rulesAbout(TargetStdoutLine), maps.Clone(shown)
 	for _, o := range r.objections(strictest) {
-		raised[o] = true
+		delete(gone, o)
 	}
-	for o := range shown {
-		if o.kind == strayLineRule && !raised[o] {
-			gone[o.server]++
+	spare := map[string]int{}
+	for o := range gone {
+		if aboutStdout[o.kind] {
+			spare[o.server]++
 		}
 	}
 	for _, o := range r.objections(gate) {
 		if shown[o] {
 			continue
 		}
-		if gone[o.server]--; o.kind != strayLineRule || gone[o.server] < 0 {
+		if spare[o.server]--; !aboutStdout[o.kind] || spare[o.server] < 0 {
 			return false
 		}
 	}
 	return true
 }
 
-const strayLineRule = "protocol/stdout-pollution"
+func (r Report) rulesAbout(target Target) map[string]bool {
+	rules := map[string]bool{}
+	for _, server := range r.Servers {
+		for _, finding := range server.Findings {
+			rules[finding.Rule] = finding.Target == target
+		}
+	}
+	return rules
+}
 
 var strictest = Gate{FailOn: Info, Breaking: BreakingFail}
 

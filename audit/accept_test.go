@@ -3,10 +3,12 @@ package audit
 import "testing"
 
 func TestAnAcceptedLineOnStdoutCoversOneThatTookItsPlace(t *testing.T) {
+	const strayLineRule = "protocol/stdout-pollution"
+	targets := map[string]Target{strayLineRule: TargetStdoutLine}
 	raising := func(rule string, digests ...string) Report {
 		var server Server
 		for _, digest := range digests {
-			server.Findings = append(server.Findings, Finding{Rule: rule, Kind: KindServer, Severity: Error, Status: StatusNew, Digest: digest})
+			server.Findings = append(server.Findings, Finding{Rule: rule, Target: targets[rule], Kind: KindServer, Severity: Error, Status: StatusNew, Digest: digest})
 		}
 		return Report{Servers: []Server{server}}
 	}

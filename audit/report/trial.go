@@ -39,6 +39,7 @@ const needsAuthorHeading = "Only the author can describe these"
 func needsAuthor(server audit.Server) []string {
 	var subjects []string
 	for _, finding := range server.With(audit.StatusNew) {
+		finding.Target = ruleOf(finding).Target // A report that was stored has none.
 		if gap, isGap := wording.GapOf(finding); isGap && finding.Fix == nil {
 			subjects = append(subjects, gap.Subject)
 		}

@@ -5,13 +5,9 @@ import "github.com/mcp-referee/mcp-referee/audit"
 // ClassicScore is the score of mcp-linter 1.0.0: it counts the findings of that tool's 34 rules
 // at the severities that it gives them, whatever severity they have here.
 func ClassicScore(findings []audit.Finding) int {
-	classic := map[string]audit.Severity{}
-	for _, rule := range All() {
-		classic[rule.ID] = rule.classic
-	}
 	counts := map[audit.Severity]int{}
 	for _, finding := range findings {
-		counts[classic[finding.Rule]]++
+		counts[byID()[finding.Rule].classic]++
 	}
 	warningCost := 10 * counts[audit.Warning]
 	if counts[audit.Warning] > 3 {

@@ -6,7 +6,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -93,17 +92,23 @@ func requiredAdvice(n *schematree.Node, name string) string {
 	return "Define it, or take it out of `required`."
 }
 
-func unfitDefault(_ *server, tool *item, n *schematree.Node) []defect {
+func unfitDefault(s *server, tool *item, n *schematree.Node) []defect {
 	value := n.Get("default")
 	if !value.IsSet() {
 		return nil
 	}
 	objection := n.Refuses(value)
-	if objection == nil || objection.Keyword != "type" && secret.HasMask(string(value.Raw())) || objection.Schema == n && mistypedChoices(n) != nil {
+	if objection == nil || objection.Keyword != "type" && s.isMasked(value) || objection.Schema == n && mistypedChoices(n) != nil {
 		return nil
 	}
 	return at(n.Pointer("default"), fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
 		placeOf(tool, n), quoteJSON(value), objection.Keyword, quoteJSON(objection.Schema.Get(objection.Keyword))))
+}
+
+// isMasked reports whether a mask stands anywhere in a value, whose length and form are then unknown.
+func (s *server) isMasked(value *jsontree.Value) (masked bool) {
+	walkStrings(value, nil, func(_ []string, content string) { masked = masked || len(s.MasksIn(content)) > 0 })
+	return masked
 }
 
 func unfitChoice(_ *server, tool *item, n *schematree.Node) []defect {

@@ -14,6 +14,7 @@ import (
 var descriptionRules = []Rule{
 	{
 		ID: "schema/nested-description-missing", Category: audit.CategoryDocs, Severity: audit.Info,
+		Target:  audit.TargetMissingText,
 		Summary: "A parameter below the top level has no description.",
 		Reason:  "A model must guess what to put there. A constant does not count, nor does a field that the description of its object or its tool names. A definition that several tools share is reported once.",
 		Source:  toolsPage,

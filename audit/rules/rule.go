@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -61,13 +62,21 @@ func lintRules() []Rule {
 	return slices.Concat(protocolFamily, catalogFamily, securityRules, secretRules, budgetRules)
 }
 
+var byID = sync.OnceValue(func() map[string]Rule {
+	rules := map[string]Rule{}
+	for _, rule := range All() {
+		rules[rule.ID] = rule
+	}
+	return rules
+})
+
 // Find looks a rule up by its id. The error for an unknown id is a sentence that names the nearest.
 func Find(id string) (Rule, error) {
+	if rule, known := byID()[id]; known {
+		return rule, nil
+	}
 	var ids []string
 	for _, rule := range All() {
-		if rule.ID == id {
-			return rule, nil
-		}
 		ids = append(ids, rule.ID)
 	}
 	advice := "`mcp-referee rules` lists them."

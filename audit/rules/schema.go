@@ -44,6 +44,7 @@ var schemaRules = []Rule{
 	},
 	{
 		ID: "tools/parameter-description-missing", Category: audit.CategoryDocs, Severity: audit.Warning, classic: audit.Warning,
+		Target:  audit.TargetMissingText,
 		Summary: "A top-level parameter of a tool has no description.",
 		Reason: "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. " +
 			"A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",

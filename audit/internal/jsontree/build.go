@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ParseAll reads JSON values that follow one another. Together they must keep within MaxValues.
 func ParseAll(data []byte) ([]*Value, error) {
-	p := &parser{data: data, Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	p := newParser(data)
 	var values []*Value
 	for {
 		value, err := p.value()

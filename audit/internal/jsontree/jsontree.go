@@ -46,16 +46,15 @@ type Member struct {
 
 // Parse reads exactly one JSON value. The tree refers to data, which must not change afterwards.
 func Parse(data []byte) (*Value, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data),
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	value, err := (&parser{Decoder: decoder, data: data}).value()
+	p := newParser(data)
+	value, err := p.value()
 	if errors.Is(err, io.EOF) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		return nil, err
 	}
-	if end := decoder.InputOffset(); len(bytes.Trim(data[end:], " \t\r\n")) > 0 {
+	if end := p.InputOffset(); len(bytes.Trim(data[end:], " \t\r\n")) > 0 {
 		return nil, fmt.Errorf("unexpected text after the JSON value that ends at byte %d", end)
 	}
 	return value, nil
@@ -75,6 +74,10 @@ type parser struct {
 	*jsontext.Decoder
 	data   []byte
 	values int
+}
+
+func newParser(data []byte) *parser {
+	return &parser{Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)), data: data}
 }
 
 func (p *parser) value() (*Value, error) {

@@ -21,10 +21,12 @@ type Gap struct {
 
 // GapOf gives the description or the instructions that a finding misses, if it misses one.
 func GapOf(finding audit.Finding) (Gap, bool) {
-	if finding.Rule == "protocol/instructions-missing" {
+	switch {
+	case finding.Target != audit.TargetMissingText:
+		return Gap{}, false
+	case finding.Kind == audit.KindServer && finding.Pointer != "":
 		return Gap{Path: finding.Pointer, Subject: "the server in its instructions"}, true
-	}
-	if !strings.HasSuffix(finding.Rule, "description-missing") || finding.Name == "" {
+	case finding.Name == "":
 		return Gap{}, false
 	}
 	item := string(finding.Kind) + " " + text.Quote(finding.Name)
