@@ -54,7 +54,7 @@ func checkRoutes(t *testing.T, address string, routes map[string]string) {
 			catalog, failure := collectAt(t, address+path, nil)
 			checkDefaultServer(t, speaks, catalog, failure)
 			again, _ := collectAt(t, address+path, nil)
-			if diff := cmp.Diff(catalog, again); diff != "" {
+			if diff := cmp.Diff(catalog, again, cmp.AllowUnexported(audit.Catalog{})); diff != "" {
 				t.Error(diff)
 			}
 		})
