@@ -7,7 +7,7 @@ type Budget struct {
 	// Base and Delta are nil when there is no audited base.
 	Base  *int `json:"base"`
 	Delta *int `json:"delta"`
-	// Tools are the head's, dearest first.
+	// Tools are the head's, the most expensive first.
 	Tools []ToolTokens `json:"tools"`
 }
 

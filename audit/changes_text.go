@@ -44,7 +44,7 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 			holder, below, held = holderOf(inHead, delta.Pointer)
 		}
 		switch {
-		case delta.Pointer == "/"+it.Kind.NameKey() && len(delta.After) < longestUnseenName:
+		case delta.Pointer == "/"+it.Kind.NameKey() && len(delta.After) < minHiddenNameLength:
 		case held && below == "":
 			diffs[holder].WriteString(delta.Unified())
 		case held:
@@ -59,8 +59,8 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 	return changes
 }
 
-// longestUnseenName is the length from which a message might not show all of a name.
-const longestUnseenName = 150
+// minHiddenNameLength is the length from which a message might not show all of a name.
+const minHiddenNameLength = 150
 
 // holderOf finds the change whose pointer is the longest start of this one.
 func holderOf(holders map[string]int, pointer string) (holder int, below string, held bool) {

@@ -48,7 +48,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	}
 
 	catalog := head.Catalog.Mask()
-	change := judgement{head: head, base: base, size: size(catalog.AllItems())}
+	change := gateInput{head: head, base: base, size: size(catalog.AllItems())}
 	server.Outcome, server.Protocols = OutcomeAudited, catalog.protocols()
 	server.Tools, server.Tokens = len(catalog.Items(KindTool)), head.Tokens
 	server.Score = newScore(server.Findings, change.size)

@@ -8,8 +8,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// judgement is what the gate needs to know about a change beyond the server's report.
-type judgement struct {
+// gateInput is what the gate needs to know about a change beyond the server's report.
+type gateInput struct {
 	head *Snapshot
 	// base is nil unless it was audited.
 	base  *Snapshot
@@ -17,7 +17,7 @@ type judgement struct {
 	items itemDiff
 }
 
-func (j judgement) blockers(server Server, gate Gate) []string {
+func (j gateInput) blockers(server Server, gate Gate) []string {
 	return slices.DeleteFunc([]string{
 		breaches(server),
 		newFindings(server, cmp.Or(gate.FailOn, Error)),
@@ -55,7 +55,7 @@ func lowScore(score *Score, limit *float64) string {
 
 // scoreDrop rates the head with and without its new findings, so that neither clean tools nor
 // fixes elsewhere change the figure.
-func (j judgement) scoreDrop(server Server, limit *float64) string {
+func (j gateInput) scoreDrop(server Server, limit *float64) string {
 	if limit == nil {
 		return ""
 	}
@@ -66,7 +66,7 @@ func (j judgement) scoreDrop(server Server, limit *float64) string {
 	return fmt.Sprintf("New findings cost %.2f points, more than the %g of `gate.max-drop`.", drop, *limit)
 }
 
-func (j judgement) tooManyTokens(limit *int) string {
+func (j gateInput) tooManyTokens(limit *int) string {
 	if limit == nil || j.head.Tokens <= *limit || j.base != nil && j.head.Tokens <= j.base.Tokens {
 		return ""
 	}
@@ -98,7 +98,7 @@ func toolsUnlisted(catalog *Catalog) string {
 }
 
 // toolsLostWithRecipe stops a pull request from pointing the audit at a smaller server.
-func (j judgement) toolsLostWithRecipe() string {
+func (j gateInput) toolsLostWithRecipe() string {
 	lost := j.items.lostTools
 	if len(lost) == 0 || j.head.Recipe.Equal(j.base.Recipe) {
 		return ""

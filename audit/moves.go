@@ -19,8 +19,8 @@ func pairMoved(head, base []*fault, items itemDiff) {
 			left[group(old)] = append(left[group(old)], old)
 		}
 	}
-	type layouts struct{ head, base *layout }
-	known := map[ItemKey]layouts{}
+	type bothSides struct{ head, base *schemaPaths }
+	known := map[ItemKey]bothSides{}
 	waiting := map[faultKey][]*fault{}
 	for _, f := range head {
 		item := ItemKey{f.Kind, f.Name}
@@ -28,7 +28,7 @@ func pairMoved(head, base []*fault, items itemDiff) {
 			continue
 		} else if !seen {
 			versions := items.versions[item]
-			known[item] = layouts{newLayout(versions.head, nil), newLayout(versions.base, renamedParameters(versions.head, versions.base))}
+			known[item] = bothSides{newSchemaPaths(versions.head, nil), newSchemaPaths(versions.base, renamedParameters(versions.head, versions.base))}
 		}
 		for _, old := range left[group(f)] {
 			for _, place := range known[item].base.places(old.Pointer) {
@@ -53,8 +53,8 @@ func pairMoved(head, base []*fault, items itemDiff) {
 	}
 }
 
-// layout knows which values of a call each schema of a tool is about.
-type layout struct {
+// schemaPaths knows which values of a call each schema of a tool is about.
+type schemaPaths struct {
 	nodes     map[string]*schematree.Node
 	referrers map[*schematree.Node][]*schematree.Node
 	paths     map[*schematree.Node][]string
@@ -66,8 +66,8 @@ type layout struct {
 // schema is known by its pointer alone.
 const mostUses = 64
 
-func newLayout(item *jsontree.Value, renamed map[string]string) *layout {
-	l := &layout{map[string]*schematree.Node{}, map[*schematree.Node][]*schematree.Node{}, map[*schematree.Node][]string{}, renamed}
+func newSchemaPaths(item *jsontree.Value, renamed map[string]string) *schemaPaths {
+	l := &schemaPaths{map[string]*schematree.Node{}, map[*schematree.Node][]*schematree.Node{}, map[*schematree.Node][]string{}, renamed}
 	for _, key := range []string{"inputSchema", "outputSchema"} {
 		for _, n := range schematree.Read(item.Get(key), "/"+key, schematree.Draft2020).Nodes {
 			l.nodes[n.Pointer()] = n
@@ -83,7 +83,7 @@ func newLayout(item *jsontree.Value, renamed map[string]string) *layout {
 var position = regexp.MustCompile(`/\d+\b`)
 
 // places spells a pointer without what a change of spelling moves: branches, references and positions.
-func (l *layout) places(pointer string) []string {
+func (l *schemaPaths) places(pointer string) []string {
 	for end := len(pointer); end > 0; end = strings.LastIndexByte(pointer[:end], '/') {
 		if n := l.nodes[pointer[:end]]; n != nil {
 			places := slices.Clone(l.pathsTo(n))
@@ -99,7 +99,7 @@ func (l *layout) places(pointer string) []string {
 	return []string{position.ReplaceAllString(pointer, "")}
 }
 
-func (l *layout) pathsTo(n *schematree.Node) []string {
+func (l *schemaPaths) pathsTo(n *schematree.Node) []string {
 	if paths, known := l.paths[n]; known {
 		return paths
 	}

@@ -37,7 +37,7 @@ func (f Finding) Listed() []Occurrence {
 	return f.Occurrences
 }
 
-// fault is an occurrence on its way through a comparison.
+// fault is an occurrence together with what the comparison of head and base finds out about it.
 type fault struct {
 	Occurrence
 	rule string
@@ -105,16 +105,16 @@ func markStatuses(head, base []Finding, items itemDiff) []Finding {
 	pairInPlace(now, before)
 	pairMoved(now, before, items)
 
-	type standing struct{ known, grown, graver bool }
-	standings := make([]standing, len(head))
+	type pairing struct{ known, grown, moreSevere bool }
+	pairings := make([]pairing, len(head))
 	for _, f := range now {
-		s := &standings[f.finding]
+		s := &pairings[f.finding]
 		s.known, s.grown = s.known || f.paired, s.grown || !f.paired
-		s.graver = s.graver || f.paired && !f.was.AtLeast(f.Severity)
+		s.moreSevere = s.moreSevere || f.paired && !f.was.AtLeast(f.Severity)
 	}
-	for i, s := range standings {
+	for i, s := range pairings {
 		switch {
-		case s.graver:
+		case s.moreSevere:
 			head[i].Message += " The base has a milder form of this."
 		case s.known && s.grown:
 			head[i].Message += " The base has this too, but this change adds to it."

@@ -28,25 +28,25 @@ func findRenames(added, removed []Item) map[ItemKey]string {
 		})
 	}
 	renamed, taken := map[ItemKey]string{}, map[ItemKey]bool{}
-	pairBy := func(likeness func(Item) string, mustBeUnique bool) {
-		twins, rivals := map[ItemKey][]string{}, map[ItemKey][]Item{}
+	pairBy := func(signature func(Item) string, mustBeUnique bool) {
+		candidates, unmatched := map[ItemKey][]string{}, map[ItemKey][]Item{}
 		for _, it := range added {
 			if !taken[it.ItemKey] {
-				like := ItemKey{it.Kind, likeness(it)}
-				twins[like] = append(twins[like], it.Name)
+				like := ItemKey{it.Kind, signature(it)}
+				candidates[like] = append(candidates[like], it.Name)
 			}
 		}
 		for _, it := range removed {
-			if renamed[it.ItemKey] == "" && len(twins) > 0 {
-				like := ItemKey{it.Kind, likeness(it)}
-				rivals[like] = append(rivals[like], it)
+			if renamed[it.ItemKey] == "" && len(candidates) > 0 {
+				like := ItemKey{it.Kind, signature(it)}
+				unmatched[like] = append(unmatched[like], it)
 			}
 		}
-		for like, olds := range rivals {
-			if mustBeUnique && (len(olds) > 1 || len(twins[like]) > 1 || len(strings.Fields(like.Name)) < fewestTellingWords) {
+		for like, olds := range unmatched {
+			if mustBeUnique && (len(olds) > 1 || len(candidates[like]) > 1 || len(strings.Fields(like.Name)) < minDescriptionWords) {
 				continue
 			}
-			for i, name := range twins[like][:min(len(olds), len(twins[like]))] {
+			for i, name := range candidates[like][:min(len(olds), len(candidates[like]))] {
 				renamed[ItemKey{like.Kind, olds[i].Name}], taken[ItemKey{like.Kind, name}] = name, true
 			}
 		}
@@ -58,8 +58,8 @@ func findRenames(added, removed []Item) map[ItemKey]string {
 	return renamed
 }
 
-// fewestTellingWords is how long a description must be to tell an item by itself.
-const fewestTellingWords = 3
+// minDescriptionWords is how long a description must be to tell an item by itself.
+const minDescriptionWords = 3
 
 // untitled spells the item without its name, and without the titles at any depth that SDKs make of it.
 func (it Item) untitled(spell func(string) string) string {

@@ -60,7 +60,7 @@ func tokenCost(server audit.Server) string {
 	return cost
 }
 
-// notableCosts lists the tools whose cost changed most or, if none did, the dearest.
+// notableCosts lists the tools whose cost changed most or, if none did, the most expensive.
 func notableCosts(budget *audit.Budget) (heading string, costs []string) {
 	const shown = 5
 	if budget == nil {

@@ -121,7 +121,7 @@ func unfitChoice(_ *server, tool *item, n *schematree.Node) []defect {
 	if n.HasType("array") {
 		advice = "For a list of such values, move `" + keyword + "` into `items`."
 	}
-	return atEach(n.Pointer(keyword), spellings(choices), fmt.Sprintf("%s offers %s in its `%s` but has type %s, so that value is refused. %s",
+	return atEach(n.Pointer(keyword), canonicalForms(choices), fmt.Sprintf("%s offers %s in its `%s` but has type %s, so that value is refused. %s",
 		placeOf(tool, n), quoteJSON(choices[0]), keyword, quoteJSON(n.Get("type")), advice))
 }
 
@@ -135,10 +135,10 @@ func mistypedChoices(n *schematree.Node) (mistyped []*jsontree.Value) {
 	return mistyped
 }
 
-func spellings(values []*jsontree.Value) []string {
-	spelt := make([]string, len(values))
+func canonicalForms(values []*jsontree.Value) []string {
+	forms := make([]string, len(values))
 	for i, value := range values {
-		spelt[i] = value.Canonical()
+		forms[i] = value.Canonical()
 	}
-	return spelt
+	return forms
 }

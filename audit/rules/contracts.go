@@ -25,71 +25,71 @@ var contractRules = breaches(
 		ID: contract.AnnotationsImplicit, Source: contractsSource,
 		Summary: "Under `explicit-annotations`, a tool does not state `readOnlyHint`, `destructiveHint` and `openWorldHint`.",
 		Reason:  "A default shows that nobody decided, and not every client applies it.",
-		Before:  contracted(`"annotations":{"readOnlyHint":false,"destructiveHint":true}`),
-		After:   contracted(`"annotations":{"readOnlyHint":false,"destructiveHint":true,"openWorldHint":true}`),
+		Before:  exampleContractTool(`"annotations":{"readOnlyHint":false,"destructiveHint":true}`),
+		After:   exampleContractTool(`"annotations":{"readOnlyHint":false,"destructiveHint":true,"openWorldHint":true}`),
 	},
 	Rule{
 		ID: contract.HintMismatch, Source: contractsSource,
 		Summary: "A tool does not state a hint with the value that `annotations` gives.",
 		Reason:  "Clients go by the hints when they decide whether to ask the user. A hint that is left out does not count, even where its default is the value.",
-		Before:  contracted(`"annotations":{"destructiveHint":false}`),
-		After:   contracted(`"annotations":{"destructiveHint":true}`),
+		Before:  exampleContractTool(`"annotations":{"destructiveHint":false}`),
+		After:   exampleContractTool(`"annotations":{"destructiveHint":true}`),
 	},
 	Rule{
 		ID: contract.SchemaOpen, Source: contractsSource,
 		Summary: "Under `closed-schema`, a tool's input schema takes unknown fields.",
 		Reason:  "A misspelt argument, such as a `dry_run` or a limit, is then dropped and the call goes ahead without it.",
-		Before:  contracted(`"inputSchema":{"type":"object"}`),
-		After:   contracted(`"inputSchema":{"type":"object","additionalProperties":false}`),
+		Before:  exampleContractTool(`"inputSchema":{"type":"object"}`),
+		After:   exampleContractTool(`"inputSchema":{"type":"object","additionalProperties":false}`),
 	},
 	Rule{
 		ID: contract.FieldNotRequired, Source: contractsSource,
 		Summary: "A tool's input schema does not require a field that `requires` names.",
 		Reason:  "A model leaves out what is optional, and the field is there to guard the call.",
-		Before:  contracted(`"inputSchema":{"properties":{"risk_hash":{}}}`),
-		After:   contracted(`"inputSchema":{"properties":{"risk_hash":{}},"required":["risk_hash"]}`),
+		Before:  exampleContractTool(`"inputSchema":{"properties":{"risk_hash":{}}}`),
+		After:   exampleContractTool(`"inputSchema":{"properties":{"risk_hash":{}},"required":["risk_hash"]}`),
 	},
 	Rule{
 		ID: contract.CallUnanswered, Source: callsSource,
 		Summary: "The server crashes, hangs or gives no valid reply on a call.",
 		Reason:  "None of the call's guarantees can be shown, and a client cannot tell whether the tool acted.",
-		Before:  answering(`null`),
-		After:   answering(`{"content":[]}`),
+		Before:  exampleAnswers(`null`),
+		After:   exampleAnswers(`{"content":[]}`),
 	},
 	Rule{
 		ID: contract.CallRefused, Source: callsSource,
 		Summary: "A call is refused, and has no `expect`, `expect-error` or `fails-closed`.",
 		Reason:  "A tool that is broken, or needs the network, fails the same way each time. That must not pass for a deterministic result.",
-		Before:  answering(`{"isError":true}`),
-		After:   answering(`{"content":[]}`),
+		Before:  exampleAnswers(`{"isError":true}`),
+		After:   exampleAnswers(`{"content":[]}`),
 	},
 	Rule{
 		ID: contract.ResultMismatch, Source: callsSource,
 		Summary: "A call's result does not hold a value that `expect` gives.",
 		Reason:  "Clients and people rely on it, as on a preview that says it cannot be executed.",
-		Before:  answering(`{"structuredContent":{"executable":true}}`),
-		After:   answering(`{"structuredContent":{"executable":false}}`),
+		Before:  exampleAnswers(`{"structuredContent":{"executable":true}}`),
+		After:   exampleAnswers(`{"structuredContent":{"executable":false}}`),
 	},
 	Rule{
 		ID: contract.RefusalMismatch, Source: callsSource,
 		Summary: "A call is not refused with the text or code that `expect-error` gives.",
 		Reason:  "The tool either acted, or was stopped by something other than the guard that the policy relies on.",
-		Before:  answering(`{"content":[{"type":"text","text":"Order placed."}]}`),
-		After:   answering(`{"isError":true,"content":[{"type":"text","text":"no_execution"}]}`),
+		Before:  exampleAnswers(`{"content":[{"type":"text","text":"Order placed."}]}`),
+		After:   exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"no_execution"}]}`),
 	},
 	Rule{
 		ID: contract.NotDeterministic, Source: callsSource,
 		Summary: "A `deterministic` call gets another answer when it is repeated, or from a fresh process.",
 		Reason:  "What a person approved in a preview is then not what a second look would show.",
-		Before:  answering(`{"structuredContent":{"id":1}},{"structuredContent":{"id":2}}`),
-		After:   answering(`{"structuredContent":{"id":1}},{"structuredContent":{"id":1}}`),
+		Before:  exampleAnswers(`{"structuredContent":{"id":1}},{"structuredContent":{"id":2}}`),
+		After:   exampleAnswers(`{"structuredContent":{"id":1}},{"structuredContent":{"id":1}}`),
 	},
 	Rule{
 		ID: contract.FailsOpen, Source: callsSource,
 		Summary: "A `fails-closed` call is not refused when a required argument is left out or an unknown one is added.",
 		Reason:  "A schema is only a request to the client. A success, a crash and a hang all count, and so does a refusal like the complete call's: without network, a server that checks nothing fails too.",
-		Before:  answering(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text","text":"No route to broker."}]}`),
-		After:   answering(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text","text":"Missing risk_hash."}]}`),
+		Before:  exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text","text":"No route to broker."}]}`),
+		After:   exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text","text":"Missing risk_hash."}]}`),
 	},
 	Rule{
 		ID: contract.OutputInvalid, Source: toolsPage,
@@ -102,15 +102,15 @@ var contractRules = breaches(
 		ID: contract.ResultTypeInvalid, Source: specificationSite + revision.Modern + "/basic",
 		Summary: "Under revision 2026-07-28, a call's last result does not have the `resultType` `complete`.",
 		Reason:  "A client tells by it whether the call is over, and treats a type that it does not know as invalid.",
-		Before:  answering(`{"resultType":"done"}`),
-		After:   answering(`{"resultType":"complete"}`),
+		Before:  exampleAnswers(`{"resultType":"done"}`),
+		After:   exampleAnswers(`{"resultType":"complete"}`),
 	},
 	Rule{
 		ID: contract.IdentityMismatch, Source: specificationSite + revision.Modern + "/basic",
 		Summary: "Under revision 2026-07-28, a call's result does not give the server's name and version as `server/discover` does.",
 		Reason:  "There is no session, so only the result says which server answered.",
-		Before:  answering(`{"_meta":{}}`),
-		After:   answering(`{"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"trading","version":"1"}}}`),
+		Before:  exampleAnswers(`{"_meta":{}}`),
+		After:   exampleAnswers(`{"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"trading","version":"1"}}}`),
 	},
 )
 
@@ -121,8 +121,10 @@ func breaches(rules ...Rule) []Rule {
 	return rules
 }
 
-func contracted(members string) string { return `{"tools":[{"name":"confirm_order",` + members + `}]}` }
+func exampleContractTool(members string) string {
+	return `{"tools":[{"name":"confirm_order",` + members + `}]}`
+}
 
-func answering(results string) string {
+func exampleAnswers(results string) string {
 	return `{"tools":[{"name":"confirm_order"}],"answers":[` + results + `]}`
 }

@@ -30,8 +30,8 @@ var descriptionRules = []Rule{
 		Before:  exampleParameters(`"user_id":{"type":"string","description":"The user ID."}`),
 		After:   exampleParameters(`"user_id":{"type":"string","description":"ID of the notes' author, as given by list_users."}`),
 		check: func(s *server, report func(defect)) {
-			each(audit.KindTool, echoingTool)(s, report)
-			each(audit.KindTool, echoingParameters)(s, report)
+			each(audit.KindTool, toolRepeatsName)(s, report)
+			each(audit.KindTool, parametersRepeatNames)(s, report)
 		},
 	},
 }
@@ -107,7 +107,7 @@ func (f *fieldFinder) owns(definition *schematree.Node) bool {
 	return owned
 }
 
-func echoingTool(_ *server, tool *item) []defect {
+func toolRepeatsName(_ *server, tool *item) []defect {
 	description := strings.TrimSpace(tool.value.Get("description").Text())
 	if tooShort(description) || !onlyRepeats(description, tool.name) {
 		return nil
@@ -115,7 +115,7 @@ func echoingTool(_ *server, tool *item) []defect {
 	return at("/description", fmt.Sprintf("%s is described as %s, which its name already says. Add what it returns and when to use it.", tool.subject(), text.Quote(description)))
 }
 
-func echoingParameters(_ *server, tool *item) []defect {
+func parametersRepeatNames(_ *server, tool *item) []defect {
 	var (
 		defects []defect
 		listed  map[string]string

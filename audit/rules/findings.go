@@ -89,8 +89,8 @@ func (r Rule) run(s *server) []audit.Finding {
 	return slices.Clip(set.list)
 }
 
-// several gives the occurrences of a defect that is about each of some things in one place.
-func several(things ...string) []audit.Occurrence {
+// occurrencesOf gives the occurrences of a defect that is about each of some things in one place.
+func occurrencesOf(things ...string) []audit.Occurrence {
 	occurrences := make([]audit.Occurrence, len(things))
 	for i, thing := range things {
 		occurrences[i].Digest = text.Digest(thing)
@@ -100,5 +100,5 @@ func several(things ...string) []audit.Occurrence {
 
 // atEach is at for a defect that is about each of some things.
 func atEach(pointer string, things []string, message string) []defect {
-	return []defect{{pointer: pointer, occurrences: several(things...), message: message}}
+	return []defect{{pointer: pointer, occurrences: occurrencesOf(things...), message: message}}
 }

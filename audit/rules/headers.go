@@ -11,7 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
 
-const mirrorKeyword = "x-mcp-header"
+const headerKeyword = "x-mcp-header"
 
 var (
 	httpToken = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
@@ -30,10 +30,10 @@ var headerRules = []Rule{
 		check: each(audit.KindTool, func(s *server, tool *item) []defect {
 			var defects []defect
 			taken := map[string]bool{}
-			for _, n := range s.mirrored(tool) {
-				if problem := mirrorProblem(n, taken); problem != "" {
-					defects = append(defects, defect{pointer: n.Pointer(mirrorKeyword), message: fmt.Sprintf(
-						"%s has the `x-mcp-header` %s, so clients drop the tool. %s", placeOf(tool, n), quoteJSON(n.Get(mirrorKeyword)), problem)})
+			for _, n := range s.headerParameters(tool) {
+				if problem := headerProblem(n, taken); problem != "" {
+					defects = append(defects, defect{pointer: n.Pointer(headerKeyword), message: fmt.Sprintf(
+						"%s has the `x-mcp-header` %s, so clients drop the tool. %s", placeOf(tool, n), quoteJSON(n.Get(headerKeyword)), problem)})
 				}
 			}
 			return defects
@@ -48,9 +48,9 @@ var headerRules = []Rule{
 		After:   `{"tools":[{"name":"log_in","inputSchema":{"type":"object","properties":{"password":{"type":"string"}}}}]}`,
 		check: each(audit.KindTool, func(s *server, tool *item) []defect {
 			var defects []defect
-			for _, n := range s.mirrored(tool) {
+			for _, n := range s.headerParameters(tool) {
 				if sensitiveName.MatchString(strings.Join(splitName(n.Key), " ")) || n.Get("format").Text() == "password" {
-					defects = append(defects, defect{pointer: n.Pointer(mirrorKeyword),
+					defects = append(defects, defect{pointer: n.Pointer(headerKeyword),
 						message: placeOf(tool, n) + " looks secret or personal, yet clients copy it into a header that proxies log. Remove its `x-mcp-header`."})
 				}
 			}
@@ -59,20 +59,20 @@ var headerRules = []Rule{
 	},
 }
 
-// mirrored gives the schemas that ask to have their argument copied into a header.
-func (s *server) mirrored(tool *item) []*schematree.Node {
+// headerParameters gives the schemas that ask to have their argument copied into a header.
+func (s *server) headerParameters(tool *item) []*schematree.Node {
 	var nodes []*schematree.Node
 	for _, n := range tool.input.Nodes {
-		if n.Get(mirrorKeyword) != nil && !s.predates(revision.Modern) {
+		if n.Get(headerKeyword) != nil && !s.predates(revision.Modern) {
 			nodes = append(nodes, n)
 		}
 	}
 	return nodes
 }
 
-// mirrorProblem says what to change, or nothing. It adds the header to those that are taken.
-func mirrorProblem(n *schematree.Node, taken map[string]bool) string {
-	header := strings.ToLower(n.Get(mirrorKeyword).Text())
+// headerProblem says what to change, or nothing. It adds the header to those that are taken.
+func headerProblem(n *schematree.Node, taken map[string]bool) string {
+	header := strings.ToLower(n.Get(headerKeyword).Text())
 	repeated := taken[header]
 	taken[header] = true
 	outermost := n
@@ -81,7 +81,7 @@ func mirrorProblem(n *schematree.Node, taken map[string]bool) string {
 	}
 	types := slices.DeleteFunc(n.Types(), func(name string) bool { return name == "null" })
 	switch {
-	case !httpToken.MatchString(n.Get(mirrorKeyword).Text()):
+	case !httpToken.MatchString(n.Get(headerKeyword).Text()):
 		return "Give it a header name, such as `Tenant-ID`: letters, digits and hyphens."
 	case outermost.Parent != nil || outermost == n:
 		return "Put it on a parameter that is reached through `properties` alone, with no array, `$ref` or branch on the way."

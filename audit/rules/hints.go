@@ -56,20 +56,20 @@ type strayHint struct {
 
 func (h strayHint) misplaced() bool { return len(h.path) != 2 || h.path[0] != "annotations" }
 
-// hintHideouts are where authors put hints: first the right place, then the wrong ones.
-var hintHideouts = [][]string{{"annotations"}, {}, {"annotations", "hints"}, {"annotations", "annotations"}, {"annotation"}, {"hints"}, {"_meta"}, {"_meta", "annotations"}, {"inputSchema"}, {"inputSchema", "annotations"}}
+// hintPlaces are where authors put hints: first the right place, then the wrong ones.
+var hintPlaces = [][]string{{"annotations"}, {}, {"annotations", "hints"}, {"annotations", "annotations"}, {"annotation"}, {"hints"}, {"_meta"}, {"_meta", "annotations"}, {"inputSchema"}, {"inputSchema", "annotations"}}
 
 // strayHintsOf finds, for each hint that a tool lacks, the first key that is meant as it.
 func strayHintsOf(tool *item) []strayHint {
 	var strays []strayHint
-	for i, hideout := range hintHideouts {
-		for _, member := range tool.value.Get(hideout...).Members() {
+	for i, place := range hintPlaces {
+		for _, member := range tool.value.Get(place...).Members() {
 			if _, ok := intendedBool(member.Value); !ok {
 				continue
 			}
 			meant, ok := hintMeantBy(member.Key, i == 0)
 			if ok && tool.value.Get("annotations", meant.key) == nil && !slices.ContainsFunc(strays, func(h strayHint) bool { return h.meant == meant }) {
-				strays = append(strays, strayHint{meant, append(slices.Clone(hideout), member.Key), member.Value})
+				strays = append(strays, strayHint{meant, append(slices.Clone(place), member.Key), member.Value})
 			}
 		}
 	}
@@ -162,7 +162,7 @@ func mistypedHints(s *server, tool *item) []defect {
 // the tool's name, description or other hints speak against it.
 func restateHint(tool *item, h hint, written *jsontree.Value) *audit.Fix {
 	value, ok := intendedBool(written)
-	if !ok || disputed(tool, hint{h.key, value}) {
+	if !ok || isContradicted(tool, hint{h.key, value}) {
 		return nil
 	}
 	fix := &audit.Fix{
@@ -178,7 +178,7 @@ func restateHint(tool *item, h hint, written *jsontree.Value) *audit.Fix {
 	return fix
 }
 
-func disputed(tool *item, claim hint) bool {
+func isContradicted(tool *item, claim hint) bool {
 	hints := tool.value.Get("annotations")
 	switch claim {
 	case hint{readOnlyHint, true}:

@@ -34,16 +34,14 @@ func scanTexts(s *server) map[string][]defect {
 	own := textScan{catalog: s.MaskedCatalog, subject: scanner.About(strings.Join(tools, "_"), ""), owner: "the server", results: results}
 	walkStrings(s.Instructions(), []string{"instructions"}, own.visit)
 	walkStrings(s.ServerInfo(), []string{"serverInfo"}, own.visit)
-	for _, kind := range audit.ListKinds() {
-		for _, it := range s.items[kind] {
-			if !it.value.IsObject() {
-				continue
-			}
-			about := scanner.About(it.name, it.value.Get("description").Text())
-			scan := textScan{catalog: s.MaskedCatalog, subject: about, item: it, owner: string(kind) + " " + it.label, results: results}
-			walkStrings(it.value, nil, scan.visit)
-			scan.together()
+	for _, it := range s.all {
+		if !it.value.IsObject() {
+			continue
 		}
+		about := scanner.About(it.name, it.value.Get("description").Text())
+		scan := textScan{catalog: s.MaskedCatalog, subject: about, item: it, owner: string(it.kind) + " " + it.label, results: results}
+		walkStrings(it.value, nil, scan.visit)
+		scan.together()
 	}
 	return results.byRule()
 }

@@ -47,7 +47,7 @@ type clientLimit struct {
 	// says is the limit in words, for the manual.
 	says string
 	// most, of and words are the limit for the check: a maximum, what it counts where a rule counts
-	// several things, and the keywords, formats, hints or punctuation concerned.
+	// occurrencesOf things, and the keywords, formats, hints or punctuation concerned.
 	most  int
 	of    string
 	words []string

@@ -79,7 +79,7 @@ var protocolRules = []Rule{
 		After:   `{"capabilities":{"tools":{}}}`,
 		check: func(s *server, report func(defect)) {
 			declares := func(capability string) bool { return s.Capabilities().Get(capability).IsSet() }
-			if s.introduced() && !declares("tools") && !declares("resources") && !declares("prompts") {
+			if s.sentHandshake() && !declares("tools") && !declares("resources") && !declares("prompts") {
 				report(defect{pointer: "/capabilities",
 					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. Declare what it offers under `capabilities`."})
 			}
@@ -95,7 +95,7 @@ var protocolRules = []Rule{
 		check: func(s *server, report func(defect)) {
 			for _, key := range []string{"name", "version"} {
 				value := s.ServerInfo().Get(key)
-				if (s.introduced() || value != nil) && !value.HasText() {
+				if (s.sentHandshake() || value != nil) && !value.HasText() {
 					report(defect{pointer: "/serverInfo/" + key,
 						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. Set it where the server is constructed.", key)})
 				}
@@ -111,7 +111,7 @@ var protocolRules = []Rule{
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"instructions":"Search for a note before you read or change it."}`,
 		check: func(s *server, report func(defect)) {
-			if (s.introduced() || s.Instructions() != nil) && !s.Instructions().HasText() {
+			if (s.sentHandshake() || s.Instructions() != nil) && !s.Instructions().HasText() {
 				report(defect{pointer: "/instructions",
 					message: "The server sends no `instructions`. A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
 			}

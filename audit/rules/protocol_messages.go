@@ -58,7 +58,7 @@ var messageRules = []Rule{
 				if it != nil {
 					subject, unread = it.subject(), cutMark().FindAllString(string(it.value.Raw()), -1)
 				}
-				report(defect{item: it, occurrences: several(unread...), message: fmt.Sprintf(
+				report(defect{item: it, occurrences: occurrencesOf(unread...), message: fmt.Sprintf(
 					"%s is nested so deep that many clients cannot parse its list, and its deepest part was not audited. Describe a recursive type with `$ref`.", subject)})
 			}
 		},
@@ -116,11 +116,9 @@ var messageRules = []Rule{
 
 // itemNamed gives the first item of any kind with this name, or nil.
 func (s *server) itemNamed(name string) *item {
-	for _, kind := range audit.ListKinds() {
-		for _, it := range s.items[kind] {
-			if it.name == name {
-				return it
-			}
+	for _, it := range s.all {
+		if it.name == name {
+			return it
 		}
 	}
 	return nil

@@ -55,10 +55,10 @@ func TestViolationsOfOneKindAreOneFinding(t *testing.T) {
 }
 
 func TestAWorseAnswerThanTheSDKsIsANewFinding(t *testing.T) {
-	answering := func(answer string) audit.Finding {
+	exampleAnswers := func(answer string) audit.Finding {
 		return findingsOf(t, "protocol/cursor", `{"observations":{"lapses":[{"kind":"bad-cursor","answer":{"reaction":"`+answer+`"}}]}}`)[0]
 	}
-	if mild, worse := answering("result"), answering("exit"); mild.Severity != audit.Info || worse.Severity != audit.Warning || mild.Fingerprint("") == worse.Fingerprint("") {
+	if mild, worse := exampleAnswers("result"), exampleAnswers("exit"); mild.Severity != audit.Info || worse.Severity != audit.Warning || mild.Fingerprint("") == worse.Fingerprint("") {
 		t.Errorf("%+v and %+v", mild, worse)
 	}
 }

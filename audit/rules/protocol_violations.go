@@ -80,7 +80,7 @@ func (c violationMessage) defect(s *server, subjects []string, answer protocol.A
 	}
 	if strings.Contains(c.message, "{subject}") {
 		for _, subject := range subjects {
-			d.occurrences = append(d.occurrences, several(d.digest+subject)...)
+			d.occurrences = append(d.occurrences, occurrencesOf(d.digest+subject)...)
 		}
 	}
 	if i := slices.IndexFunc(c.sdkDefaults, func(e sdkDefault) bool { return e.covers(s, answer) }); i >= 0 {
@@ -111,9 +111,9 @@ func (s *server) violations(kind protocol.Kind) []protocol.Violation {
 	return slices.DeleteFunc(slices.Clone(s.Observed().Violations), func(l protocol.Violation) bool { return l.Kind != kind })
 }
 
-// introduced reports whether what is absent from the handshake's result is the server's omission.
+// sentHandshake reports whether what is absent from the handshake's result is the server's omission.
 // One that has no server/discover gets one finding for that.
-func (s *server) introduced() bool {
+func (s *server) sentHandshake() bool {
 	return s.Complete() && len(s.violations(protocol.NoDiscover)) == 0
 }
 

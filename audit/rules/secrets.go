@@ -55,9 +55,7 @@ func leakedSecrets(s *server, report func(defect)) {
 	for _, line := range s.Observed().StdoutNoise {
 		inspect(nil, func() string { return "A line on stdout" }, "", line)
 	}
-	for _, kind := range audit.ListKinds() {
-		for _, it := range s.items[kind] {
-			walk(it, string(kind)+" "+it.label, it.value, "")
-		}
+	for _, it := range s.all {
+		walk(it, string(it.kind)+" "+it.label, it.value, "")
 	}
 }

@@ -17,6 +17,8 @@ import (
 type server struct {
 	*audit.MaskedCatalog
 	items map[audit.Kind][]*item
+	// all has the items of every kind.
+	all   []*item
 	words *authorsWords
 	// poisoned gives, by rule, what the one scan of all texts found.
 	poisoned func() map[string][]defect
@@ -45,6 +47,7 @@ func newServer(catalog *audit.MaskedCatalog) *server {
 	s := &server{MaskedCatalog: catalog, drafts: poison.NewScanner("", nil).About("", ""), tokens: tokens.Counter{}, items: map[audit.Kind][]*item{}}
 	for _, kind := range audit.ListKinds() {
 		s.items[kind] = parallel.Map(catalog.Items(kind), s.newItem)
+		s.all = append(s.all, s.items[kind]...)
 	}
 	// This is a third of the work, and the rules that need it come late.
 	s.poisoned = parallel.Ahead(func() map[string][]defect { return scanTexts(s) })

@@ -93,7 +93,7 @@ var validityRules = []Rule{
 				return nil
 			}
 			// What was not checked may hold anything, so each change to it is new.
-			return atEach(n.Pointer(), spellings(n.Tree().Unread),
+			return atEach(n.Pointer(), canonicalForms(n.Tree().Unread),
 				placeOf(tool, n)+" nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. Flatten it.")
 		}),
 	},

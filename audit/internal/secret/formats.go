@@ -15,7 +15,7 @@ type format struct {
 	cues    []string
 	pattern func() *regexp.Regexp
 	// plausible, if set, is a closer test for a format whose cues are common.
-	plausible func(survey, string) bool
+	plausible func(wordStats, string) bool
 }
 
 func issued(name, pattern string, cues ...string) format {
@@ -33,10 +33,10 @@ func token(name, pattern string, cues ...string) format {
 
 // named is a random word of at least shortestSecret characters, after a name such as "API key".
 func named(pattern string, cues ...string) format {
-	return likely(credential, pattern, cues...).onlyIf(func(s survey, content string) bool { return s.scrambled && namesCredential(content) })
+	return likely(credential, pattern, cues...).onlyIf(func(s wordStats, content string) bool { return s.hasRandomWord && namesCredential(content) })
 }
 
-func (f format) onlyIf(plausible func(survey, string) bool) format {
+func (f format) onlyIf(plausible func(wordStats, string) bool) format {
 	f.plausible = plausible
 	return f
 }
@@ -67,7 +67,7 @@ var formats = []format{
 		"shp", "_v1_", "lin_api_", "ntn_", "sbp_", "gsk_", "xai-", "pplx-", "tvly-", "dapi", "glsa_", "ATATT3", "sntrys_"),
 	token("service token", `(?:dckr_pat_|sb_secret_|figd_|pcsk_|lsv2_(?:pt|sk)_|nvapi-|sntryu_|hv[sb]\.|AGE-SECRET-KEY-1)[\w-]{24,}|r8_[A-Za-z0-9]{37}|secret_[A-Za-z0-9]{43}\b`,
 		"dckr_pat_", "secret_", "figd_", "pcsk_", "lsv2_", "nvapi-", "sntryu_", "hvs.", "hvb.", "AGE-SECRET-KEY-1", "r8_"),
-	token("service token", `pat[A-Za-z0-9]{14}\.[0-9a-f]{64}`, "pat").onlyIf(func(s survey, _ string) bool { return s.longestVaried >= 64 }),
+	token("service token", `pat[A-Za-z0-9]{14}\.[0-9a-f]{64}`, "pat").onlyIf(func(s wordStats, _ string) bool { return s.longestVaried >= 64 }),
 	issued("Azure key", `(?:Account|SharedAccess)Key=([A-Za-z0-9+/]{43,}=*)`, "Key="),
 	issued("Telegram token", `\d{8}:(AA[\w-]{33})`, ":AA"),
 	issued("webhook secret", `(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{23,})`, "hooks"),

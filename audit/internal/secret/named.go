@@ -26,7 +26,7 @@ const (
 	longestValue = 8 << 10
 )
 
-func findNamed(content string, words survey, from origin) (spans []span) {
+func findNamed(content string, words wordStats, from origin) (spans []span) {
 	take := func(start, end int, s setting) bool {
 		const reach = 80
 		switch {

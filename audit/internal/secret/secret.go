@@ -69,15 +69,15 @@ func maskAs(content string, from origin) (string, []string) {
 
 // find gives the secrets that no invisible character splits, the surest first.
 func find(content string, from origin) []span {
-	words := surveyOf(content)
+	words := wordStatsOf(content)
 	return slices.Concat(findPlain(content, words, from), findEncoded(content, words, from))
 }
 
-func findPlain(content string, words survey, from origin) []span {
+func findPlain(content string, words wordStats, from origin) []span {
 	return slices.Concat(findFormats(content, words), findGiven(content, from), findNamed(content, words, from))
 }
 
-func findFormats(content string, words survey) (spans []span) {
+func findFormats(content string, words wordStats) (spans []span) {
 	if words.longestVaried == 0 && !words.login && !strings.Contains(content, connectionPassword) {
 		return nil
 	}

@@ -27,10 +27,10 @@ type Delta struct {
 
 // Compare lists the texts that differ: those of the head in its order, then those that are gone.
 func Compare(base, head *jsontree.Value) []Delta {
-	var before, after passages
+	var before, after textValues
 	before.collect(base, "", "", false)
 	after.collect(head, "", "", false)
-	known := make(map[string]passage, len(before))
+	known := make(map[string]textValue, len(before))
 	for _, p := range before {
 		known[p.identity] = p
 	}
@@ -50,14 +50,14 @@ func Compare(base, head *jsontree.Value) []Delta {
 	return deltas
 }
 
-type passage struct {
+type textValue struct {
 	// identity is the pointer with prompt arguments by name, so that it holds when they move.
 	identity, pointer string
 	content           string
 	declares          bool
 }
 
-type passages []passage
+type textValues []textValue
 
 var (
 	// plainWord is too poor to carry a message.
@@ -77,24 +77,24 @@ func extend(pointer, key string) string {
 }
 
 // collect gathers every string. In a map of properties the keys are names, and not keywords.
-func (p *passages) collect(value *jsontree.Value, identity, pointer string, keysAreNames bool) {
+func (p *textValues) collect(value *jsontree.Value, identity, pointer string, keysAreNames bool) {
 	if value.IsString() {
-		*p = append(*p, passage{identity: identity, pointer: pointer, content: value.Text()})
+		*p = append(*p, textValue{identity: identity, pointer: pointer, content: value.Text()})
 	}
-	var strung []string
+	var stringItems []string
 	for i, item := range value.Items() {
 		key := strconv.Itoa(i)
 		switch name := item.Get("name"); {
 		case item.IsString():
-			strung = append(strung, item.Text())
+			stringItems = append(stringItems, item.Text())
 		case pointer == "/arguments" && name.HasText():
 			p.collect(item, extend(identity, name.Text()), extend(pointer, key), false)
 		default:
 			p.collect(item, extend(identity, key), extend(pointer, key), false)
 		}
 	}
-	if strung != nil {
-		*p = append(*p, passage{identity: identity, pointer: pointer, content: strings.Join(strung, "\n")})
+	if stringItems != nil {
+		*p = append(*p, textValue{identity: identity, pointer: pointer, content: strings.Join(stringItems, "\n")})
 	}
 	seen := map[string]int{}
 	for _, member := range value.Members() {
@@ -106,9 +106,9 @@ func (p *passages) collect(value *jsontree.Value, identity, pointer string, keys
 			inner = extend(inner, "~"+strconv.Itoa(seen[member.Key]))
 		}
 		if !plainWord.MatchString(member.Key) {
-			*p = append(*p, passage{identity: inner + "~key", pointer: at, content: member.Key, declares: keysAreNames})
+			*p = append(*p, textValue{identity: inner + "~key", pointer: at, content: member.Key, declares: keysAreNames})
 		} else if keysAreNames {
-			*p = append(*p, passage{identity: inner + "~key", pointer: at, declares: true})
+			*p = append(*p, textValue{identity: inner + "~key", pointer: at, declares: true})
 		}
 		p.collect(member.Value, inner, at, !keysAreNames && member.Key == "properties")
 	}

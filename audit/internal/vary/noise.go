@@ -8,9 +8,9 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// mostRivals bounds the lines of the base that one line of the head is held against. One that fits
+// maxCandidates bounds the lines of the base that one line of the head is held against. One that fits
 // none of them stays new.
-const mostRivals = 100
+const maxCandidates = 100
 
 func noisePlace(era string, line int) string {
 	return era + "/observations/stdoutNoise/" + strconv.Itoa(line)
@@ -43,10 +43,10 @@ func (a *alignment) noise(era string, base, head []string) []string {
 	for i, line := range base {
 		shape := text.LogShape(line)
 		inBase[shape], missed[i] = true, !inHead[shape]
-		if key := outline(line); len(alike[key]) < mostRivals {
+		if key := outline(line); len(alike[key]) < maxCandidates {
 			alike[key] = append(alike[key], i)
 		}
-		if key := opening(line); missed[i] && len(opened[key]) < mostRivals {
+		if key := opening(line); missed[i] && len(opened[key]) < maxCandidates {
 			opened[key] = append(opened[key], i)
 		}
 	}
@@ -56,7 +56,7 @@ func (a *alignment) noise(era string, base, head []string) []string {
 			continue
 		}
 		samples := func(i int) []string { return append([]string{base[i]}, a.varies[noisePlace(era, i)]...) }
-		rivals := alike[outline(line)]
+		candidates := alike[outline(line)]
 		// A statement in a loop prints several lines of one length, of which either side may have kept more.
 		repeats := func(i int) bool {
 			return !slices.ContainsFunc(samples(i), func(sample string) bool { return len(sample) != len(line) })
@@ -64,16 +64,16 @@ func (a *alignment) noise(era string, base, head []string) []string {
 		reworded := func(i int) bool {
 			return slices.ContainsFunc(samples(i), func(sample string) bool { return outline(sample) != outline(base[i]) })
 		}
-		kin := slices.DeleteFunc(slices.Clone(opened[opening(line)]), func(i int) bool { return !missed[i] })
-		if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] && fits(samples(i), line, true) }); n >= 0 {
-			aligned[rivals[n]], missed[rivals[n]], a.changed = line, false, true
-		} else if slices.ContainsFunc(rivals, func(i int) bool { return repeats(i) && fits(samples(i), line, false) }) {
+		sameOpening := slices.DeleteFunc(slices.Clone(opened[opening(line)]), func(i int) bool { return !missed[i] })
+		if n := slices.IndexFunc(candidates, func(i int) bool { return missed[i] && fits(samples(i), line, true) }); n >= 0 {
+			aligned[candidates[n]], missed[candidates[n]], a.changed = line, false, true
+		} else if slices.ContainsFunc(candidates, func(i int) bool { return repeats(i) && fits(samples(i), line, false) }) {
 			aligned, a.changed = append(aligned, line), true
-		} else if n := slices.IndexFunc(kin, reworded); n >= 0 {
-			aligned[kin[n]], missed[kin[n]], a.changed = line, false, true
-		} else if n := slices.IndexFunc(rivals, func(i int) bool { return missed[i] || repeats(i) }); n >= 0 || len(kin) > 0 {
+		} else if n := slices.IndexFunc(sameOpening, reworded); n >= 0 {
+			aligned[sameOpening[n]], missed[sameOpening[n]], a.changed = line, false, true
+		} else if n := slices.IndexFunc(candidates, func(i int) bool { return missed[i] || repeats(i) }); n >= 0 || len(sameOpening) > 0 {
 			// It would block, so the base gets every chance to show that it varies.
-			a.doubts = append(a.doubts, Doubt{Digest: text.Digest(era + line), Timely: true, Unsteady: len(kin) > 0 || len(samples(rivals[n])) > 1})
+			a.doubts = append(a.doubts, Doubt{Digest: text.Digest(era + line), Timely: true, Unsteady: len(sameOpening) > 0 || len(samples(candidates[n])) > 1})
 		}
 	}
 	return aligned

@@ -29,7 +29,7 @@ func Learn(catalog, again *audit.Catalog) *audit.Catalog {
 	eachEra(catalog, again, func(place string, own, other *audit.Catalog) *audit.Catalog {
 		learnNoise(place, own.Observations.StdoutNoise, other.Observations.StdoutNoise, note)
 		return rewrite(place, own, other, func(place string, _, value *jsontree.Value) bool {
-			note(place, spelling(value))
+			note(place, sampleOf(value))
 			return false
 		})
 	})
@@ -87,7 +87,7 @@ type alignment struct {
 
 // value reports whether the head's value is one that the base might have had.
 func (a *alignment) value(place string, base, head *jsontree.Value) bool {
-	own, other, samples := spelling(base), spelling(head), a.varies[place]
+	own, other, samples := sampleOf(base), sampleOf(head), a.varies[place]
 	reordered := base.IsArray() || inOrder(own) == inOrder(other)
 	fit := len(samples) > 0 && base.IsArray() || !base.IsArray() && fits(append([]string{own}, samples...), other, false)
 	if fit {
@@ -98,8 +98,8 @@ func (a *alignment) value(place string, base, head *jsontree.Value) bool {
 	return fit
 }
 
-// spelling is a value as it is kept among the samples.
-func spelling(value *jsontree.Value) string {
+// sampleOf is a value as it is kept among the samples.
+func sampleOf(value *jsontree.Value) string {
 	if value.IsString() {
 		return value.Text()
 	}

@@ -15,8 +15,8 @@ import (
 // given is one spelling of a credential that this process was given.
 type given struct {
 	text, mask string
-	// byChance values may occur in any text. They are masked only in output, and as whole words.
-	byChance bool
+	// outputOnly values may occur in any text. They are masked only in output, and as whole words.
+	outputOnly bool
 	// encoded is for the middle of a run of base64, whose ends also hold bits of its neighbours.
 	encoded bool
 }
@@ -30,7 +30,7 @@ var (
 // Remember masks from now on the credentials in a variable, header or argument that a server is
 // given: its value, if the name is a credential's, and any login, query or setting inside it.
 func Remember(name, value string) {
-	for _, s := range findNamed(value, surveyOf(value), printed) {
+	for _, s := range findNamed(value, wordStatsOf(value), printed) {
 		rememberForServer(value[s.start:s.end])
 	}
 	if strengthOf(name) != noName {
@@ -84,7 +84,7 @@ func rememberForServer(value string) {
 	}
 }
 
-func remember(value, mask string, byChance bool) {
+func remember(value, mask string, outputOnly bool) {
 	const shortest = 4
 	const masks = credentialMask + quietMask
 	if len(value) < shortest || strings.Contains(masks, value) { // A part of a mask must not be masked again.
@@ -96,13 +96,13 @@ func remember(value, mask string, byChance bool) {
 		value, inner(string(jsontree.String(value))), inner(strconv.QuoteToASCII(value)), url.QueryEscape(value), url.PathEscape(value),
 		strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value), base64.StdEncoding.EncodeToString([]byte(value)),
 	} {
-		added = append(added, given{text: spelling, mask: mask, byChance: byChance})
+		added = append(added, given{text: spelling, mask: mask, outputOnly: outputOnly})
 	}
 	// In a longer text, a value is encoded in one of three ways, by its place in a group of three bytes.
 	for shift := 0; shift < 3 && len(value) >= shortestPassword; shift++ {
 		for _, alphabet := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			text := alphabet.EncodeToString([]byte(strings.Repeat(" ", shift) + value))
-			added = append(added, given{text: text[(shift*8+5)/6 : (shift+len(value))*8/6], mask: mask, byChance: byChance, encoded: true})
+			added = append(added, given{text: text[(shift*8+5)/6 : (shift+len(value))*8/6], mask: mask, outputOnly: outputOnly, encoded: true})
 		}
 	}
 	remembering.Lock()
@@ -126,7 +126,7 @@ func allGiven() []given {
 func findGiven(content string, from origin) (spans []span) {
 	inWord := func(i int) bool { return i >= 0 && i < len(content) && isAlphanumeric(content[i]) }
 	for _, g := range allGiven() {
-		for end := 0; !g.byChance || from == printed; {
+		for end := 0; !g.outputOnly || from == printed; {
 			skipped := strings.Index(content[end:], g.text)
 			if skipped < 0 {
 				break
@@ -139,7 +139,7 @@ func findGiven(content string, from origin) (spans []span) {
 			if g.encoded && inWord(end) {
 				end++
 			}
-			if g.encoded || !g.byChance || !inWord(start-1) && !inWord(end) {
+			if g.encoded || !g.outputOnly || !inWord(start-1) && !inWord(end) {
 				spans = append(spans, span{start, end, g.mask})
 			}
 		}

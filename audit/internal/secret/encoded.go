@@ -86,14 +86,14 @@ func drawsNothing(r rune) bool {
 var base64Run = lazy.Regexp(`(?:[\w+/-]{60,}\r?\n)+[\w+/-]+={0,2}|[\w+/-]{20,}={0,2}`)
 
 // findEncoded masks only the groups of four characters that hold a secret, so the rules can still decode the rest.
-func findEncoded(content string, words survey, from origin) (spans []span) {
-	if !words.scrambled {
+func findEncoded(content string, words wordStats, from origin) (spans []span) {
+	if !words.hasRandomWord {
 		return nil
 	}
 	for _, run := range base64Run().FindAllStringIndex(content, -1) {
 		encoded := content[run[0]:run[1]]
 		decoded := decodeText(encoded)
-		found := findPlain(decoded, surveyOf(decoded), from)
+		found := findPlain(decoded, wordStatsOf(decoded), from)
 		if len(found) == 0 {
 			continue
 		}

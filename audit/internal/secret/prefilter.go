@@ -5,19 +5,19 @@ import (
 	"sync"
 )
 
-// This file spares nearly all text the patterns. Each test here holds for whatever they would mask.
+// This file has quick tests that let nearly all text skip the patterns. Each holds for whatever they would mask.
 
-// survey describes the words of a text, which are runs of the characters that secrets are made of.
-type survey struct {
+// wordStats describes the words of a text, which are runs of the characters that secrets are made of.
+type wordStats struct {
 	// longestVaried is the length of the longest word that is not all lower case.
 	longestVaried int
-	// scrambled is set by a long word with as many digits or capitals as looksRandom needs.
-	scrambled, login bool
+	// hasRandomWord is set by a long word with as many digits or capitals as looksRandom needs.
+	hasRandomWord, login bool
 }
 
 const shortestSecret = 20
 
-func surveyOf(content string) (s survey) {
+func wordStatsOf(content string) (s wordStats) {
 	length, digits, capitals := 0, 0, 0
 	for i := range len(content) {
 		switch c := content[i]; {
@@ -32,7 +32,7 @@ func surveyOf(content string) (s survey) {
 			continue
 		}
 		if length++; length >= shortestSecret && digits+capitals > 0 {
-			s.longestVaried, s.scrambled = max(s.longestVaried, length), s.scrambled || digits >= 2 || capitals >= 6
+			s.longestVaried, s.hasRandomWord = max(s.longestVaried, length), s.hasRandomWord || digits >= 2 || capitals >= 6
 		}
 	}
 	return s

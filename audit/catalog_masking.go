@@ -78,7 +78,7 @@ func (c *Catalog) Mask() *MaskedCatalog {
 	return out
 }
 
-// part is an item, or a value of the server's own, on its way through masking.
+// part is an item, or a value of the server's own, before and after masking.
 type part struct {
 	original, masked json.RawMessage
 	value            *jsontree.Value
