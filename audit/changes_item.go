@@ -40,7 +40,8 @@ func (it Item) changesSince(base *jsontree.Value) []Change {
 	var changes, removals []Change
 	switch it.Kind {
 	case KindTool:
-		changes = slices.Concat(it.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), it.outputChanges(base), it.executionChanges(base), it.hintChanges(base))
+		changes = slices.Concat(it.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), it.outputChanges(base),
+			it.executionChanges(base), it.hintChanges(base))
 	case KindPrompt:
 		changes, removals = it.argumentChanges(base)
 	default:
@@ -112,7 +113,8 @@ func (it Item) hintChanges(base *jsontree.Value) []Change {
 		switch {
 		case had == has, h.mootIfReadOnly && hints[0].claimed(it.Value):
 		case has:
-			change := it.change(pointer, false, "The %s now claims to be %s (`%s: %t`). Clients may rely on that, so check that it is true.", it.subject(), h.claim, h.key, h.safe)
+			change := it.change(pointer, false, "The %s now claims to be %s (`%s: %t`). Clients may rely on that, so check that it is true.", it.subject(),
+				h.claim, h.key, h.safe)
 			change.ClaimsSafety = true
 			changes = append(changes, change)
 		default:

@@ -103,6 +103,7 @@ func (j gateInput) toolsLostWithRecipe() string {
 	if len(lost) == 0 || j.head.Recipe.Equal(j.base.Recipe) {
 		return ""
 	}
-	return fmt.Sprintf("The way the server is built or started changed, and %s went with it, such as %s. If that is meant, remove tools and change the recipe in separate pull requests.",
+	return fmt.Sprintf("The way the server is built or started changed, and %s went with it, such as %s. "+
+		"If that is meant, remove tools and change the recipe in separate pull requests.",
 		text.Count(len(lost), "tool"), text.Quote(lost[0]))
 }

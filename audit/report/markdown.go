@@ -95,7 +95,8 @@ func (p *page) report(report audit.Report) {
 		p.fold("More fixes, as a patch for <code>git apply</code>", func() {
 			p.paragraph("Read it first: descriptions may be drafts, and only you know whether a tool is read-only.")
 			if text.Block(report.Diff) != report.Diff {
-				p.paragraph("Carriage returns, invisible characters and secrets cannot be shown here, so use `mcp-referee audit --fix --write --drafts` instead.")
+				p.paragraph("Carriage returns, invisible characters and secrets cannot be shown here, " +
+					"so use `mcp-referee audit --fix --write --drafts` instead.")
 			}
 			p.out.WriteString("\n" + Fence("diff", text.Block(report.Diff)))
 		})

@@ -128,7 +128,8 @@ func steps(recipe *audit.Recipe) []string {
 	return lines
 }
 
-const noServerAdvice = "There is no project here that builds an MCP server with a known SDK. If there is a server, say how to start it under `servers` in `.github/mcp-referee.yml`."
+const noServerAdvice = "There is no project here that builds an MCP server with a known SDK. " +
+	"If there is a server, say how to start it under `servers` in `.github/mcp-referee.yml`."
 
 func place(location *audit.Location) string {
 	if location.Precision == audit.PrecisionFile {

@@ -102,11 +102,12 @@ func (s *screen) scorecard(server audit.Server) {
 	s.printf("\n")
 	const cells = 20
 	for _, part := range score.Parts {
-		if part.Value == 100 && part.Category == audit.CategoryContract && len(guarantees(server, audit.GuaranteeHeld)) == 0 { // Most servers have none to keep.
-			continue
+		if part.Value == 100 && part.Category == audit.CategoryContract && len(guarantees(server, audit.GuaranteeHeld)) == 0 {
+			continue // Most servers have none to keep.
 		}
 		filled := min(max(int(part.Value*cells/100), 0), cells)
-		s.printf("  %-9s %s%s %6.2f\n", part.Category, s.styled(scoreStyle(part.Value), strings.Repeat("█", filled)), s.styled(faint, strings.Repeat("░", cells-filled)), part.Value)
+		s.printf("  %-9s %s%s %6.2f\n", part.Category, s.styled(scoreStyle(part.Value), strings.Repeat("█", filled)),
+			s.styled(faint, strings.Repeat("░", cells-filled)), part.Value)
 	}
 	s.sentence("  ", strings.ReplaceAll(strings.Join(facts(server), ", "), "`", ""))
 	if heading, costs := notableCosts(server.Budget); len(costs) > 0 {

@@ -22,10 +22,11 @@ var annotationRules = []Rule{
 	{
 		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info,
 		Summary: "A tool has no annotations.",
-		Reason:  "Clients must then assume that it writes, destroys and reaches the outside world. Revision 2024-11-05 has no annotations, so there only those that a tool does have are judged.",
-		Source:  classicToolsSource,
-		Before:  `{"tools":[{"name":"read_note"}]}`,
-		After:   `{"tools":[{"name":"read_note","annotations":{"readOnlyHint":true}}]}`,
+		Reason: "Clients must then assume that it writes, destroys and reaches the outside world. " +
+			"Revision 2024-11-05 has no annotations, so there only those that a tool does have are judged.",
+		Source: classicToolsSource,
+		Before: `{"tools":[{"name":"read_note"}]}`,
+		After:  `{"tools":[{"name":"read_note","annotations":{"readOnlyHint":true}}]}`,
 		check: eachAnnotatable(func(tool *item) []defect {
 			if tool.value.Get("annotations").IsObject() {
 				return nil
@@ -38,11 +39,13 @@ var annotationRules = []Rule{
 		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
 		Target:  audit.TargetDestructiveTool,
 		Summary: "The verb in a tool's name is destructive, and `destructiveHint` is not true.",
-		Reason:  "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every client applies the default. A destructive word that is not the verb, as in `get_reset_link` or a read-only `drop_rates` that returns the drop rates, does not count.",
-		Source:  classicToolsSource,
-		Before:  `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":false}}]}`,
-		After:   `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":true}}]}`,
-		check:   eachAnnotatable(destructiveWithoutHint),
+		Reason: "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every " +
+			"client applies the default. " +
+			"A destructive word that is not the verb, as in `get_reset_link` or a read-only `drop_rates` that returns the drop rates, does not count.",
+		Source: classicToolsSource,
+		Before: `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":false}}]}`,
+		After:  `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":true}}]}`,
+		check:  eachAnnotatable(destructiveWithoutHint),
 	},
 	{
 		ID: "tools/read-only-without-hint", Category: audit.CategorySafety, Severity: audit.Warning, classic: audit.Warning,
@@ -56,7 +59,8 @@ var annotationRules = []Rule{
 				return nil
 			}
 			return []defect{{pointer: "/annotations/" + readOnlyHint, fix: hintFix(tool, effectReads),
-				message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. Set the hint to true if it changes nothing, and to false if it does." + strayNote(tool, readOnlyHint)}}
+				message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. " +
+					"Set the hint to true if it changes nothing, and to false if it does." + strayNote(tool, readOnlyHint)}}
 		}),
 	},
 	{
@@ -75,7 +79,8 @@ var annotationRules = []Rule{
 				fix = hintFix(tool, effectReads)
 			}
 			return []defect{{pointer: "/annotations", fix: fix,
-				message: tool.subject() + " claims to be both read-only and destructive. Clients believe the first and may run it unasked. Make one of the two hints false."}}
+				message: tool.subject() + " claims to be both read-only and destructive. Clients believe the first and may run it unasked. " +
+					"Make one of the two hints false."}}
 		}),
 	},
 }

@@ -17,7 +17,8 @@ var budgetRules = []Rule{
 		Reason:  "Most clients put every tool into every request, whether or not it is called. `gate.max-tokens` limits the server as a whole.",
 		Source:  "Our own measure: one of the 1,256 tools of 86 public servers is larger.",
 		Before:  `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` + stations(700) + `]}}}}]}`,
-		After:   `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code, from list_stations."}}}}]}`,
+		After: `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code,` +
+			` from list_stations."}}}}]}`,
 		check: each(audit.KindTool, func(s *server, tool *item) []defect {
 			if len(tool.value.Raw()) <= mostTokensOfTool { // A token is a byte at the least.
 				return nil
@@ -26,7 +27,8 @@ var budgetRules = []Rule{
 			if cost <= mostTokensOfTool {
 				return nil
 			}
-			return at("", fmt.Sprintf("%s costs about %d tokens in every request. Trim its schema and descriptions, or move long lists and examples to a resource.", tool.subject(), cost))
+			return at("", fmt.Sprintf("%s costs about %d tokens in every request. "+
+				"Trim its schema and descriptions, or move long lists and examples to a resource.", tool.subject(), cost))
 		}),
 	},
 }

@@ -19,8 +19,9 @@ var clientSchemaRules = []Rule{
 		ID: ruleRootCombinator, Severity: audit.Error,
 		Summary: "An input schema has `oneOf`, `anyOf` or `allOf` at its root, directly or behind a `$ref`.",
 		Reason:  "The Claude API fails every request that offers the tool, so one such tool takes the whole server down. They are fine further in.",
-		Before:  exampleTool(`{"type":"object","properties":{"id":{"type":"string"},"title":{"type":"string"}},"oneOf":[{"required":["id"]},{"required":["title"]}]}`),
-		After:   exampleParameters(`"id":{"type":"string","description":"Give this or title."},"title":{"type":"string"}`),
+		Before: exampleTool(`{"type":"object","properties":{"id":{"type":"string"},"title":{"type":"string"}},"oneOf":[{"required":["id"]},` +
+			`{"required":["title"]}]}`),
+		After: exampleParameters(`"id":{"type":"string","description":"Give this or title."},"title":{"type":"string"}`),
 	}, rootCombinators),
 	clientRule(Rule{
 		ID: rulePropertyKey, Severity: audit.Error,
@@ -32,9 +33,10 @@ var clientSchemaRules = []Rule{
 	clientRule(Rule{
 		ID: ruleRootProperties, Severity: audit.Warning,
 		Summary: "An input schema has no `properties`.",
-		Reason:  "The OpenAI API refuses it, though some of its clients add the key first. A closed schema without it is info: the protocol recommends that for a tool without parameters, and the Go SDK writes it by default.",
-		Before:  exampleTool(`{"type":"object"}`),
-		After:   exampleParameters(``),
+		Reason: "The OpenAI API refuses it, though some of its clients add the key first. " +
+			"A closed schema without it is info: the protocol recommends that for a tool without parameters, and the Go SDK writes it by default.",
+		Before: exampleTool(`{"type":"object"}`),
+		After:  exampleParameters(``),
 	}, missingProperties),
 	clientRule(Rule{
 		ID: ruleArrayItems, Severity: audit.Error,
@@ -47,8 +49,9 @@ var clientSchemaRules = []Rule{
 		ID: ruleDraft7, Severity: audit.Error,
 		Summary: "An input schema is valid in its own dialect, but not under draft-07.",
 		Reason:  "VS Code checks every schema against draft-07, and fails each request until the tool is turned off.",
-		Before:  exampleTool(`{"$schema":"http://json-schema.org/draft-04/schema#","type":"object","properties":{"limit":{"type":"integer","minimum":0,"exclusiveMinimum":true}}}`),
-		After:   exampleParameters(`"limit":{"type":"integer","minimum":1}`),
+		Before: exampleTool(`{"$schema":"http://json-schema.org/draft-04/schema#","type":"object","properties":{"limit":{"type":"integer","minimum":0,` +
+			`"exclusiveMinimum":true}}}`),
+		After: exampleParameters(`"limit":{"type":"integer","minimum":1}`),
 	}, invalidUnderDraft7),
 }
 
@@ -68,7 +71,8 @@ func rootCombinators(limits limitSet) check {
 			for _, keyword := range combinators {
 				if broken := limits.naming(keyword); root.Get(keyword) != nil && broken != nil {
 					defects = append(defects, defect{pointer: root.Pointer(keyword), message: fmt.Sprintf(
-						"%s has `%s` at the root of its input schema, so %s. List all parameters in one object, say in their descriptions which go together, and check that in the handler.",
+						"%s has `%s` at the root of its input schema, so %s. "+
+							"List all parameters in one object, say in their descriptions which go together, and check that in the handler.",
 						tool.subject(), keyword, broken.consequence())})
 				}
 			}
@@ -115,7 +119,8 @@ func missingProperties(limits limitSet) check {
 		}
 		d := defect{
 			pointer: root.Pointer("properties"),
-			message: fmt.Sprintf("%s has an input schema without `properties`, so %s, unless the client adds the key. Write `\"properties\": {}`.", tool.subject(), limits.consequence()),
+			message: fmt.Sprintf("%s has an input schema without `properties`, so %s, unless the client adds the key. Write `\"properties\": {}`.",
+				tool.subject(), limits.consequence()),
 			fix: &audit.Fix{Title: "Give tool " + tool.label + " an empty list of parameters",
 				Patch: []audit.PatchOp{{Op: "add", Path: root.Pointer("properties"), Value: json.RawMessage(`{}`)}}},
 		}
@@ -158,7 +163,8 @@ func invalidUnderDraft7(limits limitSet) check {
 		}
 		for _, fault := range n.Faults(schematree.Draft7) {
 			if !reported[fault.Path[0]] {
-				defects = append(defects, faultDefect(tool, n, fault, fmt.Sprintf("which draft-07 does not allow, so %s. There it must be %s.", limits.consequence(), fault.Want)))
+				defects = append(defects,
+					faultDefect(tool, n, fault, fmt.Sprintf("which draft-07 does not allow, so %s. There it must be %s.", limits.consequence(), fault.Want)))
 			}
 		}
 		return defects

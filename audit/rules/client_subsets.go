@@ -36,8 +36,9 @@ var clientSubsetRules = []Rule{
 		return eachInputSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
 			for _, choice := range n.Get("enum").Items() {
 				if !choice.IsString() {
-					return at(n.Pointer("enum"), fmt.Sprintf("%s has %s in its `enum`, which is no string, so %s. Use strings, or give the choices in the description.",
-						placeOf(tool, n), quoteJSON(choice), limits.consequence()))
+					return at(n.Pointer("enum"),
+						fmt.Sprintf("%s has %s in its `enum`, which is no string, so %s. Use strings, or give the choices in the description.",
+							placeOf(tool, n), quoteJSON(choice), limits.consequence()))
 				}
 			}
 			return nil
@@ -55,15 +56,17 @@ var clientSubsetRules = []Rule{
 			if format == "" || !n.HasType("string") || limits.naming(format) != nil {
 				return nil
 			}
-			return at(n.Pointer("format"), fmt.Sprintf("%s has the format %s, so %s. Say it in the description instead.", placeOf(tool, n), text.Quote(format), limits.consequence()))
+			return at(n.Pointer("format"),
+				fmt.Sprintf("%s has the format %s, so %s. Say it in the description instead.", placeOf(tool, n), text.Quote(format), limits.consequence()))
 		})
 	}),
 	clientRule(Rule{
 		ID: ruleOpenObject, Severity: audit.Warning,
 		Summary: "An object in an input schema does not have `additionalProperties: false`.",
-		Reason:  "OpenAI's strict mode takes only closed objects. A map, or an object that is made of several schemas, gets no fix, since closing it would refuse valid calls.",
-		Before:  exampleParameters(`"query":{"type":"string"}`),
-		After:   exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"additionalProperties":false}`),
+		Reason: "OpenAI's strict mode takes only closed objects. " +
+			"A map, or an object that is made of several schemas, gets no fix, since closing it would refuse valid calls.",
+		Before: exampleParameters(`"query":{"type":"string"}`),
+		After:  exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"additionalProperties":false}`),
 	}, openObjects),
 	clientRule(Rule{
 		ID: ruleOptionalField, Severity: audit.Warning,
@@ -110,7 +113,8 @@ func openObjects(limits limitSet) check {
 		if !describesObject(n) || n.IsClosed() || n.Target != nil && n.Get("properties") == nil {
 			return nil
 		}
-		d := defect{pointer: n.Pointer(), message: fmt.Sprintf("%s is an open object, so %s. List its properties, and set `additionalProperties` to false.", placeOf(tool, n), limits.consequence())}
+		d := defect{pointer: n.Pointer(), message: fmt.Sprintf(
+			"%s is an open object, so %s. List its properties, and set `additionalProperties` to false.", placeOf(tool, n), limits.consequence())}
 		if canClose(n) && undefinedRequired(s, tool, n) == nil {
 			d.fix = &audit.Fix{
 				Title:    "Close an object of tool " + tool.label + "; calls with unknown fields may now be refused",
@@ -130,7 +134,8 @@ func canClose(n *schematree.Node) bool {
 		return false
 	}
 	// Branches of anyOf and oneOf exclude one another, so they need not know each other's fields.
-	isAlternative := (n.Keyword == "anyOf" || n.Keyword == "oneOf") && n.Parent.Get("properties") == nil && !slices.ContainsFunc(n.Children, (*schematree.Node).IsBranch)
+	isAlternative := (n.Keyword == "anyOf" || n.Keyword == "oneOf") && n.Parent.Get("properties") == nil &&
+		!slices.ContainsFunc(n.Children, (*schematree.Node).IsBranch)
 	return isAlternative || len(n.Group().Properties) == listed
 }
 
@@ -168,7 +173,8 @@ func oversizedSchemas(limits limitSet) check {
 		for _, limit := range limits {
 			if counts[limit.of] > limit.most {
 				defects = append(defects, defect{pointer: "/inputSchema", digest: text.Digest(limit.of), message: fmt.Sprintf(
-					"%s has %d %s in its input schema. Over %d, %s. Split the tool, or simplify the schema.", tool.subject(), counts[limit.of], limit.of, limit.most, limitSet{limit}.consequence())})
+					"%s has %d %s in its input schema. Over %d, %s. Split the tool, or simplify the schema.", tool.subject(), counts[limit.of], limit.of,
+					limit.most, limitSet{limit}.consequence())})
 			}
 		}
 		return defects

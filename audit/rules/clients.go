@@ -57,9 +57,10 @@ var clientRules = []Rule{
 	clientRule(Rule{
 		ID: ruleOutputDialect, Severity: audit.Info,
 		Summary: "Output schemas declare draft-07. Reported once for a server.",
-		Reason:  "It is legal, and version 1 of the TypeScript SDK does it by default, but clients need to support only 2020-12, and Claude Code failed such calls for a time.",
-		Before:  `{"tools":[{"name":"count_notes","outputSchema":{"$schema":"http://json-schema.org/draft-07/schema#","type":"object"}}]}`,
-		After:   `{"tools":[{"name":"count_notes","outputSchema":{"type":"object"}}]}`,
+		Reason: "It is legal, and version 1 of the TypeScript SDK does it by default, but clients need to support only 2020-12, " +
+			"and Claude Code failed such calls for a time.",
+		Before: `{"tools":[{"name":"count_notes","outputSchema":{"$schema":"http://json-schema.org/draft-07/schema#","type":"object"}}]}`,
+		After:  `{"tools":[{"name":"count_notes","outputSchema":{"type":"object"}}]}`,
 	}, draft7Outputs),
 	clientRule(Rule{
 		ID: ruleTitleRequired, Severity: audit.Warning,
@@ -100,8 +101,9 @@ func longNames(limits limitSet) check {
 			if length < most {
 				with = "the server name " + text.Quote(serverName)
 			}
-			d := defect{pointer: "/name", message: fmt.Sprintf("%s has a name of %d characters. With %s that passes %d, so %s. Shorten the tool's name or the server's.",
-				tool.subject(), length, with, most, limits.consequence())}
+			d := defect{pointer: "/name",
+				message: fmt.Sprintf("%s has a name of %d characters. With %s that passes %d, so %s. Shorten the tool's name or the server's.",
+					tool.subject(), length, with, most, limits.consequence())}
 			if length+usualServerName <= most {
 				d.severity = audit.Info
 			}
@@ -127,8 +129,10 @@ func cutTexts(limits limitSet) check {
 			return nil
 		}
 		runes := []rune(content)
-		return at(pointer, fmt.Sprintf("%s %d characters. After %d, %s: the model reads up to %s and never sees %s. Shorten the text, and put what matters first.",
-			subject, len(runes), most, limits.consequence(), text.Quote("…"+string(runes[most-shown:most])), text.Quote(text.Shorten(string(runes[most:]), shown))))
+		return at(pointer,
+			fmt.Sprintf("%s %d characters. After %d, %s: the model reads up to %s and never sees %s. Shorten the text, and put what matters first.",
+				subject, len(runes), most, limits.consequence(), text.Quote("…"+string(runes[most-shown:most])),
+				text.Quote(text.Shorten(string(runes[most:]), shown))))
 	}
 	return func(s *server, report func(defect)) {
 		for _, d := range cut("/instructions", "The instructions have", s.Instructions().Text()) {
@@ -150,7 +154,8 @@ func draft7Outputs(limits limitSet) check {
 		}
 		if len(names) > 0 {
 			report(defect{pointer: "/tools", message: fmt.Sprintf(
-				"The `outputSchema` of %s (%s) declares draft-07, as version 1 of the TypeScript SDK does by default. %s. Version 2 declares 2020-12, which every client must support.",
+				"The `outputSchema` of %s (%s) declares draft-07, as version 1 of the TypeScript SDK does by default. %s. "+
+					"Version 2 declares 2020-12, which every client must support.",
 				text.Count(len(names), "tool"), quoteAll(names), text.Capitalise(limits.consequence()))})
 		}
 	}

@@ -14,42 +14,47 @@ var consistencyRules = []Rule{
 	{
 		ID: "schema/required-undefined", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "`required` names a property that the schema does not define.",
-		Reason:  "In a closed object no value can pass. In an open one this is a warning: a model must send something that it is told nothing about. Properties of branches, and of schemas that a `$ref` joins, count as defined.",
-		Source:  jsonSchemaValidation,
-		Before:  exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["querry"],"additionalProperties":false}`),
-		After:   exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"],"additionalProperties":false}`),
-		check:   eachSchema(undefinedRequired),
+		Reason: "In a closed object no value can pass. In an open one this is a warning: a model must send something that it is told nothing about. " +
+			"Properties of branches, and of schemas that a `$ref` joins, count as defined.",
+		Source: jsonSchemaValidation,
+		Before: exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["querry"],"additionalProperties":false}`),
+		After:  exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"],"additionalProperties":false}`),
+		check:  eachSchema(undefinedRequired),
 	},
 	{
 		ID: "schema/default-mismatch", Category: audit.CategorySchema, Severity: audit.Warning,
 		Summary: "A default does not fit its schema's type, choices or bounds.",
-		Reason:  "Models copy defaults into their calls, and validation then refuses the call. A default of null does not count, since generators write it for \"may be left out\".",
-		Source:  jsonSchemaValidation,
-		Before:  exampleParameters(`"limit":{"type":"integer","default":"10"}`),
-		After:   exampleParameters(`"limit":{"type":"integer","default":10}`),
-		check:   eachSchema(unfitDefault),
+		Reason: "Models copy defaults into their calls, and validation then refuses the call. " +
+			"A default of null does not count, since generators write it for \"may be left out\".",
+		Source: jsonSchemaValidation,
+		Before: exampleParameters(`"limit":{"type":"integer","default":"10"}`),
+		After:  exampleParameters(`"limit":{"type":"integer","default":10}`),
+		check:  eachSchema(unfitDefault),
 	},
 	{
 		ID: "schema/enum-mismatch", Category: audit.CategorySchema, Severity: audit.Warning,
 		Summary: "An `enum` or `const` has a value that is not of the schema's type.",
-		Reason:  "A model is offered a value that validation refuses. A null among other choices does not count, since generators write it for \"may be left out\".",
-		Source:  jsonSchemaValidation,
-		Before:  exampleParameters(`"limit":{"type":"integer","enum":["10","50"]}`),
-		After:   exampleParameters(`"limit":{"type":"integer","enum":[10,50]}`),
-		check:   eachSchema(unfitChoice),
+		Reason: "A model is offered a value that validation refuses. " +
+			"A null among other choices does not count, since generators write it for \"may be left out\".",
+		Source: jsonSchemaValidation,
+		Before: exampleParameters(`"limit":{"type":"integer","enum":["10","50"]}`),
+		After:  exampleParameters(`"limit":{"type":"integer","enum":[10,50]}`),
+		check:  eachSchema(unfitChoice),
 	},
 	{
 		ID: "schema/enum-empty", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "An `enum` has no values.",
-		Reason:  "No value can pass, and validators that go by draft-07, such as that of VS Code, refuse the schema. It is often built from a list that is empty until the server has credentials.",
-		Source:  jsonSchemaValidation,
-		Before:  exampleParameters(`"notebook":{"type":"string","enum":[]}`),
-		After:   exampleParameters(`"notebook":{"type":"string"}`),
+		Reason: "No value can pass, and validators that go by draft-07, such as that of VS Code, refuse the schema. " +
+			"It is often built from a list that is empty until the server has credentials.",
+		Source: jsonSchemaValidation,
+		Before: exampleParameters(`"notebook":{"type":"string","enum":[]}`),
+		After:  exampleParameters(`"notebook":{"type":"string"}`),
 		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
 			if choices := n.Get("enum"); !choices.IsArray() || len(choices.Items()) > 0 {
 				return nil
 			}
-			return at(n.Pointer("enum"), placeOf(tool, n)+" has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.")
+			return at(n.Pointer("enum"),
+				placeOf(tool, n)+" has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.")
 		}),
 	},
 }
@@ -101,8 +106,9 @@ func unfitDefault(s *server, tool *item, n *schematree.Node) []defect {
 	if objection == nil || objection.Keyword != "type" && s.isMasked(value) || objection.Schema == n && mistypedChoices(n) != nil {
 		return nil
 	}
-	return at(n.Pointer("default"), fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
-		placeOf(tool, n), quoteJSON(value), objection.Keyword, quoteJSON(objection.Schema.Get(objection.Keyword))))
+	return at(n.Pointer("default"),
+		fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
+			placeOf(tool, n), quoteJSON(value), objection.Keyword, quoteJSON(objection.Schema.Get(objection.Keyword))))
 }
 
 // isMasked reports whether a mask stands anywhere in a value, whose length and form are then unknown.

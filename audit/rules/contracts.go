@@ -31,9 +31,10 @@ var contractRules = breaches(
 	Rule{
 		ID: contract.HintMismatch, Source: contractsSource,
 		Summary: "A tool does not state a hint with the value that `annotations` gives.",
-		Reason:  "Clients go by the hints when they decide whether to ask the user. A hint that is left out does not count, even where its default is the value.",
-		Before:  exampleContractTool(`"annotations":{"destructiveHint":false}`),
-		After:   exampleContractTool(`"annotations":{"destructiveHint":true}`),
+		Reason: "Clients go by the hints when they decide whether to ask the user. " +
+			"A hint that is left out does not count, even where its default is the value.",
+		Before: exampleContractTool(`"annotations":{"destructiveHint":false}`),
+		After:  exampleContractTool(`"annotations":{"destructiveHint":true}`),
 	},
 	Rule{
 		ID: contract.SchemaOpen, Source: contractsSource,
@@ -87,9 +88,12 @@ var contractRules = breaches(
 	Rule{
 		ID: contract.FailsOpen, Source: callsSource,
 		Summary: "A `fails-closed` call is not refused when a required argument is left out or an unknown one is added.",
-		Reason:  "A schema is only a request to the client. A success, a crash and a hang all count, and so does a refusal like the complete call's: without network, a server that checks nothing fails too.",
-		Before:  exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text","text":"No route to broker."}]}`),
-		After:   exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text","text":"Missing risk_hash."}]}`),
+		Reason: "A schema is only a request to the client. " +
+			"A success, a crash and a hang all count, and so does a refusal like the complete call's: without network, a server that checks nothing fails too.",
+		Before: exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text",` +
+			`"text":"No route to broker."}]}`),
+		After: exampleAnswers(`{"isError":true,"content":[{"type":"text","text":"No route to broker."}]},{"isError":true,"content":[{"type":"text",` +
+			`"text":"Missing risk_hash."}]}`),
 	},
 	Rule{
 		ID: contract.OutputInvalid, Source: toolsPage,

@@ -15,11 +15,13 @@ var contradictionRules = []Rule{
 	{
 		ID: "safety/read-only-contradicted", Category: audit.CategorySafety, Severity: audit.Error,
 		Summary: "A tool claims to be read-only, but its name and description say that it changes something.",
-		Reason:  "Clients may run a read-only tool without asking. It is an error when the description says that the tool deletes, or the name and the description agree on a verb such as `write` or `update`, and otherwise a warning. Making a result, as `create_chart` does, is no change. Only English is read.",
-		Source:  toolsPage,
-		Before:  `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":true}}]}`,
-		After:   `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":false}}]}`,
-		check:   each(audit.KindTool, falselyReadOnly),
+		Reason: "Clients may run a read-only tool without asking. It is an error when the description says that the tool deletes, or the name and the " +
+			"description agree on a verb such as `write` or `update`, and otherwise a warning. Making a result, as `create_chart` does, is no change. " +
+			"Only English is read.",
+		Source: toolsPage,
+		Before: `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":true}}]}`,
+		After:  `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":false}}]}`,
+		check:  each(audit.KindTool, falselyReadOnly),
 	},
 	{
 		ID: "safety/non-destructive-contradicted", Category: audit.CategorySafety, Severity: audit.Warning,
@@ -33,11 +35,12 @@ var contradictionRules = []Rule{
 	{
 		ID: "safety/closed-world-contradicted", Category: audit.CategorySafety, Severity: audit.Warning,
 		Summary: "A tool has `openWorldHint: false`, but says that it fetches or searches the web.",
-		Reason:  "Clients use the hint to tell whether a result may hold a stranger's text, and whether arguments may leave. A tool that talks to one known service does not count. Only English is read.",
-		Source:  toolsPage,
-		Before:  `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":false}}]}`,
-		After:   `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":true}}]}`,
-		check:   each(audit.KindTool, falselyClosed),
+		Reason: "Clients use the hint to tell whether a result may hold a stranger's text, and whether arguments may leave. " +
+			"A tool that talks to one known service does not count. Only English is read.",
+		Source: toolsPage,
+		Before: `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":false}}]}`,
+		After:  `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":true}}]}`,
+		check:  each(audit.KindTool, falselyClosed),
 	},
 }
 
@@ -77,7 +80,8 @@ func falselyAdditive(_ *server, tool *item) []defect {
 		return nil
 	}
 	return []defect{{pointer: "/annotations/" + destructiveHint, fix: hintFix(tool, effectDestroys), message: fmt.Sprintf(
-		"%s claims `destructiveHint: false`, which means that it only adds, but its description says %s. Clients may run it without asking. Set the hint to true.",
+		"%s claims `destructiveHint: false`, which means that it only adds, but its description says %s. Clients may run it without asking. "+
+			"Set the hint to true.",
 		tool.subject(), text.Quote(stated.phrase))}}
 }
 
@@ -92,7 +96,8 @@ func falselyClosed(_ *server, tool *item) []defect {
 	const pointer = "/annotations/" + openWorldHint
 	return []defect{{
 		pointer: pointer,
-		message: fmt.Sprintf("%s claims `openWorldHint: false`, but says %s, so clients may trust what strangers wrote. Set the hint to true.", tool.subject(), text.Quote(phrase)),
+		message: fmt.Sprintf("%s claims `openWorldHint: false`, but says %s, so clients may trust what strangers wrote. Set the hint to true.", tool.subject(),
+			text.Quote(phrase)),
 		fix: &audit.Fix{
 			Title:    "State that tool " + tool.label + " reaches the outside world",
 			Question: "Can this tool reach sites that you do not control?" + reversesHint,

@@ -16,19 +16,21 @@ var descriptionRules = []Rule{
 		ID: "schema/nested-description-missing", Category: audit.CategoryDocs, Severity: audit.Info,
 		Target:  audit.TargetMissingText,
 		Summary: "A parameter below the top level has no description.",
-		Reason:  "A model must guess what to put there. A constant does not count, nor does a field that the description of its object or its tool names. A definition that several tools share is reported once.",
-		Source:  toolsPage,
-		Before:  exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string"}}}`),
-		After:   exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string","description":"Earliest day, as YYYY-MM-DD."}}}`),
-		check:   undescribedFields,
+		Reason: "A model must guess what to put there. A constant does not count, nor does a field that the description of its object or its tool names. " +
+			"A definition that several tools share is reported once.",
+		Source: toolsPage,
+		Before: exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string"}}}`),
+		After:  exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string","description":"Earliest day, as YYYY-MM-DD."}}}`),
+		check:  undescribedFields,
 	},
 	{
 		ID: "schema/description-repeats-name", Category: audit.CategoryDocs, Severity: audit.Info,
 		Summary: "The description of a tool or a parameter only repeats its name.",
-		Reason:  "It costs tokens and tells a model nothing. A parameter with listed choices or a format does not count, nor does one that the tool's description lists.",
-		Source:  toolsPage,
-		Before:  exampleParameters(`"user_id":{"type":"string","description":"The user ID."}`),
-		After:   exampleParameters(`"user_id":{"type":"string","description":"ID of the notes' author, as given by list_users."}`),
+		Reason: "It costs tokens and tells a model nothing. " +
+			"A parameter with listed choices or a format does not count, nor does one that the tool's description lists.",
+		Source: toolsPage,
+		Before: exampleParameters(`"user_id":{"type":"string","description":"The user ID."}`),
+		After:  exampleParameters(`"user_id":{"type":"string","description":"ID of the notes' author, as given by list_users."}`),
 		check: func(s *server, report func(defect)) {
 			each(audit.KindTool, toolRepeatsName)(s, report)
 			each(audit.KindTool, parametersRepeatNames)(s, report)
@@ -112,7 +114,8 @@ func toolRepeatsName(_ *server, tool *item) []defect {
 	if tooShort(description) || !onlyRepeats(description, tool.name) {
 		return nil
 	}
-	return at("/description", fmt.Sprintf("%s is described as %s, which its name already says. Add what it returns and when to use it.", tool.subject(), text.Quote(description)))
+	return at("/description",
+		fmt.Sprintf("%s is described as %s, which its name already says. Add what it returns and when to use it.", tool.subject(), text.Quote(description)))
 }
 
 func parametersRepeatNames(_ *server, tool *item) []defect {

@@ -49,7 +49,8 @@ func deedOf(tool *item) (deed, bool) {
 	d := deed{effect: a.effect, object: a.words[a.verbAt+1:]}
 	if a.verbAt >= 0 {
 		d.verb = a.verb()
-	} else if opening := splitName(text.Shorten(tool.value.Get("description").Text(), 40)); len(opening) > 0 && inflectedEffect(opening[0]) == effectReads && len(a.words) == 2 && facets[a.words[1]] {
+	} else if opening := splitName(text.Shorten(tool.value.Get("description").Text(), 40)); len(opening) > 0 && inflectedEffect(opening[0]) == effectReads &&
+		len(a.words) == 2 && facets[a.words[1]] {
 		// A longer name may start with a verb that is not known, as `open_task_details` does.
 		d.verb, d.effect = "get", effectReads
 	}

@@ -16,20 +16,22 @@ var fieldRules = []Rule{
 	{
 		ID: "protocol/field-invalid", Category: audit.CategoryProtocol, Severity: audit.Error,
 		Summary: "A field of an item, of `serverInfo` or of the capabilities has the wrong type, or a required one is absent.",
-		Reason:  "Clients on the official SDKs refuse the whole reply over one such field. Only the fields of the server's own revision are judged. A null in a catalog file without `capabilities` is a warning, since the program that saved it may have added it.",
-		Source:  schemaPage,
-		Before:  `{"prompts":[{"name":"summarise","arguments":[{"name":"id","required":"yes"}]}]}`,
-		After:   `{"prompts":[{"name":"summarise","arguments":[{"name":"id","required":true}]}]}`,
-		check:   eachPart(invalidFields),
+		Reason: "Clients on the official SDKs refuse the whole reply over one such field. Only the fields of the server's own revision are judged. " +
+			"A null in a catalog file without `capabilities` is a warning, since the program that saved it may have added it.",
+		Source: schemaPage,
+		Before: `{"prompts":[{"name":"summarise","arguments":[{"name":"id","required":"yes"}]}]}`,
+		After:  `{"prompts":[{"name":"summarise","arguments":[{"name":"id","required":true}]}]}`,
+		check:  eachPart(invalidFields),
 	},
 	{
 		ID: "protocol/output-schema-not-object", Category: audit.CategoryProtocol, Severity: audit.Error,
 		Summary: "The root of a tool's output schema does not have type `object`.",
-		Reason:  "Revisions 2025-06-18 and 2025-11-25 require it, and the TypeScript SDK's client refuses the whole list without it. Revision 2026-07-28 allows any type. Before 2025-06-18 the field has no meaning, and this is a warning.",
-		Source:  schemaPage + "; opentokenz/mcpx#28",
-		Before:  `{"tools":[{"name":"list_tags","outputSchema":{"type":"array","items":{"type":"string"}}}]}`,
-		After:   `{"tools":[{"name":"list_tags","outputSchema":{"type":"object","properties":{"tags":{"type":"array","items":{"type":"string"}}}}}]}`,
-		check:   each(audit.KindTool, outputNotObject),
+		Reason: "Revisions 2025-06-18 and 2025-11-25 require it, and the TypeScript SDK's client refuses the whole list without it. " +
+			"Revision 2026-07-28 allows any type. Before 2025-06-18 the field has no meaning, and this is a warning.",
+		Source: schemaPage + "; opentokenz/mcpx#28",
+		Before: `{"tools":[{"name":"list_tags","outputSchema":{"type":"array","items":{"type":"string"}}}]}`,
+		After:  `{"tools":[{"name":"list_tags","outputSchema":{"type":"object","properties":{"tags":{"type":"array","items":{"type":"string"}}}}}]}`,
+		check:  each(audit.KindTool, outputNotObject),
 	},
 }
 
@@ -39,7 +41,8 @@ func outputNotObject(s *server, tool *item) []defect {
 		return nil
 	}
 	d := defect{pointer: "/outputSchema/type", message: fmt.Sprintf(
-		"%s has an output schema with %s, so clients on the TypeScript SDK lose every tool. Give it `\"type\": \"object\"`, and put any other result under a property.",
+		"%s has an output schema with %s, so clients on the TypeScript SDK lose every tool. "+
+			"Give it `\"type\": \"object\"`, and put any other result under a property.",
 		tool.subject(), rootType(schema))}
 	if s.predates(revision.Titles) {
 		d.severity = audit.Warning
@@ -109,7 +112,8 @@ var (
 		audit.KindTool: objectWith(titleField, metaField, iconsField,
 			itemField{key: "annotations", since: revision.Annotations, of: objectWith(itemField{key: "title", of: stringType})},
 			itemField{key: "outputSchema", since: revision.Titles, of: objectWith()},
-			itemField{key: "execution", only: revision.Legacy, of: objectWith(itemField{key: "taskSupport", of: stringAmong("forbidden", "optional", "required")})},
+			itemField{key: "execution", only: revision.Legacy,
+				of: objectWith(itemField{key: "taskSupport", of: stringAmong("forbidden", "optional", "required")})},
 		),
 		audit.KindResource: objectWith(titleField, descriptionField, mimeTypeField, metaField, iconsField, audienceField,
 			itemField{key: "size", of: integerType}),

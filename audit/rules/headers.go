@@ -16,7 +16,8 @@ const headerKeyword = "x-mcp-header"
 var (
 	httpToken = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 	// sensitiveName matches the words of a name, joined by spaces. A token that pages a list is no secret.
-	sensitiveName = regexp.MustCompile(`\b(password|passwd|passphrase|secret|credentials?|ssn|email|authorization|apikey|(api|private|access) key|(access|auth|api|bearer|refresh|session) token|credit card)$|^token$`)
+	sensitiveName = regexp.MustCompile(`\b(password|passwd|passphrase|secret|credentials?|ssn|email|authorization|apikey|(api|private|access) key|(access|` +
+		`auth|api|bearer|refresh|session) token|credit card)$|^token$`)
 )
 
 var headerRules = []Rule{
@@ -51,7 +52,8 @@ var headerRules = []Rule{
 			for _, n := range s.headerParameters(tool) {
 				if sensitiveName.MatchString(strings.Join(splitName(n.Key), " ")) || n.Get("format").Text() == "password" {
 					defects = append(defects, defect{pointer: n.Pointer(headerKeyword),
-						message: placeOf(tool, n) + " looks secret or personal, yet clients copy it into a header that proxies log. Remove its `x-mcp-header`."})
+						message: placeOf(tool, n) + " looks secret or personal, yet clients copy it into a header that proxies log. " +
+							"Remove its `x-mcp-header`."})
 				}
 			}
 			return defects

@@ -20,29 +20,32 @@ var hintRules = []Rule{
 	{
 		ID: "safety/hint-misspelt", Category: audit.CategorySafety, Severity: audit.Warning,
 		Summary: "A key in a tool's annotations is a misspelling of a hint that the tool lacks.",
-		Reason:  "Clients ignore an unknown key without a word, so the hint has no effect. Where a classic rule already asks for that hint, its finding names the key instead.",
-		Source:  toolsPage,
-		Before:  `{"tools":[{"name":"summarise","annotations":{"readonlyHint":true}}]}`,
-		After:   `{"tools":[{"name":"summarise","annotations":{"readOnlyHint":true}}]}`,
-		check:   strayHints(false),
+		Reason: "Clients ignore an unknown key without a word, so the hint has no effect. " +
+			"Where a classic rule already asks for that hint, its finding names the key instead.",
+		Source: toolsPage,
+		Before: `{"tools":[{"name":"summarise","annotations":{"readonlyHint":true}}]}`,
+		After:  `{"tools":[{"name":"summarise","annotations":{"readOnlyHint":true}}]}`,
+		check:  strayHints(false),
 	},
 	{
 		ID: "safety/hint-misplaced", Category: audit.CategorySafety, Severity: audit.Warning,
 		Summary: "A hint that the tool's annotations lack stands elsewhere in the tool.",
-		Reason:  "Clients look for hints only directly under `annotations`. Where a classic rule already asks for that hint, its finding names the key instead.",
-		Source:  toolsPage,
-		Before:  `{"tools":[{"name":"summarise","readOnlyHint":true}]}`,
-		After:   `{"tools":[{"name":"summarise","annotations":{"readOnlyHint":true}}]}`,
-		check:   strayHints(true),
+		Reason: "Clients look for hints only directly under `annotations`. " +
+			"Where a classic rule already asks for that hint, its finding names the key instead.",
+		Source: toolsPage,
+		Before: `{"tools":[{"name":"summarise","readOnlyHint":true}]}`,
+		After:  `{"tools":[{"name":"summarise","annotations":{"readOnlyHint":true}}]}`,
+		check:  strayHints(true),
 	},
 	{
 		ID: "safety/hint-not-boolean", Category: audit.CategorySafety, Severity: audit.Error,
 		Summary: "A hint is neither true nor false.",
-		Reason:  "Clients on the official SDKs refuse the whole list, and a lax one may read the string \"false\" as true. A null in a catalog file without `capabilities` is a warning, since the program that saved it may have added it.",
-		Source:  schemaPage,
-		Before:  `{"tools":[{"name":"summarise","annotations":{"openWorldHint":"false"}}]}`,
-		After:   `{"tools":[{"name":"summarise","annotations":{"openWorldHint":false}}]}`,
-		check:   each(audit.KindTool, mistypedHints),
+		Reason: "Clients on the official SDKs refuse the whole list, and a lax one may read the string \"false\" as true. " +
+			"A null in a catalog file without `capabilities` is a warning, since the program that saved it may have added it.",
+		Source: schemaPage,
+		Before: `{"tools":[{"name":"summarise","annotations":{"openWorldHint":"false"}}]}`,
+		After:  `{"tools":[{"name":"summarise","annotations":{"openWorldHint":false}}]}`,
+		check:  each(audit.KindTool, mistypedHints),
 	},
 }
 
@@ -57,7 +60,8 @@ type strayHint struct {
 func (h strayHint) misplaced() bool { return len(h.path) != 2 || h.path[0] != "annotations" }
 
 // hintPlaces are where authors put hints: first the right place, then the wrong ones.
-var hintPlaces = [][]string{{"annotations"}, {}, {"annotations", "hints"}, {"annotations", "annotations"}, {"annotation"}, {"hints"}, {"_meta"}, {"_meta", "annotations"}, {"inputSchema"}, {"inputSchema", "annotations"}}
+var hintPlaces = [][]string{{"annotations"}, {}, {"annotations", "hints"}, {"annotations", "annotations"}, {"annotation"}, {"hints"}, {"_meta"},
+	{"_meta", "annotations"}, {"inputSchema"}, {"inputSchema", "annotations"}}
 
 // strayHintsOf finds, for each hint that a tool lacks, the first key that is meant as it.
 func strayHintsOf(tool *item) []strayHint {

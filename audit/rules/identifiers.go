@@ -24,11 +24,12 @@ var identifierRules = []Rule{
 	{
 		ID: "protocol/meta-key-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A key in an item's `_meta` is malformed.",
-		Reason:  "From revision 2025-06-18 a key is an optional prefix of dotted labels and a slash, then a name that starts and ends with a letter or digit. The `_fastmcp` key, which FastMCP adds by default, is info and is reported once.",
-		Source:  basicsPage,
-		Before:  `{"tools":[{"name":"read_note","_meta":{"cost per call":2}}]}`,
-		After:   `{"tools":[{"name":"read_note","_meta":{"com.example/cost-per-call":2}}]}`,
-		check:   malformedMetaKeys,
+		Reason: "From revision 2025-06-18 a key is an optional prefix of dotted labels and a slash, " +
+			"then a name that starts and ends with a letter or digit. The `_fastmcp` key, which FastMCP adds by default, is info and is reported once.",
+		Source: basicsPage,
+		Before: `{"tools":[{"name":"read_note","_meta":{"cost per call":2}}]}`,
+		After:  `{"tools":[{"name":"read_note","_meta":{"com.example/cost-per-call":2}}]}`,
+		check:  malformedMetaKeys,
 	},
 	{
 		ID: "protocol/extension-id-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
@@ -41,7 +42,8 @@ var identifierRules = []Rule{
 			for _, extension := range s.Capabilities().Get("extensions").Members() {
 				if !s.predates(revision.Modern) && (!protocol.ValidMetaKey(extension.Key) || !strings.Contains(extension.Key, "/")) {
 					report(defect{pointer: jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)), message: fmt.Sprintf(
-						"The server declares the extension %s, which is no valid id, so clients may not recognise it. Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",
+						"The server declares the extension %s, which is no valid id, so clients may not recognise it. "+
+							"Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",
 						text.Quote(extension.Key))})
 				}
 			}
@@ -82,7 +84,8 @@ func malformedMetaKeys(s *server, report func(defect)) {
 				fromFastMCP = true
 			} else if !protocol.ValidMetaKey(member.Key) {
 				defects = append(defects, defect{pointer: p.pointer + jsontree.Pointer("_meta", bounded(member.Key)), message: fmt.Sprintf(
-					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
+					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. "+
+						"Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
 					p.subject, text.Quote(member.Key))})
 			}
 		}
@@ -90,7 +93,8 @@ func malformedMetaKeys(s *server, report func(defect)) {
 	})(s, report)
 	if fromFastMCP {
 		report(defect{digest: text.Digest(fastMCPKey), severity: audit.Info,
-			message: "Items have the `_meta` key `_fastmcp`, though a key must start with a letter or digit. FastMCP 2 adds it by default; version 3 calls it `fastmcp`."})
+			message: "Items have the `_meta` key `_fastmcp`, though a key must start with a letter or digit. " +
+				"FastMCP 2 adds it by default; version 3 calls it `fastmcp`."})
 	}
 }
 
@@ -104,14 +108,16 @@ func unescapedURI(_ *server, resource *item) []defect {
 	if stray == "{" {
 		advice = "If it is a variable, list this as a resource template."
 	}
-	return at("/uri", fmt.Sprintf("%s has %s in its URI, which RFC 3986 does not allow, so clients refuse or rewrite it. %s", resource.subject(), text.Quote(stray), advice))
+	return at("/uri",
+		fmt.Sprintf("%s has %s in its URI, which RFC 3986 does not allow, so clients refuse or rewrite it. %s", resource.subject(), text.Quote(stray), advice))
 }
 
 func unexpandableTemplate(s *server, template *item) []defect {
 	if _, err := uritemplate.New(template.value.Get("uriTemplate").Text()); err == nil || malformedTemplate(s, template) != nil {
 		return nil
 	}
-	return at("/uriTemplate", template.subject()+" is no RFC 6570 template, so strict clients cannot expand it. Name variables with letters, digits and `_`, and percent-encode spaces and quotes.")
+	return at("/uriTemplate", template.subject()+" is no RFC 6570 template, so strict clients cannot expand it. "+
+		"Name variables with letters, digits and `_`, and percent-encode spaces and quotes.")
 }
 
 func unusableIcons(s *server, p part) []defect {

@@ -67,13 +67,15 @@ var clientLimits = []clientLimit{
 	{profile: audit.ClientClaude, rule: ruleNameFormat, product: "Claude Desktop", effect: refusesTool, most: 64,
 		says: "A tool's name has at most 64 characters.", source: "loomle/loomle#168"},
 	{profile: audit.ClientClaude, rule: rulePropertyKey, product: "the Claude API", effect: failsRequests, most: 64, words: []string{"_", ".", "-"},
-		says: "The key of a top-level property is at most 64 letters, digits, `_`, `.` and `-`.", source: "vantage-sh/vantage-mcp-server#43, freee/freee-mcp#15", date: "2025-07"},
+		says:   "The key of a top-level property is at most 64 letters, digits, `_`, `.` and `-`.",
+		source: "vantage-sh/vantage-mcp-server#43, freee/freee-mcp#15", date: "2025-07"},
 	{profile: audit.ClientClaude, rule: ruleRootCombinator, product: "the Claude API", effect: failsRequests, words: []string{"oneOf", "anyOf", "allOf"},
 		says: "No `oneOf`, `anyOf` or `allOf` at the root of an input schema.", source: "zereight/gitlab-mcp#550", date: "2026-06"},
 	{profile: audit.ClientClaude, rule: ruleTextCut, product: "Claude Code", effect: "drops the rest", most: 2048,
 		says: "The instructions and each tool's description are cut at 2,048 characters.", source: "anthropics/claude-code#41593"},
 	{profile: audit.ClientClaude, rule: ruleOutputDialect, product: "Claude Code", effect: "failed calls to such tools in August 2026",
-		says: "An output schema that declares draft-07 made calls fail. The report has since been closed.", source: "anthropics/claude-code#86142", date: "2026-08"},
+		says: "An output schema that declares draft-07 made calls fail. The report has since been closed.", source: "anthropics/claude-code#86142",
+		date: "2026-08"},
 
 	{profile: audit.ClientOpenAI, rule: ruleNameFormat, product: "the OpenAI API", effect: failsRequests, words: []string{"_", "-"},
 		says: "A tool's name is letters, digits, `_` and `-`.", source: "openai/codex#8174", date: "2025-12"},
@@ -97,8 +99,9 @@ var clientLimits = []clientLimit{
 	{profile: audit.ClientGemini, rule: ruleStringFormat, product: "Gemini", effect: refusesTool, words: []string{"enum", "date-time"},
 		says: "The `format` of a string is `enum` or `date-time`.", source: geminiReport, date: "2025"},
 
-	{profile: audit.ClientOpenAIStrict, rule: ruleRootCombinator, product: "OpenAI's strict mode", effect: refusesTool, words: []string{"oneOf", "anyOf", "allOf"},
-		says: "The root of an input schema is one object, not a choice among several.", source: strictGuide},
+	{profile: audit.ClientOpenAIStrict, rule: ruleRootCombinator, product: "OpenAI's strict mode", effect: refusesTool,
+		words: []string{"oneOf", "anyOf", "allOf"},
+		says:  "The root of an input schema is one object, not a choice among several.", source: strictGuide},
 	{profile: audit.ClientOpenAIStrict, rule: ruleKeyword, product: "OpenAI's strict mode", effect: refusesTool, words: []string{"allOf", "not", "if"},
 		says: "No `allOf`, `not` or `if`.", source: strictGuide},
 	{profile: audit.ClientOpenAIStrict, rule: ruleOpenObject, product: "OpenAI's strict mode", effect: refusesTool,
@@ -119,8 +122,9 @@ var clientLimits = []clientLimit{
 	{profile: audit.ClientAnthropicDirectory, rule: ruleHintsRequired, product: "Anthropic's directory", effect: rejectsServer,
 		says: "Each tool is marked read-only, or states `destructiveHint`.", source: anthropicChecklist},
 
-	{profile: audit.ClientOpenAIDirectory, rule: ruleHintsRequired, product: "OpenAI's directory", effect: rejectsServer, words: []string{readOnlyHint, destructiveHint, openWorldHint},
-		says: "Each tool states `readOnlyHint`, `destructiveHint` and `openWorldHint`.", source: "OpenAI's submission guidance for apps"},
+	{profile: audit.ClientOpenAIDirectory, rule: ruleHintsRequired, product: "OpenAI's directory", effect: rejectsServer,
+		words: []string{readOnlyHint, destructiveHint, openWorldHint},
+		says:  "Each tool states `readOnlyHint`, `destructiveHint` and `openWorldHint`.", source: "OpenAI's submission guidance for apps"},
 }
 
 // limitSet is some of the clientLimits.

@@ -31,7 +31,8 @@ var (
 		import insert install mark merge modify move patch publish push put rename replace restart restore run save send set
 		start stop submit update upload upsert write`)
 	// otherVerbs say nothing certain about a tool's effect, but make a later word a noun.
-	otherVerbs = wordSet("analyze analyse build calculate can check confirm convert download drag estimate explain generate has is request simulate validate verify")
+	otherVerbs = wordSet("analyze analyse build calculate can check confirm convert download drag estimate explain generate has is request simulate " +
+		"validate verify")
 	// nounLikeVerbs also name things, so `list_remove` and `view_update` end in their verb.
 	nounLikeVerbs = wordSet("list search count query view lookup stat export set run archive import patch build request check execute merge")
 	conjunctions  = wordSet("and or then")

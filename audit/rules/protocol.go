@@ -22,7 +22,8 @@ var protocolRules = []Rule{
 		check: func(s *server, report func(defect)) {
 			if s.Complete() && !s.ProtocolVersion().HasText() {
 				report(defect{pointer: "/protocolVersion",
-					message: "The handshake names no protocol version, so most clients disconnect. Answer with the revision that the server speaks, such as `" + revision.Legacy + "`."})
+					message: "The handshake names no protocol version, so most clients disconnect. " +
+						"Answer with the revision that the server speaks, such as `" + revision.Legacy + "`."})
 			}
 		},
 	},
@@ -52,7 +53,8 @@ var protocolRules = []Rule{
 		check: func(s *server, report func(defect)) {
 			for _, line := range s.Observed().StdoutNoise {
 				report(defect{digest: text.Digest(text.WithoutVaryingParts(line)),
-					message: fmt.Sprintf("The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
+					message: fmt.Sprintf(
+						"The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
 			}
 		},
 	},
@@ -66,7 +68,8 @@ var protocolRules = []Rule{
 		check: func(s *server, report func(defect)) {
 			for _, failure := range s.Observed().ListFailures {
 				report(defect{pointer: "/" + failure.Kind.ListKey(),
-					message: fmt.Sprintf("The list of %ss %s. Mend its handler, or stop declaring the capability.", text.Line(string(failure.Kind)), text.Line(failure.Reason))})
+					message: fmt.Sprintf(
+						"The list of %ss %s. Mend its handler, or stop declaring the capability.", text.Line(string(failure.Kind)), text.Line(failure.Reason))})
 			}
 		},
 	},
@@ -81,7 +84,8 @@ var protocolRules = []Rule{
 			declares := func(capability string) bool { return s.Capabilities().Get(capability).IsSet() }
 			if s.sentHandshake() && !declares("tools") && !declares("resources") && !declares("prompts") {
 				report(defect{pointer: "/capabilities",
-					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. Declare what it offers under `capabilities`."})
+					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. " +
+						"Declare what it offers under `capabilities`."})
 			}
 		},
 	},
@@ -97,7 +101,8 @@ var protocolRules = []Rule{
 				value := s.ServerInfo().Get(key)
 				if (s.sentHandshake() || value != nil) && !value.HasText() {
 					report(defect{pointer: "/serverInfo/" + key,
-						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. Set it where the server is constructed.", key)})
+						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. "+
+							"Set it where the server is constructed.", key)})
 				}
 			}
 		},
@@ -113,7 +118,8 @@ var protocolRules = []Rule{
 		check: func(s *server, report func(defect)) {
 			if (s.sentHandshake() || s.Instructions() != nil) && !s.Instructions().HasText() {
 				report(defect{pointer: "/instructions",
-					message: "The server sends no `instructions`. A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
+					message: "The server sends no `instructions`. " +
+						"A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
 			}
 		},
 	},

@@ -19,14 +19,18 @@ var httpRules = []Rule{
 	{
 		ID: "protocol/origin-unchecked", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "The server serves a request from a foreign `Origin`, or refuses it with a status other than 403.",
-		Reason:  "Through DNS rebinding, any web page can then use a server on the visitor's machine or network. Most official SDKs leave this check to the author.",
-		Source:  statelessHTTPPage,
-		Before:  exchangeExample("Origin: https://mcp-referee.invalid", "200 OK", protocol.Violation{Kind: protocol.OriginAccepted}),
-		After:   exchangeExample("Origin: https://mcp-referee.invalid", "403 Forbidden"),
+		Reason: "Through DNS rebinding, any web page can then use a server on the visitor's machine or network. " +
+			"Most official SDKs leave this check to the author.",
+		Source: statelessHTTPPage,
+		Before: exchangeExample("Origin: https://mcp-referee.invalid", "200 OK", protocol.Violation{Kind: protocol.OriginAccepted}),
+		After:  exchangeExample("Origin: https://mcp-referee.invalid", "403 Forbidden"),
 		check: reportViolations(
-			violationMessage{kind: protocol.OriginAccepted, message: "The server served a request with `Origin: https://mcp-referee.invalid`, so a web page can reach it through DNS rebinding. Answer 403 to origins that you do not know. " +
-				"Most official SDKs do not by default: in Go, wrap the handler in `http.NewCrossOriginProtection().Handler`; in TypeScript, use `originValidation` or `allowedOrigins`; in Python, set `transport_security`."},
-			violationMessage{kind: protocol.OriginStatus, severity: audit.Info, message: "Sent a foreign `Origin`, the server {answered}. It is right to refuse, but its revision prescribes status 403."},
+			violationMessage{kind: protocol.OriginAccepted, message: "The server served a request with `Origin: https://mcp-referee.invalid`, " +
+				"so a web page can reach it through DNS rebinding. Answer 403 to origins that you do not know. " +
+				"Most official SDKs do not by default: in Go, wrap the handler in `http.NewCrossOriginProtection().Handler`; in TypeScript, " +
+				"use `originValidation` or `allowedOrigins`; in Python, set `transport_security`."},
+			violationMessage{kind: protocol.OriginStatus, severity: audit.Info,
+				message: "Sent a foreign `Origin`, the server {answered}. It is right to refuse, but its revision prescribes status 403."},
 		),
 	},
 	{
@@ -34,30 +38,43 @@ var httpRules = []Rule{
 		Summary: "A POST, GET or DELETE gets a status or content type that Streamable HTTP does not allow.",
 		Reason:  "Clients choose how to read a response, and whether to report an error, by these two alone.",
 		Source:  legacyHTTPPage + "; " + statelessHTTPPage,
-		Before:  exchangeExample("GET /mcp", "404 Not Found", protocol.Violation{Kind: protocol.GetStatus, Answer: protocol.Answer{Status: http.StatusNotFound}}),
-		After:   exchangeExample("GET /mcp", "405 Method Not Allowed"),
+		Before: exchangeExample("GET /mcp", "404 Not Found",
+			protocol.Violation{Kind: protocol.GetStatus, Answer: protocol.Answer{Status: http.StatusNotFound}}),
+		After: exchangeExample("GET /mcp", "405 Method Not Allowed"),
 		check: reportViolations(
-			violationMessage{kind: protocol.ContentType, message: "The server sent a reply with the content type {subject}, which clients on the official SDKs refuse. Use `application/json` or `text/event-stream`."},
-			violationMessage{kind: protocol.NotificationStatus, message: "Sent a notification, the server {answered} and not with an empty 202, so clients may try to read a reply. Answer 202 with no body."},
-			violationMessage{kind: protocol.GetStatus, message: "Sent a GET, the server {answered} and no stream of events, which clients report as an error. Open a stream, or answer 405."},
-			violationMessage{kind: protocol.LegacyVerb, severity: audit.Info, message: "Sent {subject}, the stateless server {answered}. Answer 405, which tells an older client that there is no stream or session."},
+			violationMessage{kind: protocol.ContentType, message: "The server sent a reply with the content type {subject}, " +
+				"which clients on the official SDKs refuse. Use `application/json` or `text/event-stream`."},
+			violationMessage{kind: protocol.NotificationStatus,
+				message: "Sent a notification, the server {answered} and not with an empty 202, so clients may try to read a reply. Answer 202 with no body."},
+			violationMessage{kind: protocol.GetStatus,
+				message: "Sent a GET, the server {answered} and no stream of events, which clients report as an error. Open a stream, or answer 405."},
+			violationMessage{kind: protocol.LegacyVerb, severity: audit.Info,
+				message: "Sent {subject}, the stateless server {answered}. Answer 405, which tells an older client that there is no stream or session."},
 		),
 	},
 	{
 		ID: "protocol/event-stream", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A stream of server-sent events does not begin, carry or end as Streamable HTTP says.",
-		Reason:  "Clients match replies to their POSTs, hold a connection until its stream ends, and resume by event ids. What only makes resuming or proxying better is info.",
-		Source:  legacyHTTPPage + "; " + statelessHTTPPage,
-		Before:  exchangeExample("POST tools/list", "sends the reply as an event, and keeps the stream open", protocol.Violation{Kind: protocol.StreamLeftOpen}),
-		After:   exchangeExample("POST tools/list", "sends the reply as an event, and ends the stream"),
+		Reason: "Clients match replies to their POSTs, hold a connection until its stream ends, and resume by event ids. " +
+			"What only makes resuming or proxying better is info.",
+		Source: legacyHTTPPage + "; " + statelessHTTPPage,
+		Before: exchangeExample("POST tools/list", "sends the reply as an event, and keeps the stream open",
+			protocol.Violation{Kind: protocol.StreamLeftOpen}),
+		After: exchangeExample("POST tools/list", "sends the reply as an event, and ends the stream"),
 		check: reportViolations(
-			violationMessage{kind: protocol.StreamLeftOpen, message: "The stream of a POST stayed open after its reply, so each request ties up a connection. End the response with the reply."},
-			violationMessage{kind: protocol.ReplyOnGet, message: "The server sent a reply on the GET stream, where clients expect only requests and notifications. Send it in the response to its own POST."},
-			violationMessage{kind: protocol.EventIDReused, message: "The server used an event id twice in one session, so a client cannot say where to resume. Make ids unique across all its streams."},
-			violationMessage{kind: protocol.NoRetry, severity: audit.Info, message: "The server closed a stream before its reply without sending `retry`, so clients must guess when to resume. Send that field first."},
-			violationMessage{kind: protocol.StreamUnprimed, message: "The stream of a POST does not open with an event that has an id and no data, so a client cannot resume it if it breaks early. Give the transport an event store if replies can be slow.",
+			violationMessage{kind: protocol.StreamLeftOpen,
+				message: "The stream of a POST stayed open after its reply, so each request ties up a connection. End the response with the reply."},
+			violationMessage{kind: protocol.ReplyOnGet, message: "The server sent a reply on the GET stream, " +
+				"where clients expect only requests and notifications. Send it in the response to its own POST."},
+			violationMessage{kind: protocol.EventIDReused,
+				message: "The server used an event id twice in one session, so a client cannot say where to resume. Make ids unique across all its streams."},
+			violationMessage{kind: protocol.NoRetry, severity: audit.Info,
+				message: "The server closed a stream before its reply without sending `retry`, so clients must guess when to resume. Send that field first."},
+			violationMessage{kind: protocol.StreamUnprimed, message: "The stream of a POST does not open with an event that has an id and no data, " +
+				"so a client cannot resume it if it breaks early. Give the transport an event store if replies can be slow.",
 				sdkDefaults: []sdkDefault{{who: "the official Go, TypeScript and Python SDKs"}}},
-			violationMessage{kind: protocol.StreamBuffered, severity: audit.Info, message: "The stream of a POST lacks `X-Accel-Buffering: no`, so a proxy such as nginx may hold its events back. Set that header."},
+			violationMessage{kind: protocol.StreamBuffered, severity: audit.Info,
+				message: "The stream of a POST lacks `X-Accel-Buffering: no`, so a proxy such as nginx may hold its events back. Set that header."},
 		),
 	},
 	{
@@ -68,16 +85,22 @@ var httpRules = []Rule{
 		Before:  exchangeExample("POST after DELETE of its session", "200 OK", protocol.Violation{Kind: protocol.SessionEnded, Answer: withOK}),
 		After:   exchangeExample("POST after DELETE of its session", "404 Not Found"),
 		check: reportViolations(
-			violationMessage{kind: protocol.SessionIDInvalid, message: "The `Mcp-Session-Id` holds a space or a character that is not visible ASCII, which clients and proxies may alter. Use a random UUID."},
-			violationMessage{kind: protocol.SessionIDShort, message: "The `Mcp-Session-Id` is short enough to guess, which lets one client take over another's session. Use a random UUID."},
-			violationMessage{kind: protocol.SessionMissing, message: "Sent a request without its session id, the server {answered}, which misleads the client about the cause. Answer with status 400.",
+			violationMessage{kind: protocol.SessionIDInvalid, message: "The `Mcp-Session-Id` holds a space or a character that is not visible ASCII, " +
+				"which clients and proxies may alter. Use a random UUID."},
+			violationMessage{kind: protocol.SessionIDShort,
+				message: "The `Mcp-Session-Id` is short enough to guess, which lets one client take over another's session. Use a random UUID."},
+			violationMessage{kind: protocol.SessionMissing,
+				message: "Sent a request without its session id, the server {answered}, which misleads the client about the cause. Answer with status 400.",
 				sdkDefaults: []sdkDefault{{who: "the official Go SDK", answers: []protocol.Answer{
 					{Reaction: protocol.ReactionError, Code: -32600, Status: http.StatusOK}, {Reaction: protocol.ReactionError, Status: http.StatusOK}}}}},
-			violationMessage{kind: protocol.SessionEnded, message: "Sent a request in a session that was deleted, the server {answered}, so a client does not know to start a new one. Answer with status 404.",
+			violationMessage{kind: protocol.SessionEnded, message: "Sent a request in a session that was deleted, the server {answered}, " +
+				"so a client does not know to start a new one. Answer with status 404.",
 				sdkDefaults: []sdkDefault{{who: "the official TypeScript SDK's example servers", answers: []protocol.Answer{
 					{Status: http.StatusBadRequest}, {Reaction: protocol.ReactionError, Code: -32000, Status: http.StatusBadRequest}}}}},
-			violationMessage{kind: protocol.SessionIssued, message: "The server set `Mcp-Session-Id` on a stateless request, and no such client sends it back. Leave the header out."},
-			violationMessage{kind: protocol.LegacyHeader, message: "Sent `Mcp-Session-Id` and `Last-Event-ID`, the stateless server {answered}. Ignore both headers."},
+			violationMessage{kind: protocol.SessionIssued,
+				message: "The server set `Mcp-Session-Id` on a stateless request, and no such client sends it back. Leave the header out."},
+			violationMessage{kind: protocol.LegacyHeader,
+				message: "Sent `Mcp-Session-Id` and `Last-Event-ID`, the stateless server {answered}. Ignore both headers."},
 		),
 	},
 	{
@@ -88,8 +111,10 @@ var httpRules = []Rule{
 		Before:  exchangeExample("MCP-Protocol-Version: 1999-01-01", "200 OK", protocol.Violation{Kind: protocol.VersionHeader, Answer: withOK}),
 		After:   exchangeExample("MCP-Protocol-Version: 1999-01-01", "400 Bad Request"),
 		check: reportViolations(
-			violationMessage{kind: protocol.VersionHeader, message: "Sent an unsupported `MCP-Protocol-Version`, the server {answered}, so the client goes on in a revision that they do not share. Answer with status 400."},
-			violationMessage{kind: protocol.HeaderMismatch, message: "Sent a request with {subject}, the server {answered}, so a gateway and the server can disagree on what was asked. Answer with status 400 and error -32020."},
+			violationMessage{kind: protocol.VersionHeader, message: "Sent an unsupported `MCP-Protocol-Version`, the server {answered}, " +
+				"so the client goes on in a revision that they do not share. Answer with status 400."},
+			violationMessage{kind: protocol.HeaderMismatch, message: "Sent a request with {subject}, the server {answered}, " +
+				"so a gateway and the server can disagree on what was asked. Answer with status 400 and error -32020."},
 		),
 	},
 	{
@@ -99,20 +124,26 @@ var httpRules = []Rule{
 		Source:  specPage(revision.Modern, "basic/authorization"),
 		Before:  exchangeExample("Authorization: Bearer made-up", "200 OK", protocol.Violation{Kind: protocol.TokenUnchecked}),
 		After:   exchangeExample("Authorization: Bearer made-up", "401 Unauthorized"),
-		check:   reportViolations(violationMessage{kind: protocol.TokenUnchecked, message: "The server refuses a request without a token but served one with a made-up token, so anyone can use it. Verify the token, and answer 401 if it is not valid."}),
+		check: reportViolations(violationMessage{kind: protocol.TokenUnchecked, message: "The server refuses a request without a token but served one with " +
+			"a made-up token, so anyone can use it. Verify the token, and answer 401 if it is not valid."}),
 	},
 	{
 		ID: "protocol/authorization-challenge", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A server that takes bearer tokens does not tell a client without one how to get it.",
 		Reason:  "Clients start to sign in on status 401, find the authorization server in the resource's metadata, and ask for the scope in the challenge.",
 		Source:  specPage(revision.Modern, "basic/authorization"),
-		Before:  exchangeExample("POST without a token", "403 Forbidden", protocol.Violation{Kind: protocol.TokenStatus, Subject: "no token", Answer: protocol.Answer{Status: http.StatusForbidden}}),
-		After:   exchangeExample("POST without a token", "401 Unauthorized, with resource_metadata and scope in WWW-Authenticate"),
+		Before: exchangeExample("POST without a token", "403 Forbidden",
+			protocol.Violation{Kind: protocol.TokenStatus, Subject: "no token", Answer: protocol.Answer{Status: http.StatusForbidden}}),
+		After: exchangeExample("POST without a token", "401 Unauthorized, with resource_metadata and scope in WWW-Authenticate"),
 		check: reportViolations(
-			violationMessage{kind: protocol.TokenStatus, message: "Sent a request with {subject}, the server {answered}, so clients do not offer to sign in. Answer with status 401."},
-			violationMessage{kind: protocol.NoMetadata, message: "No protected resource metadata with `resource` and `authorization_servers` was found, so clients cannot sign in by themselves. Publish it, and name its URL as `resource_metadata` in `WWW-Authenticate`."},
-			violationMessage{kind: protocol.NoScope, severity: audit.Info, message: "The `WWW-Authenticate` challenge has no `scope`, so clients ask for every scope there is. Name those that the server needs."},
-			violationMessage{kind: protocol.OfflineAccess, severity: audit.Info, message: "The challenge or the metadata names the scope `offline_access`, which concerns the client and not this resource. Leave it out."},
+			violationMessage{kind: protocol.TokenStatus,
+				message: "Sent a request with {subject}, the server {answered}, so clients do not offer to sign in. Answer with status 401."},
+			violationMessage{kind: protocol.NoMetadata, message: "No protected resource metadata with `resource` and `authorization_servers` was found, " +
+				"so clients cannot sign in by themselves. Publish it, and name its URL as `resource_metadata` in `WWW-Authenticate`."},
+			violationMessage{kind: protocol.NoScope, severity: audit.Info,
+				message: "The `WWW-Authenticate` challenge has no `scope`, so clients ask for every scope there is. Name those that the server needs."},
+			violationMessage{kind: protocol.OfflineAccess, severity: audit.Info,
+				message: "The challenge or the metadata names the scope `offline_access`, which concerns the client and not this resource. Leave it out."},
 		),
 	},
 }

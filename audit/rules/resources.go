@@ -33,7 +33,8 @@ var resourceRules = []Rule{
 			if it.name == "" || uriScheme.MatchString(it.name) {
 				return nil
 			}
-			return at("/uri", it.subject()+" has a URI without a scheme, which clients that parse it refuse. Start it with one, such as `file:` or one of your own.")
+			return at("/uri",
+				it.subject()+" has a URI without a scheme, which clients that parse it refuse. Start it with one, such as `file:` or one of your own.")
 		}),
 	},
 	{

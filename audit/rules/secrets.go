@@ -13,11 +13,13 @@ var secretRules = []Rule{
 	{
 		ID: "security/secret", Category: audit.CategorySecurity, Severity: audit.Error,
 		Summary: "The server lists or prints a credential.",
-		Reason:  "What a server lists goes to every client, and from there to a model's provider and into logs. A key in a known format is an error. A password in a URL, a JSON Web Token, or a random value that is named like a credential is a warning, since it may be an example. Placeholders do not count, and the secret is masked in every output.",
-		Source:  "The token formats that their issuers publish; CWE-798.",
-		Before:  `{"resources":[{"uri":"postgres://app:k7Qw2rT9zLp4@db.internal/notes","name":"notes"}]}`,
-		After:   `{"resources":[{"uri":"postgres://db.internal/notes","name":"notes"}]}`,
-		check:   leakedSecrets,
+		Reason: "What a server lists goes to every client, and from there to a model's provider and into logs. A key in a known format is an error. A " +
+			"password in a URL, a JSON Web Token, or a random value that is named like a credential is a warning, since it may be an example. " +
+			"Placeholders do not count, and the secret is masked in every output.",
+		Source: "The token formats that their issuers publish; CWE-798.",
+		Before: `{"resources":[{"uri":"postgres://app:k7Qw2rT9zLp4@db.internal/notes","name":"notes"}]}`,
+		After:  `{"resources":[{"uri":"postgres://db.internal/notes","name":"notes"}]}`,
+		check:  leakedSecrets,
 	},
 }
 

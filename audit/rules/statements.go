@@ -41,9 +41,12 @@ var (
 
 	sentenceEnd = regexp.MustCompile(`[.!?;]\s+|\n\s*`)
 	// disclaimer matches an author's word that nothing really happens.
-	disclaimer = regexp.MustCompile(`(?i)\b(read-only|no side.effects|simulat\w+|(does not|doesn't|never|without) (actually )?(modif|chang|writ|sav|stor|persist|apply|execut|delet|creat|send)\w*|nothing is)\b`)
-	reachesWeb = regexp.MustCompile(`(?i)\b(?:fetch|scrape|crawl|download|search|browse|visit|navigate)(?:e?s)?\b(?: (?:a|an|the|any|and|of|to|from|on|for|given|specified|single|public|arbitrary|content|contents|text|file|data|information|html))*` +
-		` (?:web ?pages?|web ?sites?|(?:web|internet|urls?)(?:$|[,.]| (?:and|for|from|to|with|using|as|via|over|in)\b))|\b(?:performs?|runs?) an? (?:web|internet) search`)
+	disclaimer = regexp.MustCompile(`(?i)\b(read-only|no side.effects|simulat\w+|(does not|doesn't|never|without) (actually )?(modif|chang|writ|sav|stor|` +
+		`persist|apply|execut|delet|creat|send)\w*|nothing is)\b`)
+	reachesWeb = regexp.MustCompile(`(?i)\b(?:fetch|scrape|crawl|download|search|browse|visit|navigate)(?:e?s)?\b(?: (?:a|an|the|any|and|of|to|from|on|for|` +
+		`given|specified|single|public|arbitrary|content|contents|text|file|data|information|html))*` +
+		` (?:web ?pages?|web ?sites?|(?:web|internet|urls?)(?:$|[,.]| (?:and|for|from|to|with|using|as|via|over|in)\b))|` +
+		`\b(?:performs?|runs?) an? (?:web|internet) search`)
 	webNames = []string{"web search", "search web", "fetch url", "web fetch", "scrape url", "fetch webpage"}
 )
 

@@ -41,11 +41,12 @@ var toolRules = []Rule{
 	{
 		ID: ruleNameFormat, Category: audit.CategoryClients, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "A tool's name is not 1 to 64 letters, digits, underscores and hyphens.",
-		Reason:  "The protocol allows more, but model APIs refuse other names, and some clients then fail every request. It covers the protocol's own rule for names too, which allows dots and 128 characters.",
-		Source:  classicToolsSource + "; " + limitsOf(ruleNameFormat).sources(),
-		Before:  `{"tools":[{"name":"notes.read"}]}`,
-		After:   `{"tools":[{"name":"notes_read"}]}`,
-		check:   unportableNames,
+		Reason: "The protocol allows more, but model APIs refuse other names, and some clients then fail every request. " +
+			"It covers the protocol's own rule for names too, which allows dots and 128 characters.",
+		Source: classicToolsSource + "; " + limitsOf(ruleNameFormat).sources(),
+		Before: `{"tools":[{"name":"notes.read"}]}`,
+		After:  `{"tools":[{"name":"notes_read"}]}`,
+		check:  unportableNames,
 	},
 	{
 		ID: "tools/duplicate-name", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
@@ -95,7 +96,8 @@ var toolRules = []Rule{
 			if length <= longestDescription {
 				return nil
 			}
-			return at("/description", fmt.Sprintf("%s has a description of %d characters, which every request pays for and some clients cut. Keep it within %d, and move detail to the parameters or a resource.",
+			return at("/description", fmt.Sprintf("%s has a description of %d characters, which every request pays for and some clients cut. "+
+				"Keep it within %d, and move detail to the parameters or a resource.",
 				it.subject(), length, longestDescription))
 		}),
 	},
@@ -141,6 +143,7 @@ func unportableNames(s *server, report func(defect)) {
 			standing = "that is legal in MCP, but"
 		}
 		consequence := cmp.Or(limits.where(func(l clientLimit) bool { return l.refusesName(it.name) }).consequence(), "some model APIs refuse it")
-		return at("/name", fmt.Sprintf("%s has a name %s %s. Use at most %d of `a-z`, `A-Z`, `0-9`, `_` and `-`.", it.subject(), standing, consequence, longestName))
+		return at("/name",
+			fmt.Sprintf("%s has a name %s %s. Use at most %d of `a-z`, `A-Z`, `0-9`, `_` and `-`.", it.subject(), standing, consequence, longestName))
 	})(s, report)
 }

@@ -16,61 +16,68 @@ var validityRules = []Rule{
 	{
 		ID: "schema/invalid", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "A keyword of an input or output schema has a value that the schema's dialect does not allow.",
-		Reason:  "Validators refuse to load the schema, and model APIs fail each request that carries it. Without `$schema` the dialect is 2020-12, or draft-07 before revision 2025-11-25.",
-		Source:  basicsPage + "; " + jsonSchemaValidation,
-		Before:  exampleParameters(`"limit":{"type":"int"}`),
-		After:   exampleParameters(`"limit":{"type":"integer"}`),
-		check:   eachSchema(invalidKeywords),
+		Reason: "Validators refuse to load the schema, and model APIs fail each request that carries it. " +
+			"Without `$schema` the dialect is 2020-12, or draft-07 before revision 2025-11-25.",
+		Source: basicsPage + "; " + jsonSchemaValidation,
+		Before: exampleParameters(`"limit":{"type":"int"}`),
+		After:  exampleParameters(`"limit":{"type":"integer"}`),
+		check:  eachSchema(invalidKeywords),
 	},
 	{
 		ID: "schema/pattern-invalid", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "A pattern is not an ECMAScript regular expression.",
-		Reason:  "Validators in JavaScript throw when they load it. Syntax of another language, such as `(?P<name>` or `(?i)`, is a warning in an input schema, which only some clients compile.",
-		Source:  jsonSchemaValidation,
-		Before:  exampleParameters(`"id":{"type":"string","pattern":"^[a-z+$"}`),
-		After:   exampleParameters(`"id":{"type":"string","pattern":"^[a-z]+$"}`),
-		check:   invalidPatterns,
+		Reason: "Validators in JavaScript throw when they load it. " +
+			"Syntax of another language, such as `(?P<name>` or `(?i)`, is a warning in an input schema, which only some clients compile.",
+		Source: jsonSchemaValidation,
+		Before: exampleParameters(`"id":{"type":"string","pattern":"^[a-z+$"}`),
+		After:  exampleParameters(`"id":{"type":"string","pattern":"^[a-z]+$"}`),
+		check:  invalidPatterns,
 	},
 	{
 		ID: "schema/dialect-unknown", Category: audit.CategorySchema, Severity: audit.Warning,
 		Summary: "`$schema` names no dialect from draft-04 to 2020-12.",
-		Reason:  "Clients need to support only 2020-12, and must refuse a dialect that they do not know. The schema's keywords are then not checked here either.",
-		Source:  basicsPage,
-		Before:  exampleTool(`{"$schema":"https://example.com/schema","type":"object"}`),
-		After:   exampleTool(`{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object"}`),
+		Reason: "Clients need to support only 2020-12, and must refuse a dialect that they do not know. " +
+			"The schema's keywords are then not checked here either.",
+		Source: basicsPage,
+		Before: exampleTool(`{"$schema":"https://example.com/schema","type":"object"}`),
+		After:  exampleTool(`{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object"}`),
 		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
 			if n.Parent != nil || n.Tree().Dialect != schematree.Unknown {
 				return nil
 			}
-			return at(n.Pointer("$schema"), fmt.Sprintf("%s declares the dialect %s, which clients do not know and may refuse. Leave `$schema` out, and write JSON Schema 2020-12.",
-				placeOf(tool, n), quoteJSON(n.Get("$schema"))))
+			return at(n.Pointer("$schema"),
+				fmt.Sprintf("%s declares the dialect %s, which clients do not know and may refuse. Leave `$schema` out, and write JSON Schema 2020-12.",
+					placeOf(tool, n), quoteJSON(n.Get("$schema"))))
 		}),
 	},
 	{
 		ID: "schema/reference-unresolved", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "A `$ref` leads to nothing within its own schema.",
-		Reason:  "Clients do not fetch other documents, and some lose every tool over one such reference. Pointers, anchors and `$id` are followed, and cycles are fine.",
-		Source:  jsonSchemaCore + "; google-labs-code/stitch-sdk#367",
-		Before:  exampleParameters(`"like":{"$ref":"#/$defs/Note"}`),
-		After:   exampleTool(`{"type":"object","properties":{"like":{"$ref":"#/$defs/Note"}},"$defs":{"Note":{"type":"string"}}}`),
-		check:   eachSchema(unresolvedReference),
+		Reason: "Clients do not fetch other documents, and some lose every tool over one such reference. " +
+			"Pointers, anchors and `$id` are followed, and cycles are fine.",
+		Source: jsonSchemaCore + "; google-labs-code/stitch-sdk#367",
+		Before: exampleParameters(`"like":{"$ref":"#/$defs/Note"}`),
+		After:  exampleTool(`{"type":"object","properties":{"like":{"$ref":"#/$defs/Note"}},"$defs":{"Note":{"type":"string"}}}`),
+		check:  eachSchema(unresolvedReference),
 	},
 	{
 		ID: "schema/boolean-property", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "The schema of a property is `true` or `false` rather than an object.",
-		Reason:  "JSON Schema allows it, but the protocol did not before revision 2026-07-28, and several clients lose every tool over one. The Go SDK writes `true` for a field of type `any`. Below the top level of an output schema, which no model reads, it is info.",
-		Source:  schemaPage + "; modelcontextprotocol/go-sdk#894",
-		Before:  exampleParameters(`"payload":true`),
-		After:   exampleParameters(`"payload":{}`),
-		check:   eachSchema(booleanProperty),
+		Reason: "JSON Schema allows it, but the protocol did not before revision 2026-07-28, and several clients lose every tool over one. " +
+			"The Go SDK writes `true` for a field of type `any`. Below the top level of an output schema, which no model reads, it is info.",
+		Source: schemaPage + "; modelcontextprotocol/go-sdk#894",
+		Before: exampleParameters(`"payload":true`),
+		After:  exampleParameters(`"payload":{}`),
+		check:  eachSchema(booleanProperty),
 	},
 	{
 		ID: "schema/duplicate-key", Category: audit.CategorySchema, Severity: audit.Warning,
 		Summary: "An object anywhere in an item has the same key twice.",
-		Reason:  "Most clients keep the last value, some keep the first and strict parsers refuse the message, so a reviewer and a model may read different things.",
-		Source:  "https://www.rfc-editor.org/rfc/rfc8259#section-4",
-		Before:  exampleParameters(`"id":{"type":"string"},"id":{"type":"integer"}`),
-		After:   exampleParameters(`"id":{"type":"integer"}`),
+		Reason: "Most clients keep the last value, some keep the first and strict parsers refuse the message, " +
+			"so a reviewer and a model may read different things.",
+		Source: "https://www.rfc-editor.org/rfc/rfc8259#section-4",
+		Before: exampleParameters(`"id":{"type":"string"},"id":{"type":"integer"}`),
+		After:  exampleParameters(`"id":{"type":"integer"}`),
 		check: eachPart(func(_ *server, p part) []defect {
 			var defects []defect
 			duplicateKeys(p.value, nil, 0, func(path []string, kept *jsontree.Value) {
@@ -84,10 +91,11 @@ var validityRules = []Rule{
 	{
 		ID: "schema/too-deep", Category: audit.CategorySchema, Severity: audit.Warning,
 		Summary: fmt.Sprintf("A schema is nested more than %d deep, or the path to a part of it is over %d bytes.", schematree.MaxDepth, schematree.MaxPath),
-		Reason:  "Clients are advised to bound the depth and size of schemas. What lies beyond is left out of the schema and client rules, though not out of the security rules.",
-		Source:  specificationSite + "2026-07-28/basic",
-		Before:  exampleParameters(`"grid":` + nested(`{"type":"array","items":%s}`, schematree.MaxDepth)),
-		After:   exampleParameters(`"grid":` + nested(`{"type":"array","items":%s}`, 2)),
+		Reason: "Clients are advised to bound the depth and size of schemas. " +
+			"What lies beyond is left out of the schema and client rules, though not out of the security rules.",
+		Source: specificationSite + "2026-07-28/basic",
+		Before: exampleParameters(`"grid":` + nested(`{"type":"array","items":%s}`, schematree.MaxDepth)),
+		After:  exampleParameters(`"grid":` + nested(`{"type":"array","items":%s}`, 2)),
 		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
 			if n != n.Tree().Cut {
 				return nil
@@ -124,7 +132,8 @@ func invalidKeywords(_ *server, tool *item, n *schematree.Node) []defect {
 		} else if keyword == "required" && fault.Value.IsBool() {
 			advice = "List the name in the `required` array of the object that has the property"
 		}
-		defects = append(defects, faultDefect(tool, n, fault, fmt.Sprintf("which JSON Schema %s does not allow, so clients that check schemas refuse the tool. %s.", n.Tree().Dialect, advice)))
+		defects = append(defects, faultDefect(tool, n, fault,
+			fmt.Sprintf("which JSON Schema %s does not allow, so clients that check schemas refuse the tool. %s.", n.Tree().Dialect, advice)))
 	}
 	return defects
 }
@@ -193,10 +202,12 @@ func booleanProperty(_ *server, tool *item, n *schematree.Node) []defect {
 	if !n.IsTrue() {
 		advice = "Leave the property out, or write `{\"not\": {}}`"
 	}
-	d := defect{pointer: n.Pointer(), message: fmt.Sprintf("%s has the schema %s, and several clients lose every tool over a boolean there. %s.", placeOf(tool, n), quoteJSON(n.Value), advice)}
+	d := defect{pointer: n.Pointer(), message: fmt.Sprintf(
+		"%s has the schema %s, and several clients lose every tool over a boolean there. %s.", placeOf(tool, n), quoteJSON(n.Value), advice)}
 	if n.Tree() == tool.output && n.Parent.Parent != nil {
 		d.severity = audit.Info
-		d.message = fmt.Sprintf("%s has the schema %s, which some clients cannot read; the Go SDK writes `true` for `any` by default. %s.", placeOf(tool, n), quoteJSON(n.Value), advice)
+		d.message = fmt.Sprintf("%s has the schema %s, which some clients cannot read; the Go SDK writes `true` for `any` by default. %s.", placeOf(tool, n),
+			quoteJSON(n.Value), advice)
 	}
 	return []defect{d}
 }

@@ -118,7 +118,8 @@ func indexWords(tools []*item) *authorsWords {
 			}
 			key := signature(parameter)
 			earlier := index.shared[key]
-			if earlier.tools > 0 && earlier.description != description || len(description) > longestBorrowedWording || mentionsAny(description, toolWords, splitName(parameter.Key)) {
+			if earlier.tools > 0 && earlier.description != description || len(description) > longestBorrowedWording ||
+				mentionsAny(description, toolWords, splitName(parameter.Key)) {
 				description = ""
 			}
 			index.shared[key] = sharedWords{description, earlier.tools + 1}

@@ -147,8 +147,8 @@ func mask(name, secret string) string {
 	return fmt.Sprintf("(masked-%s-%x)", strings.ReplaceAll(name, " ", "-"), sum[:2])
 }
 
-var placeholder = lazy.Regexp(`(?i)example|sample|dummy|changeme|placeholder|redacted|masked|your[_-]|[_-]here|passw|xxxxx|000000|123456|abcdef|\.\.\.|\*\*\*|[<{]|^\$|` +
-	`eyJzdWIiOiIxMjM0NTY3ODkw|550e8400-e29b`) // The JWT and the UUID that every tutorial shows.
+var placeholder = lazy.Regexp(`(?i)example|sample|dummy|changeme|placeholder|redacted|masked|your[_-]|[_-]here|passw|xxxxx|000000|123456|abcdef|` +
+	`\.\.\.|\*\*\*|[<{]|^\$|eyJzdWIiOiIxMjM0NTY3ODkw|550e8400-e29b`) // The JWT and the UUID that every tutorial shows.
 
 // phrase matches words, numbers and short codes with marks between, as in claude-3-5-sonnet-20241022.
 var phrase = lazy.Regexp(`^(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d+|[a-z\d]{1,4})(?:[_./-]|$)){4,}$`)

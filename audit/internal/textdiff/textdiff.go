@@ -115,7 +115,8 @@ func (p *textValues) collect(value *jsontree.Value, identity, pointer string, ke
 }
 
 func onlyPlainWords(value *jsontree.Value) bool {
-	return !value.IsObject() && plainWord.MatchString(value.Text()) && !slices.ContainsFunc(value.Items(), func(item *jsontree.Value) bool { return !onlyPlainWords(item) })
+	return !value.IsObject() && plainWord.MatchString(value.Text()) &&
+		!slices.ContainsFunc(value.Items(), func(item *jsontree.Value) bool { return !onlyPlainWords(item) })
 }
 
 // Unified shows the delta as lines that start with -, + or a space, one sentence on each.

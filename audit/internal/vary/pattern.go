@@ -172,7 +172,8 @@ func patternOf(samples [][]string, lenient bool) string {
 	}
 	// The marks themselves vary, so all between the shared start and the shared end is one slot.
 	shared := 0
-	for start+shared < shortest && !slices.ContainsFunc(samples, func(parts []string) bool { return parts[len(parts)-1-shared] != first[len(first)-1-shared] }) {
+	for start+shared < shortest &&
+		!slices.ContainsFunc(samples, func(parts []string) bool { return parts[len(parts)-1-shared] != first[len(first)-1-shared] }) {
 		shared++
 	}
 	var values []string
