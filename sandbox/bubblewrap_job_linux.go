@@ -22,6 +22,7 @@ const setupTimeout = time.Minute
 
 // bwrapJob is one run of bwrap.
 type bwrapJob struct {
+	// Control is the connection to the first process, and nil until there is one.
 	*guest.Control
 	workspace *bwrapWorkspace
 	group     *cgroup.Group
@@ -170,7 +171,7 @@ func (j *bwrapJob) release() {
 		j.proxy.Close()
 	}
 	if j.Control != nil {
-		j.Control.Close()
+		j.Close()
 	}
 	j.info.Close()
 	if j.group != nil {

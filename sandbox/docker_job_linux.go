@@ -19,6 +19,7 @@ import (
 
 // dockerJob is one container.
 type dockerJob struct {
+	// Control is the connection to the helper, and nil until the container runs.
 	*guest.Control
 	workspace *dockerWorkspace
 	gVisor    bool
@@ -121,7 +122,7 @@ func (j *dockerJob) relay() error {
 func (j *dockerJob) kill() {
 	j.stop()
 	if j.Control != nil {
-		j.Control.Close()
+		j.Close()
 	}
 	closeFiles(j.pipes...)
 }
