@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -55,12 +55,14 @@ type Config struct {
 	Workers int
 	// StageTimeout, if set, replaces the default time for each stage of an audit.
 	StageTimeout time.Duration
+	// SkipListening is as in scan.Scanner.
+	SkipListening bool
 	// CacheBytes is the disk budget for kept installs and catalogs. With zero nothing is kept.
 	CacheBytes int64
 	// ForkDockerfiles allows Dockerfile builds, the least confined step, for pull requests from forks.
 	ForkDockerfiles bool
 	// Model, if set, drafts the descriptions that suggestions need.
-	Model scan.Model
+	Model fix.Model
 	// MetricsToken, if set, is the bearer token that /metrics asks for.
 	MetricsToken string
 	// Logger is slog's default when nil.

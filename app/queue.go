@@ -20,7 +20,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/internal/worker"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 )
 
 const (
@@ -90,14 +90,15 @@ func (a *App) newWorker(github *gh.App) (*worker.Worker, error) {
 		a.config.Logger.Warn("some old sandboxes could not be removed", "error", err)
 	}
 
-	cache, err := scan.OpenCache(filepath.Join(a.config.DataDir, "cache"), a.config.CacheBytes)
+	kept, err := cache.Open(filepath.Join(a.config.DataDir, "cache"), a.config.CacheBytes)
 	if err != nil {
 		return nil, err
 	}
 
 	return &worker.Worker{
-		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: cache, ScratchDir: scratch,
-		StageTimeout: a.config.StageTimeout, ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
+		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: kept, ScratchDir: scratch,
+		StageTimeout: a.config.StageTimeout, SkipListening: a.config.SkipListening,
+		ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
 		Events: slices.Collect(maps.Keys(events)), Metrics: a.metrics, PublicURL: a.config.PublicURL,
 	}, nil
 }

@@ -95,7 +95,8 @@ func newSceneWith(t *testing.T, options sandbox.Options) *scene {
 	s.must(err)
 	credentials := s.github.App()
 	s.config = Config{
-		Listen: "127.0.0.1:0", DataDir: t.TempDir(), GitHubURL: s.github.URL(), Sandbox: runner, Workers: 2, CacheBytes: 1 << 30,
+		SkipListening: true, // No server of these tests changes its lists.
+		Listen:        "127.0.0.1:0", DataDir: t.TempDir(), GitHubURL: s.github.URL(), Sandbox: runner, Workers: 2, CacheBytes: 1 << 30,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
 		Logger: slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &s.log), nil)),
 	}

@@ -53,7 +53,8 @@ func TestAWebProcessIsReadyBeforeSetUpAndTakesWebhooksAfter(t *testing.T) {
 	t.Parallel()
 	s := &scene{T: t, github: faketest.Start(t)}
 	s.config = Config{
-		Listen: "127.0.0.1:0", DataDir: t.TempDir(), DatabaseURL: pgtest.Database(t), Role: RoleWeb, GitHubURL: s.github.URL(),
+		SkipListening: true, // No server of these tests changes its lists.
+		Listen:        "127.0.0.1:0", DataDir: t.TempDir(), DatabaseURL: pgtest.Database(t), Role: RoleWeb, GitHubURL: s.github.URL(),
 		PublicURL: "https://example.test/referee/", SetUp: true, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	s.start()

@@ -8,8 +8,9 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/scaffold"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -18,135 +19,120 @@ import (
 // compares them. The policy never comes from a tree.
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
 	s.rememberForCheckout(runner)
-	s.steps, s.removal = new([]Step), &removal{}
-	result, err := s.checkout(ctx, runner, trees)
+	s.cleanup, s.Progress = &build.Cleanup{}, serialized(s.Progress)
+	result, err := (&checkoutScan{Scanner: s, runner: runner, trees: trees}).run(ctx)
 	if err != nil {
-		return nil, errors.Join(err, s.removal.wait())
+		return nil, errors.Join(err, s.cleanup.Wait())
 	}
-	result.Steps, result.scanner.steps = *s.steps, nil
-	if s.Later != nil && slices.ContainsFunc(result.Steps, func(step Step) bool { return step.Stage == audit.StageInstall }) {
-		s.Later(s.removal.wait)
+	if s.Later != nil && slices.ContainsFunc(result.Steps, func(step build.Step) bool { return step.Stage == audit.StageInstall }) {
+		s.Later(s.cleanup.Wait)
 		return result, nil
 	}
-	result.scanner.removal = nil
-	if err := s.removal.wait(); err != nil {
+	result.Scanner.cleanup = nil // Nobody would wait for the workspace of a trial.
+	if err := s.cleanup.Wait(); err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-func (s Scanner) checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
-	headConfig, problem := trees.config(trees.Head)
-	if problem != nil {
-		return &Result{Report: problem.Report()}, nil
-	}
-	edit := trees.policyEdit(headConfig)
-	servers, notices, err := trees.chooseServers(headConfig)
-	if err != nil {
-		return nil, err
-	}
-	builds := &builds{Scanner: s, runner: runner, trees: trees}
-	pairs, unfit, err := builds.all(ctx, servers, headConfig)
-	if err != nil {
-		return nil, err
-	}
-	omitted, err := trees.omissions(serversOf(pairs))
-	if err != nil {
-		return nil, err
-	}
-	result, err := s.judge(ctx, pairs, cmp.Or(s.Source, trees.Head))
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range pairs {
-		if p.head != nil && p.base != nil && p.base.Failure == nil {
-			result.Established = append(result.Established, p.base.Recipe.Path)
-		}
-		notices = append(notices, p.notices()...)
-	}
-	result.built = result.root == trees.Head
-	result.Report.Notices = slices.Concat(unfit, omitted, edit.notices(result), notices, result.Report.Notices)
-	if slices.ContainsFunc(pairs, pair.needsConfig) {
-		result.Report.Config = result.Config()
-	}
-	return result, nil
-}
-
-// builds takes the servers of an audit's trees to their snapshots.
-type builds struct {
+// checkoutScan is the state of one call of Checkout.
+type checkoutScan struct {
 	Scanner
 	runner *sandbox.Runner
 	trees  Trees
 	tip    tip
+	steps  []build.Step
 }
 
-// all gives the pairs to judge, and a notice for each of the tip's servers that the branch is too old for.
-func (b *builds) all(ctx context.Context, servers lineUp, own config.Config) (pairs []pair, notices []string, err error) {
-	if pairs, err = b.pairs(ctx, servers); err != nil {
-		return nil, nil, err
+func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
+	headConfig, problem := c.trees.config(c.trees.Head)
+	if problem != nil {
+		return &Result{Report: problem.Report()}, nil
 	}
-	if servers.fromTip {
-		if pairs, notices, err = b.fitToOldBranch(ctx, pairs, own); err != nil {
-			return nil, nil, err
-		}
+	edit := c.trees.policyEdit(headConfig)
+	servers, notices, err := c.trees.chooseServers(headConfig)
+	if err != nil {
+		return nil, err
 	}
-	return pairs, notices, b.excuseMended(ctx, pairs)
+	pairs, err := c.listPairs(ctx, servers)
+	var tooOld []string
+	if err == nil && servers.fromTip {
+		pairs, tooOld, err = c.fitToOldBranch(ctx, pairs, headConfig)
+	}
+	if err == nil {
+		err = c.markMended(ctx, pairs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	omitted, err := c.trees.omissions(serversOf(pairs))
+	if err != nil {
+		return nil, err
+	}
+
+	result := c.newResult(pairs, cmp.Or(c.Source, c.trees.Head))
+	result.Steps, result.Built = c.steps, result.Root == c.trees.Head
+	for _, p := range pairs {
+		notices = append(notices, p.notices()...)
+	}
+	result.Report.Notices = slices.Concat(tooOld, omitted, edit.notices(result), notices)
+	if slices.ContainsFunc(pairs, pair.needsConfig) {
+		result.Report.Config = scaffold.Servers(result.Report.Servers)
+	}
+	return Locate(ctx, result)
 }
 
-func (b *builds) pairs(ctx context.Context, servers lineUp) (pairs []pair, err error) {
+// listPairs lists each server at the head, and at the base too unless nothing would come of it.
+func (c *checkoutScan) listPairs(ctx context.Context, servers serverLists) (pairs []pair, err error) {
 	if len(servers.heads) > 0 {
 		prepareToLint()
 	}
 	counterparts, removed := matchServers(servers.heads, servers.bases)
 	for i, head := range servers.heads {
-		b.stepsOf = head.Name
-		subject, err := b.pair(ctx, head, counterparts[i], servers.fromTip)
+		base := counterparts[i]
+		mayFail := c.trees.Base != "" && !c.trees.expects(head) && (base == nil || !c.trees.expects(*base))
+		p, err := c.listSides(ctx, pair{found: head, foundAtBase: base}, mayFail || servers.fromTip)
+		if err == nil && mayFail && p.Head.Failure != nil && (base == nil || p.Base.Failure != nil) {
+			p.notSetUp, err = c.notSetUpAtTip(ctx, head)
+		}
 		if err != nil {
 			return nil, err
 		}
-		pairs = append(pairs, subject)
+		pairs = append(pairs, p)
 	}
 	for _, base := range removed {
-		pairs = append(pairs, pair{server: base, base: &audit.Snapshot{Name: base.Name}})
+		pairs = append(pairs, pair{found: base, Base: &audit.Snapshot{Name: base.Name}})
 	}
 	return pairs, nil
 }
 
-// pair builds the head, and the base too unless nothing would come of it.
-func (b *builds) pair(ctx context.Context, head recipe.Server, base *recipe.Server, fromTip bool) (subject pair, err error) {
-	trees := &b.trees
-	subject.server, subject.baseServer = head, base
-	mayFail := trees.Base != "" && !trees.expects(head) && (base == nil || !trees.expects(*base))
-	built, err := b.buildSides(ctx, b.runner, trees, head, base, mayFail || fromTip)
-	if err != nil {
-		return subject, err
+func (c *checkoutScan) addSteps(server string, steps []build.Step) {
+	for _, step := range steps {
+		step.Server = server
+		c.steps = append(c.steps, step)
 	}
-	subject.head, subject.base, subject.calls = built.head, built.base, built.calls
-	subject.notSetUp = mayFail && subject.head.Failure != nil && (base == nil || subject.base.Failure != nil)
-	if subject.notSetUp {
-		subject.notSetUp, err = b.notSetUpAtTip(ctx, head)
-	}
-	return subject, err
 }
 
 // needsConfig is true of a detected server that failed, unless its recipe is known to have worked.
 func (p pair) needsConfig() bool {
-	return p.head != nil && p.head.Failure != nil && !p.server.Configured &&
-		(p.notSetUp || p.head.Failure.Stage == audit.StageDetect || p.base == nil || p.base.Failure != nil)
+	return p.Head != nil && p.Head.Failure != nil && !p.found.Configured &&
+		(p.notSetUp || p.Head.Failure.Stage == audit.StageDetect || p.Base == nil || p.Base.Failure != nil)
 }
 
 func (p pair) notices() []string {
-	base := p.baseServer
+	base := p.foundAtBase
 	if base == nil {
 		return nil
 	}
 	var notices []string
-	if base.Name != p.server.Name {
-		notices = append(notices, fmt.Sprintf("This change renames server %s to %s. The policy knows it by the first name until it is merged.", text.Quote(base.Name), text.Quote(p.server.Name)))
+	if base.Name != p.found.Name {
+		notices = append(notices, fmt.Sprintf("This change renames server %s to %s. The policy knows it by the first name until it is merged.",
+			text.Quote(base.Name), text.Quote(p.found.Name)))
 	}
-	bothAudited := p.head.Failure == nil && p.base.Failure == nil
-	if !p.server.Recipe.Equal(&base.Recipe) || bothAudited && !p.head.Recipe.Equal(p.base.Recipe) {
-		notices = append(notices, "This change alters how server "+text.Quote(p.server.Name)+" is installed, built or started. Check that the real server is still what runs.")
+	bothAudited := p.Head.Failure == nil && p.Base.Failure == nil
+	if !p.found.Recipe.Equal(&base.Recipe) || bothAudited && !p.Head.Recipe.Equal(p.Base.Recipe) {
+		notices = append(notices, "This change alters how server "+text.Quote(p.found.Name)+
+			" is installed, built or started. Check that the real server is still what runs.")
 	}
 	return notices
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
@@ -45,7 +46,7 @@ func TestReachesOlderTransportsInTheSandbox(t *testing.T) {
 	t.Parallel()
 	runner := sandboxtest.Runner(t)
 	sandboxtest.NeedNPM(t)
-	cache, err := OpenCache(t.TempDir(), 1<<30)
+	kept, err := cache.Open(t.TempDir(), 1<<30)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,12 +70,12 @@ func TestReachesOlderTransportsInTheSandbox(t *testing.T) {
 		{nil, "http://127.0.0.1:3210/sse", audit.TransportSSE},
 		{&configured, "ws://localhost:3210/socket", audit.TransportWebSocket},
 	} {
-		result, err := Scanner{Cache: cache, Timeout: 5 * time.Minute}.Checkout(t.Context(), runner, Trees{Head: tree, Config: test.config})
+		result, err := Scanner{Cache: kept, Timeout: 5 * time.Minute}.Checkout(t.Context(), runner, Trees{Head: tree, Config: test.config})
 		if err != nil {
 			t.Fatal(err)
 		}
 		server := result.Report.Servers[0]
-		if server.Tools != 1 || server.Recipe.URL != test.url || result.Catalogs[0].Observations.Transport != test.transport {
+		if server.Tools != 1 || server.Recipe.URL != test.url || result.Servers[0].Head.Catalog.Observations.Transport != test.transport {
 			t.Errorf("%s: %d tools at %q; failure %+v", test.transport, server.Tools, server.Recipe.URL, server.Failure)
 		}
 	}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,39 +12,45 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
-// locateAndWord locates a server's findings. The sources may hold better words for a fix than the
-// catalog did, and then the edits are worked out again.
-func (r *Result) locateAndWord(ctx context.Context, server int) error {
-	located, err := r.locate(ctx, server)
-	if err != nil || located.Comments == nil {
-		return err
+// Locate gives the result with each current finding on its line of the sources, and with the splices
+// that apply the fixes. It passes over the servers that are located already.
+func Locate(ctx context.Context, result *Result) (*Result, error) {
+	for n, server := range result.Servers {
+		if result.Root == "" || len(server.Current()) == 0 || server.Located.Locations != nil {
+			continue
+		}
+		located, err := source.Locate(ctx, source.Request{
+			Root: result.Root, Dir: server.found.Recipe.Path, Anchors: server.found.Anchors, Server: server.Report.Name,
+			Findings: withArgumentNames(server.Head.Catalog, server.Current()), Catalog: server.Head.Catalog,
+		})
+		if err != nil {
+			return nil, fmt.Errorf("locating findings: %w", err)
+		}
+		findings := slices.Clone(server.Report.Findings)
+		for i, location := range located.Locations {
+			findings[i].Location, findings[i].Excerpt = location, located.Excerpts[i]
+		}
+		server.Report.Findings, server.Located = findings, located
+		result = result.WithServer(n, server).WithNotice(located.Degraded)
 	}
-	reworded := r.takeComments(server, located)
-	if r.shareWords(server) || reworded {
-		_, err = r.locate(ctx, server)
-	}
-	return err
+	return result, nil
 }
 
-// locate places the server's current findings, and keeps the splices of their fixes.
-func (r *Result) locate(ctx context.Context, server int) (source.Result, error) {
-	findings, catalog, how := r.current(server), r.Catalogs[server], r.pairs[server].server
-	if r.root == "" || len(findings) == 0 {
-		return source.Result{}, nil
+// LocateInCatalog gives the result with the findings that have no location on their lines of the
+// named catalog file itself, for a format that needs a location when there are no sources.
+func LocateInCatalog(result *Result, name string) *Result {
+	for n, server := range result.Servers {
+		catalog, findings := server.Head.Catalog.Mask(), slices.Clone(server.Report.Findings)
+		for i, finding := range server.Current() {
+			if finding.Location == nil {
+				line, precision := catalog.LineOf(finding)
+				findings[i].Location = &audit.Location{File: name, Line: line, Precision: precision}
+			}
+		}
+		server.Report.Findings = findings
+		result = result.WithServer(n, server)
 	}
-	located, err := source.Locate(ctx, source.Request{
-		Root: r.root, Dir: how.Recipe.Path, Anchors: how.Anchors, Server: r.Report.Servers[server].Name,
-		Findings: withArgumentNames(catalog, findings), Catalog: catalog,
-	})
-	if err != nil {
-		return source.Result{}, err
-	}
-	for i, location := range located.Locations {
-		findings[i].Location, findings[i].Excerpt = location, located.Excerpts[i]
-	}
-	r.splices[server] = located.Splices
-	r.notice(located.Degraded)
-	return located, nil
+	return result
 }
 
 // withArgumentNames points at prompt arguments by name, which is how sources declare them.

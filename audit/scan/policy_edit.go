@@ -37,11 +37,12 @@ func (e policyEdit) notices(result *Result) []string {
 	if hidden := len(e.changes) - mostShown; hidden > 0 {
 		shown += fmt.Sprintf("; and %d more", hidden)
 	}
-	notices := []string{"This change edits the policy in " + text.Quote(e.file) + ": " + shown + ". It is judged by the policy of the base branch; the edit counts once it is merged."}
+	notices := []string{"This change edits the policy in " + text.Quote(e.file) + ": " + shown +
+		". It is judged by the policy of the base branch; the edit counts once it is merged."}
 	if verdict := result.Report.Verdict; verdict != audit.VerdictPass && verdict != audit.VerdictFail {
 		return notices
 	}
-	would := result.under(e.proposed)
+	would := judgeUnder(e.proposed, result.Servers)
 	forecast := fmt.Sprintf("Under the edited policy this change would %s, with %s in all (%d under the present one).",
 		would.Verdict, text.Count(countFindings(would), "finding"), countFindings(result.Report))
 	if slices.ContainsFunc(would.Servers, leavesUnrun) {
@@ -50,9 +51,8 @@ func (e policyEdit) notices(result *Result) []string {
 	return append(notices, forecast)
 }
 
-// under judges the same catalogs by another policy.
-func (r *Result) under(policy audit.Policy) audit.Report {
-	// The policy's clients decide what is linted.
+// judgeUnder judges the same catalogs by another policy, whose clients decide what is linted.
+func judgeUnder(policy audit.Policy, servers []Server) audit.Report {
 	relint := func(snapshot *audit.Snapshot) *audit.Snapshot {
 		if snapshot == nil || snapshot.Catalog == nil {
 			return snapshot
@@ -61,17 +61,15 @@ func (r *Result) under(policy audit.Policy) audit.Report {
 		again.Recipe = snapshot.Recipe
 		return again
 	}
-	pairs := slices.Clone(r.pairs)
+	pairs := pairsOf(servers)
 	for i, p := range pairs {
-		pairs[i].head, pairs[i].base = relint(p.head), relint(p.base)
+		pairs[i].Head, pairs[i].Base = relint(p.Head), relint(p.Base)
 	}
-	var servers []audit.Server
-	for _, p := range enforce(policy, pairs) {
-		server := audit.Compare(p.head, p.base, policy)
-		server.Contracts = p.guarantees
-		servers = append(servers, server)
-	}
-	return audit.NewReport(servers)
+	return audit.NewReport(reportsOf(compare(policy, pairs)))
+}
+
+func leavesUnrun(server audit.Server) bool {
+	return slices.ContainsFunc(server.Contracts, func(g audit.Guarantee) bool { return g.State == audit.GuaranteeNotRun })
 }
 
 func countFindings(report audit.Report) (count int) {

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
-	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/scaffold"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
@@ -52,7 +53,7 @@ func TestRecoversAsAPersonWouldAndWritesThatDown(t *testing.T) {
 	t.Parallel()
 	runner := sandboxtest.Runner(t)
 	sandboxtest.NeedNPM(t)
-	cache, err := OpenCache(t.TempDir(), 1<<30)
+	kept, err := cache.Open(t.TempDir(), 1<<30)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,61 +75,37 @@ func TestRecoversAsAPersonWouldAndWritesThatDown(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			scanner := Scanner{Cache: cache.WithoutCatalogs(), Timeout: 5 * time.Minute}
+			scanner := Scanner{Cache: kept, AlwaysStart: true, Timeout: 5 * time.Minute}
 			result, err := scanner.Checkout(t.Context(), runner, Trees{Head: tree})
 			if err != nil {
 				t.Fatal(err)
 			}
 			server := result.Report.Servers[0]
-			if got := describeAttempt(*server.Recipe); got != want || (server.Tools == 1) == (quirk == "hopeless") {
+			got := strings.Join(append(build.Placeholders(server.Recipe.Placeholders), server.Recipe.Start), " ")
+			if server.Recipe.URL != "" {
+				got += " at " + server.Recipe.URL
+			}
+			file := scaffold.Servers(result.Report.Servers)
+			if got != want || (server.Tools == 1) == (quirk == "hopeless") {
 				t.Fatalf("%d tools with %s; failure %+v", server.Tools, got, server.Failure)
 			}
 			if quirk == "hopeless" {
 				tried := []string{"`node index.mjs stdio`, which failed at the start stage with `Unknown argument.`."}
-				if server.Failure.Log != "Cannot reach the database." || !cmp.Equal(server.Failure.Tried, tried) || result.Report.Config != result.Config() {
+				if server.Failure.Log != "Cannot reach the database." || !cmp.Equal(server.Failure.Tried, tried) || result.Report.Config != file {
 					t.Errorf("failure %+v, config %q", server.Failure, result.Report.Config)
 				}
 				return
 			}
 
 			// With a configured start nothing is guessed, so this shows that the config is complete.
-			written, err := config.Parse([]byte(result.Config()))
+			written, err := config.Parse([]byte(file))
 			if err != nil {
 				t.Fatal(err)
 			}
 			again, err := scanner.Checkout(t.Context(), runner, Trees{Head: tree, Config: &written})
 			if err != nil || again.Report.Servers[0].Tools != 1 {
-				t.Errorf("%v with:\n%s", err, result.Config())
+				t.Errorf("%v with:\n%s", err, file)
 			}
 		})
-	}
-}
-
-func TestMissingVariables(t *testing.T) {
-	for log, want := range map[string]string{
-		"Error: GITHUB_PERSONAL_ACCESS_TOKEN not set":                        "GITHUB_PERSONAL_ACCESS_TOKEN",
-		"Please set SLACK_BOT_TOKEN and SLACK_TEAM_ID environment variables": "SLACK_BOT_TOKEN SLACK_TEAM_ID",
-		"KeyError: 'APIKEY'": "APIKEY",
-		"1 validation error for Settings\napi_key\n  Field required [type=...]": "API_KEY",
-		"Missing settings:\n  DB_URL\n  DB_USER\n\nUsing DEFAULT_REGION":        "DB_URL DB_USER",
-		"Error: module not found, code ERR_MODULE_NOT_FOUND, MODULE_NOT_FOUND":  "",
-		"LOG_LEVEL must be set, as must NODE_OPTIONS and HTTPS_PROXY":           "",
-		"Loaded API_KEY\n    at require (SOME_FILE.js:1)":                       "",
-	} {
-		if got := strings.Join(missingVariables(log), " "); got != want {
-			t.Errorf("%q: got %q, want %q", log, got, want)
-		}
-	}
-}
-
-func TestAnyCommandSurvivesTheProposedConfig(t *testing.T) {
-	commands := rapid.StringOfN(rapid.RuneFrom([]rune(`an:/ #"'\&|*-{}[],=$é`+"\n\t")), 0, 12, -1)
-	for seed := range 2000 {
-		command := strings.TrimSpace(commands.Example(seed))
-		file := configFor([]audit.Server{{Name: "s", Recipe: &audit.Recipe{Path: ".", Build: command, Env: []string{"null=" + command}}}})
-		read, err := config.Parse([]byte(file))
-		if err != nil || *read.Servers[0].Build != command || !cmp.Equal(read.Servers[0].Env, []string{"null=" + command}) {
-			t.Fatalf("%q came back as %+v, %v from:\n%s", command, read.Servers, err, file)
-		}
 	}
 }

@@ -1,116 +1,114 @@
 package scan
 
 import (
-	"context"
-	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
-	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/internal/files"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 )
 
-// Result is a report together with what its fixes come to in the sources.
+// Result is what an audit found. A stage that adds to one gives a new Result, and leaves its input as it was.
 type Result struct {
-	Report audit.Report
-	// Catalogs holds the head's catalog for each server of the report, or nil where there is none.
-	Catalogs []*audit.Catalog
-	// Established holds the folders of the servers that were audited on the base.
-	Established []string
+	// Report is made of the servers' own reports, in the same order.
+	Report  audit.Report
+	Servers []Server
 	// Steps is what was done to build a checkout, in order.
-	Steps []Step
-
-	scanner Scanner
-	// root holds the sources, and built is set when the servers were built from those.
-	root  string
-	built bool
-	// pairs and splices have an entry for each server of the report.
-	pairs   []pair
-	splices [][]source.Splice
+	Steps []build.Step
+	// Root holds the sources, if there are any. Built is set when the servers were built from those.
+	Root  string
+	Built bool
+	// Scanner has the settings of the audit, for the stages that follow it.
+	Scanner Scanner
 }
 
-// pair is a server at the head and at the base. Either may be nil.
-type pair struct {
-	server     recipe.Server
-	head, base *audit.Snapshot
-	// baseServer is nil unless both commits of a checkout have the server.
-	baseServer *recipe.Server
-	notSetUp   bool
-	// mended is as in contract.Server.
-	mended []string
-	// alone is set when the server is audited apart from any others of its repository.
-	alone bool
-	// calls is what the head answered, and guarantees what came of the policy's contracts and calls.
-	calls      contract.Calls
-	guarantees []audit.Guarantee
+// Server is all that an audit knows of one server.
+type Server struct {
+	pair
+	Report audit.Server
+	// Located is what the sources say of the current findings. It is empty until Locate fills it.
+	Located source.Result
 }
 
-// judge compares each pair and, if there are sources, locates the head's findings in them.
-func (s Scanner) judge(ctx context.Context, pairs []pair, root string) (*Result, error) {
-	pairs = enforce(s.Policy, pairs)
-	result := &Result{scanner: s, root: root, pairs: pairs, splices: make([][]source.Splice, len(pairs))}
-	var servers []audit.Server
-	for _, p := range pairs {
-		server := audit.Compare(p.head, p.base, s.Policy)
-		server.NotSetUp, server.Contracts = p.notSetUp, p.guarantees
-		var catalog *audit.Catalog
-		if p.head != nil {
-			catalog = p.head.Catalog
-		}
-		servers, result.Catalogs = append(servers, server), append(result.Catalogs, catalog)
-	}
-	result.Report = audit.NewReport(servers)
-	for i := range servers {
-		if err := result.locateAndWord(ctx, i); err != nil {
-			return nil, fmt.Errorf("locating findings: %w", err)
-		}
-	}
-	return result, nil
-}
-
-// current gives the findings that a server's head has, to be changed in place.
-func (r *Result) current(server int) []audit.Finding {
-	findings := r.Report.Servers[server].Findings
+// Current gives the findings that the head has. The report lists them before those that are fixed.
+func (s Server) Current() []audit.Finding {
+	findings := s.Report.Findings
 	if end := slices.IndexFunc(findings, func(f audit.Finding) bool { return f.Status == audit.StatusFixed }); end >= 0 {
 		return findings[:end]
 	}
 	return findings
 }
 
-func (r *Result) notice(sentence string) {
+func (s Scanner) newResult(pairs []pair, root string) *Result {
+	servers := compare(s.Policy, pairs)
+	return &Result{Report: audit.NewReport(reportsOf(servers)), Servers: servers, Root: root, Scanner: s}
+}
+
+func reportsOf(servers []Server) []audit.Server {
+	reports := make([]audit.Server, len(servers))
+	for i, server := range servers {
+		reports[i] = server.Report
+	}
+	return reports
+}
+
+// WithServer gives the result with another value for its nth server. The verdict stays.
+func (r *Result) WithServer(n int, server Server) *Result {
+	changed := *r
+	changed.Servers = slices.Clone(r.Servers)
+	changed.Servers[n] = server
+	changed.Report.Servers = reportsOf(changed.Servers)
+	return &changed
+}
+
+// WithNotice gives the result with a sentence among its notices, unless that is empty.
+func (r *Result) WithNotice(sentence string) *Result {
+	changed := *r
 	if sentence != "" && !slices.Contains(r.Report.Notices, sentence) {
-		r.Report.Notices = append(r.Report.Notices, sentence)
+		changed.Report.Notices = append(slices.Clip(r.Report.Notices), sentence)
 	}
+	return &changed
 }
 
-// Edits gives the source edits that apply the fixes of the wanted findings.
-func (r *Result) Edits(wanted func(audit.Finding) bool) []audit.Edit {
-	var splices []source.Splice
-	for i, server := range r.Report.Servers {
-		splices = append(splices, r.splicesOf(i, slices.DeleteFunc(slices.Clone(server.Findings), func(f audit.Finding) bool { return f.Fix == nil || !wanted(f) }))...)
+// Established gives the folders of a checkout's servers that were audited on the base.
+func (r *Result) Established() (folders []string) {
+	for _, server := range r.Servers {
+		if server.foundAtBase != nil && audited(server.Base) != nil {
+			folders = append(folders, server.Base.Recipe.Path)
+		}
 	}
-	return source.Edits(splices)
+	return folders
 }
 
-func (r *Result) splicesOf(server int, findings []audit.Finding) []source.Splice {
-	if server >= len(r.splices) {
+// Base gives the nth server as the base has it, judged alone. It is nil unless it was audited there.
+func (r *Result) Base(n int) *audit.Server {
+	if n >= len(r.Servers) || audited(r.Servers[n].Base) == nil {
 		return nil
 	}
-	fingerprints := map[string]bool{}
-	for _, finding := range findings {
-		fingerprints[finding.Fingerprint(r.Report.Servers[server].Name)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(r.splices[server]), func(s source.Splice) bool { return !fingerprints[s.Fingerprint] })
+	return new(audit.Compare(r.Servers[n].Base, nil, r.Scanner.Policy))
 }
 
-// Diff gives edits of this result as a patch for git apply. The sources must still be there.
-func (r *Result) Diff(edits []audit.Edit) (string, error) {
-	if len(edits) == 0 {
-		return "", nil
+// SourceLines gives the lines of a source file with its secrets masked. The sources must still be
+// there. It gives none for a symlink, a large file, or one whose lines the masks would renumber.
+func (r *Result) SourceLines(file string) []string {
+	const maxBytes = 512 << 10
+	root, err := os.OpenRoot(r.Root)
+	if err != nil {
+		return nil
 	}
-	return source.Diff(r.root, edits)
+	defer root.Close()
+	content, err := files.Read(root, file, maxBytes)
+	if err != nil {
+		return nil
+	}
+	source := strings.TrimPrefix(string(content), "\ufeff")
+	masked := secret.Mask(source)
+	if strings.Count(masked, "\n") != strings.Count(source, "\n") {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(masked, "\n"), "\n")
 }
-
-// Write applies edits to the sources in dir. If one of the lines has changed, nothing is written.
-func Write(dir string, edits []audit.Edit) error { return source.Write(dir, edits) }

@@ -1,5 +1,12 @@
-// Package scan is the one pipeline that the command line and the App share: from a checkout, a
-// command or a saved catalog to a judged and located report.
+// Package scan is the pipeline that the command line and the App share. It takes a checkout, a
+// command, a URL or a saved catalog through these stages, each of which gives plain data to the next:
+//
+//	list     build and start a server, and collect its catalog (list.go, with package build)
+//	lint     run the rules on a catalog (lint.go)
+//	compare  hold head and base to the contracts, and judge one against the other (compare.go)
+//	locate   find each finding's line in the sources (locate.go)
+//
+// Package fix goes on from the Result, and package report renders it.
 package scan
 
 import (
@@ -9,21 +16,21 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
-	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
-	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
-	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
-	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 const (
-	defaultBuildTimeout = 10 * time.Minute
 	defaultStartTimeout = 30 * time.Second
+	// listenFor is how long after the handshake a change of a server's lists still counts: a second,
+	// with room for a timer of exactly that.
+	listenFor = 1200 * time.Millisecond
 )
 
 // Scanner holds the settings of an audit. Its methods give an error only for a fault that is
@@ -39,7 +46,9 @@ type Scanner struct {
 	// in its head, and others are not located.
 	Source string
 	// Cache, if set, saves the audit of a checkout the work that an earlier one did.
-	Cache *Cache
+	Cache *cache.Cache
+	// AlwaysStart keeps catalogs out of the cache, so that every server is really started.
+	AlwaysStart bool
 	// Credentials lets installs use the operator's logins to private registries.
 	Credentials bool
 	// HeadDockerfiles allows the head's Dockerfile builds, which are the least confined step.
@@ -48,18 +57,16 @@ type Scanner struct {
 	AllowCalls bool
 	// LearnVariation lists the head twice, for a catalog that is saved as the base of later audits.
 	LearnVariation bool
+	// SkipListening does not wait for lists that change after the handshake. It is for tests, whose servers are known.
+	SkipListening bool
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(step string)
 	// Later, if set, lets Checkout return while installed dependencies are still being deleted. It
 	// gets a function that waits for that, to be called once the Result has been used.
 	Later func(awaitRemoval func() error)
 
-	// Checkout sets these.
-	steps   *[]Step
-	stepsOf string
-	removal *removal
-	// listening, if set, is told when a server has been listed and is only being listened to.
-	listening func()
+	// cleanup is set by Checkout.
+	cleanup *build.Cleanup
 }
 
 // Catalog audits a catalog, running nothing. base may be nil.
@@ -71,15 +78,22 @@ func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Resul
 func (s Scanner) Command(ctx context.Context, args []string, dir string, base *audit.Catalog) (*Result, error) {
 	s.rememberForCommand(args)
 	s.progress("starting %s", text.Line(args[0]))
-	collector := s.collector(connection{start: sandbox.StartTrusted, command: sandbox.Command{Args: args, Dir: dir, Env: s.Env}})
+	collector := s.collector(build.Trusted(sandbox.Command{Args: args, Dir: dir, Env: s.Env}))
 	collector.Brief = true
 	return s.live(ctx, collector, base)
+}
+
+func (s Scanner) collector(dial mcp.Dial) mcp.Collector {
+	collector := mcp.Collector{Dial: dial, Timeout: cmp.Or(s.Timeout, defaultStartTimeout)}
+	if !s.SkipListening {
+		collector.Listen = listenFor
+	}
+	return collector
 }
 
 // live audits a server that runs outside a sandbox.
 func (s Scanner) live(ctx context.Context, collector mcp.Collector, base *audit.Catalog) (*Result, error) {
 	prepareToLint()
-	collector.Listen = ListenFor
 	catalog, failure := collector.Collect(ctx)
 	if s.LearnVariation && failure == nil {
 		s.progress("listing it again, to learn what varies")
@@ -97,40 +111,18 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 	if catalog != nil {
 		name = cmp.Or(text.Shorten(secret.Mask(jsontree.Lenient(catalog.ServerInfo).Get("name").Text()), 100), name)
 	}
-	subject := pair{
-		server: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
-		head:   s.lint(name, catalog, failure),
-		alone:  true,
+	p := pair{
+		found: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
+		Head:  s.lint(name, catalog, failure),
+		alone: true,
 	}
-	if subject.calls = s.callUnconfined(ctx, collector, subject.head); ctx.Err() != nil {
+	if p.calls = s.callUnconfined(ctx, collector, p.Head); ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if base != nil {
-		subject.base = s.aligned(s.lint(name, base, nil), subject.head.Catalog)
+		p.Base = s.aligned(s.lint(name, base, nil), p.Head.Catalog)
 	}
-	return s.judge(ctx, []pair{subject}, s.Source)
-}
-
-// prepareToLint uses the time that a server takes to start.
-func prepareToLint() {
-	poison.Prepare()
-	tokens.Prepare()
-}
-
-// lint also takes what a failed server gave, since its findings often explain the failure.
-func (s Scanner) lint(name string, catalog *audit.Catalog, failure *audit.Failure) *audit.Snapshot {
-	if failure == nil {
-		failure = mcp.NothingListed(catalog)
-	}
-	catalog = catalog.Masked()
-	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
-	if catalog != nil {
-		counted := parallel.Ahead(func() tokenCount { return countTokens(catalog) })
-		snapshot.Findings = rules.LintFor(catalog, s.Policy.Clients)
-		snapshot.Classic = rules.ClassicScore(snapshot.Findings)
-		snapshot.Tokens, snapshot.ToolTokens = counted().total, counted().tools
-	}
-	return snapshot
+	return Locate(ctx, s.newResult([]pair{p}, s.Source))
 }
 
 func (s Scanner) progress(format string, args ...any) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -24,7 +25,7 @@ func TestStepsTellWhatWasRunAndWhatWasCached(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cache, err := OpenCache(t.TempDir(), 1<<30)
+	kept, err := cache.Open(t.TempDir(), 1<<30)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,7 @@ func TestStepsTellWhatWasRunAndWhatWasCached(t *testing.T) {
 		{"echo again", []string{"head install online: TOKEN", "head build: again", "head start: ", "base list cached: "}},
 		{`printf '\033[31mno\007'; exit 3`, []string{"head install online: TOKEN", `head build failed: no\u{7}`}},
 	} {
-		result, err := Scanner{Cache: cache}.Checkout(t.Context(), runner, Trees{Head: treeWith("notes", audit.build), Base: base})
+		result, err := Scanner{Cache: kept}.Checkout(t.Context(), runner, Trees{Head: treeWith("notes", audit.build), Base: base})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,7 +91,7 @@ func TestSourceLinesHoldNoSecretAndFollowNoLink(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result := Result{root: filepath.Join(dir, "tree")}
+	result := Result{Root: filepath.Join(dir, "tree")}
 	if lines := result.SourceLines("src/plain.ts"); len(lines) != 3 || lines[0] != "one" || slices.Contains(lines, leakedToken) {
 		t.Errorf("got %q", lines)
 	}

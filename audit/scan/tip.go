@@ -19,63 +19,67 @@ type tip struct {
 	built map[string]*audit.Snapshot
 }
 
-func (b *builds) serversAtTip() (_ []recipe.Server, err error) {
-	if b.tip.built == nil && b.trees.Tip != "" {
-		settings, _ := b.trees.config(b.trees.Tip)
-		b.tip.built = map[string]*audit.Snapshot{}
-		b.tip.servers, err = recipe.Find(b.trees.Tip, settings.Servers)
+func (c *checkoutScan) serversAtTip() (_ []recipe.Server, err error) {
+	if c.tip.built == nil && c.trees.Tip != "" {
+		settings, _ := c.trees.config(c.trees.Tip)
+		c.tip.built = map[string]*audit.Snapshot{}
+		c.tip.servers, err = recipe.Find(c.trees.Tip, settings.Servers)
 	}
-	return b.tip.servers, err
+	return c.tip.servers, err
 }
 
 // counterpartAtTip is nil if the tip has no such server.
-func (b *builds) counterpartAtTip(server recipe.Server) (*recipe.Server, error) {
-	servers, err := b.serversAtTip()
+func (c *checkoutScan) counterpartAtTip(server recipe.Server) (*recipe.Server, error) {
+	servers, err := c.serversAtTip()
 	counterparts, _ := matchServers([]recipe.Server{server}, servers)
 	return counterparts[0], err
 }
 
-func (b *builds) buildAtTip(ctx context.Context, server recipe.Server) (_ *audit.Snapshot, err error) {
-	if b.tip.built[server.Name] == nil {
-		b.stepsOf = server.Name
-		b.tip.built[server.Name], err = b.build(ctx, b.runner, b.trees.Tip, server, baseSide)
+func (c *checkoutScan) listAtTip(ctx context.Context, server recipe.Server) (*audit.Snapshot, error) {
+	if c.tip.built[server.Name] == nil {
+		atTip, err := c.list(ctx, c.runner, listJob{tree: c.trees.Tip, server: server, side: baseSide})
+		if err != nil {
+			return nil, err
+		}
+		c.tip.built[server.Name] = atTip.snapshot
+		c.addSteps(server.Name, atTip.steps)
 	}
-	return b.tip.built[server.Name], err
+	return c.tip.built[server.Name], nil
 }
 
 // notSetUpAtTip keeps a branch from before a server was set up from breaking it unnoticed.
-func (b *builds) notSetUpAtTip(ctx context.Context, head recipe.Server) (bool, error) {
-	server, err := b.counterpartAtTip(head)
-	if err != nil || server == nil || b.trees.expects(*server) {
+func (c *checkoutScan) notSetUpAtTip(ctx context.Context, head recipe.Server) (bool, error) {
+	server, err := c.counterpartAtTip(head)
+	if err != nil || server == nil || c.trees.expects(*server) {
 		return server == nil, err
 	}
-	snapshot, err := b.buildAtTip(ctx, *server)
+	snapshot, err := c.listAtTip(ctx, *server)
 	return err == nil && snapshot.Failure != nil, err
 }
 
 // tooNewFor reports whether an entry of the tip's `servers` needs something that only the tip has:
 // it fails alike at the head and at the merge base, and not there.
-func (b *builds) tooNewFor(ctx context.Context, p pair) (bool, error) {
-	if p.head == nil || p.head.Failure == nil || p.base == nil || p.base.Failure == nil || p.head.Failure.Stage != p.base.Failure.Stage {
+func (c *checkoutScan) tooNewFor(ctx context.Context, p pair) (bool, error) {
+	if p.Head == nil || p.Head.Failure == nil || p.Base == nil || p.Base.Failure == nil || p.Head.Failure.Stage != p.Base.Failure.Stage {
 		return false, nil
 	}
-	server, err := b.counterpartAtTip(p.server)
+	server, err := c.counterpartAtTip(p.found)
 	if err != nil || server == nil {
 		return false, err
 	}
-	if p.server.Unsupported != "" {
+	if p.found.Unsupported != "" {
 		return server.Unsupported == "", nil
 	}
-	snapshot, err := b.buildAtTip(ctx, *server)
+	snapshot, err := c.listAtTip(ctx, *server)
 	return err == nil && snapshot.Failure == nil, err
 }
 
 // fitToOldBranch takes out the pairs whose entries cannot apply to so old a branch. In their place
 // it audits the branch's own servers that nothing else covers, since one may have been moved since.
-func (b *builds) fitToOldBranch(ctx context.Context, pairs []pair, own config.Config) (_ []pair, notices []string, err error) {
+func (c *checkoutScan) fitToOldBranch(ctx context.Context, pairs []pair, own config.Config) (_ []pair, notices []string, err error) {
 	var kept, unfit []pair
 	for _, p := range pairs {
-		switch tooNew, err := b.tooNewFor(ctx, p); {
+		switch tooNew, err := c.tooNewFor(ctx, p); {
 		case err != nil:
 			return nil, nil, err
 		case tooNew:
@@ -84,29 +88,29 @@ func (b *builds) fitToOldBranch(ctx context.Context, pairs []pair, own config.Co
 			kept = append(kept, p)
 		}
 	}
-	wanted, err := b.serversAtTip()
+	wanted, err := c.serversAtTip()
 	_, absent := matchServers(serversOf(kept), wanted)
 	if err != nil || len(absent) == 0 {
 		return pairs, nil, err
 	}
-	servers, err := b.trees.find(own.Servers, own.Servers)
+	servers, err := c.trees.find(own.Servers, own.Servers)
 	if err != nil {
 		return nil, nil, err
 	}
-	instead, err := b.pairs(ctx, lineUp{heads: uncovered(servers.heads, kept, absent), bases: uncovered(servers.bases, kept, absent)})
+	instead, err := c.listPairs(ctx, serverLists{heads: uncovered(servers.heads, kept, absent), bases: uncovered(servers.bases, kept, absent)})
 	for _, server := range absent {
 		notices = append(notices, tooOldNotice(server, instead))
 	}
 	// A server that was tried may be the very one that the branch changes, so that is no "skipped".
 	if len(kept)+len(instead) == 0 {
-		return slices.DeleteFunc(unfit, func(p pair) bool { return p.server.Unsupported != "" }), notices, err
+		return slices.DeleteFunc(unfit, func(p pair) bool { return p.found.Unsupported != "" }), notices, err
 	}
 	return append(kept, instead...), notices, err
 }
 
 func serversOf(pairs []pair) (servers []recipe.Server) {
 	for _, p := range pairs {
-		servers = append(servers, p.server)
+		servers = append(servers, p.found)
 	}
 	return servers
 }
@@ -125,38 +129,38 @@ func uncovered(servers []recipe.Server, pairs []pair, absent []recipe.Server) []
 
 func tooOldNotice(server recipe.Server, instead []pair) string {
 	outcome := "it was not audited"
-	if slices.ContainsFunc(instead, func(p pair) bool { return p.server.Name == server.Name }) {
+	if slices.ContainsFunc(instead, func(p pair) bool { return p.found.Name == server.Name }) {
 		outcome = "it was audited as this branch starts it"
 	}
 	return fmt.Sprintf("This branch is too old for server %s as the base branch now starts it, so %s. Merge the base branch to have it audited that way.",
 		text.Quote(server.Name), outcome)
 }
 
-// excuseMended marks the breaches that a pair has from its merge base, and that the tip has not.
-func (b *builds) excuseMended(ctx context.Context, pairs []pair) error {
+// markMended marks the breaches that a pair has from its merge base, and that the tip has not.
+func (c *checkoutScan) markMended(ctx context.Context, pairs []pair) error {
 	inherited := make([][]string, len(pairs))
-	for i, p := range enforce(b.Policy, pairs) {
-		onBase := breachesOf(p.base)
-		inherited[i] = slices.DeleteFunc(breachesOf(p.head), func(breach string) bool { return !slices.Contains(onBase, breach) })
+	for i, p := range enforce(c.Policy, pairs) {
+		onBase := breachesOf(p.Base)
+		inherited[i] = slices.DeleteFunc(breachesOf(p.Head), func(breach string) bool { return !slices.Contains(onBase, breach) })
 	}
-	if b.trees.Tip == "" || len(slices.Concat(inherited...)) == 0 {
+	if c.trees.Tip == "" || len(slices.Concat(inherited...)) == 0 {
 		return nil
 	}
-	servers, err := b.serversAtTip()
+	servers, err := c.serversAtTip()
 	if err != nil || len(servers) == 0 {
 		return err
 	}
 	var atTip []pair
 	for _, server := range servers {
-		snapshot, err := b.buildAtTip(ctx, server)
+		snapshot, err := c.listAtTip(ctx, server)
 		if err != nil || snapshot.Failure != nil {
 			return err
 		}
-		atTip = append(atTip, pair{head: snapshot})
+		atTip = append(atTip, pair{Head: snapshot})
 	}
 	var left []string
-	for _, p := range enforce(b.Policy, atTip) {
-		left = append(left, breachesOf(p.head)...)
+	for _, p := range enforce(c.Policy, atTip) {
+		left = append(left, breachesOf(p.Head)...)
 	}
 	for i := range pairs {
 		pairs[i].mended = slices.DeleteFunc(inherited[i], func(breach string) bool { return slices.Contains(left, breach) })

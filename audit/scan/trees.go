@@ -39,14 +39,14 @@ type Trees struct {
 	Defaults audit.Policy
 }
 
-// lineUp is the servers of the head and of the base.
-type lineUp struct {
+// serverLists is the servers of the head and of the base.
+type serverLists struct {
 	heads, bases []recipe.Server
 	// fromTip means that both come from the tip's `servers`, which are not their own.
 	fromTip bool
 }
 
-func (t *Trees) find(head, base []config.Server) (servers lineUp, err error) {
+func (t *Trees) find(head, base []config.Server) (servers serverLists, err error) {
 	if servers.heads, err = recipe.Find(t.Head, head); err == nil && t.Base != "" {
 		servers.bases, err = recipe.Find(t.Base, base)
 	}
@@ -54,7 +54,7 @@ func (t *Trees) find(head, base []config.Server) (servers lineUp, err error) {
 }
 
 // chooseServers holds a change to the tip's `servers` unless it edits them. It may point t.Base at the tip.
-func (t *Trees) chooseServers(head config.Config) (servers lineUp, notices []string, err error) {
+func (t *Trees) chooseServers(head config.Config) (servers serverLists, notices []string, err error) {
 	var base config.Config
 	if t.Base != "" {
 		base, _ = t.config(t.Base) // With a broken config, the base's servers are detected instead.
@@ -77,7 +77,7 @@ func (t *Trees) chooseServers(head config.Config) (servers lineUp, notices []str
 }
 
 // withoutNewBases drops the base of a server that the tip lists and that the change itself brings.
-func (l lineUp) withoutNewBases() lineUp {
+func (l serverLists) withoutNewBases() serverLists {
 	l.bases = slices.DeleteFunc(l.bases, func(base recipe.Server) bool {
 		return l.fromTip && base.Unsupported != "" && slices.ContainsFunc(l.heads, func(head recipe.Server) bool {
 			return head.Recipe.Path == base.Recipe.Path && head.Unsupported == ""

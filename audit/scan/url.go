@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,9 +29,9 @@ func (s Scanner) URL(ctx context.Context, address string, header http.Header, ba
 	}
 	rememberForURL(endpoint, header)
 	s.progress("connecting to %s://%s", endpoint.Scheme, text.Line(endpoint.Host))
-	result, err := s.live(ctx, mcp.Collector{Dial: mcp.Remote(mcp.Endpoint{URL: endpoint, Header: header}), Timeout: cmp.Or(s.Timeout, defaultStartTimeout)}, base)
+	result, err := s.live(ctx, s.collector(mcp.Remote(mcp.Endpoint{URL: endpoint, Header: header})), base)
 	if err == nil && s.AllowCalls && slices.ContainsFunc(s.Policy.Calls, func(call audit.Call) bool { return call.Deterministic }) {
-		result.notice("A server at a URL cannot be restarted, so `deterministic` was checked on a new connection and not in a fresh process.")
+		result = result.WithNotice("A server at a URL cannot be restarted, so `deterministic` was checked on a new connection and not in a fresh process.")
 	}
 	return result, err
 }

@@ -2,33 +2,19 @@ package scan
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
-	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/internal/vary"
-	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
 // mostRelistings bounds the starts that are spent on learning what one build varies.
 const mostRelistings = 3
-
-// buildAgainst is build for a tree that is compared with another, whose catalog other waits for. That
-// may be nil. What this tree varies by itself is left out of the comparison.
-func (s Scanner) buildAgainst(
-	ctx context.Context, runner *sandbox.Runner, tree string, server recipe.Server, side string, other func() *audit.Catalog,
-) (*audit.Snapshot, error) {
-	job := &buildJob{Scanner: s, runner: runner, tree: tree, server: server, side: side, against: other}
-	snapshot, err := job.snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return s.aligned(snapshot, other()), nil
-}
 
 // aligned gives the base with the head's values wherever it varies by itself, unless that would let
 // it take on a finding of the head's.
@@ -42,18 +28,18 @@ func (s Scanner) aligned(base *audit.Snapshot, head *audit.Catalog) *audit.Snaps
 	}
 	aligned := s.lint(base.Name, catalog, nil)
 	aligned.Recipe = base.Recipe
-	type charge struct {
+	type ruleSeverity struct {
 		rule     string
 		severity audit.Severity
 	}
-	room := map[charge]int{}
+	room := map[ruleSeverity]int{}
 	for _, finding := range base.Findings {
-		room[charge{finding.Rule, finding.Severity}] += len(finding.Listed())
+		room[ruleSeverity{finding.Rule, finding.Severity}] += len(finding.Listed())
 	}
 	for _, finding := range aligned.Findings {
-		kind := charge{finding.Rule, finding.Severity}
+		kind := ruleSeverity{finding.Rule, finding.Severity}
 		// Align has counted the lines itself.
-		if room[kind] -= len(finding.Listed()); room[kind] < 0 && finding.Rule != "protocol/stdout-pollution" {
+		if room[kind] -= len(finding.Listed()); room[kind] < 0 && finding.Target != audit.TargetStdoutLine {
 			return base
 		}
 	}
@@ -61,56 +47,48 @@ func (s Scanner) aligned(base *audit.Snapshot, head *audit.Catalog) *audit.Snaps
 }
 
 // doubts are the differences from the other tree that listing this one again might explain.
-func (j *buildJob) doubts(catalog *audit.Catalog) []vary.Doubt {
-	if j.against == nil {
+func (l *lister) doubts(catalog *audit.Catalog) []vary.Doubt {
+	if l.against == nil {
 		return nil
 	}
-	_, doubts := vary.Align(catalog, j.against())
+	_, doubts := vary.Align(catalog, l.against())
 	return doubts
 }
 
 // settled is the mark that a kept catalog's build was listed again, and that these differences
 // remained. Those that time alone could make are in its key, since the build may have had a date.
-func (j *buildJob) settled(kept entry, doubts []vary.Doubt) entry {
-	parts := []string{"settled", string(kept.key)}
+func (l *lister) settled(doubts []vary.Doubt) cache.Entry {
+	var digests []string
 	for _, doubt := range doubts {
 		if doubt.Timely {
-			parts = append(parts, doubt.Digest)
+			digests = append(digests, doubt.Digest)
 		}
 	}
-	return kept.cache.entry(parts...)
+	return l.cached.Related("settled", digests...)
 }
 
-// recheck builds a tree whose catalog was kept, if that is needed to tell a change from variation.
-func (j *buildJob) recheck(ctx context.Context, kept entry, listed attempt) (attempt, error) {
-	doubts := j.doubts(listed.catalog)
-	if len(doubts) == 0 {
-		return listed, nil
+// recheck builds a tree whose catalog was cached, if that is needed to tell a change from variation.
+func (l *lister) recheck(ctx context.Context, cached build.Listing) (build.Listing, error) {
+	if doubts := l.doubts(cached.Catalog); len(doubts) == 0 || len(l.settled(doubts).Get()) > 0 {
+		return cached, nil
 	}
-	if mark := j.settled(kept, doubts).open(); mark != nil {
-		return listed, mark.Close()
+	again, err := l.build.Launch(ctx)
+	if err != nil {
+		return build.Listing{}, err
+	} else if again.Failure != nil {
+		return cached, l.build.HostFault() // Unless the host is to blame, what was kept of it still stands.
 	}
-	err := j.prepare(ctx)
-	var again attempt
-	if err == nil {
-		again, err = j.launch(ctx)
-	}
-	if _, failed := errors.AsType[stageError](err); failed || err == nil && again.failure != nil {
-		return listed, j.hostFault() // Unless the host is to blame, what was kept of it still stands.
-	} else if err != nil {
-		return attempt{}, err
-	}
-	again.catalog = vary.Learn(listed.catalog, again.catalog.Masked())
-	return j.learn(ctx, kept, again, 1)
+	again.Catalog = vary.Learn(cached.Catalog, again.Catalog.Masked())
+	return l.learn(ctx, again, 1)
 }
 
 // learn starts a listed server again for as long as that may explain a difference from the other
 // tree, and keeps its catalog with what was learned. relistings counts those that were made already.
-func (j *buildJob) learn(ctx context.Context, kept entry, listed attempt, relistings int) (attempt, error) {
-	if j.against != nil || j.LearnVariation {
-		listed.catalog = listed.catalog.Masked()
+func (l *lister) learn(ctx context.Context, listing build.Listing, relistings int) (build.Listing, error) {
+	if l.against != nil || l.LearnVariation {
+		listing.Catalog = listing.Catalog.Masked()
 	}
-	doubts := j.doubts(listed.catalog)
+	doubts := l.doubts(listing.Catalog)
 	wait := func() (longest time.Duration) {
 		for _, doubt := range doubts {
 			longest = max(longest, doubt.Wait(time.Now()))
@@ -119,38 +97,34 @@ func (j *buildJob) learn(ctx context.Context, kept entry, listed attempt, relist
 	}
 	worthwhile := func() bool {
 		if relistings == 0 {
-			return len(doubts) > 0 || j.LearnVariation && j.side == headSide
+			return len(doubts) > 0 || l.LearnVariation && l.side == headSide
 		}
 		return relistings < mostRelistings && (wait() > 0 || slices.ContainsFunc(doubts, func(doubt vary.Doubt) bool { return doubt.Unsteady }))
 	}
 	for ; worthwhile(); relistings++ {
 		if relistings > 0 && wait() > 0 {
-			j.report("wait", "for the next minute, to see whether it lists the time")
+			l.report("wait", "for the next minute, to see whether it lists the time")
 			pause(ctx, wait())
 		}
-		again, err := j.try(ctx, attempt{recipe: listed.recipe, arguments: listed.arguments})
+		again, err := l.build.List(ctx, listing.Start)
 		if err != nil {
-			return attempt{}, err
-		} else if again.failure != nil {
+			return build.Listing{}, err
+		} else if again.Failure != nil {
 			break // A server that starts only once teaches nothing.
 		}
-		listed.catalog = vary.Learn(listed.catalog, again.catalog.Masked())
-		doubts = j.doubts(listed.catalog)
+		listing.Catalog = vary.Learn(listing.Catalog, again.Catalog.Masked())
+		doubts = l.doubts(listing.Catalog)
 	}
-	kept = j.unlessFaulted(kept)
-	j.noteUnkept(kept.putListing(listed.catalog, listed.recipe))
+	l.save(listing)
 	if relistings > 0 {
-		j.noteUnkept(j.settled(kept, doubts).put(func(w io.Writer) error {
-			_, err := io.WriteString(w, "settled")
-			return err
-		}))
+		l.build.Keep(l.settled(doubts), cache.From(strings.NewReader("settled")))
 	}
-	return listed, nil
+	return listing, nil
 }
 
 // learnLive lists a server outside a checkout again, late enough for a clock to have moved.
 func learnLive(ctx context.Context, collector mcp.Collector, catalog *audit.Catalog) *audit.Catalog {
-	pause(ctx, ListenFor)
+	pause(ctx, collector.Listen)
 	again, failure := collector.Collect(ctx)
 	if failure != nil {
 		return catalog

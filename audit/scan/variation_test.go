@@ -9,6 +9,8 @@ import (
 	"testing/fstest"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
@@ -33,7 +35,7 @@ func TestVariationIsLearnedFromTheBaseAndLateToolsAreAudited(t *testing.T) {
 	t.Parallel()
 	runner := sandboxtest.Runner(t)
 	sandboxtest.NeedNPM(t)
-	cache, err := OpenCache(t.TempDir(), 1<<30)
+	kept, err := cache.Open(t.TempDir(), 1<<30)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +52,7 @@ func TestVariationIsLearnedFromTheBaseAndLateToolsAreAudited(t *testing.T) {
 	}
 	base := tree("")
 	// As a push to the default branch does, this leaves a catalog of which nothing is learned.
-	if _, err := (Scanner{Cache: cache}).Checkout(t.Context(), runner, Trees{Head: base}); err != nil {
+	if _, err := (Scanner{Cache: kept}).Checkout(t.Context(), runner, Trees{Head: base}); err != nil {
 		t.Fatal(err)
 	}
 	edits := []string{"Lists 10", "Lists 20", "100 notes.\"", `" + process.hrtime.bigint() + " notes."`, "Reads all notes again", "Permanently deletes all notes"}
@@ -63,7 +65,7 @@ func TestVariationIsLearnedFromTheBaseAndLateToolsAreAudited(t *testing.T) {
 		{"the README again", tree("Newer."), false, ""},
 		{"real changes", tree("", edits...), true, "safety/read-only-contradicted list_notes count_notes sync_notes"},
 	} {
-		result, err := Scanner{Cache: cache}.Checkout(t.Context(), runner, Trees{Head: push.head, Base: base})
+		result, err := Scanner{Cache: kept}.Checkout(t.Context(), runner, Trees{Head: push.head, Base: base})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -75,7 +77,7 @@ func TestVariationIsLearnedFromTheBaseAndLateToolsAreAudited(t *testing.T) {
 		for _, change := range server.Changes {
 			got = append(got, change.Name)
 		}
-		started := slices.ContainsFunc(result.Steps, func(step Step) bool { return step.Side == baseSide && step.Stage == audit.StageStart })
+		started := slices.ContainsFunc(result.Steps, func(step build.Step) bool { return step.Side == baseSide && step.Stage == audit.StageStart })
 		if strings.Join(got, " ") != push.want || started != push.startsBase || server.Tools != 3 {
 			t.Errorf("%s: %d tools and %q; the base was started: %t", push.name, server.Tools, got, started)
 		}

@@ -3,14 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -52,35 +51,25 @@ func (c *auditCommand) isCheckout() bool { return c.command == nil && c.Catalog 
 func (c *auditCommand) projectDir() string { return cmp.Or(c.Source, c.Dir, c.Cwd, ".") }
 
 func (c *auditCommand) Run(ctx context.Context, streams console) error {
-	if err := c.checkFlags(); err != nil {
-		return err
-	}
-	scratch := ""
-	if c.isCheckout() {
-		dir, remove, err := sandbox.Scratch()
-		if err != nil {
-			return withBlame(err)
+	var scratch string
+	err := c.checkFlags()
+	if err == nil && c.isCheckout() {
+		var remove func() error
+		if scratch, remove, err = sandbox.Scratch(); err == nil {
+			defer func() { _ = remove() }()
 		}
-		defer func() { _ = remove() }()
-		scratch = dir
 	}
-	result, err := c.audit(ctx, scratch, streams)
-	err = withBlame(err)
-	if stop, ok := errors.AsType[*stoppedError](err); ok {
-		// Whoever asked for a file or a format is waiting for a report in it.
-		problem := audit.Problem{Title: stop.title, Message: report.Printable(stop.Error())}
-		if c.Format != "text" {
-			err = errors.Join(err, c.writeReport(problem.Report(), streams))
-		}
-		return errors.Join(err, c.writeOtherFormats(problem.Report(), streams))
+	var done fix.Plan
+	if err == nil {
+		done, err = c.audit(ctx, scratch, streams)
 	}
 	if err != nil {
+		return c.deliverStop(ctx, withBlame(err), done.Result, streams)
+	}
+	if err := c.deliver(done, streams); err != nil {
 		return err
 	}
-	if err := c.deliver(result, streams); err != nil {
-		return err
-	}
-	switch result.Report.Verdict {
+	switch done.Report.Verdict {
 	case audit.VerdictPass:
 		return nil
 	case audit.VerdictFail:
@@ -90,28 +79,33 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 	}
 }
 
-// audit does all that can take long: the audit itself, and the wording and trial of fixes.
-func (c *auditCommand) audit(ctx context.Context, scratch string, streams console) (result *scan.Result, err error) {
+// audit does all that can take long: the audit itself, and the wording and trial of fixes. The plan has
+// edits only with --fix. If just the fixes fail, it has the result beside the error.
+func (c *auditCommand) audit(ctx context.Context, scratch string, streams console) (done fix.Plan, err error) {
 	streams, stop := streams.timed()
 	defer stop()
-	scanner := scan.Scanner{Timeout: c.Timeout, Env: c.Env, Source: c.Source, AllowCalls: c.AllowCalls, Progress: func(step string) { streams.note("%s", step) }}
-	scanner.LearnVariation = c.SaveCatalog != ""
+	scanner := c.Checkout.scanner(c.Timeout, streams)
+	scanner.Env, scanner.Source, scanner.AllowCalls, scanner.LearnVariation = c.Env, c.Source, c.AllowCalls, c.SaveCatalog != ""
 	var runner *sandbox.Runner
 	if c.isCheckout() {
-		result, runner, err = c.auditCheckout(ctx, scanner, scratch, streams)
+		done.Result, runner, err = c.auditCheckout(ctx, scanner, scratch, streams)
 	} else {
-		if c.usesModel() {
-			scanner.Cache = c.Checkout.cache(c.projectDir(), streams)
-		}
-		result, err = c.auditServer(ctx, scanner, streams)
+		done.Result, err = c.auditServer(ctx, scanner, streams)
 	}
-	if err != nil || !c.Fix {
-		return result, err
+	if err != nil {
+		return fix.Plan{}, err
 	}
-	return result, c.prepareFixes(ctx, result, runner, streams)
+	if done.Result = fix.Word(done.Result); !c.Fix {
+		return done, nil
+	}
+	plan, err := c.planFixes(ctx, done.Result, runner, streams)
+	if err != nil {
+		return done, err
+	}
+	return plan, nil
 }
 
-// stoppedError is a cause for which the App too would report that nothing was audited.
+// stoppedError is a cause that has a title of its own in the report, as it would in the App's.
 type stoppedError struct {
 	title string
 	error
@@ -121,6 +115,9 @@ func (e *stoppedError) Unwrap() error { return e.error }
 
 // auditServer audits a command, a running server or a saved catalog.
 func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, streams console) (*scan.Result, error) {
+	if c.usesModel() {
+		scanner.Cache = c.Checkout.cache(c.projectDir(), streams)
+	}
 	settings, err := c.localConfig(c.projectDir(), streams)
 	if err != nil {
 		return nil, err
@@ -128,7 +125,7 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 	scanner.Policy = c.withFlags(settings.Policy)
 	var base *audit.Catalog
 	if c.BaseCatalog != "" {
-		if base, _, err = readCatalog(c.BaseCatalog); err != nil {
+		if base, err = readCatalog(c.BaseCatalog); err != nil {
 			return nil, err
 		}
 	}
@@ -142,16 +139,11 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 	if c.URL != "" {
 		return scanner.URL(ctx, c.URL, c.header(), base)
 	}
-
-	head, file, err := readCatalog(c.Catalog)
+	head, err := readCatalog(c.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	result, err := scanner.Catalog(ctx, head, base)
-	if err == nil && c.writesSARIF() {
-		result.LocateInCatalog(c.catalogInSources(), file)
-	}
-	return result, err
+	return scanner.Catalog(ctx, head, base)
 }
 
 func (c *auditCommand) header() http.Header {
@@ -174,14 +166,14 @@ func (c *auditCommand) withFlags(policy audit.Policy) audit.Policy {
 	return policy
 }
 
-func readCatalog(path string) (*audit.Catalog, []byte, error) {
+func readCatalog(path string) (*audit.Catalog, error) {
 	file, err := readInput(path, audit.MaxCatalogBytes)
 	if err != nil {
-		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
+		return nil, fmt.Errorf("reading the catalog: %w", err)
 	}
 	catalog, err := audit.ParseCatalog(file)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return catalog, file, nil
+	return catalog, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
@@ -19,41 +20,43 @@ func (c *auditCommand) wantsFix(finding audit.Finding) bool {
 	return c.withDrafts() || finding.Fix != nil && finding.Fix.Question == ""
 }
 
-// prepareFixes words the fixes and, for a checkout, tries them. runner is nil for anything else.
-func (c *auditCommand) prepareFixes(ctx context.Context, result *scan.Result, runner *sandbox.Runner, streams console) error {
+// planFixes words the fixes and, for a checkout, tries them.
+func (c *auditCommand) planFixes(ctx context.Context, result *scan.Result, runner *sandbox.Runner, streams console) (fix.Plan, error) {
+	var model fix.Model
 	if c.usesModel() {
-		if err := result.Reword(ctx, c.LLM.model(), c.wantsFix); err != nil {
-			return err
-		}
+		model = c.LLM.model()
 	}
-	if held := countFixes(result.Edits(func(f audit.Finding) bool { return !c.wantsFix(f) })); held > 0 {
-		streams.note("Leaving out the fixes of %d findings, which are drafts, claims of safety or other questions for the author. Read them with --fix, and apply them with --drafts.", held)
+	plan, err := fix.NewPlan(ctx, result, model, c.wantsFix)
+	if err != nil {
+		return plan, err
 	}
-	if runner == nil || c.Source != "" {
-		if len(result.Edits(c.wantsFix)) > 0 {
-			result.Report.Notices = append(result.Report.Notices, "The source changes were not built or run. `audit DIR --fix` tries them in the sandbox first.")
-		}
-		return nil
+	if held := countFixes(plan.Edits(func(f audit.Finding) bool { return !c.wantsFix(f) })); held > 0 {
+		streams.note("Leaving out the fixes of %d findings, which are drafts, claims of safety or other questions for the author. "+
+			"Read them with --fix, and apply them with --drafts.", held)
 	}
-	return result.Prove(ctx, runner, c.wantsFix)
+	if !plan.Built && len(plan.Edits(c.wantsFix)) > 0 {
+		plan.Result = plan.WithNotice("The source changes were not built or run. `audit DIR --fix` tries them in the sandbox first.")
+	}
+	return plan.Try(ctx, runner, c.wantsFix)
 }
 
-func (c *auditCommand) fix(result *scan.Result, streams console) (err error) {
-	edits := result.Edits(c.wantsFix)
-	if result.Report.Diff, err = result.Diff(edits); err != nil {
-		return err
+// deliverFixes gives the fixes as a diff and, with --write, applies them.
+func (c *auditCommand) deliverFixes(plan fix.Plan, streams console) (diff string, err error) {
+	edits := plan.Edits(c.wantsFix)
+	if diff, err = plan.Diff(edits); err != nil {
+		return "", err
 	}
 	if !c.Write {
 		if c.Format == "sarif" {
-			streams.note("%s", report.Printable(result.Report.Diff))
+			streams.note("%s", report.Printable(diff))
 		}
-		return nil
+		return diff, nil
 	}
-	if err := scan.Write(c.projectDir(), edits); err != nil {
-		return fmt.Errorf("applying the fixes: %w", err)
+	if err := plan.Apply(c.projectDir(), c.wantsFix); err != nil {
+		return diff, fmt.Errorf("applying the fixes: %w", err)
 	}
 	streams.note("Fixed %d of the findings in the sources. The report is of the server before that.", countFixes(edits))
-	return nil
+	return diff, nil
 }
 
 // countFixes counts a fix once, though it may take several edits.

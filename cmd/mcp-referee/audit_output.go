@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,18 +11,41 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
 // deliver writes all that was asked for. One part that fails does not cost the others.
-func (c *auditCommand) deliver(result *scan.Result, streams console) error {
-	var fixErr error
-	if c.Fix {
-		fixErr = c.fix(result, streams)
+func (c *auditCommand) deliver(done fix.Plan, streams console) error {
+	if c.Catalog != "" && c.writesSARIF() {
+		done.Result = scan.LocateInCatalog(done.Result, c.catalogInSources())
 	}
-	return errors.Join(c.writeReport(result.Report, streams), c.writeOtherFormats(result.Report, streams), c.saveCatalogs(result, streams), fixErr)
+	var fixErr error
+	final := done.Report
+	if c.Fix {
+		final.Diff, fixErr = c.deliverFixes(done, streams)
+	}
+	return errors.Join(c.writeReport(final, streams), c.writeOtherFormats(final, streams), c.saveCatalogs(done.Result, streams), fixErr)
 }
+
+// deliverStop writes why an audit stopped to every file and format that was asked for, so that no reader
+// finds nothing there, or the report of an earlier run. result is nil unless the servers were listed.
+func (c *auditCommand) deliverStop(ctx context.Context, cause error, result *scan.Result, streams console) error {
+	problem := audit.Problem{Title: "The audit could not run", Message: report.Printable(cause.Error())}
+	if ctx.Err() != nil {
+		problem = audit.Problem{Title: "The audit was interrupted", Message: "A signal ended it before it had a verdict."}
+	} else if stop, ok := errors.AsType[*stoppedError](cause); ok {
+		problem.Title = stop.title
+	}
+	// Text on stdout would only repeat the error.
+	if c.Format != "text" || c.writesFile() {
+		cause = errors.Join(cause, c.writeReport(problem.Report(), streams))
+	}
+	return errors.Join(cause, c.writeOtherFormats(problem.Report(), streams), c.saveCatalogs(result, streams))
+}
+
+func (c *auditCommand) writesFile() bool { return c.Output != "" && c.Output != "-" }
 
 func (c *auditCommand) render(r audit.Report, format string, screen terminal) ([]byte, error) {
 	switch format {
@@ -37,7 +61,7 @@ func (c *auditCommand) render(r audit.Report, format string, screen terminal) ([
 
 func (c *auditCommand) writeReport(r audit.Report, streams console) error {
 	var screen terminal
-	if c.Output == "" || c.Output == "-" {
+	if !c.writesFile() {
 		screen = terminalOf(streams.out)
 	}
 	rendered, err := c.render(r, c.Format, screen)
@@ -48,7 +72,7 @@ func (c *auditCommand) writeReport(r audit.Report, streams console) error {
 		streams.note("%s", report.Headline(r))
 	}
 	var fileErr error
-	if c.Output != "" && c.Output != "-" {
+	if c.writesFile() {
 		if fileErr = os.WriteFile(c.Output, rendered, 0o644); fileErr == nil {
 			return nil
 		}
@@ -64,7 +88,7 @@ func (c *auditCommand) writesSARIF() bool {
 
 func (c *auditCommand) writeOtherFormats(r audit.Report, streams console) error {
 	var failures []error
-	for _, also := range c.Also {
+	for _, also := range slices.DeleteFunc(slices.Clone(c.Also), isNotFormatAndFile) {
 		format, file, _ := strings.Cut(also, "=")
 		rendered, err := c.render(r, format, terminal{})
 		if err == nil && file == "-" {
@@ -83,19 +107,19 @@ var notInFileName = regexp.MustCompile(`[^\w.-]+`)
 
 // saveCatalogs puts the server's name into the file's when there are several.
 func (c *auditCommand) saveCatalogs(result *scan.Result, streams console) error {
-	if c.SaveCatalog == "" {
+	if c.SaveCatalog == "" || result == nil {
 		return nil
 	}
-	for i, server := range result.Report.Servers {
-		if server.Outcome != audit.OutcomeAudited {
+	for _, server := range result.Servers {
+		if server.Report.Outcome != audit.OutcomeAudited {
 			streams.note("No catalog is saved for a server that was not audited.")
 			continue
 		}
 		path := c.SaveCatalog
-		if extension := filepath.Ext(path); len(result.Report.Servers) > 1 {
-			path = strings.TrimSuffix(path, extension) + "." + notInFileName.ReplaceAllString(server.Name, "_") + extension
+		if extension := filepath.Ext(path); len(result.Servers) > 1 {
+			path = strings.TrimSuffix(path, extension) + "." + notInFileName.ReplaceAllString(server.Report.Name, "_") + extension
 		}
-		file, err := result.Catalogs[i].Encode()
+		file, err := server.Head.Catalog.Encode()
 		if err == nil {
 			err = os.WriteFile(path, file, 0o644)
 		}

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
@@ -19,6 +21,13 @@ type checkoutFlags struct {
 	CacheDir  string       `placeholder:"DIR" env:"REFEREE_CACHE_DIR" help:"Where installs are kept between audits; in the user's cache folder by default."`
 	CacheSize uint32       `default:"4096" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs; 4096 by default."`
 	NoCache   bool         `help:"Neither use nor keep installs."`
+
+	// skipListening is as in scan.Scanner.
+	skipListening bool
+}
+
+func (f checkoutFlags) scanner(timeout time.Duration, streams console) scan.Scanner {
+	return scan.Scanner{Timeout: timeout, SkipListening: f.skipListening, Progress: func(step string) { streams.note("%s", step) }}
 }
 
 func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Runner, error) {
@@ -40,14 +49,15 @@ func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Ru
 // scan copies the work tree in dir to trees.Head, and audits that.
 func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, dir string, trees scan.Trees, streams console) (*scan.Result, error) {
 	scanner.Cache, scanner.Credentials, scanner.HeadDockerfiles = f.cache(dir, streams), true, true
+	scanner.AlwaysStart = true // Who runs an audit expects the server to be started.
 	if err := checkout.Open(dir).ExportWorkTree(ctx, trees.Head); err != nil {
 		return nil, fmt.Errorf("copying %s: %w", dir, err)
 	}
 	return scanner.Checkout(ctx, runner, trees)
 }
 
-// cache keeps each checkout's installs apart. It has no catalogs: who runs an audit expects the server to be started.
-func (f checkoutFlags) cache(dir string, streams console) *scan.Cache {
+// cache keeps each checkout's installs apart.
+func (f checkoutFlags) cache(dir string, streams console) *cache.Cache {
 	if f.NoCache {
 		return nil
 	}
@@ -56,15 +66,15 @@ func (f checkoutFlags) cache(dir string, streams console) *scan.Cache {
 		f.CacheDir, err = os.UserCacheDir()
 		f.CacheDir = filepath.Join(f.CacheDir, "mcp-referee")
 	}
-	var cache *scan.Cache
+	var kept *cache.Cache
 	scope, scopeErr := filepath.Abs(dir)
 	if err = errors.Join(err, scopeErr); err == nil {
-		cache, err = scan.OpenCache(f.CacheDir, int64(f.CacheSize)<<20)
+		kept, err = cache.Open(f.CacheDir, int64(f.CacheSize)<<20)
 	}
 	if err != nil {
 		streams.note("going on without a cache: %v", err)
 	}
-	return cache.Scope(scope).WithoutCatalogs()
+	return kept.Scope(scope)
 }
 
 // noteEnclosingRepository is for a folder without a server: the search does not look above it.

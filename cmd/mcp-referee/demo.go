@@ -40,6 +40,9 @@ type demoCommand struct {
 	Port  uint16 `placeholder:"PORT" help:"With --serve: the port on 127.0.0.1; a free one by default."`
 
 	Sandbox sandboxFlags `embed:"" group:"Sandbox"`
+
+	// skipListening is as in scan.Scanner.
+	skipListening bool
 }
 
 func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
@@ -74,7 +77,7 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	referee, err := app.Start(ctx, app.Config{
 		Listen: "127.0.0.1:0", DataDir: filepath.Join(dir, "data"), GitHubURL: github.URL(), Sandbox: runner,
 		AppID: credentials.ID, PrivateKey: credentials.PrivateKeyPEM, WebhookSecret: credentials.WebhookSecret,
-		Logger: slog.New(progressLog{streams}), CacheBytes: demoCacheBytes, PublicURL: pages.url(),
+		Logger: slog.New(progressLog{streams}), CacheBytes: demoCacheBytes, PublicURL: pages.url(), SkipListening: c.skipListening,
 	})
 	if err != nil {
 		return err

@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/scaffold"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -32,12 +34,12 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 	if existing, err := config.ReadFile(c.Dir); !c.Print && (existing != nil || err != nil) {
 		return errors.Join(fmt.Errorf("%s is left as it is; use --print to see what would be written", filepath.Join(c.Dir, config.Path)), err)
 	}
-	result, err := c.tryServers(ctx, streams)
+	servers, contracts, err := c.findServers(ctx, streams)
 	if err != nil {
 		return err
 	}
-	file, allStart := result.Config(), true
-	for _, server := range result.Report.Servers {
+	file, allStart := scaffold.Servers(servers), true
+	for _, server := range servers {
 		if failure := server.Failure; failure != nil {
 			allStart = false
 			streams.note("%s", report.Printable(fmt.Sprintf("%s failed at the %s stage. %s\n%s", server.Name, failure.Stage, failure.Message, failure.Log)))
@@ -47,7 +49,7 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 		noteEnclosingRepository(c.Dir, streams)
 		return errors.New("no MCP server was found; if there is one, write its `start` command under `servers` in " + config.Path)
 	}
-	file = "# yaml-language-server: $schema=" + config.SchemaURL + "\n" + file + result.ProposedContracts()
+	file = "# yaml-language-server: $schema=" + config.SchemaURL + "\n" + file + contracts
 	if c.Print {
 		_, err = fmt.Fprint(streams.out, file)
 	} else if err = writeConfig(c.Dir, file); err == nil {
@@ -60,16 +62,29 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 	return err
 }
 
+// findServers gives the servers and, if they could be started, the contracts to propose for them.
+func (c *initCommand) findServers(ctx context.Context, streams console) (servers []audit.Server, contracts string, err error) {
+	if !c.NoRun {
+		result, err := c.tryServers(ctx, streams)
+		if err == nil {
+			var heads []*audit.Snapshot
+			for _, server := range result.Servers {
+				heads = append(heads, server.Head)
+			}
+			return result.Report.Servers, scaffold.Contracts(heads), nil
+		} else if !errors.Is(err, sandbox.ErrUnavailable) {
+			return nil, "", err
+		}
+		streams.note("There is no sandbox here, so the servers were not tried.")
+	}
+	servers, err = scaffold.Detect(c.Dir)
+	return servers, "", err
+}
+
 // tryServers starts the servers, so that the config has the arguments and variables that they need.
 func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Result, error) {
-	if c.NoRun {
-		return scan.Detect(c.Dir)
-	}
 	runner, err := c.Checkout.runner(ctx, streams)
-	if errors.Is(err, sandbox.ErrUnavailable) {
-		streams.note("There is no sandbox here, so the servers were not tried.")
-		return scan.Detect(c.Dir)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	scratch, remove, err := sandbox.Scratch()
@@ -79,8 +94,8 @@ func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Re
 	defer func() { _ = remove() }()
 	streams, stop := streams.timed()
 	defer stop()
-	scanner := scan.Scanner{Timeout: c.Timeout, Progress: func(step string) { streams.note("%s", step) }}
-	result, err := c.Checkout.scan(ctx, scanner, runner, c.Dir, scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}, streams)
+	trees := scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}
+	result, err := c.Checkout.scan(ctx, c.Checkout.scanner(c.Timeout, streams), runner, c.Dir, trees, streams)
 	return result, withBlame(err)
 }
 

@@ -45,11 +45,13 @@ type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func main() {
+func main() { new(commands).main() }
+
+func (cli *commands) main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	dropEmptySettings()
-	os.Exit(run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}))
+	os.Exit(cli.run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}))
 }
 
 // dropEmptySettings makes an empty variable count as unset, since templates and Compose files pass such.
@@ -61,14 +63,13 @@ func dropEmptySettings() {
 	}
 }
 
-func run(ctx context.Context, args []string, streams console) int {
-	var cli commands
+func (cli *commands) run(ctx context.Context, args []string, streams console) int {
 	args = withHelpFlag(args)
 	// To kong, what follows "--" looks like the folder to audit.
 	if split := slices.Index(args, "--"); split > 0 && args[0] == "audit" {
 		args, cli.Audit.command = args[:split], args[split+1:]
 	}
-	parser := kong.Must(&cli,
+	parser := kong.Must(cli,
 		kong.Name("mcp-referee"), kong.Description("Finds what a model or a client will trip over in an MCP server."),
 		kong.Vars{"version": version()}, kong.Writers(streams.out, streams.err),
 		kong.BindFor(ctx), kong.Bind(streams), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
 const runAsProgram = "REFEREE_TEST_RUN_MAIN"
@@ -24,11 +23,11 @@ var scratch string
 const listenAsUsual = "REFEREE_TEST_LISTEN"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(listenAsUsual) == "" {
-		scan.ListenFor = 0
-	}
 	if os.Getenv(runAsProgram) != "" {
-		main()
+		var cli commands
+		skip := os.Getenv(listenAsUsual) == ""
+		cli.Audit.Checkout.skipListening, cli.Init.Checkout.skipListening, cli.Serve.skipListening, cli.Demo.skipListening = skip, skip, skip, skip
+		cli.main()
 	}
 	var err error
 	if self, err = os.Executable(); err != nil {

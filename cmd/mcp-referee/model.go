@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 )
 
 // modelFlags are the settings of the language model that drafts descriptions.
@@ -15,6 +15,6 @@ type modelFlags struct {
 	Budget  uint32        `name:"llm-budget" placeholder:"TOKENS" env:"REFEREE_LLM_BUDGET" help:"Tokens for one audit, reasoning included; 50000 by default."`
 }
 
-func (f modelFlags) model() scan.Model {
-	return scan.Model{URL: f.URL, Name: f.Model, Key: f.Key, Timeout: f.Timeout, Budget: int(f.Budget)}
+func (f modelFlags) model() fix.Model {
+	return fix.Model{URL: f.URL, Name: f.Model, Key: f.Key, Timeout: f.Timeout, Budget: int(f.Budget)}
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -54,7 +54,7 @@ func withBlame(err error) error {
 	if _, down := errors.AsType[*sandbox.RegistryError](err); down {
 		return stopped("A package registry is down", "Try again once this host can download from that registry")
 	}
-	if _, missing := errors.AsType[*scan.ToolchainError](err); missing {
+	if _, missing := errors.AsType[*build.ToolchainError](err); missing {
 		return stopped("The host lacks the server's language", "Install that, or use --sandbox docker")
 	}
 	if err = sandbox.WithDiskFull(err); errors.Is(err, sandbox.ErrHostDiskFull) {

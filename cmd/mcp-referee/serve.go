@@ -14,6 +14,9 @@ import (
 
 type serveCommand struct {
 	App appFlags `embed:""`
+
+	// skipListening is as in scan.Scanner.
+	skipListening bool
 }
 
 const setUpNotice = `
@@ -34,7 +37,7 @@ func (c *serveCommand) Run(ctx context.Context, streams console) error {
 		return fmt.Errorf("making the data folder; set REFEREE_DATA_DIR to one that is writable: %w", err)
 	}
 	log, backend := c.App.logger(streams.err), sandbox.None
-	config.Logger = log
+	config.Logger, config.SkipListening = log, c.skipListening
 	if c.App.needsSandbox() {
 		if _, err := checkout.GitVersion(ctx); err != nil {
 			return err

@@ -20,6 +20,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
@@ -94,7 +95,7 @@ func TestHostileTextStaysVisibleText(t *testing.T) {
 	const markup = `"></title></pre><script>alert(1)</script><img id=planted src=x>`
 	text := markup + "\u202e\x1b[31m\x00\xff\U000e0041 " + token + " " + strings.Repeat("W", 300)
 	failed := audit.Server{Name: "javascript:" + text, Failure: &audit.Failure{Stage: audit.StageStart, Message: text, Log: text, Tried: []string{text}}}
-	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying(text, 3), failed}), Steps: []scan.Step{{Server: text, Command: text, Log: text}}}
+	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying(text, 3), failed}), Steps: []build.Step{{Server: text, Command: text, Log: text}}}
 	result.Report.Notices, result.Report.Config, result.Report.PolicyOrigin = []string{text}, text, text
 
 	link, page := serve(t, result, text)
@@ -135,7 +136,7 @@ func TestAHugeCatalogIsBoundedAndSaysByHowMuch(t *testing.T) {
 }
 
 func TestAPatchIsKeptOnlyForTheVerdictThatWasPublished(t *testing.T) {
-	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying("a", 3)}), Steps: []scan.Step{{Server: "a", Log: "first"}}}
+	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying("a", 3)}), Steps: []build.Step{{Server: "a", Log: "first"}}}
 	stored := must(Make(result, true)).Record
 	result.Steps = nil
 	for patch, want := range map[string]patchState{"": "", "+\xff\r\n": patchWhole, "+" + token: patchMasked, strings.Repeat("+\n", maxPatchBytes): patchTooLarge} {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
@@ -79,7 +80,7 @@ type server struct {
 	Tokens      bounded[audit.ToolTokens] `json:"Tokens"`
 	Trial       string                    `json:"Trial"`
 	Withheld    bounded[audit.Withheld]   `json:"Withheld"`
-	Steps       bounded[scan.Step]        `json:"Steps"`
+	Steps       bounded[build.Step]       `json:"Steps"`
 }
 
 // figures are what one side of a comparison comes to.
@@ -159,7 +160,7 @@ func (r *recorder) server(index int) server {
 		Changes: bound(s.Changes, r.limit, func(c audit.Change) audit.Change {
 			return audit.Change{Breaking: c.Breaking, ClaimsSafety: c.ClaimsSafety, Message: sentence(c.Message), Diff: block(c.Diff)}
 		}),
-		Steps: bound(slices.DeleteFunc(slices.Clone(r.Steps), func(step scan.Step) bool { return step.Server != s.Name }), mostSteps, func(step scan.Step) scan.Step {
+		Steps: bound(slices.DeleteFunc(slices.Clone(r.Steps), func(step build.Step) bool { return step.Server != s.Name }), mostSteps, func(step build.Step) build.Step {
 			step.Server, step.Command, step.Log = "", sentence(step.Command), logEnd(step.Log)
 			return step
 		}),

@@ -11,9 +11,9 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
 // tone is one of the stylesheet's classes of colour.
@@ -189,7 +189,7 @@ func (s serverView) Badge() string {
 }
 
 type stepView struct {
-	scan.Step
+	build.Step
 	Withheld bool
 }
 

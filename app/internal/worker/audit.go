@@ -11,13 +11,14 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
 // audited is an audit whose checkout is still there.
 type audited struct {
-	*scan.Result
+	fix.Plan
 	policy  audit.Policy
 	members members
 }
@@ -70,6 +71,9 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	scanner.Policy = done.policy
 	if done.Result, err = scanner.Checkout(ctx, w.Sandbox, trees); err != nil {
 		return audited{}, &stepError{"running the sandbox", err}
+	}
+	if done.Plan, err = fix.NewPlan(ctx, fix.Word(done.Result), fix.Model{}, isNew); err != nil {
+		return audited{}, &stepError{"locating the fixes", err}
 	}
 	done.Report.PolicyOrigin = policy.origin()
 	done.Report.Notices = slices.Concat(held.notices(a.Target, done.Report), policy.notices(), done.Report.Notices)
@@ -142,7 +146,7 @@ func export(ctx context.Context, commits gh.Commits, target store.Target, dir st
 
 func (w *Worker) scanner(a *attempt, fromFork bool) scan.Scanner {
 	scanner := scan.Scanner{
-		Timeout: w.StageTimeout, Progress: func(step string) { a.log.Info("stage", "step", step) },
+		Timeout: w.StageTimeout, SkipListening: w.SkipListening, Progress: func(step string) { a.log.Info("stage", "step", step) },
 		Later:       func(wait func() error) { a.removals = append(a.removals, wait) },
 		Credentials: !fromFork, HeadDockerfiles: !fromFork || w.ForkDockerfiles,
 		// Nothing that one subject's run writes is read by another's, but for the default branch's.
@@ -161,7 +165,7 @@ func (w *Worker) scanner(a *attempt, fromFork bool) scan.Scanner {
 // established gives the folders of the servers that an audit has seen working on a branch.
 func established(kind store.Kind, result *scan.Result) (paths []string) {
 	if kind != store.KindBranch {
-		return result.Established
+		return result.Established()
 	}
 	for _, server := range result.Report.Servers {
 		if server.Outcome == audit.OutcomeAudited {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
@@ -23,7 +23,7 @@ var (
 // It also says how many tries the error is worth.
 func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries int) {
 	outage, down := errors.AsType[*sandbox.RegistryError](err)
-	toolchain, missing := errors.AsType[*scan.ToolchainError](err)
+	toolchain, missing := errors.AsType[*build.ToolchainError](err)
 	switch {
 	case errors.Is(err, checkout.ErrRefused):
 		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, 1

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 )
 
 // survey catches up with repositories that the App has just gained, for which GitHub sends nothing else.
@@ -87,7 +87,7 @@ func (w *Worker) PurgeForgotten(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var wanted []*scan.Cache
+	var wanted []*cache.Cache
 	for _, repo := range repos {
 		wanted = append(wanted, w.cacheOf(repo))
 	}
@@ -97,10 +97,10 @@ func (w *Worker) PurgeForgotten(ctx context.Context) error {
 }
 
 // cacheOf gives a repository's part of the cache or, if it has no ID, its installation's.
-func (w *Worker) cacheOf(repo gh.Repo) *scan.Cache {
-	cache := w.Cache.OwnedBy(fmt.Sprint("installation ", repo.InstallationID))
+func (w *Worker) cacheOf(repo gh.Repo) *cache.Cache {
+	owned := w.Cache.OwnedBy(fmt.Sprint("installation ", repo.InstallationID))
 	if repo.ID == 0 {
-		return cache
+		return owned
 	}
-	return cache.OwnedBy(fmt.Sprint("repository ", repo.ID))
+	return owned.OwnedBy(fmt.Sprint("repository ", repo.ID))
 }

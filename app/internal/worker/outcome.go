@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/pages"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/checks"
@@ -53,7 +54,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 			return err
 		}
 		a.log.Error("the commit could not be audited", "error", err)
-		done = audited{Result: &scan.Result{Report: problem.Report()}, members: members{incomplete: true}}
+		done = audited{Plan: fix.Plan{Result: &scan.Result{Report: problem.Report()}}, members: members{incomplete: true}}
 		w.Metrics.Faulted()
 	}
 	w.Metrics.Audited(done.Result)
@@ -78,7 +79,7 @@ func (w *Worker) outcome(a *attempt, done audited) (outcome store.Outcome, err e
 	if err != nil {
 		return outcome, err
 	}
-	fixable := a.Kind == store.KindPull && w.fixable(done.Result)
+	fixable := a.Kind == store.KindPull && w.fixable(done.Plan)
 	if outcome.Plan, err = json.Marshal(storedPlan{plan, fixable}); err != nil {
 		return outcome, err
 	}

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
 func isNew(finding audit.Finding) bool { return finding.Status == audit.StatusNew }
 
 // fixable reports whether a result is worth a second job, to word and try its fixes.
-func (w *Worker) fixable(result *scan.Result) bool {
+func (w *Worker) fixable(result fix.Plan) bool {
 	return len(result.Edits(isNew)) > 0 || w.Model.URL != "" && slices.ContainsFunc(result.Report.Servers, func(s audit.Server) bool {
 		return slices.ContainsFunc(s.With(audit.StatusNew), func(f audit.Finding) bool { return f.Category == audit.CategoryDocs })
 	})
@@ -62,7 +62,10 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (publishe
 	if published, err = checks.NewPlan(input); err != nil {
 		return published, plan, err
 	}
-	if err := errors.Join(done.Reword(ctx, w.Model, isNew), done.Prove(ctx, w.Sandbox, isNew)); err != nil {
+	if done.Plan, err = fix.NewPlan(ctx, done.Result, w.Model, isNew); err != nil {
+		return published, plan, err
+	}
+	if done.Plan, err = done.Try(ctx, w.Sandbox, isNew); err != nil {
 		return published, plan, err
 	}
 	if err := w.addFixesToPage(ctx, a, done); err != nil {

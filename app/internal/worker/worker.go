@@ -17,7 +17,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
-	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
+	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/checks/publish"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -30,13 +31,15 @@ type Worker struct {
 	Store   *store.Store
 	GitHub  *gh.App
 	Sandbox *sandbox.Runner
-	Cache   *scan.Cache
+	Cache   *cache.Cache
 	// ScratchDir holds a folder for each running job.
 	ScratchDir   string
 	StageTimeout time.Duration
+	// SkipListening is as in scan.Scanner.
+	SkipListening bool
 	// ForkDockerfiles allows Dockerfile builds for pull requests from forks.
 	ForkDockerfiles bool
-	Model           scan.Model
+	Model           fix.Model
 	// PublicURL, if set, is where the run pages are served.
 	PublicURL string
 	// Events names the events whose deliveries are worth recovering.

@@ -1,4 +1,4 @@
-package scan
+package build
 
 import (
 	"regexp"
@@ -52,9 +52,9 @@ func fewestOf(missing, declared []string, log string) []string {
 	return missing
 }
 
-// placeholders gives K=V pairs. A value has the form that its name suggests, but never looks
+// Placeholders gives K=V pairs. A value has the form that its name suggests, but never looks
 // like a real token, which some servers would check over the network.
-func placeholders(names []string) []string {
+func Placeholders(names []string) []string {
 	pairs := make([]string, len(names))
 	for i, name := range names {
 		value := "placeholder"

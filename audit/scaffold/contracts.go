@@ -1,4 +1,4 @@
-package scan
+package scaffold
 
 import (
 	"fmt"
@@ -13,15 +13,18 @@ import (
 // maxProposalBytes leaves a config room for its other keys.
 const maxProposalBytes = 32 << 10
 
-// ProposedContracts gives a config's `contracts` for the destructive tools that this audit found,
+// Contracts gives a config's `contracts` for the destructive tools of a repository's servers,
 // or nothing. A term that a tool does not meet is commented out, since it would block every change.
-func (r *Result) ProposedContracts() string {
+func Contracts(servers []*audit.Snapshot) string {
 	var entries strings.Builder
 	leftOut := 0
-	for i, p := range r.pairs {
-		for _, proposal := range contract.Propose(audited(p.head), soundDestructive(r.Report.Servers[i])) {
-			if len(r.pairs) > 1 {
-				proposal.Kept.Server = p.head.Name
+	for _, server := range servers {
+		if server.Failure != nil {
+			continue
+		}
+		for _, proposal := range contract.Propose(server.Catalog, soundDestructive(server)) {
+			if len(servers) > 1 {
+				proposal.Kept.Server = server.Name
 			}
 			if entry := contractEntry(proposal); entries.Len()+len(entry) <= maxProposalBytes {
 				entries.WriteString(entry)
@@ -40,7 +43,7 @@ func (r *Result) ProposedContracts() string {
 }
 
 // soundDestructive has the tools whose names are destructive though their hints are not.
-func soundDestructive(server audit.Server) map[string]bool {
+func soundDestructive(server *audit.Snapshot) map[string]bool {
 	names := map[string]bool{}
 	for _, finding := range server.Findings {
 		if finding.Rule == "tools/destructive-without-hint" {

@@ -9,15 +9,15 @@ import (
 	"testing"
 )
 
-func put(store *Store, key Key, content string) error {
-	return store.Put(key, func(w io.Writer) error {
+func put(store *store, key string, content string) error {
+	return store.put(key, func(w io.Writer) error {
 		_, err := io.WriteString(w, content)
 		return err
 	})
 }
 
-func get(store *Store, key Key) string {
-	file := store.Get(key)
+func get(store *store, key string) string {
+	file := store.get(key)
 	if file == nil {
 		return "-"
 	}
@@ -27,7 +27,7 @@ func get(store *Store, key Key) string {
 }
 
 func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
-	store, err := Open(t.TempDir(), 10)
+	store, err := openStore(t.TempDir(), 10)
 	if err := errors.Join(err, put(store, "a", "aaaa"), put(store, "b", "bbbb")); err != nil {
 		t.Fatal(err)
 	}
@@ -51,10 +51,10 @@ func TestACrowdedCacheKeepsToItsBudgetAndIsSeldomMeasured(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	store, err := Open(dir, budget)
+	store, err := openStore(dir, budget)
 	evictions, before := 0, budget
 	for i := 0; i < puts && err == nil; i++ {
-		err = put(store, Key(fmt.Sprint("new", i)), content)
+		err = put(store, fmt.Sprint("new", i), content)
 		entries, _ := os.ReadDir(dir)
 		if len(entries)*len(content) > budget {
 			t.Fatalf("%d entries", len(entries))
@@ -70,12 +70,12 @@ func TestACrowdedCacheKeepsToItsBudgetAndIsSeldomMeasured(t *testing.T) {
 
 func TestOpenRemovesOnlyWhatDeadWritersLeft(t *testing.T) {
 	dir := t.TempDir()
-	store, err := Open(dir, 10)
+	store, err := openStore(dir, 10)
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "dead"+partialSuffix), nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	err = store.Put("a", func(w io.Writer) error {
-		_, openErr := Open(dir, 10)
+	err = store.put("a", func(w io.Writer) error {
+		_, openErr := openStore(dir, 10)
 		_, err := io.WriteString(w, "live")
 		return errors.Join(openErr, err)
 	})
@@ -85,7 +85,7 @@ func TestOpenRemovesOnlyWhatDeadWritersLeft(t *testing.T) {
 }
 
 func TestKeysDoNotRunTogether(t *testing.T) {
-	if KeyOf("ab", "c") == KeyOf("a", "bc") {
+	if keyOf("ab", "c") == keyOf("a", "bc") {
 		t.Error("the parts' borders do not count")
 	}
 }

@@ -1,4 +1,4 @@
-package scan
+package fix
 
 import (
 	"cmp"
@@ -14,7 +14,21 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
+
+// Word fills the gaps of a result with what the author wrote at their declarations, and gives a
+// declaration that feeds several tools words that suit all of them. It reads no file.
+func Word(result *scan.Result) *scan.Result {
+	clients := result.Scanner.Policy.Clients
+	for n, server := range result.Servers {
+		if server.Located.Comments != nil {
+			server = accept(server, clients, commentOffers(server))
+			result = result.WithServer(n, accept(server, clients, sharedOffers(server.Current())))
+		}
+	}
+	return result
+}
 
 // offer is words for the gap of one of a server's current findings.
 type offer struct {
@@ -25,13 +39,13 @@ type offer struct {
 	question string
 }
 
-// accept makes fixes of the offers that pass the rules, and reports whether any did. Words from
-// the sources or from a model are as untrusted as the server's own.
-func (r *Result) accept(server int, offers []offer) (accepted bool) {
+// accept gives the server with fixes made of the offers that pass the rules, since words from the sources
+// or from a model are as untrusted as the server's own. If any does, the server has to be located again.
+func accept(server scan.Server, clients []audit.Client, offers []offer) scan.Server {
 	if len(offers) == 0 {
-		return false
+		return server
 	}
-	findings, listing := r.current(server), match.NewListing(r.Catalogs[server])
+	findings, listing := slices.Clone(server.Report.Findings), match.NewListing(server.Head.Catalog)
 	proposed := map[*jsontree.Value]map[int]audit.Finding{}
 	for _, o := range offers {
 		finding := findings[o.finding]
@@ -47,34 +61,35 @@ func (r *Result) accept(server int, offers []offer) (accepted bool) {
 		proposed[item][o.finding] = finding
 	}
 	for item, fixed := range proposed {
-		for i, finding := range r.sound(item, fixed) {
-			findings[i], accepted = finding, true
+		for i, finding := range passing(item, clients, fixed) {
+			findings[i], server.Located = finding, source.Result{}
 		}
 	}
-	return accepted
+	server.Report.Findings = findings
+	return server
 }
 
-// sound lints an item alone, with and without its fixes. It leaves out those whose own text a rule
+// passing lints an item alone, with and without its fixes. It leaves out those whose own text a rule
 // objects to, and all of them if a fault remains.
-func (r *Result) sound(item *jsontree.Value, fixed map[int]audit.Finding) map[int]audit.Finding {
+func passing(item *jsontree.Value, clients []audit.Client, fixed map[int]audit.Finding) map[int]audit.Finding {
 	alone := &audit.Catalog{Instructions: json.RawMessage(`""`)}
 	if list := alone.List(slices.Collect(maps.Values(fixed))[0].Kind); list != nil {
 		*list = []json.RawMessage{item.Raw()}
 	}
-	before := rules.LintFor(alone, r.scanner.Policy.Clients)
-	faults := r.faults(alone, before, fixed)
+	before := rules.LintFor(alone, clients)
+	faults := faultsOf(alone, clients, before, fixed)
 	if len(faults) == 0 {
 		return fixed
 	}
 	maps.DeleteFunc(fixed, func(_ int, f audit.Finding) bool { return faults[f.Pointer] || faults[f.Fix.Patch[0].Path] })
-	if len(fixed) == 0 || len(r.faults(alone, before, fixed)) > 0 {
+	if len(fixed) == 0 || len(faultsOf(alone, clients, before, fixed)) > 0 {
 		return nil
 	}
 	return fixed
 }
 
-// faults gives the pointers of the findings that came with the fixes, or should have gone.
-func (r *Result) faults(catalog *audit.Catalog, before []audit.Finding, fixed map[int]audit.Finding) map[string]bool {
+// faultsOf gives the pointers of the findings that came with the fixes, or should have gone.
+func faultsOf(catalog *audit.Catalog, clients []audit.Client, before []audit.Finding, fixed map[int]audit.Finding) map[string]bool {
 	known := map[string]bool{}
 	for _, old := range before {
 		known[old.Fingerprint("")] = true
@@ -83,7 +98,7 @@ func (r *Result) faults(catalog *audit.Catalog, before []audit.Finding, fixed ma
 		delete(known, finding.Fingerprint(""))
 	}
 	faults := map[string]bool{}
-	for _, left := range rules.LintFor(proof.Patched(catalog, slices.Collect(maps.Values(fixed))), r.scanner.Policy.Clients) {
+	for _, left := range rules.LintFor(proof.Patched(catalog, slices.Collect(maps.Values(fixed))), clients) {
 		if !known[left.Fingerprint("")] {
 			faults[left.Pointer] = true
 		}
@@ -97,21 +112,20 @@ func lacksAuthorsWords(finding audit.Finding) bool {
 	return isGap && (finding.Fix == nil || finding.Fix.Wording == audit.WordingDraft)
 }
 
-// takeComments fills gaps with what the author wrote at their declarations.
-func (r *Result) takeComments(server int, located source.Result) bool {
-	var offers []offer
-	for i, finding := range r.current(server) {
-		words := strings.Join(strings.Fields(located.Comments[i]), " ")
+// commentOffers gives what the author wrote at their declarations.
+func commentOffers(server scan.Server) (offers []offer) {
+	for i, finding := range server.Current() {
+		words := strings.Join(strings.Fields(server.Located.Comments[i]), " ")
 		if words == "" || !lacksAuthorsWords(finding) {
 			continue
 		}
 		o := offer{finding: i, words: words, from: audit.WordingAuthor}
-		if located.Remarks[i] {
+		if server.Located.Remarks[i] {
 			o.question = "Is this meant for callers? It is a draft taken from a comment beside the declaration."
 		}
 		offers = append(offers, o)
 	}
-	return r.accept(server, offers)
+	return offers
 }
 
 func wordsOf(finding audit.Finding) string {
@@ -121,11 +135,11 @@ func wordsOf(finding audit.Finding) string {
 	return jsontree.Lenient(finding.Fix.Patch[0].Value).Text()
 }
 
-// sharers groups the findings whose parameters are one declaration, in the order of the findings.
-func (r *Result) sharers(server int) [][]int {
+// groupGaps groups the findings that miss text by their declaration, in the order of the findings.
+func groupGaps(findings []audit.Finding) [][]int {
 	var groups [][]int
 	position := map[audit.Location]int{}
-	for i, finding := range r.current(server) {
+	for i, finding := range findings {
 		gap, isGap := wording.GapOf(finding)
 		switch at := finding.Location; {
 		case !isGap:
@@ -141,11 +155,9 @@ func (r *Result) sharers(server int) [][]int {
 	return groups
 }
 
-// shareWords finds, for a declaration that feeds several tools, words that suit all of them.
-func (r *Result) shareWords(server int) bool {
-	var offers []offer
-	findings := r.current(server)
-	for _, group := range r.sharers(server) {
+// sharedOffers finds, for a declaration that feeds several tools, words that suit all of them.
+func sharedOffers(findings []audit.Finding) (offers []offer) {
+	for _, group := range groupGaps(findings) {
 		var versions []string
 		for _, i := range group {
 			versions = append(versions, wordsOf(findings[i]))
@@ -155,18 +167,18 @@ func (r *Result) shareWords(server int) bool {
 		}
 		// What was said for one tool may be false of another, of which nothing is known.
 		worded := slices.DeleteFunc(versions, func(words string) bool { return words == "" })
-		if common := commonGround(worded); common != "" && len(worded) > 1 {
+		if common := commonWords(worded); common != "" && len(worded) > 1 {
 			for _, i := range group {
 				offers = append(offers, offer{finding: i, words: common, from: audit.WordingDraft})
 			}
 		}
 	}
-	return r.accept(server, offers)
+	return offers
 }
 
-// commonGround is what is left of several wordings without each tool's own purpose: "Path of the
+// commonWords is what is left of several wordings without each tool's own purpose: "Path of the
 // file to read." and "Path of the file to delete." have "Path of the file." in common.
-func commonGround(versions []string) string {
+func commonWords(versions []string) string {
 	common := ""
 	for _, words := range versions {
 		start, _, _ := strings.Cut(strings.TrimSuffix(words, "."), " to ")

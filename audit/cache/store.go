@@ -1,5 +1,3 @@
-// Package cache keeps opaque files by key within a disk budget, and evicts the least recently used.
-// It never looks inside them, so what a sandbox wrote is never unpacked on the host.
 package cache
 
 import (
@@ -23,33 +21,30 @@ const (
 	partialSuffix = ".partial"
 )
 
-// Store is a folder of entries. Several goroutines and processes may share it.
-type Store struct {
+// store is a folder of entries. Several goroutines and processes may share it.
+type store struct {
 	dir    string
 	budget int64
 	// credit is how much more may be written before the folder has to be measured again.
 	credit atomic.Int64
 }
 
-// Key names an entry.
-type Key string
-
-// KeyOf gives a key that differs whenever one of the parts does.
-func KeyOf(parts ...string) Key {
+// keyOf gives a key that differs whenever one of the parts does.
+func keyOf(parts ...string) string {
 	hash := sha256.New()
 	for _, part := range parts {
 		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
-	return Key(hex.EncodeToString(hash.Sum(nil)))
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Open makes dir if need be, and clears away what dead writers left and what is over the budget.
-func Open(dir string, budget int64) (*Store, error) {
+// openStore makes dir if need be, and clears away what dead writers left and what is over the budget.
+func openStore(dir string, budget int64) (*store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	store := &Store{dir: dir, budget: budget}
-	for _, partial := range store.files(partialSuffix) {
+	s := &store{dir: dir, budget: budget}
+	for _, partial := range s.files(partialSuffix) {
 		if file, err := os.Open(filepath.Join(dir, partial.Name())); err == nil {
 			if lock(file) == nil {
 				_ = os.Remove(file.Name())
@@ -57,17 +52,17 @@ func Open(dir string, budget int64) (*Store, error) {
 			_ = file.Close()
 		}
 	}
-	store.evict()
-	return store, nil
+	s.evict()
+	return s, nil
 }
 
 // lock marks a file as being written, for as long as its writer lives.
 func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
 
-func (s *Store) path(key Key) string { return filepath.Join(s.dir, string(key)+entrySuffix) }
+func (s *store) path(key string) string { return filepath.Join(s.dir, key+entrySuffix) }
 
-// Get opens an entry, or gives nil if there is none. It stays readable if it is evicted meanwhile.
-func (s *Store) Get(key Key) *os.File {
+// get opens an entry, or gives nil if there is none. It stays readable if it is evicted meanwhile.
+func (s *store) get(key string) *os.File {
 	file, err := os.Open(s.path(key))
 	if err != nil {
 		return nil
@@ -76,11 +71,20 @@ func (s *Store) Get(key Key) *os.File {
 	return file
 }
 
-// Drop removes an entry.
-func (s *Store) Drop(key Key) { _ = os.Remove(s.path(key)) }
+// drop removes an entry.
+func (s *store) drop(key string) { _ = os.Remove(s.path(key)) }
 
-// Put stores what write gives, whole or not at all.
-func (s *Store) Put(key Key, write func(io.Writer) error) error {
+// dropFunc removes the entries whose keys are unwanted.
+func (s *store) dropFunc(unwanted func(key string) bool) {
+	for _, entry := range s.files(entrySuffix) {
+		if key := strings.TrimSuffix(entry.Name(), entrySuffix); unwanted(key) {
+			s.drop(key)
+		}
+	}
+}
+
+// put stores what write gives, whole or not at all.
+func (s *store) put(key string, write func(io.Writer) error) error {
 	file, err := os.CreateTemp(s.dir, "*"+partialSuffix)
 	if err != nil {
 		return err
@@ -113,7 +117,7 @@ func (w *boundedWriter) Write(p []byte) (int, error) {
 	return w.Writer.Write(p)
 }
 
-func (s *Store) files(suffix string) []fs.FileInfo {
+func (s *store) files(suffix string) []fs.FileInfo {
 	entries, _ := os.ReadDir(s.dir)
 	var files []fs.FileInfo
 	for _, entry := range entries {
@@ -128,7 +132,7 @@ func (s *Store) files(suffix string) []fs.FileInfo {
 const crowded = 1000
 
 // evict frees a hundredth of the budget in a crowded folder, to be filled without measuring it again.
-func (s *Store) evict() {
+func (s *store) evict() {
 	entries := s.files(entrySuffix)
 	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var spare int64

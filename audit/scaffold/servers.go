@@ -1,4 +1,5 @@
-package scan
+// Package scaffold writes a config file to start from: the servers as they were found, and contracts for their tools.
+package scaffold
 
 import (
 	"fmt"
@@ -8,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 )
 
-// Detect finds the servers in dir and their recipes, running nothing. Its result is good only for
-// Config, and for the failures of servers that have no recipe.
-func Detect(dir string) (*Result, error) {
+// Detect finds the servers in dir, running nothing. Each has only a name, a recipe and, if it cannot be started, a failure.
+func Detect(dir string) ([]audit.Server, error) {
 	detected, err := recipe.Find(dir, nil)
 	servers := make([]audit.Server, len(detected))
 	for i, server := range detected {
@@ -22,14 +23,12 @@ func Detect(dir string) (*Result, error) {
 			servers[i].Failure = &audit.Failure{Stage: audit.StageDetect, Message: server.Unsupported}
 		}
 	}
-	return &Result{Report: audit.Report{Servers: servers}}, err
+	return servers, err
 }
 
-// Config gives a config file with the recipes that this audit of a checkout ended up with.
-func (r *Result) Config() string { return configFor(r.Report.Servers) }
-
-// configFor lists every server, since a config that names one turns the detection of all off.
-func configFor(servers []audit.Server) string {
+// Servers gives a config's `servers` with the recipes of these, or nothing. It lists them all, since a
+// config that names one turns the detection of all off.
+func Servers(servers []audit.Server) string {
 	var file strings.Builder
 	for _, server := range servers {
 		how := server.Recipe
@@ -56,7 +55,7 @@ func configFor(servers []audit.Server) string {
 				fmt.Fprintf(&file, "    %s: %s\n", key.name, yamlValue(key.value))
 			}
 		}
-		for i, pair := range slices.Concat(how.Env, placeholders(how.Placeholders)) {
+		for i, pair := range slices.Concat(how.Env, build.Placeholders(how.Placeholders)) {
 			if i == 0 {
 				file.WriteString("    env:\n")
 			}

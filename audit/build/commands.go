@@ -1,4 +1,4 @@
-package scan
+package build
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-// step is a command that runs to its end.
-type step struct {
+// stageCommand is a command that runs to its end.
+type stageCommand struct {
 	stage      audit.Stage
 	script     string
 	registries bool
@@ -23,40 +23,40 @@ type step struct {
 
 // shell runs a script in the server's folder. The shell changes to it, so that a folder which an
 // earlier step removed is the repository's failure and not the sandbox's.
-func (j *buildJob) shell(script string) sandbox.Command {
-	if how := j.server.Recipe; how.Path != "." && how.Dockerfile == "" {
+func (b *Build) shell(how audit.Recipe, script string) sandbox.Command {
+	if how.Path != "." && how.Dockerfile == "" {
 		script = "cd " + text.ShellWords("./"+how.Path) + " || exit\n" + script
 	}
-	return sandbox.Command{Args: []string{"sh", "-c", script}, Env: j.env()}
+	return sandbox.Command{Args: []string{"sh", "-c", script}, Env: b.env(how)}
 }
 
 // runToEnd gives a stageError, together with its cause, for a command that fails.
-func (j *buildJob) runToEnd(ctx context.Context, step step) error {
+func (b *Build) runToEnd(ctx context.Context, step stageCommand) error {
 	if step.script == "" {
 		return nil
 	}
-	j.report(string(step.stage), step.script)
-	timeout := cmp.Or(j.Timeout, defaultBuildTimeout)
+	b.Progress(string(step.stage), step.script)
+	timeout := cmp.Or(b.Timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ctx, log := newBoundedLog(ctx)
-	command := j.shell(step.script)
+	command := b.shell(b.Server.Recipe, step.script)
 	command.Stdout, command.Stderr = log, log
-	command.Registries, command.Credentials = step.registries, step.registries && j.Credentials
+	command.Registries, command.Credentials = step.registries, step.registries && b.Credentials
 
 	began := time.Now()
-	process, err := j.workspace.Start(ctx, command)
+	process, err := b.workspace.Start(ctx, command)
 	if err == nil {
 		defer process.Close()
 		_ = process.Stdin.Close() // A script that asks a question gets no answer, rather than the whole timeout.
-		err = explained{process, ctx}.Wait()
+		err = watchedProcess{process, ctx}.Wait()
 	}
-	j.record(Step{Stage: step.stage, Command: step.script, Took: time.Since(began), Failed: err != nil, Online: step.registries, Log: log.String()})
+	b.Record(Step{Stage: step.stage, Command: step.script, Took: time.Since(began), Failed: err != nil, Online: step.registries, Log: log.String()})
 	if err == nil {
 		return nil
 	} else if isSandboxFault(err) {
 		return fmt.Errorf("running a command in the sandbox: %w", err)
-	} else if missing := j.missingToolchain(ctx, err); missing != nil {
+	} else if missing := b.missingToolchain(ctx, err); missing != nil {
 		return missing
 	}
 	message := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err))

@@ -1,4 +1,4 @@
-package scan
+package fix
 
 import (
 	"net/http"
@@ -10,7 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm/llmtest"
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
 const (
@@ -36,12 +38,12 @@ server.registerTool("tune", { inputSchema: {
 
 func everyFinding(audit.Finding) bool { return true }
 
-func auditWorded(t *testing.T, cache *Cache, file string) *Result {
+func auditWorded(t *testing.T, kept *cache.Cache, file string) Plan {
 	t.Helper()
-	return auditSource(t, cache, file, wordedSource)
+	return auditSource(t, kept, file, wordedSource)
 }
 
-func auditSource(t *testing.T, cache *Cache, file, source string) *Result {
+func auditSource(t *testing.T, kept *cache.Cache, file, source string) Plan {
 	t.Helper()
 	dir := t.TempDir()
 	catalog, err := audit.ParseCatalog([]byte(file))
@@ -51,15 +53,19 @@ func auditSource(t *testing.T, cache *Cache, file, source string) *Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := Scanner{Source: dir, Cache: cache}.Catalog(t.Context(), catalog, nil)
+	result, err := scan.Scanner{Source: dir, Cache: kept}.Catalog(t.Context(), catalog, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result
+	plan, err := NewPlan(t.Context(), Word(result), Model{}, everyFinding)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
 }
 
 // descriptions lists each undescribed parameter with the words of its fix, if those reach the source.
-func descriptions(result *Result) []string {
+func descriptions(result Plan) []string {
 	var list []string
 	for _, finding := range result.Report.Servers[0].Findings {
 		if finding.Rule != "tools/parameter-description-missing" {
@@ -90,11 +96,15 @@ func TestOneToolsDraftIsNotLentToAToolWithNone(t *testing.T) {
 	}
 }
 
-func reword(t *testing.T, result *Result, server *llmtest.Server, budget int) {
+// reword also checks that the plan it is given stays as it was.
+func reword(t *testing.T, before Plan, server *llmtest.Server, budget int) Plan {
 	t.Helper()
-	if err := result.Reword(t.Context(), Model{URL: server.URL, Name: llmtest.Model, Key: llmtest.Key, Budget: budget}, everyFinding); err != nil {
-		t.Fatal(err)
+	was := append(descriptions(before), before.Report.Notices...)
+	after, err := NewPlan(t.Context(), before.Result, Model{URL: server.URL, Name: llmtest.Model, Key: llmtest.Key, Budget: budget}, everyFinding)
+	if diff := cmp.Diff(was, append(descriptions(before), before.Report.Notices...)); err != nil || diff != "" {
+		t.Fatal(err, diff)
 	}
+	return after
 }
 
 func answerByItem(user string) string {
@@ -105,15 +115,15 @@ func answerByItem(user string) string {
 }
 
 func TestAModelsWordsMustPassTheRulesAndAreAskedForOnce(t *testing.T) {
-	cache, err := OpenCache(t.TempDir(), 1<<20)
+	kept, err := cache.Open(t.TempDir(), 1<<20)
 	if err != nil {
 		t.Fatal(err)
 	}
 	server := llmtest.Start(t, llmtest.Anthropic, answerByItem)
 	for range 2 {
-		result := auditWorded(t, cache, wordedCatalog)
+		result := auditWorded(t, kept, wordedCatalog)
 		score := result.Report.Servers[0].Score.Value
-		reword(t, result, server, 0)
+		result = reword(t, result, server, 0)
 		want := []string{"path model?: Where the file is kept.", "path model?: Where the file is kept.", withoutAModel[2], "mode", "band model?: Range of frequencies to tune within.", "unit", withoutAModel[6]}
 		if diff := cmp.Diff(want, descriptions(result)); diff != "" || result.Report.Servers[0].Score.Value != score || len(server.Questions()) != 2 {
 			t.Errorf("after %d questions: %s", len(server.Questions()), diff)
@@ -126,7 +136,7 @@ func TestWithoutItsModelAnAuditKeepsItsDrafts(t *testing.T) {
 		server := llmtest.Start(t, llmtest.OpenAI, answerByItem)
 		server.Fail(llmtest.Refusal(http.StatusTooManyRequests, "3600", "Come back later"))
 		result := auditWorded(t, nil, wordedCatalog)
-		reword(t, result, server, budget)
+		result = reword(t, result, server, budget)
 		if diff := cmp.Diff(withoutAModel, descriptions(result)); diff != "" || !strings.Contains(strings.Join(result.Report.Notices, ""), notice) || len(server.Questions()) > 0 {
 			t.Errorf("notices %q: %s", result.Report.Notices, diff)
 		}
@@ -144,22 +154,22 @@ func TestAnEmptyOrCutAnswerIsReportedAndNotKept(t *testing.T) {
 		"prose":             {0, "I would rather {not}.", "gave no answer", 2},
 		"endless reasoning": {1 << 20, "{}", "did not finish its answer", 3},
 	} {
-		cache, err := OpenCache(t.TempDir(), 1<<20)
+		kept, err := cache.Open(t.TempDir(), 1<<20)
 		if err != nil {
 			t.Fatal(err)
 		}
 		answer := func(string) string { return test.answer }
 		server := llmtest.Start(t, llmtest.OpenAI, func(user string) string { return answer(user) })
 		server.Reasoning = test.reasoning
-		result := auditWorded(t, cache, wordedCatalog)
-		reword(t, result, server, 0)
+		result := auditWorded(t, kept, wordedCatalog)
+		result = reword(t, result, server, 0)
 		if !strings.Contains(strings.Join(result.Report.Notices, ""), test.notice) || len(server.Questions()) != test.requests {
 			t.Errorf("%s: notices %q after %d requests", name, result.Report.Notices, len(server.Questions()))
 		}
 
 		answer, server.Reasoning = answerByItem, 1400
-		result = auditWorded(t, cache, wordedCatalog)
-		reword(t, result, server, 0)
+		result = auditWorded(t, kept, wordedCatalog)
+		result = reword(t, result, server, 0)
 		if got := descriptions(result)[0]; got != "path model?: Where the file is kept." || len(result.Report.Notices) > 0 {
 			t.Errorf("%s: the next audit got %q, and notices %q", name, got, result.Report.Notices)
 		}

@@ -1,0 +1,202 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
+	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
+	"github.com/mcp-referee/mcp-referee/audit/text"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+const (
+	// listenerPatience is how long stdio may be silent before the server's ports are looked at.
+	listenerPatience = 3 * time.Second
+	listenerPoll     = time.Second
+	mostPortsProbed  = 4
+)
+
+// Start is one way of starting a build.
+type Start struct {
+	// Recipe gives the command, the variables and the URL.
+	Recipe audit.Recipe
+	// arguments follow the server's own start command, and are part of Recipe.Start.
+	arguments []string
+}
+
+// Listing is what came of a start.
+type Listing struct {
+	Start
+	// Catalog may be set beside a Failure, with what the server gave until then.
+	Catalog *audit.Catalog
+	Failure *audit.Failure
+
+	// ending is how the last process ended, if it did so by itself.
+	ending error
+	// timedOut is set when it took as long as a start may.
+	timedOut bool
+	// listensAt is set when the server turned out to listen instead of speaking on stdio.
+	listensAt string
+}
+
+// connection says how to reach a server.
+type connection struct {
+	start   func(context.Context, sandbox.Command) (*sandbox.Process, error)
+	command sandbox.Command
+	// endpoint is nil for stdio.
+	endpoint *url.URL
+	// started, if set, is told of each process.
+	started func(watchedProcess)
+}
+
+// Trusted starts a command as a plain child process, and speaks to it on stdio.
+func Trusted(command sandbox.Command) mcp.Dial {
+	return connection{start: sandbox.StartTrusted, command: command}.dial
+}
+
+func (c connection) dial(ctx context.Context, tail io.Writer) (mcp.Transport, error) {
+	ctx, bounded := newBoundedLog(ctx)
+	command := c.command
+	command.Stderr = io.MultiWriter(tail, bounded)
+	if c.endpoint != nil {
+		command.Stdout = command.Stderr
+	}
+	started, err := c.start(ctx, command)
+	if err != nil {
+		return nil, withSetting(err)
+	}
+	process := watchedProcess{started, ctx}
+	if c.started != nil {
+		c.started(process)
+	}
+	if c.endpoint != nil {
+		return mcp.Listening(process, endpointIn(started, c.endpoint)), nil
+	}
+	return mcp.Stdio(process, process.Stdin, process.Stdout), nil
+}
+
+// endpointIn is an address on the loopback of the process's own sandbox.
+func endpointIn(process *sandbox.Process, address *url.URL) mcp.Endpoint {
+	port, _ := strconv.Atoi(cmp.Or(address.Port(), "80"))
+	return mcp.Endpoint{URL: address, Connect: func(ctx context.Context) (net.Conn, error) { return process.Dial(ctx, port) }}
+}
+
+// connect says how to reach the server after a start. A fault of the sandbox's goes to fault.
+func (b *Build) connect(start Start, fault *error) connection {
+	c := connection{command: b.shell(start.Recipe, start.Recipe.Start)}
+	// An image need not have a shell.
+	if words := strings.Fields(start.Recipe.Start); b.Server.Recipe.Start == "" {
+		c.command.Args = slices.Concat(b.workspace.Entrypoint(), start.arguments)
+	} else if start.Recipe.Dockerfile != "" && text.ShellWords(words...) == start.Recipe.Start && !strings.Contains(words[0], "=") && words[0] != "exec" {
+		c.command.Args = words
+	}
+	c.command.Env = slices.Concat(Placeholders(start.Recipe.Placeholders), c.command.Env)
+	if start.Recipe.URL != "" {
+		c.endpoint, _ = url.Parse(start.Recipe.URL) // The config has checked it.
+	}
+	c.start = func(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
+		process, err := b.workspace.Start(ctx, command)
+		// In an image of the repository's, the program may simply not be there.
+		if isSandboxFault(err) && (start.Recipe.Dockerfile == "" || !errors.Is(err, sandbox.ErrNotRunnable)) {
+			*fault = fmt.Errorf("starting the server in the sandbox: %w", err)
+		}
+		return process, err
+	}
+	return c
+}
+
+// List starts a build that has been launched once more, and lists it.
+func (b *Build) List(ctx context.Context, start Start) (Listing, error) {
+	listing := Listing{Start: start}
+	b.Progress(string(audit.StageStart), describeStart(start.Recipe))
+	var fault error
+	c := b.connect(start, &fault)
+	collecting, stop := context.WithCancel(ctx)
+	defer stop()
+	// A server that has answered on stdio is audited there, whatever else it listens to.
+	watching, stopWatching := context.WithCancel(collecting)
+	defer stopWatching()
+	var last watchedProcess
+	var found atomic.Pointer[string]
+	var watchers sync.WaitGroup
+	c.started = func(process watchedProcess) {
+		if last = process; c.endpoint == nil && !b.Server.StartConfigured {
+			watchers.Go(func() {
+				if address := findEndpoint(watching, process.Process); address != "" {
+					found.Store(&address)
+					stop()
+				}
+			})
+		}
+	}
+	began := time.Now()
+	collector := b.Collector
+	collector.Dial, collector.Opened = c.dial, stopWatching
+	listing.Catalog, listing.Failure = collector.Collect(collecting)
+	listing.timedOut = time.Since(began) >= collector.Timeout
+	step := Step{Stage: audit.StageStart, Command: describeStart(start.Recipe), Took: time.Since(began), Failed: listing.Failure != nil}
+	if step.Failed {
+		step.Log = listing.Failure.Log
+	}
+	b.Record(step)
+	stop()
+	watchers.Wait()
+	if last.Process != nil {
+		if listing.ending = last.Wait(); listing.Failure != nil && isSandboxFault(listing.ending) {
+			fault = fmt.Errorf("running the server in the sandbox: %w", listing.ending)
+		}
+	}
+	if address := found.Load(); address != nil && listing.Failure != nil {
+		listing.listensAt = *address
+	}
+	return listing, errors.Join(fault, ctx.Err())
+}
+
+// Call starts the server again as it was listed, and so with no network, and makes the calls.
+func (b *Build) Call(ctx context.Context, listed Listing, calls []audit.Call) (answers []contract.Transcript, fault error) {
+	collector := b.Collector
+	collector.Dial = b.connect(listed.Start, &fault).dial
+	answers = collector.Call(ctx, listed.Catalog, calls)
+	return answers, fault
+}
+
+// usualPaths are where servers put their endpoints, the likeliest first.
+var usualPaths = []string{"/mcp", "/", "/sse", "/mcp/", "/api/mcp", "/mcp/sse", "/ws"}
+
+// findEndpoint waits for a process to listen for MCP, and gives the address.
+func findEndpoint(ctx context.Context, process *sandbox.Process) string {
+	for wait := listenerPatience; ; wait = listenerPoll {
+		select {
+		case <-ctx.Done():
+			return ""
+		case <-time.After(wait):
+		}
+		ports, _ := process.Ports(ctx)
+		for _, port := range ports[:min(len(ports), mostPortsProbed)] {
+			for _, path := range usualPaths {
+				endpoint := &url.URL{Scheme: "http", Host: "127.0.0.1:" + strconv.Itoa(port), Path: path}
+				probing, cancel := context.WithTimeout(ctx, listenerPatience)
+				transport, answers := mcp.Answers(probing, endpointIn(process, endpoint))
+				if cancel(); answers {
+					if transport == audit.TransportWebSocket {
+						endpoint.Scheme = "ws"
+					}
+					return endpoint.String()
+				}
+			}
+		}
+	}
+}

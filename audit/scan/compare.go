@@ -1,0 +1,109 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
+	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// pair is a server at the head and at the base, linted and ready to be compared.
+type pair struct {
+	// Head is nil for a server that the change removes, and Base when there is nothing to compare with.
+	Head, Base *audit.Snapshot
+
+	// found is the server as detection or the config has it. foundAtBase is nil unless both commits of a checkout have it.
+	found       recipe.Server
+	foundAtBase *recipe.Server
+	notSetUp    bool
+	// mended is as in contract.Server.
+	mended []string
+	// alone is set when the server is audited apart from any others of its repository.
+	alone bool
+	// calls is what the head answered, and guarantees what came of the policy's contracts and calls.
+	calls      contract.Calls
+	guarantees []audit.Guarantee
+}
+
+// compare judges each pair under a policy.
+func compare(policy audit.Policy, pairs []pair) (servers []Server) {
+	for _, p := range enforce(policy, pairs) {
+		report := audit.Compare(p.Head, p.Base, policy)
+		report.NotSetUp, report.Contracts = p.notSetUp, p.guarantees
+		servers = append(servers, Server{pair: p, Report: report})
+	}
+	return servers
+}
+
+func pairsOf(servers []Server) (pairs []pair) {
+	for _, server := range servers {
+		pairs = append(pairs, server.pair)
+	}
+	return pairs
+}
+
+// audited gives the catalog of a snapshot that has a whole one. The snapshot may be nil.
+func audited(snapshot *audit.Snapshot) *audit.Catalog {
+	if snapshot == nil || snapshot.Failure != nil {
+		return nil
+	}
+	return snapshot.Catalog
+}
+
+// enforce gives the pairs with the breaches of a policy in place of any that they had. The base is
+// held to the same contracts, so that the delta is fair, but has no answers to calls.
+func enforce(policy audit.Policy, pairs []pair) []pair {
+	heads, bases := make([]contract.Server, len(pairs)), make([]contract.Server, len(pairs))
+	for i, p := range pairs {
+		name := cmp.Or(p.Base, p.Head).Name // The base's, which a pull request cannot choose.
+		heads[i] = contract.Server{
+			Name: name, Catalog: audited(p.Head), Base: audited(p.Base),
+			Calls: p.calls, Blocked: !p.notSetUp, Alone: p.alone, Mended: p.mended,
+		}
+		if p.Head != nil && p.Head.Name != name {
+			heads[i].NewName = p.Head.Name
+		}
+		bases[i] = contract.Server{Name: name, Catalog: audited(p.Base), Blocked: p.Base != nil && !p.notSetUp, Alone: p.alone, Mended: p.mended}
+	}
+	onHead, onBase := contract.Enforce(policy, heads), contract.Enforce(policy, bases)
+	pairs = slices.Clone(pairs)
+	for i, p := range pairs {
+		pairs[i].Head, pairs[i].Base = withBreaches(p.Head, onHead[i].Breaches), withBreaches(p.Base, onBase[i].Breaches)
+		pairs[i].guarantees = onHead[i].Guarantees
+	}
+	return pairs
+}
+
+func withBreaches(snapshot *audit.Snapshot, breaches []audit.Finding) *audit.Snapshot {
+	if snapshot == nil {
+		return nil
+	}
+	changed := *snapshot
+	changed.Findings = slices.Concat(breaches, slices.DeleteFunc(slices.Clone(snapshot.Findings), audit.Finding.IsBreach))
+	return &changed
+}
+
+// Rebuild builds and lists the nth server of a checkout from another tree, such as the head with fixes applied.
+// The snapshot has the name that the policy knows, and is held to the contracts. It is not called, so the head's answers stand.
+func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tree string) (*audit.Snapshot, error) {
+	server, scanner := r.Servers[n], r.Scanner
+	scanner.AlwaysStart = true // A catalog from the cache would prove nothing.
+	against := func() *audit.Catalog { return server.Head.Catalog }
+	rebuilt, err := scanner.list(ctx, runner, listJob{tree: tree, server: server.found, side: trialSide, against: against})
+	if err != nil {
+		return nil, err
+	}
+	rebuilt.snapshot.Name = cmp.Or(server.Base, server.Head).Name
+	return r.enforceOn(n, rebuilt.snapshot), nil
+}
+
+// enforceOn holds a snapshot to the contracts, in the place of the nth server's head.
+func (r *Result) enforceOn(n int, head *audit.Snapshot) *audit.Snapshot {
+	pairs := pairsOf(r.Servers)
+	pairs[n].Head = head
+	return enforce(r.Scanner.Policy, pairs)[n].Head
+}

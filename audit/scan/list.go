@@ -1,0 +1,191 @@
+package scan
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
+	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
+	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
+	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
+	"github.com/mcp-referee/mcp-referee/audit/text"
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
+
+// The trees that are built. A trial is the head with fixes applied.
+const (
+	headSide  = "head"
+	baseSide  = "base"
+	trialSide = "trial"
+)
+
+const forkDockerfile = "It is built from a Dockerfile, and such builds are off for pull requests from forks. " +
+	"A maintainer can push the change to a branch, or the App's operator can set `REFEREE_FORK_DOCKERFILES`."
+
+// listJob asks for the catalog of one server of one tree.
+type listJob struct {
+	tree   string
+	server recipe.Server
+	side   string
+	// against, if set, waits for the catalog that this one is compared with, which may be nil.
+	// What this tree varies by itself is then left out of the comparison.
+	against func() *audit.Catalog
+	// calls are those to make once the server is listed.
+	calls []audit.Call
+	// listening, if set, is told when the server has been listed and is only being listened to.
+	listening func()
+}
+
+// listed is what came of a listJob.
+type listed struct {
+	snapshot *audit.Snapshot
+	answers  []contract.Transcript
+	steps    []build.Step
+}
+
+// lister does a listJob.
+type lister struct {
+	Scanner
+	listJob
+	listed
+	build *build.Build
+	// cached is the place of the catalog in the cache.
+	cached cache.Entry
+}
+
+// list builds, lists and lints a server.
+func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) (listed, error) {
+	l := &lister{Scanner: s, listJob: job}
+	l.build = &build.Build{
+		Runner: runner, Tree: job.tree, Server: job.server, Timeout: s.Timeout, Env: s.Env, Credentials: s.Credentials,
+		Cache: s.Cache, Cleanup: s.cleanup, Collector: s.collector(nil), Progress: l.report, Record: l.record,
+	}
+	l.build.Collector.Listening = job.listening
+	listing, err := l.run(ctx)
+	if err := errors.Join(l.build.Close(listing, err), ctx.Err()); err != nil {
+		return listed{}, err
+	}
+	l.snapshot = s.lint(job.server.Name, listing.Catalog, listing.Failure)
+	if l.snapshot.Recipe = &listing.Recipe; job.against != nil {
+		l.snapshot = s.aligned(l.snapshot, job.against())
+	}
+	return l.listed, nil
+}
+
+func (l *lister) run(ctx context.Context) (listing build.Listing, err error) {
+	refusal := l.server.Unsupported
+	if refusal == "" && l.server.Recipe.Dockerfile != "" && l.side != baseSide && !l.HeadDockerfiles {
+		refusal = forkDockerfile
+	}
+	if refusal != "" {
+		listing.Recipe, listing.Failure = l.server.Recipe, &audit.Failure{Stage: audit.StageDetect, Message: refusal}
+		return listing, nil
+	}
+	if l.cached, err = l.catalogEntry(ctx); err != nil {
+		return listing, err
+	}
+	// Answers are never kept, so a server with calls to make is always started.
+	if listing = l.load(); listing.Catalog != nil && len(contract.Callable(l.calls, listing.Catalog)) == 0 {
+		l.report("cached", "the catalog of this tree")
+		l.record(build.Step{Stage: audit.StageList, Cached: true})
+		return l.recheck(ctx, listing)
+	}
+	if listing, err = l.build.Launch(ctx); err != nil || listing.Failure != nil || ctx.Err() != nil {
+		return listing, err
+	}
+	if listing, err = l.learn(ctx, listing, 0); err != nil {
+		return listing, err
+	}
+	if calls := contract.Callable(l.calls, listing.Catalog); len(calls) > 0 {
+		l.report("call", text.Count(len(calls), "call")+" of the policy")
+		l.answers, err = l.build.Call(ctx, listing, calls)
+	}
+	return listing, err
+}
+
+func (l *lister) report(stage, detail string) {
+	l.progress("%s (%s): %s: %s", text.Line(l.server.Name), l.side, stage, text.Line(detail))
+}
+
+func (l *lister) record(step build.Step) {
+	step.Side, step.Command, step.Log = l.side, secret.Mask(step.Command), secret.Mask(step.Log)
+	l.steps = append(l.steps, step)
+}
+
+// catalogEntry is keyed by all that shapes a catalog.
+func (l *lister) catalogEntry(ctx context.Context) (cache.Entry, error) {
+	if l.Cache == nil || l.AlwaysStart {
+		return cache.Entry{}, nil
+	}
+	runtime, err := l.build.Runtime(ctx)
+	if err != nil {
+		return cache.Entry{}, err
+	}
+	tree, err := treeDigest(l.tree)
+	return l.Cache.Entry("catalog", tree, fmt.Sprintf("%q %q", l.server.Recipe, l.Env), runtime, mcp.Identity(), l.build.Collector.Listen.String()), err
+}
+
+// cachedListing is a catalog with the recipe that gave it.
+type cachedListing struct {
+	Recipe  audit.Recipe    `json:"recipe"`
+	Catalog json.RawMessage `json:"catalog"`
+}
+
+// load gives a listing without a catalog if the cache has none, or a damaged one.
+func (l *lister) load() (listing build.Listing) {
+	var stored cachedListing
+	if json.Unmarshal(l.cached.Get(), &stored) == nil {
+		listing.Catalog, _ = audit.ParseCatalog(stored.Catalog)
+		listing.Recipe = stored.Recipe
+		listing.Recipe.Env = l.server.Recipe.Env
+	}
+	return listing
+}
+
+func (l *lister) save(listing build.Listing) {
+	l.build.Keep(l.cached, func(w io.Writer) error {
+		file, err := listing.Catalog.Encode()
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		return errors.Join(err, encoder.Encode(cachedListing{listing.Recipe, file}))
+	})
+}
+
+// treeDigest identifies all that a sandbox would see of a folder.
+func treeDigest(dir string) (string, error) {
+	hash := sha256.New()
+	err := filepath.WalkDir(dir, func(path string, file fs.DirEntry, err error) error {
+		if err != nil || file.IsDir() {
+			return err
+		}
+		info, err := file.Info()
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(hash, "%q %v %d\n", path[len(dir):], info.Mode(), info.Size())
+		if !info.Mode().IsRegular() {
+			target, _ := os.Readlink(path)
+			_, err = io.WriteString(hash, target)
+			return err
+		}
+		content, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		_, err = io.Copy(hash, content)
+		return err
+	})
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
