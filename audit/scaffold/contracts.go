@@ -22,7 +22,7 @@ func Contracts(servers []*audit.Snapshot) string {
 		if server.Failure != nil {
 			continue
 		}
-		for _, proposal := range contract.Propose(server.Catalog, soundDestructive(server)) {
+		for _, proposal := range contract.Propose(server.Catalog, destructiveByName(server)) {
 			if len(servers) > 1 {
 				proposal.Kept.Server = server.Name
 			}
@@ -42,11 +42,11 @@ func Contracts(servers []*audit.Snapshot) string {
 	return "# Proposed for the tools that can do harm. A breach blocks every pull request.\ncontracts:\n" + entries.String()
 }
 
-// soundDestructive has the tools whose names are destructive though their hints are not.
-func soundDestructive(server *audit.Snapshot) map[string]bool {
+// destructiveByName has the tools whose names are destructive though their hints are not.
+func destructiveByName(server *audit.Snapshot) map[string]bool {
 	names := map[string]bool{}
 	for _, finding := range server.Findings {
-		if finding.Rule == "tools/destructive-without-hint" {
+		if finding.Target == audit.TargetDestructiveTool {
 			names[finding.Name] = true
 		}
 	}
