@@ -62,7 +62,7 @@ func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 
 func TestOnlyFixesThatHoldAreSuggested(t *testing.T) {
 	s := newScene(t)
-	s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/sarifs$`, Status: http.StatusForbidden, Times: -1})
+	s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/sarifs$`, Status: http.StatusForbidden, Times: -1})
 	refusesHints := files{config.Path: fake.Text(`servers: [{name: notes, install: "", build: "! grep -q 'destructiveHint.: true' src/tools.ts", start: sh recorded/replay.sh}]`)}
 	s.expect(s.propose(sample(t, "head"), refusesHints), "failure",
 		"Mark tool `delete_note` as destructive. It is withheld because with it the server fails at the build stage.", "so no SARIF was uploaded")
@@ -166,15 +166,15 @@ func TestARepositoryWithoutAServerIsSkipped(t *testing.T) {
 
 func TestAFaultOfOursEndsInAFailedCheck(t *testing.T) {
 	s := newScene(t)
-	s.github.Inject(fake.Fault{Path: `/compare/`, Status: http.StatusNotFound, Times: -1})
+	s.github.Inject(faketest.Fault{Path: `/compare/`, Status: http.StatusNotFound, Times: -1})
 	check := s.propose(unrelated)
 	s.expect(check, "failure", "a fault in MCP Referee", "while fetching the commits", check.ExternalID)
 }
 
 func TestACheckWhoseAnswerWasLostIsFoundAgain(t *testing.T) {
 	s := newScene(t)
-	s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/check-runs$`, Status: http.StatusBadGateway, AfterEffect: true})
-	s.github.Inject(fake.Fault{Path: `/info/refs$`, Status: http.StatusNotFound})
+	s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/check-runs$`, Status: http.StatusBadGateway, AfterEffect: true})
+	s.github.Inject(faketest.Fault{Path: `/info/refs$`, Status: http.StatusNotFound})
 	s.expect(s.propose(unrelated), "success")
 	if runs := s.repo.CheckRuns(s.pull.HeadSHA()); len(runs) != 1 {
 		t.Errorf("check runs %+v", runs)

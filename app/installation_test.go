@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 )
 
 func TestInstallingAuditsWhatIsThereAndUninstallingForgetsIt(t *testing.T) {
@@ -51,7 +52,7 @@ func TestInstallingAuditsWhatIsThereAndUninstallingForgetsIt(t *testing.T) {
 func TestAnUninstallWhoseEventIsLostIsNoticedByTheNextJob(t *testing.T) {
 	s := newScene(t)
 	check := s.propose(unrelated)
-	s.github.Disturb(fake.Disturbance{Hold: 1})
+	s.github.Disturb(faketest.Disturbance{Hold: 1})
 	s.commit("change", flawed(t))
 	late := s.github.Held()
 	s.must(s.repo.Installation().Uninstall(t.Context()))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -138,7 +139,7 @@ func TestAPushCancelsTheRunningAuditAndSoDoesClosing(t *testing.T) {
 
 func TestLateAndDoubledEventsAuditOnlyWhatIsCurrent(t *testing.T) {
 	s := newScene(t)
-	s.github.Disturb(fake.Disturbance{Hold: 1, Double: 1})
+	s.github.Disturb(faketest.Disturbance{Hold: 1, Double: 1})
 	s.commit("change", flawed(t))
 	s.open()
 	first := s.pull.HeadSHA()
@@ -152,7 +153,7 @@ func TestLateAndDoubledEventsAuditOnlyWhatIsCurrent(t *testing.T) {
 
 func TestARateLimitIsWaitedOutAndFailsNothing(t *testing.T) {
 	s := newScene(t)
-	s.github.Inject(fake.Fault{Path: `/compare/`, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"600"}}})
+	s.github.Inject(faketest.Fault{Path: `/compare/`, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"600"}}})
 	s.commit("change", unrelated)
 	s.open()
 	for ticks := time.Tick(20 * time.Millisecond); !s.logged("waiting out a rate limit"); {

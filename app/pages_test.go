@@ -19,6 +19,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/browsertest"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 )
 
@@ -208,7 +209,7 @@ func TestAPageSaysThatItsFixesCouldNotBeTried(t *testing.T) {
 	brake.apply()
 	s.must(s.pull.Rerun(t.Context()))
 	brake.awaitBuild()
-	s.github.Inject(fake.Fault{Path: "/compare/", Status: http.StatusNotFound, Times: -1})
+	s.github.Inject(faketest.Fault{Path: "/compare/", Status: http.StatusNotFound, Times: -1})
 	brake.release()
 	s.awaitLog("job=suggest")
 	if page := s.expectPage("trial-failed", s.repo.CheckRuns(s.pull.HeadSHA())[1].DetailsURL, "kept the fixes from being tried"); strings.Contains(page.body, "Reload") {
@@ -282,7 +283,7 @@ func TestABadgeEndsAfterADayWithoutAnAnswerAndAPageStays(t *testing.T) {
 	}
 	visitors.Wait()
 
-	s.github.Inject(fake.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
+	s.github.Inject(faketest.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
 	s.ageProfiles(25 * time.Hour)
 	visitors.Go(func() { s.expectSame(badge, unknownBadge) })
 	s.expectPage("unconfirmed", check.DetailsURL, "Failed")
@@ -294,7 +295,7 @@ func TestALostEventIsMadeUpForWithOneRequest(t *testing.T) {
 	s.must(s.repo.SetPublic(t.Context(), true))
 	s.push("main", unrelated)
 	check := s.propose(flawed(t))
-	s.github.Disturb(fake.Disturbance{Hold: 1})
+	s.github.Disturb(faketest.Disturbance{Hold: 1})
 	s.must(s.repo.SetPublic(t.Context(), false))
 	s.expectBadge(badge, "MCP Referee: 66 D")
 
@@ -317,7 +318,7 @@ func TestWordOfPrivacyIsBelievedWhileGitHubGivesNoAnswer(t *testing.T) {
 	s.must(s.repo.SetPublic(t.Context(), true))
 	s.push("main", unrelated)
 	s.expectBadge(badge, "MCP Referee: 66 D")
-	s.github.Inject(fake.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
+	s.github.Inject(faketest.Fault{Path: "/access_tokens$", Status: http.StatusForbidden, Times: -1})
 	s.must(s.repo.SetPublic(t.Context(), false))
 	s.awaitLog("job=profile")
 	s.expectSame(badge, unknownBadge)

@@ -11,18 +11,18 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 )
 
 // newSceneWithFullPages has lists that are paged as GitHub's are, for tests that count or list much.
 func newSceneWithFullPages(t *testing.T) *scene {
 	s := newScene(t)
 	s.must(s.app.Close())
-	github, err := fake.Start(fake.Options{Dir: t.TempDir()})
-	s.must(err)
-	t.Cleanup(func() { s.must(github.Close()) })
+	github := faketest.StartWith(t, fake.Options{})
 	s.github, s.config.GitHubURL, s.config.DataDir = github, github.URL(), t.TempDir()
 	s.config.PrivateKey, s.config.WebhookSecret = github.App().PrivateKeyPEM, github.App().WebhookSecret
 	s.start()
+	var err error
 	s.repo, err = github.CreateRepo("example", "server")
 	s.must(err)
 	s.commit("main", sample(t, "base"))
@@ -77,7 +77,7 @@ func TestScenario9CodeScanningNeverDecidesTheVerdict(t *testing.T) {
 
 func TestScenario12TokensThatAreSlowToBecomeValid(t *testing.T) {
 	s := newScene(t)
-	s.github.SetTokenFaults(fake.TokenFaults{Delay: 3 * time.Second})
+	s.github.SetTokenFaults(faketest.TokenFaults{Delay: 3 * time.Second})
 	s.expect(s.propose(unrelated), "success")
 	scopes := map[string]bool{}
 	for _, token := range s.github.Tokens() {
@@ -88,7 +88,7 @@ func TestScenario12TokensThatAreSlowToBecomeValid(t *testing.T) {
 		scopes[scope] = true
 	}
 
-	s.github.SetTokenFaults(fake.TokenFaults{Uses: 5})
+	s.github.SetTokenFaults(faketest.TokenFaults{Uses: 5})
 	s.github.ExpireTokens()
 	s.must(s.pull.Rerun(t.Context()))
 	s.expect(s.wait(2), "success")

@@ -53,7 +53,7 @@ type scene struct {
 	*testing.T
 	config Config
 	app    *App
-	github *fake.GitHub
+	github *faketest.GitHub
 	repo   *fake.Repo
 	pull   *fake.Pull
 	log    sharedLog

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
@@ -124,7 +125,7 @@ func commitSample(t *testing.T, dir string) {
 }
 
 // expectAudit proposes the demo's change to a server with that install, and gives its check.
-func expectAudit(t *testing.T, github *fake.GitHub, install string) fake.CheckRun {
+func expectAudit(t *testing.T, github *faketest.GitHub, install string) fake.CheckRun {
 	t.Helper()
 	repo, err := github.CreateRepo("example", "server")
 	must(t, err)

@@ -30,7 +30,7 @@ var allPermissions = fake.Permissions{
 // patient is an App on the local GitHub, whose webhook gives the answer that a test sets.
 type patient struct {
 	*testing.T
-	github  *fake.GitHub
+	github  *faketest.GitHub
 	config  app.Config
 	webhook *httptest.Server
 	answer  atomic.Int32
@@ -144,7 +144,7 @@ func TestCredentialsThatDoNotWork(t *testing.T) {
 		"FAIL app .*401.*compare the id":         func() { p.config.AppID++ },
 		"FAIL app .*REFEREE_CA_BUNDLE":           func() { p.config.GitHubURL = untrusted.URL },
 		"FAIL app .*clock": func() {
-			p.github.Inject(fake.Fault{Status: http.StatusUnauthorized, Message: "'Expiration time' claim ('exp') is too far in the future"})
+			p.github.Inject(faketest.Fault{Status: http.StatusUnauthorized, Message: "'Expiration time' claim ('exp') is too far in the future"})
 		},
 	} {
 		p.config = sound

@@ -21,7 +21,7 @@ import (
 
 type scene struct {
 	*testing.T
-	github    *fake.GitHub
+	github    *faketest.GitHub
 	repo      *fake.Repo
 	pull      *fake.Pull
 	publisher Publisher
@@ -136,7 +136,7 @@ func TestAWriteWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 		t.Run(write, func(t *testing.T) {
 			s := newScene(t)
 			method, path, _ := strings.Cut(write, " ")
-			s.github.Inject(fake.Fault{Method: method, Path: path, Status: http.StatusBadGateway, AfterEffect: true})
+			s.github.Inject(faketest.Fault{Method: method, Path: path, Status: http.StatusBadGateway, AfterEffect: true})
 			if s.publish() == nil {
 				t.Fatal("the fault was swallowed")
 			}
@@ -208,10 +208,10 @@ func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
 			s.plan.SARIF[0] = strings.Replace(s.sarif(audit.Finding{Rule: "tools/title-missing", Severity: audit.Info, Message: "Nowhere."}), config.Path, "", 1)
 		},
 		"GitHub refused the summary comment (status 403)": func(s *scene) {
-			s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`, Status: http.StatusForbidden, Message: "Unable to create comment because issue is locked."})
+			s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`, Status: http.StatusForbidden, Message: "Unable to create comment because issue is locked."})
 		},
 		"The App lacks the permission": func(s *scene) {
-			s.github.Inject(fake.Fault{Path: `/sarifs$`, Status: http.StatusForbidden, Message: "Resource not accessible by integration"})
+			s.github.Inject(faketest.Fault{Path: `/sarifs$`, Status: http.StatusForbidden, Message: "Resource not accessible by integration"})
 		},
 		"GitHub refused some annotations": func(s *scene) { s.plan.Annotations[60].Line = 0 },
 	} {
@@ -228,7 +228,7 @@ func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
 
 func TestARateLimitIsNoRefusal(t *testing.T) {
 	s := newScene(t)
-	s.github.Inject(fake.Fault{Path: `/sarifs$`, Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."})
+	s.github.Inject(faketest.Fault{Path: `/sarifs$`, Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."})
 	if err := s.publish(); err == nil || s.check().Summary != "Summary" {
 		t.Errorf("error %v, summary %q", err, s.check().Summary)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
@@ -170,7 +171,7 @@ func TestScenario1SuggestionsOutsideOrAcrossHunks(t *testing.T) {
 		t.Error(s.check().Summary, s.github.Refusals())
 	}
 
-	s.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/reviews$`, Status: http.StatusUnprocessableEntity, Times: -1})
+	s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/reviews$`, Status: http.StatusUnprocessableEntity, Times: -1})
 	s.follow()
 	s.planFor("Wrong.", [2]int{10, 10})
 	s.must(s.publish())
@@ -188,7 +189,7 @@ func TestScenario3TheSummaryIsLimitedInBytes(t *testing.T) {
 	}
 	s.planFor(strings.Repeat("語", 30_000/120), ranges...)
 	s.repo.SetCodeScanning(false)
-	s.github.Inject(fake.Fault{Method: http.MethodPatch, Path: `/check-runs/`, Status: http.StatusBadGateway, AfterEffect: true})
+	s.github.Inject(faketest.Fault{Method: http.MethodPatch, Path: `/check-runs/`, Status: http.StatusBadGateway, AfterEffect: true})
 	if s.publish() == nil {
 		t.Fatal("the fault was swallowed")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/checks"
@@ -43,7 +44,7 @@ func (s *scene) expectUploads(want ...string) {
 
 func TestOneServersRefusedFileHoldsBackNoOther(t *testing.T) {
 	s := newScene(t)
-	s.github.Inject(fake.Fault{Path: `/sarifs$`, Status: http.StatusRequestEntityTooLarge})
+	s.github.Inject(faketest.Fault{Path: `/sarifs$`, Status: http.StatusRequestEntityTooLarge})
 	s.repo.SetProcessing(fake.Processing{NotFound: 1, Error: "`@someone`"})
 	ids, err := s.publisher.uploadSARIF(t.Context(), s.planOf("a", "@scope/b", "c").SARIF)
 	notes := s.publisher.awaitSARIF(t.Context(), ids)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
@@ -31,14 +32,12 @@ func TestFaultRun(t *testing.T) {
 	sandboxtest.Runner(t)
 	events, started := *faultEvents, time.Now()
 	repos, kills := max(events/20, 2), max(events/20, 2)
-	github, err := fake.Start(fake.Options{Dir: t.TempDir()})
-	must(t, err)
-	t.Cleanup(func() { must(t, github.Close()) })
+	github := faketest.StartWith(t, fake.Options{})
 	w := newWorld(t, github, *faultSeed, repos)
 	run := newFaultRun(t, github)
 
-	github.FailRandomly(fake.RandomFaults{Seed: *faultSeed, Rate: 0.1, AfterEffect: 0.5, Git: true})
-	github.Disturb(fake.Disturbance{Seed: *faultSeed, Drop: 0.1, Double: 0.1, Hold: 0.2, MaxHeld: 5})
+	github.FailRandomly(faketest.RandomFaults{Seed: *faultSeed, Rate: 0.1, AfterEffect: 0.5, Git: true})
+	github.Disturb(faketest.Disturbance{Seed: *faultSeed, Drop: 0.1, Double: 0.1, Hold: 0.2, MaxHeld: 5})
 	w.queueBehindUnfit(w.projects[0])
 	for event := 1; event <= events; event++ {
 		run.keepPace()
@@ -68,14 +67,14 @@ func TestFaultRun(t *testing.T) {
 
 type faultRun struct {
 	*testing.T
-	github *fake.GitHub
+	github *faketest.GitHub
 	// processes are killed in turn.
 	processes []*deployment
 	// database tells only how much is left to do.
 	database *sql.DB
 }
 
-func newFaultRun(t *testing.T, github *fake.GitHub) faultRun {
+func newFaultRun(t *testing.T, github *faketest.GitHub) faultRun {
 	run := faultRun{T: t, github: github}
 	add := func(env ...string) {
 		run.processes = append(run.processes, deployOn(t, github, append(env, "REFEREE_WORKERS=3", "REFEREE_SANDBOX=bubblewrap")...))

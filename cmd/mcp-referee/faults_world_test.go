@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 )
 
@@ -67,7 +68,7 @@ type head struct {
 
 var baseBranches = []string{"main", "release"}
 
-func newWorld(t *testing.T, github *fake.GitHub, seed uint64, repos int) *world {
+func newWorld(t *testing.T, github *faketest.GitHub, seed uint64, repos int) *world {
 	w := &world{T: t, dice: rand.New(rand.NewPCG(seed, 1)), contents: map[string]content{}, heads: map[head]bool{}, behindUnfit: map[string]bool{}}
 	const reposEach = 10
 	for i := 0; i < repos; i += reposEach {

@@ -42,7 +42,7 @@ func TestTheLogOfAWholeRunHasItsIDsAndNoSecret(t *testing.T) {
 	_, err = d.repo.Import(t.Context(), sampleRepo(t), "main", "main")
 	must(t, err)
 	// Errors are where secrets leak: GitHub's holds a token, and the model's its key.
-	d.github.Inject(fake.Fault{Method: http.MethodPost, Path: `/check-runs$`, Message: "Bad token ghs_" + strings.Repeat("x", 40)})
+	d.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/check-runs$`, Message: "Bad token ghs_" + strings.Repeat("x", 40)})
 	check := d.expect(d.propose("change", "src/tools.ts", read(t, "sample/head/src/tools.ts")), "failure")
 	d.awaitLog("fixes published")
 	for route, status := range map[string]int{"GET /runs/" + filepath.Base(check.DetailsURL): http.StatusOK, "POST /webhook": http.StatusUnauthorized} {
@@ -109,7 +109,7 @@ func TestServeNamesABadSetting(t *testing.T) {
 }
 
 // expectNoSecrets adds those of GitHub and of a check's page to the named ones.
-func expectNoSecrets(t *testing.T, log string, github *fake.GitHub, check fake.CheckRun, secrets map[string]string) {
+func expectNoSecrets(t *testing.T, log string, github *faketest.GitHub, check fake.CheckRun, secrets map[string]string) {
 	t.Helper()
 	secrets["the webhook secret"], secrets["the run page's key"] = github.App().WebhookSecret, filepath.Base(check.DetailsURL)
 	secrets["the private key"] = strings.Split(string(github.App().PrivateKeyPEM), "\n")[2]

@@ -25,7 +25,7 @@ import (
 // deployment is `serve` as a process of its own, set up through its variables, with one repository.
 type deployment struct {
 	*testing.T
-	github  *fake.GitHub
+	github  *faketest.GitHub
 	repo    *fake.Repo
 	dataDir string
 	address string
@@ -53,7 +53,7 @@ func deploy(t *testing.T, dir string, env ...string) *deployment {
 	return d
 }
 
-func deployOn(t *testing.T, github *fake.GitHub, env ...string) *deployment {
+func deployOn(t *testing.T, github *faketest.GitHub, env ...string) *deployment {
 	d := &deployment{T: t, github: github, dataDir: t.TempDir(), env: env, address: "127.0.0.1:0"}
 	app := d.github.App()
 	write(t, d.dataDir, "key.pem", string(app.PrivateKeyPEM))

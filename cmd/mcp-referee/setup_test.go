@@ -107,7 +107,7 @@ func TestInABrowserFromAnEmptyFolderToARunPage(t *testing.T) {
 	see("setup-review", "organisation example", publicURL+"/webhook")
 
 	browser.Click("#to-github")
-	github.Inject(fake.Fault{Path: "/conversions$", Status: http.StatusBadGateway})
+	github.Inject(faketest.Fault{Path: "/conversions$", Status: http.StatusBadGateway})
 	browser.Click("#create")
 	see("setup-trouble", "did not hand over the credentials")
 	browser.Click("#retry")

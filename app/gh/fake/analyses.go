@@ -9,7 +9,6 @@ type analysisJSON struct {
 	AnalysisKey  string   `json:"analysis_key"`
 	Category     string   `json:"category"`
 	ResultsCount int      `json:"results_count"`
-	SARIFID      string   `json:"sarif_id"`
 	Tool         toolJSON `json:"tool"`
 }
 
@@ -19,20 +18,18 @@ type toolJSON struct {
 
 // listAnalyses gives an analysis for each run of the uploads that were processed, newest first.
 func listAnalyses(c *call) (reply, error) {
-	ref, sarifID := c.req.URL.Query().Get("ref"), c.req.URL.Query().Get("sarif_id")
+	ref := c.query("ref")
 	var analyses []analysisJSON
 	for _, u := range c.repo.scanning.uploads {
 		for _, run := range u.runs {
 			analyses = append(analyses, analysisJSON{
-				len(analyses) + 1, u.Ref, u.CommitSHA, "(default)", run.category(), len(run.Results), u.id, toolJSON{run.Tool.Driver.Name},
+				len(analyses) + 1, u.Ref, u.CommitSHA, "(default)", run.category(), len(run.Results), toolJSON{run.Tool.Driver.Name},
 			})
 		}
 	}
 	if len(analyses) == 0 {
-		return reply{}, &apiError{status: http.StatusNotFound, message: "no analysis found", injected: true}
+		return reply{}, InjectedError(http.StatusNotFound, "no analysis found")
 	}
-	analyses = filter(analyses, func(a analysisJSON) bool {
-		return (ref == "" || a.Ref == ref) && (sarifID == "" || a.SARIFID == sarifID)
-	})
+	analyses = filter(analyses, func(a analysisJSON) bool { return ref == "" || a.Ref == ref })
 	return listReply(c, newestFirst(analyses), func(a analysisJSON) analysisJSON { return a })
 }

@@ -60,20 +60,20 @@ func (d draftComment) anchor() (anchor, error) {
 	return anchor{d.Path, start, end}, nil
 }
 
-// hunkFor returns the one hunk that holds all of the anchor, or else GitHub's reason.
-func (d pullDiff) hunkFor(a anchor) (h hunk, problem string) {
+// anchorProblem is empty if one hunk holds all of the anchor, and otherwise GitHub's reason.
+func (d pullDiff) anchorProblem(a anchor) string {
 	file, changed := findFile(d.files, a.path)
 	if !changed {
-		return hunk{}, "Path could not be resolved"
+		return "Path could not be resolved"
 	}
 	i := slices.IndexFunc(file.hunks, a.end.in)
 	switch {
 	case i < 0 || file.patch == "":
-		return hunk{}, "Line could not be resolved"
+		return "Line could not be resolved"
 	case !a.start.in(file.hunks[i]):
-		return hunk{}, "Pull request review thread start line must be part of the same hunk as the line."
+		return "Pull request review thread start line must be part of the same hunk as the line."
 	}
-	return file.hunks[i], ""
+	return ""
 }
 
 func findFile(files []fileDiff, path string) (fileDiff, bool) {
@@ -111,8 +111,7 @@ func (r *Repo) follow(a anchor, from, to pullDiff) (moved anchor, kept bool, err
 		}
 		at.line += offset
 	}
-	_, problem := to.hunkFor(moved)
-	return moved, problem == "", nil
+	return moved, to.anchorProblem(moved) == "", nil
 }
 
 // shift says how far hunks without context move the lines first to last, if they leave them intact.

@@ -156,7 +156,6 @@ func TestRoutePermissions(t *testing.T) {
 		{"POST", "/check-runs", "checks"},
 		{"GET", "/check-runs/1", "checks"},
 		{"PATCH", "/check-runs/1", "checks"},
-		{"GET", "/check-runs/1/annotations", "checks"},
 		{"GET", "/commits/main/check-runs", "checks"},
 		{"GET", "/issues/1/comments", "pull_requests"},
 		{"POST", "/issues/1/comments", "pull_requests"},

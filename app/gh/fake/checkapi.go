@@ -1,23 +1,19 @@
 package fake
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 )
 
 // checkRunJSON always has an empty pull_requests, which is all that a fork's runs get.
 type checkRunJSON struct {
 	ID           int64           `json:"id"`
-	NodeID       string          `json:"node_id"`
 	Name         string          `json:"name"`
 	HeadSHA      string          `json:"head_sha"`
 	ExternalID   string          `json:"external_id"`
-	URL          string          `json:"url"`
-	HTMLURL      string          `json:"html_url"`
 	DetailsURL   *string         `json:"details_url"`
 	Status       string          `json:"status"`
 	Conclusion   *string         `json:"conclusion"`
@@ -34,12 +30,10 @@ type checkOutputJSON struct {
 	Summary          *string `json:"summary"`
 	Text             *string `json:"text"`
 	AnnotationsCount int     `json:"annotations_count"`
-	AnnotationsURL   string  `json:"annotations_url"`
 }
 
 type checkSuiteJSON struct {
 	ID           int64       `json:"id"`
-	NodeID       string      `json:"node_id"`
 	HeadSHA      string      `json:"head_sha"`
 	HeadBranch   *string     `json:"head_branch"`
 	Status       string      `json:"status,omitempty"` // in webhooks only
@@ -55,21 +49,14 @@ type checkRunListJSON struct {
 func (r *Repo) checkRunJSON(run *checkRun) checkRunJSON {
 	app := r.github.appJSON()
 	if run.appID != appID {
-		slug := otherAppSlug
-		if run.appID == scanningAppID {
-			slug = scanningAppSlug
-		}
-		app = appJSON{ID: run.appID, NodeID: nodeID("A", run.appID), Slug: slug, Name: slug, Owner: r.github.accountJSON(slug)}
+		app = appJSON{ID: run.appID, Slug: scanningAppSlug, Name: scanningAppSlug, Owner: r.github.accountJSON(scanningAppSlug)}
 	}
 	return checkRunJSON{
-		ID: run.ID, NodeID: nodeID("CR", run.ID), Name: run.Name, HeadSHA: run.HeadSHA, ExternalID: run.ExternalID,
-		URL: r.apiURL("/check-runs/%d", run.ID), HTMLURL: r.webURL("/runs/%d", run.ID), DetailsURL: orNull(run.DetailsURL),
-		Status: run.Status, Conclusion: orNull(run.Conclusion), StartedAt: run.startedAt, CompletedAt: orNull(run.completedAt),
-		Output: checkOutputJSON{
-			Title: orNull(run.Title), Summary: orNull(run.Summary), Text: orNull(run.Text),
-			AnnotationsCount: len(run.Annotations), AnnotationsURL: r.apiURL("/check-runs/%d/annotations", run.ID),
-		},
-		CheckSuite: checkSuiteJSON{ID: run.suiteID, NodeID: nodeID("CS", run.suiteID), HeadSHA: run.HeadSHA, App: app},
+		ID: run.ID, Name: run.Name, HeadSHA: run.HeadSHA, ExternalID: run.ExternalID,
+		DetailsURL: orNull(run.DetailsURL),
+		Status:     run.Status, Conclusion: orNull(run.Conclusion), StartedAt: run.startedAt, CompletedAt: orNull(run.completedAt),
+		Output:     checkOutputJSON{orNull(run.Title), orNull(run.Summary), orNull(run.Text), len(run.Annotations)},
+		CheckSuite: checkSuiteJSON{ID: run.suiteID, HeadSHA: run.HeadSHA, App: app},
 		App:        app,
 	}
 }
@@ -142,32 +129,25 @@ func getCheckRun(c *call) (reply, error) {
 	return reply{http.StatusOK, c.repo.checkRunJSON(run)}, nil
 }
 
-func listAnnotations(c *call) (reply, error) {
-	run, err := c.checkRun()
+// listCheckRuns answers newest first. The route has no suffix of its own, since the ref before it may hold slashes.
+func listCheckRuns(c *call) (reply, error) {
+	ref, isRoute := strings.CutSuffix(c.req.PathValue("refAndSuffix"), "/check-runs")
+	if !isRoute {
+		return reply{}, errNotFound
+	}
+	sha, found := c.repo.history.resolve(ref)
+	if !found {
+		return reply{}, noCommit(ref)
+	}
+	scope, err := c.choice("filter", "latest", "all")
 	if err != nil {
 		return reply{}, err
 	}
-	return listReply(c, run.Annotations, func(a Annotation) annotationJSON {
-		return annotationJSON{
-			Path: a.Path, StartLine: a.StartLine, EndLine: a.EndLine,
-			StartColumn: orNull(a.StartColumn), EndColumn: orNull(a.EndColumn),
-			Level: a.Level, Title: a.Title, Message: a.Message, RawDetails: a.RawDetails,
-		}
-	})
-}
 
-// listCheckRuns answers newest first.
-func listCheckRuns(c *call, sha string) (reply, error) {
-	status, statusErr := c.choice("status", checkStatuses...)
-	scope, scopeErr := c.choice("filter", "latest", "all")
-	if err := cmp.Or(statusErr, scopeErr); err != nil {
-		return reply{}, err
-	}
-
-	name, app := c.query("check_name"), c.query("app_id")
+	name := c.query("check_name")
 	var runs []*checkRun
 	for _, run := range slices.Backward(c.repo.checkRuns) {
-		if run.HeadSHA != sha || name != "" && run.Name != name || app != "" && app != strconv.FormatInt(run.appID, 10) {
+		if run.HeadSHA != sha || name != "" && run.Name != name {
 			continue
 		}
 		supersedes := func(newer *checkRun) bool { return newer.appID == run.appID && newer.Name == run.Name }
@@ -175,6 +155,5 @@ func listCheckRuns(c *call, sha string) (reply, error) {
 			runs = append(runs, run)
 		}
 	}
-	runs = filter(runs, func(run *checkRun) bool { return status == "" || run.Status == status })
 	return reply{http.StatusOK, checkRunListJSON{len(runs), convert(paginate(c, runs), c.repo.checkRunJSON)}}, nil
 }

@@ -23,7 +23,13 @@ type checkSuitePayload struct {
 // Rerun presses "Re-run" on the App's latest check run for the head commit.
 // The check_run event names no pull request and no branch, as for a fork.
 func (p *Pull) Rerun(ctx context.Context) error {
-	return p.act(ctx, "re-run the check of", func() error { return p.repo.rerun(p.latestRun()) })
+	return p.act(ctx, "re-run the check of", func() error {
+		run, err := p.repo.rerequested(p.latestRun())
+		if err == nil {
+			p.repo.emit("check_run", "rerequested", checkRunPayload{envelope: p.repo.envelope("rerequested", maintainer), CheckRun: run})
+		}
+		return err
+	})
 }
 
 // RerunAll presses "Re-run all checks". It is [Pull.Rerun] with a check_suite event.
@@ -37,20 +43,22 @@ func (p *Pull) RerunAll(ctx context.Context) error {
 	})
 }
 
-// Press is [Repo.Press] on the App's latest check run for the head commit.
-func (p *Pull) Press(ctx context.Context, user, identifier string) error {
-	return p.act(ctx, "press a button of", func() error { return p.repo.press(p.latestRun(), user, identifier) })
-}
-
-// Rerun presses "Re-run" on any run of the App: a branch's, a merge group's or an old one.
-func (r *Repo) Rerun(ctx context.Context, runID int64) error {
-	return r.act(ctx, func() error { return r.rerun(r.findRun(runID)) })
-}
-
-// Press has user press one of a completed run's buttons, and delivers
+// Press has user press a button of the App's latest check run for the head commit, and delivers
 // check_run.requested_action. Anyone can: who may is for the App to decide.
-func (r *Repo) Press(ctx context.Context, runID int64, user, identifier string) error {
-	return r.act(ctx, func() error { return r.press(r.findRun(runID), user, identifier) })
+func (p *Pull) Press(ctx context.Context, user, identifier string) error {
+	return p.act(ctx, "press a button of", func() error {
+		r, run := p.repo, p.latestRun()
+		if !run.hasButtons() {
+			return errNoButton
+		}
+		if !slices.ContainsFunc(run.Actions, func(a Action) bool { return a.Identifier == identifier }) {
+			return fmt.Errorf("check run %d has no button %q, only %v", run.ID, identifier, run.Actions)
+		}
+		payload := checkRunPayload{envelope: r.envelope("requested_action", user), CheckRun: r.checkRunJSON(run)}
+		payload.RequestedAction.Identifier = identifier
+		r.emit("check_run", payload.Action, payload)
+		return nil
+	})
 }
 
 // EchoCheckRuns makes the App hear of its own runs from now on, as it does on
@@ -75,27 +83,6 @@ func (r *Repo) rerequested(run *checkRun) (checkRunJSON, error) {
 	return shown, nil
 }
 
-func (r *Repo) rerun(run *checkRun) error {
-	shown, err := r.rerequested(run)
-	if err == nil {
-		r.emit("check_run", "rerequested", checkRunPayload{envelope: r.envelope("rerequested", maintainer), CheckRun: shown})
-	}
-	return err
-}
-
-func (r *Repo) press(run *checkRun, user, identifier string) error {
-	if !run.hasButtons() {
-		return errNoButton
-	}
-	if !slices.ContainsFunc(run.Actions, func(a Action) bool { return a.Identifier == identifier }) {
-		return fmt.Errorf("check run %d has no button %q, only %v", run.ID, identifier, run.Actions)
-	}
-	payload := checkRunPayload{envelope: r.envelope("requested_action", user), CheckRun: r.checkRunJSON(run)}
-	payload.RequestedAction.Identifier = identifier
-	r.emit("check_run", payload.Action, payload)
-	return nil
-}
-
 func (r *Repo) echo(action string, run *checkRun) {
 	if r.github.echoChecks.Load() {
 		r.emit("check_run", action, checkRunPayload{envelope: r.envelope(action, r.github.botLogin()), CheckRun: r.checkRunJSON(run)})
@@ -109,6 +96,6 @@ func (r *Repo) emitSuiteRequest(branch string, u refUpdate) {
 	}
 	id := r.suiteID(appID, u.after)
 	r.emit("check_suite", "requested", checkSuitePayload{r.envelope("requested", u.by.login), checkSuiteJSON{
-		ID: id, NodeID: nodeID("CS", id), HeadSHA: u.after, HeadBranch: &branch, Status: statusQueued, App: r.github.appJSON(),
+		ID: id, HeadSHA: u.after, HeadBranch: &branch, Status: statusQueued, App: r.github.appJSON(),
 	}})
 }

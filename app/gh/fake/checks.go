@@ -11,9 +11,6 @@ const (
 	statusQueued     = "queued"
 	statusInProgress = "in_progress"
 	statusCompleted  = "completed"
-
-	otherAppID   = appID + 1
-	otherAppSlug = "other-ci"
 )
 
 // CheckRun is a check run of the App.
@@ -93,16 +90,6 @@ func (r *Repo) WaitCheck(ctx context.Context, sha string, n int) (CheckRun, erro
 			return CheckRun{}, fmt.Errorf("check run %d on %s is still %s, and the server is closed", n, sha, state)
 		}
 	}
-}
-
-// AddOtherCheck gives a commit a successful run by another App, and returns its id.
-// The API lists it and refuses to change it. CheckRuns and WaitCheck pass over it.
-func (r *Repo) AddOtherCheck(sha, name string) int64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	run := r.addRun(otherAppID, sha)
-	run.Name, run.Status, run.Conclusion, run.completedAt = name, statusCompleted, "success", now()
-	return run.ID
 }
 
 func (r *Repo) ownRuns(sha string) []*checkRun {

@@ -160,7 +160,6 @@ func TestCheckRunUpdates(t *testing.T) {
 	w.repo.CheckRuns(w.mainSHA)[0].Annotations[0].Message = "changed in a copy"
 	equal(t, "runs", w.repo.CheckRuns(w.mainSHA), want)
 	equal(t, "annotations_count", got(w.client.Checks.GetCheckRun(ctx, owner, name, id)).GetOutput().GetAnnotationsCount(), 2)
-	equal(t, "listed", got(w.client.Checks.ListCheckRunAnnotations(ctx, owner, name, id, nil))[1].GetEndColumn(), 4)
 
 	foreign := fmt.Sprintf("%s/check-runs/%d", repoPath, w.repo.AddOtherCheck(w.mainSHA, "Audit"))
 	equal(t, "reading another App's", w.send(t, "GET", foreign, nil).status, 200)
@@ -180,11 +179,9 @@ func TestListCheckRuns(t *testing.T) {
 		options options
 		want    []int64
 	}{
-		"latest":    {options{}, []int64{foreign, second, lint}},
-		"all":       {options{Filter: new("all")}, []int64{foreign, second, lint, first}},
-		"by name":   {options{CheckName: new("Lint")}, []int64{lint}},
-		"by App":    {options{AppID: new(w.App().ID)}, []int64{second, lint}},
-		"by status": {options{Status: new("completed"), Filter: new("all")}, []int64{foreign, first}},
+		"latest":  {options{}, []int64{foreign, second, lint}},
+		"all":     {options{Filter: new("all")}, []int64{foreign, second, lint, first}},
+		"by name": {options{CheckName: new("Lint")}, []int64{lint}},
 	} {
 		list := got(w.client.Checks.ListCheckRunsForRef(t.Context(), owner, name, w.mainSHA, &tc.options))
 		equal(t, label, each(list.CheckRuns, (*github.CheckRun).GetID), tc.want)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 )
 
 const (
@@ -20,16 +19,11 @@ type Comment struct {
 	Body   string
 }
 
-type comment struct {
-	Comment
-	createdAt, updatedAt time.Time
-}
-
 // Comments lists the conversation, oldest first.
 func (p *Pull) Comments() []Comment {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	return convert(p.comments, func(c *comment) Comment { return c.Comment })
+	return convert(p.comments, func(c *Comment) Comment { return *c })
 }
 
 // AddComment posts to the conversation as user. It sends no event.
@@ -39,45 +33,23 @@ func (p *Pull) AddComment(user, body string) {
 	p.addComment(user, body)
 }
 
-func (p *Pull) addComment(author, body string) *comment {
-	added := &comment{Comment{p.repo.github.newID(), author, body}, now(), now()}
+func (p *Pull) addComment(author, body string) *Comment {
+	added := &Comment{p.repo.github.newID(), author, body}
 	p.comments = append(p.comments, added)
 	return added
 }
 
 type commentJSON struct {
-	ID                    int64     `json:"id"`
-	NodeID                string    `json:"node_id"`
-	Body                  string    `json:"body"`
-	User                  userJSON  `json:"user"`
-	PerformedViaGitHubApp *appJSON  `json:"performed_via_github_app"`
-	URL                   string    `json:"url"`
-	HTMLURL               string    `json:"html_url"`
-	IssueURL              string    `json:"issue_url"`
-	CreatedAt             time.Time `json:"created_at"`
-	UpdatedAt             time.Time `json:"updated_at"`
+	ID   int64    `json:"id"`
+	Body string   `json:"body"`
+	User userJSON `json:"user"`
 }
 
-func (p *Pull) commentJSON(c *comment) commentJSON {
-	r := p.repo
-	out := commentJSON{
-		ID: c.ID, NodeID: nodeID("IC", c.ID), Body: c.Body, User: r.github.userJSON(c.Author),
-		URL: r.apiURL("/issues/comments/%d", c.ID), HTMLURL: r.webURL("/pull/%d#issuecomment-%d", p.Number, c.ID),
-		IssueURL: r.apiURL("/issues/%d", p.Number), CreatedAt: c.createdAt, UpdatedAt: c.updatedAt,
-	}
-	if c.Author == r.github.botLogin() {
-		out.PerformedViaGitHubApp = new(r.github.appJSON())
-	}
-	return out
+func (p *Pull) commentJSON(c *Comment) commentJSON {
+	return commentJSON{c.ID, c.Body, p.repo.github.userJSON(c.Author)}
 }
 
-func listComments(c *call, p *Pull) (reply, error) {
-	since, err := c.since()
-	if err != nil {
-		return reply{}, err
-	}
-	return listReply(c, filter(p.comments, func(c *comment) bool { return !c.updatedAt.Before(since) }), p.commentJSON)
-}
+func listComments(c *call, p *Pull) (reply, error) { return listReply(c, p.comments, p.commentJSON) }
 
 func createComment(c *call, p *Pull) (reply, error) {
 	if len(p.comments) >= maxCommentsPerPull {
@@ -90,14 +62,6 @@ func createComment(c *call, p *Pull) (reply, error) {
 	return reply{http.StatusCreated, p.commentJSON(p.addComment(c.github.botLogin(), body))}, nil
 }
 
-func getComment(c *call) (reply, error) {
-	p, found, err := c.comment()
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{http.StatusOK, p.commentJSON(found)}, nil
-}
-
 func editComment(c *call) (reply, error) {
 	p, edited, err := c.comment()
 	if err != nil {
@@ -107,21 +71,21 @@ func editComment(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	edited.Body, edited.updatedAt = body, now()
+	edited.Body = body
 	return reply{http.StatusOK, p.commentJSON(edited)}, nil
 }
 
 func deleteComment(c *call) (reply, error) {
-	p, doomed, err := c.comment()
+	p, deleted, err := c.comment()
 	if err != nil {
 		return reply{}, err
 	}
-	p.removeComment(doomed.ID)
+	p.removeComment(deleted.ID)
 	return reply{status: http.StatusNoContent}, nil
 }
 
 // comment finds the comment in the path.
-func (c *call) comment() (*Pull, *comment, error) {
+func (c *call) comment() (*Pull, *Comment, error) {
 	id := c.pathNumber("id")
 	for _, p := range c.repo.pulls {
 		if found := p.findComment(id); found != nil {
@@ -134,7 +98,7 @@ func (c *call) comment() (*Pull, *comment, error) {
 // checkAuthor refuses to change what someone else wrote, which GitHub may
 // allow, so that an App fooled by a pasted marker is noticed.
 func (c *call) checkAuthor(author string) error {
-	if c.req.Method != http.MethodGet && author != c.github.botLogin() {
+	if author != c.github.botLogin() {
 		return errNotAccessible
 	}
 	return nil
@@ -164,17 +128,4 @@ func bodyProblem(body string) string {
 		return fmt.Sprintf("Body is too long (maximum is %d characters)", maxCommentBytes)
 	}
 	return ""
-}
-
-// since is the zero time unless the call gives one.
-func (c *call) since() (time.Time, error) {
-	text := c.query("since")
-	if text == "" {
-		return time.Time{}, nil
-	}
-	since, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return time.Time{}, refuse(http.StatusUnprocessableEntity, "The since parameter needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ")
-	}
-	return since, nil
 }

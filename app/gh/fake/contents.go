@@ -24,7 +24,6 @@ type contentJSON struct {
 	Path     string  `json:"path"`
 	SHA      string  `json:"sha"`
 	Size     int     `json:"size"`
-	URL      string  `json:"url"`
 	Encoding string  `json:"encoding,omitempty"`
 	Content  *string `json:"content,omitempty"`
 	Target   string  `json:"target,omitempty"`
@@ -67,13 +66,10 @@ func getContents(c *call) (reply, error) {
 		entry = target
 		content, err = r.readBlob(entry)
 	}
-	if strings.Contains(c.req.Header.Get("Accept"), ".raw") {
-		return reply{http.StatusOK, rawBody(content)}, err
-	}
 	return reply{http.StatusOK, entry.with(content)}, err
 }
 
-// with leaves the content of a large file empty, for the raw media type to fetch.
+// with leaves the content of a large file empty.
 func (e contentJSON) with(content []byte) contentJSON {
 	if len(content) > maxInlineContentBytes {
 		e.Encoding, e.Content = "none", new("")
@@ -121,7 +117,6 @@ func (r *Repo) listTree(commit, name string) ([]contentJSON, error) {
 		}
 		entries = append(entries, contentJSON{
 			Type: contentTypes[mode], Name: path.Base(entryPath), Path: entryPath, SHA: sha, Size: positiveOr(size, 0),
-			URL: r.apiURL("/contents/%s?ref=%s", entryPath, commit),
 		})
 	}
 	return entries, nil

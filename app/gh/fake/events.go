@@ -23,8 +23,7 @@ type envelope struct {
 	Organization *userJSON `json:"organization,omitempty"`
 	Sender       userJSON  `json:"sender"`
 	Installation struct {
-		ID     int64  `json:"id"`
-		NodeID string `json:"node_id"`
+		ID int64 `json:"id"`
 	} `json:"installation"`
 }
 
@@ -34,7 +33,7 @@ func (r *Repo) envelope(action, sender string) envelope {
 		e.Organization = &owner
 	}
 	if in := r.Installation(); in != nil {
-		e.Installation.ID, e.Installation.NodeID = in.ID, nodeID("II", in.ID)
+		e.Installation.ID = in.ID
 	}
 	return e
 }
@@ -42,8 +41,8 @@ func (r *Repo) envelope(action, sender string) envelope {
 type pullPayload struct {
 	envelope
 	pullDetails
-	Number      int          `json:"number"`
-	PullRequest fullPullJSON `json:"pull_request"`
+	Number      int      `json:"number"`
+	PullRequest pullJSON `json:"pull_request"`
 }
 
 // pullDetails are the keys that only some actions have.
@@ -65,13 +64,8 @@ type formerValue struct {
 	From string `json:"from"`
 }
 
-func (p *Pull) emit(action, sender string) error { return p.emitWith(action, sender, pullDetails{}) }
+func (p *Pull) emit(action, sender string) { p.emitWith(action, sender, pullDetails{}) }
 
-func (p *Pull) emitWith(action, sender string, details pullDetails) error {
-	full, err := p.fullJSON(p.headSHA)
-	if err != nil {
-		return err
-	}
-	p.repo.emit("pull_request", action, pullPayload{p.repo.envelope(action, sender), details, p.Number, full})
-	return nil
+func (p *Pull) emitWith(action, sender string, details pullDetails) {
+	p.repo.emit("pull_request", action, pullPayload{p.repo.envelope(action, sender), details, p.Number, p.json(p.headSHA)})
 }

@@ -27,3 +27,12 @@ func (g *GitHub) LeaveRequests(n int) {
 	defer g.mu.Unlock()
 	g.installations[0].limits.core = budget{baseRequestsPerHour - n, now().Add(time.Hour)}
 }
+
+// AddOtherCheck gives a commit a successful run by another App, and returns its id.
+func (r *Repo) AddOtherCheck(sha, name string) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run := r.addRun(scanningAppID, sha)
+	run.Name, run.Status, run.Conclusion, run.completedAt = name, statusCompleted, "success", now()
+	return run.ID
+}

@@ -4,8 +4,9 @@
 // HTTP at /{owner}/{repo}.git, served from real bare repositories. It knows
 // one App, which has a default [Installation] and may get more. The App talks to
 // it over HTTP, while the methods of [Repo] and [Pull] play the people and show
-// what was posted. [GitHub.Inject], [GitHub.FailRandomly], [GitHub.Disturb],
-// [GitHub.SetTokenFaults] and [Installation.Throttle] make things go wrong.
+// what was posted. Package faketest makes things go wrong.
+//
+// It has only the routes, parameters and fields that the App uses.
 //
 // The App can also be registered from a manifest, at /settings/apps/new or
 // /organizations/{org}/settings/apps/new, and installed at
@@ -45,6 +46,8 @@ type Options struct {
 	// Validate is an extra check of each REST request, and may read its body.
 	// An error is answered with 422 and recorded as a refusal.
 	Validate func(*http.Request) error
+	// Faults is optional.
+	Faults Faults
 	// PagesURL, if set, is where a browser is sent for the pages of pull requests and files, under the same paths.
 	PagesURL string
 }
@@ -74,14 +77,10 @@ type GitHub struct {
 	installations []*Installation
 	tokens        []*token
 	tokensByValue map[string]*token
-	tokenFaults   TokenFaults
 	manifestCodes map[string]time.Time // with their expiry
-	requests      []request
-	faults        []*armedFault
-	randomFaults  randomFaults
+	requests      []Request
 	webhookURL    string
-	deliveries    []sentDelivery
-	disturber     disturber
+	deliveries    []Outgoing
 	sending       int        // how many goroutines deliver in the background
 	sent          *sync.Cond // signalled as each ends
 }
@@ -132,12 +131,11 @@ func listen(options Options) (*GitHub, error) {
 		webhookSecret: rand.Text(),
 		tokensByValue: map[string]*token{},
 		manifestCodes: map[string]time.Time{},
-		disturber:     disturber{dice: newDice(0)},
 	}
 	g.running, g.stop = context.WithCancel(context.Background())
 	g.sent = sync.NewCond(&g.mu)
 	g.registration.Store(&defaultRegistration)
-	g.installations = []*Installation{{ID: installationID, github: g, createdAt: now(), permissions: granted}}
+	g.installations = []*Installation{{ID: installationID, github: g, permissions: granted}}
 	g.lastID.Store(firstID)
 	g.restRoutes, g.webRoutes = g.newRESTRoutes(), g.newWebRoutes()
 	g.server = &http.Server{Handler: http.HandlerFunc(g.serve), ReadHeaderTimeout: time.Minute}

@@ -1,114 +1,30 @@
 package fake
 
-import (
-	"cmp"
-	"math/rand/v2"
-	"net/http"
-	"regexp"
-	"slices"
-	"strings"
-)
+import "net/http"
 
-// Fault makes matching REST or git requests fail.
-type Fault struct {
-	// Method is the HTTP method to match. Empty matches all.
-	Method string
-	// Path is a regular expression searched for in [Request.Path], such as
-	// `/check-runs/\d+$`. Empty matches all.
-	Path string
-	// Status is the answer: 500 if zero.
-	Status int
-	// Message is the error text: the status's name if empty.
-	Message string
-	// Header is set on the answer.
-	Header http.Header
-	// Times is how many requests fail: one if zero, all if negative.
-	Times int
-	// AfterEffect carries the request out first, like a write whose answer is
-	// lost. A request that is refused gets its refusal instead.
-	AfterEffect bool
+// Faults are the points at which a test can make things go wrong. Package faketest implements them,
+// so that none of that is linked into the program. No method but Request may call the server.
+type Faults interface {
+	// Request goes around the effect of a REST or git request, and may set headers of the answer.
+	Request(req *http.Request, header http.Header, effect func() error) error
+	// Delivery gives what is to be attempted now that this delivery has come up.
+	Delivery(Outgoing) []Outgoing
+	// TokenMinted is told of each new installation token, and TokenUsed may refuse a live one.
+	TokenMinted(value string)
+	TokenUsed(value string) error
 }
 
-type armedFault struct {
-	Fault
-	path *regexp.Regexp
+// InjectedError is an answer that a test asked for, and so is none of [GitHub.Refusals].
+func InjectedError(status int, message string) error {
+	return &apiError{status: status, message: message, injected: true}
 }
 
-// Inject arms a fault. Where several match, the oldest is used up first.
-// It panics if fault.Path is not a regular expression.
-func (g *GitHub) Inject(fault Fault) {
-	fault.Status = cmp.Or(fault.Status, http.StatusInternalServerError)
-	fault.Message = cmp.Or(fault.Message, http.StatusText(fault.Status))
-	fault.Times = cmp.Or(fault.Times, 1)
-	fault.Header = fault.Header.Clone()
-	armed := &armedFault{fault, regexp.MustCompile(fault.Path)}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.faults = append(g.faults, armed)
-}
+// ErrTokenTooNew refuses a token that GitHub does not know yet. Git is told that there is no such repository.
+var ErrTokenTooNew = InjectedError(http.StatusUnauthorized, "Bad credentials")
 
-// withFaults runs effect, unless a fault takes its place.
 func (g *GitHub) withFaults(req *http.Request, header http.Header, effect func() error) error {
-	fault, found := g.takeFault(req)
-	if !found {
+	if g.options.Faults == nil {
 		return effect()
 	}
-	if fault.AfterEffect {
-		if err := effect(); err != nil {
-			return err
-		}
-	}
-	for name, values := range fault.Header {
-		header[http.CanonicalHeaderKey(name)] = slices.Clone(values)
-	}
-	return &apiError{status: fault.Status, message: fault.Message, injected: true}
-}
-
-func (g *GitHub) takeFault(req *http.Request) (Fault, bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	armed := find(g.faults, func(f *armedFault) bool {
-		return f.Times != 0 && (f.Method == "" || f.Method == req.Method) && f.path.MatchString(req.URL.Path)
-	})
-	if armed == nil {
-		return g.randomFaults.roll(req)
-	}
-	if armed.Times > 0 {
-		armed.Times--
-	}
-	return armed.Fault, true
-}
-
-// RandomFaults make a share of all requests fail with 500, 502 or 503. The seed
-// fixes the sequence of outcomes; which request gets which depends on their order.
-type RandomFaults struct {
-	Seed uint64
-	// Rate is the share of REST requests that fail, from 0 to 1.
-	Rate float64
-	// AfterEffect is the share of the failures that are carried out first, as in [Fault].
-	AfterEffect float64
-	// Git makes git's requests fail as well.
-	Git bool
-}
-
-type randomFaults struct {
-	RandomFaults
-	dice *rand.Rand
-}
-
-// FailRandomly applies to the requests that no [Fault] matches. The zero value ends it.
-func (g *GitHub) FailRandomly(faults RandomFaults) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.randomFaults = randomFaults{faults, newDice(faults.Seed)}
-}
-
-func (f randomFaults) roll(req *http.Request) (Fault, bool) {
-	exposed := f.Git || strings.HasPrefix(req.URL.Path, apiPrefix+"/")
-	if f.Rate == 0 || !exposed || f.dice.Float64() >= f.Rate {
-		return Fault{}, false
-	}
-	statuses := []int{http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable}
-	status := statuses[f.dice.IntN(len(statuses))]
-	return Fault{Status: status, Message: http.StatusText(status), AfterEffect: f.dice.Float64() < f.AfterEffect}, true
+	return g.options.Faults.Request(req, header, effect)
 }

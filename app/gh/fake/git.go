@@ -67,9 +67,6 @@ func (d gitDir) resolve(rev string) (sha string, found bool) {
 	return sha, err == nil && fullSHA.MatchString(sha)
 }
 
-const (
-	branchPrefix = "refs/heads/"
-	tagPrefix    = "refs/tags/"
-)
+const branchPrefix = "refs/heads/"
 
 func branchRef(branch string) string { return branchPrefix + branch }

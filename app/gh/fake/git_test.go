@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 )
 
 // clone is a work tree that real git runs in.
@@ -87,7 +88,7 @@ func TestFetch(t *testing.T) {
 	})
 
 	c := newClone(t)
-	w.Inject(fake.Fault{Path: "/info/refs$", Status: 404, Message: "Repository not found."})
+	w.Inject(faketest.Fault{Path: "/info/refs$", Status: 404, Message: "Repository not found."})
 	_, err := c.fetch(w, token, "main")
 	wantError(t, err, "Repository not found")
 	equal(t, "second try", must(c.fetch(w, token, "main")), w.mainSHA)

@@ -73,8 +73,8 @@ func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service stri
 func admitFetch(token grant, tokenErr error, repo *Repo, service string) error {
 	const notFound = "Repository not found."
 	switch {
-	case errors.Is(tokenErr, errTokenTooNew):
-		return &apiError{status: http.StatusNotFound, message: notFound, injected: true}
+	case errors.Is(tokenErr, ErrTokenTooNew):
+		return InjectedError(http.StatusNotFound, notFound)
 	case errors.Is(tokenErr, errSuspended):
 		return tokenErr
 	case tokenErr != nil:

@@ -32,7 +32,7 @@ func (h history) resolve(rev string) (sha string, found bool) {
 	if h.commits[rev] {
 		return rev, true
 	}
-	for _, prefix := range []string{"", "refs/", tagPrefix, branchPrefix} {
+	for _, prefix := range []string{"", "refs/", branchPrefix} {
 		if sha, found := h.refs[prefix+rev]; found {
 			return sha, true
 		}
@@ -99,17 +99,13 @@ func (h history) isAncestor(ancestor, head string) bool {
 }
 
 // commitsBetween lists what the SHA head has and the SHA base lacks, oldest
-// first. An empty base lacks everything. The result must not be changed.
+// first. The result must not be changed.
 func (h history) commitsBetween(base, head string) ([]string, error) {
 	pair := commitPair{base, head}
 	if commits, found := h.ranges[pair]; found || base == head {
 		return commits, nil
 	}
-	span := head
-	if base != "" {
-		span = base + ".." + head
-	}
-	out, err := h.git.run("rev-list", "--reverse", span, "--")
+	out, err := h.git.run("rev-list", "--reverse", base+".."+head, "--")
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,7 @@ import (
 type Installation struct {
 	ID int64
 
-	github    *GitHub
-	createdAt time.Time
+	github *GitHub
 
 	// Guarded by github.mu.
 	account     string // empty for the default installation until it has a repository
@@ -44,7 +43,7 @@ func (g *GitHub) AddUser(login string) { g.users.Store(strings.ToLower(login), t
 // Nothing is sent for the pull requests that are already open.
 func (g *GitHub) Install(ctx context.Context, asked NewInstallation) (*Installation, error) {
 	in := &Installation{
-		ID: g.newID(), github: g, createdAt: now(), account: asked.Account, selected: len(asked.Repos) > 0,
+		ID: g.newID(), github: g, account: asked.Account, selected: len(asked.Repos) > 0,
 		permissions: cmp.Or(asked.Permissions, g.registration.Load().permissions),
 	}
 	err := g.act(ctx, func() (event, error) {
@@ -73,13 +72,6 @@ func (g *GitHub) Install(ctx context.Context, asked NewInstallation) (*Installat
 // Installation is the one that reaches the repository, or nil.
 func (r *Repo) Installation() *Installation { return r.installation.Load() }
 
-// AddRepos selects more of the account's repositories, and delivers installation_repositories.added.
-func (in *Installation) AddRepos(ctx context.Context, repos ...*Repo) error {
-	return in.act(ctx, "add repositories to", func() (event, error) {
-		return in.reposEvent("added", repos, nil), in.add(repos)
-	})
-}
-
 // RemoveRepos takes repositories out of the reach of every token, leaves the
 // rest selected, and delivers installation_repositories.removed.
 func (in *Installation) RemoveRepos(ctx context.Context, repos ...*Repo) error {
@@ -95,20 +87,12 @@ func (in *Installation) RemoveRepos(ctx context.Context, repos ...*Repo) error {
 	})
 }
 
-// Suspend delivers installation.suspend. Until [Installation.Unsuspend], its
+// Suspend delivers installation.suspend. From now on its
 // tokens and minting get 403, and its repositories send no events.
 func (in *Installation) Suspend(ctx context.Context) error {
 	return in.act(ctx, "suspend", func() (event, error) {
 		in.suspendedAt = now()
 		return in.event("suspend", nil), nil
-	})
-}
-
-// Unsuspend delivers installation.unsuspend.
-func (in *Installation) Unsuspend(ctx context.Context) error {
-	return in.act(ctx, "unsuspend", func() (event, error) {
-		in.suspendedAt = time.Time{}
-		return in.event("unsuspend", nil), nil
 	})
 }
 
@@ -154,7 +138,7 @@ func (g *GitHub) act(ctx context.Context, change func() (event, error)) error {
 	if err != nil || e.name == "" {
 		return err
 	}
-	return g.announce(ctx, e)
+	return g.deliver(ctx, e)
 }
 
 func (in *Installation) isSuspended() bool {

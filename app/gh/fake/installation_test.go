@@ -25,10 +25,10 @@ func TestInstallations(t *testing.T) {
 	newRepo := func(name string, public bool) *fake.Repo {
 		return must(w.NewRepo(ctx, fake.RepoOptions{Owner: "ann", Name: name, Public: public, DefaultBranch: "trunk"}))
 	}
-	chosen, private, public := newRepo("chosen", false), newRepo(".github", false), newRepo("site", true)
+	chosen, removed, _, public := newRepo("chosen", false), newRepo("removed", false), newRepo(".github", false), newRepo("site", true)
 	must(public.Push(ctx, fake.Push{Branch: "trunk", Files: oneFile("a", "a")}))
 
-	in := must(w.Install(ctx, fake.NewInstallation{Account: "ann", Repos: []*fake.Repo{chosen}}))
+	in := must(w.Install(ctx, fake.NewInstallation{Account: "ann", Repos: []*fake.Repo{chosen, removed}}))
 	created := inbox.want("installation.created")[0].event.(*github.InstallationEvent)
 	equal(t, "created", []string{created.Installation.GetTargetType(), created.Installation.GetRepositorySelection(), created.Repositories[0].GetFullName()},
 		[]string{"User", "selected", "ann/chosen"})
@@ -41,24 +41,21 @@ func TestInstallations(t *testing.T) {
 	status := func(path string) int { return w.send(t, "GET", path, nil, "Authorization", token).status }
 	equal(t, "own, private, public and another's", each([]string{"/repos/ann/chosen", "/repos/ann/.github", "/repos/ann/site/contents/a", repoPath}, status), []int{200, 404, 200, 404})
 	equal(t, "writing outside", w.send(t, "DELETE", "/repos/ann/site/issues/comments/1", nil, "Authorization", token).status, 403)
-	contains(t, w.send(t, "GET", "/installation/repositories", nil, "Authorization", token).body, `"total_count":1`)
+	contains(t, w.send(t, "GET", "/installation/repositories", nil, "Authorization", token).body, `"total_count":2`)
 
-	check(t, in.AddRepos(ctx, private))
-	equal(t, "added", status("/repos/ann/.github"), 200)
-	check(t, in.RemoveRepos(ctx, private))
-	equal(t, "removed", status("/repos/ann/.github"), 404)
+	equal(t, "selected", status("/repos/ann/removed"), 200)
+	check(t, in.RemoveRepos(ctx, removed))
+	equal(t, "removed", status("/repos/ann/removed"), 404)
 	check(t, in.Suspend(ctx))
 	must(chosen.Push(ctx, fake.Push{Branch: "trunk", Message: "Unheard"}))
 	equal(t, "suspended", status("/repos/ann/chosen"), 403)
 	_, _, err = w.asApp.Apps.CreateInstallationToken(ctx, in.ID, nil)
 	wantError(t, err, "403")
-	check(t, in.Unsuspend(ctx))
-	equal(t, "unsuspended", status("/repos/ann/chosen"), 200)
 	check(t, in.Uninstall(ctx))
 	equal(t, "uninstalled", status("/repos/ann/chosen"), 401)
 	_, _, err = w.asApp.Apps.CreateInstallationToken(ctx, in.ID, nil)
 	wantError(t, err, "404")
-	inbox.want("installation_repositories.added installation_repositories.removed installation.suspend installation.unsuspend installation.deleted")
+	inbox.want("installation_repositories.removed installation.suspend installation.deleted")
 
 	again := must(w.Install(ctx, fake.NewInstallation{Account: "ann", Permissions: fake.Permissions{Metadata: fake.Read}}))
 	later := newRepo("later", false)

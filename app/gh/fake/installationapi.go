@@ -10,8 +10,6 @@ type installationJSON struct {
 	ID                  int64       `json:"id"`
 	Account             userJSON    `json:"account"`
 	RepositorySelection string      `json:"repository_selection"`
-	AccessTokensURL     string      `json:"access_tokens_url"`
-	RepositoriesURL     string      `json:"repositories_url"`
 	HTMLURL             string      `json:"html_url"`
 	AppID               int64       `json:"app_id"`
 	AppSlug             string      `json:"app_slug"`
@@ -19,30 +17,19 @@ type installationJSON struct {
 	TargetType          string      `json:"target_type"`
 	Permissions         Permissions `json:"permissions"`
 	Events              []string    `json:"events"`
-	CreatedAt           time.Time   `json:"created_at"`
-	UpdatedAt           time.Time   `json:"updated_at"`
-	SingleFileName      *string     `json:"single_file_name"`
 	SuspendedAt         *time.Time  `json:"suspended_at"`
-	SuspendedBy         *userJSON   `json:"suspended_by"`
 }
 
 // json needs g.mu, as do selection and the events.
 func (in *Installation) json() installationJSON {
 	g := in.github
 	app, account := g.registration.Load(), g.accountJSON(in.account)
-	out := installationJSON{
+	return installationJSON{
 		ID: in.ID, Account: account, RepositorySelection: in.selection(),
-		AccessTokensURL: fmt.Sprintf("%s/app/installations/%d/access_tokens", g.APIURL(), in.ID),
-		RepositoriesURL: g.APIURL() + "/installation/repositories",
-		HTMLURL:         fmt.Sprintf("%s/settings/installations/%d", g.url, in.ID),
-		AppID:           appID, AppSlug: app.slug, TargetID: account.ID, TargetType: account.Type,
-		Permissions: in.permissions, Events: app.events,
-		CreatedAt: in.createdAt, UpdatedAt: in.createdAt, SuspendedAt: orNull(in.suspendedAt),
+		HTMLURL: fmt.Sprintf("%s/settings/installations/%d", g.url, in.ID),
+		AppID:   appID, AppSlug: app.slug, TargetID: account.ID, TargetType: account.Type,
+		Permissions: in.permissions, Events: app.events, SuspendedAt: orNull(in.suspendedAt),
 	}
-	if out.SuspendedAt != nil {
-		out.SuspendedBy = new(g.userJSON(maintainer))
-	}
-	return out
 }
 
 func (in *Installation) selection() string {
@@ -55,14 +42,13 @@ func (in *Installation) selection() string {
 // briefRepoJSON is all that installation events say of a repository: no owner, and no default branch.
 type briefRepoJSON struct {
 	ID       int64  `json:"id"`
-	NodeID   string `json:"node_id"`
 	Name     string `json:"name"`
 	FullName string `json:"full_name"`
 	Private  bool   `json:"private"`
 }
 
 func (r *Repo) briefJSON() briefRepoJSON {
-	return briefRepoJSON{r.ID, nodeID("R", r.ID), r.currentName(), r.fullName(), !r.public.Load()}
+	return briefRepoJSON{r.ID, r.currentName(), r.fullName(), !r.public.Load()}
 }
 
 type installationPayload struct {

@@ -116,8 +116,6 @@ func find[T any](items []*T, matches func(*T) bool) *T {
 
 func firstOf[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
-func lastOf[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
-
 // last is zero for an empty list.
 func last[T any](items []T) (item T) {
 	if len(items) > 0 {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 )
 
@@ -81,27 +80,4 @@ func (p *Pull) checkMergeable(sha string) error {
 func (p *Pull) mergeCommit(base, by string) (string, error) {
 	message := fmt.Sprintf("Merge pull request #%d from %s/%s\n\n%s", p.Number, p.headOwner(), p.headBranch, p.title)
 	return p.repo.history.combine(base, p.headSHA, by, message, base, p.headSHA)
-}
-
-type ruleJSON struct {
-	Type       string `json:"type"`
-	Parameters struct {
-		Checks []requiredCheckJSON `json:"required_status_checks"`
-		Strict bool                `json:"strict_required_status_checks_policy"`
-	} `json:"parameters"`
-}
-
-type requiredCheckJSON struct {
-	Context       string `json:"context"`
-	IntegrationID int64  `json:"integration_id"`
-}
-
-func listBranchRules(c *call) (reply, error) {
-	rules := []ruleJSON{}
-	if name := c.repo.requiredCheck; name != "" {
-		rule := ruleJSON{Type: "required_status_checks"}
-		rule.Parameters.Checks = []requiredCheckJSON{{name, appID}}
-		rules = append(rules, rule)
-	}
-	return reply{http.StatusOK, rules}, nil
 }

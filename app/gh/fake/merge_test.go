@@ -1,7 +1,6 @@
 package fake_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/google/go-github/v66/github"
@@ -15,7 +14,6 @@ func TestRequiredCheckAndMerge(t *testing.T) {
 	ctx := t.Context()
 	pull := w.openPull(t, 10)
 	w.repo.RequireCheck("Audit")
-	contains(t, w.send(t, "GET", repoPath+"/rules/branches/main", nil).body, `"context":"Audit"`)
 	w.repo.AddOtherCheck(pull.HeadSHA(), "Audit")
 	_, err := pull.Merge(ctx, "ann")
 	wantError(t, err, "required check")
@@ -31,11 +29,10 @@ func TestRequiredCheckAndMerge(t *testing.T) {
 	w.commit(t, "main", source, numbered(40, 30))
 	in.take()
 	merged := must(pull.Merge(ctx, "ann"))
-	closed := in.want("pull_request.closed " + pushed)[0].event.(*github.PullRequestEvent).PullRequest
-	equal(t, "merged by", closed.MergedBy.GetLogin(), "ann")
+	in.want("pull_request.closed " + pushed)
 	equal(t, "tip", w.repo.Tip("main"), merged)
 	equal(t, "content", string(must(w.repo.ReadFile("main", source))), numbered(40, 10, 30))
-	equal(t, "files once merged", got(w.client.PullRequests.Get(ctx, owner, name, 1)).GetChangedFiles(), 1)
+	equal(t, "files once merged", len(must(pull.Files())), 1)
 	wantError(t, pull.Reopen(ctx), "merged")
 }
 
@@ -84,7 +81,7 @@ func TestButtonsAndRoles(t *testing.T) {
 	ctx := t.Context()
 	pull := w.openPull(t, 10)
 	w.EchoCheckRuns()
-	id := w.conclude(t, pull.HeadSHA(), "failure", &github.CheckRunAction{Label: "Accept", Identifier: "accept", Description: "Let it through"})
+	w.conclude(t, pull.HeadSHA(), "failure", &github.CheckRunAction{Label: "Accept", Identifier: "accept", Description: "Let it through"})
 	w.WaitDeliveries()
 	in.want("pull_request.opened check_run.created check_run.completed")
 
@@ -92,8 +89,6 @@ func TestButtonsAndRoles(t *testing.T) {
 	check(t, pull.Press(ctx, "ann", "accept"))
 	e := in.want("check_run.requested_action")[0].event.(*github.CheckRunEvent)
 	equal(t, "pressed", []string{e.RequestedAction.Identifier, e.Sender.GetLogin()}, []string{"accept", "ann"})
-	check(t, w.repo.Rerun(ctx, id))
-	in.want("check_run.rerequested")
 
 	for role, want := range map[fake.Role]string{
 		fake.RoleNone: "none", fake.RoleTriage: "read", fake.RoleMaintain: "write", fake.RoleAdmin: "admin", "releaser": "write",
@@ -117,18 +112,7 @@ func TestThreads(t *testing.T) {
 		return pulls.ListComments(ctx, owner, name, 1, &github.PullRequestListCommentsOptions{ListOptions: options})
 	})
 	equal(t, "in reply to", each(comments, (*github.PullRequestComment).GetInReplyTo), []int64{0, own.ID, own.ID})
-	equal(t, "the App's reply", w.send(t, "POST", fmt.Sprintf("%s/pulls/1/comments/%d/replies", repoPath, own.ID), object{"body": "So."}, "Content-Type", "application/json").status, 201)
-	equal(t, "edited review", got(pulls.UpdateReview(ctx, owner, name, 1, own.ReviewID, "Fixed")).GetBody(), "Fixed")
-	equal(t, "its comments", len(got(pulls.ListReviewComments(ctx, owner, name, 1, own.ReviewID, nil))), 1)
 
 	_, err := pulls.DeleteComment(ctx, owner, name, must(pull.AddReviewComment("ann", source, 10, "note")))
 	wantError(t, err, "403")
-	check(t, pull.EditComment(own.ID, "forged"))
-	equal(t, "edited by a person", got(pulls.GetComment(ctx, owner, name, own.ID)).GetBody(), "forged")
-
-	summary := got(w.client.Issues.CreateComment(ctx, owner, name, 1, &github.IssueComment{Body: new("Summary")})).GetID()
-	equal(t, "summary", got(w.client.Issues.GetComment(ctx, owner, name, summary)).GetBody(), "Summary")
-	check(t, pull.DeleteComment(summary))
-	_, _, err = w.client.Issues.GetComment(ctx, owner, name, summary)
-	wantError(t, err, "404")
 }

@@ -78,7 +78,7 @@ func (g *GitHub) newAppPage(w http.ResponseWriter, req *http.Request) error {
 		return invalid(err)
 	}
 	// The ping arrives before the App can know its secret.
-	g.announceLater(event{name: "ping", payload: pingPayload{"Keep it logically awesome.", g.newID()}})
+	g.deliverLater(event{name: "ping", payload: pingPayload{"Keep it logically awesome.", g.newID()}})
 	return redirect(w, req, redirectURL, map[string]string{"code": code, "state": state})
 }
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 )
 
 // Pull is a pull request between two branches of one repository. Number is read-only.
@@ -17,26 +15,24 @@ type Pull struct {
 	id                 int64
 	author, headBranch string
 	// forkID is the id of the repository that the head is said to be in, or 0 for this one.
-	forkID    int64
-	createdAt time.Time
+	forkID int64
 
 	// The rest is guarded by repo.mu.
-	title, baseBranch  string
-	draft, forkDeleted bool
+	title, baseBranch string
+	draft, closed     bool
 	// baseSHA is the base's tip at opening or retargeting. GitHub reports it as
 	// base.sha, though it is neither the merge base nor, later on, the tip.
 	baseSHA string
-	// finalBase is the base's tip before the merge, or before the branch was deleted.
-	finalBase           string
-	headSHA             string
-	staleHead           string // set while the API lags
-	staleReads          int
-	group               MergeGroup
-	mergedBy            string
-	updatedAt, closedAt time.Time
-	comments            []*comment
-	reviews             []*review
-	reviewComments      []*reviewComment
+	// finalBase is the base's tip before the merge.
+	finalBase      string
+	headSHA        string
+	staleHead      string // set while the API lags
+	staleReads     int
+	group          MergeGroup
+	mergedBy       string
+	comments       []*Comment
+	reviews        []*Review
+	reviewComments []*reviewComment
 }
 
 // NewPull is what [Repo.Open] is asked for.
@@ -67,7 +63,7 @@ func (r *Repo) OpenForkPull(ctx context.Context, base, head, title string) (*Pul
 // Open is [Repo.OpenPull] with every choice.
 func (r *Repo) Open(ctx context.Context, asked NewPull) (*Pull, error) {
 	p := &Pull{
-		repo: r, id: r.github.newID(), author: cmp.Or(asked.Author, contributor), createdAt: now(),
+		repo: r, id: r.github.newID(), author: cmp.Or(asked.Author, contributor),
 		title: asked.Title, baseBranch: asked.Base, headBranch: asked.Head, draft: asked.Draft,
 	}
 	if asked.Fork {
@@ -82,19 +78,13 @@ func (r *Repo) Open(ctx context.Context, asked NewPull) (*Pull, error) {
 		if asked.Fork {
 			r.activity = filter(r.activity, func(a activityJSON) bool { return a.Ref != branchRef(asked.Head) })
 		}
-		return p.emit("opened", p.author)
+		p.emit("opened", p.author)
+		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open a pull request from %s to %s: %w", asked.Head, asked.Base, err)
 	}
 	return p, nil
-}
-
-// Pulls lists the pull requests, open or not, oldest first.
-func (r *Repo) Pulls() []*Pull {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.pulls)
 }
 
 // IsOpen is false once the pull request is closed or merged.
@@ -120,8 +110,9 @@ func (p *Pull) close(by string) error {
 	if err := p.leaveQueue(by); err != nil {
 		return err
 	}
-	p.closedAt, p.updatedAt = now(), now()
-	return p.emit("closed", by)
+	p.closed = true
+	p.emit("closed", by)
+	return nil
 }
 
 // Reopen opens a closed pull request at its branch's tip, and delivers the reopened event.
@@ -133,7 +124,8 @@ func (p *Pull) Reopen(ctx context.Context) error {
 		if _, err := p.open(); err != nil {
 			return err
 		}
-		return p.emit("reopened", p.author)
+		p.emit("reopened", p.author)
+		return nil
 	})
 }
 
@@ -153,18 +145,17 @@ func (p *Pull) act(ctx context.Context, verb string, change func() error) error 
 	return nil
 }
 
-func (p *Pull) isOpen() bool { return p.closedAt.IsZero() }
+func (p *Pull) isOpen() bool { return !p.closed }
 
 // open returns the base's tip.
 func (p *Pull) open() (baseSHA string, err error) {
 	if baseSHA, err = p.repo.checkBranches(p.baseBranch, p.headBranch); err != nil {
 		return "", err
 	}
-	p.finalBase = ""
 	if err := p.moveHead(p.repo.history.tip(p.headBranch)); err != nil {
 		return "", err
 	}
-	p.closedAt = time.Time{}
+	p.closed = false
 	return baseSHA, nil
 }
 
@@ -194,9 +185,9 @@ func errUnrelated(base, head string) error {
 
 func (p *Pull) ref() string { return fmt.Sprintf("refs/pull/%d/head", p.Number) }
 
-// baseTip is what the pull request is compared with. A closed one outlives its base branch.
+// baseTip is what the pull request is compared with.
 func (p *Pull) baseTip() string {
-	return cmp.Or(p.finalBase, p.repo.history.tip(p.baseBranch), p.baseSHA)
+	return cmp.Or(p.finalBase, p.repo.history.tip(p.baseBranch))
 }
 
 func (p *Pull) moveHead(sha string) error {
@@ -205,7 +196,7 @@ func (p *Pull) moveHead(sha string) error {
 			return err
 		}
 	}
-	p.headSHA, p.updatedAt = sha, now()
+	p.headSHA = sha
 	return p.followComments(p.reviewComments)
 }
 

@@ -16,18 +16,13 @@ func TestBaseSHAIsNeitherMergeBaseNorTip(t *testing.T) {
 	head := w.commit(t, "feature", source, numbered(40, 10))
 	atOpening := w.commit(t, "main", "before.txt", "before\n")
 	must(w.repo.OpenPull(ctx, "main", "feature", "Change a line"))
-	tip := w.commit(t, "main", "after.txt", "after\n")
+	w.commit(t, "main", "after.txt", "after\n")
 
 	pull := got(w.client.PullRequests.Get(ctx, owner, name, 1))
 	equal(t, "base.sha", pull.GetBase().GetSHA(), atOpening)
-	equal(t, "files, commits and additions", []int{pull.GetChangedFiles(), pull.GetCommits(), pull.GetAdditions()}, []int{1, 1, 1})
 
 	comparison := got(w.client.Repositories.CompareCommits(ctx, owner, name, "main", head, nil))
-	equal(t, "status, merge base, base and commit",
-		[]string{comparison.GetStatus(), comparison.MergeBaseCommit.GetSHA(), comparison.BaseCommit.GetSHA(), comparison.Commits[0].GetSHA()},
-		[]string{"diverged", w.mainSHA, tip, head})
-	equal(t, "ahead and behind", []int{comparison.GetAheadBy(), comparison.GetBehindBy()}, []int{1, 2})
-	equal(t, "files", each(comparison.Files, (*github.CommitFile).GetFilename), []string{source})
+	equal(t, "merge base", comparison.MergeBaseCommit.GetSHA(), w.mainSHA)
 	equal(t, "unknown ref", w.send(t, "GET", repoPath+"/compare/main...nowhere", nil).status, 404)
 	equal(t, "two dots", w.send(t, "GET", repoPath+"/compare/main..feature", nil).status, 404)
 }
@@ -84,8 +79,6 @@ func TestFileListsAreCapped(t *testing.T) {
 		return w.client.PullRequests.ListFiles(ctx, owner, name, 1, &options)
 	})
 	equal(t, "files and pages", []int{len(files), pages}, []int{3000, 30})
-	equal(t, "changed_files", got(w.client.PullRequests.Get(ctx, owner, name, 1)).GetChangedFiles(), 3001)
-	equal(t, "compared", len(got(w.client.Repositories.CompareCommits(ctx, owner, name, "main", "feature", nil)).Files), 300)
 }
 
 func TestListPulls(t *testing.T) {
@@ -101,12 +94,9 @@ func TestListPulls(t *testing.T) {
 		options options
 		want    []int
 	}{
-		"open":               {options{}, []int{3, 2}},
-		"closed":             {options{State: "closed"}, []int{1}},
-		"all, oldest first":  {options{State: "all", Direction: "asc"}, []int{1, 2, 3}},
-		"by base":            {options{Base: "release"}, []int{2}},
-		"by head":            {options{Head: "acme:release"}, []int{3}},
-		"head without owner": {options{Head: "release"}, []int{3, 2}},
+		"open":   {options{}, []int{3, 2}},
+		"closed": {options{State: "closed"}, []int{1}},
+		"all":    {options{State: "all"}, []int{3, 2, 1}},
 	} {
 		equal(t, label, each(got(w.client.PullRequests.List(ctx, owner, name, &tc.options)), (*github.PullRequest).GetNumber), tc.want)
 	}

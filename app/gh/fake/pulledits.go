@@ -19,11 +19,12 @@ func (p *Pull) Retarget(ctx context.Context, base string) error {
 		}
 		var details pullDetails
 		details.Changes.Base.Ref.From, details.Changes.Base.SHA.From = p.baseBranch, p.baseSHA
-		p.baseBranch, p.baseSHA, p.updatedAt = base, tip, now()
+		p.baseBranch, p.baseSHA = base, tip
 		if err := p.followComments(p.reviewComments); err != nil {
 			return err
 		}
-		return p.emitWith("edited", p.author, details)
+		p.emitWith("edited", p.author, details)
+		return nil
 	})
 }
 
@@ -31,8 +32,9 @@ func (p *Pull) Retarget(ctx context.Context, base string) error {
 func (p *Pull) SetTitle(ctx context.Context, title string) error {
 	return p.act(ctx, "retitle", func() error {
 		details := pullDetails{Changes: pullChanges{Title: formerValue{p.title}}}
-		p.title, p.updatedAt = title, now()
-		return p.emitWith("edited", p.author, details)
+		p.title = title
+		p.emitWith("edited", p.author, details)
+		return nil
 	})
 }
 
@@ -42,11 +44,14 @@ func (p *Pull) SetDraft(ctx context.Context, draft bool) error {
 		if p.draft == draft {
 			return errors.New("it is in that state already")
 		}
-		p.draft, p.updatedAt = draft, now()
+		p.draft = draft
 		if !draft {
-			return p.emit("ready_for_review", p.author)
+			p.emit("ready_for_review", p.author)
+			return nil
 		}
-		return cmp.Or(p.leaveQueue(p.author), p.emit("converted_to_draft", p.author))
+		err := p.leaveQueue(p.author)
+		p.emit("converted_to_draft", p.author)
+		return err
 	})
 }
 
@@ -64,32 +69,12 @@ func (p *Pull) Rebase(ctx context.Context, by string) (sha string, err error) {
 	return sha, err
 }
 
-// DeleteFork makes head.repo null for a fork's pull request. It sends no event.
-func (p *Pull) DeleteFork() {
-	p.repo.mu.Lock()
-	defer p.repo.mu.Unlock()
-	p.forkDeleted = p.forkID != 0
-}
-
 // Lag makes the API and refs/pull/N/head go on showing today's head, while
-// events tell of later pushes. It ends with [Pull.CatchUp], or once the App has
-// got the stale pull request this many times. With 0 only CatchUp ends it.
+// events tell of later pushes. It ends once the App has got the stale pull request this many times.
 func (p *Pull) Lag(reads int) {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
 	p.staleHead, p.staleReads = p.shownHead(), reads
-}
-
-// CatchUp ends [Pull.Lag].
-func (p *Pull) CatchUp() error {
-	p.repo.mu.Lock()
-	defer p.repo.mu.Unlock()
-	return p.catchUp()
-}
-
-func (p *Pull) catchUp() error {
-	p.staleHead = ""
-	return p.repo.history.write(p.ref(), p.headSHA)
 }
 
 // shownHead is the head as the API has it.
@@ -102,5 +87,6 @@ func (p *Pull) countRead() error {
 	if p.staleReads--; p.staleReads != 0 {
 		return nil
 	}
-	return p.catchUp()
+	p.staleHead = ""
+	return p.repo.history.write(p.ref(), p.headSHA)
 }

@@ -53,29 +53,6 @@ func (r *Repo) push(push Push, by mover) (string, error) {
 	return sha, r.moveRef(branchRef(push.Branch), sha, by)
 }
 
-// Tag points a tag at rev, a branch or a commit, and delivers the push event.
-func (r *Repo) Tag(ctx context.Context, tag, rev string) error {
-	return r.act(ctx, func() error {
-		sha, found := r.history.resolve(rev)
-		if !found {
-			return fmt.Errorf("tag %s: %q does not name a commit", tag, rev)
-		}
-		return r.moveRef(tagPrefix+tag, sha, mover{login: maintainer})
-	})
-}
-
-// DeleteRef deletes a branch or a tag, given in full as "refs/heads/topic", and
-// delivers the push event. Open pull requests from and to a branch are closed.
-func (r *Repo) DeleteRef(ctx context.Context, ref string) error {
-	return r.act(ctx, func() error {
-		deletable := strings.HasPrefix(ref, tagPrefix) || strings.HasPrefix(ref, branchPrefix) && ref != branchRef(r.defaultBranch)
-		if !deletable || r.history.refs[ref] == "" {
-			return fmt.Errorf("delete %q: not the full name of a tag, or of a branch other than the default", ref)
-		}
-		return r.moveRef(ref, "", mover{login: maintainer})
-	})
-}
-
 // Tip is a branch's newest commit, or empty if there is no such branch.
 func (r *Repo) Tip(branch string) string {
 	r.mu.Lock()
@@ -106,22 +83,17 @@ func (r *Repo) moveRef(ref, sha string, by mover) error {
 	return r.refMoved(refUpdate{ref, before, sha, by})
 }
 
-// refMoved does all that follows once git has moved a branch or a tag.
+// refMoved does all that follows once git has moved a branch.
 func (r *Repo) refMoved(u refUpdate) error {
 	r.history.note(u.ref, u.after)
 	if u.before == u.after {
 		return nil
 	}
-	branch, isBranch := strings.CutPrefix(u.ref, branchPrefix)
-	if !isBranch {
-		return r.emitPush(u)
-	}
+	branch := strings.TrimPrefix(u.ref, branchPrefix)
 	if !r.isForkBranch(branch) {
 		r.recordActivity(u)
 		if !u.by.quiet {
-			if err := r.emitPush(u); err != nil {
-				return err
-			}
+			r.emitPush(u)
 			r.emitSuiteRequest(branch, u)
 		}
 	}
@@ -144,16 +116,8 @@ func (r *Repo) isForced(u refUpdate) bool {
 
 // followBranch brings an open pull request up to date. A push to its base sends it no event, as on GitHub.
 func (p *Pull) followBranch(branch string, u refUpdate) error {
-	switch {
-	case !p.isOpen():
+	if !p.isOpen() || branch != p.headBranch || p.headSHA == u.after {
 		return nil
-	case u.after == "" && branch == p.baseBranch:
-		p.finalBase = u.before
-		return p.close(u.by.login)
-	case branch != p.headBranch || p.headSHA == u.after:
-		return nil
-	case u.after == "":
-		return p.close(u.by.login)
 	}
 	if err := p.leaveQueue(u.by.login); err != nil {
 		return err
@@ -162,5 +126,6 @@ func (p *Pull) followBranch(branch string, u refUpdate) error {
 	if err := p.moveHead(u.after); err != nil {
 		return err
 	}
-	return p.emitWith("synchronize", u.by.login, pullDetails{Before: before, After: u.after})
+	p.emitWith("synchronize", u.by.login, pullDetails{Before: before, After: u.after})
+	return nil
 }

@@ -22,11 +22,8 @@ type MergeGroup struct {
 
 type mergeGroupPayload struct {
 	envelope
-	Reason     string `json:"reason,omitempty"`
-	MergeGroup struct {
-		MergeGroup
-		HeadCommit eventCommitJSON `json:"head_commit"`
-	} `json:"merge_group"`
+	Reason     string     `json:"reason,omitempty"`
+	MergeGroup MergeGroup `json:"merge_group"`
 }
 
 // Enqueue adds the pull request to its base's merge queue. It delivers
@@ -42,9 +39,7 @@ func (p *Pull) Enqueue(ctx context.Context) (group MergeGroup, err error) {
 		if err := p.checkMergeable(p.headSHA); err != nil {
 			return err
 		}
-		if err := p.emit("enqueued", maintainer); err != nil {
-			return err
-		}
+		p.emit("enqueued", maintainer)
 		p.repo.queue = append(p.repo.queue, p)
 		if err := p.repo.rebuildQueue(p.baseBranch); err != nil {
 			return err
@@ -89,9 +84,7 @@ func (p *Pull) leaveQueue(by string) error {
 	if err := p.destroyGroup("dequeued"); err != nil {
 		return err
 	}
-	if err := p.emit("dequeued", by); err != nil {
-		return err
-	}
+	p.emit("dequeued", by)
 	return p.repo.rebuildQueue(p.baseBranch)
 }
 
@@ -108,9 +101,6 @@ func (p *Pull) takeFromFront() (sha string, err error) {
 // rebuildQueue gives each pull request queued for base a group on top of the one ahead.
 func (r *Repo) rebuildQueue(base string) error {
 	parent := r.history.tip(base)
-	if parent == "" {
-		return nil // the branch is deleted, and its pull requests are being closed
-	}
 	for _, p := range filter(r.queue, func(p *Pull) bool { return p.baseBranch == base }) {
 		if p.group.BaseSHA != parent {
 			if err := p.regroup(parent); err != nil {
@@ -132,7 +122,8 @@ func (p *Pull) regroup(parent string) error {
 	sha, err := p.mergeCommit(parent, queueBot)
 	if errors.Is(err, errConflict) {
 		p.unqueue()
-		return p.emit("dequeued", queueBot)
+		p.emit("dequeued", queueBot)
+		return nil
 	}
 	if err != nil {
 		return err
@@ -142,7 +133,8 @@ func (p *Pull) regroup(parent string) error {
 	if err := p.repo.moveRef(ref, sha, mover{login: queueBot}); err != nil {
 		return err
 	}
-	return p.repo.emitGroup("checks_requested", "", p.group)
+	p.repo.emitGroup("checks_requested", "", p.group)
+	return nil
 }
 
 func (p *Pull) destroyGroup(reason string) error {
@@ -151,19 +143,10 @@ func (p *Pull) destroyGroup(reason string) error {
 		return nil
 	}
 	p.group = MergeGroup{}
-	if err := p.repo.emitGroup("destroyed", reason, group); err != nil {
-		return err
-	}
+	p.repo.emitGroup("destroyed", reason, group)
 	return p.repo.moveRef(group.HeadRef, "", mover{login: queueBot})
 }
 
-func (r *Repo) emitGroup(action, reason string, group MergeGroup) error {
-	commits, err := r.describeCommits([]string{group.HeadSHA})
-	if err != nil {
-		return err
-	}
-	payload := mergeGroupPayload{envelope: r.envelope(action, queueBot), Reason: reason}
-	payload.MergeGroup.MergeGroup, payload.MergeGroup.HeadCommit = group, commits[group.HeadSHA].inEvent()
-	r.emit("merge_group", action, payload)
-	return nil
+func (r *Repo) emitGroup(action, reason string, group MergeGroup) {
+	r.emit("merge_group", action, mergeGroupPayload{r.envelope(action, queueBot), reason, group})
 }

@@ -39,8 +39,8 @@ func (g *GitHub) ConfigureApp(permissions Permissions, events ...string) {
 
 func (g *GitHub) botLogin() string { return g.registration.Load().slug + "[bot]" }
 
-// hears says whether the App gets an event. It needs g.mu.
-func (g *GitHub) hears(e event) bool {
+// isSubscribed says whether the App gets an event. It needs g.mu.
+func (g *GitHub) isSubscribed(e event) bool {
 	app := g.registration.Load()
 	if app.hookOff {
 		return false

@@ -40,7 +40,6 @@ type Repo struct {
 	mu            sync.Mutex // also guards the repository's refs and pull requests
 	history       history
 	diffs         map[diffKey][]fileDiff
-	described     map[string]commitJSON
 	activity      []activityJSON
 	roles         map[string]Role
 	pulls         []*Pull
@@ -80,7 +79,7 @@ func (g *GitHub) CreateRepo(owner, name string) (*Repo, error) {
 }
 
 // NewRepo makes an empty repository, with code scanning on, that is out of the
-// App's reach until [GitHub.Install] or [Installation.AddRepos]. If the App has
+// App's reach until [GitHub.Install]. If the App has
 // all of the owner's repositories, it joins at once, with installation_repositories.added.
 func (g *GitHub) NewRepo(ctx context.Context, options RepoOptions) (*Repo, error) {
 	repo, err := g.initRepo(options)
@@ -113,7 +112,6 @@ func (g *GitHub) initRepo(options RepoOptions) (*Repo, error) {
 		github: g, git: gitDir(dir), createdAt: now(), defaultBranch: cmp.Or(options.DefaultBranch, "main"),
 		history:       newHistory(gitDir(dir)),
 		diffs:         map[diffKey][]fileDiff{},
-		described:     map[string]commitJSON{},
 		roles:         map[string]Role{},
 		suites:        map[suiteKey]int64{},
 		checksChanged: make(chan struct{}),
@@ -150,7 +148,7 @@ func (r *Repo) act(ctx context.Context, change func() error) error {
 	if err != nil {
 		return err
 	}
-	return r.github.announce(ctx, events...)
+	return r.github.deliver(ctx, events...)
 }
 
 // change runs f with the repository locked, and returns the events that it emitted.
@@ -175,7 +173,6 @@ func (r *Repo) webURL(format string, args ...any) string {
 
 type repoJSON struct {
 	ID            int64     `json:"id"`
-	NodeID        string    `json:"node_id"`
 	Name          string    `json:"name"`
 	FullName      string    `json:"full_name"`
 	Owner         userJSON  `json:"owner"`
@@ -184,8 +181,6 @@ type repoJSON struct {
 	Fork          bool      `json:"fork"`
 	Archived      bool      `json:"archived"`
 	DefaultBranch string    `json:"default_branch"`
-	URL           string    `json:"url"`
-	HTMLURL       string    `json:"html_url"`
 	CloneURL      string    `json:"clone_url"`
 	CreatedAt     time.Time `json:"created_at"`
 }
@@ -197,9 +192,9 @@ func (r *Repo) json() repoJSON {
 		visibility = "public"
 	}
 	return repoJSON{
-		ID: r.ID, NodeID: nodeID("R", r.ID), Name: r.currentName(), FullName: r.fullName(),
+		ID: r.ID, Name: r.currentName(), FullName: r.fullName(),
 		Owner: r.github.accountJSON(r.Owner), Private: !public, Visibility: visibility, DefaultBranch: r.defaultBranch,
-		URL: r.apiURL(""), HTMLURL: r.webURL(""), CloneURL: r.webURL(".git"), CreatedAt: r.createdAt,
+		CloneURL: r.webURL(".git"), CreatedAt: r.createdAt,
 	}
 }
 

@@ -13,7 +13,7 @@ type Request struct {
 	Status int
 	// Message says why the request failed, at times in more detail than the client got.
 	Message string
-	// Injected marks an answer that a test asked for: a [Fault], a [Throttle] and the like.
+	// Injected marks an answer that a test asked for, or that is no fault of the client.
 	Injected bool
 	// RepositoryIDs and Permissions are the scope of the installation token
 	// that was sent, as in [Token]. Both are zero if no live one was.
@@ -21,32 +21,17 @@ type Request struct {
 	Permissions   Permissions
 }
 
-type request struct {
-	Request
-	installation *Installation
-}
-
-func (r request) snapshot() Request {
-	r.RepositoryIDs = slices.Clone(r.RepositoryIDs)
-	return r.Request
-}
-
 // Requests lists every request in the order answered.
-func (g *GitHub) Requests() []Request { return convert(g.recorded(), request.snapshot) }
-
-// Requests lists those that came with one of the installation's live tokens.
-func (in *Installation) Requests() []Request {
-	return convert(filter(in.github.recorded(), func(r request) bool { return r.installation == in }), request.snapshot)
-}
-
-// recorded can be read unlocked, because the record only grows.
-func (g *GitHub) recorded() []request {
+func (g *GitHub) Requests() []Request {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.requests
+	return convert(g.requests, func(r Request) Request {
+		r.RepositoryIDs = slices.Clone(r.RepositoryIDs)
+		return r
+	})
 }
 
-// Refusals lists the requests that got a 4xx on their own merits, not from a [Fault].
+// Refusals lists the requests that got a 4xx on their own merits, not from [Faults].
 func (g *GitHub) Refusals() []Request {
 	return filter(g.Requests(), func(r Request) bool { return r.Status/100 == 4 && !r.Injected })
 }
@@ -62,5 +47,5 @@ func (g *GitHub) record(req *http.Request, token grant, status int, err error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.requests = append(g.requests, request{entry, token.installation})
+	g.requests = append(g.requests, entry)
 }

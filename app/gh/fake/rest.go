@@ -19,6 +19,9 @@ const maxBodyBytes = 32 << 20
 // apiVersions starts with the default.
 var apiVersions = []string{"2022-11-28", "2026-03-10"}
 
+// parameters are those of a query that some route implements. Any other is refused, so that none is ignored unnoticed.
+var parameters = []string{"after", "check_name", "cursor", "filter", "page", "per_page", "ref", "state"}
+
 // call is one REST request.
 type call struct {
 	github   *GitHub
@@ -35,9 +38,6 @@ type reply struct {
 	status int
 	body   any
 }
-
-// rawBody is sent as it is, not as JSON.
-type rawBody []byte
 
 type handler func(*call) (reply, error)
 
@@ -68,18 +68,13 @@ func (g *GitHub) rest(h handler) http.Handler {
 
 // write can fail only if the client has gone.
 func (r reply) write(w http.ResponseWriter) {
-	switch body := r.body.(type) {
-	case nil:
+	if r.body == nil {
 		w.WriteHeader(r.status)
-	case rawBody:
-		w.Header().Set("Content-Type", "application/vnd.github.raw")
-		w.WriteHeader(r.status)
-		_, _ = w.Write(body)
-	default:
-		w.Header().Set("Content-Type", "application/json; charset=utf-8")
-		w.WriteHeader(r.status)
-		_ = json.NewEncoder(w).Encode(body)
+		return
 	}
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.WriteHeader(r.status)
+	_ = json.NewEncoder(w).Encode(r.body)
 }
 
 // readBody abandons a request whose client died while sending it, which then has no effect and no record.
@@ -110,6 +105,11 @@ func (c *call) admit() error {
 	c.header.Set("X-GitHub-Api-Version-Selected", version)
 	if accept := c.req.Header.Get("Accept"); strings.HasSuffix(accept, ".diff") || strings.HasSuffix(accept, ".patch") {
 		return refuse(http.StatusNotAcceptable, "This server answers in JSON only. GitHub refuses this media type for large changes.")
+	}
+	for name := range c.req.URL.Query() {
+		if !slices.Contains(parameters, name) {
+			return refuse(http.StatusBadRequest, "This server does not implement the parameter "+name)
+		}
 	}
 	if validate := c.github.options.Validate; validate != nil {
 		req := c.req.Clone(c.req.Context())

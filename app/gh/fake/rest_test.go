@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 )
 
 const commentsPath = repoPath + "/issues/1/comments"
@@ -31,6 +32,7 @@ func TestConventions(t *testing.T) {
 		{"unknown version", "GET", repoPath, nil, []string{"X-GitHub-Api-Version", "2020-01-01"}, 400, "not supported"},
 		{"no user agent", "GET", repoPath, nil, []string{"User-Agent", ""}, 403, "User-Agent"},
 		{"diff media type", "GET", repoPath + "/pulls/1", nil, []string{"Accept", "application/vnd.github.v3.diff"}, 406, "JSON only"},
+		{"unknown parameter", "GET", repoPath + "/pulls?sort=updated", nil, nil, 400, "does not implement"},
 		{"unknown method", "PUT", repoPath, nil, nil, 404, "Not Found"},
 		{"unknown key", "POST", commentsPath, object{"body": "hello", "mood": "fine"}, nil, 201, ""},
 		{"wrong type", "POST", commentsPath, object{"body": 1}, nil, 422, "properties/body"},
@@ -69,23 +71,21 @@ func TestPageSizes(t *testing.T) {
 
 func TestEveryListIsPaged(t *testing.T) {
 	t.Parallel()
-	w := populate(t, start(t, fake.Options{PageSize: 1}))
+	w := populate(t, faketest.StartWith(t, fake.Options{PageSize: 1}))
 	w.commit(t, "feature", "extra.txt", "extra\n")
 	pull := w.openPull(t, 10)
 	w.commit(t, "second", "second.txt", "second\n")
 	must(w.repo.OpenPull(t.Context(), "main", "second", "Second"))
-	var run int64
 	for range 2 {
 		pull.AddComment("contributor", "hello")
 		w.review(t, onLines(10, 10, "note"))
-		run = got(w.client.Checks.CreateCheckRun(t.Context(), owner, name, github.CreateCheckRunOptions{
+		got(w.client.Checks.CreateCheckRun(t.Context(), owner, name, github.CreateCheckRunOptions{
 			Name: "Audit", HeadSHA: w.mainSHA, Output: outputWith(2),
-		})).GetID()
+		}))
 	}
 	for _, path := range []string{
 		"/pulls", "/pulls/1/files", "/pulls/1/reviews", "/pulls/1/comments", "/issues/1/comments",
-		"/commits/main/check-runs?filter=all", "/check-runs/" + strconv.FormatInt(run, 10) + "/annotations",
-		"/compare/main...feature?per_page=100",
+		"/commits/main/check-runs?filter=all", "/pulls/1/commits",
 	} {
 		first := w.send(t, "GET", repoPath+path, nil)
 		next, _, found := strings.Cut(first.header.Get("Link"), `>; rel="next"`)
@@ -93,7 +93,7 @@ func TestEveryListIsPaged(t *testing.T) {
 			t.Fatalf("%s has no next page", path)
 		}
 		second := w.send(t, "GET", strings.TrimPrefix(next, "<"+w.URL()+"/api/v3"), nil)
-		if second.status != 200 || len(second.body) < 100 || strings.Contains(second.header.Get("Link"), `"next"`) {
+		if second.status != 200 || len(second.body) < 50 || strings.Contains(second.header.Get("Link"), `"next"`) {
 			t.Errorf("%s: page 2 should hold the last item, and is %+v", path, second)
 		}
 	}
@@ -119,16 +119,16 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
 		name     string
-		fault    fake.Fault
+		fault    faketest.Fault
 		statuses []int
 		comments int
 	}{
-		{"zero value", fake.Fault{}, []int{500, 201, 201}, 2},
-		{"twice", fake.Fault{Method: "POST", Path: `/issues/\d+/comments$`, Status: 403, Times: 2}, []int{403, 403, 201}, 1},
-		{"for ever", fake.Fault{Status: 503, Times: -1}, []int{503, 503, 503}, 0},
-		{"after its effect", fake.Fault{Status: 502, AfterEffect: true}, []int{502, 201, 201}, 3},
-		{"other method", fake.Fault{Method: "GET"}, []int{201, 201, 201}, 3},
-		{"other path", fake.Fault{Path: "/reviews$"}, []int{201, 201, 201}, 3},
+		{"zero value", faketest.Fault{}, []int{500, 201, 201}, 2},
+		{"twice", faketest.Fault{Method: "POST", Path: `/issues/\d+/comments$`, Status: 403, Times: 2}, []int{403, 403, 201}, 1},
+		{"for ever", faketest.Fault{Status: 503, Times: -1}, []int{503, 503, 503}, 0},
+		{"after its effect", faketest.Fault{Status: 502, AfterEffect: true}, []int{502, 201, 201}, 3},
+		{"other method", faketest.Fault{Method: "GET"}, []int{201, 201, 201}, 3},
+		{"other path", faketest.Fault{Path: "/reviews$"}, []int{201, 201, 201}, 3},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			w := newWorld(t)
@@ -145,7 +145,7 @@ func TestFaults(t *testing.T) {
 func TestFaultDoesNotHideARefusal(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Inject(fake.Fault{Status: 502, AfterEffect: true})
+	w.Inject(faketest.Fault{Status: 502, AfterEffect: true})
 	equal(t, "status", w.send(t, "POST", commentsPath, object{"body": "hello"}).status, 404)
 	equal(t, "refusals", len(w.Refusals()), 1)
 }
@@ -153,7 +153,7 @@ func TestFaultDoesNotHideARefusal(t *testing.T) {
 func TestInjectedSecondaryLimit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Inject(fake.Fault{Status: 403, Message: "You have exceeded a secondary rate limit.", Header: http.Header{"retry-after": {"7"}}})
+	w.Inject(faketest.Fault{Status: 403, Message: "You have exceeded a secondary rate limit.", Header: http.Header{"retry-after": {"7"}}})
 	_, _, err := w.client.Repositories.Get(t.Context(), owner, name)
 	limit, limited := errors.AsType[*github.AbuseRateLimitError](err)
 	if !limited {
@@ -164,7 +164,7 @@ func TestInjectedSecondaryLimit(t *testing.T) {
 
 func TestValidateOption(t *testing.T) {
 	t.Parallel()
-	w := populate(t, start(t, fake.Options{Validate: func(req *http.Request) error {
+	w := populate(t, faketest.StartWith(t, fake.Options{Validate: func(req *http.Request) error {
 		if strings.Contains(string(must(io.ReadAll(req.Body))), "rude") {
 			return errors.New("be kind")
 		}

@@ -3,8 +3,6 @@ package fake
 import (
 	"cmp"
 	"net/http"
-	"slices"
-	"time"
 )
 
 // ReviewComment is a comment on lines of a pull request's diff.
@@ -26,17 +24,14 @@ type ReviewComment struct {
 }
 
 type reviewComment struct {
-	id, inReplyTo        int64
-	review               *review
-	body                 string
-	createdAt, updatedAt time.Time
+	id, inReplyTo int64
+	review        *Review
+	body          string
 
 	original     anchor
 	originalDiff pullDiff
-	diffHunk     string
 
 	current anchor // zero once outdated
-	commit  string // the newest in which the lines were found
 	applied bool   // its suggestion was committed
 }
 
@@ -68,7 +63,7 @@ func (p *Pull) submittedComments() []*reviewComment {
 }
 
 // placeComments checks drafts against the diff at the review's commit, and follows them to the head.
-func (p *Pull) placeComments(r *review, drafts []draftComment) ([]*reviewComment, error) {
+func (p *Pull) placeComments(r *Review, drafts []draftComment) ([]*reviewComment, error) {
 	diff, err := p.diffAt(r.CommitSHA)
 	if err != nil {
 		return nil, err
@@ -79,14 +74,10 @@ func (p *Pull) placeComments(r *review, drafts []draftComment) ([]*reviewComment
 		if err != nil {
 			return nil, err
 		}
-		h, anchorProblem := diff.hunkFor(at)
-		if problem := cmp.Or(bodyProblem(draft.Body), anchorProblem); problem != "" {
+		if problem := cmp.Or(bodyProblem(draft.Body), diff.anchorProblem(at)); problem != "" {
 			return nil, unprocessable(problem)
 		}
-		comments = append(comments, &reviewComment{
-			id: p.repo.github.newID(), review: r, body: draft.Body, createdAt: now(), updatedAt: now(),
-			original: at, originalDiff: diff, diffHunk: h.text, commit: r.CommitSHA,
-		})
+		comments = append(comments, &reviewComment{id: p.repo.github.newID(), review: r, body: draft.Body, original: at, originalDiff: diff})
 	}
 	return comments, p.followComments(comments)
 }
@@ -107,76 +98,31 @@ func (p *Pull) followComments(comments []*reviewComment) error {
 		}
 		c.current = anchor{}
 		if kept {
-			c.current, c.commit = moved, p.headSHA
+			c.current = moved
 		}
 	}
 	return nil
 }
 
 type reviewCommentJSON struct {
-	ID                int64     `json:"id"`
-	NodeID            string    `json:"node_id"`
-	ReviewID          int64     `json:"pull_request_review_id"`
-	InReplyToID       int64     `json:"in_reply_to_id,omitempty"`
-	User              userJSON  `json:"user"`
-	Body              string    `json:"body"`
-	Path              string    `json:"path"`
-	DiffHunk          string    `json:"diff_hunk"`
-	SubjectType       string    `json:"subject_type"`
-	CommitID          string    `json:"commit_id"`
-	Line              *int      `json:"line"`
-	Side              string    `json:"side"`
-	StartLine         *int      `json:"start_line"`
-	StartSide         *string   `json:"start_side"`
-	OriginalCommitID  string    `json:"original_commit_id"`
-	OriginalLine      int       `json:"original_line"`
-	OriginalStartLine *int      `json:"original_start_line"`
-	URL               string    `json:"url"`
-	HTMLURL           string    `json:"html_url"`
-	PullRequestURL    string    `json:"pull_request_url"`
-	CreatedAt         time.Time `json:"created_at"`
-	UpdatedAt         time.Time `json:"updated_at"`
+	ID           int64    `json:"id"`
+	InReplyToID  int64    `json:"in_reply_to_id,omitempty"`
+	User         userJSON `json:"user"`
+	Body         string   `json:"body"`
+	Path         string   `json:"path"`
+	Line         *int     `json:"line"` // null once outdated
+	OriginalLine int      `json:"original_line"`
 }
 
 func (p *Pull) reviewCommentJSON(c *reviewComment) reviewCommentJSON {
-	r := p.repo
-	out := reviewCommentJSON{
-		ID: c.id, NodeID: nodeID("PRRC", c.id), ReviewID: c.review.ID, User: r.github.userJSON(c.review.Author),
-		InReplyToID: c.inReplyTo, Body: c.body, Path: c.original.path, DiffHunk: c.diffHunk, SubjectType: "line",
-		CommitID: c.commit, Line: orNull(c.current.end.line), Side: c.original.end.side, StartLine: orNull(c.current.startLine()),
-		OriginalCommitID: c.review.CommitSHA, OriginalLine: c.original.end.line, OriginalStartLine: orNull(c.original.startLine()),
-		URL: r.apiURL("/pulls/comments/%d", c.id), HTMLURL: r.webURL("/pull/%d#discussion_r%d", p.Number, c.id),
-		PullRequestURL: r.apiURL("/pulls/%d", p.Number), CreatedAt: c.createdAt, UpdatedAt: c.updatedAt,
+	return reviewCommentJSON{
+		ID: c.id, InReplyToID: c.inReplyTo, User: p.repo.github.userJSON(c.review.Author), Body: c.body,
+		Path: c.original.path, Line: orNull(c.current.end.line), OriginalLine: c.original.end.line,
 	}
-	if out.OriginalStartLine != nil {
-		out.StartSide = new(c.original.start.side)
-	}
-	return out
 }
 
 func listReviewComments(c *call, p *Pull) (reply, error) {
-	since, sinceErr := c.since()
-	order, orderErr := c.choice("sort", "created", "updated")
-	direction, directionErr := c.choice("direction", "asc", "desc")
-	if err := cmp.Or(sinceErr, orderErr, directionErr); err != nil {
-		return reply{}, err
-	}
-	comments := filter(p.submittedComments(), func(c *reviewComment) bool { return !c.updatedAt.Before(since) })
-	if order == "updated" {
-		slices.SortStableFunc(comments, func(a, b *reviewComment) int { return a.updatedAt.Compare(b.updatedAt) })
-	}
-	if order != "" && direction == "desc" { // direction counts only beside sort
-		slices.Reverse(comments)
-	}
-	return listReply(c, comments, p.reviewCommentJSON)
-}
-
-func getReviewComment(c *call) (reply, error) {
-	p, found, err := c.reviewComment()
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{http.StatusOK, p.reviewCommentJSON(found)}, nil
+	return listReply(c, p.submittedComments(), p.reviewCommentJSON)
 }
 
 func editReviewComment(c *call) (reply, error) {
@@ -188,16 +134,16 @@ func editReviewComment(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	edited.body, edited.updatedAt = body, now()
+	edited.body = body
 	return reply{http.StatusOK, p.reviewCommentJSON(edited)}, nil
 }
 
 func deleteReviewComment(c *call) (reply, error) {
-	p, doomed, err := c.reviewComment()
+	p, deleted, err := c.reviewComment()
 	if err != nil {
 		return reply{}, err
 	}
-	p.removeComment(doomed.id)
+	p.removeComment(deleted.id)
 	return reply{status: http.StatusNoContent}, nil
 }
 

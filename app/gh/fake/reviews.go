@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"time"
 )
 
 const (
@@ -32,18 +31,13 @@ type Review struct {
 	Body      string
 }
 
-type review struct {
-	Review
-	submittedAt time.Time
-}
-
-func (r *review) isPending() bool { return r.State == statePending }
+func (r *Review) isPending() bool { return r.State == statePending }
 
 // Reviews lists the reviews, oldest first, a pending one included.
 func (p *Pull) Reviews() []Review {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	return convert(p.reviews, func(r *review) Review { return r.Review })
+	return convert(p.reviews, func(r *Review) Review { return *r })
 }
 
 // AddPendingReview leaves an empty pending review by the App, as an interrupted
@@ -56,39 +50,26 @@ func (p *Pull) AddPendingReview() {
 	}
 }
 
-func (p *Pull) hasPendingReview() bool { return slices.ContainsFunc(p.reviews, (*review).isPending) }
+func (p *Pull) hasPendingReview() bool { return slices.ContainsFunc(p.reviews, (*Review).isPending) }
 
-func (p *Pull) addReview(r *review, comments ...*reviewComment) {
+func (p *Pull) addReview(r *Review, comments ...*reviewComment) {
 	p.reviews, p.reviewComments = append(p.reviews, r), append(p.reviewComments, comments...)
 }
 
-func (p *Pull) newReview(author, state, commit, body string) *review {
-	r := &review{Review: Review{ID: p.repo.github.newID(), Author: author, State: state, CommitSHA: commit, Body: body}}
-	if !r.isPending() {
-		r.submittedAt = now()
-	}
-	return r
+func (p *Pull) newReview(author, state, commit, body string) *Review {
+	return &Review{ID: p.repo.github.newID(), Author: author, State: state, CommitSHA: commit, Body: body}
 }
 
 type reviewJSON struct {
-	ID             int64     `json:"id"`
-	NodeID         string    `json:"node_id"`
-	User           userJSON  `json:"user"`
-	Body           string    `json:"body"`
-	State          string    `json:"state"`
-	CommitID       string    `json:"commit_id"`
-	HTMLURL        string    `json:"html_url"`
-	PullRequestURL string    `json:"pull_request_url"`
-	SubmittedAt    time.Time `json:"submitted_at,omitzero"`
+	ID       int64    `json:"id"`
+	User     userJSON `json:"user"`
+	Body     string   `json:"body"`
+	State    string   `json:"state"`
+	CommitID string   `json:"commit_id"`
 }
 
-func (p *Pull) reviewJSON(r *review) reviewJSON {
-	return reviewJSON{
-		ID: r.ID, NodeID: nodeID("PRR", r.ID), User: p.repo.github.userJSON(r.Author),
-		Body: r.Body, State: r.State, CommitID: r.CommitSHA, SubmittedAt: r.submittedAt,
-		HTMLURL:        p.repo.webURL("/pull/%d#pullrequestreview-%d", p.Number, r.ID),
-		PullRequestURL: p.repo.apiURL("/pulls/%d", p.Number),
-	}
+func (p *Pull) reviewJSON(r *Review) reviewJSON {
+	return reviewJSON{ID: r.ID, User: p.repo.github.userJSON(r.Author), Body: r.Body, State: r.State, CommitID: r.CommitSHA}
 }
 
 type reviewRequest struct {
@@ -142,45 +123,24 @@ func createReview(c *call, p *Pull) (reply, error) {
 }
 
 // review finds the review in the path.
-func (c *call) review(p *Pull) (*review, error) {
+func (c *call) review(p *Pull) (*Review, error) {
 	id := c.pathNumber("id")
-	found := find(p.reviews, func(r *review) bool { return r.ID == id })
+	found := find(p.reviews, func(r *Review) bool { return r.ID == id })
 	if found == nil {
 		return nil, errNotFound
 	}
 	return found, c.checkAuthor(found.Author)
 }
 
-func editReview(c *call, p *Pull) (reply, error) {
-	edited, err := c.review(p)
-	if err != nil {
-		return reply{}, err
-	}
-	body, err := c.commentBody("PullRequestReview")
-	if err != nil {
-		return reply{}, err
-	}
-	edited.Body = body
-	return reply{http.StatusOK, p.reviewJSON(edited)}, nil
-}
-
-func listCommentsOfReview(c *call, p *Pull) (reply, error) {
-	found, err := c.review(p)
-	if err != nil {
-		return reply{}, err
-	}
-	return listReply(c, filter(p.reviewComments, func(c *reviewComment) bool { return c.review == found }), p.reviewCommentJSON)
-}
-
 func deletePendingReview(c *call, p *Pull) (reply, error) {
-	doomed, err := c.review(p)
+	deleted, err := c.review(p)
 	if err != nil {
 		return reply{}, err
 	}
-	if !doomed.isPending() {
+	if !deleted.isPending() {
 		return reply{}, unprocessable("Can not delete a non-pending pull request review")
 	}
-	p.reviews = filter(p.reviews, func(r *review) bool { return r != doomed })
-	p.reviewComments = filter(p.reviewComments, func(c *reviewComment) bool { return c.review != doomed })
-	return reply{http.StatusOK, p.reviewJSON(doomed)}, nil
+	p.reviews = filter(p.reviews, func(r *Review) bool { return r != deleted })
+	p.reviewComments = filter(p.reviewComments, func(c *reviewComment) bool { return c.review != deleted })
+	return reply{http.StatusOK, p.reviewJSON(deleted)}, nil
 }

@@ -16,8 +16,7 @@ func (g *GitHub) newRESTRoutes() *http.ServeMux {
 	route("POST", "/app-manifests/{code}/conversions", convertManifest)
 	route("GET", "/app/hook/config", asApp(getHookConfig))
 	route("GET", "/app/hook/deliveries", asApp(listDeliveries))
-	route("GET", "/app/hook/deliveries/{id}", asApp(inDelivery(getDelivery)))
-	route("POST", "/app/hook/deliveries/{id}/attempts", asApp(inDelivery(redeliver)))
+	route("POST", "/app/hook/deliveries/{id}/attempts", asApp(redeliver))
 
 	route("GET", "/app/installations", asApp(listInstallations))
 	route("GET", "/app/installations/{installation}", asApp(inInstallation(getInstallation)))
@@ -28,35 +27,30 @@ func (g *GitHub) newRESTRoutes() *http.ServeMux {
 
 	repo("GET", "", readMetadata, getRepo)
 	repo("GET", "/collaborators/{user}/permission", readMetadata, getCollaboratorPermission)
-	repo("GET", "/rules/branches/{branch...}", readMetadata, listBranchRules)
 	repo("GET", "/activity", readContents, listActivity)
-	repo("GET", "/branches/{branch...}", readContents, getBranch)
 	repo("GET", "/git/ref/{ref...}", readContents, getRef)
 	repo("GET", "/contents/{path...}", readContents, getContents)
-	route("GET", "/repos/{owner}/{repo}/commits/{refAndSuffix...}", asInstallation(underCommit))
+	repo("GET", "/commits/{refAndSuffix...}", readChecks, listCheckRuns)
 	repo("GET", "/compare/{basehead...}", readContents, compareCommits)
 
 	repo("GET", "/pulls", readPulls, listPulls)
 	repo("GET", "/pulls/{number}", readPulls, inPull(getPull))
-	repo("GET", "/pulls/{first}/{second}", readPulls, commentOr(getReviewComment, map[string]pullHandler{
-		"files": listPullFiles, "commits": listPullCommits, "reviews": listReviews, "comments": listReviewComments,
-	}))
+	repo("GET", "/pulls/{number}/files", readPulls, inPull(listPullFiles))
+	repo("GET", "/pulls/{number}/commits", readPulls, inPull(listPullCommits))
+	repo("GET", "/pulls/{number}/reviews", readPulls, inPull(listReviews))
+	repo("GET", "/pulls/{number}/comments", readPulls, inPull(listReviewComments))
 
 	repo("POST", "/check-runs", writeChecks, createCheckRun)
 	repo("GET", "/check-runs/{id}", readChecks, getCheckRun)
 	repo("PATCH", "/check-runs/{id}", writeChecks, updateCheckRun)
-	repo("GET", "/check-runs/{id}/annotations", readChecks, listAnnotations)
 
-	repo("GET", "/issues/{first}/{second}", readPulls, commentOr(getComment, map[string]pullHandler{"comments": listComments}))
+	repo("GET", "/issues/{number}/comments", readPulls, inPull(listComments))
 	repo("POST", "/issues/{number}/comments", writePulls, inPull(createComment))
 	repo("PATCH", "/issues/comments/{id}", writePulls, editComment)
 	repo("DELETE", "/issues/comments/{id}", writePulls, deleteComment)
 
 	repo("POST", "/pulls/{number}/reviews", writePulls, inPull(createReview))
 	repo("DELETE", "/pulls/{number}/reviews/{id}", writePulls, inPull(deletePendingReview))
-	repo("PUT", "/pulls/{number}/reviews/{id}", writePulls, inPull(editReview))
-	repo("GET", "/pulls/{number}/reviews/{id}/comments", readPulls, inPull(listCommentsOfReview))
-	repo("POST", "/pulls/{number}/comments/{id}/replies", writePulls, inPull(createReply))
 	repo("PATCH", "/pulls/comments/{id}", writePulls, editReviewComment)
 	repo("DELETE", "/pulls/comments/{id}", writePulls, deleteReviewComment)
 
@@ -111,7 +105,7 @@ func inRepo(needs permission, next handler) handler {
 			answer, err = next(c)
 			return err
 		})
-		c.github.announceLater(events...)
+		c.github.deliverLater(events...)
 		return answer, err
 	}
 }
@@ -122,25 +116,7 @@ func (c *call) mayUse(needs permission) bool {
 		c.repo.public.Load() && needs.access == Read && needs != readAlerts
 }
 
-type pullHandler func(*call, *Pull) (reply, error)
-
-// commentOr tells comments/{id} from {number}/{list}, which overlap as patterns of a ServeMux.
-func commentOr(comment handler, lists map[string]pullHandler) handler {
-	return func(c *call) (reply, error) {
-		first, second := c.req.PathValue("first"), c.req.PathValue("second")
-		if first == "comments" {
-			c.req.SetPathValue("id", second)
-			return comment(c)
-		}
-		if lists[second] == nil {
-			return reply{}, errNotFound
-		}
-		c.req.SetPathValue("number", first)
-		return inPull(lists[second])(c)
-	}
-}
-
-func inPull(next pullHandler) handler {
+func inPull(next func(*call, *Pull) (reply, error)) handler {
 	return func(c *call) (reply, error) {
 		pull := c.repo.findPull(c.pathNumber("number"))
 		if pull == nil {

@@ -117,7 +117,6 @@ type uploadReceiptJSON struct {
 
 type uploadStatusJSON struct {
 	ProcessingStatus string   `json:"processing_status"`
-	AnalysesURL      *string  `json:"analyses_url"`
 	Errors           []string `json:"errors"`
 }
 
@@ -224,15 +223,11 @@ func getSARIFStatus(c *call) (reply, error) {
 	}
 	if u.remaining.NotFound > 0 {
 		u.remaining.NotFound--
-		return reply{}, &apiError{status: http.StatusNotFound, message: "Not Found", injected: true}
+		return reply{}, InjectedError(http.StatusNotFound, "Not Found")
 	}
 	if u.remaining.Pending > 0 {
 		u.remaining.Pending--
 		return reply{http.StatusOK, uploadStatusJSON{ProcessingStatus: "pending"}}, nil
 	}
-	status := uploadStatusJSON{ProcessingStatus: u.Status, Errors: u.Errors}
-	if len(u.Errors) == 0 {
-		status.AnalysesURL = new(c.repo.apiURL("/code-scanning/analyses?sarif_id=%s", u.id))
-	}
-	return reply{http.StatusOK, status}, nil
+	return reply{http.StatusOK, uploadStatusJSON{u.Status, u.Errors}}, nil
 }

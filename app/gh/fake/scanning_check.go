@@ -25,7 +25,7 @@ func (r *Repo) scanningRuns(sha string) []*checkRun {
 	return filter(r.checkRuns, func(run *checkRun) bool { return run.appID == scanningAppID && run.HeadSHA == sha })
 }
 
-// checkAlerts fails the check of a pull request's upload for a grave alert that the base branch lacks.
+// checkAlerts fails the check of a pull request's upload for a severe alert that the base branch lacks.
 // GitHub also passes over an alert on lines that the pull request leaves alone; this does not.
 func (r *Repo) checkAlerts(u *upload) {
 	pull := r.findPull(int64(positiveOr(analysisRef.FindStringSubmatch(u.Ref)[1], 0)))
@@ -39,8 +39,8 @@ func (r *Repo) checkAlerts(u *upload) {
 			check = r.addRun(scanningAppID, u.CommitSHA)
 		}
 		check.Name, check.Status, check.Conclusion, check.completedAt = tool, statusCompleted, "success", now()
-		onBase := r.graveAlerts("refs/heads/"+pull.baseBranch, tool)
-		if slices.ContainsFunc(r.graveAlerts(u.Ref, tool), func(a alert) bool { return !slices.Contains(onBase, a) }) {
+		onBase := r.severeAlerts("refs/heads/"+pull.baseBranch, tool)
+		if slices.ContainsFunc(r.severeAlerts(u.Ref, tool), func(a alert) bool { return !slices.Contains(onBase, a) }) {
 			check.Conclusion = "failure"
 		}
 	}
@@ -48,8 +48,8 @@ func (r *Repo) checkAlerts(u *upload) {
 
 type alert struct{ rule, fingerprint string }
 
-// graveAlerts reads the newest analysis of each of a tool's categories.
-func (r *Repo) graveAlerts(ref, tool string) (alerts []alert) {
+// severeAlerts reads the newest analysis of each of a tool's categories.
+func (r *Repo) severeAlerts(ref, tool string) (alerts []alert) {
 	seen := map[string]bool{}
 	for _, u := range slices.Backward(r.scanning.uploads) {
 		for _, run := range u.runs {
@@ -57,7 +57,7 @@ func (r *Repo) graveAlerts(ref, tool string) (alerts []alert) {
 				continue
 			}
 			seen[run.category()] = true
-			for _, result := range filter(run.Results, run.isGrave) {
+			for _, result := range filter(run.Results, run.isSevere) {
 				alerts = append(alerts, alert{result.RuleID, result.PartialFingerprints.PrimaryLocationLineHash})
 			}
 		}
@@ -65,7 +65,7 @@ func (r *Repo) graveAlerts(ref, tool string) (alerts []alert) {
 	return alerts
 }
 
-func (run sarifRun) isGrave(result sarifResult) bool {
+func (run sarifRun) isSevere(result sarifResult) bool {
 	for _, rule := range run.Tool.Driver.Rules {
 		if rule.ID == result.RuleID && rule.Properties.SecuritySeverity != nil {
 			severity, _ := strconv.ParseFloat(*rule.Properties.SecuritySeverity, 64) // Processing has checked it.

@@ -2,7 +2,6 @@ package fake
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 )
 
@@ -27,42 +26,13 @@ func (p *Pull) Reply(commentID int64, user, body string) (id int64, err error) {
 	defer p.repo.mu.Unlock()
 	parent := p.findReviewComment(commentID)
 	if parent == nil {
-		return 0, p.noComment(commentID)
+		return 0, fmt.Errorf("pull request %d has no comment %d", p.Number, commentID)
 	}
 	return p.reply(parent, user, body).id, nil
 }
 
-// EditComment rewrites anyone's comment, in the conversation or in a review, as a person with write access can.
-func (p *Pull) EditComment(id int64, body string) error {
-	p.repo.mu.Lock()
-	defer p.repo.mu.Unlock()
-	if c := p.findComment(id); c != nil {
-		c.Body, c.updatedAt = body, now()
-	} else if c := p.findReviewComment(id); c != nil {
-		c.body, c.updatedAt = body, now()
-	} else {
-		return p.noComment(id)
-	}
-	return nil
-}
-
-// DeleteComment removes anyone's comment, in the conversation or in a review. Replies to it stay.
-func (p *Pull) DeleteComment(id int64) error {
-	p.repo.mu.Lock()
-	defer p.repo.mu.Unlock()
-	if p.findComment(id) == nil && p.findReviewComment(id) == nil {
-		return p.noComment(id)
-	}
-	p.removeComment(id)
-	return nil
-}
-
-func (p *Pull) noComment(id int64) error {
-	return fmt.Errorf("pull request %d has no comment %d", p.Number, id)
-}
-
-func (p *Pull) findComment(id int64) *comment {
-	return find(p.comments, func(c *comment) bool { return c.ID == id })
+func (p *Pull) findComment(id int64) *Comment {
+	return find(p.comments, func(c *Comment) bool { return c.ID == id })
 }
 
 func (p *Pull) findReviewComment(id int64) *reviewComment {
@@ -70,7 +40,7 @@ func (p *Pull) findReviewComment(id int64) *reviewComment {
 }
 
 func (p *Pull) removeComment(id int64) {
-	p.comments = slices.DeleteFunc(p.comments, func(c *comment) bool { return c.ID == id })
+	p.comments = slices.DeleteFunc(p.comments, func(c *Comment) bool { return c.ID == id })
 	p.reviewComments = slices.DeleteFunc(p.reviewComments, func(c *reviewComment) bool { return c.id == id })
 }
 
@@ -79,27 +49,9 @@ func (p *Pull) reply(parent *reviewComment, author, body string) *reviewComment 
 	answer := *parent
 	answer.id, answer.body, answer.applied = p.repo.github.newID(), body, false
 	answer.review = p.newReview(author, stateCommented, parent.review.CommitSHA, "")
-	answer.createdAt, answer.updatedAt = now(), now()
 	if answer.inReplyTo == 0 {
 		answer.inReplyTo = parent.id
 	}
 	p.addReview(answer.review, &answer)
 	return &answer
-}
-
-func createReply(c *call, p *Pull) (reply, error) {
-	parent := p.findReviewComment(c.pathNumber("id"))
-	switch {
-	case parent == nil:
-		return reply{}, errNotFound
-	case parent.inReplyTo != 0:
-		return reply{}, unprocessable("Replies to replies are not supported")
-	case p.hasPendingReview():
-		return reply{}, errPendingReview
-	}
-	body, err := c.commentBody("PullRequestReviewComment")
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{http.StatusCreated, p.reviewCommentJSON(p.reply(parent, c.github.botLogin(), body))}, nil
 }

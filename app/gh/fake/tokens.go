@@ -27,10 +27,7 @@ type Token struct {
 
 type token struct {
 	grant
-	mintedAt, expiresAt time.Time
-	faults              TokenFaults
-	uses                int
-	cutShort            bool
+	expiresAt time.Time
 }
 
 // Tokens lists every token minted so far, oldest first.
@@ -77,9 +74,9 @@ func mintToken(c *call, in *Installation) (reply, error) {
 		return reply{}, err
 	}
 	g := c.github
-	minted := &token{
-		grant:    grant{Token{Value: newTokenValue(), Permissions: permissions}, in},
-		mintedAt: time.Now(), expiresAt: now().Add(tokenLifetime), faults: g.tokenFaults,
+	minted := &token{grant{Token{Value: newTokenValue(), Permissions: permissions}, in}, now().Add(tokenLifetime)}
+	if faults := g.options.Faults; faults != nil {
+		faults.TokenMinted(minted.Value)
 	}
 	answer := tokenJSON{minted.Value, minted.expiresAt, permissions, in.selection(), nil}
 	for _, repo := range repos {

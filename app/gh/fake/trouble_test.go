@@ -17,15 +17,16 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 )
 
 func TestDeliveriesAPI(t *testing.T) {
 	t.Parallel()
 	w, in := newCheckedWorld(t)
 	ctx, apps := t.Context(), w.asApp.Apps
-	w.Disturb(fake.Disturbance{Drop: 1})
+	w.Disturb(faketest.Disturbance{Drop: 1})
 	pull := w.openPull(t, 10)
-	w.Disturb(fake.Disturbance{Double: 1})
+	w.Disturb(faketest.Disturbance{Double: 1})
 	check(t, pull.Close(ctx))
 	doubled := in.want("pull_request.closed pull_request.closed")
 	equal(t, "GUID", doubled[0].guid, doubled[1].guid)
@@ -34,8 +35,7 @@ func TestDeliveriesAPI(t *testing.T) {
 	check(t, err)
 	lost := got(apps.ListHookDeliveries(ctx, &github.ListCursorOptions{Cursor: resp.Cursor}))[0]
 	equal(t, "lost", []int64{int64(lost.GetStatusCode()), lost.GetInstallationID(), lost.GetRepositoryID()}, []int64{0, w.App().InstallationID, w.repo.ID})
-	payload := must(got(apps.GetHookDelivery(ctx, lost.GetID())).ParseRequestPayload())
-	equal(t, "payload", payload.(*github.PullRequestEvent).GetAction(), "opened")
+	equal(t, "action", lost.GetAction(), "opened")
 
 	_, _, err = apps.RedeliverHookDelivery(ctx, lost.GetID())
 	if _, accepted := errors.AsType[*github.AcceptedError](err); !accepted {
@@ -46,7 +46,7 @@ func TestDeliveriesAPI(t *testing.T) {
 	newest := got(apps.ListHookDeliveries(ctx, nil))[0]
 	equal(t, "newest", []bool{newest.GetRedelivery(), newest.GetStatus() == "OK", newest.GetID() != lost.GetID()}, []bool{true, true, true})
 
-	w.Disturb(fake.Disturbance{Hold: 1})
+	w.Disturb(faketest.Disturbance{Hold: 1})
 	check(t, pull.Reopen(ctx))
 	check(t, pull.Close(ctx))
 	held := w.Held()
@@ -60,7 +60,7 @@ func TestDisturbanceIsSeeded(t *testing.T) {
 	w := newWorld(t)
 	pull, in := w.openPull(t, 10), w.collect(t)
 	const events = 20
-	run := func(d fake.Disturbance) []int {
+	run := func(d faketest.Disturbance) []int {
 		w.Disturb(d)
 		for i := range events {
 			check(t, pull.SetTitle(t.Context(), strconv.Itoa(i)))
@@ -71,9 +71,9 @@ func TestDisturbanceIsSeeded(t *testing.T) {
 			return must(strconv.Atoi(r.event.(*github.PullRequestEvent).PullRequest.GetTitle()))
 		})
 	}
-	shuffled := run(fake.Disturbance{Seed: 1, Hold: 1, MaxHeld: 3})
+	shuffled := run(faketest.Disturbance{Seed: 1, Hold: 1, MaxHeld: 3})
 	equal(t, "all there, and in order", []bool{len(shuffled) == events, slices.IsSorted(shuffled)}, []bool{true, false})
-	mixed := fake.Disturbance{Seed: 2, Drop: 0.2, Double: 0.2, Hold: 0.5, MaxHeld: 3}
+	mixed := faketest.Disturbance{Seed: 2, Drop: 0.2, Double: 0.2, Hold: 0.5, MaxHeld: 3}
 	equal(t, "the same seed", run(mixed), run(mixed))
 }
 
@@ -83,7 +83,7 @@ func TestRandomFaults(t *testing.T) {
 	pull := w.openPull(t, 10)
 	const requests = 100
 	run := func() []int {
-		w.FailRandomly(fake.RandomFaults{Seed: 1, Rate: 0.2, AfterEffect: 0.5})
+		w.FailRandomly(faketest.RandomFaults{Seed: 1, Rate: 0.2, AfterEffect: 0.5})
 		return each(make([]int, requests), func(int) int { return w.send(t, "POST", commentsPath, object{"body": "hello"}).status })
 	}
 	statuses := run()
@@ -94,41 +94,22 @@ func TestRandomFaults(t *testing.T) {
 	equal(t, "the same seed", run(), statuses)
 }
 
-func TestThrottles(t *testing.T) {
+func TestTheRateLimitCanBeLifted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.openPull(t, 10)
-	in, other := w.repo.Installation(), w.tokenOf(t, must(w.Install(t.Context(), fake.NewInstallation{Account: "other"})))
-	seen := func(a answer) string {
-		return fmt.Sprintf("%d remaining=%s retry=%t", a.status, a.header.Get("X-RateLimit-Remaining"), a.header.Get("Retry-After") != "")
-	}
-	for _, tc := range []struct {
-		throttle fake.Throttle
-		want     string
-	}{
-		{fake.Throttle{For: time.Hour}, "403 remaining=0 retry=false"},
-		{fake.Throttle{For: time.Hour, Secondary: true, Status: 429}, "429 remaining=4999 retry=true"},
-		{fake.Throttle{For: time.Hour, Secondary: true, NoRetryAfter: true}, "403 remaining=4998 retry=false"},
-		{fake.Throttle{}, "200 remaining=4997 retry=false"},
-	} {
-		in.Throttle(tc.throttle)
-		equal(t, "throttled", seen(w.send(t, "GET", repoPath, nil)), tc.want)
-		equal(t, "another installation", w.send(t, "GET", "/installation/repositories", nil, "Authorization", other).status, 200)
-	}
-	equal(t, "its requests", len(in.Requests()), 4)
-	in.SetRateLimits(fake.RateLimits{Off: true, Writes: 1, WriteWindow: time.Hour})
-	for _, want := range []string{"201 remaining= retry=false", "403 remaining= retry=true"} {
-		equal(t, "write", seen(w.send(t, "POST", commentsPath, object{"body": "hello"})), want)
-	}
+	w.LeaveRequests(0)
+	w.repo.Installation().SetRateLimits(fake.RateLimits{Off: true})
+	answer := w.send(t, "GET", repoPath, nil)
+	equal(t, "status and header", fmt.Sprint(answer.status, answer.header.Values("X-RateLimit-Remaining")), "200 []")
 }
 
 func TestTokenFaults(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	status := func(token string) int { return w.send(t, "GET", repoPath, nil, "Authorization", "token "+token).status }
-	w.SetTokenFaults(fake.TokenFaults{Refusals: 2, Uses: 2})
+	w.SetTokenFaults(faketest.TokenFaults{Refusals: 2, Uses: 2})
 	equal(t, "slow, then short-lived", each(slices.Repeat([]string{w.mint(t, nil)}, 5), status), []int{401, 401, 200, 200, 401})
-	w.SetTokenFaults(fake.TokenFaults{Delay: time.Hour})
+	w.SetTokenFaults(faketest.TokenFaults{Delay: time.Hour})
 	_, err := newClone(t).fetch(w, w.mint(t, nil), "main")
 	wantError(t, err, "Repository not found")
 	equal(t, "an older token", status(w.token), 200)
@@ -165,8 +146,7 @@ func TestClientDiesMidRequest(t *testing.T) {
 // busyRun pushes to a pull request in each of several repositories at once,
 // while an App that answers each event with a check is disturbed.
 func busyRun(tb testing.TB, repos, pushes int) {
-	g := must(fake.Start(fake.Options{Dir: tb.TempDir()}))
-	defer g.Close()
+	g := faketest.StartWith(tb, fake.Options{})
 	ctx, client := tb.Context(), newClient(g, installationTransport(g))
 	app := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
 		event := must(github.ParseWebHook(github.WebHookType(req), must(io.ReadAll(req.Body))))
@@ -179,7 +159,7 @@ func busyRun(tb testing.TB, repos, pushes int) {
 	}))
 	defer app.Close()
 	g.SetWebhookURL(app.URL)
-	g.Disturb(fake.Disturbance{Double: 0.1, Hold: 0.3, MaxHeld: 5})
+	g.Disturb(faketest.Disturbance{Double: 0.1, Hold: 0.3, MaxHeld: 5})
 
 	pulls := make([]*fake.Pull, repos)
 	var people sync.WaitGroup

@@ -37,20 +37,22 @@ type Delivery struct {
 	Error  string
 }
 
-type sentDelivery struct {
+// Outgoing is a delivery with its payload.
+type Outgoing struct {
 	Delivery
+	// Dropped fails the attempt before it reaches the App.
+	Dropped bool
+
 	body                   []byte
 	installationID, repoID int64
-	redelivery, dropped    bool
+	redelivery             bool
 
 	// Set by each attempt.
-	id   int64
-	url  string
-	at   time.Time
-	took time.Duration
+	id int64
+	at time.Time
 }
 
-func (d sentDelivery) summary() Delivery { return d.Delivery }
+func (d Outgoing) summary() Delivery { return d.Delivery }
 
 // SetWebhookURL says where events go from now on. While it is empty, they are dropped unrecorded.
 func (g *GitHub) SetWebhookURL(url string) {
@@ -63,7 +65,7 @@ func (g *GitHub) SetWebhookURL(url string) {
 func (g *GitHub) Deliveries() []Delivery {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return convert(g.deliveries, sentDelivery.summary)
+	return convert(g.deliveries, Outgoing.summary)
 }
 
 // Redeliver sends the same bytes under the same GUID to the current URL, and returns the new attempt.
@@ -71,7 +73,7 @@ func (g *GitHub) Redeliver(ctx context.Context, delivery Delivery) (Delivery, er
 	g.mu.Lock()
 	url, sent := g.webhookURL, g.deliveries
 	g.mu.Unlock()
-	i := slices.IndexFunc(sent, func(d sentDelivery) bool { return d.GUID == delivery.GUID })
+	i := slices.IndexFunc(sent, func(d Outgoing) bool { return d.GUID == delivery.GUID })
 	switch {
 	case i < 0:
 		return Delivery{}, fmt.Errorf("redeliver: no delivery has the GUID %q", delivery.GUID)
@@ -79,7 +81,7 @@ func (g *GitHub) Redeliver(ctx context.Context, delivery Delivery) (Delivery, er
 		return Delivery{}, errors.New("redeliver: no webhook URL is set")
 	}
 	again := sent[i]
-	again.redelivery, again.dropped = true, false
+	again.redelivery, again.Dropped = true, false
 	return g.attempt(ctx, url, again), nil
 }
 
@@ -107,13 +109,13 @@ func (g *GitHub) inBackground(deliver func(context.Context)) {
 	}()
 }
 
-func (g *GitHub) announceLater(events ...event) {
+func (g *GitHub) deliverLater(events ...event) {
 	if len(events) > 0 {
-		g.inBackground(func(ctx context.Context) { _ = g.announce(ctx, events...) }) // their payloads always encode
+		g.inBackground(func(ctx context.Context) { _ = g.deliver(ctx, events...) }) // their payloads always encode
 	}
 }
 
-func (g *GitHub) announce(ctx context.Context, events ...event) error {
+func (g *GitHub) deliver(ctx context.Context, events ...event) error {
 	for _, e := range events {
 		body, err := json.Marshal(e.payload)
 		if err != nil {
@@ -128,20 +130,28 @@ func (g *GitHub) announce(ctx context.Context, events ...event) error {
 }
 
 // dispatch returns the deliveries that an event sets off: its own, unless they are disturbed.
-func (g *GitHub) dispatch(e event, body []byte) (url string, due []sentDelivery) {
+func (g *GitHub) dispatch(e event, body []byte) (url string, due []Outgoing) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.webhookURL == "" || !g.hears(e) {
+	if g.webhookURL == "" || !g.isSubscribed(e) {
 		return "", nil
 	}
-	return g.webhookURL, g.disturber.admit(sentDelivery{
-		Delivery: Delivery{GUID: newGUID(), Event: e.name, Action: e.action},
-		body:     body, installationID: e.installationID, repoID: e.repoID,
-	})
+	d := Outgoing{Delivery: Delivery{GUID: newGUID(), Event: e.name, Action: e.action}, body: body, installationID: e.installationID, repoID: e.repoID}
+	if faults := g.options.Faults; faults != nil {
+		return g.webhookURL, faults.Delivery(d)
+	}
+	return g.webhookURL, []Outgoing{d}
 }
 
-func (g *GitHub) attempt(ctx context.Context, url string, d sentDelivery) Delivery {
-	started := time.Now()
+// Send attempts a delivery that [Faults] held back.
+func (g *GitHub) Send(ctx context.Context, d Outgoing) {
+	g.mu.Lock()
+	url := g.webhookURL
+	g.mu.Unlock()
+	g.attempt(ctx, url, d)
+}
+
+func (g *GitHub) attempt(ctx context.Context, url string, d Outgoing) Delivery {
 	status, err := g.post(ctx, url, d)
 	d.Status, d.Error = status, ""
 	if err != nil {
@@ -149,14 +159,14 @@ func (g *GitHub) attempt(ctx context.Context, url string, d sentDelivery) Delive
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	d.id, d.url, d.at, d.took = g.newID(), url, time.Now(), time.Since(started)
+	d.id, d.at = g.newID(), time.Now()
 	g.deliveries = append(g.deliveries, d)
 	return d.Delivery
 }
 
-func (g *GitHub) post(ctx context.Context, url string, d sentDelivery) (status int, err error) {
-	if d.dropped {
-		return 0, errDropped
+func (g *GitHub) post(ctx context.Context, url string, d Outgoing) (status int, err error) {
+	if d.Dropped {
+		return 0, errors.New("dropped on the way")
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(d.body))
 	if err != nil {
@@ -173,7 +183,7 @@ func (g *GitHub) post(ctx context.Context, url string, d sentDelivery) (status i
 	return resp.StatusCode, nil
 }
 
-func (g *GitHub) webhookHeaders(d sentDelivery) map[string]string {
+func (g *GitHub) webhookHeaders(d Outgoing) map[string]string {
 	return map[string]string{
 		"Content-Type":                           "application/json",
 		"User-Agent":                             "GitHub-Hookshot/local",

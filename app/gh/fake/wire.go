@@ -1,9 +1,7 @@
 package fake
 
 import (
-	"encoding/base64"
 	"hash/crc32"
-	"strconv"
 	"strings"
 )
 
@@ -21,18 +19,16 @@ const (
 )
 
 type userJSON struct {
-	Login   string `json:"login"`
-	ID      int64  `json:"id"`
-	NodeID  string `json:"node_id"`
-	Type    string `json:"type"`
-	HTMLURL string `json:"html_url"`
+	Login string `json:"login"`
+	ID    int64  `json:"id"`
+	Type  string `json:"type"`
 }
 
 func (g *GitHub) userJSON(login string) userJSON {
 	id := int64(crc32.ChecksumIEEE([]byte(strings.ToLower(login))))
-	user := userJSON{Login: login, ID: id, NodeID: nodeID("U", id), Type: "User", HTMLURL: g.url + "/" + login}
-	if slug, isBot := strings.CutSuffix(login, "[bot]"); isBot {
-		user.Type, user.HTMLURL = "Bot", g.url+"/apps/"+slug
+	user := userJSON{Login: login, ID: id, Type: "User"}
+	if strings.HasSuffix(login, "[bot]") {
+		user.Type = "Bot"
 	}
 	return user
 }
@@ -48,7 +44,6 @@ func (g *GitHub) accountJSON(login string) userJSON {
 
 type appJSON struct {
 	ID          int64       `json:"id"`
-	NodeID      string      `json:"node_id"`
 	Slug        string      `json:"slug"`
 	Name        string      `json:"name"`
 	Owner       userJSON    `json:"owner"`
@@ -60,14 +55,10 @@ type appJSON struct {
 func (g *GitHub) appJSON() appJSON {
 	app := g.registration.Load()
 	return appJSON{
-		ID: appID, NodeID: nodeID("A", appID), Slug: app.slug, Name: app.name,
+		ID: appID, Slug: app.slug, Name: app.name,
 		Owner: g.accountJSON(app.owner), HTMLURL: g.url + "/apps/" + app.slug,
 		Permissions: app.permissions, Events: app.events,
 	}
-}
-
-func nodeID(prefix string, id int64) string {
-	return prefix + "_" + base64.RawURLEncoding.EncodeToString(strconv.AppendInt(nil, id, 10))
 }
 
 // orNull makes the zero value null in JSON.

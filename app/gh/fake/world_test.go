@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 
 // world is a GitHub with one repository, whose main has a file of 40 numbered lines.
 type world struct {
-	*fake.GitHub
+	*faketest.GitHub
 	repo    *fake.Repo
 	mainSHA string
 	asApp   *github.Client
@@ -36,18 +37,10 @@ type world struct {
 // newWorld has no OpenAPI validation, which would answer bad requests before the fake does.
 func newWorld(t *testing.T) *world {
 	t.Helper()
-	return populate(t, start(t, fake.Options{}))
+	return populate(t, faketest.StartWith(t, fake.Options{}))
 }
 
-func start(t *testing.T, options fake.Options) *fake.GitHub {
-	t.Helper()
-	options.Dir = t.TempDir()
-	g := must(fake.Start(options))
-	t.Cleanup(func() { check(t, g.Close()) })
-	return g
-}
-
-func populate(t *testing.T, g *fake.GitHub) *world {
+func populate(t *testing.T, g *faketest.GitHub) *world {
 	t.Helper()
 	w := &world{GitHub: g, repo: must(g.CreateRepo(owner, name))}
 	w.mainSHA = w.commit(t, "main", source, numbered(40))
@@ -58,19 +51,19 @@ func populate(t *testing.T, g *fake.GitHub) *world {
 	return w
 }
 
-func appTransport(g *fake.GitHub) *ghinstallation.AppsTransport {
+func appTransport(g *faketest.GitHub) *ghinstallation.AppsTransport {
 	transport := must(ghinstallation.NewAppsTransport(http.DefaultTransport, g.App().ID, g.App().PrivateKeyPEM))
 	transport.BaseURL = g.APIURL()
 	return transport
 }
 
-func installationTransport(g *fake.GitHub) *ghinstallation.Transport {
+func installationTransport(g *faketest.GitHub) *ghinstallation.Transport {
 	transport := ghinstallation.NewFromAppsTransport(appTransport(g), g.App().InstallationID)
 	transport.BaseURL = g.APIURL()
 	return transport
 }
 
-func newClient(g *fake.GitHub, transport http.RoundTripper) *github.Client {
+func newClient(g *faketest.GitHub, transport http.RoundTripper) *github.Client {
 	return must(github.NewClient(&http.Client{Transport: transport}).WithEnterpriseURLs(g.URL(), g.URL()))
 }
 

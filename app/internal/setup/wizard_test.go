@@ -20,7 +20,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 )
@@ -31,7 +30,7 @@ const publicURL = "https://example.test/referee"
 // desk is a wizard, the local GitHub, and an operator whose client keeps cookies.
 type desk struct {
 	*testing.T
-	github   *fake.GitHub
+	github   *faketest.GitHub
 	options  Options
 	wizard   atomic.Pointer[Wizard]
 	root     string
@@ -254,7 +253,7 @@ func TestDeletingTheTokenRevokesTheLink(t *testing.T) {
 func TestACodeThatGitHubDoesNotTake(t *testing.T) {
 	d := newDesk(t)
 	back := d.answer(publicURL, "").createOnGitHub()
-	d.github.Inject(fake.Fault{Path: "/conversions$", AfterEffect: true})
+	d.github.Inject(faketest.Fault{Path: "/conversions$", AfterEffect: true})
 	d.get(back).expect(http.StatusBadGateway, "Try again", "app-manifests/CODE/")
 	d.get(back).expect(http.StatusGone, "refused the code", "delete it there")
 	d.expectNothingStored()

@@ -1,4 +1,4 @@
-// Package faketest starts the local GitHub for a test, and holds what is sent
+// Package faketest starts the local GitHub for a test, makes it fail on demand, and holds what is sent
 // to it against GitHub's OpenAPI description and the SARIF schema.
 //
 // Those two files are not part of this repository. REFEREE_TEST_DATA names a
@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
@@ -19,11 +20,35 @@ import (
 // pageSize is so small that a client which reads one page misses something.
 const pageSize = 2
 
+// GitHub is a local GitHub whose requests, deliveries and tokens can be made to go wrong.
+type GitHub struct {
+	*fake.GitHub
+	faults *faults
+}
+
+// faults implements [fake.Faults].
+type faults struct {
+	mu           sync.Mutex
+	armed        []*armedFault
+	random       randomFaults
+	disturber    disturber
+	forNewTokens TokenFaults
+	tokens       map[string]*token
+}
+
 // Start returns a GitHub with two items to a page, which is closed when the test ends.
 // A request or a SARIF file that breaks its schema is answered with 422 and fails the test.
-func Start(t testing.TB) *fake.GitHub {
+func Start(t testing.TB) *GitHub {
 	t.Helper()
-	github, err := fake.Start(fake.Options{Dir: t.TempDir(), PageSize: pageSize, Validate: validator(t)})
+	return StartWith(t, fake.Options{PageSize: pageSize, Validate: validator(t)})
+}
+
+// StartWith is Start with other options. It fills in Dir and Faults.
+func StartWith(t testing.TB, options fake.Options) *GitHub {
+	t.Helper()
+	injected := &faults{disturber: disturber{random: newRandom(0)}, tokens: map[string]*token{}}
+	options.Dir, options.Faults = t.TempDir(), injected
+	github, err := fake.Start(options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,11 +57,11 @@ func Start(t testing.TB) *fake.GitHub {
 			t.Errorf("close the local GitHub: %v", err)
 		}
 	})
-	return github
+	return &GitHub{github, injected}
 }
 
 // Mistakes lists the refusals, but for the 404s by which GitHub says that a file or a ref is not there.
-func Mistakes(github *fake.GitHub) []fake.Request {
+func Mistakes(github *GitHub) []fake.Request {
 	return slices.DeleteFunc(github.Refusals(), func(r fake.Request) bool {
 		return r.Status == http.StatusNotFound && (strings.Contains(r.Path, "/contents/") || strings.Contains(r.Path, "/git/ref/"))
 	})

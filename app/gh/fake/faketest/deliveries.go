@@ -1,11 +1,12 @@
-package fake
+package faketest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 )
 
 // Disturbance is a seeded way for deliveries to go wrong. Each rate is a share
@@ -23,47 +24,46 @@ type Disturbance struct {
 	MaxHeld int
 }
 
-// disturber is guarded by g.mu.
 type disturber struct {
 	Disturbance
-	dice *rand.Rand
-	held []sentDelivery
+	random *rand.Rand
+	held   []fake.Outgoing
 }
-
-var errDropped = errors.New("dropped on the way")
 
 // Disturb applies to the events from now on. The zero value ends it; what is held stays held.
 func (g *GitHub) Disturb(d Disturbance) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.disturber.Disturbance, g.disturber.dice = d, newDice(d.Seed)
+	g.faults.mu.Lock()
+	defer g.faults.mu.Unlock()
+	g.faults.disturber.Disturbance, g.faults.disturber.random = d, newRandom(d.Seed)
 }
 
 // Held lists the deliveries that are held back, oldest first.
-func (g *GitHub) Held() []Delivery {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return convert(g.disturber.held, sentDelivery.summary)
+func (g *GitHub) Held() (held []fake.Delivery) {
+	g.faults.mu.Lock()
+	defer g.faults.mu.Unlock()
+	for _, d := range g.faults.disturber.held {
+		held = append(held, d.Delivery)
+	}
+	return held
 }
 
 // Release sends these held deliveries in this order. With none, it sends all that are held, shuffled.
-func (g *GitHub) Release(ctx context.Context, deliveries ...Delivery) error {
-	g.mu.Lock()
-	due, err := g.disturber.release(deliveries)
-	url := g.webhookURL
-	g.mu.Unlock()
+func (g *GitHub) Release(ctx context.Context, deliveries ...fake.Delivery) error {
+	g.faults.mu.Lock()
+	due, err := g.faults.disturber.release(deliveries)
+	g.faults.mu.Unlock()
 	for _, d := range due {
-		g.attempt(ctx, url, d)
+		g.Send(ctx, d)
 	}
 	return err
 }
 
-func (d *disturber) release(named []Delivery) (due []sentDelivery, err error) {
+func (d *disturber) release(named []fake.Delivery) (due []fake.Outgoing, err error) {
 	for len(named) == 0 && len(d.held) > 0 {
-		due = append(due, d.take(d.dice.IntN(len(d.held))))
+		due = append(due, d.take(d.random.IntN(len(d.held))))
 	}
 	for _, wanted := range named {
-		i := slices.IndexFunc(d.held, func(held sentDelivery) bool { return held.GUID == wanted.GUID })
+		i := slices.IndexFunc(d.held, func(held fake.Outgoing) bool { return held.GUID == wanted.GUID })
 		if i < 0 {
 			return due, fmt.Errorf("release: no held delivery has the GUID %q", wanted.GUID)
 		}
@@ -72,32 +72,35 @@ func (d *disturber) release(named []Delivery) (due []sentDelivery, err error) {
 	return due, nil
 }
 
-// admit returns what is to be attempted now that this delivery has come up.
-func (d *disturber) admit(delivery sentDelivery) (due []sentDelivery) {
-	if delivery.dropped = d.dice.Float64() < d.Drop; delivery.dropped {
-		return []sentDelivery{delivery}
+// Delivery returns what is to be attempted now that this delivery has come up.
+func (f *faults) Delivery(delivery fake.Outgoing) (due []fake.Outgoing) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	d := &f.disturber
+	if delivery.Dropped = d.random.Float64() < d.Drop; delivery.Dropped {
+		return []fake.Outgoing{delivery}
 	}
 	copies := 1
-	if d.dice.Float64() < d.Double {
+	if d.random.Float64() < d.Double {
 		copies = 2
 	}
 	for range copies {
-		if d.dice.Float64() < d.Hold {
+		if d.random.Float64() < d.Hold {
 			d.held = append(d.held, delivery)
 		} else {
 			due = append(due, delivery)
 		}
 	}
 	for d.MaxHeld > 0 && len(d.held) > d.MaxHeld {
-		due = append(due, d.take(d.dice.IntN(len(d.held))))
+		due = append(due, d.take(d.random.IntN(len(d.held))))
 	}
 	return due
 }
 
-func (d *disturber) take(i int) sentDelivery {
+func (d *disturber) take(i int) fake.Outgoing {
 	taken := d.held[i]
 	d.held = slices.Delete(d.held, i, i+1)
 	return taken
 }
 
-func newDice(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
+func newRandom(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
