@@ -17,31 +17,35 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 // App is a running App.
 type App struct {
-	config   Config
-	store    *store.Store
-	queue    *store.Queue
-	crew     *crew             // nil unless the process works jobs
-	folder   *store.FolderLock // nil unless it does so on PostgreSQL
-	metrics  *metrics.Metrics
-	listener net.Listener
-	server   *http.Server
-	router   atomic.Pointer[echo.Echo]
-	probe    lastProbe
+	config     Config
+	db         *db.DB
+	store      *store.Store
+	queue      *queue.Queue
+	client     *queue.Client
+	background *background    // nil unless the process works jobs
+	folder     *db.FolderLock // nil unless it does so on PostgreSQL
+	metrics    *metrics.Metrics
+	listener   net.Listener
+	server     *http.Server
+	router     atomic.Pointer[echo.Echo]
+	probe      lastProbe
 	// working means that there is a queue, which set-up starts while requests are being answered.
 	working atomic.Bool
 	// wizard is nil if the App had credentials when it started.
-	wizard      *setup.Wizard
-	setUpURL    string
-	failed      chan error
-	closing     <-chan struct{}
-	stopTending func()
-	tending     sync.WaitGroup
+	wizard        *setup.Wizard
+	setUpURL      string
+	failed        chan error
+	closing       <-chan struct{}
+	beginClosing  func()
+	awaitingSetUp sync.WaitGroup
 }
 
 // Start opens the database, resumes unfinished runs and begins to serve. ctx covers only that.
@@ -54,20 +58,22 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	closing := make(chan struct{})
-	a := &App{config: config, failed: make(chan error, 1), closing: closing, stopTending: sync.OnceFunc(func() { close(closing) })}
+	a := &App{config: config, failed: make(chan error, 1), closing: closing, beginClosing: sync.OnceFunc(func() { close(closing) })}
 	a.metrics = metrics.New(a.backlogs)
 	launch, err := a.planLaunch()
 	if err = cmp.Or(err, config.Check()); err != nil {
 		return nil, err
 	}
-	if err := a.openStore(ctx); err != nil {
+	if err := a.openDatabase(ctx); err != nil {
 		return nil, err
 	}
+	a.queue = queue.New(a.db)
+	a.store = store.New(a.db, a.queue)
 	if a.listener, err = net.Listen("tcp", config.Listen); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w; choose another address to listen on", err), a.closeStore())
+		return nil, errors.Join(fmt.Errorf("%w; choose another address to listen on", err), a.closeDatabase())
 	}
 	if err := launch(ctx); err != nil {
-		return nil, errors.Join(err, a.listener.Close(), a.closeStore())
+		return nil, errors.Join(err, a.listener.Close(), a.closeDatabase())
 	}
 	a.server = &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.router.Load().ServeHTTP(w, r) }),
@@ -91,12 +97,12 @@ func (a *App) planLaunch() (launch func(context.Context) error, err error) {
 	if source == setup.Nowhere {
 		return a.planSetUp()
 	}
-	github, err := a.adopt(credentials)
+	github, err := a.useCredentials(credentials)
 	return func(ctx context.Context) error { return a.work(ctx, github) }, err
 }
 
-// adopt comes before the queue and the routes that read the credentials.
-func (a *App) adopt(c setup.Credentials) (*gh.App, error) {
+// useCredentials comes before the queue and the routes that read the credentials.
+func (a *App) useCredentials(c setup.Credentials) (*gh.App, error) {
 	a.config.AppID, a.config.PrivateKey, a.config.WebhookSecret = c.AppID, c.PrivateKey, c.WebhookSecret
 	a.config.PublicURL = cmp.Or(a.config.PublicURL, c.PublicURL)
 	return gh.New(gh.Options{URL: a.config.GitHubURL, AppID: c.AppID, PrivateKey: c.PrivateKey, CABundle: a.config.CABundle, Called: a.metrics.Called})

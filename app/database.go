@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 func (c Config) checkRole() error {
@@ -22,21 +22,21 @@ func (c Config) checkRole() error {
 	return fmt.Errorf("there is no role %q; use all, web or worker", c.Role)
 }
 
-func (a *App) openStore(ctx context.Context) (err error) {
+func (a *App) openDatabase(ctx context.Context) (err error) {
 	if a.config.DatabaseURL == "" {
-		a.store, err = store.Open(ctx, a.config.DataDir)
+		a.db, err = db.OpenSQLite(ctx, a.config.DataDir)
 		return err
 	}
 	// A process that works jobs sweeps the folder's checkouts when it starts.
 	if a.config.Role != RoleWeb {
-		if a.folder, err = store.LockFolder(a.config.DataDir); err != nil {
+		if a.folder, err = db.LockFolder(a.config.DataDir); err != nil {
 			return err
 		}
 	}
-	if a.store, err = store.OpenPostgres(ctx, a.config.DatabaseURL); err != nil {
+	if a.db, err = db.OpenPostgres(ctx, a.config.DatabaseURL); err != nil {
 		return errors.Join(err, a.folder.Close())
 	}
 	return nil
 }
 
-func (a *App) closeStore() error { return errors.Join(a.store.Close(), a.folder.Close()) }
+func (a *App) closeDatabase() error { return errors.Join(a.db.Close(), a.folder.Close()) }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
@@ -17,7 +18,7 @@ import (
 var errMalformed = errors.New("the payload is not one of GitHub's")
 
 // events has, for each event that matters, what turns its payload into jobs.
-var events = map[string]func(event) []store.Job{
+var events = map[string]func(event) []queue.Job{
 	"pull_request": event.pullRequest, "check_run": event.check, "check_suite": event.check, "merge_group": event.mergeGroup,
 	"push": event.push, "repository": event.repository, "installation": event.installation, "installation_repositories": event.installation,
 }
@@ -53,13 +54,13 @@ func parseEvent(guid, name string, body []byte, appID int64) (store.Delivery, er
 	return delivery, nil
 }
 
-func (e event) pullRequest() []store.Job {
+func (e event) pullRequest() []queue.Job {
 	pull := e.PullRequest
 	look := store.LookJob{Cause: e.cause, Target: store.Target{Kind: store.KindPull, Pull: pull.Number, HeadSHA: pull.Head.SHA, BaseRef: pull.Base.Ref}}
 	switch e.Action {
 	case "opened", "synchronize":
 	case "reopened", "ready_for_review":
-		look.Wish.Again = true
+		look.Options.Again = true
 	case "closed":
 		look.Gone = true
 	case "edited":
@@ -70,21 +71,21 @@ func (e event) pullRequest() []store.Job {
 	default:
 		return nil
 	}
-	return []store.Job{look}
+	return []queue.Job{look}
 }
 
-func (e event) check() []store.Job {
+func (e event) check() []queue.Job {
 	switch check := cmp.Or(e.CheckRun, e.CheckSuite); {
 	case check == nil || check.App.ID != e.appID:
 	case e.Action == "rerequested":
-		return []store.Job{store.RerunJob{Cause: e.cause, Commit: check.HeadSHA}}
+		return []queue.Job{store.RerunJob{Cause: e.cause, Commit: check.HeadSHA}}
 	case e.Action == "requested_action" && e.RequestedAction.Identifier == checks.AcceptAction:
-		return []store.Job{store.AcceptJob{Cause: e.cause, RunID: check.ExternalID, User: e.Sender.Login}}
+		return []queue.Job{store.AcceptJob{Cause: e.cause, RunID: check.ExternalID, User: e.Sender.Login}}
 	}
 	return nil
 }
 
-func (e event) mergeGroup() []store.Job {
+func (e event) mergeGroup() []queue.Job {
 	if e.Action != "checks_requested" && e.Action != "destroyed" {
 		return nil
 	}
@@ -93,45 +94,45 @@ func (e event) mergeGroup() []store.Job {
 		Kind: store.KindGroup, HeadSHA: group.HeadSHA, BaseRef: strings.TrimPrefix(group.BaseRef, branchPrefix), GroupRef: group.HeadRef, GroupBaseSHA: group.BaseSHA,
 	}
 	target.Pull, _ = gh.ParseGroupRef(group.HeadRef)
-	return []store.Job{store.LookJob{Cause: e.cause, Target: target, Gone: e.Action == "destroyed"}}
+	return []queue.Job{store.LookJob{Cause: e.cause, Target: target, Gone: e.Action == "destroyed"}}
 }
 
 const branchPrefix = "refs/heads/"
 
-func (e event) push() []store.Job {
+func (e event) push() []queue.Job {
 	branch, isBranch := strings.CutPrefix(e.Ref, branchPrefix)
 	if !isBranch || e.Deleted {
 		return nil
 	}
-	return []store.Job{store.LookJob{
+	return []queue.Job{store.LookJob{
 		Cause: e.cause, Target: store.Target{Kind: store.KindBranch, HeadSHA: e.After, BaseRef: branch},
 		Before: e.Before, Baseline: branch == e.Repository.DefaultBranch,
-		Wish: store.Wish{Again: e.Forced}, // A rewritten base moves the merge bases of its pull requests.
+		Options: store.RunOptions{Again: e.Forced}, // A rewritten base moves the merge bases of its pull requests.
 	}}
 }
 
-func (e event) repository() []store.Job {
+func (e event) repository() []queue.Job {
 	switch e.Action {
 	case "privatized", "publicized", "renamed", "transferred":
-		return []store.Job{store.ProfileJob{Cause: e.cause, Told: &gh.Profile{Repo: e.cause.Repo, Public: !e.Repository.Private}}}
+		return []queue.Job{store.ProfileJob{Cause: e.cause, Told: &gh.Profile{Repo: e.cause.Repo, Public: !e.Repository.Private}}}
 	case "deleted":
-		return []store.Job{store.ForgetJob{Cause: e.cause}}
+		return []queue.Job{store.ForgetJob{Cause: e.cause}}
 	}
 	return nil
 }
 
-func (e event) installation() (jobs []store.Job) {
+func (e event) installation() (jobs []queue.Job) {
 	switch e.Action {
 	case "created", "unsuspend", "new_permissions_accepted":
-		return []store.Job{store.SurveyJob{Cause: e.cause}}
+		return []queue.Job{store.SurveyJob{Cause: e.cause}}
 	case "deleted":
-		return []store.Job{store.ForgetJob{Cause: e.cause}}
+		return []queue.Job{store.ForgetJob{Cause: e.cause}}
 	case "added":
 		survey := store.SurveyJob{Cause: e.cause}
 		for _, repo := range e.Added {
 			survey.Only = append(survey.Only, repo.ID)
 		}
-		return []store.Job{survey}
+		return []queue.Job{survey}
 	case "removed":
 		for _, repo := range e.Removed {
 			jobs = append(jobs, store.ForgetJob{Cause: store.Cause{Delivery: e.cause.Delivery, Repo: repo.in(e.Installation.ID)}})
@@ -148,7 +149,7 @@ var (
 )
 
 // isMalformed keeps what is not a name or a commit out of URLs and git's arguments.
-func isMalformed(job store.Job) bool {
+func isMalformed(job queue.Job) bool {
 	named := func(repo gh.Repo) bool {
 		return repo.ID != 0 && pathName.MatchString(repo.Owner) && pathName.MatchString(repo.Name)
 	}

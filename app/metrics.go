@@ -9,14 +9,14 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
-func (a *App) backlogs(ctx context.Context) ([]store.Backlog, error) {
+func (a *App) backlogs(ctx context.Context) ([]queue.Backlog, error) {
 	if !a.working.Load() {
-		return nil, a.store.Ping(ctx)
+		return nil, a.db.Ping(ctx)
 	}
-	return a.store.Backlogs(ctx)
+	return a.queue.Backlogs(ctx)
 }
 
 func (a *App) serveMetrics(c echo.Context) error {

@@ -18,7 +18,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/worker"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
 )
@@ -41,7 +41,7 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) (err error) {
 		Logger: slog.New(warningsOnly{a.config.Logger.Handler()}),
 	}
 	if a.config.Role == RoleWeb {
-		a.queue, err = a.store.NewQueue(config)
+		a.client, err = a.queue.Connect(config)
 		return err
 	}
 	runs, err := a.newWorker(github)
@@ -55,19 +55,19 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) (err error) {
 	config.SoftStopTimeout = max(a.config.DrainTimeout, 0)
 	config.Queues = map[string]river.QueueConfig{
 		river.QueueDefault: {MaxWorkers: a.config.Workers},
-		store.QuickQueue:   {MaxWorkers: quickWorkers},
-		store.WatchQueue:   {MaxWorkers: watchWorkers, FetchPollInterval: watchPoll},
+		queue.QuickQueue:   {MaxWorkers: quickWorkers},
+		queue.WatchQueue:   {MaxWorkers: watchWorkers, FetchPollInterval: watchPoll},
 	}
-	if a.queue, err = a.store.NewQueue(config); err != nil {
+	if a.client, err = a.queue.Connect(config); err != nil {
 		return err
 	}
-	if err := errors.Join(a.succeed(ctx), a.store.ResumeAbandoned(ctx), a.tend(ctx, 0)); err != nil {
+	if err := errors.Join(a.resumePrevious(ctx), a.queue.ResumeAbandoned(ctx), a.maintainQueue(ctx, 0)); err != nil {
 		return err
 	}
-	if err := a.queue.Start(context.WithoutCancel(ctx)); err != nil {
+	if err := a.client.Start(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	a.startCrew(runs)
+	a.startBackground(runs)
 	return nil
 }
 
@@ -96,7 +96,7 @@ func (a *App) newWorker(github *gh.App) (*worker.Worker, error) {
 	}
 
 	return &worker.Worker{
-		Store: a.store, GitHub: github, Sandbox: a.config.Sandbox, Cache: kept, ScratchDir: scratch,
+		Store: a.store, Queue: a.queue, GitHub: github, Sandbox: a.config.Sandbox, Cache: kept, ScratchDir: scratch,
 		StageTimeout: a.config.StageTimeout, SkipListening: a.config.SkipListening,
 		ForkDockerfiles: a.config.ForkDockerfiles, Model: a.config.Model, Logger: a.config.Logger,
 		Events: slices.Collect(maps.Keys(events)), Metrics: a.metrics, PublicURL: a.config.PublicURL,

@@ -11,7 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
@@ -50,9 +50,9 @@ func (a *App) obstacle(ctx context.Context) string {
 	var err error
 	obstacle := a.diskObstacle()
 	if obstacle == "" {
-		err = a.store.Probe(ctx)
+		err = a.db.Probe(ctx)
 	}
-	if fault, ok := errors.AsType[*store.Fault](err); ok {
+	if fault, ok := errors.AsType[*db.Fault](err); ok {
 		obstacle = fault.Cause + "; " + fault.Cure
 	}
 	switch {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -118,7 +118,7 @@ var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	migrated, err := store.Open(context.Background(), dir)
+	migrated, err := db.OpenSQLite(context.Background(), dir)
 	if err == nil {
 		err = migrated.Close()
 	}

@@ -49,7 +49,7 @@ func (a *App) offerSetUp(ctx context.Context, site gh.Site) error {
 	a.wizard, a.setUpURL = wizard, wizard.Link(cmp.Or(a.config.PublicURL, localURL(a.Addr())))
 	a.router.Store(a.routesBeforeSetUp())
 	// The queue starts here and not in the request, so that Close waits for that.
-	a.tending.Go(func() {
+	a.awaitingSetUp.Go(func() {
 		select {
 		case credentials := <-created:
 			begun <- a.beginWith(context.WithoutCancel(ctx), credentials)
@@ -60,7 +60,7 @@ func (a *App) offerSetUp(ctx context.Context, site gh.Site) error {
 }
 
 func (a *App) beginWith(ctx context.Context, credentials setup.Credentials) error {
-	github, err := a.adopt(credentials)
+	github, err := a.useCredentials(credentials)
 	if err == nil {
 		err = a.work(ctx, github)
 	}

@@ -20,7 +20,7 @@ const (
 func (a *App) Idle(ctx context.Context) error {
 	const poll = 50 * time.Millisecond
 	for ticks := time.Tick(poll); ; <-ticks {
-		if busy, err := a.store.Busy(ctx); !busy {
+		if busy, err := a.queue.Busy(ctx); !busy {
 			return err
 		}
 	}
@@ -29,8 +29,8 @@ func (a *App) Idle(ctx context.Context) error {
 // Close stops the App. It is at once not ready and takes no more jobs. Those that are running get
 // Config.DrainTimeout, and then go back to the queue. Until then it still stores webhooks.
 func (a *App) Close() error {
-	a.stopTending()
-	a.tending.Wait()
+	a.beginClosing()
+	a.awaitingSetUp.Wait()
 	drained := a.drain()
 	ctx, cancel := context.WithTimeout(context.Background(), requestsTimeout)
 	defer cancel()
@@ -38,30 +38,30 @@ func (a *App) Close() error {
 		a.config.Logger.Warn("some requests were cut off")
 		_ = a.server.Close()
 	}
-	return errors.Join(drained, a.closeStore())
+	return errors.Join(drained, a.closeDatabase())
 }
 
 func (a *App) drain() error {
-	if a.crew == nil {
+	if a.background == nil {
 		return nil
 	}
 	a.config.Logger.Info("draining", "timeout", a.config.DrainTimeout)
 	ctx, cancel := context.WithTimeout(context.Background(), max(a.config.DrainTimeout, 0)+cleanupTimeout)
 	defer cancel()
-	stop := a.queue.Stop // It cancels the jobs after the queue's SoftStopTimeout.
+	stop := a.client.Stop // It cancels the jobs after the queue's SoftStopTimeout.
 	if a.config.DrainTimeout <= 0 {
-		stop = a.queue.StopAndCancel
+		stop = a.client.StopAndCancel
 	}
 	if err := stop(ctx); err != nil {
 		a.config.Logger.Warn("some jobs did not stop in time", "error", err)
 	}
 	// The heartbeat had to go on until now, or others would have taken the draining jobs.
-	a.crew.dismiss()
-	a.crew = nil
+	a.background.stop()
+	a.background = nil
 
 	ctx, cancel = context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
-	if err := a.store.Leave(ctx); err != nil {
+	if err := a.queue.Leave(ctx); err != nil {
 		return fmt.Errorf("handing jobs back, which others will now take within a minute: %w", err)
 	}
 	return nil

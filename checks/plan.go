@@ -56,8 +56,9 @@ type Plan struct {
 	SuggestionsAsPatch string `json:"suggestionsAsPatch,omitempty"`
 	// Standing tells which earlier suggestions are no longer needed.
 	Standing Standing `json:"standing,omitzero"`
-	// SARIF holds a file for each audited server.
-	SARIF []string `json:"sarif,omitempty"`
+	// SARIF holds a file for each audited server, and Categories the category of each file.
+	SARIF      []string `json:"sarif,omitempty"`
+	Categories []string `json:"categories,omitempty"`
 }
 
 // NewPlan works out the check run, the comment, the review and the SARIF for a report.
@@ -73,7 +74,7 @@ func NewPlan(in Input) (Plan, error) {
 	}
 	plan.Summary = report.Markdown{MaxBytes: maxBodyBytes, FileURL: in.FileURL}.Render(in.Report)
 	plan.Comment = plan.Summary + footer(in)
-	plan.SARIF, err = sarifFiles(in.Report, in.CodeScanning)
+	plan.SARIF, plan.Categories, err = sarifFiles(in.Report, in.CodeScanning)
 	return plan, err
 }
 

@@ -16,8 +16,7 @@ const (
 )
 
 // sarifFiles has nothing for a server that failed, since an empty upload would close its alerts.
-func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) {
-	var files []string
+func sarifFiles(r audit.Report, selection audit.CodeScanning) (files, categories []string, _ error) {
 	for _, server := range r.Servers {
 		if server.Outcome != audit.OutcomeAudited || selection == audit.CodeScanningOff {
 			continue
@@ -28,11 +27,11 @@ func sarifFiles(r audit.Report, selection audit.CodeScanning) ([]string, error) 
 		}
 		file, _, err := sarifWithin([]audit.Server{{Name: server.Name, Outcome: audit.OutcomeAudited, Findings: findings}}, maxSARIFBytes)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		files = append(files, string(file))
+		files, categories = append(files, string(file)), append(categories, report.SARIFCategory(server.Name))
 	}
-	return files, nil
+	return files, categories, nil
 }
 
 // alerts gives the findings that go to code scanning, worst first.

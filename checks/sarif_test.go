@@ -39,7 +39,7 @@ func decodeSARIF(t *testing.T, file string) sarifRun {
 
 func uploads(t *testing.T, servers ...audit.Server) (runs []sarifRun) {
 	t.Helper()
-	files, err := sarifFiles(audit.NewReport(servers), audit.CodeScanningAll)
+	files, _, err := sarifFiles(audit.NewReport(servers), audit.CodeScanningAll)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
 
@@ -94,7 +94,7 @@ func (e exam) database(ctx context.Context) {
 		ctx, cancel = context.WithTimeout(ctx, stepTimeout)
 		defer cancel()
 	}
-	switch found, err := store.Inspect(ctx, e.config.DataDir, e.config.DatabaseURL); {
+	switch found, err := db.Inspect(ctx, e.config.DataDir, e.config.DatabaseURL); {
 	case err != nil && e.config.DatabaseURL != "":
 		e.say(Fail, "database", "the App cannot use the database of REFEREE_DATABASE_URL: %v", err)
 	case err != nil:

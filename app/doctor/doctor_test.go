@@ -17,7 +17,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
@@ -245,7 +245,7 @@ func TestDeliveriesThatFail(t *testing.T) {
 
 func TestTheDatabaseIsNotMigrated(t *testing.T) {
 	p := newPatient(t)
-	running, err := store.Open(t.Context(), p.config.DataDir)
+	running, err := db.OpenSQLite(t.Context(), p.config.DataDir)
 	p.must(err)
 	p.expect(`ok database .*referee.db, version \d`)
 	p.must(running.Close())
@@ -255,17 +255,17 @@ func TestTheDatabaseIsNotMigrated(t *testing.T) {
 	if left, _ := filepath.Glob(path + "-*"); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
-	db, err := sql.Open("sqlite", path)
+	raw, err := sql.Open("sqlite", path)
 	p.must(err)
-	_, err = db.Exec(`DELETE FROM goose_db_version WHERE version_id > 1`)
+	_, err = raw.Exec(`DELETE FROM goose_db_version WHERE version_id > 1`)
 	p.must(err)
 	for range 2 {
 		p.expect("warn database .*has version 1; back it up")
 	}
-	_, err = db.Exec(`UPDATE goose_db_version SET version_id = 999 WHERE version_id = 1`)
+	_, err = raw.Exec(`UPDATE goose_db_version SET version_id = 999 WHERE version_id = 1`)
 	p.must(err)
 	p.expect("FAIL database .*newer release")
-	p.must(db.Close())
+	p.must(raw.Close())
 	p.must(os.WriteFile(path, []byte(strings.Repeat("no database ", 100)), 0o600))
 	p.expect("FAIL database .*backup")
 }
@@ -295,22 +295,22 @@ func TestTheDisk(t *testing.T) {
 
 func TestAMissingTableFailsOnBothDatabases(t *testing.T) {
 	p := newPatient(t)
-	onFile, err := store.Open(t.Context(), p.config.DataDir)
+	onFile, err := db.OpenSQLite(t.Context(), p.config.DataDir)
 	p.must(err)
 	p.must(onFile.Close())
 	drop := func(driver, address string) {
 		p.expect(`ok database .*, version \d`)
-		db, err := sql.Open(driver, address)
+		raw, err := sql.Open(driver, address)
 		p.must(err)
-		defer db.Close()
-		_, err = db.Exec(`DROP TABLE river_queue`)
+		defer raw.Close()
+		_, err = raw.Exec(`DROP TABLE river_queue`)
 		p.must(err)
 		p.expect("FAIL database .*table river_queue is damaged or missing.*restore")
 	}
 	drop("sqlite", filepath.Join(p.config.DataDir, "referee.db"))
 
 	p.config.DatabaseURL = pgtest.Database(t)
-	onServer, err := store.OpenPostgres(t.Context(), p.config.DatabaseURL)
+	onServer, err := db.OpenPostgres(t.Context(), p.config.DatabaseURL)
 	p.must(err)
 	p.must(onServer.Close())
 	drop("pgx", p.config.DatabaseURL)

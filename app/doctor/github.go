@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // mostInstallationsNamed bounds the lines for an App that many accounts have.
@@ -54,7 +55,7 @@ func (e exam) github(ctx context.Context, credentials setup.Credentials) {
 
 func cureForLogin(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch status := gh.Status(err); {
+	switch status := ghapi.Status(err); {
 	case untrusted:
 		return "set REFEREE_CA_BUNDLE to a file with the certificate that signed GitHub's"
 	case status == http.StatusUnauthorized && (strings.Contains(err.Error(), "'exp'") || strings.Contains(err.Error(), "'iat'")):

@@ -163,7 +163,7 @@ func categories(servers []audit.Server) []category {
 		if i == maxSARIFRuns-1 && len(servers) > maxSARIFRuns {
 			return append(all, category{sharedCategory, servers[i:]})
 		}
-		all = append(all, category{"mcp-referee/" + categoryName(server.Name), servers[i : i+1]})
+		all = append(all, category{SARIFCategory(server.Name), servers[i : i+1]})
 	}
 	return all
 }
@@ -187,6 +187,12 @@ func (s SARIF) newRun(category string) sarifRun {
 	run.AutomationDetails.ID = category + "/" // The category ends at the last slash.
 	return run
 }
+
+// SARIFCategoryPrefix begins the category of every server that has one of its own.
+const SARIFCategoryPrefix = "mcp-referee/"
+
+// SARIFCategory is the category under which code scanning keeps a server's alerts.
+func SARIFCategory(server string) string { return SARIFCategoryPrefix + categoryName(server) }
 
 // categoryName keeps apart names that would read alike once they are made fit to show.
 func categoryName(server string) string {

@@ -18,11 +18,14 @@ const maxQuoted = 160
 
 // Quote puts a value from the server or the repository between backticks for a message. The
 // result is one line, short, and holds no other backtick, so renderers can rely on the pairs.
-func Quote(value string) string {
+func Quote(value string) string { return QuoteUpTo(value, maxQuoted) }
+
+// QuoteUpTo is Quote for a value that may keep up to limit characters.
+func QuoteUpTo(value string, limit int) string {
 	if strings.TrimSpace(value) == "" {
 		value = strconv.Quote(value)
 	}
-	return "`" + strings.ReplaceAll(Line(Shorten(secret.Mask(value), maxQuoted)), "`", "'") + "`"
+	return "`" + strings.ReplaceAll(Line(Shorten(secret.Mask(value), limit)), "`", "'") + "`"
 }
 
 // QuoteOutput is Quote for what a program said as it ran, such as an error's message.

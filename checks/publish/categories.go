@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
@@ -12,26 +11,24 @@ import (
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
-const categoryPrefix = "mcp-referee/"
-
 // configuration is what an upload replaces the alerts of.
 type configuration struct{ tool, category string }
 
 // closeFormerAlerts closes the alerts on the branch Ref that no later upload would replace: those of servers that were
 // removed or renamed, and those under another name of the tool. It does nothing unless the plan has SARIF for every server.
 func (p Publisher) closeFormerAlerts(ctx context.Context, plan checks.Plan) error {
-	if !strings.HasPrefix(p.Ref, "refs/heads/") || !plan.Standing.Complete || len(plan.SARIF) != len(plan.Standing.Servers) {
+	if !strings.HasPrefix(p.Ref, "refs/heads/") || !plan.Standing.Complete || len(plan.Categories) != len(plan.Standing.Servers) {
 		return nil
 	}
-	seen, err := configurationsIn(plan.SARIF)
-	if err != nil {
-		return err
+	seen := map[configuration]bool{}
+	for _, category := range plan.Categories {
+		seen[configuration{report.SARIFTool, category}] = true
 	}
 	// The newest come first, and a server that has just gone is among them.
 	analyses, _, err := p.Client.CodeScanning.ListAnalysesForRepo(ctx, p.Owner, p.Repo,
 		&github.AnalysesListOptions{Ref: &p.Ref, ListOptions: github.ListOptions{PerPage: 100}})
 	for _, analysis := range analyses {
-		server, ours := strings.CutPrefix(analysis.GetCategory(), categoryPrefix)
+		server, ours := strings.CutPrefix(analysis.GetCategory(), report.SARIFCategoryPrefix)
 		found := configuration{analysis.GetTool().GetName(), analysis.GetCategory()}
 		// A workflow that uploads the command line's SARIF has categories of the same form.
 		if !ours || seen[found] || strings.HasPrefix(analysis.GetAnalysisKey(), ".github/workflows/") {
@@ -53,23 +50,4 @@ func (p Publisher) closeAlerts(ctx context.Context, tool, server string) error {
 		_, err = p.upload(ctx, string(empty))
 	}
 	return err
-}
-
-func configurationsIn(files []string) (map[configuration]bool, error) {
-	configurations := map[configuration]bool{}
-	for _, file := range files {
-		var log struct {
-			Runs []struct {
-				Tool              struct{ Driver struct{ Name string } }
-				AutomationDetails struct{ ID string }
-			}
-		}
-		if err := json.Unmarshal([]byte(file), &log); err != nil {
-			return nil, err
-		}
-		for _, run := range log.Runs {
-			configurations[configuration{run.Tool.Driver.Name, strings.TrimSuffix(run.AutomationDetails.ID, "/")}] = true
-		}
-	}
-	return configurations, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/checks"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 const annotationsPerRequest = 50
@@ -32,7 +33,7 @@ func (p Publisher) detailsURL() *string {
 
 // FindCheck gives the id of the check run that an earlier OpenCheck made, or 0 if there is none.
 func (p Publisher) FindCheck(ctx context.Context, externalID string) (int64, error) {
-	runs, err := everyPage(func(options github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+	runs, err := ghapi.AllPages(func(options github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		list, response, err := p.Client.Checks.ListCheckRunsForRef(ctx, p.Owner, p.Repo, p.Commit,
 			&github.ListCheckRunsOptions{CheckName: new(checks.Name), Filter: new("all"), ListOptions: options})
 		if err != nil {
@@ -57,11 +58,11 @@ func (p Publisher) checkRun(ctx context.Context, id int64) (*github.CheckRun, er
 }
 
 // completeCheck sends the annotations that the run still lacks, since GitHub appends them, and
-// the conclusion with the last batch.
-func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan, notes []string) error {
+// the conclusion with the last batch. It gives the notes that the summary ends up with.
+func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan, notes []string) ([]string, error) {
 	run, err := p.checkRun(ctx, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	pending := plan.Annotations[min(run.GetOutput().GetAnnotationsCount(), len(plan.Annotations)):]
 	for {
@@ -84,14 +85,14 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 		}
 		updated, _, err := p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, update)
 		if err == nil {
-			p.recall().check = updated
+			p.memory().check = updated
 		}
 		if refusal(err) != 0 && len(batch) > 0 {
 			pending, notes = nil, append(notes, "GitHub refused some annotations. The verdict stands.")
 			continue
 		}
 		if err != nil || len(pending) == 0 {
-			return err
+			return notes, err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/checks"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // Markers count only at the very start of a body, where no text from a repository can stand.
@@ -30,21 +31,21 @@ func (p Publisher) comment(ctx context.Context, plan checks.Plan) error {
 				return err
 			}
 		}
-		p.recall().comment = comment
+		p.memory().comment = comment
 		return p.deleteComments(ctx, comments[i+1:])
 	}
 	if plan.Quiet {
 		return nil
 	}
-	p.recall().comment, _, err = p.Client.Issues.CreateComment(ctx, p.Owner, p.Repo, p.Pull, wanted)
+	p.memory().comment, _, err = p.Client.Issues.CreateComment(ctx, p.Owner, p.Repo, p.Pull, wanted)
 	return err
 }
 
 func (p Publisher) summaries(ctx context.Context) ([]*github.IssueComment, error) {
-	if known := p.recall().comment; known != nil {
+	if known := p.memory().comment; known != nil {
 		return []*github.IssueComment{known}, nil
 	}
-	comments, err := everyPage(func(options github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+	comments, err := ghapi.AllPages(func(options github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
 		return p.Client.Issues.ListComments(ctx, p.Owner, p.Repo, p.Pull, &github.IssueListCommentsOptions{ListOptions: options})
 	})
 	return slices.DeleteFunc(comments, func(c *github.IssueComment) bool {

@@ -11,8 +11,8 @@ type Memory struct {
 	comment *github.IssueComment
 }
 
-// recall gives the publisher's memory, or one that nobody reads again.
-func (p Publisher) recall() *Memory {
+// memory gives the publisher's memory, or one that nobody reads again.
+func (p Publisher) memory() *Memory {
 	if p.Memory == nil {
 		return &Memory{}
 	}

@@ -61,7 +61,7 @@ func newScene(t *testing.T) *scene {
 	client := github.NewClient(&http.Client{Transport: transport})
 	client.BaseURL, err = url.Parse(transport.BaseURL + "/")
 	s.must(err)
-	s.publisher = Publisher{Client: client, Bot: app.Slug + "[bot]", Owner: s.repo.Owner, Repo: s.repo.Name, Pull: s.pull.Number, Commit: s.pull.HeadSHA(), Base: "main"}
+	s.publisher = Publisher{Client: client, Bot: app.Slug + "[bot]", Owner: s.repo.Owner, Repo: s.repo.Name, Pull: s.pull.Number, Commit: s.pull.HeadSHA()}
 	s.checkID, err = s.publisher.OpenCheck(t.Context(), "run")
 	s.must(err)
 
@@ -85,7 +85,10 @@ func (s *scene) sarif(findings ...audit.Finding) string {
 	return string(file)
 }
 
-func (s *scene) publish() error { return s.publisher.Publish(s.Context(), s.checkID, s.plan) }
+func (s *scene) publish() error {
+	_, err := s.publisher.Publish(s.Context(), s.checkID, s.plan, func() {})
+	return err
+}
 
 func (s *scene) check() fake.CheckRun { return s.repo.CheckRuns(s.publisher.Commit)[0] }
 
@@ -124,7 +127,7 @@ func TestAddingToACheckDoesNotEndItAgain(t *testing.T) {
 		Name: checks.Name, Conclusion: &s.plan.Conclusion, CompletedAt: &ended, Output: &github.CheckRunOutput{Title: &s.plan.Title, Summary: new("Before")},
 	})
 	s.must(err)
-	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, s.plan))
+	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, nil))
 	run, _, err := api.GetCheckRun(t.Context(), s.repo.Owner, s.repo.Name, s.checkID)
 	if s.must(err); !run.GetCompletedAt().Equal(ended) || run.GetOutput().GetSummary() != s.plan.Summary {
 		t.Errorf("check %v", run)
@@ -184,20 +187,25 @@ func TestScenario10APendingReviewIsDeleted(t *testing.T) {
 	}
 }
 
-func TestAnOlderRunGetsItsCheckAndNothingElse(t *testing.T) {
-	for name, overtake := range map[string]func(*scene){
-		"a push":     func(s *scene) { s.commit("change", "newer\n") },
-		"a retarget": func(s *scene) { s.publisher.Base = "earlier" },
-		"a re-run":   func(s *scene) { s.publisher.Superseded = true },
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			overtake(s)
-			s.must(s.publish())
-			if s.expect(120, 0, 0, 0); s.check().Text != "Patch" {
-				t.Errorf("the check's text is %q", s.check().Text)
-			}
-		})
+func TestARunWithoutAPullRequestGetsItsCheckAndNothingElse(t *testing.T) {
+	s := newScene(t)
+	s.publisher.Pull = 0
+	s.must(s.publish())
+	if s.expect(120, 0, 0, 0); s.check().Text != "Patch" {
+		t.Errorf("the check's text is %q", s.check().Text)
+	}
+}
+
+func TestTheFixesKeepTheNotesWhateverTheSummaryHasBecome(t *testing.T) {
+	s := newScene(t)
+	s.repo.SetCodeScanning(false)
+	notes, err := s.publisher.Publish(t.Context(), s.checkID, s.plan, func() {})
+	s.must(err)
+	s.must(s.publisher.Decline(t.Context(), s.checkID, "No."))
+	s.plan.Summary = "With fixes"
+	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, notes))
+	if summary := s.check().Summary; !strings.HasPrefix(summary, "With fixes\n\nCode scanning is not enabled") {
+		t.Error(summary)
 	}
 }
 
@@ -240,8 +248,9 @@ func TestWithAMemoryNothingIsReadBackOrSaidTwice(t *testing.T) {
 	s.repo.SetProcessing(fake.Processing{Error: "too many runs"})
 	withoutFixes := s.plan
 	withoutFixes.Summary, withoutFixes.Comment, withoutFixes.Suggestions = "Early", "Early", nil
-	s.must(s.publisher.Publish(t.Context(), s.checkID, withoutFixes))
-	s.must(s.publisher.Suggest(t.Context(), s.checkID, withoutFixes, s.plan))
+	notes, err := s.publisher.Publish(t.Context(), s.checkID, withoutFixes, func() {})
+	s.must(err)
+	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, notes))
 
 	s.expect(120, 1, 1, 3)
 	if summary := s.check().Summary; !strings.HasPrefix(summary, "Summary") || !strings.Contains(summary, "too many runs") || s.pull.Comments()[0].Body != summaryMarker+"Comment" {

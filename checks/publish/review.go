@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/checks"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 const untriedReview = "Suggested changes for findings that this pull request adds. They have not been built or run; the next push is audited again."
@@ -99,7 +100,7 @@ func (p Publisher) postReview(ctx context.Context, plan checks.Plan, suggestions
 // earlierReviews gives the findings that the App's reviews gave as a patch. It also deletes a
 // pending review of the App's, which would block every later one.
 func (p Publisher) earlierReviews(ctx context.Context) (map[string]bool, error) {
-	reviews, err := everyPage(func(options github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
+	reviews, err := ghapi.AllPages(func(options github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
 		return p.Client.PullRequests.ListReviews(ctx, p.Owner, p.Repo, p.Pull, &options)
 	})
 	inPatches := map[string]bool{}

@@ -17,12 +17,13 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const (
 	// These two keep GitHub's reasons within the room that a plan leaves for notes.
-	maxRejections     = 3
-	maxRejectionBytes = 300
+	maxRejections      = 3
+	maxRejectionLength = 300
 )
 
 // sarifPolls are the waits before each look at an upload. They are few, since each look spends quota.
@@ -99,7 +100,6 @@ func (s sarifStatus) note() string {
 	if s.Status != "failed" {
 		return ""
 	}
-	reason := cmp.Or(strings.ReplaceAll(strings.Join(s.Errors, "; "), "`", "'"), "no reason given")
-	reason = strings.ToValidUTF8(reason[:min(len(reason), maxRejectionBytes)], "")
-	return report.Prose("Code scanning rejected the SARIF: `" + reason + "`. The verdict stands.")
+	reason := text.QuoteUpTo(cmp.Or(strings.Join(s.Errors, "; "), "no reason given"), maxRejectionLength)
+	return report.Prose("Code scanning rejected the SARIF: " + reason + ". The verdict stands.")
 }

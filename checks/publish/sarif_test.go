@@ -90,7 +90,8 @@ func TestTheCompletionIsToldBeforeCodeScanningIsAwaited(t *testing.T) {
 	s := newScene(t)
 	var status string
 	var requests int
-	s.must(s.publisher.PublishAndTell(t.Context(), s.checkID, s.plan, func() { status, requests = s.check().Status, len(s.github.Requests()) }))
+	_, err := s.publisher.Publish(t.Context(), s.checkID, s.plan, func() { status, requests = s.check().Status, len(s.github.Requests()) })
+	s.must(err)
 	all := s.github.Requests()
 	firstLook := slices.IndexFunc(all, func(r fake.Request) bool { return strings.Contains(r.Path, "/sarifs/") })
 	if status != "completed" || firstLook != requests {
@@ -100,7 +101,8 @@ func TestTheCompletionIsToldBeforeCodeScanningIsAwaited(t *testing.T) {
 
 func TestCodeScanningsCheckHasANameOfItsOwn(t *testing.T) {
 	s := newScene(t)
-	s.must(s.publisher.Publish(t.Context(), s.checkID, s.planOf("a", "b")))
+	s.plan = s.planOf("a", "b")
+	s.must(s.publish())
 	theirs := s.repo.ScanningChecks(s.pull.HeadSHA())
 	if len(theirs) != 1 || strings.EqualFold(theirs[0].Name, s.check().Name) {
 		t.Errorf("beside the App's %q, code scanning made %+v", s.check().Name, theirs)

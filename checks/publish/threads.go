@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // fixesMarker names findings by their fingerprints, and may name their server by its key.
@@ -49,7 +51,7 @@ func (t thread) isAbout(fingerprints []string) bool {
 
 // threads gives the App's suggestions, oldest first.
 func (p Publisher) threads(ctx context.Context) ([]thread, error) {
-	comments, err := everyPage(func(options github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
+	comments, err := ghapi.AllPages(func(options github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
 		return p.Client.PullRequests.ListComments(ctx, p.Owner, p.Repo, p.Pull, &github.PullRequestListCommentsOptions{ListOptions: options})
 	})
 	replied := map[int64]bool{}

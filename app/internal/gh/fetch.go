@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 const fetchTimeout = 10 * time.Minute
@@ -91,7 +92,7 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 // answer, and refuses one that is too large or too slow; then git has to find out.
 func (f *fetcher) mergeBase(ctx context.Context, base, head string) (string, error) {
 	comparison, _, err := f.api.Repositories.CompareCommits(ctx, f.repo.Owner, f.repo.Name, base, head, &github.ListOptions{PerPage: 1})
-	status := Status(err)
+	status := ghapi.Status(err)
 	_, limited := RetryAfter(err)
 	switch refused := status == http.StatusNotAcceptable || status == http.StatusUnprocessableEntity || status >= http.StatusInternalServerError; {
 	case refused && !limited:

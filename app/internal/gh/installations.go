@@ -1,9 +1,12 @@
 package gh
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // Installed reports whether the installation still has the repository or, if that has no ID, still exists.
@@ -33,15 +36,12 @@ type Listed struct {
 // Repos lists what an installation reaches.
 func (a *App) Repos(ctx context.Context, installationID int64) (repos []Listed, err error) {
 	api := a.Client(Repo{InstallationID: installationID})
-	err = eachPage(func(page github.ListOptions) (*github.Response, error) {
+	listed, err := ghapi.AllPages(func(page github.ListOptions) ([]*github.Repository, *github.Response, error) {
 		list, response, err := api.Apps.ListRepos(ctx, &page)
-		if err != nil {
-			return nil, err
-		}
-		for _, repo := range list.Repositories {
-			repos = append(repos, Listed{Repo{installationID, repo.GetID(), repo.GetOwner().GetLogin(), repo.GetName()}, repo.GetDefaultBranch(), repo.GetArchived()})
-		}
-		return response, nil
+		return cmp.Or(list, &github.ListRepositories{}).Repositories, response, err
 	})
+	for _, repo := range listed {
+		repos = append(repos, Listed{Repo{installationID, repo.GetID(), repo.GetOwner().GetLogin(), repo.GetName()}, repo.GetDefaultBranch(), repo.GetArchived()})
+	}
 	return repos, err
 }

@@ -1,7 +1,6 @@
 package gh
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 const (
@@ -73,8 +74,8 @@ func (l *limits) end(request *http.Request) time.Time {
 }
 
 // observe notes what an answer says of the limits, and reports whether one refused the request.
-// complaint is the body of an answer that is an error.
-func (l *limits) observe(request *http.Request, response *http.Response, complaint []byte, now time.Time) (refused bool) {
+// errorBody is the body of an answer that is an error.
+func (l *limits) observe(request *http.Request, response *http.Response, errorBody []byte, now time.Time) (refused bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	hold := func(q quota, wait time.Duration) { l.until[q] = later(l.until[q], now.Add(min(wait, longestLimit))) }
@@ -82,7 +83,7 @@ func (l *limits) observe(request *http.Request, response *http.Response, complai
 	reset, spent := untilReset(response.Header, now)
 	stated := err == nil
 
-	refused = isThrottled(response.StatusCode, complaint) || response.StatusCode == http.StatusForbidden && (stated || spent)
+	refused = ghapi.IsRateLimit(response.StatusCode, string(errorBody)) || response.StatusCode == http.StatusForbidden && (stated || spent)
 	switch {
 	case refused && stated:
 		hold(secondary, time.Duration(retryAfter)*time.Second)
@@ -95,17 +96,6 @@ func (l *limits) observe(request *http.Request, response *http.Response, complai
 		l.backoff = 0
 	}
 	return refused
-}
-
-func isThrottled(status int, complaint []byte) bool {
-	complaint = bytes.ToLower(complaint)
-	switch status {
-	case http.StatusForbidden:
-		return bytes.Contains(complaint, []byte("rate limit")) || bytes.Contains(complaint, []byte("abuse detection"))
-	case http.StatusUnprocessableEntity:
-		return bytes.Contains(complaint, []byte("submitted too quickly"))
-	}
-	return status == http.StatusTooManyRequests
 }
 
 // untilReset reports whether the quota is spent, and for how long by GitHub's own clock.

@@ -7,6 +7,8 @@ import (
 	"net/url"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // Permission gives a user's access to the repository: admin, write, read or none.
@@ -21,13 +23,12 @@ func (r Reader) Permission(ctx context.Context, user string) (string, error) {
 // Contributors gives the logins that GitHub knows to have opened, written or pushed to a pull request.
 func (r Reader) Contributors(ctx context.Context, pull PullState) ([]string, error) {
 	logins := []string{pull.Author}
-	err := eachPage(func(page github.ListOptions) (*github.Response, error) {
-		commits, response, err := r.API.PullRequests.ListCommits(ctx, r.Repo.Owner, r.Repo.Name, pull.Number, &page)
-		for _, commit := range commits {
-			logins = append(logins, commit.GetAuthor().GetLogin(), commit.GetCommitter().GetLogin())
-		}
-		return response, err
+	commits, err := ghapi.AllPages(func(page github.ListOptions) ([]*github.RepositoryCommit, *github.Response, error) {
+		return r.API.PullRequests.ListCommits(ctx, r.Repo.Owner, r.Repo.Name, pull.Number, &page)
 	})
+	for _, commit := range commits {
+		logins = append(logins, commit.GetAuthor().GetLogin(), commit.GetCommitter().GetLogin())
+	}
 	if err != nil || pull.FromFork {
 		return logins, err
 	}

@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // Reader asks GitHub how things stand in one repository.
@@ -14,15 +16,7 @@ type Reader struct {
 	Repo Repo
 }
 
-// Status gives the status of the answer that an error stands for, or 0 if there was none.
-func Status(err error) int {
-	if answer, ok := errors.AsType[*github.ErrorResponse](err); ok && answer.Response != nil {
-		return answer.Response.StatusCode
-	}
-	return 0
-}
-
-func isAbsent(err error) bool { return Status(err) == http.StatusNotFound }
+func isAbsent(err error) bool { return ghapi.Status(err) == http.StatusNotFound }
 
 // PullState is what decides whether and how a pull request is audited.
 type PullState struct {
@@ -47,20 +41,19 @@ func (r Reader) Pull(ctx context.Context, number int) (PullState, error) {
 
 // OpenPulls lists the open pull requests, the newest first.
 func (r Reader) OpenPulls(ctx context.Context) (open []PullState, err error) {
-	err = eachPage(func(page github.ListOptions) (*github.Response, error) {
-		pulls, response, err := r.API.PullRequests.List(ctx, r.Repo.Owner, r.Repo.Name, &github.PullRequestListOptions{State: "open", ListOptions: page})
-		for _, pull := range pulls {
-			open = append(open, r.stateOf(pull))
-		}
-		return response, err
+	pulls, err := ghapi.AllPages(func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		return r.API.PullRequests.List(ctx, r.Repo.Owner, r.Repo.Name, &github.PullRequestListOptions{State: "open", ListOptions: page})
 	})
+	for _, pull := range pulls {
+		open = append(open, r.stateOf(pull))
+	}
 	return open, err
 }
 
 // Tip gives the commit of a full ref, or nothing if there is no such ref.
 func (r Reader) Tip(ctx context.Context, ref string) (string, error) {
 	found, _, err := r.API.Git.GetRef(ctx, r.Repo.Owner, r.Repo.Name, ref)
-	if empty := Status(err) == http.StatusConflict; empty || isAbsent(err) {
+	if empty := ghapi.Status(err) == http.StatusConflict; empty || isAbsent(err) {
 		return "", nil
 	}
 	return found.GetObject().GetSHA(), err
@@ -95,14 +88,4 @@ func (r Reader) Visible(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-func eachPage(read func(github.ListOptions) (*github.Response, error)) error {
-	for page := (github.ListOptions{PerPage: 100}); ; {
-		response, err := read(page)
-		if err != nil || response.NextPage == 0 {
-			return err
-		}
-		page.Page = response.NextPage
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 // Access is the level of a permission, and empty for none.
@@ -61,7 +63,7 @@ var ErrCodeRefused = errors.New("GitHub does not accept the code")
 func (s Site) Convert(ctx context.Context, code string) (created Created, err error) {
 	client := s.client(transport{api: s.api, next: s.network, limits: &limits{}, clock: clock{time.Now, sleep}})
 	_, err = call(ctx, client, http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", &created)
-	switch status := Status(err); {
+	switch status := ghapi.Status(err); {
 	case status == http.StatusNotFound || status == http.StatusUnprocessableEntity:
 		return Created{}, ErrCodeRefused
 	case err != nil:
@@ -120,15 +122,12 @@ type Installation struct {
 }
 
 // Installations lists all of the App's.
-func (a *App) Installations(ctx context.Context) (all []Installation, err error) {
+func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 	client := a.client(a.appsTransport())
-	err = eachPage(func(page github.ListOptions) (*github.Response, error) {
-		var listed []Installation
-		response, err := call(ctx, client, http.MethodGet, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, max(1, page.Page)), &listed)
-		all = append(all, listed...)
-		return response, err
+	return ghapi.AllPages(func(page github.ListOptions) (listed []Installation, response *github.Response, err error) {
+		response, err = call(ctx, client, http.MethodGet, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, max(1, page.Page)), &listed)
+		return listed, response, err
 	})
-	return all, err
 }
 
 // Hook is the settings of the App's webhook.

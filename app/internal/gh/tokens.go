@@ -94,7 +94,7 @@ type installation struct {
 func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	// Not even a token is asked for while the installation is limited.
-	if err := i.next.sitOutLimit(request, i.app.clock.now().Add(longestWait)); err != nil {
+	if err := i.next.waitOutLimit(request, i.app.clock.now().Add(longestWait)); err != nil {
 		return nil, err
 	}
 	if request.Method != http.MethodGet && i.writes.Add(1) > unpacedWrites {
@@ -103,7 +103,7 @@ func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) 
 		}
 	}
 	if known := i.app.tokens.get(i.repo, i.app.clock.now()); known != nil {
-		response, err := i.sendPatiently(request, known)
+		response, err := i.sendRetrying(request, known)
 		if err != nil || response.StatusCode != http.StatusUnauthorized {
 			return response, err
 		}
@@ -118,10 +118,10 @@ func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) 
 	}
 	fresh := &token{value: minted.GetToken(), minted: i.app.clock.now()}
 	i.app.tokens.put(i.repo, fresh)
-	return i.sendPatiently(request, fresh)
+	return i.sendRetrying(request, fresh)
 }
 
-func (i *installation) sendPatiently(request *http.Request, t *token) (*http.Response, error) {
+func (i *installation) sendRetrying(request *http.Request, t *token) (*http.Response, error) {
 	for waits := newTokenWaits; ; waits = waits[1:] {
 		response, err := bearer{t.value, i.next}.RoundTrip(request)
 		if err != nil || response.StatusCode >= 500 {

@@ -17,7 +17,7 @@ const (
 	firstWait = 500 * time.Millisecond
 	// longestWait is the most that a request waits in place; beyond it the job sleeps instead.
 	longestWait       = 30 * time.Second
-	maxComplaintBytes = 1 << 20
+	maxErrorBodyBytes = 1 << 20
 )
 
 // clock lets tests pass time without waiting.
@@ -51,7 +51,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	deadline := t.clock.now().Add(longestWait)
 	for try, backoff := 1, firstWait; ; try, backoff = try+1, backoff*2 {
-		if err := t.sitOutLimit(request, deadline); err != nil {
+		if err := t.waitOutLimit(request, deadline); err != nil {
 			return nil, err
 		}
 		if err := checkGuard(request); err != nil {
@@ -63,7 +63,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		case limited && try == maxTries:
 			return nil, &limitError{later(t.limits.end(request), t.clock.now().Add(unstatedWait))}
 		case limited:
-		case !failed || !harmlessTwice(request) || try == maxTries:
+		case !failed || !isIdempotent(request) || try == maxTries:
 			return response, err
 		default:
 			if err := t.clock.sleep(request.Context(), backoff); err != nil {
@@ -76,7 +76,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-func (t transport) sitOutLimit(request *http.Request, deadline time.Time) error {
+func (t transport) waitOutLimit(request *http.Request, deadline time.Time) error {
 	for {
 		end, now := t.limits.end(request), t.clock.now()
 		if !end.After(now) {
@@ -96,13 +96,13 @@ func (t transport) send(request *http.Request) (response *http.Response, limited
 	if response, err = t.next.RoundTrip(request); err != nil {
 		return nil, false, err
 	}
-	var complaint []byte
+	var errorBody []byte
 	if response.StatusCode >= 400 {
-		complaint, _ = io.ReadAll(io.LimitReader(response.Body, maxComplaintBytes)) // The status says enough without it.
+		errorBody, _ = io.ReadAll(io.LimitReader(response.Body, maxErrorBodyBytes)) // The status says enough without it.
 		_ = response.Body.Close()
-		response.Body = io.NopCloser(bytes.NewReader(tokenPattern.ReplaceAll(complaint, []byte(tokenMask))))
+		response.Body = io.NopCloser(bytes.NewReader(tokenPattern.ReplaceAll(errorBody, []byte(tokenMask))))
 	}
-	limited = t.limits.observe(request, response, complaint, t.clock.now())
+	limited = t.limits.observe(request, response, errorBody, t.clock.now())
 	// With this header go-github would keep limits of its own, and refuse calls with its own error.
 	response.Header.Del("X-RateLimit-Reset")
 	// A renamed repository redirects. On these two statuses net/http would turn a write into a GET.
@@ -112,9 +112,9 @@ func (t transport) send(request *http.Request) (response *http.Response, limited
 	return response, limited, nil
 }
 
-// harmlessTwice is false of most writes: one that failed on the way or with a 5xx may have taken
+// isIdempotent is false of most writes: one that failed on the way or with a 5xx may have taken
 // effect, so only its job, which reads first, can repeat it.
-func harmlessTwice(request *http.Request) bool {
+func isIdempotent(request *http.Request) bool {
 	return request.Method == http.MethodGet || request.Method == http.MethodDelete || isMint(request)
 }
 
@@ -135,8 +135,8 @@ func rewound(request *http.Request) (_ *http.Request, err error) {
 
 // keepMethod refuses a redirect that turns a write into a GET, whose answer would look like success.
 func keepMethod(request *http.Request, via []*http.Request) error {
-	const mostRedirects = 5
-	if request.Method != via[0].Method || len(via) > mostRedirects {
+	const maxRedirects = 5
+	if request.Method != via[0].Method || len(via) > maxRedirects {
 		return errors.New("GitHub redirected the request in a way that cannot be followed; the repository may have been renamed")
 	}
 	return nil

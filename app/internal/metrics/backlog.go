@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 )
 
 // BacklogReader reads the queues, which all processes share.
-type BacklogReader func(context.Context) ([]store.Backlog, error)
+type BacklogReader func(context.Context) ([]queue.Backlog, error)
 
 type backlog struct {
 	read          BacklogReader
@@ -25,7 +25,7 @@ type backlog struct {
 
 	mu     sync.Mutex
 	readAt time.Time
-	queues []store.Backlog
+	queues []queue.Backlog
 	err    error
 }
 
@@ -54,15 +54,15 @@ func (b *backlog) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	gauge(b.up, 1)
-	for _, queue := range queues {
-		gauge(b.jobs, float64(queue.Waiting), queue.Name, "waiting")
-		gauge(b.jobs, float64(queue.Running), queue.Name, "running")
-		gauge(b.jobs, float64(queue.Deferred), queue.Name, "deferred")
-		gauge(b.age, queue.Age.Seconds(), queue.Name)
+	for _, q := range queues {
+		gauge(b.jobs, float64(q.Waiting), q.Name, "waiting")
+		gauge(b.jobs, float64(q.Running), q.Name, "running")
+		gauge(b.jobs, float64(q.Deferred), q.Name, "deferred")
+		gauge(b.age, q.Age.Seconds(), q.Name)
 	}
 }
 
-func (b *backlog) recent() ([]store.Backlog, error) {
+func (b *backlog) recent() ([]queue.Backlog, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if time.Since(b.readAt) > backlogFreshFor {

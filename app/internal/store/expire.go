@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 const (
@@ -42,7 +44,7 @@ const (
 // retention, or none if that is zero. Then it deletes what only they needed. It counts the runs.
 func (s *Store) Expire(ctx context.Context, retention time.Duration) (runs int, err error) {
 	if retention > 0 {
-		if runs, err = s.inBatches(ctx, []any{seconds(retention), expiryBatch}, expireRuns); err != nil {
+		if runs, err = s.inBatches(ctx, []any{db.Seconds(retention), expiryBatch}, expireRuns); err != nil {
 			return runs, err
 		}
 	}
@@ -51,7 +53,7 @@ func (s *Store) Expire(ctx context.Context, retention time.Duration) (runs int, 
 			return runs, err
 		}
 	}
-	_, err = s.inBatches(ctx, []any{seconds(deliveryRetention), expiryBatch}, renewDeliveries, expireDeliveries)
+	_, err = s.inBatches(ctx, []any{db.Seconds(deliveryRetention), expiryBatch}, renewDeliveries, expireDeliveries)
 	return runs, err
 }
 
@@ -61,8 +63,8 @@ func (s *Store) inBatches(ctx context.Context, args []any, statements ...string)
 		before = total
 		for _, statement := range statements {
 			var touched []int
-			err := s.inTx(ctx, "expiry", func(tx *sql.Tx) (err error) {
-				touched, err = column[int](ctx, tx, statement, args...)
+			err := s.db.InTx(ctx, "expiry", func(tx *sql.Tx) (err error) {
+				touched, err = db.Column[int](ctx, tx, statement, args...)
 				return err
 			})
 			if err != nil {

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 const day = 24 * time.Hour
 
 func (f fixture) passTime(duration time.Duration) {
-	f.exec(`UPDATE runs SET created_at = created_at - ?, retired_at = retired_at - ?`, seconds(duration), seconds(duration))
-	f.exec(`UPDATE deliveries SET received_at = received_at - ?, needed_at = needed_at - ?`, seconds(duration), seconds(duration))
+	f.exec(`UPDATE runs SET created_at = created_at - ?, retired_at = retired_at - ?`, db.Seconds(duration), db.Seconds(duration))
+	f.exec(`UPDATE deliveries SET received_at = received_at - ?, needed_at = needed_at - ?`, db.Seconds(duration), db.Seconds(duration))
 }
 
 func (f fixture) expectExpired(retention time.Duration, want int) {
@@ -21,10 +23,10 @@ func (f fixture) expectExpired(retention time.Duration, want int) {
 }
 
 func (f fixture) finished(cause Cause, target Target) Run {
-	run := f.track(cause, target, Wish{Again: true})
+	run := f.track(cause, target, RunOptions{Again: true})
 	_, err := f.OpenPage(f.Context(), run.ID)
 	f.must(err)
-	f.must(f.Finish(f.Context(), run.ID, false))
+	f.must(f.Finish(f.Context(), run.ID))
 	return run
 }
 
@@ -41,7 +43,7 @@ func TestOnlyRunsThatNothingNeedsExpire(t *testing.T) {
 			f.must(err)
 		}
 		f.must(f.Establish(ctx, f.finished(Cause{"push to closed", cause.Repo}, stacked), []string{"."}))
-		f.track(cause, pull(unfinished), Wish{})
+		f.track(cause, pull(unfinished), RunOptions{})
 		f.must(f.Accept(ctx, cause, f.finished(cause, pull(accepted)), "admin", true))
 		shown := f.finished(cause, pull(overruling))
 		f.must(f.SetOverruledBy(ctx, f.finished(cause, pull(overruling)).ID, shown.ID))

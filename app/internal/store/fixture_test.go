@@ -8,13 +8,16 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 )
 
 type fixture struct {
 	*testing.T
 	*Store
-	connect func() (*Store, error)
+	processID string
+	connect   func() (*db.DB, error)
 }
 
 // onBoth runs a test on an empty store in each database.
@@ -25,29 +28,29 @@ func onBoth(t *testing.T, test func(fixture)) {
 }
 
 func onSQLite(t *testing.T, dir string) fixture {
-	return fixture{T: t, connect: func() (*Store, error) { return Open(t.Context(), dir) }}.open()
+	return fixture{T: t, connect: func() (*db.DB, error) { return db.OpenSQLite(t.Context(), dir) }}.open()
 }
 
 func onPostgres(t *testing.T) fixture {
 	address := pgtest.Database(t)
-	return fixture{T: t, connect: func() (*Store, error) { return OpenPostgres(t.Context(), address) }}.open()
+	return fixture{T: t, connect: func() (*db.DB, error) { return db.OpenPostgres(t.Context(), address) }}.open()
 }
 
 // open gives the fixture's database as another process would have it.
 func (f fixture) open() fixture {
 	f.Helper()
-	var err error
-	f.Store, err = f.connect()
+	database, err := f.connect()
 	f.must(err)
-	f.Cleanup(func() { _ = f.Close() })
-	_, err = f.NewQueue(&river.Config{ID: rand.Text()})
+	f.Cleanup(func() { _ = database.Close() })
+	f.Store, f.processID = New(database, queue.New(database)), rand.Text()
+	_, err = f.queue.Connect(&river.Config{ID: f.processID})
 	f.must(err)
 	return f
 }
 
 // either picks the wording for the fixture's database.
 func (f fixture) either(forSQLite, forPostgres string) string {
-	if _, is := f.engine.(sqlite); is {
+	if f.db.Serial() {
 		return forSQLite
 	}
 	return forPostgres
@@ -62,24 +65,29 @@ func (f fixture) must(err error) {
 
 func (f fixture) exec(statement string, args ...any) {
 	f.Helper()
-	f.must(exec(f.Context(), f.db, statement, args...))
+	f.must(db.Exec(f.Context(), f.db, statement, args...))
 }
 
 // expect compares a query's one column, joined by spaces.
 func (f fixture) expect(query, want string) {
 	f.Helper()
-	got, err := column[string](f.Context(), f.db, query)
+	got, err := db.Column[string](f.Context(), f.db, query)
 	if f.must(err); strings.Join(got, " ") != want {
 		f.Errorf("%s\n got %q\nwant %s", query, got, want)
 	}
 }
 
 // track starts a run, and takes it as far as the line for an audit.
-func (f fixture) track(cause Cause, target Target, wish Wish) Run {
+func (f fixture) track(cause Cause, target Target, options RunOptions) Run {
 	f.Helper()
-	f.must(f.Track(f.Context(), cause, target, wish))
-	run, err := f.CurrentRun(f.Context(), cause.Repo.ID, target)
+	f.must(f.Track(f.Context(), cause, target, options))
+	run, err := currentRun(f.Context(), f.db, cause.Repo.ID, target)
 	f.must(err)
 	f.must(f.Opened(f.Context(), run, int64(target.Pull)))
 	return run
+}
+
+func (f fixture) beat() {
+	f.Helper()
+	f.must(f.queue.Heartbeat(f.Context(), 1))
 }

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 // Forget deletes all that is stored about a repository or, if it has no ID, about its whole installation.
@@ -13,7 +15,7 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 	if repo.ID != 0 {
 		theirs, args = theirs+` AND repository_id = ?`, append(args, repo.ID)
 	}
-	return s.inTx(ctx, installation(repo.InstallationID), func(tx *sql.Tx) error {
+	return s.db.InTx(ctx, db.Installation(repo.InstallationID), func(tx *sql.Tx) error {
 		for _, statement := range []string{
 			`DELETE FROM established_servers WHERE ` + theirs,
 			`DELETE FROM scores WHERE ` + theirs,
@@ -23,26 +25,26 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 			// A push to the organisation's defaults is the cause of runs in other repositories.
 			`DELETE FROM deliveries WHERE ` + theirs + ` AND NOT EXISTS (SELECT 1 FROM runs WHERE delivery_guid = guid)`,
 		} {
-			if err := exec(ctx, tx, statement, args...); err != nil {
+			if err := db.Exec(ctx, tx, statement, args...); err != nil {
 				return err
 			}
 		}
-		if err := exec(ctx, tx, `INSERT INTO marks (name, marked_at) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET marked_at = marks.marked_at + 1`, forgettingsMark); err != nil {
+		if err := db.Exec(ctx, tx, `INSERT INTO marks (name, marked_at) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET marked_at = marks.marked_at + 1`, forgetCountMark); err != nil {
 			return err
 		}
 		if repo.ID != 0 {
-			return s.admit(ctx, tx, repo.InstallationID)
+			return s.queue.Admit(ctx, tx, repo.InstallationID)
 		}
-		return exec(ctx, tx, `DELETE FROM marks WHERE name = ?`, paceMark(repo.InstallationID))
+		return queue.ForgetPace(ctx, tx, repo.InstallationID)
 	})
 }
 
-// forgettingsMark is a count, where the other marks are times.
-const forgettingsMark = "forgettings"
+// forgetCountMark is a count, where the other marks are times.
+const forgetCountMark = "forgettings"
 
-// Forgettings counts the calls of Forget by all processes.
-func (s *Store) Forgettings(ctx context.Context) (int64, error) {
-	return first(column[int64](ctx, s.db, `SELECT marked_at FROM marks WHERE name = ?`, forgettingsMark))
+// ForgetCount counts the calls of Forget by all processes.
+func (s *Store) ForgetCount(ctx context.Context) (int64, error) {
+	return db.Value[int64](ctx, s.db, `SELECT marked_at FROM marks WHERE name = ?`, forgetCountMark)
 }
 
 // auditedRepos hops from one to the next in an index, where DISTINCT would read an entry for every run.
@@ -57,5 +59,5 @@ const auditedRepos = `WITH RECURSIVE
 
 // AuditedRepos gives the repositories that have runs, by their ids alone.
 func (s *Store) AuditedRepos(ctx context.Context) ([]gh.Repo, error) {
-	return list(ctx, s.db, func(r *gh.Repo) []any { return []any{&r.InstallationID, &r.ID} }, auditedRepos)
+	return db.List(ctx, s.db, func(r *gh.Repo) []any { return []any{&r.InstallationID, &r.ID} }, auditedRepos)
 }

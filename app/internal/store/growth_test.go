@@ -2,13 +2,14 @@ package store
 
 import (
 	"cmp"
-	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 func TestEachAuditedRepositoryIsListedOnce(t *testing.T) {
@@ -22,8 +23,8 @@ func TestEachAuditedRepositoryIsListedOnce(t *testing.T) {
 			if err != nil || !slices.Equal(got, want) {
 				f.Errorf("got %v, %v, want %v", got, err, want)
 			}
-			f.track(Cause{"guid", repo}, pull(1), Wish{})
-			f.track(Cause{"guid", repo}, pull(2), Wish{})
+			f.track(Cause{"guid", repo}, pull(1), RunOptions{})
+			f.track(Cause{"guid", repo}, pull(2), RunOptions{})
 			want = append(want, repo)
 		}
 	})
@@ -37,20 +38,22 @@ func TestNoChoreReadsAWholeTableThatGrows(t *testing.T) {
 	f.finished(cause, pull(1))
 	f.passTime(30 * day)
 	// The connection keeps each statement that it has run.
-	takeStatements := func() (statements []string) {
+	keptStatements := func() (statements []string) {
 		conn, err := f.db.Conn(ctx)
 		f.must(err)
 		defer conn.Close()
 		f.must(conn.Raw(func(raw any) error {
-			statements = slices.Sorted(maps.Keys(raw.(*preparingConn).idle))
-			raw.(*preparingConn).closeIdle()
+			for _, statement := range reflect.ValueOf(raw).Elem().FieldByName("idle").MapKeys() {
+				statements = append(statements, statement.String())
+			}
 			return nil
 		}))
 		return statements
 	}
-	takeStatements()
+	f.db.SetMaxIdleConns(0) // A new connection has run none.
+	f.db.SetMaxIdleConns(1)
 	f.expectExpired(day, 1)
-	f.must(f.ResumeAbandoned(ctx))
+	f.must(f.queue.ResumeAbandoned(ctx))
 	f.beat()
 	_, err := f.AuditedRepos(ctx)
 	f.must(err)
@@ -69,12 +72,12 @@ func TestNoChoreReadsAWholeTableThatGrows(t *testing.T) {
 	// Of a repository's runs, few are current.
 	everyRun := regexp.MustCompile(`INDEX runs_by_\w+ \((installation_id|repository_id)=\?\)`)
 	explained := 0
-	for _, statement := range takeStatements() {
+	for _, statement := range keptStatements() {
 		if !ours.MatchString(statement) {
 			continue
 		}
 		explained++
-		steps, err := list(ctx, f.db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+		steps, err := db.List(ctx, f.db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
 			`EXPLAIN QUERY PLAN `+statement, make([]any, strings.Count(statement, "$"))...)
 		f.must(err)
 		for _, step := range steps {

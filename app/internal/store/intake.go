@@ -4,12 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"sync"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 // Receive stores a delivery and its jobs, all or nothing. It does nothing for one that it has seen before.
 func (s *Store) Receive(ctx context.Context, delivery Delivery) (fresh bool, err error) {
 	own := &arrival{Delivery: delivery, ctx: ctx}
-	if s.db.line == nil {
+	if !s.db.Serial() {
 		s.receiveAll(ctx, own)
 		return own.fresh, own.err
 	}
@@ -55,10 +57,10 @@ func (i *intake) takeAll() (all []*arrival) {
 
 // receiveAll tries each arrival alone if they fail together, so that none is lost for another's fault or deadline.
 func (s *Store) receiveAll(ctx context.Context, arrivals ...*arrival) {
-	err := s.inTxOn(ctx, s.db.firstInLine(), unscoped, func(tx *sql.Tx) (err error) {
+	err := s.db.InUrgentTx(ctx, db.Unscoped, func(tx *sql.Tx) (err error) {
 		for _, a := range arrivals {
 			if a.fresh, err = insertDelivery(ctx, tx, a.Delivery); a.fresh {
-				err = s.enqueueAll(ctx, tx, a.Jobs, nil)
+				err = s.queue.Add(ctx, tx, a.Jobs...)
 			}
 			if err != nil {
 				return err

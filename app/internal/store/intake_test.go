@@ -2,12 +2,16 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 // unstorable cannot be encoded.
@@ -20,7 +24,7 @@ func TestDeliveriesThatArriveTogetherAreEachStoredOnce(t *testing.T) {
 		var arriving sync.WaitGroup
 		var fresh, failed atomic.Int32
 		for i := range 100 {
-			delivery := Delivery{Cause: Cause{Delivery: fmt.Sprint(i / 2)}, Jobs: []Job{RecoverJob{}}}
+			delivery := Delivery{Cause: Cause{Delivery: fmt.Sprint(i / 2)}, Jobs: []queue.Job{queue.RecoverJob{}}}
 			if i/2%10 == 0 {
 				delivery.Jobs = append(delivery.Jobs, unstorable{})
 			}
@@ -48,7 +52,7 @@ func TestADatabaseStaysUsedWhenItsDeliveriesHaveExpired(t *testing.T) {
 				f.Errorf("used: %t, %v", used, err)
 			}
 		}
-		f.must(f.QueueRecovery(f.Context(), 0))
+		f.must(f.queue.QueueRecovery(f.Context(), 0))
 		expectUsed(false)
 		_, err := f.Receive(f.Context(), Delivery{})
 		f.must(err)
@@ -59,21 +63,33 @@ func TestADatabaseStaysUsedWhenItsDeliveriesHaveExpired(t *testing.T) {
 	})
 }
 
+// slowStatement calls meanwhile once it has its turn in the line for the connection.
+type slowStatement struct {
+	*db.DB
+	meanwhile func()
+}
+
+func (s slowStatement) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	s.meanwhile()
+	return s.DB.ExecContext(ctx, query, args...)
+}
+
 func TestAWebhookDoesNotWaitForTheJobsInLine(t *testing.T) {
 	f := onSQLite(t, t.TempDir())
-	endTurn, err := awaitTurn(t.Context(), f.db)
-	f.must(err)
-	defer endTurn()
-	_, err = f.IsBase(t.Context(), Branch{Name: "main"})
-	f.must(err)
-	if fresh, err := f.Receive(t.Context(), Delivery{Jobs: []Job{RecoverJob{}}}); !fresh {
-		t.Errorf("the delivery was not stored: %v", err)
-	}
+	f.must(db.Exec(t.Context(), slowStatement{f.db, func() {
+		_, err := f.IsBase(t.Context(), Branch{Name: "main"})
+		f.must(err)
+		if fresh, err := f.Receive(t.Context(), Delivery{Jobs: []queue.Job{queue.RecoverJob{}}}); !fresh {
+			t.Errorf("the delivery was not stored: %v", err)
+		}
+	}}, `DELETE FROM marks`))
 }
 
 func TestADeliveryGivesUpAtItsDeadlineAndTakesNoOtherWithIt(t *testing.T) {
 	f := onSQLite(t, t.TempDir())
-	named := func(guid string) Delivery { return Delivery{Cause: Cause{Delivery: guid}, Jobs: []Job{RecoverJob{}}} }
+	named := func(guid string) Delivery {
+		return Delivery{Cause: Cause{Delivery: guid}, Jobs: []queue.Job{queue.RecoverJob{}}}
+	}
 	patient := &arrival{Delivery: named("patient"), ctx: t.Context()}
 	f.intake.add(patient)
 	expired, cancel := context.WithDeadline(t.Context(), time.Now())

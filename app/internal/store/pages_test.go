@@ -24,7 +24,7 @@ func (f fixture) opens(key string) bool {
 func TestAPageGoesWithItsRunAndWhenItsRepositoryTurnsPrivate(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx, now := f.Context(), time.Now()
-		run := f.track(Cause{"d", pagedRepo}, pagedPull, Wish{})
+		run := f.track(Cause{"d", pagedRepo}, pagedPull, RunOptions{})
 		open := func() string {
 			key, err := f.OpenPage(ctx, run.ID)
 			f.must(err)
@@ -63,8 +63,10 @@ func TestAPageGoesWithItsRunAndWhenItsRepositoryTurnsPrivate(t *testing.T) {
 func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx, cause := f.Context(), Cause{"d", pagedRepo}
-		pull := f.track(cause, pagedPull, Wish{})
-		start := func(commit string) Run { return f.track(cause, Target{Kind: KindBranch, HeadSHA: commit}, Wish{}) }
+		pull := f.track(cause, pagedPull, RunOptions{})
+		start := func(commit string) Run {
+			return f.track(cause, Target{Kind: KindBranch, HeadSHA: commit}, RunOptions{})
+		}
 		decide := func(run Run) {
 			f.must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Scores: []Score{{Server: "notes", Value: 50, Grade: "F"}}}))
 		}
@@ -106,7 +108,7 @@ func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
 func TestVisitorsGetAShareOfQuestionsToGitHub(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.exec(`WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?)
-			INSERT INTO profiles SELECT id, 1, 'ann', 'notes', TRUE, 0, CASE WHEN id > 3 THEN unixepoch() ELSE 0 END FROM ids`, mostProfileAsks+1)
+			INSERT INTO profiles SELECT id, 1, 'ann', 'notes', TRUE, 0, CASE WHEN id > 3 THEN unixepoch() ELSE 0 END FROM ids`, maxProfileAsks+1)
 		var got []bool
 		for _, id := range []int64{1, 1, 2, 3} {
 			asked, err := f.AskForProfile(f.Context(), gh.Repo{InstallationID: 1, ID: id}, time.Hour)
@@ -124,9 +126,9 @@ func TestANewOwnerGetsTheNameButNotTheOldOwnersScores(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx, branch := f.Context(), Target{Kind: KindBranch, HeadSHA: "a"}
 		moved := gh.Repo{InstallationID: 7, ID: pagedRepo.ID, Owner: "bob", Name: "notes"}
-		f.must(f.Decide(ctx, f.track(Cause{"d", pagedRepo}, branch, Wish{}), Outcome{Scores: []Score{{Server: "notes", Grade: "F"}}}))
+		f.must(f.Decide(ctx, f.track(Cause{"d", pagedRepo}, branch, RunOptions{}), Outcome{Scores: []Score{{Server: "notes", Grade: "F"}}}))
 		f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: time.Now()}))
-		run := f.track(Cause{"e", moved}, branch, Wish{})
+		run := f.track(Cause{"e", moved}, branch, RunOptions{})
 		f.must(f.SetProfile(ctx, gh.Profile{Repo: moved, Public: true, AsOf: time.Now()}))
 		latest, err := f.LatestScores(ctx, moved)
 		f.must(err)

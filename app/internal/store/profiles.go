@@ -6,35 +6,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/riverqueue/river"
-
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
-// mostProfileAsks is how many of an installation's repositories visitors can have checked in one interval.
-const mostProfileAsks = 100
+// maxProfileAsks is how many of an installation's repositories visitors can have checked in one interval.
+const maxProfileAsks = 100
 
-// ProfileJob asks GitHub what a repository is called, and who can see it.
-type ProfileJob struct {
-	Cause
-	// Told is set if an event said how things stand, which tells when the API lags behind it.
-	Told *gh.Profile `json:"told,omitempty"`
-}
-
-// Kind names the job in the queue.
-func (ProfileJob) Kind() string { return "profile" }
-
-// InsertOpts lets the job fail, since the next audit or visitor asks again.
-func (ProfileJob) InsertOpts() river.InsertOpts {
-	return river.InsertOpts{Queue: QuickQueue, MaxAttempts: 4}
-}
-
-func selectProfile(ctx context.Context, q querier, where string, args ...any) (gh.Profile, error) {
+func selectProfile(ctx context.Context, q db.Querier, where string, args ...any) (gh.Profile, error) {
 	type row struct {
 		gh.Profile
 		asOf int64
 	}
-	found, err := first(list(ctx, q, func(r *row) []any { return []any{&r.ID, &r.InstallationID, &r.Owner, &r.Name, &r.Public, &r.asOf} },
+	found, err := db.First(db.List(ctx, q, func(r *row) []any { return []any{&r.ID, &r.InstallationID, &r.Owner, &r.Name, &r.Public, &r.asOf} },
 		`SELECT repository_id, installation_id, owner, name, is_public, as_of_ms FROM profiles WHERE `+where+` ORDER BY as_of_ms DESC LIMIT 1`, args...))
 	found.AsOf = time.UnixMilli(found.asOf)
 	return found.Profile, err
@@ -54,9 +38,9 @@ func (s *Store) PublicProfile(ctx context.Context, fullName string) (gh.Profile,
 // SetProfile records what GitHub said, unless something newer is known. A repository that has turned
 // private loses its pages, since anybody may have their links.
 func (s *Store) SetProfile(ctx context.Context, seen gh.Profile) error {
-	return s.inTx(ctx, installation(seen.InstallationID), func(tx *sql.Tx) error {
+	return s.db.InTx(ctx, db.Installation(seen.InstallationID), func(tx *sql.Tx) error {
 		// One that has been forgotten stays so.
-		audited, err := first(column[bool](ctx, tx, `SELECT TRUE FROM runs WHERE repository_id = ? AND installation_id = ? LIMIT 1`, seen.ID, seen.InstallationID))
+		audited, err := db.Value[bool](ctx, tx, `SELECT TRUE FROM runs WHERE repository_id = ? AND installation_id = ? LIMIT 1`, seen.ID, seen.InstallationID)
 		if !audited {
 			return err
 		}
@@ -66,11 +50,11 @@ func (s *Store) SetProfile(ctx context.Context, seen gh.Profile) error {
 			return err
 		}
 		if known.Public && !seen.Public {
-			if err := exec(ctx, tx, `DELETE FROM pages WHERE run_id IN (SELECT id FROM runs WHERE repository_id = ?)`, seen.ID); err != nil {
+			if err := db.Exec(ctx, tx, `DELETE FROM pages WHERE run_id IN (SELECT id FROM runs WHERE repository_id = ?)`, seen.ID); err != nil {
 				return err
 			}
 		}
-		return exec(ctx, tx, `INSERT INTO profiles (repository_id, installation_id, owner, name, is_public, as_of_ms) VALUES (?, ?, ?, ?, ?, ?)
+		return db.Exec(ctx, tx, `INSERT INTO profiles (repository_id, installation_id, owner, name, is_public, as_of_ms) VALUES (?, ?, ?, ?, ?, ?)
 			ON CONFLICT (repository_id) DO UPDATE SET installation_id = excluded.installation_id, owner = excluded.owner, name = excluded.name,
 				is_public = excluded.is_public, as_of_ms = excluded.as_of_ms`,
 			seen.ID, seen.InstallationID, seen.Owner, seen.Name, seen.Public, seen.AsOf.UnixMilli())
@@ -81,16 +65,16 @@ func (s *Store) SetProfile(ctx context.Context, seen gh.Profile) error {
 func (s *Store) AskForProfile(ctx context.Context, repo gh.Repo, interval time.Duration) (asked bool, err error) {
 	const due = `repository_id = ? AND asked_at <= unixepoch() - ?
 		AND (SELECT count(*) FROM profiles WHERE installation_id = ? AND asked_at > unixepoch() - ?) < ?`
-	args := []any{repo.ID, seconds(interval), repo.InstallationID, seconds(interval), mostProfileAsks}
+	args := []any{repo.ID, db.Seconds(interval), repo.InstallationID, db.Seconds(interval), maxProfileAsks}
 	// Most visitors end here, and take no lock.
-	if isDue, err := first(column[bool](ctx, s.db, `SELECT TRUE FROM profiles WHERE `+due, args...)); !isDue {
+	if isDue, err := db.Value[bool](ctx, s.db, `SELECT TRUE FROM profiles WHERE `+due, args...); !isDue {
 		return false, err
 	}
-	err = s.inTx(ctx, installation(repo.InstallationID), func(tx *sql.Tx) (err error) {
-		if asked, err = changes(ctx, tx, `UPDATE profiles SET asked_at = unixepoch() WHERE `+due, args...); !asked {
+	err = s.db.InTx(ctx, db.Installation(repo.InstallationID), func(tx *sql.Tx) (err error) {
+		if asked, err = db.Changed(ctx, tx, `UPDATE profiles SET asked_at = unixepoch() WHERE `+due, args...); !asked {
 			return err
 		}
-		return s.enqueue(ctx, tx, ProfileJob{Cause: Cause{Repo: repo}}, nil)
+		return s.queue.Add(ctx, tx, ProfileJob{Cause: Cause{Repo: repo}})
 	})
 	return asked && err == nil, err
 }

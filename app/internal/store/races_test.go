@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
 // together has each of some processes do something at the same moment.
@@ -25,7 +27,7 @@ func (f fixture) together(processes []fixture, do func(i int, process fixture) e
 // crowd gives several users of the database: processes where it allows them, and otherwise goroutines.
 func (f fixture) crowd() (processes []fixture) {
 	other := f
-	if _, shared := f.engine.(postgres); shared {
+	if !f.db.Serial() {
 		other = f.open()
 	}
 	return []fixture{f, other, f, other, f, other}
@@ -36,32 +38,32 @@ func TestOfThoseWhoDoTheSameAtOnceOneDoesIt(t *testing.T) {
 		crowd := f.crowd()
 		for _, do := range []func(int, fixture) error{
 			func(_ int, p fixture) error { _, err := p.Receive(f.Context(), delivery); return err },
-			func(_ int, p fixture) error { return p.QueueRecovery(f.Context(), time.Hour) },
-			func(_ int, p fixture) error { return p.Track(f.Context(), cause, pull(1), Wish{}) },
+			func(_ int, p fixture) error { return p.queue.QueueRecovery(f.Context(), time.Hour) },
+			func(_ int, p fixture) error { return p.Track(f.Context(), cause, pull(1), RunOptions{}) },
 		} {
 			f.together(crowd, do)
 		}
 		f.expect(availableJobs, "look recover open")
 
 		f.exec(`DELETE FROM river_job`)
-		f.together(crowd, func(_ int, p fixture) error { return p.ResumeAbandoned(f.Context()) })
-		run, err := f.CurrentRun(f.Context(), cause.Repo.ID, pull(1))
+		f.together(crowd, func(_ int, p fixture) error { return p.queue.ResumeAbandoned(f.Context()) })
+		run, err := currentRun(f.Context(), f.db, cause.Repo.ID, pull(1))
 		f.must(err)
 		f.together(crowd, func(_ int, p fixture) error { return p.Opened(f.Context(), run, 1) })
-		f.together(crowd, func(_ int, p fixture) error { return p.Finish(f.Context(), run.ID, true) })
+		f.together(crowd, func(_ int, p fixture) error { return p.Finish(f.Context(), run.ID, queue.SuggestJob{RunID: run.ID}) })
 		f.expect(availableJobs, "open audit suggest")
 
 		f.together(crowd, func(_ int, p fixture) error {
-			return p.Pace(f.Context(), 1, []Job{LookJob{}, LookJob{}, LookJob{}, LookJob{}})
+			return p.queue.Pace(f.Context(), 1, []queue.Job{LookJob{}, LookJob{}, LookJob{}, LookJob{}})
 		})
-		f.expect(`SELECT count(*) FROM river_job WHERE state = 'scheduled'`, fmt.Sprint(4*len(crowd)-gentleBurst))
+		f.expect(`SELECT count(*) FROM river_job WHERE state = 'scheduled'`, fmt.Sprint(4*len(crowd)-20)) // The first twenty go at once.
 	})
 }
 
 func TestRunsAndTurnsStayInOrderWhateverOverlaps(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		crowd := f.crowd()
-		f.must(f.Beat(f.Context(), 2))
+		f.must(f.queue.Heartbeat(f.Context(), 2))
 		for round := range uint64(25) {
 			f.together(crowd, func(i int, p fixture) error { return p.doAnything(rand.New(rand.NewPCG(round, uint64(i)))) })
 			for _, wrong := range []string{
@@ -90,10 +92,10 @@ func (f fixture) doAnything(dice *rand.Rand) error {
 	case 1:
 		return f.Rejudge(ctx, cause, "main", fmt.Sprint(dice.IntN(2)), false)
 	}
-	if err := f.Track(ctx, cause, target, Wish{}); err != nil {
+	if err := f.Track(ctx, cause, target, RunOptions{}); err != nil {
 		return err
 	}
-	run, err := f.CurrentRun(ctx, cause.Repo.ID, target)
+	run, err := currentRun(ctx, f.db, cause.Repo.ID, target)
 	if err != nil || run.ID == "" {
 		return err
 	}

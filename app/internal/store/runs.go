@@ -4,6 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 // Kind is the sort of thing that a run audits.
@@ -65,8 +68,8 @@ type Run struct {
 	CreatedAt int64
 }
 
-func selectRuns(ctx context.Context, q querier, where string, args ...any) ([]Run, error) {
-	return list(ctx, q, func(r *Run) []any {
+func selectRuns(ctx context.Context, q db.Querier, where string, args ...any) ([]Run, error) {
+	return db.List(ctx, q, func(r *Run) []any {
 		return []any{
 			&r.ID, &r.Delivery, &r.Repo.InstallationID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name,
 			&r.Kind, &r.Pull, &r.HeadSHA, &r.BaseRef, &r.GroupRef, &r.GroupBaseSHA,
@@ -82,16 +85,11 @@ func selectRuns(ctx context.Context, q querier, where string, args ...any) ([]Ru
 
 // Run reads a run. One that has been deleted comes back without an ID.
 func (s *Store) Run(ctx context.Context, id string) (Run, error) {
-	return first(selectRuns(ctx, s.db, `id = ?`, id))
+	return db.First(selectRuns(ctx, s.db, `id = ?`, id))
 }
 
-// CurrentRun gives the run that speaks for the target's subject, or one without an ID.
-func (s *Store) CurrentRun(ctx context.Context, repositoryID int64, target Target) (Run, error) {
-	return currentRun(ctx, s.db, repositoryID, target)
-}
-
-func currentRun(ctx context.Context, q querier, repositoryID int64, target Target) (Run, error) {
-	return first(selectRuns(ctx, q, `repository_id = ? AND subject = ? AND is_current`, repositoryID, target.Subject()))
+func currentRun(ctx context.Context, q db.Querier, repositoryID int64, target Target) (Run, error) {
+	return db.First(selectRuns(ctx, q, `repository_id = ? AND subject = ? AND is_current`, repositoryID, target.Subject()))
 }
 
 // RunsOn gives the current runs that have a check on a commit.
@@ -99,27 +97,27 @@ func (s *Store) RunsOn(ctx context.Context, repositoryID int64, commit string) (
 	return runsOn(ctx, s.db, repositoryID, commit)
 }
 
-func runsOn(ctx context.Context, q querier, repositoryID int64, commit string) ([]Run, error) {
+func runsOn(ctx context.Context, q db.Querier, repositoryID int64, commit string) ([]Run, error) {
 	return selectRuns(ctx, q, `repository_id = ? AND head_sha = ? AND is_current AND kind != 'branch'`, repositoryID, commit)
 }
 
 // Report gives the JSON report of a decided run.
 func (s *Store) Report(ctx context.Context, id string) ([]byte, error) {
-	return first(column[[]byte](ctx, s.db, `SELECT report FROM runs WHERE id = ?`, id))
+	return db.Value[[]byte](ctx, s.db, `SELECT report FROM runs WHERE id = ?`, id)
 }
 
 // Plan gives what is still to be published for a decided run.
 func (s *Store) Plan(ctx context.Context, id string) ([]byte, error) {
-	return first(column[[]byte](ctx, s.db, `SELECT plan FROM runs WHERE id = ?`, id))
+	return db.Value[[]byte](ctx, s.db, `SELECT plan FROM runs WHERE id = ?`, id)
 }
 
 // Opened records that a run's check is open, and puts its audit in line.
 func (s *Store) Opened(ctx context.Context, run Run, checkRunID int64) error {
-	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
-		if first, err := changes(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ? AND check_run_id = 0`, checkRunID, run.ID); !first {
+	return s.db.InTx(ctx, db.Installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
+		if first, err := db.Changed(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ? AND check_run_id = 0`, checkRunID, run.ID); !first {
 			return err
 		}
-		return s.getInLine(ctx, tx, run)
+		return s.queue.Submit(ctx, tx, run.Repo.InstallationID, run.ID)
 	})
 }
 
@@ -133,8 +131,8 @@ type Outcome struct {
 
 // Decide records a run's audit, so that a fault in publishing does not repeat it.
 func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
-	return s.inTx(ctx, installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
-		if found, err := changes(ctx, tx, `UPDATE runs SET report = ?, plan = ?, turn = '' WHERE id = ?`, outcome.Report, outcome.Plan, run.ID); !found {
+	return s.db.InTx(ctx, db.Installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
+		if found, err := db.Changed(ctx, tx, `UPDATE runs SET report = ?, plan = ?, turn = '' WHERE id = ?`, outcome.Report, outcome.Plan, run.ID); !found {
 			return err
 		}
 		if err := fillPage(ctx, tx, run.ID, outcome.Page); err != nil {
@@ -143,30 +141,30 @@ func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
 		if err := recordScores(ctx, tx, run, outcome.Scores); err != nil {
 			return err
 		}
-		return s.admit(ctx, tx, run.Repo.InstallationID)
+		return s.queue.Admit(ctx, tx, run.Repo.InstallationID)
 	})
 }
 
 // SetOverruledBy records whose verdict a run's check is about to show in place of its own.
 func (s *Store) SetOverruledBy(ctx context.Context, id, other string) error {
-	return s.set(ctx, `UPDATE runs SET overruled_by = ? WHERE id = ?`, other, id)
+	return s.db.Set(ctx, `UPDATE runs SET overruled_by = ? WHERE id = ?`, other, id)
 }
 
-// Finish records that a run is published or cancelled and, if it has fixes, queues their trial: both or neither.
-func (s *Store) Finish(ctx context.Context, id string, fixable bool) error {
-	return s.inTx(ctx, unscoped, func(tx *sql.Tx) error {
-		finished, err := changes(ctx, tx, `UPDATE runs SET plan = NULL, turn = '', finished_at = unixepoch() WHERE id = ? AND finished_at IS NULL`, id)
-		if !finished || !fixable {
+// Finish records that a run is published or cancelled, and queues the jobs that follow: both or neither.
+func (s *Store) Finish(ctx context.Context, id string, next ...queue.Job) error {
+	return s.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error {
+		finished, err := db.Changed(ctx, tx, `UPDATE runs SET plan = NULL, turn = '', finished_at = unixepoch() WHERE id = ? AND finished_at IS NULL`, id)
+		if !finished {
 			return err
 		}
-		return s.enqueue(ctx, tx, SuggestJob{RunID: id}, nil)
+		return s.queue.Add(ctx, tx, next...)
 	})
 }
 
 // Accept records who accepted a run's report, and has its pull request judged again if that has not moved on.
 func (s *Store) Accept(ctx context.Context, cause Cause, run Run, user string, admin bool) error {
 	return s.inSubjectsTx(ctx, run.Repo, func(tx *sql.Tx) error {
-		recorded, err := changes(ctx, tx, `UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
+		recorded, err := db.Changed(ctx, tx, `UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
 			user, admin, run.ID, admin)
 		if !recorded {
 			return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
 // keptAudits is how many audits of a default branch keep their scores, however old.
@@ -34,23 +35,23 @@ func recordScores(ctx context.Context, tx *sql.Tx, run Run, scores []Score) erro
 	if current, err := currentRun(ctx, tx, run.Repo.ID, run.Target); err != nil || current.ID != run.ID {
 		return err
 	}
-	number, err := first(column[int64](ctx, tx, `SELECT coalesce(max(audit_number), 0) + 1 FROM scores WHERE repository_id = ?`, run.Repo.ID))
+	number, err := db.Value[int64](ctx, tx, `SELECT coalesce(max(audit_number), 0) + 1 FROM scores WHERE repository_id = ?`, run.Repo.ID)
 	if err != nil {
 		return err
 	}
 	for _, score := range scores {
-		err := exec(ctx, tx, `INSERT INTO scores (run_id, installation_id, repository_id, head_sha, audit_number, server, value, grade, recorded_at)
+		err := db.Exec(ctx, tx, `INSERT INTO scores (run_id, installation_id, repository_id, head_sha, audit_number, server, value, grade, recorded_at)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, unixepoch()) ON CONFLICT DO NOTHING`,
 			run.ID, run.Repo.InstallationID, run.Repo.ID, run.HeadSHA, number, score.Server, score.Value, score.Grade)
 		if err != nil {
 			return err
 		}
 	}
-	return exec(ctx, tx, `DELETE FROM scores WHERE repository_id = ? AND audit_number <= ?`, run.Repo.ID, number-keptAudits)
+	return db.Exec(ctx, tx, `DELETE FROM scores WHERE repository_id = ? AND audit_number <= ?`, run.Repo.ID, number-keptAudits)
 }
 
-func selectScores(ctx context.Context, q querier, from string, args ...any) ([]Score, error) {
-	return list(ctx, q, func(s *Score) []any { return []any{&s.Server, &s.Value, &s.Grade, &s.Commit, &s.RecordedAt} },
+func selectScores(ctx context.Context, q db.Querier, from string, args ...any) ([]Score, error) {
+	return db.List(ctx, q, func(s *Score) []any { return []any{&s.Server, &s.Value, &s.Grade, &s.Commit, &s.RecordedAt} },
 		`SELECT server, value, grade, head_sha, recorded_at FROM `+from+` ORDER BY audit_number, server`, args...)
 }
 

@@ -14,7 +14,7 @@ func TestAServersPathMayHaveAnyLength(t *testing.T) {
 		for len(long) < 4000 { // Random, since PostgreSQL compresses what it indexes.
 			long += rand.Text()
 		}
-		run := f.track(cause, pull(1), Wish{})
+		run := f.track(cause, pull(1), RunOptions{})
 		f.must(f.Establish(f.Context(), run, []string{long + "a", long + "a"}))
 		want := []string{long + "a", long + "b"}
 		f.must(f.Establish(f.Context(), run, want))
@@ -31,7 +31,7 @@ func TestAServerIsForgottenOnlyWithItsPresentOwner(t *testing.T) {
 		moved.Repo.InstallationID++
 		var run Run
 		for _, owner := range []Cause{cause, moved} {
-			run = f.track(owner, pull(1), Wish{})
+			run = f.track(owner, pull(1), RunOptions{})
 			f.must(f.Establish(f.Context(), run, []string{"."}))
 		}
 		f.must(f.Forget(f.Context(), gh.Repo{InstallationID: cause.Repo.InstallationID}))

@@ -2,15 +2,15 @@ package store
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
 var (
 	cause    = Cause{Delivery: "guid", Repo: gh.Repo{InstallationID: 1, ID: 2, Owner: "example", Name: "server"}}
-	delivery = Delivery{Cause: cause, Event: "pull_request", Jobs: []Job{LookJob{Cause: cause, Target: pull(3)}}}
+	delivery = Delivery{Cause: cause, Event: "pull_request", Jobs: []queue.Job{LookJob{Cause: cause, Target: pull(3)}}}
 )
 
 func pull(number int) Target {
@@ -35,26 +35,13 @@ func TestReceiveIsAllOrNothingAndOnce(t *testing.T) {
 	})
 }
 
-func TestOpenResumesTheJobsOfADeadProcessAndRefusesALiveOnes(t *testing.T) {
-	dir := t.TempDir()
-	f := onSQLite(t, dir)
-	f.must(f.Enqueue(t.Context(), delivery.Jobs...))
-	f.exec(`UPDATE river_job SET state = 'running'`)
-	if _, err := Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "another process") {
-		t.Errorf("a second process got %v", err)
-	}
-	f.expect(availableJobs, "")
-	f.must(f.Close())
-	onSQLite(t, dir).expect(availableJobs, "look")
-}
-
 func TestInstallationsTakeTurns(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.must(f.Beat(f.Context(), 2))
-		busy := []Run{f.track(cause, pull(1), Wish{}), f.track(cause, pull(2), Wish{})}
-		f.track(cause, pull(3), Wish{Gentle: true})
-		busy = append(busy, f.track(cause, pull(4), Wish{}), f.track(cause, pull(5), Wish{}))
-		f.track(Cause{"other", gh.Repo{InstallationID: 7, ID: 8}}, pull(100), Wish{})
+		f.must(f.queue.Heartbeat(f.Context(), 2))
+		busy := []Run{f.track(cause, pull(1), RunOptions{}), f.track(cause, pull(2), RunOptions{})}
+		f.track(cause, pull(3), RunOptions{Background: true})
+		busy = append(busy, f.track(cause, pull(4), RunOptions{}), f.track(cause, pull(5), RunOptions{}))
+		f.track(Cause{"other", gh.Repo{InstallationID: 7, ID: 8}}, pull(100), RunOptions{})
 		for _, run := range busy {
 			f.must(f.Decide(f.Context(), run, Outcome{Report: []byte("{}")}))
 		}
@@ -62,18 +49,9 @@ func TestInstallationsTakeTurns(t *testing.T) {
 	})
 }
 
-func TestGentleJobsAreSpacedAfterABurst(t *testing.T) {
-	onBoth(t, func(f fixture) {
-		for range gentleBurst + 2 {
-			f.must(f.Pace(f.Context(), 1, delivery.Jobs))
-		}
-		f.expect(`SELECT count(DISTINCT scheduled_at) FROM river_job WHERE state = 'scheduled'`, "2")
-	})
-}
-
 func TestAPolicyThatChangesDuringAnAuditIsNotMissed(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		reading, judged := f.track(cause, pull(1), Wish{}), f.track(cause, pull(2), Wish{})
+		reading, judged := f.track(cause, pull(1), RunOptions{}), f.track(cause, pull(2), RunOptions{})
 		use := func(run Run, digest string, want bool) {
 			f.Helper()
 			if used, err := f.UsePolicy(f.Context(), run.ID, digest, true); used != want || err != nil {
@@ -91,7 +69,7 @@ func TestAPolicyThatChangesDuringAnAuditIsNotMissed(t *testing.T) {
 func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		for _, cause := range []Cause{cause, {"other", gh.Repo{InstallationID: 7, ID: 8}}} {
-			run := f.track(cause, pull(1), Wish{})
+			run := f.track(cause, pull(1), RunOptions{})
 			f.must(f.Decide(f.Context(), run, Outcome{Scores: []Score{{Server: "notes", Value: 90}}}))
 			f.must(f.Establish(f.Context(), run, []string{"."}))
 			f.must(f.SetValidConfig(f.Context(), Branch{cause.Repo, "main"}, []byte("#")))
@@ -105,12 +83,12 @@ func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 
 func TestARunWhoseJobGaveUpGetsAnother(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.track(cause, pull(3), Wish{})
-		f.track(cause, pull(4), Wish{}) // This one waits for its turn.
-		f.must(f.Track(f.Context(), cause, pull(5), Wish{}))
+		f.track(cause, pull(3), RunOptions{})
+		f.track(cause, pull(4), RunOptions{}) // This one waits for its turn.
+		f.must(f.Track(f.Context(), cause, pull(5), RunOptions{}))
 		f.exec(`UPDATE river_job SET state = 'discarded', finalized_at = created_at`)
 		for range 2 {
-			f.must(f.ResumeAbandoned(f.Context()))
+			f.must(f.queue.ResumeAbandoned(f.Context()))
 			f.expect(`SELECT job.kind || pull_number FROM river_job job JOIN runs ON runs.id = args ->> 'run_id' WHERE state = 'available' ORDER BY 1`, "audit3 open5")
 		}
 	})

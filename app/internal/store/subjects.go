@@ -7,23 +7,25 @@ import (
 	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
 )
 
-// Wish is how a run is wanted.
-type Wish struct {
+// RunOptions say how a run is to be started. Queued jobs hold them as JSON.
+type RunOptions struct {
 	// Again asks for a new run even if the subject has one for this very target.
 	Again bool `json:"again,omitempty"`
 	// Rerun is as in Run.
 	Rerun bool `json:"rerun,omitempty"`
-	// Gentle means that nobody is waiting for the run.
-	Gentle bool `json:"gentle,omitempty"`
+	// Background means that nobody is waiting for the run.
+	Background bool `json:"gentle,omitempty"`
 }
 
 // inSubjectsTx is for work that may retire a repository's runs. If the repository has changed hands,
 // that locks a second installation, so the repository's own lock comes first and rules out a deadlock of two such.
 func (s *Store) inSubjectsTx(ctx context.Context, repo gh.Repo, work func(*sql.Tx) error) error {
-	return s.inTx(ctx, scope(fmt.Sprint("repository ", repo.ID)), func(tx *sql.Tx) error {
-		if err := s.engine.lock(ctx, tx, installation(repo.InstallationID)); err != nil {
+	return s.db.InTx(ctx, db.Scope(fmt.Sprint("repository ", repo.ID)), func(tx *sql.Tx) error {
+		if err := s.db.Lock(ctx, tx, db.Installation(repo.InstallationID)); err != nil {
 			return err
 		}
 		return work(tx)
@@ -31,11 +33,11 @@ func (s *Store) inSubjectsTx(ctx context.Context, repo gh.Repo, work func(*sql.T
 }
 
 // Track makes sure that the subject's current run is for this target, and cancels any other.
-func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish) error {
+func (s *Store) Track(ctx context.Context, cause Cause, target Target, options RunOptions) error {
 	return s.inSubjectsTx(ctx, cause.Repo, func(tx *sql.Tx) error {
 		current, err := currentRun(ctx, tx, cause.Repo.ID, target)
 		// A repository that has changed hands keeps its id.
-		if err != nil || current.Target == target && current.Repo.InstallationID == cause.Repo.InstallationID && !wish.Again {
+		if err != nil || current.Target == target && current.Repo.InstallationID == cause.Repo.InstallationID && !options.Again {
 			return err
 		}
 		if current.HeadSHA == target.HeadSHA {
@@ -46,7 +48,7 @@ func (s *Store) Track(ctx context.Context, cause Cause, target Target, wish Wish
 		if err != nil {
 			return err
 		}
-		return s.start(ctx, tx, cause, target, wish)
+		return s.start(ctx, tx, cause, target, options)
 	})
 }
 
@@ -78,7 +80,7 @@ func (s *Store) restart(ctx context.Context, tx *sql.Tx, cause Cause, runs ...Ru
 	for _, run := range runs {
 		retired, err := s.retire(ctx, tx, run)
 		if retired && err == nil {
-			err = s.start(ctx, tx, cause, run.Target, Wish{Rerun: run.Rerun && !run.Decided})
+			err = s.start(ctx, tx, cause, run.Target, RunOptions{Rerun: run.Rerun && !run.Decided})
 		}
 		if err != nil {
 			return err
@@ -93,37 +95,37 @@ func (s *Store) retire(ctx context.Context, tx *sql.Tx, run Run) (bool, error) {
 		return false, nil
 	}
 	// The run may be another installation's than the transaction's, if the repository has changed hands.
-	if err := s.engine.lock(ctx, tx, installation(run.Repo.InstallationID)); err != nil {
+	if err := s.db.Lock(ctx, tx, db.Installation(run.Repo.InstallationID)); err != nil {
 		return false, err
 	}
-	retired, err := changes(ctx, tx, `UPDATE runs SET is_current = FALSE, retired_at = unixepoch(), turn = '' WHERE id = ? AND is_current`, run.ID)
+	retired, err := db.Changed(ctx, tx, `UPDATE runs SET is_current = FALSE, retired_at = unixepoch(), turn = '' WHERE id = ? AND is_current`, run.ID)
 	if !retired || run.Finished {
 		return retired, err
 	}
-	if err := s.enqueue(ctx, tx, CancelJob{RunID: run.ID}, nil); err != nil {
+	if err := s.queue.Add(ctx, tx, queue.CancelJob{RunID: run.ID}); err != nil {
 		return false, err
 	}
-	return true, s.admit(ctx, tx, run.Repo.InstallationID)
+	return true, s.queue.Admit(ctx, tx, run.Repo.InstallationID)
 }
 
-func (s *Store) start(ctx context.Context, tx *sql.Tx, cause Cause, target Target, wish Wish) error {
+func (s *Store) start(ctx context.Context, tx *sql.Tx, cause Cause, target Target, options RunOptions) error {
 	// A job can outlive its delivery, when a repository is removed and added again.
 	if _, err := insertDelivery(ctx, tx, Delivery{Cause: cause}); err != nil {
 		return err
 	}
 	run, repo := Run{ID: rand.Text(), Cause: cause}, cause.Repo
-	err := exec(ctx, tx,
+	err := db.Exec(ctx, tx,
 		`INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name,
 			kind, subject, pull_number, head_sha, base_ref, group_ref, group_base_sha, is_current, is_rerun, is_gentle, created_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, TRUE, ?, ?, unixepoch())`,
 		run.ID, cause.Delivery, repo.InstallationID, repo.ID, repo.Owner, repo.Name,
 		string(target.Kind), target.Subject(), target.Pull, target.HeadSHA, target.BaseRef, target.GroupRef, target.GroupBaseSHA,
-		wish.Rerun, wish.Gentle)
+		options.Rerun, options.Background)
 	switch {
 	case err != nil:
 		return err
 	case target.Kind == KindBranch:
-		return s.getInLine(ctx, tx, run)
+		return s.queue.Submit(ctx, tx, run.Repo.InstallationID, run.ID)
 	}
-	return s.enqueue(ctx, tx, OpenJob{RunID: run.ID}, nil)
+	return s.queue.Add(ctx, tx, queue.OpenJob{RunID: run.ID})
 }

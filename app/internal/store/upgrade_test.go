@@ -2,30 +2,34 @@ package store
 
 import (
 	"database/sql"
+	"encoding/json"
 	"io/fs"
 	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/migrations"
 )
 
 // released makes the database of a release that had some version.
 func released(t *testing.T, dir string, version int64) fixture {
-	db, err := sql.Open("sqlite", filepath.Join(dir, "referee.db"))
-	old := fixture{T: t, Store: &Store{db: pool{DB: db}}}
+	file, err := sql.Open("sqlite", filepath.Join(dir, "referee.db"))
+	old := fixture{T: t, Store: &Store{db: &db.DB{Pool: db.Pool{DB: file}}}}
 	old.must(err)
-	files, err := fs.Sub(migrations, "migrations/sqlite")
+	files, err := fs.Sub(migrations.Files, "sqlite")
 	old.must(err)
-	ours, err := goose.NewProvider(goose.DialectSQLite3, db, files)
+	ours, err := goose.NewProvider(goose.DialectSQLite3, file, files)
 	old.must(err)
 	_, err = ours.UpTo(t.Context(), version)
 	old.must(err)
-	queues, err := rivermigrate.New(riversqlite.New(db), nil)
+	queues, err := rivermigrate.New(riversqlite.New(file), nil)
 	old.must(err)
 	_, err = queues.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
 	old.must(err)
@@ -43,13 +47,14 @@ func TestAReleasedDatabaseMigratesWithItsJobs(t *testing.T) {
 		INSERT INTO established_servers VALUES (2, '.');
 		INSERT INTO river_job (kind, args, state, max_attempts) VALUES
 			('audit', jsonb('{"run_id": "running"}'), 'running', 13), ('open', jsonb('{"run_id": "queued"}'), 'available', 13)`)
-	old.must(old.db.Close())
+	old.must(old.db.Pool.Close())
 
 	f := onSQLite(t, dir)
+	f.must(f.queue.RequeueAll(t.Context()))
 	f.expect(availableJobs, "audit open")
 	f.expect(`SELECT id FROM runs WHERE is_current ORDER BY id`, "queued running")
 	f.expect(`SELECT report FROM runs WHERE id = 'done' UNION ALL SELECT path FROM established_servers`, "{} .")
-	run, err := f.CurrentRun(t.Context(), 2, pull(3))
+	run, err := currentRun(t.Context(), f.db, 2, pull(3))
 	if diff := cmp.Diff(Run{ID: "running", Cause: cause, Target: pull(3), Current: true, Rerun: true, CheckRunID: 11, CreatedAt: 5}, run); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -66,7 +71,7 @@ func TestAReleasedDatabaseKeepsItsScoresUntilTheyAreForgotten(t *testing.T) {
 		INSERT INTO scores VALUES ('older', 2, 'notes', 61.5, 'D', 5), ('newer', 2, 'notes', 91.5, 'A-', 6);
 		INSERT INTO established_servers VALUES (2, '.');
 		INSERT INTO valid_configs VALUES (1, 2, 'main', x'23')`)
-	old.must(old.db.Close())
+	old.must(old.db.Pool.Close())
 
 	f := onSQLite(t, dir)
 	f.expectExpired(day, 0) // Nobody knows when the older run was replaced, so its time starts now.
@@ -80,4 +85,30 @@ func TestAReleasedDatabaseKeepsItsScoresUntilTheyAreForgotten(t *testing.T) {
 	f.expect(kept, ". # notes")
 	f.must(f.Forget(t.Context(), gh.Repo{InstallationID: 1}))
 	f.expect(kept, "")
+}
+
+func TestAFinishedRunOfUnknownPolicyIsLookedAtOnce(t *testing.T) {
+	onBoth(t, func(f fixture) {
+		f.finished(cause, pull(1))
+		_, err := f.UsePolicy(f.Context(), f.finished(cause, pull(2)).ID, "known", true)
+		f.must(err)
+		f.track(cause, pull(3), RunOptions{})
+		f.exec(`DELETE FROM river_job; DELETE FROM goose_db_version WHERE version_id >= 6`)
+		for range 2 {
+			f.must(f.db.Close())
+			f = f.open()
+		}
+		client, err := f.queue.Connect(&river.Config{})
+		f.must(err)
+		listed, err := client.JobList(f.Context(), river.NewJobListParams())
+		if f.must(err); len(listed.Jobs) != 1 {
+			f.Fatalf("%d jobs", len(listed.Jobs))
+		}
+		var look LookJob
+		f.must(json.Unmarshal(listed.Jobs[0].EncodedArgs, &look))
+		if look != (LookJob{Cause: cause, Target: pull(1)}) {
+			f.Errorf("got %+v", look)
+		}
+		f.expect(availableJobs, look.Kind())
+	})
 }

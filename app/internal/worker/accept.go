@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -32,20 +32,20 @@ func (w *Worker) accept(ctx context.Context, t *task, args store.AcceptJob) erro
 	if err != nil {
 		return err
 	}
-	reason, err := w.whyNot(ctx, t, shown, args.User, permission)
+	reason, err := w.declineReason(ctx, t, shown, args.User, permission)
 	if err != nil {
 		return err
 	}
 	t.log.Info("accept pressed", "run", shown.ID, "user", args.User, "declined", reason)
 	if reason != "" {
-		return t.publisherFor(pressed).Decline(ctx, pressed.CheckRunID, report.Prose(fmt.Sprintf("`%s` %s.", args.User, reason)))
+		return t.publisherFor(pressed).Decline(ctx, pressed.CheckRunID, report.Prose(text.Quote(args.User)+" "+reason+"."))
 	}
 	return w.Store.Accept(ctx, args.Cause, shown, args.User, permission == "admin")
 }
 
-// whyNot is empty if the user may accept the run.
-func (w *Worker) whyNot(ctx context.Context, t *task, run store.Run, user, permission string) (string, error) {
-	seen, err := w.reconcile(ctx, t, run.Target, store.Wish{})
+// declineReason is empty if the user may accept the run.
+func (w *Worker) declineReason(ctx context.Context, t *task, run store.Run, user, permission string) (string, error) {
+	seen, err := w.reconcile(ctx, t, run.Target, store.RunOptions{})
 	switch {
 	case err != nil:
 		return "", err
@@ -69,16 +69,16 @@ func (w *Worker) whyNot(ctx context.Context, t *task, run store.Run, user, permi
 	return "", err
 }
 
-// honour lets a blocked report through if all that blocks it has been accepted.
-func (w *Worker) honour(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
+// applyAcceptances lets a blocked report through if all that blocks it has been accepted.
+func (w *Worker) applyAcceptances(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
 	verdict := done.Report
 	switch {
 	case !checks.Blocks(verdict) || a.Kind == store.KindBranch:
 		return verdict, nil
 	case a.Kind == store.KindGroup:
-		return w.honourInGroup(ctx, a, done)
+		return w.applyGroupAcceptances(ctx, a, done)
 	}
-	own, err := w.standingOf(ctx, a, a.Target)
+	own, err := w.historyOf(ctx, a, a.Target)
 	for _, accepted := range own.accepted {
 		if accepted.Covers(verdict) {
 			return verdict.Accept(accepted.AcceptedBy), err
@@ -87,15 +87,15 @@ func (w *Worker) honour(ctx context.Context, a *attempt, done audited) (audit.Re
 	return verdict, err
 }
 
-// honourInGroup carries the acceptances of a group's pull requests. Each must have been let through
+// applyGroupAcceptances carries the acceptances of a group's pull requests. Each must have been let through
 // by itself, since what was accepted for one, such as a failure to start, can hide another's faults.
-func (w *Worker) honourInGroup(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
+func (w *Worker) applyGroupAcceptances(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
 	if done.members.incomplete {
 		return done.Report, nil
 	}
 	var accepted []audit.Report
 	for _, pull := range done.members.pulls {
-		member, err := w.standingOf(ctx, a, pullTarget(pull.Pull))
+		member, err := w.historyOf(ctx, a, pullTarget(pull.Pull))
 		if err != nil || !member.letThrough {
 			return done.Report, err
 		}
@@ -112,21 +112,21 @@ func (w *Worker) honourInGroup(ctx context.Context, a *attempt, done audited) (a
 	return done.Report.Accept(strings.Join(slices.Compact(logins), ", ")), nil
 }
 
-// standing is what the checks of a pull request have come to at one commit and base.
-type standing struct {
+// checkHistory is what the checks of a pull request have come to at one commit and base.
+type checkHistory struct {
 	// accepted has the reports whose acceptance counts under the present policy.
 	accepted []audit.Report
 	// letThrough goes by the current run or, while that is not decided, by the earlier ones.
 	letThrough bool
 }
 
-func (w *Worker) standingOf(ctx context.Context, a *attempt, pull store.Target) (found standing, err error) {
+func (w *Worker) historyOf(ctx context.Context, a *attempt, pull store.Target) (found checkHistory, err error) {
 	runs, err := w.Store.DecidedRuns(ctx, a.Repo.ID, pull)
 	settled := slices.ContainsFunc(runs, func(run store.Run) bool { return run.Current })
 	for _, run := range runs {
 		shown, err := w.reportOf(ctx, run)
 		if err != nil {
-			return standing{}, err
+			return checkHistory{}, err
 		}
 		if run.AcceptedBy != "" && (run.AcceptedByAdmin || a.WritersAccept) {
 			shown = shown.Accept(run.AcceptedBy)

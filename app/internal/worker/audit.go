@@ -82,7 +82,7 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 
 // pullOf gives the run's own pull request. The default branch has none, and a merge group may not name one.
 func (w *Worker) pullOf(ctx context.Context, a *attempt) (gh.PullState, error) {
-	if pull, fresh := w.handovers.sightings.take(pullAt{a.Repo.ID, wanted(a.Target)}); fresh {
+	if pull, fresh := w.handovers.pulls.take(pullAt{a.Repo.ID, wanted(a.Target)}); fresh {
 		return pull, nil
 	}
 	seen, err := w.confirm(ctx, a)
@@ -118,11 +118,11 @@ func (w *Worker) adoptPolicy(ctx context.Context, a *attempt, commits gh.Commits
 	case err != nil:
 		return found, err
 	case !adopted && a.Decided:
-		return found, errOvertaken
+		return found, errSuperseded
 	case !adopted:
 		return found, errNotYet
 	}
-	return found, w.remember(ctx, found)
+	return found, w.saveValidConfigs(ctx, found)
 }
 
 func export(ctx context.Context, commits gh.Commits, target store.Target, dir string) (trees scan.Trees, err error) {

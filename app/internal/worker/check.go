@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
@@ -15,8 +16,8 @@ import (
 // GitHub goes by a commit's newest check. So checks are opened one at a time and only for current
 // runs, and each ends with the worst verdict of all the current runs on its commit.
 
-func (w *Worker) holdingCommit(ctx context.Context, a *attempt, work func() error) error {
-	return w.holding(ctx, a.task, fmt.Sprintf("checks of %d %s", a.Repo.ID, a.HeadSHA), func() error {
+func (w *Worker) withCommitLock(ctx context.Context, a *attempt, work func() error) error {
+	return w.withLease(ctx, a.task, fmt.Sprintf("checks of %d %s", a.Repo.ID, a.HeadSHA), func() error {
 		if err := w.reload(ctx, a); err != nil || a.Finished {
 			return err
 		}
@@ -28,7 +29,7 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
 	if !a.Current {
 		return w.cancel(ctx, a)
 	}
-	return w.holdingCommit(ctx, a, func() (err error) {
+	return w.withCommitLock(ctx, a, func() (err error) {
 		if !a.Current || a.CheckRunID != 0 {
 			return nil
 		}
@@ -53,11 +54,11 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
 // cancel ends a run that is no longer current.
 // It waits for a publishing that has begun, so that the check ends only once.
 func (w *Worker) cancel(ctx context.Context, a *attempt) error {
-	return w.holding(ctx, a.task, voiceOf(a), func() error { return w.cancelCheck(ctx, a) })
+	return w.withLease(ctx, a.task, publishLockName(a), func() error { return w.cancelCheck(ctx, a) })
 }
 
 func (w *Worker) cancelCheck(ctx context.Context, a *attempt) error {
-	return w.holdingCommit(ctx, a, func() (err error) {
+	return w.withCommitLock(ctx, a, func() (err error) {
 		if a.CheckRunID == 0 && a.Kind != store.KindBranch {
 			a.CheckRunID, err = a.publisher.FindCheck(ctx, a.ID)
 		}
@@ -68,7 +69,7 @@ func (w *Worker) cancelCheck(ctx context.Context, a *attempt) error {
 			return err
 		}
 		a.log.Info("cancelled")
-		return w.Store.Finish(ctx, a.ID, false)
+		return w.Store.Finish(ctx, a.ID)
 	})
 }
 
@@ -79,38 +80,40 @@ func (w *Worker) auditAndPublish(ctx context.Context, a *attempt) (err error) {
 	if a.Current && !a.Finished && err == nil {
 		err = w.publish(ctx, a)
 	}
-	if !a.Current || errors.Is(err, errOvertaken) {
+	if !a.Current || errors.Is(err, errSuperseded) {
 		return w.cancel(ctx, a)
 	}
 	return err
 }
 
-var errOvertaken = errors.New("the run is no longer current")
+var errSuperseded = errors.New("the run is no longer current")
 
 // confirm asks GitHub whether the run is still what its subject needs, since the event that says
 // otherwise may be on its way, or lost.
-func (w *Worker) confirm(ctx context.Context, a *attempt) (seen sighting, err error) {
+func (w *Worker) confirm(ctx context.Context, a *attempt) (seen subjectState, err error) {
 	if a.Kind != store.KindBranch {
-		if seen, err = w.reconcile(ctx, a.task, a.Target, store.Wish{}); err != nil {
+		if seen, err = w.reconcile(ctx, a.task, a.Target, store.RunOptions{}); err != nil {
 			return seen, err
 		}
 	}
 	if err = w.reload(ctx, a); err == nil && !a.Current {
-		err = errOvertaken
+		err = errSuperseded
 	}
 	return seen, err
 }
 
-func voiceOf(a *attempt) string { return fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject()) }
+func publishLockName(a *attempt) string {
+	return fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject())
+}
 
-// speaking lets one run at a time write for a subject, and only the current one. So an older run
+// withPublishLock lets one run at a time write for a subject, and only the current one. So an older run
 // never overwrites a newer one's comment, and two cannot each post the first.
-func (w *Worker) speaking(ctx context.Context, a *attempt, work func() error) error {
-	return w.holding(ctx, a.task, voiceOf(a), func() error {
+func (w *Worker) withPublishLock(ctx context.Context, a *attempt, work func() error) error {
+	return w.withLease(ctx, a.task, publishLockName(a), func() error {
 		if _, err := w.confirm(ctx, a); err != nil {
 			return err
 		}
-		a.publisher.Confirmed, a.publisher.Memory = true, a.workings.memory
+		a.publisher.Memory = a.scratch.memory
 		return work()
 	})
 }
@@ -125,7 +128,7 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 		return err
 	}
 	if a.Kind != store.KindBranch {
-		if err := w.yieldToWorse(ctx, a, &plan); err != nil {
+		if err := w.takeWorstVerdict(ctx, a, &plan); err != nil {
 			return err
 		}
 	}
@@ -133,37 +136,46 @@ func (w *Worker) publish(ctx context.Context, a *attempt) error {
 		return err
 	}
 	a.publisher.FixesFollow = plan.Fixable
-	return w.speaking(ctx, a, func() error {
-		if a.Finished {
+	return w.withPublishLock(ctx, a, func() error {
+		switch {
+		case a.Finished:
 			return nil
+		case a.Kind == store.KindBranch:
+			return w.publishBaseline(ctx, a, plan)
 		}
-		if a.Kind == store.KindBranch {
-			notes, err := a.publisher.Baseline(ctx, plan.Plan)
-			if err != nil {
-				return err
-			}
-			a.log.Info("baseline published", "title", plan.Title, "notes", notes)
-		} else {
-			var took time.Duration
-			err := a.publisher.PublishAndTell(ctx, a.CheckRunID, plan.Plan, func() {
-				took = time.Since(time.Unix(a.CreatedAt, 0))
-				a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
-			})
-			if err != nil {
-				return err
-			}
-			w.Metrics.Completed(plan.Conclusion, took)
-		}
-		if plan.Fixable {
-			w.handOver(a)
-		}
-		return w.Store.Finish(ctx, a.ID, plan.Fixable)
+		return w.publishCheck(ctx, a, plan)
 	})
 }
 
-// yieldToWorse gives the plan the worst verdict of all that share its commit. One that would let
+func (w *Worker) publishBaseline(ctx context.Context, a *attempt, plan storedPlan) error {
+	notes, err := a.publisher.Baseline(ctx, plan.Plan)
+	if err != nil {
+		return err
+	}
+	a.log.Info("baseline published", "title", plan.Title, "notes", notes)
+	return w.Store.Finish(ctx, a.ID)
+}
+
+func (w *Worker) publishCheck(ctx context.Context, a *attempt, plan storedPlan) error {
+	var took time.Duration
+	notes, err := a.publisher.Publish(ctx, a.CheckRunID, plan.Plan, func() {
+		took = time.Since(time.Unix(a.CreatedAt, 0))
+		a.log.Info("check completed", "conclusion", plan.Conclusion, "title", plan.Title)
+	})
+	if err != nil {
+		return err
+	}
+	w.Metrics.Completed(plan.Conclusion, took)
+	if !plan.Fixable {
+		return w.Store.Finish(ctx, a.ID)
+	}
+	w.handOver(a)
+	return w.Store.Finish(ctx, a.ID, queue.SuggestJob{RunID: a.ID, Notes: notes})
+}
+
+// takeWorstVerdict gives the plan the worst verdict of all that share its commit. One that would let
 // the commit through waits until the others are decided.
-func (w *Worker) yieldToWorse(ctx context.Context, a *attempt, plan *storedPlan) error {
+func (w *Worker) takeWorstVerdict(ctx context.Context, a *attempt, plan *storedPlan) error {
 	others, err := w.Store.RunsOn(ctx, a.Repo.ID, a.HeadSHA)
 	if others = slices.DeleteFunc(others, func(run store.Run) bool { return run.ID == a.ID }); err != nil || len(others) == 0 {
 		return err
@@ -187,7 +199,7 @@ func (w *Worker) yieldToWorse(ctx context.Context, a *attempt, plan *storedPlan)
 	}
 	if worstRun.ID != "" {
 		// If that pull request has left the commit unnoticed, this overtakes our run too.
-		if _, err := w.reconcile(ctx, a.task, worstRun.Target, store.Wish{}); err != nil {
+		if _, err := w.reconcile(ctx, a.task, worstRun.Target, store.RunOptions{}); err != nil {
 			return err
 		}
 		plan.Plan, plan.Fixable = plan.Overruled(worstRun.Pull, worst, w.GitHub.FileURL(a.Repo, a.HeadSHA)), false

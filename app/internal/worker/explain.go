@@ -3,13 +3,13 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/text"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 )
@@ -19,6 +19,9 @@ var (
 	errCrashes      = errors.New("earlier attempts did not end")
 )
 
+// maxQuotedError leaves room for a long path and the cause after it.
+const maxQuotedError = 2000
+
 // explain words an error for the pull request, where the host's paths and addresses do not belong.
 // It also says how many tries the error is worth.
 func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries int) {
@@ -26,7 +29,7 @@ func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries in
 	toolchain, missing := errors.AsType[*build.ToolchainError](err)
 	switch {
 	case errors.Is(err, checkout.ErrRefused):
-		return audit.Problem{Title: "The repository cannot be checked out", Message: "`" + strings.ReplaceAll(err.Error(), "`", "'") + "`"}, 1
+		return audit.Problem{Title: "The repository cannot be checked out", Message: text.QuoteUpTo(err.Error(), maxQuotedError)}, 1
 	case errors.Is(err, errAuditTimeout):
 		return audit.Problem{Title: "The audit took too long",
 			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, 1
@@ -42,7 +45,7 @@ func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries in
 			"MCP Referee's host has run out of disk, which is no fault of this pull request. Ask the App's operator to make room, then re-run the check. "+
 				"The App's log has more under run `%s`.", a.ID)}, installTries
 	}
-	if tries = patientTries; gh.Status(err)/100 == 4 || errors.Is(err, errCrashes) {
+	if tries = faultTries; ghapi.Status(err)/100 == 4 || errors.Is(err, errCrashes) {
 		tries = refusedTries
 	}
 	step := "auditing"
@@ -56,7 +59,7 @@ func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries in
 // metFullDisk also looks at the disk, since git gives its errors only as text.
 func (w *Worker) metFullDisk(err error) bool {
 	room, unknown := disk.Measure(w.ScratchDir)
-	return errors.Is(sandbox.WithDiskFull(err), sandbox.ErrHostDiskFull) || unknown == nil && room.Lack() != "" && gh.Status(err) == 0
+	return errors.Is(sandbox.WithDiskFull(err), sandbox.ErrHostDiskFull) || unknown == nil && room.Lack() != "" && ghapi.Status(err) == 0
 }
 
 type stepError struct {

@@ -11,16 +11,16 @@ import (
 // A push goes through several jobs. Where one process works them, each hands the next what it has
 // found out, which saves a fetch, an audit and a third of the requests to GitHub.
 type handovers struct {
-	// sightings are recent enough for an audit to start on. Publishing always asks again.
-	sightings *shelf[pullAt, gh.PullState]
+	// pulls are recent enough for an audit to start on. Publishing always asks again.
+	pulls *ttlCache[pullAt, gh.PullState]
 	// audits wait, by run, for their fixes to be tried.
-	audits *shelf[string, workings]
+	audits *ttlCache[string, scratch]
 }
 
 func newHandovers() handovers {
 	return handovers{
-		sightings: newShelf[pullAt, gh.PullState](256, 2*time.Second, nil),
-		audits:    newShelf[string](8, time.Minute, workings.discard),
+		pulls:  newTTLCache[pullAt, gh.PullState](256, 2*time.Second, nil),
+		audits: newTTLCache[string](8, time.Minute, scratch.discard),
 	}
 }
 
@@ -29,8 +29,8 @@ type pullAt struct {
 	gh.Pull
 }
 
-// workings are what an attempt has made and no database holds.
-type workings struct {
+// scratch is what an attempt has made and no database holds.
+type scratch struct {
 	// dir is the scratch folder, with the checkouts that done refers to.
 	dir  string
 	done audited
@@ -38,16 +38,16 @@ type workings struct {
 	memory *publish.Memory
 }
 
-func (k workings) discard() {
-	if k.dir != "" {
-		_ = os.RemoveAll(k.dir) // What stays goes at the next start.
+func (s scratch) discard() {
+	if s.dir != "" {
+		_ = os.RemoveAll(s.dir) // What stays goes at the next start.
 	}
 }
 
 // handOver leaves a published audit for the job that tries its fixes. A re-run's reads no cache, which a trial needs.
 func (w *Worker) handOver(a *attempt) {
-	if a.workings.done.Result != nil && !a.Rerun {
-		w.handovers.audits.put(a.ID, a.workings)
-		a.workings = workings{}
+	if a.scratch.done.Result != nil && !a.Rerun {
+		w.handovers.audits.put(a.ID, a.scratch)
+		a.scratch = scratch{}
 	}
 }

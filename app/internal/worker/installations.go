@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
 )
@@ -17,10 +18,10 @@ func (w *Worker) survey(ctx context.Context, t *task, args store.SurveyJob) erro
 		return err
 	}
 	// A suspension, or a missing permission, can outlast the attempts of a job.
-	if err := w.Store.ResumeAbandoned(ctx); err != nil {
+	if err := w.Queue.ResumeAbandoned(ctx); err != nil {
 		return err
 	}
-	var jobs []store.Job
+	var jobs []queue.Job
 	unlisted := slices.Clone(args.Only)
 	for _, repo := range repos {
 		unlisted = slices.DeleteFunc(unlisted, func(id int64) bool { return id == repo.ID })
@@ -35,10 +36,10 @@ func (w *Worker) survey(ctx context.Context, t *task, args store.SurveyJob) erro
 	if len(unlisted) == len(args.Only) && len(unlisted) > 0 {
 		return w.lookAgain(ctx, t, args)
 	}
-	if err := w.Store.Pace(ctx, args.Repo.InstallationID, jobs); err != nil || len(unlisted) == 0 {
+	if err := w.Queue.Pace(ctx, args.Repo.InstallationID, jobs); err != nil || len(unlisted) == 0 {
 		return err
 	}
-	return w.Store.Watch(ctx, store.SurveyJob{Cause: args.Cause, Only: unlisted})
+	return w.Queue.Watch(ctx, store.SurveyJob{Cause: args.Cause, Only: unlisted})
 }
 
 func (w *Worker) surveyPulls(ctx context.Context, t *task, args store.PullsJob) error {
@@ -46,11 +47,11 @@ func (w *Worker) surveyPulls(ctx context.Context, t *task, args store.PullsJob) 
 	if err != nil {
 		return err
 	}
-	var looks []store.Job
+	var looks []queue.Job
 	for _, pull := range pulls {
-		looks = append(looks, store.LookJob{Cause: args.Cause, Target: pullTarget(pull.Pull), Wish: store.Wish{Gentle: true}})
+		looks = append(looks, store.LookJob{Cause: args.Cause, Target: pullTarget(pull.Pull), Options: store.RunOptions{Background: true}})
 	}
-	return w.Store.Pace(ctx, args.Repo.InstallationID, looks)
+	return w.Queue.Pace(ctx, args.Repo.InstallationID, looks)
 }
 
 // forget believes GitHub and not the event, which may be late: the App may be back by now.
@@ -79,7 +80,7 @@ func (w *Worker) forgetIfGone(ctx context.Context, t *task) (gone bool, err erro
 // PurgeForgotten removes from this machine's cache what any process has been told to forget, also
 // while this one was down. One goroutine calls it.
 func (w *Worker) PurgeForgotten(ctx context.Context) error {
-	count, err := w.Store.Forgettings(ctx)
+	count, err := w.Store.ForgetCount(ctx)
 	if err != nil || w.purgedAt != nil && *w.purgedAt == count {
 		return err
 	}

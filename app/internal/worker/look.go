@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/config"
 )
 
-// sighting is a subject as GitHub has just shown it.
-type sighting struct {
+// subjectState is a subject as GitHub has just shown it.
+type subjectState struct {
 	store.Target
 	open bool
 	// pull is set for a pull request.
@@ -32,7 +33,7 @@ func (w *Worker) look(ctx context.Context, t *task, args store.LookJob) error {
 		}
 		lagging = args.Target.HeadSHA != "" && tip != args.Target.HeadSHA && (tip == args.Before || tip == "")
 	} else {
-		seen, err := w.reconcile(ctx, t, args.Target, args.Wish)
+		seen, err := w.reconcile(ctx, t, args.Target, args.Options)
 		if err != nil {
 			return err
 		}
@@ -41,46 +42,46 @@ func (w *Worker) look(ctx context.Context, t *task, args store.LookJob) error {
 	if !lagging {
 		return nil
 	}
-	args.Wish.Again = false
+	args.Options.Again = false
 	return w.lookAgain(ctx, t, args)
 }
 
 // reconcile makes the store agree with GitHub about a pull request or a merge group. Reading and
-// writing share a lease, so that an older sighting never overwrites a newer one.
-func (w *Worker) reconcile(ctx context.Context, t *task, target store.Target, wish store.Wish) (seen sighting, err error) {
-	err = w.holding(ctx, t, fmt.Sprintf("look at %d %s", t.cause.Repo.ID, target.Subject()), func() (err error) {
-		if seen, err = t.see(ctx, target); err != nil {
+// writing share a lease, so that an older state never overwrites a newer one.
+func (w *Worker) reconcile(ctx context.Context, t *task, target store.Target, options store.RunOptions) (seen subjectState, err error) {
+	err = w.withLease(ctx, t, fmt.Sprintf("look at %d %s", t.cause.Repo.ID, target.Subject()), func() (err error) {
+		if seen, err = t.readSubject(ctx, target); err != nil {
 			return err
 		}
 		if !seen.open {
 			return w.Store.Untrack(ctx, t.cause, target)
 		}
 		if target.Kind == store.KindPull {
-			w.handovers.sightings.put(pullAt{t.cause.Repo.ID, seen.pull.Pull}, seen.pull)
+			w.handovers.pulls.put(pullAt{t.cause.Repo.ID, seen.pull.Pull}, seen.pull)
 		}
-		return w.Store.Track(ctx, t.cause, seen.Target, wish)
+		return w.Store.Track(ctx, t.cause, seen.Target, options)
 	})
 	return seen, err
 }
 
-func (t *task) see(ctx context.Context, target store.Target) (sighting, error) {
+func (t *task) readSubject(ctx context.Context, target store.Target) (subjectState, error) {
 	if target.Kind == store.KindGroup {
 		tip, err := t.github.Tip(ctx, target.GroupRef)
-		return sighting{Target: target, open: tip == target.HeadSHA}, err
+		return subjectState{Target: target, open: tip == target.HeadSHA}, err
 	}
 	pull, err := t.github.Pull(ctx, target.Pull)
-	return sighting{pullTarget(pull.Pull), pull.Open, pull}, err
+	return subjectState{pullTarget(pull.Pull), pull.Open, pull}, err
 }
 
 // reconcileBranch has the branch's pull requests judged again if its policy has changed, and keeps
 // the baseline of the default branch at its tip.
 func (w *Worker) reconcileBranch(ctx context.Context, t *task, args store.LookJob) (tip string, err error) {
 	branch := store.Branch{Repo: t.cause.Repo, Name: args.Target.BaseRef}
-	err = w.holding(ctx, t, fmt.Sprintf("look at %d %s", branch.Repo.ID, branchRef(branch.Name)), func() (err error) {
+	err = w.withLease(ctx, t, fmt.Sprintf("look at %d %s", branch.Repo.ID, branchRef(branch.Name)), func() (err error) {
 		if tip, err = t.github.Tip(ctx, branchRef(branch.Name)); tip == "" {
 			return err
 		}
-		if err := w.rejudge(ctx, t, branch, tip, args.Wish.Again); err != nil || !args.Baseline {
+		if err := w.rejudge(ctx, t, branch, tip, args.Options.Again); err != nil || !args.Baseline {
 			return err
 		}
 		if strings.EqualFold(branch.Repo.Name, defaultsRepo) {
@@ -88,7 +89,7 @@ func (w *Worker) reconcileBranch(ctx context.Context, t *task, args store.LookJo
 				return err
 			}
 		}
-		return w.Store.Track(ctx, t.cause, store.Target{Kind: store.KindBranch, HeadSHA: tip, BaseRef: branch.Name}, store.Wish{Gentle: true})
+		return w.Store.Track(ctx, t.cause, store.Target{Kind: store.KindBranch, HeadSHA: tip, BaseRef: branch.Name}, store.RunOptions{Background: true})
 	})
 	return tip, err
 }
@@ -98,17 +99,7 @@ func (w *Worker) rejudge(ctx context.Context, t *task, branch store.Branch, tip 
 	if err != nil {
 		return err
 	}
-	// The first release recorded neither policies nor closings, and a closed pull request needs no new check.
-	doubtful, err := w.Store.RunsOfUnknownPolicy(ctx, branch)
-	if err != nil {
-		return err
-	}
-	for _, run := range doubtful {
-		if _, err := w.reconcile(ctx, t, run.Target, store.Wish{}); err != nil {
-			return err
-		}
-	}
-	if err := w.remember(ctx, policy); err != nil {
+	if err := w.saveValidConfigs(ctx, policy); err != nil {
 		return err
 	}
 	return w.Store.Rejudge(ctx, t.cause, branch.Name, policy.digest(), all)
@@ -120,13 +111,13 @@ func (w *Worker) lookAtBases(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	var looks []store.Job
+	var looks []queue.Job
 	for _, base := range bases {
 		looks = append(looks, store.LookJob{
 			Cause: store.Cause{Delivery: t.cause.Delivery, Repo: base.Repo}, Target: store.Target{Kind: store.KindBranch, BaseRef: base.Name},
 		})
 	}
-	return w.Store.Enqueue(ctx, looks...)
+	return w.Queue.Enqueue(ctx, looks...)
 }
 
 // rerun audits anew all that has the commit as its head. GitHub's event names no pull request for a fork.
@@ -149,7 +140,7 @@ func (w *Worker) rerun(ctx context.Context, t *task, args store.RerunJob) error 
 		}
 	}
 	for _, target := range targets {
-		if _, err := w.reconcile(ctx, t, target, store.Wish{Again: true, Rerun: true}); err != nil {
+		if _, err := w.reconcile(ctx, t, target, store.RunOptions{Again: true, Rerun: true}); err != nil {
 			return err
 		}
 	}

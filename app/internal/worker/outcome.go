@@ -23,12 +23,12 @@ const (
 	auditTimeout = time.Hour
 	// An audit that meets a fault is tried this often before the check says so: for about a minute,
 	// but less where GitHub has refused and is unlikely to think again.
-	patientTries = 7
+	faultTries   = 7
 	refusedTries = 3
 	// installTries is for a registry or a disk that fails an install, each try of which can take minutes.
 	installTries = 4
-	// mostCrashes stops an audit that takes the whole process down from doing so for ever.
-	mostCrashes = 10
+	// maxCrashes stops an audit that takes the whole process down from doing so for ever.
+	maxCrashes = 10
 )
 
 type storedPlan struct {
@@ -41,7 +41,7 @@ type storedPlan struct {
 // failed check, since a check that never ends blocks without saying why.
 func (w *Worker) decide(ctx context.Context, a *attempt) error {
 	done, err := audited{}, errCrashes
-	if crashes := a.job.Attempt - 1 - len(a.job.Errors); crashes < mostCrashes {
+	if crashes := a.job.Attempt - 1 - len(a.job.Errors); crashes < maxCrashes {
 		err = w.inScratch(ctx, a, func(ctx context.Context, dir string) (err error) {
 			done, err = w.audit(ctx, a, dir)
 			return errors.Join(err, ctx.Err())
@@ -50,7 +50,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 	if err != nil {
 		problem, tries := w.explain(err, a)
 		_, limited := gh.RetryAfter(err)
-		if limited || ctx.Err() != nil || errors.Is(err, errNotYet) || errors.Is(err, errOvertaken) || len(a.job.Errors)+1 < tries {
+		if limited || ctx.Err() != nil || errors.Is(err, errNotYet) || errors.Is(err, errSuperseded) || len(a.job.Errors)+1 < tries {
 			return err
 		}
 		a.log.Error("the commit could not be audited", "error", err)
@@ -58,7 +58,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 		w.Metrics.Faulted()
 	}
 	w.Metrics.Audited(done.Result)
-	if done.Report, err = w.honour(ctx, a, done); err != nil {
+	if done.Report, err = w.applyAcceptances(ctx, a, done); err != nil {
 		return err
 	}
 	// The page that the check was opened with is gone if the repository has turned private since.
@@ -69,7 +69,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 	if err != nil {
 		return err
 	}
-	a.workings.done, a.workings.memory = done, &publish.Memory{}
+	a.scratch.done, a.scratch.memory = done, &publish.Memory{}
 	return w.Store.Decide(ctx, a.Run, outcome)
 }
 
@@ -101,7 +101,7 @@ func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx contex
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go w.stopIfOvertaken(ctx, a.ID, stop)
+	go w.stopIfSuperseded(ctx, a.ID, stop)
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -109,13 +109,13 @@ func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx contex
 			err = context.Cause(ctx)
 		}
 	}()
-	if a.workings.dir == "" {
-		if a.workings.dir, err = os.MkdirTemp(w.ScratchDir, "run-"); err != nil {
+	if a.scratch.dir == "" {
+		if a.scratch.dir, err = os.MkdirTemp(w.ScratchDir, "run-"); err != nil {
 			return err
 		}
 	}
 	defer w.purgeIfForgotten(context.WithoutCancel(ctx), a)
-	return work(ctx, a.workings.dir)
+	return work(ctx, a.scratch.dir)
 }
 
 // purgeIfForgotten removes what an audit has cached between an uninstall and its noticing that.
@@ -125,8 +125,8 @@ func (w *Worker) purgeIfForgotten(ctx context.Context, a *attempt) {
 	}
 }
 
-// stopIfOvertaken watches the database, since the push may be seen by another process.
-func (w *Worker) stopIfOvertaken(ctx context.Context, runID string, stop context.CancelCauseFunc) {
+// stopIfSuperseded watches the database, since the push may be seen by another process.
+func (w *Worker) stopIfSuperseded(ctx context.Context, runID string, stop context.CancelCauseFunc) {
 	for ticks := time.Tick(time.Second / 2); ; {
 		select {
 		case <-ctx.Done():
@@ -134,7 +134,7 @@ func (w *Worker) stopIfOvertaken(ctx context.Context, runID string, stop context
 		case <-ticks:
 		}
 		if run, err := w.Store.Run(context.WithoutCancel(ctx), runID); err == nil && !run.Current {
-			stop(errOvertaken)
+			stop(errSuperseded)
 		}
 	}
 }

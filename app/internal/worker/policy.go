@@ -13,6 +13,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // defaultsRepo is where an organisation keeps its defaults.
@@ -85,8 +86,8 @@ func (w *Worker) load(ctx context.Context, file *policyFile, read func() ([]byte
 	return nil
 }
 
-// remember keeps the valid files, to fall back on.
-func (w *Worker) remember(ctx context.Context, p policy) (err error) {
+// saveValidConfigs keeps the valid files, to fall back on.
+func (w *Worker) saveValidConfigs(ctx context.Context, p policy) (err error) {
 	for _, file := range p.files() {
 		if file.fault == nil {
 			err = errors.Join(err, w.Store.SetValidConfig(ctx, file.branch, file.content))
@@ -102,17 +103,17 @@ func (p policy) merged() audit.Policy {
 	return merged
 }
 
-func (f policyFile) trouble() string {
+func (f policyFile) faultMessage() string {
 	return fmt.Sprintf("The %s `%s` cannot be used: %s.", f.whose, config.Path, strings.TrimSuffix(f.fault.Error(), "."))
 }
 
-// problem is set if a file is broken and has no valid forerunner.
+// problem is set if a file is broken and has no valid earlier version.
 func (p policy) problem() *audit.Problem {
 	for _, file := range p.files() {
 		if file.fault != nil && file.content == nil {
 			return &audit.Problem{
 				Title:   "The " + file.whose + " config is not valid",
-				Message: file.trouble() + " No earlier valid one is known, and without a policy nothing can pass. Mend it there.",
+				Message: file.faultMessage() + " No earlier valid one is known, and without a policy nothing can pass. Mend it there.",
 			}
 		}
 	}
@@ -122,7 +123,7 @@ func (p policy) problem() *audit.Problem {
 func (p policy) notices() (notices []string) {
 	for _, file := range p.files() {
 		if file.fault != nil {
-			notices = append(notices, file.trouble()+" The last valid one stands in for it.")
+			notices = append(notices, file.faultMessage()+" The last valid one stands in for it.")
 		}
 	}
 	return notices
@@ -140,17 +141,17 @@ func (p policy) writersAccept() bool {
 
 // origin tells the reader of a check where to change the policy.
 func (p policy) origin() string {
-	const mostNamed = 12
+	const maxNamed = 12
 	var sources []string
 	if p.own.content != nil {
-		sources = append(sources, fmt.Sprintf("`%s` on `%s`", config.Path, strings.ReplaceAll(p.own.branch.Name, "`", "'")))
+		sources = append(sources, text.Quote(config.Path)+" on "+text.Quote(p.own.branch.Name))
 	}
 	if _, keys := config.Merge(p.own.config.Policy, p.defaults.config.Policy); len(keys) > 0 {
-		named := "`" + strings.Join(keys[:min(len(keys), mostNamed)], "`, `") + "`"
-		if len(keys) > mostNamed {
-			named += fmt.Sprintf(" and %d more", len(keys)-mostNamed)
+		named := strings.Join(text.QuoteFew(keys[:min(len(keys), maxNamed)], maxNamed), ", ")
+		if len(keys) > maxNamed {
+			named += fmt.Sprintf(" and %d more", len(keys)-maxNamed)
 		}
-		sources = append(sources, fmt.Sprintf("`%s/%s` for %s", p.own.branch.Repo.Owner, defaultsRepo, named))
+		sources = append(sources, text.Quote(p.own.branch.Repo.Owner+"/"+defaultsRepo)+" for "+named)
 	}
 	if len(sources) == 0 {
 		return "Policy: the built-in defaults."

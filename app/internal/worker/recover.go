@@ -9,6 +9,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 const (
@@ -16,8 +17,8 @@ const (
 	RecoveryInterval = time.Minute
 	// listingDelay is how long a try may take to appear in GitHub's list.
 	listingDelay = 2 * time.Minute
-	// mostRedeliveries bounds one pass, for a webhook that stays out of GitHub's reach.
-	mostRedeliveries = 100
+	// maxRedeliveries bounds one pass, for a webhook that stays out of GitHub's reach.
+	maxRedeliveries = 100
 )
 
 // recoverDeliveries has GitHub repeat what did not arrive, which it never does by itself. A repeat
@@ -45,10 +46,10 @@ func (w *Worker) recoverDeliveries(ctx context.Context, t *task) error {
 		if _, limited := gh.RetryAfter(err); limited {
 			return err
 		}
-		if tooOld := gh.Status(err)/100 == 4; !tooOld {
+		if tooOld := ghapi.Status(err)/100 == 4; !tooOld {
 			asked, failed = asked+1, errors.Join(failed, err)
 		}
-		if asked == mostRedeliveries {
+		if asked == maxRedeliveries {
 			break
 		}
 	}

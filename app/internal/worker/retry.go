@@ -11,7 +11,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
 // What a repository does wrong is a result, and is never tried again. Only a fault of ours or of
@@ -25,18 +25,18 @@ type Backoff struct{}
 
 // NextRetry gives the time of a failed job's next attempt.
 func (Backoff) NextRetry(job *rivertype.JobRow) time.Time {
-	const mostDoublings = 12
-	wait := min(time.Second<<min(len(job.Errors), mostDoublings), time.Hour)
+	const maxDoublings = 12
+	wait := min(time.Second<<min(len(job.Errors), maxDoublings), time.Hour)
 	return time.Now().Add(wait - rand.N(wait/4))
 }
 
 // errNotYet puts a job off until another has got further.
 var errNotYet = errors.New("waiting for another job")
 
-// conclude counts an attempt, and gives River its answer.
-func (w *Worker) conclude(ctx context.Context, t *task, err error) error {
+// finishAttempt counts an attempt, and gives River its answer.
+func (w *Worker) finishAttempt(ctx context.Context, t *task, err error) error {
 	result := metrics.JobDone
-	err = w.answerFor(ctx, t, err)
+	err = w.resultFor(ctx, t, err)
 	if _, snoozed := errors.AsType[*rivertype.JobSnoozeError](err); snoozed {
 		result = metrics.JobDeferred
 	} else if err != nil {
@@ -47,13 +47,13 @@ func (w *Worker) conclude(ctx context.Context, t *task, err error) error {
 	return err
 }
 
-// answerFor tells River what to make of a job's error. Waiting uses up no attempt.
-func (w *Worker) answerFor(ctx context.Context, t *task, err error) error {
+// resultFor tells River what to make of a job's error. Waiting uses up no attempt.
+func (w *Worker) resultFor(ctx context.Context, t *task, err error) error {
 	if _, snoozed := errors.AsType[*rivertype.JobSnoozeError](err); err == nil || snoozed {
 		return err
 	}
-	if errors.Is(err, store.ErrJobLost) || errors.Is(context.Cause(ctx), store.ErrJobLost) {
-		t.log.Warn("attempt given up", "job", t.job.Kind, "error", store.ErrJobLost)
+	if errors.Is(err, queue.ErrJobLost) || errors.Is(context.Cause(ctx), queue.ErrJobLost) {
+		t.log.Warn("attempt given up", "job", t.job.Kind, "error", queue.ErrJobLost)
 		return river.JobSnooze(0)
 	}
 	if wait, limited := gh.RetryAfter(err); limited {
@@ -82,22 +82,22 @@ const watchFor = 30 * time.Minute
 
 // lookAgain repeats a job at doubling intervals, out of the way of other jobs. The API may lag
 // behind the job's event, or the event may be late, and only time tells which.
-func (w *Worker) lookAgain(ctx context.Context, t *task, job store.Job) error {
+func (w *Worker) lookAgain(ctx context.Context, t *task, job queue.Job) error {
 	switch age := t.age(); {
-	case t.job.Queue != store.WatchQueue:
-		return w.Store.Watch(ctx, job)
+	case t.job.Queue != queue.WatchQueue:
+		return w.Queue.Watch(ctx, job)
 	case age < watchFor:
 		return river.JobSnooze(max(age, time.Second))
 	}
 	return nil
 }
 
-// holding does work under a lease, which one job of all processes has at a time.
-func (w *Worker) holding(ctx context.Context, t *task, name string, work func() error) (err error) {
+// withLease does work under a lease, which one job of all processes has at a time.
+func (w *Worker) withLease(ctx context.Context, t *task, name string, work func() error) (err error) {
 	const longestWait = time.Second / 2
 	for wait := 10 * time.Millisecond; ; wait *= 2 {
 		// If this were cancelled half way, nobody would know whether there is a lease to give back.
-		taken, err := w.Store.Lease(context.WithoutCancel(ctx), name)
+		taken, err := w.Queue.Lease(context.WithoutCancel(ctx), name)
 		if err != nil {
 			w.release(ctx, t, name) // Only the answer may have been lost.
 			return err
@@ -117,7 +117,7 @@ func (w *Worker) holding(ctx context.Context, t *task, name string, work func() 
 // release insists, since a lease that a live process keeps would stop its subject for good.
 func (w *Worker) release(ctx context.Context, t *task, name string) {
 	for {
-		err := w.Store.Release(context.WithoutCancel(ctx), name)
+		err := w.Queue.Release(context.WithoutCancel(ctx), name)
 		if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 			return
 		}

@@ -21,22 +21,22 @@ func (w *Worker) fixable(result fix.Plan) bool {
 
 // suggest adds the fixes that hold to a completed check. If the audit was not handed over, it
 // is repeated, which the cache makes quick.
-func (w *Worker) suggest(ctx context.Context, a *attempt) error {
-	if a.workings, _ = w.handovers.audits.take(a.ID); !a.Current {
+func (w *Worker) suggest(ctx context.Context, a *attempt, notes []string) error {
+	if a.scratch, _ = w.handovers.audits.take(a.ID); !a.Current {
 		return nil
 	}
-	var published, plan checks.Plan
+	var plan checks.Plan
 	err := w.inScratch(ctx, a, func(ctx context.Context, dir string) (err error) {
-		published, plan, err = w.tryFixes(ctx, a, dir)
+		plan, err = w.tryFixes(ctx, a, dir)
 		return errors.Join(err, ctx.Err())
 	})
 	if err == nil {
-		err = w.speaking(ctx, a, func() error { return a.publisher.Suggest(ctx, a.CheckRunID, published, plan) })
-	} else if ctx.Err() == nil && !errors.Is(err, errOvertaken) {
+		err = w.withPublishLock(ctx, a, func() error { return a.publisher.Suggest(ctx, a.CheckRunID, plan, notes) })
+	} else if ctx.Err() == nil && !errors.Is(err, errSuperseded) {
 		err = errors.Join(err, w.addFailedTrialToPage(ctx, a))
 	}
 	switch {
-	case errors.Is(err, errOvertaken):
+	case errors.Is(err, errSuperseded):
 		return nil
 	case err == nil:
 		a.log.Info("fixes published", "suggestions", len(plan.Suggestions))
@@ -44,37 +44,33 @@ func (w *Worker) suggest(ctx context.Context, a *attempt) error {
 	return err
 }
 
-// tryFixes gives the plan as it was published, and the one with the fixes.
-func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (published, plan checks.Plan, err error) {
-	done := a.workings.done
+// tryFixes words and tries the fixes, and gives the plan with those that hold.
+func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan checks.Plan, err error) {
+	done := a.scratch.done
 	if done.Result == nil {
 		if done, err = w.audit(ctx, a, dir); err != nil {
-			return published, plan, err
+			return plan, err
 		}
-		if done.Report, err = w.honour(ctx, a, done); err != nil {
-			return published, plan, err
+		if done.Report, err = w.applyAcceptances(ctx, a, done); err != nil {
+			return plan, err
 		}
 	}
 	if err := w.linkPage(ctx, a, w.Store.PageKey); err != nil {
-		return published, plan, err
+		return plan, err
 	}
 	input := w.planInput(a, done)
-	if published, err = checks.NewPlan(input); err != nil {
-		return published, plan, err
-	}
 	if done.Plan, err = fix.NewPlan(ctx, done.Result, w.Model, isNew); err != nil {
-		return published, plan, err
+		return plan, err
 	}
 	if done.Plan, err = done.Try(ctx, w.Sandbox, isNew); err != nil {
-		return published, plan, err
+		return plan, err
 	}
 	if err := w.addFixesToPage(ctx, a, done); err != nil {
-		return published, plan, err
+		return plan, err
 	}
 	input.Report, input.Edits, input.Patch = done.Report, done.Edits(isNew), done.Diff
 	if input.Diff, err = a.publisher.Diff(ctx); err != nil {
 		a.log.Warn("the diff could not be read, so all fixes go into the summary", "error", err)
 	}
-	plan, err = checks.NewPlan(input)
-	return published, plan, err
+	return checks.NewPlan(input)
 }

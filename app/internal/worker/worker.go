@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/fix"
@@ -29,6 +30,7 @@ const JobTimeout = auditTimeout + 15*time.Minute
 // Worker works the jobs. Each step records its result, so a repeated job goes on from there.
 type Worker struct {
 	Store   *store.Store
+	Queue   *queue.Queue
 	GitHub  *gh.App
 	Sandbox *sandbox.Runner
 	Cache   *cache.Cache
@@ -48,7 +50,7 @@ type Worker struct {
 	Metrics *metrics.Metrics
 
 	handovers handovers
-	// purgedAt is the store's count of forgettings when the cache was last purged.
+	// purgedAt is the store's ForgetCount when the cache was last purged.
 	purgedAt *int64
 }
 
@@ -63,13 +65,15 @@ func (w *Worker) Workers() *river.Workers {
 	handle(workers, w, w.surveyPulls)
 	handle(workers, w, w.forget)
 	handle(workers, w, w.profile)
-	handleRun(workers, w, func(args store.OpenJob) string { return args.RunID }, w.openCheck)
-	handleRun(workers, w, func(args store.CancelJob) string { return args.RunID }, w.cancel)
-	handleRun(workers, w, func(args store.AuditJob) string { return args.RunID }, w.auditAndPublish)
-	handleRun(workers, w, func(args store.SuggestJob) string { return args.RunID }, w.suggest)
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.RecoverJob]) error {
+	handleRun(workers, w, func(args queue.OpenJob) (string, runStep) { return args.RunID, w.openCheck })
+	handleRun(workers, w, func(args queue.CancelJob) (string, runStep) { return args.RunID, w.cancel })
+	handleRun(workers, w, func(args queue.AuditJob) (string, runStep) { return args.RunID, w.auditAndPublish })
+	handleRun(workers, w, func(args queue.SuggestJob) (string, runStep) {
+		return args.RunID, func(ctx context.Context, a *attempt) error { return w.suggest(ctx, a, args.Notes) }
+	})
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[queue.RecoverJob]) error {
 		t := &task{job: job.JobRow, log: w.Logger}
-		return w.conclude(ctx, t, w.recoverDeliveries(ctx, t))
+		return w.finishAttempt(ctx, t, w.recoverDeliveries(ctx, t))
 	}))
 	return workers
 }
@@ -80,7 +84,7 @@ func (w *Worker) Close() { w.handovers.audits.clear() }
 // Supervise goes around each job. It keeps one that was given to another process from writing to
 // the database or to GitHub, and words errors so that the database can hold them.
 func (w *Worker) Supervise(ctx context.Context, job *rivertype.JobRow, work func(context.Context) error) (err error) {
-	ctx, done := w.Store.Claim(ctx, job)
+	ctx, done := w.Queue.Claim(ctx, job)
 	defer done()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -92,7 +96,7 @@ func (w *Worker) Supervise(ctx context.Context, job *rivertype.JobRow, work func
 			err = errors.New(strings.ReplaceAll(err.Error(), "\x00", `\x00`))
 		}
 	}()
-	return work(gh.GuardWrites(ctx, w.Store.Vouch))
+	return work(gh.GuardWrites(ctx, w.Queue.CheckOwnership))
 }
 
 // logFor names the delivery or the run that a job's arguments do, for where there is no task.
@@ -128,14 +132,14 @@ func (w *Worker) newTask(job *rivertype.JobRow, cause store.Cause) *task {
 }
 
 type causedJob interface {
-	store.Job
+	queue.Job
 	Origin() store.Cause
 }
 
 func handle[T causedJob](workers *river.Workers, w *Worker, step func(context.Context, *task, T) error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
 		t := w.newTask(job.JobRow, job.Args.Origin())
-		return w.conclude(ctx, t, step(ctx, t, job.Args))
+		return w.finishAttempt(ctx, t, step(ctx, t, job.Args))
 	}))
 }
 
@@ -144,7 +148,7 @@ type attempt struct {
 	*task
 	store.Run
 	publisher publish.Publisher
-	workings  workings
+	scratch   scratch
 	// removals wait for workspaces that are deleted while the check is published.
 	removals []func() error
 }
@@ -157,25 +161,35 @@ func (a *attempt) awaitRemovals() {
 	}
 }
 
-func handleRun[T store.Job](workers *river.Workers, w *Worker, runID func(T) string, step func(context.Context, *attempt) error) {
+// runStep is a step in the life of a run. It reads where the run stands from the store and records
+// its result there, so that each can be called, and repeated, by itself.
+type runStep func(context.Context, *attempt) error
+
+func handleRun[T queue.Job](workers *river.Workers, w *Worker, stepFor func(T) (runID string, _ runStep)) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
-		run, err := w.Store.Run(ctx, runID(job.Args))
-		if run.ID == "" {
-			return err
-		}
-		a := &attempt{task: w.newTask(job.JobRow, run.Cause), Run: run}
-		defer a.awaitRemovals()
-		defer func() { a.workings.discard() }()
-		a.log, a.publisher = a.log.With("run", run.ID, "subject", run.Subject()), a.publisherFor(run)
-		if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
-			err = step(ctx, a)
-		}
-		return w.conclude(ctx, a.task, err)
+		runID, step := stepFor(job.Args)
+		return w.attemptStep(ctx, job.JobRow, runID, step)
 	}))
 }
 
+// attemptStep makes one attempt at a step. It does nothing for a run that has been deleted.
+func (w *Worker) attemptStep(ctx context.Context, job *rivertype.JobRow, runID string, step runStep) error {
+	run, err := w.Store.Run(ctx, runID)
+	if run.ID == "" {
+		return err
+	}
+	a := &attempt{task: w.newTask(job, run.Cause), Run: run}
+	defer a.awaitRemovals()
+	defer func() { a.scratch.discard() }()
+	a.log, a.publisher = a.log.With("run", run.ID, "subject", run.Subject()), a.publisherFor(run)
+	if a.publisher.Bot, err = w.GitHub.Bot(ctx); err == nil {
+		err = step(ctx, a)
+	}
+	return w.finishAttempt(ctx, a.task, err)
+}
+
 func (t *task) publisherFor(run store.Run) publish.Publisher {
-	publisher := publish.Publisher{Client: t.github.API, Owner: run.Repo.Owner, Repo: run.Repo.Name, Commit: run.HeadSHA, Base: run.BaseRef}
+	publisher := publish.Publisher{Client: t.github.API, Owner: run.Repo.Owner, Repo: run.Repo.Name, Commit: run.HeadSHA}
 	switch run.Kind {
 	case store.KindPull:
 		publisher.Pull = run.Pull

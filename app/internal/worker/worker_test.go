@@ -9,11 +9,11 @@ import (
 
 	"github.com/riverqueue/river/rivertype"
 
-	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
 func TestAJobsFailureIsWordedSoThatPostgreSQLCanHoldIt(t *testing.T) {
-	w := &Worker{Store: &store.Store{}, Logger: slog.New(slog.DiscardHandler)}
+	w := &Worker{Queue: queue.New(nil), Logger: slog.New(slog.DiscardHandler)}
 	for name, work := range map[string]func(context.Context) error{
 		"an error": func(context.Context) error { return errors.New("odd\x00name") },
 		"a panic":  func(context.Context) error { panic("odd\x00name") },

@@ -1,0 +1,83 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/worker"
+)
+
+const expiryInterval = time.Hour
+
+// background runs the periodic tasks of a process that works jobs.
+type background struct {
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+	runs   *worker.Worker
+}
+
+func (b *background) stop() {
+	b.cancel()
+	b.tasks.Wait()
+	b.runs.Close()
+}
+
+func (a *App) startBackground(runs *worker.Worker) {
+	ctx, cancelAll := context.WithCancel(context.Background())
+	a.background = &background{cancel: cancelAll, runs: runs}
+	// Each task has its own goroutine, so that a slow one cannot hold up the heartbeat.
+	every := func(interval, firstAfter time.Duration, failure string, task func(context.Context) error) {
+		a.background.tasks.Go(func() {
+			for due := time.After(firstAfter); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case <-due:
+					due = time.After(interval)
+				}
+				timed, cancel := context.WithTimeout(ctx, interval)
+				if err := task(timed); err != nil && ctx.Err() == nil {
+					a.config.Logger.Warn(failure, "error", err)
+				}
+				cancel()
+			}
+		})
+	}
+	every(queue.HeartbeatInterval, queue.HeartbeatInterval, "the queue could not be tended", func(ctx context.Context) error {
+		return a.maintainQueue(ctx, worker.RecoveryInterval)
+	})
+	every(queue.HeartbeatInterval, 0, "the cache could not be checked for uninstalled repositories", runs.PurgeForgotten)
+	every(expiryInterval, 0, "old runs could not be deleted", a.expire)
+}
+
+// maintainQueue writes the heartbeat, and queues the recovery of missed deliveries if that is due.
+func (a *App) maintainQueue(ctx context.Context, recoveryInterval time.Duration) error {
+	return errors.Join(a.queue.Heartbeat(ctx, a.config.Workers), a.queue.QueueRecovery(ctx, recoveryInterval))
+}
+
+func (a *App) expire(ctx context.Context) error {
+	runs, err := a.store.Expire(ctx, a.config.Retention)
+	if runs > 0 {
+		a.config.Logger.Info("deleted old runs", "count", runs)
+	}
+	return err
+}
+
+// resumePrevious resumes the jobs of the process that had the data folder before. The folder's lock proves it dead.
+func (a *App) resumePrevious(ctx context.Context) error {
+	if a.folder == nil {
+		return a.queue.RequeueAll(ctx) // SQLite has no other process.
+	}
+	path := filepath.Join(a.config.DataDir, "process-id")
+	if before, err := os.ReadFile(path); err == nil {
+		if err := a.queue.RequeueDead(ctx, string(before)); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, []byte(a.client.ID()), 0o600)
+}

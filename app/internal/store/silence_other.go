@@ -1,7 +1,0 @@
-//go:build !linux
-
-package store
-
-import "syscall"
-
-func limitSilence(string, string, syscall.RawConn) error { return nil }

@@ -1,0 +1,197 @@
+package worker
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/checks"
+)
+
+// fixture is a worker whose steps the test calls one by one, since no queue is running.
+type fixture struct {
+	*testing.T
+	*Worker
+	client *queue.Client
+	github *faketest.GitHub
+	repo   *fake.Repo
+	pull   *fake.Pull
+	cause  store.Cause
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Parallel()
+	f, ctx := &fixture{T: t, github: faketest.Start(t)}, t.Context()
+	database, err := db.OpenSQLite(ctx, t.TempDir())
+	f.must(err)
+	t.Cleanup(func() { f.must(database.Close()) })
+	app, jobs := f.github.App(), queue.New(database)
+	f.Worker = &Worker{Store: store.New(database, jobs), Queue: jobs, Logger: slog.New(slog.DiscardHandler), Metrics: metrics.New(nil), handovers: newHandovers()}
+	f.GitHub, err = gh.New(gh.Options{URL: f.github.URL(), AppID: app.ID, PrivateKey: app.PrivateKeyPEM})
+	f.must(err)
+	f.client, err = jobs.Connect(&river.Config{})
+	f.must(errors.Join(err, jobs.Heartbeat(ctx, 1)))
+
+	f.repo, err = f.github.CreateRepo("example", "server")
+	f.must(err)
+	f.commit("main")
+	f.commit("change")
+	f.pull, err = f.repo.OpenPull(ctx, "main", "change", "Change")
+	f.must(err)
+	f.cause = store.Cause{Delivery: "guid", Repo: gh.Repo{InstallationID: app.InstallationID, ID: f.repo.ID, Owner: f.repo.Owner, Name: f.repo.Name}}
+	return f
+}
+
+func (f *fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *fixture) commit(branch string) {
+	_, err := f.repo.Commit(f.Context(), branch, "Change", map[string]fake.File{"a": fake.Text(rand.Text())})
+	f.must(err)
+}
+
+// track takes the step that follows an event about the pull request, and gives the run that it starts.
+func (f *fixture) track() store.Run {
+	f.Helper()
+	target := store.Target{Kind: store.KindPull, Pull: f.pull.Number, HeadSHA: f.pull.HeadSHA(), BaseRef: "main"}
+	f.must(f.look(f.Context(), f.newTask(&rivertype.JobRow{}, f.cause), store.LookJob{Cause: f.cause, Target: target}))
+	runs, err := f.Store.RunsOn(f.Context(), f.repo.ID, target.HeadSHA)
+	if f.must(err); len(runs) != 1 {
+		f.Fatalf("the head has the runs %+v", runs)
+	}
+	return runs[0]
+}
+
+func (f *fixture) try(step runStep, run store.Run, attempt int) error {
+	return f.attemptStep(f.Context(), &rivertype.JobRow{Attempt: attempt}, run.ID, step)
+}
+
+// decided gives a run whose check is open, and whose audit has come to a plan with fixes to follow.
+func (f *fixture) decided() store.Run {
+	run := f.track()
+	f.must(f.try(f.openCheck, run, 1))
+	sarif, err := report.SARIF{ForAPI: true}.Render(audit.Report{Servers: []audit.Server{{Name: "s", Outcome: audit.OutcomeAudited}}})
+	f.must(err)
+	plan, err := json.Marshal(storedPlan{checks.Plan{Conclusion: "failure", Title: "T", Summary: "S", Comment: "C", SARIF: []string{string(sarif)}}, true})
+	f.must(errors.Join(err, f.Store.Decide(f.Context(), run, store.Outcome{Report: []byte("{}"), Plan: plan})))
+	return run
+}
+
+// expectJobs compares the kinds of all jobs that were queued, and gives the arguments of the last.
+func (f *fixture) expectJobs(want ...string) (lastArgs string) {
+	f.Helper()
+	listed, err := f.client.JobList(f.Context(), river.NewJobListParams())
+	f.must(err)
+	var kinds []string
+	for _, job := range listed.Jobs {
+		kinds, lastArgs = append(kinds, job.Kind), string(job.EncodedArgs)
+	}
+	if !slices.Equal(kinds, want) {
+		f.Errorf("the jobs are %q, want %q", kinds, want)
+	}
+	return lastArgs
+}
+
+func (f *fixture) expectCheck(run store.Run, conclusion string, comments int) {
+	f.Helper()
+	if runs := f.repo.CheckRuns(run.HeadSHA); len(runs) != 1 || runs[0].Conclusion != conclusion || len(f.pull.Comments()) != comments {
+		f.Errorf("want one check with %q and %d comments, got %+v and %+v", conclusion, comments, runs, f.pull.Comments())
+	}
+}
+
+func TestLookingStartsOneRunForEachHead(t *testing.T) {
+	f := newFixture(t)
+	if first, again := f.track(), f.track(); first.ID != again.ID {
+		t.Error("a repeated event started another run")
+	}
+	f.commit("change")
+	f.track()
+	f.expectJobs("open", "cancel", "open")
+}
+
+func TestOpeningFindsTheCheckWhoseAnswerWasLost(t *testing.T) {
+	f := newFixture(t)
+	run := f.track()
+	f.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/check-runs$`, AfterEffect: true})
+	if f.try(f.openCheck, run, 1) == nil {
+		t.Fatal("the fault was swallowed")
+	}
+	f.must(f.try(f.openCheck, run, 2))
+	f.expectCheck(run, "", 0)
+	f.expectJobs("open", "audit")
+}
+
+func TestPublishingHandsItsNotesToTheTrialOfFixes(t *testing.T) {
+	f := newFixture(t)
+	f.repo.SetCodeScanning(false)
+	run := f.decided()
+	for attempt := range 2 {
+		f.must(f.try(f.auditAndPublish, run, attempt+1))
+	}
+	f.expectCheck(run, "failure", 1)
+	if args := f.expectJobs("open", "audit", "suggest"); !strings.Contains(args, "Code scanning is not enabled") {
+		t.Errorf("the last job is %s", args)
+	}
+}
+
+func TestASupersededRunPublishesNothingThoughNoEventHasToldOfIt(t *testing.T) {
+	for name, supersede := range map[string]func(*fixture){
+		"a push": func(f *fixture) { f.commit("change") },
+		"a retarget": func(f *fixture) {
+			f.commit("release")
+			f.must(f.pull.Retarget(f.Context(), "release"))
+		},
+		"a re-run": func(f *fixture) {
+			f.must(f.Store.Track(f.Context(), f.cause, f.track().Target, store.RunOptions{Again: true}))
+		},
+		"a closing": func(f *fixture) { f.must(f.pull.Close(f.Context())) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			run := f.decided()
+			supersede(f)
+			f.must(f.try(f.auditAndPublish, run, 1))
+			f.expectCheck(run, "cancelled", 0)
+		})
+	}
+}
+
+func TestABrokenConfigFallsBackOnTheLastValidOne(t *testing.T) {
+	f := newFixture(t)
+	read := func(file string) policy {
+		found, err := f.readPolicy(t.Context(), store.Branch{Repo: f.cause.Repo, Name: "a`b"}, func() ([]byte, error) { return []byte(file), nil })
+		f.must(errors.Join(err, f.saveValidConfigs(t.Context(), found)))
+		return found
+	}
+	if read("gaet: {}").problem() == nil {
+		t.Error("without a valid config there is a policy")
+	}
+	valid, broken := read("gate: {accept: admin}"), read("gaet: {}")
+	if broken.digest() != valid.digest() || broken.writersAccept() || len(broken.notices()) != 1 {
+		t.Errorf("the fallback is %+v", broken)
+	}
+	if origin := valid.origin(); !strings.HasSuffix(origin, " on `a'b`.") {
+		t.Error(origin)
+	}
+}
