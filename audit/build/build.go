@@ -145,7 +145,8 @@ func (b *Build) openWorkspace(ctx context.Context, files string, saved ...io.Rea
 	case err == nil:
 		return nil
 	case errors.Is(err, sandbox.ErrNoImages):
-		return failedAt(audit.StageDetect, "It is built from a Dockerfile, which needs the Docker sandbox. Use that, or give its `install`, `build` and `start` commands in `"+config.Path+"`.")
+		return failedAt(audit.StageDetect, "It is built from a Dockerfile, which needs the Docker sandbox. "+
+			"Use that, or give its `install`, `build` and `start` commands in `"+config.Path+"`.")
 	case how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
 		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: tookTooLong(what, timeout)}}
 	case exitedBadly(err) || isLimit(err):

@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	complaint    = regexp.MustCompile(`(?i)missing|requir|not (set|defined|found|provided|configured|specified)|must|unset|undefined|provide|\bset\b|KeyError|environment|\benv\b|empty|invalid`)
+	complaint = regexp.MustCompile(`(?i)missing|requir|not (set|defined|found|provided|configured|specified)|` +
+		`must|unset|undefined|provide|\bset\b|KeyError|environment|\benv\b|empty|invalid`)
 	variableName = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(_[A-Z0-9]+)+\b|\b[A-Z0-9]*(TOKEN|APIKEY|SECRET|PASSWORD)\b`)
 	// requiredField is how pydantic and zod name a setting: on one line, with the complaint on the next.
 	requiredField = regexp.MustCompile(`(?m)^([A-Za-z]\w*)\n\s+Field required|"path": \[\s*"([A-Z]\w+)"`)

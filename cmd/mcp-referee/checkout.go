@@ -47,7 +47,9 @@ func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Ru
 }
 
 // scan copies the work tree in dir to trees.Head, and audits that.
-func (f checkoutFlags) scan(ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, dir string, trees scan.Trees, streams console) (*scan.Result, error) {
+func (f checkoutFlags) scan(
+	ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, dir string, trees scan.Trees, streams console,
+) (*scan.Result, error) {
 	scanner.Cache, scanner.Credentials, scanner.HeadDockerfiles = f.cache(dir, streams), true, true
 	scanner.AlwaysStart = true // Who runs an audit expects the server to be started.
 	if err := checkout.Open(dir).ExportWorkTree(ctx, trees.Head); err != nil {

@@ -52,9 +52,9 @@ func (c *demoCommand) Run(ctx context.Context, streams console) (err error) {
 	if !c.Serve && c.Port != 0 {
 		return errors.New("--port says where the pages are served; ask for them with --serve")
 	}
-	var pages showroom
+	var pages demoProxy
 	if c.Serve {
-		if pages, err = openShowroom(ctx, c.Port); err != nil {
+		if pages, err = openDemoProxy(ctx, c.Port); err != nil {
 			return err
 		}
 		defer pages.Close()
@@ -168,7 +168,7 @@ func (c *demoCommand) openPull(ctx context.Context, github *fake.GitHub, referee
 	}
 	if err == nil && c.Serve {
 		streams.note("Auditing the default branch, for the chart and the badge.")
-		err = c.giveHistory(ctx, referee, p.repo)
+		err = c.auditDefaultBranch(ctx, referee, p.repo)
 	}
 	if err == nil && c.Repo == "" {
 		err = commitSample(ctx, p.repo, sampleHead, demoBranch)

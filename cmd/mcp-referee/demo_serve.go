@@ -18,27 +18,27 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/pullview"
 )
 
-// showroom stands in front of the demo's App, and adds a view of the pull request to its pages.
-type showroom struct{ net.Listener }
+// demoProxy stands in front of the demo's App, and adds a view of the pull request to its pages.
+type demoProxy struct{ net.Listener }
 
-func openShowroom(ctx context.Context, port uint16) (showroom, error) {
+func openDemoProxy(ctx context.Context, port uint16) (demoProxy, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
-		return showroom{}, fmt.Errorf("%w; choose another --port, or leave it out for a free one", err)
+		return demoProxy{}, fmt.Errorf("%w; choose another --port, or leave it out for a free one", err)
 	}
-	return showroom{listener}, nil
+	return demoProxy{listener}, nil
 }
 
-// url is empty if the showroom is not open.
-func (s showroom) url() string {
-	if s.Listener == nil {
+// url is empty if the proxy is not open.
+func (p demoProxy) url() string {
+	if p.Listener == nil {
 		return ""
 	}
-	return "http://" + s.Addr().String()
+	return "http://" + p.Addr().String()
 }
 
 // serve prints the links, and keeps them working until ctx ends.
-func (s showroom) serve(ctx context.Context, referee *app.App, proposed demoPull, check fake.CheckRun, out io.Writer) error {
+func (p demoProxy) serve(ctx context.Context, referee *app.App, proposed demoPull, check fake.CheckRun, out io.Writer) error {
 	toApp := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: referee.Addr().String()})
 	toApp.ErrorLog = log.New(io.Discard, "", 0)
 	routes := http.NewServeMux()
@@ -47,10 +47,11 @@ func (s showroom) serve(ctx context.Context, referee *app.App, proposed demoPull
 	server := &http.Server{Handler: onlyByLocalName(routes), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
-	_, err := fmt.Fprintf(out, "\nPages\n─────\n  Pull request  %s\n  Run page      %s\n  Badge         %s/badge/%s/%s.svg\n\nThey stay up until you press Ctrl-C.\n",
-		s.url()+viewPath, check.DetailsURL, s.url(), proposed.repo.Owner, proposed.repo.Name)
+	_, err := fmt.Fprintf(out, "\nPages\n─────\n  Pull request  %s\n  Run page      %s\n"+
+		"  Badge         %s/badge/%s/%s.svg\n\nThey stay up until you press Ctrl-C.\n",
+		p.url()+viewPath, check.DetailsURL, p.url(), proposed.repo.Owner, proposed.repo.Name)
 	if err == nil {
-		err = server.Serve(s.Listener)
+		err = server.Serve(p.Listener)
 	}
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
@@ -69,9 +70,9 @@ func onlyByLocalName(next http.Handler) http.Handler {
 	})
 }
 
-// giveHistory has the App audit the default branch, so that there is a chart and a badge. The
+// auditDefaultBranch has the App audit the default branch, so that there is a chart and a badge. The
 // sample is first taken through its earlier versions.
-func (c *demoCommand) giveHistory(ctx context.Context, referee *app.App, repo *fake.Repo) error {
+func (c *demoCommand) auditDefaultBranch(ctx context.Context, referee *app.App, repo *fake.Repo) error {
 	if err := repo.SetPublic(ctx, true); err != nil {
 		return err
 	}

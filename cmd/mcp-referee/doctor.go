@@ -20,28 +20,28 @@ type doctorCommand struct {
 	App appFlags `embed:""`
 }
 
-// checkup prints one line for each thing that it looks at.
-type checkup struct {
+// checklist prints one line for each thing that it looks at.
+type checklist struct {
 	streams console
 	failed  bool
 }
 
-func (c *checkup) say(state doctor.State, subject, detail string) {
+func (c *checklist) print(state doctor.State, subject, detail string) {
 	c.failed = c.failed || state == doctor.Fail
 	_, _ = fmt.Fprintf(c.streams.out, "%-5s %-8s %s\n", state, subject, report.Printable(strings.TrimSpace(detail)))
 }
 
 func (c *doctorCommand) Run(ctx context.Context, streams console) error {
-	check := &checkup{streams: streams}
+	check := &checklist{streams: streams}
 	if version, err := checkout.GitVersion(ctx); err != nil {
-		check.say(doctor.Fail, "git", err.Error())
+		check.print(doctor.Fail, "git", err.Error())
 	} else {
-		check.say(doctor.OK, "git", version)
+		check.print(doctor.OK, "git", version)
 	}
 	if !c.App.needsSandbox() {
-		check.say(doctor.OK, "sandbox", "the web role needs none")
+		check.print(doctor.OK, "sandbox", "the web role needs none")
 	} else if runner, err := c.App.Sandbox.confinedRunner(ctx, ""); err != nil {
-		check.say(doctor.Fail, "sandbox", err.Error())
+		check.print(doctor.Fail, "sandbox", err.Error())
 	} else {
 		check.sandbox(ctx, runner)
 	}
@@ -52,28 +52,28 @@ func (c *doctorCommand) Run(ctx context.Context, streams console) error {
 	return nil
 }
 
-func (c *checkup) app(ctx context.Context, flags appFlags) {
+func (c *checklist) app(ctx context.Context, flags appFlags) {
 	config, err := flags.config()
 	switch {
 	case errors.Is(err, errNoDataDir) && config.WebhookSecret == "":
-		c.say(doctor.Warn, "disk", "for serve, "+err.Error())
+		c.print(doctor.Warn, "disk", "for serve, "+err.Error())
 	case err != nil:
-		c.say(doctor.Fail, "settings", err.Error())
+		c.print(doctor.Fail, "settings", err.Error())
 	default:
-		doctor.Examine(ctx, config, func(result doctor.Result) { c.say(result.State, result.Subject, result.Detail) })
+		doctor.Examine(ctx, config, func(result doctor.Result) { c.print(result.State, result.Subject, result.Detail) })
 	}
 }
 
-func (c *checkup) sandbox(ctx context.Context, runner *sandbox.Runner) {
-	c.say(doctor.OK, "sandbox", string(runner.Backend()))
+func (c *checklist) sandbox(ctx context.Context, runner *sandbox.Runner) {
+	c.print(doctor.OK, "sandbox", string(runner.Backend()))
 	for _, gap := range runner.Unenforced() {
-		c.say(doctor.Warn, "limits", gap)
+		c.print(doctor.Warn, "limits", gap)
 	}
 	if len(runner.Unenforced()) == 0 {
-		c.say(doctor.OK, "limits", "memory, processes, CPU and disk are enforced")
+		c.print(doctor.OK, "limits", "memory, processes, CPU and disk are enforced")
 	}
 	for _, gap := range runner.UnknownRegistries() {
-		c.say(doctor.Warn, "registry", gap)
+		c.print(doctor.Warn, "registry", gap)
 	}
 	// Docker's toolchains come in images, which are too large to pull for a check.
 	if runner.Backend() != sandbox.Bubblewrap {
@@ -81,9 +81,9 @@ func (c *checkup) sandbox(ctx context.Context, runner *sandbox.Runner) {
 	}
 	for _, tool := range [][]string{{"node", "--version"}, {"npm", "--version"}, {"python3", "--version"}, {"go", "version"}} {
 		if version, err := outputInSandbox(ctx, runner, tool); err != nil {
-			c.say(doctor.Warn, tool[0], fmt.Sprintf("does not run in the sandbox (%v); install it on the host, if your servers need it", err))
+			c.print(doctor.Warn, tool[0], fmt.Sprintf("does not run in the sandbox (%v); install it on the host, if your servers need it", err))
 		} else {
-			c.say(doctor.OK, tool[0], version)
+			c.print(doctor.OK, tool[0], version)
 		}
 	}
 }

@@ -49,8 +49,8 @@ func (f appFlags) config() (config app.Config, err error) {
 		Listen: f.Listen, GitHubURL: f.GitHubURL, AppID: f.AppID, WebhookSecret: f.WebhookSecret, SetUp: true,
 		CABundle: f.Sandbox.CABundle, Workers: int(f.Workers), StageTimeout: f.Timeout,
 		CacheBytes: int64(f.CacheSize) << 20, ForkDockerfiles: f.ForkDockerfiles, Model: f.LLM.model(),
-		PublicURL: f.PublicURL, DatabaseURL: f.DatabaseURL, Role: app.Role(f.Role), Retention: time.Duration(f.KeepDays) * 24 * time.Hour, DrainTimeout: f.Drain,
-		MetricsToken: f.MetricsToken,
+		PublicURL: f.PublicURL, DatabaseURL: f.DatabaseURL, Role: app.Role(f.Role),
+		Retention: time.Duration(f.KeepDays) * 24 * time.Hour, DrainTimeout: f.Drain, MetricsToken: f.MetricsToken,
 	}
 	if config.PrivateKey, err = readKey(f.PrivateKeyFile); err != nil {
 		return config, err

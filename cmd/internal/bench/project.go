@@ -51,7 +51,7 @@ func (p project) propose(ctx context.Context, branch string, changed files) (*fa
 
 // awaitPass waits for a commit's nth check, which must be the result of an audit.
 func (p project) awaitPass(ctx context.Context, sha string, n int) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	check, err := p.repo.WaitCheck(ctx, sha, n)
 	if err != nil {

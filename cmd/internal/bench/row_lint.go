@@ -10,19 +10,20 @@ import (
 
 func (b *bench) lint(ctx context.Context) ([]figure, error) {
 	dir := filepath.Join(b.dir, "lint")
-	var contenders []contender
+	var commands []timedCommand
 	for _, count := range []int{500, 5000} {
 		name := fmt.Sprintf("tools-%d.json", count)
-		if err := (files{name: render("catalog.tmpl", newInventor().tools(count))}).writeTo(dir); err != nil {
+		if err := (files{name: render("catalog.tmpl", newGenerator().tools(count))}).writeTo(dir); err != nil {
 			return nil, err
 		}
-		contenders = append(contenders, contender{dir, []string{b.Program, "audit", "--fail-on=none", "--format=sarif", "--catalog", name}, reportsEachTool(count)})
+		args := []string{b.Program, "audit", "--fail-on=none", "--format=sarif", "--catalog", name}
+		commands = append(commands, timedCommand{dir, args, reportsEachTool(count)})
 	}
-	laps, err := race(ctx, b.scaled(7), contenders...)
+	timings, err := timeInTurn(ctx, b.scaled(7), commands...)
 	if err != nil {
 		return nil, err
 	}
-	small, large := laps[0], laps[1]
+	small, large := timings[0], timings[1]
 	times, peak := ratio(large.Took, small.Took), float64(large.PeakBytes)/megabyte
 	return []figure{
 		measured("Linting 5,000 tools, with SARIF", "%s", large).against("under 2 s", large.Took < 2*time.Second),

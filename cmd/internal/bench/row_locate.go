@@ -21,7 +21,8 @@ type language struct {
 var typeScript = language{"TypeScript", "ts", "src", files{
 	"package.json": `{"name": "suite", "version": "1.0.0", "type": "module", "bin": "dist/index.js", "scripts": {"build": "tsc"},
  "dependencies": {"@modelcontextprotocol/sdk": "1.32.3", "zod": "4.1.12"}, "devDependencies": {"typescript": "~5.9.0", "@types/node": "^22"}}`,
-	"tsconfig.json": `{"compilerOptions": {"outDir": "dist", "module": "nodenext", "target": "es2022", "strict": true, "skipLibCheck": true}, "include": ["src"]}`,
+	"tsconfig.json": `{"compilerOptions": {"outDir": "dist", "module": "nodenext", "target": "es2022", ` +
+		`"strict": true, "skipLibCheck": true}, "include": ["src"]}`,
 }}
 
 var languages = []language{
@@ -58,7 +59,7 @@ func inFiles(tools []tool) (grouped []toolsFile) {
 
 // repository has the tools among this many source files.
 func (l language) repository(tools []tool, sourceFiles int) files {
-	tree, v := maps.Clone(l.manifests), newInventor()
+	tree, g := maps.Clone(l.manifests), newGenerator()
 	for _, file := range inFiles(tools) {
 		tree[l.toolsPath(file)] = render(l.extension+"-tools.tmpl", file)
 	}
@@ -66,7 +67,8 @@ func (l language) repository(tools []tool, sourceFiles int) files {
 	for i := 0; len(tree) < len(l.manifests)+sourceFiles; i++ {
 		const modulesInAFolder = 10
 		folder := i / modulesInAFolder
-		m := &module{Service: services[folder%len(services)], Noun: nouns[folder/len(services)], Kind: qualifiers[i%modulesInAFolder], Operations: v.tools(2 + v.IntN(4))}
+		m := &module{Service: services[folder%len(services)], Noun: nouns[folder/len(services)], Kind: qualifiers[i%modulesInAFolder]}
+		m.Operations = g.tools(2 + g.IntN(4))
 		if i%modulesInAFolder > 0 {
 			m.Uses = previous
 		}
@@ -76,7 +78,7 @@ func (l language) repository(tools []tool, sourceFiles int) files {
 }
 
 func (b *bench) locate(ctx context.Context) (figures []figure, err error) {
-	tools := newInventor().tools(100)
+	tools := newGenerator().tools(100)
 	for _, l := range languages {
 		dir, tree := filepath.Join(b.dir, "locate", l.extension), l.repository(tools, 5000)
 		size := 0
@@ -88,12 +90,12 @@ func (b *bench) locate(ctx context.Context) (figures []figure, err error) {
 			return figures, err
 		}
 		args := []string{b.Program, "audit", "--fail-on=none", "--format=json", "--catalog=catalog.out", "--source=."}
-		laps, err := race(ctx, b.scaled(5), contender{dir, args, l.locatesEach(tools, tree)})
+		timings, err := timeInTurn(ctx, b.scaled(5), timedCommand{dir, args, l.locatesEach(tools, tree)})
 		if err != nil {
 			return figures, err
 		}
 		what := fmt.Sprintf("Locating 100 tools in 5,000 %s files (%.0f MB)", l.name, float64(size)/megabyte)
-		figures = append(figures, measured(what, "%s", laps[0]).against("under 3 s", laps[0].Took < 3*time.Second))
+		figures = append(figures, measured(what, "%s", timings[0]).against("under 3 s", timings[0].Took < 3*time.Second))
 	}
 	return figures, nil
 }

@@ -65,11 +65,15 @@ func (b *bench) memory(ctx context.Context) ([]figure, error) {
 	return []figure{
 		measured("Memory when idle", "%.0f MB resident, of which %.0f MB is not the program's file", fresh.resident/megabyte, fresh.own/megabyte).
 			against("under 60 MB", fresh.resident < 60*megabyte),
-		measured(growth("Memory"), "%.0f to %.0f MB resident; without the file, %.0f to %.0f MB", warm.resident/megabyte, last.resident/megabyte, warm.own/megabyte, last.own/megabyte).
+		measured(growth("Memory"), "%.0f to %.0f MB resident; without the file, %.0f to %.0f MB",
+			warm.resident/megabyte, last.resident/megabyte, warm.own/megabyte, last.own/megabyte).
 			against("no growth (10%)", last.resident <= 1.1*warm.resident),
-		measured(growth("Goroutines"), "%.0f to %.0f", warm.goroutines, last.goroutines).against("no growth (10)", last.goroutines <= warm.goroutines+slack),
-		measured(growth("Descriptors"), "%.0f to %.0f", warm.descriptors, last.descriptors).against("no growth (10)", last.descriptors <= warm.descriptors+slack),
-		measured(growth("Other files than cache and database"), "%.0f to %.0f bytes", warm.otherFiles, last.otherFiles).against("no growth", last.otherFiles <= warm.otherFiles),
+		measured(growth("Goroutines"), "%.0f to %.0f", warm.goroutines, last.goroutines).
+			against("no growth (10)", last.goroutines <= warm.goroutines+slack),
+		measured(growth("Descriptors"), "%.0f to %.0f", warm.descriptors, last.descriptors).
+			against("no growth (10)", last.descriptors <= warm.descriptors+slack),
+		measured(growth("Other files than cache and database"), "%.0f to %.0f bytes", warm.otherFiles, last.otherFiles).
+			against("no growth", last.otherFiles <= warm.otherFiles),
 		measured("The cache", "%.0f KiB", last.cache/(1<<10)).against(fmt.Sprintf("within its budget of %d KiB", cacheMiB<<10), last.cache <= cacheMiB<<20),
 		measured("The database, until runs expire", "%.1f kB a run", (last.database-warm.database)/float64(runs-warmRuns)/1000),
 		measured("Runs without an install or a build, with a worker for each core", "%.1f a second", float64(runs)/time.Since(began).Seconds()),

@@ -19,7 +19,7 @@ type nodeProject struct {
 }
 
 func (b *bench) nodeProject(ctx context.Context) (nodeProject, error) {
-	tools := newInventor().tools(projectTools)
+	tools := newGenerator().tools(projectTools)
 	n := nodeProject{filepath.Join(b.dir, "project"), typeScript.repository(tools, 20)}
 	n.tree["src/index.ts"] = render("ts-index.tmpl", inFiles(tools))
 	if err := errors.Join(n.tree.writeTo(n.dir), files{"list.mjs": render("list.mjs", nil)}.writeTo(n.dir)); err != nil {
@@ -64,7 +64,7 @@ func (b *bench) secondPush(ctx context.Context, n nodeProject, sandbox string, a
 	if err != nil {
 		return nil, err
 	}
-	alone := contender{n.dir, []string{"sh", "-c", "rm -rf dist && npm run build && node list.mjs node dist/index.js"}, listsTools(projectTools)}
+	alone := timedCommand{n.dir, []string{"sh", "-c", "rm -rf dist && npm run build && node list.mjs node dist/index.js"}, listsTools(projectTools)}
 	if err := s.settle(ctx); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (b *bench) start(ctx context.Context) ([]figure, error) {
 	}
 	server := []string{"node", "node_modules/" + filesystemServer + "/dist/index.js", "allowed"}
 	with := func(args ...string) []string { return append(args, server...) }
-	contenders := []contender{
+	commands := []timedCommand{
 		{dir, with("node", "list.mjs"), listsTools(filesystemTools)},
 		{dir, with(b.Program, "audit", "--format=json", "--fail-on=none", "--"), func(stdout string) error {
 			_, err := auditedServer(stdout, filesystemTools)
@@ -35,16 +35,17 @@ func (b *bench) start(ctx context.Context) ([]figure, error) {
 	}
 	_, tooOld := output(ctx, "", "node", "-e", `const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2219 ? 1 : 0)`)
 	if tooOld == nil {
-		contenders = append(contenders, contender{dir, append(with("node", "node_modules/.bin/mcp-inspector", "--cli"), "--method", "tools/list"), listsTools(filesystemTools)})
+		args := append(with("node", "node_modules/.bin/mcp-inspector", "--cli"), "--method", "tools/list")
+		commands = append(commands, timedCommand{dir, args, listsTools(filesystemTools)})
 	}
-	laps, err := race(ctx, b.scaled(21), contenders...)
+	timings, err := timeInTurn(ctx, b.scaled(21), commands...)
 	if err != nil {
 		return nil, err
 	}
-	script, audited := laps[0], laps[1]
+	script, audited := timings[0], timings[1]
 	peer := figure{what: "Inspector 2.12.0 listing it", value: "left out: it needs Node.js 22.19"}
-	if len(laps) > 2 {
-		peer = measured(peer.what, "%.2f times: %s", ratio(laps[2].Took, script.Took), laps[2])
+	if len(timings) > 2 {
+		peer = measured(peer.what, "%.2f times: %s", ratio(timings[2].Took, script.Took), timings[2])
 	}
 	times := ratio(audited.Took, script.Took)
 	return []figure{

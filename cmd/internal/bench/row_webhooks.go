@@ -29,13 +29,13 @@ func (b *bench) webhooks(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	defer s.close()
-	storm, err := b.prepareStorm(ctx, s)
+	load, err := b.prepareLoad(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	seconds := b.scaled(60)
 	idleBefore, totalBefore := processorTicks()
-	waits, refused := storm.blow(ctx, seconds*webhooksASecond)
+	waits, refused := load.sendAll(ctx, seconds*webhooksASecond)
 	idle, total := processorTicks()
 	busy := 100 - 100*(idle-idleBefore)/(total-totalBefore)
 	if ctx.Err() != nil || busy < 90 {
@@ -49,7 +49,7 @@ func (b *bench) webhooks(ctx context.Context) ([]figure, error) {
 	}
 	lost := 0
 	for i := range waits {
-		if !strings.Contains(storm.send(ctx, i), "known already") {
+		if !strings.Contains(load.send(ctx, i), "known already") {
 			lost++
 		}
 	}
@@ -61,15 +61,15 @@ func (b *bench) webhooks(ctx context.Context) ([]figure, error) {
 	}, ctx.Err()
 }
 
-// storm sends events of open pull requests, each as a new delivery that has to be stored and looked into.
-type storm struct {
+// webhookLoad sends events of open pull requests, each as a new delivery that has to be stored and looked into.
+type webhookLoad struct {
 	url    string
 	client *http.Client
 	events []webhook
 }
 
-// prepareStorm opens the pull requests, and then sets every worker to a build that never ends.
-func (b *bench) prepareStorm(ctx context.Context, s *service) (*storm, error) {
+// prepareLoad opens the pull requests, and then sets every worker to a build that never ends.
+func (b *bench) prepareLoad(ctx context.Context, s *service) (*webhookLoad, error) {
 	tree, err := b.sample()
 	if err != nil {
 		return nil, err
@@ -88,19 +88,21 @@ func (b *bench) prepareStorm(ctx context.Context, s *service) (*storm, error) {
 			return nil, err
 		}
 	}
-	st := &storm{url: "http://" + s.address + "/webhook", client: &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}}
-	for _, heard := range s.takeWebhooks() {
-		if heard.header.Get("X-GitHub-Event") == "pull_request" {
-			st.events = append(st.events, heard.atFullSize(s.github.App().WebhookSecret))
+	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	load := &webhookLoad{url: "http://" + s.address + "/webhook", client: client}
+	for _, received := range s.takeWebhooks() {
+		if received.header.Get("X-GitHub-Event") == "pull_request" {
+			load.events = append(load.events, received.atFullSize(s.github.App().WebhookSecret))
 		}
 	}
 	for i := range runtime.NumCPU() {
-		spin := files{config.Path: `servers: [{name: notes, install: "", build: "while true; do true; done", start: sh recorded/replay.sh}]`, "README.md": fmt.Sprint(i)}
+		const endless = `servers: [{name: notes, install: "", build: "while true; do true; done", start: sh recorded/replay.sh}]`
+		spin := files{config.Path: endless, "README.md": fmt.Sprint(i)}
 		if _, err := p.propose(ctx, fmt.Sprint("spin", i), spin); err != nil {
 			return nil, err
 		}
 	}
-	return st, s.awaitLog(ctx, "build: while true", runtime.NumCPU())
+	return load, s.awaitLog(ctx, "build: while true", runtime.NumCPU())
 }
 
 // atFullSize adds links until the payload is as large as GitHub's own for a pull request.
@@ -117,8 +119,8 @@ func (w webhook) atFullSize(secret string) webhook {
 	return w
 }
 
-// blow does not wait for answers, and counts each wait from when the delivery was due.
-func (st *storm) blow(ctx context.Context, count int) (waits []time.Duration, refused int) {
+// sendAll does not wait for answers, and counts each wait from when the delivery was due.
+func (load *webhookLoad) sendAll(ctx context.Context, count int) (waits []time.Duration, refused int) {
 	waits = make([]time.Duration, count)
 	var failures atomic.Int64
 	var sending sync.WaitGroup
@@ -129,7 +131,7 @@ func (st *storm) blow(ctx context.Context, count int) (waits []time.Duration, re
 			break
 		}
 		sending.Go(func() {
-			if !strings.Contains(st.send(ctx, i), "Queued") {
+			if !strings.Contains(load.send(ctx, i), "Queued") {
 				failures.Add(1)
 			}
 			waits[i] = time.Since(due)
@@ -140,15 +142,15 @@ func (st *storm) blow(ctx context.Context, count int) (waits []time.Duration, re
 }
 
 // send gives the App's answer, if that was 202.
-func (st *storm) send(ctx context.Context, serial int) string {
-	event := st.events[serial%len(st.events)]
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, st.url, bytes.NewReader(event.body))
+func (load *webhookLoad) send(ctx context.Context, serial int) string {
+	event := load.events[serial%len(load.events)]
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, load.url, bytes.NewReader(event.body))
 	if err != nil {
 		return ""
 	}
 	request.Header = event.header.Clone()
 	request.Header.Set("X-GitHub-Delivery", fmt.Sprintf("00000000-0000-0000-0000-%012d", serial))
-	response, err := st.client.Do(request)
+	response, err := load.client.Do(request)
 	if err != nil {
 		return ""
 	}

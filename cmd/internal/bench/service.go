@@ -25,8 +25,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 )
 
-// patience bounds each wait for the App.
-const patience = 5 * time.Minute
+// waitLimit bounds each wait for the App.
+const waitLimit = 5 * time.Minute
 
 // service is `serve` as a process of its own, against a local GitHub.
 type service struct {
@@ -38,8 +38,8 @@ type service struct {
 	// relay passes GitHub's webhooks on, and notes them.
 	relay *httptest.Server
 
-	mu    sync.Mutex
-	heard []webhook
+	mu       sync.Mutex
+	received []webhook
 }
 
 type webhook struct {
@@ -119,7 +119,7 @@ func (s *service) noteWebhooks(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		s.mu.Lock()
-		s.heard = append(s.heard, webhook{time.Now(), r.Header.Clone(), body})
+		s.received = append(s.received, webhook{time.Now(), r.Header.Clone(), body})
 		s.mu.Unlock()
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		next.ServeHTTP(w, r)
@@ -130,9 +130,9 @@ func (s *service) noteWebhooks(next http.Handler) http.Handler {
 func (s *service) takeWebhooks() []webhook {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	heard := s.heard
-	s.heard = nil
-	return heard
+	received := s.received
+	s.received = nil
+	return received
 }
 
 // Phrases of the App's log.
@@ -160,7 +160,7 @@ func (s *service) withLog(err error) error {
 }
 
 func (s *service) awaitLog(ctx context.Context, phrase string, times int) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for s.logged(phrase) < times {
 		if err := pause(ctx, 50*time.Millisecond); err != nil {
@@ -180,7 +180,7 @@ func pause(ctx context.Context, length time.Duration) error {
 
 // settle waits until the App has no checkout open, and neither logs nor asks GitHub anything.
 func (s *service) settle(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for before := -1; ; {
 		open, _ := os.ReadDir(filepath.Join(s.dataDir(), "sandboxes"))

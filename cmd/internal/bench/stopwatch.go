@@ -17,8 +17,8 @@ import (
 // since Linux starts a child's peak memory at its parent's.
 const stopwatchArgument = "--stopwatch"
 
-// lap is one run of a command.
-type lap struct {
+// timing is one run of a command.
+type timing struct {
 	Took, CPU time.Duration
 	PeakBytes int64
 	Stdout    string
@@ -43,30 +43,32 @@ func stopwatch(args []string) int {
 		return 1
 	}
 	state := command.ProcessState
-	if json.NewEncoder(os.Stdout).Encode(lap{took, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss << 10, string(printed)}) != nil {
+	run := timing{took, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss << 10, string(printed)}
+	if json.NewEncoder(os.Stdout).Encode(run) != nil {
 		return 1
 	}
 	return 0
 }
 
-// contender is a command that must exit with 0, and print what shows that it did the work.
-type contender struct {
+// timedCommand is a command that must exit with 0, and print what shows that it did the work.
+type timedCommand struct {
 	dir    string
 	args   []string
 	verify func(stdout string) error
 }
 
 // time runs the command without a network.
-func (c contender) time(ctx context.Context) (lap, error) {
+func (c timedCommand) time(ctx context.Context) (timing, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return lap{}, err
+		return timing{}, err
 	}
 	var stderr strings.Builder
-	command := exec.CommandContext(ctx, "bwrap", append([]string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", self, stopwatchArgument}, c.args...)...)
+	offline := []string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", self, stopwatchArgument}
+	command := exec.CommandContext(ctx, "bwrap", append(offline, c.args...)...)
 	command.Dir, command.Stderr = c.dir, &stderr
 	command.Env = append(environment(), "HOME="+filepath.Join(c.dir, ".home"), "npm_config_update_notifier=false")
-	var run lap
+	var run timing
 	answer, err := command.Output()
 	if err == nil {
 		if err = json.Unmarshal(answer, &run); err == nil {
@@ -79,12 +81,12 @@ func (c contender) time(ctx context.Context) (lap, error) {
 	return run, nil
 }
 
-// race runs the contenders in turn, so that a busy moment slows all alike, and gives the medians
+// timeInTurn runs the commands in turn, so that a busy moment slows all alike, and gives the medians
 // of each. A first round fills the file cache and does not count.
-func race(ctx context.Context, rounds int, contenders ...contender) ([]lap, error) {
-	took, cpu, peak := make([][]time.Duration, len(contenders)), make([][]time.Duration, len(contenders)), make([][]int64, len(contenders))
+func timeInTurn(ctx context.Context, rounds int, commands ...timedCommand) ([]timing, error) {
+	took, cpu, peak := make([][]time.Duration, len(commands)), make([][]time.Duration, len(commands)), make([][]int64, len(commands))
 	for range rounds + 1 {
-		for i, c := range contenders {
+		for i, c := range commands {
 			run, err := c.time(ctx)
 			if err != nil {
 				return nil, err
@@ -92,11 +94,11 @@ func race(ctx context.Context, rounds int, contenders ...contender) ([]lap, erro
 			took[i], cpu[i], peak[i] = append(took[i], run.Took), append(cpu[i], run.CPU), append(peak[i], run.PeakBytes)
 		}
 	}
-	medians := make([]lap, len(contenders))
+	medians := make([]timing, len(commands))
 	for i := range medians {
-		medians[i] = lap{Took: median(took[i][1:]), CPU: median(cpu[i][1:]), PeakBytes: median(peak[i][1:])}
+		medians[i] = timing{Took: median(took[i][1:]), CPU: median(cpu[i][1:]), PeakBytes: median(peak[i][1:])}
 	}
 	return medians, nil
 }
 
-func (l lap) String() string { return fmt.Sprintf("%s (CPU %s)", brief(l.Took), brief(l.CPU)) }
+func (l timing) String() string { return fmt.Sprintf("%s (CPU %s)", brief(l.Took), brief(l.CPU)) }

@@ -14,14 +14,19 @@ import (
 // have 1 kB of JSON, a description of 280 characters and three parameters. Hardly a text repeats.
 
 var (
-	services = strings.Fields("billing catalog chat crm deploy docs drive fleet helpdesk inventory ledger mail metrics payroll planner search shipping storage survey wiki")
-	nouns    = strings.Fields("account address alert article asset backup batch branch budget campaign channel cluster comment contact contract dashboard dataset device " +
-		"discount document draft event export folder group incident invoice label meeting member milestone order payment pipeline project quote receipt release report " +
+	services = strings.Fields("billing catalog chat crm deploy docs drive fleet helpdesk inventory ledger " +
+		"mail metrics payroll planner search shipping storage survey wiki")
+	nouns = strings.Fields("account address alert article asset backup batch branch budget campaign channel cluster " +
+		"comment contact contract dashboard dataset device " +
+		"discount document draft event export folder group incident invoice label meeting member " +
+		"milestone order payment pipeline project quote receipt release report " +
 		"review schedule snapshot subscription task template thread ticket vendor webhook workspace")
 	readingVerbs = strings.Fields("get list search compare validate")
 	verbs        = append(strings.Fields("create update delete archive export assign restore"), readingVerbs...)
-	qualifiers   = strings.Fields("active archived pending recent shared private overdue approved linked nested regional internal verified scheduled pinned expired")
-	facets       = strings.Fields("id name status owner region limit cursor query labels priority language format since until category currency version notes order_by filter")
+	qualifiers   = strings.Fields("active archived pending recent shared private overdue approved linked nested regional " +
+		"internal verified scheduled pinned expired")
+	facets = strings.Fields("id name status owner region limit cursor query labels priority language " +
+		"format since until category currency version notes order_by filter")
 	// In a sentence, N stands for a noun, Q for a qualifier, F for a facet, T for a tool and D for a number.
 	sentences = []string{
 		"Returns at most D results, sorted by F, with the Q N first.",
@@ -53,28 +58,28 @@ type parameter struct {
 	Required                bool
 }
 
-// inventor gives the same words in each run.
-type inventor struct{ *rand.Rand }
+// generator gives the same words in each run.
+type generator struct{ *rand.Rand }
 
-func newInventor() inventor { return inventor{rand.New(rand.NewPCG(1, 1))} }
+func newGenerator() generator { return generator{rand.New(rand.NewPCG(1, 1))} }
 
-func (v inventor) pick(words []string) string { return words[v.IntN(len(words))] }
+func (g generator) pick(words []string) string { return words[g.IntN(len(words))] }
 
-func (v inventor) sentence(forms []string) string {
+func (g generator) sentence(forms []string) string {
 	var out strings.Builder
-	form := v.pick(forms)
+	form := g.pick(forms)
 	for i, c := range form {
 		switch alone := !isLetter(form, i-1) && !isLetter(form, i+1); {
 		case alone && c == 'N':
-			out.WriteString(v.pick(nouns))
+			out.WriteString(g.pick(nouns))
 		case alone && c == 'Q':
-			out.WriteString(v.pick(qualifiers))
+			out.WriteString(g.pick(qualifiers))
 		case alone && c == 'F':
-			out.WriteString(v.pick(facets))
+			out.WriteString(g.pick(facets))
 		case alone && c == 'T':
-			out.WriteString(v.pick(services) + "_search_" + v.pick(nouns))
+			out.WriteString(g.pick(services) + "_search_" + g.pick(nouns))
 		case alone && c == 'D':
-			fmt.Fprint(&out, 2+v.IntN(500))
+			fmt.Fprint(&out, 2+g.IntN(500))
 		default:
 			out.WriteRune(c)
 		}
@@ -87,10 +92,10 @@ func isLetter(text string, i int) bool {
 }
 
 // tools each have a finding, since the first parameter lacks a description.
-func (v inventor) tools(count int) []tool {
+func (g generator) tools(count int) []tool {
 	var tools []tool
 	for taken := map[int]bool{}; len(tools) < count; {
-		n := v.IntN(len(services) * len(verbs) * len(nouns))
+		n := g.IntN(len(services) * len(verbs) * len(nouns))
 		if taken[n] {
 			continue
 		}
@@ -98,19 +103,19 @@ func (v inventor) tools(count int) []tool {
 		service, verb, noun := services[n%len(services)], verbs[n/len(services)%len(verbs)], nouns[n/len(services)/len(verbs)]
 		t := tool{
 			Name: service + "_" + verb + "_" + noun, Title: pascal(verb) + " " + service + " " + noun,
-			Description: fmt.Sprintf("%s a %s %s in %s.", pascal(verb), v.pick(qualifiers), noun, service),
-			Annotated:   v.IntN(2) == 0, ReadOnly: slices.Contains(readingVerbs, verb),
+			Description: fmt.Sprintf("%s a %s %s in %s.", pascal(verb), g.pick(qualifiers), noun, service),
+			Annotated:   g.IntN(2) == 0, ReadOnly: slices.Contains(readingVerbs, verb),
 			Parameters: []parameter{{Name: noun + "_ref", Type: "string", Required: true}},
 		}
-		for range 1 + v.IntN(7) {
-			t.Description += " " + v.sentence(sentences)
+		for range 1 + g.IntN(7) {
+			t.Description += " " + g.sentence(sentences)
 		}
-		for _, facet := range v.Perm(len(facets))[:v.IntN(9)] {
-			p := parameter{Name: facets[facet], Type: v.pick([]string{"string", "string", "string", "number", "boolean"}), Required: v.IntN(4) == 0}
-			if p.Description = v.sentence(remarks); v.IntN(3) == 0 {
-				p.Description += " " + v.sentence(remarks)
+		for _, facet := range g.Perm(len(facets))[:g.IntN(9)] {
+			p := parameter{Name: facets[facet], Type: g.pick([]string{"string", "string", "string", "number", "boolean"}), Required: g.IntN(4) == 0}
+			if p.Description = g.sentence(remarks); g.IntN(3) == 0 {
+				p.Description += " " + g.sentence(remarks)
 			}
-			if first := v.IntN(4 * len(qualifiers)); p.Type == "string" && first < len(qualifiers)-3 {
+			if first := g.IntN(4 * len(qualifiers)); p.Type == "string" && first < len(qualifiers)-3 {
 				p.Choices = qualifiers[first : first+3]
 			}
 			t.Parameters = append(t.Parameters, p)

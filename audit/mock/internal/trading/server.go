@@ -117,11 +117,13 @@ func handle(r request) (object, *failure) {
 	malformed := r.Params != nil && json.Unmarshal(r.Params, &p) != nil
 	switch {
 	case r.Method == "initialize":
-		return nil, unsupported(p.Offered, "This server speaks only MCP "+version+", which has no initialize. To migrate, call server/discover, and send the version and the client's capabilities in the _meta of each request.")
+		return nil, unsupported(p.Offered, "This server speaks only MCP "+version+", which has no initialize. "+
+			"To migrate, call server/discover, and send the version and the client's capabilities in the _meta of each request.")
 	case p.Meta.Version != "" && p.Meta.Version != version:
 		return nil, unsupported(p.Meta.Version, "This server speaks only MCP "+version+".")
 	case p.Meta.Version == "" || p.Meta.Capabilities == nil:
-		return nil, &failure{Code: invalidParams, Message: "Each request needs io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities in its _meta."}
+		return nil, &failure{Code: invalidParams, Message: "Each request needs io.modelcontextprotocol/protocolVersion and " +
+			"io.modelcontextprotocol/clientCapabilities in its _meta."}
 	case malformed:
 		return nil, &failure{Code: invalidParams, Message: "A parameter has the wrong type."}
 	}

@@ -67,7 +67,8 @@ var tools = []tool{
 	},
 	{
 		name: "confirm_order", title: "Confirm an order", destructive: true,
-		description: "Confirm a previewed order, which on a real server spends money and cannot be undone. This mock checks the fields and then refuses with mock_server_no_execution.",
+		description: "Confirm a previewed order, which on a real server spends money and cannot be undone. " +
+			"This mock checks the fields and then refuses with mock_server_no_execution.",
 		parameters: []parameter{
 			{name: "account_id", description: "The account that would pay for the order."},
 			{name: "preview_id", description: "The preview that the user saw, as given by preview_order."},
