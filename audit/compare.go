@@ -73,6 +73,16 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	return server
 }
 
+// Score rates an audited server under the policy, with no base.
+func (p Policy) Score(server *Snapshot) *Score {
+	score := newScore(p.apply(server.Name, server.Findings), size(server.Catalog.Mask().AllItems()))
+	score.Classic = server.Classic
+	return score
+}
+
+// Diff lists how the head's interface differs from the base's, the most urgent change first.
+func Diff(head, base *MaskedCatalog) []Change { return diffCatalogs(head, base).changes }
+
 func (s Status) rank() int {
 	return slices.Index([]Status{StatusNew, StatusExisting, StatusFixed}, s)
 }

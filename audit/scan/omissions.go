@@ -21,7 +21,8 @@ func (t *Trees) omissions(audited []recipe.Server) (notices []string, err error)
 		return nil, err
 	}
 	for _, server := range added[:min(len(added), mostOmissionsNamed)] {
-		notices = append(notices, fmt.Sprintf("This change adds server %s in %s, which was not audited, since `servers` in `%s` does not list it. Add it there.",
+		notices = append(notices, fmt.Sprintf("This change adds server %s in %s, which was not audited, "+
+			"since `servers` in `%s` does not list it. Add it there.",
 			text.Quote(server.Name), text.Quote(server.Recipe.Path), t.configName()))
 	}
 	root, err := os.OpenRoot(t.Head)

@@ -63,9 +63,9 @@ func apply(operations []audit.PatchOp, item json.RawMessage) json.RawMessage {
 	return item
 }
 
-// surprises lists how a catalog differs from the one before it, beyond what the fixes say. Changes
+// unexpectedChanges lists how a catalog differs from the one before it, beyond what the fixes say. Changes
 // go by meaning, so the defaults and the spellings of an SDK are none.
-func surprises(before, after *audit.Catalog, fixed []audit.Finding) []audit.Change {
+func unexpectedChanges(before, after *audit.Catalog, fixed []audit.Finding) []audit.Change {
 	type textChange struct {
 		subject
 		diff string
@@ -81,7 +81,7 @@ func surprises(before, after *audit.Catalog, fixed []audit.Finding) []audit.Chan
 			}
 		}
 	}
-	changes := audit.Compare(&audit.Snapshot{Catalog: after}, &audit.Snapshot{Catalog: Patched(before, fixed)}, audit.Policy{}).Changes
+	changes := audit.Diff(after.Mask(), Patched(before, fixed).Mask())
 	return slices.DeleteFunc(changes, func(change audit.Change) bool {
 		isText := strings.HasSuffix(change.Pointer, "/description") || strings.HasSuffix(change.Pointer, "/title")
 		return isText && moved[textChange{subject{change.Kind, change.Name}, change.Diff}]

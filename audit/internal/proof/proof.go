@@ -22,7 +22,7 @@ type Build func([]Candidate) (*audit.Snapshot, error)
 // gives back was built and listed together, with nothing else.
 func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, build Build) ([]Candidate, audit.Trial, error) {
 	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}, withheld: map[audit.Withheld]bool{}}
-	s.trial.Score, s.trial.Grade = s.score(before)
+	s.recordScore(before)
 	for len(s.open) > 0 && s.trial.Builds < MaxBuilds {
 		if err := s.narrow(); err != nil {
 			return nil, audit.Trial{}, err
@@ -41,15 +41,15 @@ type search struct {
 	build        Build
 	open, proven []Candidate
 	trial        audit.Trial
-	// unsteady holds the objections that the server earns with no fix at all, as when it lists the time.
+	// unsteady holds the problems that the server earns with no fix at all, as when it lists the time.
 	unsteady   map[string]bool
 	controlled bool
 	withheld   map[audit.Withheld]bool
 }
 
-// objection is a reason why a build proves nothing.
-type objection struct {
-	// identity is the same for the same objection to another build. It is empty for a failed build.
+// problem is a reason why a build proves nothing.
+type problem struct {
+	// identity is the same for the same problem to another build. It is empty for a failed build.
 	identity string
 	reason   string
 	// unfixed is the fingerprint of a finding that stayed. Without it, about is where to look first.
@@ -59,94 +59,95 @@ type objection struct {
 
 // narrow settles at least one open candidate, unless the builds run out.
 func (s *search) narrow() error {
-	objections, err := s.try(len(s.open))
-	if err != nil || len(objections) == 0 || s.withholdIneffective(objections) {
+	problems, err := s.try(len(s.open))
+	if err != nil || len(problems) == 0 || s.withholdIneffective(problems) {
 		return err
 	}
-	if !s.controlled && objections[0].identity != "" && s.trial.Builds < MaxBuilds {
-		if explained, err := s.control(objections); explained || err != nil {
+	if !s.controlled && problems[0].identity != "" && s.trial.Builds < MaxBuilds {
+		if explained, err := s.control(problems); explained || err != nil {
 			return err
 		}
 	}
 	// The first failing of them are known to fail together. Suspects go last, so that the rest pass at once.
 	failing := len(s.open)
-	innocent := s.moveSuspectsLast(objections[0].about)
+	unrelated := s.moveSuspectsLast(problems[0].about)
 	for failing > 1 {
 		if s.trial.Builds == MaxBuilds {
 			return nil
 		}
 		count := failing / 2
-		if innocent > 0 && innocent < failing {
-			count = innocent
+		if unrelated > 0 && unrelated < failing {
+			count = unrelated
 		}
 		found, err := s.try(count)
-		if innocent = 0; err != nil {
+		if unrelated = 0; err != nil {
 			return err
 		} else if len(found) == 0 {
 			failing -= count
 		} else {
-			failing, objections = count, found
+			failing, problems = count, found
 		}
 	}
-	s.withhold(s.open[0], objections[0].reason)
+	s.withhold(s.open[0], problems[0].reason)
 	s.open = s.open[1:]
 	return nil
 }
 
 // try builds the first open candidates on top of the proven ones, and counts them as proven if nothing objects.
-func (s *search) try(count int) ([]objection, error) {
+func (s *search) try(count int) ([]problem, error) {
 	tried := slices.Concat(s.proven, s.open[:count])
 	s.trial.Builds++
 	after, err := s.build(tried)
 	if err != nil {
 		return nil, err
 	}
-	objections := slices.DeleteFunc(s.judge(after, slices.Concat(tried...)), func(o objection) bool { return s.unsteady[o.identity] })
-	if len(objections) == 0 {
+	problems := slices.DeleteFunc(s.judge(after, slices.Concat(tried...)), func(p problem) bool { return s.unsteady[p.identity] })
+	if len(problems) == 0 {
 		s.proven, s.open = tried, s.open[count:]
-		s.trial.Score, s.trial.Grade = s.score(after)
+		s.recordScore(after)
 	}
-	return objections, nil
+	return problems, nil
 }
 
-// control builds with no fix, and reports whether that explains all of the objections.
-func (s *search) control(objections []objection) (bool, error) {
+// control builds with no fix, and reports whether that explains all of the problems.
+func (s *search) control(problems []problem) (bool, error) {
 	s.controlled = true
 	s.trial.Builds++
 	again, err := s.build(nil)
 	if err != nil || again.Failure != nil {
 		return false, err
 	}
-	for _, o := range s.judge(again, nil) {
-		s.unsteady[o.identity] = true
+	for _, p := range s.judge(again, nil) {
+		s.unsteady[p.identity] = true
 	}
-	return slices.ContainsFunc(objections, func(o objection) bool { return s.unsteady[o.identity] }), nil
+	return slices.ContainsFunc(problems, func(p problem) bool { return s.unsteady[p.identity] }), nil
 }
 
-func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []objection {
+func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []problem {
 	if failure := after.Failure; failure != nil {
-		return []objection{{reason: fmt.Sprintf("with it the server fails at the %s stage", failure.Stage)}}
+		return []problem{{reason: fmt.Sprintf("with it the server fails at the %s stage", failure.Stage)}}
 	}
 	meant := fingerprints(fixed)
-	var objections []objection
+	var problems []problem
 	for _, finding := range audit.Compare(after, s.before, s.policy).Findings {
 		identity := finding.Fingerprint("")
 		switch {
 		case finding.Status == audit.StatusNew:
-			objections = append(objections, objection{identity: identity, about: subject{finding.Kind, finding.Name}, reason: "it adds a finding of `" + finding.Rule + "`"})
+			problems = append(problems, problem{identity: identity, about: subject{finding.Kind, finding.Name},
+				reason: "it adds a finding of `" + finding.Rule + "`"})
 		case finding.Status == audit.StatusExisting && meant[identity]:
-			objections = append(objections, objection{identity: identity, unfixed: identity, reason: "the server still has the finding with it"})
+			problems = append(problems, problem{identity: identity, unfixed: identity, reason: "the server still has the finding with it"})
 		}
 	}
-	for _, change := range surprises(s.before.Catalog, after.Catalog, fixed) {
+	for _, change := range unexpectedChanges(s.before.Catalog, after.Catalog, fixed) {
 		place := "the server"
 		if change.Kind != audit.KindServer {
 			place = string(change.Kind) + " " + text.Quote(change.Name)
 		}
-		objections = append(objections, objection{identity: place + change.Pointer, about: subject{change.Kind, change.Name},
+		problems = append(problems, problem{identity: place + change.Pointer, about: subject{change.Kind, change.Name},
 			reason: "with it " + place + " is listed otherwise than the fix says, at " + text.Quote(change.Pointer)})
 	}
-	return objections
+	return problems
 }
 
 func fingerprints(findings []audit.Finding) map[string]bool {
@@ -158,10 +159,10 @@ func fingerprints(findings []audit.Finding) map[string]bool {
 }
 
 // withholdIneffective needs no search: a fix whose finding stayed has failed.
-func (s *search) withholdIneffective(objections []objection) bool {
+func (s *search) withholdIneffective(problems []problem) bool {
 	reasons := map[string]string{}
-	for _, o := range objections {
-		reasons[o.unfixed] = o.reason
+	for _, p := range problems {
+		reasons[p.unfixed] = p.reason
 	}
 	before := len(s.open)
 	s.open = slices.DeleteFunc(slices.Clone(s.open), func(candidate Candidate) bool {
@@ -197,7 +198,7 @@ func (s *search) withhold(candidate Candidate, reason string) {
 	}
 }
 
-func (s *search) score(snapshot *audit.Snapshot) (float64, string) {
-	score := audit.Compare(snapshot, nil, s.policy).Score
-	return score.Value, score.Grade
+func (s *search) recordScore(snapshot *audit.Snapshot) {
+	score := s.policy.Score(snapshot)
+	s.trial.Score, s.trial.Grade = score.Value, score.Grade
 }
