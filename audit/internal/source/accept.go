@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -96,7 +97,8 @@ func excerptOf(file *workspace.File, span match.Span) *audit.Excerpt {
 	if runes := []rune(before); len(runes) > shownBefore {
 		before = "…" + string(runes[len(runes)-shownBefore:])
 	}
-	return &audit.Excerpt{Before: text.Line(before), Marked: text.Line(text.Shorten(marked, shownMarked)), After: text.Line(text.Shorten(rest[len(marked):], shownAfter))}
+	marked, after := text.Shorten(marked, shownMarked), text.Shorten(rest[len(marked):], shownAfter)
+	return &audit.Excerpt{Before: text.Line(before), Marked: text.Line(marked), After: text.Line(after)}
 }
 
 func utf16Length(line string) int { return len(utf16.Encode([]rune(line))) }
@@ -146,4 +148,35 @@ func linesOf(files *workspace.Workspace, changes []match.Change) (*excerpt, erro
 		return nil, nil
 	}
 	return lines, nil
+}
+
+// fallBackToFile gives each finding that has no location the first line of the server's anchor.
+func (r *Result) fallBackToFile(files *workspace.Workspace, request Request) {
+	if !slices.Contains(r.Locations, nil) {
+		return
+	}
+	name := anchor(files, request)
+	for i, location := range r.Locations {
+		if location == nil && name != "" {
+			r.Locations[i] = &audit.Location{File: name, Line: 1, Precision: audit.PrecisionFile}
+		}
+	}
+}
+
+// anchor is the file that best stands for the server, or "" if there is no file at all.
+func anchor(files *workspace.Workspace, request Request) string {
+	if len(request.Anchors) > 0 {
+		return request.Anchors[0]
+	}
+	if code := slices.Concat(files.Sources(request.Dir, "")); len(code) > 0 {
+		return code[0]
+	}
+	for _, skip := range []func(string) bool{workspace.IsForeign, func(string) bool { return false }} {
+		for _, dir := range []string{request.Dir, "."} {
+			for name := range files.Walk(dir, skip) {
+				return name
+			}
+		}
+	}
+	return ""
 }

@@ -49,8 +49,8 @@ type limits struct {
 
 // job goes to the child's stdin, and reply comes from its stdout.
 type job struct {
-	Request Request
-	Limits  limits
+	Task   task
+	Limits limits
 }
 
 type reply struct {
@@ -62,7 +62,7 @@ type reply struct {
 const requestsFD, responsesFD = 3, 4
 
 // serve does the job in a process that can open nothing. unsealed is why it can, on a host without the means.
-func serve(work func(files *workspace.Workspace, request Request, unsealed error) reply) error {
+func serve(work func(files *workspace.Workspace, t task, unsealed error) reply) error {
 	var j job
 	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
 		return fmt.Errorf("read the job: %w", err)
@@ -74,7 +74,7 @@ func serve(work func(files *workspace.Workspace, request Request, unsealed error
 
 	files := workspace.Remote(os.NewFile(requestsFD, "requests"), os.NewFile(responsesFD, "responses"), j.Limits.Files)
 	unsealed := seal.Self(responsesFD)
-	return json.NewEncoder(os.Stdout).Encode(work(files, j.Request, unsealed))
+	return json.NewEncoder(os.Stdout).Encode(work(files, j.Task, unsealed))
 }
 
 // child is the process that parses. A grammar is C code, and hostile input can abort it, hang it or take it over.
@@ -88,9 +88,9 @@ func defaultChild() child {
 	return child{limits: limits{Time: 30 * time.Second, MemoryBytes: 1 << 30, Files: workspace.DefaultLimits}}
 }
 
-// search runs the child. The text of an error completes the sentence "The source parser …".
-func (c child) search(ctx context.Context, folder *workspace.Folder, request Request) (reply, error) {
-	input, err := json.Marshal(job{Request: request, Limits: c.limits})
+// search is the searchFunc that runs the child.
+func (c child) search(ctx context.Context, folder *workspace.Folder, t task) (reply, error) {
+	input, err := json.Marshal(job{Task: t, Limits: c.limits})
 	if err != nil {
 		return reply{}, fmt.Errorf("could not be given the findings (%w)", err)
 	}

@@ -7,11 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox/seal"
 )
 
@@ -27,7 +30,7 @@ func init() {
 	}
 	switch os.Args[1] {
 	case takenOverChild:
-		_ = serve(func(files *workspace.Workspace, _ Request, unsealed error) reply {
+		_ = serve(func(files *workspace.Workspace, _ task, unsealed error) reply {
 			return reply{LimitHit: fmt.Sprint(unsealed, reach(files, os.Args[2], os.Args[3], os.Args[4]))}
 		})
 	case unsealedChild:
@@ -88,7 +91,7 @@ func TestTheChildReachesOnlyTheSources(t *testing.T) {
 	must(t, err)
 	defer folder.Close()
 
-	got, err := testChild(t, takenOverChild, key, listener.Addr().String(), fmt.Sprint(fd)).search(t.Context(), folder, Request{})
+	got, err := testChild(t, takenOverChild, key, listener.Addr().String(), fmt.Sprint(fd)).search(t.Context(), folder, task{})
 	if want := "<nil> [asked for a.ts]"; err != nil || got.LimitHit != want {
 		t.Errorf("got %q and %v, want %q", got.LimitHit, err, want)
 	}
@@ -101,5 +104,36 @@ func TestAHostThatCannotSealTheChildRunsNoCParser(t *testing.T) {
 	got := show(t, root, result.Locations[0])
 	if !strings.HasPrefix(got, "item a.ts:2") || len(result.Splices) > 0 || !strings.Contains(result.Degraded, "cannot confine") {
 		t.Errorf("got %s, %d splices and %q; want the line from the text search, none and the reason", got, len(result.Splices), result.Degraded)
+	}
+}
+
+func TestTheChildAnswersAsTheSearchInProcessDoes(t *testing.T) {
+	const line = "Pantry is ready"
+	files := tree{
+		"a.ts": oneTool + "\ns.registerTool('twin', {}, run);\ns.registerTool('twin', {}, run);\nconsole.log('" + line + "');",
+		"b.py": "from fastmcp import FastMCP\napp = FastMCP()\n@app.tool\ndef p(a: str): ...\n",
+		"c.go": "package c\nimport \"github.com/mark3labs/mcp-go/mcp\"\nvar _ = mcp.NewTool(\"g\", mcp.WithString(\"a\"))\n",
+	}
+	// These take several batches, each with more text than a pipe holds.
+	for i := range 100 {
+		files[fmt.Sprintf("%03d.ts", i)] = strings.Repeat("// Nothing.\n", 500)
+	}
+	request := Request{
+		Root: files.write(t), Dir: ".", Catalog: &audit.Catalog{Observations: &audit.Observations{StdoutNoise: []string{line}}},
+		Findings: all(
+			describe("t", "a", "A."), describe("p", "a", "A."), describe("g", "a", "A."),
+			audit.Finding{Kind: audit.KindTool, Name: "twin", Pointer: "/name", Target: audit.TargetLastDeclaration},
+			fixed(audit.Finding{Kind: audit.KindServer, Target: audit.TargetStdoutLine, Digest: text.Digest(text.WithoutVaryingParts(line))}),
+		),
+	}
+	got, err := Locate(t.Context(), request)
+	must(t, err)
+	if want := mustLocate(t, request); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	for i, want := range []string{"exact a.ts:2 a", "exact b.py:4 a", `exact c.go:3 "a"`, "exact a.ts:4 'twin'", "exact a.ts:5 console.log"} {
+		if got := show(t, request.Root, got.Locations[i]); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

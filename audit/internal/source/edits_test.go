@@ -133,8 +133,10 @@ func checkParses(t *testing.T, root, original string, edits []audit.Edit) {
 	revisions, err := revise(files.Workspace, edits)
 	must(t, err)
 	for _, revision := range revisions {
-		program, err := syntax.Parse(&workspace.File{Text: revision.Text}, jsgrammar.Language())
-		must(t, err)
+		program := syntax.Parse(&workspace.File{Text: revision.Text}, jsgrammar.Language())
+		if program == nil {
+			t.Fatal("the parser gave no tree")
+		}
 		// The grammar forgives an empty member, which JavaScript does not.
 		program.Walk(func(n *syntax.Node) {
 			if n.Broken || n.Is("object") && strings.Count(ownPunctuation(n), ",") > len(n.Children) {

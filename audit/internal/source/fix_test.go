@@ -60,7 +60,8 @@ func runFixCases(t *testing.T, cases []fixCase) {
 func TestDescriptions(t *testing.T) {
 	a, b := describe("t", "a", "A."), describe("t", "b", "B.")
 	runFixCases(t, []fixCase{
-		{"two on a line", `s.registerTool("t", { inputSchema: { a: z.string()«.describe("A.")», b: (z.coerce.number().int()«.describe("B.")») } }, run);`, all(a, b)},
+		{"two on a line",
+			`s.registerTool("t", { inputSchema: { a: z.string()«.describe("A.")», b: (z.coerce.number().int()«.describe("B.")») } }, run);`, all(a, b)},
 		{"a chain over several lines", `s.registerTool("t", { inputSchema: {
   a: z
     .string()
@@ -70,7 +71,8 @@ func TestDescriptions(t *testing.T) {
     "x",
   ])«.describe("B.")»,
 } }, run);`, all(a, b)},
-		{"a blank description", `s.registerTool("t", { inputSchema: { a: z.string().describe(‹" "›«"A."»).optional(), b: z.string().describe("").array()«.describe("B.")» } }, run);`, all(a, b)},
+		{"a blank description",
+			`s.registerTool("t", { inputSchema: { a: z.string().describe(‹" "›«"A."»).optional(), b: z.string().describe("").array()«.describe("B.")» } }, run);`, all(a, b)},
 		{"constants", `const a = z.string();
 s.registerTool("t", { inputSchema: { a«: a.describe("A.")», b: a«.describe("B.")» } }, run);`, all(a, b)},
 		{"nested", `s.registerTool("t", { inputSchema: { a: z.array(z.object({ b: z.string()«.describe("B.")» }))«.describe("A.")» } }, run);`,
@@ -89,14 +91,16 @@ s.registerTool("t", { inputSchema: { a: z.string() } }, run);`, all(a)},
 			fixed(param("t", "d"), add("/inputSchema/properties/a/items/description", `"D."`)),
 		)},
 		{"minified", `import{z}from"zod";const s=make();s.registerTool("t",{inputSchema:{a:z.string()}},run);` + strings.Repeat("f();", 50), all(a)},
-		{"a long line is not minified", `s.registerTool("t", { description: "` + strings.Repeat("Long. ", 200) + `", inputSchema: { a: z.string()«.describe("A.")» } }, run);`, all(a)},
+		{"a long line is not minified",
+			`s.registerTool("t", { description: "` + strings.Repeat("Long. ", 200) + `", inputSchema: { a: z.string()«.describe("A.")» } }, run);`, all(a)},
 	})
 }
 
 func TestAnnotations(t *testing.T) {
 	readOnly := annotate("t", `{"readOnlyHint":true}`)
 	runFixCases(t, []fixCase{
-		{"trailing comma and comment", "s.registerTool(\"t\", {\n\ttitle: \"T\", // why«\n\tannotations: { readOnlyHint: true },»\n\t// more\n}, run);\n", all(readOnly)},
+		{"trailing comma and comment",
+			"s.registerTool(\"t\", {\n\ttitle: \"T\", // why«\n\tannotations: { readOnlyHint: true },»\n\t// more\n}, run);\n", all(readOnly)},
 		{"no trailing comma", `s.registerTool("t", {
     inputSchema: {
         a: z.string()«.describe("A.")»
@@ -131,12 +135,14 @@ func TestHints(t *testing.T) {
   destructiveHint: true,
   openWorldHint: false»
 } }, run);`, all(destructive, open)},
-		{"two added to an empty object", `s.registerTool("t", { annotations: {« destructiveHint: true, openWorldHint: false »} }, run);`, all(destructive, open)},
+		{"two added to an empty object",
+			`s.registerTool("t", { annotations: {« destructiveHint: true, openWorldHint: false »} }, run);`, all(destructive, open)},
 		{"a constant is overridden", `const annotations = { destructiveHint: false };
 s.registerTool("t", { annotations: «{ ...»annotations«, destructiveHint: true, openWorldHint: false }» }, run);
 s.registerTool("u", { «annotations: { ...»annotations«, destructiveHint: true }» }, run);
 s.registerTool("v", { annotations }, run);`, all(destructive, open, hint("u", "destructiveHint", "true"))},
-		{"computed, or undone by a spread", `s.registerTool("t", { annotations: { destructiveHint: false, ...more, openWorldHint: online } }, run);`, all(destructive, open)},
+		{"computed, or undone by a spread",
+			`s.registerTool("t", { annotations: { destructiveHint: false, ...more, openWorldHint: online } }, run);`, all(destructive, open)},
 		{"annotations that come from elsewhere", `s.registerTool("t", { title: "T" }, run);`, all(destructive)},
 	})
 }
@@ -158,11 +164,13 @@ func TestSharedDeclarations(t *testing.T) {
 		{"a tool whose name is unknown", untouched + first + `names.map((n) => s.registerTool(n, { inputSchema: wrap(Args) }, run));`, all(a)},
 		{"a positional tool", untouched + first + `s.tool("u", Args.shape, run);`, all(a)},
 		{"a tool object", untouched + first + `const u = { name: "u", inputSchema: toJson(Args) };`, all(a)},
-		{"other uses do not count", edited + first + `s.registerTool("u", { inputSchema: { b: Args.shape.b }, outputSchema: Args }, (x) => Args.parse(x));`, all(a)},
+		{"other uses do not count", edited + first + `s.registerTool("u", { inputSchema: { b: Args.shape.b }, outputSchema: Args }, (x) => Args.parse(x));`,
+			all(a)},
 		{"words for one of two parameters", untouched + twice, all(describe("t", "from/properties/a", "A."), param("t", "to/properties/a"))},
 		{"different words for two parameters", untouched + twice, all(describe("t", "from/properties/a", "A."), describe("t", "to/properties/a", "B."))},
 		{"hints for one user of a config", config, all(annotate("t", `{"readOnlyHint":true}`))},
-		{"more hints for one user of a config", config, all(annotate("t", `{"readOnlyHint":true}`), annotate("u", `{"readOnlyHint":true,"openWorldHint":true}`))},
+		{"more hints for one user of a config", config, all(annotate("t",
+			`{"readOnlyHint":true}`), annotate("u", `{"readOnlyHint":true,"openWorldHint":true}`))},
 	})
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 const zodImport = "import { z } from \"zod\";\n"
@@ -42,9 +44,15 @@ func read(t *testing.T, root, name string) string {
 	return string(text)
 }
 
+// mustLocate searches in this process, so that coverage shows. The child has tests of its own.
 func mustLocate(t *testing.T, request Request) Result {
 	t.Helper()
-	result, err := Locate(t.Context(), request)
+	folder, err := workspace.Open(request.Root, workspace.DefaultLimits)
+	must(t, err)
+	defer folder.Close()
+	result, err := locateIn(t.Context(), folder, request, func(_ context.Context, folder *workspace.Folder, job task) (reply, error) {
+		return search(folder.Workspace, job, nil), nil
+	})
 	must(t, err)
 	if result.Degraded != "" {
 		t.Fatal(result.Degraded)

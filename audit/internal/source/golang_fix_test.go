@@ -20,7 +20,7 @@ func goClosed(name, below string) audit.Finding {
 }
 
 func goNoise(line string) audit.Finding {
-	return fixed(audit.Finding{Rule: "protocol/stdout-pollution", Kind: audit.KindServer, Digest: text.Digest(text.WithoutVaryingParts(line))})
+	return fixed(audit.Finding{Target: audit.TargetStdoutLine, Kind: audit.KindServer, Digest: text.Digest(text.WithoutVaryingParts(line))})
 }
 
 type goFixCase struct {

@@ -59,7 +59,8 @@ const tools = [{
   annotations: { readOnlyHint: true },»
 }];`, all(description, a, describe("t", "id", "I."), jsClose("t", "/properties/a"), jsClose("t", ""), readOnly)},
 		{"fastmcp", `s.addTool({ name: "t", parameters: z.object({})«.strict()», execute«, annotations: { title: "T" }» });`, all(title, jsClose("t", ""))},
-		{"a wrapper that no sibling gives annotations", `make({ name: "t", schema: z.object({ a: z.string()«.describe("A.")» }) });`, all(a, readOnly, jsClose("t", ""))},
+		{"a wrapper that no sibling gives annotations",
+			`make({ name: "t", schema: z.object({ a: z.string()«.describe("A.")» }) });`, all(a, readOnly, jsClose("t", ""))},
 		{"a wrapper that a sibling gives annotations", `make({ name: "t", schema: { a: z.string() }«, annotations: { readOnlyHint: true }» });
 make({ name: "u", schema: { a: z.string() }, annotations: {} });`, all(readOnly)},
 		{"a wrapper that passes annotations on", `const make = (t) => s.registerTool(t.name, { inputSchema: t.schema, annotations: t.annotations }, run);
@@ -72,7 +73,8 @@ make("t"); make("u");`, all(a)},
 s.tool("t", shape(), run); s.prompt("u", { ...shape() }, run);`, all(a)},
 		{"a shape that is handed to another tool", `const shape = { a: z.string() }, other = (common) => s.tool("u", common, run);
 s.tool("t", shape, run); other(shape);`, all(a)},
-		{"parameters that are named like a tool's keys", `s.tool("t", { name: z.string(), schema: z.string()«.describe("S.")» }, run);`, all(describe("t", "schema", "S."))},
+		{"parameters that are named like a tool's keys",
+			`s.tool("t", { name: z.string(), schema: z.string()«.describe("S.")» }, run);`, all(describe("t", "schema", "S."))},
 		{"closed before it is described or wrapped", `s.registerTool("t", { inputSchema: z.preprocess(f, z.object({
   a: z.object({})«.strict().describe("A.")»,
   b: z.object({}).passthrough(),
@@ -97,7 +99,8 @@ func TestJavaScriptInstructions(t *testing.T) {
 		{"a subclass", sdk + `class Own extends Server { constructor() { super(info«, { instructions: "I." }»); } }
 new Own();`, instructions},
 		{"fastmcp", `new FastMCP({ name: "s"«, instructions: "I."» });`, instructions},
-		{"its own answer to initialize", sdk + `new Server(info, {}).setRequestHandler(InitializeRequestSchema, () => ({ protocolVersion, serverInfo«, instructions: "I."» }));`, instructions},
+		{"its own answer to initialize",
+			sdk + `new Server(info, {}).setRequestHandler(InitializeRequestSchema, () => ({ protocolVersion, serverInfo«, instructions: "I."» }));`, instructions},
 		{"two servers", `new McpServer(one); new McpServer(two);`, instructions},
 	})
 }
@@ -141,7 +144,7 @@ console.log(anything);
 	for _, line := range lines {
 		request.Catalog.Observations.StdoutNoise = append(request.Catalog.Observations.StdoutNoise, line[0])
 		digest := text.Digest(text.WithoutVaryingParts(line[0]))
-		request.Findings = append(request.Findings, fixed(audit.Finding{Rule: "protocol/stdout-pollution", Kind: audit.KindServer, Digest: digest}))
+		request.Findings = append(request.Findings, fixed(audit.Finding{Target: audit.TargetStdoutLine, Kind: audit.KindServer, Digest: digest}))
 	}
 	result := mustLocate(t, request)
 	for i, line := range lines {
@@ -192,7 +195,8 @@ s.registerTool("headed", {}, () => {});`
 	findings := all(tool("t", "/description"), tool("documented", "/description"), tool("headed", "/description"))
 	want := []string{"Counts the jars on a shelf.", "Labels a jar.", ""}
 	for name, comment := range map[string]string{
-		"above": "After.", "next": "", "lines": "On two lines.", "todo": "", "code": "", "heading": "", "first": "", "far": "", "block": "A block.", "tagged": "From the tag.",
+		"above": "After.", "next": "", "lines": "On two lines.", "todo": "", "code": "",
+		"heading": "", "first": "", "far": "", "block": "A block.", "tagged": "From the tag.",
 	} {
 		findings, want = append(findings, param("t", name)), append(want, comment)
 	}

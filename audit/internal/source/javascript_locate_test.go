@@ -125,7 +125,8 @@ for (const tool of Object.values(tools)) {
 }`,
 			"src/tools/index.ts": "export * from './buy.js';\nexport { default as sell } from './sell.js';",
 			"src/tools/buy.ts":   zodImport + "export const buy = {\n⟦shop_buy⟧name: 'buy',\nschema: z.object({ ⟦shop_buy.item⟧item: z.string() }) };",
-			"src/tools/sell.ts":  zodImport + "export default defineTool({\n⟦shop_sell⟧name: 'sell',\nschema: z.object({ ⟦shop_sell.item⟧item: z.string() }) });",
+			"src/tools/sell.ts": zodImport + "export default defineTool({\n⟦shop_sell⟧name: 'sell',\n" +
+				"schema: z.object({ ⟦shop_sell.item⟧item: z.string() }) });",
 		},
 
 		"a module for each tool": {
@@ -217,10 +218,11 @@ app.addTool({ ⟦ark⟧name: "ark", parameters: type({ ⟦ark.a⟧a: "string",
   ⟦ark.b⟧"b?": "number" }) });`},
 
 		"aliases and workspaces": {
-			"tsconfig.base.json":              "{ // shared\n\"compilerOptions\": { \"baseUrl\": \".\", \"paths\": { \"@/*\": [\"app/src/*\"], }, } }",
-			"app/tsconfig.json":               `{ "extends": "../tsconfig.base" }`,
-			"app/package.json":                `{ "name": "app", "imports": { "#own/*": "./dist/own/*.js" } }`,
-			"packages/core/package.json":      `{ "name": "@acme/core", "exports": { ".": { "import": "./dist/index.js" }, "./more": "./dist/extra/more.js" } }`,
+			"tsconfig.base.json": "{ // shared\n\"compilerOptions\": { \"baseUrl\": \".\", \"paths\": { \"@/*\": [\"app/src/*\"], }, } }",
+			"app/tsconfig.json":  `{ "extends": "../tsconfig.base" }`,
+			"app/package.json":   `{ "name": "app", "imports": { "#own/*": "./dist/own/*.js" } }`,
+			"packages/core/package.json": `{ "name": "@acme/core", "exports": { ".": { "import": "./dist/index.js" },` +
+				` "./more": "./dist/extra/more.js" } }`,
 			"packages/core/dist/index.js":     zodImport + "export const c = { c: z.string() };",
 			"packages/core/src/index.ts":      zodImport + "export const c = { ⟦t.c⟧c: z.string() };",
 			"packages/core/src/extra/more.ts": zodImport + "export const d = { ⟦t.d⟧d: z.string() };",

@@ -90,7 +90,7 @@ server.registerTool("t", { inputSchema: z.preprocess(f, z.object({
 		files: tree{"a.js": zodImport + `s.registerTool("t", { inputSchema: { a: z.string() } }, run);
 s.registerTool("t", { inputSchema: { a: z.number() } }, run);`},
 		want: []placement{
-			{byRule("tools/duplicate-name", tool("t", "/name")), `exact a.js:3 "t"`},
+			{audit.Finding{Kind: audit.KindTool, Name: "t", Pointer: "/name", Target: audit.TargetLastDeclaration}, `exact a.js:3 "t"`},
 			{param("t", "a"), "item a.js:2 a"},
 		},
 	}, {

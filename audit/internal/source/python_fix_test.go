@@ -157,7 +157,7 @@ anyio.run(main)
 const pyNoise = "Loaded 3 jars"
 
 func TestPythonFixes(t *testing.T) {
-	noise := fixed(audit.Finding{Rule: "protocol/stdout-pollution", Kind: audit.KindServer, Digest: text.Digest(text.WithoutVaryingParts(pyNoise))})
+	noise := fixed(audit.Finding{Target: audit.TargetStdoutLine, Kind: audit.KindServer, Digest: text.Digest(text.WithoutVaryingParts(pyNoise))})
 	const shared = "from mcp.types import Tool\nfrom pydantic import BaseModel, Field\nclass Base(BaseModel):\n    a: str%\nclass More(Base): ...\n" +
 		"Tool(name=\"t\", inputSchema=Base.model_json_schema())\nTool(name=\"u\", inputSchema=More.model_json_schema())\n"
 	cases := append([]fixCase{
@@ -212,7 +212,7 @@ func TestPythonWithSyntaxErrors(t *testing.T) {
 		}
 		files, err := workspace.Open(tree{"server.py": source}.write(t), workspace.DefaultLimits)
 		must(t, err)
-		for _, m := range search(files.Workspace, Request{Dir: ".", Findings: c.findings}, nil).Matches {
+		for _, m := range search(files.Workspace, newTask(Request{Dir: ".", Findings: c.findings}), nil).Matches {
 			for _, change := range m.Changes {
 				if change.Start < 0 || change.Start > change.End || change.End > len(source) {
 					t.Errorf("%v is outside of\n%s", change, source)

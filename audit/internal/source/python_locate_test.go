@@ -211,7 +211,8 @@ def register(mcp):
 		"pkg/impl.py": `def drain(jar): ...
 def fill(level): ...  # ← exact tool fill_jar ~level
 def rinse(times): ...  # ← exact tool wrapped ~times`,
-	}, pyListing("weigh unit", "scale unit", "attr unit", "seal wax", "open lid", "stack height", "drain jar", "fill_jar level", "wrapped times", "dry minutes"))
+	}, pyListing("weigh unit", "scale unit", "attr unit", "seal wax", "open lid",
+		"stack height", "drain jar", "fill_jar level", "wrapped times", "dry minutes"))
 }
 
 func TestPythonComments(t *testing.T) {

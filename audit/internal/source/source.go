@@ -3,6 +3,9 @@
 // Locate has a sealed child process search and parse the sources, checks the answer against the files,
 // and returns locations and splices. Edits widens splices to whole lines, and Diff and Write show
 // or apply those.
+//
+// The child runs package locator, which does what all languages share. To add a language, implement
+// locator.Language and list it in languages.go. Package textsearch covers the languages that have none.
 package source
 
 import (
@@ -75,6 +78,13 @@ func locate(ctx context.Context, request Request, parser child) (Result, error) 
 		return Result{}, err
 	}
 	defer folder.Close()
+	return locateIn(ctx, folder, request, parser.search)
+}
+
+// searchFunc does a task in a folder. The text of an error completes the sentence "The source parser …".
+type searchFunc func(context.Context, *workspace.Folder, task) (reply, error)
+
+func locateIn(ctx context.Context, folder *workspace.Folder, request Request, search searchFunc) (Result, error) {
 	files := folder.Workspace
 	if len(request.Findings) == 0 {
 		return Result{}, ctx.Err()
@@ -82,7 +92,7 @@ func locate(ctx context.Context, request Request, parser child) (Result, error) 
 	request.Dir = path.Clean(request.Dir)
 	request.Anchors = existing(files, request.Anchors)
 
-	found, failure := parser.search(ctx, folder, request)
+	found, failure := search(ctx, folder, newTask(request))
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
@@ -102,7 +112,10 @@ func locate(ctx context.Context, request Request, parser child) (Result, error) 
 }
 
 func newResult(findings int) Result {
-	return Result{Locations: make([]*audit.Location, findings), Excerpts: make([]*audit.Excerpt, findings), Comments: make([]string, findings), Remarks: make([]bool, findings)}
+	return Result{
+		Locations: make([]*audit.Location, findings), Excerpts: make([]*audit.Excerpt, findings),
+		Comments: make([]string, findings), Remarks: make([]bool, findings),
+	}
 }
 
 func existing(files *workspace.Workspace, names []string) []string {

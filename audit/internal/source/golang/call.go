@@ -48,8 +48,8 @@ type frame struct {
 	call
 	fn      *function
 	results []*value
-	// detour counts the calls up to this one since the last that had to do with declaring.
-	detour int
+	// irrelevantCalls counts the calls up to this one since the last that had to do with declaring.
+	irrelevantCalls int
 }
 
 func declaredFunction(at site, receiver *value) *value {
@@ -84,8 +84,8 @@ func (m *machine) evalResults(s *scope, expr *ast.CallExpr) []*value {
 	if last := len(c.args) - 1; expr.Ellipsis.IsValid() && last >= 0 {
 		c.args = append(c.args[:last:last], m.elements(c.args[last])...)
 	}
-	introduce(c.inputs())
-	m.noticeCall(callee, c)
+	associateAll(c.inputs())
+	m.recognizeCall(callee, c)
 	results := m.invoke(callee, c)
 	if isFunction(callee, "encoding/json", "Unmarshal") && len(expr.Args) == 2 {
 		if target, ok := expr.Args[1].(*ast.UnaryExpr); ok {
@@ -143,8 +143,8 @@ func (m *machine) enter(fn *function, c call) []*value {
 	fn.called = true
 	s := m.bind(fn, c)
 	declared := parameters(fn.signature.Results)
-	f := &frame{call: c, fn: fn, results: make([]*value, max(1, len(declared)))}
-	if f.detour = m.detour(fn); fn.body != nil && !fn.isHandler() && f.detour <= maxDetour && m.mayEnter(fn) && m.mayMatter(fn, c) {
+	f := &frame{call: c, fn: fn, results: make([]*value, max(1, len(declared))), irrelevantCalls: m.irrelevantCalls(fn)}
+	if fn.body != nil && !fn.isHandler() && f.irrelevantCalls <= maxIrrelevantCalls && m.mayEnter(fn) && m.worthEntering(fn, c) {
 		m.run.stack = append(m.run.stack, f)
 		m.execAll(s, fn.body.List)
 		m.run.stack = m.run.stack[:len(m.run.stack)-1]
@@ -153,7 +153,7 @@ func (m *machine) enter(fn *function, c call) []*value {
 		if result == nil || result.kind == kindUnknown || result.kind == kindNil {
 			f.results[i] = unknown(c.at)
 			if result != nil && result.kind == kindUnknown {
-				f.results[i].goesWith(result)
+				f.results[i].associate(result)
 			}
 		}
 		// What the body does not tell, the signature may.
@@ -162,7 +162,7 @@ func (m *machine) enter(fn *function, c call) []*value {
 		}
 	}
 	if result := f.results[0]; result.kind != kindText && result.kind != kindList && !slices.Contains(c.args, result) {
-		result.goesWith(c.inputs()...)
+		result.associate(c.inputs()...)
 	}
 	return f.results
 }
@@ -190,7 +190,7 @@ func (m *machine) bind(fn *function, c call) *scope {
 			}
 			v = typed
 		}
-		s.define(p.name, variable{value: v, doubt: m.run.doubt})
+		s.define(p.name, variable{value: v, conditionDepth: m.run.conditionDepth})
 	}
 	if decl, ok := fn.at.node.(*ast.FuncDecl); ok && decl.Recv.NumFields() > 0 {
 		define(parameters(decl.Recv)[0], fn.receiver)

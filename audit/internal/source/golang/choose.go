@@ -5,11 +5,14 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 // maxViews bounds the declarations of one name that are compared with the listing.
@@ -27,8 +30,8 @@ type view struct {
 	listed *jsontree.Value
 	// input is the item's input schema, if that was found.
 	input cursor
-	// score is the agreement with the listing. belonging is the nearness to the listed server's code.
-	score, belonging int
+	// score is the similarity with the listing. serverAffinity is the nearness to the listed server's code.
+	score, serverAffinity int
 	// sure is set if no other place has as good a claim to declare the item.
 	sure bool
 }
@@ -43,7 +46,7 @@ func (c candidate) nameAt() site {
 
 // views lists the views of the likeliest declaration of an item, best first.
 func (x *Index) views(kind audit.Kind, name string) []*view {
-	key := itemKey{kind, name}
+	key := locator.Key{Kind: kind, Name: name}
 	if _, done := x.latest.chosen[key]; !done {
 		x.latest.chosen[key] = x.choose(kind, name)
 	}
@@ -54,17 +57,17 @@ func (x *Index) choose(kind audit.Kind, name string) []*view {
 	candidates, derived := x.candidates(kind, name)
 	var views []*view
 	for _, c := range candidates[:min(len(candidates), maxViews)] {
-		v := &view{candidate: c, listed: x.listing.Items(kind)[name]}
+		v := &view{candidate: c, listed: x.Listed(kind, name)}
 		v.input = x.machine.schemaOf(v, "inputSchema")
-		v.score = agreement(v.input.value, v.listed.Get("inputSchema")) + agreement(c.item.get(descriptionKeys...), v.listed.Get("description"))
-		v.belonging = 2*x.belonging(c.nameAt()) + x.anchored(c.nameAt())
+		v.score = similarity(v.input.value, v.listed.Get("inputSchema")) + similarity(c.item.get(descriptionKeys...), v.listed.Get("description"))
+		v.serverAffinity = 2*x.serverAffinity(c.nameAt()) + x.anchored(c.nameAt())
 		views = append(views, v)
 	}
 	if len(views) == 0 {
 		return nil
 	}
 	order := func(a, b *view) int {
-		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.score, a.score), cmp.Compare(b.belonging, a.belonging))
+		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.score, a.score), cmp.Compare(b.serverAffinity, a.serverAffinity))
 	}
 	slices.SortStableFunc(views, func(a, b *view) int {
 		return cmp.Or(order(a, b), cmp.Compare(b.input.certainty(), a.input.certainty()))
@@ -78,7 +81,7 @@ func (x *Index) choose(kind audit.Kind, name string) []*view {
 		x.latest.derived[first.name.text] = append(x.latest.derived[first.name.text], name)
 	}
 	for _, v := range views {
-		confirmed := covers(v.input.value, v.listed.Get("inputSchema")) || agreement(v.item.get(descriptionKeys...), v.listed.Get("description")) > 0
+		confirmed := overlap(v.input.value, v.listed.Get("inputSchema")).Covers() || similarity(v.item.get(descriptionKeys...), v.listed.Get("description")) > 0
 		v.sure = !contested && !v.run.cutShort() && (confirmed || !derived && v.rank > rankLoose)
 	}
 	return views
@@ -86,10 +89,7 @@ func (x *Index) choose(kind audit.Kind, name string) []*view {
 
 // anchored is 1 for a place in the package of an anchor, and otherwise 0.
 func (x *Index) anchored(at site) int {
-	if slices.ContainsFunc(x.anchors, func(anchor string) bool { return isSource(anchor) && path.Dir(anchor) == at.file.pkg.dir }) {
-		return 1
-	}
-	return 0
+	return locator.Count(slices.ContainsFunc(x.Anchors, func(anchor string) bool { return isSource(anchor) && path.Dir(anchor) == at.file.pkg.dir }))
 }
 
 // candidates lists the declarations of a name, likeliest first. If there is none, it lists those
@@ -119,11 +119,11 @@ func (x *Index) candidates(kind audit.Kind, name string) (found []candidate, der
 	return found, true
 }
 
-// derivation counts the letters that a listed name takes from a declared one, by filling its gaps
+// derivation counts the letters that a listed name takes from a declared one, by filling its holes
 // or adding a prefix. It is 0 if the one does not come from the other.
 func derivation(declared, listed string) int {
-	if strings.Contains(declared, gap) {
-		return fit(declared, listed)
+	if pattern := match.Pattern(declared); !pattern.Whole() {
+		return fit(pattern, listed)
 	}
 	if prefix, ok := strings.CutSuffix(listed, declared); ok && prefix != "" && strings.ContainsAny(prefix[len(prefix)-1:], "_-./:") {
 		return letters(declared)
@@ -131,32 +131,83 @@ func derivation(declared, listed string) int {
 	return 0
 }
 
-// fit counts the letters of a pattern if filling its gaps can give text, and is otherwise 0.
-func fit(pattern, text string) int {
-	parts := strings.Split(pattern, gap)
-	rest, ok := strings.CutPrefix(text, parts[0])
-	if len(parts) == 1 {
-		ok = ok && rest == ""
-	}
-	for i := 1; ok && i < len(parts); i++ {
-		if i == len(parts)-1 {
-			ok = strings.HasSuffix(rest, parts[i])
-		} else {
-			_, rest, ok = strings.Cut(rest, parts[i])
-		}
-	}
-	if !ok {
-		return 0
-	}
-	return letters(pattern)
+// fit counts the letters of a pattern if filling its holes can give text, and is otherwise 0.
+func fit(pattern match.Pattern, text string) int {
+	return letters(string(pattern)) * locator.Count(pattern.Matches(text))
 }
 
 func letters(text string) int {
 	count := 0
 	for _, r := range text {
-		if unicode.IsLetter(r) {
-			count++
-		}
+		count += locator.Count(unicode.IsLetter(r))
 	}
 	return count
+}
+
+// maxCompared bounds the values that one comparison with the listing visits.
+const maxCompared = 5000
+
+// similarity grows with what a value has in common with what the server listed. Only its order
+// among rivals means anything, so a listing from a slightly different version does no harm.
+func similarity(v *value, listed *jsontree.Value) int {
+	budget := maxCompared
+	return compare(v, listed, &budget)
+}
+
+func compare(v *value, listed *jsontree.Value, budget *int) int {
+	const sameText = 3
+	if *budget--; v == nil || listed == nil || *budget < 0 {
+		return 0
+	}
+	score := 0
+	switch v = decoded(v); v.kind {
+	case kindText:
+		if v.text == listed.Text() {
+			return sameText
+		}
+	case kindBool:
+		if v.is(listed.IsTrue()) {
+			return 1
+		}
+	case kindCall, kindChoice:
+		// A translation helper has the text among its arguments.
+		for _, item := range v.items {
+			score = max(score, compare(item, listed, budget))
+		}
+	case kindList:
+		for i, item := range v.items {
+			score += compare(item, listed.Step(strconv.Itoa(i)), budget)
+		}
+	case kindObject:
+		for _, key := range v.keys() {
+			if inner := listed.Get(key); inner != nil {
+				score += 1 + compare(v.get(key), inner, budget)
+			} else if v.entry(key).key.exists() && v.get(key).kind == kindObject {
+				score--
+			}
+		}
+	default:
+	}
+	return score
+}
+
+// concrete settles a choice by the listing, and decodes JSON. It reports whether that is sure.
+func concrete(v *value, listed *jsontree.Value) (*value, bool) {
+	// An empty struct is what a function returns beside an error.
+	rivals := slices.DeleteFunc(slices.Clone(v.alternatives()), func(rival *value) bool { return rival.obj != nil && len(rival.keys()) == 0 })
+	if len(rivals) == 0 {
+		return v.alternatives()[0], true
+	}
+	winner, alone := locator.First(rivals, func(rival *value) int {
+		if rival.obj == nil && rival.kind != kindText {
+			return -maxCompared
+		}
+		return similarity(rival, listed)
+	})
+	return decoded(winner), alone
+}
+
+// overlap compares the properties of a schema with the listed ones.
+func overlap(schema *value, listed *jsontree.Value) locator.Overlap {
+	return locator.OverlapOf(schema.get("properties").keys(), locator.Parameters(listed))
 }

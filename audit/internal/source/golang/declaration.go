@@ -72,7 +72,7 @@ func (m *machine) declare(item *value, kind audit.Kind, r rank, origin string) {
 	// Within a wrapper, the other arguments of its call may tell the tool's parameters.
 	if names := d.names(); len(names) > 0 && !item.at.near(names[0].written()) {
 		for _, f := range slices.Backward(m.run.stack) {
-			if item.goesWith(f.inputs()...); f.at.near(names[0].written()) {
+			if item.associate(f.inputs()...); f.at.near(names[0].written()) {
 				break
 			}
 		}
@@ -86,12 +86,12 @@ func (m *machine) record(d *declaration) {
 	}
 }
 
-// introduce tells each declaration among values that are passed together about the others.
-func introduce(values []*value) {
+// associateAll tells each declaration among values that are passed together about the others.
+func associateAll(values []*value) {
 	values = values[:min(len(values), maxInputs)]
 	for _, v := range values {
 		if v.obj != nil && v.obj.declaration != nil {
-			v.goesWith(values...)
+			v.associate(values...)
 		}
 	}
 }
@@ -119,9 +119,9 @@ func describesItem(v *value) bool {
 	return v.entry(descriptionKeys...) != nil || v.entry(schemaKeys...) != nil || v.entry(handlerKeys...) != nil
 }
 
-// noticeObject looks for a declaration in a struct or map that was just made.
-func (m *machine) noticeObject(v *value, r resolved) {
-	if kind := itemTypes[r.name]; kind != "" && speaksMCP(r.origin) {
+// recognizeObject looks for a declaration in a struct or map that was just made.
+func (m *machine) recognizeObject(v *value, r resolved) {
+	if kind := itemTypes[r.name]; kind != "" && isMCPPackage(r.origin) {
 		m.declare(v, kind, rankSDK, r.origin)
 		// A wrapper that takes options applies them to the literal that it makes.
 		if calls := m.callsTaking(r.name + "Option"); len(calls) > 0 {
@@ -142,9 +142,9 @@ func (m *machine) noticeObject(v *value, r resolved) {
 	}
 }
 
-// noticeKeyed looks for a declaration in an entry of a registry, whose key is the item's name.
-func (m *machine) noticeKeyed(name, content *value) {
-	if !describesItem(content) || content.obj.declaration != nil || content.entry("type", "name") != nil || content.obj.mirror != nil {
+// recognizeKeyed looks for a declaration in an entry of a registry, whose key is the item's name.
+func (m *machine) recognizeKeyed(name, content *value) {
+	if !describesItem(content) || content.obj.declaration != nil || content.entry("type", "name") != nil || content.obj.reflection != nil {
 		return
 	}
 	if kind, rank := m.kindOf(m.resolve(content.typ).name, name); kind != "" {
@@ -156,8 +156,8 @@ func (m *machine) noticeKeyed(name, content *value) {
 
 var notRegistering = regexp.MustCompile(`^(?i:(get|call|find|lookup|remove|delete|has|is|log|print|error|fatal|warn|info|debug|with))`)
 
-// noticeCall looks for a declaration in a call such as RegisterTool("name", "description", handler).
-func (m *machine) noticeCall(callee *value, c call) {
+// recognizeCall looks for a declaration in a call such as RegisterTool("name", "description", handler).
+func (m *machine) recognizeCall(callee *value, c call) {
 	i := slices.IndexFunc(c.args[:min(3, len(c.args))], func(arg *value) bool { return arg.kind == kindText })
 	if i < 0 || callee.text == "" || callee.origin == mcpGoPackage || notRegistering.MatchString(callee.text) ||
 		callee.kind == kindForeign && !strings.Contains(callee.origin, ".") {
@@ -178,14 +178,14 @@ func (m *machine) noticeCall(callee *value, c call) {
 	if next.kind == kindText {
 		item.set("description", next.written(), next)
 	}
-	item.goesWith(c.inputs()...)
+	item.associate(c.inputs()...)
 	m.declare(item, kind, rank, "")
 }
 
 var namingMethods = []string{"Name", "GetName", "ToolName"}
 
-// noticeMethods declares a tool for a type that tells its name and other parts through methods.
-func (m *machine) noticeMethods(naming site) {
+// recognizeMethods declares a tool for a type that tells its name and other parts through methods.
+func (m *machine) recognizeMethods(naming site) {
 	owner := typeName(naming.node.(*ast.FuncDecl).Recv.List[0].Type)
 	name := m.enter(declaredFunction(naming, nil).fn, call{})[0]
 	kind, rank := m.kindOf(owner, name)

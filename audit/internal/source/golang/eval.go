@@ -232,10 +232,10 @@ func (m *machine) evalLiteral(s *scope, literal *ast.CompositeLit, implied typeR
 	if isList {
 		result = newList(s.at(literal), items)
 	} else if !isMap {
-		introduce(items)
+		associateAll(items)
 	}
 	result.typ = t
-	m.noticeObject(result, r)
+	m.recognizeObject(result, r)
 	return result
 }
 
@@ -244,10 +244,10 @@ func (m *machine) setKey(container, key, content *value) {
 		return
 	}
 	container.set(key.text, key.written(), content)
-	m.noticeKeyed(key, content)
-	known := m.strays[key.text]
+	m.recognizeKeyed(key, content)
+	known := m.orphanParameters[key.text]
 	if container.obj == nil && content.entry("type") != nil && len(known) < maxAlternatives && !slices.Contains(known, key.written()) {
-		m.strays[key.text] = append(known, key.written())
+		m.orphanParameters[key.text] = append(known, key.written())
 	}
 }
 

@@ -24,10 +24,10 @@ func (m *machine) execAll(s *scope, statements []ast.Stmt) flow {
 	return flowNext
 }
 
-// perhaps runs statements that may or may not run.
-func (m *machine) perhaps(s *scope, statements ...ast.Stmt) flow {
-	m.run.doubt++
-	defer func() { m.run.doubt-- }()
+// execConditionally runs statements that may or may not run.
+func (m *machine) execConditionally(s *scope, statements ...ast.Stmt) flow {
+	m.run.conditionDepth++
+	defer func() { m.run.conditionDepth-- }()
 	return m.execAll(s.inner(), statements)
 }
 
@@ -58,10 +58,10 @@ func (m *machine) exec(s *scope, statement ast.Stmt) flow {
 		s = s.inner()
 		m.exec(s, statement.Assign)
 		for _, clause := range statement.Body.List {
-			m.perhaps(s, clause.(*ast.CaseClause).Body...)
+			m.execConditionally(s, clause.(*ast.CaseClause).Body...)
 		}
 	case *ast.ForStmt:
-		m.perhaps(s, statement.Init, statement.Body)
+		m.execConditionally(s, statement.Init, statement.Body)
 	case *ast.RangeStmt:
 		m.execRange(s, statement)
 	case *ast.BranchStmt:
@@ -81,7 +81,7 @@ func (m *machine) execIf(s *scope, statement *ast.IfStmt) flow {
 	case condition.is(false):
 		return m.exec(s, statement.Else)
 	}
-	return min(m.perhaps(s, statement.Body), m.perhaps(s, statement.Else))
+	return min(m.execConditionally(s, statement.Body), m.execConditionally(s, statement.Else))
 }
 
 func (m *machine) execSwitch(s *scope, statement *ast.SwitchStmt) flow {
@@ -108,7 +108,7 @@ func (m *machine) execSwitch(s *scope, statement *ast.SwitchStmt) flow {
 		}
 	}
 	for _, clause := range possible {
-		m.perhaps(s, clause.Body...)
+		m.execConditionally(s, clause.Body...)
 	}
 	return flowNext
 }
@@ -139,7 +139,7 @@ func (m *machine) execRange(s *scope, loop *ast.RangeStmt) {
 				m.exec(round(newText(e.key, key), e.value), loop.Body)
 			}
 		default:
-			m.perhaps(round(unknown(at), &value{at: at, typ: m.resolve(over.typ).elementType()}), loop.Body)
+			m.execConditionally(round(unknown(at), &value{at: at, typ: m.resolve(over.typ).elementType()}), loop.Body)
 		}
 	}
 }
@@ -149,7 +149,7 @@ func (m *machine) execReturn(s *scope, statement *ast.ReturnStmt) {
 	var results []*value
 	if len(statement.Results) > 0 {
 		results = m.evalAll(s, statement.Results, len(f.results))
-		introduce(results)
+		associateAll(results)
 	} else {
 		for _, named := range parameters(f.fn.signature.Results) {
 			results = append(results, m.eval(s, &ast.Ident{Name: named.name, NamePos: statement.Pos()}))
@@ -208,7 +208,7 @@ func (m *machine) copies(expr ast.Expr, v *value) bool {
 
 func (m *machine) define(s *scope, target ast.Expr, v *value) {
 	if name, ok := target.(*ast.Ident); ok {
-		s.define(name.Name, variable{value: v, doubt: m.run.doubt})
+		s.define(name.Name, variable{value: v, conditionDepth: m.run.conditionDepth})
 	}
 }
 
@@ -223,7 +223,7 @@ func (m *machine) assign(s *scope, target ast.Expr, v *value) {
 			}
 			held = m.global(declared)
 		}
-		if m.run.doubt > held.doubt && m.spend(len(v.items)/8) {
+		if m.run.conditionDepth > held.conditionDepth && m.spend(len(v.items)/8) {
 			v = either(held.value, v)
 		}
 		held.value = v
@@ -246,7 +246,7 @@ func (m *machine) execDecl(s *scope, decl *ast.GenDecl) {
 			s.define(spec.Name.Name, variable{value: &value{kind: kindType, at: s.at(spec), typ: typeRef{spec.Type, s}}})
 		case *ast.ValueSpec:
 			for i, name := range spec.Names {
-				s.define(name.Name, variable{value: m.initialValue(s, spec, i), constant: decl.Tok == token.CONST, doubt: m.run.doubt})
+				s.define(name.Name, variable{value: m.initialValue(s, spec, i), constant: decl.Tok == token.CONST, conditionDepth: m.run.conditionDepth})
 			}
 		}
 	}
@@ -279,7 +279,7 @@ func (m *machine) zero(at site, t typeRef) *value {
 		v = newObject(at)
 	case *ast.SelectorExpr:
 		v = newObject(at)
-		m.noticeObject(v, r)
+		m.recognizeObject(v, r)
 	default:
 		v.kind = kindNil
 	}

@@ -7,57 +7,53 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
-// Find places a finding among the files that were added last.
-func (x *Index) Find(f audit.Finding) match.Match {
-	if f.Kind == audit.KindServer {
-		return x.findServer(f)
-	}
-	views, keys := x.views(f.Kind, f.Name), jsontree.Keys(f.Pointer)
-	if len(views) == 0 {
-		return match.Match{}
-	}
-	m := x.place(views, keys)
-	if f.Fix != nil {
-		m.Changes = x.changes(views, f.Fix.Patch)
-	}
-	return m
+// listedItem is the views of one item, best first.
+type listedItem struct {
+	index *Index
+	views []*view
 }
 
-func placed(at site, exact bool) match.Match {
-	if exact {
-		return match.Match{Span: at.span(), Precision: audit.PrecisionExact}
+// Item finds the declaration of a listed item.
+func (x *Index) Item(key locator.Key) locator.Item {
+	if views := x.views(key.Kind, key.Name); len(views) > 0 {
+		return listedItem{x, views}
 	}
-	return match.Match{Span: at.span(), Precision: audit.PrecisionItem}
+	return nil
 }
 
-func (x *Index) place(views []*view, keys []string) match.Match {
+// Duplicate gives no place, since both SDKs replace a tool whose name is added again.
+func (listedItem) Duplicate() match.Match { return match.Match{} }
+
+func (item listedItem) Place(keys []string) match.Match {
+	x, views := item.index, item.views
 	first := views[0]
 	if len(keys) == 1 && keys[0] == first.kind.NameKey() {
-		return placed(first.nameAt(), first.sure)
+		return match.At(first.nameAt().span(), first.sure)
 	}
 	var reached []cursor
 	for _, v := range views {
 		reached = append(reached, x.machine.follow(v, keys))
 	}
-	c, _ := best(reached, func(c cursor) int { return -len(c.missing()) })
+	c, _ := locator.First(reached, func(c cursor) int { return -len(c.missing()) })
 	if missing := c.missing(); len(missing) > 0 {
-		return placed(x.machine.guess(views, c, missing), false)
+		return match.At(x.machine.guess(views, c, missing).span(), false)
 	}
 	if aboutItem := c.home == first.name.written(); aboutItem {
 		// A key that a wrapper fills for all its tools says nothing about this one.
 		if !c.at.near(c.home) && first.rank == rankSDK && !first.item.at.near(c.home) {
 			c.at, c.written = first.nameAt(), false
 		}
-		m := placed(c.at, c.sure && c.written && (len(c.rest) == 0 || c.value != nil && c.value.obj != nil))
+		m := match.At(c.at.span(), c.sure && c.written && (len(c.rest) == 0 || c.value != nil && c.value.obj != nil))
 		if len(keys) == 0 || keys[0] == "description" {
 			m.Comment = handlerComment(views)
 		}
 		return m
 	}
-	m := placed(c.at, c.sure)
+	m := match.At(c.at.span(), c.sure)
 	m.Comment = parameterComment(c)
 	return m
 }
@@ -87,8 +83,8 @@ func (m *machine) guess(views []*view, reached cursor, missing []string) site {
 	if reached.value != nil && reached.value.kind == kindText {
 		from = reached.value.at // A JSON text that is put together from parts.
 	}
-	if strays := m.strays[name]; len(strays) == 1 && reached.value.entry("properties") != nil {
-		return strays[0]
+	if orphanParameters := m.orphanParameters[name]; len(orphanParameters) == 1 && reached.value.entry("properties") != nil {
+		return orphanParameters[0]
 	}
 	if at := quotedAfter(from, name); at.exists() {
 		return at
@@ -103,4 +99,142 @@ func quotedAfter(start site, name string) site {
 		return start.with(extent{start.start() + 1 + i, start.start() + 1 + i + len(quoted)})
 	}
 	return site{}
+}
+
+// cursor is how far a JSON Pointer has been followed, both in the source and in the listing.
+type cursor struct {
+	value  *value
+	entry  *entry
+	listed *jsontree.Value
+	// at is the last key on the way that the author wrote, and written is set once there is one.
+	at      site
+	written bool
+	// home is where the tool or the parameter on the way is named.
+	home site
+	sure bool
+	// rest holds the keys that were not found.
+	rest []string
+}
+
+func (c cursor) certainty() int {
+	switch {
+	case c.value == nil:
+		return 0
+	case !c.sure:
+		return 1
+	}
+	return 2
+}
+
+// enter moves to an entry, or to one that it overwrote if that is what the server listed.
+func (c cursor) enter(e *entry, listed *jsontree.Value) cursor {
+	e, alone := locator.First(e.versions(), func(version *entry) int { return similarity(version.value, listed) })
+	content, settled := concrete(e.value, listed)
+	c.value, c.entry, c.listed = content, e, listed
+	// A key is where it is, whichever text it gets.
+	c.sure = c.sure && alone && (settled || content.obj == nil)
+	if !e.key.exists() {
+		return c
+	}
+	c.at, c.written = e.key, true
+	// A wrapper's key serves many tools. What was passed to it is this tool's.
+	if !c.home.near(e.key) && c.home.near(e.value.written()) {
+		c.at = e.value.written()
+	}
+	return c
+}
+
+// enterNamed moves to a parameter or an argument.
+func (c cursor) enterNamed(e *entry, listed *jsontree.Value) cursor {
+	c = c.enter(e, listed)
+	if c.entry.key.exists() {
+		c.at, c.home = c.entry.key, c.entry.key
+	}
+	return c
+}
+
+// follow goes as far along the keys of a pointer as the source does.
+func (m *machine) follow(v *view, keys []string) cursor {
+	c := cursor{value: v.item, listed: v.listed, at: v.nameAt(), home: v.name.written(), sure: true}
+	switch {
+	case len(keys) == 0:
+	case keys[0] == "inputSchema":
+		c = v.input.descend(keys[1:])
+	case keys[0] == "outputSchema":
+		c = m.schemaOf(v, keys[0]).descend(keys[1:])
+	case keys[0] == "arguments" && v.kind == audit.KindPrompt && len(keys) > 1:
+		c = c.argument(keys[1:])
+	case keys[0] == "description" && v.item.entry(descriptionKeys...) != nil:
+		c = c.enter(v.item.entry(descriptionKeys...), v.listed.Get("description"))
+	default:
+		c = c.descend(keys)
+	}
+	c.sure = c.sure && v.sure
+	return c
+}
+
+func (c cursor) descend(keys []string) cursor {
+	c, rest := locator.Descend(c, keys, cursor.step)
+	c.rest = rest
+	return c
+}
+
+// step follows the first key, or the first two, and tells how many.
+func (c cursor) step(keys []string) (next cursor, used int) {
+	if c.value == nil {
+		return c, 0
+	}
+	key := keys[0]
+	e, listed := c.value.entry(key), c.listed.Step(key)
+	switch {
+	case e != nil && locator.HoldsNames(key) && len(keys) > 1:
+		members := c.enter(e, listed)
+		if member := members.value.entry(keys[1]); member != nil {
+			return members.enterNamed(member, listed.Get(keys[1])), 2
+		}
+	case e != nil:
+		return c.enter(e, listed), 1
+	case c.value.kind == kindList:
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(c.value.items) {
+			return c.enter(&entry{key: c.value.items[i].written(), value: c.value.items[i]}, listed), 1
+		}
+	case c.value.obj == nil || c.value.obj.reflection == nil || len(keys) < 2:
+	case locator.IsBranches(key):
+		// A library wraps a type in a branch to make it nullable.
+		c.listed = listed.Step(keys[1])
+		return c, 2
+	case locator.IsDefinitions(key):
+		if defined := definition(c.value, keys[1]); defined != nil {
+			return c.enterNamed(&entry{key: defined.at, value: defined}, listed.Get(keys[1])), 2
+		}
+	}
+	return c, 0
+}
+
+// argument moves from a prompt to one of its arguments, and on.
+func (c cursor) argument(keys []string) cursor {
+	name, arguments := keys[0], c.listed.Get("arguments").Items()
+	var listed *jsontree.Value
+	if i := slices.IndexFunc(arguments, func(argument *jsontree.Value) bool { return argument.Get("name").Text() == name }); i >= 0 {
+		listed = arguments[i]
+	}
+	if e := c.value.entry("arguments", "args"); e != nil {
+		c = c.enter(e, nil)
+		if named := c.value.entry(name); named != nil {
+			return c.enterNamed(named, listed).descend(keys[1:])
+		}
+		for _, argument := range c.value.items {
+			if label := argument.get("name"); label != nil && label.text == name {
+				return c.enterNamed(&entry{key: label.written(), value: argument}, listed).descend(keys[1:])
+			}
+		}
+	}
+	c.rest = []string{"properties", name}
+	return c
+}
+
+// missing lists the parameters and definitions that the pointer names and the source did not have.
+func (c cursor) missing() []string {
+	names, _ := locator.NamesIn(c.rest)
+	return names
 }

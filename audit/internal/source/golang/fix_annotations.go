@@ -3,21 +3,19 @@ package golang
 import (
 	"go/ast"
 	"slices"
+	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
-var annotationKeys = []string{"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
-
-func (e *editor) annotate(v *view, settings []setting) {
-	malformed := slices.ContainsFunc(settings, func(s setting) bool {
-		return !slices.Contains(annotationKeys, s.key) || s.key == "title" && !s.value.IsString() || s.key != "title" && !s.value.IsBool()
-	})
+func (e editor) SetHints(settings []locator.Setting, _ bool) []match.Change {
+	v := e.view
 	c := e.index.machine.follow(v, []string{"annotations"})
 	written := len(c.rest) == 0 && c.entry.key.exists()
 	switch {
-	case malformed || !c.sure || v.kind != audit.KindTool:
+	case !locator.Standard(settings) || !c.sure || v.kind != audit.KindTool:
 		e.failed = true
 	case written:
 		var additions []addition
@@ -34,27 +32,28 @@ func (e *editor) annotate(v *view, settings []setting) {
 	default:
 		e.failed = true
 	}
+	return e.result()
 }
 
-func (e *editor) annotateByOptions(v *view, settings []setting) {
+func (e *editor) annotateByOptions(v *view, settings []locator.Setting) {
 	existing := v.item.get("annotations")
 	// mcp.NewTool calls each tool destructive unless told otherwise.
-	readOnly := slices.ContainsFunc(settings, func(s setting) bool { return s.key == "readOnlyHint" && s.value.IsTrue() })
-	if readOnly && existing.entry("destructiveHint") == nil && !slices.ContainsFunc(settings, func(s setting) bool { return s.key == "destructiveHint" }) {
-		settings = append(slices.Clip(settings), setting{"destructiveHint", jsontree.Lenient([]byte("false"))})
+	readOnly := slices.ContainsFunc(settings, func(s locator.Setting) bool { return s.Key == "readOnlyHint" && s.Flag })
+	if readOnly && existing.entry("destructiveHint") == nil && !locator.Sets(settings, "destructiveHint") {
+		settings = append(slices.Clip(settings), locator.Setting{Key: "destructiveHint"})
 	}
 	for _, s := range settings {
 		// An option that several tools share is overridden by a later one.
-		old := existing.entry(s.key)
-		shared := old != nil && !v.item.obj.builder.callNear(e.home).contains(old.key) && old.value.kind == kindBool && !old.value.is(s.value.IsTrue())
+		old := existing.entry(s.Key)
+		shared := old != nil && !v.item.obj.builder.callNear(e.home).contains(old.key) && old.value.kind == kindBool && !old.value.is(s.Flag)
 		if shared || !e.overwrite(existing, v.listed.Get("annotations"), s) {
-			e.addOption(v.item, e.home, "With"+fieldName(s.key)+"Annotation", s)
+			e.addOption(v.item, e.home, "With"+fieldName(s.Key)+"Annotation", s)
 		}
 	}
 }
 
 // newAnnotations is the entry that gives a tool's literal its first annotations.
-func (e *editor) newAnnotations(tool *value, settings []setting) addition {
+func (e *editor) newAnnotations(tool *value, settings []locator.Setting) addition {
 	m, f := &e.index.machine, tool.at.file
 	r := m.resolve(tool.typ)
 	a, origin := addition{name: "annotations", key: "Annotations"}, r.origin
@@ -79,21 +78,21 @@ func (e *editor) newAnnotations(tool *value, settings []setting) addition {
 }
 
 // annotation is an entry of an SDK's struct of annotations, some of whose hints are pointers.
-func (e *editor) annotation(f *file, origin string, s setting) addition {
-	a := addition{name: s.key, key: fieldName(s.key), value: s.code()}
+func (e *editor) annotation(f *file, origin string, s locator.Setting) addition {
+	a := addition{name: s.Key, key: fieldName(s.Key), value: s.Code(strconv.Quote)}
 	switch {
-	case s.key == "title":
+	case s.Key == "title":
 	case origin == mcpGoPackage:
 		a.value = e.qualified(f, origin, "ToBoolPtr") + "(" + a.value + ")"
-	case s.key == "destructiveHint" || s.key == "openWorldHint":
-		a.value = e.index.machine.loader.pointerTo(f, s.value.IsTrue())
+	case s.Key == "destructiveHint" || s.Key == "openWorldHint":
+		a.value = e.index.machine.loader.pointerTo(f, s.Flag)
 	}
 	return a
 }
 
 // pointerTo is an expression for a *bool that needs no further import.
 func (l *loader) pointerTo(f *file, truth bool) string {
-	literal := newBool(site{}, truth).text
+	literal := strconv.FormatBool(truth)
 	if helper := l.pointerHelper(f); helper != "" {
 		return helper + "(" + literal + ")"
 	}

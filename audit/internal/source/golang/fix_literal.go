@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
@@ -18,8 +19,10 @@ type addition struct {
 	nested []addition
 }
 
+func (a addition) code() string { return a.key + ": " + a.value }
+
 // keyOrder is the order in which new keys and options are written.
-var keyOrder = slices.Concat([]string{"description", "instructions"}, annotationKeys, []string{"additionalProperties", "annotations"})
+var keyOrder = slices.Concat([]string{"description", "instructions"}, locator.HintKeys, []string{"additionalProperties", "annotations"})
 
 // A line takes three orders: key, padding and value. Each key leaves room for the lines within it.
 const (
@@ -39,21 +42,21 @@ func (r resolved) fieldNamed(name string) (field, bool) {
 }
 
 // additionFor is the entry that gives a literal a setting, if its type is known to have room for it.
-func (e *editor) additionFor(target *value, s setting) addition {
+func (e *editor) additionFor(target *value, s locator.Setting) addition {
 	m := &e.index.machine
-	a := addition{name: s.key, key: fieldName(s.key), value: s.code()}
+	a := addition{name: s.Key, key: fieldName(s.Key), value: s.Code(strconv.Quote)}
 	r := m.resolve(target.typ)
 	_, isMap := r.expr.(*ast.MapType)
 	own, isOwn := r.fieldNamed(a.key)
-	closes := s.key == "additionalProperties"
+	closes := s.Key == "additionalProperties"
 	switch {
 	case target.obj == nil || !target.at.exists():
 		e.failed = true
 	case target.isJSON():
-		a.key, a.value = strconv.Quote(s.key), jsonCode(s)
-	case isMap && holds(m.resolve(r.elementType()), s.value):
-		a.key = strconv.Quote(s.key)
-	case isOwn && s.value.IsString() && holds(m.resolve(own.typ), s.value):
+		a.key, a.value = strconv.Quote(s.Key), s.Code(quoteJSON)
+	case isMap && holds(m.resolve(r.elementType()), s):
+		a.key = strconv.Quote(s.Key)
+	case isOwn && s.IsText && holds(m.resolve(own.typ), s):
 	case isSDK(r.origin) && strings.HasPrefix(r.name, "ToolAnnotation"):
 		return e.annotation(target.at.file, r.origin, s)
 	case r.name == "Schema" && closes && strings.HasSuffix(r.origin, "/jsonschema"):
@@ -73,17 +76,14 @@ func (e *editor) additionFor(target *value, s setting) addition {
 }
 
 // holds reports whether a variable of a type can be given a string or boolean.
-func holds(t resolved, content *jsontree.Value) bool {
+func holds(t resolved, s locator.Setting) bool {
 	_, isInterface := t.expr.(*ast.InterfaceType)
-	return isInterface || t.name == "any" || t.name == "string" && content.IsString()
+	return isInterface || t.name == "any" || t.name == "string" && s.IsText
 }
 
-// jsonCode is a setting's value as JSON that may stand in a raw string.
-func jsonCode(s setting) string {
-	if !s.value.IsString() {
-		return s.code()
-	}
-	return strings.NewReplacer("`", `\u0060`, "\ufeff", `\ufeff`).Replace(string(jsontree.String(s.value.Text())))
+// quoteJSON quotes a text as JSON that may stand in a raw string.
+func quoteJSON(text string) string {
+	return strings.NewReplacer("`", `\u0060`, "\ufeff", `\ufeff`).Replace(string(jsontree.String(text)))
 }
 
 // addKeys adds entries at the end of the literal that made an object.
@@ -116,22 +116,21 @@ func (e *editor) addKeys(target *value, additions ...addition) {
 func (e *editor) addFirst(at site, where int, additions []addition) {
 	for _, a := range additions {
 		e.failed = e.failed || len(a.nested) > 0
-		e.insert(at, where, match.Change{Slot: a.name, Text: a.key + ": " + a.value, Separator: ", "})
+		e.changes = append(e.changes, match.Insert(at.span(), where, 0, a.name, a.code()).Separated(", "))
 	}
 }
 
 func (e *editor) addInline(at site, where int, additions []addition) {
 	for _, a := range additions {
-		order, text := orderOf(a.name), ", "+a.key+": "+a.value
 		if len(a.nested) == 0 {
-			e.insert(at, where, match.Change{Slot: a.name, Text: text, Order: order})
+			e.insert(at, where, orderOf(a.name), a.name, ", "+a.code())
 			continue
 		}
-		e.insert(at, where, match.Change{Slot: a.name, Text: text + "{", Order: order})
+		var entries []match.Entry
 		for _, inner := range a.nested {
-			e.insert(at, where, match.Change{Slot: a.name + "/" + inner.name, Text: inner.key + ": " + inner.value, Order: order + 1, Separator: ", "})
+			entries = append(entries, match.Entry{Key: inner.name, Code: inner.code()})
 		}
-		e.insert(at, where, match.Change{Slot: a.name + "/", Text: "}", Order: order + 2})
+		e.changes = append(e.changes, match.Insert(at.span(), where, orderOf(a.name), a.name, ", "+a.code()+"{").Enclose(entries, "}")...)
 	}
 }
 
@@ -148,7 +147,7 @@ func (e *editor) addToJSON(target *value, additions []addition) {
 		lead = "," + f.Newline(key.start()) + f.indentAt(key.start())
 	}
 	for _, a := range additions {
-		e.insert(at, last, match.Change{Slot: a.name, Text: lead + a.key + ": " + a.value, Order: orderOf(a.name)})
+		e.insert(at, last, orderOf(a.name), a.name, lead+a.code())
 	}
 }
 
@@ -180,7 +179,7 @@ func (e *editor) align(at site, literal *ast.CompositeLit, additions []addition)
 		return 0
 	}
 	for _, pair := range run {
-		e.pad(at, offset(pair.Value.Pos()), match.Change{}, width, widest(additions))
+		e.pad(at, offset(pair.Value.Pos()), 0, "", width, widest(additions))
 	}
 	return max(width, widest(additions))
 }
@@ -195,9 +194,9 @@ func hasBlankLine(text string) bool {
 }
 
 // pad makes each space a change of its own, so that fixes which need different widths combine.
-func (e *editor) pad(at site, where int, like match.Change, from, to int) {
+func (e *editor) pad(at site, where, order int, slot string, from, to int) {
 	for column := from; column < to; column++ {
-		e.insert(at, where, match.Change{Slot: like.Slot + " column " + strconv.Itoa(column), Text: " ", Order: like.Order})
+		e.insert(at, where, order, slot+" column "+strconv.Itoa(column), " ")
 	}
 }
 
@@ -216,16 +215,16 @@ func (w lineWriter) write(additions []addition, indent string, width int) {
 			w.line(a, a.name, order, indent, width)
 			continue
 		}
-		w.insert(w.at, w.offset, match.Change{Slot: a.name, Order: order, Text: indent + a.key + ": " + a.value + "{" + w.newline})
+		w.insert(w.at, w.offset, order, a.name, indent+a.code()+"{"+w.newline)
 		for _, inner := range a.nested {
 			w.line(inner, a.name+"/"+inner.name, order+orderOf(inner.name)/ordersPerKey*ordersPerLine, indent+"\t", widest(a.nested))
 		}
-		w.insert(w.at, w.offset, match.Change{Slot: a.name + "/", Order: order + ordersPerKey - 1, Text: indent + "}," + w.newline})
+		w.insert(w.at, w.offset, order+ordersPerKey-1, a.name+"/", indent+"},"+w.newline)
 	}
 }
 
 func (w lineWriter) line(a addition, slot string, order int, indent string, width int) {
-	w.insert(w.at, w.offset, match.Change{Slot: slot + " key", Order: order, Text: indent + a.key + ": "})
-	w.pad(w.at, w.offset, match.Change{Slot: slot, Order: order + 1}, len(a.key), width)
-	w.insert(w.at, w.offset, match.Change{Slot: slot, Order: order + 2, Text: a.value + "," + w.newline})
+	w.insert(w.at, w.offset, order, slot+" key", indent+a.key+": ")
+	w.pad(w.at, w.offset, order+1, slot, len(a.key), width)
+	w.insert(w.at, w.offset, order+2, slot, a.value+","+w.newline)
 }

@@ -2,8 +2,9 @@ package golang
 
 import (
 	"go/ast"
+	"strconv"
 
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 )
 
 // The releases of mcp-go that are known to have a feature.
@@ -42,7 +43,7 @@ func (b *builder) callNear(name site) site {
 }
 
 // addOption passes one more option to the call that builds target, which is named at name.
-func (e *editor) addOption(target *value, name site, option string, s setting) {
+func (e *editor) addOption(target *value, name site, option string, s locator.Setting) {
 	b := target.obj.builder
 	at := b.callNear(name)
 	if !at.exists() || option == "" || b.origin != mcpGoPackage && b.origin != mcpGoServer ||
@@ -50,38 +51,34 @@ func (e *editor) addOption(target *value, name site, option string, s setting) {
 		e.failed = true
 		return
 	}
-	code := e.qualified(at.file, b.origin, option) + "(" + s.code() + ")"
+	code := e.qualified(at.file, b.origin, option) + "(" + s.Code(strconv.Quote) + ")"
 	expr, ok := at.node.(*ast.CallExpr)
 	if !ok || len(expr.Args) == 0 {
 		e.failed = true
 		return
 	}
-	change := match.Change{Slot: option, Order: orderOf(s.key)}
 	if expr.Ellipsis.IsValid() {
 		spread := expr.Args[len(expr.Args)-1]
 		appended, ok := spread.(*ast.CallExpr)
 		if !ok || typeName(appended.Fun) != "append" || appended.Ellipsis.IsValid() || len(appended.Args) == 0 {
-			change.Text = ", " + code
-			e.insert(at, offset(spread.Pos()), match.Change{Slot: "append", Text: "append("})
-			e.insert(at, offset(spread.End()), change)
-			e.insert(at, offset(spread.End()), match.Change{Slot: "append", Text: ")", Order: orderLast})
+			e.insert(at, offset(spread.Pos()), 0, "append", "append(")
+			e.insert(at, offset(spread.End()), orderOf(s.Key), option, ", "+code)
+			e.insert(at, offset(spread.End()), orderLast, "append", ")")
 			return
 		}
 		expr = appended
 	}
 	f, last := at.file, expr.Args[len(expr.Args)-1]
 	newline, indent := f.Newline(at.start()), f.indentAt(offset(last.Pos()))
-	where := offset(last.End())
+	where, text := offset(last.End()), ", "+code
 	switch closing := offset(expr.Rparen); {
 	case f.startsLine(closing):
 		if !f.startsLine(offset(last.Pos())) {
 			indent = f.indentAt(closing) + "\t"
 		}
-		where, change.Text = f.LineStart(f.LineOf(closing)), indent+code+","+newline
+		where, text = f.LineStart(f.LineOf(closing)), indent+code+","+newline
 	case f.startsLine(offset(last.Pos())):
-		change.Text = "," + newline + indent + code
-	default:
-		change.Text = ", " + code
+		text = "," + newline + indent + code
 	}
-	e.insert(at, where, change)
+	e.insert(at, where, orderOf(s.Key), option, text)
 }

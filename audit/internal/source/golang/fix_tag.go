@@ -7,21 +7,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 )
 
 // looksLikeOption is a text that the official SDK refuses in a tag.
 var looksLikeOption = regexp.MustCompile(`^\S*=`)
 
 // describeField puts a description in the tag of the field that c has reached.
-func (e *editor) describeField(c cursor, s setting) {
-	if s.key != "description" || c.entry == nil || c.entry.field == nil || c.value.entry("description") != nil || len(c.entry.field.syntax.Names) != 1 {
+func (e *editor) describeField(c cursor, s locator.Setting) {
+	if s.Key != "description" || c.entry == nil || c.entry.field == nil || c.value.entry("description") != nil || len(c.entry.field.syntax.Names) != 1 {
 		e.failed = true
 		return
 	}
-	f, text := *c.entry.field, s.value.Text()
+	f, text := *c.entry.field, s.Text
 	options, hasOptions := tagOf(f.syntax).Lookup("jsonschema")
-	switch key := descriptionTag(f, c.value.obj.mirror.tags); {
+	switch key := descriptionTag(f, c.value.obj.reflection.tags); {
 	case key == "" || text == "":
 		e.failed = true
 	case key == "jsonschema":
@@ -79,13 +79,13 @@ func (e *editor) addTag(f field, key, text string) {
 	case taken:
 		e.failed = true
 	case tag == nil:
-		e.insert(f.at, offset(f.syntax.Type.End()), match.Change{Slot: key, Text: tagPadding(f) + "`" + pair + "`"})
+		e.insert(f.at, offset(f.syntax.Type.End()), 0, key, tagPadding(f)+"`"+pair+"`")
 	case tag.Value[0] != '`':
 		e.replace(f.at.with(tag), f.at, strconv.Quote(strings.TrimSpace(string(tagOf(f.syntax))+" "+pair)))
 	case tagOf(f.syntax) == "":
-		e.insert(f.at, offset(tag.End())-1, match.Change{Slot: key, Text: pair})
+		e.insert(f.at, offset(tag.End())-1, 0, key, pair)
 	default:
-		e.insert(f.at, offset(tag.End())-1, match.Change{Slot: key, Text: " " + pair})
+		e.insert(f.at, offset(tag.End())-1, 0, key, " "+pair)
 	}
 }
 
@@ -103,7 +103,7 @@ func (e *editor) extendTag(f field, options, option string) {
 		option = "," + option
 	}
 	quoted := inTag(option)
-	e.insert(f.at, tag.start()+found[1], match.Change{Slot: "jsonschema", Text: quoted[1 : len(quoted)-1]})
+	e.insert(f.at, tag.start()+found[1], 0, "jsonschema", quoted[1:len(quoted)-1])
 }
 
 // tagPadding reaches from a field's type to the column of the tag on a neighbouring line.

@@ -1,8 +1,3 @@
-// Package golang finds the declarations of an MCP server in Go, and turns fixes into changes to them.
-//
-// It checks no types and needs no dependencies. A small machine runs each function that may declare
-// something, and builds the objects that the program would build, with the place where each key
-// was written. A finding's JSON Pointer is then followed through those objects.
 package golang
 
 import (
@@ -11,15 +6,14 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 // Index knows the declarations in the files that it was given.
 type Index struct {
+	locator.Input
 	machine machine
-	anchors []string
-	listing match.Listing
 	indexed map[string]bool
 
 	latest batch
@@ -30,38 +24,36 @@ type Index struct {
 type batch struct {
 	files   []string
 	servers []*declaration
-	// byName holds the other declarations by their name, which may have gaps.
+	// byName holds the other declarations by their name, which may have holes.
 	byName map[string][]candidate
-	chosen map[itemKey][]*view
+	chosen map[locator.Key][]*view
 	// derived gives the listed names that were made from a declared one.
 	derived  map[string][]string
 	printers map[*file][]printer
 }
 
-type itemKey struct {
-	kind audit.Kind
-	name string
-}
-
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor's package.
-func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listing) *Index {
+func NewIndex(in locator.Input) *Index {
 	wanted := listedNames{}
 	for _, kind := range slices.Backward(audit.ListKinds()) {
-		for name := range listing.Items(kind) {
+		for name := range in.Listing.Items(kind) {
 			wanted[name] = kind
 		}
 	}
 	delete(wanted, "")
 	return &Index{
-		machine: machine{wanted: wanted, strays: map[string][]site{}, relevant: map[site]bool{}, run: &run{}, loader: &loader{
-			files: files, parsed: map[string]*file{}, packages: map[string]*pkg{}, helpers: map[*file]string{},
-			modules: modules{files: files, byDir: map[string]*module{}, known: map[string]string{}},
+		machine: machine{wanted: wanted, orphanParameters: map[string][]site{}, relevant: map[site]bool{}, run: &run{}, loader: &loader{
+			files: in.Files, parsed: map[string]*file{}, packages: map[string]*pkg{}, helpers: map[*file]string{},
+			modules: modules{files: in.Files, byDir: map[string]*module{}, known: map[string]string{}},
 		}},
-		anchors: anchors,
-		listing: listing,
+		Input:   in,
 		indexed: map[string]bool{},
+		usage:   usage{parameters: map[match.Span]string{}, reused: map[match.Span]bool{}},
 	}
 }
+
+// Extension is that of Go files.
+func (*Index) Extension() string { return ".go" }
 
 // LimitHit describes a limit that kept a file from being parsed, if one did.
 func (x *Index) LimitHit() string {
@@ -71,17 +63,17 @@ func (x *Index) LimitHit() string {
 	return x.machine.loader.limitHit
 }
 
-// Add indexes the named files and the packages that they import. Find then answers from these alone.
+// Add indexes the named files and the packages that they import.
 func (x *Index) Add(names []string) {
 	m := &x.machine
 	x.latest = batch{
 		files:  x.withImports(names),
-		byName: map[string][]candidate{}, chosen: map[itemKey][]*view{},
+		byName: map[string][]candidate{}, chosen: map[locator.Key][]*view{},
 		derived: map[string][]string{}, printers: map[*file][]printer{},
 	}
 	var relevant []*file
 	for _, name := range x.latest.files {
-		if source, err := m.loader.files.Read(name); err == nil && m.wanted.concernFile(source.Text) {
+		if source, err := m.loader.files.Read(name); err == nil && m.wanted.relevantToFile(source.Text) {
 			if f := m.loader.parse(name); f != nil {
 				relevant = append(relevant, f)
 			}
@@ -98,8 +90,8 @@ func (x *Index) Add(names []string) {
 	for _, early := range []bool{true, false} {
 		for _, f := range relevant {
 			for _, decl := range f.syntax.Decls {
-				if at := (site{f, decl}); runsEarly(decl) == early && (early || m.wanted.concern(at.text())) {
-					m.apart(at, func() { m.explore(at) })
+				if at := (site{f, decl}); runsEarly(decl) == early && (early || m.wanted.relevantTo(at.text())) {
+					m.runSeparately(at, func() { m.explore(at) })
 				}
 			}
 		}
@@ -148,7 +140,7 @@ func (m *machine) explore(at site) {
 	switch decl := at.node.(type) {
 	case *ast.FuncDecl:
 		if decl.Recv.NumFields() > 0 && slices.Contains(namingMethods, decl.Name.Name) {
-			m.noticeMethods(at)
+			m.recognizeMethods(at)
 		} else {
 			m.enter(declaredFunction(at, nil).fn, call{})
 		}

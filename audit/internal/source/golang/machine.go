@@ -4,6 +4,11 @@ import (
 	"go/ast"
 	"path"
 	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 // The work of the machine is counted in steps: an expression, a statement or a copied element.
@@ -16,9 +21,9 @@ const (
 	shareOfARun    = 10
 	bytesPerStep   = 256
 
-	maxDetour    = 2
-	maxCallDepth = 14
-	maxNesting   = 400
+	maxIrrelevantCalls = 2
+	maxCallDepth       = 14
+	maxNesting         = 400
 )
 
 // machine runs Go code without its inputs, to learn which values meet. It takes both ways at a
@@ -29,8 +34,8 @@ type machine struct {
 	wanted listedNames
 	// declarations are all that were met, some of them by several ways.
 	declarations []*declaration
-	// strays holds, by name, the parameters that are added to a schema which is not known.
-	strays map[string][]site
+	// orphanParameters holds, by name, the parameters that are added to a schema which is not known.
+	orphanParameters map[string][]site
 	// relevant remembers whether a function seems to have to do with declaring.
 	relevant map[site]bool
 
@@ -43,8 +48,8 @@ type machine struct {
 type run struct {
 	stepsLeft int
 	stack     []*frame
-	// doubt counts the undecided conditions around the current statement.
-	doubt int
+	// conditionDepth counts the undecided conditions around the current statement.
+	conditionDepth int
 	// closures were made during the run, and may not have been called.
 	closures []*function
 }
@@ -61,9 +66,9 @@ func (m *machine) spend(steps int) bool {
 	return !m.run.cutShort()
 }
 
-// apart does work as a run of its own. Closures that it leaves uncalled are then run too, since
+// runSeparately does work as a run of its own. Closures that it leaves uncalled are then run too, since
 // a framework may call them to set up the server.
-func (m *machine) apart(code site, work func()) {
+func (m *machine) runSeparately(code site, work func()) {
 	outer := m.run
 	m.run = &run{}
 	if m.steps <= maxSteps {
@@ -71,7 +76,7 @@ func (m *machine) apart(code site, work func()) {
 	}
 	work()
 	for i := 0; i < len(m.run.closures); i++ {
-		if closure := m.run.closures[i]; !closure.called && m.spend(1) && m.wanted.concern(closure.at.text()) {
+		if closure := m.run.closures[i]; !closure.called && m.spend(1) && m.wanted.relevantTo(closure.at.text()) {
 			m.enter(closure, call{})
 		}
 	}
@@ -88,8 +93,8 @@ type scope struct {
 type variable struct {
 	value    *value
 	constant bool
-	// doubt is that of the run where the variable was declared.
-	doubt int
+	// conditionDepth is that of the run where the variable was declared.
+	conditionDepth int
 }
 
 func (s *scope) inner() *scope { return &scope{file: s.file, parent: s} }
@@ -129,7 +134,7 @@ func (m *machine) global(sym *symbol) *variable {
 		return sym.variable
 	}
 	// Any assignment to it may or may not have happened.
-	sym.variable = &variable{value: unknown(sym.at), doubt: -1}
+	sym.variable = &variable{value: unknown(sym.at), conditionDepth: -1}
 	top := &scope{file: sym.at.file}
 	switch node := sym.at.node.(type) {
 	case *ast.FuncDecl:
@@ -137,7 +142,7 @@ func (m *machine) global(sym *symbol) *variable {
 	case *ast.TypeSpec:
 		sym.variable.value = &value{kind: kindType, at: sym.at, typ: typeRef{node.Name, top}}
 	case *ast.ValueSpec:
-		m.apart(sym.at, func() {
+		m.runSeparately(sym.at, func() {
 			v := m.embedded(sym)
 			if v == nil {
 				v = m.initialValue(top, node, sym.index)
@@ -167,4 +172,62 @@ func (m *machine) embedded(sym *symbol) *value {
 		}
 	}
 	return nil
+}
+
+// listedNames gives the kind of the item that the server listed under a name.
+type listedNames map[string]audit.Kind
+
+var markers = []string{"Tool", "tool", "mcp.", "MCP", "Prompt"}
+
+// relevantTo reports whether code may have to do with declaring items.
+func (names listedNames) relevantTo(code string) bool {
+	return match.ContainsAny(code, markers...) || names.countIn(code) > 0
+}
+
+// countIn counts the string literals that are a listed name.
+func (names listedNames) countIn(code string) int {
+	count := 0
+	for piece := range strings.SplitSeq(code, `"`) {
+		if names[piece] != "" {
+			count++
+		}
+	}
+	return count
+}
+
+var fileMarkers = []string{"mcp", "MCP", "modelcontextprotocol", "Tool{", "Tool(", "ToolDef", "InputSchema"}
+
+// relevantToFile is stricter than concern, since a file that passes is parsed.
+func (names listedNames) relevantToFile(text string) bool {
+	return match.ContainsAny(text, fileMarkers...) || names.countIn(text) > 0
+}
+
+// irrelevantCalls lets the machine use small helpers, and keeps it out of the rest of a large program.
+func (m *machine) irrelevantCalls(fn *function) int {
+	relevant, done := m.relevant[fn.at]
+	if !done {
+		relevant = m.wanted.relevantTo(fn.at.text()) || strings.Contains(fn.at.text(), "chema")
+		m.relevant[fn.at] = relevant
+	}
+	if relevant || len(m.run.stack) == 0 {
+		return 0
+	}
+	return m.run.stack[len(m.run.stack)-1].irrelevantCalls + 1
+}
+
+var plainResult = regexp.MustCompile(`^(error|bool|u?int\d*|float\d+|Duration|Time|Context)$`)
+
+// worthEntering is false for a call that gets nothing known and gives nothing of use. What such a
+// function declares is found when it is run by itself.
+func (m *machine) worthEntering(fn *function, c call) bool {
+	if _, closure := fn.at.node.(*ast.FuncLit); closure || len(m.run.stack) == 0 {
+		return true
+	}
+	known := func(v *value) bool { return v != nil && v.kind != kindUnknown && v.kind != kindNil }
+	useful := func(p parameter) bool { return !plainResult.MatchString(typeName(p.typ)) }
+	results := parameters(fn.signature.Results)
+	if len(results) == 1 && typeName(results[0].typ) == "bool" {
+		return false
+	}
+	return known(fn.receiver) || len(c.typeArgs) > 0 || slices.ContainsFunc(c.args, known) || slices.ContainsFunc(results, useful)
 }

@@ -4,7 +4,7 @@ import (
 	"go/ast"
 	"slices"
 
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 )
 
 // maxSearched bounds the values that are visited in search of a type or a parameter.
@@ -22,7 +22,7 @@ func (m *machine) schemaOf(v *view, side string) cursor {
 		held = held.enter(e, listed)
 	}
 	if held.value.entry("properties", "anyOf", "oneOf", "allOf", "$ref") != nil && len(held.value.get("properties").keys()) > 0 {
-		held.sure = held.sure && (v.rank == rankSDK || listed == nil || sharedProperties(held.value, listed) > 0)
+		held.sure = held.sure && (v.rank == rankSDK || listed == nil || overlap(held.value, listed).Shared > 0)
 		return held
 	}
 	if v.listed != nil && listed.Get("properties").Count() == 0 {
@@ -31,19 +31,20 @@ func (m *machine) schemaOf(v *view, side string) cursor {
 	types := m.typesAround(v.item, side)
 	schemas := make([]*value, len(types))
 	for i, t := range types {
-		schemas[i] = m.mirrorOf(t.typeRef, v.tagGrammar())
+		schemas[i] = m.reflectSchema(t.typeRef, v.tagGrammar())
 	}
 	if len(schemas) == 0 {
 		return held
 	}
-	schema, alone := best(schemas, func(schema *value) int {
-		return agreement(schema, listed)*maxSearched - types[slices.Index(schemas, schema)].distance
+	schema, alone := locator.First(schemas, func(schema *value) int {
+		return similarity(schema, listed)*maxSearched - types[slices.Index(schemas, schema)].distance
 	})
-	if listed != nil && 2*sharedProperties(schema, listed) < len(listed.Get("properties").Members()) {
+	o := overlap(schema, listed)
+	if 2*o.Shared < o.Listed {
 		return held
 	}
 	held.value, held.entry = schema, nil
-	held.sure = alone && (covers(schema, listed) || listed == nil && v.derivesSchemas && len(schemas) == 1)
+	held.sure = alone && (o.Covers() || listed == nil && v.derivesSchemas && len(schemas) == 1)
 	return held
 }
 
@@ -108,7 +109,7 @@ func hasProperties(r resolved) bool {
 // parts lists all that a value holds or goes with.
 func (v *value) parts() []*value {
 	var parts []*value
-	if v.obj != nil && v.obj.mirror == nil {
+	if v.obj != nil && v.obj.reflection == nil {
 		for _, key := range v.keys() {
 			parts = append(parts, v.get(key))
 		}
@@ -152,17 +153,4 @@ func search(start *value, name string) (at site, found *value) {
 func isIdentifier(at site) bool {
 	_, ok := at.node.(*ast.Ident)
 	return ok
-}
-
-// argumentOf gives the name of a prompt's argument, which a pointer may give by its index.
-func argumentOf(listed *jsontree.Value, key string) (name string, argument *jsontree.Value) {
-	for _, argument := range listed.Items() {
-		if argument.Get("name").Text() == key {
-			return key, argument
-		}
-	}
-	if argument := listed.Step(key); argument != nil {
-		return argument.Get("name").Text(), argument
-	}
-	return key, nil
 }

@@ -2,6 +2,7 @@ package golang
 
 import (
 	"go/ast"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,9 +23,11 @@ func isSDK(importPath string) bool {
 	return strings.HasPrefix(importPath, officialModule+"/") || strings.HasPrefix(importPath, mcpGoModule+"/")
 }
 
-// speaksMCP reports whether a foreign package is an SDK. The less common ones copy the names of
+// isMCPPackage reports whether a foreign package is an SDK. The less common ones copy the names of
 // the two best known, so they are read in the same way, but never edited.
-func speaksMCP(importPath string) bool { return strings.Contains(strings.ToLower(importPath), "mcp") }
+func isMCPPackage(importPath string) bool {
+	return strings.Contains(strings.ToLower(importPath), "mcp")
+}
 
 var (
 	itemTypes = map[string]audit.Kind{
@@ -56,9 +59,9 @@ type builder struct {
 func (m *machine) callSDK(callee *value, c call) *value {
 	origin, name := callee.origin, callee.text
 	if strings.HasSuffix(origin, "/jsonschema") && name == "For" && len(c.typeArgs) > 0 {
-		return m.mirrorOf(c.typeArgs[0], tagsPlain)
+		return m.reflectSchema(c.typeArgs[0], tagsPlain)
 	}
-	if !speaksMCP(origin) {
+	if !isMCPPackage(origin) {
 		return nil
 	}
 	switch kind := itemTypes[strings.TrimPrefix(name, "New")]; {
@@ -89,7 +92,7 @@ func (m *machine) callSDK(callee *value, c call) *value {
 func (m *machine) construct(kind audit.Kind, origin string, c call) *value {
 	item := newObject(c.at)
 	item.set(kind.NameKey(), c.arg(0).written(), c.arg(0))
-	item.goesWith(c.inputs()...)
+	item.associate(c.inputs()...)
 	m.declare(item, kind, rankSDK, origin)
 	return item
 }
@@ -134,7 +137,7 @@ func (m *machine) callsTaking(optionType string) []site {
 
 // applyOption does to target what the result of a call such as mcp.WithString(…) does.
 func (m *machine) applyOption(option, target *value) {
-	if target.obj == nil || !speaksMCP(option.origin) {
+	if target.obj == nil || !isMCPPackage(option.origin) {
 		return
 	}
 	name, arg := option.text, call{at: option.at, args: option.items}.arg(0)
@@ -147,7 +150,7 @@ func (m *machine) applyOption(option, target *value) {
 	case name == "WithSchemaAdditionalProperties":
 		target.child("inputSchema").set("additionalProperties", option.at, arg)
 	case (name == "WithInputSchema" || name == "WithOutputSchema") && len(option.typeArgs) > 0:
-		target.set(fieldKey(name[len("With"):]), option.at, m.mirrorOf(option.typeArgs[0], mcpGoTags(option.at.file.pkg.module)))
+		target.set(fieldKey(name[len("With"):]), option.at, m.reflectSchema(option.typeArgs[0], mcpGoTags(option.at.file.pkg.module)))
 	case option.product == nil || !arg.isText():
 	case name == "WithArgument":
 		target.child("arguments").set(arg.text, arg.written(), option.product)
@@ -172,7 +175,7 @@ func (m *machine) addTypedTool(c call) {
 			typ typeRef
 		}{{"inputSchema", input}, {"outputSchema", output}} {
 			if given := tool.get(side.key); (given == nil || given.kind == kindNil) && m.resolve(side.typ).isStruct() {
-				tool.set(side.key, site{}, m.mirrorOf(side.typ, tagsPlain))
+				tool.set(side.key, site{}, m.reflectSchema(side.typ, tagsPlain))
 			}
 		}
 	}
@@ -208,4 +211,73 @@ func (m *machine) signatureOf(v *value) resolved {
 	s := v.fn.scope.inner()
 	s.bindTypes(v.fn.signature.TypeParams, v.typeArgs)
 	return resolved{typeRef: typeRef{v.fn.signature, s}}
+}
+
+func isFunction(callee *value, origin, name string) bool {
+	return callee.kind == kindForeign && callee.origin == origin && callee.text == name
+}
+
+var pointerHelper = regexp.MustCompile(`Ptr$|^(To|Of|Bool|String)$`)
+
+// callForeign knows the functions that pass values on, and those of the SDKs.
+func (m *machine) callForeign(callee *value, c call) *value {
+	switch callee.origin + "." + callee.text {
+	case ".append":
+		return newList(c.at, slices.Concat(m.elements(c.arg(0)), c.argsFrom(1)))
+	case "slices.Concat":
+		var items []*value
+		for _, list := range c.args {
+			items = append(items, m.elements(list)...)
+		}
+		return newList(c.at, items)
+	case "encoding/json.RawMessage", "encoding/json.Marshal", "encoding/json.MarshalIndent", "slices.Clone", "strings.TrimSpace":
+		return c.arg(0)
+	case "maps.Clone":
+		return m.clone(c.arg(0))
+	case "maps.Copy":
+		if keys := c.arg(1).keys(); m.spend(len(keys)) {
+			for _, key := range keys {
+				c.arg(0).put(key, *c.arg(1).entry(key))
+			}
+		}
+	case "fmt.Sprintf":
+		text := formatted(c.at, c.arg(0), c.argsFrom(1))
+		m.spend(len(text.text) / bytesPerStep)
+		return text
+	case "sync.OnceValue", "sync.OnceValues":
+		return c.arg(0)
+	}
+	if only := c.arg(0); len(c.args) == 1 && (only.kind == kindBool || only.kind == kindText) && pointerHelper.MatchString(callee.text) {
+		return only
+	}
+	if result := m.callSDK(callee, c); result != nil {
+		return result
+	}
+	return &value{kind: kindCall, at: c.at, text: callee.text, origin: callee.origin, items: c.args, typeArgs: c.typeArgs}
+}
+
+var formatVerb = regexp.MustCompile(`%[-+# 0-9.*\[\]]*[a-zA-Z%]`)
+
+// formatted is what fmt.Sprintf gives.
+func formatted(at site, format *value, args []*value) *value {
+	if format.kind != kindText {
+		return unknown(at)
+	}
+	literal := func(text string) *value { return newText(format.written(), text) }
+	var parts []*value
+	copied := 0
+	for _, found := range formatVerb.FindAllStringIndex(format.text, maxItems) {
+		parts, copied = append(parts, literal(format.text[copied:found[0]])), found[1]
+		switch verb := format.text[found[0]:found[1]]; {
+		case strings.HasSuffix(verb, "%"):
+			parts = append(parts, literal("%"))
+			continue
+		case len(args) > 0 && (verb == "%s" || verb == "%v"):
+			parts = append(parts, args[0])
+		default:
+			parts = append(parts, unknown(at))
+		}
+		args = args[min(1, len(args)):]
+	}
+	return concatenation(at, append(parts, literal(format.text[copied:]))...)
 }

@@ -2,38 +2,30 @@ package golang
 
 import (
 	"go/ast"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
-func (x *Index) findServer(f audit.Finding) match.Match {
-	if line := x.listing.Noise(f); line != "" {
-		if m := x.findPrint(line, f.Fix != nil); m.Found() {
-			return m
-		}
+// Server finds the constructor of the server that was listed.
+func (x *Index) Server(bool) locator.Server {
+	d, alone := x.server()
+	if d == nil {
+		return locator.Server{}
 	}
-	server, alone := x.server()
-	if server == nil {
-		return match.Match{}
+	server := locator.Server{At: d.item.at.with(d.item.at.node.(*ast.CallExpr).Fun).span()}
+	if e := d.options().entry("instructions"); e != nil {
+		server.Instructions = match.At(e.key.span(), alone && e.earlier == nil)
 	}
-	m := placed(server.item.at.with(server.item.at.node.(*ast.CallExpr).Fun), false)
-	if e := server.options().entry("instructions"); e != nil && f.Pointer == "/instructions" {
-		m = placed(e.key, alone && e.earlier == nil)
+	if alone {
+		server.SetInstructions = func(text string) []match.Change { return x.setInstructions(d, text) }
 	}
-	if f.Fix != nil && alone && len(f.Fix.Patch) == 1 {
-		op := f.Fix.Patch[0]
-		if text := jsontree.Lenient(op.Value); op.Op == "add" && op.Path == "/instructions" && text.IsString() {
-			m.Changes = x.instruct(server, text)
-		}
-	}
-	return m
+	return server
 }
 
 // options is the object that holds a server's instructions.
@@ -62,14 +54,14 @@ func (x *Index) server() (*declaration, bool) {
 	}
 	const sampledTools = 8
 	var tools []*view
-	for _, name := range slices.Sorted(maps.Keys(x.listing.Items(audit.KindTool))) {
+	for _, name := range x.Names(audit.KindTool) {
 		if views := x.views(audit.KindTool, name); len(views) > 0 {
 			if tools = append(tools, views[0]); len(tools) == sampledTools {
 				break
 			}
 		}
 	}
-	return best(rivals, func(d *declaration) int {
+	return locator.First(rivals, func(d *declaration) int {
 		score := 100_000*x.namesServer(d) + 100*x.anchored(d.item.at)
 		for _, tool := range tools {
 			score += sharedFolders(d.item.at.file.Path, tool.nameAt().file.Path)
@@ -85,17 +77,17 @@ func (x *Index) server() (*declaration, bool) {
 func (x *Index) namesServer(d *declaration) int {
 	names := slices.DeleteFunc(d.names(), func(name *value) bool { return !name.isText() })
 	switch {
-	case len(names) == 0 || x.listing.ServerName == "":
+	case len(names) == 0 || x.Listing.ServerName == "":
 		return 0
-	case slices.ContainsFunc(names, func(name *value) bool { return name.text == x.listing.ServerName }):
+	case slices.ContainsFunc(names, func(name *value) bool { return name.text == x.Listing.ServerName }):
 		return 1
 	}
 	return -1
 }
 
-// belonging is -1 for a place that is nearer to the constructor of a server with another name
+// serverAffinity is -1 for a place that is nearer to the constructor of a server with another name
 // than to any that may be the listed one, and otherwise 0.
-func (x *Index) belonging(at site) int {
+func (x *Index) serverAffinity(at site) int {
 	own, other := -1, -1
 	for _, d := range x.latest.servers[:min(len(x.latest.servers), maxItems)] {
 		if shared := sharedFolders(d.item.at.file.Path, at.file.Path); x.namesServer(d) < 0 {
@@ -119,14 +111,14 @@ func sharedFolders(a, b string) int {
 	return shared
 }
 
-func (x *Index) instruct(server *declaration, text *jsontree.Value) []match.Change {
+func (x *Index) setInstructions(server *declaration, text string) []match.Change {
 	e := editor{index: x, home: server.item.at}
 	args := server.item.at.node.(*ast.CallExpr).Args
 	if last := len(args) - 1; server.origin == officialPackage && last == 1 && isIdentifier(e.home.with(args[last])) && typeName(args[last]) == "nil" {
-		options := "&" + e.qualified(e.home.file, officialPackage, "ServerOptions") + "{Instructions: " + strconv.Quote(text.Text()) + "}"
+		options := "&" + e.qualified(e.home.file, officialPackage, "ServerOptions") + "{Instructions: " + strconv.Quote(text) + "}"
 		e.replace(e.home.with(args[last]), e.home, options)
 	} else {
-		e.set(cursor{value: server.options(), sure: true, home: e.home}, "instructions", text)
+		e.set(cursor{value: server.options(), sure: true, home: e.home}, locator.TextSetting("instructions", text))
 	}
 	return e.result()
 }

@@ -1,19 +1,19 @@
 package golang
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 // unnamedTool stands for a tool whose name is not known. It asks for no change, so it allows none.
-const unnamedTool = gap
+const unnamedTool = match.Hole
 
 // usage knows which tools, and which of their parameters, each piece of source shapes.
 type usage struct {
-	tools map[match.Span][]string
+	tools locator.Usage[string]
 	// parameters holds the first parameter that a span shapes, and reused the spans that also
 	// shape one of another name.
 	parameters map[match.Span]string
@@ -24,18 +24,15 @@ type usage struct {
 
 // Feeds names the tools that a declaration may shape.
 func (x *Index) Feeds(declaration match.Span) []string {
-	return x.currentUsage().tools[declaration]
+	return x.currentUsage().tools.Users(declaration)
 }
 
 func (x *Index) currentUsage() *usage {
 	u, m := &x.usage, &x.machine
-	if u.tools == nil {
-		*u = usage{tools: map[match.Span][]string{}, parameters: map[match.Span]string{}, reused: map[match.Span]bool{}}
-	}
 	if u.counted == len(m.declarations) {
 		return u
 	}
-	for _, name := range slices.Sorted(maps.Keys(x.listing.Items(audit.KindTool))) {
+	for _, name := range x.Names(audit.KindTool) {
 		x.views(audit.KindTool, name) // This finds the names that are derived.
 	}
 	fresh := slices.DeleteFunc(slices.Clone(m.declarations[u.counted:]), func(d *declaration) bool {
@@ -56,7 +53,7 @@ func (x *Index) currentUsage() *usage {
 			w := usageWalk{usage: u, tool: name, seen: map[usageVisit]bool{}}
 			w.visit(d.item, "")
 			if names := d.names(); len(names) > 0 && d.kind == audit.KindTool {
-				v := &view{candidate: candidate{d, names[0]}, listed: x.listing.Items(d.kind)[name]}
+				v := &view{candidate: candidate{d, names[0]}, listed: x.Listed(d.kind, name)}
 				w.visit(m.schemaOf(v, "inputSchema").value, "")
 			}
 		}
@@ -82,7 +79,7 @@ func (x *Index) listedAs(d *declaration) []string {
 }
 
 type usageVisit struct {
-	// what is a value, or for a mirror the type, since that may refer to itself.
+	// what is a value, or for a reflected schema the type, since that may refer to itself.
 	what      *value
 	typ       match.Span
 	parameter string
@@ -99,7 +96,7 @@ func (w usageWalk) visit(v *value, parameter string) {
 		return
 	}
 	visit := usageVisit{what: v, parameter: parameter}
-	if v.obj != nil && v.obj.mirror != nil {
+	if v.obj != nil && v.obj.reflection != nil {
 		visit = usageVisit{typ: v.at.span()}
 	}
 	if w.seen[visit] || len(w.seen) > maxCompared {
@@ -144,9 +141,7 @@ func (w usageWalk) note(at site, parameter string) {
 		return
 	}
 	span := at.span()
-	if !slices.Contains(w.tools[span], w.tool) {
-		w.tools[span] = append(w.tools[span], w.tool)
-	}
+	w.tools.Add(span, w.tool)
 	if first, ok := w.parameters[span]; !ok {
 		w.parameters[span] = parameter
 	} else if first != parameter {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 type kind int
@@ -29,9 +31,6 @@ const (
 )
 
 const (
-	// gap stands for the part of a text that is not known.
-	gap = "\x00"
-
 	maxTextBytes    = 64 << 10
 	maxItems        = 2000
 	maxAlternatives = 8
@@ -73,8 +72,8 @@ type object struct {
 	declaration *declaration
 	// builder is set if options shape the object.
 	builder *builder
-	// mirror is set if the object is a schema that a library derives from a type.
-	mirror *mirror
+	// reflection is set if the object is a schema that a library derives from a type.
+	reflection *reflection
 }
 
 // entry is a field of a struct or a key of a map.
@@ -84,7 +83,7 @@ type entry struct {
 	value *value
 	// earlier is the entry that this one overwrote, perhaps only under some condition.
 	earlier *entry
-	// field is set if the entry is the property that mirrors a field of a struct.
+	// field is set if the entry is the property that is made from a field of a struct.
 	field *field
 }
 
@@ -92,7 +91,7 @@ func unknown(at site) *value { return &value{at: at} }
 
 func newText(at site, text string) *value {
 	if len(text) > maxTextBytes {
-		text = text[:maxTextBytes] + gap
+		text = text[:maxTextBytes] + match.Hole
 	}
 	return &value{kind: kindText, at: at, text: text}
 }
@@ -123,14 +122,14 @@ func (v *value) as(t typeRef) *value {
 	return &typed
 }
 
-func (v *value) isText() bool { return v.kind == kindText && !strings.Contains(v.text, gap) }
+func (v *value) isText() bool { return v.kind == kindText && match.Pattern(v.text).Whole() }
 
-// pattern is the value as a text, with gaps for what is not known.
+// pattern is the value as a text, with holes for what is not known.
 func (v *value) pattern() string {
 	if v.kind == kindText {
 		return v.text
 	}
-	return gap
+	return match.Hole
 }
 
 func (v *value) alternatives() []*value {
@@ -169,8 +168,8 @@ func distinct[T comparable](all []T) []T {
 	})
 }
 
-// goesWith notes values that may tell more about v.
-func (v *value) goesWith(others ...*value) {
+// associate notes values that may tell more about v.
+func (v *value) associate(others ...*value) {
 	for _, other := range others {
 		scalar := other.kind == kindText || other.kind == kindBool || other.kind == kindNil
 		if !scalar && other != v && len(v.inputs) < maxInputs && !slices.Contains(v.inputs, other) {

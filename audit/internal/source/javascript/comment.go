@@ -96,7 +96,7 @@ func memberComment(n *syntax.Node) string {
 func (x *Index) docs(c choice) []string {
 	var comments []string
 	for _, d := range c.steps {
-		if d.relayed {
+		if d.forwarded {
 			continue
 		}
 		e := x.evaluator(d.context)
@@ -121,7 +121,7 @@ func (x *Index) itemComment(c choice) string {
 	return ""
 }
 
-func (x *Index) parameterComment(c choice, r reach) string {
+func (x *Index) parameterComment(c choice, r cursor) string {
 	if text := memberComment(r.property.node); text != "" {
 		return text
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -28,10 +30,10 @@ func (x *Index) inContexts(site declaration) []*declaration {
 	)
 	try = func(context *frame, nesting int) {
 		d, e := site, x.evaluator(context)
-		e.spellName(&d)
+		e.resolveName(&d)
 		var frames []frame
 		complete := false
-		if !d.name.whole() && e.wanted != nil && nesting < maxNesting && x.contexts < maxContexts && mayRelay(&site) {
+		if !d.name.Whole() && e.wanted != nil && nesting < maxNesting && x.contexts < maxContexts && mayForward(&site) {
 			frames, complete = x.framesOf(e.wanted, context, nesting)
 		}
 		for _, f := range frames {
@@ -50,8 +52,8 @@ func (x *Index) inContexts(site declaration) []*declaration {
 	return found
 }
 
-// mayRelay spares the search for callers where a site has too little of a declaration.
-func mayRelay(site *declaration) bool {
+// mayForward spares the search for callers where a site has too little of a declaration.
+func mayForward(site *declaration) bool {
 	if site.form != formObject || site.kind == audit.KindTool {
 		return site.form != formCall && site.form != formInitialize
 	}
@@ -109,12 +111,12 @@ func (x *Index) callersOf(function *syntax.Node) []*syntax.Node {
 	if ok || name == "" {
 		return calls
 	}
-	for _, file := range x.batches[len(x.batches)-1].files {
+	for _, file := range x.latest().files {
 		parsed := x.loader.modules[file.Path] != nil
 		if !parsed && x.parsedForCallers == maxCallerFiles || !mentionsWord(file.Text, name) {
 			continue
 		}
-		x.parsedForCallers += count(!parsed)
+		x.parsedForCallers += locator.Count(!parsed)
 		if m := x.loader.load(file.Path); m != nil {
 			for _, call := range m.callsNamed(name) {
 				if x.evaluator(nil).mayCall(call, function) {
@@ -128,7 +130,7 @@ func (x *Index) callersOf(function *syntax.Node) []*syntax.Node {
 }
 
 func mentionsWord(text, word string) bool {
-	return strings.Contains(text, word) && containsAny(text, word+"(", word+"<", word+")", "extends "+word)
+	return strings.Contains(text, word) && match.ContainsAny(text, word+"(", word+"<", word+")", "extends "+word)
 }
 
 func callableName(function *syntax.Node) string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -46,13 +47,13 @@ type declaration struct {
 
 	// context holds the parameters and loop variables that give the site this name.
 	context *frame
-	name    pattern
+	name    match.Pattern
 	// origin is the literal that the name, or its last part, comes from.
 	origin *syntax.Node
 	// at is where a reader would look for the name.
 	at *syntax.Node
-	// relayed is set when the site only passes on a name that it was handed.
-	relayed bool
+	// forwarded is set when the site only passes on a name that it was handed.
+	forwarded bool
 }
 
 func (d *declaration) bySDK() bool { return d.form == formRegistered || d.form == formPositional }
@@ -65,18 +66,18 @@ func (d *declaration) rivals(other *declaration) bool {
 		return !slices.Contains(d.arguments, other.site) && !slices.Contains(other.arguments, d.site)
 	}
 	sameRole := d.form == other.form && d.site.Kind == other.site.Kind || d.bySDK() && other.bySDK()
-	return sameRole && d.site != other.site && !d.relayed && !other.relayed
+	return sameRole && d.site != other.site && !d.forwarded && !other.forwarded
 }
 
-// spellName works out the declaration's name and where it is written.
-func (e *evaluator) spellName(d *declaration) {
+// resolveName works out the declaration's name and where it is written.
+func (e *evaluator) resolveName(d *declaration) {
 	var last value
-	d.name, last = e.spell(e.forced(d.label(e)))
+	d.name, last = e.textOf(e.forced(d.label(e)))
 	d.context, d.origin, d.at = e.context, last.node, d.written
 	if last.key != nil {
 		d.origin = keyOf(last.key.node)
 	}
-	if d.relayed = last.via != nil && last.via != d.written; d.relayed {
+	if d.forwarded = last.via != nil && last.via != d.written; d.forwarded {
 		d.at = last.via
 	}
 	if d.origin != nil && d.origin.File == d.at.File && d.form != formConstructor {

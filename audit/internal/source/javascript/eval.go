@@ -105,7 +105,7 @@ func (e *evaluator) eval(t term) value {
 	case "member_expression":
 		return e.property(e.eval(t.sub(n.Field("object"))), n.Field("property").Text())
 	case "subscript_expression":
-		if key := e.text(t.sub(n.Field("index"))); key.whole() {
+		if key := e.text(t.sub(n.Field("index"))); key.Whole() {
 			return e.property(e.eval(t.sub(n.Field("object"))), string(key))
 		}
 		return value{}

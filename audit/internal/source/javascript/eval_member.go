@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -169,7 +170,7 @@ func (e *evaluator) literalMembers(within term, nodes []*syntax.Node, yield func
 		if key := keyOf(n); key.Is("computed_property_name") {
 			m.name = string(e.text(within.sub(key.Child(0))))
 		}
-		if n.Is("ERROR") || !pattern(m.name).whole() {
+		if n.Is("ERROR") || !match.Pattern(m.name).Whole() {
 			m = member{}
 		}
 		if !yield(m) {

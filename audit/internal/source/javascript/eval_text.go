@@ -10,32 +10,19 @@ import (
 // maxTextBytes bounds a string that is put together from parts.
 const maxTextBytes = 4096
 
-// pattern is a string, with a hole for each part that is not known.
-type pattern string
-
-const hole = match.Hole
-
-func (p pattern) whole() bool { return !strings.Contains(string(p), hole) }
-
-// weight counts the bytes that are known.
-func (p pattern) weight() int { return len(p) - strings.Count(string(p), hole) }
-
-// matches reports whether the holes can be filled to give text.
-func (p pattern) matches(text string) bool { return match.Fits(string(p), text) }
-
-func (e *evaluator) text(t term) pattern {
-	text, _ := e.spell(e.eval(t))
+func (e *evaluator) text(t term) match.Pattern {
+	text, _ := e.textOf(e.eval(t))
 	return text
 }
 
-// spell works out a string. It also gives the value of its last part, which is the one that tells
+// textOf works out a string. It also gives the value of its last part, which is the one that tells
 // a prefixed name from its siblings.
-func (e *evaluator) spell(v value) (pattern, value) {
+func (e *evaluator) textOf(v value) (match.Pattern, value) {
 	switch n, c := v.node, asCall(v.node); {
 	case v.key != nil:
-		return pattern(v.key.name), v
+		return match.Pattern(v.key.name), v
 	case n.Is("number"):
-		return pattern(n.Text()), v
+		return match.Pattern(n.Text()), v
 	case n.Is("string", "template_string"):
 		return e.joined(v, n.Children)
 	case n.Is("binary_expression") && n.Field("operator").Is("+"):
@@ -43,16 +30,16 @@ func (e *evaluator) spell(v value) (pattern, value) {
 	case c.arguments.Is("template_string"):
 		return e.joined(v, c.arguments.Children)
 	case c.name == "trim":
-		return pattern(strings.TrimSpace(string(e.text(v.sub(c.receiver))))), v
+		return match.Pattern(strings.TrimSpace(string(e.text(v.sub(c.receiver))))), v
 	case c.name == "toLowerCase":
-		return pattern(strings.ToLower(string(e.text(v.sub(c.receiver))))), v
+		return match.Pattern(strings.ToLower(string(e.text(v.sub(c.receiver))))), v
 	case c.name == "join":
 		return e.joinedElements(v.sub(c.receiver), v.sub(c.argument(0))), v
 	}
-	return hole, v
+	return match.Hole, v
 }
 
-func (e *evaluator) joined(whole value, parts []*syntax.Node) (pattern, value) {
+func (e *evaluator) joined(whole value, parts []*syntax.Node) (match.Pattern, value) {
 	var text strings.Builder
 	last := whole
 	for _, part := range parts {
@@ -61,41 +48,41 @@ func (e *evaluator) joined(whole value, parts []*syntax.Node) (pattern, value) {
 			if part.Is("template_substitution") {
 				part = part.Child(0)
 			}
-			spelled, inner := e.spell(e.eval(whole.sub(part)))
+			spelled, inner := e.textOf(e.eval(whole.sub(part)))
 			if piece = string(spelled); inner.via != nil {
 				last = inner
 			}
 		}
 		if room := maxTextBytes - text.Len(); len(piece) > room {
-			return pattern(text.String() + piece[:room] + hole), whole
+			return match.Pattern(text.String() + piece[:room] + match.Hole), whole
 		}
 		text.WriteString(piece)
 	}
-	return pattern(text.String()), last
+	return match.Pattern(text.String()), last
 }
 
-func (e *evaluator) joinedElements(array, separator term) pattern {
+func (e *evaluator) joinedElements(array, separator term) match.Pattern {
 	items, complete := e.elements(e.eval(array))
 	between := e.text(separator)
-	var text pattern
+	var text match.Pattern
 	for i, item := range items {
 		if len(text) > maxTextBytes {
-			return text + hole
+			return text + match.Hole
 		}
 		if i > 0 {
 			text += between
 		}
-		piece, _ := e.spell(item(e))
+		piece, _ := e.textOf(item(e))
 		text += piece
 	}
 	if !complete {
-		return hole
+		return match.Hole
 	}
 	return text
 }
 
 // isText reports whether v is a string, however little of it is known.
 func (e *evaluator) isText(v value) bool {
-	text, _ := e.spell(v)
-	return text != hole || v.node.Is("template_string")
+	text, _ := e.textOf(v)
+	return text != match.Hole || v.node.Is("template_string")
 }

@@ -2,71 +2,50 @@ package javascript
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
-const duplicateNameRule = "tools/duplicate-name"
+// Item finds the declaration of a listed item.
+func (x *Index) Item(key locator.Key) locator.Item {
+	if c := x.choose(x.latest(), key); c.found() {
+		return c
+	}
+	return nil
+}
 
-// Find places a finding among the files that were added last.
-func (x *Index) Find(f audit.Finding) match.Match {
-	b := x.batches[len(x.batches)-1]
-	if f.Kind == audit.KindServer {
-		if m := x.findNoise(b, f); m.Found() {
-			return m
-		}
-		return x.findServer(b, f)
+// Duplicate places the last of the declarations that are written as the chosen one is.
+func (c choice) Duplicate() match.Match {
+	x, chosen := c.index, c.rivals[0]
+	all := slices.DeleteFunc(slices.Clone(x.latest().byName[match.Pattern(c.name)]), func(d *declaration) bool {
+		return d.kind != chosen.kind || d.bySDK() != chosen.bySDK() || d.forwarded != chosen.forwarded || x.preference(d) != x.preference(chosen)
+	})
+	if len(all) == 0 {
+		all = c.rivals
 	}
-	c := x.choose(b, itemKey{f.Kind, f.Name})
-	if !c.found() {
-		return match.Match{}
-	}
-	if f.Rule == duplicateNameRule {
-		// The order in which several files run is not known.
-		all := x.registrations(b, f.Name, c)
-		first, last := all[0], all[len(all)-1]
-		return at(last.at, len(all) > 1 && first.at.File == last.at.File)
-	}
-	m := x.place(c, jsontree.Keys(f.Pointer))
+	// The order in which several files run is not known.
+	first, last := all[0], all[len(all)-1]
+	return match.At(last.at.Span(), len(all) > 1 && first.at.File == last.at.File)
+}
+
+func (c choice) Place(keys []string) match.Match {
+	m := c.index.place(c, keys)
 	if !c.sure() {
 		// One name is declared for several modes, say, and nothing tells which of them ran.
 		m.Precision = audit.PrecisionItem
-	} else if f.Fix != nil {
-		m.Changes = x.changes(c, f.Fix.Patch)
 	}
 	return m
 }
 
-// registrations lists the declarations of a name that are written as the chosen one is.
-func (x *Index) registrations(b *batch, name string, c choice) []*declaration {
-	chosen := c.rivals[0]
-	all := slices.DeleteFunc(slices.Clone(b.byName[pattern(name)]), func(d *declaration) bool {
-		return d.kind != chosen.kind || d.bySDK() != chosen.bySDK() || d.relayed != chosen.relayed || x.preference(d) != x.preference(chosen)
-	})
-	if len(all) == 0 {
-		return c.rivals
-	}
-	return all
-}
-
-func at(n *syntax.Node, exact bool) match.Match {
-	if exact {
-		return match.Match{Span: n.Span(), Precision: audit.PrecisionExact}
-	}
-	return match.Match{Span: n.Span(), Precision: audit.PrecisionItem}
-}
-
 func (x *Index) place(c choice, keys []string) match.Match {
 	home := c.steps[0]
-	m := at(home.at, false)
-	switch key, below := c.fieldKeys(keys); {
+	m := match.At(home.at.Span(), false)
+	switch key, below := fieldKeys(keys); {
 	case key == "":
 	case key == "name" && home.kind != audit.KindResource && home.kind != audit.KindTemplate, key == "uri", key == "uriTemplate":
-		return at(home.at, true)
+		return match.At(home.at.Span(), true)
 	case key == keyInputSchema || key == "outputSchema":
 		if inSchema := x.placeInSchema(c, key, below); inSchema.Found() {
 			return inSchema
@@ -88,7 +67,7 @@ func (x *Index) place(c choice, keys []string) match.Match {
 
 // fieldKeys splits a pointer's keys after the first, and turns those of a prompt's argument into
 // those of a parameter.
-func (c choice) fieldKeys(keys []string) (key string, below []string) {
+func fieldKeys(keys []string) (key string, below []string) {
 	switch {
 	case len(keys) == 0:
 		return "", nil
@@ -97,11 +76,7 @@ func (c choice) fieldKeys(keys []string) (key string, below []string) {
 	case len(keys) == 1:
 		return keyInputSchema, nil
 	}
-	name := keys[1]
-	if _, err := strconv.Atoi(name); err == nil && c.listed.Get("arguments").Step(name) != nil {
-		name = c.listed.Get("arguments").Step(name).Get("name").Text()
-	}
-	return keyInputSchema, append([]string{"properties", name}, keys[2:]...)
+	return keyInputSchema, append([]string{"properties"}, keys[1:]...)
 }
 
 // placeInField is exact on the key that keys name, or on the object that is known to lack it.
@@ -122,14 +97,14 @@ func (e *evaluator) placeInField(d *declaration, key string, keys []string) matc
 
 // placeOn points at a member. If a wrapper's member only passes something on, it points at that.
 func (e *evaluator) placeOn(d *declaration, m member, exact bool) match.Match {
-	if !d.site.Contains(m.node) || !d.relayed {
-		return at(keyOf(m.node), exact && e.sure())
+	if !d.site.Contains(m.node) || !d.forwarded {
+		return match.At(keyOf(m.node).Span(), exact && e.sure())
 	}
 	switch v := e.valueOf(m); {
 	case v.via != nil:
-		return at(v.via, exact && e.sure())
+		return match.At(v.via.Span(), exact && e.sure())
 	case v.absent:
 		return match.Match{}
 	}
-	return at(d.at, false)
+	return match.At(d.at.Span(), false)
 }

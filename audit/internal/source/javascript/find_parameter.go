@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// reach is how far a pointer could be followed into the schema of one declaration.
-type reach struct {
+// cursor is how far a pointer could be followed into the schema of one declaration.
+type cursor struct {
 	*evaluator
 	step *declaration
 	// root holds the whole schema, and property is the deepest one that was reached, if any.
@@ -26,47 +30,38 @@ type reach struct {
 }
 
 // arrived reports whether the pointer names no property beyond the one that was reached.
-func (r reach) arrived() bool { return r.root.found() && lastProperty(r.below) < 0 }
-
-func (r reach) exact() bool { return r.arrived() && r.sure() }
-
-// lastProperty is the index of the last key that names a property or a definition, or -1.
-func lastProperty(keys []string) int {
-	last := -1
-	for i := 1; i < len(keys); i++ {
-		if keys[i-1] == "properties" || isDefinitions(keys[i-1]) {
-			last = i
-			i++
-		}
-	}
-	return last
+func (r cursor) arrived() bool {
+	_, last := locator.NamesIn(r.below)
+	return r.root.found() && last < 0
 }
 
+func (r cursor) exact() bool { return r.arrived() && r.sure() }
+
 // follow takes a pointer's keys into the schema of whichever step gets furthest.
-func (x *Index) follow(c choice, key string, keys []string) reach {
-	var all []reach
+func (x *Index) follow(c choice, key string, keys []string) cursor {
+	var all []cursor
 	for _, d := range c.steps {
 		e := x.evaluator(d.context)
 		// Help texts and the arguments of a call have the same keys as the schema.
-		e.contested = d.kind == "" && !x.factsOf(d).hasSchema
+		e.contested = d.kind == "" && !x.summaryOf(d).hasSchema
 		all = append(all, e.follow(d, key, keys, c.listedSchema(key)))
 	}
-	all = keepBest(all, func(r reach) int { return 4*count(r.root.found()) - 2*len(r.below) + count(r.sure()) })
+	all = locator.Best(all, func(r cursor) int { return 4*locator.Count(r.root.found()) - 2*len(r.below) + locator.Count(r.sure()) })
 	if all[0].property.found() {
 		// What the SDK was handed outranks what an object merely holds.
-		all = keepBest(all, func(r reach) int { return count(r.step.bySDK()) })
+		all = locator.Prefer(all, func(r cursor) bool { return r.step.bySDK() })
 	}
 	return all[0]
 }
 
-func (e *evaluator) follow(d *declaration, key string, keys []string, listed *jsontree.Value) reach {
-	r := reach{evaluator: e, step: d, below: keys}
+func (e *evaluator) follow(d *declaration, key string, keys []string, listed *jsontree.Value) cursor {
+	r := cursor{evaluator: e, step: d, below: keys}
 	r.root, r.schema = e.schemaOf(d, key)
-	r.schema = e.listedBranch(r.schema, parameterNames(listed))
+	r.schema = e.listedBranch(r.schema, locator.Parameters(listed))
 	var siblings map[string]bool
-	last := lastProperty(keys)
+	_, last := locator.NamesIn(keys)
 	if last > 0 {
-		siblings = parameterNames(stepInto(listed, keys[:last-1]))
+		siblings = locator.Parameters(stepInto(listed, keys[:last-1]))
 	}
 	tail := len(keys) - last
 	if inner, _ := e.core(r.schema); !e.isJSONSchema(inner) {
@@ -93,7 +88,7 @@ func (e *evaluator) follow(d *declaration, key string, keys []string, listed *js
 		r.depth++
 		r.property, r.keyword, r.below, r.schema = m, member{}, keys, e.valueOf(m)
 	}
-	if last == 1 && len(r.below) > 1 && r.keyword.found() && isDefinitions(r.below[0]) {
+	if last == 1 && len(r.below) > 1 && r.keyword.found() && locator.IsDefinitions(r.below[0]) {
 		// The pointer names a definition, which was found.
 		r.below = r.below[2:]
 	}
@@ -108,7 +103,7 @@ func (e *evaluator) listedBranch(schema value, listed map[string]bool) value {
 	var fitting []value
 	for _, n := range branchesOf(schema.node) {
 		branch := e.eval(schema.sub(n))
-		if written, _ := e.propertiesOf(branch).list(); overlapOf(written, listed).same() {
+		if written, _ := e.propertiesOf(branch).list(); overlapOf(written, listed).Same() {
 			fitting = append(fitting, branch)
 		}
 	}
@@ -121,7 +116,7 @@ func (e *evaluator) listedBranch(schema value, listed map[string]bool) value {
 // keywordIn is the member of a literal schema that keys start with, or the definition they name.
 func (e *evaluator) keywordIn(schema value, keys []string) member {
 	m, _ := e.member(schema, keys[0])
-	if isDefinitions(keys[0]) && len(keys) > 1 {
+	if locator.IsDefinitions(keys[0]) && len(keys) > 1 {
 		m, _ = e.member(e.valueOf(m), keys[1])
 	}
 	return m
@@ -131,25 +126,22 @@ func (e *evaluator) keywordIn(schema value, keys []string) member {
 func (e *evaluator) compare(properties sequence, listed map[string]bool) {
 	written, _ := properties.list()
 	switch o := overlapOf(written, listed); {
-	case o.same():
+	case o.Same():
 		e.doubt = false
-	case 2*o.shared < min(o.written, o.listed):
+	case 2*o.Shared < min(o.Written, o.Listed):
 		e.doubt = true
 	}
 }
 
 func stepInto(v *jsontree.Value, keys []string) *jsontree.Value {
-	for _, key := range keys {
-		v = v.Step(key)
-	}
-	return v
+	return v.At(jsontree.Pointer(keys...))
 }
 
 // throughReferences rewrites keys that start in a definition to start at a use of it, since
 // builders have no definitions: their converters make them.
 func throughReferences(keys []string, listed *jsontree.Value) []string {
 	for range maxNesting {
-		if len(keys) < 2 || !isDefinitions(keys[0]) {
+		if len(keys) < 2 || !locator.IsDefinitions(keys[0]) {
 			break
 		}
 		use, ok := findReference(listed, "#"+jsontree.Pointer(keys[:2]...), stepInto(listed, keys[:2]))
@@ -190,15 +182,15 @@ func (x *Index) placeInSchema(c choice, key string, keys []string) match.Match {
 		}
 	}
 	if !r.arrived() {
-		if m := x.lookalike(c, key, keys); m.Found() {
+		if m := x.similarSchema(c, key, keys); m.Found() {
 			return m
 		}
 	}
 	switch {
 	case r.keyword.found() && r.arrived():
-		return at(keyOf(r.keyword.node), r.exact())
+		return match.At(keyOf(r.keyword.node).Span(), r.exact())
 	case r.property.found():
-		m := at(keyOf(r.property.node), r.exact())
+		m := match.At(keyOf(r.property.node).Span(), r.exact())
 		if r.arrived() {
 			m.Comment = x.parameterComment(c, r)
 		}
@@ -207,4 +199,70 @@ func (x *Index) placeInSchema(c choice, key string, keys []string) match.Match {
 		return r.placeOn(r.step, r.root, r.arrived())
 	}
 	return match.Match{}
+}
+
+// similarSchema is for a schema that cannot be followed from its tool. It searches the tool's file,
+// and what that imports, for the object that is most like the listed one.
+func (x *Index) similarSchema(c choice, key string, keys []string) match.Match {
+	_, last := locator.NamesIn(keys)
+	if last < 0 {
+		return match.Match{}
+	}
+	name, home := keys[last], c.steps[0].at
+	listed := locator.Parameters(stepInto(c.listedSchema(key), keys[:last-1]))
+	var found []*syntax.Node
+	for _, file := range x.neighbours(home.File) {
+		if !listed[name] || !strings.Contains(file.Text, name) {
+			continue
+		}
+		if m := x.loader.load(file.Path); m != nil {
+			found = append(found, m.pairsNamed(name)...)
+		}
+	}
+	found = slices.DeleteFunc(found, func(pair *syntax.Node) bool {
+		e := x.evaluator(nil)
+		return !e.isSchema(e.eval(term{node: valueOf(pair)}))
+	})
+	found = locator.Best(found, func(pair *syntax.Node) int {
+		written, _ := x.evaluator(nil).allMembers(value{term: term{node: pair.Parent}})
+		o := overlapOf(written, listed)
+		return 100 * o.Shared / o.Union()
+	})
+	found = locator.Prefer(found, func(pair *syntax.Node) bool { return pair.File == home.File })
+	found = locator.Best(found, func(pair *syntax.Node) int { return -max(pair.Start-home.Start, home.Start-pair.Start) })
+	if len(found) == 0 {
+		return match.Match{}
+	}
+	return match.At(keyOf(found[0]).Span(), false)
+}
+
+// neighbours lists a file and the nearest of those that it imports, directly or not.
+func (x *Index) neighbours(file *workspace.File) []*workspace.File {
+	const most = 40
+	if x.near[file] == nil {
+		near := []*workspace.File{file}
+		for i := 0; i < len(near) && len(near) < most; i++ {
+			for _, name := range x.loader.importsOf(near[i]) {
+				if imported, err := x.loader.files.Read(name); err == nil && len(near) < most && !slices.Contains(near, imported) {
+					near = append(near, imported)
+				}
+			}
+		}
+		x.near[file] = near
+	}
+	return x.near[file]
+}
+
+// pairsNamed lists the members of the file's object literals that have the key.
+func (m *module) pairsNamed(key string) []*syntax.Node {
+	if m.pairs == nil {
+		m.pairs = map[string][]*syntax.Node{}
+		m.root.Walk(func(n *syntax.Node) {
+			if n.Is("pair", "shorthand_property_identifier") {
+				name := nameOf(keyOf(n))
+				m.pairs[name] = append(m.pairs[name], n)
+			}
+		})
+	}
+	return m.pairs[key]
 }

@@ -5,51 +5,57 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
-// changes turns a patch of an item into changes to its source: all of it, or nothing.
-func (x *Index) changes(c choice, patch []audit.PatchOp) []match.Change {
-	var (
-		parts       [][]match.Change
-		annotations annotationsPatch
-	)
-	for _, op := range patch {
-		key, below := c.fieldKeys(jsontree.Keys(op.Path))
-		value := jsontree.Lenient(op.Value)
-		isText := len(below) == 0 && value.IsString()
-		switch {
-		case op.Op != "add":
-			return nil
-		case key == keyAnnotations:
-			if !annotations.add(below, value) {
-				return nil
-			}
-		case key == keyTitle && isText && x.editable(c, keyTitle) == nil && c.steps[0].kind != audit.KindPrompt:
-			annotations.add([]string{keyTitle}, value)
-			annotations.creates = true
-		case (key == keyTitle || key == keyDescription) && isText:
-			parts = append(parts, x.setText(c, key, value.Text()))
-		case key == keyInputSchema && len(below) > 0:
-			parts = append(parts, x.editSchema(c, below, value))
-		default:
-			return nil
-		}
-	}
-	if annotations.touched() {
-		annotations.creates = annotations.creates || c.listed != nil && c.listed.Get(keyAnnotations) == nil
-		parts = append(parts, x.annotate(c, annotations))
-	}
-	if slices.ContainsFunc(parts, func(part []match.Change) bool { return part == nil }) {
+func (c choice) Editors() []locator.Editor {
+	if !c.sure() {
 		return nil
 	}
-	return x.evaluator(nil).ifEditable(slices.Concat(parts...))
+	return []locator.Editor{c}
 }
 
-func (e *evaluator) ifEditable(changes []match.Change) []match.Change {
-	if slices.ContainsFunc(changes, func(c match.Change) bool { return e.modules[c.File].style.minified || isData(c.File) }) {
+func (c choice) SetText(keys []string, s locator.Setting) []match.Change {
+	x := c.index
+	if len(keys) > 0 {
+		if r, ok := c.schemaAt(keys); ok && r.property.found() {
+			return x.ifEditable(r.describe(s))
+		}
+		return nil
+	}
+	if s.Key == keyTitle && x.editable(c, keyTitle) == nil && c.steps[0].kind != audit.KindPrompt {
+		return x.ifEditable(x.annotate(c, annotations{hints: []locator.Setting{s}, creates: true}))
+	}
+	return x.ifEditable(x.setText(c, s.Key, s.Text))
+}
+
+func (c choice) SetHints(hints []locator.Setting, whole bool) []match.Change {
+	creates := whole || c.listed != nil && c.listed.Get(keyAnnotations) == nil
+	return c.index.ifEditable(c.index.annotate(c, annotations{hints, whole, creates}))
+}
+
+func (c choice) Close(keys []string) []match.Change {
+	if r, ok := c.schemaAt(keys); ok {
+		return c.index.ifEditable(r.close(c))
+	}
+	return nil
+}
+
+// schemaAt follows keys into an item's parameters, and reports whether the schema there may be edited.
+func (c choice) schemaAt(keys []string) (r cursor, ok bool) {
+	key, below := fieldKeys(keys)
+	if key != keyInputSchema {
+		return r, false
+	}
+	r = c.index.follow(c, key, below)
+	return r, r.exact() && (!r.property.found() || !r.property.node.Broken)
+}
+
+// ifEditable drops changes to a file that is minified or is JSON.
+func (x *Index) ifEditable(changes []match.Change) []match.Change {
+	if slices.ContainsFunc(changes, func(c match.Change) bool { return x.loader.modules[c.File].style.minified || isData(c.File) }) {
 		return nil
 	}
 	return changes
@@ -83,7 +89,7 @@ func (e *evaluator) fillBlank(declared, current *syntax.Node, text string) []mat
 	if words, ok := literal(unwrap(current)); !ok || strings.TrimSpace(words) != "" {
 		return nil
 	}
-	return []match.Change{replacement(declared, unwrap(current), e.styleOf(current).quoted(text))}
+	return match.Replace(declared.Span(), unwrap(current).Span(), e.styleOf(current).quoted(text))
 }
 
 // setLast sets a text as the last member of an object.
@@ -98,22 +104,102 @@ func (e *evaluator) setLast(object value, key, text string) []match.Change {
 	return endOf(object.node, style).add(key, style.quoted(text))
 }
 
-// instruct gives a server its instructions.
-func (e *evaluator) instruct(server *declaration, patch []audit.PatchOp) []match.Change {
-	if len(patch) != 1 || patch[0].Op != "add" || patch[0].Path != jsontree.Pointer(keyInstructions) {
-		return nil
-	}
-	text, options, style := jsontree.Lenient(patch[0].Value), e.configOf(server), e.styleOf(server.site)
+func (e *evaluator) setInstructions(server *declaration, text string) []match.Change {
+	options, style := e.configOf(server), e.styleOf(server.site)
 	switch arguments := asCall(server.site).all(); {
-	case !text.IsString() || !e.sure():
+	case !e.sure():
 		return nil
 	case server.options == nil && len(arguments) == 1 && !arguments[0].Is("spread_element"):
-		object := "{" + style.padding + keyInstructions + ": " + style.quoted(text.Text()) + style.padding + "}"
+		object := "{" + style.padding + keyInstructions + ": " + style.quoted(text) + style.padding + "}"
 		return []match.Change{argumentAfter(server.site, arguments[0], keyInstructions, object)}
 	}
-	return e.setLast(options, keyInstructions, text.Text())
+	return e.setLast(options, keyInstructions, text)
 }
 
 func isEditable(object *syntax.Node) bool { return object.Is("object") && !object.Broken }
 
 func (e *evaluator) styleOf(n *syntax.Node) style { return e.moduleOf(n).style }
+
+// wireKeys are the members of a tool or a prompt as the protocol has them.
+var wireKeys = []string{
+	"name", keyTitle, keyDescription, keyInputSchema, "outputSchema", keyAnnotations, "arguments", "icons", "execution", "_meta",
+}
+
+// editable gives the step of a declaration where a key would reach the listing, if there is one.
+func (x *Index) editable(c choice, key string) *declaration {
+	for _, d := range c.steps {
+		if x.takes(c, d, key) {
+			return d
+		}
+	}
+	return nil
+}
+
+func (x *Index) takes(c choice, d *declaration, key string) bool {
+	e := x.evaluator(d.context)
+	config := e.configOf(d)
+	switch m, _ := e.field(d, key); {
+	case d.forwarded:
+		// A wrapper's own members are for all the tools that it will ever be given.
+		return d.form == formRegistered && config.via != nil
+	case d.bySDK():
+		return d.form == formRegistered || key != keyTitle
+	case m.found():
+		return true
+	case !config.node.Is("object"):
+		return false
+	case isFastMCP(d):
+		return key != keyTitle
+	}
+	later := slices.DeleteFunc(slices.Clone(c.steps), func(other *declaration) bool {
+		lists := other.bySDK() || other.forwarded && other.kind != ""
+		return other == d || !lists
+	})
+	if len(later) > 0 {
+		return slices.ContainsFunc(later, func(other *declaration) bool { return x.forwards(other, config.node, key) })
+	}
+	return e.isWire(d, config) || x.siblingHas(d, key)
+}
+
+func isFastMCP(d *declaration) bool {
+	added := slices.Contains([]string{"addTool", "addPrompt"}, addedBy(d.site))
+	return (added || strings.Contains(d.site.File.Text, "fastmcp")) && writtenMember(d.site, "execute", "load") != nil
+}
+
+// forwards reports whether a step passes on a key that the object would gain.
+func (x *Index) forwards(d *declaration, object *syntax.Node, key string) bool {
+	e := x.evaluator(d.context)
+	if m, _ := e.field(d, key); m.found() {
+		return strings.Contains(m.node.Text(), key) && e.valueOf(m).absent || strings.Contains(m.value.node.Text(), "."+key)
+	}
+	config := e.configOf(d)
+	return config.node == object || slices.ContainsFunc(config.node.Parts(), func(m *syntax.Node) bool {
+		return m.Is("spread_element") && e.eval(config.sub(m.Child(0))).node == object
+	})
+}
+
+// isWire reports whether an object is fit to be listed as it stands.
+func (e *evaluator) isWire(d *declaration, config value) bool {
+	members, _ := e.allMembers(config)
+	if d.form != formObject || slices.ContainsFunc(members, func(m member) bool { return !slices.Contains(wireKeys, m.name) }) {
+		return false
+	}
+	_, schema := e.schemaOf(d, keyInputSchema)
+	inner, skipped := e.core(schema)
+	converted := slices.ContainsFunc(skipped, func(s step) bool { return converterName.MatchString(s.name) })
+	return d.kind != audit.KindTool && addedBy(d.site) == "" || converted || e.isJSONSchema(inner) || schema.call.node != nil
+}
+
+// siblingHas reports whether another declaration in the same idiom already writes the key.
+func (x *Index) siblingHas(d *declaration, key string) bool {
+	return slices.ContainsFunc(x.latest().all, func(other *declaration) bool {
+		if other.form != d.form || other.kind != d.kind || other.forwarded || idiomOf(other) != idiomOf(d) {
+			return false
+		}
+		m, _ := x.evaluator(other.context).field(other, key)
+		return m.found() && x.summaryOf(other).hasSchema
+	})
+}
+
+// idiomOf names the function that a declaration calls or is handed to.
+func idiomOf(d *declaration) string { return asCall(d.site).name + addedBy(d.site) }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -21,21 +21,8 @@ var (
 	}
 )
 
-// editSchema sets the keyword that keys end in.
-func (x *Index) editSchema(c choice, keys []string, v *jsontree.Value) []match.Change {
-	r := x.follow(c, keyInputSchema, keys[:len(keys)-1])
-	switch keyword := keys[len(keys)-1]; {
-	case !r.exact() || r.property.found() && r.property.node.Broken:
-	case keyword == keyDescription && v.IsString() && r.property.found():
-		return r.describe(v.Text())
-	case keyword == keyAdditional && v.IsBool() && !v.IsTrue():
-		return x.close(c, r)
-	}
-	return nil
-}
-
-func (r reach) describe(text string) []match.Change {
-	written := unwrap(r.property.value.node)
+func (r cursor) describe(s locator.Setting) []match.Change {
+	text, written := s.Text, unwrap(r.property.value.node)
 	switch literal := r.schema.node.Is("object"); {
 	case literal && (len(r.below) > 0 || written == r.schema.node):
 		return r.setLast(r.schema, keyDescription, text)
@@ -43,7 +30,7 @@ func (r reach) describe(text string) []match.Change {
 		return nil
 	case literal && r.isJSONSchema(r.schema):
 		// The constant's other users keep what they have.
-		return r.override(r.property.node, []setting{{name: keyDescription, text: &text}})
+		return r.override(r.property.node, []locator.Setting{s})
 	case asCall(written).name == "completable":
 		written = unwrap(asCall(written).argument(0))
 	}
@@ -99,14 +86,14 @@ func chainBreak(chain *syntax.Node) string {
 }
 
 // close makes a schema refuse the properties that it does not declare.
-func (x *Index) close(c choice, r reach) []match.Change {
+func (r cursor) close(c choice) []match.Change {
 	inner, skipped := r.core(r.schema)
 	if s := r.stepOf(inner); s.is("nullable", "nullish") {
 		inner, skipped = r.core(r.eval(s.operand()))
 	}
 	converted := slices.ContainsFunc(skipped, func(s step) bool { return converterName.MatchString(s.name) })
 	// A wrapper decides for all its tools, and the positional form throws on anything but a shape.
-	direct := r.step.form == formRegistered && (!r.step.relayed || r.configOf(r.step).via != nil)
+	direct := r.step.form == formRegistered && (!r.step.forwarded || r.configOf(r.step).via != nil)
 	switch opened := slices.ContainsFunc(skipped, func(s step) bool { return s.is("passthrough", "loose", "catchall", "strict", "strip") }); {
 	case !r.sure():
 	case r.isJSONSchema(inner):
@@ -126,7 +113,7 @@ func (e *evaluator) closeLiteral(schema value) []match.Change {
 	case !m.found():
 		return endOf(schema.node, e.styleOf(schema.node)).add(keyAdditional, "false")
 	case m.value.node.Is("true"):
-		return []match.Change{replacement(m.node, m.value.node, "false")}
+		return match.Replace(m.node.Span(), m.value.node.Span(), "false")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -30,7 +31,8 @@ func (e *evaluator) recognize(n *syntax.Node) []declaration {
 		return recognizeCall(n)
 	case n.Is("object"):
 		return e.recognizeObject(n)
-	case n.Is("array") && n.Child(0).Is("string") && slices.ContainsFunc(n.Children, func(item *syntax.Node) bool { return item.Is("object", "call_expression") }):
+	case n.Is("array") && n.Child(0).Is("string") &&
+		slices.ContainsFunc(n.Children, func(item *syntax.Node) bool { return item.Is("object", "call_expression") }):
 		// A row of a table holds what a call would be given.
 		return []declaration{labelled(declaration{form: formCall, site: n, arguments: n.Children[1:]}, n.Child(0))}
 	case n.Is(classKinds...):
@@ -183,7 +185,7 @@ func (e *evaluator) recognizeObject(n *syntax.Node) []declaration {
 	}
 	// Where an object has several names, its "name" may be the one for people.
 	var found []declaration
-	names := map[pattern]bool{}
+	names := map[match.Pattern]bool{}
 	for _, key := range keys {
 		written := valueOf(writtenMember(n, key))
 		if written == nil {
@@ -192,13 +194,13 @@ func (e *evaluator) recognizeObject(n *syntax.Node) []declaration {
 		if name := e.eval(term{node: written}); name.node.Is("object") || e.isBuilt(name.term) {
 			// These are the parameters of a schema.
 			return nil
-		} else if text, _ := e.spell(name); !names[text] {
+		} else if text, _ := e.textOf(name); !names[text] {
 			names[text], found = true, append(found, labelled(d, written))
 		}
 	}
-	if described && !names[hole] {
+	if described && !names[match.Hole] {
 		found = append(found, slices.DeleteFunc(recognizeKeyed(d), func(keyed declaration) bool {
-			name, _ := e.spell(keyed.label(e))
+			name, _ := e.textOf(keyed.label(e))
 			return names[name] || len(names) > 0 && !keyed.written.Parent.Is("pair")
 		})...)
 	}

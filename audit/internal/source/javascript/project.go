@@ -170,10 +170,7 @@ func (r *resolver) packageTargets(specifier string) []string {
 
 func (r *resolver) findPackages() {
 	r.packages = map[string]string{}
-	skip := func(folder string) bool {
-		return strings.HasPrefix(path.Base(folder), ".") || workspace.IsDependency(folder+"/")
-	}
-	for file := range r.files.Walk(".", skip) {
+	for file := range r.files.Walk(".", workspace.IsForeign) {
 		if path.Base(file) != "package.json" {
 			continue
 		}
@@ -192,6 +189,8 @@ func (r *resolver) packageOf(file string) string {
 	return dir
 }
 
+var versionFiles = []string{"package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"}
+
 // oldSDK finds version 1.22 or earlier of the SDK in a lockfile, or pinned in a manifest.
 var oldSDK = regexp.MustCompile(`@modelcontextprotocol/sdk(?:@|": "|": \{\s*"version": "|@[^\n]*:\s+version:? "?)(?:0|1\.(?:1?\d|2[0-2]))\.\d+["':(\s]`)
 
@@ -200,7 +199,7 @@ func (r *resolver) takesOnlyShapes(file string) bool {
 	for dir := path.Dir(file); ; dir = path.Dir(dir) {
 		m := r.manifestIn(dir)
 		if m.oldSDK == nil {
-			m.oldSDK = new(slices.ContainsFunc([]string{"package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"}, func(name string) bool {
+			m.oldSDK = new(slices.ContainsFunc(versionFiles, func(name string) bool {
 				lock, err := r.files.Read(path.Join(dir, name))
 				return err == nil && oldSDK.MatchString(lock.Text)
 			}))

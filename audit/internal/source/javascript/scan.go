@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -28,7 +30,7 @@ const (
 
 func (x *Index) scanMarked(b *batch) {
 	for _, file := range b.files {
-		if containsAny(file.Text, markers...) {
+		if match.ContainsAny(file.Text, markers...) {
 			x.scan(b, file)
 		}
 	}
@@ -38,14 +40,14 @@ func (x *Index) scanMentions(b *batch, name string) {
 	if b.mentions == nil {
 		b.mentions = map[string][]*workspace.File{}
 		for _, file := range b.files {
-			if !b.scanned[file] && containsAny(file.Text, "escription", "chema", "zod", "Tool", "uri") {
+			if !b.scanned[file] && match.ContainsAny(file.Text, "escription", "chema", "zod", "Tool", "uri") {
 				b.noteWords(file)
 			}
 		}
 	}
 	files := b.mentions[name]
 	if len(files) > maxMentioningFiles {
-		files = keepBest(files, likelihood)
+		files = locator.Best(files, likelihood)
 	}
 	for _, file := range files[:min(len(files), maxMentioningFiles)] {
 		x.scan(b, file)
@@ -97,16 +99,12 @@ func (x *Index) scanLikely(b *batch) {
 // likelihood counts the signs that a file declares tools.
 func likelihood(file *workspace.File) int {
 	path := strings.ToLower(file.Path)
-	signs := count(strings.Contains(path, "tool")) + count(strings.Contains(path, "mcp")) +
-		count(containsAny(file.Text, "Tool(", "Tool<", "Tool {", "tool(", "TOOL"))
-	if signs == 0 || !containsAny(file.Text, "escription", "zod") {
+	signs := locator.Count(strings.Contains(path, "tool")) + locator.Count(strings.Contains(path, "mcp")) +
+		locator.Count(match.ContainsAny(file.Text, "Tool(", "Tool<", "Tool {", "tool(", "TOOL"))
+	if signs == 0 || !match.ContainsAny(file.Text, "escription", "zod") {
 		return 0
 	}
 	return signs
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 func (x *Index) scan(b *batch, file *workspace.File) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -223,7 +224,7 @@ func (e *evaluator) namedElements(list value, yield func(member) bool) bool {
 	for _, item := range items {
 		v := item(e)
 		m, _ := e.member(v, "name")
-		name, _ := e.spell(e.valueOf(m))
+		name, _ := e.textOf(e.valueOf(m))
 		if !yield(member{name: string(name), node: m.node, value: v.term}) {
 			return false
 		}
@@ -267,7 +268,7 @@ func (e *evaluator) mask(v value) (keys map[string]bool, complete bool) {
 	}
 	keys = map[string]bool{}
 	for _, item := range items {
-		key, _ := e.spell(item(e))
+		key, _ := e.textOf(item(e))
 		keys[string(key)] = true
 	}
 	return keys, complete
@@ -293,13 +294,13 @@ func (e *evaluator) branches(s step) []lazy {
 func (e *evaluator) subschema(schema value, keys []string) (value, []string) {
 	inner, _ := e.core(schema)
 	keyword, index := keys[0], -1
-	if len(keys) > 1 && slices.Contains([]string{"anyOf", "oneOf", "allOf", "prefixItems", "items"}, keyword) {
+	if len(keys) > 1 && (locator.IsBranches(keyword) || keyword == "prefixItems" || keyword == "items") {
 		if i, err := strconv.Atoi(keys[1]); err == nil {
 			index = i
 		}
 	}
 	if e.isJSONSchema(inner) {
-		if len(keys) > 1 && (index >= 0 || isDefinitions(keyword)) {
+		if len(keys) > 1 && (index >= 0 || locator.IsDefinitions(keyword)) {
 			return e.property(e.property(inner, keyword), keys[1]), keys[2:]
 		}
 		return e.property(inner, keyword), keys[1:]
@@ -324,5 +325,3 @@ func (e *evaluator) subschema(schema value, keys []string) (value, []string) {
 	}
 	return value{}, keys
 }
-
-func isDefinitions(keyword string) bool { return keyword == "$defs" || keyword == "definitions" }

@@ -1,10 +1,8 @@
 package javascript
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -13,7 +11,7 @@ import (
 type usage struct {
 	// traced counts the batches that are done. Tracing parses imports, so it waits for a fix.
 	traced int
-	tools  map[match.Span][]string
+	tools  locator.Usage[string]
 }
 
 // Feeds names the tools and prompts that a declaration may shape. One whose name is unknown is "".
@@ -24,14 +22,14 @@ func (x *Index) Feeds(declared match.Span) []string {
 	for ; x.usage.traced < len(x.batches); x.usage.traced++ {
 		x.traceBatch(x.batches[x.usage.traced])
 	}
-	return x.usage.tools[declared]
+	return x.usage.tools.Users(declared)
 }
 
 func (x *Index) traceBatch(b *batch) {
 	x.scanLikely(b)
 	for _, kind := range []audit.Kind{audit.KindTool, audit.KindPrompt} {
-		for _, name := range slices.Sorted(maps.Keys(x.listing.Items(kind))) {
-			x.choose(b, itemKey{kind, name})
+		for _, name := range x.Names(kind) {
+			x.choose(b, locator.Key{Kind: kind, Name: name})
 		}
 	}
 	// A step goes by the listed name, which may have gained a prefix on its way.
@@ -40,19 +38,19 @@ func (x *Index) traceBatch(b *batch) {
 	for key, c := range b.chosen {
 		for _, d := range c.steps {
 			claimed[d.site] = claimed[d.site] || d.context == nil
-			listedAs[d] = append(listedAs[d], key.name)
+			listedAs[d] = append(listedAs[d], key.Name)
 		}
 	}
 	for _, d := range b.all {
 		names := listedAs[d]
 		if names == nil && !claimed[d.site] && x.mayBeUnlisted(d) {
 			names = []string{""}
-			if d.name.whole() {
+			if d.name.Whole() {
 				names[0] = string(d.name)
 			}
 		}
 		if names != nil {
-			x.trace(d, slices.Sorted(slices.Values(names)))
+			x.trace(d, names)
 		}
 	}
 }
@@ -63,11 +61,11 @@ func (x *Index) mayBeUnlisted(d *declaration) bool {
 	case d.bySDK():
 		return d.kind == audit.KindTool || d.kind == audit.KindPrompt
 	case d.form == formObject:
-		return x.factsOf(d).hasSchema
+		return x.summaryOf(d).hasSchema
 	case d.form == formCall:
-		return d.name.whole() && isDeclaring(d.site) && x.factsOf(d).hasSchema
+		return d.name.Whole() && isDeclaring(d.site) && x.summaryOf(d).hasSchema
 	}
-	return d.form == formKeyed && d.written.Parent.Is("pair") && x.factsOf(d).hasSchema && x.factsOf(d).hasHandler
+	return d.form == formKeyed && d.written.Parent.Is("pair") && x.summaryOf(d).hasSchema && x.summaryOf(d).hasHandler
 }
 
 func (x *Index) trace(d *declaration, names []string) {
@@ -77,7 +75,7 @@ func (x *Index) trace(d *declaration, names []string) {
 			return false
 		}
 		seen[n] = true
-		x.usage.tools[n.Span()] = append(x.usage.tools[n.Span()], names...)
+		x.usage.tools.Add(n.Span(), names...)
 		return true
 	}
 	e := x.evaluator(d.context)
@@ -105,7 +103,7 @@ func (x *Index) trace(d *declaration, names []string) {
 func (x *Index) dependencies(d *declaration, t term) []term {
 	e := x.evaluator(d.context)
 	all := e.dependencies(t)
-	if e.wanted != nil && d.name.whole() && e.wanted.Contains(d.site) {
+	if e.wanted != nil && d.name.Whole() && e.wanted.Contains(d.site) {
 		frames, _ := x.framesOf(e.wanted, d.context, 0)
 		for _, f := range frames {
 			f.parent = d.context

@@ -43,10 +43,5 @@ func NewListing(catalog *audit.Catalog) Listing {
 // Items holds the listed items of a kind, by name.
 func (l Listing) Items(kind audit.Kind) map[string]*jsontree.Value { return l.items[kind] }
 
-// Noise is the stray line on stdout that a finding is about, and empty for any other finding.
-func (l Listing) Noise(finding audit.Finding) string {
-	if finding.Rule != "protocol/stdout-pollution" {
-		return ""
-	}
-	return l.noise[finding.Digest]
-}
+// Noise is the stray line on stdout that has a digest, or "".
+func (l Listing) Noise(digest string) string { return l.noise[digest] }

@@ -22,6 +22,14 @@ type Match struct {
 	Comment string
 }
 
+// At places a finding on a span, as exact or else as item.
+func At(span Span, exact bool) Match {
+	if exact {
+		return Match{Span: span, Precision: audit.PrecisionExact}
+	}
+	return Match{Span: span, Precision: audit.PrecisionItem}
+}
+
 // Found reports whether m places its finding.
 func (m Match) Found() bool { return m.Span.File != "" }
 
@@ -42,4 +50,33 @@ type Change struct {
 	Declaration Span
 	// Import marks an insertion elsewhere in the file that the rest of the fix needs.
 	Import bool
+}
+
+// Insert adds text to a declaration at offset.
+func Insert(declaration Span, offset, order int, slot, text string) Change {
+	return Change{Span: Span{declaration.File, offset, offset}, Text: text, Slot: slot, Order: order, Declaration: declaration}
+}
+
+// Replace puts text in place of a part of a declaration.
+func Replace(declaration, part Span, text string) []Change {
+	return []Change{{Span: part, Text: text, Declaration: declaration}}
+}
+
+// Separated is c with a Separator.
+func (c Change) Separated(separator string) Change {
+	c.Separator = separator
+	return c
+}
+
+// Entry is the code of one entry of a list, and the key that it sets.
+type Entry struct{ Key, Code string }
+
+// Enclose follows an insertion that opens a list with the list's entries and its closing, in the
+// next two orders. Each fix brings the brackets, so that fixes apply alone or share one list.
+func (c Change) Enclose(entries []Entry, closing string) []Change {
+	changes := []Change{c}
+	for _, entry := range entries {
+		changes = append(changes, Insert(c.Declaration, c.Start, c.Order+1, c.Slot+"/"+entry.Key, entry.Code).Separated(", "))
+	}
+	return append(changes, Insert(c.Declaration, c.Start, c.Order+2, c.Slot+"/", closing))
 }

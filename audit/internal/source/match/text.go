@@ -1,16 +1,32 @@
 package match
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// Hole stands for the part of a string that the source does not show.
+// Pattern is a string with a Hole for each part that the source does not show.
+type Pattern string
+
+// Hole stands for any text.
 const Hole = "\x00"
 
-// Fits reports whether the holes of a pattern can be filled to give text.
-func Fits(pattern, text string) bool {
-	parts := strings.Split(pattern, Hole)
+// Whole reports whether all of the string is known.
+func (p Pattern) Whole() bool { return !strings.Contains(string(p), Hole) }
+
+// Known counts the bytes that are known.
+func (p Pattern) Known() int { return len(p) - strings.Count(string(p), Hole) }
+
+// Visible counts the bytes that are known, white space aside.
+func (p Pattern) Visible() int { return p.Squeeze().Known() }
+
+// Squeeze drops all white space.
+func (p Pattern) Squeeze() Pattern { return Pattern(strings.Join(strings.Fields(string(p)), "")) }
+
+// Matches reports whether the holes can be filled to give text.
+func (p Pattern) Matches(text string) bool {
+	parts := strings.Split(string(p), Hole)
 	rest, ok := strings.CutPrefix(text, parts[0])
 	if len(parts) == 1 {
 		return ok && rest == ""
@@ -23,6 +39,11 @@ func Fits(pattern, text string) bool {
 	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
+// MatchesVisibly is Matches, white space aside.
+func (p Pattern) MatchesVisibly(text string) bool {
+	return p.Squeeze().Matches(string(Pattern(text).Squeeze()))
+}
+
 // Fold makes the spellings of one name equal: getUser, get_user and GET-USER.
 func Fold(name string) string {
 	return strings.Map(func(char rune) rune {
@@ -33,5 +54,7 @@ func Fold(name string) string {
 	}, name)
 }
 
-// Squeeze drops all white space.
-func Squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+// ContainsAny reports whether text holds one of the parts.
+func ContainsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}

@@ -74,7 +74,7 @@ func (e *evaluator) dictionaryMethod(call value) value {
 	if found := r.get(string(key)); found != nil {
 		return e.eval(found.value)
 	}
-	if r.open || !key.whole() {
+	if r.open || !key.Whole() {
 		return value{}
 	}
 	return e.eval(given.argument(1))

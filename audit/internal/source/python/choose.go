@@ -1,23 +1,23 @@
 package python
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 // What each sign is worth, beside a declaration's evidence.
 const (
-	worthName        = 5
-	worthLikeName    = 1
-	worthDescription = 4
-	worthParameters  = 4
-	worthAnchor      = 0.01
+	scoreName        = 5
+	scoreLikeName    = 1
+	scoreDescription = 4
+	scoreParameters  = 4
+	scoreAnchor      = 0.01
 	// alike is the share of parameter names that a schema must have in common with the listed one.
 	alike         = 0.5
 	maxMountDepth = 3
@@ -27,8 +27,9 @@ const (
 // choice is a declaration, as judged against what the server listed.
 type choice struct {
 	*declaration
+	index  *Index
 	listed *jsontree.Value
-	schema spot
+	schema cursor
 	score  float64
 	// sure is set when nothing speaks against the declaration, and settled when the search can end.
 	sure, settled bool
@@ -38,7 +39,7 @@ type choice struct {
 
 // choose finds the declaration of an item. It has none if nothing fits.
 func (x *Index) choose(kind audit.Kind, name string) choice {
-	key := itemKey{kind, name}
+	key := locator.Key{Kind: kind, Name: name}
 	c, ok := x.choices[key]
 	if ok {
 		return c
@@ -57,20 +58,20 @@ func (x *Index) choose(kind audit.Kind, name string) choice {
 }
 
 func (x *Index) best(kind audit.Kind, name string) choice {
-	candidates := slices.Clone(x.scanner.byStem[hole])
+	candidates := slices.Clone(x.scanner.byStem[match.Hole])
 	for _, tail := range tails(name) {
 		rivals := x.scanner.byStem[stem(tail)]
-		candidates = append(candidates, prefer(rivals, func(d *declaration) bool { return len(rivals) < maxRivals || d.evidence > namesake })...)
+		candidates = append(candidates, locator.Prefer(rivals, func(d *declaration) bool { return len(rivals) < maxRivals || d.evidence > nameOnly })...)
 	}
 	var best choice
 	for _, d := range candidates {
-		c, ok := x.judge(d, kind, name)
+		c, ok := x.scoreCandidate(d, kind, name)
 		switch {
 		case !ok:
 		case best.declaration == nil || c.score > best.score:
 			best = c
 		case c.score == best.score && (c.at != best.at || c.handler.node != best.handler.node || !c.handler.known() && c.options.site != best.options.site):
-			if x.company(d, name) > x.company(best.declaration, name) {
+			if x.listedSiblings(d, name) > x.listedSiblings(best.declaration, name) {
 				best, d = c, best.declaration
 			}
 			best.sure, best.settled, best.last = false, false, d
@@ -79,29 +80,29 @@ func (x *Index) best(kind audit.Kind, name string) choice {
 	return best
 }
 
-// neighbourhood is the declarations of one file, as they would be listed after a prefix.
-type neighbourhood struct {
+// filePrefix is the declarations of one file, as they would be listed after a prefix.
+type filePrefix struct {
 	file   *workspace.File
 	prefix string
 }
 
-// company counts the listed tools that d's file declares, under the prefix that would give d the
+// listedSiblings counts the listed tools that d's file declares, under the prefix that would give d the
 // name. Of two files that declare one name alike, the one that ran explains more of the listing.
-func (x *Index) company(d *declaration, name string) int {
-	around := neighbourhood{x.scanner.foundIn[d], strings.TrimSuffix(name, string(d.name))}
-	count, counted := x.companies[around]
+func (x *Index) listedSiblings(d *declaration, name string) int {
+	around := filePrefix{x.scanner.foundIn[d], strings.TrimSuffix(name, string(d.name))}
+	count, counted := x.siblingCounts[around]
 	if !counted {
 		for _, other := range x.scanner.byFile[around.file] {
-			if other.evidence > namesake && x.listing.Items(audit.KindTool)[around.prefix+string(other.name)] != nil {
+			if other.evidence > nameOnly && x.Listed(audit.KindTool, around.prefix+string(other.name)) != nil {
 				count++
 			}
 		}
-		x.companies[around] = count
+		x.siblingCounts[around] = count
 	}
 	return count
 }
 
-func (x *Index) judge(d *declaration, kind audit.Kind, name string) (choice, bool) {
+func (x *Index) scoreCandidate(d *declaration, kind audit.Kind, name string) (choice, bool) {
 	family := kind
 	if kind == audit.KindTemplate {
 		family = audit.KindResource
@@ -114,37 +115,37 @@ func (x *Index) judge(d *declaration, kind audit.Kind, name string) (choice, boo
 		return choice{}, false
 	}
 	e := x.evaluator()
-	c := choice{declaration: d, listed: x.listing.Items(kind)[name], score: float64(d.evidence) + worthLikeName}
+	c := choice{declaration: d, index: x, listed: x.Listed(kind, name), score: float64(d.evidence) + scoreLikeName}
 	described := sameText(e.description(d), c.listed.Get("description").Text())
-	wanted := listedParameters(c.listed)
+	wanted := locator.Parameters(c.listed)
 	var shared float64
 	c.schema, shared = e.schemaOf(d, kind, wanted)
 	confirmed := described && (shared >= alike || len(wanted) == 0)
-	if !named && d.name.weight() == 0 && !confirmed {
+	if !named && d.name.Visible() == 0 && !confirmed {
 		return choice{}, false
 	}
-	if (!named || d.evidence == namesake) && !described && (shared < 1 || len(wanted) == 0) && (family != audit.KindResource || c.listed == nil) {
+	if (!named || d.evidence == nameOnly) && !described && (shared < 1 || len(wanted) == 0) && (family != audit.KindResource || c.listed == nil) {
 		return choice{}, false
 	}
-	c.score += worthParameters * shared
+	c.score += scoreParameters * shared
 	if named {
-		c.score += worthName
+		c.score += scoreName
 	}
 	if described {
-		c.score += worthDescription
+		c.score += scoreDescription
 	}
-	if x.isAnchor(d.at) {
-		c.score += worthAnchor
+	if x.IsAnchor(d.at.File.Path) {
+		c.score += scoreAnchor
 	}
-	c.sure = confirmed || d.evidence > namesake && (named && (len(wanted) == 0 || shared >= alike) || shared == 1)
+	c.sure = confirmed || d.evidence > nameOnly && (named && (len(wanted) == 0 || shared >= alike) || shared == 1)
 	c.settled = c.sure && named && d.evidence == registered && (c.listed == nil || described || shared == 1)
 	return c, true
 }
 
 // fit reports whether a declaration gives the name, or else one that the name may be derived from.
 func (x *Index) fit(d *declaration, name string) (named, likeNamed bool) {
-	if !d.name.whole() {
-		return false, d.name.matches(name)
+	if !d.name.Whole() {
+		return false, d.name.MatchesVisibly(name)
 	}
 	own, listed := match.Fold(string(d.name)), match.Fold(name)
 	if d.kind == audit.KindResource {
@@ -156,36 +157,20 @@ func (x *Index) fit(d *declaration, name string) (named, likeNamed bool) {
 }
 
 // sameText reports whether a description in the source is the listed one, to which a server may add or from which it may cut.
-func sameText(written pattern, listed string) bool {
-	const telling = 12
-	if written.weight() == 0 || strings.TrimSpace(listed) == "" || !written.whole() && written.weight() < telling {
+func sameText(written match.Pattern, listed string) bool {
+	const minDistinctive = 12
+	if written.Visible() == 0 || strings.TrimSpace(listed) == "" || !written.Whole() && written.Visible() < minDistinctive {
 		return false
 	}
-	return written.matches(listed) || min(written.weight(), len(listed)) >= telling &&
-		((written+hole).matches(listed) || pattern(listed+hole).matches(string(written)))
-}
-
-func listedParameters(item *jsontree.Value) map[string]bool {
-	names := map[string]bool{}
-	for _, property := range item.Get("inputSchema", "properties").Members() {
-		names[property.Key] = true
-	}
-	for _, argument := range item.Get("arguments").Items() {
-		names[argument.Get("name").Text()] = true
-	}
-	return names
+	return written.MatchesVisibly(listed) || min(written.Visible(), len(listed)) >= minDistinctive &&
+		((written+match.Hole).MatchesVisibly(listed) || match.Pattern(listed+match.Hole).MatchesVisibly(string(written)))
 }
 
 // schemaOf picks, of all that may be a declaration's schema, the one most like the wanted parameters.
-func (e *evaluator) schemaOf(d *declaration, kind audit.Kind, wanted map[string]bool) (best spot, shared float64) {
+func (e *evaluator) schemaOf(d *declaration, kind audit.Kind, wanted map[string]bool) (best cursor, shared float64) {
 	for i, source := range e.schemaSources(d, kind) {
-		names, common := e.propertyNames(source), 0
-		for _, name := range names {
-			if wanted[name] {
-				common++
-			}
-		}
-		share := float64(common) / float64(cmp.Or(len(names)+len(wanted)-common, 1))
+		o := locator.OverlapOf(e.propertyNames(source), wanted)
+		share := float64(o.Shared) / float64(o.Union())
 		if i == 0 || share > shared {
 			best, shared = source, share
 		}
@@ -193,20 +178,20 @@ func (e *evaluator) schemaOf(d *declaration, kind audit.Kind, wanted map[string]
 	return best, shared
 }
 
-func (e *evaluator) schemaSources(d *declaration, kind audit.Kind) []spot {
-	var sources []spot
+func (e *evaluator) schemaSources(d *declaration, kind audit.Kind) []cursor {
+	var sources []cursor
 	if given := d.options.find("arguments"); given != nil && kind == audit.KindPrompt {
-		return []spot{{at: given.at, written: given.value, arguments: true}}
+		return []cursor{{at: given.at, written: given.value, arguments: true}}
 	}
 	if given := d.options.find(schemaKeys...); given != nil {
-		root := e.spotOf(given)
+		root := e.cursorOf(given)
 		bareProperties := root
 		bareProperties.isProperties = true
 		sources = append(sources, root, bareProperties)
 		// A helper that cannot be followed tends to pass on the model or the properties that it is given.
 		if given.value.is("call") {
 			for _, argument := range e.arguments(given.value).positional {
-				inner := e.spotOf(&entry{at: given.at, value: argument})
+				inner := e.cursorOf(&entry{at: given.at, value: argument})
 				sources = append(sources, inner)
 				inner.isProperties = true
 				sources = append(sources, inner)
@@ -214,15 +199,15 @@ func (e *evaluator) schemaSources(d *declaration, kind audit.Kind) []spot {
 		}
 	}
 	if d.handler.known() {
-		sources = append(sources, spot{types: []value{d.handler}})
+		sources = append(sources, cursor{types: []value{d.handler}})
 		for _, f := range e.parameters(d.handler) {
 			if d.evidence != registered {
-				sources = append(sources, spot{types: e.alternatives(f.annotation)})
+				sources = append(sources, cursor{types: e.alternatives(f.annotation)})
 			}
 		}
 	}
 	if d.class.known() {
-		sources = append(sources, spot{types: []value{d.class}})
+		sources = append(sources, cursor{types: []value{d.class}})
 	}
 	return sources
 }

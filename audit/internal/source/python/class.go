@@ -2,8 +2,8 @@ package python
 
 import "slices"
 
-// maxLineage bounds the classes that one class is taken to inherit from.
-const maxLineage = 32
+// maxAncestry bounds the classes that one class is taken to inherit from.
+const maxAncestry = 32
 
 // instanceOf is some instance of a class, made with arguments that are not known.
 func instanceOf(class value) value {
@@ -13,8 +13,8 @@ func instanceOf(class value) value {
 	return value{class: &class, settled: true}
 }
 
-// lineage lists a class and its bases, those from outside the repository included, nearest first.
-func (e *evaluator) lineage(class value) []value {
+// ancestry lists a class and its bases, those from outside the repository included, nearest first.
+func (e *evaluator) ancestry(class value) []value {
 	var classes []value
 	visits := 0
 	var visit func(value)
@@ -22,7 +22,7 @@ func (e *evaluator) lineage(class value) []value {
 		if c.is("subscript") {
 			c = e.eval(c.field("value"))
 		}
-		if visits++; visits > maxLineage || c.external == "" && !c.is("class_definition") {
+		if visits++; visits > maxAncestry || c.external == "" && !c.is("class_definition") {
 			return
 		}
 		// A base that two classes share comes after both.
@@ -37,19 +37,19 @@ func (e *evaluator) lineage(class value) []value {
 	return classes
 }
 
-// ownLineage is the part of a lineage that is written in the repository.
-func (e *evaluator) ownLineage(class value) []value {
-	return slices.DeleteFunc(e.lineage(class), func(c value) bool { return c.external != "" })
+// ownAncestry is the part of an ancestry that is written in the repository.
+func (e *evaluator) ownAncestry(class value) []value {
+	return slices.DeleteFunc(e.ancestry(class), func(c value) bool { return c.external != "" })
 }
 
 // inherits reports whether a class has an outside base with one of the names.
 func (e *evaluator) inherits(class value, names ...string) bool {
-	return slices.ContainsFunc(e.lineage(class), func(c value) bool { return slices.Contains(names, lastPart(c.external)) })
+	return slices.ContainsFunc(e.ancestry(class), func(c value) bool { return slices.Contains(names, lastPart(c.external)) })
 }
 
 // classAttribute reads from the bodies of a class and its bases, on behalf of self.
 func (e *evaluator) classAttribute(class, self value, name string) value {
-	for _, c := range e.ownLineage(class) {
+	for _, c := range e.ownAncestry(class) {
 		bindings := e.scope(c.node).bindings[name]
 		if len(bindings) == 0 {
 			continue
@@ -98,7 +98,7 @@ func (e *evaluator) constructors(instance value) []value {
 		given = e.arguments(instance)
 	}
 	var calls []value
-	for _, class := range e.ownLineage(*instance.class) {
+	for _, class := range e.ownAncestry(*instance.class) {
 		bindings := e.scope(class.node).bindings["__init__"]
 		if len(bindings) == 0 || !bindings[0].by.Is("function_definition") {
 			continue

@@ -12,12 +12,13 @@ var (
 	trailingComment = regexp.MustCompile(`^[ \t]*,?[ \t]*#(.*)`)
 	// notProse matches notes to self, directives, banners and code.
 	notProse = regexp.MustCompile(`(?i)^(todo|fixme|xxx|hack|noqa|nosec|pragma|(type|fmt|pylint|ruff|pyright|mypy):)|[-=*#~]{3}|` +
-		`^[\w.]+(: \S+)? ?=|^\w+: [\w\[\]|. ]+,$|^[\w.]+\(.*\),?$|^(@|def |async def |import |from \S+ import)|^(\w+ ){0,2}(tools|parameters|params|fields|options)$`)
+		`^[\w.]+(: \S+)? ?=|^\w+: [\w\[\]|. ]+,$|^[\w.]+\(.*\),?$|^(@|def |async def |import |from \S+ import)|` +
+		`^(\w+ ){0,2}(tools|parameters|params|fields|options)$`)
 	parameterHeading = regexp.MustCompile(`(?m)^\s*((Args|Arguments|Parameters|Params|Attributes):?\s*$|:param )`)
 )
 
 // comment gives the author's own words about the parameter at s, or about the item.
-func (e *evaluator) comment(c choice, s spot, keys []string) string {
+func (e *evaluator) comment(c choice, s cursor, keys []string) string {
 	if len(keys) == 0 || keys[0] == "description" {
 		for _, owner := range append([]value{c.handler}, c.schema.types...) {
 			if doc := docstring(owner.node); doc != nil {
@@ -47,7 +48,7 @@ func (e *evaluator) comment(c choice, s spot, keys []string) string {
 }
 
 func (e *evaluator) prose(v value) string {
-	if text := e.text(v); text.whole() {
+	if text := e.text(v); text.Whole() {
 		return strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -24,10 +25,10 @@ var (
 type evidence int
 
 const (
-	// namesake is a function, class or key that only has the name. The listing must confirm it.
-	namesake evidence = 0
-	// carrier holds a name together with a schema or a handler, for code of the project's own to read.
-	carrier evidence = 4
+	// nameOnly is a function, class or key that only has the name. The listing must confirm it.
+	nameOnly evidence = 0
+	// custom holds a name together with a schema or a handler, for code of the project's own to read.
+	custom evidence = 4
 	// registered is handed to an SDK.
 	registered evidence = 6
 )
@@ -37,7 +38,7 @@ type declaration struct {
 	// kind is empty if the source does not tell. A template counts as a resource.
 	kind     audit.Kind
 	evidence evidence
-	name     pattern
+	name     match.Pattern
 	// at is where the name is written.
 	at      *syntax.Node
 	options record
@@ -78,12 +79,12 @@ func (e *evaluator) identify(d *declaration) {
 		}
 	case d.handler.known() && d.kind != audit.KindResource:
 		d.at = d.handler.node.Field("name")
-		d.name = pattern(d.at.Text())
+		d.name = match.Pattern(d.at.Text())
 	}
 }
 
 // description is the text that the source gives an item.
-func (e *evaluator) description(d *declaration) pattern {
+func (e *evaluator) description(d *declaration) match.Pattern {
 	if given := e.eval(d.options.valueOf(descriptionKeys...)); given.known() && !given.is("none") {
 		return e.text(given)
 	}
@@ -100,7 +101,7 @@ func (e *evaluator) library(server value) string {
 	if server.class == nil {
 		return ""
 	}
-	for _, class := range e.lineage(*server.class) {
+	for _, class := range e.ancestry(*server.class) {
 		if isSDK(class.external) {
 			return class.external
 		}

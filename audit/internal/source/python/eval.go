@@ -37,8 +37,8 @@ type value struct {
 	// keywords and tuple hold what has no literal in the source, such as **kwargs and *args.
 	keywords *record
 	tuple    []value
-	// amendments are later changes to a dictionary.
-	amendments []amendment
+	// updates are later changes to a dictionary.
+	updates []dictUpdate
 }
 
 // at is another expression under the same names.
@@ -94,8 +94,8 @@ func (e *evaluator) eval(v value) value {
 	defer e.leave()
 	result := e.reduce(v.at(v.node))
 	result.settled, result.doubtful = true, result.doubtful || v.doubtful
-	if len(v.amendments) > 0 {
-		result.amendments = slices.Concat(result.amendments, v.amendments)
+	if len(v.updates) > 0 {
+		result.updates = slices.Concat(result.updates, v.updates)
 	}
 	return result
 }
@@ -236,7 +236,7 @@ func (e *evaluator) truth(condition value) answer {
 		return no
 	case v.is("string"):
 		return answerOf(e.text(v) != "")
-	case v.is("dictionary", "list", "tuple") && len(v.amendments) == 0:
+	case v.is("dictionary", "list", "tuple") && len(v.updates) == 0:
 		return answerOf(len(v.node.Children) > 0)
 	case v.is("true", "function_definition", "class_definition") || v.spelled:
 		return yes

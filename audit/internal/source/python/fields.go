@@ -35,7 +35,7 @@ func (e *evaluator) fields(owner value) []field {
 		return e.madeFields(owner)
 	}
 	var fields []field
-	for _, class := range slices.Backward(e.ownLineage(owner)) {
+	for _, class := range slices.Backward(e.ownAncestry(owner)) {
 		for _, statement := range class.node.Field("body").Parts() {
 			n := statement.Child(0)
 			if !n.Is("assignment") || n.Field("type") == nil || !n.Field("left").Is("identifier") || !e.spend() {
@@ -98,7 +98,7 @@ func (e *evaluator) madeFields(call value) []field {
 func (e *evaluator) newField(owner value, declared, name, initial *syntax.Node) field {
 	f := field{name: name.Text(), at: name, declared: declared, owner: owner, annotation: owner.at(declared.Field("type")), initial: owner.at(initial)}
 	if alias := e.option(f, aliasOptions...); alias != nil {
-		if text := e.text(alias.value); text.whole() {
+		if text := e.text(alias.value); text.Whole() {
 			f.name = string(text)
 		}
 	}

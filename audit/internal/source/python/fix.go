@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -19,55 +19,46 @@ type editor struct {
 
 func (x *Index) editor() editor { return editor{x.evaluator(), x.styles} }
 
-func (ed editor) item(c choice, patch []audit.PatchOp) []match.Change {
-	var changes []match.Change
-	var hints []jsontree.Member
-	for _, op := range patch {
-		keys, v := jsontree.Keys(op.Path), jsontree.Lenient(op.Value)
-		switch {
-		case op.Op != "add" || len(keys) == 0:
-			return nil
-		case op.Path == "/annotations" && v.IsObject():
-			hints = append(hints, v.Members()...)
-		case keys[0] == "annotations" && len(keys) == 2:
-			hints = append(hints, jsontree.Member{Key: keys[1], Value: v})
-		default:
-			more := ed.set(c, keys, v)
-			if more == nil {
-				return nil
-			}
-			changes = append(changes, more...)
-		}
-	}
-	if len(hints) == 0 {
-		return changes
-	}
-	return together(ed.annotate(c, hints), changes)
+// itemEditor edits the declaration of one item.
+type itemEditor struct {
+	editor
+	item choice
 }
 
-func (ed editor) set(c choice, keys []string, v *jsontree.Value) []match.Change {
-	last := keys[len(keys)-1]
-	switch {
-	case len(keys) == 1 && last == "description":
-		return ed.describeItem(c, v)
-	case len(keys) == 1 && last == "title" && c.takes(last):
-		return ed.setText(c.options, last, v, c.listed.Get(last).Text())
-	case len(keys) == 1 || keys[0] != "inputSchema" && keys[0] != "arguments":
+func (c choice) Editors() []locator.Editor {
+	if !c.sure {
 		return nil
 	}
-	s := ed.follow(c, keys[:len(keys)-1])
+	return []locator.Editor{itemEditor{c.index.editor(), c}}
+}
+
+func (ed itemEditor) SetText(keys []string, text locator.Setting) []match.Change {
+	c := ed.item
 	switch {
-	case s.doubtful || len(s.missing) > 0:
-	case last == "description" && s.field != nil:
+	case len(keys) == 0 && text.Key == "description":
+		return ed.describeItem(c, text.Text)
+	case len(keys) == 0 && c.takes(text.Key):
+		return ed.setText(c.options, text.Key, text.Text, c.listed.Get(text.Key).Text())
+	}
+	switch s, ok := ed.schemaAt(keys); {
+	case !ok:
+	case s.field != nil:
 		if c.evidence == registered || s.field.owner.is("class_definition") || isFromPydantic(c.listed) {
-			return ed.describeField(*s.field, v)
+			return ed.describeField(*s.field, text.Text)
 		}
-	case last == "description" && len(keys) > 2:
-		return ed.describeWritten(s.written, v)
-	case last == "additionalProperties" && string(v.Raw()) == "false":
-		return ed.closeSchema(s)
+	case len(keys) > 1:
+		return ed.describeWritten(s.written, text.Text)
 	}
 	return nil
+}
+
+// schemaAt follows keys into an item's parameters, and reports whether the schema there may be edited.
+func (ed itemEditor) schemaAt(keys []string) (s cursor, ok bool) {
+	if len(keys) == 0 || keys[0] != "inputSchema" && keys[0] != "arguments" {
+		return s, false
+	}
+	s = ed.follow(ed.item, keys)
+	return s, !s.doubtful && len(s.missing) == 0
 }
 
 // takes reports whether an option is known to reach the client: an SDK reads it, or the source has it already.
@@ -79,31 +70,28 @@ func (c choice) takes(option string) bool {
 func isFromPydantic(tool *jsontree.Value) bool { return tool.Get("inputSchema", "title").HasText() }
 
 // setText sets a string option. It replaces only a blank text, or the one that was listed.
-func (ed editor) setText(r record, key string, text *jsontree.Value, listed string) []match.Change {
-	if !text.IsString() {
-		return nil
-	}
+func (ed editor) setText(r record, key, text, listed string) []match.Change {
 	given := r.find(key)
 	if given == nil {
 		if r.site == nil {
 			return nil
 		}
-		return ed.addEntry(r, key, ed.quoted(r.site, text.Text()))
+		return ed.addEntry(r, key, ed.quoted(r.site, text))
 	}
 	old := ed.eval(given.value)
 	if !old.is("none", "string", "concatenated_string") || old.doubtful {
 		return nil
 	}
-	if written := ed.text(old); !old.is("none") && (!written.whole() || string(written) == text.Text() || written.weight() > 0 && !written.matches(listed)) {
+	if written := ed.text(old); !old.is("none") && (!written.Whole() || string(written) == text || written.Visible() > 0 && !written.MatchesVisibly(listed)) {
 		return nil
 	}
 	switch holder := old.node.Parent; {
 	case holder.Is("default_parameter", "typed_default_parameter"):
-		return ed.addToCaller(old, ed.quoted(old.node, text.Text()))
+		return ed.addToCaller(old, ed.quoted(old.node, text))
 	case holder.Is("assignment"):
-		return replacement(given.value.node, ed.quoted(given.at, text.Text()))
+		return replacement(given.value.node, ed.quoted(given.at, text))
 	}
-	return replacement(old.node, ed.quoted(old.node, text.Text()))
+	return replacement(old.node, ed.quoted(old.node, text))
 }
 
 // addToCaller passes an argument to a wrapper that fell back on a default.
@@ -116,17 +104,17 @@ func (ed editor) addToCaller(fallback value, code string) []match.Change {
 	return ed.addEntry(call.given, parameterName(parameter).Text(), code)
 }
 
-func (ed editor) describeItem(c choice, text *jsontree.Value) []match.Change {
+func (ed editor) describeItem(c choice, text string) []match.Change {
 	listed, given := c.listed.Get("description").Text(), ed.eval(c.options.valueOf("description"))
 	if c.handler.known() && c.evidence == registered && (!given.known() || given.is("none")) {
 		written := ed.description(c.declaration)
-		if written.weight() > 0 && (written.matches(text.Text()) || !written.matches(listed)) {
+		if written.Visible() > 0 && (written.MatchesVisibly(text) || !written.MatchesVisibly(listed)) {
 			return nil
 		}
 		// A docstring would not keep white space as it is, and escapes do not belong in one.
-		if plain := text.Text(); docstring(c.handler.node) == nil && !c.options.open && plain != "" && plain == strings.Join(strings.Fields(plain), " ") {
-			if literal := ed.quoted(c.at, plain); !strings.ContainsAny(literal[1:len(literal)-1], `\"`) {
-				if changes := prependStatement(c.handler.node, "docstring", `"""`+plain+`"""`); changes != nil {
+		if docstring(c.handler.node) == nil && !c.options.open && text != "" && text == strings.Join(strings.Fields(text), " ") {
+			if literal := ed.quoted(c.at, text); !strings.ContainsAny(literal[1:len(literal)-1], `\"`) {
+				if changes := prependStatement(c.handler.node, "docstring", `"""`+text+`"""`); changes != nil {
 					return changes
 				}
 			}
@@ -139,14 +127,14 @@ func (ed editor) describeItem(c choice, text *jsontree.Value) []match.Change {
 }
 
 // describeWritten describes a property that is a dictionary, or a PromptArgument.
-func (ed editor) describeWritten(written value, text *jsontree.Value) []match.Change {
+func (ed editor) describeWritten(written value, text string) []match.Change {
 	v := ed.eval(written)
 	r, ok := ed.dictionary(v)
 	if !ok && lastPart(v.madeBy()) == "PromptArgument" {
 		return ed.setText(ed.arguments(v), "description", text, "")
 	}
 	switch {
-	case !ok || !text.IsString():
+	case !ok:
 		return nil
 	case v.node == written.node || r.get("description") != nil && !written.is("identifier", "attribute", "subscript"):
 		return ed.setText(r, "description", text, "")
@@ -154,11 +142,11 @@ func (ed editor) describeWritten(written value, text *jsontree.Value) []match.Ch
 		return nil
 	}
 	n := written.node
-	return override(n, "{**", ", ", "}", []part{{"description", ed.quoted(n, "description") + ": " + ed.quoted(n, text.Text())}})
+	return override(n, "{**", ", ", "}", []match.Entry{{Key: "description", Code: ed.quoted(n, "description") + ": " + ed.quoted(n, text)}})
 }
 
-func (ed editor) describeField(f field, text *jsontree.Value) []match.Change {
-	if f.declared == nil || f.declared.Broken || f.annotation.node == nil || !text.IsString() {
+func (ed editor) describeField(f field, text string) []match.Change {
+	if f.declared == nil || f.declared.Broken || f.annotation.node == nil {
 		return nil
 	}
 	if given := ed.option(f, "description"); given != nil && !ed.eval(given.value).is("none") && ed.text(given.value) != "" {
@@ -167,7 +155,8 @@ func (ed editor) describeField(f field, text *jsontree.Value) []match.Change {
 	head, arguments := ed.generic(f.annotation)
 	inline := len(arguments) > 0 && f.declared.Contains(arguments[0].node)
 	for _, call := range ed.fieldCalls(f) {
-		if call.node == f.initial.node || inline && head == "Annotated" && slices.ContainsFunc(arguments, func(a value) bool { return bare(a.node) == call.node }) {
+		isArgument := slices.ContainsFunc(arguments, func(a value) bool { return bare(a.node) == call.node })
+		if call.node == f.initial.node || inline && head == "Annotated" && isArgument {
 			return ed.setText(ed.arguments(call), "description", text, "")
 		}
 	}
@@ -175,18 +164,21 @@ func (ed editor) describeField(f field, text *jsontree.Value) []match.Change {
 	if name == "" {
 		return nil
 	}
-	option, annotation := "description="+ed.quoted(f.declared, text.Text())+")", f.annotation.node
+	option, annotation := "description="+ed.quoted(f.declared, text)+")", f.annotation.node
 	around := func(n *syntax.Node, before, after string) []match.Change {
-		return []match.Change{insertion(f.declared, n.Start, orderWrap, "description opens", before), insertion(f.declared, n.End, orderWrapEnd, "description", after)}
+		return []match.Change{
+			match.Insert(f.declared.Span(), n.Start, orderWrap, "description opens", before),
+			match.Insert(f.declared.Span(), n.End, orderWrapEnd, "description", after),
+		}
 	}
 	isModel := f.owner.is("class_definition") && ed.inherits(f.owner, "BaseModel")
 	switch {
 	case inline && head == "Annotated":
-		return together(around(arguments[len(arguments)-1].node, "", ", "+name+"("+option), imports)
+		return withImports(around(arguments[len(arguments)-1].node, "", ", "+name+"("+option), imports)
 	case isModel && f.initial.node == nil:
-		return together(around(annotation, "", " = "+name+"("+option), imports)
+		return withImports(around(annotation, "", " = "+name+"("+option), imports)
 	case isModel && !ed.eval(f.initial).is("call"):
-		return together(around(f.initial.node, name+"(default=", ", "+option), imports)
+		return withImports(around(f.initial.node, name+"(default=", ", "+option), imports)
 	case inline && (head == "Required" || head == "NotRequired"):
 		annotation = arguments[0].node
 	}
@@ -194,11 +186,15 @@ func (ed editor) describeField(f field, text *jsontree.Value) []match.Change {
 	if annotated == "" {
 		return nil
 	}
-	return together(around(annotation, annotated+"[", ", "+name+"("+option+"]"), imports, more)
+	return withImports(around(annotation, annotated+"[", ", "+name+"("+option+"]"), imports, more)
 }
 
-// closeSchema forbids further properties. The signature of a function has no way to.
-func (ed editor) closeSchema(s spot) []match.Change {
+// Close forbids further properties. The signature of a function has no way to.
+func (ed itemEditor) Close(keys []string) []match.Change {
+	s, ok := ed.schemaAt(keys)
+	if !ok {
+		return nil
+	}
 	if r, ok := ed.dictionary(s.written); ok && !s.isProperties {
 		if given := r.get("additionalProperties"); given == nil {
 			return ed.addEntry(r, "additionalProperties", "False")

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -15,10 +15,9 @@ var snakeCase = map[string]string{
 	"idempotentHint": "idempotent_hint", "openWorldHint": "open_world_hint",
 }
 
-func (ed editor) annotate(c choice, hints []jsontree.Member) []match.Change {
-	if !c.takes("annotations") || slices.ContainsFunc(hints, func(hint jsontree.Member) bool {
-		return snakeCase[hint.Key] == "" || !hint.Value.IsBool() && hint.Key != "title" || !hint.Value.IsString() && hint.Key == "title"
-	}) {
+func (ed itemEditor) SetHints(hints []locator.Setting, _ bool) []match.Change {
+	c := ed.item
+	if !c.takes("annotations") || !locator.Standard(hints) {
 		return nil
 	}
 	sdk := ed.sdk(c.declaration)
@@ -39,7 +38,7 @@ func (ed editor) annotate(c choice, hints []jsontree.Member) []match.Change {
 		return nil
 	}
 	snake = snake || slices.ContainsFunc(r.entries, func(hint entry) bool { return strings.HasSuffix(hint.key, "_hint") })
-	hints = slices.DeleteFunc(slices.Clone(hints), func(hint jsontree.Member) bool {
+	hints = slices.DeleteFunc(slices.Clone(hints), func(hint locator.Setting) bool {
 		return r.valueOf(hint.Key).node.Text() == ed.hintValue(given.at, hint)
 	})
 	if len(hints) == 0 {
@@ -55,7 +54,7 @@ func (ed editor) annotate(c choice, hints []jsontree.Member) []match.Change {
 }
 
 // setHints edits annotations that are written in place. A hint that is computed is left alone.
-func (ed editor) setHints(r record, snake bool, hints []jsontree.Member) []match.Change {
+func (ed editor) setHints(r record, snake bool, hints []locator.Setting) []match.Change {
 	var changes []match.Change
 	for _, hint := range hints {
 		var more []match.Change
@@ -74,7 +73,7 @@ func (ed editor) setHints(r record, snake bool, hints []jsontree.Member) []match
 	return changes
 }
 
-func (ed editor) addAnnotations(options record, key, sdk string, snake bool, hints []jsontree.Member) []match.Change {
+func (ed editor) addAnnotations(options record, key, sdk string, snake bool, hints []locator.Setting) []match.Change {
 	site := options.site
 	if site == nil {
 		return nil
@@ -90,33 +89,33 @@ func (ed editor) addAnnotations(options record, key, sdk string, snake bool, hin
 	if class == "" {
 		return nil
 	}
-	return together(ed.addGroup(options, key, class+"(", ")", ed.hintParts(site, hints, false, snake)), imports)
+	return withImports(ed.addGroup(options, key, class+"(", ")", ed.hintParts(site, hints, false, snake)), imports)
 }
 
-func (ed editor) hintParts(n *syntax.Node, hints []jsontree.Member, inDictionary, snake bool) []part {
-	var parts []part
+func (ed editor) hintParts(n *syntax.Node, hints []locator.Setting, inDictionary, snake bool) []match.Entry {
+	var parts []match.Entry
 	for _, hint := range hints {
 		label := hintKey(hint, snake) + "="
 		if inDictionary {
 			label = ed.quoted(n, hintKey(hint, snake)) + ": "
 		}
-		parts = append(parts, part{hint.Key, label + ed.hintValue(n, hint)})
+		parts = append(parts, match.Entry{Key: hint.Key, Code: label + ed.hintValue(n, hint)})
 	}
 	return parts
 }
 
-func hintKey(hint jsontree.Member, snake bool) string {
+func hintKey(hint locator.Setting, snake bool) string {
 	if snake {
 		return snakeCase[hint.Key]
 	}
 	return hint.Key
 }
 
-func (ed editor) hintValue(n *syntax.Node, hint jsontree.Member) string {
+func (ed editor) hintValue(n *syntax.Node, hint locator.Setting) string {
 	switch {
-	case hint.Value.IsString():
-		return ed.quoted(n, hint.Value.Text())
-	case hint.Value.IsTrue():
+	case hint.IsText:
+		return ed.quoted(n, hint.Text)
+	case hint.Flag:
 		return "True"
 	}
 	return "False"

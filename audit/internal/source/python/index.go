@@ -1,18 +1,11 @@
-// Package python finds the declarations of an MCP server in Python, and turns fixes into changes to them.
-//
-// An evaluator follows values through the sources without running them. A scanner uses it to collect
-// all that may declare an item, and what the server listed decides between the candidates.
 package python
 
 import (
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -31,16 +24,10 @@ var markers = []string{
 
 var identifierLike = regexp.MustCompile(`^[\w./:{}-]{1,128}$`)
 
-type itemKey struct {
-	kind audit.Kind
-	name string
-}
-
 // Index knows the declarations in the files that it was given. It parses a file only when a finding needs it.
 type Index struct {
+	locator.Input
 	loader  *loader
-	anchors []string
-	listing match.Listing
 	scanner *scanner
 	// batch holds the files that were added last, and marked those of any batch that hold a marker.
 	batch    []*workspace.File
@@ -48,44 +35,44 @@ type Index struct {
 	marked   []*workspace.File
 	isMarked map[*workspace.File]bool
 	// mentions gives the files of the batch that define or quote a name, by its folded spelling.
-	mentions  map[string][]*workspace.File
-	choices   map[itemKey]choice
-	companies map[neighbourhood]int
-	usage     usage
-	styles    map[*workspace.File]style
+	mentions      map[string][]*workspace.File
+	choices       map[locator.Key]choice
+	siblingCounts map[filePrefix]int
+	usage         usage
+	styles        map[*workspace.File]style
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
-func NewIndex(files *workspace.Workspace, anchors []string, listing match.Listing) *Index {
-	l := newLoader(files)
+func NewIndex(in locator.Input) *Index {
+	l := newLoader(in.Files)
 	return &Index{
-		loader: l, anchors: anchors, listing: listing, scanner: newScanner(l, listing),
+		Input: in, loader: l, scanner: newScanner(l, in.Listing),
 		isMarked: map[*workspace.File]bool{}, styles: map[*workspace.File]style{},
-		usage: usage{names: map[*declaration][]string{}, traced: map[*declaration]bool{}, users: map[match.Span][]*declaration{}, prepared: map[string]bool{}},
+		usage: usage{names: map[*declaration][]string{}, traced: map[*declaration]bool{}, prepared: map[string]bool{}},
 	}
 }
+
+// Extension is that of Python files.
+func (*Index) Extension() string { return ".py" }
 
 func (x *Index) evaluator() *evaluator { return &evaluator{loader: x.loader} }
 
 // LimitHit describes a limit that kept a file from being parsed, if one did.
-func (x *Index) LimitHit() string { return x.loader.limitHit }
+func (x *Index) LimitHit() string { return x.loader.parser.LimitHit() }
 
-// Add indexes more files. Find then answers from these alone.
+// Add indexes more files.
 func (x *Index) Add(names []string) {
 	x.batch, x.inBatch = nil, map[*workspace.File]bool{}
-	x.mentions, x.choices, x.companies = map[string][]*workspace.File{}, map[itemKey]choice{}, map[neighbourhood]int{}
+	x.mentions, x.choices, x.siblingCounts = map[string][]*workspace.File{}, map[locator.Key]choice{}, map[filePrefix]int{}
 	clear(x.usage.prepared)
 	for _, name := range names {
-		if path.Ext(name) != ".py" {
-			continue
-		}
 		file, err := x.loader.files.Read(name)
 		if err != nil {
 			continue
 		}
 		x.loader.register(name)
 		x.batch, x.inBatch[file] = append(x.batch, file), true
-		if slices.ContainsFunc(markers, func(marker string) bool { return strings.Contains(file.Text, marker) }) {
+		if match.ContainsAny(file.Text, markers...) {
 			x.marked, x.isMarked[file] = append(x.marked, file), true
 		}
 		x.noteMentions(file)
@@ -163,5 +150,3 @@ func tails(name string) []string {
 	}
 	return all
 }
-
-func (x *Index) isAnchor(n *syntax.Node) bool { return slices.Contains(x.anchors, n.File.Path) }

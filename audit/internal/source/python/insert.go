@@ -1,7 +1,6 @@
 package python
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,23 +10,21 @@ import (
 )
 
 // The order of insertions at one offset. What wraps an existing value closes before anything is added after it.
+// The gaps are for Enclose.
 const (
 	orderWrap = iota
-	orderWrapped
+	_
 	orderWrapEnd
 	orderOpening
 	orderEntry
 	orderJoint
 	orderGroup
-	orderGrouped
-	orderGroupEnd
+	_
+	_
 	orderClosing
 )
 
-var (
-	trailingComma = regexp.MustCompile(`^(?:\s|#[^\n]*\n)*,`)
-	restOfLine    = regexp.MustCompile(`^([ \t]*(?:#[^\r\n]*)?)\r?\n`)
-)
+var lists = syntax.NewLists("#", "")
 
 // style is how a file is written, so that new text can look like the old.
 type style struct{ singleQuotes bool }
@@ -57,38 +54,28 @@ func lineEnd(n *syntax.Node, offset int) int {
 	return offset + len(after)
 }
 
-// insertion adds text to a declaration at offset.
-func insertion(declared *syntax.Node, offset, order int, slot, text string) match.Change {
-	return match.Change{
-		Span: match.Span{File: declared.File.Path, Start: offset, End: offset},
-		Text: text, Slot: slot, Order: order, Declaration: declared.Span(),
-	}
-}
-
 func replacement(n *syntax.Node, text string) []match.Change {
-	return []match.Change{{Span: n.Span(), Text: text, Declaration: n.Span()}}
+	return match.Replace(n.Span(), n.Span(), text)
 }
 
-// together adds to a fix the imports that it needs, if there is a fix.
-func together(changes []match.Change, imports ...[]match.Change) []match.Change {
+// withImports adds to a fix the imports that it needs, if there is a fix.
+func withImports(changes []match.Change, imports ...[]match.Change) []match.Change {
 	if len(changes) == 0 {
 		return nil
 	}
 	return append(changes, slices.Concat(imports...)...)
 }
 
-// ending says where and how a call or a dictionary takes another entry.
-type ending struct {
-	site   *syntax.Node
-	offset int
+// listEnd says where and how a call or a dictionary takes another entry.
+type listEnd struct {
+	syntax.ListEnd
+	site *syntax.Node
 	// preparation is needed once, however many entries are added.
 	preparation []match.Change
-	// lead and tail surround each new entry, and separator stands between two of them.
-	lead, tail, separator string
 }
 
-func endOf(r record) (ending, bool) {
-	end, list := ending{site: r.site}, r.site
+func endOf(r record) (listEnd, bool) {
+	end, list := listEnd{site: r.site}, r.site
 	if r.site.Is("call") {
 		list = r.site.Field("arguments")
 	}
@@ -96,38 +83,30 @@ func endOf(r record) (ending, bool) {
 	case r.open || list == nil || list.Broken:
 		return end, false
 	case list.Is("attribute", "identifier") && list.Parent.Is("decorator"):
-		end.offset, end.separator = list.End, ", "
-		end.preparation = []match.Change{insertion(r.site, list.End, orderOpening, "(", "("), insertion(r.site, list.End, orderClosing, ")", ")")}
+		end.Offset, end.Separator = list.End, ", "
+		end.preparation = []match.Change{
+			match.Insert(r.site.Span(), list.End, orderOpening, "(", "("),
+			match.Insert(r.site.Span(), list.End, orderClosing, ")", ")"),
+		}
 		return end, true
 	case !list.Is("argument_list", "dictionary"):
 		return end, false
 	case len(list.Children) == 0:
-		end.offset, end.separator = list.Start+1, ", "
+		end.Offset, end.Separator = list.Start+1, ", "
 		return end, true
 	}
-	last, text := list.Child(-1), list.File.Text[:list.End]
-	comma := trailingComma.FindString(text[last.End:])
-	rest := restOfLine.FindStringSubmatch(text[last.End+len(comma):])
-	indent, ownLine := last.File.Indentation(last.Start)
-	newline := list.File.Newline(last.End) + indent
-	switch {
-	case rest == nil || !ownLine:
-		end.offset, end.lead = last.End, ", "
-	case comma == "" && !strings.Contains(rest[1], "#"):
-		end.offset, end.lead = last.End, ","+newline
-	default:
-		end.offset, end.lead, end.tail = last.End+len(comma)+len(rest[1]), newline, ","
-		if comma == "" {
-			end.preparation = []match.Change{insertion(r.site, last.End, orderOpening, ",", ",")}
-		}
+	last := list.Child(-1)
+	switch end.ListEnd = lists.End(list, last); {
+	case end.LacksComma && end.Commented:
+		end.preparation = []match.Change{match.Insert(r.site.Span(), last.End, orderOpening, ",", ",")}
+	case end.LacksComma:
+		end.ListEnd = syntax.ListEnd{Offset: last.End, Lead: "," + end.Lead}
 	}
 	return end, true
 }
 
-func (end ending) part(order int, slot, text, separator string) match.Change {
-	change := insertion(end.site, end.offset, order, slot, text)
-	change.Separator = separator
-	return change
+func (end listEnd) insert(order int, slot, text string) match.Change {
+	return match.Insert(end.site.Span(), end.Offset, order, slot, text).Separated(end.Separator)
 }
 
 // label is what stands before the value of a new entry.
@@ -144,47 +123,27 @@ func (ed editor) addEntry(r record, key, code string) []match.Change {
 	if !ok {
 		return nil
 	}
-	return append(end.preparation,
-		end.part(orderEntry, key, end.lead+ed.label(r.site, key)+code+end.tail, end.separator),
-		end.part(orderJoint, "entries", "", end.separator))
+	return append(end.preparation, end.insert(orderEntry, key, end.Lead+ed.label(r.site, key)+code+end.Tail), end.insert(orderJoint, "entries", ""))
 }
 
 // addGroup appends an entry whose parts several fixes may supply. It follows all plain entries. Each
 // of the two sorts brings an empty joint, so that a separator appears only if both are there.
-func (ed editor) addGroup(r record, key, opening, closing string, parts []part) []match.Change {
+func (ed editor) addGroup(r record, key, opening, closing string, parts []match.Entry) []match.Change {
 	end, ok := endOf(r)
 	if !ok {
 		return nil
 	}
-	changes := slices.Concat(end.preparation, []match.Change{
-		end.part(orderJoint, "group", "", end.separator),
-		end.part(orderGroup, key+" opens", end.lead+ed.label(r.site, key)+opening, ""),
-		end.part(orderGroupEnd, key+" closes", closing+end.tail, ""),
-	})
-	for _, p := range parts {
-		changes = append(changes, end.part(orderGrouped, key+"."+p.slot, p.code, ", "))
-	}
-	return changes
+	group := match.Insert(r.site.Span(), end.Offset, orderGroup, key+" opens", end.Lead+ed.label(r.site, key)+opening).Enclose(parts, closing+end.Tail)
+	return slices.Concat(end.preparation, []match.Change{end.insert(orderJoint, "group", "")}, group)
 }
 
-type part struct{ slot, code string }
-
 // override lays entries over a value that is written elsewhere, and that others may use.
-func override(n *syntax.Node, opening, middle, closing string, parts []part) []match.Change {
+func override(n *syntax.Node, opening, middle, closing string, parts []match.Entry) []match.Change {
 	if !n.Is("identifier", "attribute", "subscript", "call") {
 		return nil
 	}
-	changes := []match.Change{
-		insertion(n, n.Start, orderWrap, "override opens", opening),
-		insertion(n, n.End, orderWrap, "override", middle),
-		insertion(n, n.End, orderWrapEnd, "override closes", closing),
-	}
-	for _, p := range parts {
-		change := insertion(n, n.End, orderWrapped, "override."+p.slot, p.code)
-		change.Separator = ", "
-		changes = append(changes, change)
-	}
-	return changes
+	entries := match.Insert(n.Span(), n.End, orderWrap, "override", middle).Enclose(parts, closing)
+	return append([]match.Change{match.Insert(n.Span(), n.Start, orderWrap, "override opens", opening)}, entries...)
 }
 
 // prependStatement puts a line at the top of a class or function, below its docstring.
@@ -199,9 +158,77 @@ func prependStatement(definition *syntax.Node, slot, code string) []match.Change
 	}
 	newline := first.File.Newline(first.Start)
 	if doc := docstring(definition); doc != nil {
-		return []match.Change{insertion(definition, lineEnd(doc, doc.End), orderClosing, slot, newline+newline+indent+code)}
+		return []match.Change{match.Insert(definition.Span(), lineEnd(doc, doc.End), orderClosing, slot, newline+newline+indent+code)}
 	}
 	header := definition.Child(-2)
 	offset := header.End + strings.IndexByte(first.File.Text[header.End:first.Start], ':')
-	return []match.Change{insertion(definition, lineEnd(first, offset), orderClosing, slot, newline+indent+code)}
+	return []match.Change{match.Insert(definition.Span(), lineEnd(first, offset), orderClosing, slot, newline+indent+code)}
+}
+
+// importName spells a name from a module for use at n, with the import that this needs. It gives "" if it cannot.
+func (ed editor) importName(n *syntax.Node, module, name string) (string, []match.Change) {
+	bound := ed.lookup(name, value{node: n})
+	top, _, _ := strings.Cut(module, ".")
+	if strings.HasPrefix(bound.external, top) && lastPart(bound.external) == name && isAtRunTime(bound.node, n) {
+		return name, nil
+	}
+	if spelled := lastPart(module); ed.holds(n, spelled, module) {
+		return spelled + "." + name, nil
+	}
+	if bound.external == name {
+		return name, ed.addImport(n, module, "from "+module+" import "+name)
+	}
+	spelled, imports := ed.importModule(n, module)
+	if spelled == "" {
+		return "", nil
+	}
+	return spelled + "." + name, imports
+}
+
+// importModule is importName for a whole module.
+func (ed editor) importModule(n *syntax.Node, module string) (string, []match.Change) {
+	if ed.holds(n, module, module) {
+		return module, nil
+	}
+	top, _, _ := strings.Cut(module, ".")
+	if ed.lookup(top, value{node: n}).external != top {
+		return "", nil
+	}
+	return module, ed.addImport(n, module, "import "+module)
+}
+
+// holds reports whether an import has bound name to module by the time that n runs.
+func (ed editor) holds(n *syntax.Node, name, module string) bool {
+	bound := ed.lookup(name, value{node: n})
+	return bound.external == module && isAtRunTime(bound.node, n)
+}
+
+// isAtRunTime reports whether an import surely runs before use, unlike one under TYPE_CHECKING.
+func isAtRunTime(statement, use *syntax.Node) bool {
+	return statement != nil && (statement.File != use.File || statement.Parent.Contains(use) && statement.End <= use.Start)
+}
+
+// addImport adds a line to the imports that open a file: the standard library's before them, any other after.
+func (ed editor) addImport(n *syntax.Node, module, line string) []match.Change {
+	root := ed.load(n.File.Path)
+	var first, last *syntax.Node
+	for i, statement := range root.Children {
+		if i == 0 && docstring(root) != nil || statement.Is("future_import_statement") {
+			continue
+		}
+		if first == nil {
+			first = statement
+		}
+		if !statement.Is("import_statement", "import_from_statement") {
+			break
+		}
+		last = statement
+	}
+	newline := n.File.Newline(first.Start)
+	change := match.Change{Span: match.Span{File: n.File.Path, Start: first.Start, End: first.Start}, Text: line + newline, Slot: line, Order: -1, Import: true}
+	if last != nil && module != "sys" && module != "typing" && lineEnd(last, last.End) < n.Start {
+		change.Start, change.Text = lineEnd(last, last.End), newline+line
+		change.End = change.Start
+	}
+	return []match.Change{change}
 }

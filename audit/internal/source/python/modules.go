@@ -1,7 +1,6 @@
 package python
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,10 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-const (
-	maxParsedBytes = 12 << 20
-	packageFile    = "__init__.py"
-)
+const packageFile = "__init__.py"
 
 // libraries are never looked for in the repository, which often has a folder named mcp of its own.
 var libraries = []string{
@@ -28,12 +24,10 @@ type loader struct {
 	files *workspace.Workspace
 	trees map[string]*syntax.Node
 	// byName holds the indexed modules, as paths with no ending, under their last element.
-	byName      map[string][]string
-	exists      map[string]bool
-	resolved    map[importFrom]string
-	scopes      map[*syntax.Node]*scope
-	parsedBytes int
-	limitHit    string
+	byName   map[string][]string
+	resolved map[importFrom]string
+	scopes   map[*syntax.Node]*scope
+	parser   syntax.Parser
 }
 
 type importFrom struct{ dir, dotted string }
@@ -41,9 +35,9 @@ type importFrom struct{ dir, dotted string }
 func newLoader(files *workspace.Workspace) *loader {
 	return &loader{
 		files:    files,
+		parser:   syntax.Parser{Files: files, TooLarge: "the Python to parse is larger than %d MiB"},
 		trees:    map[string]*syntax.Node{},
 		byName:   map[string][]string{},
-		exists:   map[string]bool{},
 		resolved: map[importFrom]string{},
 		scopes:   map[*syntax.Node]*scope{},
 	}
@@ -53,33 +47,14 @@ func newLoader(files *workspace.Workspace) *loader {
 func (l *loader) register(name string) {
 	stem := strings.TrimSuffix(strings.TrimSuffix(name, "/"+packageFile), ".py")
 	l.byName[path.Base(stem)] = append(l.byName[path.Base(stem)], stem)
-	l.exists[name] = true
 }
 
 // load gives the tree of a file, or nil if it cannot be had.
 func (l *loader) load(name string) *syntax.Node {
-	if tree, ok := l.trees[name]; ok {
-		return tree
+	if _, done := l.trees[name]; !done {
+		l.trees[name] = l.parser.Parse(name, grammar.Language())
 	}
-	l.trees[name] = nil
-	file, err := l.files.Read(name)
-	if err != nil {
-		return nil
-	}
-	if l.parsedBytes+len(file.Text) > maxParsedBytes {
-		l.limitHit = fmt.Sprintf("the Python to parse is larger than %d MiB", maxParsedBytes>>20)
-		return nil
-	}
-	l.parsedBytes += len(file.Text)
-	l.trees[name], _ = syntax.Parse(file, grammar.Language()) // A file with no tree declares nothing.
 	return l.trees[name]
-}
-
-func (l *loader) isFile(name string) bool {
-	if _, ok := l.exists[name]; !ok {
-		l.exists[name] = l.files.IsFile(name)
-	}
-	return l.exists[name]
 }
 
 // resolve names the file of a module as the importer spells it, or gives "".
@@ -108,13 +83,13 @@ func (l *loader) search(dir, dotted string) string {
 	}
 	installed := slices.DeleteFunc(slices.Clone(l.byName[path.Base(relative)]), func(stem string) bool {
 		root, ok := strings.CutSuffix(stem, "/"+relative)
-		return !ok || l.isFile(path.Join(root, packageFile))
+		return !ok || l.files.IsFile(path.Join(root, packageFile))
 	})
 	if len(installed) == 1 {
 		return l.moduleAt(installed[0])
 	}
 	// The sources may be the inside of the package, whose own name is then not in any path.
-	if below != "" && l.isFile(packageFile) {
+	if below != "" && l.files.IsFile(packageFile) {
 		return l.moduleAt(below)
 	}
 	return ""
@@ -124,7 +99,7 @@ func (l *loader) search(dir, dotted string) string {
 func (l *loader) importRoots(dir string) []string {
 	var roots, packages []string
 	for folder := range ancestors(dir) {
-		if l.isFile(path.Join(folder, packageFile)) {
+		if l.files.IsFile(path.Join(folder, packageFile)) {
 			packages = append(packages, folder)
 		} else {
 			roots = append(roots, folder, path.Join(folder, "src"))
@@ -135,7 +110,7 @@ func (l *loader) importRoots(dir string) []string {
 
 func (l *loader) moduleAt(stem string) string {
 	for _, name := range []string{path.Join(stem, packageFile), stem + ".py"} {
-		if l.isFile(name) {
+		if l.files.IsFile(name) {
 			return name
 		}
 	}
@@ -145,7 +120,7 @@ func (l *loader) moduleAt(stem string) string {
 // project is the nearest folder above a file that has a manifest.
 func (l *loader) project(name string) string {
 	for folder := range ancestors(path.Dir(name)) {
-		if l.isFile(path.Join(folder, "pyproject.toml")) || l.isFile(path.Join(folder, "setup.py")) {
+		if l.files.IsFile(path.Join(folder, "pyproject.toml")) || l.files.IsFile(path.Join(folder, "setup.py")) {
 			return folder
 		}
 	}

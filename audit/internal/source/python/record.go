@@ -25,8 +25,8 @@ type entry struct {
 	value value
 }
 
-// amendment is a statement such as d["a"]["b"] = v, or d["a"].update(v), which has no last key.
-type amendment struct {
+// dictUpdate is a statement such as d["a"]["b"] = v, or d["a"].update(v), which has no last key.
+type dictUpdate struct {
 	path   []value
 	value  value
 	merges bool
@@ -151,8 +151,8 @@ func (e *evaluator) dictionary(v value) (record, bool) {
 	default:
 		return record{}, false
 	}
-	for _, a := range v.amendments {
-		e.amend(&r, a)
+	for _, a := range v.updates {
+		e.applyUpdate(&r, a)
 	}
 	return r, true
 }
@@ -175,7 +175,7 @@ func (e *evaluator) record(v value) (record, bool) {
 
 func (e *evaluator) put(r *record, key, v value) {
 	name := e.text(key)
-	if !name.whole() {
+	if !name.Whole() {
 		r.open = true
 		return
 	}
@@ -198,7 +198,7 @@ func (e *evaluator) merge(r *record, spread value) {
 	}
 }
 
-func (e *evaluator) amend(r *record, a amendment) {
+func (e *evaluator) applyUpdate(r *record, a dictUpdate) {
 	switch {
 	case len(a.path) == 0:
 		e.merge(r, a.value)
@@ -207,22 +207,22 @@ func (e *evaluator) amend(r *record, a amendment) {
 	default:
 		if inner := r.get(string(e.text(a.path[0]))); inner != nil {
 			a.path = a.path[1:]
-			inner.value.amendments = append(slices.Clip(inner.value.amendments), a)
+			inner.value.updates = append(slices.Clip(inner.value.updates), a)
 		}
 	}
 }
 
-// amended adds to the value of a variable the changes that follow its binding.
-func (e *evaluator) amended(v value, changes []*syntax.Node, b binding, use value) value {
+// withUpdates adds to the value of a variable the changes that follow its binding.
+func (e *evaluator) withUpdates(v value, changes []*syntax.Node, b binding, use value) value {
 	for _, statement := range changes {
 		later := scopeOf(use.node) == scopeOf(statement) && statement.End > use.node.Start
 		if !e.spend() || statement.Start < b.name.Start || later || e.runs(use.at(statement), use.node) == no {
 			continue
 		}
-		target, a := statement.Field("left"), amendment{value: use.at(statement.Field("right"))}
+		target, a := statement.Field("left"), dictUpdate{value: use.at(statement.Field("right"))}
 		if statement.Is("call") {
 			given := e.arguments(use.at(statement))
-			target, a = statement.Field("function").Field("object"), amendment{value: given.argument(0), merges: true}
+			target, a = statement.Field("function").Field("object"), dictUpdate{value: given.argument(0), merges: true}
 			if len(given.positional) == 0 {
 				a.value = value{keywords: &record{entries: given.entries, open: given.open}, settled: true}
 			}
@@ -230,7 +230,7 @@ func (e *evaluator) amended(v value, changes []*syntax.Node, b binding, use valu
 		for ; target.Is("subscript"); target = target.Field("value") {
 			a.path = slices.Insert(a.path, 0, use.at(target.Field("subscript")))
 		}
-		v.amendments = append(slices.Clip(v.amendments), a)
+		v.updates = append(slices.Clip(v.updates), a)
 	}
 	return v
 }

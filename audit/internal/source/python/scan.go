@@ -16,8 +16,8 @@ const (
 	maxExpandedSteps = 2_000_000
 )
 
-// suggestive matches code that may declare an item, and the names of functions that may.
-var suggestive = regexp.MustCompile(`[Tt]ool|[Pp]rompt|[Rr]esource|[Ss]chema|regist|mount`)
+// mayDeclare matches code that may declare an item, and the names of functions that may.
+var mayDeclare = regexp.MustCompile(`[Tt]ool|[Pp]rompt|[Rr]esource|[Ss]chema|regist|mount`)
 
 // scanner collects declarations. It reads a wrapper once for each call and a loop once for each item.
 type scanner struct {
@@ -40,7 +40,7 @@ type scanner struct {
 
 type identity struct {
 	evidence          evidence
-	name              pattern
+	name              match.Pattern
 	at, site, handler *syntax.Node
 }
 
@@ -78,8 +78,8 @@ func (s *scanner) add(d declaration) {
 	s.seen[id], s.foundIn[&d] = &d, s.file
 	s.declarations, s.byFile[s.file] = append(s.declarations, &d), append(s.byFile[s.file], &d)
 	key := stem(string(d.name))
-	if !d.name.whole() || d.kind == audit.KindResource {
-		key = hole
+	if !d.name.Whole() || d.kind == audit.KindResource {
+		key = match.Hole
 	}
 	s.byStem[key] = append(s.byStem[key], &d)
 }
@@ -122,7 +122,7 @@ func (s *scanner) visit(v value) {
 
 func (s *scanner) maySuggest(n *syntax.Node) bool {
 	if _, ok := s.suggests[n]; !ok {
-		s.suggests[n] = suggestive.MatchString(n.Text())
+		s.suggests[n] = mayDeclare.MatchString(n.Text())
 	}
 	return s.suggests[n]
 }
@@ -143,7 +143,7 @@ func (s *scanner) definition(v value) (isHandler bool) {
 		isHandler = s.decorate(v.at(n), function) || isHandler
 	}
 	if !isHandler && s.nesting == 0 {
-		s.add(declaration{evidence: namesake, handler: function})
+		s.add(declaration{evidence: nameOnly, handler: function})
 	}
 	return isHandler
 }
@@ -161,7 +161,7 @@ func (s *scanner) decorate(written, function value) (bySDK bool) {
 	if applied.is("function_definition") {
 		s.expand(s.invoke(applied, record{positional: []value{function}}))
 	}
-	d := declaration{kind: kindNamed(lastName(written.node)), evidence: carrier, handler: s.function(function)}
+	d := declaration{kind: kindNamed(lastName(written.node)), evidence: custom, handler: s.function(function)}
 	if written.is("call") {
 		d.options = s.namedArguments(written)
 		if d.options.find(identityKeys(d.kind)...) == nil && identifierLike.MatchString(string(s.text(d.options.argument(0)))) {
@@ -169,7 +169,7 @@ func (s *scanner) decorate(written, function value) (bySDK bool) {
 		}
 	}
 	if d.kind == "" && !derivesFromTool(s.eval(written.field("function"))) {
-		d.evidence = namesake
+		d.evidence = nameOnly
 	}
 	if d.kind != "" || d.options.find(nameKeys...) != nil {
 		s.add(d)
@@ -216,7 +216,7 @@ func (s *scanner) sdkMethod(callee value) (d declaration, method string) {
 		return d, ""
 	}
 	if d.server.external == "" && d.maker.external != "" && !isSDK(library) && d.maker.node != nil {
-		d.evidence = carrier
+		d.evidence = custom
 	}
 	d.kind = kindNamed(method)
 	return d, method
@@ -240,14 +240,14 @@ func (s *scanner) readCall(call value) {
 	}
 	first := given.argument(0)
 	named := given.find(nameKeys...) != nil || given.find(uriKeys...) != nil
-	if !named && !suggestive.MatchString(name) && (!first.is("string") || !identifierLike.MatchString(string(s.text(first)))) {
+	if !named && !mayDeclare.MatchString(name) && (!first.is("string") || !identifierLike.MatchString(string(s.text(first)))) {
 		return
 	}
 	if callee := s.eval(function); callee.is("function_definition") {
 		s.expand(s.invoke(callee, given))
 	}
 	options := s.namedArguments(call)
-	s.carry(options, kindNamed(name))
+	s.readRecord(options, kindNamed(name))
 	s.row(options, kindNamed(name))
 }
 

@@ -148,7 +148,7 @@ func (e *evaluator) variable(owner *syntax.Node, name string, use value, ordered
 		default:
 			v := e.bound(b, use)
 			v.doubtful = v.doubtful || runs == maybe && len(s.bindings[name]) > 1
-			return e.amended(v, s.changes[name], b, use), true
+			return e.withUpdates(v, s.changes[name], b, use), true
 		}
 	}
 	if guess != nil {

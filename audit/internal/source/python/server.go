@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -14,7 +15,7 @@ import (
 type constructor struct {
 	call    *syntax.Node
 	options record
-	name    pattern
+	name    match.Pattern
 	// initializes is set for InitializationOptions, whose instructions are the ones that are sent.
 	initializes bool
 }
@@ -22,7 +23,7 @@ type constructor struct {
 // mount is the inclusion of one server in another.
 type mount struct {
 	parent *syntax.Node
-	prefix pattern
+	prefix match.Pattern
 }
 
 // readServerCall notes constructors and mounts, and reports whether call is one.
@@ -77,37 +78,36 @@ func (s *scanner) mountedAs(server *syntax.Node, prefix string, depth int) bool 
 	})
 }
 
-// server finds the constructor of the server that ran, and whether it has no rival.
-func (x *Index) server(initializes bool) (found *constructor, sure bool) {
+// Server finds the constructor of the server that ran. The instructions may be in its InitializationOptions.
+func (x *Index) Server(initializes bool) locator.Server {
 	x.scanner.scan(slices.DeleteFunc(slices.Clone(x.batch), func(file *workspace.File) bool {
-		return !x.isMarked[file] || !slices.ContainsFunc([]string{"MCP(", "Server(", "InitializationOptions(", ".mount("}, func(marker string) bool {
-			return strings.Contains(file.Text, marker)
-		})
+		return !x.isMarked[file] || !match.ContainsAny(file.Text, "MCP(", "Server(", "InitializationOptions(", ".mount(")
 	}))
 	rivals := slices.DeleteFunc(slices.Clone(x.scanner.servers), func(c constructor) bool {
 		return !x.inBatch[c.call.File] || c.initializes && !initializes
 	})
-	rivals = prefer(rivals, func(c constructor) bool { return c.name.matches(x.listing.ServerName) })
-	rivals = prefer(rivals, func(c constructor) bool { return len(x.scanner.mounts[c.call]) == 0 })
-	rivals = prefer(rivals, func(c constructor) bool { return c.name.whole() && c.name.matches(x.listing.ServerName) })
-	rivals = prefer(rivals, func(c constructor) bool { return x.isAnchor(c.call) })
+	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.MatchesVisibly(x.Listing.ServerName) })
+	rivals = locator.Prefer(rivals, func(c constructor) bool { return len(x.scanner.mounts[c.call]) == 0 })
+	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.Whole() && c.name.MatchesVisibly(x.Listing.ServerName) })
+	rivals = locator.Prefer(rivals, func(c constructor) bool { return x.IsAnchor(c.call.File.Path) })
 	if len(rivals) == 0 {
-		return nil, false
+		return locator.Server{}
 	}
 	project := x.loader.project(rivals[0].call.File.Path)
 	byHand := slices.DeleteFunc(slices.Clone(x.scanner.servers), func(c constructor) bool {
-		return !initializes || !c.initializes || x.loader.project(c.call.File.Path) != project || c.name.whole() && !rivals[0].name.matches(string(c.name))
+		return !initializes || !c.initializes || x.loader.project(c.call.File.Path) != project ||
+			c.name.Whole() && !rivals[0].name.MatchesVisibly(string(c.name))
 	})
 	if len(byHand) > 0 {
 		rivals = byHand
 	}
-	return &rivals[0], len(rivals) == 1
-}
-
-// prefer keeps the good ones, if there are any.
-func prefer[T any](all []T, good func(T) bool) []T {
-	if preferred := slices.DeleteFunc(slices.Clone(all), func(t T) bool { return !good(t) }); len(preferred) > 0 {
-		return preferred
+	c, sure := rivals[0], len(rivals) == 1
+	server := locator.Server{At: c.call.Field("function").Span()}
+	if given := c.options.get("instructions"); given != nil {
+		server.Instructions = match.At(given.at.Span(), sure)
 	}
-	return all
+	if sure {
+		server.SetInstructions = func(text string) []match.Change { return x.editor().setText(c.options, "instructions", text, "") }
+	}
+	return server
 }

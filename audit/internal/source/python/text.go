@@ -9,50 +9,32 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
-// pattern is a string of which parts may be unknown. Each such part is a hole.
-type pattern string
-
-const (
-	hole         = match.Hole
-	maxTextBytes = 64 << 10
-)
+const maxTextBytes = 64 << 10
 
 var (
 	braceField   = regexp.MustCompile(`\{[^{}]*\}`)
 	percentField = regexp.MustCompile(`%(\(\w+\))?[-#0 +\d.]*[a-z]`)
 )
 
-func (p pattern) whole() bool { return !strings.Contains(string(p), hole) }
-
-// weight is the number of bytes that are known, white space aside.
-func (p pattern) weight() int {
-	return len(match.Squeeze(strings.ReplaceAll(string(p), hole, "")))
-}
-
-// matches reports whether filling the holes can give text, white space aside.
-func (p pattern) matches(text string) bool {
-	return match.Fits(match.Squeeze(string(p)), match.Squeeze(text))
-}
-
 // text works out as much of a string as the source shows.
-func (e *evaluator) text(v value) pattern {
+func (e *evaluator) text(v value) match.Pattern {
 	if !e.enter() {
-		return hole
+		return match.Hole
 	}
 	defer e.leave()
 	text := e.compose(e.eval(v))
 	if e.steps += len(text) >> 10; len(text) > maxTextBytes {
-		return hole
+		return match.Hole
 	}
 	return text
 }
 
-func (e *evaluator) compose(v value) pattern {
+func (e *evaluator) compose(v value) match.Pattern {
 	switch {
 	case v.spelled:
-		return pattern(v.node.Text())
+		return match.Pattern(v.node.Text())
 	case v.madeBy() == "enum.auto" && v.label != nil:
-		return pattern(strings.ToLower(v.label.Text()))
+		return match.Pattern(strings.ToLower(v.label.Text()))
 	case v.is("string", "concatenated_string"):
 		return e.literal(v)
 	case v.is("binary_operator", "augmented_assignment"):
@@ -60,10 +42,10 @@ func (e *evaluator) compose(v value) pattern {
 	case v.is("call") && v.node.Field("function").Is("attribute"):
 		return e.stringMethod(v)
 	}
-	return hole
+	return match.Hole
 }
 
-func (e *evaluator) literal(v value) pattern {
+func (e *evaluator) literal(v value) match.Pattern {
 	var text strings.Builder
 	for _, part := range v.node.Children {
 		switch {
@@ -75,10 +57,10 @@ func (e *evaluator) literal(v value) pattern {
 		case part.Is("interpolation") && len(part.Children) == 1:
 			text.WriteString(string(e.text(v.at(part.Child(0)))))
 		case part.Is("interpolation"):
-			text.WriteString(hole)
+			text.WriteString(match.Hole)
 		}
 	}
-	return pattern(text.String())
+	return match.Pattern(text.String())
 }
 
 func unescape(content *syntax.Node) string {
@@ -97,48 +79,48 @@ func unescape(content *syntax.Node) string {
 			if char, _, _, err := strconv.UnquoteChar(written, 0); err == nil {
 				text.WriteRune(char)
 			} else {
-				text.WriteString(hole)
+				text.WriteString(match.Hole)
 			}
 		}
 	}
 	return text.String() + source[copied:content.End]
 }
 
-func (e *evaluator) operation(v value) pattern {
+func (e *evaluator) operation(v value) match.Pattern {
 	left := e.text(v.field("left"))
 	switch v.node.Field("operator").Text() {
 	case "+", "+=":
 		return left + e.text(v.field("right"))
 	case "%":
-		return pattern(percentField.ReplaceAllString(string(left), hole))
+		return match.Pattern(percentField.ReplaceAllString(string(left), match.Hole))
 	case "*":
 		if count, err := strconv.Atoi(v.node.Field("right").Text()); err == nil && count >= 0 && count <= maxTextBytes/max(1, len(left)) {
-			return pattern(strings.Repeat(string(left), count))
+			return match.Pattern(strings.Repeat(string(left), count))
 		}
 	}
-	return hole
+	return match.Hole
 }
 
-func (e *evaluator) stringMethod(call value) pattern {
+func (e *evaluator) stringMethod(call value) match.Pattern {
 	text, given := string(e.text(receiver(call))), e.arguments(call)
 	first, second := e.text(given.argument(0)), e.text(given.argument(1))
 	switch method := lastName(call.node); {
 	case method == "format":
-		return pattern(braceField.ReplaceAllString(text, hole))
+		return match.Pattern(braceField.ReplaceAllString(text, match.Hole))
 	case method == "lower":
-		return pattern(strings.ToLower(text))
+		return match.Pattern(strings.ToLower(text))
 	case method == "upper":
-		return pattern(strings.ToUpper(text))
+		return match.Pattern(strings.ToUpper(text))
 	case method == "strip" && len(given.positional) == 0:
-		return pattern(strings.TrimSpace(text))
-	case method == "removeprefix" && first.whole():
-		return pattern(strings.TrimPrefix(text, string(first)))
-	case method == "removesuffix" && first.whole():
-		return pattern(strings.TrimSuffix(text, string(first)))
-	case method == "replace" && first.whole() && len(text)*len(second) <= maxTextBytes:
-		return pattern(strings.ReplaceAll(text, string(first), string(second)))
+		return match.Pattern(strings.TrimSpace(text))
+	case method == "removeprefix" && first.Whole():
+		return match.Pattern(strings.TrimPrefix(text, string(first)))
+	case method == "removesuffix" && first.Whole():
+		return match.Pattern(strings.TrimSuffix(text, string(first)))
+	case method == "replace" && first.Whole() && len(text)*len(second) <= maxTextBytes:
+		return match.Pattern(strings.ReplaceAll(text, string(first), string(second)))
 	}
-	return hole
+	return match.Hole
 }
 
 // origin is where a name is written. Of a name with a prefix, that is where its last part is.
@@ -160,7 +142,7 @@ func (e *evaluator) origin(v value) *syntax.Node {
 	case v.is("call"):
 		last = receiver(v)
 	}
-	if last.known() && e.text(last).weight() > 0 {
+	if last.known() && e.text(last).Visible() > 0 {
 		return e.origin(last)
 	}
 	return v.node

@@ -1,10 +1,10 @@
 package python
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -15,7 +15,7 @@ type usage struct {
 	// names holds the listed names that a declaration was chosen for.
 	names  map[*declaration][]string
 	traced map[*declaration]bool
-	users  map[match.Span][]*declaration
+	users  locator.Usage[*declaration]
 	// prepared holds the projects whose declarations have all been traced.
 	prepared map[string]bool
 }
@@ -26,14 +26,14 @@ func (x *Index) Feeds(declared match.Span) []string {
 		return nil
 	}
 	x.prepare(x.loader.project(declared.File))
-	users := x.usage.users[declared]
+	users := x.usage.users.Users(declared)
 	var names []string
 	for _, d := range users {
 		switch {
 		case len(x.usage.names[d]) > 0:
 			names = append(names, x.usage.names[d]...)
 		case slices.ContainsFunc(users, func(other *declaration) bool { return len(x.usage.names[other]) > 0 && other.repeats(d) }):
-		case d.name.whole():
+		case d.name.Whole():
 			names = append(names, string(d.name))
 		default:
 			names = append(names, "")
@@ -44,7 +44,7 @@ func (x *Index) Feeds(declared match.Span) []string {
 
 // repeats reports whether d is other as seen from another side: from inside a wrapper, or from its caller.
 func (d *declaration) repeats(other *declaration) bool {
-	return d.at == other.at || !other.name.whole() && d.options.site != nil && d.options.site == other.options.site
+	return d.at == other.at || !other.name.Whole() && d.options.site != nil && d.options.site == other.options.site
 }
 
 // prepare finds and traces all that may use the code of a project.
@@ -53,12 +53,12 @@ func (x *Index) prepare(project string) {
 		return
 	}
 	x.usage.prepared[project] = true
-	for _, name := range slices.Sorted(maps.Keys(x.listing.Items(audit.KindTool))) {
+	for _, name := range x.Names(audit.KindTool) {
 		x.choose(audit.KindTool, name)
 	}
 	x.scanner.scan(slices.DeleteFunc(slices.Clone(x.marked), func(file *workspace.File) bool { return x.loader.project(file.Path) != project }))
 	for _, d := range x.scanner.declarations {
-		if !x.usage.traced[d] && (len(x.usage.names[d]) > 0 || d.evidence > namesake && d.kind != audit.KindResource) {
+		if !x.usage.traced[d] && (len(x.usage.names[d]) > 0 || d.evidence > nameOnly && d.kind != audit.KindResource) {
 			x.usage.traced[d] = true
 			x.trace(d)
 		}
@@ -67,14 +67,9 @@ func (x *Index) prepare(project string) {
 
 func (x *Index) trace(d *declaration) {
 	e := x.evaluator()
-	used := map[match.Span]bool{}
-	use := func(n *syntax.Node) {
-		if n != nil && !used[n.Span()] {
-			used[n.Span()] = true
-			x.usage.users[n.Span()] = append(x.usage.users[n.Span()], d)
-		}
+	if d.options.site != nil {
+		x.usage.users.Add(d.options.site.Span(), d)
 	}
-	use(d.options.site)
 	queue := []value{d.handler, d.class}
 	for _, option := range d.options.entries {
 		if match.Fold(option.key) != "outputschema" {
@@ -87,7 +82,7 @@ func (x *Index) trace(d *declaration) {
 	for ; len(queue) > 0; queue = queue[1:] {
 		v := queue[0]
 		if visits[v.node]++; v.node != nil && v.external == "" && visits[v.node] <= maxVisits {
-			use(v.node)
+			x.usage.users.Add(v.node.Span(), d)
 			e.steps = 0
 			queue = append(queue, e.dependencies(v)...)
 		}
@@ -97,7 +92,7 @@ func (x *Index) trace(d *declaration) {
 // dependencies lists what v takes its value from.
 func (e *evaluator) dependencies(v value) []value {
 	var found []value
-	for _, a := range v.amendments {
+	for _, a := range v.updates {
 		found = append(found, a.value)
 	}
 	if v.keywords != nil {

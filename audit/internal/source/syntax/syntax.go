@@ -4,7 +4,6 @@
 package syntax
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -21,6 +20,8 @@ const (
 	// The bindings keep a copy of each chunk until the parse ends, and their own Parse offers the
 	// whole rest of the file every time, which takes quadratic memory.
 	chunkBytes = 4096
+	// maxParsedBytes bounds the trees of one Parser, which take some 40 times the space of their text.
+	maxParsedBytes = 12 << 20
 )
 
 // Node is a named node, or a token that fills a field. Comments and punctuation are left out.
@@ -37,25 +38,53 @@ type Node struct {
 	Children []*Node
 }
 
-// Parse parses file with a grammar from a tree-sitter binding. Syntax errors do not fail it.
-func Parse(file *workspace.File, grammar unsafe.Pointer) (*Node, error) {
+// Parser parses the files of one language, up to a limit on all of them together.
+type Parser struct {
+	Files *workspace.Workspace
+	// TooLarge describes that limit. It is a format for the limit in MiB.
+	TooLarge string
+
+	parsedBytes int
+	limitHit    string
+}
+
+// LimitHit describes the limit, if that kept a file from being parsed.
+func (p *Parser) LimitHit() string { return p.limitHit }
+
+// Parse parses a file with a grammar from a tree-sitter binding. It gives nil for a file that cannot
+// be read or is past the limit. Syntax errors do not fail it.
+func (p *Parser) Parse(name string, grammar unsafe.Pointer) *Node {
+	file, err := p.Files.Read(name)
+	if err != nil {
+		return nil
+	}
+	if p.parsedBytes+len(file.Text) > maxParsedBytes {
+		p.limitHit = fmt.Sprintf(p.TooLarge, maxParsedBytes>>20)
+		return nil
+	}
+	p.parsedBytes += len(file.Text)
+	return Parse(file, grammar)
+}
+
+// Parse is Parser.Parse for a file that has been read, with no limit.
+func Parse(file *workspace.File, grammar unsafe.Pointer) *Node {
 	language := sitter.NewLanguage(grammar)
 	parser := sitter.NewParser()
 	defer parser.Close()
-	if err := parser.SetLanguage(language); err != nil {
-		return nil, fmt.Errorf("load the grammar: %w", err)
+	if parser.SetLanguage(language) != nil {
+		return nil
 	}
 	text := []byte(file.Text)
 	tree := parser.ParseWithOptions(func(offset int, _ sitter.Point) []byte {
 		return text[min(offset, len(text)):min(offset+chunkBytes, len(text))]
 	}, nil, nil)
 	if tree == nil {
-		return nil, errors.New("the parser gave no tree")
+		return nil
 	}
 	defer tree.Close()
 	c := copier{file: file, cursor: tree.Walk(), kinds: map[uint16]string{}, roles: map[uint16]string{}}
 	defer c.cursor.Close()
-	return c.copy(nil, 0), nil
+	return c.copy(nil, 0)
 }
 
 type copier struct {

@@ -29,7 +29,7 @@ func Open(dir string, limits Limits) (*Folder, error) {
 		return nil, fmt.Errorf("open the sources: %w", err)
 	}
 	f := &Folder{root: root, plain: map[string]bool{".": true}}
-	f.Workspace = newWorkspace(f, limits)
+	f.Workspace = newWorkspace(f.answer, limits)
 	return f, nil
 }
 
@@ -60,25 +60,40 @@ func reportable(name string) bool {
 	return len(name) <= maxPathBytes && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-func (f *Folder) size(name string) (int64, error) {
+// answer is the folder as a store.
+func (f *Folder) answer(what question, names ...string) []response {
+	responses := make([]response, len(names))
+	for i, name := range names {
+		r := &responses[i]
+		switch what {
+		case askSize:
+			var info fs.FileInfo
+			if info, r.cause = f.regular(name); r.cause == nil {
+				r.Size = info.Size()
+			}
+		case askText:
+			r.Size, r.Text, r.cause = f.text(name)
+		case askEntries:
+			r.Entries = f.entries(name)
+		}
+		r.Failed = r.cause != nil
+	}
+	return responses
+}
+
+func (f *Folder) regular(name string) (fs.FileInfo, error) {
 	info, err := f.lstat(name)
-	if err != nil {
-		return 0, err
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, errNotRegular
 	}
-	if !info.Mode().IsRegular() {
-		return 0, errNotRegular
-	}
-	return info.Size(), nil
+	return info, err
 }
 
 // open opens a regular file.
 func (f *Folder) open(name string, flag int) (*os.File, fs.FileInfo, error) {
-	info, err := f.lstat(name)
+	info, err := f.regular(name)
 	if err != nil {
 		return nil, nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, nil, errNotRegular
 	}
 	// A pipe or a symlink may have taken the file's place since the check.
 	handle, err := f.root.OpenFile(name, flag|syscall.O_NONBLOCK, 0)
@@ -91,18 +106,18 @@ func (f *Folder) open(name string, flag int) (*os.File, fs.FileInfo, error) {
 	return handle, info, nil
 }
 
-func (f *Folder) text(name string) (string, error) {
+func (f *Folder) text(name string) (size int64, text string, err error) {
 	handle, info, err := f.open(name, os.O_RDONLY)
 	if err != nil {
-		return "", err
+		return 0, "", err
 	}
 	defer handle.Close()
 	if info.Size() > f.limits.FileBytes {
-		return "", errors.New("it is too large")
+		return info.Size(), "", nil
 	}
-	text := make([]byte, info.Size())
-	_, err = io.ReadFull(handle, text)
-	return string(text), err
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(handle, data)
+	return info.Size(), string(data), err
 }
 
 func (f *Folder) entries(dir string) []entry {

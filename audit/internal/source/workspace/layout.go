@@ -57,8 +57,8 @@ func (w *Workspace) Data(dir string) []string {
 		if base := path.Base(name); !slices.Contains(dataExtensions, path.Ext(name)) || manifest.MatchString(base) || decoyFile.MatchString(base) {
 			continue
 		}
-		if size, err := w.store.size(name); err == nil && size <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
-			names, budget = append(names, name), budget-size
+		if r := w.store(askSize, name)[0]; !r.Failed && r.Size <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
+			names, budget = append(names, name), budget-r.Size
 		}
 	}
 	return names
@@ -105,10 +105,23 @@ func IsBuildOutput(name string) bool {
 }
 
 // IsDependency reports whether name belongs to an installed package.
-func IsDependency(name string) bool { return inFolder(name, dependencyFolders) }
+func IsDependency(name string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool { return slices.Contains(dependencyFolders, folder) })
+}
 
-func inFolder(name string, folders []string) bool {
-	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(element string) bool {
-		return slices.Contains(folders, element)
-	})
+// IsForeign reports whether a folder is hidden, or holds installed packages.
+func IsForeign(folder string) bool {
+	return strings.HasPrefix(path.Base(folder), ".") || IsDependency(folder+"/")
+}
+
+// LanguageOf names the language of a file by its usual extension.
+func LanguageOf(name string) string {
+	switch extension := path.Ext(name); {
+	case IsTypeScript(name) || slices.Contains([]string{".mjs", ".cjs", ".jsx"}, extension):
+		return ".js"
+	case extension == ".kt":
+		return ".java"
+	default:
+		return extension
+	}
 }

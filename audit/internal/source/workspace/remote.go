@@ -3,42 +3,26 @@ package workspace
 import (
 	"bufio"
 	"encoding/gob"
-	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"sync"
 )
-
-// A request is one line: one of these letters, and a path. It comes from a process that may have
-// been taken over, so it has no more syntax than that.
-const (
-	askSize    = 's'
-	askText    = 't'
-	askEntries = 'e'
-)
-
-type response struct {
-	Size    int64
-	Text    string
-	Entries []entry
-	Failed  bool
-}
 
 // Serve answers the requests of a Remote workspace until they end, or one is malformed.
+//
+// A request is one line: the letter of a question, and a path. It comes from a process that may
+// have been taken over, so it has no more syntax than that.
 func (f *Folder) Serve(requests io.Reader, responses io.Writer) {
-	lines, encoder := bufio.NewScanner(requests), gob.NewEncoder(responses)
-	for lines.Scan() && len(lines.Bytes()) > 0 {
-		var r response
-		var err error
-		switch name := lines.Text()[1:]; lines.Bytes()[0] {
-		case askSize:
-			r.Size, err = f.size(name)
-		case askText:
-			r.Text, err = f.text(name)
-		case askEntries:
-			r.Entries = f.entries(name)
-		default:
+	// The reader's buffer bounds a request. The responses to requests that came together leave together.
+	lines, out := bufio.NewReader(requests), bufio.NewWriterSize(responses, 64<<10)
+	for encoder := gob.NewEncoder(out); ; {
+		line, err := lines.ReadSlice('\n')
+		if err != nil || !slices.Contains([]question{askSize, askText, askEntries}, question(line[0])) {
 			return
 		}
-		if r.Failed = err != nil; encoder.Encode(r) != nil {
+		r := f.answer(question(line[0]), string(line[1:len(line)-1]))[0]
+		if encoder.Encode(r) != nil || lines.Buffered() == 0 && out.Flush() != nil {
 			return
 		}
 	}
@@ -46,40 +30,25 @@ func (f *Folder) Serve(requests io.Reader, responses io.Writer) {
 
 // Remote is a workspace for a process that can open nothing: it reads a Folder that another serves.
 func Remote(requests io.Writer, responses io.Reader, limits Limits) *Workspace {
-	return newWorkspace(remote{requests, gob.NewDecoder(responses)}, limits)
-}
-
-type remote struct {
-	requests  io.Writer
-	responses *gob.Decoder
-}
-
-var errUnreadable = errors.New("not a regular file that can be read")
-
-func (r remote) ask(letter rune, name string) (got response, err error) {
-	if !reportable(name) {
-		return got, errUnreadable
-	}
-	if _, err = io.WriteString(r.requests, string(letter)+name+"\n"); err == nil {
-		err = r.responses.Decode(&got)
-	}
-	if got.Failed {
-		err = errUnreadable
-	}
-	return got, err
-}
-
-func (r remote) size(name string) (int64, error) {
-	got, err := r.ask(askSize, name)
-	return got.Size, err
-}
-
-func (r remote) text(name string) (string, error) {
-	got, err := r.ask(askText, name)
-	return got.Text, err
-}
-
-func (r remote) entries(dir string) []entry {
-	got, _ := r.ask(askEntries, dir)
-	return got.Entries
+	decoder := gob.NewDecoder(responses)
+	return newWorkspace(func(what question, names ...string) []response {
+		var lines []byte
+		for _, name := range names {
+			if !reportable(name) {
+				name = "" // No file has this name, and it cannot break the line.
+			}
+			lines = fmt.Appendf(lines, "%c%s\n", what, name)
+		}
+		// The requests may not fit in the pipe before some responses are read. If the write fails, so does the decoding.
+		var sending sync.WaitGroup
+		defer sending.Wait()
+		sending.Go(func() { _, _ = requests.Write(lines) })
+		got := make([]response, len(names))
+		for i := range got {
+			if decoder.Decode(&got[i]) != nil {
+				got[i] = response{Failed: true}
+			}
+		}
+		return got
+	}, limits)
 }

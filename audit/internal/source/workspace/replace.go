@@ -44,7 +44,8 @@ func (f *Folder) Replace(revisions []Revision) error {
 		}
 		twin := slices.IndexFunc(rewrites, func(other *rewrite) bool { return os.SameFile(other.info, r.info) })
 		if rewrites = append(rewrites, r); twin >= 0 && rewrites[twin].Text != r.Text {
-			return unchanged(fmt.Errorf("%q and %q are hard links to one file, and their fixes differ; apply them by hand", rewrites[twin].File.Path, r.File.Path))
+			return unchanged(fmt.Errorf("%q and %q are hard links to one file, and their fixes differ; apply them by hand",
+				rewrites[twin].File.Path, r.File.Path))
 		}
 		if err := f.backUp(r); err != nil {
 			return unchanged(fmt.Errorf("could not keep a copy of %q beside it while it is written: %w", r.File.Path, withoutPath(err)))

@@ -3,9 +3,13 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
+	"path"
+	"slices"
 )
 
 // Limits bound the work that a folder can cause.
@@ -23,13 +27,27 @@ const maxPathBytes = 1024
 
 var errNotRegular = errors.New("not a regular file, or reached through a symlink")
 
-// store is where a workspace's files come from.
-type store interface {
-	// size and text fail for all but a regular file with no symlink on the way to it.
-	size(name string) (int64, error)
-	text(name string) (string, error)
-	// entries lists a folder by name, up to one entry past the limit. One that cannot be read counts as empty.
-	entries(dir string) []entry
+// A store gives a response for each name, in order.
+type store func(what question, names ...string) []response
+
+// question is what a store is asked. The first two fail for all but a regular file with no symlink on the way to it.
+type question byte
+
+const (
+	askSize question = 's'
+	// askText gives the size too, and no text if that is over the limit for one file.
+	askText question = 't'
+	// askEntries lists a folder by name, up to one entry past the limit. One that cannot be read counts as empty.
+	askEntries question = 'e'
+)
+
+type response struct {
+	Size    int64
+	Text    string
+	Entries []entry
+	Failed  bool
+	// cause does not pass from one process to another.
+	cause error
 }
 
 type entry struct {
@@ -44,10 +62,17 @@ type Workspace struct {
 	files     map[string]*File
 	bytesRead int64
 	limitHit  string
+	// preloaded holds the files that were fetched and not yet read. It and the two below spare a remote store's round trips.
+	preloaded map[string]response
+	isFile    map[string]bool
+	folders   map[string][]entry
 }
 
 func newWorkspace(from store, limits Limits) *Workspace {
-	return &Workspace{store: from, limits: limits, files: map[string]*File{}}
+	return &Workspace{
+		store: from, limits: limits, files: map[string]*File{},
+		preloaded: map[string]response{}, isFile: map[string]bool{}, folders: map[string][]entry{},
+	}
 }
 
 // LimitHit describes the first limit that kept something from being read, if one did.
@@ -63,8 +88,26 @@ func (w *Workspace) hitLimit(format string, limit int64) error {
 
 // IsFile reports whether name is a regular file with no symlink on the way to it.
 func (w *Workspace) IsFile(name string) bool {
-	_, err := w.store.size(name)
-	return err == nil
+	if _, known := w.isFile[name]; !known {
+		w.isFile[name] = !w.store(askSize, name)[0].Failed
+	}
+	return w.isFile[name]
+}
+
+// Preload fetches files that are about to be read, many at a time. They count towards the limits only when they are.
+func (w *Workspace) Preload(names []string) {
+	// A batch of the largest files must fit in memory beside all that may be read.
+	const batchSize = 32
+	room := w.limits.TotalBytes - w.bytesRead
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return w.files[name] != nil })
+	for batch := range slices.Chunk(names, batchSize) {
+		for i, r := range w.store(askText, batch...) {
+			if room -= int64(len(r.Text)); room < 0 {
+				return
+			}
+			w.preloaded[batch[i]] = r
+		}
+	}
 }
 
 // Read returns a file's content, and the same File each time it is asked.
@@ -76,24 +119,60 @@ func (w *Workspace) Read(name string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %q: %w", name, err)
 	}
-	w.files[name] = file
+	w.files[name], w.isFile[name] = file, true
 	return file, nil
 }
 
 func (w *Workspace) read(name string) (*File, error) {
-	size, err := w.store.size(name)
+	r, fetched := w.preloaded[name]
+	delete(w.preloaded, name)
+	room := w.limits.TotalBytes - w.bytesRead
+	// Near the limit most files are refused, so none is fetched before its size is known to fit.
+	if !fetched && room < w.limits.FileBytes {
+		r = w.store(askSize, name)[0]
+	}
+	if !fetched && r.Size <= room {
+		r = w.store(askText, name)[0]
+	}
 	switch {
-	case err != nil:
-		return nil, err
-	case size > w.limits.FileBytes:
+	case r.Failed:
+		return nil, cmp.Or(r.cause, errNotRegular)
+	case r.Size > w.limits.FileBytes:
 		return nil, w.hitLimit("a source file is larger than %d KiB", w.limits.FileBytes>>10)
-	case w.bytesRead+size > w.limits.TotalBytes:
+	case r.Size > room:
 		return nil, w.hitLimit("the sources are larger than %d KiB", w.limits.TotalBytes>>10)
 	}
-	text, err := w.store.text(name)
-	if err != nil {
-		return nil, err
+	w.bytesRead += r.Size
+	return &File{Path: name, Text: r.Text}, nil
+}
+
+// Walk yields the regular files under dir, shallowest first and then by name. It leaves out the
+// folders for which skip is true.
+func (w *Workspace) Walk(dir string, skip func(folder string) bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		budget := w.limits.Entries
+		for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+			for _, entry := range w.list(queue[0]) {
+				if budget--; budget < 0 {
+					_ = w.hitLimit("the sources hold more than %d files", int64(w.limits.Entries))
+					return
+				}
+				name := path.Join(queue[0], entry.Name)
+				switch {
+				case !reportable(name):
+				case entry.Type.IsDir() && !skip(name):
+					queue = append(queue, name)
+				case entry.Type.IsRegular() && !yield(name):
+					return
+				}
+			}
+		}
 	}
-	w.bytesRead += int64(len(text))
-	return &File{Path: name, Text: text}, nil
+}
+
+func (w *Workspace) list(dir string) []entry {
+	if _, known := w.folders[dir]; !known {
+		w.folders[dir] = w.store(askEntries, dir)[0].Entries
+	}
+	return w.folders[dir]
 }

@@ -3,16 +3,15 @@ package golang
 import (
 	"go/ast"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 var (
 	printMethod = regexp.MustCompile(`^(Fp|P)rint(f|ln)?$`)
 	logMethod   = regexp.MustCompile(`^(Print|Info|Debug|Warn|Warning|Error|Msg)(f|ln|w|Context)?$`)
-	word        = regexp.MustCompile(`\pL{3,}`)
 )
 
 // printer is a call that may have written a line to stdout.
@@ -25,32 +24,22 @@ type printer struct {
 	direct bool
 }
 
-// findPrint finds the call that wrote a line to stdout, by its literal parts.
-func (x *Index) findPrint(line string, fix bool) match.Match {
+// Prints finds the calls that may have written a line to stdout, by their literal parts.
+func (x *Index) Prints(line string) []locator.Print {
 	const minLetters = 3
-	line = strings.TrimSpace(line)
-	score := func(p printer) int {
-		most := 0
-		for pattern := range strings.SplitSeq(p.pattern, "\n") {
-			most = max(most, fit(strings.TrimSpace(pattern), line))
+	var prints []locator.Print
+	for _, p := range x.printers(locator.Words(line, maxAlternatives)) {
+		letters := locator.Heaviest(match.Pattern(p.pattern), func(printed match.Pattern) int { return fit(printed, line) })
+		if letters < minLetters {
+			continue
 		}
-		if most < minLetters {
-			return 0
-		} else if p.direct {
-			return 2*most + 1
+		found := locator.Print{At: p.at.with(p.at.node.(*ast.CallExpr).Fun).span(), Weight: 2*letters + locator.Count(p.direct), Doubtful: !p.direct}
+		if p.direct {
+			found.ToStderr = func() []match.Change { return x.toStderr(p) }
 		}
-		return 2 * most
+		prints = append(prints, found)
 	}
-	printers := slices.DeleteFunc(x.printers(word.FindAllString(line, maxAlternatives)), func(p printer) bool { return score(p) == 0 })
-	if len(printers) == 0 {
-		return match.Match{}
-	}
-	p, alone := best(printers, score)
-	m := placed(p.at.with(p.at.node.(*ast.CallExpr).Fun), alone && p.direct)
-	if fix && alone && p.direct {
-		m.Changes = x.toStderr(p)
-	}
-	return m
+	return prints
 }
 
 // printers lists the calls that print, in the files that have one of the words.
@@ -59,7 +48,7 @@ func (x *Index) printers(words []string) []printer {
 	var found []printer
 	for _, name := range x.latest.files {
 		source, err := m.loader.files.Read(name)
-		if err != nil || !slices.ContainsFunc(words, func(w string) bool { return strings.Contains(source.Text, w) }) {
+		if err != nil || !match.ContainsAny(source.Text, words...) {
 			continue
 		}
 		f := m.loader.parse(name)
@@ -98,7 +87,7 @@ func (m *machine) printersIn(f *file) []printer {
 			continue
 		}
 		if p.pattern = m.printed(p.at, name, args); !p.direct {
-			p.pattern = gap + strings.TrimSpace(p.pattern) + gap
+			p.pattern = match.Hole + strings.TrimSpace(p.pattern) + match.Hole
 		}
 		found = append(found, p)
 	}
@@ -108,7 +97,7 @@ func (m *machine) printersIn(f *file) []printer {
 // printed is the pattern of what a function such as Printf writes.
 func (m *machine) printed(at site, function string, exprs []ast.Expr) string {
 	var c call
-	m.apart(at, func() {
+	m.runSeparately(at, func() {
 		for _, expr := range exprs {
 			c.args = append(c.args, m.eval(&scope{file: at.file}, expr))
 		}

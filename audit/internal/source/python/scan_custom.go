@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
-// carry notes a record that holds a name together with other parts of an item.
-func (s *scanner) carry(r record, kind audit.Kind) {
-	d := declaration{kind: kind, evidence: carrier, options: r}
+// readRecord notes a record that holds a name together with other parts of an item.
+func (s *scanner) readRecord(r record, kind audit.Kind) {
+	d := declaration{kind: kind, evidence: custom, options: r}
 	described := r.find(descriptionKeys...) != nil
 	switch {
 	case r.find(uriKeys...) != nil && r.find(nameKeys...) != nil:
@@ -23,14 +24,14 @@ func (s *scanner) carry(r record, kind audit.Kind) {
 		d.handler = s.function(r.valueOf(handlerKeys...))
 	case r.find(schemaKeys...) != nil && (described || kind != ""):
 	case described:
-		d.evidence = namesake
+		d.evidence = nameOnly
 	default:
 		return
 	}
 	s.add(d)
 }
 
-func (s *scanner) isListed(name pattern) bool {
+func (s *scanner) isListed(name match.Pattern) bool {
 	return s.listing.Items(audit.KindTool)[string(name)] != nil || s.listing.Items(audit.KindPrompt)[string(name)] != nil
 }
 
@@ -53,7 +54,7 @@ func (s *scanner) row(r record, kind audit.Kind) {
 		}
 	}
 	r = r.named(labels...)
-	s.add(declaration{kind: kind, evidence: namesake, options: r, handler: s.function(r.valueOf("handler"))})
+	s.add(declaration{kind: kind, evidence: nameOnly, options: r, handler: s.function(r.valueOf("handler"))})
 }
 
 // readDictionary notes a dictionary that is an item, and the entries of one that holds items by name.
@@ -67,7 +68,7 @@ func (s *scanner) readDictionary(v value) {
 		name := s.text(key)
 		isItem = isItem || slices.Contains(nameKeys, string(name))
 		if s.isListed(name) {
-			d := declaration{evidence: namesake, name: name, at: key.node, handler: s.function(v.at(pair.Field("value")))}
+			d := declaration{evidence: nameOnly, name: name, at: key.node, handler: s.function(v.at(pair.Field("value")))}
 			if !d.handler.known() {
 				d.options, _ = s.record(v.at(pair.Field("value")))
 				d.handler = s.function(d.options.valueOf(handlerKeys...))
@@ -77,7 +78,7 @@ func (s *scanner) readDictionary(v value) {
 	}
 	if isItem {
 		r, _ := s.dictionary(v)
-		s.carry(r, "")
+		s.readRecord(r, "")
 	}
 }
 
@@ -85,7 +86,7 @@ func (s *scanner) readDictionary(v value) {
 func (s *scanner) class(v value) {
 	class := s.eval(v)
 	instance := instanceOf(class)
-	for _, base := range s.ownLineage(class) {
+	for _, base := range s.ownAncestry(class) {
 		for _, n := range base.node.Field("body").Parts() {
 			if base.node != class.node && n.Is("function_definition") && s.classAttribute(class, instance, n.Field("name").Text()).node == n {
 				method := base.at(n)
@@ -95,7 +96,7 @@ func (s *scanner) class(v value) {
 		}
 	}
 	s.steps = 0
-	d := declaration{evidence: namesake, class: class}
+	d := declaration{evidence: nameOnly, class: class}
 	for _, keys := range [][]string{nameKeys, descriptionKeys, schemaKeys, {"annotations"}} {
 		if key, member := s.member(instance, keys); member.node != nil && member.external == "" {
 			if member.is("function_definition") {
@@ -110,9 +111,9 @@ func (s *scanner) class(v value) {
 	d.handler = s.function(handler)
 	if d.options.find(nameKeys...) == nil {
 		d.at = class.node.Field("name")
-		d.name = pattern(d.at.Text())
+		d.name = match.Pattern(d.at.Text())
 	} else if d.options.find(schemaKeys...) != nil {
-		d.evidence = carrier
+		d.evidence = custom
 	}
 	s.add(d)
 }

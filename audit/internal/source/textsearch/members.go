@@ -1,4 +1,4 @@
-package source
+package textsearch
 
 import (
 	"path"
@@ -23,15 +23,15 @@ var (
 	wholeArguments = regexp.MustCompile(`\bParameters<|#\[tool\(aggr\)\]`)
 )
 
-// passage is a place in a file that has been read.
-type passage struct {
+// region is a place in a file that has been read.
+type region struct {
 	file       *workspace.File
 	start, end int
 }
 
 // member is a parameter of a function, or a field of a type.
 type member struct {
-	name passage
+	name region
 	// attributes is what precedes the declaration, and typed the declaration without its default.
 	attributes, typed string
 }
@@ -44,7 +44,7 @@ func (m member) listedAs(name string) bool {
 }
 
 // membersOf reads a list in brackets.
-func membersOf(list passage) []member {
+func membersOf(list region) []member {
 	var members []member
 	text := list.file.Text[:max(0, list.end-1)]
 	for at := list.start + 1; at < len(text); {
@@ -55,7 +55,7 @@ func membersOf(list passage) []member {
 		if property := strings.LastIndexByte(declared, '{'); property >= 0 && !strings.Contains(declared[property:], "}") {
 			declared = declared[:property]
 		}
-		found := member{name: passage{list.file, start, start}, attributes: text[at:start], typed: declared}
+		found := member{name: region{list.file, start, start}, attributes: text[at:start], typed: declared}
 		if name := memberName.FindStringSubmatchIndex(declared); name != nil {
 			found.name.start, found.name.end = start+name[2], start+name[3]
 		}
@@ -95,8 +95,8 @@ func endOfMember(text string, at int) int {
 }
 
 // parameterIn follows the keys below inputSchema from a function's signature, and gives the deepest member reached.
-func (m *mentions) parameterIn(signature passage, keys []string) (deepest passage) {
-	lists := []passage{signature}
+func (m *Search) parameterIn(signature region, keys []string) (deepest region) {
+	lists := []region{signature}
 	for _, parameter := range membersOf(signature) {
 		if wholeArguments.MatchString(parameter.attributes + parameter.typed) {
 			lists = m.typesIn(signature.file, parameter.typed[strings.Index(parameter.typed, ": ")+1:])
@@ -119,7 +119,7 @@ func (m *mentions) parameterIn(signature passage, keys []string) (deepest passag
 }
 
 // membersNamed gives the member that each list has under a name, itself or through a flattened field.
-func (m *mentions) membersNamed(lists []passage, name string, depth int) []member {
+func (m *Search) membersNamed(lists []region, name string, depth int) []member {
 	var found []member
 	for _, list := range lists {
 		members := membersOf(list)
@@ -127,7 +127,7 @@ func (m *mentions) membersNamed(lists []passage, name string, depth int) []membe
 			found = append(found, members[i])
 			continue
 		}
-		var flattened []passage
+		var flattened []region
 		for _, own := range members {
 			if depth > 0 && len(flattened) < maxTypeRivals && flattening.MatchString(own.attributes) {
 				flattened = append(flattened, m.typesIn(list.file, own.typed)...)
@@ -140,18 +140,18 @@ func (m *mentions) membersNamed(lists []passage, name string, depth int) []membe
 
 // typesIn gives the fields of the first of the project's types that typed names. Of several with
 // that name, it prefers those of the module that is named too, and then those of the user's file.
-func (m *mentions) typesIn(user *workspace.File, typed string) []passage {
+func (m *Search) typesIn(user *workspace.File, typed string) []region {
 	declared := m.typesOf(path.Ext(user.Path))
 	for _, word := range typeWord.FindAllStringSubmatch(typed, -1) {
 		rivals, module := declared[word[2]], word[1]
 		if len(rivals) == 0 {
 			continue
 		}
-		for _, preferred := range []func(passage) bool{
-			func(p passage) bool {
+		for _, preferred := range []func(region) bool{
+			func(p region) bool {
 				return module != "" && (path.Base(p.file.Path) == module+".rs" || path.Base(path.Dir(p.file.Path)) == module)
 			},
-			func(p passage) bool { return p.file == user },
+			func(p region) bool { return p.file == user },
 		} {
 			if i := slices.IndexFunc(rivals, preferred); i >= 0 {
 				rivals = rivals[i : i+1]
@@ -167,18 +167,18 @@ func (m *mentions) typesIn(user *workspace.File, typed string) []passage {
 }
 
 // typesOf gives, by name, where the fields of one language's types start.
-func (m *mentions) typesOf(extension string) map[string][]passage {
+func (m *Search) typesOf(extension string) map[string][]region {
 	if m.types[extension] != nil {
 		return m.types[extension]
 	}
-	types := map[string][]passage{}
+	types := map[string][]region{}
 	for _, file := range m.files {
 		if path.Ext(file.Path) != extension {
 			continue
 		}
 		for _, found := range typeHeading.FindAllStringSubmatchIndex(file.Text, maxMarkers) {
 			name := file.Text[found[2]:found[3]]
-			types[name] = append(types[name], passage{file: file, start: found[1] - 1})
+			types[name] = append(types[name], region{file: file, start: found[1] - 1})
 		}
 	}
 	m.types[extension] = types

@@ -1,4 +1,4 @@
-package source
+package textsearch
 
 import (
 	"path"
@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -16,17 +15,16 @@ import (
 // and lists of required names without the group, so as to step over them.
 var inSchema = regexp.MustCompile(`(?m)^[ \t]*(?://|#[^\[]).*|^.*\brequired["']?\s*[:=].*|(?:["'(]:?|name: |^[ \t]*|\{ )([\w.-]+)(?:["')]|:|\r?$)`)
 
-// place is the line of the parameter that a finding is about, if a text search can tell it, and
+// place is the line of the parameter that keys name, if a text search can tell it, and
 // otherwise the line that names the item.
-func (m *mentions) place(f audit.Finding, item *mention) match.Span {
-	keys := jsontree.Keys(f.Pointer)
-	if len(keys) < 3 || keys[0] != "inputSchema" || parsedLanguage(item.span.File) {
+func (m *Search) place(keys []string, item *mention) match.Span {
+	if len(keys) < 3 || keys[0] != "inputSchema" || m.isParsed(item.span.File) {
 		return item.span
 	}
 	file := m.files[slices.IndexFunc(m.files, func(file *workspace.File) bool { return file.Path == item.span.File })]
 	switch {
 	case item.signature.File != "":
-		if found := m.parameterIn(passage{file, item.signature.Start, item.signature.End}, keys[1:]); found.file != nil {
+		if found := m.parameterIn(region{file, item.signature.Start, item.signature.End}, keys[1:]); found.file != nil {
 			return match.Span{File: found.file.Path, Start: found.start, End: found.end}
 		}
 		return item.span
@@ -46,7 +44,7 @@ func (m *mentions) place(f audit.Finding, item *mention) match.Span {
 }
 
 // untilNextItem is the text from an item's name to that of the next.
-func (m *mentions) untilNextItem(file *workspace.File, item *mention) match.Span {
+func (m *Search) untilNextItem(file *workspace.File, item *mention) match.Span {
 	span := match.Span{File: file.Path, Start: item.span.End, End: min(len(file.Text), item.span.End+maxHeadBytes/4)}
 	for _, other := range m.byName {
 		if other.span.File == file.Path && other.span.Start > span.Start {

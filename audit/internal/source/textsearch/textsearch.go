@@ -1,22 +1,33 @@
-package source
+// Package textsearch finds where an item is named, in any language and without parsing. It serves
+// the languages that have no locator of their own, and the idioms that a locator does not follow.
+//
+// It finds quoted names; functions marked #[tool], [McpServerTool], @Tool or #[McpTool], in any case
+// style; Ruby and PHP tool classes; and JSON, YAML or TOML files that name and describe the tool.
+// It passes over comments, case arms, comparisons and test modules. The listed description breaks a
+// tie, and one that remains gives no place. A parameter gets its own line where a signature shows it,
+// or a struct, class or record that the signature names: at any depth, and through renamed and
+// flattened fields.
+package textsearch
 
 import (
 	"path"
 	"regexp"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// weight says how likely a mention of a name is to be its declaration.
-type weight int
+// Weight says how likely a mention of a name is to be its declaration.
+type Weight int
 
+// The weights, lightest first: no mention, any quoted name, the value of a constant, and a name that is given to an item.
 const (
-	weightNone weight = iota
-	weightPassing
-	weightConstant
-	weightDeclaration
+	WeightNone Weight = iota
+	WeightPassing
+	WeightConstant
+	WeightDeclaration
 )
 
 const (
@@ -52,7 +63,7 @@ type mention struct {
 	description string
 
 	span   match.Span
-	weight weight
+	weight Weight
 	// support counts the signs that tell places of one weight apart.
 	support int
 	// tied is set when another place is as good, so that neither is clearly the declaration.
@@ -61,27 +72,30 @@ type mention struct {
 	signature match.Span
 }
 
-// mentions finds names in any language and without parsing: as whole quoted literals, as marked
-// functions and classes, and in data files.
-type mentions struct {
-	byName map[string]*mention
+// Search holds the best mention of each wanted name in the files that it has scanned.
+type Search struct {
+	// isParsed reports whether a file's language has a locator, which alone places parameters there.
+	isParsed func(name string) bool
+	byName   map[string]*mention
 	// byLetters finds a name from an identifier in another case style, and byEnding from one that lacks its prefix.
 	byLetters, byEnding map[string][]*mention
 	files               []*workspace.File
 	// types remembers the types that were looked for, by file extension and name.
-	types map[string]map[string][]passage
+	types map[string]map[string][]region
 }
 
 func lettersOf(name string) string { return strings.ToLower(notInAName.Replace(name)) }
 
-func newMentions() *mentions {
-	return &mentions{
-		byName: map[string]*mention{}, byLetters: map[string][]*mention{}, byEnding: map[string][]*mention{},
-		types: map[string]map[string][]passage{},
+// New returns a search that wants no name yet.
+func New(isParsed func(name string) bool) *Search {
+	return &Search{
+		isParsed: isParsed, byName: map[string]*mention{}, byLetters: map[string][]*mention{}, byEnding: map[string][]*mention{},
+		types: map[string]map[string][]region{},
 	}
 }
 
-func (m *mentions) want(name, description string) {
+// Want adds a name to look for, with the description that the server listed.
+func (m *Search) Want(name, description string) {
 	const enoughBytes = 40
 	if m.byName[name] != nil {
 		return
@@ -98,7 +112,33 @@ func (m *mentions) want(name, description string) {
 	}
 }
 
-func (m *mentions) scan(file *workspace.File) {
+// Scan looks for the wanted names in the files that can be read.
+func (m *Search) Scan(files *workspace.Workspace, names []string) {
+	if len(m.byName) == 0 {
+		return
+	}
+	files.Preload(names)
+	for _, name := range names {
+		if file, err := files.Read(name); err == nil {
+			m.scan(file)
+		}
+	}
+}
+
+// Find places a pointer into a wanted item, if one mention is the best and weighs enough.
+func (m *Search) Find(name, pointer string, atLeast Weight) match.Match {
+	if best := m.byName[name]; best != nil && best.weight >= atLeast && !best.tied {
+		return match.At(m.place(jsontree.Keys(pointer), best), false)
+	}
+	return match.Match{}
+}
+
+// Lacks reports whether a name was wanted, and no file mentions it.
+func (m *Search) Lacks(name string) bool {
+	return m.byName[name] != nil && m.byName[name].weight == WeightNone
+}
+
+func (m *Search) scan(file *workspace.File) {
 	m.files = append(m.files, file)
 	if !workspace.IsCode(file.Path) {
 		m.scanData(file)
@@ -114,7 +154,7 @@ func (m *mentions) scan(file *workspace.File) {
 	m.scanMarked(file.Path, text)
 }
 
-func (m *mentions) scanLiterals(name, text string) {
+func (m *Search) scanLiterals(name, text string) {
 	ruby, python := path.Ext(name) == ".rb", path.Ext(name) == ".py"
 	for i := range len(text) {
 		span, ahead := match.Span{File: name, Start: i}, text[i:min(i+maxNameBytes, len(text))]
@@ -140,17 +180,17 @@ func (m *mentions) scanLiterals(name, text string) {
 }
 
 // consider takes a place in text if it is the best so far, and reports whether it did.
-func (m *mention) consider(text string, span match.Span, w weight, support int) bool {
-	if w < m.weight || w == weightNone {
+func (m *mention) consider(text string, span match.Span, w Weight, support int) bool {
+	if w < m.weight || w == WeightNone {
 		return false
 	}
 	if m.description != "" && strings.Contains(text[max(0, span.Start-nearbyBytes):min(len(text), span.End+nearbyBytes)], m.description) {
 		support += 4
 	}
-	if w == weightDeclaration && namingItem.MatchString(text[max(0, span.Start-contextBytes):span.Start]) {
+	if w == WeightDeclaration && namingItem.MatchString(text[max(0, span.Start-contextBytes):span.Start]) {
 		support++
 	}
-	if w == weightDeclaration && describing.MatchString(text[span.End:min(len(text), span.End+contextBytes)]) {
+	if w == WeightDeclaration && describing.MatchString(text[span.End:min(len(text), span.End+contextBytes)]) {
 		support++
 	}
 	if w > m.weight || support > m.support {
@@ -161,15 +201,15 @@ func (m *mention) consider(text string, span match.Span, w weight, support int) 
 	return false
 }
 
-func weigh(text string, span match.Span) weight {
+func weigh(text string, span match.Span) Weight {
 	before, after := text[max(0, span.Start-contextBytes):span.Start], text[span.End:min(len(text), span.End+contextBytes)]
 	switch {
 	case inComment.MatchString(before) || inDispatch.MatchString(before) || asArm.MatchString(after):
-		return weightNone
+		return WeightNone
 	case asName.MatchString(before):
-		return weightDeclaration
+		return WeightDeclaration
 	case asConstant.MatchString(before):
-		return weightConstant
+		return WeightConstant
 	}
-	return weightPassing
+	return WeightPassing
 }

@@ -28,35 +28,35 @@ func mcpGoTags(in *module) tagGrammar {
 	return tagsUnknown
 }
 
-// mirror is the type behind a schema that a library derives by reflection.
-type mirror struct {
+// reflection is the type behind a schema that a library derives by reflection.
+type reflection struct {
 	typ  resolved
 	tags tagGrammar
 }
 
-// mirrorOf is the schema of a type. Its properties are written where the fields are.
-func (m *machine) mirrorOf(t typeRef, tags tagGrammar) *value {
+// reflectSchema is the schema of a type. Its properties are written where the fields are.
+func (m *machine) reflectSchema(t typeRef, tags tagGrammar) *value {
 	r := m.resolve(t)
 	if !r.known() {
 		return unknown(site{})
 	}
 	schema := newObject(r.scope.at(r.expr))
-	schema.obj.mirror = &mirror{r, tags}
+	schema.obj.reflection = &reflection{r, tags}
 	schema.obj.fill = func() {
 		switch r.expr.(type) {
 		case *ast.ArrayType:
-			schema.set("items", site{}, m.mirrorOf(r.elementType(), tags))
+			schema.set("items", site{}, m.reflectSchema(r.elementType(), tags))
 		case *ast.MapType:
-			schema.set("additionalProperties", site{}, m.mirrorOf(r.elementType(), tags))
+			schema.set("additionalProperties", site{}, m.reflectSchema(r.elementType(), tags))
 		case *ast.StructType:
-			m.mirrorFields(schema.child("properties"), r, tags)
+			m.reflectFields(schema.child("properties"), r, tags)
 		}
 	}
 	return schema
 }
 
-// mirrorFields goes breadth first, since a field hides those of the same name that lie deeper.
-func (m *machine) mirrorFields(properties *value, outermost resolved, tags tagGrammar) {
+// reflectFields goes breadth first, since a field hides those of the same name that lie deeper.
+func (m *machine) reflectFields(properties *value, outermost resolved, tags tagGrammar) {
 	seen := map[ast.Expr]bool{outermost.expr: true}
 	for queue := []resolved{outermost}; len(queue) > 0; queue = queue[1:] {
 		for _, f := range queue[0].fields() {
@@ -77,17 +77,17 @@ func (m *machine) mirrorFields(properties *value, outermost resolved, tags tagGr
 				name = f.name
 			}
 			if ast.IsExported(f.name) && properties.entry(name) == nil {
-				properties.put(name, entry{key: f.at, value: m.mirrorField(f, tags), field: &f})
+				properties.put(name, entry{key: f.at, value: m.reflectField(f, tags), field: &f})
 			}
 		}
 	}
 }
 
-func (m *machine) mirrorField(f field, tags tagGrammar) *value {
-	schema := m.mirrorOf(f.typ, tags)
+func (m *machine) reflectField(f field, tags tagGrammar) *value {
+	schema := m.reflectSchema(f.typ, tags)
 	if schema.obj == nil {
 		schema = newObject(f.at)
-		schema.obj.mirror = &mirror{tags: tags}
+		schema.obj.reflection = &reflection{tags: tags}
 	}
 	if description := describedBy(f.syntax, tags); description != "" {
 		fill := schema.obj.fill
@@ -126,18 +126,18 @@ func describedBy(syntax *ast.Field, tags tagGrammar) string {
 	return ""
 }
 
-// definition finds the schema of the named type among those that a mirror refers to.
+// definition finds the schema of the named type among those that a reflected schema refers to.
 func definition(root *value, name string) *value {
 	seen := map[ast.Expr]bool{}
 	for queue := []*value{root}; len(queue) > 0 && len(seen) < maxItems; queue = queue[1:] {
 		schema := queue[0]
-		if schema == nil || schema.obj == nil || schema.obj.mirror == nil || seen[schema.obj.mirror.typ.expr] {
+		if schema == nil || schema.obj == nil || schema.obj.reflection == nil || seen[schema.obj.reflection.typ.expr] {
 			continue
 		}
-		if schema.obj.mirror.typ.name == name {
+		if schema.obj.reflection.typ.name == name {
 			return schema
 		}
-		seen[schema.obj.mirror.typ.expr] = true
+		seen[schema.obj.reflection.typ.expr] = true
 		queue = append(queue, schema.get("items"), schema.get("additionalProperties"))
 		for _, key := range schema.get("properties").keys() {
 			queue = append(queue, schema.get("properties").get(key))

@@ -1,4 +1,4 @@
-package source
+package textsearch
 
 import (
 	"regexp"
@@ -17,7 +17,7 @@ var (
 )
 
 // scanData finds the items that a data file declares: those that it both names and describes.
-func (m *mentions) scanData(file *workspace.File) {
+func (m *Search) scanData(file *workspace.File) {
 	text := file.Text
 	if !m.anyIn(text) {
 		return
@@ -31,13 +31,13 @@ func (m *mentions) scanData(file *workspace.File) {
 				continue
 			}
 			if dataSummary.MatchString(text[max(0, span.Start-nearbyBytes):min(len(text), span.End+nearbyBytes)]) {
-				wanted.consider(text, span, weightDeclaration, 3*support)
+				wanted.consider(text, span, WeightDeclaration, 3*support)
 			}
 		}
 	}
 }
 
-func (m *mentions) anyIn(text string) bool {
+func (m *Search) anyIn(text string) bool {
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' || r == ',' }) {
 		if m.byName[strings.TrimSuffix(word, ":")] != nil {
 			return true

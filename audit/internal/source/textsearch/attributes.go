@@ -1,4 +1,4 @@
-package source
+package textsearch
 
 import (
 	"regexp"
@@ -35,7 +35,7 @@ var (
 )
 
 // scanMarked finds the items that take their name from a function or a class.
-func (m *mentions) scanMarked(name, text string) {
+func (m *Search) scanMarked(name, text string) {
 	if !strings.Contains(text, "ool") && !strings.Contains(text, "rompt") {
 		return
 	}
@@ -47,14 +47,14 @@ func (m *mentions) scanMarked(name, text string) {
 		for _, letters := range []string{class, strings.TrimSuffix(class, "tool")} {
 			for _, wanted := range m.byLetters[letters] {
 				// A name that the class states is better.
-				wanted.consider(text, span, weightConstant, supportOfMarker)
+				wanted.consider(text, span, WeightConstant, supportOfMarker)
 			}
 		}
 	}
 }
 
 // scanFunction reads the function whose marker is at start.
-func (m *mentions) scanFunction(name, text string, start int) {
+func (m *Search) scanFunction(name, text string, start int) {
 	head := text[:min(len(text), start+maxHeadBytes)]
 	end := afterAttributes(head, start)
 	attributes := withoutProse(head[start:end])
@@ -81,7 +81,7 @@ func (m *mentions) scanFunction(name, text string, start int) {
 		named, support = m.namedAfter(identifier)
 	}
 	for _, wanted := range named {
-		if wanted.consider(text, span, weightDeclaration, support) {
+		if wanted.consider(text, span, WeightDeclaration, support) {
 			wanted.signature = signature
 		}
 	}
@@ -89,7 +89,7 @@ func (m *mentions) scanFunction(name, text string, start int) {
 
 // namedAfter lists the names that an SDK may have made of an identifier, by changing its case,
 // dropping Async or adding a prefix.
-func (m *mentions) namedAfter(identifier string) (named []*mention, support int) {
+func (m *Search) namedAfter(identifier string) (named []*mention, support int) {
 	whole := lettersOf(identifier)
 	short := strings.TrimSuffix(whole, "async")
 	for _, letters := range []string{whole, short} {

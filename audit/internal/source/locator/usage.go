@@ -1,9 +1,36 @@
-package source
+package locator
 
 import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
+
+// Usage records the users of each piece of source: the tools that it may shape, or their
+// declarations. A language fills one to answer Feeds. The zero value is empty.
+type Usage[U comparable] struct {
+	users map[match.Span][]U
+	known map[use[U]]bool
+}
+
+type use[U comparable] struct {
+	span match.Span
+	user U
+}
+
+// Add notes users of a span.
+func (u *Usage[U]) Add(span match.Span, users ...U) {
+	if u.users == nil {
+		u.users, u.known = map[match.Span][]U{}, map[use[U]]bool{}
+	}
+	for _, user := range users {
+		if !u.known[use[U]{span, user}] {
+			u.known[use[U]{span, user}], u.users[span] = true, append(u.users[span], user)
+		}
+	}
+}
+
+// Users lists each user of a span once.
+func (u *Usage[U]) Users(span match.Span) []U { return u.users[span] }
 
 // dropContestedChanges keeps a change to a declaration only if all that the declaration feeds ask
 // for that same change. Words or hints that were chosen for one tool may be false of another.
@@ -41,7 +68,7 @@ type demand struct {
 func (s *searcher) demand() demand {
 	d := demand{asked: map[toolChange]bool{}, unfixed: map[ruleAt]bool{}}
 	for i, m := range s.matches {
-		f := s.request.Findings[i]
+		f := s.queries[i]
 		for _, change := range m.Changes {
 			d.asked[toolChange{f.Name, change}] = true
 		}
@@ -59,7 +86,7 @@ func (s *searcher) unanimous(i int, d demand) bool {
 			continue
 		}
 		changesItsOwnPlace := change.Declaration.File == m.Span.File && change.Declaration.Start == m.Span.Start
-		if changesItsOwnPlace && d.unfixed[ruleAt{s.request.Findings[i].Rule, m.Span}] {
+		if changesItsOwnPlace && d.unfixed[ruleAt{s.queries[i].Rule, m.Span}] {
 			return false
 		}
 		for _, l := range s.languages {

@@ -1,0 +1,66 @@
+package source
+
+import (
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/golang"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/javascript"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/python"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+)
+
+// newLanguages lists the languages that are parsed. unsealed is why the process is not sealed, if it is not.
+func newLanguages(in locator.Input, unsealed error) []locator.Language {
+	languages := []locator.Language{javascript.NewIndex(in), python.NewIndex(in)}
+	if unsealed != nil {
+		for i, l := range languages {
+			languages[i] = &unparsed{Language: l, cause: unsealed}
+		}
+	}
+	return append(languages, golang.NewIndex(in))
+}
+
+// unparsed keeps all files from a language whose parser is C, which runs only in a sealed process.
+type unparsed struct {
+	locator.Language
+	cause  error
+	missed bool
+}
+
+func (u *unparsed) Add(names []string) {
+	u.missed = u.missed || len(names) > 0
+	u.Language.Add(nil)
+}
+
+func (u *unparsed) LimitHit() string {
+	if !u.missed {
+		return ""
+	}
+	return fmt.Sprintf("JavaScript and Python are parsed only in a confined process, and this host cannot confine one (%v)", u.cause)
+}
+
+// task is the part of a Request that the search needs.
+type task struct {
+	Dir     string
+	Anchors []string
+	Queries []locator.Query
+	Catalog *audit.Catalog
+}
+
+func newTask(request Request) task {
+	t := task{Dir: request.Dir, Anchors: request.Anchors, Catalog: request.Catalog}
+	for _, finding := range request.Findings {
+		t.Queries = append(t.Queries, locator.NewQuery(finding))
+	}
+	return t
+}
+
+// search is the work of the child process.
+func search(files *workspace.Workspace, t task, unsealed error) reply {
+	in := locator.Input{Files: files, Anchors: t.Anchors, Listing: match.NewListing(t.Catalog)}
+	matches, limitHit := locator.Search(in, t.Dir, t.Queries, newLanguages(in, unsealed))
+	return reply{Matches: matches, LimitHit: limitHit}
+}

@@ -1,0 +1,151 @@
+// Package locator places the findings of one server in its sources, and works out the changes that
+// apply their fixes. It does all that is the same in every language: the order in which files are
+// searched, reading a JSON Patch, choosing among rivals, and refusing a change to a declaration
+// that other tools share. A Language supplies the rest.
+package locator
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
+)
+
+// A Language finds declarations in its own files. Item, Server and Prints answer from the files that were added last.
+type Language interface {
+	// Extension is what workspace.LanguageOf gives for the language's files.
+	Extension() string
+	// Add indexes more of those files.
+	Add(names []string)
+	// Item finds the declaration of a tool, prompt or resource, or gives nil.
+	Item(Key) Item
+	// Server finds the server's constructor. instructions is set if the finding is about those.
+	Server(instructions bool) Server
+	// Prints lists the calls that may have written a line to stdout.
+	Prints(line string) []Print
+	// Feeds names the tools, in any file added so far, that a declaration may shape.
+	Feeds(declaration match.Span) []string
+	// LimitHit describes a limit that kept a file from being parsed, if one did.
+	LimitHit() string
+}
+
+// Key identifies a listed item.
+type Key struct {
+	Kind audit.Kind
+	Name string
+}
+
+// An Item is the declaration of a listed item. In the keys that it and its editors get, a prompt's
+// argument has its name in place of its index.
+type Item interface {
+	// Place follows the keys of a JSON Pointer as far as the source goes.
+	Place(keys []string) match.Match
+	// Duplicate places the last declaration of the item's name, if the language can tell it.
+	Duplicate() match.Match
+	// Editors lists the places that may take a fix, best first. There are none if the declaration is in doubt.
+	Editors() []Editor
+}
+
+// Server is the place that constructs the server. The zero value stands for "not found".
+type Server struct {
+	At match.Span
+	// Instructions places the key that gives the server its instructions, if there is one.
+	Instructions match.Match
+	// SetInstructions is nil if the constructor has a rival.
+	SetInstructions func(text string) []match.Change
+}
+
+// Input is what every language is given.
+type Input struct {
+	Files *workspace.Workspace
+	// Anchors are files that stand for the server, best first.
+	Anchors []string
+	Listing match.Listing
+}
+
+// Listed is an item as the server listed it, or nil.
+func (in Input) Listed(kind audit.Kind, name string) *jsontree.Value {
+	return in.Listing.Items(kind)[name]
+}
+
+// Names lists the names of the listed items of a kind, in order.
+func (in Input) Names(kind audit.Kind) []string {
+	return slices.Sorted(maps.Keys(in.Listing.Items(kind)))
+}
+
+// IsAnchor reports whether a file stands for the server.
+func (in Input) IsAnchor(name string) bool { return slices.Contains(in.Anchors, name) }
+
+// Query is what the search needs of a finding.
+type Query struct {
+	Key
+	Rule, Pointer, Digest string
+	Target                audit.Target
+	Fix                   *audit.Fix
+}
+
+// NewQuery asks for the place of a finding.
+func NewQuery(f audit.Finding) Query {
+	return Query{Key: Key{f.Kind, f.Name}, Rule: f.Rule, Pointer: f.Pointer, Digest: f.Digest, Target: f.Target, Fix: f.Fix}
+}
+
+// find answers a query from one language.
+func (in Input) find(l Language, q Query) match.Match {
+	if q.Kind == audit.KindServer {
+		return in.findServer(l, q)
+	}
+	item := l.Item(q.Key)
+	if item == nil {
+		return match.Match{}
+	}
+	if q.Target == audit.TargetLastDeclaration {
+		if m := item.Duplicate(); m.Found() {
+			return m
+		}
+	}
+	listed := in.Listed(q.Kind, q.Name)
+	keys := keysIn(listed, q.Pointer)
+	m := item.Place(keys)
+	if q.Fix != nil {
+		m.Changes = applyPatch(q.Fix.Patch, listed, item.Editors())
+	}
+	// If the source has a key that was not listed, it is not what the server ran with.
+	if m.Precision == audit.PrecisionExact && listed != nil && len(keys) > 0 && listed.Get(keys[0]) == nil {
+		named := item.Place(nil)
+		m.Span, m.Precision = named.Span, named.Precision
+	}
+	return m
+}
+
+func (in Input) findServer(l Language, q Query) match.Match {
+	if line := strings.TrimSpace(in.printedLine(q)); line != "" {
+		if m := choosePrint(l.Prints(line), q.Fix != nil); m.Found() {
+			return m
+		}
+	}
+	aboutInstructions := q.Pointer == "/instructions"
+	server := l.Server(aboutInstructions)
+	m := match.At(server.At, false)
+	if aboutInstructions && server.Instructions.Found() {
+		m = server.Instructions
+	}
+	if aboutInstructions && server.SetInstructions != nil && q.Fix != nil && len(q.Fix.Patch) == 1 {
+		op := q.Fix.Patch[0]
+		if text := jsontree.Lenient(op.Value); op.Op == "add" && op.Path == q.Pointer && text.IsString() {
+			m.Changes = server.SetInstructions(text.Text())
+		}
+	}
+	return m
+}
+
+// printedLine is the stray line on stdout that a query is about, and empty for any other query.
+func (in Input) printedLine(q Query) string {
+	if q.Target != audit.TargetStdoutLine {
+		return ""
+	}
+	return in.Listing.Noise(q.Digest)
+}

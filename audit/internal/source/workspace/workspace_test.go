@@ -1,0 +1,45 @@
+package workspace
+
+import (
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestPreloadedFilesCountOnlyWhenRead(t *testing.T) {
+	root := t.TempDir()
+	for name, text := range map[string]string{"a": "aaaa", "b": "bbbb", "c": "cccc", "large": "too large"} {
+		if err := os.WriteFile(path.Join(root, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	limits := Limits{FileBytes: 5, TotalBytes: 9, Entries: 10}
+	folder, err := Open(root, limits)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	requests, send := io.Pipe()
+	receive, responses := io.Pipe()
+	defer send.Close()
+	go folder.Serve(requests, responses)
+
+	for where, w := range map[string]*Workspace{"folder": folder.Workspace, "remote": Remote(send, receive, limits)} {
+		w.Preload([]string{"large", "gone", "two\nlines", "a", "b", "c"})
+		if w.LimitHit() != "" {
+			t.Errorf("%s: %s before any file was read", where, w.LimitHit())
+		}
+		var got []string
+		for _, name := range []string{"gone", "two\nlines", "c", "large", "a", "b"} {
+			if file, err := w.Read(name); err == nil {
+				got = append(got, file.Text)
+			}
+		}
+		if !slices.Equal(got, []string{"cccc", "aaaa"}) || !strings.Contains(w.LimitHit(), "a source file is larger") {
+			t.Errorf("%s: read %q and hit %q, want the first two that fit and the limit for one file", where, got, w.LimitHit())
+		}
+	}
+}
