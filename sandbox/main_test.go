@@ -19,6 +19,7 @@ import (
 var roles = map[string]func(args []string) error{"dial": dial, "fetch": fetch, "app": app, "echo": echo}
 
 func TestMain(m *testing.M) {
+	sandbox.RunHelper()
 	if len(os.Args) < 3 || os.Args[1] != "-role" {
 		os.Exit(m.Run())
 	}

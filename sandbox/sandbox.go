@@ -2,8 +2,8 @@
 // of a folder, under resource limits, and with no network except, on request,
 // the package registries.
 //
-// A program that links this package can be re-executed as the sandbox's first
-// process. That is set up on import and needs nothing from main.
+// The sandbox's first process is the calling program, executed again, so main
+// and TestMain must begin with RunHelper.
 package sandbox
 
 import (
@@ -15,6 +15,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
 
 // Backend names a way to confine commands.
@@ -107,9 +109,21 @@ type job interface {
 	Dial(ctx context.Context, port int) (net.Conn, error)
 }
 
+// mayBeHelper is set once the program has shown that it calls RunHelper.
+var mayBeHelper bool
+
+// RunHelper serves as a sandbox's helper and exits, if this process was started as one. Otherwise it returns.
+func RunHelper() {
+	guest.RunRole()
+	mayBeHelper = true
+}
+
 // New returns a Runner, having seen that its sandbox works. It pulls no image.
 // Where no sandbox works, the error wraps ErrUnavailable.
 func New(ctx context.Context, opts Options) (_ *Runner, err error) {
+	if !mayBeHelper && opts.Backend != None {
+		return nil, errors.New("this program would start itself again as the sandbox's helper; call sandbox.RunHelper first in main or TestMain")
+	}
 	if opts.Limits, err = opts.Limits.withDefaults(); err != nil {
 		return nil, err
 	}

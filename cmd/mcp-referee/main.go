@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
 const (
@@ -45,7 +47,10 @@ type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func main() { new(commands).main() }
+func main() {
+	scan.RunChild()
+	new(commands).main()
+}
 
 func (cli *commands) main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

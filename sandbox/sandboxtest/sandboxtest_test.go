@@ -1,6 +1,11 @@
 package sandboxtest
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/sandbox"
+)
 
 // spy records how a test would have ended, and lets it go on.
 type spy struct {
@@ -23,5 +28,13 @@ func TestAStrictRunSkipsOnlyForMissingData(t *testing.T) {
 		if !test.failed {
 			t.Errorf("with the folder %q, a missing sandbox did not fail the test", dir)
 		}
+	}
+}
+
+// This package has no TestMain.
+func TestAProgramThatCannotBeTheHelperGetsNoSandbox(t *testing.T) {
+	_, err := sandbox.New(t.Context(), sandbox.Options{Backend: sandbox.Bubblewrap, Dir: t.TempDir()})
+	if err == nil || !strings.Contains(err.Error(), "RunHelper") {
+		t.Errorf("got %v", err)
 	}
 }

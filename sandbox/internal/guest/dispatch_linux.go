@@ -18,9 +18,8 @@ const (
 	roleLimiter   = "__referee-sandbox-limiter"
 )
 
-// The role is taken here, not in main, so that every program that links the
-// sandbox can serve as its helper, test binaries included.
-func init() {
+// RunRole runs the role that the command line names, and exits. It returns if the command line names none.
+func RunRole() {
 	if len(os.Args) < 2 {
 		return
 	}

@@ -1,0 +1,10 @@
+package scan
+
+import (
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	RunChild()
+	m.Run()
+}
