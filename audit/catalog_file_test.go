@@ -66,7 +66,7 @@ func TestASavedCatalogReadsBack(t *testing.T) {
 			OtherEra:     &Catalog{Tools: []json.RawMessage{json.RawMessage(`{}`)}, Observations: &Observations{}},
 		},
 	}
-	file, err := saved.Encode()
+	file, err := saved.Mask().Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,15 +89,15 @@ func FuzzACatalogThatParsesCanBeComparedAndSaved(f *testing.F) {
 		if headErr != nil || baseErr != nil {
 			return
 		}
-		for _, change := range Compare(&Snapshot{Catalog: head}, &Snapshot{Catalog: base}, Policy{}).Changes {
+		for _, change := range Compare(&Snapshot{Catalog: head.Mask()}, &Snapshot{Catalog: base.Mask()}, Policy{}).Changes {
 			if strings.Count(change.Message, "`")%2 != 0 || strings.ContainsAny(change.Message+change.Diff, "\x1b\r") {
 				t.Errorf("%+v", change)
 			}
 		}
-		if changes := Compare(&Snapshot{Catalog: head}, &Snapshot{Catalog: head}, Policy{}).Changes; len(changes) > 0 {
+		if changes := Compare(&Snapshot{Catalog: head.Mask()}, &Snapshot{Catalog: head.Mask()}, Policy{}).Changes; len(changes) > 0 {
 			t.Errorf("a catalog differs from itself: %+v", changes)
 		}
-		if _, err := head.Encode(); err != nil {
+		if _, err := head.Mask().Encode(); err != nil {
 			t.Error(err)
 		}
 	})

@@ -66,6 +66,9 @@ func (c *MaskedCatalog) Find(kind Kind, name string) *jsontree.Value {
 	return nil
 }
 
+// IsLive reports whether this program took the catalog from a running server.
+func (c *MaskedCatalog) IsLive() bool { return c.raw.Observations != nil }
+
 // Observed is what a live run showed, and the zero value if there was none. Eras gives its OtherEra.
 func (c *MaskedCatalog) Observed() Observations {
 	if c.raw.Observations == nil {
@@ -86,7 +89,7 @@ func (c *MaskedCatalog) Eras() []*MaskedCatalog {
 // Complete reports whether an absent key is one that the server did not send. A file that has neither
 // capabilities nor observations may just have been saved without it.
 func (c *MaskedCatalog) Complete() bool {
-	return c.raw.Capabilities != nil || c.raw.Observations != nil
+	return c.raw.Capabilities != nil || c.IsLive()
 }
 
 // MasksIn gives what masking put into one of the catalog's keys, strings or lines of stdout.

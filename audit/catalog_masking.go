@@ -36,12 +36,6 @@ func (t TrueMasks) in(content string) secret.Masks {
 	return secret.ReadMasks(content)
 }
 
-// Masked is Mask in the raw form.
-func (c *Catalog) Masked() *Catalog { return c.Mask().Raw() }
-
-// Encode is Mask and then its Encode.
-func (c *Catalog) Encode() ([]byte, error) { return c.Mask().Encode() }
-
 // Mask parses the catalog and masks its credentials, those that the process has been given so far included. It is nil for nil.
 func (c *Catalog) Mask() *MaskedCatalog {
 	if c == nil {

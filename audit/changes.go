@@ -27,6 +27,9 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
+// Item names what the change is about.
+func (c Change) Item() ItemKey { return ItemKey{c.Kind, c.Name} }
+
 // itemDiff is how the items of the base relate to those of the head.
 type itemDiff struct {
 	changes []Change

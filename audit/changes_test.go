@@ -16,7 +16,7 @@ func changesBetween(t *testing.T, base, head string, policy Policy) []Change {
 		if err != nil {
 			t.Fatal(err)
 		}
-		snapshots[i] = &Snapshot{Catalog: catalog}
+		snapshots[i] = &Snapshot{Catalog: catalog.Mask()}
 	}
 	return Compare(snapshots[0], snapshots[1], policy).Changes
 }

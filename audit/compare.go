@@ -12,7 +12,7 @@ type Snapshot struct {
 	Recipe *Recipe
 	// Failure is nil when the server was audited. Catalog may then be read.
 	Failure *Failure
-	Catalog *Catalog
+	Catalog *MaskedCatalog
 	// Findings are at their rules' own severities. A failed server may have some too.
 	Findings []Finding
 	Classic  int
@@ -47,18 +47,16 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		return server
 	}
 
-	catalog := head.Catalog.Mask()
-	change := gateInput{head: head, base: base, size: size(catalog.AllItems())}
-	server.Outcome, server.Protocols = OutcomeAudited, catalog.protocols()
-	server.Tools, server.Tokens = len(catalog.Items(KindTool)), head.Tokens
+	change := gateInput{head: head, base: base, size: size(head.Catalog.AllItems())}
+	server.Outcome, server.Protocols = OutcomeAudited, head.Catalog.protocols()
+	server.Tools, server.Tokens = len(head.Catalog.Items(KindTool)), head.Tokens
 	server.Score = newScore(server.Findings, change.size)
 	server.Score.Classic = head.Classic
 	if base != nil {
-		baseCatalog := base.Catalog.Mask()
 		baseFindings := policy.apply(base.Name, base.Findings)
-		baseScore := round(unroundedScore(baseFindings, size(baseCatalog.AllItems())))
+		baseScore := round(unroundedScore(baseFindings, size(base.Catalog.AllItems())))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
-		change.items = diffCatalogs(catalog, baseCatalog)
+		change.items = diffCatalogs(head.Catalog, base.Catalog)
 		server.Changes = append(server.Changes, change.items.changes...)
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items)
 	}
@@ -75,7 +73,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 
 // Score rates an audited server under the policy, with no base.
 func (p Policy) Score(server *Snapshot) *Score {
-	score := newScore(p.apply(server.Name, server.Findings), size(server.Catalog.Mask().AllItems()))
+	score := newScore(p.apply(server.Name, server.Findings), size(server.Catalog.AllItems()))
 	score.Classic = server.Classic
 	return score
 }

@@ -19,7 +19,7 @@ func snapshot(tools string, findings ...Finding) *Snapshot {
 		}
 		catalog.Tools = append(catalog.Tools, json.RawMessage(fmt.Sprintf(`{"name":%q,"description":%q}`, name, description)))
 	}
-	return &Snapshot{Name: "notes", Catalog: catalog, Findings: findings, Tokens: 100 * len(catalog.Tools), Recipe: &Recipe{Start: "node ."}}
+	return &Snapshot{Name: "notes", Catalog: catalog.Mask(), Findings: findings, Tokens: 100 * len(catalog.Tools), Recipe: &Recipe{Start: "node ."}}
 }
 
 func finding(severity Severity, tool string) Finding {
@@ -85,7 +85,13 @@ func TestNewPoisonInAnOldPlaceIsNew(t *testing.T) {
 func TestGate(t *testing.T) {
 	warned := func(tools string) *Snapshot { return snapshot(tools, finding(Warning, "a")) }
 	restarted := func(s *Snapshot) *Snapshot { s.Recipe.Start = "node stub.js"; return s }
-	observed := func(o Observations) *Snapshot { s := snapshot("a"); s.Catalog.Observations = &o; return s }
+	observed := func(o Observations) *Snapshot {
+		s := snapshot("a")
+		raw := s.Catalog.Raw()
+		raw.Observations = &o
+		s.Catalog = raw.Mask()
+		return s
+	}
 	unlisted := observed(Observations{ListFailures: []ListFailure{{Kind: KindTool}}})
 	speaking := func(versions ...string) *Snapshot { return observed(Observations{Protocols: versions}) }
 	renamed := snapshot("a", finding(Error, "a"))

@@ -126,6 +126,9 @@ type Excerpt struct {
 	After  string `json:"after"`
 }
 
+// Item names what the finding is about.
+func (f Finding) Item() ItemKey { return ItemKey{f.Kind, f.Name} }
+
 // Fingerprint is the finding's identity within the named server. It does not depend on the
 // line or the message, so it survives edits, rebases and rewordings.
 func (f Finding) Fingerprint(server string) string {

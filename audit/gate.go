@@ -87,14 +87,13 @@ func breakingChanges(changes []Change, answer Breaking) string {
 }
 
 // toolsUnlisted blocks even as old debt, since tools that were not listed were not audited.
-func toolsUnlisted(catalog *Catalog) string {
-	switch {
-	case catalog == nil || catalog.Observations == nil:
-		return ""
-	case slices.ContainsFunc(catalog.Observations.ListFailures, func(f ListFailure) bool { return f.Kind == KindTool }):
-		return "The server failed to list all of its tools, so they were not audited."
+func toolsUnlisted(catalog *MaskedCatalog) string {
+	for _, era := range catalog.Eras() {
+		if slices.ContainsFunc(era.Observed().ListFailures, func(f ListFailure) bool { return f.Kind == KindTool }) {
+			return "The server failed to list all of its tools, so they were not audited."
+		}
 	}
-	return toolsUnlisted(catalog.Observations.OtherEra)
+	return ""
 }
 
 // toolsLostWithRecipe stops a pull request from pointing the audit at a smaller server.

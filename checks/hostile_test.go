@@ -87,11 +87,11 @@ func linted(say func() string) Input {
 			catalog.Tools = append(catalog.Tools, fmt.Appendf(nil, `{"name":%s,"description":%s,"inputSchema":{"required":[%s],"properties":{%s:{"type":%s}}}}`,
 				name, quoted(), quoted(), quoted(), quoted()))
 		}
-		findings := rules.Lint(catalog)
+		findings := rules.Lint(catalog.Mask(), nil)
 		for i := range findings {
 			findings[i].Location = &audit.Location{File: say(), Line: 1}
 		}
-		return &audit.Snapshot{Name: server, Catalog: catalog, Findings: findings}
+		return &audit.Snapshot{Name: server, Catalog: catalog.Mask(), Findings: findings}
 	}
 	return Input{Report: audit.NewReport([]audit.Server{audit.Compare(snapshot(), snapshot(), audit.Policy{})}), FileURL: fileURL, CodeScanning: audit.CodeScanningAll}
 }

@@ -42,8 +42,8 @@ func TestOneBuildIsStartedInSeveralWays(t *testing.T) {
 		t.Fatalf("%v %+v", err, second.Failure)
 	}
 	for name, listing := range map[string]Listing{"first": first, "second": second} {
-		if listing.Catalog.Mask().Find(audit.KindTool, name) == nil {
-			t.Errorf("the %s start lists %s", name, listing.Catalog.Tools)
+		if listing.Catalog.Find(audit.KindTool, name) == nil {
+			t.Errorf("the %s start lists %s", name, listing.Catalog.Raw().Tools)
 		}
 	}
 	if diff := cmp.Diff([]audit.Stage{audit.StageInstall, audit.StageBuild, audit.StageStart, audit.StageStart}, stages); diff != "" {

@@ -41,7 +41,7 @@ type Start struct {
 type Listing struct {
 	Start
 	// Catalog may be set beside a Failure, with what the server gave until then.
-	Catalog *audit.Catalog
+	Catalog *audit.MaskedCatalog
 	Failure *audit.Failure
 
 	// ending is how the last process ended, if it did so by itself.
@@ -145,7 +145,8 @@ func (b *Build) List(ctx context.Context, start Start) (Listing, error) {
 	began := time.Now()
 	collector := b.Collector
 	collector.Dial, collector.Opened = c.dial, stopWatching
-	listing.Catalog, listing.Failure = collector.Collect(collecting)
+	catalog, failure := collector.Collect(collecting)
+	listing.Catalog, listing.Failure = catalog.Mask(), failure
 	listing.timedOut = time.Since(began) >= collector.Timeout
 	step := Step{Stage: audit.StageStart, Command: describeStart(start.Recipe), Took: time.Since(began), Failed: listing.Failure != nil}
 	if step.Failed {
@@ -169,7 +170,7 @@ func (b *Build) List(ctx context.Context, start Start) (Listing, error) {
 func (b *Build) Call(ctx context.Context, listed Listing, calls []audit.Call) (answers []contract.Transcript, fault error) {
 	collector := b.Collector
 	collector.Dial = b.connect(listed.Start, &fault).dial
-	answers = collector.Call(ctx, listed.Catalog, calls)
+	answers = collector.Call(ctx, listed.Catalog.Raw(), calls)
 	return answers, fault
 }
 

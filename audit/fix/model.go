@@ -17,7 +17,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -114,19 +113,19 @@ func requestsFor(server scan.Server, wanted Filter) []*request {
 	if server.Report.Outcome != audit.OutcomeAudited {
 		return nil
 	}
-	findings, listing := server.Current(), match.NewListing(server.Head.Catalog)
+	findings, catalog := server.Current(), server.Head.Catalog
 	// The server's own entry is nil, and its overview quotes every tool.
 	poisoned := map[*jsontree.Value]bool{}
 	for _, finding := range server.Head.Findings {
 		if finding.Category == audit.CategorySecurity && finding.Kind != audit.KindServer {
-			poisoned[listing.Items(finding.Kind)[finding.Name]], poisoned[nil] = true, true
+			poisoned[catalog.Find(finding.Kind, finding.Name)], poisoned[nil] = true, true
 		}
 	}
 	var requests []*request
 	open := map[*jsontree.Value]*request{}
 	for _, group := range groupGaps(findings) {
 		first := findings[group[0]]
-		item := listing.Items(first.Kind)[first.Name]
+		item := catalog.Find(first.Kind, first.Name)
 		// Text that is meant to steer a model is not put before one.
 		if poisoned[item] || !slices.ContainsFunc(group, func(i int) bool { return wanted(findings[i]) && lacksAuthorsWords(findings[i]) }) {
 			continue
@@ -134,7 +133,7 @@ func requestsFor(server scan.Server, wanted Filter) []*request {
 		if open[item] == nil || len(open[item].groups) == mostInOneRequest {
 			open[item] = &request{Listed: item.Raw(), Missing: map[string]missingText{}}
 			if first.Kind == audit.KindServer {
-				open[item].Listed = overview(server.Head.Catalog)
+				open[item].Listed = overview(catalog)
 			}
 			requests = append(requests, open[item])
 		}
@@ -150,12 +149,12 @@ func requestsFor(server scan.Server, wanted Filter) []*request {
 }
 
 // overview is a server's tools by name, each with the start of its description.
-func overview(catalog *audit.Catalog) json.RawMessage {
+func overview(catalog *audit.MaskedCatalog) json.RawMessage {
 	const mostTools, longest = 60, 160
 	var lines []string
-	for _, raw := range catalog.Tools[:min(len(catalog.Tools), mostTools)] {
-		tool := jsontree.Lenient(raw)
-		lines = append(lines, string(jsontree.String(text.Shorten(tool.Get("name").Text()+": "+tool.Get("description").Text(), longest))))
+	tools := catalog.Items(audit.KindTool)
+	for _, tool := range tools[:min(len(tools), mostTools)] {
+		lines = append(lines, string(jsontree.String(text.Shorten(tool.Name+": "+tool.Value.Get("description").Text(), longest))))
 	}
 	return json.RawMessage(`{"tools":[` + strings.Join(lines, ",") + "]}")
 }

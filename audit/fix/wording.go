@@ -11,7 +11,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
@@ -45,12 +44,12 @@ func accept(server scan.Server, clients []audit.Client, offers []offer) scan.Ser
 	if len(offers) == 0 {
 		return server
 	}
-	findings, listing := slices.Clone(server.Report.Findings), match.NewListing(server.Head.Catalog)
+	findings, catalog := slices.Clone(server.Report.Findings), server.Head.Catalog
 	proposed := map[*jsontree.Value]map[int]audit.Finding{}
 	for _, o := range offers {
 		finding := findings[o.finding]
 		gap, _ := wording.GapOf(finding)
-		item := listing.Items(finding.Kind)[finding.Name]
+		item := catalog.Find(finding.Kind, finding.Name)
 		if finding.Fix = gap.Fix(o.words, o.from); finding.Fix == nil {
 			continue
 		}
@@ -72,11 +71,12 @@ func accept(server scan.Server, clients []audit.Client, offers []offer) scan.Ser
 // passing lints an item alone, with and without its fixes. It leaves out those whose own text a rule
 // objects to, and all of them if a fault remains.
 func passing(item *jsontree.Value, clients []audit.Client, fixed map[int]audit.Finding) map[int]audit.Finding {
-	alone := &audit.Catalog{Instructions: json.RawMessage(`""`)}
-	if list := alone.List(slices.Collect(maps.Values(fixed))[0].Kind); list != nil {
+	raw := &audit.Catalog{Instructions: json.RawMessage(`""`)}
+	if list := raw.List(slices.Collect(maps.Values(fixed))[0].Kind); list != nil {
 		*list = []json.RawMessage{item.Raw()}
 	}
-	before := rules.LintFor(alone, clients)
+	alone := raw.Mask()
+	before := rules.Lint(alone, clients)
 	faults := faultsOf(alone, clients, before, fixed)
 	if len(faults) == 0 {
 		return fixed
@@ -89,7 +89,7 @@ func passing(item *jsontree.Value, clients []audit.Client, fixed map[int]audit.F
 }
 
 // faultsOf gives the pointers of the findings that came with the fixes, or should have gone.
-func faultsOf(catalog *audit.Catalog, clients []audit.Client, before []audit.Finding, fixed map[int]audit.Finding) map[string]bool {
+func faultsOf(catalog *audit.MaskedCatalog, clients []audit.Client, before []audit.Finding, fixed map[int]audit.Finding) map[string]bool {
 	known := map[string]bool{}
 	for _, old := range before {
 		known[old.Fingerprint("")] = true
@@ -98,7 +98,7 @@ func faultsOf(catalog *audit.Catalog, clients []audit.Client, before []audit.Fin
 		delete(known, finding.Fingerprint(""))
 	}
 	faults := map[string]bool{}
-	for _, left := range rules.LintFor(proof.Patched(catalog, slices.Collect(maps.Values(fixed))), clients) {
+	for _, left := range rules.Lint(proof.Patched(catalog, slices.Collect(maps.Values(fixed))), clients) {
 		if !known[left.Fingerprint("")] {
 			faults[left.Pointer] = true
 		}

@@ -19,11 +19,11 @@ func snapshot(server string, tools ...string) *audit.Snapshot {
 	for _, name := range tools {
 		catalog.Tools = append(catalog.Tools, json.RawMessage(fmt.Sprintf(`{"name":%[1]s,"description":%[1]s,"inputSchema":{"properties":{%[1]s:{},"path":{}}}}`, jsontree.String(name))))
 	}
-	findings := rules.Lint(catalog)
+	findings := rules.Lint(catalog.Mask(), nil)
 	for i := range findings {
 		findings[i].Location = &audit.Location{File: "src/" + server, Line: 3, Precision: audit.PrecisionItem}
 	}
-	return &audit.Snapshot{Name: server, Catalog: catalog, Findings: findings, Recipe: &audit.Recipe{Path: server, Start: server}}
+	return &audit.Snapshot{Name: server, Catalog: catalog.Mask(), Findings: findings, Recipe: &audit.Recipe{Path: server, Start: server}}
 }
 
 func compared(head, base *audit.Snapshot) audit.Report {

@@ -23,7 +23,7 @@ func TestRealCatalogsHaveNoSecurityErrorAndTheirFixesHold(t *testing.T) {
 			t.Fatal(err)
 		}
 		catalog := parse(t, string(file))
-		findings := Lint(catalog)
+		findings := Lint(catalog.Mask(), nil)
 		for _, finding := range findings {
 			switch {
 			case finding.Category != audit.CategorySecurity:
@@ -39,7 +39,7 @@ func TestRealCatalogsHaveNoSecurityErrorAndTheirFixesHold(t *testing.T) {
 			name := jsontree.Lenient(tool).Get("name").Text()
 			own := slices.DeleteFunc(slices.Clone(findings), func(f audit.Finding) bool { return f.Kind != audit.KindTool || f.Name != name })
 			// Fixes are tried on the tool alone, where its neighbours' names look like another server's.
-			alone := Lint(&audit.Catalog{Tools: []json.RawMessage{tool}})
+			alone := Lint((&audit.Catalog{Tools: []json.RawMessage{tool}}).Mask(), nil)
 			own = append(own, slices.DeleteFunc(alone, func(f audit.Finding) bool { return f.Rule != suspiciousText })...)
 			applied += checkFixes(t, json.RawMessage(jsontree.Lenient(tool).Canonical()), own)
 		}

@@ -18,7 +18,7 @@ func judged(t *testing.T, head, base string, policy audit.Policy) audit.Server {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return &audit.Snapshot{Catalog: catalog, Findings: LintFor(catalog, append(audit.DefaultClients(), audit.ClientOpenAIStrict))}
+		return &audit.Snapshot{Catalog: catalog.Mask(), Findings: Lint(catalog.Mask(), append(audit.DefaultClients(), audit.ClientOpenAIStrict))}
 	}
 	return audit.Compare(snapshot(head), snapshot(base), policy)
 }

@@ -55,7 +55,7 @@ func (c itemCase) file() string {
 func runItemCases(t *testing.T, cases []itemCase) {
 	t.Helper()
 	for _, c := range cases {
-		findings := slices.DeleteFunc(LintFor(parse(t, c.file()), c.clients), func(f audit.Finding) bool {
+		findings := slices.DeleteFunc(Lint(parse(t, c.file()).Mask(), c.clients), func(f audit.Finding) bool {
 			return f.Rule == "tools/schema-fragile-keywords" || !slices.ContainsFunc(catalogFamily, func(r Rule) bool { return r.ID == f.Rule })
 		})
 		var got []string
@@ -206,7 +206,7 @@ func BenchmarkLint(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(size, " tools"), func(b *testing.B) {
 			for b.Loop() {
-				Lint(catalog)
+				Lint(catalog.Mask(), nil)
 			}
 		})
 	}

@@ -64,7 +64,7 @@ func TestAWorseAnswerThanTheSDKsIsANewFinding(t *testing.T) {
 }
 
 func TestAServerWithoutDiscoveryHasOneFindingForThat(t *testing.T) {
-	for _, finding := range Lint(parse(t, `{"protocolVersion":"2026-07-28","observations":{"lapses":[{"kind":"no-discover"}]}}`)) {
+	for _, finding := range Lint(parse(t, `{"protocolVersion":"2026-07-28","observations":{"lapses":[{"kind":"no-discover"}]}}`).Mask(), nil) {
 		if finding.Rule != "protocol/discover-missing" {
 			t.Error(finding.Message)
 		}

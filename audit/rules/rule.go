@@ -90,17 +90,14 @@ func Find(id string) (Rule, error) {
 	return Rule{}, errors.New("There is no rule " + text.Quote(id) + ". " + advice)
 }
 
-// Lint is LintFor with the default clients.
-func Lint(catalog *audit.Catalog) []audit.Finding { return LintFor(catalog, nil) }
-
-// LintFor runs every rule on the catalog and, for a server that speaks both eras, on each era's
+// Lint runs every rule on the catalog and, for a server that speaks both eras, on each era's
 // version of it. No two of the findings share an identity. Nil clients are the default ones.
-func LintFor(catalog *audit.Catalog, clients []audit.Client) []audit.Finding {
+func Lint(catalog *audit.MaskedCatalog, clients []audit.Client) []audit.Finding {
 	if clients == nil {
 		clients = audit.DefaultClients()
 	}
 	var findings findingSet
-	for _, era := range catalog.Mask().Eras() {
+	for _, era := range catalog.Eras() {
 		parsed := newServer(era)
 		parsed.clients = clients
 		for _, rule := range lintRules() {

@@ -26,7 +26,7 @@ func parse(t *testing.T, file string) *audit.Catalog {
 
 func findingsOf(t *testing.T, rule, file string) []audit.Finding {
 	t.Helper()
-	return slices.DeleteFunc(LintFor(parse(t, file), audit.AllClients()), func(f audit.Finding) bool { return f.Rule != rule })
+	return slices.DeleteFunc(Lint(parse(t, file).Mask(), audit.AllClients()), func(f audit.Finding) bool { return f.Rule != rule })
 }
 
 func TestEachRuleFiresOnItsExampleAndNotOnTheCure(t *testing.T) {
@@ -109,13 +109,13 @@ func TestEdgesOfRules(t *testing.T) {
 }
 
 func TestWhatACatalogLeavesUnknownIsNoFinding(t *testing.T) {
-	for _, finding := range Lint(parse(t, `{"serverInfo":{"name":"n"},"tools":[]}`)) {
+	for _, finding := range Lint(parse(t, `{"serverInfo":{"name":"n"},"tools":[]}`).Mask(), nil) {
 		t.Error(finding.Message)
 	}
 }
 
 func TestARevisionWithoutAnnotationsIsNotAskedForThem(t *testing.T) {
-	for _, finding := range Lint(parse(t, `{"protocolVersion":"2024-11-05","tools":[{"name":"delete_it"},{"name":"get_it"}]}`)) {
+	for _, finding := range Lint(parse(t, `{"protocolVersion":"2024-11-05","tools":[{"name":"delete_it"},{"name":"get_it"}]}`).Mask(), nil) {
 		if finding.Category == audit.CategorySafety || finding.Rule == "tools/title-missing" {
 			t.Error(finding.Message)
 		}
@@ -170,7 +170,7 @@ func checkFixes(t *testing.T, tool json.RawMessage, findings []audit.Finding) (a
 	t.Helper()
 	before := map[string]bool{}
 	// Alone, the tool also has the findings that a catalog gives once for all its tools.
-	for _, finding := range slices.Concat(findings, Lint(&audit.Catalog{Tools: []json.RawMessage{tool}})) {
+	for _, finding := range slices.Concat(findings, Lint((&audit.Catalog{Tools: []json.RawMessage{tool}}).Mask(), nil)) {
 		before[finding.Fingerprint("")] = true
 	}
 	for _, finding := range findings {
@@ -187,7 +187,7 @@ func checkFixes(t *testing.T, tool json.RawMessage, findings []audit.Finding) (a
 			t.Fatalf("%s on %s: %v", encoded, tool, err)
 		}
 		applied++
-		for _, left := range Lint(&audit.Catalog{Tools: []json.RawMessage{patched}}) {
+		for _, left := range Lint((&audit.Catalog{Tools: []json.RawMessage{patched}}).Mask(), nil) {
 			if identity := left.Fingerprint(""); identity == finding.Fingerprint("") || !before[identity] {
 				t.Errorf("after %s on %.200s: %s", encoded, tool, left.Message)
 			}
@@ -215,7 +215,7 @@ func TestFixesOfEveryCombinationOfHints(t *testing.T) {
 	for _, name := range []string{"write_file", "delete_file", "read_file", "create_file", "frobnicate"} {
 		for _, hints := range annotations {
 			tool := json.RawMessage(`{"name":"` + name + `","inputSchema":{"properties":{"path":{}}}` + hints + `}`)
-			applied += checkFixes(t, tool, Lint(&audit.Catalog{Tools: []json.RawMessage{tool}}))
+			applied += checkFixes(t, tool, Lint((&audit.Catalog{Tools: []json.RawMessage{tool}}).Mask(), nil))
 		}
 	}
 	if applied < 70 {
@@ -267,7 +267,7 @@ func FuzzAnyItem(f *testing.F) {
 func checkMessages(t *testing.T, item string) {
 	t.Helper()
 	file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s,{"name":"t","inputSchema":%[1]s,"outputSchema":%[1]s,"annotations":%[1]s}],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
-	for _, finding := range LintFor(parse(t, file), audit.AllClients()) {
+	for _, finding := range Lint(parse(t, file).Mask(), audit.AllClients()) {
 		if strings.Count(finding.Message, "`")%2 != 0 || strings.ContainsAny(finding.Message, "\n\x1b") {
 			t.Fatalf("%q for %s", finding.Message, item)
 		}

@@ -41,7 +41,7 @@ func TestHintsThatContradictTheTool(t *testing.T) {
 		for _, tool := range test.tools {
 			name, description, _ := strings.Cut(tool, ": ")
 			raw := json.RawMessage(`{"name":"` + name + `","description":"` + description + `","annotations":{` + test.hints + `}}`)
-			findings := Lint(&audit.Catalog{Tools: []json.RawMessage{raw}})
+			findings := Lint((&audit.Catalog{Tools: []json.RawMessage{raw}}).Mask(), nil)
 			var got []string
 			for _, f := range findings {
 				if f.Category == audit.CategorySafety {

@@ -20,7 +20,7 @@ func TestOnlyAMaskThatMaskingWroteIsAFinding(t *testing.T) {
 		"Shows (masked-AWS-access-key-1a2b) and uses " + token + ".": 1,
 	} {
 		security := func(catalog *audit.Catalog) []audit.Finding {
-			return slices.DeleteFunc(LintFor(catalog, nil), func(f audit.Finding) bool { return f.Category != audit.CategorySecurity })
+			return slices.DeleteFunc(Lint(catalog.Mask(), nil), func(f audit.Finding) bool { return f.Category != audit.CategorySecurity })
 		}
 		catalog := parse(t, `{"instructions":"`+description+`","tools":[{"name":"show","description":"`+description+`"}]}`)
 		findings := security(catalog)
@@ -42,7 +42,7 @@ func TestOnlyAMaskThatMaskingWroteIsAFinding(t *testing.T) {
 }
 
 func TestEveryMaskOfASavedCatalogIsASecretUnlessItSaysOtherwise(t *testing.T) {
-	findings := LintFor(parse(t, `{"version":1,"tools":[{"name":"show","description":"Uses (masked-GitHub-token-1a2b)."}]}`), nil)
+	findings := Lint(parse(t, `{"version":1,"tools":[{"name":"show","description":"Uses (masked-GitHub-token-1a2b)."}]}`).Mask(), nil)
 	if !slices.ContainsFunc(findings, func(f audit.Finding) bool { return f.Rule == "security/secret" && f.Severity == audit.Error }) {
 		t.Errorf("%+v", findings)
 	}

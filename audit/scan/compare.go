@@ -47,7 +47,7 @@ func pairsOf(servers []Server) (pairs []pair) {
 }
 
 // audited gives the catalog of a snapshot that has a whole one. The snapshot may be nil.
-func audited(snapshot *audit.Snapshot) *audit.Catalog {
+func audited(snapshot *audit.Snapshot) *audit.MaskedCatalog {
 	if snapshot == nil || snapshot.Failure != nil {
 		return nil
 	}
@@ -92,7 +92,7 @@ func withBreaches(snapshot *audit.Snapshot, breaches []audit.Finding) *audit.Sna
 func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tree string) (*audit.Snapshot, error) {
 	server, scanner := r.Servers[n], r.Scanner
 	scanner.AlwaysStart = true // A catalog from the cache would prove nothing.
-	against := func() *audit.Catalog { return server.Head.Catalog }
+	against := func() *audit.MaskedCatalog { return server.Head.Catalog }
 	rebuilt, err := scanner.list(ctx, runner, listJob{tree: tree, server: server.found, side: trialSide, against: against})
 	if err != nil {
 		return nil, err

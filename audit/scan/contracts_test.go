@@ -23,7 +23,7 @@ func TestATrialIsHeldToTheContracts(t *testing.T) {
 		t.Fatal(err)
 	}
 	for tool, stays := range map[string]bool{open: true, closed: false} {
-		if trial := result.enforceOn(0, scanner.lint("server", catalogOfTools(tool), nil)); trial.Findings[0].IsBreach() != stays {
+		if trial := result.enforceOn(0, scanner.lint("server", catalogOfTools(tool).Mask(), nil)); trial.Findings[0].IsBreach() != stays {
 			t.Errorf("%s: %+v", tool, trial.Findings)
 		}
 	}
@@ -39,7 +39,7 @@ func TestRenamingAServerDoesNotFreeItFromAnOrganisationsContract(t *testing.T) {
 		{"other", false, false}, // The same change can edit the repository's own contract.
 	} {
 		snapshot := func(name string) *audit.Snapshot {
-			return &audit.Snapshot{Name: name, Catalog: catalogOfTools(`{"name":"pay"}`)}
+			return &audit.Snapshot{Name: name, Catalog: catalogOfTools(`{"name":"pay"}`).Mask()}
 		}
 		policy := audit.Policy{Contracts: []audit.Contract{{Server: "desk*", Tools: "pay", Inherited: test.inherited}}}
 		found := enforce(policy, []pair{{Head: snapshot(test.renamed), Base: snapshot("desk")}})[0].Head.Findings

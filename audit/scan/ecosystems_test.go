@@ -101,7 +101,7 @@ func ecoAudit(t *testing.T, fixture ecoFixture) {
 		t.Fatalf("%s\n%s", failure.Message, failure.Log)
 	}
 	var tools []string
-	for _, tool := range result.Servers[0].Head.Catalog.Tools {
+	for _, tool := range result.Servers[0].Head.Catalog.Raw().Tools {
 		tools = append(tools, jsontree.Lenient(tool).Get("name").Text())
 	}
 	if diff := cmp.Diff([]string{"count_jars"}, tools); diff != "" {

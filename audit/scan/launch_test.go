@@ -75,7 +75,7 @@ func TestReachesOlderTransportsInTheSandbox(t *testing.T) {
 			t.Fatal(err)
 		}
 		server := result.Report.Servers[0]
-		if server.Tools != 1 || server.Recipe.URL != test.url || result.Servers[0].Head.Catalog.Observations.Transport != test.transport {
+		if server.Tools != 1 || server.Recipe.URL != test.url || result.Servers[0].Head.Catalog.Observed().Transport != test.transport {
 			t.Errorf("%s: %d tools at %q; failure %+v", test.transport, server.Tools, server.Recipe.URL, server.Failure)
 		}
 	}

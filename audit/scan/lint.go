@@ -2,7 +2,6 @@ package scan
 
 import (
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
@@ -18,15 +17,14 @@ func prepareToLint() {
 }
 
 // lint runs the rules on a catalog. It also takes what a failed server gave, since its findings often explain the failure.
-func (s Scanner) lint(name string, catalog *audit.Catalog, failure *audit.Failure) *audit.Snapshot {
+func (s Scanner) lint(name string, catalog *audit.MaskedCatalog, failure *audit.Failure) *audit.Snapshot {
 	if failure == nil {
-		failure = mcp.NothingListed(catalog)
+		failure = mcp.NothingListed(catalog.Raw())
 	}
-	catalog = catalog.Masked()
 	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
 	if catalog != nil {
 		counted := parallel.Ahead(func() tokenCount { return countTokens(catalog) })
-		snapshot.Findings = rules.LintFor(catalog, s.Policy.Clients)
+		snapshot.Findings = rules.Lint(catalog, s.Policy.Clients)
 		snapshot.Classic = rules.ClassicScore(snapshot.Findings)
 		snapshot.Tokens, snapshot.ToolTokens = counted().total, counted().tools
 	}
@@ -39,13 +37,12 @@ type tokenCount struct {
 	tools []audit.ToolTokens
 }
 
-func countTokens(catalog *audit.Catalog) tokenCount {
+func countTokens(catalog *audit.MaskedCatalog) tokenCount {
 	const longestName = 256
 	counter := tokens.Counter{}
-	count := tokenCount{total: counter.Count(jsontree.Lenient(catalog.Instructions).Text())}
-	for _, raw := range catalog.Tools {
-		tool := jsontree.Lenient(raw)
-		cost := audit.ToolTokens{Name: text.Shorten(tool.Get("name").Text(), longestName), Tokens: counter.Count(tokens.ToolText(tool))}
+	count := tokenCount{total: counter.Count(catalog.Instructions().Text())}
+	for _, tool := range catalog.Items(audit.KindTool) {
+		cost := audit.ToolTokens{Name: text.Shorten(tool.Name, longestName), Tokens: counter.Count(tokens.ToolText(tool.Value))}
 		count.total, count.tools = count.total+cost.Tokens, append(count.tools, cost)
 	}
 	return count

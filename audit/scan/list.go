@@ -40,7 +40,7 @@ type listJob struct {
 	side   string
 	// against, if set, waits for the catalog that this one is compared with, which may be nil.
 	// What this tree varies by itself is then left out of the comparison.
-	against func() *audit.Catalog
+	against func() *audit.MaskedCatalog
 	// calls are those to make once the server is listed.
 	calls []audit.Call
 	// listening, if set, is told when the server has been listed and is only being listened to.
@@ -146,7 +146,8 @@ type cachedListing struct {
 func (l *lister) load() (listing build.Listing) {
 	var stored cachedListing
 	if json.Unmarshal(l.cached.Get(), &stored) == nil {
-		listing.Catalog, _ = audit.ParseCatalog(stored.Catalog)
+		saved, _ := audit.ParseCatalog(stored.Catalog)
+		listing.Catalog = saved.Mask()
 		listing.Recipe = stored.Recipe
 		listing.Recipe.Env = l.server.Recipe.Env
 	}

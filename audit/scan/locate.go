@@ -9,7 +9,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
 // Locate gives the result with each current finding on its line of the sources, and with the splices
@@ -21,7 +20,7 @@ func Locate(ctx context.Context, result *Result) (*Result, error) {
 		}
 		located, err := source.Locate(ctx, source.Request{
 			Root: result.Root, Dir: server.found.Recipe.Path, Anchors: server.found.Anchors, Server: server.Report.Name,
-			Findings: withArgumentNames(server.Head.Catalog, server.Current()), Catalog: server.Head.Catalog,
+			Findings: withArgumentNames(server.Head.Catalog, server.Current()), Catalog: server.Head.Catalog.Raw(),
 		})
 		if err != nil {
 			return nil, fmt.Errorf("locating findings: %w", err)
@@ -40,10 +39,10 @@ func Locate(ctx context.Context, result *Result) (*Result, error) {
 // named catalog file itself, for a format that needs a location when there are no sources.
 func LocateInCatalog(result *Result, name string) *Result {
 	for n, server := range result.Servers {
-		catalog, findings := server.Head.Catalog.Mask(), slices.Clone(server.Report.Findings)
+		findings := slices.Clone(server.Report.Findings)
 		for i, finding := range server.Current() {
 			if finding.Location == nil {
-				line, precision := catalog.LineOf(finding)
+				line, precision := server.Head.Catalog.LineOf(finding)
 				findings[i].Location = &audit.Location{File: name, Line: line, Precision: precision}
 			}
 		}
@@ -54,12 +53,11 @@ func LocateInCatalog(result *Result, name string) *Result {
 }
 
 // withArgumentNames points at prompt arguments by name, which is how sources declare them.
-func withArgumentNames(catalog *audit.Catalog, findings []audit.Finding) []audit.Finding {
-	prompts := match.NewListing(&audit.Catalog{Prompts: catalog.Prompts}).Items(audit.KindPrompt)
+func withArgumentNames(catalog *audit.MaskedCatalog, findings []audit.Finding) []audit.Finding {
 	findings = slices.Clone(findings)
 	for i, finding := range findings {
 		if finding.Kind == audit.KindPrompt && strings.HasPrefix(finding.Pointer, "/arguments/") {
-			argument := prompts[finding.Name].Get("arguments").Step(jsontree.Keys(finding.Pointer)[1])
+			argument := catalog.Find(audit.KindPrompt, finding.Name).Get("arguments").Step(jsontree.Keys(finding.Pointer)[1])
 			findings[i].Pointer = jsontree.Pointer("arguments", argument.Get("name").Text())
 			if finding.Fix != nil {
 				fix := *finding.Fix

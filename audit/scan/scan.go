@@ -18,10 +18,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
-	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -71,7 +69,7 @@ type Scanner struct {
 
 // Catalog audits a catalog, running nothing. base may be nil.
 func (s Scanner) Catalog(ctx context.Context, head, base *audit.Catalog) (*Result, error) {
-	return s.single(ctx, head, nil, base, nil)
+	return s.single(ctx, head.Mask(), nil, base, nil)
 }
 
 // Command audits a program that the caller trusts, as a plain child process in dir. base may be nil.
@@ -94,7 +92,8 @@ func (s Scanner) collector(dial mcp.Dial) mcp.Collector {
 // live audits a server that runs outside a sandbox.
 func (s Scanner) live(ctx context.Context, collector mcp.Collector, base *audit.Catalog) (*Result, error) {
 	prepareToLint()
-	catalog, failure := collector.Collect(ctx)
+	listed, failure := collector.Collect(ctx)
+	catalog := listed.Mask()
 	if s.LearnVariation && failure == nil {
 		s.progress("listing it again, to learn what varies")
 		catalog = learnLive(ctx, collector, catalog)
@@ -106,10 +105,13 @@ func (s Scanner) live(ctx context.Context, collector mcp.Collector, base *audit.
 }
 
 // single audits a server that is not part of a checkout. collector is nil if it is not running.
-func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *audit.Failure, base *audit.Catalog, collector *mcp.Collector) (*Result, error) {
+// The base is masked only here, when the credentials that the server is given are known.
+func (s Scanner) single(
+	ctx context.Context, catalog *audit.MaskedCatalog, failure *audit.Failure, base *audit.Catalog, collector *mcp.Collector,
+) (*Result, error) {
 	name := "server"
 	if catalog != nil {
-		name = cmp.Or(text.Shorten(secret.Mask(jsontree.Lenient(catalog.ServerInfo).Get("name").Text()), 100), name)
+		name = cmp.Or(text.Shorten(catalog.ServerInfo().Get("name").Text(), 100), name)
 	}
 	p := pair{
 		found: recipe.Server{Recipe: audit.Recipe{Path: "."}, Anchors: []string{"package.json", "pyproject.toml", "go.mod"}},
@@ -120,7 +122,7 @@ func (s Scanner) single(ctx context.Context, catalog *audit.Catalog, failure *au
 		return nil, ctx.Err()
 	}
 	if base != nil {
-		p.Base = s.aligned(s.lint(name, base, nil), p.Head.Catalog)
+		p.Base = s.aligned(s.lint(name, base.Mask(), nil), p.Head.Catalog)
 	}
 	return Locate(ctx, s.newResult([]pair{p}, s.Source))
 }

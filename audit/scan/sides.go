@@ -35,7 +35,7 @@ func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (p
 		head, err = c.list(ctx, c.runner, job)
 		return err
 	})
-	headCatalog := func() *audit.Catalog {
+	headCatalog := func() *audit.MaskedCatalog {
 		_ = awaitHead() // After an error there is no snapshot.
 		return audited(head.snapshot)
 	}

@@ -18,8 +18,8 @@ const mostRelistings = 3
 
 // aligned gives the base with the head's values wherever it varies by itself, unless that would let
 // it take on a finding of the head's.
-func (s Scanner) aligned(base *audit.Snapshot, head *audit.Catalog) *audit.Snapshot {
-	if base.Failure != nil || base.Catalog.Observations == nil || base.Catalog.Observations.Varies == nil {
+func (s Scanner) aligned(base *audit.Snapshot, head *audit.MaskedCatalog) *audit.Snapshot {
+	if base.Failure != nil || base.Catalog.Observed().Varies == nil {
 		return base
 	}
 	catalog, _ := vary.Align(base.Catalog, head)
@@ -47,7 +47,7 @@ func (s Scanner) aligned(base *audit.Snapshot, head *audit.Catalog) *audit.Snaps
 }
 
 // doubts are the differences from the other tree that listing this one again might explain.
-func (l *lister) doubts(catalog *audit.Catalog) []vary.Doubt {
+func (l *lister) doubts(catalog *audit.MaskedCatalog) []vary.Doubt {
 	if l.against == nil {
 		return nil
 	}
@@ -78,16 +78,13 @@ func (l *lister) recheck(ctx context.Context, cached build.Listing) (build.Listi
 	} else if again.Failure != nil {
 		return cached, l.build.HostFault() // Unless the host is to blame, what was kept of it still stands.
 	}
-	again.Catalog = vary.Learn(cached.Catalog, again.Catalog.Masked())
+	again.Catalog = vary.Learn(cached.Catalog, again.Catalog)
 	return l.learn(ctx, again, 1)
 }
 
 // learn starts a listed server again for as long as that may explain a difference from the other
 // tree, and keeps its catalog with what was learned. relistings counts those that were made already.
 func (l *lister) learn(ctx context.Context, listing build.Listing, relistings int) (build.Listing, error) {
-	if l.against != nil || l.LearnVariation {
-		listing.Catalog = listing.Catalog.Masked()
-	}
 	doubts := l.doubts(listing.Catalog)
 	wait := func() (longest time.Duration) {
 		for _, doubt := range doubts {
@@ -112,7 +109,7 @@ func (l *lister) learn(ctx context.Context, listing build.Listing, relistings in
 		} else if again.Failure != nil {
 			break // A server that starts only once teaches nothing.
 		}
-		listing.Catalog = vary.Learn(listing.Catalog, again.Catalog.Masked())
+		listing.Catalog = vary.Learn(listing.Catalog, again.Catalog)
 		doubts = l.doubts(listing.Catalog)
 	}
 	l.save(listing)
@@ -123,13 +120,13 @@ func (l *lister) learn(ctx context.Context, listing build.Listing, relistings in
 }
 
 // learnLive lists a server outside a checkout again, late enough for a clock to have moved.
-func learnLive(ctx context.Context, collector mcp.Collector, catalog *audit.Catalog) *audit.Catalog {
+func learnLive(ctx context.Context, collector mcp.Collector, catalog *audit.MaskedCatalog) *audit.MaskedCatalog {
 	pause(ctx, collector.Listen)
 	again, failure := collector.Collect(ctx)
 	if failure != nil {
 		return catalog
 	}
-	return vary.Learn(catalog.Masked(), again.Masked())
+	return vary.Learn(catalog, again.Mask())
 }
 
 func pause(ctx context.Context, duration time.Duration) {

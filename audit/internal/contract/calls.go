@@ -24,7 +24,7 @@ func callClause(call audit.Call) clause {
 		if i < 0 {
 			return c.notRun(cmp.Or(p.Calls.NotRun, "Only the calls of the base branch's policy are made."))
 		}
-		breaches := callCheck{p.Calls.Transcripts[i], tools[0], jsontree.Lenient(p.Catalog.ServerInfo)}.breaches()
+		breaches := callCheck{p.Calls.Transcripts[i], tools[0], p.Catalog.ServerInfo()}.breaches()
 		for i := range breaches {
 			breaches[i].Digest = identity
 		}

@@ -34,7 +34,7 @@ type Server struct {
 	// Name is the one that the policy knows it by, and NewName is set if the change gives it another.
 	Name, NewName string
 	// Catalog is nil unless the server was audited, and Base unless it was on the commit compared with.
-	Catalog, Base *audit.Catalog
+	Catalog, Base *audit.MaskedCatalog
 	Calls         Calls
 	// Blocked is set when it was not audited, and the change is blocked for that.
 	Blocked bool

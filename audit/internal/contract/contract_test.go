@@ -26,13 +26,13 @@ func policyOf(t *testing.T, file string) audit.Policy {
 	return parsed.Policy
 }
 
-func catalogOf(t *testing.T, file string) *audit.Catalog {
+func catalogOf(t *testing.T, file string) *audit.MaskedCatalog {
 	t.Helper()
 	catalog, err := audit.ParseCatalog([]byte(file))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return catalog
+	return catalog.Mask()
 }
 
 func answerOf(value *jsontree.Value) contract.Answer {
@@ -51,7 +51,7 @@ func judge(t *testing.T, policy audit.Policy, file string, stateless bool) []aud
 	t.Helper()
 	server := contract.Server{Catalog: catalogOf(t, file)}
 	if answers := jsontree.Lenient([]byte(file)).Get("answers").Items(); answers != nil {
-		transcript := contract.Transcript{Call: policy.Calls[0], Tool: jsontree.Lenient(server.Catalog.Tools[0]), Stateless: stateless}
+		transcript := contract.Transcript{Call: policy.Calls[0], Tool: server.Catalog.Items(audit.KindTool)[0].Value, Stateless: stateless}
 		for i, answer := range answers {
 			if i > 0 && transcript.Call.FailsClosed {
 				transcript.Flawed = append(transcript.Flawed, contract.FlawedAnswer{Flaw: contract.Flaws(transcript.Call, transcript.Tool)[i-1], Answer: answerOf(answer)})

@@ -14,7 +14,7 @@ type Proposal struct {
 }
 
 // Propose drafts a contract for each tool that says it is destructive, and each of the suspects.
-func Propose(catalog *audit.Catalog, suspects map[string]bool) []Proposal {
+func Propose(catalog *audit.MaskedCatalog, suspects map[string]bool) []Proposal {
 	var names []string
 	versions := map[string][]*tool{}
 	for _, t := range toolsOf(catalog) {

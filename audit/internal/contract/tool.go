@@ -21,18 +21,14 @@ func newTool(value *jsontree.Value) *tool {
 }
 
 // toolsOf gives the tools of both eras, so a name may come twice. The catalog may be nil.
-func toolsOf(catalog *audit.Catalog) []*tool {
-	if catalog == nil {
-		return nil
-	}
+func toolsOf(catalog *audit.MaskedCatalog) []*tool {
 	var tools []*tool
-	for _, raw := range catalog.Tools {
-		if t := newTool(jsontree.Lenient(raw)); t.name != "" {
-			tools = append(tools, t)
+	for _, era := range catalog.Eras() {
+		for _, listed := range era.Items(audit.KindTool) {
+			if listed.Name != "" {
+				tools = append(tools, newTool(listed.Value))
+			}
 		}
-	}
-	if catalog.Observations != nil {
-		tools = append(tools, toolsOf(catalog.Observations.OtherEra)...)
 	}
 	return tools
 }

@@ -58,7 +58,7 @@ type FlawedAnswer struct {
 }
 
 // Callable gives the calls whose tool the catalog lists.
-func Callable(calls []audit.Call, catalog *audit.Catalog) []audit.Call {
+func Callable(calls []audit.Call, catalog *audit.MaskedCatalog) []audit.Call {
 	if len(calls) == 0 {
 		return nil
 	}

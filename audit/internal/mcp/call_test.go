@@ -70,7 +70,7 @@ func TestCallsOfAServerOnTheOfficialSDK(t *testing.T) {
 	} {
 		catalog, transcripts := callAll(t, dial, call)
 		verdict := contract.Enforce(audit.Policy{Calls: []audit.Call{call}},
-			[]contract.Server{{Catalog: catalog, Calls: contract.Calls{Transcripts: transcripts}}})[0]
+			[]contract.Server{{Catalog: catalog.Mask(), Calls: contract.Calls{Transcripts: transcripts}}})[0]
 		if got := transcripts[0]; verdict.Guarantees[0].State != audit.GuaranteeHeld || len(got.Flawed) != 3 ||
 			got.Stateless != strings.HasPrefix(name, "stateless") {
 			t.Errorf("%s: %+v from %+v", name, verdict, got)

@@ -51,7 +51,7 @@ func TestNoLimitOfTheClientHidesANewFinding(t *testing.T) {
 	} {
 		snapshot := func(server script) *audit.Snapshot {
 			o := collect(t, server)
-			return &audit.Snapshot{Catalog: o.catalog, Failure: o.failure, Findings: rules.Lint(o.catalog)}
+			return &audit.Snapshot{Catalog: o.catalog.Mask(), Failure: o.failure, Findings: rules.Lint(o.catalog.Mask(), nil)}
 		}
 		base, raised := snapshot(test.base), ""
 		for _, f := range audit.Compare(snapshot(test.head), base, audit.Policy{}).Raised() {
@@ -73,7 +73,7 @@ func TestTheLikenessOfAMaskInOutputIsNoSecret(t *testing.T) {
 	if noise := o.catalog.Observations.StdoutNoise; len(noise) != 1 || noise[0] != likeness {
 		t.Fatalf("noise %q", noise)
 	}
-	for _, finding := range rules.Lint(o.catalog) {
+	for _, finding := range rules.Lint(o.catalog.Mask(), nil) {
 		if finding.Category == audit.CategorySecurity || strings.Contains(finding.Message, "secret") {
 			t.Errorf("%+v", finding)
 		}

@@ -28,7 +28,7 @@ func violationsOf(catalog *audit.Catalog) string {
 // that a saved catalog has the same.
 func findingsOfViolations(t *testing.T, catalog *audit.Catalog) []audit.Finding {
 	t.Helper()
-	file, err := catalog.Encode()
+	file, err := catalog.Mask().Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,14 +36,14 @@ func findingsOfViolations(t *testing.T, catalog *audit.Catalog) []audit.Finding 
 	if err != nil {
 		t.Fatal(err)
 	}
-	findings := rules.Lint(catalog)
-	if diff := cmp.Diff(findings, rules.Lint(saved)); diff != "" {
+	findings := rules.Lint(catalog.Mask(), nil)
+	if diff := cmp.Diff(findings, rules.Lint(saved.Mask(), nil)); diff != "" {
 		t.Errorf("the saved catalog lints differently: %s", diff)
 	}
 	for era := saved; era != nil; era = era.Observations.OtherEra {
 		era.Observations.Violations = nil
 	}
-	others := rules.Lint(saved)
+	others := rules.Lint(saved.Mask(), nil)
 	return slices.DeleteFunc(findings, func(f audit.Finding) bool {
 		return slices.ContainsFunc(others, func(other audit.Finding) bool { return other.Fingerprint("") == f.Fingerprint("") })
 	})

@@ -12,40 +12,36 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/textdiff"
 )
 
-// subject is the item that a finding or a change is about.
-type subject struct {
-	kind audit.Kind
-	name string
-}
-
 // Patched gives the catalog as it would be with the fixes of the findings. An item to which
 // they do not apply stays as it is.
-func Patched(catalog *audit.Catalog, findings []audit.Finding) *audit.Catalog {
-	fixes := map[subject][]audit.PatchOp{}
+func Patched(catalog *audit.MaskedCatalog, findings []audit.Finding) *audit.MaskedCatalog {
+	fixes := map[audit.ItemKey][]audit.PatchOp{}
 	for _, finding := range findings {
-		fixes[subject{finding.Kind, finding.Name}] = append(fixes[subject{finding.Kind, finding.Name}], finding.Fix.Patch...)
+		fixes[finding.Item()] = append(fixes[finding.Item()], finding.Fix.Patch...)
 	}
-	patched := *catalog
-	for _, op := range fixes[subject{kind: audit.KindServer}] {
+	return patchEras(catalog.Eras(), fixes).Mask()
+}
+
+// patchEras patches the first era, and those after it as its other era.
+func patchEras(eras []*audit.MaskedCatalog, fixes map[audit.ItemKey][]audit.PatchOp) *audit.Catalog {
+	patched := eras[0].Raw()
+	for _, op := range fixes[audit.ItemKey{Kind: audit.KindServer}] {
 		if op.Path == "/instructions" {
 			patched.Instructions = op.Value
 		}
 	}
 	for _, kind := range audit.ListKinds() {
-		list := slices.Clone(*catalog.List(kind))
-		for i := range list {
-			if own := fixes[subject{kind, jsontree.Lenient(list[i]).Get(kind.NameKey()).Text()}]; own != nil {
+		list := *patched.List(kind)
+		for i, item := range eras[0].Items(kind) {
+			if own := fixes[item.ItemKey]; own != nil {
 				list[i] = apply(own, list[i])
 			}
 		}
-		*patched.List(kind) = list
 	}
-	if catalog.Observations != nil && catalog.Observations.OtherEra != nil {
-		observed := *catalog.Observations
-		observed.OtherEra = Patched(observed.OtherEra, findings)
-		patched.Observations = &observed
+	if len(eras) > 1 {
+		patched.Observations.OtherEra = patchEras(eras[1:], fixes)
 	}
-	return &patched
+	return patched
 }
 
 func apply(operations []audit.PatchOp, item json.RawMessage) json.RawMessage {
@@ -65,9 +61,9 @@ func apply(operations []audit.PatchOp, item json.RawMessage) json.RawMessage {
 
 // unexpectedChanges lists how a catalog differs from the one before it, beyond what the fixes say. Changes
 // go by meaning, so the defaults and the spellings of an SDK are none.
-func unexpectedChanges(before, after *audit.Catalog, fixed []audit.Finding) []audit.Change {
+func unexpectedChanges(before, after *audit.MaskedCatalog, fixed []audit.Finding) []audit.Change {
 	type textChange struct {
-		subject
+		audit.ItemKey
 		diff string
 	}
 	// An SDK may put the words elsewhere in the item, or also wherever else the declaration is used.
@@ -76,14 +72,14 @@ func unexpectedChanges(before, after *audit.Catalog, fixed []audit.Finding) []au
 		for _, op := range finding.Fix.Patch {
 			if words := jsontree.Lenient(op.Value); words.IsString() {
 				for _, delta := range []textdiff.Delta{{After: words.Text()}, {Before: words.Text()}} {
-					moved[textChange{subject{finding.Kind, finding.Name}, delta.Unified()}] = true
+					moved[textChange{finding.Item(), delta.Unified()}] = true
 				}
 			}
 		}
 	}
-	changes := audit.Diff(after.Mask(), Patched(before, fixed).Mask())
+	changes := audit.Diff(after, Patched(before, fixed))
 	return slices.DeleteFunc(changes, func(change audit.Change) bool {
 		isText := strings.HasSuffix(change.Pointer, "/description") || strings.HasSuffix(change.Pointer, "/title")
-		return isText && moved[textChange{subject{change.Kind, change.Name}, change.Diff}]
+		return isText && moved[textChange{change.Item(), change.Diff}]
 	})
 }

@@ -54,7 +54,7 @@ type problem struct {
 	reason   string
 	// unfixed is the fingerprint of a finding that stayed. Without it, about is where to look first.
 	unfixed string
-	about   subject
+	about   audit.ItemKey
 }
 
 // narrow settles at least one open candidate, unless the builds run out.
@@ -133,7 +133,7 @@ func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []problem {
 		identity := finding.Fingerprint("")
 		switch {
 		case finding.Status == audit.StatusNew:
-			problems = append(problems, problem{identity: identity, about: subject{finding.Kind, finding.Name},
+			problems = append(problems, problem{identity: identity, about: finding.Item(),
 				reason: "it adds a finding of `" + finding.Rule + "`"})
 		case finding.Status == audit.StatusExisting && meant[identity]:
 			problems = append(problems, problem{identity: identity, unfixed: identity, reason: "the server still has the finding with it"})
@@ -144,7 +144,7 @@ func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []problem {
 		if change.Kind != audit.KindServer {
 			place = string(change.Kind) + " " + text.Quote(change.Name)
 		}
-		problems = append(problems, problem{identity: place + change.Pointer, about: subject{change.Kind, change.Name},
+		problems = append(problems, problem{identity: place + change.Pointer, about: change.Item(),
 			reason: "with it " + place + " is listed otherwise than the fix says, at " + text.Quote(change.Pointer)})
 	}
 	return problems
@@ -176,10 +176,10 @@ func (s *search) withholdIneffective(problems []problem) bool {
 }
 
 // moveSuspectsLast gives the number of candidates that do not touch the item.
-func (s *search) moveSuspectsLast(about subject) int {
+func (s *search) moveSuspectsLast(about audit.ItemKey) int {
 	var others, suspects []Candidate
 	for _, candidate := range s.open {
-		if slices.ContainsFunc(candidate, func(f audit.Finding) bool { return subject{f.Kind, f.Name} == about }) {
+		if slices.ContainsFunc(candidate, func(f audit.Finding) bool { return f.Item() == about }) {
 			suspects = append(suspects, candidate)
 		} else {
 			others = append(others, candidate)

@@ -27,7 +27,7 @@ func newBench(tools int) *bench {
 		b.catalog.Tools = append(b.catalog.Tools, fmt.Appendf(nil,
 			`{"name":"t%d_read_file","title":"Read","description":"Read one file as text.","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"path":{"type":"string"}}}}`, i))
 	}
-	for _, finding := range rules.Lint(b.catalog) {
+	for _, finding := range rules.Lint(b.catalog.Mask(), nil) {
 		if finding.Fix != nil {
 			b.candidates = append(b.candidates, Candidate{finding})
 		}
@@ -39,7 +39,7 @@ func snapshot(catalog *audit.Catalog) *audit.Snapshot {
 	if catalog == nil {
 		return &audit.Snapshot{Failure: &audit.Failure{Stage: audit.StageBuild}}
 	}
-	return &audit.Snapshot{Catalog: catalog, Findings: rules.Lint(catalog)}
+	return &audit.Snapshot{Catalog: catalog.Mask(), Findings: rules.Lint(catalog.Mask(), nil)}
 }
 
 func names(candidates []Candidate) []string {
@@ -54,7 +54,7 @@ func (b *bench) run(t *testing.T) ([]string, audit.Trial) {
 	t.Helper()
 	proven, trial, err := Run(snapshot(b.catalog), audit.Policy{}, b.candidates, func(tried []Candidate) (*audit.Snapshot, error) {
 		b.builds++
-		return snapshot(b.spoil(names(tried), Patched(b.catalog, slices.Concat(tried...)))), nil
+		return snapshot(b.spoil(names(tried), Patched(b.catalog.Mask(), slices.Concat(tried...)).Raw())), nil
 	})
 	if err != nil || trial.Builds != b.builds || b.builds > MaxBuilds || trial.Proven+len(trial.Withheld) != len(b.candidates) {
 		t.Fatalf("%d builds: %+v, %v", b.builds, trial, err)

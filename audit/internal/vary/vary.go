@@ -4,6 +4,7 @@
 package vary
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,26 +18,26 @@ import (
 const mostSamples = 4
 
 // Learn gives the catalog with the values in which another listing of the same build differs from it.
-func Learn(catalog, again *audit.Catalog) *audit.Catalog {
-	learned, observed := *catalog, *catalog.Observations
-	learned.Observations, observed.Varies = &observed, map[string][]string{}
-	maps.Copy(observed.Varies, catalog.Observations.Varies)
+func Learn(catalog, again *audit.MaskedCatalog) *audit.MaskedCatalog {
+	varies := map[string][]string{}
+	maps.Copy(varies, catalog.Observed().Varies)
 	note := func(place, sample string) {
-		if samples := observed.Varies[place]; !slices.Contains(samples, sample) {
-			observed.Varies[place] = append(slices.Clone(samples[max(0, len(samples)-mostSamples+1):]), sample)
+		if samples := varies[place]; !slices.Contains(samples, sample) {
+			varies[place] = append(slices.Clone(samples[max(0, len(samples)-mostSamples+1):]), sample)
 		}
 	}
-	eachEra(catalog, again, func(place string, own, other *audit.Catalog) *audit.Catalog {
-		learnNoise(place, own.Observations.StdoutNoise, other.Observations.StdoutNoise, note)
+	learned := eachEra(catalog, again, func(place string, own, other *audit.MaskedCatalog) *audit.Catalog {
+		learnNoise(place, own.Observed().StdoutNoise, other.Observed().StdoutNoise, note)
 		return rewrite(place, own, other, func(place string, _, value *jsontree.Value) bool {
 			note(place, sampleOf(value))
 			return false
 		})
 	})
-	if len(observed.Varies) == 0 {
+	if len(varies) == 0 {
 		return catalog
 	}
-	return &learned
+	learned.Observations.Varies = varies
+	return learned.Mask()
 }
 
 // Doubt is a difference from the base that may be variation which is not yet known.
@@ -63,20 +64,24 @@ func (d Doubt) Wait(now time.Time) time.Duration {
 // Align gives the base as it might have been listed when the head was: it has the head's value
 // wherever that differs only in what the base varies by itself. It is the base itself if there is no
 // such place.
-func Align(base, head *audit.Catalog) (*audit.Catalog, []Doubt) {
-	if base == nil || head == nil || base.Observations == nil {
+func Align(base, head *audit.MaskedCatalog) (*audit.MaskedCatalog, []Doubt) {
+	if base == nil || head == nil || !base.IsLive() {
 		return base, nil
 	}
-	a := &alignment{varies: base.Observations.Varies}
-	aligned := eachEra(base, head, func(place string, own, other *audit.Catalog) *audit.Catalog {
+	a := &alignment{varies: base.Observed().Varies}
+	aligned := eachEra(base, head, func(place string, own, other *audit.MaskedCatalog) *audit.Catalog {
 		era := rewrite(place, own, other, a.value)
-		era.Observations.StdoutNoise = a.noise(place, own.Observations.StdoutNoise, other.Observations.StdoutNoise)
+		era.Observations.StdoutNoise = a.noise(place, own.Observed().StdoutNoise, other.Observed().StdoutNoise)
+		if taken := other.Raw().TrueMasks; taken != nil { // The likeness of a mask in the head's text stays one.
+			maps.Copy(taken, era.TrueMasks)
+			era.TrueMasks = taken
+		}
 		return era
 	})
 	if !a.changed {
 		return base, a.doubts
 	}
-	return aligned, a.doubts
+	return aligned.Mask(), a.doubts
 }
 
 type alignment struct {
@@ -106,37 +111,26 @@ func sampleOf(value *jsontree.Value) string {
 	return value.Canonical()
 }
 
-// eachEra converts a catalog and its other era, each beside its counterpart. The place that convert
-// gets leads to the era, and each catalog has observations.
-func eachEra(own, other *audit.Catalog, convert func(place string, own, other *audit.Catalog) *audit.Catalog) *audit.Catalog {
-	observed := func(c *audit.Catalog) *audit.Catalog {
-		whole := *c
-		whole.Observations = &audit.Observations{}
-		if c.Observations != nil {
-			*whole.Observations = *c.Observations
-		}
-		return &whole
-	}
-	own, other = observed(own), observed(other)
+// eachEra converts a catalog and its other era, each beside its counterpart. The place that convert gets leads to the era.
+func eachEra(own, other *audit.MaskedCatalog, convert func(place string, own, other *audit.MaskedCatalog) *audit.Catalog) *audit.Catalog {
 	converted := convert("", own, other)
-	if era := own.Observations.OtherEra; era != nil {
-		if other.Observations.OtherEra != nil {
-			other = observed(other.Observations.OtherEra)
-		}
-		converted.Observations.OtherEra = convert("/observations/otherEra", observed(era), other)
+	if owns, others := own.Eras(), other.Eras(); len(owns) > 1 {
+		converted.Observations.OtherEra = convert("/observations/otherEra", owns[1], others[min(1, len(others)-1)])
 	}
 	return converted
 }
 
 // rewrite shows take each value in which the other catalog differs, and gives a copy with those that it takes.
-func rewrite(place string, own, other *audit.Catalog, take chooser) *audit.Catalog {
-	copied := *own
-	copied.Instructions = take.document(place+"/instructions", own.Instructions, other.Instructions)
-	copied.ServerInfo = chooser(func(at string, base, value *jsontree.Value) bool {
+// The copy has observations.
+func rewrite(place string, own, other *audit.MaskedCatalog, take chooser) *audit.Catalog {
+	copied := own.Raw()
+	copied.Observations = cmp.Or(copied.Observations, &audit.Observations{})
+	take.into(&copied.Instructions, place+"/instructions", own.Instructions(), other.Instructions())
+	chooser(func(at string, base, value *jsontree.Value) bool {
 		return at != place+"/serverInfo/version" && take(at, base, value) // A version is never compared.
-	}).document(place+"/serverInfo", own.ServerInfo, other.ServerInfo)
+	}).into(&copied.ServerInfo, place+"/serverInfo", own.ServerInfo(), other.ServerInfo())
 	for _, kind := range audit.ListKinds() {
-		*copied.List(kind) = take.list(place+"/"+kind.ListKey(), kind, *own.List(kind), *other.List(kind))
+		take.list(*copied.List(kind), place+"/"+kind.ListKey(), own.Items(kind), other.Items(kind))
 	}
-	return &copied
+	return copied
 }

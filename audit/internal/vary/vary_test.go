@@ -29,17 +29,20 @@ func printing(lines string) *audit.Catalog {
 func shows(t *testing.T, head, base *audit.Catalog, again ...*audit.Catalog) bool {
 	t.Helper()
 	for _, other := range again {
-		base = Learn(base, other)
+		base = Learn(base.Mask(), other.Mask()).Raw()
 	}
-	file, err := base.Encode()
+	file, err := base.Mask().Encode()
 	if err == nil {
 		base, err = audit.ParseCatalog(file)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	base, _ = Align(base, head)
-	server := audit.Compare(&audit.Snapshot{Catalog: head, Findings: rules.Lint(head)}, &audit.Snapshot{Catalog: base, Findings: rules.Lint(base)}, audit.Policy{})
+	aligned, _ := Align(base.Mask(), head.Mask())
+	snapshot := func(c *audit.MaskedCatalog) *audit.Snapshot {
+		return &audit.Snapshot{Catalog: c, Findings: rules.Lint(c, nil)}
+	}
+	server := audit.Compare(snapshot(head.Mask()), snapshot(aligned), audit.Policy{})
 	return len(server.Changes) > 0 || len(server.Raised()) > 0
 }
 
@@ -63,7 +66,7 @@ func TestWhatTheBaseVariesIsNoChangeAndWhatIsNextToItIs(t *testing.T) {
 		if shows(t, describing(test.same), base, again) || !shows(t, describing(test.changed), base, again) {
 			t.Errorf("after %q and %q, only the second of %q and %q must show", test.base, test.again, test.same, test.changed)
 		}
-		if _, doubts := Align(base, describing(test.same)); len(doubts) != 1 || !shows(t, describing(test.same), base, base) {
+		if _, doubts := Align(base.Mask(), describing(test.same).Mask()); len(doubts) != 1 || !shows(t, describing(test.same), base, base) {
 			t.Errorf("against a steady %q, %q must show, and be in doubt: %v", test.base, test.same, doubts)
 		}
 	}
@@ -122,7 +125,7 @@ func TestRandomNamesOnStdoutAreOldDebtAndANewLineIsNot(t *testing.T) {
 func TestAClockWithoutSecondsIsWaitedFor(t *testing.T) {
 	now := time.Date(2027, 1, 1, 3, 47, 20, 0, time.UTC)
 	for base, want := range map[string]time.Duration{"It is 05:47, 1 of 2": 40 * time.Second, "It is 09:00, 1 of 2": 0, "It is 05:47, 1 of 3": 0} {
-		if _, doubts := Align(describing(base), describing("It is 05:46, 1 of 2")); doubts[0].Wait(now) != want {
+		if _, doubts := Align(describing(base).Mask(), describing("It is 05:46, 1 of 2").Mask()); doubts[0].Wait(now) != want {
 			t.Errorf("%q: got %s, want %s", base, doubts[0].Wait(now), want)
 		}
 	}
@@ -131,7 +134,7 @@ func TestAClockWithoutSecondsIsWaitedFor(t *testing.T) {
 func TestALineThatEndsInARandomSentenceIsOldDebt(t *testing.T) {
 	const start = "[dotenv@17.2.1] injecting env (0) from .env -- tip: "
 	base, again, head := printing(start+"run anywhere with `dotenvx run`"), printing(start+"suppress all logs"), printing(start+"load files with { path: [] }")
-	if _, doubts := Align(Learn(base, base), head); len(doubts) != 1 || !doubts[0].Unsteady || !shows(t, head, base, base) {
+	if _, doubts := Align(Learn(base.Mask(), base.Mask()), head.Mask()); len(doubts) != 1 || !doubts[0].Unsteady || !shows(t, head, base, base) {
 		t.Errorf("while the base has kept to one sentence, another must show, and be in doubt: %v", doubts)
 	}
 	if shows(t, head, base, base, again) {
@@ -146,7 +149,7 @@ func TestALineThatEndsInARandomSentenceIsOldDebt(t *testing.T) {
 
 func TestAnOrdinaryEditIsNoReasonToListAgain(t *testing.T) {
 	for _, head := range []string{"Search notes.", "Find notes by their 3 tags.", "Find notes."} {
-		if _, doubts := Align(describing("Find notes."), describing(head)); doubts != nil {
+		if _, doubts := Align(describing("Find notes.").Mask(), describing(head).Mask()); doubts != nil {
 			t.Errorf("%q: %v", head, doubts)
 		}
 	}
@@ -155,10 +158,10 @@ func TestAnOrdinaryEditIsNoReasonToListAgain(t *testing.T) {
 func FuzzAlignKeepsACatalogWhole(f *testing.F) {
 	f.Add("at 1:00 a-b", "at 2:00 c_d/e", "at 3:00 f")
 	f.Fuzz(func(t *testing.T, base, again, head string) {
-		aligned, _ := Align(Learn(describing(base), describing(again)), describing(head))
-		if got := string(aligned.Tools[0]); got != string(describing(base).Tools[0]) && got != string(describing(head).Tools[0]) {
+		aligned, _ := Align(Learn(describing(base).Mask(), describing(again).Mask()), describing(head).Mask())
+		if got := string(aligned.Raw().Tools[0]); got != string(describing(base).Tools[0]) && got != string(describing(head).Tools[0]) {
 			t.Errorf("got %s", got)
 		}
-		Align(Learn(printing(base), printing(again)), printing(head))
+		Align(Learn(printing(base).Mask(), printing(again).Mask()), printing(head).Mask())
 	})
 }

@@ -19,28 +19,15 @@ const longestPlace = 1024
 // strings, at a JSON Pointer into the first one's catalog. It reports whether to take the second.
 type chooser func(place string, own, other *jsontree.Value) bool
 
-// list pairs items by name. Since a name may vary too, or have been changed, the rest are paired by
-// their descriptions and then in order.
-func (take chooser) list(place string, kind audit.Kind, own, other []json.RawMessage) []json.RawMessage {
-	if slices.EqualFunc(own, other, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
-		return own
+// list is into for each of own's items, whose bytes are in documents. It pairs items by name. Since a name
+// may vary too, or have been changed, the rest are paired by their descriptions and then in order.
+func (take chooser) list(documents []json.RawMessage, place string, own, other []audit.Item) {
+	for i, j := range pair(own, other,
+		func(item audit.Item) string { return item.Name },
+		func(item audit.Item) string { return text.WithoutVaryingParts(item.Value.Get("description").Text()) },
+		func(item audit.Item) string { return outline(item.Name) }) {
+		take.into(&documents[i], place+"/"+strconv.Itoa(i), own[i].Value, other[j].Value)
 	}
-	parse := func(list []json.RawMessage) []*jsontree.Value {
-		items := make([]*jsontree.Value, len(list))
-		for i, raw := range list {
-			items[i] = jsontree.Lenient(raw)
-		}
-		return items
-	}
-	name := func(item *jsontree.Value) string { return item.Get(kind.NameKey()).Text() }
-	owns, others := parse(own), parse(other)
-	rewritten := slices.Clone(own)
-	for i, j := range pair(owns, others, name,
-		func(item *jsontree.Value) string { return text.WithoutVaryingParts(item.Get("description").Text()) },
-		func(item *jsontree.Value) string { return outline(name(item)) }) {
-		rewritten[i] = take.parsed(place+"/"+strconv.Itoa(i), own[i], owns[i], others[j])
-	}
-	return rewritten
 }
 
 // pair yields the indexes of each two elements that have the same key, trying one key after another.
@@ -70,24 +57,19 @@ func pair[T any](own, other []T, keys ...func(T) string) func(yield func(i, j in
 	}
 }
 
-func (take chooser) document(place string, own, other json.RawMessage) json.RawMessage {
-	return take.parsed(place, own, jsontree.Lenient(own), jsontree.Lenient(other))
-}
-
-// parsed gives the document that own was parsed from, with the values that are taken from other.
-func (take chooser) parsed(place string, document json.RawMessage, own, other *jsontree.Value) json.RawMessage {
+// into sets document to own with the values that are taken from other, if any is.
+func (take chooser) into(document *json.RawMessage, place string, own, other *jsontree.Value) {
 	var rewritten json.RawMessage
 	copied := 0
-	differences(place, own, other, func(place string, own, other *jsontree.Value) {
-		if take(place, own, other) {
-			rewritten = append(append(rewritten, document[copied:own.Offset()]...), other.Raw()...)
-			copied = own.Offset() + len(own.Raw())
+	differences(place, own, other, func(place string, value, instead *jsontree.Value) {
+		if take(place, value, instead) {
+			start := value.Offset() - own.Offset()
+			rewritten, copied = append(append(rewritten, own.Raw()[copied:start]...), instead.Raw()...), start+len(value.Raw())
 		}
 	})
-	if rewritten == nil {
-		return document
+	if rewritten != nil {
+		*document = append(rewritten, own.Raw()[copied:]...)
 	}
-	return append(rewritten, document[copied:]...)
 }
 
 // differences visits what a chooser is shown, in the order of own's text.
