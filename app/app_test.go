@@ -63,11 +63,12 @@ func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 func TestOnlyFixesThatHoldAreSuggested(t *testing.T) {
 	s := newScene(t)
 	s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/sarifs$`, Status: http.StatusForbidden, Times: -1})
-	refusesHints := files{config.Path: fake.Text(`servers: [{name: notes, install: "", build: "! grep -q 'destructiveHint.: true' src/tools.ts", start: sh recorded/replay.sh}]`)}
+	refusesHints := servers(`name: notes, install: "", build: "! grep -q 'destructiveHint.: true' src/tools.ts", start: sh recorded/replay.sh`)
 	s.expect(s.propose(sample(t, "head"), refusesHints), "failure",
 		"Mark tool `delete_note` as destructive. It is withheld because with it the server fails at the build stage.", "so no SARIF was uploaded")
 	suggestions, reviews := s.pull.ReviewComments(), s.pull.Reviews()
-	if len(suggestions) != 1 || !strings.Contains(suggestions[0].Body, "It is a draft") || !strings.Contains(reviews[0].Body, "The fixes for 1 finding were applied") {
+	if len(suggestions) != 1 || !strings.Contains(suggestions[0].Body, "It is a draft") ||
+		!strings.Contains(reviews[0].Body, "The fixes for 1 finding were applied") {
 		t.Errorf("suggestions %+v in %+v", suggestions, reviews)
 	}
 }
@@ -91,7 +92,8 @@ func TestGitGetsOnlyATokenThatReadsThisRepository(t *testing.T) {
 	s.must(err)
 	for _, token := range s.github.Tokens() {
 		readsDefaults := token.RepositoryIDs == nil && token.Permissions != readOnly
-		if !readsDefaults && !slices.Equal(token.RepositoryIDs, []int64{s.repo.ID}) || token.Revoked != (token.Permissions == readOnly) || strings.Contains(string(database), token.Value) {
+		if !readsDefaults && !slices.Equal(token.RepositoryIDs, []int64{s.repo.ID}) ||
+			token.Revoked != (token.Permissions == readOnly) || strings.Contains(string(database), token.Value) {
 			t.Errorf("token for %v with %+v, revoked: %v", token.RepositoryIDs, token.Permissions, token.Revoked)
 		}
 	}
@@ -122,12 +124,15 @@ func TestWhatCannotBeAuditedBlocksAndSaysWhy(t *testing.T) {
 		change  files
 		phrases []string
 	}{
-		"a failed build":                  {recipe(`build: "echo no such module; exit 2"`), []string{"build stage", "exit status 2", "```text\nno such module\n```", "alters how server `notes`"}},
-		"a failed install":                {files{config.Path: fake.Text(`servers: [{install: "false", start: x}]`)}, []string{"install stage", "It printed nothing."}},
-		"a build that removes its folder": {files{config.Path: fake.Text(`servers: [{path: recorded, build: "mv ../recorded ../x", start: sh replay.sh}]`)}, []string{"start stage", "recorded"}},
-		"a missing folder":                {recipe(`path: gone`), []string{"`gone`, is not a folder"}},
-		"a removed server":                {files{config.Path: {Delete: true}, "package.json": {Delete: true}}, []string{"a server was removed"}},
-		"a linked config":                 {files{config.Path: {SymlinkTo: "../package.json"}}, []string{"is a symlink"}},
+		"a failed build": {recipe(`build: "echo no such module; exit 2"`),
+			[]string{"build stage", "exit status 2", "```text\nno such module\n```", "alters how server `notes`"}},
+		"a failed install": {files{config.Path: fake.Text(`servers: [{install: "false", start: x}]`)},
+			[]string{"install stage", "It printed nothing."}},
+		"a build that removes its folder": {files{config.Path: fake.Text(`servers: [{path: recorded, build: "mv ../recorded ../x", start: sh replay.sh}]`)},
+			[]string{"start stage", "recorded"}},
+		"a missing folder": {recipe(`path: gone`), []string{"`gone`, is not a folder"}},
+		"a removed server": {files{config.Path: {Delete: true}, "package.json": {Delete: true}}, []string{"a server was removed"}},
+		"a linked config":  {files{config.Path: {SymlinkTo: "../package.json"}}, []string{"is a symlink"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)

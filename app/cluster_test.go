@@ -83,7 +83,8 @@ func TestADrainFinishesWhatRunsAndKeepsWhatArrives(t *testing.T) {
 	later, err := s.repo.OpenPull(t.Context(), "main", "later", "Later")
 	s.must(err)
 	deliveries := s.github.Deliveries()
-	if health, answer := s.status(s.app, http.MethodGet, "/healthz"), deliveries[len(deliveries)-1].Status; health != http.StatusOK || answer != http.StatusAccepted {
+	if health, answer := s.status(s.app, http.MethodGet, "/healthz"), deliveries[len(deliveries)-1].Status; health != http.StatusOK ||
+		answer != http.StatusAccepted {
 		t.Errorf("while draining, health is %d and a webhook gets %d", health, answer)
 	}
 	brake.release()
@@ -102,7 +103,8 @@ func TestWhatADrainCutsShortGoesToAnotherWorker(t *testing.T) {
 	if _, err := Start(t.Context(), worker); err == nil || !strings.Contains(err.Error(), "its own data folder") {
 		t.Fatalf("a second worker in the folder got %v", err)
 	}
-	if hook, ready := s.status(leaving, http.MethodPost, "/webhook"), s.status(leaving, http.MethodGet, "/readyz"); hook != http.StatusNotFound || ready != http.StatusOK {
+	if hook, ready := s.status(leaving, http.MethodPost, "/webhook"), s.status(leaving, http.MethodGet, "/readyz"); hook != http.StatusNotFound ||
+		ready != http.StatusOK {
 		t.Errorf("a worker answers a webhook with %d and readiness with %d", hook, ready)
 	}
 	brake := s.newBrake()
@@ -171,7 +173,8 @@ func TestTheAppOutlastsTheLossOfItsDatabase(t *testing.T) {
 	pgtest.Exec(t, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS FALSE")
 	pgtest.Exec(t, "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '"+name+"'")
 	for _, app := range []*App{s.app, working} {
-		if health, ready := s.status(app, http.MethodGet, "/healthz"), s.status(app, http.MethodGet, "/readyz"); health != http.StatusOK || ready != http.StatusServiceUnavailable {
+		if health, ready := s.status(app, http.MethodGet, "/healthz"), s.status(app, http.MethodGet, "/readyz"); health != http.StatusOK ||
+			ready != http.StatusServiceUnavailable {
 			t.Errorf("without a database, health is %d and readiness %d", health, ready)
 		}
 	}

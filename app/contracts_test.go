@@ -121,7 +121,8 @@ func TestAnOrganisationsContractsAndCallsBindWhereTheyMatch(t *testing.T) {
 	s := newDeskScene(t, sandbox.Bubblewrap)
 	defaults, err := s.github.CreateRepo("example", ".github")
 	s.must(err)
-	_, err = defaults.Commit(t.Context(), "main", "Policy", files{config.Path: fake.Text(deskContracts + "- {tools: wire_*, closed-schema: true}\n" + deskCalls + "- {tool: wire_money}\n")})
+	_, err = defaults.Commit(t.Context(), "main", "Policy",
+		files{config.Path: fake.Text(deskContracts + "- {tools: wire_*, closed-schema: true}\n" + deskCalls + "- {tool: wire_money}\n")})
 	s.must(err)
 	s.expectBreach(s.propose(s.breaking("contract/tool-missing")), "contract/tool-missing",
 		"matches `confirm_order`", "that held (2)", "Call of `list_signals`", "`example/.github` for `calls`, `contracts`")

@@ -17,7 +17,8 @@ func (c Config) checkRole() error {
 		if c.DatabaseURL != "" {
 			return nil
 		}
-		return fmt.Errorf("the role %s shares its work with other processes, which SQLite cannot; set REFEREE_DATABASE_URL to a PostgreSQL URL, or use the role all", c.Role)
+		return fmt.Errorf("the role %s shares its work with other processes, which SQLite cannot; "+
+			"set REFEREE_DATABASE_URL to a PostgreSQL URL, or use the role all", c.Role)
 	}
 	return fmt.Errorf("there is no role %q; use all, web or worker", c.Role)
 }

@@ -88,7 +88,8 @@ func TestScenario7ACommitThatOutrunsTheAPIGetsItsOwnVerdict(t *testing.T) {
 	s.pull.Lag(1)
 	s.push("change", flawed(t))
 	s.expect(s.wait(1), "failure", "new: 1 error")
-	if runs, comments := s.repo.CheckRuns(old), s.pull.Comments(); len(runs) != 1 || len(comments) != 1 || !strings.Contains(comments[0].Body, s.pull.HeadSHA()[:7]) {
+	if runs, comments := s.repo.CheckRuns(old), s.pull.Comments(); len(runs) != 1 ||
+		len(comments) != 1 || !strings.Contains(comments[0].Body, s.pull.HeadSHA()[:7]) {
 		t.Errorf("the old head has %+v, and the comments are %+v", runs, comments)
 	}
 }

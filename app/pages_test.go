@@ -212,7 +212,8 @@ func TestAPageSaysThatItsFixesCouldNotBeTried(t *testing.T) {
 	s.github.Inject(faketest.Fault{Path: "/compare/", Status: http.StatusNotFound, Times: -1})
 	brake.release()
 	s.awaitLog("job=suggest")
-	if page := s.expectPage("trial-failed", s.repo.CheckRuns(s.pull.HeadSHA())[1].DetailsURL, "kept the fixes from being tried"); strings.Contains(page.body, "Reload") {
+	if page := s.expectPage("trial-failed", s.repo.CheckRuns(s.pull.HeadSHA())[1].DetailsURL,
+		"kept the fixes from being tried"); strings.Contains(page.body, "Reload") {
 		t.Error("the page still promises a patch")
 	}
 }
@@ -238,8 +239,10 @@ func TestOnlyAPublicRepositoryHasABadge(t *testing.T) {
 	s.expectBadge(renamed, "MCP Referee: 66 D")
 	s.expectSame(badge, unknownBadge)
 
-	check := s.propose(servers(`name: notes, install: "echo from registry.internal | tr a-z A-Z", build: "echo compiled | tr a-z A-Z", start: sh recorded/replay.sh`))
-	if page := s.expectPage("public", check.DetailsURL, "Over 3 audits", renamed, "COMPILED", "not shown on a public page"); strings.Contains(page.body, "REGISTRY") {
+	check := s.propose(servers(
+		`name: notes, install: "echo from registry.internal | tr a-z A-Z", build: "echo compiled | tr a-z A-Z", start: sh recorded/replay.sh`))
+	if page := s.expectPage("public", check.DetailsURL, "Over 3 audits", renamed, "COMPILED",
+		"not shown on a public page"); strings.Contains(page.body, "REGISTRY") {
 		t.Error("a public page shows what the install printed")
 	}
 	s.must(s.repo.SetPublic(t.Context(), false))

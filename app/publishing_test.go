@@ -70,7 +70,8 @@ func TestScenario9CodeScanningNeverDecidesTheVerdict(t *testing.T) {
 	s.repo.SetCodeScanning(false)
 	s.must(s.pull.Rerun(t.Context()))
 	check := s.wait(3)
-	if s.expect(check, first.Conclusion, first.Title); strings.Count(check.Summary, "Code scanning") != 1 || strings.Contains(s.pull.Comments()[0].Body, "Code scanning") {
+	if s.expect(check, first.Conclusion, first.Title); strings.Count(check.Summary, "Code scanning") != 1 ||
+		strings.Contains(s.pull.Comments()[0].Body, "Code scanning") {
 		t.Errorf("want one line, in the check alone:\n%s", check.Summary)
 	}
 }

@@ -30,7 +30,8 @@ func TestAPushCostsAtMostTwentyRequests(t *testing.T) {
 			}
 		}
 		// A slow machine looks at the pull request once more, since its first look has aged when the audit begins.
-		if opened := slices.IndexFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/check-runs") }); strings.HasSuffix(calls[opened+1], "/pulls/1") {
+		if opened := slices.IndexFunc(calls,
+			func(call string) bool { return strings.HasSuffix(call, "/check-runs") }); strings.HasSuffix(calls[opened+1], "/pulls/1") {
 			push.most++
 		}
 		if len(calls) > push.most || len(s.pull.Reviews()) != push.reviews {

@@ -117,7 +117,8 @@ func TestStoredCredentialsWorkAndKeepSetUpClosed(t *testing.T) {
 	}
 	s.config.AppID, s.config.PrivateKey, s.config.WebhookSecret, s.config.PublicURL, s.config.SetUp = 0, nil, "", "", true
 	s.start()
-	s.expectStatuses(map[string]int{"GET /setup": 410, "GET /setup?token=": 410, "POST /setup": 410, "GET /setup/created": 410, "GET /installed?installation_id=1": 200})
+	s.expectStatuses(map[string]int{"GET /setup": 410, "GET /setup?token=": 410, "POST /setup": 410,
+		"GET /setup/created": 410, "GET /installed?installation_id=1": 200})
 	check := s.propose(flawed(t))
 	if s.expect(check, "failure"); !strings.HasPrefix(check.DetailsURL, "https://example.test/") || s.app.SetUpURL() != "" {
 		t.Errorf("the check links to %q, and set-up to %q", check.DetailsURL, s.app.SetUpURL())

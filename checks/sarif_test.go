@@ -90,7 +90,8 @@ func TestEveryRuleFitsCodeScanning(t *testing.T) {
 	}
 	described := uploads(t, server)[0].Tool.Driver.Rules
 	for _, rule := range described {
-		if short, full := rule.ShortDescription.Text, rule.FullDescription.Text; short == "" || full == "" || max(len(short), len(full)) > 1024 || !utf8.ValidString(full) {
+		if short, full := rule.ShortDescription.Text, rule.FullDescription.Text; short == "" ||
+			full == "" || max(len(short), len(full)) > 1024 || !utf8.ValidString(full) {
 			t.Errorf("%+v", rule)
 		}
 	}

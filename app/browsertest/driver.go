@@ -18,8 +18,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox/sandboxtest"
 )
 
-// patience is how long a page or an element may take to appear.
-const patience = time.Minute
+// timeout is how long a page or an element may take to appear.
+const timeout = time.Minute
 
 // Browser is one window. Its methods end the test if they fail.
 type Browser struct {
@@ -46,7 +46,8 @@ func Start(t testing.TB) *Browser {
 	}
 	flags := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--hide-scrollbars", "--disable-dev-shm-usage", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+		"--disable-sync", "--hide-scrollbars", "--disable-dev-shm-usage", "--no-proxy-server",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox") // Chromium does not start as root without it.
@@ -55,7 +56,7 @@ func Start(t testing.TB) *Browser {
 	b.session += "/" + command[struct{ SessionID string }](b, http.MethodPost, "", object{"capabilities": object{"alwaysMatch": object{
 		"goog:chromeOptions": object{"binary": chromium, "args": flags},
 		"goog:loggingPrefs":  object{"browser": "ALL"},
-		"timeouts":           object{"implicit": patience.Milliseconds(), "pageLoad": patience.Milliseconds()},
+		"timeouts":           object{"implicit": timeout.Milliseconds(), "pageLoad": timeout.Milliseconds()},
 	}}}).SessionID
 	t.Cleanup(func() { _, _ = send[struct{}](http.MethodDelete, b.session, object{}) })
 	return b
@@ -108,7 +109,7 @@ func send[T any](method, url string, arguments object) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	response, err := (&http.Client{Timeout: 2 * patience}).Do(request)
+	response, err := (&http.Client{Timeout: 2 * timeout}).Do(request)
 	if err != nil {
 		return value, err
 	}

@@ -31,7 +31,7 @@ func (b *Browser) Click(selector string) {
 	element := b.find(selector)
 	b.do(element+"/click", object{})
 	// The driver may answer before a form is sent. An element of a page that is gone gives an error.
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if _, err := send[string](http.MethodGet, b.session+element+"/name", nil); err != nil {
 			return
 		}

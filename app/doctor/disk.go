@@ -14,31 +14,31 @@ import (
 const workingBytes = 2 << 30
 
 // disk says a fault as bad.
-func (e exam) disk(bad State) {
-	dir := e.config.DataDir
+func (c checker) disk(bad State) {
+	dir := c.config.DataDir
 	folders, wanted := []string{dir}, int64(disk.LeastBytes)
-	if e.config.Role != app.RoleWeb {
-		folders, wanted = e.config.WorkFolders(), workingBytes+max(0, e.config.CacheBytes-bytesIn(filepath.Join(dir, "cache")))
+	if c.config.Role != app.RoleWeb {
+		folders, wanted = c.config.WorkFolders(), workingBytes+max(0, c.config.CacheBytes-bytesIn(filepath.Join(dir, "cache")))
 	}
 	var free int64
 	for _, folder := range folders {
-		room, err := e.measure(folder)
+		room, err := c.measure(folder)
 		switch {
 		case err != nil:
-			e.say(bad, "disk", "%s cannot be written (%v); give it to this user, or set REFEREE_DATA_DIR to another folder", folder, err)
+			c.report(bad, "disk", "%s cannot be written (%v); give it to this user, or set REFEREE_DATA_DIR to another folder", folder, err)
 			return
 		case room.Lack() != "":
-			e.say(bad, "disk", "%s for %s; free some, or set REFEREE_DATA_DIR to a larger disk", room.Lack(), folder)
+			c.report(bad, "disk", "%s for %s; free some, or set REFEREE_DATA_DIR to a larger disk", room.Lack(), folder)
 			return
 		case folder == dir:
 			free = room.Bytes
 		}
 	}
 	if free < wanted {
-		e.say(Warn, "disk", "%s is free for %s, and a full cache and the audits may take %s; free some, or lower REFEREE_CACHE_SIZE",
+		c.report(Warn, "disk", "%s is free for %s, and a full cache and the audits may take %s; free some, or lower REFEREE_CACHE_SIZE",
 			gibibytes(free), dir, gibibytes(wanted))
 	} else {
-		e.say(OK, "disk", "%s is free for %s", gibibytes(free), dir)
+		c.report(OK, "disk", "%s is free for %s", gibibytes(free), dir)
 	}
 }
 

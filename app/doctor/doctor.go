@@ -32,80 +32,80 @@ type Result struct {
 // stepTimeout is for each thing that is asked over the network.
 const stepTimeout = 30 * time.Second
 
-type exam struct {
-	config  app.Config
-	tell    func(Result)
-	measure func(dir string) (disk.Room, error)
+type checker struct {
+	config   app.Config
+	onResult func(Result)
+	measure  func(dir string) (disk.Room, error)
 }
 
-func (e exam) say(state State, subject, format string, args ...any) {
-	e.tell(Result{state, subject, fmt.Sprintf(format, args...)})
+func (c checker) report(state State, subject, format string, args ...any) {
+	c.onResult(Result{state, subject, fmt.Sprintf(format, args...)})
 }
 
-// Examine tells each result as it comes. Where no App has started and there are no credentials, it uses
+// Examine reports each result as it comes. Where no App has started and there are no credentials, it uses
 // no network, and only a worker fails: the host may be meant for the command line alone.
-func Examine(ctx context.Context, config app.Config, tell func(Result)) {
-	exam{config, tell, disk.Measure}.run(ctx)
+func Examine(ctx context.Context, config app.Config, onResult func(Result)) {
+	checker{config, onResult, disk.Measure}.run(ctx)
 }
 
-func (e exam) run(ctx context.Context) {
-	config := e.config
+func (c checker) run(ctx context.Context) {
+	config := c.config
 	credentials, source, err := setup.Resolve(setup.Credentials{
 		AppID: config.AppID, PrivateKey: config.PrivateKey, WebhookSecret: config.WebhookSecret, GitHubURL: config.GitHubURL, PublicURL: config.PublicURL,
 	}, config.DataDir)
 	err = cmp.Or(err, config.Check())
 	if source == setup.Nowhere {
-		e.withoutCredentials(ctx, err)
+		c.withoutCredentials(ctx, err)
 		return
 	}
-	e.disk(Fail)
-	e.database(ctx)
+	c.disk(Fail)
+	c.database(ctx)
 	if err != nil {
-		e.say(Fail, "settings", "%v", err)
+		c.report(Fail, "settings", "%v", err)
 		return
 	}
 	if source == setup.FromFolder && setup.Exposed(config.DataDir) {
-		e.say(Warn, "app", "other users can read the credentials in %s; run chmod -R go= on it", setup.Folder(config.DataDir))
+		c.report(Warn, "app", "other users can read the credentials in %s; run chmod -R go= on it", setup.Folder(config.DataDir))
 	}
-	e.github(ctx, credentials)
+	c.github(ctx, credentials)
 }
 
-func (e exam) withoutCredentials(ctx context.Context, inSettings error) {
-	if setup.Begun(e.config.DataDir) {
-		e.disk(Fail)
-		e.database(ctx)
+func (c checker) withoutCredentials(ctx context.Context, inSettings error) {
+	if setup.WasStarted(c.config.DataDir) {
+		c.disk(Fail)
+		c.database(ctx)
 	} else {
-		e.disk(Warn)
+		c.disk(Warn)
 	}
 	if inSettings != nil {
-		e.say(Warn, "settings", "%v", inSettings)
+		c.report(Warn, "settings", "%v", inSettings)
 	}
-	if e.config.Role == app.RoleWorker {
-		e.say(Fail, "app", "%v", setup.WorkerLacksCredentials(e.config.DataDir))
+	if c.config.Role == app.RoleWorker {
+		c.report(Fail, "app", "%v", setup.WorkerLacksCredentials(c.config.DataDir))
 	} else {
-		e.say(OK, "app", "no credentials, which only the App needs; `mcp-referee serve` prints a link that creates them")
+		c.report(OK, "app", "no credentials, which only the App needs; `mcp-referee serve` prints a link that creates them")
 	}
 }
 
-func (e exam) database(ctx context.Context) {
+func (c checker) database(ctx context.Context) {
 	// A SQLite file is read whole, however long that takes.
-	if e.config.DatabaseURL != "" {
+	if c.config.DatabaseURL != "" {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, stepTimeout)
 		defer cancel()
 	}
-	switch found, err := db.Inspect(ctx, e.config.DataDir, e.config.DatabaseURL); {
-	case err != nil && e.config.DatabaseURL != "":
-		e.say(Fail, "database", "the App cannot use the database of REFEREE_DATABASE_URL: %v", err)
+	switch found, err := db.Inspect(ctx, c.config.DataDir, c.config.DatabaseURL); {
+	case err != nil && c.config.DatabaseURL != "":
+		c.report(Fail, "database", "the App cannot use the database of REFEREE_DATABASE_URL: %v", err)
 	case err != nil:
-		e.say(Fail, "database", "the App cannot use %s: %v", found.Where, err)
+		c.report(Fail, "database", "the App cannot use %s: %v", found.Where, err)
 	case !found.Exists:
-		e.say(OK, "database", "%s is new; serve fills it when it starts", found.Where)
+		c.report(OK, "database", "%s is new; serve fills it when it starts", found.Where)
 	case found.Version > found.Newest:
-		e.say(Fail, "database", "%s has version %d and this program knows only %d; run the newer release that wrote it", found.Where, found.Version, found.Newest)
+		c.report(Fail, "database", "%s has version %d and this program knows only %d; run the newer release that wrote it", found.Where, found.Version, found.Newest)
 	case found.Version < found.Newest:
-		e.say(Warn, "database", "%s has version %d; back it up, since serve migrates it to %d when it starts", found.Where, found.Version, found.Newest)
+		c.report(Warn, "database", "%s has version %d; back it up, since serve migrates it to %d when it starts", found.Where, found.Version, found.Newest)
 	default:
-		e.say(OK, "database", "%s, version %d", found.Where, found.Version)
+		c.report(OK, "database", "%s, version %d", found.Where, found.Version)
 	}
 }

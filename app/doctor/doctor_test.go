@@ -71,11 +71,11 @@ func (p *patient) install(account string, approved fake.Permissions) *fake.Insta
 // expect checks that each pattern starts a line, and that no other line fails.
 func (p *patient) expect(patterns ...string) (report string) {
 	p.Helper()
-	tell := func(r Result) { report += fmt.Sprintln(r.State, r.Subject, r.Detail) }
+	onResult := func(r Result) { report += fmt.Sprintln(r.State, r.Subject, r.Detail) }
 	if p.free == 0 {
-		Examine(p.Context(), p.config, tell)
+		Examine(p.Context(), p.config, onResult)
 	} else {
-		exam{p.config, tell, func(string) (disk.Room, error) { return disk.Room{Bytes: p.free}, nil }}.run(p.Context())
+		checker{p.config, onResult, func(string) (disk.Room, error) { return disk.Room{Bytes: p.free}, nil }}.run(p.Context())
 	}
 	rest := report
 	for _, pattern := range patterns {
@@ -173,7 +173,7 @@ func TestInstallationsThatAreBehindOrSuspended(t *testing.T) {
 	optional.MergeQueues, essential.PullRequests = "", fake.Read
 	p.install("sound", allPermissions)
 	p.must(p.install("paused", allPermissions).Suspend(t.Context()))
-	for i := range mostInstallationsNamed {
+	for i := range maxInstallationsNamed {
 		p.install(fmt.Sprint("late", i), optional)
 	}
 	behind := p.install("behind", essential)
@@ -223,7 +223,8 @@ func TestAWebhookWithoutASecretOrVerification(t *testing.T) {
 
 func TestDeliveriesThatFail(t *testing.T) {
 	p := newPatient(t)
-	cures := map[int32]string{401: "same secret", 404: "URL is wrong", 308: "no redirect", 403: "without a login", 413: "25 MB", 502: "did not reach", 503: "see its log", 500: "delivery's id"}
+	cures := map[int32]string{401: "same secret", 404: "URL is wrong", 308: "no redirect", 403: "without a login",
+		413: "25 MB", 502: "did not reach", 503: "see its log", 500: "delivery's id"}
 	for status, cure := range cures {
 		p.answer.Store(status)
 		p.install(fmt.Sprint("account", status), allPermissions)

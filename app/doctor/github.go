@@ -14,12 +14,12 @@ import (
 	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
-// mostInstallationsNamed bounds the lines for an App that many accounts have.
-const mostInstallationsNamed = 10
+// maxInstallationsNamed bounds the lines for an App that many accounts have.
+const maxInstallationsNamed = 10
 
-// registered is the exam of an App that GitHub knows.
+// registered is the checker of an App that GitHub knows.
 type registered struct {
-	exam
+	checker
 	client *gh.App
 	app    gh.Registration
 	// settings is the page on which it is changed.
@@ -33,19 +33,19 @@ func ask[T any](ctx context.Context, question func(context.Context) (T, error)) 
 	return question(ctx)
 }
 
-func (e exam) github(ctx context.Context, credentials setup.Credentials) {
-	client, err := gh.New(gh.Options{URL: credentials.GitHubURL, AppID: credentials.AppID, PrivateKey: credentials.PrivateKey, CABundle: e.config.CABundle})
+func (c checker) github(ctx context.Context, credentials setup.Credentials) {
+	client, err := gh.New(gh.Options{URL: credentials.GitHubURL, AppID: credentials.AppID, PrivateKey: credentials.PrivateKey, CABundle: c.config.CABundle})
 	if err != nil {
-		e.say(Fail, "app", "%v", err)
+		c.report(Fail, "app", "%v", err)
 		return
 	}
 	app, err := ask(ctx, client.Registration)
 	if err != nil {
-		e.say(Fail, "app", "%v; %s", err, cureForLogin(err))
+		c.report(Fail, "app", "%v; %s", err, cureForLogin(err))
 		return
 	}
-	e.say(OK, "app", "%s (id %d) of %s; %s accepts its key", app.Name, app.ID, app.Owner.Login, client.URL())
-	r := registered{e, client, app, client.SettingsURL(app), credentials.PublicURL}
+	c.report(OK, "app", "%s (id %d) of %s; %s accepts its key", app.Name, app.ID, app.Owner.Login, client.URL())
+	r := registered{c, client, app, client.SettingsURL(app), credentials.PublicURL}
 	r.grants()
 	r.installations(ctx)
 	if r.webhook(ctx) {
@@ -61,7 +61,8 @@ func cureForLogin(err error) string {
 	case status == http.StatusUnauthorized && (strings.Contains(err.Error(), "'exp'") || strings.Contains(err.Error(), "'iat'")):
 		return "this host's clock differs from GitHub's, so set it right"
 	case status == http.StatusUnauthorized || status == http.StatusNotFound:
-		return "the id and the private key must be of one App on the GitHub at REFEREE_GITHUB_URL, so compare the id with the App's settings page, and generate a new key there if need be"
+		return "the id and the private key must be of one App on the GitHub at REFEREE_GITHUB_URL, so " +
+			"compare the id with the App's settings page, and generate a new key there if need be"
 	}
 	return "check REFEREE_GITHUB_URL, and that this host can reach it"
 }
@@ -105,17 +106,17 @@ func (r registered) grants() {
 	permissions.addPermissions(r.app.Grants, func(setup.Permission) bool { return true })
 	events.addEvents(r.app.Grants, func(setup.Event) bool { return true })
 	if len(permissions.items) > 0 {
-		r.say(permissions.state, "access", "the App lacks %s; grant that at %s/permissions", &permissions, r.settings)
+		r.report(permissions.state, "access", "the App lacks %s; grant that at %s/permissions", &permissions, r.settings)
 	} else {
-		r.say(OK, "access", "the App has every permission that it needs")
+		r.report(OK, "access", "the App has every permission that it needs")
 	}
 	if excess := excessOf(r.app.Grants); len(excess) > 0 {
-		r.say(Warn, "access", "the App has no use for %s; take that away at %s/permissions", strings.Join(excess, ", "), r.settings)
+		r.report(Warn, "access", "the App has no use for %s; take that away at %s/permissions", strings.Join(excess, ", "), r.settings)
 	}
 	if len(events.items) > 0 {
-		r.say(events.state, "events", "the App lacks %s; subscribe at %s/permissions", &events, r.settings)
+		r.report(events.state, "events", "the App lacks %s; subscribe at %s/permissions", &events, r.settings)
 	} else {
-		r.say(OK, "events", "the App hears every event that it needs")
+		r.report(OK, "events", "the App hears every event that it needs")
 	}
 }
 
@@ -133,10 +134,10 @@ func (r registered) installations(ctx context.Context) {
 	all, err := ask(ctx, r.client.Installations)
 	switch {
 	case err != nil:
-		r.say(Fail, "installs", "they could not be listed (%v); try again", err)
+		r.report(Fail, "installs", "they could not be listed (%v); try again", err)
 		return
 	case len(all) == 0:
-		r.say(Warn, "installs", "the App is installed nowhere; install it at %s", r.client.InstallURL(r.app))
+		r.report(Warn, "installs", "the App is installed nowhere; install it at %s", r.client.InstallURL(r.app))
 		return
 	}
 	var faults []Result
@@ -147,14 +148,14 @@ func (r registered) installations(ctx context.Context) {
 	}
 	// Failures come first, so that none is left out for a warning.
 	slices.SortStableFunc(faults, func(a, b Result) int { return strings.Compare(string(a.State), string(b.State)) })
-	for _, fault := range faults[:min(len(faults), mostInstallationsNamed)] {
-		r.tell(fault)
+	for _, fault := range faults[:min(len(faults), maxInstallationsNamed)] {
+		r.onResult(fault)
 	}
-	if more := len(faults) - mostInstallationsNamed; more > 0 {
-		r.say(Warn, "installs", "and %d more like these", more)
+	if more := len(faults) - maxInstallationsNamed; more > 0 {
+		r.report(Warn, "installs", "and %d more like these", more)
 	}
 	if len(faults) < len(all) {
-		r.say(OK, "installs", "%d of %d in order", len(all)-len(faults), len(all))
+		r.report(OK, "installs", "%d of %d in order", len(all)-len(faults), len(all))
 	}
 }
 

@@ -17,12 +17,12 @@ import (
 func (r registered) webhook(ctx context.Context) bool {
 	hook, err := ask(ctx, r.client.Hook)
 	if err != nil {
-		r.say(Fail, "webhook", "its settings could not be read (%v); try again", err)
+		r.report(Fail, "webhook", "its settings could not be read (%v); try again", err)
 		return false
 	}
 	address, err := url.Parse(hook.URL)
 	if err != nil || hook.URL == "" {
-		r.say(Fail, "webhook", "the App has none; make it active, with a URL and a secret, at %s", r.settings)
+		r.report(Fail, "webhook", "the App has none; make it active, with a URL and a secret, at %s", r.settings)
 		return false
 	}
 	// A proxy may want a secret in the URL.
@@ -30,7 +30,7 @@ func (r registered) webhook(ctx context.Context) bool {
 	sound := true
 	fault := func(state State, format string, args ...any) {
 		sound = false
-		r.say(state, "webhook", "%s at %s", fmt.Sprintf(format, args...), r.settings)
+		r.report(state, "webhook", "%s at %s", fmt.Sprintf(format, args...), r.settings)
 	}
 	if hook.Secret == "" {
 		fault(Fail, "it has no secret, so every delivery is refused; give it this App's")
@@ -47,10 +47,10 @@ func (r registered) webhook(ctx context.Context) bool {
 		fault(Warn, "its payloads can be read on the way; use an https URL, and enable SSL verification")
 	}
 	if sound {
-		r.say(OK, "webhook", "%s, with a secret", address)
+		r.report(OK, "webhook", "%s, with a secret", address)
 	}
 	if r.publicURL == "" {
-		r.say(Warn, "webhook", "no public URL is set, so checks have no links to run pages; set REFEREE_PUBLIC_URL")
+		r.report(Warn, "webhook", "no public URL is set, so checks have no links to run pages; set REFEREE_PUBLIC_URL")
 	}
 	return true
 }
@@ -59,24 +59,25 @@ func (r registered) webhook(ctx context.Context) bool {
 func (r registered) deliveries(ctx context.Context) {
 	tries, err := ask(ctx, r.client.RecentTries)
 	if err != nil {
-		r.say(Fail, "delivery", "GitHub's list could not be read (%v); try again", err)
+		r.report(Fail, "delivery", "GitHub's list could not be read (%v); try again", err)
 		return
 	}
 	// GitHub pings a new App before set-up can have its secret.
 	tries = slices.DeleteFunc(tries, func(try gh.Try) bool { return try.Event == "ping" && try.Status == http.StatusServiceUnavailable })
 	if len(tries) == 0 {
-		r.say(Warn, "delivery", "GitHub lists none to judge by; open a pull request, and run doctor again")
+		r.report(Warn, "delivery", "GitHub lists none to judge by; open a pull request, and run doctor again")
 		return
 	}
 	last, lost := tries[0], neverArrived(tries)
 	switch {
 	case !arrived(last):
-		r.say(Fail, "delivery", "the last one %s. Then redeliver it at %s/advanced", failureOf(last), r.settings)
+		r.report(Fail, "delivery", "the last one %s. Then redeliver it at %s/advanced", failureOf(last), r.settings)
 	case len(lost) > 0:
-		r.say(Warn, "delivery", "the last one arrived, but %d before it have not. The newest %s. Redeliver at %s/advanced what serve has not had repeated in a few minutes",
+		r.report(Warn, "delivery", "the last one arrived, but %d before it have not. The newest %s. "+
+			"Redeliver at %s/advanced what serve has not had repeated in a few minutes",
 			len(lost), failureOf(lost[0]), r.settings)
 	default:
-		r.say(OK, "delivery", "the last one %s arrived", describe(last))
+		r.report(OK, "delivery", "the last one %s arrived", describe(last))
 	}
 }
 

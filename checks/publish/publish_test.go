@@ -216,7 +216,8 @@ func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
 			s.plan.SARIF[0] = strings.Replace(s.sarif(audit.Finding{Rule: "tools/title-missing", Severity: audit.Info, Message: "Nowhere."}), config.Path, "", 1)
 		},
 		"GitHub refused the summary comment (status 403)": func(s *scene) {
-			s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`, Status: http.StatusForbidden, Message: "Unable to create comment because issue is locked."})
+			s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`,
+				Status: http.StatusForbidden, Message: "Unable to create comment because issue is locked."})
 		},
 		"The App lacks the permission": func(s *scene) {
 			s.github.Inject(faketest.Fault{Path: `/sarifs$`, Status: http.StatusForbidden, Message: "Resource not accessible by integration"})
@@ -253,7 +254,8 @@ func TestWithAMemoryNothingIsReadBackOrSaidTwice(t *testing.T) {
 	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, notes))
 
 	s.expect(120, 1, 1, 3)
-	if summary := s.check().Summary; !strings.HasPrefix(summary, "Summary") || !strings.Contains(summary, "too many runs") || s.pull.Comments()[0].Body != summaryMarker+"Comment" {
+	if summary := s.check().Summary; !strings.HasPrefix(summary, "Summary") ||
+		!strings.Contains(summary, "too many runs") || s.pull.Comments()[0].Body != summaryMarker+"Comment" {
 		t.Errorf("the check says %q, and the comment %q", summary, s.pull.Comments()[0].Body)
 	}
 	read := map[string]bool{}

@@ -120,7 +120,8 @@ func TestWhatWasPostedTwiceIsMendedOnTheNextRun(t *testing.T) {
 	one := []checks.Suggestion{onLine(1, "01")}
 	for range 2 {
 		s.must(s.publisher.postReview(t.Context(), s.plan, one))
-		_, _, err := s.publisher.Client.Issues.CreateComment(t.Context(), s.repo.Owner, s.repo.Name, s.pull.Number, &github.IssueComment{Body: new(summaryMarker + "Old")})
+		_, _, err := s.publisher.Client.Issues.CreateComment(t.Context(), s.repo.Owner, s.repo.Name,
+			s.pull.Number, &github.IssueComment{Body: new(summaryMarker + "Old")})
 		s.must(err)
 	}
 	s.review(stand("01"), one, "01")
@@ -175,7 +176,8 @@ func TestScenario1SuggestionsOutsideOrAcrossHunks(t *testing.T) {
 	s.follow()
 	s.planFor("Wrong.", [2]int{10, 10})
 	s.must(s.publish())
-	if check := s.repo.CheckRuns(s.publisher.Commit)[1]; check.Conclusion != "failure" || !strings.Contains(check.Summary, "GitHub refused the suggested changes") ||
+	if check := s.repo.CheckRuns(s.publisher.Commit)[1]; check.Conclusion != "failure" ||
+		!strings.Contains(check.Summary, "GitHub refused the suggested changes") ||
 		!strings.Contains(check.Text, "patch for 10-10") {
 		t.Errorf("%+v", check)
 	}
@@ -202,7 +204,8 @@ func TestScenario3TheSummaryIsLimitedInBytes(t *testing.T) {
 			t.Fatalf("annotation %d is on line %d", i+1, annotation.StartLine)
 		}
 	}
-	if summary := s.check().Summary; len(summary) < 30_000 || !strings.Contains(summary, "…and 70 more") || !strings.Contains(summary, "Code scanning is not enabled") {
+	if summary := s.check().Summary; len(summary) < 30_000 || !strings.Contains(summary, "…and 70 more") ||
+		!strings.Contains(summary, "Code scanning is not enabled") {
 		t.Errorf("a summary of %d bytes ends in %s", len(summary), summary[max(0, len(summary)-500):])
 	}
 }

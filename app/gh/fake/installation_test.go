@@ -39,7 +39,8 @@ func TestInstallations(t *testing.T) {
 
 	token := w.tokenOf(t, in)
 	status := func(path string) int { return w.send(t, "GET", path, nil, "Authorization", token).status }
-	equal(t, "own, private, public and another's", each([]string{"/repos/ann/chosen", "/repos/ann/.github", "/repos/ann/site/contents/a", repoPath}, status), []int{200, 404, 200, 404})
+	equal(t, "own, private, public and another's",
+		each([]string{"/repos/ann/chosen", "/repos/ann/.github", "/repos/ann/site/contents/a", repoPath}, status), []int{200, 404, 200, 404})
 	equal(t, "writing outside", w.send(t, "DELETE", "/repos/ann/site/issues/comments/1", nil, "Authorization", token).status, 403)
 	contains(t, w.send(t, "GET", "/installation/repositories", nil, "Authorization", token).body, `"total_count":2`)
 

@@ -137,7 +137,8 @@ func TestClientDiesMidRequest(t *testing.T) {
 	pull := w.openPull(t, 10)
 	conn := must(net.Dial("tcp", strings.TrimPrefix(w.URL(), "http://"))).(*net.TCPConn)
 	defer conn.Close()
-	fmt.Fprintf(conn, "POST /api/v3%s HTTP/1.1\r\nHost: x\r\nUser-Agent: x\r\nAuthorization: token %s\r\nContent-Length: 99\r\n\r\n{\"body\":\"a\"}", commentsPath, w.token)
+	fmt.Fprintf(conn, "POST /api/v3%s HTTP/1.1\r\nHost: x\r\nUser-Agent: x\r\nAuthorization: token %s\r\nContent-Length: 99\r\n\r\n{\"body\":\"a\"}",
+		commentsPath, w.token)
 	check(t, conn.CloseWrite())
 	equal(t, "answer", string(must(io.ReadAll(conn))), "")
 	equal(t, "comments and refusals", []int{len(pull.Comments()), len(w.Refusals())}, []int{0, 0})

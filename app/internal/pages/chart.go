@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	mostPoints = 60
-	dayFormat  = "2 Jan 2006"
+	maxPoints = 60
+	dayFormat = "2 Jan 2006"
 )
 
 // chart is a server's score on the default branch, with a step for each audit. Coordinates are
@@ -66,7 +66,8 @@ func newChart(history []store.Score, head *figures) *chart {
 	c := &chart{From: history[0].At().Format(dayFormat), To: history[len(history)-1].At().Format(dayFormat)}
 	c.Summary = fmt.Sprintf("The default branch scored %.2f (%s) on %s.", last.Value, last.Grade, last.At().Format(dayFormat))
 	if len(scored) > 1 {
-		c.Summary = fmt.Sprintf("Over %d audits, the default branch went from %.2f (%s) to %.2f (%s).", len(history), first.Value, first.Grade, last.Value, last.Grade)
+		c.Summary = fmt.Sprintf("Over %d audits, the default branch went from %.2f (%s) to %.2f (%s).",
+			len(history), first.Value, first.Grade, last.Value, last.Grade)
 	}
 	for i := range parts + 1 {
 		c.Grid = append(c.Grid, gridLine{100 * float64(i) / parts, 100 - i*int(span)/parts})

@@ -75,7 +75,7 @@ func serve(t *testing.T, result *scan.Result, branch string) (link, page string)
 	view := runView{Record: new(must(decode(must(Make(result, false)).Record))), IsPrivate: true, fileURL: "https://git.example.test/blob"}
 	view.Run = store.Run{Current: true, Decided: true, Cause: store.Cause{Repo: gh.Repo{Owner: "example", Name: "server"}}, Target: store.Target{BaseRef: branch}}
 	for i, s := range view.Record.Servers.Shown {
-		view.Servers = append(view.Servers, serverView{s, &view, i + 1, newChart(wavering(mostPoints), s.Head)})
+		view.Servers = append(view.Servers, serverView{s, &view, i + 1, newChart(wavering(maxPoints), s.Head)})
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc(web.AssetPath, web.Assets)
@@ -139,7 +139,8 @@ func TestAPatchIsKeptOnlyForTheVerdictThatWasPublished(t *testing.T) {
 	result := &scan.Result{Report: audit.NewReport([]audit.Server{saying("a", 3)}), Steps: []build.Step{{Server: "a", Log: "first"}}}
 	stored := must(Make(result, true)).Record
 	result.Steps = nil
-	for patch, want := range map[string]patchState{"": "", "+\xff\r\n": patchWhole, "+" + token: patchMasked, strings.Repeat("+\n", maxPatchBytes): patchTooLarge} {
+	for patch, want := range map[string]patchState{"": "", "+\xff\r\n": patchWhole,
+		"+" + token: patchMasked, strings.Repeat("+\n", maxPatchBytes): patchTooLarge} {
 		page := must(WithFixes(stored, result, patch))
 		got := must(decode(page.Record))
 		if got.Patch != want || (page.Patch != nil) != (want == patchWhole || want == patchMasked) || got.Servers.Shown[0].Steps.Total != 1 {
@@ -164,8 +165,9 @@ func TestAPatchIsPromisedOnlyWhileItsTrialIsExpected(t *testing.T) {
 		t.Error("a later fault takes the patch away")
 	}
 	late := must(decode(pending))
-	late.PatchDue = late.PatchDue.Add(-trialPatience - time.Second)
-	for want, stored := range map[string]record{"Reload": must(decode(pending)), "A fault": must(decode(failed)), "was lost": late, "<nil>": must(decode(retried))} {
+	late.PatchDue = late.PatchDue.Add(-patchTimeout - time.Second)
+	for want, stored := range map[string]record{"Reload": must(decode(pending)),
+		"A fault": must(decode(failed)), "was lost": late, "<nil>": must(decode(retried))} {
 		view := runView{Run: store.Run{Current: true}, Record: &stored}
 		if got := fmt.Sprint(view.PatchNote()); !strings.Contains(got, want) {
 			t.Errorf("want %q, got %s", want, got)

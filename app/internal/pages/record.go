@@ -22,8 +22,8 @@ const (
 )
 
 const (
-	mostServers = 20
-	mostSteps   = 16
+	maxServers = 20
+	maxSteps   = 16
 )
 
 // record is all that a run's page shows of its audit. Its texts are bounded and masked, and hold
@@ -141,12 +141,13 @@ func (r *recorder) record() record {
 			others = append(others, i)
 		}
 	}
-	made.Servers = bound(append(blocking, others...), min(r.limit, mostServers), r.server)
+	made.Servers = bound(append(blocking, others...), min(r.limit, maxServers), r.server)
 	return made
 }
 
 func (r *recorder) server(index int) server {
 	s := r.Report.Servers[index]
+	isOthers := func(step build.Step) bool { return step.Server != s.Name }
 	made := server{
 		Name: name(s.Name), Outcome: s.Outcome, NotSetUp: s.NotSetUp, Ignored: s.Ignored, Trial: sentence(report.Trial(s)),
 		Head: figuresOf(&s), Base: figuresOf(r.Base(index)), Failure: r.failure(s.Failure), BaseFailure: r.failure(s.BaseFailure),
@@ -160,7 +161,7 @@ func (r *recorder) server(index int) server {
 		Changes: bound(s.Changes, r.limit, func(c audit.Change) audit.Change {
 			return audit.Change{Breaking: c.Breaking, ClaimsSafety: c.ClaimsSafety, Message: sentence(c.Message), Diff: block(c.Diff)}
 		}),
-		Steps: bound(slices.DeleteFunc(slices.Clone(r.Steps), func(step build.Step) bool { return step.Server != s.Name }), mostSteps, func(step build.Step) build.Step {
+		Steps: bound(slices.DeleteFunc(slices.Clone(r.Steps), isOthers), maxSteps, func(step build.Step) build.Step {
 			step.Server, step.Command, step.Log = "", sentence(step.Command), logEnd(step.Log)
 			return step
 		}),

@@ -112,7 +112,7 @@ func (s *Site) addRecord(ctx context.Context, view *runView) error {
 	}
 	view.Record = &decoded
 	for i, recorded := range decoded.Servers.Shown {
-		history, err := s.Store.History(ctx, view.ID, recorded.Name, mostPoints)
+		history, err := s.Store.History(ctx, view.ID, recorded.Name, maxPoints)
 		if err != nil {
 			return err
 		}

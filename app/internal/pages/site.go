@@ -70,5 +70,6 @@ func (s *Site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
 		s.Logger.Error("a page could not be served", "error", err)
 	}
-	web.Error(w, r, http.StatusServiceUnavailable, "This page cannot be shown now", "Try again in a minute. If that does not help, the App's operator finds the cause in its log.")
+	web.Error(w, r, http.StatusServiceUnavailable, "This page cannot be shown now",
+		"Try again in a minute. If that does not help, the App's operator finds the cause in its log.")
 }

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	contextLines   = 2
-	maxSourceLine  = 200
-	mostFilesShown = 50
+	contextLines  = 2
+	maxSourceLine = 200
+	maxFilesShown = 50
 )
 
 // sourceLine is a line of an excerpt. Only the finding's own has more than Before.
@@ -31,7 +31,7 @@ func (s *sources) around(f audit.Finding) []sourceLine {
 		return nil
 	}
 	lines, known := s.lines[f.Location.File]
-	if !known && len(s.lines) < mostFilesShown {
+	if !known && len(s.lines) < maxFilesShown {
 		lines = s.read(f.Location.File)
 		s.lines[f.Location.File] = lines
 	}

@@ -18,11 +18,11 @@ import (
 const (
 	maxRecordBytes = 1 << 20
 	maxPatchBytes  = 1 << 20
-	mostEntries    = 200
+	maxEntries     = 200
 )
 
-// trialPatience is how long a page promises a patch. A trial that takes its process down leaves no word.
-const trialPatience = time.Hour
+// patchTimeout is how long a page promises a patch. A trial that takes its process down leaves no word.
+const patchTimeout = time.Hour
 
 // patchState is empty when there is nothing to fix.
 type patchState string
@@ -57,7 +57,7 @@ func Make(result *scan.Result, fixable bool) (page store.Page, err error) {
 	}
 	page.Record, err = encodeWithin(result, func(made *record) {
 		if made.SARIF = sarif; fixable {
-			made.Patch, made.PatchDue = patchPending, time.Now().Add(trialPatience)
+			made.Patch, made.PatchDue = patchPending, time.Now().Add(patchTimeout)
 		}
 	})
 	return page, err
@@ -111,7 +111,7 @@ func withoutPatch(kept record) (store.Page, error) {
 // encodeWithin shortens every list until the record fits.
 func encodeWithin(result *scan.Result, complete func(*record)) ([]byte, error) {
 	r := recorder{Result: result, sources: sources{result.SourceLines, map[string][]string{}}}
-	for r.limit = mostEntries; ; r.limit /= 3 {
+	for r.limit = maxEntries; ; r.limit /= 3 {
 		made := r.record()
 		complete(&made)
 		if encoded, err := json.Marshal(made); err != nil || len(encoded) <= maxRecordBytes || r.limit == 0 {

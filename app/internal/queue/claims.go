@@ -64,7 +64,8 @@ func (q *Queue) checkClaim(ctx context.Context, via db.Querier) error {
 	if held == (claim{}) {
 		return nil
 	}
-	ours, err := db.Value[bool](ctx, via, `SELECT TRUE FROM river_job WHERE id = ? AND attempt = ? AND state = 'running'`+q.db.Dialect().KeepRow, held.job, held.attempt)
+	ours, err := db.Value[bool](ctx, via, `SELECT TRUE FROM river_job WHERE id = ? AND attempt = ? AND state = 'running'`+q.db.Dialect().KeepRow,
+		held.job, held.attempt)
 	if err == nil && !ours {
 		return ErrJobLost
 	}

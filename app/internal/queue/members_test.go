@@ -18,7 +18,8 @@ import (
 func (f fixture) give(processID string) *rivertype.JobRow {
 	f.Helper()
 	job, err := db.First(db.List(f.Context(), f.db, func(j *rivertype.JobRow) []any { return []any{&j.ID, &j.Attempt} },
-		`UPDATE river_job SET state = 'running', attempt = attempt + 1, attempted_by = `+f.either(`jsonb_array('earlier', ?)`, `ARRAY['earlier', ?]`)+` RETURNING id, attempt`, processID))
+		`UPDATE river_job SET state = 'running', attempt = attempt + 1, attempted_by = `+f.either(`jsonb_array('earlier', ?)`,
+			`ARRAY['earlier', ?]`)+` RETURNING id, attempt`, processID))
 	f.must(err)
 	return &job
 }

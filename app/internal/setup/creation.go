@@ -29,7 +29,7 @@ func (z *Wizard) returned(w http.ResponseWriter, r *http.Request) {
 	publicURL, genuine := z.token.unseal(r.URL.Query().Get("state"))
 	switch {
 	case !genuine || !codeShape.MatchString(code):
-		trouble{Status: http.StatusBadRequest, Title: "This answer does not belong to this set-up", Advice: "Nothing was changed.", Restart: true}.show(w, r)
+		failure{Status: http.StatusBadRequest, Title: "This answer does not belong to this set-up", Advice: "Nothing was changed.", Restart: true}.show(w, r)
 	case z.created == nil:
 		if z.convert(w, r, code, publicURL) {
 			z.finish(w, r)
@@ -37,25 +37,25 @@ func (z *Wizard) returned(w http.ResponseWriter, r *http.Request) {
 	case same(code, z.created.code):
 		z.finish(w, r)
 	default:
-		trouble{
+		failure{
 			Status: http.StatusConflict, Title: "The App was already created", Restart: true,
 			Advice: "This host uses “" + z.created.app.Name + "”. If GitHub now lists a second App, delete that one.",
 		}.show(w, r)
 	}
 }
 
-// convert shows the trouble if it fails.
+// convert shows the failure if it fails.
 func (z *Wizard) convert(w http.ResponseWriter, r *http.Request, code, publicURL string) bool {
 	// GitHub answers once, so the answer is taken even if the browser has left.
 	made, err := z.options.GitHub.Convert(context.WithoutCancel(r.Context()), code)
 	if err != nil {
 		z.options.Logger.Warn("set-up could not get the App's credentials", "error", err)
-		problem := trouble{
+		problem := failure{
 			Status: http.StatusBadGateway, Title: "GitHub did not hand over the credentials", Cause: err, Retry: true,
 			Advice: "Check that this host can reach GitHub’s API. You can try again for an hour after creating the App.",
 		}
 		if errors.Is(err, gh.ErrCodeRefused) {
-			problem = trouble{
+			problem = failure{
 				Status: http.StatusGone, Title: "GitHub refused the code", Restart: true,
 				Advice: "A code works once, within an hour. If the App is listed under Developer settings on GitHub, delete it there, and start again.",
 			}
@@ -88,13 +88,13 @@ func (z *Wizard) finish(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func (z *Wizard) store() *trouble {
+func (z *Wizard) store() *failure {
 	created := z.created
 	if z.spent.Load() {
 		return nil
 	}
 	if err := created.credentials.save(z.options.DataDir); err != nil {
-		return &trouble{
+		return &failure{
 			Status: http.StatusInternalServerError, Title: "The credentials could not be stored", Cause: err, Retry: true,
 			Advice: "They are safe in memory, so leave the process running. Make the data folder writable, or free some disk, and try again.",
 		}
@@ -102,7 +102,7 @@ func (z *Wizard) store() *trouble {
 	z.spent.Store(true)
 	RevokeLink(z.options.DataDir)
 	if err := z.options.Begin(created.credentials); err != nil {
-		return &trouble{
+		return &failure{
 			Status: http.StatusInternalServerError, Title: "The App could not start working", Cause: err,
 			Advice: "Its credentials are stored. Mend this, start it again, and install it from " + z.options.GitHub.InstallURL(created.app),
 		}

@@ -59,7 +59,7 @@ func (z *Wizard) ask(w http.ResponseWriter, r *http.Request, given answers) {
 func (z *Wizard) review(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	if !same(r.PostFormValue("proof"), z.token.proof("form")) {
-		trouble{Status: http.StatusForbidden, Title: "This form did not come from set-up", Advice: "Nothing was changed.", Restart: true}.show(w, r)
+		failure{Status: http.StatusForbidden, Title: "This form did not come from set-up", Advice: "Nothing was changed.", Restart: true}.show(w, r)
 		return
 	}
 	given := answers{PublicURL: strings.TrimSpace(r.PostFormValue("public-url")), Organisation: strings.TrimSpace(r.PostFormValue("organisation"))}
@@ -73,7 +73,7 @@ func (z *Wizard) review(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := checkWritable(z.options.DataDir); err != nil {
-		trouble{
+		failure{
 			Status: http.StatusInternalServerError, Title: "The data folder cannot be written", Cause: err, Restart: true,
 			Advice: "The App’s key could not be kept, so nothing was sent to GitHub. Make the folder writable, or free some disk.",
 		}.show(w, r)

@@ -3,10 +3,10 @@ package setup
 import (
 	"embed"
 	"net/http"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -18,7 +18,7 @@ var (
 	reviewPage  = parse[reviewView]("review")
 	installPage = parse[installView]("install")
 	requirePage = parse[requireView]("require")
-	troublePage = parse[trouble]("trouble")
+	failurePage = parse[failure]("failure")
 )
 
 func parse[T any](name string) web.Template[T] {
@@ -31,7 +31,7 @@ func show[T any](w http.ResponseWriter, r *http.Request, template web.Template[T
 	}
 }
 
-func sentence(err error) string { return strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "." }
+func sentence(err error) string { return text.Capitalise(err.Error()) + "." }
 
 type askView struct {
 	answers
@@ -63,8 +63,8 @@ type requireView struct {
 // Check is the name to require.
 func (requireView) Check() string { return checks.Name }
 
-// trouble is a step that failed, for the operator's eyes alone.
-type trouble struct {
+// failure is a step that failed, for the operator's eyes alone.
+type failure struct {
 	Status        int
 	Title, Advice string
 	Cause         error
@@ -73,7 +73,7 @@ type trouble struct {
 	Root           string
 }
 
-func (t trouble) show(w http.ResponseWriter, r *http.Request) {
+func (t failure) show(w http.ResponseWriter, r *http.Request) {
 	t.Root = web.Root(r)
-	show(w, r, troublePage, web.Page{Title: t.Title, Status: t.Status}, t)
+	show(w, r, failurePage, web.Page{Title: t.Title, Status: t.Status}, t)
 }

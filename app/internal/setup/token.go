@@ -19,8 +19,8 @@ type token string
 
 var tokenShape = regexp.MustCompile(`^[A-Z2-7]{26,}$`)
 
-// Begun reports whether an App has waited for its credentials in this data folder.
-func Begun(dataDir string) bool {
+// WasStarted reports whether an App has waited for its credentials in this data folder.
+func WasStarted(dataDir string) bool {
 	_, err := os.Lstat(filepath.Join(dataDir, tokenFile))
 	return err == nil
 }

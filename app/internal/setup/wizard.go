@@ -91,13 +91,13 @@ func (z *Wizard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, cookie)
 		redirect(w, r, Path)
 	case !operator:
-		refuseStranger(w, r)
+		refuseVisitor(w, r)
 	default:
 		z.serveOperator(w, r)
 	}
 }
 
-func refuseStranger(w http.ResponseWriter, r *http.Request) {
+func refuseVisitor(w http.ResponseWriter, r *http.Request) {
 	advice := "Open the link that “mcp-referee serve” printed when it started, in a browser that takes cookies."
 	if r.URL.Path == returnPath {
 		advice = "Open the link that “mcp-referee serve” printed in another tab, with the same host as this page. Then reload this page."

@@ -306,7 +306,8 @@ func TestTheFormSaysWhatIsWrong(t *testing.T) {
 	d.answer("http://127.0.0.1:8080", "").expect(http.StatusUnprocessableEntity, "only this machine can reach")
 	d.answer(`ftp://"><b>`, "a/../b").expect(http.StatusUnprocessableEntity, "whole address", "&lt;b&gt;", "letters, digits and hyphens")
 
-	review := d.answer("http://referee.example.test", strings.Repeat("o", 39)).expect(http.StatusOK, "plain HTTP", "REFEREE_PUBLIC_URL", "https://git.example.test/organizations/")
+	review := d.answer("http://referee.example.test", strings.Repeat("o", 39)).expect(http.StatusOK,
+		"plain HTTP", "REFEREE_PUBLIC_URL", "https://git.example.test/organizations/")
 	var sent manifest
 	d.must(json.Unmarshal([]byte(review.attribute(`name="manifest" value`)), &sent))
 	if len(sent.Name) > maxNameBytes || sent.RedirectURL != d.root+returnPath || sent.SetupURL != "http://referee.example.test/installed" {

@@ -72,7 +72,8 @@ func TestExpiryGoesOnPastOneBatch(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.finished(cause, pull(1))
 		f.exec(`WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < ?)
-			INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name, pull_number, head_sha, base_ref, created_at, finished_at, retired_at)
+			INSERT INTO runs (id, delivery_guid, installation_id, repository_id, repository_owner, repository_name, pull_number, head_sha, base_ref,
+				created_at, finished_at, retired_at)
 			SELECT 'old' || n, 'guid', 1, 2, '', '', n, '', '', 1, 1, 1 FROM counted`, 2*expiryBatch+1)
 		f.expectExpired(day, 2*expiryBatch+1)
 		f.expect(`SELECT count(*) FROM runs`, "1")

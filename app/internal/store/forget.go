@@ -29,7 +29,8 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 				return err
 			}
 		}
-		if err := db.Exec(ctx, tx, `INSERT INTO marks (name, marked_at) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET marked_at = marks.marked_at + 1`, forgetCountMark); err != nil {
+		if err := db.Exec(ctx, tx, `INSERT INTO marks (name, marked_at) VALUES (?, 1)
+			ON CONFLICT (name) DO UPDATE SET marked_at = marks.marked_at + 1`, forgetCountMark); err != nil {
 			return err
 		}
 		if repo.ID != 0 {
@@ -47,14 +48,15 @@ func (s *Store) ForgetCount(ctx context.Context) (int64, error) {
 	return db.Value[int64](ctx, s.db, `SELECT marked_at FROM marks WHERE name = ?`, forgetCountMark)
 }
 
-// auditedRepos hops from one to the next in an index, where DISTINCT would read an entry for every run.
+// auditedRepos skips from one to the next in an index, where DISTINCT would read an entry for every run.
 const auditedRepos = `WITH RECURSIVE
 	owners (id) AS (
 		SELECT min(installation_id) FROM runs
 		UNION ALL SELECT (SELECT min(installation_id) FROM runs WHERE installation_id > owners.id) FROM owners WHERE id IS NOT NULL),
 	repos (owner, id) AS (
 		SELECT id, (SELECT min(repository_id) FROM runs WHERE installation_id = owners.id) FROM owners
-		UNION ALL SELECT owner, (SELECT min(repository_id) FROM runs WHERE installation_id = repos.owner AND repository_id > repos.id) FROM repos WHERE id IS NOT NULL)
+		UNION ALL SELECT owner, (SELECT min(repository_id) FROM runs WHERE installation_id = repos.owner AND repository_id > repos.id)
+			FROM repos WHERE id IS NOT NULL)
 	SELECT owner, id FROM repos WHERE id IS NOT NULL`
 
 // AuditedRepos gives the repositories that have runs, by their ids alone.

@@ -164,7 +164,8 @@ func (s *Store) Finish(ctx context.Context, id string, next ...queue.Job) error 
 // Accept records who accepted a run's report, and has its pull request judged again if that has not moved on.
 func (s *Store) Accept(ctx context.Context, cause Cause, run Run, user string, admin bool) error {
 	return s.inSubjectsTx(ctx, run.Repo, func(tx *sql.Tx) error {
-		recorded, err := db.Changed(ctx, tx, `UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
+		recorded, err := db.Changed(ctx, tx,
+			`UPDATE runs SET accepted_by = ?, accepted_by_admin = ? WHERE id = ? AND (accepted_by = '' OR ? AND NOT accepted_by_admin)`,
 			user, admin, run.ID, admin)
 		if !recorded {
 			return err

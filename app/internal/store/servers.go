@@ -16,7 +16,8 @@ func (s *Store) EstablishedServers(ctx context.Context, repositoryID int64) ([]s
 // Establish records that a run has audited the servers in these folders on a branch.
 func (s *Store) Establish(ctx context.Context, run Run, paths []string) error {
 	repo := run.Repo
-	known, err := db.Column[string](ctx, s.db, `SELECT path FROM established_servers WHERE installation_id = ? AND repository_id = ?`, repo.InstallationID, repo.ID)
+	known, err := db.Column[string](ctx, s.db, `SELECT path FROM established_servers WHERE installation_id = ? AND repository_id = ?`,
+		repo.InstallationID, repo.ID)
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(known, path) })
 	if err != nil || len(paths) == 0 {
 		return err
@@ -31,7 +32,8 @@ func (s *Store) Establish(ctx context.Context, run Run, paths []string) error {
 			if err := db.Exec(ctx, tx, `DELETE FROM established_servers WHERE repository_id = ? AND path = ?`, repo.ID, path); err != nil {
 				return err
 			}
-			if err := db.Exec(ctx, tx, `INSERT INTO established_servers (installation_id, repository_id, path) VALUES (?, ?, ?)`, repo.InstallationID, repo.ID, path); err != nil {
+			if err := db.Exec(ctx, tx, `INSERT INTO established_servers (installation_id, repository_id, path) VALUES (?, ?, ?)`,
+				repo.InstallationID, repo.ID, path); err != nil {
 				return err
 			}
 		}

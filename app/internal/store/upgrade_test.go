@@ -55,7 +55,8 @@ func TestAReleasedDatabaseMigratesWithItsJobs(t *testing.T) {
 	f.expect(`SELECT id FROM runs WHERE is_current ORDER BY id`, "queued running")
 	f.expect(`SELECT report FROM runs WHERE id = 'done' UNION ALL SELECT path FROM established_servers`, "{} .")
 	run, err := currentRun(t.Context(), f.db, 2, pull(3))
-	if diff := cmp.Diff(Run{ID: "running", Cause: cause, Target: pull(3), Current: true, Rerun: true, CheckRunID: 11, CreatedAt: 5}, run); err != nil || diff != "" {
+	if diff := cmp.Diff(Run{ID: "running", Cause: cause, Target: pull(3), Current: true, Rerun: true, CheckRunID: 11, CreatedAt: 5}, run); err != nil ||
+		diff != "" {
 		t.Error(err, diff)
 	}
 }

@@ -61,7 +61,8 @@ func (t Template[T]) Render(w http.ResponseWriter, r *http.Request, page Page, c
 		return err
 	}
 	Protect(w.Header())
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action "+formOrigins)
+	w.Header().Set("Content-Security-Policy",
+		"default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action "+formOrigins)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(max(page.Status, http.StatusOK))
 	_, _ = body.WriteTo(w) // The reader has left.

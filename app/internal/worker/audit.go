@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/policy"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
@@ -35,7 +36,7 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 		}
 	}
 	began := time.Now()
-	commits, err := w.GitHub.Fetch(ctx, a.github.API, a.Repo, wanted(a.Target), filepath.Join(dir, "git"))
+	commits, err := w.GitHub.Fetch(ctx, a.github.API, a.Repo, commitsFor(a.Target), filepath.Join(dir, "git"))
 	if err != nil {
 		return audited{}, &stepError{"fetching the commits", err}
 	}
@@ -47,12 +48,12 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	if err := w.noteProfile(ctx, commits.Profile); err != nil {
 		return audited{}, err
 	}
-	policy, err := w.adoptPolicy(ctx, a, commits)
+	found, err := w.adoptPolicy(ctx, a, commits)
 	if err != nil {
 		return audited{}, &stepError{"reading the policy", err}
 	}
-	done := audited{policy: policy.merged(), members: held}
-	if problem := policy.problem(); problem != nil {
+	done := audited{policy: found.Merged(), members: held}
+	if problem := found.Problem(); problem != nil {
 		done.Result = &scan.Result{Report: problem.Report()}
 		return done, nil
 	}
@@ -60,9 +61,7 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	if err != nil {
 		return audited{}, &stepError{"checking out the commits", err}
 	}
-	if trees.Defaults = policy.defaults.config.Policy; policy.own.content != nil {
-		trees.Fallback = &policy.own.config
-	}
+	trees.Defaults, trees.Fallback = found.Defaults(), found.Config()
 	if trees.Established, err = w.Store.EstablishedServers(ctx, a.Repo.ID); err != nil {
 		return audited{}, err
 	}
@@ -75,14 +74,14 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	if done.Plan, err = fix.NewPlan(ctx, fix.Word(done.Result), fix.Model{}, isNew); err != nil {
 		return audited{}, &stepError{"locating the fixes", err}
 	}
-	done.Report.PolicyOrigin = policy.origin()
-	done.Report.Notices = slices.Concat(held.notices(a.Target, done.Report), policy.notices(), done.Report.Notices)
+	done.Report.PolicyOrigin = found.Origin()
+	done.Report.Notices = slices.Concat(held.notices(a.Target, done.Report), found.Notices(), done.Report.Notices)
 	return done, w.Store.Establish(ctx, a.Run, established(a.Kind, done.Result))
 }
 
 // pullOf gives the run's own pull request. The default branch has none, and a merge group may not name one.
 func (w *Worker) pullOf(ctx context.Context, a *attempt) (gh.PullState, error) {
-	if pull, fresh := w.handovers.pulls.take(pullAt{a.Repo.ID, wanted(a.Target)}); fresh {
+	if pull, fresh := w.handovers.pulls.take(pullAt{a.Repo.ID, commitsFor(a.Target)}); fresh {
 		return pull, nil
 	}
 	seen, err := w.confirm(ctx, a)
@@ -92,7 +91,7 @@ func (w *Worker) pullOf(ctx context.Context, a *attempt) (gh.PullState, error) {
 	return a.github.Pull(ctx, a.Pull)
 }
 
-func wanted(target store.Target) gh.Pull {
+func commitsFor(target store.Target) gh.Pull {
 	commits := gh.Pull{HeadSHA: target.HeadSHA, BaseRef: target.BaseRef}
 	switch target.Kind {
 	case store.KindPull:
@@ -106,15 +105,15 @@ func wanted(target store.Target) gh.Pull {
 }
 
 // adoptPolicy reads the policy from the tip of the base branch, so that a pull request cannot lower its bar.
-func (w *Worker) adoptPolicy(ctx context.Context, a *attempt, commits gh.Commits) (policy, error) {
-	found, err := w.readPolicy(ctx, store.Branch{Repo: a.Repo, Name: a.BaseRef}, func() ([]byte, error) {
+func (w *Worker) adoptPolicy(ctx context.Context, a *attempt, commits gh.Commits) (policy.Policy, error) {
+	found, err := w.policies().Read(ctx, store.Branch{Repo: a.Repo, Name: a.BaseRef}, func() ([]byte, error) {
 		return commits.Git.ReadFile(ctx, commits.BaseTip, config.Path)
 	})
 	if err != nil {
 		return found, err
 	}
-	a.WritersAccept = found.writersAccept()
-	switch adopted, err := w.Store.UsePolicy(ctx, a.ID, found.digest(), a.WritersAccept); {
+	a.WritersAccept = found.WritersAccept()
+	switch adopted, err := w.Store.UsePolicy(ctx, a.ID, found.Digest(), a.WritersAccept); {
 	case err != nil:
 		return found, err
 	case !adopted && a.Decided:
@@ -122,7 +121,7 @@ func (w *Worker) adoptPolicy(ctx context.Context, a *attempt, commits gh.Commits
 	case !adopted:
 		return found, errNotYet
 	}
-	return found, w.saveValidConfigs(ctx, found)
+	return found, w.policies().SaveValid(ctx, found)
 }
 
 func export(ctx context.Context, commits gh.Commits, target store.Target, dir string) (trees scan.Trees, err error) {

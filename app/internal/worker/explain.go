@@ -24,7 +24,7 @@ const maxQuotedError = 2000
 
 // explain words an error for the pull request, where the host's paths and addresses do not belong.
 // It also says how many tries the error is worth.
-func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries int) {
+func explain(err error, runID string, diskFull bool) (problem audit.Problem, tries int) {
 	outage, down := errors.AsType[*sandbox.RegistryError](err)
 	toolchain, missing := errors.AsType[*build.ToolchainError](err)
 	switch {
@@ -34,16 +34,16 @@ func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries in
 		return audit.Problem{Title: "The audit took too long",
 			Message: "Building and listing all the servers took more than an hour. List fewer under `servers` in `" + config.Path + "`."}, 1
 	case missing:
-		return audit.Problem{Title: "The App's host lacks the server's language", Message: "The sandbox has no `" + toolchain.Program +
-			"`, which is no fault of this pull request. Ask the App's operator to install it or to use the Docker sandbox, then re-run the check."}, 1
+		return audit.Problem{Title: "The App's host lacks the server's language", Message: "The sandbox has no " + text.Quote(toolchain.Program) +
+			", which is no fault of this pull request. Ask the App's operator to install it or to use the Docker sandbox, then re-run the check."}, 1
 	case down:
 		return audit.Problem{Title: "A package registry is down", Message: fmt.Sprintf(
 			"A registry %s during the install, which is no fault of this pull request. Re-run the check once it is back. The App's log names it under run `%s`.",
-			outage.Answer, a.ID)}, installTries
-	case w.metFullDisk(err):
+			outage.Answer, runID)}, installTries
+	case diskFull:
 		return audit.Problem{Title: "The App's disk is full", Message: fmt.Sprintf(
 			"MCP Referee's host has run out of disk, which is no fault of this pull request. Ask the App's operator to make room, then re-run the check. "+
-				"The App's log has more under run `%s`.", a.ID)}, installTries
+				"The App's log has more under run `%s`.", runID)}, installTries
 	}
 	if tries = faultTries; ghapi.Status(err)/100 == 4 || errors.Is(err, errCrashes) {
 		tries = refusedTries
@@ -53,11 +53,11 @@ func (w *Worker) explain(err error, a *attempt) (problem audit.Problem, tries in
 		step = failed.step
 	}
 	return audit.Problem{Title: "A fault in MCP Referee", Message: fmt.Sprintf("MCP Referee failed while %s, which is no fault of this pull request. "+
-		"Re-run the check. If it fails again, the App's operator finds the cause in its log under run `%s`.", step, a.ID)}, tries
+		"Re-run the check. If it fails again, the App's operator finds the cause in its log under run `%s`.", step, runID)}, tries
 }
 
-// metFullDisk also looks at the disk, since git gives its errors only as text.
-func (w *Worker) metFullDisk(err error) bool {
+// isDiskFull reports whether err comes of a full disk. It also measures the disk, since git gives its errors only as text.
+func (w *Worker) isDiskFull(err error) bool {
 	room, unknown := disk.Measure(w.ScratchDir)
 	return errors.Is(sandbox.WithDiskFull(err), sandbox.ErrHostDiskFull) || unknown == nil && room.Lack() != "" && ghapi.Status(err) == 0
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/policy"
 	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/config"
@@ -84,7 +85,7 @@ func (w *Worker) reconcileBranch(ctx context.Context, t *task, args store.LookJo
 		if err := w.rejudge(ctx, t, branch, tip, args.Options.Again); err != nil || !args.Baseline {
 			return err
 		}
-		if strings.EqualFold(branch.Repo.Name, defaultsRepo) {
+		if strings.EqualFold(branch.Repo.Name, policy.DefaultsRepo) {
 			if err := w.lookAtBases(ctx, t); err != nil {
 				return err
 			}
@@ -95,14 +96,14 @@ func (w *Worker) reconcileBranch(ctx context.Context, t *task, args store.LookJo
 }
 
 func (w *Worker) rejudge(ctx context.Context, t *task, branch store.Branch, tip string, all bool) error {
-	policy, err := w.readPolicy(ctx, branch, func() ([]byte, error) { return t.github.File(ctx, tip, config.Path) })
+	found, err := w.policies().Read(ctx, branch, func() ([]byte, error) { return t.github.File(ctx, tip, config.Path) })
 	if err != nil {
 		return err
 	}
-	if err := w.saveValidConfigs(ctx, policy); err != nil {
+	if err := w.policies().SaveValid(ctx, found); err != nil {
 		return err
 	}
-	return w.Store.Rejudge(ctx, t.cause, branch.Name, policy.digest(), all)
+	return w.Store.Rejudge(ctx, t.cause, branch.Name, found.Digest(), all)
 }
 
 // lookAtBases follows what may be a change to the organisation's defaults.

@@ -48,7 +48,7 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 		})
 	}
 	if err != nil {
-		problem, tries := w.explain(err, a)
+		problem, tries := explain(err, a.ID, w.isDiskFull(err))
 		_, limited := gh.RetryAfter(err)
 		if limited || ctx.Err() != nil || errors.Is(err, errNotYet) || errors.Is(err, errSuperseded) || len(a.job.Errors)+1 < tries {
 			return err

@@ -17,6 +17,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/gh/fake/faketest"
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
+	"github.com/mcp-referee/mcp-referee/app/internal/policy"
 	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
@@ -179,19 +180,19 @@ func TestASupersededRunPublishesNothingThoughNoEventHasToldOfIt(t *testing.T) {
 
 func TestABrokenConfigFallsBackOnTheLastValidOne(t *testing.T) {
 	f := newFixture(t)
-	read := func(file string) policy {
-		found, err := f.readPolicy(t.Context(), store.Branch{Repo: f.cause.Repo, Name: "a`b"}, func() ([]byte, error) { return []byte(file), nil })
-		f.must(errors.Join(err, f.saveValidConfigs(t.Context(), found)))
+	read := func(file string) policy.Policy {
+		found, err := f.policies().Read(t.Context(), store.Branch{Repo: f.cause.Repo, Name: "a`b"}, func() ([]byte, error) { return []byte(file), nil })
+		f.must(errors.Join(err, f.policies().SaveValid(t.Context(), found)))
 		return found
 	}
-	if read("gaet: {}").problem() == nil {
+	if read("gaet: {}").Problem() == nil {
 		t.Error("without a valid config there is a policy")
 	}
 	valid, broken := read("gate: {accept: admin}"), read("gaet: {}")
-	if broken.digest() != valid.digest() || broken.writersAccept() || len(broken.notices()) != 1 {
+	if broken.Digest() != valid.Digest() || broken.WritersAccept() || len(broken.Notices()) != 1 {
 		t.Errorf("the fallback is %+v", broken)
 	}
-	if origin := valid.origin(); !strings.HasSuffix(origin, " on `a'b`.") {
+	if origin := valid.Origin(); !strings.HasSuffix(origin, " on `a'b`.") {
 		t.Error(origin)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/metrics"
+	"github.com/mcp-referee/mcp-referee/app/internal/policy"
 	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
@@ -77,6 +78,8 @@ func (w *Worker) Workers() *river.Workers {
 	}))
 	return workers
 }
+
+func (w *Worker) policies() policy.Reader { return policy.Reader{Store: w.Store, GitHub: w.GitHub} }
 
 // Close removes the checkouts that were kept for jobs which this process will now not work.
 func (w *Worker) Close() { w.handovers.audits.clear() }

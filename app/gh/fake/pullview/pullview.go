@@ -23,7 +23,7 @@ var (
 )
 
 type view struct {
-	Repo     *fake.Repo
+	Repo     string
 	Number   int
 	Title    string
 	Checks   []fake.CheckRun
@@ -40,7 +40,7 @@ func Route(routes *http.ServeMux, repo *fake.Repo, pull *fake.Pull, title string
 	repoPath := "/" + repo.Owner + "/" + repo.Name
 	pullPath = fmt.Sprint(repoPath, "/pull/", pull.Number)
 	routes.HandleFunc("GET "+pullPath, func(w http.ResponseWriter, r *http.Request) {
-		shown, err := look(repo, pull, title)
+		shown, err := newView(repo, pull, title)
 		if err == nil {
 			err = pullPage.Render(w, r, web.Page{Title: report.Visible(title), Wide: true}, shown)
 		}
@@ -61,8 +61,11 @@ func Route(routes *http.ServeMux, repo *fake.Repo, pull *fake.Pull, title string
 	return pullPath
 }
 
-func look(repo *fake.Repo, pull *fake.Pull, title string) (view, error) {
-	shown := view{Repo: repo, Number: pull.Number, Title: title, Checks: repo.CheckRuns(pull.HeadSHA()), Comments: pull.Comments(), Reviews: pull.Reviews()}
+func newView(repo *fake.Repo, pull *fake.Pull, title string) (view, error) {
+	shown := view{
+		Repo: repo.Owner + "/" + repo.Name, Number: pull.Number, Title: title,
+		Checks: repo.CheckRuns(pull.HeadSHA()), Comments: pull.Comments(), Reviews: pull.Reviews(),
+	}
 	for _, check := range shown.Checks {
 		shown.Unplaced = append(shown.Unplaced, check.Annotations...)
 	}

@@ -25,12 +25,14 @@ func TestMarkdownKeepsTheAppsTagsAndShowsOthersAsText(t *testing.T) {
 
 func TestRemarksStandUnderTheirLines(t *testing.T) {
 	f := parseFile(fake.ChangedFile{Path: "a.ts", Patch: "@@ -1,2 +1,2 @@\n one\n-two\n+2\n@@ -9 +9,2 @@\n nine\n+ten\n\\ No newline at end of file"})
-	if !f.annotate(fake.Annotation{Path: "a.ts", EndLine: 2}) || f.annotate(fake.Annotation{Path: "a.ts", EndLine: 5}) || f.annotate(fake.Annotation{Path: "b.ts", EndLine: 2}) {
+	if !f.annotate(fake.Annotation{Path: "a.ts", EndLine: 2}) || f.annotate(fake.Annotation{Path: "a.ts", EndLine: 5}) ||
+		f.annotate(fake.Annotation{Path: "b.ts", EndLine: 2}) {
 		t.Error("an annotation is misplaced")
 	}
 	f.comment(fake.ReviewComment{Path: "a.ts", StartLine: 9, Line: 10, Body: "```suggestion\n<10>\n```"})
 	const want = `<div class="removed"><span>-nine</span></div><div class="removed"><span>-ten</span></div><div class="added"><span>+&lt;10&gt;</span></div>`
-	if annotated, commented := f.Lines[3], f.Lines[6]; len(annotated.Annotations) != 1 || len(commented.Comments) != 1 || !strings.Contains(string(commented.Comments[0].Body), want) {
+	if annotated, commented := f.Lines[3], f.Lines[6]; len(annotated.Annotations) != 1 ||
+		len(commented.Comments) != 1 || !strings.Contains(string(commented.Comments[0].Body), want) {
 		t.Errorf("got %+v", f.Lines)
 	}
 }

@@ -9,8 +9,8 @@ import (
 // maxStatements is well over what the store and the queue use. Only lists of varying length make more.
 const maxStatements = 200
 
-// preparing makes connections that keep their prepared statements, since parsing is otherwise a
-// third of SQLite's work. PostgreSQL's driver does this itself.
+// preparing makes connections that keep their prepared statements, since parsing each time
+// doubles the wait of webhooks under load. PostgreSQL's driver does this itself.
 type preparing struct{ driver.Connector }
 
 func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
