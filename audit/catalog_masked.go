@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // MaskedCatalog is a catalog that is parsed and has a mask in place of each credential, so that any
@@ -22,6 +23,8 @@ type MaskedCatalog struct {
 	otherEra  *MaskedCatalog
 	// masks has an entry for each text that holds a mask or the likeness of one.
 	masks map[string]secret.Masks
+	// stdoutLines indexes the stray lines of every era by their digests, when first asked.
+	stdoutLines func() map[string]string
 }
 
 // ItemKey names an item, or with KindServer and no name the server itself.
@@ -75,6 +78,22 @@ func (c *MaskedCatalog) Observed() Observations {
 		return Observations{}
 	}
 	return *c.raw.Observations
+}
+
+// StdoutDigest is the digest of a finding about a stray line on stdout. It is the same on every run.
+func StdoutDigest(line string) string { return text.Digest(text.WithoutVaryingParts(line)) }
+
+// StdoutLine gives the stray line of any era that has the digest, or "".
+func (c *MaskedCatalog) StdoutLine(digest string) string { return c.stdoutLines()[digest] }
+
+func (c *MaskedCatalog) indexStdout() map[string]string {
+	lines := map[string]string{}
+	for _, era := range c.Eras() {
+		for _, line := range era.Observed().StdoutNoise {
+			lines[StdoutDigest(line)] = line
+		}
+	}
+	return lines
 }
 
 // Eras gives the catalog itself and then, for a server that speaks both eras, what a client of the

@@ -42,6 +42,7 @@ func (c *Catalog) Mask() *MaskedCatalog {
 		return nil
 	}
 	out := &MaskedCatalog{raw: *c, lists: map[Kind][]Item{}, positions: map[ItemKey]int{}, masks: map[string]secret.Masks{}}
+	out.stdoutLines = sync.OnceValue(out.indexStdout)
 	m := masker{from: c, to: out, tools: sync.OnceValues(c.toolScanner)}
 	root, raw := c.file.tree(), &out.raw
 	own := func(value *json.RawMessage, key string) *jsontree.Value {

@@ -170,7 +170,7 @@ func (b *Build) List(ctx context.Context, start Start) (Listing, error) {
 func (b *Build) Call(ctx context.Context, listed Listing, calls []audit.Call) (answers []contract.Transcript, fault error) {
 	collector := b.Collector
 	collector.Dial = b.connect(listed.Start, &fault).dial
-	answers = collector.Call(ctx, listed.Catalog.Raw(), calls)
+	answers = collector.Call(ctx, listed.Catalog, calls)
 	return answers, fault
 }
 

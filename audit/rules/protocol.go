@@ -52,7 +52,7 @@ var protocolRules = []Rule{
 		After:   `{"observations":{}}`,
 		check: func(s *server, report func(defect)) {
 			for _, line := range s.Observed().StdoutNoise {
-				report(defect{digest: text.Digest(text.WithoutVaryingParts(line)),
+				report(defect{digest: audit.StdoutDigest(line),
 					message: fmt.Sprintf(
 						"The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
 			}

@@ -31,5 +31,5 @@ func (s Scanner) callUnconfined(ctx context.Context, collector *mcp.Collector, h
 		return contract.Calls{NotRun: notConfined}
 	}
 	s.progress("making %s of the policy", text.Count(len(calls), "call"))
-	return contract.Calls{Transcripts: collector.Call(ctx, head.Catalog.Raw(), calls)}
+	return contract.Calls{Transcripts: collector.Call(ctx, head.Catalog, calls)}
 }

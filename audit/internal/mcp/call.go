@@ -34,14 +34,14 @@ type toolCall struct {
 
 // Call makes calls of the tools of a server that gave the catalog. Each gets instances of its own,
 // so none can spoil another. As with Collect, the caller must check ctx.
-func (c Collector) Call(ctx context.Context, catalog *audit.Catalog, calls []audit.Call) []contract.Transcript {
+func (c Collector) Call(ctx context.Context, catalog *audit.MaskedCatalog, calls []audit.Call) []contract.Transcript {
 	c.Brief, c.Listening = true, nil // An instance is waited for only if it lacks the tool.
 	k := &caller{Collector: c, room: maxAnswerBytes}
 	// The newest era comes first, and the other serves a tool that only it lists.
-	if slices.ContainsFunc(catalog.Observations.Protocols, func(version string) bool { return !revision.Before(version, revision.Modern) }) {
+	if slices.ContainsFunc(catalog.Observed().Protocols, func(version string) bool { return !revision.Before(version, revision.Modern) }) {
 		k.eras = append(k.eras, eitherEra(c.Timeout))
 	}
-	if len(k.eras) == 0 || catalog.Observations.OtherEra != nil {
+	if len(k.eras) == 0 || len(catalog.Eras()) > 1 {
 		k.eras = append(k.eras, legacyEra)
 	}
 	var transcripts []contract.Transcript

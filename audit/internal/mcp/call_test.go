@@ -29,7 +29,7 @@ func callAll(t *testing.T, dial Dial, calls ...audit.Call) (*audit.Catalog, []co
 	if failure != nil {
 		t.Fatal(failure.Message)
 	}
-	return catalog, collector.Call(t.Context(), catalog, calls)
+	return catalog, collector.Call(t.Context(), catalog.Mask(), calls)
 }
 
 func remote(t *testing.T, address string) Dial {

@@ -61,7 +61,7 @@ func TestALateToolIsListedInBothErasAndCanBeCalled(t *testing.T) {
 		if other := toolNames(catalog.Observations.OtherEra); other != "a b" || strings.Contains(violationsOf(catalog), string(protocol.ListVaries)) {
 			t.Errorf("the other era lists %q, and the violations are %s", other, violationsOf(catalog))
 		}
-		if answer := collector.Call(t.Context(), catalog, []audit.Call{{Tool: "b", Arguments: []byte("{}")}})[0].Complete[0]; answer.Fault != "" {
+		if answer := collector.Call(t.Context(), catalog.Mask(), []audit.Call{{Tool: "b", Arguments: []byte("{}")}})[0].Complete[0]; answer.Fault != "" {
 			t.Errorf("when called, the server %s", answer.Fault)
 		}
 	})

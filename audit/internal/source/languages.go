@@ -1,13 +1,13 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/golang"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/javascript"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/python"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -60,7 +60,7 @@ func newTask(request Request) task {
 
 // search is the work of the child process.
 func search(files *workspace.Workspace, t task, unsealed error) reply {
-	in := locator.Input{Files: files, Anchors: t.Anchors, Listing: match.NewListing(t.Catalog)}
+	in := locator.Input{Files: files, Anchors: t.Anchors, Catalog: cmp.Or(t.Catalog, &audit.Catalog{}).Mask()}
 	matches, limitHit := locator.Search(in, t.Dir, t.Queries, newLanguages(in, unsealed))
 	return reply{Matches: matches, LimitHit: limitHit}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -40,7 +39,7 @@ func fixAndList(t *testing.T, root string, relist func() *audit.Catalog, finding
 	must(t, Write(root, Edits(result.Splices)))
 	catalog := relist()
 	for _, finding := range findings {
-		listed := match.NewListing(catalog).Items(finding.Kind)[finding.Name].Raw()
+		listed := catalog.Mask().Find(finding.Kind, finding.Name).Raw()
 		if finding.Kind == audit.KindServer {
 			listed, _ = json.Marshal(audit.Catalog{Instructions: catalog.Instructions})
 		}

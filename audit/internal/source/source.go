@@ -31,7 +31,7 @@ type Request struct {
 	// Findings should be all of the server's: a declaration that several tools share is edited
 	// only if each of them asks for the same change.
 	Findings []audit.Finding
-	// Catalog is what the server listed. It may be nil.
+	// Catalog is what the server listed, in the form that the child process can be sent. It may be nil.
 	Catalog *audit.Catalog
 }
 

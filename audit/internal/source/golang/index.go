@@ -36,7 +36,7 @@ type batch struct {
 func NewIndex(in locator.Input) *Index {
 	wanted := listedNames{}
 	for _, kind := range slices.Backward(audit.ListKinds()) {
-		for name := range in.Listing.Items(kind) {
+		for _, name := range in.Names(kind) {
 			wanted[name] = kind
 		}
 	}

@@ -77,9 +77,9 @@ func (x *Index) server() (*declaration, bool) {
 func (x *Index) namesServer(d *declaration) int {
 	names := slices.DeleteFunc(d.names(), func(name *value) bool { return !name.isText() })
 	switch {
-	case len(names) == 0 || x.Listing.ServerName == "":
+	case len(names) == 0 || x.ServerName() == "":
 		return 0
-	case slices.ContainsFunc(names, func(name *value) bool { return name.text == x.Listing.ServerName }):
+	case slices.ContainsFunc(names, func(name *value) bool { return name.text == x.ServerName() }):
 		return 1
 	}
 	return -1

@@ -45,9 +45,9 @@ func (x *Index) servers(b *batch) []*declaration {
 		return nil
 	}
 	home := x.firstToolFile(b)
-	if name := x.Listing.ServerName; name != "" {
+	if name := x.ServerName(); name != "" {
 		found = locator.Prefer(found, func(d *declaration) bool { return d.name.Matches(name) })
-		if !found[0].name.Matches(name) && home == "" && len(x.Listing.Items(audit.KindTool)) > 0 {
+		if !found[0].name.Matches(name) && home == "" && len(x.Catalog.Items(audit.KindTool)) > 0 {
 			return nil
 		}
 	}

@@ -5,7 +5,6 @@
 package locator
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -64,18 +63,28 @@ type Input struct {
 	Files *workspace.Workspace
 	// Anchors are files that stand for the server, best first.
 	Anchors []string
-	Listing match.Listing
+	// Catalog is never nil. It tells rival declarations of one name apart, and shows whether a schema in
+	// the source is the one that was listed.
+	Catalog *audit.MaskedCatalog
 }
 
 // Listed is an item as the server listed it, or nil.
 func (in Input) Listed(kind audit.Kind, name string) *jsontree.Value {
-	return in.Listing.Items(kind)[name]
+	return in.Catalog.Find(kind, name)
 }
 
 // Names lists the names of the listed items of a kind, in order.
 func (in Input) Names(kind audit.Kind) []string {
-	return slices.Sorted(maps.Keys(in.Listing.Items(kind)))
+	var names []string
+	for _, item := range in.Catalog.Items(kind) {
+		names = append(names, item.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
+
+// ServerName is the name in serverInfo, or "".
+func (in Input) ServerName() string { return in.Catalog.ServerInfo().Get("name").Text() }
 
 // IsAnchor reports whether a file stands for the server.
 func (in Input) IsAnchor(name string) bool { return slices.Contains(in.Anchors, name) }
@@ -147,5 +156,5 @@ func (in Input) printedLine(q Query) string {
 	if q.Target != audit.TargetStdoutLine {
 		return ""
 	}
-	return in.Listing.Noise(q.Digest)
+	return in.Catalog.StdoutLine(q.Digest)
 }

@@ -60,7 +60,7 @@ func (s *searcher) placeServerFindings(written []string) {
 			continue
 		}
 		if byText == nil {
-			byText = new(textsearch.Constructor(s.Files, s.nearestFirst(written), home, s.Listing.ServerName))
+			byText = new(textsearch.Constructor(s.Files, s.nearestFirst(written), home, s.ServerName()))
 		}
 		s.matches[i] = *byText
 	}

@@ -46,7 +46,7 @@ type Index struct {
 func NewIndex(in locator.Input) *Index {
 	l := newLoader(in.Files)
 	return &Index{
-		Input: in, loader: l, scanner: newScanner(l, in.Listing),
+		Input: in, loader: l, scanner: newScanner(l, in.Catalog),
 		isMarked: map[*workspace.File]bool{}, styles: map[*workspace.File]style{},
 		usage: usage{names: map[*declaration][]string{}, traced: map[*declaration]bool{}, prepared: map[string]bool{}},
 	}

@@ -22,7 +22,7 @@ var mayDeclare = regexp.MustCompile(`[Tt]ool|[Pp]rompt|[Rr]esource|[Ss]chema|reg
 // scanner collects declarations. It reads a wrapper once for each call and a loop once for each item.
 type scanner struct {
 	*evaluator
-	listing match.Listing
+	catalog *audit.MaskedCatalog
 	scanned map[*workspace.File]bool
 	// file is being scanned. What is found belongs to it, even if a wrapper lies in another.
 	file            *workspace.File
@@ -44,9 +44,9 @@ type identity struct {
 	at, site, handler *syntax.Node
 }
 
-func newScanner(l *loader, listing match.Listing) *scanner {
+func newScanner(l *loader, catalog *audit.MaskedCatalog) *scanner {
 	return &scanner{
-		evaluator: &evaluator{loader: l}, listing: listing,
+		evaluator: &evaluator{loader: l}, catalog: catalog,
 		scanned: map[*workspace.File]bool{}, suggests: map[*syntax.Node]bool{}, byStem: map[string][]*declaration{},
 		byFile:  map[*workspace.File][]*declaration{},
 		foundIn: map[*declaration]*workspace.File{}, seen: map[identity]*declaration{}, mounts: map[*syntax.Node][]mount{},

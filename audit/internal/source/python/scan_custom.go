@@ -32,7 +32,7 @@ func (s *scanner) readRecord(r record, kind audit.Kind) {
 }
 
 func (s *scanner) isListed(name match.Pattern) bool {
-	return s.listing.Items(audit.KindTool)[string(name)] != nil || s.listing.Items(audit.KindPrompt)[string(name)] != nil
+	return s.catalog.Find(audit.KindTool, string(name)) != nil || s.catalog.Find(audit.KindPrompt, string(name)) != nil
 }
 
 // row notes parts that are given by position, as in ("name", "Description.", schema, handler).

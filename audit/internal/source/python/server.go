@@ -86,9 +86,9 @@ func (x *Index) Server(initializes bool) locator.Server {
 	rivals := slices.DeleteFunc(slices.Clone(x.scanner.servers), func(c constructor) bool {
 		return !x.inBatch[c.call.File] || c.initializes && !initializes
 	})
-	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.MatchesVisibly(x.Listing.ServerName) })
+	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.MatchesVisibly(x.ServerName()) })
 	rivals = locator.Prefer(rivals, func(c constructor) bool { return len(x.scanner.mounts[c.call]) == 0 })
-	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.Whole() && c.name.MatchesVisibly(x.Listing.ServerName) })
+	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.Whole() && c.name.MatchesVisibly(x.ServerName()) })
 	rivals = locator.Prefer(rivals, func(c constructor) bool { return x.IsAnchor(c.call.File.Path) })
 	if len(rivals) == 0 {
 		return locator.Server{}
