@@ -14,7 +14,7 @@ import (
 // ExportWorkTree copies the files that a commit of everything would hold into a new folder, so
 // ignored secrets and stale build output stay behind.
 func (r *Repo) ExportWorkTree(ctx context.Context, dir string) error {
-	source, err := os.OpenRoot(r.dir)
+	source, err := files.Open(r.dir)
 	if err != nil {
 		return err
 	}
@@ -63,20 +63,20 @@ func (r *Repo) workTreeNames(ctx context.Context) ([]string, error) {
 }
 
 // copyFile passes over what git still lists but is gone, a submodule, or behind a symlink.
-func copyFile(source *os.Root, name string, target *folder) error {
-	_, parentErr := files.Stat(source, path.Dir(name))
-	info, err := source.Lstat(name)
+func copyFile(source *files.Dir, name string, target *folder) error {
+	_, parentErr := source.Stat(path.Dir(name))
+	info, err := source.Root.Lstat(name)
 	switch {
 	case os.IsPermission(err):
 		return err
 	case parentErr == nil && err == nil && info.Mode()&fs.ModeSymlink != 0:
-		link, err := source.Readlink(name)
+		link, err := source.Root.Readlink(name)
 		if err != nil {
 			return err
 		}
 		return target.add(name, fs.ModeSymlink, info.Size(), strings.NewReader(link))
 	case parentErr == nil && err == nil && info.Mode().IsRegular():
-		file, err := source.Open(name)
+		file, err := source.Root.Open(name)
 		if err != nil {
 			return err
 		}

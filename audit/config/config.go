@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -236,12 +235,12 @@ func readRulePattern(n node) string {
 
 // ReadFile gives the config file of the checkout in dir, or nil if it has none. It follows no symlink.
 func ReadFile(dir string) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
+	root, err := files.Open(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	content, err := files.Read(root, Path, maxFileBytes)
+	content, err := root.Read(Path, maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

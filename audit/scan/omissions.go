@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func (t *Trees) omissions(audited []recipe.Server) (notices []string, err error)
 			"since `servers` in `%s` does not list it. Add it there.",
 			text.Quote(server.Name), text.Quote(server.Recipe.Path), t.configName()))
 	}
-	root, err := os.OpenRoot(t.Head)
+	root, err := files.Open(t.Head)
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +49,9 @@ func (t *Trees) omissions(audited []recipe.Server) (notices []string, err error)
 	return notices, nil
 }
 
-func isLFSPointer(root *os.Root, path string) bool {
+func isLFSPointer(root *files.Dir, path string) bool {
 	const mostPointerBytes = 1024
-	content, _ := files.Read(root, path, mostPointerBytes)
+	content, _ := root.Read(path, mostPointerBytes)
 	return bytes.HasPrefix(content, []byte("version https://git-lfs.github.com/spec/"))
 }
 

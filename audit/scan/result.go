@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -96,12 +95,7 @@ func (r *Result) Base(n int) *audit.Server {
 // there. It gives none for a symlink, a large file, or one whose lines the masks would renumber.
 func (r *Result) SourceLines(file string) []string {
 	const maxBytes = 512 << 10
-	root, err := os.OpenRoot(r.Root)
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	content, err := files.Read(root, file, maxBytes)
+	content, err := files.Read(r.Root, file, maxBytes)
 	if err != nil {
 		return nil
 	}

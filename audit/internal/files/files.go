@@ -4,6 +4,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -11,41 +12,101 @@ import (
 	"syscall"
 )
 
-// Stat describes name within root. A symlink anywhere on the way to it is an error.
-func Stat(root *os.Root, name string) (fs.FileInfo, error) {
-	var info fs.FileInfo
-	reached := ""
-	for part := range strings.SplitSeq(path.Clean(name), "/") {
-		reached = path.Join(reached, part)
-		var err error
-		if info, err = root.Lstat(reached); errors.Is(err, syscall.ENOTDIR) {
-			return nil, fs.ErrNotExist
-		} else if err != nil {
-			return nil, err
+// Dir is an open folder. It is not safe for concurrent use.
+type Dir struct {
+	// Root keeps paths inside the folder, but follows the symlinks that stay there.
+	Root *os.Root
+	// plain holds the folders that are known to have no symlink on the way to them.
+	plain map[string]bool
+}
+
+// Open opens the folder at a host path.
+func Open(dir string) (*Dir, error) {
+	root, err := os.OpenRoot(dir)
+	return &Dir{root, map[string]bool{".": true}}, err
+}
+
+// Close releases the folder.
+func (d *Dir) Close() error { return d.Root.Close() }
+
+// Stat describes a file. A symlink anywhere on the way to it is an error.
+func (d *Dir) Stat(name string) (info fs.FileInfo, err error) {
+	name, reached := path.Clean(name), ""
+	for part := range strings.SplitSeq(name, "/") {
+		if reached = path.Join(reached, part); d.plain[reached] && reached != name {
+			continue
 		}
-		if info.Mode()&fs.ModeSymlink != 0 {
+		switch info, err = d.Root.Lstat(reached); {
+		case errors.Is(err, syscall.ENOTDIR):
+			return nil, fs.ErrNotExist
+		case err != nil:
+			return nil, err
+		case info.Mode()&fs.ModeSymlink != 0:
 			return nil, fmt.Errorf("%s is a symlink, and none is followed", reached)
+		case info.IsDir():
+			d.plain[reached] = true
 		}
 	}
 	return info, nil
 }
 
-// Exists reports whether name is a regular file within root.
-func Exists(root *os.Root, name string) bool {
-	info, err := Stat(root, name)
-	return err == nil && info.Mode().IsRegular()
+// StatFile is Stat for a regular file.
+func (d *Dir) StatFile(name string) (fs.FileInfo, error) {
+	info, err := d.Stat(name)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	return info, err
+}
+
+// OpenFile opens a regular file.
+func (d *Dir) OpenFile(name string, flag int) (*os.File, fs.FileInfo, error) {
+	info, err := d.StatFile(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A pipe or a symlink may have taken the file's place since the check.
+	file, err := d.Root.OpenFile(name, flag|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
+		return nil, nil, errors.Join(fmt.Errorf("%s was replaced while it was opened", name), file.Close())
+	}
+	return file, info, nil
+}
+
+// TooLargeError is Read's error for a file over its limit.
+type TooLargeError struct {
+	Name        string
+	Size, Limit int64
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("%s is larger than %d KiB", e.Name, e.Limit>>10)
 }
 
 // Read gives the content of a regular file of at most limit bytes.
-func Read(root *os.Root, name string, limit int64) ([]byte, error) {
-	info, err := Stat(root, name)
-	switch {
-	case err != nil:
+func (d *Dir) Read(name string, limit int64) ([]byte, error) {
+	file, info, err := d.OpenFile(name, os.O_RDONLY)
+	if err != nil {
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%s is larger than %d KiB", name, limit>>10)
 	}
-	return root.ReadFile(name)
+	defer file.Close()
+	if info.Size() > limit {
+		return nil, &TooLargeError{name, info.Size(), limit}
+	}
+	content := make([]byte, info.Size())
+	n, err := io.ReadFull(file, content)
+	return content[:n], err
+}
+
+// Read is Dir.Read for one file of the folder at a host path.
+func Read(dir, name string, limit int64) ([]byte, error) {
+	d, err := Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	return d.Read(name, limit)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -42,7 +41,7 @@ func (t *tree) complete(entry config.Server) Server {
 
 	refusal := t.dockerfileRefusal(entry, p, server)
 	server.Unsupported = ""
-	switch info, err := files.Stat(t.root, entry.Path); {
+	switch info, err := t.root.Stat(entry.Path); {
 	case err != nil || !info.IsDir():
 		server.Unsupported = fmt.Sprintf("Its `path`, %s, is not a folder of the repository. Correct it in `%s`.", text.Quote(entry.Path), config.Path)
 	case entry.Dockerfile != "" && !t.has(".", entry.Dockerfile):

@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -219,9 +218,9 @@ func (t *tree) buildContext(dockerfile string) string {
 }
 
 func (t *tree) hasMatch(pattern string) bool {
-	if _, err := files.Stat(t.root, pattern); err == nil || t.pastDeadline() {
+	if _, err := t.root.Stat(pattern); err == nil || t.pastDeadline() {
 		return err == nil
 	}
-	matches, _ := fs.Glob(t.root.FS(), pattern) // A bad pattern has none.
+	matches, _ := fs.Glob(t.root.Root.FS(), pattern) // A bad pattern has none.
 	return len(matches) > 0
 }

@@ -125,7 +125,7 @@ func (t *tree) copied(file, context string, sources []string) func(name string) 
 			source = path.Dir(fixed)
 		}
 		source = path.Clean("/" + source)[1:]
-		if info, err := t.root.Lstat(path.Join(context, source)); source == "" || len(sources) > maxGlobs || err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := t.root.Root.Lstat(path.Join(context, source)); source == "" || len(sources) > maxGlobs || err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			patterns = []string{"**"}
 			break
 		}

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-
-	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 )
 
 const (
@@ -34,7 +32,7 @@ func (in *inputs) add(dir string, names ...string) {
 		if _, taken := in.content[name]; taken || in.incomplete {
 			continue
 		}
-		switch content, err := files.Read(in.tree.root, name, maxInputBytes); {
+		switch content, err := in.tree.root.Read(name, maxInputBytes); {
 		case err == nil:
 			in.put(name, content)
 		case !errors.Is(err, fs.ErrNotExist):

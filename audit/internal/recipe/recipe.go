@@ -3,11 +3,11 @@ package recipe
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/files"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -53,7 +53,7 @@ type File struct {
 
 // Find gives the configured servers, completed by detection, or the detected ones if none is.
 func Find(dir string, configured []config.Server) ([]Server, error) {
-	root, err := os.OpenRoot(dir)
+	root, err := files.Open(dir)
 	if err != nil {
 		return nil, err
 	}

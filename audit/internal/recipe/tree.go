@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ const (
 
 // tree is a checkout's regular files. It holds no symlink.
 type tree struct {
-	root *os.Root
+	root *files.Dir
 	// dirs lists the folders, each before those within it, and names their files.
 	dirs  []string
 	names map[string][]string
@@ -49,14 +48,14 @@ type tree struct {
 
 var installedFolder = lazy.Regexp(`^(\.git|node_modules|\.?venv|site-packages|__pycache__)$`)
 
-func readTree(root *os.Root) (*tree, error) {
+func readTree(root *files.Dir) (*tree, error) {
 	t := &tree{
 		root: root, names: map[string][]string{}, deadline: time.Now().Add(maxSearchTime),
 		manifests: map[string]*jsontree.Value{}, nodeWorkspaces: map[string]*nodeWorkspace{},
 		pyprojects: map[string]*pyproject{}, pythonWorkspaces: map[string]*pythonWorkspace{},
 		goPackages: map[string]*goPackage{},
 	}
-	err := fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(root.Root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil && name == ".":
 			return err
@@ -74,7 +73,10 @@ func readTree(root *os.Root) (*tree, error) {
 
 func (t *tree) pastDeadline() bool { return time.Now().After(t.deadline) }
 
-func (t *tree) has(dir, name string) bool { return files.Exists(t.root, path.Join(dir, name)) }
+func (t *tree) has(dir, name string) bool {
+	_, err := t.root.StatFile(path.Join(dir, name))
+	return err == nil
+}
 
 // first gives the first of names that is a file in dir, or "".
 func (t *tree) first(dir string, names ...string) string {
@@ -103,7 +105,7 @@ func (t *tree) text(name string, limit int64) string {
 	if t.pastDeadline() {
 		return ""
 	}
-	content, _ := files.Read(t.root, name, limit)
+	content, _ := t.root.Read(name, limit)
 	content, _ = text.Decode(content)
 	return string(content)
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox/seal"
 )
 
-// childArgument, as the only argument, makes any program that links this package the parser.
+// childArgument, as the only argument, makes a program that calls RunParser the parser.
 const childArgument = "--internal-mcp-referee-source-parser"
 
 const (
@@ -28,8 +28,8 @@ const (
 	maxReasonBytes = 200
 )
 
-// This runs before main and before any test, so neither has to know about the child.
-func init() {
+// RunParser serves as the parser and exits, if this process was started as that. Otherwise it returns.
+func RunParser() {
 	if len(os.Args) != 2 || os.Args[1] != childArgument {
 		return
 	}

@@ -24,7 +24,13 @@ const (
 	unsealedChild  = "--unsealed-child"
 )
 
-func init() {
+func TestMain(m *testing.M) {
+	RunParser()
+	runOtherChild()
+	m.Run()
+}
+
+func runOtherChild() {
 	if len(os.Args) < 2 {
 		return
 	}

@@ -33,7 +33,7 @@ func (f *Folder) Replace(revisions []Revision) error {
 		for _, r := range rewrites {
 			_ = r.handle.Close() // What was written is synced.
 			if r.backup != "" {
-				_ = f.root.Remove(r.backup)
+				_ = f.dir.Root.Remove(r.backup)
 			}
 		}
 	}()
@@ -70,7 +70,10 @@ func withoutPath(err error) error {
 
 func (f *Folder) openToWrite(revision Revision) (*rewrite, error) {
 	name := revision.File.Path
-	handle, info, err := f.open(name, os.O_WRONLY)
+	if !isSource(name) {
+		return nil, fmt.Errorf("could not open %q: %w", name, fs.ErrInvalid)
+	}
+	handle, info, err := f.dir.OpenFile(name, os.O_WRONLY)
 	// Root may write to anything, but the mode still says what the owner wants.
 	if err == nil && info.Mode()&0o222 == 0 {
 		err = errors.Join(fs.ErrPermission, handle.Close())
@@ -87,7 +90,7 @@ func (f *Folder) openToWrite(revision Revision) (*rewrite, error) {
 // backUp keeps the old text on the disk, in case the program or the machine stops during the write.
 func (f *Folder) backUp(r *rewrite) error {
 	name := r.File.Path + ".mcp-referee-" + rand.Text()[:8] + ".orig"
-	handle, err := f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	handle, err := f.dir.Root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
