@@ -2,7 +2,6 @@ package audit
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -37,7 +36,7 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 		inBase[change.Pointer] = len(changes) + i
 	}
 	changes = append(changes, removals...)
-	diffs := make([]strings.Builder, len(changes))
+	sections := make([][]diffSection, len(changes))
 	for _, delta := range textdiff.Compare(base, it.Value) {
 		holder, below, held := holderOf(inBase, delta.Pointer)
 		if !held || delta.After != "" {
@@ -45,16 +44,14 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 		}
 		switch {
 		case delta.Pointer == "/"+it.Kind.NameKey() && len(delta.After) < minHiddenNameLength:
-		case held && below == "":
-			diffs[holder].WriteString(delta.Unified())
 		case held:
-			fmt.Fprintf(&diffs[holder], "@@ %s @@\n%s", text.Line(label(below)), delta.Unified())
+			sections[holder] = append(sections[holder], diffSection{below, delta.Unified()})
 		case delta.Before+delta.After != "":
 			changes = append(changes, it.textChange(delta))
 		}
 	}
-	for i := range diffs {
-		changes[i].Diff = withoutRepeatedHeadings(diffs[i].String())
+	for i := range sections {
+		changes[i].Diff = joinSections(sections[i])
 	}
 	return changes
 }
@@ -89,15 +86,20 @@ func label(pointer string) string {
 	return strings.Join(words, " › ")
 }
 
-// withoutRepeatedHeadings drops the heading of a property when the next one is about its text.
-func withoutRepeatedHeadings(diff string) string {
-	lines := slices.Collect(strings.Lines(diff))
+// diffSection is the diff of one text, with the pointer to it from its change.
+type diffSection struct{ pointer, lines string }
+
+// joinSections puts a heading over each section that has a pointer. A property that is only
+// declared gets none if the next section is about its text.
+func joinSections(sections []diffSection) string {
+	heading := func(s diffSection) string { return text.Line(label(s.pointer)) }
 	var out strings.Builder
-	for i, line := range lines {
-		property, isHeading := strings.CutSuffix(line, "@@\n")
-		if !isHeading || !strings.HasPrefix(line, "@@") || i+1 == len(lines) || !strings.HasPrefix(lines[i+1], property+"› ") {
-			out.WriteString(line)
+	for i, s := range sections {
+		repeated := s.lines == "" && i+1 < len(sections) && strings.HasPrefix(heading(sections[i+1]), heading(s)+" › ")
+		if s.pointer != "" && !repeated {
+			fmt.Fprintf(&out, "@@ %s @@\n", heading(s))
 		}
+		out.WriteString(s.lines)
 	}
 	return out.String()
 }

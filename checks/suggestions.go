@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const (
@@ -72,7 +73,7 @@ func (p *Plan) suggest(in Input) (string, error) {
 		return "", err
 	}
 	// Beside the patch, a review may have to hold every fingerprint.
-	if fenced := report.Fence("diff", report.Masked(patch)); patch != "" && len(fenced) < maxBodyBytes*2/3 {
+	if fenced := report.Fence("diff", text.Mask(patch)); patch != "" && len(fenced) < maxBodyBytes*2/3 {
 		p.SuggestionsAsPatch = "The suggested changes, as one patch for `git apply`. " +
 			"Read it first: descriptions may be drafts, and only you know whether a tool is read-only.\n\n" + fenced
 	}
@@ -82,7 +83,7 @@ func (p *Plan) suggest(in Input) (string, error) {
 // survivesAFence reports whether GitHub would apply the lines as they are, and they hold no secret.
 // Markdown takes a lone carriage return for a line end, and replaces a NUL.
 func survivesAFence(lines string) bool {
-	return len(lines) <= maxSuggestedBytes && utf8.ValidString(lines) && report.Masked(lines) == lines &&
+	return len(lines) <= maxSuggestedBytes && utf8.ValidString(lines) && text.Mask(lines) == lines &&
 		!strings.ContainsAny(strings.ReplaceAll(lines, "\r\n", ""), "\r\x00")
 }
 

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -72,13 +71,3 @@ func Fence(language, content string) string {
 	}
 	return fence + language + "\n" + strings.ToValidUTF8(content, "\uFFFD") + fence + "\n"
 }
-
-// Printable spells out the control and invisible characters in lines from a repository, so that
-// a terminal shows them rather than obeys them.
-func Printable(lines string) string { return text.Block(lines) }
-
-// Visible is Printable for text in which a colour code is worth seeing, such as a name or a source line.
-func Visible(lines string) string { return text.Verbatim(lines) }
-
-// Masked gives lines from a repository with a mask in place of each secret, and otherwise as they are.
-func Masked(lines string) string { return secret.Mask(lines) }

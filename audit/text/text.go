@@ -34,6 +34,9 @@ func QuoteOutput(value string) string { return Quote(secret.MaskOutput(value)) }
 // Line spells out control and invisible characters, line breaks included, as escapes, and masks secrets.
 func Line(value string) string { return spellOut(secret.Mask(value)) }
 
+// Mask puts a mask in place of each secret, and changes nothing else.
+func Mask(value string) string { return secret.Mask(value) }
+
 func spellOut(value string) string {
 	if PlainPrefix(value) == len(value) && !strings.Contains(value, "\n") {
 		return value

@@ -6,8 +6,8 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/fix"
-	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -48,7 +48,7 @@ func (c *auditCommand) deliverFixes(plan fix.Plan, streams console) (diff string
 	}
 	if !c.Write {
 		if c.Format == "sarif" {
-			streams.note("%s", report.Printable(diff))
+			streams.note("%s", text.Block(diff))
 		}
 		return diff, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // deliver writes all that was asked for. One part that fails does not cost the others.
@@ -32,7 +33,7 @@ func (c *auditCommand) deliver(done fix.Plan, streams console) error {
 // deliverStop writes why an audit stopped to every file and format that was asked for, so that no reader
 // finds nothing there, or the report of an earlier run. result is nil unless the servers were listed.
 func (c *auditCommand) deliverStop(ctx context.Context, cause error, result *scan.Result, streams console) error {
-	problem := audit.Problem{Title: "The audit could not run", Message: report.Printable(cause.Error())}
+	problem := audit.Problem{Title: "The audit could not run", Message: text.Block(cause.Error())}
 	if ctx.Err() != nil {
 		problem = audit.Problem{Title: "The audit was interrupted", Message: "A signal ended it before it had a verdict."}
 	} else if stop, ok := errors.AsType[*stoppedError](cause); ok {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
-	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 var (
@@ -51,7 +51,7 @@ func showPosted(check fake.CheckRun, pull *fake.Pull, analyses []fake.Analysis) 
 		heading("Code scanning")
 		fmt.Fprintf(&out, "  SARIF for %s: %s, results: %d\n", analysis.Ref, analysis.Status, analysis.Results)
 	}
-	return report.Printable(out.String())
+	return text.Block(out.String())
 }
 
 // progressLog shows the App's stages and troubles as plain lines.
@@ -67,7 +67,7 @@ func (p progressLog) Handle(_ context.Context, record slog.Record) error {
 		case "step":
 			p.streams.note("  %s", attr.Value)
 		case "error":
-			p.streams.note("  %s: %s", record.Message, report.Printable(attr.Value.String()))
+			p.streams.note("  %s: %s", record.Message, text.Block(attr.Value.String()))
 		}
 		return true
 	})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/doctor"
 	"github.com/mcp-referee/mcp-referee/audit/checkout"
-	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -28,7 +28,7 @@ type checklist struct {
 
 func (c *checklist) print(state doctor.State, subject, detail string) {
 	c.failed = c.failed || state == doctor.Fail
-	_, _ = fmt.Fprintf(c.streams.out, "%-5s %-8s %s\n", state, subject, report.Printable(strings.TrimSpace(detail)))
+	_, _ = fmt.Fprintf(c.streams.out, "%-5s %-8s %s\n", state, subject, text.Block(strings.TrimSpace(detail)))
 }
 
 func (c *doctorCommand) Run(ctx context.Context, streams console) error {

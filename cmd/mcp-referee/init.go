@@ -11,9 +11,9 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
-	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scaffold"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -42,7 +42,7 @@ func (c *initCommand) Run(ctx context.Context, streams console) error {
 	for _, server := range servers {
 		if failure := server.Failure; failure != nil {
 			allStart = false
-			streams.note("%s", report.Printable(fmt.Sprintf("%s failed at the %s stage. %s\n%s", server.Name, failure.Stage, failure.Message, failure.Log)))
+			streams.note("%s", text.Block(fmt.Sprintf("%s failed at the %s stage. %s\n%s", server.Name, failure.Stage, failure.Message, failure.Log)))
 		}
 	}
 	if file == "" {

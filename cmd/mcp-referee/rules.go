@@ -6,8 +6,8 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 type rulesCommand struct {
@@ -41,6 +41,6 @@ func (c *rulesCommand) Run(streams console) error {
 
 func explainRule(out io.Writer, rule rules.Rule) error {
 	_, err := fmt.Fprintf(out, "%s (%s, %s)\n\n%s\n%s\n\nSource: %s\n\nBefore:\n  %s\n\nAfter:\n  %s\n",
-		rule.ID, rule.Severity, rule.Category, rule.Summary, rule.Reason, rule.Source, report.Printable(rule.Before), report.Printable(rule.After))
+		rule.ID, rule.Severity, rule.Category, rule.Summary, rule.Reason, rule.Source, text.Block(rule.Before), text.Block(rule.After))
 	return err
 }

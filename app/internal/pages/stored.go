@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -73,7 +74,7 @@ func WithFixes(stored []byte, result *scan.Result, patch string) (page store.Pag
 	if first.Patch = ""; first.Headline != sentence(report.Headline(result.Report)) {
 		return withoutPatch(first)
 	}
-	switch masked := report.Masked(patch); {
+	switch masked := text.Mask(patch); {
 	case len(masked) > maxPatchBytes:
 		first.Patch = patchTooLarge
 	case masked != patch:

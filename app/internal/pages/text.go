@@ -3,32 +3,32 @@ package pages
 import (
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Text is masked before it is cut, since half a secret is not recognised.
 
-func name(text string) string     { return clip(oneLine(text), maxName) }
-func sentence(text string) string { return clip(oneLine(text), maxSentence) }
-func block(text string) string    { return clip(report.Visible(text), maxBlock) }
+func name(value string) string     { return clip(oneLine(value), maxName) }
+func sentence(value string) string { return clip(oneLine(value), maxSentence) }
+func block(value string) string    { return clip(text.Verbatim(value), maxBlock) }
 
-func oneLine(text string) string { return strings.ReplaceAll(report.Visible(text), "\n", `\n`) }
+func oneLine(value string) string { return strings.ReplaceAll(text.Verbatim(value), "\n", `\n`) }
 
 func logEnd(log string) string {
-	runes := []rune(report.Printable(log))
+	runes := []rune(text.Block(log))
 	if len(runes) <= maxBlock {
 		return string(runes)
 	}
 	return "…" + string(runes[len(runes)-maxBlock:])
 }
 
-func clip(text string, limit int) string {
-	for offset := range text {
+func clip(value string, limit int) string {
+	for offset := range value {
 		if limit--; limit < 0 {
-			return text[:offset] + "…"
+			return value[:offset] + "…"
 		}
 	}
-	return text
+	return value
 }
 
 // span is a piece of a report's sentence, which quotes between backticks.
@@ -38,9 +38,9 @@ type span struct {
 }
 
 func spans(sentence string) (all []span) {
-	for i, text := range strings.Split(sentence, "`") {
-		if text != "" {
-			all = append(all, span{text, i%2 == 1})
+	for i, value := range strings.Split(sentence, "`") {
+		if value != "" {
+			all = append(all, span{value, i%2 == 1})
 		}
 	}
 	return all

@@ -12,8 +12,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
-	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // tone is one of the stylesheet's classes of colour.
@@ -129,7 +129,7 @@ func (v runView) Link(place *audit.Location) *link {
 		return nil
 	}
 	to := link{name(place.File), v.fileURL}
-	for segment := range strings.SplitSeq(report.Masked(place.File), "/") {
+	for segment := range strings.SplitSeq(text.Mask(place.File), "/") {
 		to.URL += "/" + url.PathEscape(segment)
 	}
 	if place.Precision != audit.PrecisionFile {

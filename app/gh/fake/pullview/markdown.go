@@ -13,7 +13,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
-	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // markdown renders a comment with its HTML, sanitised. replaced holds the lines that a suggestion in
@@ -54,9 +54,9 @@ func (f fences) render(language, content string) string {
 	case "diff":
 		diff.WriteString(content)
 	default:
-		return "<pre>" + template.HTMLEscapeString(report.Visible(content)) + "</pre>"
+		return "<pre>" + template.HTMLEscapeString(text.Verbatim(content)) + "</pre>"
 	}
-	for _, line := range web.DiffLines(report.Visible(diff.String())) {
+	for _, line := range web.DiffLines(text.Verbatim(diff.String())) {
 		fmt.Fprintf(&out, `<div class="%s"><span>%s</span></div>`, line.Class, template.HTMLEscapeString(line.Text))
 	}
 	return out.String() + "</div>"

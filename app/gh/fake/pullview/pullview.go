@@ -11,14 +11,14 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
-	"github.com/mcp-referee/mcp-referee/audit/report"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 //go:embed *.html
 var templates embed.FS
 
 var (
-	pullPage = web.MustParse[view](templates, template.FuncMap{"markdown": markdown, "visible": report.Visible, "tone": toneOf}, "pull.html")
+	pullPage = web.MustParse[view](templates, template.FuncMap{"markdown": markdown, "visible": text.Verbatim, "tone": toneOf}, "pull.html")
 	filePage = web.MustParse[file](templates, nil, "file.html")
 )
 
@@ -42,17 +42,17 @@ func Route(routes *http.ServeMux, repo *fake.Repo, pull *fake.Pull, title string
 	routes.HandleFunc("GET "+pullPath, func(w http.ResponseWriter, r *http.Request) {
 		shown, err := newView(repo, pull, title)
 		if err == nil {
-			err = pullPage.Render(w, r, web.Page{Title: report.Visible(title), Wide: true}, shown)
+			err = pullPage.Render(w, r, web.Page{Title: text.Verbatim(title), Wide: true}, shown)
 		}
 		if err != nil {
-			web.Error(w, r, http.StatusInternalServerError, "The pull request cannot be shown", report.Visible(err.Error()))
+			web.Error(w, r, http.StatusInternalServerError, "The pull request cannot be shown", text.Verbatim(err.Error()))
 		}
 	})
 	routes.HandleFunc("GET "+repoPath+"/blob/{commit}/{path...}", func(w http.ResponseWriter, r *http.Request) {
-		shown := file{Path: report.Visible(r.PathValue("path"))}
+		shown := file{Path: text.Verbatim(r.PathValue("path"))}
 		content, err := repo.ReadFile(r.PathValue("commit"), r.PathValue("path"))
-		for text := range strings.Lines(report.Visible(string(content))) {
-			shown.Lines = append(shown.Lines, line{Number: len(shown.Lines) + 1, DiffLine: web.DiffLine{Text: strings.TrimSuffix(text, "\n")}})
+		for source := range strings.Lines(text.Verbatim(string(content))) {
+			shown.Lines = append(shown.Lines, line{Number: len(shown.Lines) + 1, DiffLine: web.DiffLine{Text: strings.TrimSuffix(source, "\n")}})
 		}
 		if err != nil || filePage.Render(w, r, web.Page{Title: shown.Path, Wide: true}, shown) != nil {
 			web.Error(w, r, http.StatusNotFound, "There is no such file", "The commit does not have it.")
