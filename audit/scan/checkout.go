@@ -19,7 +19,7 @@ import (
 // compares them. The policy never comes from a tree.
 func (s Scanner) Checkout(ctx context.Context, runner *sandbox.Runner, trees Trees) (*Result, error) {
 	s.rememberForCheckout(runner)
-	s.cleanup, s.Progress = &build.Cleanup{}, serialized(s.Progress)
+	s.cleanup = &build.Cleanup{}
 	result, err := (&checkoutScan{Scanner: s, runner: runner, trees: trees}).run(ctx)
 	if err != nil {
 		return nil, errors.Join(err, s.cleanup.Wait())

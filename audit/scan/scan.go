@@ -57,7 +57,7 @@ type Scanner struct {
 	LearnVariation bool
 	// SkipListening does not wait for lists that change after the handshake. It is for tests, whose servers are known.
 	SkipListening bool
-	// Progress, if set, is told of each stage as it begins.
+	// Progress, if set, is told of each stage as it begins. The head and the base may call it at once.
 	Progress func(step string)
 	// Later, if set, lets Checkout return while installed dependencies are still being deleted. It
 	// gets a function that waits for that, to be called once the Result has been used.

@@ -62,16 +62,3 @@ func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (p
 	c.addSteps(p.found.Name, slices.Concat(head.steps, base.steps))
 	return p, awaitHead()
 }
-
-// serialized gives a progress function that both sides may call at once. It is nil for nil.
-func serialized(progress func(step string)) func(string) {
-	if progress == nil {
-		return nil
-	}
-	var mu sync.Mutex
-	return func(step string) {
-		mu.Lock()
-		defer mu.Unlock()
-		progress(step)
-	}
-}

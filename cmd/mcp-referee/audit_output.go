@@ -87,8 +87,24 @@ func (c *auditCommand) writesSARIF() bool {
 	return c.Format == "sarif" || slices.ContainsFunc(c.Also, func(also string) bool { return strings.HasPrefix(also, "sarif=") })
 }
 
-func (c *auditCommand) writeOtherFormats(r audit.Report, streams console) error {
-	var failures []error
+// sourcesInRepository is the path from the repository's root to the folder that locations count from.
+func (c *auditCommand) sourcesInRepository() string {
+	_, within := repositoryOf(c.projectDir())
+	return filepath.ToSlash(within)
+}
+
+// catalogInSources gives the catalog file's path from the folder that locations count from or, outside that folder's repository, its name.
+func (c *auditCommand) catalogInSources() string {
+	root, within := repositoryOf(c.projectDir())
+	file := filepath.Join(realPath(filepath.Dir(c.Catalog)), filepath.Base(c.Catalog))
+	if fromRoot, err := filepath.Rel(root, file); err == nil && filepath.IsLocal(fromRoot) {
+		fromSources, _ := filepath.Rel(within, fromRoot)
+		return filepath.ToSlash(fromSources)
+	}
+	return filepath.Base(c.Catalog)
+}
+
+func (c *auditCommand) writeOtherFormats(r audit.Report, streams console) (failures error) {
 	for _, also := range slices.DeleteFunc(slices.Clone(c.Also), isNotFormatAndFile) {
 		format, file, _ := strings.Cut(also, "=")
 		rendered, err := c.render(r, format, terminal{})
@@ -98,16 +114,16 @@ func (c *auditCommand) writeOtherFormats(r audit.Report, streams console) error 
 			err = os.WriteFile(file, rendered, 0o644)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("--also %s: %w", format, err))
+			failures = errors.Join(failures, fmt.Errorf("--also %s: %w", format, err))
 		}
 	}
-	return errors.Join(failures...)
+	return failures
 }
 
 var notInFileName = regexp.MustCompile(`[^\w.-]+`)
 
 // saveCatalogs puts the server's name into the file's when there are several.
-func (c *auditCommand) saveCatalogs(result *scan.Result, streams console) error {
+func (c *auditCommand) saveCatalogs(result *scan.Result, streams console) (failures error) {
 	if c.SaveCatalog == "" || result == nil {
 		return nil
 	}
@@ -125,9 +141,10 @@ func (c *auditCommand) saveCatalogs(result *scan.Result, streams console) error 
 			err = os.WriteFile(path, file, 0o644)
 		}
 		if err != nil {
-			return fmt.Errorf("saving the catalog: %w", err)
+			failures = errors.Join(failures, fmt.Errorf("saving the catalog: %w", err))
+			continue
 		}
 		streams.note("saved the catalog to %s", path)
 	}
-	return nil
+	return failures
 }
