@@ -36,7 +36,7 @@ type Config struct {
 	DatabaseURL string
 	// Role is RoleAll when empty.
 	Role Role
-	// Retention is how long a run is kept once it no longer speaks for its subject. With zero, for ever.
+	// Retention is how long a run is kept once it is no longer current. With zero, for ever.
 	Retention time.Duration
 	// DrainTimeout is how long Close lets running audits go on before it cancels them.
 	DrainTimeout time.Duration

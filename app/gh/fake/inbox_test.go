@@ -129,9 +129,9 @@ func jsonType(value any) string {
 }
 
 // conclude gives a commit a completed run of the check "Audit".
-func (w *world) conclude(t *testing.T, sha, conclusion string, buttons ...*github.CheckRunAction) int64 {
+func (w *world) conclude(t *testing.T, sha, conclusion string, buttons ...*github.CheckRunAction) {
 	t.Helper()
-	return got(w.client.Checks.CreateCheckRun(t.Context(), owner, name, github.CreateCheckRunOptions{
+	got(w.client.Checks.CreateCheckRun(t.Context(), owner, name, github.CreateCheckRunOptions{
 		Name: "Audit", HeadSHA: sha, Conclusion: &conclusion, Actions: buttons,
-	})).GetID()
+	}))
 }

@@ -61,9 +61,9 @@ func (f fixture) must(err error) {
 	}
 }
 
-func (f fixture) exec(statement string, args ...any) {
+func (f fixture) exec(statement string) {
 	f.Helper()
-	f.must(db.Exec(f.Context(), f.db, statement, args...))
+	f.must(db.Exec(f.Context(), f.db, statement))
 }
 
 // expect compares a query's one column, joined by spaces.

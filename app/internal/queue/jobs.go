@@ -47,7 +47,7 @@ type OpenJob struct {
 // Kind names the job in the queue.
 func (OpenJob) Kind() string { return "open" }
 
-// CancelJob ends the check of a run that was overtaken.
+// CancelJob ends the check of a run that was superseded.
 type CancelJob struct {
 	Quick
 	RunID string `json:"run_id"`

@@ -40,7 +40,7 @@ const (
 	expireDeliveries = `DELETE FROM deliveries WHERE ` + dueDeliveries + ` AND NOT ` + isNeeded + ` RETURNING 1`
 )
 
-// Expire deletes the finished runs that stopped speaking for their subjects longer ago than
+// Expire deletes the finished runs that stopped being current longer ago than
 // retention, or none if that is zero. Then it deletes what only they needed. It counts the runs.
 func (s *Store) Expire(ctx context.Context, retention time.Duration) (runs int, err error) {
 	if retention > 0 {

@@ -49,7 +49,7 @@ type Run struct {
 	ID string
 	Cause
 	Target
-	// Current is false once a later run speaks for the subject, or the subject is closed.
+	// Current is false once the subject has a later run, or the subject is closed.
 	Current bool
 	// Rerun means that someone pressed a button, and wants nothing taken from a cache.
 	Rerun bool

@@ -27,7 +27,7 @@ type Score struct {
 // At is when the audit ended.
 func (s Score) At() time.Time { return time.Unix(s.RecordedAt, 0).UTC() }
 
-// recordScores passes over a run that was overtaken, which could end after its successor.
+// recordScores passes over a run that was superseded, which could end after its successor.
 func recordScores(ctx context.Context, tx *sql.Tx, run Run, scores []Score) error {
 	if len(scores) == 0 {
 		return nil

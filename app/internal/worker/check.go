@@ -102,6 +102,7 @@ func (w *Worker) confirm(ctx context.Context, a *attempt) (seen subjectState, er
 	return seen, err
 }
 
+// publishLockName is shared with the processes of other releases during an upgrade, so its wording stays.
 func publishLockName(a *attempt) string {
 	return fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject())
 }
@@ -198,7 +199,7 @@ func (w *Worker) takeWorstVerdict(ctx context.Context, a *attempt, plan *storedP
 		}
 	}
 	if worstRun.ID != "" {
-		// If that pull request has left the commit unnoticed, this overtakes our run too.
+		// If that pull request has left the commit unnoticed, this supersedes our run too.
 		if _, err := w.reconcile(ctx, a.task, worstRun.Target, store.RunOptions{}); err != nil {
 			return err
 		}

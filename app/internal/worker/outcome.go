@@ -95,7 +95,7 @@ func (w *Worker) outcome(a *attempt, done audited) (outcome store.Outcome, err e
 	return outcome, err
 }
 
-// inScratch gives work a folder and a deadline, stops it if the run is overtaken, and turns its panic into an error.
+// inScratch gives work a folder and a deadline, stops it if the run is superseded, and turns its panic into an error.
 func (w *Worker) inScratch(ctx context.Context, a *attempt, work func(ctx context.Context, dir string) error) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, auditTimeout, errAuditTimeout)
 	defer cancel()

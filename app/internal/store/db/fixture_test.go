@@ -42,7 +42,7 @@ func (f fixture) open() fixture {
 
 // either picks the wording for the fixture's database.
 func (f fixture) either(forSQLite, forPostgres string) string {
-	if f.DB.Serial() {
+	if f.Serial() {
 		return forSQLite
 	}
 	return forPostgres
@@ -55,9 +55,9 @@ func (f fixture) must(err error) {
 	}
 }
 
-func (f fixture) exec(statement string, args ...any) {
+func (f fixture) exec(statement string) {
 	f.Helper()
-	f.must(Exec(f.Context(), f.DB, statement, args...))
+	f.must(Exec(f.Context(), f.DB, statement))
 }
 
 // expect compares a query's one column, joined by spaces.
