@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 )
 
@@ -20,7 +18,7 @@ func Locate(ctx context.Context, result *Result) (*Result, error) {
 		}
 		located, err := source.Locate(ctx, source.Request{
 			Root: result.Root, Dir: server.found.Recipe.Path, Anchors: server.found.Anchors, Server: server.Report.Name,
-			Findings: withArgumentNames(server.Head.Catalog, server.Current()), Catalog: server.Head.Catalog.Raw(),
+			Findings: server.Current(), Catalog: server.Head.Catalog.Raw(),
 		})
 		if err != nil {
 			return nil, fmt.Errorf("locating findings: %w", err)
@@ -50,24 +48,4 @@ func LocateInCatalog(result *Result, name string) *Result {
 		result = result.WithServer(n, server)
 	}
 	return result
-}
-
-// withArgumentNames points at prompt arguments by name, which is how sources declare them.
-func withArgumentNames(catalog *audit.MaskedCatalog, findings []audit.Finding) []audit.Finding {
-	findings = slices.Clone(findings)
-	for i, finding := range findings {
-		if finding.Kind == audit.KindPrompt && strings.HasPrefix(finding.Pointer, "/arguments/") {
-			argument := catalog.Find(audit.KindPrompt, finding.Name).Get("arguments").Step(jsontree.Keys(finding.Pointer)[1])
-			findings[i].Pointer = jsontree.Pointer("arguments", argument.Get("name").Text())
-			if finding.Fix != nil {
-				fix := *finding.Fix
-				fix.Patch = slices.Clone(fix.Patch)
-				for j, op := range fix.Patch {
-					fix.Patch[j].Path = strings.Replace(op.Path, finding.Pointer, findings[i].Pointer, 1)
-				}
-				findings[i].Fix = &fix
-			}
-		}
-	}
-	return findings
 }

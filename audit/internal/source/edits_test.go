@@ -24,7 +24,7 @@ func TestEditsCoverTheFewestLines(t *testing.T) {
   }
 }, run);`}.write(t)
 	hints := annotate("t", `{"destructiveHint":true}`)
-	findings := all(hints, describe("t", "c", "C."), describe("t", "a", "A."), describe("t", "b", "B."), byRule("other", hints))
+	findings := all(hints, describe("t", "c", "C."), describe("t", "a", "A."), describe("t", "b", "B."), byOtherRule(hints))
 	fixes := func(indexes ...int) (fingerprints []string) {
 		for _, i := range indexes {
 			fingerprints = append(fingerprints, findings[i].Fingerprint("pantry"))
@@ -91,7 +91,7 @@ func randomServer(random *rand.Rand) (text string, findings []audit.Finding) {
 		words := pick(random, "Plain.", `"a" 'b' \`, "`${x}`\n*/ //", "\u2028🫙")
 		findings = append(findings, describe(name, "a", words), describe(name, "b", words))
 		if random.IntN(2) == 0 {
-			findings = append(findings, annotate(name, `{"x":true,"y":false}`), byRule("other", annotate(name, `{"y":false,"w":true}`)))
+			findings = append(findings, annotate(name, `{"x":true,"y":false}`), byOtherRule(annotate(name, `{"y":false,"w":true}`)))
 		} else {
 			members = append(members, "annotations: "+pick(random, "shared", randomObject(random), randomObject(random, "x: false")))
 			findings = append(findings, hint(name, "x", "true"), hint(name, "y", "false"), hint(name, "w", "true"))

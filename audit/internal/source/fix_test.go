@@ -112,8 +112,8 @@ func TestAnnotations(t *testing.T) {
 		{"no padding, quoted keys", `s.registerTool("t", {"title": "T"«, "annotations": {"readOnlyHint": true}»}, run);`, all(readOnly)},
 		{"empty config", `s.registerTool("t", {« annotations: { readOnlyHint: true } »}, run);`, all(readOnly)},
 		{"two findings that agree", `s.registerTool("t", { title: "T"«, annotations: { readOnlyHint: true, openWorldHint: false }» }, run);`,
-			all(readOnly, byRule("other", annotate("t", `{"openWorldHint":false,"readOnlyHint":true}`)))},
-		{"two findings that disagree", `s.registerTool("t", { title: "T" }, run);`, all(readOnly, byRule("other", annotate("t", `{"readOnlyHint":false}`)))},
+			all(readOnly, byOtherRule(annotate("t", `{"openWorldHint":false,"readOnlyHint":true}`)))},
+		{"two findings that disagree", `s.registerTool("t", { title: "T" }, run);`, all(readOnly, byOtherRule(annotate("t", `{"readOnlyHint":false}`)))},
 		{"a spread that is known", `const base = { title: "T" };
 s.registerTool("t", { ...base«, annotations: { readOnlyHint: true }» }, run);`, all(readOnly)},
 		{"a spread that is not", `s.registerTool("t", { ...base, title: "T" }, run);`, all(readOnly)},

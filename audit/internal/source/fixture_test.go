@@ -101,7 +101,7 @@ func hint(name, key, value string) audit.Finding {
 	return fixed(tool(name, "/annotations/"+key), add("/annotations/"+key, value))
 }
 
-func byRule(rule string, f audit.Finding) audit.Finding {
-	f.Rule = rule
+func byOtherRule(f audit.Finding) audit.Finding {
+	f.Rule = "other"
 	return f
 }

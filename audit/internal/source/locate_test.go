@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"encoding/json"
 	"testing"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -92,6 +93,13 @@ s.registerTool("t", { inputSchema: { a: z.number() } }, run);`},
 		want: []placement{
 			{audit.Finding{Kind: audit.KindTool, Name: "t", Pointer: "/name", Target: audit.TargetLastDeclaration}, `exact a.js:3 "t"`},
 			{param("t", "a"), "item a.js:2 a"},
+		},
+	}, {
+		name:  "a name that Python registers twice",
+		files: tree{"a.py": "@app.tool\ndef t(a: str): ...\n@app.tool\ndef t(a: int): ...\n"},
+		want: []placement{
+			{audit.Finding{Kind: audit.KindTool, Name: "t", Pointer: "/name", Target: audit.TargetLastDeclaration}, "exact a.py:4 t"},
+			{tool("t", "/name"), "item a.py:2 t"},
 		},
 	}, {
 		name: "server, prompts and resources",
@@ -284,4 +292,22 @@ switch (name) { case "label": case "dispatched": log("count", "twice", "twice");
 		},
 		want: []placement{{tool("label", ""), `item main.go:2 "label"`}, {param("get", "key"), "exact server.py:5 key"}},
 	}})
+}
+
+func TestAPromptsArgumentIsFoundByItsIndex(t *testing.T) {
+	catalog := &audit.Catalog{Prompts: []json.RawMessage{[]byte(`{"name":"plan","arguments":[{"name":"day"},{"name":"0"}]}`)}}
+	for name, code := range map[string]string{
+		"a.ts": "s.registerPrompt('plan', { argsSchema: {\n'0': {},\nday: {\ndescription: 'D.' } } }, run);",
+		"a.py": "Prompt(name='plan', arguments=[\nPromptArgument(name='0'),\nPromptArgument(name='day',\ndescription='D.')])",
+		"a.go": "package a; import `github.com/mark3labs/mcp-go/mcp`; var _ = mcp.NewPrompt(`plan`,\n" +
+			"mcp.WithArgument(`0`),\nmcp.WithArgument(`day`,\nmcp.ArgumentDescription(`D.`)))",
+	} {
+		root := tree{name: code}.write(t)
+		for pointer, want := range map[string]int{"/arguments/0": 3, "/arguments/0/description": 3, "/arguments/1": 2} {
+			finding := audit.Finding{Kind: audit.KindPrompt, Name: "plan", Pointer: pointer}
+			if got := mustLocate(t, Request{Root: root, Dir: ".", Findings: all(finding), Catalog: catalog}).Locations[0]; got.Line != want {
+				t.Errorf("%s: got %s, want line %d", pointer, show(t, root, got), want)
+			}
+		}
+	}
 }

@@ -118,6 +118,9 @@ func (in Input) find(l Language, q Query) match.Match {
 	}
 	listed := in.Listed(q.Kind, q.Name)
 	keys := keysIn(listed, q.Pointer)
+	if q.Kind == audit.KindPrompt && len(keys) > 2 && keys[0] == "arguments" {
+		keys = keys[:2] // Whatever is wrong with an argument is shown on its name.
+	}
 	m := item.Place(keys)
 	if q.Fix != nil {
 		m.Changes = applyPatch(q.Fix.Patch, listed, item.Editors())

@@ -80,7 +80,7 @@ func (x *Index) best(kind audit.Kind, name string) choice {
 	return best
 }
 
-// filePrefix is the declarations of one file, as they would be listed after a prefix.
+// filePrefix is a file, and a prefix that the names of its declarations may have gained.
 type filePrefix struct {
 	file   *workspace.File
 	prefix string
