@@ -30,7 +30,8 @@ func TestLineOfFindsAValueInEveryFormOfFile(t *testing.T) {
 			catalog := raw.Mask()
 			tools := catalog.Items(KindTool)
 			line, precision := catalog.LineOf(Finding{Kind: KindTool, Name: tools[len(tools)-1].Name, Pointer: "/inputSchema/type"})
-			if want := 1 + strings.Count(file[:strings.Index(file, "HERE")], "\n"); line != want || precision != PrecisionExact {
+			before, _, _ := strings.Cut(file, "HERE")
+			if want := 1 + strings.Count(before, "\n"); line != want || precision != PrecisionExact {
 				t.Errorf("%s, tool %.4s: line %d (%s), want %d", form, name, line, precision, want)
 			}
 		}

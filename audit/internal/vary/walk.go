@@ -68,7 +68,7 @@ func (take chooser) into(document *json.RawMessage, place string, own, other *js
 		}
 	})
 	if rewritten != nil {
-		*document = append(rewritten, own.Raw()[copied:]...)
+		*document = slices.Concat(rewritten, own.Raw()[copied:])
 	}
 }
 
