@@ -29,7 +29,8 @@ var seeds = flag.Uint64("seeds", 60, "how many hostile reports to render")
 var attacks = []string{
 	"`", "``", "```", "````", "~~~", "\n", "\n\n", "\r", "\r\n", "\t", " ", "    ", `\`, "\x00", "\xff", "\u202e", "\u2028", "\u00a0", "語", "word",
 	"@someone", "@org/team", "&#64;someone", "&commat;someone", "#12", "GH-12", "o/r#12", "a@b.example", "mailto:a@b.example", ":octocat:",
-	"http://evil.example", "www.evil.example", "<http://evil.example>", "[a](http://evil.example)", "![a](x.png)", "[a]: /x", "[a]", "[^1]", "](/x)", "[", "]", "(", ")",
+	"http://evil.example", "www.evil.example", "<http://evil.example>", "[a](http://evil.example)", "![a](x.png)",
+	"[a]: /x", "[a]", "[^1]", "](/x)", "[", "]", "(", ")",
 	"<img src=x>", "</details>", "<!--", "-->", "<!-- mcp-referee:summary -->", "<!-- mcp-referee:fixes 01 -->", "\n```suggestion\n", "\n  ```\n",
 	"# ", "- ", "+ ", "* ", "1. ", "2) ", "> ", "[!NOTE]", "[x] ", "---", "===", "***", "**", "_", "~~", "$$", "|", "\n| a |\n|---|\n", "password=", "=", ":",
 	"http:`//evil.example", "www`.evil.example", "GH`-12", "@`someone",
@@ -93,7 +94,8 @@ func linted(say func() string) Input {
 		}
 		return &audit.Snapshot{Name: server, Catalog: catalog.Mask(), Findings: findings}
 	}
-	return Input{Report: audit.NewReport([]audit.Server{audit.Compare(snapshot(), snapshot(), audit.Policy{})}), FileURL: fileURL, CodeScanning: audit.CodeScanningAll}
+	compared := audit.Compare(snapshot(), snapshot(), audit.Policy{})
+	return Input{Report: audit.NewReport([]audit.Server{compared}), FileURL: fileURL, CodeScanning: audit.CodeScanningAll}
 }
 
 // rendered is what a GFM parser makes of a body.
@@ -180,7 +182,9 @@ func expectInert(t *testing.T, seed uint64, body string) rendered {
 }
 
 func TestTheOracleSeesEachKindOfAttack(t *testing.T) {
-	for _, body := range []string{"@a", "&#64;a", "#1", "![a](b)", "[a](b)", "www.a.example", "a@b.example", "<!-- a -->", "a <img src=x>", "|a|\n|-|", "``a` @b"} {
+	for _, body := range []string{
+		"@a", "&#64;a", "#1", "![a](b)", "[a](b)", "www.a.example", "a@b.example", "<!-- a -->", "a <img src=x>", "|a|\n|-|", "``a` @b",
+	} {
 		if render(body).escapes == nil {
 			t.Errorf("%q passes", body)
 		}

@@ -42,7 +42,6 @@ type NewPull struct {
 	Title      string
 	// Author is a login: "contributor" if empty.
 	Author string
-	Draft  bool
 	// Fork makes the API and the events present the head as being in the author's
 	// fork. Its commits still go to this repository's branch: make the first with
 	// [Repo.Commit], which sends no push event.
@@ -64,7 +63,7 @@ func (r *Repo) OpenForkPull(ctx context.Context, base, head, title string) (*Pul
 func (r *Repo) Open(ctx context.Context, asked NewPull) (*Pull, error) {
 	p := &Pull{
 		repo: r, id: r.github.newID(), author: cmp.Or(asked.Author, contributor),
-		title: asked.Title, baseBranch: asked.Base, headBranch: asked.Head, draft: asked.Draft,
+		title: asked.Title, baseBranch: asked.Base, headBranch: asked.Head,
 	}
 	if asked.Fork {
 		p.forkID = r.github.newID()
