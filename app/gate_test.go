@@ -79,7 +79,10 @@ func TestWhoMayAccept(t *testing.T) {
 	}
 	s.expect(press("reader"), "failure", "`reader` has no write access")
 	s.expect(press("contributor"), "failure", "`contributor` wrote or pushed")
-	s.expect(press("pusher"), "failure", "`pusher` wrote or pushed")
+	declined := press("pusher")
+	if s.expect(declined, "failure", "`pusher` wrote or pushed"); strings.Count(declined.Summary, "Not accepted") != 1 {
+		t.Errorf("earlier reasons stay:\n%s", declined.Summary)
+	}
 	s.expect(press("walter"), "neutral", "Accepted by walter")
 
 	s.push("main", s.withPolicy("gate: {accept: admin}"))

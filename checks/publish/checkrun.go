@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/google/go-github/v66/github"
@@ -91,6 +90,9 @@ func (p Publisher) completeCheck(ctx context.Context, id int64, plan checks.Plan
 			pending, notes = nil, append(notes, "GitHub refused some annotations. The verdict stands.")
 			continue
 		}
+		if err == nil && len(pending) == 0 && plan.Acceptable {
+			err = p.saveSummary(summary)
+		}
 		if err != nil || len(pending) == 0 {
 			return notes, err
 		}
@@ -117,21 +119,27 @@ func (p Publisher) CancelCheck(ctx context.Context, id int64) error {
 	return err
 }
 
-const declinedPrefix = "> **Not accepted:** "
+func (p Publisher) saveSummary(summary string) error {
+	if p.SaveSummary == nil {
+		return nil
+	}
+	return p.SaveSummary(summary)
+}
 
-// Decline says at the top of a blocked check why its Accept button did nothing. reason is Markdown.
-func (p Publisher) Decline(ctx context.Context, id int64, reason string) error {
+// Decline says above a blocked check's summary why its Accept button did nothing. reason is Markdown.
+// summary is the one last saved. If there is none, the check's own is saved first, so that reasons never pile up.
+func (p Publisher) Decline(ctx context.Context, id int64, summary, reason string) error {
 	run, _, err := p.Client.Checks.GetCheckRun(ctx, p.Owner, p.Repo, id)
+	if err == nil && summary == "" {
+		summary = run.GetOutput().GetSummary()
+		err = p.saveSummary(summary)
+	}
 	if err != nil {
 		return err
 	}
-	summary := run.GetOutput().GetSummary()
-	if strings.HasPrefix(summary, declinedPrefix) {
-		_, summary, _ = strings.Cut(summary, "\n\n")
-	}
 	_, _, err = p.Client.Checks.UpdateCheckRun(ctx, p.Owner, p.Repo, id, github.UpdateCheckRunOptions{
 		Name: checks.Name, Actions: buttons(true),
-		Output: &github.CheckRunOutput{Title: run.GetOutput().Title, Text: run.GetOutput().Text, Summary: new(declinedPrefix + reason + "\n\n" + summary)},
+		Output: &github.CheckRunOutput{Title: run.GetOutput().Title, Text: run.GetOutput().Text, Summary: new("> **Not accepted:** " + reason + "\n\n" + summary)},
 	})
 	if refusal(err) != 0 {
 		return nil // A summary that is full has no room for the reason.

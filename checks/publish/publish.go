@@ -32,6 +32,8 @@ type Publisher struct {
 	PageURL string
 	// FixesFollow means that Suggest will be called, so Publish leaves the earlier suggestions to it.
 	FixesFollow bool
+	// SaveSummary, if set, is given the summary of a check with an Accept button whenever that is written. Decline needs it.
+	SaveSummary func(summary string) error
 	// Memory is optional.
 	Memory *Memory
 }

@@ -201,12 +201,33 @@ func TestTheFixesKeepTheNotesWhateverTheSummaryHasBecome(t *testing.T) {
 	s.repo.SetCodeScanning(false)
 	notes, err := s.publisher.Publish(t.Context(), s.checkID, s.plan, func() {})
 	s.must(err)
-	s.must(s.publisher.Decline(t.Context(), s.checkID, "No."))
+	s.must(s.publisher.Decline(t.Context(), s.checkID, "", "No."))
 	s.plan.Summary = "With fixes"
 	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, notes))
 	if summary := s.check().Summary; !strings.HasPrefix(summary, "With fixes\n\nCode scanning is not enabled") {
 		t.Error(summary)
 	}
+}
+
+func TestOnlyTheLastReasonStandsAboveTheLastSummary(t *testing.T) {
+	s := newScene(t)
+	s.plan.Acceptable = true
+	s.must(s.publish())
+	var saved string
+	s.publisher.SaveSummary = func(summary string) error { saved = summary; return nil }
+	expectReasonsAbove := func(summary string) {
+		t.Helper()
+		for _, reason := range []string{"No.", "Still no."} {
+			s.must(s.publisher.Decline(t.Context(), s.checkID, saved, reason))
+			if got := s.check().Summary; got != "> **Not accepted:** "+reason+"\n\n"+summary {
+				t.Error(got)
+			}
+		}
+	}
+	expectReasonsAbove(s.check().Summary)
+	s.plan.Summary = "With fixes"
+	s.must(s.publisher.Suggest(t.Context(), s.checkID, s.plan, []string{"A note."}))
+	expectReasonsAbove("With fixes\n\nA note.")
 }
 
 func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {

@@ -150,6 +150,16 @@ func (s *Store) SetOverruledBy(ctx context.Context, id, other string) error {
 	return s.db.Set(ctx, `UPDATE runs SET overruled_by = ? WHERE id = ?`, other, id)
 }
 
+// Summary gives what SetSummary has stored.
+func (s *Store) Summary(ctx context.Context, id string) (string, error) {
+	return db.Value[string](ctx, s.db, `SELECT summary FROM runs WHERE id = ?`, id)
+}
+
+// SetSummary stores the summary of a run's check, to be shown again under the reason for a declined Accept.
+func (s *Store) SetSummary(ctx context.Context, id, summary string) error {
+	return s.db.Set(ctx, `UPDATE runs SET summary = ? WHERE id = ?`, summary, id)
+}
+
 // Finish records that a run is published or cancelled, and queues the jobs that follow: both or neither.
 func (s *Store) Finish(ctx context.Context, id string, next ...queue.Job) error {
 	return s.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error {

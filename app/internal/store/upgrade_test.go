@@ -94,7 +94,7 @@ func TestAFinishedRunOfUnknownPolicyIsLookedAtOnce(t *testing.T) {
 		_, err := f.UsePolicy(f.Context(), f.finished(cause, pull(2)).ID, "known", true)
 		f.must(err)
 		f.track(cause, pull(3), RunOptions{})
-		f.exec(`DELETE FROM river_job; DELETE FROM goose_db_version WHERE version_id >= 6`)
+		f.exec(`ALTER TABLE runs DROP COLUMN summary; DELETE FROM river_job; DELETE FROM goose_db_version WHERE version_id >= 6`)
 		for range 2 {
 			f.must(f.db.Close())
 			f = f.open()

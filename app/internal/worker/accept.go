@@ -38,9 +38,22 @@ func (w *Worker) accept(ctx context.Context, t *task, args store.AcceptJob) erro
 	}
 	t.log.Info("accept pressed", "run", shown.ID, "user", args.User, "declined", reason)
 	if reason != "" {
-		return t.publisherFor(pressed).Decline(ctx, pressed.CheckRunID, report.Prose(text.Quote(args.User)+" "+reason+"."))
+		return w.decline(ctx, t, pressed, report.Prose(text.Quote(args.User)+" "+reason+"."))
 	}
 	return w.Store.Accept(ctx, args.Cause, shown, args.User, permission == "admin")
+}
+
+// decline shows the reason on the run's check. It takes the publish lock, since it would otherwise erase fixes that are being added.
+func (w *Worker) decline(ctx context.Context, t *task, run store.Run, reason string) error {
+	publisher := t.publisherFor(run)
+	publisher.SaveSummary = func(summary string) error { return w.Store.SetSummary(ctx, run.ID, summary) }
+	return w.withLease(ctx, t, publishLockName(run), func() error {
+		summary, err := w.Store.Summary(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		return publisher.Decline(ctx, run.CheckRunID, summary, reason)
+	})
 }
 
 // declineReason is empty if the user may accept the run.

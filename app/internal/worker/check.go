@@ -54,7 +54,7 @@ func (w *Worker) openCheck(ctx context.Context, a *attempt) error {
 // cancel ends a run that is no longer current.
 // It waits for a publishing that has begun, so that the check ends only once.
 func (w *Worker) cancel(ctx context.Context, a *attempt) error {
-	return w.withLease(ctx, a.task, publishLockName(a), func() error { return w.cancelCheck(ctx, a) })
+	return w.withLease(ctx, a.task, publishLockName(a.Run), func() error { return w.cancelCheck(ctx, a) })
 }
 
 func (w *Worker) cancelCheck(ctx context.Context, a *attempt) error {
@@ -103,18 +103,19 @@ func (w *Worker) confirm(ctx context.Context, a *attempt) (seen subjectState, er
 }
 
 // publishLockName is shared with the processes of other releases during an upgrade, so its wording stays.
-func publishLockName(a *attempt) string {
-	return fmt.Sprintf("speak for %d %s", a.Repo.ID, a.Subject())
+func publishLockName(run store.Run) string {
+	return fmt.Sprintf("speak for %d %s", run.Repo.ID, run.Subject())
 }
 
 // withPublishLock lets one run at a time write for a subject, and only the current one. So an older run
 // never overwrites a newer one's comment, and two cannot each post the first.
 func (w *Worker) withPublishLock(ctx context.Context, a *attempt, work func() error) error {
-	return w.withLease(ctx, a.task, publishLockName(a), func() error {
+	return w.withLease(ctx, a.task, publishLockName(a.Run), func() error {
 		if _, err := w.confirm(ctx, a); err != nil {
 			return err
 		}
 		a.publisher.Memory = a.scratch.memory
+		a.publisher.SaveSummary = func(summary string) error { return w.Store.SetSummary(ctx, a.ID, summary) }
 		return work()
 	})
 }
