@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 )
 
 func TestLineOfFindsAValueInEveryFormOfFile(t *testing.T) {
@@ -35,5 +37,18 @@ func TestLineOfFindsAValueInEveryFormOfFile(t *testing.T) {
 				t.Errorf("%s, tool %.4s: line %d (%s), want %d", form, name, line, precision, want)
 			}
 		}
+	}
+}
+
+func TestALikenessInAnotherItemHidesNoSecret(t *testing.T) {
+	github, other := "ghp_"+strings.Repeat("a1B2c3D4e5", 4), "ghp_"+strings.Repeat("f6G7h8J9k0", 4)
+	// Both descriptions read the same once they are masked, and each has one real secret.
+	const tools = `[{"name":"a","description":"%s %s"},{"name":"b","description":"%s %s"}]`
+	raw, err := ParseCatalog(fmt.Appendf(nil, tools, github, secret.Mask(other), secret.Mask(github), other))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := raw.Mask().MasksIn(secret.Mask(github + " " + other)).Secrets(); len(got) != 2 {
+		t.Errorf("the secrets are %v, want both", got)
 	}
 }

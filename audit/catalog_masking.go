@@ -29,6 +29,13 @@ func (t *TrueMasks) Record(content string, masks secret.Masks) {
 	(*t)[text.Digest(content)] = append(secret.Masks{}, masks...)
 }
 
+// Add takes more real masks for a text that Record has had.
+func (t *TrueMasks) Add(content string, masks secret.Masks) {
+	masks = slices.Concat(t.in(content), masks).Within(content)
+	delete(*t, text.Digest(content))
+	t.Record(content, masks)
+}
+
 func (t TrueMasks) in(content string) secret.Masks {
 	if masks, recorded := t[text.Digest(content)]; recorded {
 		return masks
@@ -160,7 +167,7 @@ func (m masker) record(t secret.Text, premasked bool) {
 		t.Masks = slices.Concat(m.from.TrueMasks.in(t.Before), t.Masks).Within(t.After)
 	}
 	// A likeness of a masked text must not hide the secret of the real one.
-	if secret.HasMask(t.After) && len(t.Masks) >= len(m.to.masks[t.After]) {
-		m.to.masks[t.After] = t.Masks
+	if secret.HasMask(t.After) {
+		m.to.masks[t.After] = slices.Concat(m.to.masks[t.After], t.Masks).Within(t.After)
 	}
 }

@@ -19,8 +19,9 @@ var errNoise = fmt.Errorf("%w limit of %d different lines on stdout that are not
 // noise is what a server wrote to stdout that is not JSON-RPC.
 type noise struct {
 	// lines has one line for each of shapes, so that one statement in a loop cannot fill it.
-	lines     []string
-	shapes    map[string]bool
+	lines []string
+	// shapes gives the line that was kept for each.
+	shapes    map[string]string
 	trueMasks audit.TrueMasks
 	// overflowed fails the audit, since a line that was dropped could be a new one.
 	overflowed bool
@@ -28,15 +29,19 @@ type noise struct {
 
 func (n *noise) add(line string, masks secret.Masks) {
 	shape := text.LogShape(line)
-	switch {
-	case n.shapes[shape]:
+	switch kept, seen := n.shapes[shape]; {
+	case seen:
+		// The line that was kept may have only the likeness of a mask where this one has a secret.
+		if len(masks) > 0 {
+			n.trueMasks.Add(kept, masks)
+		}
 	case len(n.lines) == maxNoiseLines:
 		n.overflowed = true
 	default:
 		if n.shapes == nil {
-			n.shapes = map[string]bool{}
+			n.shapes = map[string]string{}
 		}
-		n.lines, n.shapes[shape] = append(n.lines, line), true
+		n.lines, n.shapes[shape] = append(n.lines, line), line
 		n.trueMasks.Record(line, masks)
 	}
 }

@@ -79,3 +79,18 @@ func TestTheLikenessOfAMaskInOutputIsNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestALikenessOnStdoutHidesNoSecret(t *testing.T) {
+	leak := "Using ghp_" + strings.Repeat("a1B2c3D4e5", 4)
+	likeness, _ := shortLine([]byte(leak))
+	for _, printed := range [][]string{{likeness, leak}, {leak, likeness}} {
+		var n noise
+		for _, line := range printed {
+			n.add(shortLine([]byte(line)))
+		}
+		catalog := &audit.Catalog{Observations: &audit.Observations{StdoutNoise: n.lines}, TrueMasks: n.trueMasks}
+		if got := catalog.Mask().MasksIn(likeness).Secrets(); len(n.lines) != 1 || len(got) != 1 {
+			t.Errorf("likeness first is %t: the lines %q have the secrets %v, want one", printed[0] == likeness, n.lines, got)
+		}
+	}
+}
