@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
@@ -41,7 +42,8 @@ func Compare(base, head *jsontree.Value, pointer string, direction Direction) []
 	const effortForEachValue = 50
 	budget := effortForEachValue * (base.Count() + head.Count())
 	c := comparison{
-		base: reader{schematree.ReadWhole(base, pointer), &budget}, head: reader{schematree.ReadWhole(head, pointer), &budget},
+		base:      reader{tree: schematree.ReadWhole(base, pointer), budget: &budget},
+		head:      reader{tree: schematree.ReadWhole(head, pointer), budget: &budget},
 		direction: direction, seen: map[[2]*jsontree.Value]map[string]bool{}, reported: map[[2]string]bool{},
 	}
 	root := value{base: []node{{value: base, pointer: pointer}}, head: []node{{value: head, pointer: pointer}}}
@@ -73,22 +75,30 @@ type value struct {
 	path       string
 }
 
-// identify gives the first schema of each side, and the offsets of all that `allOf` or `$ref` joins for the value.
+// identify gives the first schema of each side, and the offsets of all the schemas of each alternative.
 func (v value) identify() (first [2]*jsontree.Value, joined string) {
 	for i, side := range [][]node{v.base, v.head} {
-		var offsets []int
+		var alternatives []string
 		for _, alternative := range side {
 			first[i] = side[0].value
-			if alternative.allOf != nil {
-				for _, part := range alternative.parts() {
-					offsets = append(offsets, part.value.Offset())
-				}
+			var offsets []int
+			for _, part := range alternative.parts() {
+				offsets = append(offsets, part.value.Offset())
 			}
+			slices.Sort(offsets)
+			alternatives = append(alternatives, fmt.Sprint(slices.Compact(offsets)))
 		}
-		slices.Sort(offsets)
-		joined += fmt.Sprint(slices.Compact(offsets))
+		slices.Sort(alternatives)
+		joined += fmt.Sprint(slices.Compact(alternatives))
 	}
 	return first, joined
+}
+
+// laterBranchEdited reports whether the sides differ in an alternative other than the first.
+func (c *comparison) laterBranchEdited(v value) bool {
+	same := func(before, after node) bool { return c.base.essence(before) == c.head.essence(after) }
+	sameParts := func(before, after node) bool { return slices.EqualFunc(before.parts(), after.parts(), same) }
+	return !slices.EqualFunc(v.base[min(1, len(v.base)):], v.head[min(1, len(v.head)):], sameParts)
 }
 
 // pointer leads to the value's schema in the head or, if it is gone, in the base. Of joined schemas, it takes the one that was edited.
@@ -108,14 +118,15 @@ func (v value) pointer() string {
 type place struct {
 	*comparison
 	path, pointer string
-	// again means that the value's first schemas were compared before, together with others.
-	again bool
+	// repeats reports whether a difference that was found before has the same cause here: the value's
+	// first schemas were compared together with others, and no later branch was edited.
+	repeats func() bool
 }
 
 func (p place) report(keyword string, narrows, widens bool, format string, args ...any) {
 	breaking := p.direction == Input && narrows || p.direction == Output && widens
 	found := Difference{Path: p.path, Pointer: p.pointer + keyword, What: fmt.Sprintf(format, args...), Breaking: breaking}
-	if key := [2]string{found.Pointer, found.What}; !p.again || !p.reported[key] {
+	if key := [2]string{found.Pointer, found.What}; !p.reported[key] || !p.repeats() {
 		p.found, p.reported[key] = append(p.found, found), true
 	}
 }
@@ -126,12 +137,13 @@ func (c *comparison) compare(v value) {
 		return
 	}
 	again := c.seen[first] != nil
+	repeats := sync.OnceValue(func() bool { return again && !c.laterBranchEdited(v) })
 	c.seen[first] = merged(c.seen[first], map[string]bool{joined: true})
 	was, is := c.base.anyOf(v.base, 0), c.head.anyOf(v.head, 0)
 	if c.gaveUp = *c.base.budget < 0; c.gaveUp {
 		return
 	}
-	p, shared := place{c, text.Shorten(v.path, longestPath), v.pointer(), again}, was.types&is.types
+	p, shared := place{c, text.Shorten(v.path, longestPath), v.pointer(), repeats}, was.types&is.types
 	// With values on both sides, the values say it all.
 	if was.types != is.types && was.open|is.open != 0 {
 		p.report("/type", was.types&^is.types != 0, is.types&^was.types != 0, "changed from %s to %s", was.types, is.types)
@@ -245,7 +257,7 @@ func (p place) properties(was, is shape) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		before, after := was.properties[name], is.properties[name]
-		property := place{p.comparison, strings.TrimPrefix(p.path+"."+name, "."), p.pointer + "/required", p.again}
+		property := place{p.comparison, strings.TrimPrefix(p.path+"."+name, "."), p.pointer + "/required", p.repeats}
 		if declared := slices.Concat(after, before); len(declared) > 0 {
 			property.pointer = declared[0].pointer
 		}

@@ -186,6 +186,8 @@ type reader struct {
 	tree *schematree.Tree
 	// budget is shared by both sides. References can make a small schema stand for a huge one.
 	budget *int
+	// followed holds the targets of the references that led to the schema being read.
+	followed []*jsontree.Value
 }
 
 const maxIndirections = 32
@@ -202,6 +204,10 @@ func (r reader) anyOf(alternatives []node, depth int) shape {
 }
 
 func (r reader) read(n node, depth int) shape {
+	// A cycle has nothing more to say by then, but the end of a long chain may have changed.
+	if depth > maxIndirections && !r.inCycle() {
+		*r.budget = -1
+	}
 	if *r.budget < 0 || depth > maxIndirections {
 		return anything()
 	}
@@ -215,14 +221,25 @@ func (r reader) read(n node, depth int) shape {
 	if *r.budget -= effort(n.value); *r.budget < 0 {
 		return anything()
 	}
-	s := own(n)
+	s := r.own(n)
 	if target := r.tree.Resolve(n.value); target != nil {
-		s = s.intersect(r.read(node{value: target.Value, pointer: target.Pointer()}, depth+1))
+		behind := r
+		behind.followed = append(slices.Clip(r.followed), target.Value)
+		s = s.intersect(behind.read(node{value: target.Value, pointer: target.Pointer()}, depth+1))
 	}
 	for _, part := range branches(n, "allOf") {
 		s = s.intersect(r.read(part, depth+1))
 	}
 	return s.intersect(r.anyOf(slices.Concat(branches(n, "anyOf"), branches(n, "oneOf")), depth+1))
+}
+
+func (r reader) inCycle() bool {
+	for i, target := range r.followed {
+		if slices.Contains(r.followed[:i], target) {
+			return true
+		}
+	}
+	return false
 }
 
 // effort is how much of a schema own reads.
@@ -245,8 +262,8 @@ func branches(n node, keyword string) []node {
 	return nodes
 }
 
-// own reads the keywords of a schema that need no other schema.
-func own(n node) shape {
+// own reads the keywords of a schema, but for those that join other schemas to it.
+func (r reader) own(n node) shape {
 	schema := n.value
 	s := shape{types: declaredTypes(schema), preset: spelling(schema.Get("default"))}
 	s.properties, s.required = map[string][]node{}, map[string]bool{}
@@ -281,7 +298,10 @@ func own(n node) shape {
 		}
 	}
 	for i, form := range forms {
-		if written := essence(schema.Get(form.keyword)); written != "" && written != idleForms[form.keyword] {
+		if schema.Get(form.keyword) == nil {
+			continue
+		}
+		if written := r.essence(n.child(form.keyword)); written != "" && written != idleForms[form.keyword] {
 			s.forms[i] = map[string]bool{written: true}
 		}
 	}
