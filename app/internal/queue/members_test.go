@@ -18,15 +18,15 @@ import (
 func (f fixture) give(processID string) *rivertype.JobRow {
 	f.Helper()
 	job, err := db.First(db.List(f.Context(), f.db, func(j *rivertype.JobRow) []any { return []any{&j.ID, &j.Attempt} },
-		`UPDATE river_job SET state = 'running', attempt = attempt + 1, attempted_by = `+f.either(`jsonb_array('earlier', ?)`,
+		`UPDATE river_job SET state = 'running', attempt = attempt + 1, attempted_by = `+f.Either(`jsonb_array('earlier', ?)`,
 			`ARRAY['earlier', ?]`)+` RETURNING id, attempt`, processID))
-	f.must(err)
+	f.Must(err)
 	return &job
 }
 
 func (f fixture) beat() {
 	f.Helper()
-	f.must(f.Heartbeat(f.Context(), 1))
+	f.Must(f.Heartbeat(f.Context(), 1))
 }
 
 func (f fixture) expectLease(ctx context.Context, want bool) {
@@ -38,20 +38,20 @@ func (f fixture) expectLease(ctx context.Context, want bool) {
 
 func TestASilentProcessLosesItsJobsAndLeases(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.must(f.Enqueue(f.Context(), LookJob{}))
-		f.exec(`INSERT INTO processes VALUES ('other', 1, unixepoch() - 15); INSERT INTO leases (name, process_id) VALUES ('a', 'other')`)
+		f.Must(f.Enqueue(f.Context(), LookJob{}))
+		f.Exec(`INSERT INTO processes VALUES ('other', 1, unixepoch() - 15); INSERT INTO leases (name, process_id) VALUES ('a', 'other')`)
 		f.give("other")
 		f.beat()
 		f.beat()
-		f.expect(availableJobs, "")
+		f.Expect(availableJobs, "")
 		f.expectLease(f.Context(), false)
 
 		// If the database was away, this process was silent too, and is no judge until its next beat.
-		f.exec(`UPDATE processes SET seen_at = unixepoch() - 45`)
+		f.Exec(`UPDATE processes SET seen_at = unixepoch() - 45`)
 		f.beat()
-		f.expect(availableJobs, "")
+		f.Expect(availableJobs, "")
 		f.beat()
-		f.expect(availableJobs, "look")
+		f.Expect(availableJobs, "look")
 		f.expectLease(f.Context(), true)
 	})
 }
@@ -60,12 +60,12 @@ func TestAJobsWriteAfterAnOutageDoesNotMakeItsProcessAJudge(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.beat()
 		f.beatAt -= 45
-		f.exec(`UPDATE processes SET seen_at = seen_at - 45; INSERT INTO processes VALUES ('other', 1, unixepoch() - 45)`)
-		f.must(f.CheckOwnership(f.Context()))
+		f.Exec(`UPDATE processes SET seen_at = seen_at - 45; INSERT INTO processes VALUES ('other', 1, unixepoch() - 45)`)
+		f.Must(f.CheckOwnership(f.Context()))
 		f.beat()
-		f.expect(`SELECT count(*) FROM processes`, "2")
+		f.Expect(`SELECT count(*) FROM processes`, "2")
 		f.beat()
-		f.expect(`SELECT count(*) FROM processes`, "1")
+		f.Expect(`SELECT count(*) FROM processes`, "1")
 	})
 }
 
@@ -75,7 +75,7 @@ func TestTheHeartbeatGoesOnWhileJobsHaveEveryConnection(t *testing.T) {
 	watcher := busy.open()
 	for range busy.db.Stats().MaxOpenConnections {
 		conn, err := busy.db.Conn(t.Context())
-		busy.must(err)
+		busy.Must(err)
 		defer conn.Close()
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -86,20 +86,20 @@ func TestTheHeartbeatGoesOnWhileJobsHaveEveryConnection(t *testing.T) {
 	for alive := false; !alive; time.Sleep(10 * time.Millisecond) {
 		var err error
 		alive, err = db.Value[bool](ctx, watcher.db, `SELECT TRUE FROM processes`)
-		watcher.must(err)
+		watcher.Must(err)
 	}
 }
 
 func TestALeaseDoesNotOutliveItsJobsAttempt(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.beat()
-		f.must(f.Enqueue(f.Context(), LookJob{}))
+		f.Must(f.Enqueue(f.Context(), LookJob{}))
 		ctx, done := f.Claim(f.Context(), f.give(f.client.ID()))
 		f.expectLease(ctx, true)
 		f.beat()
 		f.expectLease(f.Context(), false)
 		done()
-		f.exec(`UPDATE river_job SET state = 'retryable'`)
+		f.Exec(`UPDATE river_job SET state = 'retryable'`)
 		f.beat()
 		f.expectLease(f.Context(), true)
 	})
@@ -107,27 +107,27 @@ func TestALeaseDoesNotOutliveItsJobsAttempt(t *testing.T) {
 
 func TestAJobThatNeverReachedItsProcessIsResumed(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.must(f.Enqueue(f.Context(), LookJob{}))
+		f.Must(f.Enqueue(f.Context(), LookJob{}))
 		_, done := f.Claim(f.Context(), f.give(f.client.ID()))
 		f.beat()
 		f.beat()
 		done()
 		f.beat()
-		f.expect(availableJobs, "")
+		f.Expect(availableJobs, "")
 		f.beat()
-		f.expect(availableJobs, "look")
+		f.Expect(availableJobs, "look")
 	})
 }
 
 func TestLeavingHandsJobsBackAtNoCost(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.beat()
-		f.must(f.Enqueue(f.Context(), LookJob{}))
+		f.Must(f.Enqueue(f.Context(), LookJob{}))
 		f.give(f.client.ID())
 		f.expectLease(f.Context(), true)
-		f.must(f.Leave(f.Context()))
-		f.expect(`SELECT attempt FROM river_job WHERE state = 'available'`, "0")
-		f.expect(`SELECT id FROM processes UNION ALL SELECT name FROM leases`, "")
+		f.Must(f.Leave(f.Context()))
+		f.Expect(`SELECT attempt FROM river_job WHERE state = 'available'`, "0")
+		f.Expect(`SELECT id FROM processes UNION ALL SELECT name FROM leases`, "")
 	})
 }
 
@@ -154,10 +154,10 @@ func (f fixture) work(slots int) <-chan started {
 	queue, err := f.Connect(&river.Config{
 		ID: rand.Text(), Workers: workers, FetchPollInterval: time.Hour, Queues: map[string]river.QueueConfig{QuickQueue: {MaxWorkers: slots}},
 	})
-	f.must(err)
+	f.Must(err)
 	f.beat()
-	f.must(queue.Start(context.Background()))
-	f.Cleanup(func() { f.must(queue.StopAndCancel(context.Background())) })
+	f.Must(queue.Start(context.Background()))
+	f.Cleanup(func() { f.Must(queue.StopAndCancel(context.Background())) })
 	return attempts
 }
 
@@ -176,21 +176,21 @@ func TestAProcessThatWakesCannotEndTheAttemptOfAnother(t *testing.T) {
 	t.Parallel()
 	sleeper := onPostgres(t)
 	sleepers := sleeper.work(1)
-	sleeper.must(sleeper.Enqueue(t.Context(), LookJob{}))
+	sleeper.Must(sleeper.Enqueue(t.Context(), LookJob{}))
 	stale := sleeper.next(sleepers)
 	sleeper.expectLease(stale.ctx, true)
 
 	heir := sleeper.open()
 	heirs := heir.work(1)
-	heir.must(heir.RequeueDead(t.Context(), sleeper.client.ID()))
+	heir.Must(heir.RequeueDead(t.Context(), sleeper.client.ID()))
 	fresh := heir.next(heirs)
 	heir.expectLease(fresh.ctx, true)
 
-	sleeper.must(sleeper.Release(stale.ctx, "a"))
+	sleeper.Must(sleeper.Release(stale.ctx, "a"))
 	stale.end()
-	sleeper.must(sleeper.client.Stop(t.Context()))
-	heir.must(heir.CheckOwnership(fresh.ctx))
-	heir.expect(`SELECT name FROM leases`, "a")
+	sleeper.Must(sleeper.client.Stop(t.Context()))
+	heir.Must(heir.CheckOwnership(fresh.ctx))
+	heir.Expect(`SELECT name FROM leases`, "a")
 }
 
 // fastClock is a day ahead.
@@ -205,9 +205,9 @@ func TestEachJobWakesAnotherMachineWhateverTheSendersClock(t *testing.T) {
 	attempts, web := worker.work(neverFull), worker.open()
 	// River sends one notice of its own in each cooldown.
 	_, err := web.Connect(&river.Config{FetchCooldown: time.Hour, FetchPollInterval: time.Hour, Test: river.TestConfig{Time: fastClock{}}})
-	web.must(err)
+	web.Must(err)
 	for range 3 {
-		web.must(web.Enqueue(t.Context(), LookJob{}))
+		web.Must(web.Enqueue(t.Context(), LookJob{}))
 		worker.next(attempts).end()
 	}
 }
@@ -216,9 +216,9 @@ func TestAJobThatCloselyFollowsAnotherWakesItsOwnProcess(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		attempts := f.work(neverFull)
 		_, err := f.Connect(&river.Config{FetchCooldown: time.Hour, FetchPollInterval: time.Hour})
-		f.must(err)
+		f.Must(err)
 		for range 4 {
-			f.must(f.Enqueue(f.Context(), LookJob{}))
+			f.Must(f.Enqueue(f.Context(), LookJob{}))
 			f.next(attempts).end()
 		}
 	})
@@ -227,23 +227,23 @@ func TestAJobThatCloselyFollowsAnotherWakesItsOwnProcess(t *testing.T) {
 func TestBackgroundJobsAreSpacedAfterABurst(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		for range backgroundBurst + 2 {
-			f.must(f.Pace(f.Context(), 1, []Job{LookJob{}}))
+			f.Must(f.Pace(f.Context(), 1, []Job{LookJob{}}))
 		}
-		f.expect(`SELECT count(DISTINCT scheduled_at) FROM river_job WHERE state = 'scheduled'`, "2")
+		f.Expect(`SELECT count(DISTINCT scheduled_at) FROM river_job WHERE state = 'scheduled'`, "2")
 	})
 }
 
 func TestTheOnlyProcessResumesTheJobsOfADeadProcessAndRefusesALiveOnes(t *testing.T) {
 	dir := t.TempDir()
 	f := onSQLite(t, dir)
-	f.must(f.Enqueue(t.Context(), LookJob{}))
-	f.exec(`UPDATE river_job SET state = 'running'`)
+	f.Must(f.Enqueue(t.Context(), LookJob{}))
+	f.Exec(`UPDATE river_job SET state = 'running'`)
 	if _, err := db.OpenSQLite(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Errorf("a second process got %v", err)
 	}
-	f.expect(availableJobs, "")
-	f.must(f.db.Close())
+	f.Expect(availableJobs, "")
+	f.Must(f.db.Close())
 	f = onSQLite(t, dir)
-	f.must(f.RequeueAll(t.Context()))
-	f.expect(availableJobs, "look")
+	f.Must(f.RequeueAll(t.Context()))
+	f.Expect(availableJobs, "look")
 }

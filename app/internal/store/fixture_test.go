@@ -2,92 +2,48 @@ package store
 
 import (
 	"crypto/rand"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/riverqueue/river"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/queue"
-	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
-	"github.com/mcp-referee/mcp-referee/app/pgtest"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db/dbtest"
 )
 
 type fixture struct {
-	*testing.T
+	dbtest.Fixture
 	*Store
 	processID string
-	connect   func() (*db.DB, error)
 }
 
-// onBoth runs a test on an empty store in each database.
-func onBoth(t *testing.T, test func(fixture)) {
-	t.Parallel()
-	t.Run("sqlite", func(t *testing.T) { test(onSQLite(t, filepath.Join(t.TempDir(), "odd ?#% name"))) })
-	t.Run("postgres", func(t *testing.T) { test(onPostgres(t)) })
-}
-
-func onSQLite(t *testing.T, dir string) fixture {
-	return fixture{T: t, connect: func() (*db.DB, error) { return db.OpenSQLite(t.Context(), dir) }}.open()
-}
-
-func onPostgres(t *testing.T) fixture {
-	address := pgtest.Database(t)
-	return fixture{T: t, connect: func() (*db.DB, error) { return db.OpenPostgres(t.Context(), address) }}.open()
-}
-
-// open gives the fixture's database as another process would have it.
-func (f fixture) open() fixture {
-	f.Helper()
-	database, err := f.connect()
-	f.must(err)
-	f.Cleanup(func() { _ = database.Close() })
-	f.Store, f.processID = New(database, queue.New(database)), rand.Text()
-	_, err = f.queue.Connect(&river.Config{ID: f.processID})
-	f.must(err)
+func newFixture(database dbtest.Fixture) fixture {
+	database.Helper()
+	f := fixture{database, New(database.DB, queue.New(database.DB)), rand.Text()}
+	_, err := f.queue.Connect(&river.Config{ID: f.processID})
+	f.Must(err)
 	return f
 }
 
-// either picks the wording for the fixture's database.
-func (f fixture) either(forSQLite, forPostgres string) string {
-	if f.db.Serial() {
-		return forSQLite
-	}
-	return forPostgres
+func onBoth(t *testing.T, test func(fixture)) {
+	dbtest.OnBoth(t, func(database dbtest.Fixture) { test(newFixture(database)) })
 }
 
-func (f fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
+func onSQLite(t *testing.T, dir string) fixture { return newFixture(dbtest.OnSQLite(t, dir)) }
 
-func (f fixture) exec(statement string, args ...any) {
-	f.Helper()
-	f.must(db.Exec(f.Context(), f.db, statement, args...))
-}
-
-// expect compares a query's one column, joined by spaces.
-func (f fixture) expect(query, want string) {
-	f.Helper()
-	got, err := db.Column[string](f.Context(), f.db, query)
-	if f.must(err); strings.Join(got, " ") != want {
-		f.Errorf("%s\n got %q\nwant %s", query, got, want)
-	}
-}
+// open gives the fixture's database as another process would have it.
+func (f fixture) open() fixture { return newFixture(f.Reopen()) }
 
 // track starts a run, and takes it as far as the line for an audit.
 func (f fixture) track(cause Cause, target Target, options RunOptions) Run {
 	f.Helper()
-	f.must(f.Track(f.Context(), cause, target, options))
+	f.Must(f.Track(f.Context(), cause, target, options))
 	run, err := currentRun(f.Context(), f.db, cause.Repo.ID, target)
-	f.must(err)
-	f.must(f.Opened(f.Context(), run, int64(target.Pull)))
+	f.Must(err)
+	f.Must(f.Opened(f.Context(), run, int64(target.Pull)))
 	return run
 }
 
 func (f fixture) beat() {
 	f.Helper()
-	f.must(f.queue.Heartbeat(f.Context(), 1))
+	f.Must(f.queue.Heartbeat(f.Context(), 1))
 }

@@ -40,9 +40,9 @@ func TestNoChoreReadsAWholeTableThatGrows(t *testing.T) {
 	// The connection keeps each statement that it has run.
 	keptStatements := func() (statements []string) {
 		conn, err := f.db.Conn(ctx)
-		f.must(err)
+		f.Must(err)
 		defer conn.Close()
-		f.must(conn.Raw(func(raw any) error {
+		f.Must(conn.Raw(func(raw any) error {
 			for _, statement := range reflect.ValueOf(raw).Elem().FieldByName("idle").MapKeys() {
 				statements = append(statements, statement.String())
 			}
@@ -53,19 +53,19 @@ func TestNoChoreReadsAWholeTableThatGrows(t *testing.T) {
 	f.db.SetMaxIdleConns(0) // A new connection has run none.
 	f.db.SetMaxIdleConns(1)
 	f.expectExpired(day, 1)
-	f.must(f.queue.ResumeAbandoned(ctx))
+	f.Must(f.queue.ResumeAbandoned(ctx))
 	f.beat()
 	_, err := f.AuditedRepos(ctx)
-	f.must(err)
+	f.Must(err)
 	_, err = f.IsBase(ctx, Branch{cause.Repo, "main"})
-	f.must(err)
+	f.Must(err)
 	_, err = f.Bases(ctx, 1)
-	f.must(err)
-	f.must(f.Rejudge(ctx, cause, "main", "new", false))
-	f.must(f.SetProfile(ctx, gh.Profile{Repo: cause.Repo}))
+	f.Must(err)
+	f.Must(f.Rejudge(ctx, cause, "main", "new", false))
+	f.Must(f.SetProfile(ctx, gh.Profile{Repo: cause.Repo}))
 	f.finished(cause, pull(2))
-	f.must(f.Forget(ctx, cause.Repo))
-	f.must(f.Forget(ctx, gh.Repo{InstallationID: 1}))
+	f.Must(f.Forget(ctx, cause.Repo))
+	f.Must(f.Forget(ctx, gh.Repo{InstallationID: 1}))
 
 	ours := regexp.MustCompile(`^(WITH|SELECT|DELETE FROM|UPDATE) (?s:.*)\b(runs|deliveries|scores|established_servers)\b`)
 	scan := regexp.MustCompile(`^SCAN (runs|deliveries|scores|established_servers|past|live)\b`)
@@ -79,7 +79,7 @@ func TestNoChoreReadsAWholeTableThatGrows(t *testing.T) {
 		explained++
 		steps, err := db.List(ctx, f.db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
 			`EXPLAIN QUERY PLAN `+statement, make([]any, strings.Count(statement, "$"))...)
-		f.must(err)
+		f.Must(err)
 		for _, step := range steps {
 			if scan.MatchString(step) && !strings.HasSuffix(step, "INDEX unfinished_runs") ||
 				everyRun.MatchString(step) && strings.Contains(statement, " AND is_current") {

@@ -39,8 +39,8 @@ func TestDeliveriesThatArriveTogetherAreEachStoredOnce(t *testing.T) {
 		if arriving.Wait(); fresh.Load() != 45 || failed.Load() != 10 {
 			f.Errorf("%d were fresh and %d failed, want 45 and 10", fresh.Load(), failed.Load())
 		}
-		f.expect(`SELECT count(*) FROM deliveries`, "45")
-		f.expect(`SELECT count(*) FROM river_job`, "45")
+		f.Expect(`SELECT count(*) FROM deliveries`, "45")
+		f.Expect(`SELECT count(*) FROM river_job`, "45")
 	})
 }
 
@@ -52,13 +52,13 @@ func TestADatabaseStaysUsedWhenItsDeliveriesHaveExpired(t *testing.T) {
 				f.Errorf("used: %t, %v", used, err)
 			}
 		}
-		f.must(f.queue.QueueRecovery(f.Context(), 0))
+		f.Must(f.queue.QueueRecovery(f.Context(), 0))
 		expectUsed(false)
 		_, err := f.Receive(f.Context(), Delivery{})
-		f.must(err)
+		f.Must(err)
 		expectUsed(true)
-		f.exec(`DELETE FROM deliveries`)
-		f.must(f.SetRecoveredUntil(f.Context(), time.Now()))
+		f.Exec(`DELETE FROM deliveries`)
+		f.Must(f.SetRecoveredUntil(f.Context(), time.Now()))
 		expectUsed(true)
 	})
 }
@@ -76,9 +76,9 @@ func (s slowStatement) ExecContext(ctx context.Context, query string, args ...an
 
 func TestAWebhookDoesNotWaitForTheJobsInLine(t *testing.T) {
 	f := onSQLite(t, t.TempDir())
-	f.must(db.Exec(t.Context(), slowStatement{f.db, func() {
+	f.Must(db.Exec(t.Context(), slowStatement{f.db, func() {
 		_, err := f.IsBase(t.Context(), Branch{Name: "main"})
-		f.must(err)
+		f.Must(err)
 		if fresh, err := f.Receive(t.Context(), Delivery{Jobs: []queue.Job{queue.RecoverJob{}}}); !fresh {
 			t.Errorf("the delivery was not stored: %v", err)
 		}
@@ -97,5 +97,5 @@ func TestADeliveryGivesUpAtItsDeadlineAndTakesNoOtherWithIt(t *testing.T) {
 	if _, err := f.Receive(expired, named("late")); !errors.Is(err, context.DeadlineExceeded) || !patient.fresh {
 		t.Errorf("the late one ended with %v, and the other with %v", err, patient.err)
 	}
-	f.expect(`SELECT guid FROM deliveries`, "patient")
+	f.Expect(`SELECT guid FROM deliveries`, "patient")
 }

@@ -17,7 +17,7 @@ var (
 func (f fixture) opens(key string) bool {
 	f.Helper()
 	run, err := f.RunOfPage(f.Context(), key)
-	f.must(err)
+	f.Must(err)
 	return run.ID != ""
 }
 
@@ -27,12 +27,12 @@ func TestAPageGoesWithItsRunAndWhenItsRepositoryTurnsPrivate(t *testing.T) {
 		run := f.track(Cause{"d", pagedRepo}, pagedPull, RunOptions{})
 		open := func() string {
 			key, err := f.OpenPage(ctx, run.ID)
-			f.must(err)
+			f.Must(err)
 			return key
 		}
 		key := open()
-		f.must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Page: Page{Record: []byte{0, 1}, SARIF: []byte{2}}}))
-		f.must(f.AddFixes(ctx, run.ID, Page{Record: []byte{3}}))
+		f.Must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Page: Page{Record: []byte{0, 1}, SARIF: []byte{2}}}))
+		f.Must(f.AddFixes(ctx, run.ID, Page{Record: []byte{3}}))
 		if sarif, err := f.PagePart(ctx, run.ID, PartSARIF); err != nil || len(sarif) != 1 || open() != key {
 			f.Errorf("the fixes left the SARIF %v, %v, or the key changed", sarif, err)
 		}
@@ -42,21 +42,21 @@ func TestAPageGoesWithItsRunAndWhenItsRepositoryTurnsPrivate(t *testing.T) {
 			age               time.Duration
 			opens, knowsBadge bool
 		}{{false, 9, true, false}, {true, 8, true, true}, {false, 6, false, false}, {true, 7, false, false}, {true, 1, false, true}, {false, 5, false, false}} {
-			f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: step.public, AsOf: now.Add(-step.age * time.Second)}))
+			f.Must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: step.public, AsOf: now.Add(-step.age * time.Second)}))
 			found, err := f.PublicProfile(ctx, "aNN/notes")
-			if f.must(err); f.opens(key) != step.opens || (found.Repo == pagedRepo) != step.knowsBadge {
+			if f.Must(err); f.opens(key) != step.opens || (found.Repo == pagedRepo) != step.knowsBadge {
 				f.Errorf("after %+v: %+v", step, found)
 			}
 		}
 
 		key = open()
-		f.exec(`DELETE FROM runs`)
+		f.Exec(`DELETE FROM runs`)
 		if f.opens(key) || open() != "" {
 			f.Error("a page outlives its run")
 		}
-		f.must(f.Forget(ctx, pagedRepo))
-		f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: now}))
-		f.expect(`SELECT name FROM profiles`, "")
+		f.Must(f.Forget(ctx, pagedRepo))
+		f.Must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: now}))
+		f.Expect(`SELECT name FROM profiles`, "")
 	})
 }
 
@@ -68,7 +68,7 @@ func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
 			return f.track(cause, Target{Kind: KindBranch, HeadSHA: commit}, RunOptions{})
 		}
 		decide := func(run Run) {
-			f.must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Scores: []Score{{Server: "notes", Value: 50, Grade: "F"}}}))
+			f.Must(f.Decide(ctx, run, Outcome{Report: []byte("{}"), Scores: []Score{{Server: "notes", Value: 50, Grade: "F"}}}))
 		}
 		expect := func(want string, scores []Score, err error) {
 			f.Helper()
@@ -76,7 +76,7 @@ func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
 			for _, score := range scores {
 				got.WriteString(score.Commit)
 			}
-			if f.must(err); got.String() != want {
+			if f.Must(err); got.String() != want {
 				f.Errorf("got the scores of %q, want %q", &got, want)
 			}
 		}
@@ -90,35 +90,35 @@ func TestHistoryIsOrderedBoundedAndEndsWithAnOldRun(t *testing.T) {
 		overtaken := start("x")
 		decide(start("a"))
 		decide(overtaken)
-		f.exec(`DELETE FROM runs WHERE kind = 'branch'`)
+		f.Exec(`DELETE FROM runs WHERE kind = 'branch'`)
 		expectHistory("cba", 9)
 		expectHistory("ba", 2)
 		latest, err := f.LatestScores(ctx, pagedRepo)
 		expect("a", latest, err)
 
-		f.exec(`UPDATE scores SET audit_number = ? WHERE head_sha = 'a'`, keptAudits)
+		f.Exec(`UPDATE scores SET audit_number = ? WHERE head_sha = 'a'`, keptAudits)
 		decide(start("d"))
 		expectHistory("bad", 9)
-		f.must(f.Untrack(ctx, cause, pagedPull))
-		f.exec(`UPDATE scores SET recorded_at = recorded_at + 60 WHERE head_sha = 'd'`)
+		f.Must(f.Untrack(ctx, cause, pagedPull))
+		f.Exec(`UPDATE scores SET recorded_at = recorded_at + 60 WHERE head_sha = 'd'`)
 		expectHistory("ba", 9)
 	})
 }
 
 func TestVisitorsGetAShareOfQuestionsToGitHub(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.exec(`WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?)
+		f.Exec(`WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?)
 			INSERT INTO profiles SELECT id, 1, 'ann', 'notes', TRUE, 0, CASE WHEN id > 3 THEN unixepoch() ELSE 0 END FROM ids`, maxProfileAsks+1)
 		var got []bool
 		for _, id := range []int64{1, 1, 2, 3} {
 			asked, err := f.AskForProfile(f.Context(), gh.Repo{InstallationID: 1, ID: id}, time.Hour)
-			f.must(err)
+			f.Must(err)
 			got = append(got, asked)
 		}
 		if !slices.Equal(got, []bool{true, false, true, false}) {
 			f.Errorf("got %v", got)
 		}
-		f.expect(`SELECT kind FROM river_job`, "profile profile")
+		f.Expect(`SELECT kind FROM river_job`, "profile profile")
 	})
 }
 
@@ -126,16 +126,16 @@ func TestANewOwnerGetsTheNameButNotTheOldOwnersScores(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		ctx, branch := f.Context(), Target{Kind: KindBranch, HeadSHA: "a"}
 		moved := gh.Repo{InstallationID: 7, ID: pagedRepo.ID, Owner: "bob", Name: "notes"}
-		f.must(f.Decide(ctx, f.track(Cause{"d", pagedRepo}, branch, RunOptions{}), Outcome{Scores: []Score{{Server: "notes", Grade: "F"}}}))
-		f.must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: time.Now()}))
+		f.Must(f.Decide(ctx, f.track(Cause{"d", pagedRepo}, branch, RunOptions{}), Outcome{Scores: []Score{{Server: "notes", Grade: "F"}}}))
+		f.Must(f.SetProfile(ctx, gh.Profile{Repo: pagedRepo, Public: true, AsOf: time.Now()}))
 		run := f.track(Cause{"e", moved}, branch, RunOptions{})
-		f.must(f.SetProfile(ctx, gh.Profile{Repo: moved, Public: true, AsOf: time.Now()}))
+		f.Must(f.SetProfile(ctx, gh.Profile{Repo: moved, Public: true, AsOf: time.Now()}))
 		latest, err := f.LatestScores(ctx, moved)
-		f.must(err)
+		f.Must(err)
 		if history, err := f.History(ctx, run.ID, "notes", 9); err != nil || len(history)+len(latest) > 0 {
 			f.Errorf("the new owner sees %v and %v, %v", history, latest, err)
 		}
-		f.must(f.Forget(ctx, pagedRepo))
-		f.expect(`SELECT owner FROM profiles`, "bob")
+		f.Must(f.Forget(ctx, pagedRepo))
+		f.Expect(`SELECT owner FROM profiles`, "bob")
 	})
 }

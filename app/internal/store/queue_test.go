@@ -16,21 +16,21 @@ import (
 func (f fixture) give(processID string) *rivertype.JobRow {
 	f.Helper()
 	job, err := db.First(db.List(f.Context(), f.db, func(j *rivertype.JobRow) []any { return []any{&j.ID, &j.Attempt} },
-		`UPDATE river_job SET state = 'running', attempt = attempt + 1, attempted_by = `+f.either(`jsonb_array('earlier', ?)`,
+		`UPDATE river_job SET state = 'running', attempt = attempt + 1, attempted_by = `+f.Either(`jsonb_array('earlier', ?)`,
 			`ARRAY['earlier', ?]`)+` RETURNING id, attempt`, processID))
-	f.must(err)
+	f.Must(err)
 	return &job
 }
 
 func TestALostJobWritesNothing(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		run := f.track(cause, pull(1), RunOptions{})
-		f.exec(`DELETE FROM river_job WHERE kind != 'audit'`)
+		f.Exec(`DELETE FROM river_job WHERE kind != 'audit'`)
 		f.beat()
 		lost, done := f.queue.Claim(f.Context(), f.give(f.processID))
 		defer done()
-		f.must(f.queue.CheckOwnership(lost))
-		f.must(f.queue.RequeueDead(f.Context(), f.processID))
+		f.Must(f.queue.CheckOwnership(lost))
+		f.Must(f.queue.RequeueDead(f.Context(), f.processID))
 		f.give("other")
 
 		second := func(_ bool, err error) error { return err }
@@ -55,9 +55,9 @@ func TestBacklogsCountWhatWaitsInTheQueueAndInLine(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.track(cause, pull(1), RunOptions{})
 		f.track(cause, pull(2), RunOptions{})
-		f.exec(`UPDATE runs SET created_at = created_at - 600`)
+		f.Exec(`UPDATE runs SET created_at = created_at - 600`)
 		backlogs, err := f.queue.Backlogs(f.Context())
-		f.must(err)
+		f.Must(err)
 		if audits, quick := backlogs[0], backlogs[1]; audits.Waiting != 2 || audits.Age < 10*time.Minute || quick.Waiting != 2 || quick.Age >= 10*time.Minute {
 			f.Errorf("got %+v", backlogs)
 		}

@@ -43,27 +43,27 @@ func TestOfThoseWhoDoTheSameAtOnceOneDoesIt(t *testing.T) {
 		} {
 			f.together(crowd, do)
 		}
-		f.expect(availableJobs, "look recover open")
+		f.Expect(availableJobs, "look recover open")
 
-		f.exec(`DELETE FROM river_job`)
+		f.Exec(`DELETE FROM river_job`)
 		f.together(crowd, func(_ int, p fixture) error { return p.queue.ResumeAbandoned(f.Context()) })
 		run, err := currentRun(f.Context(), f.db, cause.Repo.ID, pull(1))
-		f.must(err)
+		f.Must(err)
 		f.together(crowd, func(_ int, p fixture) error { return p.Opened(f.Context(), run, 1) })
 		f.together(crowd, func(_ int, p fixture) error { return p.Finish(f.Context(), run.ID, queue.SuggestJob{RunID: run.ID}) })
-		f.expect(availableJobs, "open audit suggest")
+		f.Expect(availableJobs, "open audit suggest")
 
 		f.together(crowd, func(_ int, p fixture) error {
 			return p.queue.Pace(f.Context(), 1, []queue.Job{LookJob{}, LookJob{}, LookJob{}, LookJob{}})
 		})
-		f.expect(`SELECT count(*) FROM river_job WHERE state = 'scheduled'`, fmt.Sprint(4*len(crowd)-20)) // The first twenty go at once.
+		f.Expect(`SELECT count(*) FROM river_job WHERE state = 'scheduled'`, fmt.Sprint(4*len(crowd)-20)) // The first twenty go at once.
 	})
 }
 
 func TestRunsAndTurnsStayInOrderWhateverOverlaps(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		crowd := f.crowd()
-		f.must(f.queue.Heartbeat(f.Context(), 2))
+		f.Must(f.queue.Heartbeat(f.Context(), 2))
 		for round := range uint64(25) {
 			f.together(crowd, func(i int, p fixture) error { return p.doAnything(rand.New(rand.NewPCG(round, uint64(i)))) })
 			for _, wrong := range []string{
@@ -73,7 +73,7 @@ func TestRunsAndTurnsStayInOrderWhateverOverlaps(t *testing.T) {
 				`SELECT 'never cancelled' FROM runs WHERE NOT is_current AND finished_at IS NULL
 					AND id NOT IN (SELECT args ->> 'run_id' FROM river_job WHERE kind = 'cancel')`,
 			} {
-				f.expect(wrong, "")
+				f.Expect(wrong, "")
 			}
 		}
 	})

@@ -15,9 +15,9 @@ func TestAServersPathMayHaveAnyLength(t *testing.T) {
 			long += rand.Text()
 		}
 		run := f.track(cause, pull(1), RunOptions{})
-		f.must(f.Establish(f.Context(), run, []string{long + "a", long + "a"}))
+		f.Must(f.Establish(f.Context(), run, []string{long + "a", long + "a"}))
 		want := []string{long + "a", long + "b"}
-		f.must(f.Establish(f.Context(), run, want))
+		f.Must(f.Establish(f.Context(), run, want))
 		paths, err := f.EstablishedServers(f.Context(), cause.Repo.ID)
 		if slices.Sort(paths); err != nil || !slices.Equal(paths, want) {
 			f.Errorf("got %d paths, %v", len(paths), err)
@@ -32,12 +32,12 @@ func TestAServerIsForgottenOnlyWithItsPresentOwner(t *testing.T) {
 		var run Run
 		for _, owner := range []Cause{cause, moved} {
 			run = f.track(owner, pull(1), RunOptions{})
-			f.must(f.Establish(f.Context(), run, []string{"."}))
+			f.Must(f.Establish(f.Context(), run, []string{"."}))
 		}
-		f.must(f.Forget(f.Context(), gh.Repo{InstallationID: cause.Repo.InstallationID}))
-		f.expect(`SELECT path FROM established_servers`, ".")
-		f.must(f.Forget(f.Context(), moved.Repo))
-		f.must(f.Establish(f.Context(), run, []string{"."}))
-		f.expect(`SELECT path FROM established_servers`, "")
+		f.Must(f.Forget(f.Context(), gh.Repo{InstallationID: cause.Repo.InstallationID}))
+		f.Expect(`SELECT path FROM established_servers`, ".")
+		f.Must(f.Forget(f.Context(), moved.Repo))
+		f.Must(f.Establish(f.Context(), run, []string{"."}))
+		f.Expect(`SELECT path FROM established_servers`, "")
 	})
 }

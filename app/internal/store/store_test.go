@@ -21,31 +21,31 @@ const availableJobs = `SELECT kind FROM river_job WHERE state = 'available' ORDE
 
 func TestReceiveIsAllOrNothingAndOnce(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.exec(`ALTER TABLE river_job RENAME TO out_of_reach`)
+		f.Exec(`ALTER TABLE river_job RENAME TO out_of_reach`)
 		if _, err := f.Receive(f.Context(), delivery); err == nil {
 			f.Error("a delivery was taken without its job")
 		}
-		f.exec(`ALTER TABLE out_of_reach RENAME TO river_job`)
+		f.Exec(`ALTER TABLE out_of_reach RENAME TO river_job`)
 		for _, want := range []bool{true, false} {
 			if fresh, err := f.Receive(f.Context(), delivery); fresh != want || err != nil {
 				f.Errorf("got %v, %v", fresh, err)
 			}
 		}
-		f.expect(availableJobs, "look")
+		f.Expect(availableJobs, "look")
 	})
 }
 
 func TestInstallationsTakeTurns(t *testing.T) {
 	onBoth(t, func(f fixture) {
-		f.must(f.queue.Heartbeat(f.Context(), 2))
+		f.Must(f.queue.Heartbeat(f.Context(), 2))
 		busy := []Run{f.track(cause, pull(1), RunOptions{}), f.track(cause, pull(2), RunOptions{})}
 		f.track(cause, pull(3), RunOptions{Background: true})
 		busy = append(busy, f.track(cause, pull(4), RunOptions{}), f.track(cause, pull(5), RunOptions{}))
 		f.track(Cause{"other", gh.Repo{InstallationID: 7, ID: 8}}, pull(100), RunOptions{})
 		for _, run := range busy {
-			f.must(f.Decide(f.Context(), run, Outcome{Report: []byte("{}")}))
+			f.Must(f.Decide(f.Context(), run, Outcome{Report: []byte("{}")}))
 		}
-		f.expect(`SELECT pull_number FROM river_job JOIN runs ON runs.id = args ->> 'run_id' WHERE river_job.kind = 'audit' ORDER BY river_job.id`, "1 2 100 4 5 3")
+		f.Expect(`SELECT pull_number FROM river_job JOIN runs ON runs.id = args ->> 'run_id' WHERE river_job.kind = 'audit' ORDER BY river_job.id`, "1 2 100 4 5 3")
 	})
 }
 
@@ -59,10 +59,10 @@ func TestAPolicyThatChangesDuringAnAuditIsNotMissed(t *testing.T) {
 			}
 		}
 		use(judged, "old", true)
-		f.must(f.Rejudge(f.Context(), cause, "main", "new", false))
+		f.Must(f.Rejudge(f.Context(), cause, "main", "new", false))
 		use(reading, "old", false)
 		use(reading, "new", true)
-		f.expect(`SELECT pull_number FROM runs WHERE NOT is_current`, "2")
+		f.Expect(`SELECT pull_number FROM runs WHERE NOT is_current`, "2")
 	})
 }
 
@@ -70,13 +70,13 @@ func TestForgetLeavesNothingOfAnInstallationAndAllOfAnother(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		for _, cause := range []Cause{cause, {"other", gh.Repo{InstallationID: 7, ID: 8}}} {
 			run := f.track(cause, pull(1), RunOptions{})
-			f.must(f.Decide(f.Context(), run, Outcome{Scores: []Score{{Server: "notes", Value: 90}}}))
-			f.must(f.Establish(f.Context(), run, []string{"."}))
-			f.must(f.SetValidConfig(f.Context(), Branch{cause.Repo, "main"}, []byte("#")))
+			f.Must(f.Decide(f.Context(), run, Outcome{Scores: []Score{{Server: "notes", Value: 90}}}))
+			f.Must(f.Establish(f.Context(), run, []string{"."}))
+			f.Must(f.SetValidConfig(f.Context(), Branch{cause.Repo, "main"}, []byte("#")))
 		}
-		f.must(f.Forget(f.Context(), gh.Repo{InstallationID: 1}))
+		f.Must(f.Forget(f.Context(), gh.Repo{InstallationID: 1}))
 		for _, table := range []string{"deliveries", "runs", "scores", "established_servers", "valid_configs"} {
-			f.expect(`SELECT repository_id FROM `+table, "8")
+			f.Expect(`SELECT repository_id FROM `+table, "8")
 		}
 	})
 }
@@ -85,11 +85,11 @@ func TestARunWhoseJobGaveUpGetsAnother(t *testing.T) {
 	onBoth(t, func(f fixture) {
 		f.track(cause, pull(3), RunOptions{})
 		f.track(cause, pull(4), RunOptions{}) // This one waits for its turn.
-		f.must(f.Track(f.Context(), cause, pull(5), RunOptions{}))
-		f.exec(`UPDATE river_job SET state = 'discarded', finalized_at = created_at`)
+		f.Must(f.Track(f.Context(), cause, pull(5), RunOptions{}))
+		f.Exec(`UPDATE river_job SET state = 'discarded', finalized_at = created_at`)
 		for range 2 {
-			f.must(f.queue.ResumeAbandoned(f.Context()))
-			f.expect(`SELECT job.kind || pull_number FROM river_job job JOIN runs ON runs.id = args ->> 'run_id' WHERE state = 'available' ORDER BY 1`, "audit3 open5")
+			f.Must(f.queue.ResumeAbandoned(f.Context()))
+			f.Expect(`SELECT job.kind || pull_number FROM river_job job JOIN runs ON runs.id = args ->> 'run_id' WHERE state = 'available' ORDER BY 1`, "audit3 open5")
 		}
 	})
 }
