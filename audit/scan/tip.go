@@ -138,12 +138,15 @@ func tooOldNotice(server recipe.Server, instead []pair) string {
 
 // markMended marks the breaches that a pair has from its merge base, and that the tip has not.
 func (c *checkoutScan) markMended(ctx context.Context, pairs []pair) error {
+	if c.trees.Tip == "" {
+		return nil
+	}
 	inherited := make([][]string, len(pairs))
 	for i, p := range enforce(c.Policy, pairs) {
 		onBase := breachesOf(p.Base)
 		inherited[i] = slices.DeleteFunc(breachesOf(p.Head), func(breach string) bool { return !slices.Contains(onBase, breach) })
 	}
-	if c.trees.Tip == "" || len(slices.Concat(inherited...)) == 0 {
+	if len(slices.Concat(inherited...)) == 0 {
 		return nil
 	}
 	servers, err := c.serversAtTip()
