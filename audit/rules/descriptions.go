@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/wordset"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -139,7 +140,7 @@ func parametersRepeatNames(_ *server, tool *item) []defect {
 	return defects
 }
 
-var emptyWords = wordSet("a an the this of for to tool parameter param argument field value")
+var emptyWords = wordset.Of("a an the this of for to tool parameter param argument field value")
 
 // onlyRepeats reports whether each word of a description, in the singular or plural, is in the name.
 func onlyRepeats(description, name string) bool {

@@ -7,32 +7,33 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/wordset"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // A draft says how a parameter relates to what its tool does. It knows the roles that parameters
 // play in any interface, and nothing of any one server.
 var (
-	identifiers  = wordSet("path id name url uri key slug number")
-	payloads     = wordSet("content contents text body message data value")
-	criteria     = wordSet("query pattern keyword keywords term regex")
-	places       = wordSet("path directory dir folder")
-	origins      = wordSet("source src from")
-	destinations = wordSet("destination dest dst target to")
-	limits       = wordSet("limit max-results max-items max-count num-results")
-	pageSizes    = wordSet("per-page page-size")
+	identifiers  = wordset.Of("path id name url uri key slug number")
+	payloads     = wordset.Of("content contents text body message data value")
+	criteria     = wordset.Of("query pattern keyword keywords term regex")
+	places       = wordset.Of("path directory dir folder")
+	origins      = wordset.Of("source src from")
+	destinations = wordset.Of("destination dest dst target to")
+	limits       = wordset.Of("limit max-results max-items max-count num-results")
+	pageSizes    = wordset.Of("per-page page-size")
 
-	fillingVerbs   = wordSet("write append")
-	searchingVerbs = wordSet("search find")
-	movingVerbs    = wordSet("move copy")
+	fillingVerbs   = wordset.Of("write append")
+	searchingVerbs = wordset.Of("search find")
+	movingVerbs    = wordset.Of("move copy")
 	// attachingVerbs make a thing within another, so an identifier may be that of either.
-	attachingVerbs = wordSet("add append insert post send")
+	attachingVerbs = wordset.Of("add append insert post send")
 
-	acronyms = wordSet("id ids url urls uri api http html json xml csv sql pdf ip dns ssh")
+	acronyms = wordset.Of("id ids url urls uri api http html json xml csv sql pdf ip dns ssh")
 	// facets are what a tool reads of a thing, so `get_file_info` acts on a file.
-	facets       = wordSet("info information details metadata status content contents stats tree history summary")
-	prepositions = wordSet("by with for from to in into of on at as and or")
-	fillers      = wordSet("a an the all one single multiple new")
+	facets       = wordset.Of("info information details metadata status content contents stats tree history summary")
+	prepositions = wordset.Of("by with for from to in into of on at as and or")
+	fillers      = wordset.Of("a an the all one single multiple new")
 )
 
 // deed is what a tool does, as in "delete" and "text file".

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/wordset"
 )
 
 // effect is what a tool's name says that it does.
@@ -16,26 +18,18 @@ const (
 	effectDestroys
 )
 
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 var (
-	destroyingVerbs = wordSet("delete remove drop destroy purge truncate erase wipe kill reset clear unlink revoke overwrite terminate shutdown")
-	readingVerbs    = wordSet("get list read search find fetch show describe count query view inspect lookup stat export preview")
-	writingVerbs    = wordSet(`add append apply approve archive assign cancel clone close copy create deploy disable edit enable execute
+	destroyingVerbs = wordset.Of("delete remove drop destroy purge truncate erase wipe kill reset clear unlink revoke overwrite terminate shutdown")
+	readingVerbs    = wordset.Of("get list read search find fetch show describe count query view inspect lookup stat export preview")
+	writingVerbs    = wordset.Of(`add append apply approve archive assign cancel clone close copy create deploy disable edit enable execute
 		import insert install mark merge modify move patch publish push put rename replace restart restore run save send set
 		start stop submit update upload upsert write`)
 	// otherVerbs say nothing certain about a tool's effect, but make a later word a noun.
-	otherVerbs = wordSet("analyze analyse build calculate can check confirm convert download drag estimate explain generate has is request simulate " +
+	otherVerbs = wordset.Of("analyze analyse build calculate can check confirm convert download drag estimate explain generate has is request simulate " +
 		"validate verify")
 	// nounLikeVerbs also name things, so `list_remove` and `view_update` end in their verb.
-	nounLikeVerbs = wordSet("list search count query view lookup stat export set run archive import patch build request check execute merge")
-	conjunctions  = wordSet("and or then")
+	nounLikeVerbs = wordset.Of("list search count query view lookup stat export set run archive import patch build request check execute merge")
+	conjunctions  = wordset.Of("and or then")
 )
 
 // splitName cuts a name at punctuation and at changes of case, into lower-case words.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/wordset"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -14,30 +15,30 @@ import (
 
 var (
 	// deletingVerbs destroy wherever they stand. The milder ones count only as the first verb, since they also name undoing, as in "add or remove a label".
-	deletingVerbs     = wordSet("delete erase wipe purge destroy overwrite")
-	mildDeletingVerbs = wordSet("remove drop truncate clear reset kill terminate revoke discard prune")
+	deletingVerbs     = wordset.Of("delete erase wipe purge destroy overwrite")
+	mildDeletingVerbs = wordset.Of("remove drop truncate clear reset kill terminate revoke discard prune")
 	// storingVerbs leave a lasting change. The vague ones may as well only work out a result.
-	storingVerbs = wordSet("write update save upload insert upsert modify edit rename move publish deploy install uninstall push commit persist")
-	vagueVerbs   = wordSet(`create add set send post append apply merge replace assign approve archive cancel enable disable restart
+	storingVerbs = wordset.Of("write update save upload insert upsert modify edit rename move publish deploy install uninstall push commit persist")
+	vagueVerbs   = wordset.Of(`create add set send post append apply merge replace assign approve archive cancel enable disable restart
 		restore submit change store transfer pay place schedule register mark close stop copy patch share grant invite buy sell charge refund`)
 	// lastingVerbs say that even a chart or a prompt is kept somewhere.
-	lastingVerbs = wordSet("update save upload publish deploy install persist delete")
+	lastingVerbs = wordset.Of("update save upload publish deploy install persist delete")
 	// runningVerbs change things when what they run is one of the freeHands.
-	runningVerbs = wordSet("run execute")
-	freeHands    = wordSet("arbitrary shell terminal bash")
+	runningVerbs = wordset.Of("run execute")
+	freeHands    = wordset.Of("arbitrary shell terminal bash")
 	// passingThings are the objects that make a verb harmless: results, sums, and the workings of a read.
-	passingThings = wordSet(`chart graph diagram plot visualization summary report preview screenshot snapshot example snippet prompt plan
+	passingThings = wordset.Of(`chart graph diagram plot visualization summary report preview screenshot snapshot example snippet prompt plan
 		number integer sum vector matrix fraction string character whitespace duplicate formatting markup html uuid hash
 		query request ping filter cursor context connection session viewport mouse browser tab search working clipboard result output response stopword`)
 
 	// aboutThings end the names of tools that only tell of a change, such as `deploy_status`.
-	aboutThings = wordSet("status history log logs info details guide instructions help check preview stats reader")
+	aboutThings = wordset.Of("status history log logs info details guide instructions help check preview stats reader")
 	// ownPlaces say that the web is not meant.
-	ownPlaces = wordSet("local cached cache saved stored internal offline indexed")
+	ownPlaces = wordset.Of("local cached cache saved stored internal offline indexed")
 
-	leadIns     = wordSet("this tool function it use to will can also then")
-	determiners = wordSet("a an the it them its their all any every each one this that these those new existing old")
-	negations   = wordSet("not never no without cannot nothing doesn't don't won't can't if unless before whether how")
+	leadIns     = wordset.Of("this tool function it use to will can also then")
+	determiners = wordset.Of("a an the it them its their all any every each one this that these those new existing old")
+	negations   = wordset.Of("not never no without cannot nothing doesn't don't won't can't if unless before whether how")
 
 	sentenceEnd = regexp.MustCompile(`[.!?;]\s+|\n\s*`)
 	// disclaimer matches an author's word that nothing really happens.

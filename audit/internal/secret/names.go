@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/wordset"
 )
 
 // strength is how surely a name is that of a credential.
@@ -16,26 +18,18 @@ const (
 	strongName
 )
 
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 var (
 	// passwordEndings may be glued to another word, as in PGPASSWORD.
 	passwordEndings = strings.Fields("password passwd passphrase secret apikey accesskey secretkey privatekey authtoken accesstoken")
-	passwordWords   = wordSet("pass pwd pw pgpass dbpass sshpass requirepass authorization")
+	passwordWords   = wordset.Of("pass pwd pw pgpass dbpass sshpass requirepass authorization")
 	// tokenWords are strong in capitals, or after another word.
-	tokenWords = wordSet("token auth pat credential credentials creds cookie jwt bearer")
-	secretKeys = wordSet("api access secret private signing encryption master license app client auth service role admin session subscription consumer")
+	tokenWords = wordset.Of("token auth pat credential credentials creds cookie jwt bearer")
+	secretKeys = wordset.Of("api access secret private signing encryption master license app client auth service role admin session subscription consumer")
 	// otherOwners have keys and tokens that are no secret.
-	otherOwners = wordSet("public pub publishable primary foreign sort partition cache project object idempotency page progress next " +
+	otherOwners = wordset.Of("public pub publishable primary foreign sort partition cache project object idempotency page progress next " +
 		"cursor continuation sync base quote from to sell buy max min eos bos pad unk unexpected first second single multi use require no")
 	// variants may follow the name of a credential.
-	variants = wordSet("prod production dev staging test live old new ro rw base b value header string hex pem json hash")
+	variants = wordset.Of("prod production dev staging test live old new ro rw base b value header string hex pem json hash")
 )
 
 func strengthOf(name string) strength {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/wordset"
 )
 
 // setting is a value that stands under a name.
@@ -22,14 +23,14 @@ const shortestPassword = 8
 
 var (
 	// states are what a program says of a setting, in place of its value.
-	states = wordSet("undefined null nil none unset set not missing required optional empty invalid valid expired must expected found provided " +
+	states = wordset.Of("undefined null nil none unset set not missing required optional empty invalid valid expired must expected found provided " +
 		"configured present absent loaded failed error denied unauthorized forbidden incorrect wrong unknown true false yes no on off ok " +
 		"enabled disabled default redacted hidden masked filtered is")
 	// fillers make up what people write in place of a credential.
-	fillers = wordSet("test testing dummy fake mock sample my some the a an any here foo bar abc xxx changeme todo value " +
+	fillers = wordset.Of("test testing dummy fake mock sample my some the a an any here foo bar abc xxx changeme todo value " +
 		"api access key token secret password pass " +
 		"credential credentials user username auth oauth o basic bearer jwt string str number int bool boolean object include omit ci dev local")
-	standIns = wordSet("your placeholder example")
+	standIns = wordset.Of("your placeholder example")
 
 	// reference stands for a value: a variable, a slot of a template, or a row of stars.
 	reference = lazy.Regexp(`^(?:\$[{(].*|\$[A-Za-z_]+|\$[A-Z\d_]+|\$\d|%\w+%?|<[\w -]*>?|\{\{.*|\{[\w.!]*\}?|\[[\w :]*\]?)$|\*\*\*|\.\.\.$|^[x•]+$`)
