@@ -13,7 +13,8 @@ func TestAnAcceptedLineOnStdoutCoversOneThatTookItsPlace(t *testing.T) {
 		return Report{Servers: []Server{server}}
 	}
 	first, second := raising(strayLineRule, "ready", "/tmp/aB"), raising(strayLineRule, "/var/cD")
-	if !first.Covers(raising(strayLineRule, "ready", "/tmp/eF")) || !raising(strayLineRule, "ready", "/tmp/eF", "/var/gH").CoveredBy([]Report{first, second}, Gate{}) {
+	if !first.Covers(raising(strayLineRule, "ready", "/tmp/eF")) ||
+		!raising(strayLineRule, "ready", "/tmp/eF", "/var/gH").CoveredBy([]Report{first, second}, Gate{}) {
 		t.Error("a line with another random name is not covered")
 	}
 	for name, other := range map[string]Report{

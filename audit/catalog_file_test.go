@@ -25,8 +25,9 @@ func TestParseCatalogTakesWhatPeopleSave(t *testing.T) {
 		"with a BOM": "\uFEFF" + `{"tools":[` + tool + `]}`,
 		"in UTF-16":  wide,
 		"a batch":    `[{"jsonrpc":"2.0","id":1,"result":{"tools":[]}},{"jsonrpc":"2.0","id":2,"result":{"tools":[` + tool + `]}}]`,
-		"a session":  "ready\r\n" + `{"jsonrpc":"2.0","id":0,"error":{}}` + "\r\n" + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + `],"nextCursor":"a"}}` + "\r\n" + `{"jsonrpc":"2.0","id":2,"result":{"tools":[]}}`,
-		"an event":   "event: message\ndata: " + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + "]}}\n\n",
+		"a session": "ready\r\n" + `{"jsonrpc":"2.0","id":0,"error":{}}` + "\r\n" + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool +
+			`],"nextCursor":"a"}}` + "\r\n" + `{"jsonrpc":"2.0","id":2,"result":{"tools":[]}}`,
+		"an event": "event: message\ndata: " + `{"jsonrpc":"2.0","id":1,"result":{"tools":[` + tool + "]}}\n\n",
 	} {
 		catalog, err := ParseCatalog([]byte(file))
 		if err != nil || len(catalog.Tools) != 1 || string(catalog.Tools[0]) != tool || catalog.Prompts != nil {
@@ -81,8 +82,10 @@ func TestASavedCatalogReadsBack(t *testing.T) {
 }
 
 func FuzzACatalogThatParsesCanBeComparedAndSaved(f *testing.F) {
-	f.Add(`[{"name":"a","inputSchema":{"properties":{"p":{"$ref":"#"}},"anyOf":[true,{"required":["p"]}]}}]`, `data: {"result":{"tools":[{"name":"a","inputSchema":{"enum":[1]}}]}}`)
-	f.Add(`{"capabilities":{},"instructions":"A","prompts":[{"name":"p","arguments":[{"name":"a"},7]}]}`, `{"prompts":[{"name":"p"}],"observations":{"otherEra":{"tools":[]}}}`)
+	f.Add(`[{"name":"a","inputSchema":{"properties":{"p":{"$ref":"#"}},"anyOf":[true,{"required":["p"]}]}}]`,
+		`data: {"result":{"tools":[{"name":"a","inputSchema":{"enum":[1]}}]}}`)
+	f.Add(`{"capabilities":{},"instructions":"A","prompts":[{"name":"p","arguments":[{"name":"a"},7]}]}`,
+		`{"prompts":[{"name":"p"}],"observations":{"otherEra":{"tools":[]}}}`)
 	f.Fuzz(func(t *testing.T, headFile, baseFile string) {
 		head, headErr := ParseCatalog([]byte(headFile))
 		base, baseErr := ParseCatalog([]byte(baseFile))

@@ -58,7 +58,8 @@ func TestAWorseAnswerThanTheSDKsIsANewFinding(t *testing.T) {
 	exampleAnswers := func(answer string) audit.Finding {
 		return findingsOf(t, "protocol/cursor", `{"observations":{"lapses":[{"kind":"bad-cursor","answer":{"reaction":"`+answer+`"}}]}}`)[0]
 	}
-	if mild, worse := exampleAnswers("result"), exampleAnswers("exit"); mild.Severity != audit.Info || worse.Severity != audit.Warning || mild.Fingerprint("") == worse.Fingerprint("") {
+	if mild, worse := exampleAnswers("result"), exampleAnswers("exit"); mild.Severity != audit.Info || worse.Severity != audit.Warning ||
+		mild.Fingerprint("") == worse.Fingerprint("") {
 		t.Errorf("%+v and %+v", mild, worse)
 	}
 }

@@ -104,7 +104,8 @@ func TestRefusesABadURLOrHeaderWithoutRepeatingIt(t *testing.T) {
 		"--env is for":            {"--url", server.URL, "--env", "A=" + querySecret},
 	} {
 		var output strings.Builder
-		if status := new(commands).run(t.Context(), append([]string{"audit"}, args...), console{out: &output, err: &output}); status != exitNotAudited || !strings.Contains(output.String(), want) {
+		if status := new(commands).run(t.Context(), append([]string{"audit"}, args...), console{out: &output, err: &output}); status != exitNotAudited ||
+			!strings.Contains(output.String(), want) {
 			t.Errorf("want %q, got status %d and %s", want, status, &output)
 		}
 		checkNoSecret(t, output.String())

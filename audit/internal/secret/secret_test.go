@@ -86,9 +86,11 @@ func TestPlaceholdersAndNamesAreLeft(t *testing.T) {
 
 func TestMaskJSON(t *testing.T) {
 	value := generated(mixed, 36)
-	document := `{"a": "\u0067hp_` + value + `", "ghp_` + value + `": 1,  "api_key": {"type": "string", "default": "` + value[:14] + `"}, "id": {"default": "` + value[1:] + `"}}`
+	document := `{"a": "\u0067hp_` + value + `", "ghp_` + value + `": 1,  "api_key": {"type": "string", "default": "` + value[:14] +
+		`"}, "id": {"default": "` + value[1:] + `"}}`
 	masked := string(MaskJSON([]byte(document)))
-	if len(ReadMasks(masked).Secrets()) != 3 || strings.Contains(masked, value[:14]) || !strings.Contains(masked, `1,  "api_key"`) || !strings.Contains(masked, value[1:]) {
+	if len(ReadMasks(masked).Secrets()) != 3 || strings.Contains(masked, value[:14]) || !strings.Contains(masked, `1,  "api_key"`) ||
+		!strings.Contains(masked, value[1:]) {
 		t.Error(masked)
 	}
 }
