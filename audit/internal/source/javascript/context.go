@@ -41,7 +41,6 @@ func (x *Index) inContexts(site declaration) []*declaration {
 				complete = false
 				break
 			}
-			f.parent = context
 			try(&f, nesting+1)
 		}
 		if !complete {
@@ -74,7 +73,7 @@ func (x *Index) framesOf(owner *syntax.Node, context *frame, nesting int) (frame
 				elements, _ := e.elements(e.eval(term{node: asCall(call).receiver}))
 				items = append(items, elements...)
 			} else {
-				frames = append(frames, frame{owner: owner, arguments: argumentsOf(term{node: call})})
+				frames = append(frames, frame{owner, argumentsOf(term{node: call}), context})
 			}
 		}
 		complete = len(frames)+len(items) > 0
@@ -88,7 +87,7 @@ func (x *Index) framesOf(owner *syntax.Node, context *frame, nesting int) (frame
 		}
 	}
 	for _, item := range items {
-		frames = append(frames, frame{owner: owner, arguments: []lazy{item, value{}.lazy()}})
+		frames = append(frames, frame{owner, []lazy{item, value{}.lazy()}, context})
 	}
 	return frames, complete
 }
@@ -106,27 +105,27 @@ func iteratedBy(owner *syntax.Node) *syntax.Node {
 
 // callersOf lists the calls of a function, and the loops that have it as their callback.
 func (x *Index) callersOf(function *syntax.Node) []*syntax.Node {
-	calls, ok := x.callers[function]
 	name := callableName(function)
-	if ok || name == "" {
-		return calls
+	if name == "" {
+		return nil
 	}
-	for _, file := range x.latest().files {
-		parsed := x.loader.modules[file.Path] != nil
-		if !parsed && x.parsedForCallers == maxCallerFiles || !mentionsWord(file.Text, name) {
-			continue
-		}
-		x.parsedForCallers += locator.Count(!parsed)
-		if m := x.loader.load(file.Path); m != nil {
-			for _, call := range m.callsNamed(name) {
-				if x.evaluator(nil).mayCall(call, function) {
-					calls = append(calls, call)
+	return x.callers.Get(function, func() (calls []*syntax.Node) {
+		for _, file := range x.latest().files {
+			parsed := x.modules[file.Path] != nil
+			if !parsed && x.parsedForCallers == maxCallerFiles || !mentionsWord(file.Text, name) {
+				continue
+			}
+			x.parsedForCallers += locator.Count(!parsed)
+			if m := x.load(file.Path); m != nil {
+				for _, call := range m.calls()[name] {
+					if x.evaluator(nil).mayCall(call, function) {
+						calls = append(calls, call)
+					}
 				}
 			}
 		}
-	}
-	x.callers[function] = calls
-	return calls
+		return calls
+	})
 }
 
 func mentionsWord(text, word string) bool {
@@ -138,7 +137,7 @@ func callableName(function *syntax.Node) string {
 	case name == "constructor":
 		return function.Parent.Parent.Field("name").Text()
 	case holder.Is("variable_declarator", "pair", "public_field_definition", "field_definition", "assignment_expression"):
-		return nameOf(keyOf(holder))
+		return memberName(holder)
 	default:
 		return name
 	}
@@ -148,7 +147,7 @@ func callableName(function *syntax.Node) string {
 func target(call *syntax.Node) *syntax.Node {
 	switch c := asCall(call); {
 	case c.callee.Is("super"):
-		return superclassOf(enclosing(call, classKinds...))
+		return superclassOf(call.Enclosing(classKinds...))
 	case slices.Contains(loopMethods, c.name):
 		return c.argument(0)
 	default:
@@ -156,24 +155,12 @@ func target(call *syntax.Node) *syntax.Node {
 	}
 }
 
-// callsNamed lists the calls whose target is written with that name.
-func (m *module) callsNamed(name string) []*syntax.Node {
-	if m.calls == nil {
-		m.calls = map[string][]*syntax.Node{}
-		m.root.Walk(func(n *syntax.Node) {
-			if !n.Is("call_expression", "new_expression") {
-				return
-			}
-			callee := target(n)
-			if callee.Is("member_expression") {
-				callee = callee.Field("property")
-			}
-			if callee.Is("identifier", "property_identifier", "private_property_identifier") {
-				m.calls[callee.Text()] = append(m.calls[callee.Text()], n)
-			}
-		})
+// targetName is the name that a call's target is written with, if any.
+func targetName(call *syntax.Node) string {
+	if callee := lastPart(target(call)); callee.Is("identifier", "property_identifier", "private_property_identifier") {
+		return callee.Text()
 	}
-	return m.calls[name]
+	return ""
 }
 
 // mayCall goes by the name alone where the receiver of a method is not known.

@@ -1,6 +1,7 @@
 package javascript
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -172,20 +173,11 @@ func (e *evaluator) bound(m *module, b binding, env *frame) value {
 	return v
 }
 
-func (e *evaluator) frameOf(owner *syntax.Node, env *frame) *frame {
-	if f := env.of(owner); f != nil {
-		return f
-	}
-	return e.context.of(owner)
-}
-
 func (e *evaluator) argument(owner *syntax.Node, position int, env *frame) value {
-	f := e.frameOf(owner, env)
+	f := cmp.Or(env.of(owner), e.context.of(owner))
 	switch {
 	case f == nil:
-		if e.wanted == nil {
-			e.wanted = owner
-		}
+		e.wanted = cmp.Or(e.wanted, owner)
 		return value{}
 	case position >= len(f.arguments):
 		return value{absent: true}

@@ -39,7 +39,11 @@ func passed(t term) lazy {
 	return func(e *evaluator) value { return e.eval(t).through(value{via: t.node}, t.node) }
 }
 
+// invoke gives an unknown value for anything but a function.
 func (e *evaluator) invoke(function value, arguments []lazy) value {
+	if !function.node.Is(functionKinds...) {
+		return value{}
+	}
 	return e.result(term{function.node, &frame{function.node, arguments, function.env}})
 }
 
@@ -80,12 +84,11 @@ func (e *evaluator) forced(v value) value {
 // returnsIn lists what each function of a file returns.
 func returnsIn(root *syntax.Node) map[*syntax.Node][]*syntax.Node {
 	returns := map[*syntax.Node][]*syntax.Node{}
-	root.Walk(func(n *syntax.Node) {
-		if n.Is("return_statement") && n.Child(0) != nil {
-			function := enclosing(n, functionKinds...)
+	for _, n := range root.Find("return_statement") {
+		if function := n.Enclosing(functionKinds...); n.Child(0) != nil {
 			returns[function] = append(returns[function], n.Child(0))
 		}
-	})
+	}
 	return returns
 }
 
@@ -95,9 +98,11 @@ func (e *evaluator) elements(array value) (items []lazy, complete bool) {
 		return nil, false
 	}
 	complete = true
-	join := func(t term) {
-		more, all := e.elements(e.eval(t))
-		items, complete = append(items, more...), complete && all
+	join := func(arrays ...*syntax.Node) {
+		for _, n := range arrays {
+			more, all := e.elements(e.eval(array.sub(n)))
+			items, complete = append(items, more...), complete && all
+		}
 	}
 	push := func(nodes []*syntax.Node) {
 		for _, n := range nodes {
@@ -105,7 +110,7 @@ func (e *evaluator) elements(array value) (items []lazy, complete bool) {
 			case e.exhausted():
 				complete = false
 			case n.Is("spread_element"):
-				join(array.sub(n.Child(0)))
+				join(n.Child(0))
 			default:
 				items = append(items, passed(array.sub(n)))
 			}
@@ -115,21 +120,19 @@ func (e *evaluator) elements(array value) (items []lazy, complete bool) {
 	case array.node.Is("array"):
 		push(array.node.Children)
 	case array.node.Is("ternary_expression"):
-		join(array.sub(array.node.Field("consequence")))
-		join(array.sub(array.node.Field("alternative")))
+		join(array.node.Field("consequence"), array.node.Field("alternative"))
 	case c.receiver.Text() == "Object":
 		return e.reflected(e.eval(array.sub(c.argument(0))), c.name)
-	case c.name == "filter" || c.name == "sort" || c.name == "toSorted" || c.name == "concat":
-		join(array.sub(c.receiver))
-		if c.name == "concat" {
-			for _, n := range c.all() {
-				join(array.sub(n))
-			}
-		}
+	case c.name == "filter" || c.name == "sort" || c.name == "toSorted":
+		join(c.receiver)
+	case c.name == "concat":
+		join(c.receiver)
+		join(c.all()...)
 	case c.name == "map":
-		join(array.sub(c.receiver))
+		join(c.receiver)
 		for i, item := range items {
-			items[i] = e.mapped(array.sub(c.argument(0)), item)
+			callback := e.eval(array.sub(c.argument(0)))
+			items[i] = func(e *evaluator) value { return e.invoke(callback, []lazy{item}) }
 		}
 	default:
 		complete = false
@@ -138,16 +141,6 @@ func (e *evaluator) elements(array value) (items []lazy, complete bool) {
 		push(asCall(write).all())
 	}
 	return items, complete
-}
-
-func (e *evaluator) mapped(callback term, item lazy) lazy {
-	function := e.eval(callback)
-	return func(e *evaluator) value {
-		if !function.node.Is(functionKinds...) {
-			return value{}
-		}
-		return e.invoke(function, []lazy{item})
-	}
 }
 
 // reflected is Object.keys, Object.values or Object.entries of an object.

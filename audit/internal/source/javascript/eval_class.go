@@ -1,6 +1,7 @@
 package javascript
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,38 +12,26 @@ import (
 // its constructor.
 
 func instance(class value, arguments []lazy) value {
-	if constructor := constructorOf(class.node); constructor != nil {
-		return value{term: term{class.node, &frame{constructor, arguments, class.env}}}
-	}
 	// With no constructor of its own, a class hands its arguments to its parent's.
-	return value{term: term{class.node, &frame{class.node, arguments, class.env}}}
+	return value{term: term{class.node, &frame{cmp.Or(constructorOf(class.node), class.node), arguments, class.env}}}
 }
 
 func constructorOf(class *syntax.Node) *syntax.Node {
-	for _, m := range class.Field("body").Parts() {
-		if m.Is("method_definition") && m.Field("name").Text() == "constructor" {
-			return m
-		}
-	}
-	return nil
+	return class.Field("body").First(func(m *syntax.Node) bool { return m.Is("method_definition") && m.Field("name").Text() == "constructor" })
 }
 
 // superclassOf is the expression after `extends`.
 func superclassOf(class *syntax.Node) *syntax.Node {
-	for _, part := range class.Parts() {
-		if part.Is("class_heritage") {
-			if clause := part.Child(0); clause.Is("extends_clause") {
-				return clause.Field("value")
-			}
-			return part.Child(0)
-		}
+	extended := class.First(func(part *syntax.Node) bool { return part.Is("class_heritage") }).Child(0)
+	if extended.Is("extends_clause") {
+		return extended.Field("value")
 	}
-	return nil
+	return extended
 }
 
 // self evaluates `this`.
 func (e *evaluator) self(t term) value {
-	holder := enclosing(t.node, "method_definition", "class_body")
+	holder := t.node.Enclosing("method_definition", "class_body")
 	if holder.Is("method_definition") {
 		holder = holder.Parent
 	}
@@ -64,7 +53,7 @@ func (e *evaluator) classMembers(class, self value, yield func(member) bool) boo
 	inside := term{body, &frame{body, []lazy{self.lazy()}, class.env}}
 	own, superCall := constructed(constructorOf(class.node))
 	for _, n := range slices.Concat(own, body.Parts()) {
-		m := member{name: nameOf(keyOf(n)), node: n, value: inside.sub(valueOf(n))}
+		m := member{name: memberName(n), node: n, value: inside.sub(valueOf(n))}
 		if e.exhausted() {
 			return yield(member{})
 		}

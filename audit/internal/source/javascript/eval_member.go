@@ -38,31 +38,6 @@ func (e *evaluator) valueOf(m member) value {
 // sequence yields members, those that override first. It reports whether it ran to its end.
 type sequence func(yield func(member) bool) bool
 
-// lookup is the outcome of a search for one key.
-type lookup struct {
-	member
-	// hidden is set when something that cannot be followed may set or override the key.
-	hidden bool
-	// contested is set when the key is declared in several branches.
-	contested bool
-}
-
-func (members sequence) find(key string) (l lookup) {
-	members(func(m member) bool {
-		switch {
-		case !m.found():
-			l.hidden = l.hidden || !l.found()
-		case m.name != key:
-		case l.found():
-			l.contested = l.node != m.node
-		default:
-			l.member = m
-		}
-		return !l.found() || l.maybe && !l.contested
-	})
-	return l
-}
-
 // list gives the member in force for each key, and whether there can be no others.
 func (members sequence) list() (all []member, complete bool) {
 	seen, complete := map[string]bool{}, true
@@ -84,10 +59,24 @@ func (e *evaluator) member(of value, key string) (m member, known bool) {
 	return e.pick(e.membersOf(of), key)
 }
 
-func (e *evaluator) pick(members sequence, key string) (m member, known bool) {
-	l := members.find(key)
-	e.doubt, e.contested = e.doubt || l.found() && l.hidden, e.contested || l.contested
-	return l.member, !l.hidden && !l.contested
+// pick is member for any sequence.
+func (e *evaluator) pick(members sequence, key string) (first member, known bool) {
+	// The key is hidden if something that cannot be followed may override it, and contested if several branches declare it.
+	var hidden, contested bool
+	members(func(m member) bool {
+		switch {
+		case !m.found():
+			hidden = hidden || !first.found()
+		case m.name != key:
+		case first.found():
+			contested = first.node != m.node
+		default:
+			first = m
+		}
+		return !first.found() || first.maybe && !contested
+	})
+	e.doubt, e.contested = e.doubt || first.found() && hidden, e.contested || contested
+	return first, !hidden && !contested
 }
 
 func (e *evaluator) allMembers(of value) ([]member, bool) { return e.membersOf(of).list() }
@@ -166,7 +155,7 @@ func (e *evaluator) literalMembers(within term, nodes []*syntax.Node, yield func
 			}
 			continue
 		}
-		m := member{name: nameOf(keyOf(n)), node: n, value: within.sub(valueOf(n))}
+		m := member{name: memberName(n), node: n, value: within.sub(valueOf(n))}
 		if key := keyOf(n); key.Is("computed_property_name") {
 			m.name = string(e.text(within.sub(key.Child(0))))
 		}

@@ -175,7 +175,6 @@ func (x *Index) placeInSchema(c choice, key string, keys []string) match.Match {
 	if !r.arrived() && r.wanted != nil {
 		// The schema is handed to the function that declares the tool.
 		if frames, _ := x.framesOf(r.wanted, r.step.context, 0); len(frames) > 0 {
-			frames[0].parent = r.step.context
 			e := x.evaluator(&frames[0])
 			e.contested = len(frames) > 1
 			r = e.follow(r.step, key, keys, c.listedSchema(key))
@@ -215,8 +214,8 @@ func (x *Index) similarSchema(c choice, key string, keys []string) match.Match {
 		if !listed[name] || !strings.Contains(file.Text, name) {
 			continue
 		}
-		if m := x.loader.load(file.Path); m != nil {
-			found = append(found, m.pairsNamed(name)...)
+		if m := x.load(file.Path); m != nil {
+			found = append(found, m.pairs()[name]...)
 		}
 	}
 	found = slices.DeleteFunc(found, func(pair *syntax.Node) bool {
@@ -239,30 +238,15 @@ func (x *Index) similarSchema(c choice, key string, keys []string) match.Match {
 // neighbours lists a file and the nearest of those that it imports, directly or not.
 func (x *Index) neighbours(file *workspace.File) []*workspace.File {
 	const most = 40
-	if x.near[file] == nil {
+	return x.near.Get(file, func() []*workspace.File {
 		near := []*workspace.File{file}
 		for i := 0; i < len(near) && len(near) < most; i++ {
-			for _, name := range x.loader.importsOf(near[i]) {
-				if imported, err := x.loader.files.Read(name); err == nil && len(near) < most && !slices.Contains(near, imported) {
+			for _, name := range x.importsOf(near[i]) {
+				if imported, err := x.Files.Read(name); err == nil && len(near) < most && !slices.Contains(near, imported) {
 					near = append(near, imported)
 				}
 			}
 		}
-		x.near[file] = near
-	}
-	return x.near[file]
-}
-
-// pairsNamed lists the members of the file's object literals that have the key.
-func (m *module) pairsNamed(key string) []*syntax.Node {
-	if m.pairs == nil {
-		m.pairs = map[string][]*syntax.Node{}
-		m.root.Walk(func(n *syntax.Node) {
-			if n.Is("pair", "shorthand_property_identifier") {
-				name := nameOf(keyOf(n))
-				m.pairs[name] = append(m.pairs[name], n)
-			}
-		})
-	}
-	return m.pairs[key]
+		return near
+	})
 }

@@ -28,7 +28,7 @@ func (c choice) SetText(keys []string, s locator.Setting) []match.Change {
 	if s.Key == keyTitle && x.editable(c, keyTitle) == nil && c.steps[0].kind != audit.KindPrompt {
 		return x.ifEditable(x.annotate(c, annotations{hints: []locator.Setting{s}, creates: true}))
 	}
-	return x.ifEditable(x.setText(c, s.Key, s.Text))
+	return x.ifEditable(x.setText(c, s))
 }
 
 func (c choice) SetHints(hints []locator.Setting, whole bool) []match.Change {
@@ -55,32 +55,31 @@ func (c choice) schemaAt(keys []string) (r cursor, ok bool) {
 
 // ifEditable drops changes to a file that is minified or is JSON.
 func (x *Index) ifEditable(changes []match.Change) []match.Change {
-	if slices.ContainsFunc(changes, func(c match.Change) bool { return x.loader.modules[c.File].style.minified || isData(c.File) }) {
+	if slices.ContainsFunc(changes, func(c match.Change) bool { return x.modules[c.File].style.minified || isData(c.File) }) {
 		return nil
 	}
 	return changes
 }
 
 // setText sets the description or the title of an item.
-func (x *Index) setText(c choice, key, text string) []match.Change {
-	d := x.editable(c, key)
+func (x *Index) setText(c choice, s locator.Setting) []match.Change {
+	d := x.editable(c, s.Key)
 	if d == nil {
 		return nil
 	}
 	e := x.evaluator(d.context)
-	switch m, known := e.field(d, key); {
+	switch m, known := e.field(d, s.Key); {
 	case m.found():
-		return e.fillBlank(m.node, m.value.node, text)
+		return e.fillBlank(m.node, m.value.node, s.Text)
 	case !known:
 		return nil
 	case d.form == formPositional:
-		return []match.Change{argumentAfter(d.site, asCall(d.site).argument(0), key, e.styleOf(d.site).quoted(text))}
+		return argumentAfter(d.site, asCall(d.site).argument(0), s.Key, e.styleOf(d.site).quoted(s.Text))
 	}
-	config := e.configOf(d).node
-	if !isEditable(config) || !e.sure() {
-		return nil
+	if config := e.configOf(d).node; isEditable(config) && e.sure() {
+		return e.endOf(config).addFirst(s)
 	}
-	return addFirst(config, e.styleOf(config), key, e.styleOf(config).quoted(text))
+	return nil
 }
 
 // fillBlank replaces a blank string. Words that the server did not list mean a stale build, and
@@ -92,16 +91,18 @@ func (e *evaluator) fillBlank(declared, current *syntax.Node, text string) []mat
 	return match.Replace(declared.Span(), unwrap(current).Span(), e.styleOf(current).quoted(text))
 }
 
-// setLast sets a text as the last member of an object.
-func (e *evaluator) setLast(object value, key, text string) []match.Change {
-	switch m, known := e.member(object, key); {
+// set gives an object a last member, or changes the one that it has from blank to a text or from true to false.
+func (e *evaluator) set(object value, s locator.Setting) []match.Change {
+	switch m, known := e.member(object, s.Key); {
 	case !known || !isEditable(object.node):
-		return nil
-	case m.found():
-		return e.fillBlank(m.node, m.value.node, text)
+	case !m.found():
+		return e.endOf(object.node).add(s)
+	case s.IsText:
+		return e.fillBlank(m.node, m.value.node, s.Text)
+	case m.value.node.Is("true"):
+		return match.Replace(m.node.Span(), m.value.node.Span(), "false")
 	}
-	style := e.styleOf(object.node)
-	return endOf(object.node, style).add(key, style.quoted(text))
+	return nil
 }
 
 func (e *evaluator) setInstructions(server *declaration, text string) []match.Change {
@@ -111,9 +112,9 @@ func (e *evaluator) setInstructions(server *declaration, text string) []match.Ch
 		return nil
 	case server.options == nil && len(arguments) == 1 && !arguments[0].Is("spread_element"):
 		object := "{" + style.padding + keyInstructions + ": " + style.quoted(text) + style.padding + "}"
-		return []match.Change{argumentAfter(server.site, arguments[0], keyInstructions, object)}
+		return argumentAfter(server.site, arguments[0], keyInstructions, object)
 	}
-	return e.setLast(options, keyInstructions, text)
+	return e.set(options, locator.TextSetting(keyInstructions, text))
 }
 
 func isEditable(object *syntax.Node) bool { return object.Is("object") && !object.Broken }

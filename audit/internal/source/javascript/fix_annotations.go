@@ -20,7 +20,7 @@ type annotations struct {
 func (x *Index) annotate(c choice, patch annotations) []match.Change {
 	d := x.editable(c, keyAnnotations)
 	if d == nil && len(patch.hints) == 1 && patch.hints[0].IsText {
-		return x.setText(c, keyTitle, patch.hints[0].Text)
+		return x.setText(c, patch.hints[0])
 	}
 	if d == nil {
 		return nil
@@ -32,11 +32,11 @@ func (x *Index) annotate(c choice, patch annotations) []match.Change {
 	case !known && !m.found() || !e.sure() || !m.found() && !patch.creates:
 	case !m.found() && d.form == formPositional:
 		previous := asCall(d.site).argument(-2)
-		return e.newAnnotations(d.site, objectEnd{ListEnd: syntax.ListEnd{Offset: previous.End, Lead: argumentLead(previous)}}, patch.hints)
+		end := objectEnd{object: d.site, style: e.styleOf(d.site), ListEnd: syntax.ListEnd{Offset: previous.End, Lead: argumentLead(previous)}}
+		return end.addAnnotations("", patch.hints)
 	case !m.found() && isEditable(config):
-		end := endOf(config, e.styleOf(config))
-		end.Lead += end.key(keyAnnotations) + ": "
-		return e.newAnnotations(config, end, patch.hints)
+		end := e.endOf(config)
+		return end.addAnnotations(end.key(keyAnnotations)+": ", patch.hints)
 	case !m.found() || m.node.Broken || !config.Contains(m.node) && !d.site.Contains(m.node):
 	case written.Is("object"):
 		return e.setHints(m.value.sub(written), patch)
@@ -46,24 +46,21 @@ func (x *Index) annotate(c choice, patch annotations) []match.Change {
 	return nil
 }
 
-// newAnnotations writes `{ hints }` at the end of a config or of a call's arguments.
-func (e *evaluator) newAnnotations(declared *syntax.Node, end objectEnd, hints []locator.Setting) []match.Change {
-	style := e.styleOf(declared)
-	opening := insertion(declared, end.Offset, rankOpening, "annotations: {", end.Lead+"{"+style.padding)
-	return slices.Concat(end.preparation, opening.Enclose(end.members(hints, style), style.padding+"}"+end.Tail))
+// addAnnotations writes a label and `{ hints }` at the end of a config or of a call's arguments.
+func (end objectEnd) addAnnotations(label string, hints []locator.Setting) []match.Change {
+	return end.enclose(insertion(end.object, end.Offset, rankOpening, "annotations: {", end.Lead+label+"{"+end.padding), hints)
 }
 
 // setHints edits an object that is written in place.
 func (e *evaluator) setHints(object term, patch annotations) []match.Change {
-	if patch.whole && slices.ContainsFunc(object.node.Children, func(m *syntax.Node) bool { return !locator.Sets(patch.hints, nameOf(keyOf(m))) }) {
+	if patch.whole && slices.ContainsFunc(object.node.Children, func(m *syntax.Node) bool { return !locator.Sets(patch.hints, memberName(m)) }) {
 		return nil
 	}
 	var changes []match.Change
-	style := e.styleOf(object.node)
 	for _, h := range patch.hints {
 		written := writtenMember(object.node, h.Key)
 		if written == nil {
-			changes = append(changes, endOf(object.node, style).add(h.Key, h.Code(style.quoted))...)
+			changes = append(changes, e.endOf(object.node).add(h)...)
 			continue
 		}
 		// A computed value is the author's logic, and a later spread would undo the edit.
@@ -72,7 +69,7 @@ func (e *evaluator) setHints(object term, patch annotations) []match.Change {
 		if inForce.node != written || !known || !old.Is("true", "false", "null", "undefined", "string", "number") {
 			return nil
 		}
-		changes = append(changes, match.Replace(object.node.Span(), old.Span(), h.Code(style.quoted))...)
+		changes = append(changes, match.Replace(object.node.Span(), old.Span(), h.Code(e.styleOf(old).quoted))...)
 	}
 	return changes
 }
@@ -85,6 +82,6 @@ func (e *evaluator) override(m *syntax.Node, settings []locator.Setting) []match
 	if m.Is("shorthand_property_identifier") {
 		opening = m.Text() + ": " + opening
 	}
-	members := insertion(m, shared.End, rankOpening, "...,", ", ").Enclose(objectEnd{}.members(settings, style), style.padding+"}")
+	members := objectEnd{style: style}.enclose(insertion(m, shared.End, rankOpening, "...,", ", "), settings)
 	return append([]match.Change{insertion(m, shared.Start, rankOpening, "{ ...", opening)}, members...)
 }

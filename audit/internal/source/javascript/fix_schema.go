@@ -1,6 +1,7 @@
 package javascript
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func (r cursor) describe(s locator.Setting) []match.Change {
 	text, written := s.Text, unwrap(r.property.value.node)
 	switch literal := r.schema.node.Is("object"); {
 	case literal && (len(r.below) > 0 || written == r.schema.node):
-		return r.setLast(r.schema, keyDescription, text)
+		return r.set(r.schema, s)
 	case len(r.below) > 0 || !isOperand(written) || written.Parent.Is("await_expression"):
 		return nil
 	case literal && r.isJSONSchema(r.schema):
@@ -97,7 +98,7 @@ func (r cursor) close(c choice) []match.Change {
 	switch opened := slices.ContainsFunc(skipped, func(s step) bool { return s.is("passthrough", "loose", "catchall", "strict", "strip") }); {
 	case !r.sure():
 	case r.isJSONSchema(inner):
-		return r.closeLiteral(inner)
+		return r.set(inner, locator.Setting{Key: keyAdditional})
 	case opened || !r.property.found() && !direct && !converted && !isFastMCP(c.steps[0]):
 	case r.hasZodMethods(inner) && r.stepOf(inner).is("object", "extend", "merge", "pick", "omit"):
 		return []match.Change{insertion(inner.node, inner.node.End, rankFirst, keyAdditional, chainBreak(inner.node)+".strict()")}
@@ -107,21 +108,10 @@ func (r cursor) close(c choice) []match.Change {
 	return nil
 }
 
-func (e *evaluator) closeLiteral(schema value) []match.Change {
-	switch m, known := e.member(schema, keyAdditional); {
-	case !known || !isEditable(schema.node):
-	case !m.found():
-		return endOf(schema.node, e.styleOf(schema.node)).add(keyAdditional, "false")
-	case m.value.node.Is("true"):
-		return match.Replace(m.node.Span(), m.value.node.Span(), "false")
-	}
-	return nil
-}
-
 // wrapShape turns the raw shape of a member into `z.object(shape).strict()`.
 func (e *evaluator) wrapShape(m *syntax.Node) []match.Change {
 	zod, shape := e.zodName(m), valueOf(m)
-	if zod == "" || m.Broken || e.takesOnlyShapes(m.File.Path) {
+	if zod == "" || m.Broken || e.takesOnlyShapes(path.Dir(m.File.Path)) {
 		return nil
 	}
 	opening := zod + ".object("

@@ -65,15 +65,11 @@ func (e *evaluator) recognizeServer(n *syntax.Node) (declaration, bool) {
 	c := asCall(n)
 	class := c.callee
 	if class.Is("super") {
-		class = superclassOf(enclosing(n, classKinds...))
+		class = superclassOf(n.Enclosing(classKinds...))
 	} else if !n.Is("new_expression") {
 		return declaration{}, false
 	}
-	name := class.Text()
-	if class.Is("member_expression") {
-		name = class.Field("property").Text()
-	}
-	info := term{node: c.argument(0)}
+	name, info := lastPart(class).Text(), term{node: c.argument(0)}
 	d := declaration{kind: audit.KindServer, form: formConstructor, site: n, written: c.callee}
 	d.label = func(e *evaluator) value { return e.property(e.eval(info), "name") }
 	if imported := e.eval(term{node: class}); sdkPackage.MatchString(imported.pkg) {
@@ -208,7 +204,7 @@ func (e *evaluator) recognizeObject(n *syntax.Node) []declaration {
 }
 
 func hasKey(object *syntax.Node, test func(key string) bool) bool {
-	return slices.ContainsFunc(object.Children, func(m *syntax.Node) bool { return test(nameOf(keyOf(m))) })
+	return slices.ContainsFunc(object.Children, func(m *syntax.Node) bool { return test(memberName(m)) })
 }
 
 func isSpread(key string) bool { return strings.HasPrefix(key, "...") }
@@ -246,13 +242,7 @@ func decorated(decorator *syntax.Node) *syntax.Node {
 	if !decorator.Parent.Is("class_body") {
 		return decorator.Parent
 	}
-	siblings := decorator.Parent.Children
-	for _, n := range siblings[slices.Index(siblings, decorator):] {
-		if !n.Is("decorator") {
-			return n
-		}
-	}
-	return nil
+	return decorator.Parent.First(func(n *syntax.Node) bool { return n.Start >= decorator.End && !n.Is("decorator") })
 }
 
 // recognizeHolder takes a class or a module for an item if it names one itself.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -27,31 +28,24 @@ type batch struct {
 // Index knows the declarations in the files that it was given.
 type Index struct {
 	locator.Input
-	loader  loader
+	*loader
 	indexed map[string]bool
 	// batches ends with the one that queries are answered from.
 	batches []*batch
-	callers map[*syntax.Node][]*syntax.Node
+	callers memo.Map[*syntax.Node, []*syntax.Node]
 	// contexts counts the callers and elements that have been tried.
 	contexts int
 	// parsedForCallers counts the files that only the search for callers has had parsed.
 	parsedForCallers int
 	summary          map[*declaration]*summary
-	near             map[*workspace.File][]*workspace.File
+	near             memo.Map[*workspace.File, []*workspace.File]
 	usage            usage
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
 func NewIndex(in locator.Input) *Index {
-	parser := &syntax.Parser{Files: in.Files, TooLarge: "more than %d MiB of code had to be parsed"}
-	return &Index{
-		Input:   in,
-		loader:  loader{resolver: newResolver(in.Files), parser: parser, modules: map[string]*module{}},
-		indexed: map[string]bool{},
-		callers: map[*syntax.Node][]*syntax.Node{},
-		summary: map[*declaration]*summary{},
-		near:    map[*workspace.File][]*workspace.File{},
-	}
+	parser := syntax.Parser{Files: in.Files, TooLarge: "more than %d MiB of code had to be parsed"}
+	return &Index{Input: in, loader: &loader{Parser: parser, exists: map[string]bool{}}, indexed: map[string]bool{}, summary: map[*declaration]*summary{}}
 }
 
 func (x *Index) latest() *batch { return x.batches[len(x.batches)-1] }
@@ -60,11 +54,8 @@ func (x *Index) latest() *batch { return x.batches[len(x.batches)-1] }
 func (*Index) Extension() string { return ".js" }
 
 func (x *Index) evaluator(context *frame) *evaluator {
-	return &evaluator{loader: &x.loader, context: context}
+	return &evaluator{loader: x.loader, context: context}
 }
-
-// LimitHit describes a limit that kept a file from being parsed, if one did.
-func (x *Index) LimitHit() string { return x.loader.parser.LimitHit() }
 
 // Add indexes the named files and all that they import.
 func (x *Index) Add(names []string) {
@@ -76,13 +67,17 @@ func (x *Index) Add(names []string) {
 		chosen:   map[locator.Key]choice{},
 	}
 	x.batches = append(x.batches, b)
-	x.scanMarked(b)
+	for _, file := range b.files {
+		if match.ContainsAny(file.Text, markers...) {
+			x.scan(b, file)
+		}
+	}
 }
 
 func (x *Index) withImports(names []string) []*workspace.File {
 	var files []*workspace.File
 	for _, name := range names {
-		x.loader.exists[name] = true
+		x.exists[name] = true
 	}
 	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
@@ -90,12 +85,12 @@ func (x *Index) withImports(names []string) []*workspace.File {
 			continue
 		}
 		x.indexed[name] = true
-		file, err := x.loader.files.Read(name)
+		file, err := x.Files.Read(name)
 		if err != nil {
 			continue
 		}
 		files = append(files, file)
-		for _, imported := range x.loader.importsOf(file) {
+		for _, imported := range x.importsOf(file) {
 			// A launcher that imports the build output does not make that a source.
 			if workspace.IsBuildOutput(name) || !workspace.IsBuildOutput(imported) {
 				queue = append(queue, imported)

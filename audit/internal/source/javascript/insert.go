@@ -39,8 +39,8 @@ func insertion(declared *syntax.Node, offset int, r rank, slot, text string) mat
 }
 
 // argumentAfter gives a call one more argument.
-func argumentAfter(call, previous *syntax.Node, slot, text string) match.Change {
-	return insertion(call, previous.End, rankMember, slot, argumentLead(previous)+text)
+func argumentAfter(call, previous *syntax.Node, slot, text string) []match.Change {
+	return []match.Change{insertion(call, previous.End, rankMember, slot, argumentLead(previous)+text)}
 }
 
 // argumentLead starts a new line if the previous argument has its own.
@@ -58,36 +58,38 @@ var lists = syntax.NewLists("//", blockComment)
 // objectEnd says where and how an object takes another member.
 type objectEnd struct {
 	syntax.ListEnd
+	style
 	object *syntax.Node
 	// preparation is needed once, however many members are added: a comma, or padding.
 	preparation []match.Change
-	// quotedKeys is the style of an object whose keys all have quotes.
-	quotedKeys *style
+	// quotedKeys is set for an object whose keys all have quotes.
+	quotedKeys bool
 }
 
 // key spells a key as the object's other keys are.
 func (end objectEnd) key(name string) string {
-	if end.quotedKeys != nil {
-		return end.quotedKeys.quoted(name)
+	if end.quotedKeys {
+		return end.quoted(name)
 	}
 	return name
 }
 
-func endOf(object *syntax.Node, s style) objectEnd {
-	end := objectEnd{object: object}
+func (end objectEnd) member(s locator.Setting) string {
+	return end.key(s.Key) + ": " + s.Code(end.quoted)
+}
+
+func (e *evaluator) endOf(object *syntax.Node) objectEnd {
+	end := objectEnd{object: object, style: e.styleOf(object)}
 	last := object.Child(-1)
 	if last == nil {
 		end.Offset, end.Separator = object.Start+len("{"), ", "
-		end.preparation = []match.Change{insertion(object, end.Offset, rankComma, "{ ", s.padding)}
+		end.preparation = []match.Change{insertion(object, end.Offset, rankComma, "{ ", end.padding)}
 		if object.Text() == "{}" {
-			end.preparation = append(end.preparation, insertion(object, end.Offset, rankPadding, " }", s.padding))
+			end.preparation = append(end.preparation, insertion(object, end.Offset, rankPadding, " }", end.padding))
 		}
 		return end
 	}
-	if !slices.ContainsFunc(object.Children, func(member *syntax.Node) bool { return !keyOf(member).Is("string") }) {
-		end.quotedKeys = &s
-	}
-
+	end.quotedKeys = !slices.ContainsFunc(object.Children, func(member *syntax.Node) bool { return !keyOf(member).Is("string") })
 	if end.ListEnd = lists.End(object, lastLineStart(object)); end.LacksComma {
 		end.Tail, end.Separator = "", ","
 		end.preparation = []match.Change{insertion(object, last.End, rankComma, ",", ",")}
@@ -105,29 +107,28 @@ func lastLineStart(object *syntax.Node) *syntax.Node {
 	return object.Child(0)
 }
 
-func (end objectEnd) members(settings []locator.Setting, style style) []match.Entry {
+// enclose follows the insertion that opens a new object with its members and its closing brace.
+func (end objectEnd) enclose(opening match.Change, settings []locator.Setting) []match.Change {
 	var entries []match.Entry
 	for _, s := range settings {
-		entries = append(entries, match.Entry{Key: s.Key, Code: end.key(s.Key) + ": " + s.Code(style.quoted)})
+		entries = append(entries, match.Entry{Key: s.Key, Code: end.member(s)})
 	}
-	return entries
+	return slices.Concat(end.preparation, opening.Enclose(entries, end.padding+"}"+end.Tail))
 }
 
 // add appends one member.
-func (end objectEnd) add(name, value string) []match.Change {
-	member := insertion(end.object, end.Offset, rankMember, name, end.Lead+end.key(name)+": "+value+end.Tail)
-	return append(slices.Clone(end.preparation), member.Separated(end.Separator))
+func (end objectEnd) add(s locator.Setting) []match.Change {
+	return append(end.preparation, insertion(end.object, end.Offset, rankMember, s.Key, end.Lead+end.member(s)+end.Tail).Separated(end.Separator))
 }
 
 // addFirst puts a member after an object's name, or else before all its members. The member brings
 // its own comma, so that it combines with whatever the object gains at its end.
-func addFirst(object *syntax.Node, s style, name, value string) []match.Change {
-	end := endOf(object, s)
-	text := end.key(name) + ": " + value + ","
-	offset, lead := object.Start+len("{"), s.padding
+func (end objectEnd) addFirst(s locator.Setting) []match.Change {
+	object, text := end.object, end.member(s)+","
+	offset, lead := object.Start+len("{"), end.padding
 	if first := object.Child(0); first == nil {
-		return append(end.preparation[1:], insertion(object, offset, rankFirst, name, lead+text))
-	} else if nameOf(keyOf(first)) == "name" && len(object.Children) > 1 {
+		return append(end.preparation[1:], insertion(object, offset, rankFirst, s.Key, lead+text))
+	} else if memberName(first) == "name" && len(object.Children) > 1 {
 		offset, lead = lists.AfterComma(first), " "
 	}
 	indent, ownLine := object.File.Indentation(lastLineStart(object).Start)
@@ -136,7 +137,7 @@ func addFirst(object *syntax.Node, s style, name, value string) []match.Change {
 	} else if object.File.Text[offset] != ' ' {
 		text += " "
 	}
-	return []match.Change{insertion(object, offset, rankFirst, name, lead+text)}
+	return []match.Change{insertion(object, offset, rankFirst, s.Key, lead+text)}
 }
 
 // style is how a file is written, so that new text can look like the old.

@@ -4,11 +4,13 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 	"unsafe"
 
 	jsgrammar "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
 	tsgrammar "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -30,33 +32,45 @@ type module struct {
 	exports exports
 	returns map[*syntax.Node][]*syntax.Node
 	style   style
-	// calls and pairs are by name, and are made when first needed.
-	calls, pairs map[string][]*syntax.Node
+	// calls are by the name of their target, and the members of object literals by key. Both are listed when first needed.
+	calls, pairs func() map[string][]*syntax.Node
 }
 
 // loader finds and parses modules, each at most once.
 type loader struct {
-	*resolver
-	modules map[string]*module
-	parser  *syntax.Parser
+	syntax.Parser
+	modules memo.Map[string, *module]
+	exists  memo.Map[string, bool]
+	// aliases, manifests and oldSDKs are by folder, and packages gives the folder of each package's name.
+	aliases   memo.Map[string, []alias]
+	manifests memo.Map[string, manifest]
+	oldSDKs   memo.Map[string, bool]
+	packages  map[string]string
 }
 
 // load gives nil for a file that cannot be read or parsed.
 func (l *loader) load(name string) *module {
-	m, ok := l.modules[name]
-	if !ok {
-		m = l.parse(name)
-		l.modules[name] = m
-	}
-	return m
+	return l.modules.Get(name, func() *module {
+		root := l.Parse(name, grammars[path.Ext(name)]())
+		if root == nil {
+			return nil
+		}
+		return &module{
+			root: root, scopes: newScopes(root), exports: newExports(root), returns: returnsIn(root), style: newStyle(root),
+			calls: byName(root, targetName, "call_expression", "new_expression"),
+			pairs: byName(root, memberName, "pair", "shorthand_property_identifier"),
+		}
+	})
 }
 
-func (l *loader) parse(name string) *module {
-	root := l.parser.Parse(name, grammars[path.Ext(name)]())
-	if root == nil {
-		return nil
-	}
-	return &module{root: root, scopes: newScopes(root), exports: newExports(root), returns: returnsIn(root), style: newStyle(root)}
+func byName(root *syntax.Node, name func(*syntax.Node) string, kinds ...string) func() map[string][]*syntax.Node {
+	return sync.OnceValue(func() map[string][]*syntax.Node {
+		named := map[string][]*syntax.Node{}
+		for _, n := range root.Find(kinds...) {
+			named[name(n)] = append(named[name(n)], n)
+		}
+		return named
+	})
 }
 
 func (l *loader) moduleOf(n *syntax.Node) *module { return l.modules[n.File.Path] }
@@ -140,22 +154,8 @@ func (e *exports) addAssignment(assignment *syntax.Node) {
 	}
 }
 
-// resolver finds the file that an import names.
-type resolver struct {
-	files  *workspace.Workspace
-	exists map[string]bool
-	// aliases and manifests are by folder, and packages gives the folder of each package's name.
-	aliases   map[string][]alias
-	manifests map[string]*manifest
-	packages  map[string]string
-}
-
-func newResolver(files *workspace.Workspace) *resolver {
-	return &resolver{files: files, exists: map[string]bool{}, aliases: map[string][]alias{}, manifests: map[string]*manifest{}}
-}
-
 // resolve gives the file of the workspace that a specifier in importer names, or "".
-func (r *resolver) resolve(importer, specifier string) string {
+func (l *loader) resolve(importer, specifier string) string {
 	dir := path.Dir(importer)
 	var targets []string
 	switch {
@@ -163,11 +163,11 @@ func (r *resolver) resolve(importer, specifier string) string {
 		targets = []string{path.Join(dir, specifier)}
 	case zodPackage.MatchString(specifier) || strings.HasPrefix(specifier, "node:"):
 	default:
-		targets = append(expand(r.aliasesIn(dir), specifier), r.packageTargets(specifier)...)
+		targets = append(expand(l.aliasesIn(dir), specifier), l.packageTargets(specifier)...)
 	}
 	for _, target := range targets {
 		for _, candidate := range candidates(target, workspace.IsTypeScript(importer)) {
-			if r.isModule(candidate) {
+			if l.isModule(candidate) {
 				return candidate
 			}
 		}
@@ -175,13 +175,10 @@ func (r *resolver) resolve(importer, specifier string) string {
 	return ""
 }
 
-func (r *resolver) isModule(name string) bool {
-	exists, ok := r.exists[name]
-	if !ok {
-		exists = grammars[path.Ext(name)] != nil && !workspace.IsDependency(name) && r.files.IsFile(name)
-		r.exists[name] = exists
-	}
-	return exists
+func (l *loader) isModule(name string) bool {
+	return l.exists.Get(name, func() bool {
+		return grammars[path.Ext(name)] != nil && !workspace.IsDependency(name) && l.Files.IsFile(name)
+	})
 }
 
 // candidates lists the files that target may mean, best first. TypeScript names a module by what
@@ -208,7 +205,7 @@ func isRelative(specifier string) bool { return strings.HasPrefix(specifier, "."
 var importedSpecifier = regexp.MustCompile(`^(?:from|import|require)[\s(]*["']([^"'\n]+)["']`)
 
 // importsOf lists the files that file imports. It reads the text, since most files are never parsed.
-func (r *resolver) importsOf(file *workspace.File) []string {
+func (l *loader) importsOf(file *workspace.File) []string {
 	const window = 512
 	var names []string
 	for _, keyword := range []string{"from", "import", "require"} {
@@ -219,7 +216,7 @@ func (r *resolver) importsOf(file *workspace.File) []string {
 			}
 			rest = rest[at:]
 			if found := importedSpecifier.FindStringSubmatch(rest[:min(window, len(rest))]); found != nil {
-				if name := r.resolve(file.Path, found[1]); name != "" {
+				if name := l.resolve(file.Path, found[1]); name != "" {
 					names = append(names, name)
 				}
 			}

@@ -14,14 +14,6 @@ var functionKinds = []string{
 
 var classKinds = []string{"class", "class_declaration", "abstract_class_declaration"}
 
-// enclosing is the nearest node of one of the kinds above n.
-func enclosing(n *syntax.Node, kinds ...string) *syntax.Node {
-	for n = n.Parent; n != nil && !n.Is(kinds...); {
-		n = n.Parent
-	}
-	return n
-}
-
 // holderOf is the parent of n, past all that unwrap drops.
 func holderOf(n *syntax.Node) *syntax.Node {
 	parent := n.Parent
@@ -111,10 +103,8 @@ func valueOf(member *syntax.Node) *syntax.Node {
 // writtenMember is the first member that an object literal itself has under one of the names.
 func writtenMember(object *syntax.Node, names ...string) *syntax.Node {
 	for _, name := range names {
-		for _, m := range object.Parts() {
-			if nameOf(keyOf(m)) == name {
-				return m
-			}
+		if m := object.First(func(m *syntax.Node) bool { return memberName(m) == name }); m != nil {
+			return m
 		}
 	}
 	return nil
@@ -159,4 +149,15 @@ func nameOf(n *syntax.Node) string {
 		return text
 	}
 	return n.Text()
+}
+
+// memberName is the name that a member is written with.
+func memberName(member *syntax.Node) string { return nameOf(keyOf(member)) }
+
+// lastPart is c in the expressions c and a.b.c.
+func lastPart(n *syntax.Node) *syntax.Node {
+	if n.Is("member_expression") {
+		return n.Field("property")
+	}
+	return n
 }

@@ -32,14 +32,14 @@ func (x *Index) Prints(line string) []locator.Print {
 	var prints []locator.Print
 	files, holding := locator.ByWords(x.latest().files, locator.Words(line, maxPrintWords))
 	for _, file := range files[:min(holding, maxPrintFiles)] {
-		m := x.loader.load(file.Path)
+		m := x.load(file.Path)
 		if m == nil {
 			continue
 		}
-		m.root.Walk(func(n *syntax.Node) {
+		for _, n := range m.root.Find("call_expression", "new_expression") {
 			weight := x.evaluator(nil).printWeight(n, line)
 			if weight == 0 {
-				return
+				continue
 			}
 			// TypeScript breaks a tie with what may be compiled from it.
 			callee := asCall(n).callee
@@ -48,7 +48,7 @@ func (x *Index) Prints(line string) []locator.Print {
 				p.ToStderr = func() []match.Change { return x.ifEditable(match.Replace(p.At, p.At, redirected)) }
 			}
 			prints = append(prints, p)
-		})
+		}
 	}
 	return prints
 }

@@ -78,24 +78,20 @@ func stringsIn(v *jsontree.Value) []string {
 }
 
 // aliasesIn gives the aliases that the files of a folder may use.
-func (r *resolver) aliasesIn(dir string) []alias {
-	aliases, ok := r.aliases[dir]
-	if ok {
-		return aliases
-	}
-	for _, name := range []string{"tsconfig.json", "jsconfig.json"} {
-		aliases = append(aliases, r.compilerAliases(path.Join(dir, name), 0)...)
-	}
-	aliases = append(aliases, r.manifestIn(dir).imports...)
-	if dir != "." {
-		aliases = append(aliases, r.aliasesIn(path.Dir(dir))...)
-	}
-	r.aliases[dir] = aliases[:min(len(aliases), maxAliases)]
-	return r.aliases[dir]
+func (l *loader) aliasesIn(dir string) []alias {
+	return l.aliases.Get(dir, func() []alias {
+		aliases := slices.Concat(
+			l.compilerAliases(path.Join(dir, "tsconfig.json"), 0), l.compilerAliases(path.Join(dir, "jsconfig.json"), 0), l.manifestIn(dir).imports,
+		)
+		if dir != "." {
+			aliases = append(aliases, l.aliasesIn(path.Dir(dir))...)
+		}
+		return aliases[:min(len(aliases), maxAliases)]
+	})
 }
 
-func (r *resolver) compilerAliases(name string, depth int) []alias {
-	config, dir := r.readJSON(name), path.Dir(name)
+func (l *loader) compilerAliases(name string, depth int) []alias {
+	config, dir := l.readJSON(name), path.Dir(name)
 	base := config.Get("compilerOptions", "baseUrl")
 	aliases := aliasesOf(config.Get("compilerOptions", "paths"), path.Join(dir, base.Text()))
 	if base.IsString() {
@@ -103,7 +99,7 @@ func (r *resolver) compilerAliases(name string, depth int) []alias {
 	}
 	if parents := slices.DeleteFunc(stringsIn(config.Get("extends")), func(p string) bool { return !isRelative(p) }); len(parents) > 0 && depth < maxExtends {
 		parent := strings.TrimSuffix(parents[len(parents)-1], ".json") + ".json"
-		aliases = append(aliases, r.compilerAliases(path.Join(dir, parent), depth+1)...)
+		aliases = append(aliases, l.compilerAliases(path.Join(dir, parent), depth+1)...)
 	}
 	return aliases
 }
@@ -115,8 +111,8 @@ var (
 )
 
 // readJSON reads JSON with comments and trailing commas. It gives nil for anything else.
-func (r *resolver) readJSON(name string) *jsontree.Value {
-	file, err := r.files.Read(name)
+func (l *loader) readJSON(name string) *jsontree.Value {
+	file, err := l.Files.Read(name)
 	if err != nil {
 		return nil
 	}
@@ -127,16 +123,14 @@ func (r *resolver) readJSON(name string) *jsontree.Value {
 type manifest struct {
 	name             string
 	imports, exports []alias
-	// oldSDK is worked out when first needed.
-	oldSDK *bool
 }
 
-func (r *resolver) manifestIn(dir string) *manifest {
-	if m := r.manifests[dir]; m != nil {
-		return m
-	}
-	json := r.readJSON(path.Join(dir, "package.json"))
-	m := &manifest{name: json.Get("name").Text(), imports: aliasesOf(json.Get("imports"), dir), exports: aliasesOf(json.Get("exports"), dir)}
+func (l *loader) manifestIn(dir string) manifest {
+	return l.manifests.Get(dir, func() manifest { return newManifest(l.readJSON(path.Join(dir, "package.json")), dir) })
+}
+
+func newManifest(json *jsontree.Value, dir string) manifest {
+	m := manifest{name: json.Get("name").Text(), imports: aliasesOf(json.Get("imports"), dir), exports: aliasesOf(json.Get("exports"), dir)}
 	for i, a := range m.exports {
 		// A key that is no path is a condition on the main entry.
 		if !isRelative(a.pattern) {
@@ -149,41 +143,40 @@ func (r *resolver) manifestIn(dir string) *manifest {
 		}
 	}
 	m.exports = append(m.exports, alias{"./*", path.Join(dir, "src/*")}, alias{"./*", path.Join(dir, "*")})
-	r.manifests[dir] = m
 	return m
 }
 
 var packageName = regexp.MustCompile(`^(@[^/]+/)?[^/]+`)
 
 // packageTargets lists the paths that a specifier may stand for in a package of the workspace.
-func (r *resolver) packageTargets(specifier string) []string {
-	if r.packages == nil {
-		r.findPackages()
+func (l *loader) packageTargets(specifier string) []string {
+	if l.packages == nil {
+		l.findPackages()
 	}
 	name := packageName.FindString(specifier)
-	dir, ok := r.packages[name]
+	dir, ok := l.packages[name]
 	if !ok || sdkPackage.MatchString(name) {
 		return nil
 	}
-	return expand(r.manifestIn(dir).exports, "."+specifier[len(name):])
+	return expand(l.manifestIn(dir).exports, "."+specifier[len(name):])
 }
 
-func (r *resolver) findPackages() {
-	r.packages = map[string]string{}
-	for file := range r.files.Walk(".", workspace.IsForeign) {
+func (l *loader) findPackages() {
+	l.packages = map[string]string{}
+	for file := range l.Files.Walk(".", workspace.IsForeign) {
 		if path.Base(file) != "package.json" {
 			continue
 		}
-		if name := r.manifestIn(path.Dir(file)).name; name != "" && r.packages[name] == "" {
-			r.packages[name] = path.Dir(file)
+		if name := l.manifestIn(path.Dir(file)).name; name != "" && l.packages[name] == "" {
+			l.packages[name] = path.Dir(file)
 		}
 	}
 }
 
 // packageOf is the folder of the package that a file belongs to.
-func (r *resolver) packageOf(file string) string {
+func (l *loader) packageOf(file string) string {
 	dir := path.Dir(file)
-	for dir != "." && r.manifestIn(dir).name == "" {
+	for dir != "." && l.manifestIn(dir).name == "" {
 		dir = path.Dir(dir)
 	}
 	return dir
@@ -194,18 +187,12 @@ var versionFiles = []string{"package.json", "package-lock.json", "pnpm-lock.yaml
 // oldSDK finds version 1.22 or earlier of the SDK in a lockfile, or pinned in a manifest.
 var oldSDK = regexp.MustCompile(`@modelcontextprotocol/sdk(?:@|": "|": \{\s*"version": "|@[^\n]*:\s+version:? "?)(?:0|1\.(?:1?\d|2[0-2]))\.\d+["':(\s]`)
 
-// takesOnlyShapes reports whether the SDK that a file runs with is too old for z.object in registerTool.
-func (r *resolver) takesOnlyShapes(file string) bool {
-	for dir := path.Dir(file); ; dir = path.Dir(dir) {
-		m := r.manifestIn(dir)
-		if m.oldSDK == nil {
-			m.oldSDK = new(slices.ContainsFunc(versionFiles, func(name string) bool {
-				lock, err := r.files.Read(path.Join(dir, name))
-				return err == nil && oldSDK.MatchString(lock.Text)
-			}))
-		}
-		if *m.oldSDK || dir == "." {
-			return *m.oldSDK
-		}
-	}
+// takesOnlyShapes reports whether the SDK that the files of a folder run with is too old for z.object in registerTool.
+func (l *loader) takesOnlyShapes(dir string) bool {
+	return l.oldSDKs.Get(dir, func() bool {
+		return slices.ContainsFunc(versionFiles, func(name string) bool {
+			lock, err := l.Files.Read(path.Join(dir, name))
+			return err == nil && oldSDK.MatchString(lock.Text)
+		}) || dir != "." && l.takesOnlyShapes(path.Dir(dir))
+	})
 }

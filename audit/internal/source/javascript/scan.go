@@ -28,14 +28,6 @@ const (
 	maxLikelyBytes = 2 << 20
 )
 
-func (x *Index) scanMarked(b *batch) {
-	for _, file := range b.files {
-		if match.ContainsAny(file.Text, markers...) {
-			x.scan(b, file)
-		}
-	}
-}
-
 func (x *Index) scanMentions(b *batch, name string) {
 	if b.mentions == nil {
 		b.mentions = map[string][]*workspace.File{}
@@ -112,7 +104,7 @@ func (x *Index) scan(b *batch, file *workspace.File) {
 		return
 	}
 	b.scanned[file] = true
-	m := x.loader.load(file.Path)
+	m := x.load(file.Path)
 	if m == nil {
 		return
 	}

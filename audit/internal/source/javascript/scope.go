@@ -1,6 +1,7 @@
 package javascript
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -106,15 +107,21 @@ func (s scopes) declareImports(clause *syntax.Node) {
 // bind declares each name in a pattern.
 func (s scopes) bind(scope, pattern *syntax.Node, b binding) {
 	switch {
-	case pattern.Is("identifier", "type_identifier"):
-		s.bindName(scopedName{scope, pattern.Text()}, b)
-	case pattern.Is("shorthand_property_identifier_pattern"):
-		s.bindName(scopedName{scope, pattern.Text()}, b.at(pattern.Text()))
+	case pattern.Is("identifier", "type_identifier", "shorthand_property_identifier_pattern"):
+		name := scopedName{scope, pattern.Text()}
+		if earlier := s[name]; earlier != nil {
+			b.assignments = slices.Concat(earlier.assignments, []*syntax.Node{earlier.init})
+		}
+		s[name] = new(b)
 	case pattern.Is("pair_pattern"):
 		s.bind(scope, pattern.Field("value"), b.at(nameOf(pattern.Field("key"))))
 	case pattern.Is("object_pattern"):
 		for _, part := range pattern.Children {
-			s.bind(scope, part, b)
+			if key := cmp.Or(part.Field("left"), part); key.Is("shorthand_property_identifier_pattern") {
+				s.bind(scope, part, b.at(key.Text()))
+			} else {
+				s.bind(scope, part, b)
+			}
 		}
 	case pattern.Is("array_pattern"):
 		for i, part := range pattern.Children {
@@ -130,24 +137,9 @@ func (s scopes) bind(scope, pattern *syntax.Node, b binding) {
 		b.fallback = pattern.Field("value")
 		s.bind(scope, pattern.Field("pattern"), b)
 	case pattern.Is("assignment_pattern", "object_assignment_pattern"):
-		left := pattern.Field("left")
-		if left.Is("shorthand_property_identifier_pattern") {
-			b = b.at(left.Text())
-			b.fallback = pattern.Field("right")
-			s.bindName(scopedName{scope, left.Text()}, b)
-			return
-		}
 		b.fallback = pattern.Field("right")
-		s.bind(scope, left, b)
+		s.bind(scope, pattern.Field("left"), b)
 	}
-}
-
-func (s scopes) bindName(name scopedName, b binding) {
-	if earlier := s[name]; earlier != nil {
-		earlier.assignments = append(earlier.assignments, earlier.init)
-		b.assignments = earlier.assignments
-	}
-	s[name] = &b
 }
 
 func (s scopes) noteMutation(n *syntax.Node) {

@@ -52,14 +52,14 @@ func (x *Index) servers(b *batch) []*declaration {
 		}
 	}
 	if home != "" {
-		found = locator.Prefer(found, func(d *declaration) bool { return x.loader.packageOf(d.site.File.Path) == x.loader.packageOf(home) })
+		found = locator.Prefer(found, func(d *declaration) bool { return x.packageOf(d.site.File.Path) == x.packageOf(home) })
 	}
 	return locator.Best(found, x.preference)
 }
 
 // isAnswer tells an answer to initialize from a client's record of one.
 func isAnswer(d *declaration) bool {
-	function := enclosing(d.site, functionKinds...)
+	function := d.site.Enclosing(functionKinds...)
 	return function != nil && match.ContainsAny(strings.ToLower(holderOf(function).Text()), "initializerequest", `"initialize"`, "'initialize'")
 }
 

@@ -56,14 +56,10 @@ func (e *evaluator) classAttribute(class, self value, name string) value {
 		}
 		b := bindings[0]
 		v := e.bound(b, c)
-		switch {
-		case !b.by.Is("function_definition"):
+		if !b.by.Is("function_definition") {
 			v.label = b.name
-		case decorator(b.by, "property", "cached_property", "classproperty") != nil:
-			v.self = &self
+		} else if v.self = &self; decorator(b.by, "property", "cached_property", "classproperty") != nil {
 			return e.result(e.invoke(v, record{}))
-		default:
-			v.self = &self
 		}
 		return v
 	}

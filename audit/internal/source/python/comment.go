@@ -63,14 +63,10 @@ func oneLine(text string) string {
 
 // attributeDocstring is the string that follows an attribute of a class.
 func attributeDocstring(declared *syntax.Node) *syntax.Node {
-	if declared.Is("assignment") {
-		for _, statement := range declared.Parent.Parent.Children {
-			if statement.Start >= declared.End {
-				return loneString(statement)
-			}
-		}
+	if !declared.Is("assignment") {
+		return nil
 	}
-	return nil
+	return loneString(declared.Parent.Parent.First(func(statement *syntax.Node) bool { return statement.Start >= declared.End }))
 }
 
 // documentedParameter finds a parameter's entry in a docstring of the Google, Sphinx or NumPy style.

@@ -49,13 +49,10 @@ type declaration struct {
 }
 
 func kindNamed(name string) audit.Kind {
-	switch name = strings.ToLower(name); {
-	case strings.Contains(name, "tool"):
-		return audit.KindTool
-	case strings.Contains(name, "prompt"):
-		return audit.KindPrompt
-	case strings.Contains(name, "resource"):
-		return audit.KindResource
+	for _, kind := range []audit.Kind{audit.KindTool, audit.KindPrompt, audit.KindResource} {
+		if strings.Contains(strings.ToLower(name), string(kind)) {
+			return kind
+		}
 	}
 	return ""
 }

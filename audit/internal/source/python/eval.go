@@ -162,9 +162,7 @@ func (e *evaluator) attribute(owner value, name string) value {
 	case owner.label != nil && name == "value":
 		return owner
 	case owner.is("call"):
-		if found := e.arguments(owner).get(name); found != nil {
-			return e.eval(found.value)
-		}
+		return e.eval(e.arguments(owner).under(name))
 	}
 	return value{}
 }
@@ -182,21 +180,18 @@ func (e *evaluator) subscript(v value) value {
 			return e.eval(items[i])
 		}
 	} else if r, ok := e.dictionary(owner); ok {
-		if found := r.get(string(e.text(v.field("subscript")))); found != nil {
-			return e.eval(found.value)
-		}
-		return value{}
+		return e.eval(r.under(string(e.text(v.field("subscript")))))
 	}
 	return v
 }
 
-// answer is what is known of a condition.
+// answer is what is known of a condition. Its negative answers the opposite, and the lesser of two answers both.
 type answer int
 
 const (
-	maybe answer = iota
+	no answer = iota - 1
+	maybe
 	yes
-	no
 )
 
 func answerOf(holds bool) answer {
@@ -204,13 +199,6 @@ func answerOf(holds bool) answer {
 		return yes
 	}
 	return no
-}
-
-func (a answer) not() answer {
-	if a == maybe {
-		return maybe
-	}
-	return answerOf(a == no)
 }
 
 // truth decides the conditions that wrappers use to tell whether an argument was given.
@@ -226,7 +214,7 @@ func (e *evaluator) truth(condition value) answer {
 	switch v := e.eval(condition); {
 	case v.doubtful:
 	case v.is("not_operator"):
-		return e.truth(v.field("argument")).not()
+		return -e.truth(v.field("argument"))
 	case v.is("comparison_operator") && v.node.Child(-1).Is("none"):
 		if left := e.eval(v.at(v.node.Child(0))); left.known() && !left.doubtful && !left.is("call") {
 			negated := strings.ContainsAny(v.node.Field("operators").Text(), "n!")
@@ -247,24 +235,14 @@ func (e *evaluator) truth(condition value) answer {
 // runs says whether a statement has run by the time that use is reached.
 func (e *evaluator) runs(statement value, use *syntax.Node) answer {
 	result, owner := yes, scopeOf(statement.node)
-	for n := statement.node; n != owner && n.Parent != nil; n = n.Parent {
-		if n != use && n.Contains(use) {
-			break
-		}
-		branch := yes
+	for n := statement.node; result != no && n != owner && n.Parent != nil && (n == use || !n.Contains(use)); n = n.Parent {
 		switch {
 		case n.Is("elif_clause", "except_clause", "case_clause"):
-			branch = maybe
-		case n.Role == "consequence" && n.Parent.Is("if_statement"):
-			branch = e.truth(statement.at(n.Parent.Field("condition")))
-		case n.Is("else_clause") && n.Parent.Is("if_statement"):
-			branch = e.truth(statement.at(n.Parent.Field("condition"))).not()
-		}
-		if branch == no {
-			return no
-		}
-		if branch == maybe {
 			result = maybe
+		case n.Role == "consequence" && n.Parent.Is("if_statement"):
+			result = min(result, e.truth(statement.at(n.Parent.Field("condition"))))
+		case n.Is("else_clause") && n.Parent.Is("if_statement"):
+			result = min(result, -e.truth(statement.at(n.Parent.Field("condition"))))
 		}
 	}
 	return result

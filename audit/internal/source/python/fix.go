@@ -8,20 +8,11 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// editor turns patches into changes. Each method gives nil if it cannot make the whole change.
+// editor edits the declaration of one item. Each method that gives changes gives nil if it cannot make them all.
 type editor struct {
 	*evaluator
-	styles map[*workspace.File]style
-}
-
-func (x *Index) editor() editor { return editor{x.evaluator(), x.styles} }
-
-// itemEditor edits the declaration of one item.
-type itemEditor struct {
-	editor
 	item choice
 }
 
@@ -29,35 +20,35 @@ func (c choice) Editors() []locator.Editor {
 	if !c.sure {
 		return nil
 	}
-	return []locator.Editor{itemEditor{c.index.editor(), c}}
+	return []locator.Editor{editor{c.index.evaluator(), c}}
 }
 
-func (ed itemEditor) SetText(keys []string, text locator.Setting) []match.Change {
-	c := ed.item
+func (e editor) SetText(keys []string, text locator.Setting) []match.Change {
+	c := e.item
 	switch {
 	case len(keys) == 0 && text.Key == "description":
-		return ed.describeItem(c, text.Text)
+		return e.describeItem(c, text.Text)
 	case len(keys) == 0 && c.takes(text.Key):
-		return ed.setText(c.options, text.Key, text.Text, c.listed.Get(text.Key).Text())
+		return e.setText(c.options, text.Key, text.Text, c.listed.Get(text.Key).Text())
 	}
-	switch s, ok := ed.schemaAt(keys); {
+	switch s, ok := e.schemaAt(keys); {
 	case !ok:
 	case s.field != nil:
 		if c.evidence == registered || s.field.owner.is("class_definition") || isFromPydantic(c.listed) {
-			return ed.describeField(*s.field, text.Text)
+			return e.describeField(*s.field, text.Text)
 		}
 	case len(keys) > 1:
-		return ed.describeWritten(s.written, text.Text)
+		return e.describeWritten(s.written, text.Text)
 	}
 	return nil
 }
 
 // schemaAt follows keys into an item's parameters, and reports whether the schema there may be edited.
-func (ed itemEditor) schemaAt(keys []string) (s cursor, ok bool) {
+func (e editor) schemaAt(keys []string) (s cursor, ok bool) {
 	if len(keys) == 0 || keys[0] != "inputSchema" && keys[0] != "arguments" {
 		return s, false
 	}
-	s = ed.follow(ed.item, keys)
+	s = e.follow(e.item, keys)
 	return s, !s.doubtful && len(s.missing) == 0
 }
 
@@ -70,50 +61,45 @@ func (c choice) takes(option string) bool {
 func isFromPydantic(tool *jsontree.Value) bool { return tool.Get("inputSchema", "title").HasText() }
 
 // setText sets a string option. It replaces only a blank text, or the one that was listed.
-func (ed editor) setText(r record, key, text, listed string) []match.Change {
+func (e *evaluator) setText(r record, key, text, listed string) []match.Change {
 	given := r.find(key)
 	if given == nil {
 		if r.site == nil {
 			return nil
 		}
-		return ed.addEntry(r, key, ed.quoted(r.site, text))
+		return e.addEntry(r, key, e.quoted(r.site, text))
 	}
-	old := ed.eval(given.value)
+	old := e.eval(given.value)
 	if !old.is("none", "string", "concatenated_string") || old.doubtful {
 		return nil
 	}
-	if written := ed.text(old); !old.is("none") && (!written.Whole() || string(written) == text || written.Visible() > 0 && !written.MatchesVisibly(listed)) {
+	written := e.text(old)
+	if !old.is("none") && (!written.Whole() || string(written) == text || written.Visible() > 0 && !written.MatchesVisibly(listed)) {
 		return nil
 	}
 	switch holder := old.node.Parent; {
 	case holder.Is("default_parameter", "typed_default_parameter"):
-		return ed.addToCaller(old, ed.quoted(old.node, text))
-	case holder.Is("assignment"):
-		return replacement(given.value.node, ed.quoted(given.at, text))
-	}
-	return replacement(old.node, ed.quoted(old.node, text))
-}
-
-// addToCaller passes an argument to a wrapper that fell back on a default.
-func (ed editor) addToCaller(fallback value, code string) []match.Change {
-	parameter := fallback.node.Parent
-	call := fallback.frame.of(parameter.Parent.Parent)
-	if call == nil {
+		// The wrapper fell back on a default, so its caller passes the text.
+		if call := old.frame.of(holder.Parent.Parent); call != nil {
+			return e.addEntry(call.given, parameterName(holder).Text(), e.quoted(old.node, text))
+		}
 		return nil
+	case holder.Is("assignment"):
+		return replacement(given.value.node, e.quoted(given.at, text))
 	}
-	return ed.addEntry(call.given, parameterName(parameter).Text(), code)
+	return replacement(old.node, e.quoted(old.node, text))
 }
 
-func (ed editor) describeItem(c choice, text string) []match.Change {
-	listed, given := c.listed.Get("description").Text(), ed.eval(c.options.valueOf("description"))
+func (e *evaluator) describeItem(c choice, text string) []match.Change {
+	listed, given := c.listed.Get("description").Text(), e.eval(c.options.valueOf("description"))
 	if c.handler.known() && c.evidence == registered && (!given.known() || given.is("none")) {
-		written := ed.description(c.declaration)
+		written := e.description(c.declaration)
 		if written.Visible() > 0 && (written.MatchesVisibly(text) || !written.MatchesVisibly(listed)) {
 			return nil
 		}
 		// A docstring would not keep white space as it is, and escapes do not belong in one.
 		if docstring(c.handler.node) == nil && !c.options.open && text != "" && text == strings.Join(strings.Fields(text), " ") {
-			if literal := ed.quoted(c.at, text); !strings.ContainsAny(literal[1:len(literal)-1], `\"`) {
+			if literal := e.quoted(c.at, text); !strings.ContainsAny(literal[1:len(literal)-1], `\"`) {
 				if changes := prependStatement(c.handler.node, "docstring", `"""`+text+`"""`); changes != nil {
 					return changes
 				}
@@ -123,66 +109,66 @@ func (ed editor) describeItem(c choice, text string) []match.Change {
 	if !c.takes("description") {
 		return nil
 	}
-	return ed.setText(c.options, "description", text, listed)
+	return e.setText(c.options, "description", text, listed)
 }
 
 // describeWritten describes a property that is a dictionary, or a PromptArgument.
-func (ed editor) describeWritten(written value, text string) []match.Change {
-	v := ed.eval(written)
-	r, ok := ed.dictionary(v)
+func (e *evaluator) describeWritten(written value, text string) []match.Change {
+	v := e.eval(written)
+	r, ok := e.dictionary(v)
 	if !ok && lastPart(v.madeBy()) == "PromptArgument" {
-		return ed.setText(ed.arguments(v), "description", text, "")
+		return e.setText(e.arguments(v), "description", text, "")
 	}
 	switch {
 	case !ok:
 		return nil
 	case v.node == written.node || r.get("description") != nil && !written.is("identifier", "attribute", "subscript"):
-		return ed.setText(r, "description", text, "")
-	case r.get("description") != nil && ed.text(r.valueOf("description")) != "":
+		return e.setText(r, "description", text, "")
+	case r.get("description") != nil && e.text(r.valueOf("description")) != "":
 		return nil
 	}
 	n := written.node
-	return override(n, "{**", ", ", "}", []match.Entry{{Key: "description", Code: ed.quoted(n, "description") + ": " + ed.quoted(n, text)}})
+	return override(n, "{**", ", ", "}", e.entries(n, true, locator.TextSetting("description", text)))
 }
 
-func (ed editor) describeField(f field, text string) []match.Change {
+func (e *evaluator) describeField(f field, text string) []match.Change {
 	if f.declared == nil || f.declared.Broken || f.annotation.node == nil {
 		return nil
 	}
-	if given := ed.option(f, "description"); given != nil && !ed.eval(given.value).is("none") && ed.text(given.value) != "" {
+	if given := e.option(f, "description"); given != nil && !e.eval(given.value).is("none") && e.text(given.value) != "" {
 		return nil
 	}
-	head, arguments := ed.generic(f.annotation)
+	head, arguments := e.generic(f.annotation)
 	inline := len(arguments) > 0 && f.declared.Contains(arguments[0].node)
-	for _, call := range ed.fieldCalls(f) {
+	for _, call := range e.fieldCalls(f) {
 		isArgument := slices.ContainsFunc(arguments, func(a value) bool { return bare(a.node) == call.node })
 		if call.node == f.initial.node || inline && head == "Annotated" && isArgument {
-			return ed.setText(ed.arguments(call), "description", text, "")
+			return e.setText(e.arguments(call), "description", text, "")
 		}
 	}
-	name, imports := ed.importName(f.declared, "pydantic", "Field")
+	name, imports := e.importName(f.declared, "pydantic", "Field")
 	if name == "" {
 		return nil
 	}
-	option, annotation := "description="+ed.quoted(f.declared, text)+")", f.annotation.node
+	option, annotation := "description="+e.quoted(f.declared, text)+")", f.annotation.node
 	around := func(n *syntax.Node, before, after string) []match.Change {
 		return []match.Change{
 			match.Insert(f.declared.Span(), n.Start, orderWrap, "description opens", before),
 			match.Insert(f.declared.Span(), n.End, orderWrapEnd, "description", after),
 		}
 	}
-	isModel := f.owner.is("class_definition") && ed.inherits(f.owner, "BaseModel")
+	isModel := f.owner.is("class_definition") && e.inherits(f.owner, "BaseModel")
 	switch {
 	case inline && head == "Annotated":
 		return withImports(around(arguments[len(arguments)-1].node, "", ", "+name+"("+option), imports)
 	case isModel && f.initial.node == nil:
 		return withImports(around(annotation, "", " = "+name+"("+option), imports)
-	case isModel && !ed.eval(f.initial).is("call"):
+	case isModel && !e.eval(f.initial).is("call"):
 		return withImports(around(f.initial.node, name+"(default=", ", "+option), imports)
 	case inline && (head == "Required" || head == "NotRequired"):
 		annotation = arguments[0].node
 	}
-	annotated, more := ed.importName(f.declared, "typing", "Annotated")
+	annotated, more := e.importName(f.declared, "typing", "Annotated")
 	if annotated == "" {
 		return nil
 	}
@@ -190,37 +176,37 @@ func (ed editor) describeField(f field, text string) []match.Change {
 }
 
 // Close forbids further properties. The signature of a function has no way to.
-func (ed itemEditor) Close(keys []string) []match.Change {
-	s, ok := ed.schemaAt(keys)
+func (e editor) Close(keys []string) []match.Change {
+	s, ok := e.schemaAt(keys)
 	if !ok {
 		return nil
 	}
-	if r, ok := ed.dictionary(s.written); ok && !s.isProperties {
+	if r, ok := e.dictionary(s.written); ok && !s.isProperties {
 		if given := r.get("additionalProperties"); given == nil {
-			return ed.addEntry(r, "additionalProperties", "False")
+			return e.addEntry(r, "additionalProperties", "False")
 		} else if given.value.is("true") {
 			return replacement(given.value.node, "False")
 		}
 		return nil
 	}
-	if len(s.types) != 1 || !ed.inherits(s.types[0], "BaseModel") || !s.types[0].is("class_definition") {
+	if len(s.types) != 1 || !e.inherits(s.types[0], "BaseModel") || !s.types[0].is("class_definition") {
 		return nil
 	}
 	model := s.types[0]
-	own, forbid := ed.scope(model.node).bindings, ed.quoted(model.node, "forbid")
-	switch config := ed.attribute(model, "model_config"); {
+	own, forbid := e.scope(model.node).bindings, e.quoted(model.node, "forbid")
+	switch config := e.attribute(model, "model_config"); {
 	case len(own["Config"]) > 0 || strings.Contains(model.node.Field("superclasses").Text(), "extra="):
 		return nil
 	case len(own["model_config"]) > 0:
-		if r, _ := ed.record(config); model.node.Contains(config.node) && r.get("extra") == nil {
-			return ed.addEntry(r, "extra", forbid)
+		if r, _ := e.record(config); model.node.Contains(config.node) && r.get("extra") == nil {
+			return e.addEntry(r, "extra", forbid)
 		}
 		return nil
-	case ed.text(ed.attribute(config, "extra")) == "forbid":
+	case e.text(e.attribute(config, "extra")) == "forbid":
 		return nil
 	}
-	if name, imports := ed.importName(model.node, "pydantic", "ConfigDict"); name != "" && imports == nil {
+	if name, imports := e.importName(model.node, "pydantic", "ConfigDict"); name != "" && imports == nil {
 		return prependStatement(model.node, "model_config", "model_config = "+name+"(extra="+forbid+")")
 	}
-	return prependStatement(model.node, "model_config", "model_config = {"+ed.quoted(model.node, "extra")+": "+forbid+"}")
+	return prependStatement(model.node, "model_config", "model_config = {"+e.quoted(model.node, "extra")+": "+forbid+"}")
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -27,7 +28,7 @@ var identifierLike = regexp.MustCompile(`^[\w./:{}-]{1,128}$`)
 // Index knows the declarations in the files that it was given. It parses a file only when a finding needs it.
 type Index struct {
 	locator.Input
-	loader  *loader
+	*loader
 	scanner *scanner
 	// batch holds the files that were added last, and marked those of any batch that hold a marker.
 	batch    []*workspace.File
@@ -39,16 +40,15 @@ type Index struct {
 	choices       map[locator.Key]choice
 	siblingCounts map[filePrefix]int
 	usage         usage
-	styles        map[*workspace.File]style
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
 func NewIndex(in locator.Input) *Index {
-	l := newLoader(in.Files)
+	l := &loader{Parser: syntax.Parser{Files: in.Files, TooLarge: "the Python to parse is larger than %d MiB"}, byName: map[string][]string{}}
 	return &Index{
 		Input: in, loader: l, scanner: newScanner(l, in.Catalog),
-		isMarked: map[*workspace.File]bool{}, styles: map[*workspace.File]style{},
-		usage: usage{names: map[*declaration][]string{}, traced: map[*declaration]bool{}, prepared: map[string]bool{}},
+		isMarked: map[*workspace.File]bool{},
+		usage:    usage{names: map[*declaration][]string{}, traced: map[*declaration]bool{}, prepared: map[string]bool{}},
 	}
 }
 
@@ -57,20 +57,17 @@ func (*Index) Extension() string { return ".py" }
 
 func (x *Index) evaluator() *evaluator { return &evaluator{loader: x.loader} }
 
-// LimitHit describes a limit that kept a file from being parsed, if one did.
-func (x *Index) LimitHit() string { return x.loader.parser.LimitHit() }
-
 // Add indexes more files.
 func (x *Index) Add(names []string) {
 	x.batch, x.inBatch = nil, map[*workspace.File]bool{}
 	x.mentions, x.choices, x.siblingCounts = map[string][]*workspace.File{}, map[locator.Key]choice{}, map[filePrefix]int{}
 	clear(x.usage.prepared)
 	for _, name := range names {
-		file, err := x.loader.files.Read(name)
+		file, err := x.Files.Read(name)
 		if err != nil {
 			continue
 		}
-		x.loader.register(name)
+		x.register(name)
 		x.batch, x.inBatch[file] = append(x.batch, file), true
 		if match.ContainsAny(file.Text, markers...) {
 			x.marked, x.isMarked[file] = append(x.marked, file), true
@@ -117,7 +114,7 @@ func (x *Index) stages(name string) [][]*workspace.File {
 	name, _, _ = strings.Cut(name, ":") // A URI is mentioned by its scheme.
 	for _, tail := range tails(name) {
 		for _, file := range x.mentions[stem(tail)] {
-			projects[x.loader.project(file.Path)] = true
+			projects[x.project(file.Path)] = true
 			if x.isMarked[file] {
 				direct = append(direct, file)
 			} else if len(unmarked) < maxUnmarkedFiles {
@@ -129,7 +126,7 @@ func (x *Index) stages(name string) [][]*workspace.File {
 		}
 	}
 	for _, file := range x.marked {
-		if x.inBatch[file] && !x.scanner.scanned[file] && (len(projects) == 0 || projects[x.loader.project(file.Path)]) {
+		if x.inBatch[file] && !x.scanner.scanned[file] && (len(projects) == 0 || projects[x.project(file.Path)]) {
 			near = append(near, file)
 		}
 	}

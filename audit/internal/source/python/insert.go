@@ -1,10 +1,12 @@
 package python
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -26,24 +28,17 @@ const (
 
 var lists = syntax.NewLists("#", "")
 
-// style is how a file is written, so that new text can look like the old.
-type style struct{ singleQuotes bool }
-
 // quoted writes text as a string literal in the style of n's file. Whatever a reviewer could not see is escaped.
-func (ed editor) quoted(n *syntax.Node, text string) string {
-	s, ok := ed.styles[n.File]
-	if !ok {
+func (l *loader) quoted(n *syntax.Node, text string) string {
+	single := l.singleQuoted.Get(n.File, func() bool {
 		votes := map[string]int{}
-		ed.load(n.File.Path).Walk(func(token *syntax.Node) {
-			if token.Is("string_end") {
-				votes[token.Text()]++
-			}
-		})
-		s = style{singleQuotes: votes["'"] > votes[`"`]}
-		ed.styles[n.File] = s
-	}
+		for _, token := range l.load(n.File.Path).Find("string_end") {
+			votes[token.Text()]++
+		}
+		return votes["'"] > votes[`"`]
+	})
 	literal := strconv.Quote(text) // Python has all of Go's escapes.
-	if !s.singleQuotes {
+	if !single {
 		return literal
 	}
 	return "'" + strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(literal[1:len(literal)-1]) + "'"
@@ -110,30 +105,52 @@ func (end listEnd) insert(order int, slot, text string) match.Change {
 }
 
 // label is what stands before the value of a new entry.
-func (ed editor) label(site *syntax.Node, key string) string {
-	if site.Is("dictionary") {
-		return ed.quoted(site, key) + ": "
+func (e *evaluator) label(n *syntax.Node, key string, inDictionary bool) string {
+	if inDictionary {
+		return e.quoted(n, key) + ": "
 	}
 	return key + "="
 }
 
+// code writes the value of a setting for use at n.
+func (e *evaluator) code(n *syntax.Node, s locator.Setting) string {
+	switch {
+	case s.IsText:
+		return e.quoted(n, s.Text)
+	case s.Flag:
+		return "True"
+	}
+	return "False"
+}
+
+// entries writes settings as keys or as keywords.
+func (e *evaluator) entries(n *syntax.Node, inDictionary bool, settings ...locator.Setting) []match.Entry {
+	var entries []match.Entry
+	for _, s := range settings {
+		entries = append(entries, match.Entry{Key: s.Key, Code: e.label(n, s.Key, inDictionary) + e.code(n, s)})
+	}
+	return entries
+}
+
 // addEntry appends a keyword to a call, or a key to a dictionary.
-func (ed editor) addEntry(r record, key, code string) []match.Change {
+func (e *evaluator) addEntry(r record, key, code string) []match.Change {
 	end, ok := endOf(r)
 	if !ok {
 		return nil
 	}
-	return append(end.preparation, end.insert(orderEntry, key, end.Lead+ed.label(r.site, key)+code+end.Tail), end.insert(orderJoint, "entries", ""))
+	text := end.Lead + e.label(r.site, key, r.site.Is("dictionary")) + code + end.Tail
+	return append(end.preparation, end.insert(orderEntry, key, text), end.insert(orderJoint, "entries", ""))
 }
 
 // addGroup appends an entry whose parts several fixes may supply. It follows all plain entries. Each
 // of the two sorts brings an empty joint, so that a separator appears only if both are there.
-func (ed editor) addGroup(r record, key, opening, closing string, parts []match.Entry) []match.Change {
+func (e *evaluator) addGroup(r record, key, opening, closing string, parts []match.Entry) []match.Change {
 	end, ok := endOf(r)
 	if !ok {
 		return nil
 	}
-	group := match.Insert(r.site.Span(), end.Offset, orderGroup, key+" opens", end.Lead+ed.label(r.site, key)+opening).Enclose(parts, closing+end.Tail)
+	opening = end.Lead + e.label(r.site, key, r.site.Is("dictionary")) + opening
+	group := match.Insert(r.site.Span(), end.Offset, orderGroup, key+" opens", opening).Enclose(parts, closing+end.Tail)
 	return slices.Concat(end.preparation, []match.Change{end.insert(orderJoint, "group", "")}, group)
 }
 
@@ -166,19 +183,19 @@ func prependStatement(definition *syntax.Node, slot, code string) []match.Change
 }
 
 // importName spells a name from a module for use at n, with the import that this needs. It gives "" if it cannot.
-func (ed editor) importName(n *syntax.Node, module, name string) (string, []match.Change) {
-	bound := ed.lookup(name, value{node: n})
+func (e *evaluator) importName(n *syntax.Node, module, name string) (string, []match.Change) {
+	bound := e.lookup(name, value{node: n})
 	top, _, _ := strings.Cut(module, ".")
 	if strings.HasPrefix(bound.external, top) && lastPart(bound.external) == name && isAtRunTime(bound.node, n) {
 		return name, nil
 	}
-	if spelled := lastPart(module); ed.holds(n, spelled, module) {
+	if spelled := lastPart(module); e.holds(n, spelled, module) {
 		return spelled + "." + name, nil
 	}
 	if bound.external == name {
-		return name, ed.addImport(n, module, "from "+module+" import "+name)
+		return name, e.addImport(n, module, "from "+module+" import "+name)
 	}
-	spelled, imports := ed.importModule(n, module)
+	spelled, imports := e.importModule(n, module)
 	if spelled == "" {
 		return "", nil
 	}
@@ -186,20 +203,20 @@ func (ed editor) importName(n *syntax.Node, module, name string) (string, []matc
 }
 
 // importModule is importName for a whole module.
-func (ed editor) importModule(n *syntax.Node, module string) (string, []match.Change) {
-	if ed.holds(n, module, module) {
+func (e *evaluator) importModule(n *syntax.Node, module string) (string, []match.Change) {
+	if e.holds(n, module, module) {
 		return module, nil
 	}
 	top, _, _ := strings.Cut(module, ".")
-	if ed.lookup(top, value{node: n}).external != top {
+	if e.lookup(top, value{node: n}).external != top {
 		return "", nil
 	}
-	return module, ed.addImport(n, module, "import "+module)
+	return module, e.addImport(n, module, "import "+module)
 }
 
 // holds reports whether an import has bound name to module by the time that n runs.
-func (ed editor) holds(n *syntax.Node, name, module string) bool {
-	bound := ed.lookup(name, value{node: n})
+func (e *evaluator) holds(n *syntax.Node, name, module string) bool {
+	bound := e.lookup(name, value{node: n})
 	return bound.external == module && isAtRunTime(bound.node, n)
 }
 
@@ -209,26 +226,23 @@ func isAtRunTime(statement, use *syntax.Node) bool {
 }
 
 // addImport adds a line to the imports that open a file: the standard library's before them, any other after.
-func (ed editor) addImport(n *syntax.Node, module, line string) []match.Change {
-	root := ed.load(n.File.Path)
+func (e *evaluator) addImport(n *syntax.Node, module, line string) []match.Change {
+	root := e.load(n.File.Path)
 	var first, last *syntax.Node
 	for i, statement := range root.Children {
 		if i == 0 && docstring(root) != nil || statement.Is("future_import_statement") {
 			continue
 		}
-		if first == nil {
-			first = statement
-		}
+		first = cmp.Or(first, statement)
 		if !statement.Is("import_statement", "import_from_statement") {
 			break
 		}
 		last = statement
 	}
 	newline := n.File.Newline(first.Start)
-	change := match.Change{Span: match.Span{File: n.File.Path, Start: first.Start, End: first.Start}, Text: line + newline, Slot: line, Order: -1, Import: true}
+	offset, text := first.Start, line+newline
 	if last != nil && module != "sys" && module != "typing" && lineEnd(last, last.End) < n.Start {
-		change.Start, change.Text = lineEnd(last, last.End), newline+line
-		change.End = change.Start
+		offset, text = lineEnd(last, last.End), newline+line
 	}
-	return []match.Change{change}
+	return []match.Change{{Span: match.Span{File: n.File.Path, Start: offset, End: offset}, Text: text, Slot: line, Order: -1, Import: true}}
 }

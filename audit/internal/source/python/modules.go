@@ -1,12 +1,14 @@
 package python
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
 
 	grammar "github.com/tree-sitter/tree-sitter-python/bindings/go"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -21,27 +23,17 @@ var libraries = []string{
 
 // loader parses files on demand, and finds the file behind an import.
 type loader struct {
-	files *workspace.Workspace
-	trees map[string]*syntax.Node
+	syntax.Parser
+	trees memo.Map[string, *syntax.Node]
 	// byName holds the indexed modules, as paths with no ending, under their last element.
 	byName   map[string][]string
-	resolved map[importFrom]string
-	scopes   map[*syntax.Node]*scope
-	parser   syntax.Parser
+	resolved memo.Map[importFrom, string]
+	scopes   memo.Map[*syntax.Node, *scope]
+	// singleQuoted is set for the files whose strings mostly have single quotes.
+	singleQuoted memo.Map[*workspace.File, bool]
 }
 
 type importFrom struct{ dir, dotted string }
-
-func newLoader(files *workspace.Workspace) *loader {
-	return &loader{
-		files:    files,
-		parser:   syntax.Parser{Files: files, TooLarge: "the Python to parse is larger than %d MiB"},
-		trees:    map[string]*syntax.Node{},
-		byName:   map[string][]string{},
-		resolved: map[importFrom]string{},
-		scopes:   map[*syntax.Node]*scope{},
-	}
-}
 
 // register makes a file importable from anywhere, as an installed workspace package is.
 func (l *loader) register(name string) {
@@ -51,19 +43,13 @@ func (l *loader) register(name string) {
 
 // load gives the tree of a file, or nil if it cannot be had.
 func (l *loader) load(name string) *syntax.Node {
-	if _, done := l.trees[name]; !done {
-		l.trees[name] = l.parser.Parse(name, grammar.Language())
-	}
-	return l.trees[name]
+	return l.trees.Get(name, func() *syntax.Node { return l.Parse(name, grammar.Language()) })
 }
 
 // resolve names the file of a module as the importer spells it, or gives "".
 func (l *loader) resolve(importer *workspace.File, dotted string) string {
-	key := importFrom{path.Dir(importer.Path), dotted}
-	if _, ok := l.resolved[key]; !ok {
-		l.resolved[key] = l.search(key.dir, dotted)
-	}
-	return l.resolved[key]
+	dir := path.Dir(importer.Path)
+	return l.resolved.Get(importFrom{dir, dotted}, func() string { return l.search(dir, dotted) })
 }
 
 func (l *loader) search(dir, dotted string) string {
@@ -83,13 +69,13 @@ func (l *loader) search(dir, dotted string) string {
 	}
 	installed := slices.DeleteFunc(slices.Clone(l.byName[path.Base(relative)]), func(stem string) bool {
 		root, ok := strings.CutSuffix(stem, "/"+relative)
-		return !ok || l.files.IsFile(path.Join(root, packageFile))
+		return !ok || l.Files.IsFile(path.Join(root, packageFile))
 	})
 	if len(installed) == 1 {
 		return l.moduleAt(installed[0])
 	}
 	// The sources may be the inside of the package, whose own name is then not in any path.
-	if below != "" && l.files.IsFile(packageFile) {
+	if below != "" && l.Files.IsFile(packageFile) {
 		return l.moduleAt(below)
 	}
 	return ""
@@ -99,7 +85,7 @@ func (l *loader) search(dir, dotted string) string {
 func (l *loader) importRoots(dir string) []string {
 	var roots, packages []string
 	for folder := range ancestors(dir) {
-		if l.files.IsFile(path.Join(folder, packageFile)) {
+		if l.Files.IsFile(path.Join(folder, packageFile)) {
 			packages = append(packages, folder)
 		} else {
 			roots = append(roots, folder, path.Join(folder, "src"))
@@ -110,7 +96,7 @@ func (l *loader) importRoots(dir string) []string {
 
 func (l *loader) moduleAt(stem string) string {
 	for _, name := range []string{path.Join(stem, packageFile), stem + ".py"} {
-		if l.files.IsFile(name) {
+		if l.Files.IsFile(name) {
 			return name
 		}
 	}
@@ -120,7 +106,7 @@ func (l *loader) moduleAt(stem string) string {
 // project is the nearest folder above a file that has a manifest.
 func (l *loader) project(name string) string {
 	for folder := range ancestors(path.Dir(name)) {
-		if l.files.IsFile(path.Join(folder, "pyproject.toml")) || l.files.IsFile(path.Join(folder, "setup.py")) {
+		if l.Files.IsFile(path.Join(folder, "pyproject.toml")) || l.Files.IsFile(path.Join(folder, "setup.py")) {
 			return folder
 		}
 	}
@@ -128,7 +114,7 @@ func (l *loader) project(name string) string {
 }
 
 // ancestors yields dir and each folder above it, up to ".".
-func ancestors(dir string) func(yield func(string) bool) {
+func ancestors(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for folder := dir; yield(folder) && folder != "."; {
 			folder = path.Dir(folder)

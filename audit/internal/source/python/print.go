@@ -27,15 +27,12 @@ func (x *Index) Prints(line string) []locator.Print {
 	weigh := func(p match.Pattern) int { return p.Visible() * locator.Count(p.MatchesVisibly(line)) }
 	var prints []locator.Print
 	for _, file := range files[:min(len(files), maxPrintFiles)] {
-		x.loader.load(file.Path).Walk(func(n *syntax.Node) {
-			if !n.Is("call") {
-				return
-			}
+		for _, n := range x.load(file.Path).Find("call") {
 			if weight := locator.Heaviest(x.evaluator().printed(value{node: n}), weigh); weight >= least {
-				toStderr := func() []match.Change { return x.editor().toStderr(n) }
+				toStderr := func() []match.Change { return x.evaluator().toStderr(n) }
 				prints = append(prints, locator.Print{At: n.Field("function").Span(), Weight: weight, ToStderr: toStderr})
 			}
-		})
+		}
 	}
 	return prints
 }
@@ -68,9 +65,9 @@ func (e *evaluator) printed(call value) match.Pattern {
 }
 
 // toStderr makes a call of print or sys.stdout.write write to stderr.
-func (ed editor) toStderr(call *syntax.Node) []match.Change {
-	given := ed.arguments(value{node: call})
-	sys, imports := ed.importModule(call, "sys")
+func (e *evaluator) toStderr(call *syntax.Node) []match.Change {
+	given := e.arguments(value{node: call})
+	sys, imports := e.importModule(call, "sys")
 	var changes []match.Change
 	switch target := given.get("file"); {
 	case sys == "":
@@ -79,7 +76,7 @@ func (ed editor) toStderr(call *syntax.Node) []match.Change {
 	case target != nil && call.Contains(target.at):
 		changes = replacement(target.value.node, sys+".stderr")
 	case target == nil:
-		changes = ed.addEntry(given, "file", sys+".stderr")
+		changes = e.addEntry(given, "file", sys+".stderr")
 	}
 	return withImports(changes, imports)
 }

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
@@ -42,6 +43,9 @@ func (r record) get(key string) *entry {
 	return nil
 }
 
+// under is get for callers that need only the value.
+func (r record) under(key string) value { return cmp.Or(r.get(key), &entry{}).value }
+
 // find gives the entry for the first of the keys that is present, in any spelling.
 func (r record) find(keys ...string) *entry {
 	for _, key := range keys {
@@ -55,12 +59,7 @@ func (r record) find(keys ...string) *entry {
 }
 
 // valueOf is find for callers that need only the value.
-func (r record) valueOf(keys ...string) value {
-	if found := r.find(keys...); found != nil {
-		return found.value
-	}
-	return value{}
-}
+func (r record) valueOf(keys ...string) value { return cmp.Or(r.find(keys...), &entry{}).value }
 
 func (r record) argument(position int) value {
 	if position < len(r.positional) {

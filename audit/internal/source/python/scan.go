@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -27,7 +28,7 @@ type scanner struct {
 	// file is being scanned. What is found belongs to it, even if a wrapper lies in another.
 	file            *workspace.File
 	nesting, budget int
-	suggests        map[*syntax.Node]bool
+	suggests        memo.Map[*syntax.Node, bool]
 
 	declarations []*declaration
 	byStem       map[string][]*declaration
@@ -47,8 +48,7 @@ type identity struct {
 func newScanner(l *loader, catalog *audit.MaskedCatalog) *scanner {
 	return &scanner{
 		evaluator: &evaluator{loader: l}, catalog: catalog,
-		scanned: map[*workspace.File]bool{}, suggests: map[*syntax.Node]bool{}, byStem: map[string][]*declaration{},
-		byFile:  map[*workspace.File][]*declaration{},
+		scanned: map[*workspace.File]bool{}, byStem: map[string][]*declaration{}, byFile: map[*workspace.File][]*declaration{},
 		foundIn: map[*declaration]*workspace.File{}, seen: map[identity]*declaration{}, mounts: map[*syntax.Node][]mount{},
 	}
 }
@@ -121,10 +121,7 @@ func (s *scanner) visit(v value) {
 }
 
 func (s *scanner) maySuggest(n *syntax.Node) bool {
-	if _, ok := s.suggests[n]; !ok {
-		s.suggests[n] = mayDeclare.MatchString(n.Text())
-	}
-	return s.suggests[n]
+	return s.suggests.Get(n, func() bool { return mayDeclare.MatchString(n.Text()) })
 }
 
 // expand reads the body of an invoked function, or of a loop in one turn.

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,19 +39,17 @@ func scopeOf(n *syntax.Node) *syntax.Node {
 }
 
 func (l *loader) scope(n *syntax.Node) *scope {
-	if s := l.scopes[n]; s != nil {
+	return l.scopes.Get(n, func() *scope {
+		s := &scope{bindings: map[string][]binding{}, changes: map[string][]*syntax.Node{}}
+		for _, parameter := range n.Field("parameters").Parts() {
+			s.bind(parameterName(parameter), parameter.Parent)
+		}
+		if n.Is("function_definition", "class_definition") {
+			n = n.Field("body")
+		}
+		walkScope(n, s.read)
 		return s
-	}
-	s := &scope{bindings: map[string][]binding{}, changes: map[string][]*syntax.Node{}}
-	l.scopes[n] = s
-	for _, parameter := range n.Field("parameters").Parts() {
-		s.bind(parameterName(parameter), parameter.Parent)
-	}
-	if n.Is("function_definition", "class_definition") {
-		n = n.Field("body")
-	}
-	walkScope(n, s.read)
-	return s
+	})
 }
 
 func (s *scope) read(n *syntax.Node) {
@@ -88,11 +87,7 @@ func (s *scope) readImport(statement *syntax.Node) {
 		s.wildcards = append(s.wildcards, statement)
 	}
 	for _, imported := range filling(statement, "name") {
-		if alias := imported.Field("alias"); alias != nil {
-			s.bind(alias, statement)
-		} else {
-			s.bind(imported.Child(0), statement)
-		}
+		s.bind(cmp.Or(imported.Field("alias"), imported.Child(0)), statement)
 	}
 }
 
@@ -143,7 +138,7 @@ func (e *evaluator) variable(owner *syntax.Node, name string, use value, ordered
 		}
 		switch runs := e.runs(use.at(b.name), use.node); {
 		case runs == no:
-		case runs == maybe && isFallback(b.by):
+		case runs == maybe && b.by.Enclosing("except_clause") != nil: // Such as a second choice of import.
 			guess = &b
 		default:
 			v := e.bound(b, use)
@@ -176,19 +171,9 @@ func (b binding) precedes(use *syntax.Node) bool {
 	return b.by.End <= use.Start
 }
 
-// isFallback reports whether a statement stands in an except clause, as a second choice of import does.
-func isFallback(statement *syntax.Node) bool {
-	for n := statement; n != nil; n = n.Parent {
-		if n.Is("except_clause") {
-			return true
-		}
-	}
-	return false
-}
-
 func (e *evaluator) bound(b binding, use value) value {
 	switch b.by.Kind {
-	case "function_definition", "class_definition":
+	case "function_definition", "class_definition", "augmented_assignment":
 		return e.eval(use.at(b.by))
 	case "assignment":
 		right := b.by.Field("right")
@@ -196,8 +181,6 @@ func (e *evaluator) bound(b binding, use value) value {
 			right = right.Field("right")
 		}
 		return e.eval(e.unpack(b.name, b.by, use.at(right)))
-	case "augmented_assignment":
-		return e.eval(use.at(b.by))
 	case "type_alias_statement":
 		return e.eval(use.at(b.by.Child(-1)))
 	case "for_statement", "for_in_clause":
@@ -224,29 +207,20 @@ func (e *evaluator) unpack(target, statement *syntax.Node, whole value) value {
 	return items[slices.Index(target.Parent.Children, target)]
 }
 
-// importPath is the dotted name that an import binds.
-func (b binding) importPath() string {
+func (e *evaluator) importedName(b binding) value {
 	name := b.name.Text()
 	if b.name.Role == "alias" {
 		name = b.name.Parent.Field("name").Text()
 	}
-	if b.by.Is("import_from_statement") {
-		return submodule(b.by.Field("module_name").Text(), name)
-	}
-	return name
-}
-
-func (e *evaluator) importedName(b binding) value {
-	dotted := b.importPath()
 	if b.by.Is("import_statement") {
-		return e.imported(b.by, dotted)
+		return e.imported(b.by, name)
 	}
 	from := b.by.Field("module_name").Text()
 	// A package that imports from itself means the file of that name.
 	if module := e.imported(b.by, from); module.node.File != b.by.File || module.external != "" {
-		return e.attribute(module, lastPart(dotted))
+		return e.attribute(module, lastPart(name))
 	}
-	return e.imported(b.by, dotted)
+	return e.imported(b.by, submodule(from, name))
 }
 
 // imported is a module of the repository, or else a name from outside it.

@@ -93,9 +93,9 @@ func (x *Index) Server(initializes bool) locator.Server {
 	if len(rivals) == 0 {
 		return locator.Server{}
 	}
-	project := x.loader.project(rivals[0].call.File.Path)
+	project := x.project(rivals[0].call.File.Path)
 	byHand := slices.DeleteFunc(slices.Clone(x.scanner.servers), func(c constructor) bool {
-		return !initializes || !c.initializes || x.loader.project(c.call.File.Path) != project ||
+		return !initializes || !c.initializes || x.project(c.call.File.Path) != project ||
 			c.name.Whole() && !rivals[0].name.MatchesVisibly(string(c.name))
 	})
 	if len(byHand) > 0 {
@@ -107,7 +107,7 @@ func (x *Index) Server(initializes bool) locator.Server {
 		server.Instructions = match.At(given.at.Span(), sure)
 	}
 	if sure {
-		server.SetInstructions = func(text string) []match.Change { return x.editor().setText(c.options, "instructions", text, "") }
+		server.SetInstructions = func(text string) []match.Change { return x.evaluator().setText(c.options, "instructions", text, "") }
 	}
 	return server
 }

@@ -11,6 +11,7 @@ import (
 	sitter "github.com/tree-sitter/go-tree-sitter"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -82,7 +83,7 @@ func Parse(file *workspace.File, grammar unsafe.Pointer) *Node {
 		return nil
 	}
 	defer tree.Close()
-	c := copier{file: file, cursor: tree.Walk(), kinds: map[uint16]string{}, roles: map[uint16]string{}}
+	c := copier{file: file, cursor: tree.Walk()}
 	defer c.cursor.Close()
 	return c.copy(nil, 0)
 }
@@ -91,7 +92,7 @@ type copier struct {
 	file   *workspace.File
 	cursor *sitter.TreeCursor
 	// One string for each name, rather than one for each node.
-	kinds, roles map[uint16]string
+	kinds, roles memo.Map[uint16, string]
 }
 
 func (c *copier) copy(parent *Node, depth int) *Node {
@@ -100,8 +101,8 @@ func (c *copier) copy(parent *Node, depth int) *Node {
 		return nil
 	}
 	node := &Node{
-		Kind:   intern(c.kinds, original.KindId(), original.Kind),
-		Role:   intern(c.roles, role, c.cursor.FieldName),
+		Kind:   c.kinds.Get(original.KindId(), original.Kind),
+		Role:   c.roles.Get(role, c.cursor.FieldName),
 		File:   c.file,
 		Start:  int(original.StartByte()),
 		End:    int(original.EndByte()),
@@ -119,27 +120,30 @@ func (c *copier) copy(parent *Node, depth int) *Node {
 	return node
 }
 
-func intern(names map[uint16]string, id uint16, name func() string) string {
-	if _, ok := names[id]; !ok {
-		names[id] = name()
-	}
-	return names[id]
-}
-
 // Is reports whether n is of one of the kinds.
 func (n *Node) Is(kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
 
 // Field is the first child that fills the role.
 func (n *Node) Field(role string) *Node {
-	if n == nil {
-		return nil
-	}
-	for _, child := range n.Children {
-		if child.Role == role {
-			return child
-		}
+	return n.First(func(child *Node) bool { return child.Role == role })
+}
+
+// First is the first child that passes the test.
+func (n *Node) First(test func(*Node) bool) *Node {
+	if i := slices.IndexFunc(n.Parts(), test); i >= 0 {
+		return n.Children[i]
 	}
 	return nil
+}
+
+// Enclosing is the nearest node of one of the kinds above n.
+func (n *Node) Enclosing(kinds ...string) *Node {
+	for n != nil {
+		if n = n.Parent; n.Is(kinds...) {
+			break
+		}
+	}
+	return n
 }
 
 // Child is the child at index i. A negative index counts from the end.
@@ -183,4 +187,14 @@ func (n *Node) Walk(visit func(*Node)) {
 	for _, child := range n.Children {
 		child.Walk(visit)
 	}
+}
+
+// Find lists the nodes of the kinds that Walk visits.
+func (n *Node) Find(kinds ...string) (found []*Node) {
+	n.Walk(func(below *Node) {
+		if below.Is(kinds...) {
+			found = append(found, below)
+		}
+	})
+	return found
 }
