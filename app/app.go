@@ -40,29 +40,38 @@ type App struct {
 	// working means that there is a queue, which set-up starts while requests are being answered.
 	working atomic.Bool
 	// wizard is nil if the App had credentials when it started.
-	wizard        *setup.Wizard
-	setUpURL      string
-	failed        chan error
-	closing       <-chan struct{}
-	beginClosing  func()
-	awaitingSetUp sync.WaitGroup
+	wizard   *setup.Wizard
+	setUpURL string
+	failed   chan error
+	closing  atomic.Bool
+	// queueChange is held while set-up starts the queue and while Close drains it, so that neither meets the other half way.
+	queueChange sync.Mutex
 }
 
 // Start opens the database, resumes unfinished runs and begins to serve. ctx covers only that.
+// Without credentials in config it uses those in the data folder, or offers /setup to create them.
 func Start(ctx context.Context, config Config) (*App, error) {
-	if config.WebhookSecret == "" && !config.SetUp {
-		return nil, errors.New("a webhook secret is required, since without one anybody could start audits")
-	}
 	if config.Sandbox == nil && config.Role != RoleWeb {
 		return nil, errors.New("a sandbox is required, since pull requests bring their own code")
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	closing := make(chan struct{})
-	a := &App{config: config, failed: make(chan error, 1), closing: closing, beginClosing: sync.OnceFunc(func() { close(closing) })}
-	a.metrics = metrics.New(a.backlogs)
-	launch, err := a.planLaunch()
-	if err = cmp.Or(err, config.Check()); err != nil {
+	credentials, source, err := config.Credentials()
+	if err != nil {
 		return nil, err
+	}
+	config.PublicURL = credentials.PublicURL
+	a := &App{config: config, failed: make(chan error, 1)}
+	a.metrics = metrics.New(a.backlogs)
+	// A fault in the credentials is found before anything is opened.
+	launch := a.offerSetUp
+	if source != setup.Nowhere {
+		github, err := a.useCredentials(credentials)
+		if err != nil {
+			return nil, err
+		}
+		launch = func(ctx context.Context) error { return a.work(ctx, github) }
+	} else if config.Role == RoleWorker {
+		return nil, setup.WorkerLacksCredentials(config.DataDir)
 	}
 	if err := a.openDatabase(ctx); err != nil {
 		return nil, err
@@ -84,22 +93,24 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	return a, nil
 }
 
-// planLaunch checks the settings before anything is opened, and gives the last step of Start.
-func (a *App) planLaunch() (launch func(context.Context) error, err error) {
-	credentials, source, err := setup.Resolve(setup.Credentials{
-		AppID: a.config.AppID, PrivateKey: a.config.PrivateKey, WebhookSecret: a.config.WebhookSecret,
-		GitHubURL: a.config.GitHubURL, PublicURL: a.config.PublicURL,
-	}, a.config.DataDir)
-	if err != nil {
-		return nil, err
+func (a *App) openDatabase(ctx context.Context) (err error) {
+	if a.config.DatabaseURL == "" {
+		a.db, err = db.OpenSQLite(ctx, a.config.DataDir)
+		return err
 	}
-	a.config.PublicURL = credentials.PublicURL
-	if source == setup.Nowhere {
-		return a.planSetUp()
+	// A process that works jobs sweeps the folder's checkouts when it starts.
+	if a.config.Role != RoleWeb {
+		if a.folder, err = db.LockFolder(a.config.DataDir); err != nil {
+			return err
+		}
 	}
-	github, err := a.useCredentials(credentials)
-	return func(ctx context.Context) error { return a.work(ctx, github) }, err
+	if a.db, err = db.OpenPostgres(ctx, a.config.DatabaseURL); err != nil {
+		return errors.Join(err, a.folder.Close())
+	}
+	return nil
 }
+
+func (a *App) closeDatabase() error { return errors.Join(a.db.Close(), a.folder.Close()) }
 
 // useCredentials comes before the queue and the routes that read the credentials.
 func (a *App) useCredentials(c setup.Credentials) (*gh.App, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/worker"
+	"github.com/mcp-referee/mcp-referee/audit/wait"
 )
 
 const expiryInterval = time.Hour
@@ -33,13 +34,8 @@ func (a *App) startBackground(runs *worker.Worker) {
 	// Each task has its own goroutine, so that a slow one cannot hold up the heartbeat.
 	every := func(interval, firstAfter time.Duration, failure string, task func(context.Context) error) {
 		a.background.tasks.Go(func() {
-			for due := time.After(firstAfter); ; {
-				select {
-				case <-ctx.Done():
-					return
-				case <-due:
-					due = time.After(interval)
-				}
+			for due := time.Now().Add(firstAfter); wait.For(ctx, time.Until(due)) == nil; {
+				due = time.Now().Add(interval)
 				timed, cancel := context.WithTimeout(ctx, interval)
 				if err := task(timed); err != nil && ctx.Err() == nil {
 					a.config.Logger.Warn(failure, "error", err)

@@ -2,11 +2,13 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -40,8 +42,6 @@ type Config struct {
 	Retention time.Duration
 	// DrainTimeout is how long Close lets running audits go on before it cancels them.
 	DrainTimeout time.Duration
-	// SetUp lets the App start without credentials: it uses those in DataDir, or offers /setup to create them.
-	SetUp bool
 
 	GitHubURL     string
 	AppID         int64
@@ -69,10 +69,27 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Check finds what Start would refuse in the settings, apart from the credentials. It makes no request.
-func (c Config) Check() error {
-	_, err := gh.NewSite(c.GitHubURL, c.CABundle)
-	return cmp.Or(err, c.checkRole(), c.Model.Check())
+// Credentials gives those in force, and finds what Start would refuse in the settings. It makes no request.
+func (c Config) Credentials() (setup.Credentials, setup.Source, error) {
+	credentials, source, err := setup.Resolve(setup.Credentials{
+		AppID: c.AppID, PrivateKey: c.PrivateKey, WebhookSecret: c.WebhookSecret, GitHubURL: c.GitHubURL, PublicURL: c.PublicURL,
+	}, c.DataDir)
+	_, inSite := gh.NewSite(c.GitHubURL, c.CABundle)
+	return credentials, source, cmp.Or(err, inSite, c.checkRole(), c.Model.Check())
+}
+
+func (c Config) checkRole() error {
+	switch cmp.Or(c.Role, RoleAll) {
+	case RoleAll:
+		return nil
+	case RoleWeb, RoleWorker:
+		if c.DatabaseURL != "" {
+			return nil
+		}
+		return fmt.Errorf("the role %s shares its work with other processes, which SQLite cannot; "+
+			"set REFEREE_DATABASE_URL to a PostgreSQL URL, or use the role all", c.Role)
+	}
+	return fmt.Errorf("there is no role %q; use all, web or worker", c.Role)
 }
 
 // SandboxDir is the folder for the workspaces of Sandbox.

@@ -27,10 +27,8 @@ type lastProbe struct {
 }
 
 func (a *App) readiness(c echo.Context) error {
-	select {
-	case <-a.closing:
+	if a.closing.Load() {
 		return c.String(http.StatusServiceUnavailable, "the App is stopping\n")
-	default:
 	}
 	// Others get the same answer, so one caller's leaving must not spoil it.
 	if obstacle := a.obstacle(context.WithoutCancel(c.Request().Context())); obstacle != "" {

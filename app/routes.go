@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/pages"
 	"github.com/mcp-referee/mcp-referee/app/internal/setup"
 	"github.com/mcp-referee/mcp-referee/app/internal/web"
 )
@@ -30,9 +31,13 @@ func (a *App) baseRoutes() *echo.Echo {
 
 func (a *App) routes(github *gh.App) *echo.Echo {
 	router := a.baseRoutes()
-	if a.config.Role != RoleWorker {
-		router.POST(setup.WebhookPath, a.webhook)
-		a.pageRoutes(router, github)
+	if a.config.Role == RoleWorker {
+		return router
+	}
+	router.POST(setup.WebhookPath, a.webhook)
+	site := &pages.Site{Store: a.store, GitHub: github, PublicURL: a.config.PublicURL, Logger: a.config.Logger}
+	for path, handler := range map[string]http.HandlerFunc{web.AssetPath: web.Assets, pages.RunPath: site.Run, pages.BadgePath: site.Badge} {
+		router.Match([]string{http.MethodGet, http.MethodHead}, path+"*", echo.WrapHandler(handler))
 	}
 	return router
 }

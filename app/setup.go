@@ -16,50 +16,36 @@ import (
 // Whoever has it decides which App this is, so show it to the operator alone.
 func (a *App) SetUpURL() string { return a.setUpURL }
 
-func (a *App) planSetUp() (launch func(context.Context) error, err error) {
-	if a.config.Role == RoleWorker {
-		return nil, setup.WorkerLacksCredentials(a.config.DataDir)
-	}
-	site, err := gh.NewSite(a.config.GitHubURL, a.config.CABundle)
-	return func(ctx context.Context) error { return a.offerSetUp(ctx, site) }, err
-}
-
-func (a *App) offerSetUp(ctx context.Context, site gh.Site) error {
+func (a *App) offerSetUp(ctx context.Context) error {
 	// A replica that has lost its credentials must not come up as ready, nor as another App.
 	if used, err := a.store.Used(ctx); err != nil {
 		return err
 	} else if used {
-		return fmt.Errorf("the database belongs to an App whose credentials are missing; %s. A new App needs a new database", setup.HowToProvide(a.config.DataDir))
+		return fmt.Errorf("the database belongs to an App whose credentials are missing; %s. A new App needs a new database",
+			setup.HowToProvide(a.config.DataDir))
 	}
-	created, begun := make(chan setup.Credentials), make(chan error)
+	site, err := gh.NewSite(a.config.GitHubURL, a.config.CABundle)
+	if err != nil {
+		return err
+	}
 	wizard, err := setup.Open(setup.Options{
 		DataDir: a.config.DataDir, GitHub: site, PublicURL: a.config.PublicURL, Shared: a.config.DatabaseURL != "", Logger: a.config.Logger,
-		Begin: func(credentials setup.Credentials) error {
-			select {
-			case created <- credentials:
-				return <-begun
-			case <-a.closing:
-				return errors.New("the process is stopping")
-			}
-		},
+		Begin: func(credentials setup.Credentials) error { return a.beginWith(context.WithoutCancel(ctx), credentials) },
 	})
 	if err != nil {
 		return err
 	}
 	a.wizard, a.setUpURL = wizard, wizard.Link(cmp.Or(a.config.PublicURL, localURL(a.Addr())))
 	a.router.Store(a.routesBeforeSetUp())
-	// The queue starts here and not in the request, so that Close waits for that.
-	a.awaitingSetUp.Go(func() {
-		select {
-		case credentials := <-created:
-			begun <- a.beginWith(context.WithoutCancel(ctx), credentials)
-		case <-a.closing:
-		}
-	})
 	return nil
 }
 
 func (a *App) beginWith(ctx context.Context, credentials setup.Credentials) error {
+	a.queueChange.Lock()
+	defer a.queueChange.Unlock()
+	if a.closing.Load() {
+		return errors.New("the process is stopping")
+	}
 	github, err := a.useCredentials(credentials)
 	if err == nil {
 		err = a.work(ctx, github)

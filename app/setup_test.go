@@ -55,7 +55,7 @@ func TestAWebProcessIsReadyBeforeSetUpAndTakesWebhooksAfter(t *testing.T) {
 	s.config = Config{
 		SkipListening: true, // No server of these tests changes its lists.
 		Listen:        "127.0.0.1:0", DataDir: t.TempDir(), DatabaseURL: pgtest.Database(t), Role: RoleWeb, GitHubURL: s.github.URL(),
-		PublicURL: "https://example.test/referee/", SetUp: true, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		PublicURL: "https://example.test/referee/", Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	s.start()
 	s.expectStatuses(map[string]int{
@@ -115,7 +115,7 @@ func TestStoredCredentialsWorkAndKeepSetUpClosed(t *testing.T) {
 	} {
 		s.must(os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
 	}
-	s.config.AppID, s.config.PrivateKey, s.config.WebhookSecret, s.config.PublicURL, s.config.SetUp = 0, nil, "", "", true
+	s.config.AppID, s.config.PrivateKey, s.config.WebhookSecret, s.config.PublicURL = 0, nil, "", ""
 	s.start()
 	s.expectStatuses(map[string]int{"GET /setup": 410, "GET /setup?token=": 410, "POST /setup": 410,
 		"GET /setup/created": 410, "GET /installed?installation_id=1": 200})
@@ -151,7 +151,7 @@ func TestAStartWithCredentialsRevokesTheLink(t *testing.T) {
 	given := s.config
 	given.DataDir = t.TempDir()
 	without := given
-	without.AppID, without.PrivateKey, without.WebhookSecret, without.SetUp = 0, nil, "", true
+	without.AppID, without.PrivateKey, without.WebhookSecret = 0, nil, ""
 	token := func() string {
 		s.config = without
 		s.start()

@@ -29,8 +29,7 @@ func (a *App) Idle(ctx context.Context) error {
 // Close stops the App. It is at once not ready and takes no more jobs. Those that are running get
 // Config.DrainTimeout, and then go back to the queue. Until then it still stores webhooks.
 func (a *App) Close() error {
-	a.beginClosing()
-	a.awaitingSetUp.Wait()
+	a.closing.Store(true)
 	drained := a.drain()
 	ctx, cancel := context.WithTimeout(context.Background(), requestsTimeout)
 	defer cancel()
@@ -42,6 +41,8 @@ func (a *App) Close() error {
 }
 
 func (a *App) drain() error {
+	a.queueChange.Lock()
+	defer a.queueChange.Unlock()
 	if a.background == nil {
 		return nil
 	}

@@ -67,7 +67,7 @@ func TestWebhookTakesOnlySignedDeliveries(t *testing.T) {
 	}
 
 	s.config.WebhookSecret = ""
-	if _, err := Start(t.Context(), s.config); err == nil || !strings.Contains(err.Error(), "secret is required") {
+	if _, err := Start(t.Context(), s.config); err == nil || !strings.Contains(err.Error(), "set REFEREE_WEBHOOK_SECRET too") {
 		t.Errorf("starting without a secret: %v", err)
 	}
 }

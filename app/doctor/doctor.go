@@ -2,7 +2,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -50,10 +49,7 @@ func Examine(ctx context.Context, config app.Config, onResult func(Result)) {
 
 func (c checker) run(ctx context.Context) {
 	config := c.config
-	credentials, source, err := setup.Resolve(setup.Credentials{
-		AppID: config.AppID, PrivateKey: config.PrivateKey, WebhookSecret: config.WebhookSecret, GitHubURL: config.GitHubURL, PublicURL: config.PublicURL,
-	}, config.DataDir)
-	err = cmp.Or(err, config.Check())
+	credentials, source, err := config.Credentials()
 	if source == setup.Nowhere {
 		c.withoutCredentials(ctx, err)
 		return

@@ -2,6 +2,7 @@
 package ghapi
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -42,4 +43,13 @@ func IsRateLimit(status int, message string) bool {
 		return strings.Contains(message, "submitted too quickly")
 	}
 	return status == http.StatusTooManyRequests
+}
+
+// Call makes a request without a body, for an answer that go-github has no method or no whole type for.
+func Call[T any](ctx context.Context, client *github.Client, method, path string, answer *T) (*github.Response, error) {
+	request, err := client.NewRequest(method, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return client.Do(ctx, request, answer)
 }

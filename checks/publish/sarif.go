@@ -18,6 +18,8 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/text"
+	"github.com/mcp-referee/mcp-referee/audit/wait"
+	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
 const (
@@ -63,14 +65,13 @@ func (p Publisher) upload(ctx context.Context, file string) (id string, err erro
 // awaitSARIF gives a note for each reason for which code scanning rejects an upload within a short wait.
 func (p Publisher) awaitSARIF(ctx context.Context, ids []string) (notes []string) {
 	pending := slices.Clone(ids)
-	for polls := sarifPolls; len(polls) > 0 && len(pending) > 0; polls = polls[1:] {
-		select {
-		case <-ctx.Done():
-			return notes
-		case <-time.After(polls[0]):
+	for _, delay := range sarifPolls {
+		if len(pending) == 0 || wait.For(ctx, delay) != nil {
+			break
 		}
 		pending = slices.DeleteFunc(pending, func(id string) bool {
-			status, err := p.processing(ctx, id)
+			var status sarifStatus
+			_, err := ghapi.Call(ctx, p.Client, http.MethodGet, fmt.Sprintf("repos/%s/%s/code-scanning/sarifs/%s", p.Owner, p.Repo, url.PathEscape(id)), &status)
 			if note := status.note(); note != "" && len(notes) < maxRejections && !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
@@ -85,14 +86,6 @@ func (p Publisher) awaitSARIF(ctx context.Context, ids []string) (notes []string
 type sarifStatus struct {
 	Status string   `json:"processing_status"`
 	Errors []string `json:"errors"`
-}
-
-func (p Publisher) processing(ctx context.Context, id string) (status sarifStatus, err error) {
-	request, err := p.Client.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/code-scanning/sarifs/%s", p.Owner, p.Repo, url.PathEscape(id)), nil)
-	if err == nil {
-		_, err = p.Client.Do(ctx, request, &status)
-	}
-	return status, err
 }
 
 // note is empty unless the upload failed. GitHub's reasons may repeat text from the file.

@@ -46,7 +46,7 @@ func (f appFlags) config() (config app.Config, err error) {
 		return config, errors.New("--drain cannot be negative")
 	}
 	config = app.Config{
-		Listen: f.Listen, GitHubURL: f.GitHubURL, AppID: f.AppID, WebhookSecret: f.WebhookSecret, SetUp: true,
+		Listen: f.Listen, GitHubURL: f.GitHubURL, AppID: f.AppID, WebhookSecret: f.WebhookSecret,
 		CABundle: f.Sandbox.CABundle, Workers: int(f.Workers), StageTimeout: f.Timeout,
 		CacheBytes: int64(f.CacheSize) << 20, ForkDockerfiles: f.ForkDockerfiles, Model: f.LLM.model(),
 		PublicURL: f.PublicURL, DatabaseURL: f.DatabaseURL, Role: app.Role(f.Role),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rsa"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,12 +37,13 @@ type App struct {
 	caBundle string
 	called   func(Call)
 	clock    clock
-	tokens   tokenCache
 	bot      atomic.Pointer[string]
 
 	mu sync.Mutex
 	// limits are by installation, and the App's own are under 0.
 	limits map[int64]*limits
+	// tokens are held in memory alone.
+	tokens map[Repo]*token
 }
 
 // Repo is a repository that the App is installed on. Queued jobs hold it as JSON.
@@ -56,7 +56,10 @@ type Repo struct {
 
 // New checks the options, and makes no request.
 func New(options Options) (*App, error) {
-	app := &App{id: options.AppID, caBundle: options.CABundle, called: options.Called, clock: clock{time.Now, sleep}, limits: map[int64]*limits{}}
+	app := &App{
+		id: options.AppID, caBundle: options.CABundle, called: options.Called, clock: realClock,
+		limits: map[int64]*limits{}, tokens: map[Repo]*token{},
+	}
 	var err error
 	if app.key, err = jwt.ParseRSAPrivateKeyFromPEM(options.PrivateKey); err != nil {
 		return nil, fmt.Errorf("the private key is not an RSA key in PEM form; use the .pem file from the App's settings page: %w", err)
@@ -73,27 +76,21 @@ func (a *App) transportFor(installationID int64) transport {
 	if a.limits[installationID] == nil {
 		a.limits[installationID] = &limits{}
 	}
-	next := a.network
-	if a.called != nil {
-		next = observed{next, installationID, a.called}
-	}
-	return transport{api: a.api, next: next, limits: a.limits[installationID], clock: a.clock}
+	return transport{a, installationID, a.limits[installationID]}
 }
 
-// signed makes requests in the App's own name. Each user gets its own, since sharing one is a data race.
-func (a *App) signed(next transport) http.RoundTripper {
-	apps := ghinstallation.NewAppsTransportFromPrivateKey(next, a.id, a.key)
-	apps.BaseURL = strings.TrimSuffix(a.api.String(), "/")
-	return apps
+// asApp gives a client that speaks in the App's own name, about one installation or, with 0, about none.
+// Each user gets its own, since sharing one is a data race.
+func (a *App) asApp(installationID int64) *github.Client {
+	signed := ghinstallation.NewAppsTransportFromPrivateKey(a.transportFor(installationID), a.id, a.key)
+	signed.BaseURL = strings.TrimSuffix(a.api.String(), "/")
+	return a.client(signed)
 }
-
-// appsTransport is for requests that concern no one installation.
-func (a *App) appsTransport() http.RoundTripper { return a.signed(a.transportFor(0)) }
 
 // Client gives a client whose tokens reach one repository or, if repo has no ID, all that the
 // installation has. Use it for one job: it slows down once it has written much.
 func (a *App) Client(repo Repo) *github.Client {
-	return a.client(&installation{app: a, repo: repo, next: a.transportFor(repo.InstallationID)})
+	return a.client(&installation{transport: a.transportFor(repo.InstallationID), repo: repo})
 }
 
 // Bot gives the login under which the App's comments appear.

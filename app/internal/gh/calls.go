@@ -24,24 +24,16 @@ type Quota struct {
 	Reset            time.Time
 }
 
-// observed tells of each request that it sends.
-type observed struct {
-	next           http.RoundTripper
-	installationID int64
-	tell           func(Call)
-}
-
-func (o observed) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := o.next.RoundTrip(request)
-	call := Call{InstallationID: o.installationID}
-	if err == nil {
+// callOf describes a request and its answer, which is nil if none came.
+func callOf(installationID int64, request *http.Request, response *http.Response) Call {
+	call := Call{InstallationID: installationID}
+	if response != nil {
 		call.Status = response.StatusCode
 		if !isMint(request) {
 			call.Quota = statedQuota(response.Header)
 		}
 	}
-	o.tell(call)
-	return response, err
+	return call
 }
 
 func statedQuota(header http.Header) Quota {

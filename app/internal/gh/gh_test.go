@@ -88,7 +88,7 @@ func newStub(t *testing.T, handler func(*stub, http.ResponseWriter, *http.Reques
 	web, _ := url.Parse(server.URL)
 	s.url, s.app = server.URL, &App{
 		id: 1, key: key, Site: Site{web, &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"}, server.Client().Transport},
-		clock: clock{s.now, s.sleep}, limits: map[int64]*limits{},
+		clock: clock{s.now, s.sleep}, limits: map[int64]*limits{}, tokens: map[Repo]*token{},
 		caBundle: writeCertificate(t, server),
 	}
 	return s

@@ -11,7 +11,7 @@ import (
 
 // Installed reports whether the installation still has the repository or, if that has no ID, still exists.
 func (a *App) Installed(ctx context.Context, repo Repo) (bool, error) {
-	apps := a.client(a.appsTransport()).Apps
+	apps := a.asApp(0).Apps
 	var found *github.Installation
 	var err error
 	if repo.ID == 0 {

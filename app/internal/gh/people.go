@@ -39,15 +39,11 @@ func (r Reader) Contributors(ctx context.Context, pull PullState) ([]string, err
 // pushers has those who moved a branch since it was made. Unlike a commit's author, that cannot be forged.
 func (r Reader) pushers(ctx context.Context, branch string) (logins []string, err error) {
 	for query := (url.Values{"ref": {"refs/heads/" + branch}, "per_page": {"100"}}); ; {
-		request, err := r.API.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/activity?%s", r.Repo.Owner, r.Repo.Name, query.Encode()), nil)
-		if err != nil {
-			return nil, err
-		}
 		var moves []struct {
 			Type  string      `json:"activity_type"`
 			Actor github.User `json:"actor"`
 		}
-		response, err := r.API.Do(ctx, request, &moves)
+		response, err := ghapi.Call(ctx, r.API, http.MethodGet, fmt.Sprintf("repos/%s/%s/activity?%s", r.Repo.Owner, r.Repo.Name, query.Encode()), &moves)
 		if isAbsent(err) {
 			return logins, nil // An older Enterprise Server keeps no such record.
 		} else if err != nil {

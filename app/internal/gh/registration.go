@@ -61,8 +61,8 @@ var ErrCodeRefused = errors.New("GitHub does not accept the code")
 
 // Convert ends the manifest flow. Its errors never hold the code, which is as good as the App's key.
 func (s Site) Convert(ctx context.Context, code string) (created Created, err error) {
-	client := s.client(transport{api: s.api, next: s.network, limits: &limits{}, clock: clock{time.Now, sleep}})
-	_, err = call(ctx, client, http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", &created)
+	client := s.client(transport{App: &App{Site: s, clock: realClock}, limits: &limits{}})
+	_, err = ghapi.Call(ctx, client, http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", &created)
 	switch status := ghapi.Status(err); {
 	case status == http.StatusNotFound || status == http.StatusUnprocessableEntity:
 		return Created{}, ErrCodeRefused
@@ -72,14 +72,6 @@ func (s Site) Convert(ctx context.Context, code string) (created Created, err er
 		return Created{}, errors.New("GitHub's answer has no App id or no private key")
 	}
 	return created, nil
-}
-
-func call[T any](ctx context.Context, client *github.Client, method, path string, answer *T) (*github.Response, error) {
-	request, err := client.NewRequest(method, path, nil)
-	if err != nil {
-		return nil, err
-	}
-	return client.Do(ctx, request, answer)
 }
 
 // AppsURL is the page that lists an organisation's Apps or, without one, the visitor's own.
@@ -109,7 +101,7 @@ func (s Site) InstallURL(app Registration) string {
 
 // Registration asks GitHub about the App, which also proves its id and key.
 func (a *App) Registration(ctx context.Context) (app Registration, err error) {
-	_, err = call(ctx, a.client(a.appsTransport()), http.MethodGet, "app", &app)
+	_, err = ghapi.Call(ctx, a.asApp(0), http.MethodGet, "app", &app)
 	return app, err
 }
 
@@ -123,9 +115,9 @@ type Installation struct {
 
 // Installations lists all of the App's.
 func (a *App) Installations(ctx context.Context) ([]Installation, error) {
-	client := a.client(a.appsTransport())
+	client := a.asApp(0)
 	return ghapi.AllPages(func(page github.ListOptions) (listed []Installation, response *github.Response, err error) {
-		response, err = call(ctx, client, http.MethodGet, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, max(1, page.Page)), &listed)
+		response, err = ghapi.Call(ctx, client, http.MethodGet, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, max(1, page.Page)), &listed)
 		return listed, response, err
 	})
 }
@@ -141,7 +133,7 @@ type Hook struct {
 
 // Hook gives the zero Hook for an App whose webhook is switched off.
 func (a *App) Hook(ctx context.Context) (hook Hook, err error) {
-	if _, err = call(ctx, a.client(a.appsTransport()), http.MethodGet, "app/hook/config", &hook); isAbsent(err) {
+	if _, err = ghapi.Call(ctx, a.asApp(0), http.MethodGet, "app/hook/config", &hook); isAbsent(err) {
 		return Hook{}, nil
 	}
 	return hook, err

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"regexp"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,26 +39,19 @@ type token struct {
 	settled atomic.Bool
 }
 
-// tokenCache holds tokens in memory alone.
-type tokenCache struct {
-	mu     sync.Mutex
-	tokens map[Repo]*token
+// keptToken gives nil unless the repository has a token that is recent enough to use again.
+func (a *App) keptToken(repo Repo) *token {
+	now := a.clock.now()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	maps.DeleteFunc(a.tokens, func(_ Repo, t *token) bool { return now.Sub(t.minted) > tokenReuse })
+	return a.tokens[repo]
 }
 
-func (c *tokenCache) get(repo Repo, now time.Time) *token {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.tokens, func(_ Repo, t *token) bool { return now.Sub(t.minted) > tokenReuse })
-	return c.tokens[repo]
-}
-
-func (c *tokenCache) put(repo Repo, t *token) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.tokens == nil {
-		c.tokens = map[Repo]*token{}
-	}
-	c.tokens[repo] = t
+func (a *App) keepToken(repo Repo, t *token) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.tokens[repo] = t
 }
 
 // mint makes a token for the repository, or for all of the installation's if it has no ID.
@@ -69,7 +61,7 @@ func (a *App) mint(ctx context.Context, repo Repo, permissions *github.Installat
 	if repo.ID != 0 {
 		options.RepositoryIDs = []int64{repo.ID}
 	}
-	minted, _, err := a.client(a.signed(a.transportFor(repo.InstallationID))).Apps.CreateInstallationToken(ctx, repo.InstallationID, options)
+	minted, _, err := a.asApp(repo.InstallationID).Apps.CreateInstallationToken(ctx, repo.InstallationID, options)
 	if answer, ok := errors.AsType[*github.ErrorResponse](err); ok {
 		// The answer is not wrapped: its status would be taken for that of the request that needed the token.
 		switch err = errors.New(answer.Error()); answer.Response.StatusCode {
@@ -85,24 +77,23 @@ func (a *App) mint(ctx context.Context, repo Repo, permissions *github.Installat
 
 // installation makes one job's requests with a repository's token.
 type installation struct {
-	app    *App
+	transport
 	repo   Repo
-	next   transport
 	writes atomic.Int32
 }
 
 func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	// Not even a token is asked for while the installation is limited.
-	if err := i.next.waitOutLimit(request, i.app.clock.now().Add(longestWait)); err != nil {
+	if err := i.waitOutLimit(request, i.clock.now().Add(longestWait)); err != nil {
 		return nil, err
 	}
 	if request.Method != http.MethodGet && i.writes.Add(1) > unpacedWrites {
-		if err := i.app.clock.sleep(ctx, writePace); err != nil {
+		if err := i.clock.sleep(ctx, writePace); err != nil {
 			return nil, err
 		}
 	}
-	if known := i.app.tokens.get(i.repo, i.app.clock.now()); known != nil {
+	if known := i.keptToken(i.repo); known != nil {
 		response, err := i.sendRetrying(request, known)
 		if err != nil || response.StatusCode != http.StatusUnauthorized {
 			return response, err
@@ -112,18 +103,18 @@ func (i *installation) RoundTrip(request *http.Request) (*http.Response, error) 
 			return nil, err
 		}
 	}
-	minted, err := i.app.mint(ctx, i.repo, nil)
+	minted, err := i.mint(ctx, i.repo, nil)
 	if err != nil {
 		return nil, err
 	}
-	fresh := &token{value: minted.GetToken(), minted: i.app.clock.now()}
-	i.app.tokens.put(i.repo, fresh)
+	fresh := &token{value: minted.GetToken(), minted: i.clock.now()}
+	i.keepToken(i.repo, fresh)
 	return i.sendRetrying(request, fresh)
 }
 
 func (i *installation) sendRetrying(request *http.Request, t *token) (*http.Response, error) {
 	for waits := newTokenWaits; ; waits = waits[1:] {
-		response, err := bearer{t.value, i.next}.RoundTrip(request)
+		response, err := bearer{t.value, i.transport}.RoundTrip(request)
 		if err != nil || response.StatusCode >= 500 {
 			return response, err
 		}
@@ -132,7 +123,7 @@ func (i *installation) sendRetrying(request *http.Request, t *token) (*http.Resp
 			t.settled.Store(true)
 			return response, nil
 		}
-		if err := i.app.clock.sleep(request.Context(), waits[0]); err != nil {
+		if err := i.clock.sleep(request.Context(), waits[0]); err != nil {
 			return nil, err
 		}
 		if request, err = rewound(request); err != nil {

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/wait"
 )
 
 const (
@@ -26,22 +27,14 @@ type clock struct {
 	sleep func(context.Context, time.Duration) error
 }
 
-func sleep(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
-		return nil
-	}
-}
+var realClock = clock{time.Now, wait.For}
 
 // transport keeps credentials on GitHub's API host, keeps to one installation's rate limits, and
 // repeats the requests that cannot take effect twice.
 type transport struct {
-	api    *url.URL
-	next   http.RoundTripper
-	limits *limits
-	clock  clock
+	*App
+	installationID int64
+	limits         *limits
 }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -93,7 +86,11 @@ func (t transport) waitOutLimit(request *http.Request, deadline time.Time) error
 
 // send makes one request. The body of an answer that is an error is in memory, and needs no closing.
 func (t transport) send(request *http.Request) (response *http.Response, limited bool, err error) {
-	if response, err = t.next.RoundTrip(request); err != nil {
+	response, err = t.network.RoundTrip(request)
+	if t.called != nil {
+		t.called(callOf(t.installationID, request, response))
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	var errorBody []byte
@@ -140,4 +137,42 @@ func keepMethod(request *http.Request, via []*http.Request) error {
 		return errors.New("GitHub redirected the request in a way that cannot be followed; the repository may have been renamed")
 	}
 	return nil
+}
+
+type guardKey struct{}
+
+// GuardWrites gives a context whose requests change nothing on GitHub unless allowed says so, right before each.
+func GuardWrites(ctx context.Context, allowed func(context.Context) error) context.Context {
+	return context.WithValue(ctx, guardKey{}, allowed)
+}
+
+func checkGuard(request *http.Request) error {
+	allowed, guarded := request.Context().Value(guardKey{}).(func(context.Context) error)
+	if !guarded || request.Method == http.MethodGet || isMint(request) {
+		return nil
+	}
+	return allowed(request.Context())
+}
+
+// timeLimited bounds a request together with the reading of its answer. http.Client's own Timeout
+// holds a goroutine until the body is closed, which go-github never does for an error.
+type timeLimited struct {
+	next  http.RoundTripper
+	limit time.Duration
+}
+
+func (t timeLimited) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), t.limit)
+	defer cancel()
+	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
 }

@@ -3,6 +3,7 @@
 package metrics
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"time"
@@ -11,6 +12,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/gh"
+	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 )
 
 var (
@@ -24,11 +28,11 @@ type Metrics struct {
 
 	requests, stages, checks            *prometheus.HistogramVec
 	jobs, servers, lookups, apiRequests *prometheus.CounterVec
-	quota                               *quota
+	gauges                              *gauges
 }
 
-// New makes the metrics. backlog is asked at a scrape, at most once in a while.
-func New(backlog BacklogReader) *Metrics {
+// New makes the metrics. readBacklogs is called at a scrape, at most once in a while.
+func New(readBacklogs func(context.Context) ([]queue.Backlog, error)) *Metrics {
 	registry := prometheus.NewRegistry()
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -45,14 +49,14 @@ func New(backlog BacklogReader) *Metrics {
 		servers:     counter("referee_servers_total", "Servers that audits met, by outcome.", "outcome"),
 		lookups:     counter("referee_cache_lookups_total", "Builds that the cache did or did not save work.", "cache", "result"),
 		apiRequests: counter("referee_github_requests_total", "Requests to GitHub's API, by status; 0 had no answer.", "code"),
-		quota:       newQuota(time.Now),
+		gauges:      &gauges{backlog{read: readBacklogs}, quota{seen: map[quotaKey]gh.Quota{}}},
 	}
 	// A rate misses the first count of a series that was not there before.
 	for _, conclusion := range []string{"success", "failure", "neutral", "skipped"} {
 		m.checks.WithLabelValues(conclusion)
 	}
 	m.servers.WithLabelValues(faultOutcome)
-	registry.MustRegister(m.quota, newBacklog(backlog), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m.gauges, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -84,4 +88,12 @@ func (m *Metrics) Attempted(kind string, result JobResult) {
 // Completed counts a check, and how long its author waited for it.
 func (m *Metrics) Completed(conclusion string, waited time.Duration) {
 	m.checks.WithLabelValues(conclusion).Observe(waited.Seconds())
+}
+
+// Called counts a request to GitHub, and notes what its answer said of the quota.
+func (m *Metrics) Called(call gh.Call) {
+	m.apiRequests.WithLabelValues(strconv.Itoa(call.Status)).Inc()
+	if call.Quota.Limit > 0 {
+		m.gauges.quota.note(call.InstallationID, call.Quota)
+	}
 }

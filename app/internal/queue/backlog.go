@@ -20,26 +20,21 @@ type Backlog struct {
 }
 
 // Backlogs gives the state of each queue. Audits that wait for their installation's turn count as waiting.
-func (q *Queue) Backlogs(ctx context.Context) ([]Backlog, error) {
-	audits, err := q.backlog(ctx, river.QueueDefault)
-	if err != nil {
-		return nil, err
+func (q *Queue) Backlogs(ctx context.Context) (all []Backlog, err error) {
+	for _, queue := range []string{river.QueueDefault, QuickQueue, WatchQueue} {
+		backlog, err := q.backlog(ctx, queue)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, backlog)
 	}
 	// A background run is meant to wait, so its age is no sign of trouble.
 	type line struct{ length, age int64 }
 	waiting, err := db.First(db.List(ctx, q.db, func(l *line) []any { return []any{&l.length, &l.age} },
 		`SELECT count(*), coalesce(unixepoch() - min(CASE WHEN NOT is_gentle THEN created_at END), 0) FROM runs WHERE turn = 'waiting'`))
-	if err != nil {
-		return nil, err
-	}
-	audits.Name, audits.Waiting = "audits", audits.Waiting+int(waiting.length)
-	audits.Age = max(audits.Age, time.Duration(waiting.age)*time.Second)
-	quick, err := q.backlog(ctx, QuickQueue)
-	if err != nil {
-		return nil, err
-	}
-	watch, err := q.backlog(ctx, WatchQueue)
-	return []Backlog{audits, quick, watch}, err
+	audits := &all[0]
+	audits.Name, audits.Waiting, audits.Age = "audits", audits.Waiting+int(waiting.length), max(audits.Age, time.Duration(waiting.age)*time.Second)
+	return all, err
 }
 
 func (q *Queue) backlog(ctx context.Context, queue string) (Backlog, error) {

@@ -3,8 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"maps"
-	"sync"
 
 	"github.com/riverqueue/river/rivertype"
 
@@ -27,33 +25,14 @@ func claimOf(ctx context.Context) claim {
 	return held
 }
 
-// claims has what stops each attempt that is running in this process.
-type claims struct {
-	mu      sync.Mutex
-	running map[claim]context.CancelCauseFunc
-}
-
-func (c *claims) snapshot() map[claim]context.CancelCauseFunc {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return maps.Clone(c.running)
-}
-
 // Claim gives the context in which to work a job. Once the job is lost, the database refuses that
 // context's writes, and the next Heartbeat cancels it with ErrJobLost.
 func (q *Queue) Claim(ctx context.Context, job *rivertype.JobRow) (_ context.Context, done func()) {
 	held := claim{job.ID, int64(job.Attempt)}
 	ctx, cancel := context.WithCancelCause(db.GuardWrites(context.WithValue(ctx, claimKey{}, held), q.checkClaim))
-	q.claims.mu.Lock()
-	defer q.claims.mu.Unlock()
-	if q.claims.running == nil {
-		q.claims.running = map[claim]context.CancelCauseFunc{}
-	}
-	q.claims.running[held] = cancel
+	q.claims.Store(held, cancel)
 	return ctx, func() {
-		q.claims.mu.Lock()
-		defer q.claims.mu.Unlock()
-		delete(q.claims.running, held)
+		q.claims.Delete(held)
 		cancel(nil)
 	}
 }
@@ -64,7 +43,7 @@ func (q *Queue) checkClaim(ctx context.Context, via db.Querier) error {
 	if held == (claim{}) {
 		return nil
 	}
-	ours, err := db.Value[bool](ctx, via, `SELECT TRUE FROM river_job WHERE id = ? AND attempt = ? AND state = 'running'`+q.db.Dialect().KeepRow,
+	ours, err := db.Value[bool](ctx, via, `SELECT TRUE FROM river_job WHERE id = ? AND attempt = ? AND state = 'running'`+q.db.Dialect.KeepRow,
 		held.job, held.attempt)
 	if err == nil && !ours {
 		return ErrJobLost

@@ -61,12 +61,12 @@ func (q *Queue) dropProcesses(ctx context.Context, which string, args ...any) er
 		if err := db.Exec(ctx, tx, `DELETE FROM processes WHERE `+which, args...); err != nil {
 			return err
 		}
-		return q.resume(ctx, tx, q.db.Dialect().JobHolder+` NOT IN (SELECT id FROM processes)`)
+		return q.resume(ctx, tx, q.db.Dialect.JobHolder+` NOT IN (SELECT id FROM processes)`)
 	})
 }
 
 func (q *Queue) resume(ctx context.Context, tx *sql.Tx, which string, args ...any) error {
-	queues, err := db.Column[string](ctx, tx, resumeJobs+q.db.Dialect().RenumberJob+` WHERE state = 'running' AND `+which+` RETURNING queue`, args...)
+	queues, err := db.Column[string](ctx, tx, resumeJobs+q.db.Dialect.RenumberJob+` WHERE state = 'running' AND `+which+` RETURNING queue`, args...)
 	if err != nil {
 		return err
 	}
@@ -76,9 +76,12 @@ func (q *Queue) resume(ctx context.Context, tx *sql.Tx, which string, args ...an
 // syncClaims stops the attempts that this process has lost. It also resumes the jobs that it has
 // been given without learning of it, as when a connection breaks before the answer.
 func (q *Queue) syncClaims(ctx context.Context) error {
-	running := q.claims.snapshot()
+	running := map[claim]context.CancelCauseFunc{}
+	for held, stop := range q.claims.Range {
+		running[held.(claim)] = stop.(context.CancelCauseFunc)
+	}
 	given, err := db.List(ctx, q.db, func(c *claim) []any { return []any{&c.job, &c.attempt} },
-		`SELECT id, attempt FROM river_job WHERE state = 'running' AND `+q.db.Dialect().JobHolder+` = ?`, q.client.ID())
+		`SELECT id, attempt FROM river_job WHERE state = 'running' AND `+q.db.Dialect.JobHolder+` = ?`, q.client.ID())
 	if err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (q *Queue) syncClaims(ctx context.Context) error {
 // Leave ends this process's part in the work. What it still holds goes to the others at once, and costs no attempt.
 func (q *Queue) Leave(ctx context.Context) error {
 	return q.db.InTx(ctx, processTable, func(tx *sql.Tx) error {
-		ours := q.db.Dialect().JobHolder + ` = ?`
+		ours := q.db.Dialect.JobHolder + ` = ?`
 		if err := db.Exec(ctx, tx, `DELETE FROM processes WHERE id = ?`, q.client.ID()); err != nil {
 			return err
 		}

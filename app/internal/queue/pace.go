@@ -40,7 +40,7 @@ func (q *Queue) Pace(ctx context.Context, installationID int64, jobs []Job) erro
 			if due = due.Add(backgroundPace); due.After(present) {
 				options.ScheduledAt = time.Now().Add(due.Sub(present)) // River wants this machine's clock.
 			}
-			if err := q.enqueue(ctx, tx, job, options); err != nil {
+			if err := q.enqueue(ctx, tx, options, job); err != nil {
 				return err
 			}
 		}

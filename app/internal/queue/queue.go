@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
@@ -19,8 +20,8 @@ import (
 type Queue struct {
 	db     *db.DB
 	client *Client
-	driver riverdriver.Driver[*sql.Tx]
-	claims claims
+	// claims has, for each claim that is being worked in this process, the context.CancelCauseFunc that stops it.
+	claims sync.Map
 	// beatAt is the time that the last heartbeat wrote.
 	beatAt int64
 	// unclaimed are the jobs that this process had at the last heartbeat, and was not working.
@@ -35,46 +36,40 @@ func New(database *db.DB) *Queue { return &Queue{db: database} }
 
 // Connect makes the queue's client. It comes before any call that adds a job or names this process.
 func (q *Queue) Connect(config *river.Config) (_ *Client, err error) {
-	q.driver = q.db.Driver()
-	q.client, err = river.NewClient(q.driver, config)
+	q.client, err = river.NewClient(q.db.Driver, config)
 	return q.client, err
 }
 
 // Add queues jobs as part of a transaction.
 func (q *Queue) Add(ctx context.Context, tx *sql.Tx, jobs ...Job) error {
-	return q.enqueueAll(ctx, tx, jobs, nil)
+	return q.enqueue(ctx, tx, nil, jobs...)
 }
 
 // Enqueue queues jobs behind those that someone is waiting for.
 func (q *Queue) Enqueue(ctx context.Context, jobs ...Job) error {
 	return q.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error {
-		return q.enqueueAll(ctx, tx, jobs, &river.InsertOpts{Priority: backgroundPriority})
+		return q.enqueue(ctx, tx, &river.InsertOpts{Priority: backgroundPriority}, jobs...)
 	})
 }
 
 // Watch queues a job in WatchQueue.
 func (q *Queue) Watch(ctx context.Context, job Job) error {
-	return q.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error { return q.enqueue(ctx, tx, job, &river.InsertOpts{Queue: WatchQueue}) })
+	return q.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error { return q.enqueue(ctx, tx, &river.InsertOpts{Queue: WatchQueue}, job) })
 }
 
-func (q *Queue) enqueueAll(ctx context.Context, tx *sql.Tx, jobs []Job, options *river.InsertOpts) error {
+func (q *Queue) enqueue(ctx context.Context, tx *sql.Tx, options *river.InsertOpts, jobs ...Job) error {
+	var queues []string
 	for _, job := range jobs {
-		if err := q.enqueue(ctx, tx, job, options); err != nil {
+		inserted, err := q.client.InsertTx(ctx, tx, job, options)
+		if restamp := q.db.Dialect.RestampJob; err == nil && restamp != "" {
+			err = db.Exec(ctx, tx, restamp, inserted.Job.ID)
+		}
+		if err != nil {
 			return err
 		}
+		queues = append(queues, inserted.Job.Queue)
 	}
-	return nil
-}
-
-func (q *Queue) enqueue(ctx context.Context, tx *sql.Tx, job Job, options *river.InsertOpts) error {
-	inserted, err := q.client.InsertTx(ctx, tx, job, options)
-	if err != nil {
-		return err
-	}
-	if err := q.db.Restamp(ctx, tx, inserted.Job.ID); err != nil {
-		return err
-	}
-	return q.wake(ctx, tx, inserted.Job.Queue)
+	return q.wake(ctx, tx, queues...)
 }
 
 // wake has every process look into some queues. River does that too, but not for a job that is resumed or closely follows another.
@@ -86,5 +81,5 @@ func (q *Queue) wake(ctx context.Context, tx *sql.Tx, queues ...string) error {
 	if len(notices.Payload) == 0 {
 		return nil
 	}
-	return q.driver.UnwrapExecutor(tx).NotifyMany(ctx, &notices)
+	return q.db.Driver.UnwrapExecutor(tx).NotifyMany(ctx, &notices)
 }

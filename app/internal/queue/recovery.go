@@ -18,7 +18,7 @@ func (q *Queue) QueueRecovery(ctx context.Context, interval time.Duration) error
 		if !due {
 			return err
 		}
-		return q.enqueue(ctx, tx, RecoverJob{}, nil)
+		return q.Add(ctx, tx, RecoverJob{})
 	})
 }
 

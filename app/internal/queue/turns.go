@@ -43,7 +43,7 @@ func (q *Queue) Admit(ctx context.Context, tx *sql.Tx, installationID int64) err
 		}
 		var admitted bool
 		if admitted, err = db.Changed(ctx, tx, `UPDATE runs SET turn = 'taken' WHERE id = ? AND turn = 'waiting'`, run.id); admitted {
-			err = q.enqueue(ctx, tx, AuditJob{RunID: run.id}, nil)
+			err = q.Add(ctx, tx, AuditJob{RunID: run.id})
 		}
 	}
 	return err

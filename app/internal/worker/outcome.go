@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/audit/report"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
+	"github.com/mcp-referee/mcp-referee/audit/wait"
 	"github.com/mcp-referee/mcp-referee/checks"
 	"github.com/mcp-referee/mcp-referee/checks/publish"
 )
@@ -127,12 +128,7 @@ func (w *Worker) purgeIfForgotten(ctx context.Context, a *attempt) {
 
 // stopIfSuperseded watches the database, since the push may be seen by another process.
 func (w *Worker) stopIfSuperseded(ctx context.Context, runID string, stop context.CancelCauseFunc) {
-	for ticks := time.Tick(time.Second / 2); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
+	for wait.For(ctx, time.Second/2) == nil {
 		if run, err := w.Store.Run(context.WithoutCancel(ctx), runID); err == nil && !run.Current {
 			stop(errSuperseded)
 		}

@@ -21,30 +21,14 @@ func (w *Worker) linkPage(ctx context.Context, a *attempt, keyOf func(ctx contex
 	return err
 }
 
-func (w *Worker) addFixesToPage(ctx context.Context, a *attempt, done audited) error {
+// updatePage stores what change makes of the run's record, unless there is no record before or after.
+func (w *Worker) updatePage(ctx context.Context, a *attempt, change func(record []byte) (store.Page, error)) error {
 	stored, err := w.Store.PagePart(ctx, a.ID, store.PartRecord)
 	if len(stored) == 0 {
 		return err
 	}
-	patch, err := done.Diff(done.Edits(isNew))
-	if err != nil {
-		return err
-	}
-	page, err := pages.WithFixes(stored, done.Result, patch)
-	if err != nil {
-		return err
-	}
-	return w.Store.AddFixes(ctx, a.ID, page)
-}
-
-// addFailedTrialToPage ends the page's promise of a patch, which a later try may still bring.
-func (w *Worker) addFailedTrialToPage(ctx context.Context, a *attempt) error {
-	stored, err := w.Store.PagePart(ctx, a.ID, store.PartRecord)
-	if len(stored) == 0 {
-		return err
-	}
-	page, err := pages.WithFailedTrial(stored)
-	if page.Record == nil {
+	page, err := change(stored)
+	if err != nil || page.Record == nil {
 		return err
 	}
 	return w.Store.AddFixes(ctx, a.ID, page)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/pages"
+	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/fix"
 	"github.com/mcp-referee/mcp-referee/checks"
@@ -33,7 +35,7 @@ func (w *Worker) suggest(ctx context.Context, a *attempt, notes []string) error 
 	if err == nil {
 		err = w.withPublishLock(ctx, a, func() error { return a.publisher.Suggest(ctx, a.CheckRunID, plan, notes) })
 	} else if ctx.Err() == nil && !errors.Is(err, errSuperseded) {
-		err = errors.Join(err, w.addFailedTrialToPage(ctx, a))
+		err = errors.Join(err, w.updatePage(ctx, a, pages.WithFailedTrial))
 	}
 	switch {
 	case errors.Is(err, errSuperseded):
@@ -65,7 +67,14 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan che
 	if done.Plan, err = done.Try(ctx, w.Sandbox, isNew); err != nil {
 		return plan, err
 	}
-	if err := w.addFixesToPage(ctx, a, done); err != nil {
+	err = w.updatePage(ctx, a, func(record []byte) (store.Page, error) {
+		patch, err := done.Diff(done.Edits(isNew))
+		if err != nil {
+			return store.Page{}, err
+		}
+		return pages.WithFixes(record, done.Result, patch)
+	})
+	if err != nil {
 		return plan, err
 	}
 	input.Report, input.Edits, input.Patch = done.Report, done.Edits(isNew), done.Diff

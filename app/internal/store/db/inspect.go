@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,80 +25,77 @@ type State struct {
 	Where string
 	// Exists is false until the App has made its tables.
 	Exists bool
-	// Version is the database's, and Newest the one that this program would bring it to.
+	// Version is the database's, and Newest the one that this program would bring an existing one to.
 	Version, Newest int64
 }
 
 // Inspect looks at the database of a URL or, without one, of a data folder. It changes nothing.
 // It fails for all that Probe does, and also reads the old rows.
-func Inspect(ctx context.Context, dataDir, databaseURL string) (state State, err error) {
-	var d DB
-	if databaseURL != "" {
-		config, err := parsePostgresURL(databaseURL)
-		if err != nil {
-			return state, err
-		}
-		server := config.ConnConfig
-		state.Where = fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))), server.Database)
-		d.DB = stdlib.OpenDB(*server, stdlib.OptionAfterConnect(requireWritable))
-		d.engine = postgres{db: d.DB}
-	} else {
-		if state.Where, err = filepath.Abs(filepath.Join(dataDir, sqliteFile)); err != nil {
-			return state, err
-		}
-		source := url.URL{Scheme: "file", Path: state.Where, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
-		// Without its log the database is closed and whole, and a reader would leave a new log behind.
-		if _, err := os.Stat(state.Where + "-wal"); errors.Is(err, fs.ErrNotExist) {
-			source.RawQuery += "&immutable=1"
-		}
-		if d.DB, err = sql.Open("sqlite", source.String()); err != nil {
-			return state, err
-		}
-		d.engine = sqlite{}
+func Inspect(ctx context.Context, dataDir, databaseURL string) (State, error) {
+	if databaseURL == "" {
+		return inspectSQLite(ctx, dataDir)
 	}
-	defer d.Pool.Close()
-	ours, err := d.migrator()
+	config, err := parsePostgresURL(databaseURL)
+	if err != nil {
+		return State{}, err
+	}
+	server := config.ConnConfig
+	pool := stdlib.OpenDB(*server, stdlib.OptionAfterConnect(requireWritable))
+	defer pool.Close()
+	d := &DB{Pool: Pool{DB: pool}, Dialect: postgres, Driver: riverdatabasesql.New(pool)}
+	state := State{Where: fmt.Sprintf("PostgreSQL at %s/%s", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))), server.Database)}
+	err = d.inspect(ctx, &state)
+	if _, explained := errors.AsType[*Fault](err); !explained {
+		err = withCure(err)
+	}
+	return state, err
+}
+
+func inspectSQLite(ctx context.Context, dataDir string) (state State, err error) {
+	if state.Where, err = filepath.Abs(filepath.Join(dataDir, sqliteFile)); err != nil {
+		return state, err
+	}
+	if _, err := os.Stat(state.Where); errors.Is(err, fs.ErrNotExist) {
+		return state, nil
+	}
+	source := url.URL{Scheme: "file", Path: state.Where, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
+	// Without its log the database is closed and whole, and a reader would leave a new log behind.
+	if _, err := os.Stat(state.Where + "-wal"); errors.Is(err, fs.ErrNotExist) {
+		source.RawQuery += "&immutable=1"
+	}
+	pool, err := sql.Open("sqlite", source.String())
 	if err != nil {
 		return state, err
 	}
-	state.Newest = newestOf(ours)
-	if _, err := os.Stat(state.Where); databaseURL == "" && errors.Is(err, fs.ErrNotExist) {
-		return state, nil
+	defer pool.Close()
+	d := &DB{Pool: Pool{DB: pool}, Dialect: sqlite, Driver: riversqlite.New(pool)}
+	if err = d.checkFile(ctx, state.Where); err == nil {
+		err = d.inspect(ctx, &state)
 	}
-	if databaseURL != "" {
-		err = d.inspect(ctx, &state, "")
-		if _, explained := errors.AsType[*Fault](err); !explained {
-			err = withCure(err)
-		}
-		return state, err
-	}
-	if err := d.checkFile(ctx, state.Where); err != nil {
-		return state, err
-	}
-	return state, d.inspect(ctx, &state, "EXPLAIN ") // This connection may not write, even to take it back.
+	return state, err
 }
 
-func (d *DB) inspect(ctx context.Context, state *State, probePrefix string) (err error) {
+func (d *DB) inspect(ctx context.Context, state *State) error {
+	m, err := d.migrator()
+	if err != nil {
+		return err
+	}
 	if state.Version, err = d.version(ctx, ourVersions); err != nil {
 		return err
 	}
-	state.Exists = state.Version > 0
-	queue, err := d.version(ctx, riverVersions)
-	if err != nil {
-		return err
-	}
+	state.Exists, state.Newest = state.Version > 0, m.newest
 	// Other versions have other tables.
-	if _, newestQueue, err := d.queueMigrator(); err != nil || state.Version != state.Newest || queue != newestQueue {
+	if queue, err := d.version(ctx, riverVersions); err != nil || state.Version != m.newest || queue != m.newestQueue {
 		return err
 	}
-	// The payload is too large for the gaps that a full database has left.
-	if err := d.probeTables(ctx, probePrefix, 256<<10); err != nil {
+	const payloadBytes = 256 << 10 // It is too large for the gaps that a full database has left.
+	if d.Dialect == sqlite {
+		return d.probeTables(ctx, "EXPLAIN ", payloadBytes) // This connection may not write, even to take it back.
+	}
+	if err := d.probeTables(ctx, "", payloadBytes); err != nil {
 		return err
 	}
-	if _, onServer := d.engine.(postgres); onServer {
-		return d.readTables(ctx)
-	}
-	return nil
+	return d.readTables(ctx)
 }
 
 // readTables finds a damaged page in a table of PostgreSQL's. No index can answer for ctid.

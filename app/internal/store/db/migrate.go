@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,64 +15,57 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/store/migrations"
 )
 
-func (d *DB) migrator() (*goose.Provider, error) {
-	dialect := d.engine.dialect()
-	files, err := fs.Sub(migrations.Files, dialect.migrations)
-	if err != nil {
-		return nil, err
-	}
-	return goose.NewProvider(dialect.goose, d.DB, files)
+// lastBeforeQueue is our last migration that runs before River's. A later one may queue jobs.
+const lastBeforeQueue = 5
+
+// migrator has our migrations and River's, and the version that each of them ends with.
+type migrator struct {
+	ours                *goose.Provider
+	queue               *rivermigrate.Migrator[*sql.Tx]
+	newest, newestQueue int64
 }
 
-func (d *DB) queueMigrator() (_ *rivermigrate.Migrator[*sql.Tx], newest int64, _ error) {
-	queues, err := rivermigrate.New(d.engine.driver(), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+func (d *DB) migrator() (m migrator, err error) {
+	files, err := fs.Sub(migrations.Files, d.Dialect.migrations)
 	if err != nil {
-		return nil, 0, err
+		return m, err
 	}
-	versions := queues.AllVersions()
-	return queues, int64(versions[len(versions)-1].Version), nil
+	if m.ours, err = goose.NewProvider(d.Dialect.goose, d.DB, files); err != nil {
+		return m, err
+	}
+	if m.queue, err = rivermigrate.New(d.Driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)}); err != nil {
+		return m, err
+	}
+	sources, versions := m.ours.ListSources(), m.queue.AllVersions()
+	m.newest, m.newestQueue = sources[len(sources)-1].Version, int64(versions[len(versions)-1].Version)
+	return m, nil
 }
 
 // migrate brings our tables and River's up to date. The caller keeps other processes from doing the same.
 func (d *DB) migrate(ctx context.Context) error {
-	ours, err := d.migrator()
+	m, err := d.migrator()
 	if err != nil {
 		return err
 	}
-	queues, newestQueue, err := d.queueMigrator()
-	if err != nil {
-		return err
-	}
-	for _, part := range []struct {
-		name     string
-		versions versionTable
-		newest   int64
-	}{{"the database", ourVersions, newestOf(ours)}, {"the database's queue", riverVersions, newestQueue}} {
-		current, err := d.version(ctx, part.versions)
-		if err != nil {
+	refuseNewer := func(part string, table versionTable, newest int64) error {
+		current, err := d.version(ctx, table)
+		if err != nil || current <= newest {
 			return err
 		}
-		if current > part.newest {
-			return fmt.Errorf("%s has version %d and this program knows only %d; run the newer release that wrote it, or restore a backup from before the upgrade",
-				part.name, current, part.newest)
-		}
+		return fmt.Errorf("%s has version %d and this program knows only %d; "+
+			"run the newer release that wrote it, or restore a backup from before the upgrade", part, current, newest)
 	}
-	if _, err := ours.UpTo(ctx, lastBeforeQueue); err != nil {
+	if err := cmp.Or(refuseNewer("the database", ourVersions, m.newest), refuseNewer("the database's queue", riverVersions, m.newestQueue)); err != nil {
 		return err
 	}
-	if _, err := queues.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+	if _, err := m.ours.UpTo(ctx, lastBeforeQueue); err != nil {
 		return err
 	}
-	_, err = ours.Up(ctx)
+	if _, err := m.queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	_, err = m.ours.Up(ctx)
 	return err
-}
-
-// lastBeforeQueue is our last migration that runs before River's. A later one may queue jobs.
-const lastBeforeQueue = 5
-
-func newestOf(ours *goose.Provider) int64 {
-	sources := ours.ListSources()
-	return sources[len(sources)-1].Version
 }
 
 // versionTable says how far some migrations have got. The tables in created come and stay once it has a version.
@@ -110,7 +104,7 @@ func (d *DB) version(ctx context.Context, table versionTable) (version int64, er
 
 func (d *DB) hasAny(ctx context.Context, tables ...string) (bool, error) {
 	for _, table := range tables {
-		if exists, err := Value[bool](ctx, d, d.engine.dialect().hasTable, table); exists || err != nil {
+		if exists, err := Value[bool](ctx, d, d.Dialect.hasTable, table); exists || err != nil {
 			return exists, err
 		}
 	}

@@ -1,4 +1,4 @@
-package db
+package db_test
 
 import (
 	"database/sql"
@@ -13,28 +13,27 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db/dbtest"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 )
 
 func TestReplicasMigrateTogether(t *testing.T) {
 	t.Parallel()
 	for _, version := range []int64{0, 2} {
-		address, f := pgtest.Database(t), fixture{T: t}
+		address, f := pgtest.Database(t), dbtest.Fixture{T: t}
 		if version > 0 {
-			db, err := sql.Open("pgx", address)
-			f.must(err)
-			ours, err := (&DB{Pool: Pool{DB: db}, engine: postgres{}}).migrator()
-			f.must(err)
-			_, err = ours.UpTo(t.Context(), version)
-			f.must(errors.Join(err, db.Close()))
+			pool, err := sql.Open("pgx", address)
+			f.Must(err)
+			f.Must(errors.Join(db.MigratePostgresTo(t.Context(), pool, version), pool.Close()))
 		}
-		if state, err := Inspect(t.Context(), "", address); state.Version != version || state.Exists != (version > 0) || err != nil {
+		if state, err := db.Inspect(t.Context(), "", address); state.Version != version || state.Exists != (version > 0) || err != nil {
 			t.Errorf("before: %+v, %v", state, err)
 		}
 		var replicas sync.WaitGroup
 		for range 6 {
 			replicas.Go(func() {
-				database, err := OpenPostgres(t.Context(), address+"&pool_max_conns=1")
+				database, err := db.OpenPostgres(t.Context(), address+"&pool_max_conns=1")
 				if err == nil {
 					err = database.Close()
 				}
@@ -44,7 +43,7 @@ func TestReplicasMigrateTogether(t *testing.T) {
 			})
 		}
 		replicas.Wait()
-		if state, err := Inspect(t.Context(), "", address); state.Version != state.Newest || err != nil {
+		if state, err := db.Inspect(t.Context(), "", address); state.Version != state.Newest || err != nil {
 			t.Errorf("after: %+v, %v", state, err)
 		}
 	}
@@ -53,11 +52,11 @@ func TestReplicasMigrateTogether(t *testing.T) {
 func TestBothDatabasesHaveTheSameColumns(t *testing.T) {
 	t.Parallel()
 	const ours = ` WHERE name NOT LIKE 'river%' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%' ORDER BY name`
-	columns, err := Column[string](t.Context(), onSQLite(t, t.TempDir()).DB,
+	columns, err := db.Column[string](t.Context(), dbtest.OnSQLite(t, t.TempDir()).DB,
 		`SELECT name FROM (SELECT t.name || '.' || c.name AS name FROM sqlite_schema t, pragma_table_info(t.name) c)`+ours)
-	f := onPostgres(t)
-	f.must(err)
-	f.expect(`SELECT name FROM (SELECT (table_name || '.' || column_name) COLLATE "C" AS name
+	f := dbtest.OnPostgres(t)
+	f.Must(err)
+	f.Expect(`SELECT name FROM (SELECT (table_name || '.' || column_name) COLLATE "C" AS name
 		FROM information_schema.columns WHERE table_schema = current_schema()) AS columns`+ours, strings.Join(columns, " "))
 }
 
@@ -67,10 +66,10 @@ func TestOpenRefusesANewerDatabase(t *testing.T) {
 		"River's": `INSERT INTO river_migration (line, version) VALUES ('main', 9999)`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, func(f fixture) {
-				f.exec(upgrade)
-				f.must(f.Close())
-				if _, err := f.connect(); err == nil || !strings.Contains(err.Error(), "version 9999") || !strings.Contains(err.Error(), "run the newer release") {
+			dbtest.OnBoth(t, func(f dbtest.Fixture) {
+				f.Exec(upgrade)
+				f.Must(f.DB.Close())
+				if _, err := f.Open(); err == nil || !strings.Contains(err.Error(), "version 9999") || !strings.Contains(err.Error(), "run the newer release") {
 					f.Errorf("got %v", err)
 				}
 			})
@@ -98,8 +97,8 @@ func TestNoErrorHoldsThePassword(t *testing.T) {
 		"mysql://referee:s3cret" + rest:                               "write postgres://",
 		"password=s3cret":                                             "write postgres://",
 	} {
-		_, opening := OpenPostgres(t.Context(), address)
-		_, inspecting := Inspect(t.Context(), "", address)
+		_, opening := db.OpenPostgres(t.Context(), address)
+		_, inspecting := db.Inspect(t.Context(), "", address)
 		for _, err := range []error{opening, inspecting} {
 			if err == nil || strings.Contains(err.Error(), "s3cret") || !strings.Contains(err.Error(), cure) {
 				t.Errorf("%s gave %v", address, err)
@@ -110,16 +109,16 @@ func TestNoErrorHoldsThePassword(t *testing.T) {
 
 func TestADatabaseThatWillNotDoIsRefusedWithTheCure(t *testing.T) {
 	t.Parallel()
-	address, f := pgtest.Database(t), fixture{T: t}
+	address, f := pgtest.Database(t), dbtest.Fixture{T: t}
 	server, err := url.Parse(address)
-	f.must(err)
+	f.Must(err)
 	name := strings.TrimPrefix(server.Path, "/")
 	pgtest.Exec(t, "CREATE DATABASE "+name+"_latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
 	defer pgtest.Exec(t, "DROP DATABASE "+name+"_latin WITH (FORCE)")
-	db, err := sql.Open("pgx", address)
-	f.must(err)
-	f.must(errors.Join(Exec(t.Context(), db, `CREATE SCHEMA goose CREATE TABLE goose_db_version (version_id INT); INSERT INTO goose.goose_db_version VALUES (3);
-		CREATE SCHEMA river CREATE TABLE river_migration (version INT); INSERT INTO river.river_migration VALUES (3)`), db.Close()))
+	pool, err := sql.Open("pgx", address)
+	f.Must(err)
+	f.Must(errors.Join(db.Exec(t.Context(), pool, `CREATE SCHEMA goose CREATE TABLE goose_db_version (version_id INT); INSERT INTO goose.goose_db_version VALUES (3);
+		CREATE SCHEMA river CREATE TABLE river_migration (version INT); INSERT INTO river.river_migration VALUES (3)`), pool.Close()))
 
 	for address, cure := range map[string]string{
 		strings.Replace(address, name, name+"_latin", 1):  "ENCODING 'UTF8'",
@@ -132,8 +131,8 @@ func TestADatabaseThatWillNotDoIsRefusedWithTheCure(t *testing.T) {
 		address + "&search_path=goose":                    "another program's",
 		address + "&search_path=river":                    "another program's",
 	} {
-		_, opening := OpenPostgres(t.Context(), address)
-		_, inspecting := Inspect(t.Context(), "", address)
+		_, opening := db.OpenPostgres(t.Context(), address)
+		_, inspecting := db.Inspect(t.Context(), "", address)
 		for _, err := range []error{opening, inspecting} {
 			if err == nil || !strings.Contains(err.Error(), cure) {
 				t.Errorf("want %q, got %v", cure, err)
@@ -143,11 +142,11 @@ func TestADatabaseThatWillNotDoIsRefusedWithTheCure(t *testing.T) {
 }
 
 func TestAnyTextComesBackAsItWent(t *testing.T) {
-	onBoth(t, func(f fixture) {
-		text := rapid.SliceOf(rapid.SampledFrom([]string{"\x00", "\xff", "\xef\xbf", "\xbf", escapeMark, "\ufffd", "0", "f", "é", `\`, "?"}))
+	dbtest.OnBoth(t, func(f dbtest.Fixture) {
+		text := rapid.SliceOf(rapid.SampledFrom([]string{"\x00", "\xff", "\xef\xbf", "\xbf", db.EscapeMark, "\ufffd", "0", "f", "é", `\`, "?"}))
 		for seed := range 100 {
 			want := strings.Join(text.Example(seed), "")
-			if got, err := Value[string](f.Context(), f.DB, `SELECT CAST(? AS TEXT)`, want); got != want || err != nil {
+			if got, err := db.Value[string](f.Context(), f.DB, `SELECT CAST(? AS TEXT)`, want); got != want || err != nil {
 				f.Fatalf("%q came back as %q, %v", want, got, err)
 			}
 		}
@@ -156,16 +155,16 @@ func TestAnyTextComesBackAsItWent(t *testing.T) {
 
 func TestAChildDoesNotKeepTheFoldersLock(t *testing.T) {
 	t.Parallel()
-	dir, f := filepath.Join(t.TempDir(), "data"), fixture{T: t}
-	lock, err := LockFolder(dir)
-	f.must(err)
+	dir, f := filepath.Join(t.TempDir(), "data"), dbtest.Fixture{T: t}
+	lock, err := db.LockFolder(dir)
+	f.Must(err)
 	// This one has the file for good, as any child has between fork and exec.
 	child := osexec.CommandContext(t.Context(), "sleep", "600")
-	child.ExtraFiles = []*os.File{lock.file}
-	f.must(child.Start())
+	child.ExtraFiles = []*os.File{lock.File()}
+	f.Must(child.Start())
 	t.Cleanup(func() { _ = child.Wait() })
-	f.must(lock.Close())
-	lock, err = LockFolder(dir)
-	f.must(err)
-	f.must(lock.Close())
+	f.Must(lock.Close())
+	lock, err = db.LockFolder(dir)
+	f.Must(err)
+	f.Must(lock.Close())
 }

@@ -3,7 +3,6 @@ package db
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"net"
@@ -16,7 +15,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
 
@@ -31,10 +29,11 @@ const (
 	lockKey = `hashtextextended('mcp-referee ' || current_schema() || ' ' || $1, 0)`
 )
 
-type postgres struct {
-	db *sql.DB
-	// listener makes the one connection on which the queue hears of new jobs.
-	listener *pgxpool.Pool
+var postgres = Dialect{
+	goose: goose.DialectPostgres, migrations: "postgres", hasTable: `SELECT to_regclass(?) IS NOT NULL`,
+	lock:      `SELECT pg_advisory_xact_lock(` + lockKey + `)`,
+	JobHolder: `attempted_by[cardinality(attempted_by)]`, KeepRow: ` FOR KEY SHARE`, RenumberJob: `, id = DEFAULT`,
+	RestampJob: `UPDATE river_job SET created_at = now(), scheduled_at = now() + (scheduled_at - created_at) WHERE id = ?`,
 }
 
 // OpenPostgres connects to a database that many processes may share, and brings it up to date.
@@ -47,8 +46,8 @@ func OpenPostgres(ctx context.Context, address string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := openPool(config, int(config.MaxConns))
-	d := &DB{Pool: db, Heartbeat: openPool(config, 1), engine: postgres{db.DB, listener}}
+	d := &DB{Pool: openPool(config, int(config.MaxConns)), Heartbeat: openPool(config, 1), Dialect: postgres, listener: listener}
+	d.Driver = riverdatabasesql.NewWithPgxListener(d.DB, listener)
 	if err := d.migrateLocked(ctx, config.ConnConfig); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the PostgreSQL database of REFEREE_DATABASE_URL: %w", withCure(err)), d.Close())
 	}
@@ -114,36 +113,10 @@ func (d *DB) migrateLocked(ctx context.Context, config *pgx.ConnConfig) error {
 	return d.migrate(ctx)
 }
 
-func (postgres) dialect() Dialect {
-	return Dialect{
-		goose: goose.DialectPostgres, migrations: "postgres", hasTable: `SELECT to_regclass(?) IS NOT NULL`,
-		JobHolder: `attempted_by[cardinality(attempted_by)]`, KeepRow: ` FOR KEY SHARE`, RenumberJob: `, id = DEFAULT`,
-	}
-}
-
-func (p postgres) driver() riverdriver.Driver[*sql.Tx] {
-	if p.listener == nil {
-		return riverdatabasesql.New(p.db) // Inspect waits for no job.
-	}
-	return riverdatabasesql.NewWithPgxListener(p.db, p.listener)
-}
-
-func (postgres) lock(ctx context.Context, tx *sql.Tx, scope Scope) error {
-	return Exec(ctx, tx, `SELECT pg_advisory_xact_lock(`+lockKey+`)`, string(scope))
-}
-
+// collided reports whether a transaction failed only because of another, and may be repeated.
 // Transactions of two scopes meet only over a repository that changes hands, and in expiry.
-func (postgres) collided(err error) bool {
+func collided(err error) bool {
 	const deadlock, uniqueViolation, foreignKeyViolation = "40P01", "23505", "23503"
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (failure.Code == deadlock || failure.Code == uniqueViolation || failure.Code == foreignKeyViolation)
-}
-
-func (postgres) restamp(ctx context.Context, tx *sql.Tx, jobID int64) error {
-	return Exec(ctx, tx, `UPDATE river_job SET created_at = now(), scheduled_at = now() + (scheduled_at - created_at) WHERE id = ?`, jobID)
-}
-
-func (p postgres) close() error {
-	p.listener.Close()
-	return nil
 }

@@ -1,4 +1,4 @@
-package db
+package db_test
 
 import (
 	"bytes"
@@ -10,12 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db/dbtest"
 	"github.com/mcp-referee/mcp-referee/app/pgtest"
 )
 
-func (f fixture) expectFault(err error, damage, cause string) {
+func expectFault(f dbtest.Fixture, err error, damage, cause string) {
 	f.Helper()
-	if fault, ok := errors.AsType[*Fault](err); !ok || !strings.Contains(fault.Cause, cause) || fault.Cure == "" {
+	if fault, ok := errors.AsType[*db.Fault](err); !ok || !strings.Contains(fault.Cause, cause) || fault.Cure == "" {
 		f.Errorf("after %s, want a fault with %q, got %v", damage, cause, err)
 	}
 }
@@ -24,35 +26,35 @@ func (f fixture) expectFault(err error, damage, cause string) {
 const neededTables = ` NOT IN ('goose_db_version', 'river_migration', 'sqlite_sequence')`
 
 func TestAnyMissingTableOrColumnIsAFaultWhileItLasts(t *testing.T) {
-	onBoth(t, func(f fixture) {
-		columns, err := Column[string](f.Context(), f.DB, f.either(
+	dbtest.OnBoth(t, func(f dbtest.Fixture) {
+		columns, err := db.Column[string](f.Context(), f.DB, f.Either(
 			`SELECT t.name || ' ' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.name`,
 			`SELECT table_name || ' ' || column_name FROM information_schema.columns WHERE table_schema = current_schema() AND table_name`)+neededTables)
-		f.must(err)
+		f.Must(err)
 		seen := map[string]bool{}
 		for _, name := range columns {
 			table, column, _ := strings.Cut(name, " ")
 			try := func(damage, repair string) {
-				f.exec(damage)
-				f.expectFault(f.Probe(f.Context()), damage, "table "+table+" is damaged or missing")
-				f.exec(repair)
+				f.Exec(damage)
+				expectFault(f, f.DB.Probe(f.Context()), damage, "table "+table+" is damaged or missing")
+				f.Exec(repair)
 			}
 			if !seen[table] {
 				try("ALTER TABLE "+table+" RENAME TO gone", "ALTER TABLE gone RENAME TO "+table)
-				f.must(f.Probe(f.Context()))
+				f.Must(f.DB.Probe(f.Context()))
 			}
 			// SQLite is slow to rename, and has the same columns.
-			if _, slow := f.engine.(sqlite); !slow || !seen[table] {
+			if !f.DB.Serial() || !seen[table] {
 				try("ALTER TABLE "+table+" RENAME "+column+" TO gone", "ALTER TABLE "+table+" RENAME gone TO "+column)
 			}
 			seen[table] = true
 		}
-		f.must(f.Probe(f.Context()))
+		f.Must(f.DB.Probe(f.Context()))
 		for table := range seen {
-			f.expect(`SELECT count(*) FROM `+table, map[bool]string{true: "1", false: "0"}[table == "marks"])
+			f.Expect(`SELECT count(*) FROM `+table, map[bool]string{true: "1", false: "0"}[table == "marks"])
 		}
-		if len(seen) != len(probes) {
-			f.Errorf("%d tables for %d probes", len(seen), len(probes))
+		if len(seen) != db.ProbeCount {
+			f.Errorf("%d tables for %d probes", len(seen), db.ProbeCount)
 		}
 	})
 }
@@ -60,30 +62,30 @@ func TestAnyMissingTableOrColumnIsAFaultWhileItLasts(t *testing.T) {
 func TestADamagedPageOfAnyTableOrIndexIsAFault(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	f := onSQLite(t, dir)
-	f.exec(`INSERT INTO river_leader (elected_at, expires_at, leader_id) VALUES (0, 0, 'a')`)
+	f := dbtest.OnSQLite(t, dir)
+	f.Exec(`INSERT INTO river_leader (elected_at, expires_at, leader_id) VALUES (0, 0, 'a')`)
 	type tree struct {
 		name string
 		page int
 	}
 	// No job here is a unique one.
-	trees, err := List(t.Context(), f.DB, func(t *tree) []any { return []any{&t.name, &t.page} },
+	trees, err := db.List(t.Context(), f.DB, func(t *tree) []any { return []any{&t.name, &t.page} },
 		`SELECT name, rootpage FROM sqlite_schema WHERE name != 'river_job_unique_idx' AND tbl_name`+neededTables)
-	f.must(errors.Join(err, f.Close()))
-	path := filepath.Join(dir, sqliteFile)
+	f.Must(errors.Join(err, f.DB.Close()))
+	path := filepath.Join(dir, db.SQLiteFile)
 	sound, err := os.ReadFile(path)
-	f.must(err)
+	f.Must(err)
 	for _, tree := range trees {
 		const pageSize = 4096
 		broken := bytes.Clone(sound)
 		copy(broken[(tree.page-1)*pageSize:], bytes.Repeat([]byte{0xff}, pageSize))
-		f.must(os.WriteFile(path, broken, 0o600))
-		_, err := Inspect(t.Context(), dir, "")
-		f.expectFault(err, "the loss of "+tree.name, "damaged")
+		f.Must(os.WriteFile(path, broken, 0o600))
+		_, err := db.Inspect(t.Context(), dir, "")
+		expectFault(f, err, "the loss of "+tree.name, "damaged")
 		// Some damage already keeps it from opening.
-		if store, err := f.connect(); err == nil {
-			f.expectFault(store.Probe(t.Context()), "the loss of "+tree.name, "damaged")
-			f.must(store.Close())
+		if store, err := f.Open(); err == nil {
+			expectFault(f, store.Probe(t.Context()), "the loss of "+tree.name, "damaged")
+			f.Must(store.Close())
 		}
 	}
 }
@@ -91,63 +93,63 @@ func TestADamagedPageOfAnyTableOrIndexIsAFault(t *testing.T) {
 func TestADamagedPageOfPostgreSQLIsAFault(t *testing.T) {
 	t.Parallel()
 	address := pgtest.Database(t)
-	f := fixture{T: t, connect: func() (*DB, error) { return OpenPostgres(t.Context(), address) }}.open()
+	f := dbtest.At(t, address)
 	// The table is empty, so the server has none of its pages in memory.
 	overwrite := func(pages string) {
-		f.exec(`TRUNCATE scores`)
-		f.exec(`SELECT lo_from_bytea(1, decode(` + pages + `, 'hex'))`)
-		f.exec(`SELECT lo_export(1, pg_relation_filepath('scores')), lo_unlink(1)`)
+		f.Exec(`TRUNCATE scores`)
+		f.Exec(`SELECT lo_from_bytea(1, decode(` + pages + `, 'hex'))`)
+		f.Exec(`SELECT lo_export(1, pg_relation_filepath('scores')), lo_unlink(1)`)
 	}
 	overwrite(`repeat('ff', 8192)`)
-	f.expectFault(f.Probe(t.Context()), "the loss of the last page", "table scores is damaged")
+	expectFault(f, f.DB.Probe(t.Context()), "the loss of the last page", "table scores is damaged")
 	overwrite(`repeat('ff', 8192) || repeat('00', 8192)`)
-	_, err := Inspect(t.Context(), "", address)
-	f.expectFault(err, "the loss of an old page", "table scores is damaged")
-	f.exec(`TRUNCATE scores`)
-	_, err = Inspect(t.Context(), "", address)
-	f.must(errors.Join(err, f.Probe(t.Context())))
+	_, err := db.Inspect(t.Context(), "", address)
+	expectFault(f, err, "the loss of an old page", "table scores is damaged")
+	f.Exec(`TRUNCATE scores`)
+	_, err = db.Inspect(t.Context(), "", address)
+	f.Must(errors.Join(err, f.DB.Probe(t.Context())))
 }
 
 func TestInspectFindsAMissingTable(t *testing.T) {
 	t.Parallel()
 	for _, table := range []string{"deliveries", "valid_configs", "river_job", "goose_db_version", "river_migration"} {
 		dir := t.TempDir()
-		f := onSQLite(t, dir)
-		f.exec("ALTER TABLE " + table + " RENAME TO gone")
-		_, err := Inspect(t.Context(), dir, "")
-		f.expectFault(err, "the loss of "+table, "table "+table+" is damaged or missing")
+		f := dbtest.OnSQLite(t, dir)
+		f.Exec("ALTER TABLE " + table + " RENAME TO gone")
+		_, err := db.Inspect(t.Context(), dir, "")
+		expectFault(f, err, "the loss of "+table, "table "+table+" is damaged or missing")
 	}
 }
 
 func TestSQLiteThatIsReadOnlyOrFull(t *testing.T) {
 	t.Parallel()
-	f := onSQLite(t, t.TempDir())
-	f.exec(`VACUUM`)
+	f := dbtest.OnSQLite(t, t.TempDir())
+	f.Exec(`VACUUM`)
 	for _, state := range []struct{ setting, bad, good, cause string }{{"query_only", "1", "0", "read-only"}, {"max_page_count", "1", "1000000", "full"}} {
-		f.exec("PRAGMA " + state.setting + " = " + state.bad)
-		f.expectFault(f.Probe(t.Context()), state.setting, state.cause)
-		f.exec("PRAGMA " + state.setting + " = " + state.good)
-		f.must(f.Probe(t.Context()))
+		f.Exec("PRAGMA " + state.setting + " = " + state.bad)
+		expectFault(f, f.DB.Probe(t.Context()), state.setting, state.cause)
+		f.Exec("PRAGMA " + state.setting + " = " + state.good)
+		f.Must(f.DB.Probe(t.Context()))
 	}
 }
 
 func TestPostgreSQLThatIsReadOnlyOrForbidden(t *testing.T) {
 	t.Parallel()
 	address := pgtest.Database(t)
-	f := fixture{T: t, connect: func() (*DB, error) { return OpenPostgres(t.Context(), address) }}.open()
+	f := dbtest.At(t, address)
 	server, err := url.Parse(address)
-	f.must(err)
+	f.Must(err)
 	name := strings.TrimPrefix(server.Path, "/")
 
-	_, err = Inspect(t.Context(), "", address+"&role=pg_read_all_data")
-	f.expectFault(err, "a change of user", "may not write the table deliveries")
+	_, err = db.Inspect(t.Context(), "", address+"&role=pg_read_all_data")
+	expectFault(f, err, "a change of user", "may not write the table deliveries")
 
 	pgtest.Exec(t, "ALTER DATABASE "+name+" SET default_transaction_read_only = on")
 	pgtest.Exec(t, fmt.Sprintf("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '%s'", name))
-	for range defaultPoolSize + 1 { // The pool has first to drop the connections that were ended.
-		err = f.Probe(t.Context())
+	for range db.DefaultPoolSize + 1 { // The pool has first to drop the connections that were ended.
+		err = f.DB.Probe(t.Context())
 	}
-	f.expectFault(err, "a change to read-only", "read-only")
+	expectFault(f, err, "a change to read-only", "read-only")
 	pgtest.Exec(t, "ALTER DATABASE "+name+" RESET default_transaction_read_only")
-	f.must(f.Probe(t.Context()))
+	f.Must(f.DB.Probe(t.Context()))
 }

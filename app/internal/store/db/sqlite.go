@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	modernc "modernc.org/sqlite"
 )
@@ -18,9 +17,9 @@ import (
 const sqliteFile = "referee.db"
 
 // sqlite serves one process through one connection, so transactions never overlap.
-type sqlite struct {
-	db     *sql.DB
-	folder *FolderLock
+var sqlite = Dialect{
+	goose: goose.DialectSQLite3, migrations: "sqlite", hasTable: `SELECT TRUE FROM sqlite_schema WHERE name = ?`,
+	JobHolder: `attempted_by ->> '$[#-1]'`,
 }
 
 // OpenSQLite opens or creates the SQLite database in dir, and brings it up to date. It holds the folder's lock until Close.
@@ -46,22 +45,9 @@ func OpenSQLite(ctx context.Context, dir string) (*DB, error) {
 	}
 	pool := Pool{sql.OpenDB(preparing{connector}), make(chan struct{}, 1)}
 	pool.SetMaxOpenConns(1)
-	d := &DB{Pool: pool, Heartbeat: pool, engine: sqlite{pool.DB, folder}}
+	d := &DB{Pool: pool, Heartbeat: pool, Dialect: sqlite, Driver: riversqlite.New(pool.DB), folder: folder}
 	if err := d.migrate(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), d.Close())
 	}
 	return d, nil
 }
-
-func (sqlite) dialect() Dialect {
-	return Dialect{
-		goose: goose.DialectSQLite3, migrations: "sqlite", hasTable: `SELECT TRUE FROM sqlite_schema WHERE name = ?`,
-		JobHolder: `attempted_by ->> '$[#-1]'`,
-	}
-}
-
-func (e sqlite) driver() riverdriver.Driver[*sql.Tx]         { return riversqlite.New(e.db) }
-func (sqlite) lock(context.Context, *sql.Tx, Scope) error    { return nil }
-func (sqlite) collided(error) bool                           { return false }
-func (sqlite) restamp(context.Context, *sql.Tx, int64) error { return nil }
-func (e sqlite) close() error                                { return e.folder.Close() }

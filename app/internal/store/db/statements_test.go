@@ -1,22 +1,25 @@
-package db
+package db_test
 
 import (
 	"database/sql"
 	"fmt"
 	"testing"
+
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db"
+	"github.com/mcp-referee/mcp-referee/app/internal/store/db/dbtest"
 )
 
 func TestAKeptStatementGivesEachCallerItsOwnRows(t *testing.T) {
-	f := onSQLite(t, t.TempDir())
+	f := dbtest.OnSQLite(t, t.TempDir())
 	const query = `SELECT value FROM json_each(?)`
-	for round := range 2 * maxStatements {
-		f.expect(fmt.Sprint(`SELECT `, round), fmt.Sprint(round))
-		if _, err := Column[int](t.Context(), f.DB, query, "not JSON"); err == nil {
+	for round := range 2 * db.MaxStatements {
+		f.Expect(fmt.Sprint(`SELECT `, round), fmt.Sprint(round))
+		if _, err := db.Column[int](t.Context(), f.DB, query, "not JSON"); err == nil {
 			t.Fatal("want an error")
 		}
-		f.must(f.InTx(t.Context(), Unscoped, func(tx *sql.Tx) error {
-			got, err := List(t.Context(), tx, func(outer *int) []any {
-				if inner, err := Column[int](t.Context(), tx, query, "[7, 8]"); fmt.Sprint(inner) != "[7 8]" {
+		f.Must(f.DB.InTx(t.Context(), db.Unscoped, func(tx *sql.Tx) error {
+			got, err := db.List(t.Context(), tx, func(outer *int) []any {
+				if inner, err := db.Column[int](t.Context(), tx, query, "[7, 8]"); fmt.Sprint(inner) != "[7 8]" {
 					t.Fatalf("the inner query gave %v, %v", inner, err)
 				}
 				return []any{outer}

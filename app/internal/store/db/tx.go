@@ -36,7 +36,7 @@ func (d *DB) InTx(ctx context.Context, scope Scope, work func(*sql.Tx) error) er
 func (d *DB) InUrgentTx(ctx context.Context, scope Scope, work func(*sql.Tx) error) (err error) {
 	const tries = 5
 	for range tries {
-		if err = d.tryTx(ctx, scope, work); !d.engine.collided(err) {
+		if err = d.tryTx(ctx, scope, work); !collided(err) {
 			break
 		}
 	}
@@ -54,15 +54,21 @@ func (d *DB) tryTx(ctx context.Context, scope Scope, work func(*sql.Tx) error) e
 			return err
 		}
 	}
-	if scope != Unscoped {
-		if err := d.engine.lock(ctx, tx, scope); err != nil {
-			return err
-		}
+	if err := d.Lock(ctx, tx, scope); err != nil {
+		return err
 	}
 	if err := work(tx); err != nil {
 		return err
 	}
 	return tx.Commit()
+}
+
+// Lock gives a transaction a further scope.
+func (d *DB) Lock(ctx context.Context, tx *sql.Tx, scope Scope) error {
+	if scope == Unscoped || d.Dialect.lock == "" {
+		return nil
+	}
+	return Exec(ctx, tx, d.Dialect.lock, string(scope))
 }
 
 // Write is Changed for a job's single statement, which needs a transaction only for the context's guard.

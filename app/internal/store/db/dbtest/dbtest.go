@@ -1,4 +1,4 @@
-// Package dbtest gives the tests of packages above db an empty database of either kind.
+// Package dbtest gives tests an empty database of either kind.
 package dbtest
 
 import (
@@ -13,8 +13,9 @@ import (
 // Fixture is a test with an open database.
 type Fixture struct {
 	*testing.T
-	DB      *db.DB
-	connect func() (*db.DB, error)
+	DB *db.DB
+	// Open opens the database once more.
+	Open func() (*db.DB, error)
 }
 
 // OnBoth runs a test on an empty database of each kind.
@@ -26,19 +27,21 @@ func OnBoth(t *testing.T, test func(Fixture)) {
 
 // OnSQLite opens the database of a data folder.
 func OnSQLite(t *testing.T, dir string) Fixture {
-	return Fixture{T: t, connect: func() (*db.DB, error) { return db.OpenSQLite(t.Context(), dir) }}.Reopen()
+	return Fixture{T: t, Open: func() (*db.DB, error) { return db.OpenSQLite(t.Context(), dir) }}.Reopen()
 }
 
 // OnPostgres opens a new database, or skips the test if there is no server.
-func OnPostgres(t *testing.T) Fixture {
-	address := pgtest.Database(t)
-	return Fixture{T: t, connect: func() (*db.DB, error) { return db.OpenPostgres(t.Context(), address) }}.Reopen()
+func OnPostgres(t *testing.T) Fixture { return At(t, pgtest.Database(t)) }
+
+// At opens the PostgreSQL database of a URL.
+func At(t *testing.T, address string) Fixture {
+	return Fixture{T: t, Open: func() (*db.DB, error) { return db.OpenPostgres(t.Context(), address) }}.Reopen()
 }
 
 // Reopen gives the fixture's database as another process would have it.
 func (f Fixture) Reopen() Fixture {
 	f.Helper()
-	database, err := f.connect()
+	database, err := f.Open()
 	f.Must(err)
 	f.Cleanup(func() { _ = database.Close() })
 	f.DB = database
