@@ -56,7 +56,9 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	credentials, source, err := config.Credentials()
-	if err != nil {
+	if source == setup.Nowhere && config.Role == RoleWorker {
+		return nil, setup.WorkerLacksCredentials(config.DataDir)
+	} else if err != nil {
 		return nil, err
 	}
 	config.PublicURL = credentials.PublicURL
@@ -70,8 +72,6 @@ func Start(ctx context.Context, config Config) (*App, error) {
 			return nil, err
 		}
 		launch = func(ctx context.Context) error { return a.work(ctx, github) }
-	} else if config.Role == RoleWorker {
-		return nil, setup.WorkerLacksCredentials(config.DataDir)
 	}
 	if err := a.openDatabase(ctx); err != nil {
 		return nil, err
