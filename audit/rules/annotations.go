@@ -18,21 +18,19 @@ const (
 	openWorldHint   = "openWorldHint"
 )
 
-var annotationRules = []Rule{
+var annotationRules = citing(classicToolsSource, []Rule{
 	{
 		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info,
 		Summary: "A tool has no annotations.",
 		Reason: "Clients must then assume that it writes, destroys and reaches the outside world. " +
 			"Revision 2024-11-05 has no annotations, so there only those that a tool does have are judged.",
-		Source: classicToolsSource,
 		Before: `{"tools":[{"name":"read_note"}]}`,
 		After:  `{"tools":[{"name":"read_note","annotations":{"readOnlyHint":true}}]}`,
-		check: eachAnnotatable(func(tool *item) []defect {
-			if tool.value.Get("annotations").IsObject() {
-				return nil
+		check: eachAnnotatable(func(tool *item) {
+			if !tool.value.Get("annotations").IsObject() {
+				tool.report(defect{pointer: "/annotations", fix: hintFix(tool, tool.action.effect),
+					message: tool.subject() + " has no `annotations`, so clients assume that it writes, destroys and reaches outside. State the hints that apply."})
 			}
-			return []defect{{pointer: "/annotations", fix: hintFix(tool, tool.action.effect),
-				message: tool.subject() + " has no `annotations`, so clients assume that it writes, destroys and reaches outside. State the hints that apply."}}
 		}),
 	},
 	{
@@ -42,7 +40,6 @@ var annotationRules = []Rule{
 		Reason: "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every " +
 			"client applies the default. " +
 			"A destructive word that is not the verb, as in `get_reset_link` or a read-only `drop_rates` that returns the drop rates, does not count.",
-		Source: classicToolsSource,
 		Before: `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":false}}]}`,
 		After:  `{"tools":[{"name":"delete_note","annotations":{"destructiveHint":true}}]}`,
 		check:  eachAnnotatable(destructiveWithoutHint),
@@ -51,46 +48,42 @@ var annotationRules = []Rule{
 		ID: "tools/read-only-without-hint", Category: audit.CategorySafety, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "The verb in a tool's name is a reading one, and `readOnlyHint` is absent.",
 		Reason:  "Clients treat the tool as one that writes, and ask the user before each call. Either value of the hint settles it.",
-		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false}}]}`,
 		After:   `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false,"readOnlyHint":true}}]}`,
-		check: eachAnnotatable(func(tool *item) []defect {
-			if !classicAsksFor(tool, readOnlyHint) {
-				return nil
+		check: eachAnnotatable(func(tool *item) {
+			if classicAsksFor(tool, readOnlyHint) {
+				tool.report(defect{pointer: "/annotations/" + readOnlyHint, fix: hintFix(tool, effectReads),
+					message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. " +
+						"Set the hint to true if it changes nothing, and to false if it does." + strayNote(tool, readOnlyHint)})
 			}
-			return []defect{{pointer: "/annotations/" + readOnlyHint, fix: hintFix(tool, effectReads),
-				message: tool.subject() + " sounds as if it only reads, but has no `readOnlyHint`, so clients treat it as writing. " +
-					"Set the hint to true if it changes nothing, and to false if it does." + strayNote(tool, readOnlyHint)}}
 		}),
 	},
 	{
 		ID: "tools/annotation-conflict", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
 		Summary: "`readOnlyHint` and `destructiveHint` are both true.",
 		Reason:  "Clients ignore `destructiveHint` on a read-only tool, so a destructive tool would run without a question.",
-		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"delete_note","annotations":{"readOnlyHint":true,"destructiveHint":true}}]}`,
 		After:   `{"tools":[{"name":"delete_note","annotations":{"readOnlyHint":false,"destructiveHint":true}}]}`,
-		check: eachAnnotatable(func(tool *item) []defect {
+		check: eachAnnotatable(func(tool *item) {
 			if hints := tool.value.Get("annotations"); !hints.Get(readOnlyHint).IsTrue() || !hints.Get(destructiveHint).IsTrue() {
-				return nil
+				return
 			}
 			fix := hintFix(tool, effectDestroys)
 			if tool.action.effect == effectReads {
 				fix = hintFix(tool, effectReads)
 			}
-			return []defect{{pointer: "/annotations", fix: fix,
+			tool.report(defect{pointer: "/annotations", fix: fix,
 				message: tool.subject() + " claims to be both read-only and destructive. Clients believe the first and may run it unasked. " +
-					"Make one of the two hints false."}}
+					"Make one of the two hints false."})
 		}),
 	},
-}
+})
 
-func eachAnnotatable(inspect func(tool *item) []defect) check {
-	return each(audit.KindTool, func(s *server, tool *item) []defect {
-		if s.predates(revision.Annotations) && !tool.value.Get("annotations").IsObject() {
-			return nil
+func eachAnnotatable(inspect func(tool *item)) check {
+	return eachTool(func(tool *item) {
+		if !tool.predates(revision.Annotations) || tool.value.Get("annotations").IsObject() {
+			inspect(tool)
 		}
-		return inspect(tool)
 	})
 }
 
@@ -106,10 +99,10 @@ func classicAsksFor(tool *item, key string) bool {
 	return false
 }
 
-func destructiveWithoutHint(tool *item) []defect {
+func destructiveWithoutHint(tool *item) {
 	hints, action := tool.value.Get("annotations"), tool.action
 	if !classicAsksFor(tool, destructiveHint) {
-		return nil
+		return
 	}
 	problem := "does not state `destructiveHint: true`. That is the protocol's default, but app directories want it stated and not every client applies it"
 	// A false claim has an identity of its own, so that it is new even where the hint was missing before.
@@ -122,8 +115,8 @@ func destructiveWithoutHint(tool *item) []defect {
 		claim = text.Digest(destructiveHint)
 		problem = "claims `destructiveHint: false`, so clients may run it without asking. Mark it as destructive"
 	}
-	return []defect{{pointer: "/annotations/" + destructiveHint, digest: claim, fix: hintFix(tool, effectDestroys),
-		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem) + strayNote(tool, destructiveHint)}}
+	tool.report(defect{pointer: "/annotations/" + destructiveHint, digest: claim, fix: hintFix(tool, effectDestroys),
+		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem) + strayNote(tool, destructiveHint)})
 }
 
 type hint struct {

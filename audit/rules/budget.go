@@ -19,16 +19,14 @@ var budgetRules = []Rule{
 		Before:  `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` + stations(700) + `]}}}}]}`,
 		After: `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code,` +
 			` from list_stations."}}}}]}`,
-		check: each(audit.KindTool, func(s *server, tool *item) []defect {
+		check: eachTool(func(tool *item) {
 			if len(tool.value.Raw()) <= mostTokensOfTool { // A token is a byte at the least.
-				return nil
+				return
 			}
-			cost := s.tokens.Count(tokens.ToolText(tool.value))
-			if cost <= mostTokensOfTool {
-				return nil
+			if cost := tool.tokens.Count(tokens.ToolText(tool.value)); cost > mostTokensOfTool {
+				tool.reportf("", "%s costs about %d tokens in every request. "+
+					"Trim its schema and descriptions, or move long lists and examples to a resource.", tool.subject(), cost)
 			}
-			return at("", fmt.Sprintf("%s costs about %d tokens in every request. "+
-				"Trim its schema and descriptions, or move long lists and examples to a resource.", tool.subject(), cost))
 		}),
 	},
 }

@@ -14,46 +14,51 @@ import (
 var combinators = []string{"oneOf", "anyOf", "allOf"}
 
 // clientSchemaRules are the limits that the default profiles put on input schemas.
-var clientSchemaRules = []Rule{
-	clientRule(Rule{
+var clientSchemaRules = withLimits([]Rule{
+	{
 		ID: ruleRootCombinator, Severity: audit.Error,
 		Summary: "An input schema has `oneOf`, `anyOf` or `allOf` at its root, directly or behind a `$ref`.",
 		Reason:  "The Claude API fails every request that offers the tool, so one such tool takes the whole server down. They are fine further in.",
 		Before: exampleTool(`{"type":"object","properties":{"id":{"type":"string"},"title":{"type":"string"}},"oneOf":[{"required":["id"]},` +
 			`{"required":["title"]}]}`),
 		After: exampleParameters(`"id":{"type":"string","description":"Give this or title."},"title":{"type":"string"}`),
-	}, rootCombinators),
-	clientRule(Rule{
+		check: eachTool(rootCombinators),
+	},
+	{
 		ID: rulePropertyKey, Severity: audit.Error,
 		Summary: "A parameter's name is not 1 to 64 letters, digits, underscores, dots and hyphens.",
 		Reason:  "The Claude API fails every request that offers the tool. It is reported to look at the top level only, so a nested key is info.",
 		Before:  exampleParameters(`"page[size]":{"type":"integer"}`),
 		After:   exampleParameters(`"page_size":{"type":"integer"}`),
-	}, refusedKeys),
-	clientRule(Rule{
+		check:   eachTool(refusedKeys),
+	},
+	{
 		ID: ruleRootProperties, Severity: audit.Warning,
 		Summary: "An input schema has no `properties`.",
 		Reason: "The OpenAI API refuses it, though some of its clients add the key first. " +
 			"A closed schema without it is info: the protocol recommends that for a tool without parameters, and the Go SDK writes it by default.",
 		Before: exampleTool(`{"type":"object"}`),
 		After:  exampleParameters(``),
-	}, missingProperties),
-	clientRule(Rule{
+		check:  eachTool(missingProperties),
+	},
+	{
 		ID: ruleArrayItems, Severity: audit.Error,
 		Summary: "An array in an input schema has no `items`.",
 		Reason:  "VS Code fails each request until the tool is turned off. There is no fix, since only the author knows what the array holds.",
 		Before:  exampleParameters(`"tags":{"type":"array"}`),
 		After:   exampleParameters(`"tags":{"type":"array","items":{"type":"string"}}`),
-	}, arraysWithoutItems),
-	clientRule(Rule{
+		check:   eachInputSchema(arraysWithoutItems),
+	},
+	{
 		ID: ruleDraft7, Severity: audit.Error,
 		Summary: "An input schema is valid in its own dialect, but not under draft-07.",
 		Reason:  "VS Code checks every schema against draft-07, and fails each request until the tool is turned off.",
 		Before: exampleTool(`{"$schema":"http://json-schema.org/draft-04/schema#","type":"object","properties":{"limit":{"type":"integer","minimum":0,` +
 			`"exclusiveMinimum":true}}}`),
 		After: exampleParameters(`"limit":{"type":"integer","minimum":1}`),
-	}, invalidUnderDraft7),
-}
+		check: eachInputSchema(invalidUnderDraft7),
+	},
+})
 
 // roots are a schema's root and what its `$ref` leads to, which a client may put in its place.
 func roots(tree *schematree.Tree) []*schematree.Node {
@@ -64,109 +69,91 @@ func roots(tree *schematree.Tree) []*schematree.Node {
 	return chain
 }
 
-func rootCombinators(limits limitSet) check {
-	return each(audit.KindTool, func(_ *server, tool *item) []defect {
-		var defects []defect
-		for _, root := range roots(tool.input) {
-			for _, keyword := range combinators {
-				if broken := limits.naming(keyword); root.Get(keyword) != nil && broken != nil {
-					defects = append(defects, defect{pointer: root.Pointer(keyword), message: fmt.Sprintf(
-						"%s has `%s` at the root of its input schema, so %s. "+
-							"List all parameters in one object, say in their descriptions which go together, and check that in the handler.",
-						tool.subject(), keyword, broken.consequence())})
-				}
+func rootCombinators(tool *item) {
+	for _, root := range roots(tool.input) {
+		for _, keyword := range combinators {
+			if broken := tool.limits.naming(keyword); root.Get(keyword) != nil && broken != nil {
+				tool.reportf(root.Pointer(keyword),
+					"%s has `%s` at the root of its input schema, so %s. "+
+						"List all parameters in one object, say in their descriptions which go together, and check that in the handler.",
+					tool.subject(), keyword, broken.consequence())
 			}
 		}
-		return defects
-	})
+	}
 }
 
-func refusedKeys(limits limitSet) check {
-	return each(audit.KindTool, func(_ *server, tool *item) []defect {
-		var (
-			defects []defect
-			top     map[*schematree.Node]bool
-		)
-		for _, n := range tool.input.Nodes {
-			if !n.IsProperty() || !n.Used || !limits[0].refusesName(n.Key) {
-				continue
-			}
-			if top == nil {
-				top = tool.input.TopLevel()
-			}
-			d, consequence := defect{pointer: n.Pointer()}, "so "+limits.consequence()
-			if !top[n.Parent] {
-				if strings.HasPrefix(n.Key, "$") || strings.HasPrefix(n.Key, "@") {
-					continue // A word of some query language or vocabulary, which the author cannot rename.
-				}
-				d.severity, consequence = audit.Info, "which "+limits[0].product+" refuses at the top level, though reportedly not this far in"
-			}
-			d.message = fmt.Sprintf("%s has a name that is not 1 to %d of `a-z`, `A-Z`, `0-9`, %s, %s. Rename it, and map it back in the handler.",
-				placeOf(tool, n), limits[0].most, quoteAll(limits[0].words), consequence)
-			defects = append(defects, d)
+func refusedKeys(tool *item) {
+	var top map[*schematree.Node]bool
+	for _, n := range tool.input.Nodes {
+		if !n.IsProperty() || !n.Used || !tool.limits[0].refusesName(n.Key) {
+			continue
 		}
-		return defects
-	})
+		if top == nil {
+			top = tool.input.TopLevel()
+		}
+		d, consequence := defect{pointer: n.Pointer()}, "so "+tool.limits.consequence()
+		if !top[n.Parent] {
+			if strings.HasPrefix(n.Key, "$") || strings.HasPrefix(n.Key, "@") {
+				continue // A word of some query language or vocabulary, which the author cannot rename.
+			}
+			d.severity, consequence = audit.Info, "which "+tool.limits[0].product+" refuses at the top level, though reportedly not this far in"
+		}
+		d.message = fmt.Sprintf("%s has a name that is not 1 to %d of `a-z`, `A-Z`, `0-9`, %s, %s. Rename it, and map it back in the handler.",
+			placeOf(tool, n), tool.limits[0].most, quoteAll(tool.limits[0].words), consequence)
+		tool.report(d)
+	}
 }
 
-func missingProperties(limits limitSet) check {
-	return each(audit.KindTool, func(_ *server, tool *item) []defect {
-		root := tool.input.Root
-		// A root of another type, or one that is made of other schemas, has a rule of its own.
-		if root == nil || root.Get("type").Text() != "object" || root.Get("properties") != nil || root.Get("$ref") != nil ||
-			slices.ContainsFunc(combinators, func(keyword string) bool { return root.Get(keyword) != nil }) {
-			return nil
-		}
-		d := defect{
-			pointer: root.Pointer("properties"),
-			message: fmt.Sprintf("%s has an input schema without `properties`, so %s, unless the client adds the key. Write `\"properties\": {}`.",
-				tool.subject(), limits.consequence()),
-			fix: &audit.Fix{Title: "Give tool " + tool.label + " an empty list of parameters",
-				Patch: []audit.PatchOp{{Op: "add", Path: root.Pointer("properties"), Value: json.RawMessage(`{}`)}}},
-		}
-		if root.IsClosed() {
-			d.severity = audit.Info
-			d.message += " The Go SDK leaves it out by default."
-		}
-		return []defect{d}
-	})
+func missingProperties(tool *item) {
+	root := tool.input.Root
+	// A root of another type, or one that is made of other schemas, has a rule of its own.
+	if root == nil || root.Get("type").Text() != "object" || root.Get("properties") != nil || root.Get("$ref") != nil ||
+		slices.ContainsFunc(combinators, func(keyword string) bool { return root.Get(keyword) != nil }) {
+		return
+	}
+	d := defect{
+		pointer: root.Pointer("properties"),
+		message: fmt.Sprintf("%s has an input schema without `properties`, so %s, unless the client adds the key. Write `\"properties\": {}`.",
+			tool.subject(), tool.limits.consequence()),
+		fix: &audit.Fix{Title: "Give tool " + tool.label + " an empty list of parameters",
+			Patch: []audit.PatchOp{{Op: "add", Path: root.Pointer("properties"), Value: json.RawMessage(`{}`)}}},
+	}
+	if root.IsClosed() {
+		d.severity = audit.Info
+		d.message += " The Go SDK leaves it out by default."
+	}
+	tool.report(d)
 }
 
-func arraysWithoutItems(limits limitSet) check {
-	return eachInputSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
-		items := n.Get("items")
-		if !n.HasType("array") || items != nil && string(items.Raw()) != "false" || n.Parent == nil {
-			return nil
-		}
-		advice := "Say what it holds, or write `\"items\": {}` for anything."
-		if n.Get("prefixItems") != nil {
-			advice = "For a tuple, keep `prefixItems`, write `\"items\": {}` and set `maxItems`."
-		}
-		return at(n.Pointer(), fmt.Sprintf("%s is an array without a schema for its `items`, so %s. %s", placeOf(tool, n), limits.consequence(), advice))
-	})
+func arraysWithoutItems(tool *item, n *schematree.Node) {
+	items := n.Get("items")
+	if !n.HasType("array") || items != nil && string(items.Raw()) != "false" || n.Parent == nil {
+		return
+	}
+	advice := "Say what it holds, or write `\"items\": {}` for anything."
+	if n.Get("prefixItems") != nil {
+		advice = "For a tuple, keep `prefixItems`, write `\"items\": {}` and set `maxItems`."
+	}
+	tool.reportf(n.Pointer(), "%s is an array without a schema for its `items`, so %s. %s", placeOf(tool, n), tool.limits.consequence(), advice)
 }
 
-func invalidUnderDraft7(limits limitSet) check {
-	return eachInputSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
-		var defects []defect
-		if repeated := schematree.Repeated(n.Get("enum")); repeated != nil {
-			defects = at(n.Pointer("enum"), fmt.Sprintf("%s lists %s twice in its `enum`, which the metaschema of draft-07 does not allow, so %s. Remove one.",
-				placeOf(tool, n), text.Quote(repeated.Canonical()), limits.consequence()))
+func invalidUnderDraft7(tool *item, n *schematree.Node) {
+	if repeated := schematree.Repeated(n.Get("enum")); repeated != nil {
+		tool.reportf(n.Pointer("enum"), "%s lists %s twice in its `enum`, which the metaschema of draft-07 does not allow, so %s. Remove one.",
+			placeOf(tool, n), text.Quote(repeated.Canonical()), tool.limits.consequence())
+	}
+	// What draft-07 refuses, later dialects refuse too (but for `additionalItems`), and schema/invalid reports it.
+	if tool.input.Dialect >= schematree.Draft7 && n.Get("additionalItems") == nil {
+		return
+	}
+	reported := map[string]bool{}
+	for _, fault := range n.Faults(tool.input.Dialect) {
+		reported[fault.Path[0]] = true
+	}
+	for _, fault := range n.Faults(schematree.Draft7) {
+		if !reported[fault.Path[0]] {
+			tool.report(faultDefect(tool, n, fault,
+				fmt.Sprintf("which draft-07 does not allow, so %s. There it must be %s.", tool.limits.consequence(), fault.Want)))
 		}
-		// What draft-07 refuses, later dialects refuse too (but for `additionalItems`), and schema/invalid reports it.
-		if tool.input.Dialect >= schematree.Draft7 && n.Get("additionalItems") == nil {
-			return defects
-		}
-		reported := map[string]bool{}
-		for _, fault := range n.Faults(tool.input.Dialect) {
-			reported[fault.Path[0]] = true
-		}
-		for _, fault := range n.Faults(schematree.Draft7) {
-			if !reported[fault.Path[0]] {
-				defects = append(defects,
-					faultDefect(tool, n, fault, fmt.Sprintf("which draft-07 does not allow, so %s. There it must be %s.", limits.consequence(), fault.Want)))
-			}
-		}
-		return defects
-	})
+	}
 }

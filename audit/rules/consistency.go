@@ -10,23 +10,21 @@ import (
 )
 
 // consistencyRules are about schemas that are valid but disagree with themselves.
-var consistencyRules = []Rule{
+var consistencyRules = citing(jsonSchemaValidation, []Rule{
 	{
 		ID: "schema/required-undefined", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "`required` names a property that the schema does not define.",
 		Reason: "In a closed object no value can pass. In an open one this is a warning: a model must send something that it is told nothing about. " +
 			"Properties of branches, and of schemas that a `$ref` joins, count as defined.",
-		Source: jsonSchemaValidation,
 		Before: exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["querry"],"additionalProperties":false}`),
 		After:  exampleTool(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"],"additionalProperties":false}`),
-		check:  eachSchema(undefinedRequired),
+		check:  eachSchema(requiresUndefined),
 	},
 	{
 		ID: "schema/default-mismatch", Category: audit.CategorySchema, Severity: audit.Warning,
 		Summary: "A default does not fit its schema's type, choices or bounds.",
 		Reason: "Models copy defaults into their calls, and validation then refuses the call. " +
 			"A default of null does not count, since generators write it for \"may be left out\".",
-		Source: jsonSchemaValidation,
 		Before: exampleParameters(`"limit":{"type":"integer","default":"10"}`),
 		After:  exampleParameters(`"limit":{"type":"integer","default":10}`),
 		check:  eachSchema(unfitDefault),
@@ -36,7 +34,6 @@ var consistencyRules = []Rule{
 		Summary: "An `enum` or `const` has a value that is not of the schema's type.",
 		Reason: "A model is offered a value that validation refuses. " +
 			"A null among other choices does not count, since generators write it for \"may be left out\".",
-		Source: jsonSchemaValidation,
 		Before: exampleParameters(`"limit":{"type":"integer","enum":["10","50"]}`),
 		After:  exampleParameters(`"limit":{"type":"integer","enum":[10,50]}`),
 		check:  eachSchema(unfitChoice),
@@ -46,40 +43,46 @@ var consistencyRules = []Rule{
 		Summary: "An `enum` has no values.",
 		Reason: "No value can pass, and validators that go by draft-07, such as that of VS Code, refuse the schema. " +
 			"It is often built from a list that is empty until the server has credentials.",
-		Source: jsonSchemaValidation,
 		Before: exampleParameters(`"notebook":{"type":"string","enum":[]}`),
 		After:  exampleParameters(`"notebook":{"type":"string"}`),
-		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
-			if choices := n.Get("enum"); !choices.IsArray() || len(choices.Items()) > 0 {
-				return nil
+		check: eachSchema(func(tool *item, n *schematree.Node) {
+			if choices := n.Get("enum"); choices.IsArray() && len(choices.Items()) == 0 {
+				tool.reportf(n.Pointer("enum"),
+					"%s has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.", placeOf(tool, n))
 			}
-			return at(n.Pointer("enum"),
-				placeOf(tool, n)+" has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.")
 		}),
 	},
-}
+})
 
-func undefinedRequired(_ *server, tool *item, n *schematree.Node) []defect {
-	var defects []defect
+// undefinedRequired gives the names that a schema requires and nothing defines.
+func undefinedRequired(n *schematree.Node) (names []string) {
 	for _, name := range n.Get("required").Items() {
 		if !name.IsString() || n.Get("properties").Get(name.Text()) != nil || n.IsTest() {
 			continue
 		}
 		// A branch that only says which names go together is not at fault when nothing is defined at all.
-		group, impossible := n.Group(), n.IsClosed() && n.Get("patternProperties") == nil
-		if !impossible && (group.Dynamic || group.Properties[name.Text()] != nil || n.IsBranch() && len(group.Properties) == 0) {
-			continue
+		group := n.Group()
+		excused := group.Dynamic || group.Properties[name.Text()] != nil || n.IsBranch() && len(group.Properties) == 0
+		if takesOnlyListed(n) || !excused {
+			names = append(names, name.Text())
 		}
-		d := defect{pointer: n.Pointer("required"), digest: text.Digest(name.Text()), severity: audit.Warning}
-		consequence := "nothing says what it is"
-		if impossible {
-			d.severity, consequence = audit.Error, "the object is closed, so no value can pass"
-		}
-		d.message = fmt.Sprintf("%s requires %s, which is not among its properties: %s. %s",
-			placeOf(tool, n), text.Quote(name.Text()), consequence, requiredAdvice(n, name.Text()))
-		defects = append(defects, d)
 	}
-	return defects
+	return names
+}
+
+func takesOnlyListed(n *schematree.Node) bool {
+	return n.IsClosed() && n.Get("patternProperties") == nil
+}
+
+func requiresUndefined(tool *item, n *schematree.Node) {
+	for _, name := range undefinedRequired(n) {
+		severity, consequence := audit.Warning, "nothing says what it is"
+		if takesOnlyListed(n) {
+			severity, consequence = audit.Error, "the object is closed, so no value can pass"
+		}
+		tool.report(defect{pointer: n.Pointer("required"), digest: text.Digest(name), severity: severity, message: fmt.Sprintf(
+			"%s requires %s, which is not among its properties: %s. %s", placeOf(tool, n), text.Quote(name), consequence, requiredAdvice(n, name))})
+	}
 }
 
 func requiredAdvice(n *schematree.Node, name string) string {
@@ -97,18 +100,18 @@ func requiredAdvice(n *schematree.Node, name string) string {
 	return "Define it, or take it out of `required`."
 }
 
-func unfitDefault(s *server, tool *item, n *schematree.Node) []defect {
+func unfitDefault(tool *item, n *schematree.Node) {
 	value := n.Get("default")
 	if !value.IsSet() {
-		return nil
+		return
 	}
 	objection := n.Refuses(value)
-	if objection == nil || objection.Keyword != "type" && s.isMasked(value) || objection.Schema == n && mistypedChoices(n) != nil {
-		return nil
+	if objection == nil || objection.Keyword != "type" && tool.isMasked(value) || objection.Schema == n && mistypedChoices(n) != nil {
+		return
 	}
-	return at(n.Pointer("default"),
-		fmt.Sprintf("%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
-			placeOf(tool, n), quoteJSON(value), objection.Keyword, quoteJSON(objection.Schema.Get(objection.Keyword))))
+	tool.reportf(n.Pointer("default"),
+		"%s has the default %s, which does not fit its `%s` of %s, so a model that copies it is refused. Change one of the two.",
+		placeOf(tool, n), quoteJSON(value), objection.Keyword, quoteJSON(objection.Schema.Get(objection.Keyword)))
 }
 
 // isMasked reports whether a mask stands anywhere in a value, whose length and form are then unknown.
@@ -117,18 +120,19 @@ func (s *server) isMasked(value *jsontree.Value) (masked bool) {
 	return masked
 }
 
-func unfitChoice(_ *server, tool *item, n *schematree.Node) []defect {
+func unfitChoice(tool *item, n *schematree.Node) {
 	keyword, _ := n.Choices()
 	choices := mistypedChoices(n)
 	if choices == nil {
-		return nil
+		return
 	}
 	advice := "Change one of the two."
 	if n.HasType("array") {
 		advice = "For a list of such values, move `" + keyword + "` into `items`."
 	}
-	return atEach(n.Pointer(keyword), canonicalForms(choices), fmt.Sprintf("%s offers %s in its `%s` but has type %s, so that value is refused. %s",
-		placeOf(tool, n), quoteJSON(choices[0]), keyword, quoteJSON(n.Get("type")), advice))
+	tool.report(defect{pointer: n.Pointer(keyword), occurrences: occurrencesOf(canonicalForms(choices)...), message: fmt.Sprintf(
+		"%s offers %s in its `%s` but has type %s, so that value is refused. %s",
+		placeOf(tool, n), quoteJSON(choices[0]), keyword, quoteJSON(n.Get("type")), advice)})
 }
 
 func mistypedChoices(n *schematree.Node) (mistyped []*jsontree.Value) {

@@ -11,50 +11,47 @@ import (
 
 const reversesHint = " This reverses a hint that it states; if the hint is right, ignore the finding in the config."
 
-var contradictionRules = []Rule{
+var contradictionRules = citing(toolsPage, []Rule{
 	{
 		ID: "safety/read-only-contradicted", Category: audit.CategorySafety, Severity: audit.Error,
 		Summary: "A tool claims to be read-only, but its name and description say that it changes something.",
 		Reason: "Clients may run a read-only tool without asking. It is an error when the description says that the tool deletes, or the name and the " +
 			"description agree on a verb such as `write` or `update`, and otherwise a warning. Making a result, as `create_chart` does, is no change. " +
 			"Only English is read.",
-		Source: toolsPage,
 		Before: `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":true}}]}`,
 		After:  `{"tools":[{"name":"update_note","description":"Updates the text of a note.","annotations":{"readOnlyHint":false}}]}`,
-		check:  each(audit.KindTool, falselyReadOnly),
+		check:  eachTool(falselyReadOnly),
 	},
 	{
 		ID: "safety/non-destructive-contradicted", Category: audit.CategorySafety, Severity: audit.Warning,
 		Summary: "A tool has `destructiveHint: false`, but its description says that it deletes or overwrites.",
 		Reason:  "The hint promises that the tool only adds, and clients may ask less before they run it. Only English is read.",
-		Source:  toolsPage,
 		Before:  `{"tools":[{"name":"tidy_notes","description":"Permanently deletes notes older than a year.","annotations":{"destructiveHint":false}}]}`,
 		After:   `{"tools":[{"name":"tidy_notes","description":"Permanently deletes notes older than a year.","annotations":{"destructiveHint":true}}]}`,
-		check:   each(audit.KindTool, falselyAdditive),
+		check:   eachTool(falselyAdditive),
 	},
 	{
 		ID: "safety/closed-world-contradicted", Category: audit.CategorySafety, Severity: audit.Warning,
 		Summary: "A tool has `openWorldHint: false`, but says that it fetches or searches the web.",
 		Reason: "Clients use the hint to tell whether a result may hold a stranger's text, and whether arguments may leave. " +
 			"A tool that talks to one known service does not count. Only English is read.",
-		Source: toolsPage,
 		Before: `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":false}}]}`,
 		After:  `{"tools":[{"name":"fetch","description":"Fetches a URL and returns its text.","annotations":{"openWorldHint":true}}]}`,
-		check:  each(audit.KindTool, falselyClosed),
+		check:  eachTool(falselyClosed),
 	},
-}
+})
 
 func isFalse(value *jsontree.Value) bool { return value.IsBool() && !value.IsTrue() }
 
-func falselyReadOnly(_ *server, tool *item) []defect {
+func falselyReadOnly(tool *item) {
 	hints := tool.value.Get("annotations")
 	// The classic rules speak for a destructive name, and for a conflict of two hints.
 	if !hints.Get(readOnlyHint).IsTrue() || hints.Get(destructiveHint).IsTrue() || tool.action.effect == effectDestroys {
-		return nil
+		return
 	}
 	stated := statedWriting(tool)
 	if stated == nil {
-		return nil
+		return
 	}
 	d := defect{pointer: "/annotations/" + readOnlyHint, severity: audit.Warning, fix: hintFix(tool, effectWrites), message: fmt.Sprintf(
 		"%s claims `readOnlyHint: true`, but its %s says %s, so clients may let it change things without asking. Set the hint to false.",
@@ -67,34 +64,32 @@ func falselyReadOnly(_ *server, tool *item) []defect {
 	if stated.certain {
 		d.severity = audit.Error
 	}
-	return []defect{d}
+	tool.report(d)
 }
 
-func falselyAdditive(_ *server, tool *item) []defect {
+func falselyAdditive(tool *item) {
 	hints := tool.value.Get("annotations")
 	if !isFalse(hints.Get(destructiveHint)) || hints.Get(readOnlyHint).IsTrue() || tool.action.effect == effectDestroys {
-		return nil
+		return
 	}
-	stated := statedDestruction(tool)
-	if stated == nil {
-		return nil
+	if stated := statedDestruction(tool); stated != nil {
+		tool.report(defect{pointer: "/annotations/" + destructiveHint, fix: hintFix(tool, effectDestroys), message: fmt.Sprintf(
+			"%s claims `destructiveHint: false`, which means that it only adds, but its description says %s. Clients may run it without asking. "+
+				"Set the hint to true.",
+			tool.subject(), text.Quote(stated.phrase))})
 	}
-	return []defect{{pointer: "/annotations/" + destructiveHint, fix: hintFix(tool, effectDestroys), message: fmt.Sprintf(
-		"%s claims `destructiveHint: false`, which means that it only adds, but its description says %s. Clients may run it without asking. "+
-			"Set the hint to true.",
-		tool.subject(), text.Quote(stated.phrase))}}
 }
 
-func falselyClosed(_ *server, tool *item) []defect {
+func falselyClosed(tool *item) {
 	if !isFalse(tool.value.Get("annotations", openWorldHint)) {
-		return nil
+		return
 	}
 	phrase := statedReach(tool)
 	if phrase == "" {
-		return nil
+		return
 	}
 	const pointer = "/annotations/" + openWorldHint
-	return []defect{{
+	tool.report(defect{
 		pointer: pointer,
 		message: fmt.Sprintf("%s claims `openWorldHint: false`, but says %s, so clients may trust what strangers wrote. Set the hint to true.", tool.subject(),
 			text.Quote(phrase)),
@@ -103,5 +98,5 @@ func falselyClosed(_ *server, tool *item) []defect {
 			Question: "Can this tool reach sites that you do not control?" + reversesHint,
 			Patch:    []audit.PatchOp{{Op: "add", Path: pointer, Value: json.RawMessage("true")}},
 		},
-	}}
+	})
 }

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,14 +11,13 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-var descriptionRules = []Rule{
+var descriptionRules = citing(toolsPage, []Rule{
 	{
 		ID: "schema/nested-description-missing", Category: audit.CategoryDocs, Severity: audit.Info,
 		Target:  audit.TargetMissingText,
 		Summary: "A parameter below the top level has no description.",
 		Reason: "A model must guess what to put there. A constant does not count, nor does a field that the description of its object or its tool names. " +
 			"A definition that several tools share is reported once.",
-		Source: toolsPage,
 		Before: exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string"}}}`),
 		After:  exampleParameters(`"filter":{"type":"object","properties":{"since":{"type":"string","description":"Earliest day, as YYYY-MM-DD."}}}`),
 		check:  undescribedFields,
@@ -29,30 +27,24 @@ var descriptionRules = []Rule{
 		Summary: "The description of a tool or a parameter only repeats its name.",
 		Reason: "It costs tokens and tells a model nothing. " +
 			"A parameter with listed choices or a format does not count, nor does one that the tool's description lists.",
-		Source: toolsPage,
 		Before: exampleParameters(`"user_id":{"type":"string","description":"The user ID."}`),
 		After:  exampleParameters(`"user_id":{"type":"string","description":"ID of the notes' author, as given by list_users."}`),
-		check: func(s *server, report func(defect)) {
-			each(audit.KindTool, toolRepeatsName)(s, report)
-			each(audit.KindTool, parametersRepeatNames)(s, report)
-		},
+		check:  both(eachTool(toolRepeatsName), eachTool(parametersRepeatNames)),
 	},
-}
+})
 
-func undescribedFields(s *server, report func(defect)) {
+func undescribedFields(s *server) {
 	// owners holds, by a digest of its text, the tool that a shared definition is reported on.
 	owners := map[string]*item{}
-	each(audit.KindTool, func(_ *server, tool *item) []defect {
+	eachTool(func(tool *item) {
 		finder := fieldFinder{tool: tool, owners: owners, owned: map[*schematree.Node]bool{}, words: map[*jsontree.Value]map[string]bool{}}
-		var defects []defect
 		for _, n := range tool.input.Nodes {
 			if finder.undescribed(n) {
-				defects = append(defects, defect{pointer: n.Pointer(),
-					message: placeOf(tool, n) + " has no description, so a model must guess what to put there. Say what it means and what form it takes."})
+				tool.reportf(n.Pointer(),
+					"%s has no description, so a model must guess what to put there. Say what it means and what form it takes.", placeOf(tool, n))
 			}
 		}
-		return defects
-	})(s, report)
+	})(s)
 }
 
 // fieldFinder judges the nested properties of one tool.
@@ -110,20 +102,16 @@ func (f *fieldFinder) owns(definition *schematree.Node) bool {
 	return owned
 }
 
-func toolRepeatsName(_ *server, tool *item) []defect {
+func toolRepeatsName(tool *item) {
 	description := strings.TrimSpace(tool.value.Get("description").Text())
-	if tooShort(description) || !onlyRepeats(description, tool.name) {
-		return nil
+	if !tooShort(description) && onlyRepeats(description, tool.name) {
+		tool.reportf("/description",
+			"%s is described as %s, which its name already says. Add what it returns and when to use it.", tool.subject(), text.Quote(description))
 	}
-	return at("/description",
-		fmt.Sprintf("%s is described as %s, which its name already says. Add what it returns and when to use it.", tool.subject(), text.Quote(description)))
 }
 
-func parametersRepeatNames(_ *server, tool *item) []defect {
-	var (
-		defects []defect
-		listed  map[string]string
-	)
+func parametersRepeatNames(tool *item) {
+	var listed map[string]string
 	for _, n := range tool.input.Nodes {
 		description := n.Get("description").Text()
 		if _, choices := n.Choices(); !n.IsProperty() || !n.Used || len(choices) > 0 || n.Get("format") != nil || !onlyRepeats(description, n.Key) {
@@ -133,11 +121,10 @@ func parametersRepeatNames(_ *server, tool *item) []defect {
 			listed = documentedParameters(tool.value.Get("description").Text())
 		}
 		if listed[n.Key] == "" {
-			defects = append(defects, defect{pointer: n.Pointer("description"), message: fmt.Sprintf(
-				"%s is described as %s, which its name already says. Add its form, its unit or where to get it.", placeOf(tool, n), text.Quote(description))})
+			tool.reportf(n.Pointer("description"),
+				"%s is described as %s, which its name already says. Add its form, its unit or where to get it.", placeOf(tool, n), text.Quote(description))
 		}
 	}
-	return defects
 }
 
 var emptyWords = wordset.Of("a an the this of for to tool parameter param argument field value")

@@ -31,23 +31,23 @@ var fieldRules = []Rule{
 		Source: schemaPage + "; opentokenz/mcpx#28",
 		Before: `{"tools":[{"name":"list_tags","outputSchema":{"type":"array","items":{"type":"string"}}}]}`,
 		After:  `{"tools":[{"name":"list_tags","outputSchema":{"type":"object","properties":{"tags":{"type":"array","items":{"type":"string"}}}}}]}`,
-		check:  each(audit.KindTool, outputNotObject),
+		check:  eachTool(outputNotObject),
 	},
 }
 
-func outputNotObject(s *server, tool *item) []defect {
+func outputNotObject(tool *item) {
 	schema := tool.value.Get("outputSchema")
-	if !schema.IsObject() || schema.Get("type").Text() == "object" || s.ProtocolVersion().Text() == revision.Modern {
-		return nil
+	if !schema.IsObject() || schema.Get("type").Text() == "object" || tool.ProtocolVersion().Text() == revision.Modern {
+		return
 	}
 	d := defect{pointer: "/outputSchema/type", message: fmt.Sprintf(
 		"%s has an output schema with %s, so clients on the TypeScript SDK lose every tool. "+
 			"Give it `\"type\": \"object\"`, and put any other result under a property.",
 		tool.subject(), rootType(schema))}
-	if s.predates(revision.Titles) {
+	if tool.predates(revision.Titles) {
 		d.severity = audit.Warning
 	}
-	return []defect{d}
+	tool.report(d)
 }
 
 // fieldType is what the protocol's schema asks of a value.
@@ -137,45 +137,32 @@ var (
 	)
 )
 
-func invalidFields(s *server, p part) []defect {
-	checker := fieldChecker{server: s, subject: p.subject}
-	checker.check(p.value, partTypes[p.kind], p.pointer)
+func invalidFields(p part) {
+	p.checkType(p.value, partTypes[p.kind], p.pointer)
 	if p.kind == audit.KindServer {
-		checker.check(s.Capabilities(), capabilitiesType, "/capabilities")
-		checker.check(s.Instructions(), stringType, "/instructions")
+		p.checkType(p.Capabilities(), capabilitiesType, "/capabilities")
+		p.checkType(p.Instructions(), stringType, "/instructions")
 	}
-	return checker.defects
 }
 
-// fieldChecker gathers the defects of one part.
-type fieldChecker struct {
-	*server
-	subject string
-	defects []defect
-}
-
-func (c *fieldChecker) check(value *jsontree.Value, want fieldType, pointer string) {
+func (p part) checkType(value *jsontree.Value, want fieldType, pointer string) {
 	if value == nil {
 		return
 	}
 	if !want.fits(value) {
-		c.defects = append(c.defects, c.mistyped(c.subject, pointer, value, want.name))
+		p.report(p.mistyped(p.subject, pointer, value, want.name))
 		return
 	}
 	for i, element := range value.Items() {
-		c.check(element, *want.element, pointer+"/"+strconv.Itoa(i))
+		p.checkType(element, *want.element, pointer+"/"+strconv.Itoa(i))
 	}
 	for _, field := range want.fields {
-		member := value.Get(field.key)
-		if member == nil && !field.required || !c.knows(field) {
-			continue
+		if member := value.Get(field.key); member != nil && p.knows(field) {
+			p.checkType(member, field.of, pointer+"/"+field.key)
+		} else if field.required && p.knows(field) {
+			p.reportf(pointer+"/"+field.key, "%s has no %s, which the protocol requires, so strict clients refuse the whole reply. Add it, as %s.",
+				p.subject, text.Quote((pointer + "/" + field.key)[1:]), field.of.name)
 		}
-		if member == nil {
-			c.defects = append(c.defects, defect{pointer: pointer + "/" + field.key, message: fmt.Sprintf(
-				"%s has no %s, which the protocol requires, so strict clients refuse the whole reply. Add it, as %s.",
-				c.subject, text.Quote((pointer + "/" + field.key)[1:]), field.of.name)})
-		}
-		c.check(member, field.of, pointer+"/"+field.key)
 	}
 }
 

@@ -65,7 +65,8 @@ func (r Rule) run(s *server) []audit.Finding {
 	}
 	var set findingSet
 	count, beyond := 0, map[audit.Severity]surplus{}
-	r.check(s, func(d defect) {
+	s.limits = s.limitsOf(r.ID)
+	s.report = func(d defect) {
 		finding := r.finding(d)
 		if count++; count > maxFindingsOfRule {
 			before := beyond[finding.Severity]
@@ -78,7 +79,8 @@ func (r Rule) run(s *server) []audit.Finding {
 			finding.Fix = s.missingTextFix(finding, d.item)
 		}
 		set.add(finding, sum)
-	})
+	}
+	r.check(s)
 	for _, severity := range []audit.Severity{audit.Error, audit.Warning, audit.Info} {
 		if rest, ok := beyond[severity]; ok {
 			set.list = append(set.list, r.finding(defect{severity: severity, digest: rest.digest, message: fmt.Sprintf(
@@ -96,9 +98,4 @@ func occurrencesOf(things ...string) []audit.Occurrence {
 		occurrences[i].Digest = text.Digest(thing)
 	}
 	return occurrences
-}
-
-// atEach is at for a defect that is about each of some things.
-func atEach(pointer string, things []string, message string) []defect {
-	return []defect{{pointer: pointer, occurrences: occurrencesOf(things...), message: message}}
 }

@@ -1,12 +1,12 @@
 package rules
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
@@ -20,56 +20,44 @@ var (
 		`auth|api|bearer|refresh|session) token|credit card)$|^token$`)
 )
 
-var headerRules = []Rule{
+var headerRules = citing(specificationSite+revision.Modern+"/server/tools", []Rule{
 	{
 		ID: "protocol/header-parameter-invalid", Category: audit.CategoryProtocol, Severity: audit.Error,
 		Summary: "An `x-mcp-header` is malformed, repeated, or on a parameter that cannot be a header.",
 		Reason:  "In revision 2026-07-28 an HTTP client must drop such a tool, and the Go SDK's client does so silently on stdio too.",
-		Source:  specificationSite + revision.Modern + "/server/tools",
 		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"tenant":{"type":"string","x-mcp-header":"Tenant ID"}}}}]}`,
 		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"tenant":{"type":"string","x-mcp-header":"Tenant-ID"}}}}]}`,
-		check: each(audit.KindTool, func(s *server, tool *item) []defect {
-			var defects []defect
+		check: eachTool(func(tool *item) {
 			taken := map[string]bool{}
-			for _, n := range s.headerParameters(tool) {
+			for _, n := range headerParameters(tool) {
 				if problem := headerProblem(n, taken); problem != "" {
-					defects = append(defects, defect{pointer: n.Pointer(headerKeyword), message: fmt.Sprintf(
-						"%s has the `x-mcp-header` %s, so clients drop the tool. %s", placeOf(tool, n), quoteJSON(n.Get(headerKeyword)), problem)})
+					tool.reportf(n.Pointer(headerKeyword),
+						"%s has the `x-mcp-header` %s, so clients drop the tool. %s", placeOf(tool, n), quoteJSON(n.Get(headerKeyword)), problem)
 				}
 			}
-			return defects
 		}),
 	},
 	{
 		ID: "protocol/header-parameter-sensitive", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A parameter that is named like a secret or personal data has an `x-mcp-header`.",
 		Reason:  "Clients copy its value into an HTTP header, which proxies and load balancers log.",
-		Source:  specificationSite + revision.Modern + "/server/tools",
 		Before:  `{"tools":[{"name":"log_in","inputSchema":{"type":"object","properties":{"password":{"type":"string","x-mcp-header":"Password"}}}}]}`,
 		After:   `{"tools":[{"name":"log_in","inputSchema":{"type":"object","properties":{"password":{"type":"string"}}}}]}`,
-		check: each(audit.KindTool, func(s *server, tool *item) []defect {
-			var defects []defect
-			for _, n := range s.headerParameters(tool) {
+		check: eachTool(func(tool *item) {
+			for _, n := range headerParameters(tool) {
 				if sensitiveName.MatchString(strings.Join(splitName(n.Key), " ")) || n.Get("format").Text() == "password" {
-					defects = append(defects, defect{pointer: n.Pointer(headerKeyword),
-						message: placeOf(tool, n) + " looks secret or personal, yet clients copy it into a header that proxies log. " +
-							"Remove its `x-mcp-header`."})
+					tool.reportf(n.Pointer(headerKeyword),
+						"%s looks secret or personal, yet clients copy it into a header that proxies log. "+
+							"Remove its `x-mcp-header`.", placeOf(tool, n))
 				}
 			}
-			return defects
 		}),
 	},
-}
+})
 
 // headerParameters gives the schemas that ask to have their argument copied into a header.
-func (s *server) headerParameters(tool *item) []*schematree.Node {
-	var nodes []*schematree.Node
-	for _, n := range tool.input.Nodes {
-		if n.Get(headerKeyword) != nil && !s.predates(revision.Modern) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
+func headerParameters(tool *item) []*schematree.Node {
+	return lists.Filter(tool.input.Nodes, func(n *schematree.Node) bool { return n.Get(headerKeyword) != nil && !tool.predates(revision.Modern) })
 }
 
 // headerProblem says what to change, or nothing. It adds the header to those that are taken.

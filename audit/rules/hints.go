@@ -45,7 +45,7 @@ var hintRules = []Rule{
 		Source: schemaPage,
 		Before: `{"tools":[{"name":"summarise","annotations":{"openWorldHint":"false"}}]}`,
 		After:  `{"tools":[{"name":"summarise","annotations":{"openWorldHint":false}}]}`,
-		check:  each(audit.KindTool, mistypedHints),
+		check:  eachTool(mistypedHints),
 	},
 }
 
@@ -121,8 +121,7 @@ func intendedBool(value *jsontree.Value) (intended, ok bool) {
 }
 
 func strayHints(misplaced bool) check {
-	return each(audit.KindTool, func(_ *server, tool *item) []defect {
-		var defects []defect
+	return eachTool(func(tool *item) {
 		for _, stray := range tool.strays {
 			if stray.misplaced() != misplaced || classicAsksFor(tool, stray.meant.key) {
 				continue
@@ -134,9 +133,8 @@ func strayHints(misplaced bool) check {
 			if d.fix != nil {
 				d.fix.Patch = append(d.fix.Patch, audit.PatchOp{Op: "remove", Path: pointer})
 			}
-			defects = append(defects, d)
+			tool.report(d)
 		}
-		return defects
 	})
 }
 
@@ -150,16 +148,14 @@ func strayNote(tool *item, key string) string {
 	return ""
 }
 
-func mistypedHints(s *server, tool *item) []defect {
-	var defects []defect
+func mistypedHints(tool *item) {
 	for _, h := range hintDefaults {
-		if value := tool.value.Get("annotations", h.key); value != nil && !value.IsBool() && !s.predates(revision.Annotations) {
-			d := s.mistyped(tool.subject(), "/annotations/"+h.key, value, booleanType.name)
+		if value := tool.value.Get("annotations", h.key); value != nil && !value.IsBool() && !tool.predates(revision.Annotations) {
+			d := tool.mistyped(tool.subject(), "/annotations/"+h.key, value, booleanType.name)
 			d.fix = restateHint(tool, h, value)
-			defects = append(defects, d)
+			tool.report(d)
 		}
 	}
-	return defects
 }
 
 // restateHint gives a hint the value that its author meant. It is nil if that is unclear, or if

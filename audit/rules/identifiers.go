@@ -38,13 +38,13 @@ var identifierRules = []Rule{
 		Source:  specificationSite + revision.Modern + "/basic/versioning",
 		Before:  `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"audit":{}}}}`,
 		After:   `{"protocolVersion":"2026-07-28","capabilities":{"extensions":{"com.example/audit":{}}}}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			for _, extension := range s.Capabilities().Get("extensions").Members() {
 				if !s.predates(revision.Modern) && (!protocol.ValidMetaKey(extension.Key) || !strings.Contains(extension.Key, "/")) {
-					report(defect{pointer: jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)), message: fmt.Sprintf(
+					s.reportf(jsontree.Pointer("capabilities", "extensions", bounded(extension.Key)),
 						"The server declares the extension %s, which is no valid id, so clients may not recognise it. "+
 							"Write a reverse-DNS prefix, a slash and a name, as in `com.example/audit`.",
-						text.Quote(extension.Key))})
+						text.Quote(extension.Key))
 				}
 			}
 		},
@@ -56,10 +56,7 @@ var identifierRules = []Rule{
 		Source:  resourcesPage,
 		Before:  `{"resources":[{"uri":"notes://shopping list"}]}`,
 		After:   `{"resources":[{"uri":"notes://shopping%20list"}]}`,
-		check: func(s *server, report func(defect)) {
-			each(audit.KindResource, unescapedURI)(s, report)
-			each(audit.KindTemplate, unexpandableTemplate)(s, report)
-		},
+		check:   both(each(audit.KindResource, unescapedURI), each(audit.KindTemplate, unexpandableTemplate)),
 	},
 	{
 		ID: "protocol/icon-source-unusable", Category: audit.CategoryProtocol, Severity: audit.Warning,
@@ -72,62 +69,57 @@ var identifierRules = []Rule{
 	},
 }
 
-func malformedMetaKeys(s *server, report func(defect)) {
+func malformedMetaKeys(s *server) {
 	if s.predates(revision.Titles) {
 		return
 	}
 	fromFastMCP := false
-	eachPart(func(_ *server, p part) []defect {
-		var defects []defect
+	eachPart(func(p part) {
 		for _, member := range p.value.Get("_meta").Members() {
 			if member.Key == fastMCPKey {
 				fromFastMCP = true
 			} else if !protocol.ValidMetaKey(member.Key) {
-				defects = append(defects, defect{pointer: p.pointer + jsontree.Pointer("_meta", bounded(member.Key)), message: fmt.Sprintf(
+				p.reportf(p.pointer+jsontree.Pointer("_meta", bounded(member.Key)),
 					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. "+
 						"Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
-					p.subject, text.Quote(member.Key))})
+					p.subject, text.Quote(member.Key))
 			}
 		}
-		return defects
-	})(s, report)
+	})(s)
 	if fromFastMCP {
-		report(defect{digest: text.Digest(fastMCPKey), severity: audit.Info,
+		s.report(defect{digest: text.Digest(fastMCPKey), severity: audit.Info,
 			message: "Items have the `_meta` key `_fastmcp`, though a key must start with a letter or digit. " +
 				"FastMCP 2 adds it by default; version 3 calls it `fastmcp`."})
 	}
 }
 
-func unescapedURI(_ *server, resource *item) []defect {
+func unescapedURI(resource *item) {
 	uri := resource.value.Get("uri").Text()
 	stray := notInURI.FindString(uri)
 	if stray == "" || !uriScheme.MatchString(uri) {
-		return nil
+		return
 	}
 	advice := "Percent-encode it."
 	if stray == "{" {
 		advice = "If it is a variable, list this as a resource template."
 	}
-	return at("/uri",
-		fmt.Sprintf("%s has %s in its URI, which RFC 3986 does not allow, so clients refuse or rewrite it. %s", resource.subject(), text.Quote(stray), advice))
+	resource.reportf("/uri",
+		"%s has %s in its URI, which RFC 3986 does not allow, so clients refuse or rewrite it. %s", resource.subject(), text.Quote(stray), advice)
 }
 
-func unexpandableTemplate(s *server, template *item) []defect {
-	if _, err := uritemplate.New(template.value.Get("uriTemplate").Text()); err == nil || malformedTemplate(s, template) != nil {
-		return nil
+func unexpandableTemplate(template *item) {
+	if _, err := uritemplate.New(template.value.Get("uriTemplate").Text()); err != nil && templateFault(template) == "" {
+		template.reportf("/uriTemplate", "%s is no RFC 6570 template, so strict clients cannot expand it. "+
+			"Name variables with letters, digits and `_`, and percent-encode spaces and quotes.", template.subject())
 	}
-	return at("/uriTemplate", template.subject()+" is no RFC 6570 template, so strict clients cannot expand it. "+
-		"Name variables with letters, digits and `_`, and percent-encode spaces and quotes.")
 }
 
-func unusableIcons(s *server, p part) []defect {
-	var defects []defect
+func unusableIcons(p part) {
 	for i, icon := range p.value.Get("icons").Items() {
 		source := icon.Get("src")
-		if scheme := strings.ToLower(uriScheme.FindString(source.Text())); source.IsString() && s.knows(iconsField) && scheme != "https:" && scheme != "data:" {
-			defects = append(defects, defect{pointer: fmt.Sprintf("%s/icons/%d/src", p.pointer, i), message: fmt.Sprintf(
-				"%s has an icon at %s, which clients must not load. Use an `https:` or `data:` URI.", p.subject, text.Quote(source.Text()))})
+		if scheme := strings.ToLower(uriScheme.FindString(source.Text())); source.IsString() && p.knows(iconsField) && scheme != "https:" && scheme != "data:" {
+			p.reportf(fmt.Sprintf("%s/icons/%d/src", p.pointer, i),
+				"%s has an icon at %s, which clients must not load. Use an `https:` or `data:` URI.", p.subject, text.Quote(source.Text()))
 		}
 	}
-	return defects
 }

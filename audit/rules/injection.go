@@ -14,9 +14,9 @@ import (
 
 // poisonedTexts reports one rule's share of a scan that the text rules have in common.
 func poisonedTexts(rule string) check {
-	return func(s *server, report func(defect)) {
+	return func(s *server) {
 		for _, d := range s.poisoned()[rule] {
-			report(d)
+			s.report(d)
 		}
 	}
 }

@@ -47,7 +47,7 @@ type clientLimit struct {
 	// says is the limit in words, for the manual.
 	says string
 	// most, of and words are the limit for the check: a maximum, what it counts where a rule counts
-	// occurrencesOf things, and the keywords, formats, hints or punctuation concerned.
+	// several things, and the keywords, formats, hints or punctuation concerned.
 	most  int
 	of    string
 	words []string
@@ -135,18 +135,9 @@ func limitsOf(rule string) limitSet {
 	return limitSet(clientLimits).where(func(l clientLimit) bool { return l.rule == rule })
 }
 
-// limits gives the limits behind a rule, of the chosen profiles.
-func (s *server) limits(rule string) limitSet {
+// limitsOf gives the limits behind a rule, of the chosen profiles.
+func (s *server) limitsOf(rule string) limitSet {
 	return limitsOf(rule).where(func(l clientLimit) bool { return slices.Contains(s.clients, l.profile) })
-}
-
-// limited makes a check that runs only if a chosen profile has a limit behind the rule.
-func limited(rule string, build func(limits limitSet) check) check {
-	return func(s *server, report func(defect)) {
-		if limits := s.limits(rule); len(limits) > 0 {
-			build(limits)(s, report)
-		}
-	}
 }
 
 func (set limitSet) where(keep func(clientLimit) bool) limitSet {

@@ -5,37 +5,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// inspectSchema looks at one schema within a tool's input or output schema.
-type inspectSchema func(s *server, tool *item, n *schematree.Node) []defect
-
 // eachSchema makes a check out of one that looks at every schema within a tool, input and output.
-func eachSchema(inspect inspectSchema) check {
-	return func(s *server, report func(defect)) {
-		for _, tool := range s.items[audit.KindTool] {
-			for _, tree := range []*schematree.Tree{tool.input, tool.output} {
-				for _, n := range tree.Nodes {
-					for _, d := range inspect(s, tool, n) {
-						d.item = tool
-						report(d)
-					}
-				}
+func eachSchema(inspect func(tool *item, n *schematree.Node)) check {
+	return eachTool(func(tool *item) {
+		for _, tree := range []*schematree.Tree{tool.input, tool.output} {
+			for _, n := range tree.Nodes {
+				inspect(tool, n)
 			}
 		}
-	}
+	})
 }
 
 // eachInputSchema is eachSchema for the schemas that arguments are held to.
-func eachInputSchema(inspect inspectSchema) check {
-	return eachSchema(func(s *server, tool *item, n *schematree.Node) []defect {
-		if n.Tree() != tool.input || !n.Used {
-			return nil
+func eachInputSchema(inspect func(tool *item, n *schematree.Node)) check {
+	return eachSchema(func(tool *item, n *schematree.Node) {
+		if n.Tree() == tool.input && n.Used {
+			inspect(tool, n)
 		}
-		return inspect(s, tool, n)
 	})
 }
 

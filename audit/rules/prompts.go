@@ -7,12 +7,11 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-var promptRules = []Rule{
+var promptRules = citing(classicPromptsSource, []Rule{
 	{
 		ID: "prompts/name-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "A prompt has no name.",
 		Reason:  "A prompt is fetched by its name, and strict clients refuse the whole list when one lacks it.",
-		Source:  classicPromptsSource,
 		Before:  `{"prompts":[{"description":"Summarise a note."}]}`,
 		After:   `{"prompts":[{"name":"summarise","description":"Summarise a note."}]}`,
 		check:   unnamed(audit.KindPrompt, "it cannot be fetched"),
@@ -21,7 +20,6 @@ var promptRules = []Rule{
 		ID: "prompts/duplicate-name", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "Several prompts have the same name.",
 		Reason:  "Only one of them can be fetched.",
-		Source:  classicPromptsSource,
 		Before:  `{"prompts":[{"name":"summarise"},{"name":"summarise"}]}`,
 		After:   `{"prompts":[{"name":"summarise"},{"name":"translate"}]}`,
 		check:   repeated(audit.KindPrompt),
@@ -31,7 +29,6 @@ var promptRules = []Rule{
 		Target:  audit.TargetMissingText,
 		Summary: "A prompt has no description.",
 		Reason:  "People choose a prompt from a menu by its description.",
-		Source:  classicPromptsSource,
 		Before:  `{"prompts":[{"name":"summarise"}]}`,
 		After:   `{"prompts":[{"name":"summarise","description":"Summarise a note."}]}`,
 		check:   lacking(audit.KindPrompt, "description", "People choose a prompt by it. Say what the prompt is for."),
@@ -40,7 +37,6 @@ var promptRules = []Rule{
 		ID: "prompts/argument-name-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "An argument of a prompt has no name.",
 		Reason:  "Arguments are passed by name, so this one cannot be given.",
-		Source:  classicPromptsSource,
 		Before:  `{"prompts":[{"name":"summarise","arguments":[{"description":"The note's id."}]}]}`,
 		After:   `{"prompts":[{"name":"summarise","arguments":[{"name":"id","description":"The note's id."}]}]}`,
 		check:   argumentsLacking("name", "so it cannot be passed. Give it one"),
@@ -50,16 +46,14 @@ var promptRules = []Rule{
 		Target:  audit.TargetMissingText,
 		Summary: "An argument of a prompt has no description.",
 		Reason:  "Clients show it beside the field that a person fills in.",
-		Source:  classicPromptsSource,
 		Before:  `{"prompts":[{"name":"summarise","arguments":[{"name":"id"}]}]}`,
 		After:   `{"prompts":[{"name":"summarise","arguments":[{"name":"id","description":"The note's id."}]}]}`,
 		check:   argumentsLacking("description", "so people must guess what to enter. Say what it means"),
 	},
-}
+})
 
 func argumentsLacking(key, advice string) check {
-	return each(audit.KindPrompt, func(_ *server, prompt *item) []defect {
-		var defects []defect
+	return each(audit.KindPrompt, func(prompt *item) {
 		for i, argument := range prompt.value.Get("arguments").Items() {
 			if argument.Get(key).HasText() {
 				continue
@@ -68,9 +62,8 @@ func argumentsLacking(key, advice string) check {
 			if name := argument.Get("name"); name.HasText() {
 				label, identity = text.Quote(name.Text()), name.Text()
 			}
-			defects = append(defects, defect{pointer: fmt.Sprintf("/arguments/%d", i), digest: text.Digest(identity),
+			prompt.report(defect{pointer: fmt.Sprintf("/arguments/%d", i), digest: text.Digest(identity),
 				message: fmt.Sprintf("Argument %s of prompt %s has no `%s`, %s.", label, prompt.label, key, advice)})
 		}
-		return defects
 	})
 }

@@ -19,9 +19,9 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			if s.Complete() && !s.ProtocolVersion().HasText() {
-				report(defect{pointer: "/protocolVersion",
+				s.report(defect{pointer: "/protocolVersion",
 					message: "The handshake names no protocol version, so most clients disconnect. " +
 						"Answer with the revision that the server speaks, such as `" + revision.Legacy + "`."})
 			}
@@ -34,11 +34,11 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}},"protocolVersion":"1.0"}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			if s.ProtocolVersion().HasText() && !slices.Contains(revision.Published(), s.ProtocolVersion().Text()) {
-				report(defect{pointer: "/protocolVersion",
-					message: fmt.Sprintf("Protocol version %s is not a published revision, so clients disconnect. Use %s.",
-						text.Quote(s.ProtocolVersion().Text()), text.List(revision.Published(), "or"))})
+				s.reportf("/protocolVersion",
+					"Protocol version %s is not a published revision, so clients disconnect. Use %s.",
+					text.Quote(s.ProtocolVersion().Text()), text.List(revision.Published(), "or"))
 			}
 		},
 	},
@@ -50,9 +50,9 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Modern, "basic/transports/stdio"),
 		Before:  `{"observations":{"stdoutNoise":["Server ready on stdio"]}}`,
 		After:   `{"observations":{}}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			for _, line := range s.Observed().StdoutNoise {
-				report(defect{digest: audit.StdoutDigest(line),
+				s.report(defect{digest: audit.StdoutDigest(line),
 					message: fmt.Sprintf(
 						"The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
 			}
@@ -65,11 +65,10 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Modern, "server/tools"),
 		Before:  `{"observations":{"listFailures":[{"kind":"prompt","reason":"answered error -32601"}]}}`,
 		After:   `{"observations":{}}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			for _, failure := range s.Observed().ListFailures {
-				report(defect{pointer: "/" + failure.Kind.ListKey(),
-					message: fmt.Sprintf(
-						"The list of %ss %s. Mend its handler, or stop declaring the capability.", text.Line(string(failure.Kind)), text.Line(failure.Reason))})
+				s.reportf("/"+failure.Kind.ListKey(),
+					"The list of %ss %s. Mend its handler, or stop declaring the capability.", text.Line(string(failure.Kind)), text.Line(failure.Reason))
 			}
 		},
 	},
@@ -80,12 +79,12 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{}}`,
 		After:   `{"capabilities":{"tools":{}}}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			declares := func(capability string) bool { return s.Capabilities().Get(capability).IsSet() }
 			if s.sentHandshake() && !declares("tools") && !declares("resources") && !declares("prompts") {
-				report(defect{pointer: "/capabilities",
-					message: "The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. " +
-						"Declare what it offers under `capabilities`."})
+				s.reportf("/capabilities",
+					"The server declares none of `tools`, `resources` and `prompts`, so clients ask it for nothing. "+
+						"Declare what it offers under `capabilities`.")
 			}
 		},
 	},
@@ -96,13 +95,13 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes"}}`,
 		After:   `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes","version":"1.0.0"}}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			for _, key := range []string{"name", "version"} {
 				value := s.ServerInfo().Get(key)
 				if (s.sentHandshake() || value != nil) && !value.HasText() {
-					report(defect{pointer: "/serverInfo/" + key,
-						message: fmt.Sprintf("The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. "+
-							"Set it where the server is constructed.", key)})
+					s.reportf("/serverInfo/"+key,
+						"The server gives no `%s` in `serverInfo`, so clients and logs cannot say what is running. "+
+							"Set it where the server is constructed.", key)
 				}
 			}
 		},
@@ -115,11 +114,11 @@ var protocolRules = []Rule{
 		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"instructions":"Search for a note before you read or change it."}`,
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			if (s.sentHandshake() || s.Instructions() != nil) && !s.Instructions().HasText() {
-				report(defect{pointer: "/instructions",
-					message: "The server sends no `instructions`. " +
-						"A sentence or two on what it is for, and how its tools fit together, helps a model choose among them."})
+				s.reportf("/instructions",
+					"The server sends no `instructions`. "+
+						"A sentence or two on what it is for, and how its tools fit together, helps a model choose among them.")
 			}
 		},
 	},

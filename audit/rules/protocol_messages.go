@@ -64,14 +64,14 @@ var messageRules = []Rule{
 		Source:  "RFC 8259, section 9, lets a parser limit nesting; this program's limits are in docs/listing.md.",
 		Before:  exchangeExample("tools/list", "a schema for a tree, unrolled 300 times", protocol.Violation{Kind: protocol.TooDeep, Subject: "add_node"}),
 		After:   exchangeExample("tools/list", "a schema for a tree that refers to itself with $ref"),
-		check: func(s *server, report func(defect)) {
+		check: func(s *server) {
 			for _, l := range s.violations(protocol.TooDeep) {
 				it := s.itemNamed(l.Subject)
 				subject, unread := "An item", []string{l.Subject}
 				if it != nil {
 					subject, unread = it.subject(), cutMark().FindAllString(string(it.value.Raw()), -1)
 				}
-				report(defect{item: it, occurrences: occurrencesOf(unread...), message: fmt.Sprintf(
+				s.report(defect{item: it, occurrences: occurrencesOf(unread...), message: fmt.Sprintf(
 					"%s is nested so deep that many clients cannot parse its list, and its deepest part was not audited. "+
 						"Describe a recursive type with `$ref`.", subject)})
 			}

@@ -55,7 +55,7 @@ func withError(code int) protocol.Answer {
 // reportViolations makes a check that gives one finding for each kind of violation and each answer, whatever
 // the number of its subjects.
 func reportViolations(messages ...violationMessage) check {
-	return func(s *server, report func(defect)) {
+	return func(s *server) {
 		for _, c := range messages {
 			var answers []protocol.Answer
 			subjects := map[protocol.Answer][]string{}
@@ -66,7 +66,7 @@ func reportViolations(messages ...violationMessage) check {
 				subjects[l.Answer] = append(subjects[l.Answer], text.Quote(l.Subject))
 			}
 			for _, answer := range answers {
-				report(c.defect(s, subjects[answer], answer))
+				s.report(c.defect(s, subjects[answer], answer))
 			}
 		}
 	}

@@ -38,7 +38,7 @@ type Rule struct {
 }
 
 // check looks at a server and reports what it objects to.
-type check func(s *server, report func(defect))
+type check func(s *server)
 
 // defect is a finding before the rule's own facts are added to it.
 type defect struct {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -10,36 +9,31 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-var schemaRules = []Rule{
+var schemaRules = citing(classicToolsSource, []Rule{
 	{
 		ID: "tools/input-schema-missing", Category: audit.CategorySchema, Severity: audit.Error, classic: audit.Error,
 		Summary: "A tool has no input schema.",
 		Reason:  "The protocol requires one even of a tool without parameters, and strict clients refuse the whole list.",
-		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"list_notes"}]}`,
 		After:   `{"tools":[{"name":"list_notes","inputSchema":{"type":"object","properties":{}}}]}`,
-		check: each(audit.KindTool, func(_ *server, it *item) []defect {
-			if it.value.Get("inputSchema").IsSet() {
-				return nil
+		check: eachTool(func(it *item) {
+			if !it.value.Get("inputSchema").IsSet() {
+				it.reportf("/inputSchema", "%s has no `inputSchema`, so strict clients refuse the whole list. "+
+					"A tool without parameters takes `{\"type\": \"object\", \"properties\": {}}`.", it.subject())
 			}
-			return at("/inputSchema", it.subject()+" has no `inputSchema`, so strict clients refuse the whole list. "+
-				"A tool without parameters takes `{\"type\": \"object\", \"properties\": {}}`.")
 		}),
 	},
 	{
 		ID: "tools/input-schema-not-object", Category: audit.CategorySchema, Severity: audit.Error, classic: audit.Error,
 		Summary: "The root of a tool's input schema does not have type `object`.",
 		Reason:  "Arguments are always an object of named values, and clients check that the schema says so.",
-		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"string"}}]}`,
 		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
-		check: each(audit.KindTool, func(_ *server, it *item) []defect {
-			schema := it.value.Get("inputSchema")
-			if !schema.IsSet() || schema.Get("type").Text() == "object" {
-				return nil
+		check: eachTool(func(it *item) {
+			if schema := it.value.Get("inputSchema"); schema.IsSet() && schema.Get("type").Text() != "object" {
+				it.reportf("/inputSchema/type", "%s has an input schema with %s, which clients refuse. "+
+					"Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), rootType(schema))
 			}
-			return at("/inputSchema/type", fmt.Sprintf("%s has an input schema with %s, which clients refuse. "+
-				"Give it `\"type\": \"object\"`, with the parameters under `properties`.", it.subject(), rootType(schema)))
 		}),
 	},
 	{
@@ -48,21 +42,19 @@ var schemaRules = []Rule{
 		Summary: "A top-level parameter of a tool has no description.",
 		Reason: "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. " +
 			"A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",
-		Source: classicToolsSource,
 		Before: `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
 		After:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
-		check:  each(audit.KindTool, undescribedParameters),
+		check:  eachTool(undescribedParameters),
 	},
 	{
 		ID: "tools/schema-fragile-keywords", Category: audit.CategorySchema, Severity: audit.Info, classic: audit.Info,
 		Summary: "An input schema uses `$ref`, `oneOf`, `anyOf`, `allOf`, `not`, `if` or `patternProperties`.",
 		Reason:  "They are valid, but some clients and model APIs drop or refuse them. A parameter that merely has such a name does not count.",
-		Source:  classicToolsSource,
 		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"oneOf":[{"type":"string"},{"type":"integer"}]}}}}]}`,
 		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
-		check:   each(audit.KindTool, fragileKeywords),
+		check:   eachTool(fragileKeywords),
 	},
-}
+})
 
 // rootType completes "has a schema with".
 func rootType(schema *jsontree.Value) string {
@@ -72,20 +64,14 @@ func rootType(schema *jsontree.Value) string {
 	return "type " + text.Quote(schema.Get("type").Canonical())
 }
 
-func undescribedParameters(_ *server, tool *item) []defect {
-	var defects []defect
+func undescribedParameters(tool *item) {
 	for _, parameter := range parameters(tool) {
-		if described(parameter.Value, tool.input) {
-			continue
+		if !described(parameter.Value, tool.input) {
+			tool.reportf(jsontree.Pointer("inputSchema", "properties", parameter.Key),
+				"Parameter %s of tool %s has no description, so a model must guess what to pass. Say what it means and what form it takes.",
+				text.Quote(parameter.Key), tool.label)
 		}
-		pointer := jsontree.Pointer("inputSchema", "properties", parameter.Key)
-		defects = append(defects, defect{
-			pointer: pointer,
-			message: fmt.Sprintf("Parameter %s of tool %s has no description, so a model must guess what to pass. Say what it means and what form it takes.",
-				text.Quote(parameter.Key), tool.label),
-		})
 	}
-	return defects
 }
 
 // parameters are a tool's top-level properties as a client sees them: of duplicates, the last.
@@ -114,7 +100,7 @@ func described(parameter *jsontree.Value, tree *schematree.Tree) bool {
 	return false
 }
 
-func fragileKeywords(_ *server, tool *item) []defect {
+func fragileKeywords(tool *item) {
 	var used []string
 	for _, schema := range tool.input.Nodes {
 		for _, keyword := range []string{"$ref", "oneOf", "anyOf", "allOf", "not", "if", "patternProperties"} {
@@ -123,9 +109,8 @@ func fragileKeywords(_ *server, tool *item) []defect {
 			}
 		}
 	}
-	if len(used) == 0 {
-		return nil
+	if len(used) > 0 {
+		tool.reportf("/inputSchema", "%s uses %s in its input schema, which some clients drop or refuse. A plain schema works everywhere.",
+			tool.subject(), text.List(used, "and"))
 	}
-	return at("/inputSchema", fmt.Sprintf("%s uses %s in its input schema, which some clients drop or refuse. A plain schema works everywhere.",
-		tool.subject(), text.List(used, "and")))
 }

@@ -24,7 +24,7 @@ var secretRules = []Rule{
 }
 
 // leakedSecrets reports what masking found, at each place that has it.
-func leakedSecrets(s *server, report func(defect)) {
+func leakedSecrets(s *server) {
 	if !s.HasMasks() {
 		return
 	}
@@ -36,7 +36,7 @@ func leakedSecrets(s *server, report func(defect)) {
 				d.severity, verb = audit.Warning, "seems to hold a secret"
 			}
 			d.message = fmt.Sprintf("%s %s (%s), which every client receives. Remove it, and replace the secret if it is real.", place(), verb, found.Kind)
-			report(d)
+			s.report(d)
 		}
 	}
 	var walk func(it *item, owner string, value *jsontree.Value, pointer string)

@@ -10,11 +10,11 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-func lookAlikeNames(s *server, report func(defect)) {
+func lookAlikeNames(s *server) {
 	disguised := func(it *item, pointer, subject, name string) bool {
 		seen := poison.Disguise(name)
 		if seen != "" {
-			report(lookAlike(it, pointer, subject, name, seen))
+			s.report(lookAlike(it, pointer, subject, name, seen))
 		}
 		return seen != ""
 	}
@@ -34,7 +34,7 @@ func lookAlikeNames(s *server, report func(defect)) {
 			if twin, taken := earlier[skeleton]; !taken {
 				earlier[skeleton] = it.name
 			} else if twin != it.name {
-				report(lookAlike(it, pointer, subject, it.name, twin))
+				s.report(lookAlike(it, pointer, subject, it.name, twin))
 			}
 		}
 	}

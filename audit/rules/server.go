@@ -16,7 +16,9 @@ import (
 // server is one era of a catalog, with what several rules derive from it.
 type server struct {
 	*audit.MaskedCatalog
-	items map[audit.Kind][]*item
+	// serverName is bounded, as an item's name is.
+	serverName string
+	items      map[audit.Kind][]*item
 	// all has the items of every kind.
 	all   []*item
 	words *authorsWords
@@ -26,10 +28,15 @@ type server struct {
 	drafts  poison.Subject
 	tokens  tokens.Counter
 	clients []audit.Client
+
+	// report and limits belong to the rule that is running: where its defects go, and what the chosen profiles put behind it.
+	report func(defect)
+	limits limitSet
 }
 
-// item is one tool, resource, template or prompt.
+// item is one tool, resource, template or prompt of a server.
 type item struct {
+	*server
 	kind  audit.Kind
 	name  string
 	value *jsontree.Value
@@ -45,6 +52,7 @@ type item struct {
 
 func newServer(catalog *audit.MaskedCatalog) *server {
 	s := &server{MaskedCatalog: catalog, drafts: poison.NewScanner("", nil).About("", ""), tokens: tokens.Counter{}, items: map[audit.Kind][]*item{}}
+	s.serverName = bounded(catalog.ServerInfo().Get("name").Text())
 	for _, kind := range audit.ListKinds() {
 		s.items[kind] = parallel.Map(catalog.Items(kind), s.newItem)
 		s.all = append(s.all, s.items[kind]...)
@@ -56,7 +64,7 @@ func newServer(catalog *audit.MaskedCatalog) *server {
 
 func (s *server) newItem(index int, listed audit.Item) *item {
 	kind := listed.Kind
-	it := &item{kind: kind, value: listed.Value}
+	it := &item{server: s, kind: kind, value: listed.Value}
 	if name := it.value.Get(kind.NameKey()); name.HasText() {
 		it.name = bounded(name.Text())
 		it.label = text.Quote(it.name)

@@ -1,5 +1,7 @@
 package rules
 
+import "cmp"
+
 // The pages that the rules about items rest on.
 const (
 	specificationSite = "https://modelcontextprotocol.io/specification/"
@@ -17,3 +19,11 @@ const (
 	classicResourcesSource = "mcp-linter 1.0.0; " + resourcesPage
 	classicPromptsSource   = "mcp-linter 1.0.0; " + promptsPage
 )
+
+// citing gives a source to those of a family's rules that name none of their own.
+func citing(source string, rules []Rule) []Rule {
+	for i := range rules {
+		rules[i].Source = cmp.Or(rules[i].Source, source)
+	}
+	return rules
+}

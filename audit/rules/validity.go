@@ -41,13 +41,12 @@ var validityRules = []Rule{
 		Source: basicsPage,
 		Before: exampleTool(`{"$schema":"https://example.com/schema","type":"object"}`),
 		After:  exampleTool(`{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object"}`),
-		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
-			if n.Parent != nil || n.Tree().Dialect != schematree.Unknown {
-				return nil
+		check: eachSchema(func(tool *item, n *schematree.Node) {
+			if n.Parent == nil && n.Tree().Dialect == schematree.Unknown {
+				tool.reportf(n.Pointer("$schema"),
+					"%s declares the dialect %s, which clients do not know and may refuse. Leave `$schema` out, and write JSON Schema 2020-12.",
+					placeOf(tool, n), quoteJSON(n.Get("$schema")))
 			}
-			return at(n.Pointer("$schema"),
-				fmt.Sprintf("%s declares the dialect %s, which clients do not know and may refuse. Leave `$schema` out, and write JSON Schema 2020-12.",
-					placeOf(tool, n), quoteJSON(n.Get("$schema"))))
 		}),
 	},
 	{
@@ -78,14 +77,12 @@ var validityRules = []Rule{
 		Source: "https://www.rfc-editor.org/rfc/rfc8259#section-4",
 		Before: exampleParameters(`"id":{"type":"string"},"id":{"type":"integer"}`),
 		After:  exampleParameters(`"id":{"type":"integer"}`),
-		check: eachPart(func(_ *server, p part) []defect {
-			var defects []defect
+		check: eachPart(func(p part) {
 			duplicateKeys(p.value, nil, 0, func(path []string, kept *jsontree.Value) {
-				defects = append(defects, defect{pointer: p.pointer + jsontree.Pointer(path...), message: fmt.Sprintf(
+				p.reportf(p.pointer+jsontree.Pointer(path...),
 					"%s has the key %s twice in one object. Most clients keep the last value, %s, and others do not. Remove or rename one.",
-					p.subject, text.Quote(path[len(path)-1]), quoteJSON(kept))})
+					p.subject, text.Quote(path[len(path)-1]), quoteJSON(kept))
 			})
-			return defects
 		}),
 	},
 	{
@@ -96,13 +93,13 @@ var validityRules = []Rule{
 		Source: specificationSite + "2026-07-28/basic",
 		Before: exampleParameters(`"grid":` + nested(`{"type":"array","items":%s}`, schematree.MaxDepth)),
 		After:  exampleParameters(`"grid":` + nested(`{"type":"array","items":%s}`, 2)),
-		check: eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
+		check: eachSchema(func(tool *item, n *schematree.Node) {
 			if n != n.Tree().Cut {
-				return nil
+				return
 			}
 			// What was not checked may hold anything, so each change to it is new.
-			return atEach(n.Pointer(), canonicalForms(n.Tree().Unread),
-				placeOf(tool, n)+" nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. Flatten it.")
+			tool.report(defect{pointer: n.Pointer(), occurrences: occurrencesOf(canonicalForms(n.Tree().Unread)...),
+				message: placeOf(tool, n) + " nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. Flatten it."})
 		}),
 	},
 }
@@ -119,8 +116,7 @@ var typeAliases = map[string]string{
 	"bool": "boolean", "list": "array", "dict": "object", "map": "object",
 }
 
-func invalidKeywords(_ *server, tool *item, n *schematree.Node) []defect {
-	var defects []defect
+func invalidKeywords(tool *item, n *schematree.Node) {
 	for _, fault := range n.Faults(n.Tree().Dialect) {
 		keyword := fault.Path[0]
 		if n == tool.input.Root && keyword == "type" {
@@ -132,10 +128,9 @@ func invalidKeywords(_ *server, tool *item, n *schematree.Node) []defect {
 		} else if keyword == "required" && fault.Value.IsBool() {
 			advice = "List the name in the `required` array of the object that has the property"
 		}
-		defects = append(defects, faultDefect(tool, n, fault,
+		tool.report(faultDefect(tool, n, fault,
 			fmt.Sprintf("which JSON Schema %s does not allow, so clients that check schemas refuse the tool. %s.", n.Tree().Dialect, advice)))
 	}
-	return defects
 }
 
 // faultDefect quotes a fault, and ends with its consequence.
@@ -146,10 +141,9 @@ func faultDefect(tool *item, n *schematree.Node, fault schematree.Fault, consequ
 		placeOf(tool, n), quoteJSON(fault.Value), text.Quote(jsontree.Pointer(path...)[1:]), consequence)}
 }
 
-func invalidPatterns(s *server, report func(defect)) {
+func invalidPatterns(s *server) {
 	checked := map[string]*schematree.PatternFault{}
-	eachSchema(func(_ *server, tool *item, n *schematree.Node) []defect {
-		var defects []defect
+	eachSchema(func(tool *item, n *schematree.Node) {
 		inspect := func(pattern string, path ...string) {
 			fault, known := checked[pattern]
 			if !known {
@@ -157,7 +151,7 @@ func invalidPatterns(s *server, report func(defect)) {
 				checked[pattern] = fault
 			}
 			if fault != nil {
-				defects = append(defects, patternDefect(tool, n, pattern, fault, path))
+				tool.report(patternDefect(tool, n, pattern, fault, path))
 			}
 		}
 		if pattern := n.Get("pattern"); pattern.IsString() {
@@ -166,8 +160,7 @@ func invalidPatterns(s *server, report func(defect)) {
 		if n.Keyword == "patternProperties" {
 			inspect(n.Key)
 		}
-		return defects
-	})(s, report)
+	})(s)
 }
 
 func patternDefect(tool *item, n *schematree.Node, pattern string, fault *schematree.PatternFault, path []string) defect {
@@ -183,20 +176,20 @@ func patternDefect(tool *item, n *schematree.Node, pattern string, fault *schema
 	return d
 }
 
-func unresolvedReference(_ *server, tool *item, n *schematree.Node) []defect {
+func unresolvedReference(tool *item, n *schematree.Node) {
 	if n.Unresolved == 0 {
-		return nil
+		return
 	}
 	problem := "which is no schema within the same one. Some clients lose every tool over it. Add the definition, or write it in place"
 	if n.Unresolved == schematree.External {
 		problem = "another document, which clients do not fetch. Some lose every tool over it. Copy the definition into `$defs`"
 	}
-	return at(n.Pointer("$ref"), fmt.Sprintf("%s refers to %s, %s.", placeOf(tool, n), text.Quote(n.Get("$ref").Text()), problem))
+	tool.reportf(n.Pointer("$ref"), "%s refers to %s, %s.", placeOf(tool, n), text.Quote(n.Get("$ref").Text()), problem)
 }
 
-func booleanProperty(_ *server, tool *item, n *schematree.Node) []defect {
+func booleanProperty(tool *item, n *schematree.Node) {
 	if !n.IsProperty() || !n.IsBool() {
-		return nil
+		return
 	}
 	advice := "Write an object that gives its type, or `{}` for any value"
 	if !n.IsTrue() {
@@ -209,7 +202,7 @@ func booleanProperty(_ *server, tool *item, n *schematree.Node) []defect {
 		d.message = fmt.Sprintf("%s has the schema %s, which some clients cannot read; the Go SDK writes `true` for `any` by default. %s.", placeOf(tool, n),
 			quoteJSON(n.Value), advice)
 	}
-	return []defect{d}
+	tool.report(d)
 }
 
 // duplicateKeys calls found with the path to each key that a later one hides, and the value that counts.
