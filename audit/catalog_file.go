@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -81,7 +82,9 @@ func catalogFrom(file catalogFile, saved bool) (*Catalog, error) {
 		if list.IsSet() && !list.IsArray() {
 			return nil, fmt.Errorf("`%s` must be an array, but is %s", kind.ListKey(), text.Quote(list.Canonical()))
 		}
-		*catalog.List(kind) = rawItems(list)
+		if list.IsArray() {
+			*catalog.List(kind) = append([]json.RawMessage{}, lists.Map(list.Items(), (*jsontree.Value).Raw)...)
+		}
 	}
 	if masks := root.Get("trueMasks"); saved && masks != nil && json.Unmarshal(masks.Raw(), &catalog.TrueMasks) != nil {
 		return nil, errors.New("`trueMasks` is not as `audit --save-catalog` writes it; save the catalog again")
@@ -99,17 +102,6 @@ func catalogFrom(file catalogFile, saved bool) (*Catalog, error) {
 		catalog.Observations.OtherEra, err = catalogFrom(catalogFile{other, file.lineEnds}, saved)
 	}
 	return catalog, err
-}
-
-func rawItems(list *jsontree.Value) []json.RawMessage {
-	if !list.IsArray() {
-		return nil
-	}
-	items := make([]json.RawMessage, len(list.Items()))
-	for i, item := range list.Items() {
-		items[i] = item.Raw()
-	}
-	return items
 }
 
 func lineEnds(data []byte) (offsets []int) {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -101,12 +102,9 @@ func mergeResults(messages []*jsontree.Value) (*jsontree.Value, error) {
 	if len(pages) == 0 && refusal != nil {
 		return nil, fmt.Errorf("the file holds the error %s in place of a list; save a reply that succeeded", text.Quote(refusal.Canonical()))
 	}
-	for key, lists := range pages {
-		var items []*jsontree.Value
-		for _, list := range lists {
-			items = append(items, list.Items()...)
-		}
-		members = append(members, jsontree.Member{Key: key, Value: jsontree.Array(lists[0].Offset(), items...)})
+	for key, arrays := range pages {
+		items := slices.Concat(lists.Map(arrays, (*jsontree.Value).Items)...)
+		members = append(members, jsontree.Member{Key: key, Value: jsontree.Array(arrays[0].Offset(), items...)})
 	}
 	return jsontree.Object(first.Offset(), members...), nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -59,12 +60,7 @@ func diffCatalogs(head, base *MaskedCatalog) itemDiff {
 		before := base.AllItems()
 		changes = slices.Concat(changes, serverChanges(head, base), diff.itemChanges(head.AllItems(), slices.Concat(before, onlyIn(baseItems, before))))
 	}
-	seen := map[Change]bool{}
-	diff.changes = slices.DeleteFunc(changes, func(c Change) bool {
-		repeated := seen[c]
-		seen[c] = true
-		return repeated
-	})
+	diff.changes = lists.Distinct(changes)
 	slices.SortStableFunc(diff.changes, func(a, b Change) int { return b.urgency() - a.urgency() })
 	return diff
 }
@@ -87,7 +83,7 @@ func diffNames(head, base []Item) itemDiff {
 		diff.versions[it.ItemKey] = versions{head: it.Value}
 	}
 	for _, it := range base {
-		key := ItemKey{it.Kind, cmp.Or(diff.renamed[it.ItemKey], it.Name)}
+		key := diff.keyOnHead(it)
 		diff.versions[key] = versions{diff.versions[key].head, it.Value}
 	}
 	for _, it := range removed {
@@ -106,21 +102,19 @@ func diffNames(head, base []Item) itemDiff {
 	return diff
 }
 
+// keyOnHead is the key that an item of the base has on the head.
+func (d itemDiff) keyOnHead(it Item) ItemKey {
+	return ItemKey{it.Kind, cmp.Or(d.renamed[it.ItemKey], it.Name)}
+}
+
 // itemChanges compares each item of the head with its version on the base, if it has one.
 func (d itemDiff) itemChanges(head, base []Item) []Change {
-	unpaired := map[ItemKey][]*jsontree.Value{}
-	for _, it := range base {
-		key := it.ItemKey
-		if name, ok := d.renamed[key]; ok {
-			key.Name = name
-		}
-		unpaired[key] = append(unpaired[key], it.Value)
-	}
+	unpaired := lists.Group(base, d.keyOnHead)
 	var changes []Change
 	for _, it := range head {
 		key := it.ItemKey
 		if earlier := unpaired[key]; len(earlier) > 0 {
-			changes, unpaired[key] = append(changes, it.changesSince(earlier[0])...), earlier[1:]
+			changes, unpaired[key] = append(changes, it.changesSince(earlier[0].Value)...), earlier[1:]
 		} else {
 			changes = append(changes, it.addition())
 		}
@@ -153,16 +147,10 @@ func withoutBreaking(changes []Change) []Change {
 
 // onlyIn gives the named items that others lacks, each name once.
 func onlyIn(items, others []Item) []Item {
-	seen := make(map[ItemKey]bool, len(others))
-	for _, it := range others {
+	seen := lists.Set(others, func(it Item) ItemKey { return it.ItemKey })
+	return lists.Filter(items, func(it Item) bool {
+		first := it.Name != "" && !seen[it.ItemKey]
 		seen[it.ItemKey] = true
-	}
-	var only []Item
-	for _, it := range items {
-		if key := it.ItemKey; it.Name != "" && !seen[key] {
-			seen[key] = true
-			only = append(only, it)
-		}
-	}
-	return only
+		return first
+	})
 }

@@ -41,7 +41,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		server.BaseFailure, base = base.Failure, nil
 	}
 	if head.Failure != nil {
-		server.Outcome, server.Failure = head.Failure.Stage.outcome(), head.Failure
+		server.Outcome, server.Failure = cmp.Or(failedAt[head.Failure.Stage], OutcomeInternalError), head.Failure
 		// These may explain the failure. The rest cannot be told from old debt.
 		server.Findings = slices.DeleteFunc(server.Findings, func(f Finding) bool { return f.Kind != KindServer || f.Category != CategoryProtocol })
 		return server

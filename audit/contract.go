@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // Contract is what a team guarantees of some tools, as far as their listing shows.
@@ -75,7 +77,7 @@ func (s Server) Raised() []Finding {
 
 // breaches blocks whatever the gate's keys say: whoever wrote a contract has asked for just that.
 func breaches(server Server) string {
-	switch count := len(slices.DeleteFunc(server.Raised(), func(f Finding) bool { return !f.IsBreach() })); count {
+	switch count := len(lists.Filter(server.Findings, Finding.IsBreach)); count {
 	case 0:
 		return ""
 	case 1:

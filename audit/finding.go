@@ -5,6 +5,7 @@ package audit
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,18 +26,8 @@ func (s Severity) AtLeast(threshold Severity) bool {
 	return threshold.rank() > 0 && s.rank() >= threshold.rank()
 }
 
-func (s Severity) rank() int {
-	switch s {
-	case Error:
-		return 3
-	case Warning:
-		return 2
-	case Info:
-		return 1
-	default:
-		return 0
-	}
-}
+// rank is zero for anything but the three severities.
+func (s Severity) rank() int { return 1 + slices.Index([]Severity{Info, Warning, Error}, s) }
 
 // Category groups rules by what their findings put at risk.
 type Category string

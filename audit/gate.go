@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -31,12 +32,7 @@ func (j gateInput) blockers(server Server, gate Gate) []string {
 }
 
 func newFindings(server Server, threshold Severity) string {
-	count := 0
-	for _, finding := range server.With(StatusNew) {
-		if finding.Severity.AtLeast(threshold) && !finding.IsBreach() {
-			count++
-		}
-	}
+	count := len(lists.Filter(server.With(StatusNew), func(f Finding) bool { return f.Severity.AtLeast(threshold) && !f.IsBreach() }))
 	if count == 0 {
 		return ""
 	}
@@ -74,12 +70,7 @@ func (j gateInput) tooManyTokens(limit *int) string {
 }
 
 func breakingChanges(changes []Change, answer Breaking) string {
-	count := 0
-	for _, change := range changes {
-		if change.Breaking {
-			count++
-		}
-	}
+	count := len(lists.Filter(changes, func(c Change) bool { return c.Breaking }))
 	if answer != BreakingFail || count == 0 {
 		return ""
 	}

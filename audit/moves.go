@@ -6,19 +6,15 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
 
 // pairMoved pairs the faults whose pointers differ, though they are about the same thing: a
 // parameter's schema that went into a branch or a definition, say, or an icon that is now second.
 func pairMoved(head, base []*fault, items itemDiff) {
-	left := map[faultKey][]*fault{}
 	group := func(f *fault) faultKey { return f.at("") }
-	for _, old := range base {
-		if !old.paired {
-			left[group(old)] = append(left[group(old)], old)
-		}
-	}
+	left := lists.Group(lists.Filter(base, func(old *fault) bool { return !old.paired }), group)
 	type bothSides struct{ head, base *schemaPaths }
 	known := map[ItemKey]bothSides{}
 	waiting := map[faultKey][]*fault{}
@@ -137,17 +133,11 @@ func (l *schemaPaths) pathsTo(n *schematree.Node) []string {
 // renamedParameters finds the parameters of the base that the head has under another name.
 func renamedParameters(head, base *jsontree.Value) map[string]string {
 	now, before := head.Get("inputSchema", "properties"), base.Get("inputSchema", "properties")
-	added := map[string][]string{}
-	for _, parameter := range now.Members() {
-		if content := parameter.Value.Canonical("title"); before.Get(parameter.Key) == nil {
-			added[content] = append(added[content], parameter.Key)
-		}
-	}
+	added := lists.Filter(now.Members(), func(m jsontree.Member) bool { return before.Get(m.Key) == nil })
+	gone := lists.Filter(before.Members(), func(m jsontree.Member) bool { return now.Get(m.Key) == nil })
 	renamed := map[string]string{}
-	for _, parameter := range before.Members() {
-		if content := parameter.Value.Canonical("title"); now.Get(parameter.Key) == nil && len(added[content]) > 0 {
-			renamed[parameter.Key], added[content] = added[content][0], added[content][1:]
-		}
+	for i, j := range lists.Pair(gone, added, func(m jsontree.Member) string { return m.Value.Canonical("title") }) {
+		renamed[gone[i].Key] = added[j].Key
 	}
 	return renamed
 }

@@ -1,6 +1,10 @@
 package audit
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
+)
 
 // Occurrence is one of the faults that a finding stands for, such as one of three tools that
 // share a name. A finding that gains one, or in which one becomes more severe, has got worse.
@@ -19,14 +23,12 @@ func (f Finding) Faults() []Occurrence {
 	if f.Occurrences == nil {
 		return []Occurrence{{f.Kind, f.Name, f.steadyPointer(), f.Digest, f.Severity}}
 	}
-	placed := make([]Occurrence, len(f.Occurrences))
-	for i, o := range f.Occurrences {
+	return lists.Map(f.Occurrences, func(o Occurrence) Occurrence {
 		if o.Kind == "" {
 			o.Kind, o.Name, o.Pointer = f.Kind, f.Name, f.steadyPointer()
 		}
-		placed[i] = o
-	}
-	return placed
+		return o
+	})
 }
 
 // Listed is the finding's Occurrences, with the finding itself written out if it is the only one.
@@ -72,26 +74,9 @@ func (f *fault) at(pointer string) faultKey {
 // pairInPlace pairs each fault of the head with one of the base that has the same identity. Those
 // of equal severity go first, so that of two on one item the right one is found to be worse.
 func pairInPlace(head, base []*fault) {
-	for _, bySeverity := range []bool{true, false} {
-		key := func(f *fault) faultKey {
-			k := f.at(f.Pointer)
-			if bySeverity {
-				k.Severity = f.Severity
-			}
-			return k
-		}
-		waiting := map[faultKey][]*fault{}
-		for _, old := range base {
-			if !old.paired {
-				waiting[key(old)] = append(waiting[key(old)], old)
-			}
-		}
-		for _, f := range head {
-			if same := waiting[key(f)]; !f.paired && len(same) > 0 {
-				f.paired, f.was, same[0].paired = true, same[0].Severity, true
-				waiting[key(f)] = same[1:]
-			}
-		}
+	withSeverity := func(f *fault) faultKey { return faultKey{f.rule, f.Occurrence} }
+	for i, j := range lists.Pair(head, base, withSeverity, func(f *fault) faultKey { return f.at(f.Pointer) }) {
+		head[i].paired, head[i].was, base[j].paired = true, base[j].Severity, true
 	}
 }
 
@@ -127,10 +112,7 @@ func markStatuses(head, base []Finding, items itemDiff) []Finding {
 	for _, old := range before {
 		remains[old.finding] = remains[old.finding] || old.paired
 	}
-	identities := make(map[string]bool, len(head))
-	for _, finding := range head {
-		identities[finding.Fingerprint("")] = true
-	}
+	identities := lists.Set(head, func(f Finding) string { return f.Fingerprint("") })
 	for i, finding := range base {
 		if !remains[i] && !identities[finding.Fingerprint("")] {
 			finding.Status, finding.Location, finding.Excerpt, finding.Fix = StatusFixed, nil, nil, nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // nameLike matches what could be an item's name within a text.
@@ -14,10 +15,7 @@ var nameLike = regexp.MustCompile(`\w+(?:[.-]\w+)*`)
 // findRenames gives, for items that the head lacks, the added item that each has become. It goes
 // from the strictest likeness to the loosest, so that a true twin is never taken by another.
 func findRenames(added, removed []Item) map[ItemKey]string {
-	names := map[string]bool{}
-	for _, it := range slices.Concat(added, removed) {
-		names[it.Name] = true
-	}
+	names := lists.Set(slices.Concat(added, removed), func(it Item) string { return it.Name })
 	// Descriptions name their own tool and its neighbours, which may be renamed along with it.
 	withoutNames := func(content string) string {
 		return nameLike.ReplaceAllStringFunc(content, func(word string) string {
@@ -28,33 +26,20 @@ func findRenames(added, removed []Item) map[ItemKey]string {
 		})
 	}
 	renamed, taken := map[ItemKey]string{}, map[ItemKey]bool{}
-	pairBy := func(signature func(Item) string, mustBeUnique bool) {
-		candidates, unmatched := map[ItemKey][]string{}, map[ItemKey][]Item{}
-		for _, it := range added {
-			if !taken[it.ItemKey] {
-				like := ItemKey{it.Kind, signature(it)}
-				candidates[like] = append(candidates[like], it.Name)
-			}
-		}
-		for _, it := range removed {
-			if renamed[it.ItemKey] == "" && len(candidates) > 0 {
-				like := ItemKey{it.Kind, signature(it)}
-				unmatched[like] = append(unmatched[like], it)
-			}
-		}
-		for like, olds := range unmatched {
-			if mustBeUnique && (len(olds) > 1 || len(candidates[like]) > 1 || len(strings.Fields(like.Name)) < minDescriptionWords) {
-				continue
-			}
-			for i, name := range candidates[like][:min(len(olds), len(candidates[like]))] {
-				renamed[ItemKey{like.Kind, olds[i].Name}], taken[ItemKey{like.Kind, name}] = name, true
-			}
+	for i, j := range lists.Pair(removed, added,
+		func(it Item) ItemKey { return ItemKey{it.Kind, it.Value.Canonical(it.Kind.NameKey(), "title")} },
+		func(it Item) ItemKey { return ItemKey{it.Kind, it.untitled(strings.Clone)} },
+		func(it Item) ItemKey { return ItemKey{it.Kind, it.untitled(withoutNames)} }) {
+		renamed[removed[i].ItemKey], taken[added[j].ItemKey] = added[j].Name, true
+	}
+	// A description alone tells an item only if no other has it.
+	described := func(it Item) ItemKey { return ItemKey{it.Kind, withoutNames(it.Value.Get("description").Text())} }
+	candidates := lists.Group(lists.Filter(added, func(it Item) bool { return !taken[it.ItemKey] }), described)
+	for like, olds := range lists.Group(lists.Filter(removed, func(it Item) bool { return renamed[it.ItemKey] == "" }), described) {
+		if len(olds) == 1 && len(candidates[like]) == 1 && len(strings.Fields(like.Name)) >= minDescriptionWords {
+			renamed[olds[0].ItemKey] = candidates[like][0].Name
 		}
 	}
-	pairBy(func(it Item) string { return it.Value.Canonical(it.Kind.NameKey(), "title") }, false)
-	pairBy(func(it Item) string { return it.untitled(strings.Clone) }, false)
-	pairBy(func(it Item) string { return it.untitled(withoutNames) }, false)
-	pairBy(func(it Item) string { return withoutNames(it.Value.Get("description").Text()) }, true)
 	return renamed
 }
 

@@ -49,21 +49,13 @@ const (
 	StageList    Stage = "list"
 )
 
-func (s Stage) outcome() Outcome {
-	switch s {
-	case StageDetect:
-		return OutcomeUnsupported
-	case StageInstall:
-		return OutcomeInstallFailed
-	case StageBuild:
-		return OutcomeBuildFailed
-	case StageStart:
-		return OutcomeStartFailed
-	case StageList:
-		return OutcomeListFailed
-	default:
-		return OutcomeInternalError
-	}
+// failedAt gives the outcome of a failure by its stage.
+var failedAt = map[Stage]Outcome{
+	StageDetect:  OutcomeUnsupported,
+	StageInstall: OutcomeInstallFailed,
+	StageBuild:   OutcomeBuildFailed,
+	StageStart:   OutcomeStartFailed,
+	StageList:    OutcomeListFailed,
 }
 
 // Report is the result of one audit. All its sentences are quoted as a finding's message is.

@@ -35,16 +35,7 @@ var categories = []Category{
 	CategoryDocs, CategoryClients, CategoryBudget, CategoryContract,
 }
 
-func (s Severity) weight() float64 {
-	switch s {
-	case Error:
-		return 4
-	case Warning:
-		return 1
-	default:
-		return 0.2
-	}
-}
+var weights = map[Severity]float64{Error: 4, Warning: 1, Info: 0.2}
 
 // size counts what an author has to get right: items, tool parameters and prompt arguments.
 func size(items []Item) int {
@@ -66,7 +57,7 @@ func categoryFactor(category Category, findings []Finding, size int) float64 {
 		if finding.Kind == KindServer {
 			spread = serverSize
 		}
-		density += finding.Severity.weight() / float64(spread)
+		density += weights[finding.Severity] / float64(spread)
 		if finding.Severity == Error {
 			ceiling = errorFactor
 			if category == CategorySecurity {

@@ -10,6 +10,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -35,10 +36,7 @@ func (n node) json(depth int) json.RawMessage {
 	case *ast.MappingNode:
 		return n.jsonObject(depth)
 	case *ast.SequenceNode:
-		var items []string
-		for _, item := range n.items() {
-			items = append(items, string(item.json(depth+1)))
-		}
+		items := lists.Map(n.items(), func(item node) string { return string(item.json(depth + 1)) })
 		return json.RawMessage("[" + strings.Join(items, ",") + "]")
 	case *ast.BoolNode:
 		return strconv.AppendBool(nil, value.Value)
@@ -58,9 +56,6 @@ func (n node) json(depth int) json.RawMessage {
 }
 
 func (n node) jsonObject(depth int) json.RawMessage {
-	var members []string
-	for _, entry := range n.entries() {
-		members = append(members, string(jsontree.String(entry.key))+":"+string(entry.json(depth+1)))
-	}
+	members := lists.Map(n.entries(), func(entry node) string { return string(jsontree.String(entry.key)) + ":" + string(entry.json(depth+1)) })
 	return json.RawMessage("{" + strings.Join(members, ",") + "}")
 }

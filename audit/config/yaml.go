@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -125,12 +126,10 @@ func (n node) entries() []node {
 		}
 		return nil
 	}
-	entries := make([]node, len(mapping.Values))
-	for i, pair := range mapping.Values {
+	return lists.Map(mapping.Values, func(pair *ast.MappingValueNode) node {
 		key := pair.Key.GetToken()
-		entries[i] = n.child(key.Value, key.Position.Line, pair.Value)
-	}
-	return entries
+		return n.child(key.Value, key.Position.Line, pair.Value)
+	})
 }
 
 func (n node) label() string {
@@ -147,10 +146,7 @@ type field struct {
 
 // fields reads a mapping whose keys are known. A key without a value counts as left out.
 func (n node) fields(fields ...field) {
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
-	}
+	keys := lists.Map(fields, func(f field) string { return f.key })
 	for _, entry := range n.entries() {
 		switch i := slices.Index(keys, entry.key); {
 		case i < 0:
@@ -174,11 +170,7 @@ func (n node) items() []node {
 		n.fail("%s must be a list. Start each entry with `- `.", n.label())
 		return nil
 	}
-	items := make([]node, len(sequence.Values))
-	for i, value := range sequence.Values {
-		items[i] = n.child(n.key, value.GetToken().Position.Line, value)
-	}
-	return items
+	return lists.Map(sequence.Values, func(value ast.Node) node { return n.child(n.key, value.GetToken().Position.Line, value) })
 }
 
 // text is a scalar as it was written, so that `1.10` and `yes` stay what they are.
@@ -219,10 +211,7 @@ func (n node) wholeNumber() int {
 func oneOf[T ~string](n node, choices ...T) T {
 	value := T(n.text())
 	if !slices.Contains(choices, value) {
-		names := make([]string, len(choices))
-		for i, choice := range choices {
-			names[i] = string(choice)
-		}
+		names := lists.Map(choices, func(choice T) string { return string(choice) })
 		n.fail("%s cannot be %s. %s", n.label(), text.Quote(string(value)), advise(string(value), names))
 	}
 	return value

@@ -5,9 +5,9 @@ package fix
 
 import (
 	"context"
-	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
@@ -49,13 +49,10 @@ func (p Plan) Diff(edits []audit.Edit) (string, error) {
 func (p Plan) Apply(dir string, wanted Filter) error { return source.Write(dir, p.Edits(wanted)) }
 
 func fixable(server scan.Server, wanted Filter) []audit.Finding {
-	return slices.DeleteFunc(slices.Clone(server.Current()), func(f audit.Finding) bool { return f.Fix == nil || !wanted(f) })
+	return lists.Filter(server.Current(), func(f audit.Finding) bool { return f.Fix != nil && wanted(f) })
 }
 
 func splicesOf(server scan.Server, findings []audit.Finding) []source.Splice {
-	fingerprints := map[string]bool{}
-	for _, finding := range findings {
-		fingerprints[finding.Fingerprint(server.Report.Name)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(server.Located.Splices), func(s source.Splice) bool { return !fingerprints[s.Fingerprint] })
+	fingerprints := lists.Set(findings, func(f audit.Finding) string { return f.Fingerprint(server.Report.Name) })
+	return lists.Filter(server.Located.Splices, func(s source.Splice) bool { return fingerprints[s.Fingerprint] })
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
@@ -138,10 +139,7 @@ func requestsFor(server scan.Server, wanted Filter) []*request {
 			requests = append(requests, open[item])
 		}
 		gap, _ := wording.GapOf(first)
-		missing := missingText{Pointer: gap.Path}
-		for _, i := range group[1:] {
-			missing.AlsoFor = append(missing.AlsoFor, findings[i].Name)
-		}
+		missing := missingText{Pointer: gap.Path, AlsoFor: lists.Map(group[1:], func(i int) string { return findings[i].Name })}
 		open[item].groups = append(open[item].groups, group)
 		open[item].Missing[strconv.Itoa(len(open[item].groups))] = missing
 	}

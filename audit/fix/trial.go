@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
@@ -52,11 +53,7 @@ func candidatesOf(server scan.Server, wanted Filter) (candidates []proof.Candida
 		byFingerprint[finding.Fingerprint(server.Report.Name)] = finding
 	}
 	for _, edit := range source.Edits(slices.DeleteFunc(splicesOf(server, findings), func(s source.Splice) bool { return s.Import })) {
-		var candidate proof.Candidate
-		for _, fingerprint := range edit.Fixes {
-			candidate = append(candidate, byFingerprint[fingerprint])
-		}
-		candidates = append(candidates, candidate)
+		candidates = append(candidates, lists.Map(edit.Fixes, func(fingerprint string) audit.Finding { return byFingerprint[fingerprint] }))
 	}
 	return candidates
 }

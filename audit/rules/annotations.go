@@ -137,7 +137,7 @@ func hintFix(tool *item, effect effect) *audit.Fix {
 			hints = append(hints, hint{readOnlyHint, false})
 		}
 		hints = append(hints, hint{destructiveHint, true})
-		if current.Get(readOnlyHint).IsTrue() || current.Get(destructiveHint).IsBool() && !current.Get(destructiveHint).IsTrue() {
+		if current.Get(readOnlyHint).IsTrue() || current.Get(destructiveHint).IsFalse() {
 			fix.Question = "Can this tool delete or overwrite something?" + reversesHint
 		}
 	case effectWrites:

@@ -1,9 +1,6 @@
 package rules
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/tokens"
 )
@@ -16,7 +13,8 @@ var budgetRules = []Rule{
 		Summary: "One tool costs more than 2,000 tokens.",
 		Reason:  "Most clients put every tool into every request, whether or not it is called. `gate.max-tokens` limits the server as a whole.",
 		Source:  "Our own measure: one of the 1,256 tools of 86 public servers is larger.",
-		Before:  `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` + stations(700) + `]}}}}]}`,
+		Before: `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","enum":[` +
+			numberedList(`"S%d"`, 0, 700) + `]}}}}]}`,
 		After: `{"tools":[{"name":"get_weather","inputSchema":{"type":"object","properties":{"station":{"type":"string","description":"A station's code,` +
 			` from list_stations."}}}}]}`,
 		check: eachTool(func(tool *item) {
@@ -29,12 +27,4 @@ var budgetRules = []Rule{
 			}
 		}),
 	},
-}
-
-func stations(count int) string {
-	codes := make([]string, count)
-	for i := range codes {
-		codes[i] = fmt.Sprintf(`"S%d"`, i)
-	}
-	return strings.Join(codes, ",")
 }

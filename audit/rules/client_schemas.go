@@ -127,7 +127,7 @@ func missingProperties(tool *item) {
 
 func arraysWithoutItems(tool *item, n *schematree.Node) {
 	items := n.Get("items")
-	if !n.HasType("array") || items != nil && string(items.Raw()) != "false" || n.Parent == nil {
+	if !n.HasType("array") || items != nil && !items.IsFalse() || n.Parent == nil {
 		return
 	}
 	advice := "Say what it holds, or write `\"items\": {}` for anything."

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -137,10 +139,7 @@ func optionalFields(tool *item, n *schematree.Node) {
 	if !describesObject(n) {
 		return
 	}
-	required := map[string]bool{}
-	for _, name := range n.Get("required").Items() {
-		required[name.Text()] = true
-	}
+	required := lists.Set(n.Get("required").Items(), (*jsontree.Value).Text)
 	var optional []string
 	for _, property := range schematree.Distinct(n.Get("properties")) {
 		if !required[property.Key] {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -15,10 +16,7 @@ import (
 // only under their profiles.
 func withLimits(rules []Rule) []Rule {
 	for i, rule := range rules {
-		var profiles []string
-		for _, limit := range limitsOf(rule.ID) {
-			profiles = append(profiles, "`"+string(limit.profile)+"`")
-		}
+		profiles := lists.Map(limitsOf(rule.ID), func(l clientLimit) string { return "`" + string(l.profile) + "`" })
 		rules[i].Reason += " Checked under the " + text.List(slices.Compact(profiles), "or") + " profile."
 		rules[i].Category, rules[i].Source = audit.CategoryClients, limitsOf(rule.ID).sources()
 		rules[i].check = func(s *server) {
@@ -31,13 +29,7 @@ func withLimits(rules []Rule) []Rule {
 }
 
 // manyTools is a catalog of n tools.
-func manyTools(n int) string {
-	tools := make([]string, n)
-	for i := range tools {
-		tools[i] = fmt.Sprintf(`{"name":"tool_%d"}`, i+1)
-	}
-	return `{"tools":[` + strings.Join(tools, ",") + `]}`
-}
+func manyTools(n int) string { return `{"tools":[` + numberedList(`{"name":"tool_%d"}`, 1, n) + `]}` }
 
 var clientRules = withLimits([]Rule{
 	{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -135,20 +136,13 @@ func unfitChoice(tool *item, n *schematree.Node) {
 		placeOf(tool, n), quoteJSON(choices[0]), keyword, quoteJSON(n.Get("type")), advice)})
 }
 
-func mistypedChoices(n *schematree.Node) (mistyped []*jsontree.Value) {
+func mistypedChoices(n *schematree.Node) []*jsontree.Value {
 	_, choices := n.Choices()
-	for _, choice := range choices {
-		if (choice.IsSet() || len(choices) == 1) && !n.AdmitsTypeOf(choice) {
-			mistyped = append(mistyped, choice)
-		}
-	}
-	return mistyped
+	return lists.Filter(choices, func(choice *jsontree.Value) bool {
+		return (choice.IsSet() || len(choices) == 1) && !n.AdmitsTypeOf(choice)
+	})
 }
 
 func canonicalForms(values []*jsontree.Value) []string {
-	forms := make([]string, len(values))
-	for i, value := range values {
-		forms[i] = value.Canonical()
-	}
-	return forms
+	return lists.Map(values, func(v *jsontree.Value) string { return v.Canonical() })
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -41,8 +40,6 @@ var contradictionRules = citing(toolsPage, []Rule{
 	},
 })
 
-func isFalse(value *jsontree.Value) bool { return value.IsBool() && !value.IsTrue() }
-
 func falselyReadOnly(tool *item) {
 	hints := tool.value.Get("annotations")
 	// The classic rules speak for a destructive name, and for a conflict of two hints.
@@ -69,7 +66,7 @@ func falselyReadOnly(tool *item) {
 
 func falselyAdditive(tool *item) {
 	hints := tool.value.Get("annotations")
-	if !isFalse(hints.Get(destructiveHint)) || hints.Get(readOnlyHint).IsTrue() || tool.action.effect == effectDestroys {
+	if !hints.Get(destructiveHint).IsFalse() || hints.Get(readOnlyHint).IsTrue() || tool.action.effect == effectDestroys {
 		return
 	}
 	if stated := statedDestruction(tool); stated != nil {
@@ -81,7 +78,7 @@ func falselyAdditive(tool *item) {
 }
 
 func falselyClosed(tool *item) {
-	if !isFalse(tool.value.Get("annotations", openWorldHint)) {
+	if !tool.value.Get("annotations", openWorldHint).IsFalse() {
 		return
 	}
 	phrase := statedReach(tool)

@@ -178,10 +178,7 @@ func draftRole(d deed, words []string, schema *jsontree.Value) string {
 // draftList words an array of objects by what each must have.
 func draftList(d deed, words []string, schema *jsontree.Value) string {
 	const mostFields = 5
-	var fields []string
-	for _, name := range schema.Get("items", "required").Items() {
-		fields = append(fields, name.Text())
-	}
+	fields := schema.Get("items", "required").Texts()
 	if !isPlural(words[len(words)-1]) || len(fields) < 2 || len(fields) > mostFields {
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -93,9 +94,5 @@ func (r Rule) run(s *server) []audit.Finding {
 
 // occurrencesOf gives the occurrences of a defect that is about each of some things in one place.
 func occurrencesOf(things ...string) []audit.Occurrence {
-	occurrences := make([]audit.Occurrence, len(things))
-	for i, thing := range things {
-		occurrences[i].Digest = text.Digest(thing)
-	}
-	return occurrences
+	return lists.Map(things, func(thing string) audit.Occurrence { return audit.Occurrence{Digest: text.Digest(thing)} })
 }

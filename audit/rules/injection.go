@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -23,10 +24,7 @@ func poisonedTexts(rule string) check {
 
 // scanTexts judges every text that a model reads, and gives the defects by rule.
 func scanTexts(s *server) map[string][]defect {
-	var tools []string
-	for _, tool := range s.items[audit.KindTool] {
-		tools = append(tools, tool.name)
-	}
+	tools := lists.Map(s.items[audit.KindTool], func(tool *item) string { return tool.name })
 	scanner := poison.NewScanner(s.ServerInfo().Get("name").Text(), tools)
 	results := &scanResults{defects: map[string][]defect{}, copies: map[string][]defect{}}
 

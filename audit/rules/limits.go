@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -140,15 +141,7 @@ func (s *server) limitsOf(rule string) limitSet {
 	return limitsOf(rule).where(func(l clientLimit) bool { return slices.Contains(s.clients, l.profile) })
 }
 
-func (set limitSet) where(keep func(clientLimit) bool) limitSet {
-	var kept limitSet
-	for _, limit := range set {
-		if keep(limit) {
-			kept = append(kept, limit)
-		}
-	}
-	return kept
-}
+func (set limitSet) where(keep func(clientLimit) bool) limitSet { return lists.Filter(set, keep) }
 
 // naming gives the limits that have the word.
 func (set limitSet) naming(word string) limitSet {
@@ -157,22 +150,12 @@ func (set limitSet) naming(word string) limitSet {
 
 // consequence says which clients break and how, as a clause.
 func (set limitSet) consequence() string {
-	var clauses []string
-	for _, limit := range set {
-		clauses = append(clauses, limit.product+" "+limit.effect)
-	}
-	return text.List(clauses, "and")
+	return text.List(lists.Map(set, func(l clientLimit) string { return l.product + " " + l.effect }), "and")
 }
 
 // sources cites the limits, for a rule's manual entry.
 func (set limitSet) sources() string {
-	var cited []string
-	for _, limit := range set {
-		if !slices.Contains(cited, limit.source) {
-			cited = append(cited, limit.source)
-		}
-	}
-	return strings.Join(cited, "; ")
+	return strings.Join(lists.Distinct(lists.Map(set, func(l clientLimit) string { return l.source })), "; ")
 }
 
 // refusesName reports whether a name is longer than the limit, or has more than ASCII letters,

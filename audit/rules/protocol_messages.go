@@ -5,13 +5,14 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 )
 
-// messageRules are about the form of what a server sends, and what it sends unasked.
 var cutMark = lazy.Regexp(protocol.CutMark + `\w+`)
 
+// messageRules are about the form of what a server sends, and what it sends unasked.
 var messageRules = []Rule{
 	{
 		ID: "protocol/message-malformed", Category: audit.CategoryProtocol, Severity: audit.Error,
@@ -66,7 +67,7 @@ var messageRules = []Rule{
 		After:   exchangeExample("tools/list", "a schema for a tree that refers to itself with $ref"),
 		check: func(s *server) {
 			for _, l := range s.violations(protocol.TooDeep) {
-				it := s.itemNamed(l.Subject)
+				it := lists.Find(s.all, func(it *item) bool { return it.name == l.Subject })
 				subject, unread := "An item", []string{l.Subject}
 				if it != nil {
 					subject, unread = it.subject(), cutMark().FindAllString(string(it.value.Raw()), -1)
@@ -138,14 +139,4 @@ var messageRules = []Rule{
 				sdkDefaults: []sdkDefault{{who: "the official Go SDK"}}},
 		),
 	},
-}
-
-// itemNamed gives the first item of any kind with this name, or nil.
-func (s *server) itemNamed(name string) *item {
-	for _, it := range s.all {
-		if it.name == name {
-			return it
-		}
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -55,18 +56,13 @@ func withError(code int) protocol.Answer {
 // reportViolations makes a check that gives one finding for each kind of violation and each answer, whatever
 // the number of its subjects.
 func reportViolations(messages ...violationMessage) check {
+	answerOf := func(v protocol.Violation) protocol.Answer { return v.Answer }
 	return func(s *server) {
 		for _, c := range messages {
-			var answers []protocol.Answer
-			subjects := map[protocol.Answer][]string{}
-			for _, l := range s.violations(c.kind) {
-				if subjects[l.Answer] == nil {
-					answers = append(answers, l.Answer)
-				}
-				subjects[l.Answer] = append(subjects[l.Answer], text.Quote(l.Subject))
-			}
-			for _, answer := range answers {
-				s.report(c.defect(s, subjects[answer], answer))
+			violations := s.violations(c.kind)
+			byAnswer := lists.Group(violations, answerOf)
+			for _, answer := range lists.Distinct(lists.Map(violations, answerOf)) {
+				s.report(c.defect(s, lists.Map(byAnswer[answer], func(v protocol.Violation) string { return text.Quote(v.Subject) }), answer))
 			}
 		}
 	}
@@ -108,7 +104,7 @@ func answered(answer protocol.Answer) string {
 }
 
 func (s *server) violations(kind protocol.Kind) []protocol.Violation {
-	return slices.DeleteFunc(slices.Clone(s.Observed().Violations), func(l protocol.Violation) bool { return l.Kind != kind })
+	return lists.Filter(s.Observed().Violations, func(v protocol.Violation) bool { return v.Kind == kind })
 }
 
 // sentHandshake reports whether what is absent from the handshake's result is the server's omission.

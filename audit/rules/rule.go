@@ -5,11 +5,13 @@ package rules
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -75,16 +77,10 @@ func Find(id string) (Rule, error) {
 	if rule, known := byID()[id]; known {
 		return rule, nil
 	}
-	var ids []string
-	for _, rule := range All() {
-		ids = append(ids, rule.ID)
-	}
+	ids := lists.Map(All(), func(rule Rule) string { return rule.ID })
 	advice := "`mcp-referee rules` lists them."
-	nearest := text.Nearest(id, ids)
-	if i := slices.IndexFunc(ids, func(whole string) bool { return strings.HasSuffix(whole, "/"+id) }); i >= 0 {
-		nearest = ids[i]
-	}
-	if nearest != "" {
+	whole := lists.Find(ids, func(whole string) bool { return strings.HasSuffix(whole, "/"+id) })
+	if nearest := cmp.Or(whole, text.Nearest(id, ids)); nearest != "" {
 		advice = "Did you mean `" + nearest + "`?"
 	}
 	return Rule{}, errors.New("There is no rule " + text.Quote(id) + ". " + advice)
@@ -133,4 +129,13 @@ func exampleTool(schema string) string {
 // exampleParameters is a catalog of one tool with the given members of `properties`.
 func exampleParameters(properties string) string {
 	return exampleTool(`{"type":"object","properties":{` + properties + `}}`)
+}
+
+// numberedList is a long list for an example, whose elements have a number in place of `%d`.
+func numberedList(format string, first, count int) string {
+	elements := make([]string, count)
+	for i := range elements {
+		elements[i] = fmt.Sprintf(format, first+i)
+	}
+	return strings.Join(elements, ",")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -39,11 +40,8 @@ func compare(policy audit.Policy, pairs []pair) (servers []Server) {
 	return servers
 }
 
-func pairsOf(servers []Server) (pairs []pair) {
-	for _, server := range servers {
-		pairs = append(pairs, server.pair)
-	}
-	return pairs
+func pairsOf(servers []Server) []pair {
+	return lists.Map(servers, func(s Server) pair { return s.pair })
 }
 
 // audited gives the catalog of a snapshot that has a whole one. The snapshot may be nil.

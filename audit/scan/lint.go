@@ -23,27 +23,20 @@ func (s Scanner) lint(name string, catalog *audit.MaskedCatalog, failure *audit.
 	}
 	snapshot := &audit.Snapshot{Name: name, Catalog: catalog, Failure: failure}
 	if catalog != nil {
-		counted := parallel.Ahead(func() tokenCount { return countTokens(catalog) })
-		snapshot.Findings = rules.Lint(catalog, s.Policy.Clients)
-		snapshot.Classic = rules.ClassicScore(snapshot.Findings)
-		snapshot.Tokens, snapshot.ToolTokens = counted().total, counted().tools
+		findings := parallel.Ahead(func() []audit.Finding { return rules.Lint(catalog, s.Policy.Clients) })
+		countTokens(snapshot)
+		snapshot.Findings, snapshot.Classic = findings(), rules.ClassicScore(findings())
 	}
 	return snapshot
 }
 
-// tokenCount is the cost of the instructions and all tools together, and that of each tool.
-type tokenCount struct {
-	total int
-	tools []audit.ToolTokens
-}
-
-func countTokens(catalog *audit.MaskedCatalog) tokenCount {
+// countTokens sets the cost of each tool, and that of all together with the instructions.
+func countTokens(snapshot *audit.Snapshot) {
 	const longestName = 256
 	counter := tokens.Counter{}
-	count := tokenCount{total: counter.Count(catalog.Instructions().Text())}
-	for _, tool := range catalog.Items(audit.KindTool) {
+	snapshot.Tokens = counter.Count(snapshot.Catalog.Instructions().Text())
+	for _, tool := range snapshot.Catalog.Items(audit.KindTool) {
 		cost := audit.ToolTokens{Name: text.Shorten(tool.Name, longestName), Tokens: counter.Count(tokens.ToolText(tool.Value))}
-		count.total, count.tools = count.total+cost.Tokens, append(count.tools, cost)
+		snapshot.Tokens, snapshot.ToolTokens = snapshot.Tokens+cost.Tokens, append(snapshot.ToolTokens, cost)
 	}
-	return count
 }

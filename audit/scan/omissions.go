@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -71,10 +72,8 @@ func (t *Trees) serversAddedBeside(audited []recipe.Server) ([]recipe.Server, er
 		return nil, nil
 	}
 	before, err := recipe.Find(t.Base, nil)
-	added := notAmong(before, detected)
-	return slices.DeleteFunc(left, func(server recipe.Server) bool {
-		return !slices.ContainsFunc(added, func(other recipe.Server) bool { return other.Name == server.Name })
-	}), err
+	added := lists.Set(notAmong(before, detected), serverName)
+	return lists.Filter(left, func(server recipe.Server) bool { return added[server.Name] }), err
 }
 
 // notAmong gives the servers without a counterpart. The folder goes before the name, which a copy may take from its original.

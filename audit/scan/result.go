@@ -7,6 +7,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/internal/files"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 )
@@ -48,11 +49,7 @@ func (s Scanner) newResult(pairs []pair, root string) *Result {
 }
 
 func reportsOf(servers []Server) []audit.Server {
-	reports := make([]audit.Server, len(servers))
-	for i, server := range servers {
-		reports[i] = server.Report
-	}
-	return reports
+	return lists.Map(servers, func(s Server) audit.Server { return s.Report })
 }
 
 // WithServer gives the result with another value for its nth server. The verdict stays.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -108,11 +109,8 @@ func (c *checkoutScan) fitToOldBranch(ctx context.Context, pairs []pair, own con
 	return append(kept, instead...), notices, err
 }
 
-func serversOf(pairs []pair) (servers []recipe.Server) {
-	for _, p := range pairs {
-		servers = append(servers, p.found)
-	}
-	return servers
+func serversOf(pairs []pair) []recipe.Server {
+	return lists.Map(pairs, func(p pair) recipe.Server { return p.found })
 }
 
 // uncovered gives the servers that have no pair. One that is among absent gets its name, which the policy knows.
@@ -172,14 +170,9 @@ func (c *checkoutScan) markMended(ctx context.Context, pairs []pair) error {
 }
 
 // breachesOf gives fingerprints. The snapshot may be nil.
-func breachesOf(snapshot *audit.Snapshot) (breaches []string) {
+func breachesOf(snapshot *audit.Snapshot) []string {
 	if snapshot == nil {
 		return nil
 	}
-	for _, finding := range snapshot.Findings {
-		if finding.IsBreach() {
-			breaches = append(breaches, finding.Fingerprint(""))
-		}
-	}
-	return breaches
+	return lists.Map(lists.Filter(snapshot.Findings, audit.Finding.IsBreach), func(f audit.Finding) string { return f.Fingerprint("") })
 }

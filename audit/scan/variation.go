@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/vary"
 )
@@ -58,13 +59,8 @@ func (l *lister) doubts(catalog *audit.MaskedCatalog) []vary.Doubt {
 // settled is the mark that a kept catalog's build was listed again, and that these differences
 // remained. Those that time alone could make are in its key, since the build may have had a date.
 func (l *lister) settled(doubts []vary.Doubt) cache.Entry {
-	var digests []string
-	for _, doubt := range doubts {
-		if doubt.Timely {
-			digests = append(digests, doubt.Digest)
-		}
-	}
-	return l.cached.Related("settled", digests...)
+	timely := lists.Filter(doubts, func(doubt vary.Doubt) bool { return doubt.Timely })
+	return l.cached.Related("settled", lists.Map(timely, func(doubt vary.Doubt) string { return doubt.Digest })...)
 }
 
 // recheck builds a tree whose catalog was cached, if that is needed to tell a change from variation.

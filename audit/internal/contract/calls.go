@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -175,14 +176,8 @@ func (h callCheck) statelessResults() []*jsontree.Value {
 	if !h.Stateless {
 		return nil
 	}
-	var results []*jsontree.Value
-	for _, answer := range h.Complete {
-		results = append(results, answer.Result)
-	}
-	for _, answer := range h.Flawed {
-		results = append(results, answer.Result)
-	}
-	return slices.DeleteFunc(results, func(result *jsontree.Value) bool { return result == nil })
+	answers := slices.Concat(h.Complete, lists.Map(h.Flawed, func(f FlawedAnswer) Answer { return f.Answer }))
+	return lists.Filter(lists.Map(answers, func(a Answer) *jsontree.Value { return a.Result }), func(result *jsontree.Value) bool { return result != nil })
 }
 
 func (h callCheck) wrongResultType() []audit.Finding {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -60,9 +61,8 @@ type serverCheck struct {
 
 // Enforce gives a verdict for each of a repository's servers.
 func Enforce(policy audit.Policy, servers []Server) []Verdict {
-	verdicts := make([]Verdict, len(servers))
 	if len(policy.Contracts)+len(policy.Calls) == 0 {
-		return verdicts
+		return make([]Verdict, len(servers))
 	}
 	checks := make([]*serverCheck, len(servers))
 	for i, server := range servers {
@@ -75,10 +75,7 @@ func Enforce(policy audit.Policy, servers []Server) []Verdict {
 	for _, call := range policy.Calls {
 		callClause(call).check(checks)
 	}
-	for i, p := range checks {
-		verdicts[i] = p.Verdict
-	}
-	return verdicts
+	return lists.Map(checks, func(p *serverCheck) Verdict { return p.Verdict })
 }
 
 // report adds breaches, each identity once.

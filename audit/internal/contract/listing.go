@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -21,18 +22,9 @@ type terms struct {
 func (w *terms) add(contract audit.Contract) {
 	w.explicit, w.closed = w.explicit || contract.ExplicitAnnotations, w.closed || contract.ClosedSchema
 	for _, key := range slices.Sorted(maps.Keys(contract.Annotations)) {
-		w.hints = appendNew(w.hints, hint{key, contract.Annotations[key]})
+		w.hints = append(w.hints, hint{key, contract.Annotations[key]})
 	}
-	for _, name := range contract.Requires {
-		w.required = appendNew(w.required, name)
-	}
-}
-
-func appendNew[T comparable](list []T, value T) []T {
-	if slices.Contains(list, value) {
-		return list
-	}
-	return append(list, value)
+	w.hints, w.required = lists.Distinct(w.hints), lists.Distinct(slices.Concat(w.required, contract.Requires))
 }
 
 func (w *terms) breaches(t *tool) []audit.Finding {
@@ -62,11 +54,7 @@ func contractClause(contract audit.Contract) clause {
 		if names := namesOf(tools); len(names) > 1 || names[0] != contract.Tools {
 			counted.subject += " (" + text.Count(len(names), "tool") + ")"
 		}
-		var breaches []audit.Finding
-		for _, t := range tools {
-			breaches = append(breaches, wanted.breaches(t)...)
-		}
-		return counted.outcomeOf(p, breaches...)
+		return counted.outcomeOf(p, slices.Concat(lists.Map(tools, wanted.breaches)...)...)
 	}
 	return c
 }
@@ -79,9 +67,7 @@ func (w *terms) phrases() []string {
 	if w.closed {
 		phrases = append(phrases, "closed schema")
 	}
-	for _, h := range w.hints {
-		phrases = append(phrases, h.String())
-	}
+	phrases = append(phrases, lists.Map(w.hints, hint.String)...)
 	if len(w.required) > 0 {
 		phrases = append(phrases, "requires "+quoteAll(w.required))
 	}

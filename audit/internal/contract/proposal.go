@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // Proposal is a contract for one destructive tool, in two parts.
@@ -26,11 +27,7 @@ func Propose(catalog *audit.MaskedCatalog, suspects map[string]bool) []Proposal 
 		}
 	}
 	slices.Sort(names)
-	var proposals []Proposal
-	for _, name := range slices.Compact(names) {
-		proposals = append(proposals, propose(versions[name]))
-	}
-	return proposals
+	return lists.Map(slices.Compact(names), func(name string) Proposal { return propose(versions[name]) })
 }
 
 func propose(versions []*tool) Proposal {
@@ -49,7 +46,7 @@ func propose(versions []*tool) Proposal {
 	required := versions[0].value.Get("inputSchema", "required").Items()
 	for _, name := range required[:min(len(required), mostFields)] {
 		if name.HasText() && partFor(terms{required: []string{name.Text()}}) == &p.Kept {
-			p.Kept.Requires = appendNew(p.Kept.Requires, name.Text())
+			p.Kept.Requires = lists.Distinct(append(p.Kept.Requires, name.Text()))
 		}
 	}
 	return p

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -34,14 +35,11 @@ func toolsOf(catalog *audit.MaskedCatalog) []*tool {
 }
 
 func matching(tools []*tool, pattern string) []*tool {
-	return slices.DeleteFunc(slices.Clone(tools), func(t *tool) bool { return !text.Matches(pattern, t.name) })
+	return lists.Filter(tools, func(t *tool) bool { return text.Matches(pattern, t.name) })
 }
 
 func namesOf(tools []*tool) []string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.name
-	}
+	names := lists.Map(tools, func(t *tool) string { return t.name })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

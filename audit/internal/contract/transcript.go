@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -69,10 +70,7 @@ func Callable(calls []audit.Call, catalog *audit.MaskedCatalog) []audit.Call {
 // Flaws leaves out each argument that the listed tool requires in turn, and then adds an unknown one.
 func Flaws(call audit.Call, listed *jsontree.Value) []Flaw {
 	input, given := newTool(listed).input, jsontree.Lenient(call.Arguments).Members()
-	members := make([]string, len(given))
-	for i, member := range given {
-		members[i] = string(jsontree.String(member.Key)) + ":" + string(member.Value.Raw())
-	}
+	members := lists.Map(given, func(m jsontree.Member) string { return string(jsontree.String(m.Key)) + ":" + string(m.Value.Raw()) })
 	object := func(parts ...[]string) json.RawMessage {
 		return json.RawMessage("{" + strings.Join(slices.Concat(parts...), ",") + "}")
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -81,10 +82,7 @@ func firstCause(failed *jsonschema.ValidationError) schemaFailure {
 	if len(failed.Causes) == 0 {
 		return schemaFailure{jsontree.Pointer(failed.InstanceLocation...), failed.ErrorKind.LocalizedString(english)}
 	}
-	causes := make([]schemaFailure, len(failed.Causes))
-	for i, cause := range failed.Causes {
-		causes[i] = firstCause(cause)
-	}
+	causes := lists.Map(failed.Causes, firstCause)
 	return slices.MinFunc(causes, func(a, b schemaFailure) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.what, b.what)) })
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
 
@@ -20,9 +21,7 @@ func difference(a, b *jsontree.Value) (pointer string, differs bool) {
 	var keys []string
 	switch {
 	case a.IsObject() && b.IsObject():
-		for _, member := range slices.Concat(a.Members(), b.Members()) {
-			keys = append(keys, member.Key)
-		}
+		keys = lists.Map(slices.Concat(a.Members(), b.Members()), func(m jsontree.Member) string { return m.Key })
 		slices.Sort(keys)
 		keys = slices.Compact(keys)
 	case a.IsArray() && b.IsArray():

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // ParseAll reads JSON values that follow one another. Together they must keep within MaxValues.
@@ -23,19 +25,13 @@ func ParseAll(data []byte) ([]*Value, error) {
 
 // Object makes an object of parsed values, which keep their offsets. Its own offset is the given one.
 func Object(offset int, members ...Member) *Value {
-	parts := make([][]byte, len(members))
-	for i, member := range members {
-		parts[i] = append(append(String(member.Key), ':'), member.Value.raw...)
-	}
+	parts := lists.Map(members, func(m Member) []byte { return append(append(String(m.Key), ':'), m.Value.raw...) })
 	return &Value{raw: enclose('{', parts, '}'), offset: offset, members: members}
 }
 
 // Array is Object for an array.
 func Array(offset int, items ...*Value) *Value {
-	parts := make([][]byte, len(items))
-	for i, item := range items {
-		parts[i] = item.raw
-	}
+	parts := lists.Map(items, func(item *Value) []byte { return item.raw })
 	return &Value{raw: enclose('[', parts, ']'), offset: offset, items: items}
 }
 

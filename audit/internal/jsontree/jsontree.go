@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 const (
@@ -173,8 +175,11 @@ func (v *Value) IsString() bool { return v.startsWith('"') }
 // IsTrue reports whether v is the boolean true.
 func (v *Value) IsTrue() bool { return v.startsWith('t') }
 
+// IsFalse reports whether v is the boolean false.
+func (v *Value) IsFalse() bool { return v.startsWith('f') }
+
 // IsBool reports whether v is true or false.
-func (v *Value) IsBool() bool { return v.startsWith('t') || v.startsWith('f') }
+func (v *Value) IsBool() bool { return v.IsTrue() || v.IsFalse() }
 
 // IsSet reports whether v is present and not null.
 func (v *Value) IsSet() bool { return v != nil && !v.startsWith('n') }
@@ -221,6 +226,9 @@ func (v *Value) Items() []*Value {
 	}
 	return v.items
 }
+
+// Texts gives the Text of each of an array's elements.
+func (v *Value) Texts() []string { return lists.Map(v.Items(), (*Value).Text) }
 
 // Get follows keys through nested objects. Of duplicate keys the last counts, as it does in
 // JavaScript, Python and Go clients.

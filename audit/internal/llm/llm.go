@@ -176,7 +176,8 @@ type request struct {
 	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
 }
 
-func (c *Client) newRequest(ctx context.Context, question Question) (*http.Request, error) {
+// exchange puts the question in the dialect of the likeliest endpoint, and gives the status, header and body of the response.
+func (c *Client) exchange(ctx context.Context, question Question) (int, http.Header, []byte, error) {
 	endpoint, header := c.endpoints[0], http.Header{"Content-Type": {"application/json"}}
 	body := request{Model: c.Model, Messages: []message{{"user", question.User}}, MaxTokens: question.MaxTokens}
 	keyHeader, key := "Authorization", "Bearer "+c.Key
@@ -192,15 +193,19 @@ func (c *Client) newRequest(ctx context.Context, question Question) (*http.Reque
 	if c.Key != "" {
 		header.Set(keyHeader, key)
 	}
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return nil, err
-	}
+	encoded, _ := json.Marshal(body) // It is plain data.
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), bytes.NewReader(encoded))
-	if err == nil {
-		post.Header = header
+	if err != nil {
+		return 0, nil, nil, err
 	}
-	return post, err
+	post.Header = header
+	response, err := c.HTTP.Do(post)
+	if err != nil {
+		return 0, nil, nil, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	return response.StatusCode, response.Header, content, err
 }
 
 func (c *Client) post(ctx context.Context, question Question) (answer, error) {
@@ -219,18 +224,4 @@ func (c *Client) post(ctx context.Context, question Question) (answer, error) {
 		return answer{}, &refusal{status, time.Duration(seconds) * time.Second, status/100 == 4 && bytes.Contains(body, []byte("max_completion_tokens"))}
 	}
 	return readReply(body)
-}
-
-func (c *Client) exchange(ctx context.Context, question Question) (status int, header http.Header, body []byte, err error) {
-	post, err := c.newRequest(ctx, question)
-	if err != nil {
-		return 0, nil, nil, err
-	}
-	response, err := c.HTTP.Do(post)
-	if err != nil {
-		return 0, nil, nil, err
-	}
-	defer response.Body.Close()
-	body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	return response.StatusCode, response.Header, body, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -44,11 +45,7 @@ func (c Collector) Call(ctx context.Context, catalog *audit.MaskedCatalog, calls
 	if len(k.eras) == 0 || len(catalog.Eras()) > 1 {
 		k.eras = append(k.eras, legacyEra)
 	}
-	var transcripts []contract.Transcript
-	for _, call := range calls {
-		transcripts = append(transcripts, k.perform(ctx, call))
-	}
-	return transcripts
+	return lists.Map(calls, func(call audit.Call) contract.Transcript { return k.perform(ctx, call) })
 }
 
 // caller makes the calls of one server.

@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -137,16 +139,10 @@ func NothingListed(catalog *audit.Catalog) *audit.Failure {
 // legacy catalog beside it so that both versions of an item are linted.
 func mergeEras(modern, legacy *audit.Catalog) *audit.Catalog {
 	for _, kind := range audit.ListKinds() {
-		name := func(raw []byte) string { return jsontree.Lenient(raw).Get(kind.NameKey()).Text() }
-		listed := map[string]bool{}
-		for _, raw := range *modern.List(kind) {
-			listed[name(raw)] = true
-		}
-		for _, raw := range *legacy.List(kind) {
-			if !listed[name(raw)] {
-				*modern.List(kind) = append(*modern.List(kind), raw)
-			}
-		}
+		name := func(raw json.RawMessage) string { return jsontree.Lenient(raw).Get(kind.NameKey()).Text() }
+		list := modern.List(kind)
+		listed := lists.Set(*list, name)
+		*list = append(*list, lists.Filter(*legacy.List(kind), func(raw json.RawMessage) bool { return !listed[name(raw)] })...)
 	}
 	observed := modern.Observations
 	observed.Protocols = slices.Compact(append(observed.Protocols, legacy.Observations.Protocols...))

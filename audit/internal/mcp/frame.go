@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -47,12 +48,7 @@ func parseFrame(data []byte) (frame, error) {
 }
 
 // reply gives the frame's first reply, or nil.
-func (f frame) reply() *jsontree.Value {
-	if i := slices.IndexFunc(f.messages, isReply); i >= 0 {
-		return f.messages[i]
-	}
-	return nil
-}
+func (f frame) reply() *jsontree.Value { return lists.Find(f.messages, isReply) }
 
 func isMessage(value *jsontree.Value) bool {
 	return value.Get("jsonrpc").Text() == "2.0" &&

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -88,16 +90,12 @@ func legacyEra(ctx context.Context, s *session) (*audit.Catalog, error) { return
 
 // statelessVersions picks the versions that do not open with initialize, ours first.
 func statelessVersions(list *jsontree.Value) []string {
-	var versions []string
-	for _, item := range list.Items() {
-		if item.Text() == revision.Modern {
-			return []string{revision.Modern}
-		}
-		if item.HasText() && !revision.Before(item.Text(), revision.Modern) {
-			versions = append(versions, item.Text())
-		}
+	if slices.Contains(list.Texts(), revision.Modern) {
+		return []string{revision.Modern}
 	}
-	return versions
+	return lists.Filter(list.Texts(), func(version string) bool {
+		return strings.TrimSpace(version) != "" && !revision.Before(version, revision.Modern)
+	})
 }
 
 // isDiscovery tells a stateless server from one that answers any method with some result, and
@@ -186,14 +184,9 @@ func (s *session) initialize(ctx context.Context, unanswered ...int) (*audit.Cat
 	return handshakeCatalog(answer.result), s.notify(ctx, outgoing{Method: "notifications/initialized"})
 }
 
+// newestLegacy is empty if the list has no version that opens with initialize.
 func newestLegacy(list *jsontree.Value) string {
-	versions := []string{""}
-	for _, item := range list.Items() {
-		if revision.Before(item.Text(), revision.Modern) {
-			versions = append(versions, item.Text())
-		}
-	}
-	return slices.Max(versions)
+	return slices.Max(append(lists.Filter(list.Texts(), func(version string) bool { return revision.Before(version, revision.Modern) }), ""))
 }
 
 // refusal is an answer that ends the handshake, as opposed to no answer.

@@ -115,7 +115,7 @@ func (w *httpConn) open(ctx context.Context) error {
 	if w.websocket {
 		return w.openSocket(ctx)
 	}
-	w.httpTransport = &streamable{httpConn: w, eventIDs: map[string]bool{}}
+	w.httpTransport = &streamable{httpConn: w, eventIDs: map[string]bool{}, extraSessions: map[string]bool{}}
 	return nil
 }
 

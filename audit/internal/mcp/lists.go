@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -53,11 +54,8 @@ type page struct {
 }
 
 func pageOf(kind audit.Kind, cursor json.RawMessage, answer reply) page {
-	p := page{kind: kind, cursor: cursor}
-	for _, item := range answer.result.Get(kind.ListKey()).Items() {
-		p.names = append(p.names, item.Get(kind.NameKey()).Text())
-	}
-	return p
+	name := func(item *jsontree.Value) string { return item.Get(kind.NameKey()).Text() }
+	return page{kind, cursor, lists.Map(answer.result.Get(kind.ListKey()).Items(), name)}
 }
 
 // listAll fills in the catalog's lists. On an error it also gives the method that met it.

@@ -57,10 +57,7 @@ func (p *prober) probeChallenge(ctx context.Context, challenge map[string]string
 	if len(scopes) == 0 {
 		p.record(protocol.NoScope, "")
 	}
-	for _, scope := range metadata.Get("scopes_supported").Items() {
-		scopes = append(scopes, scope.Text())
-	}
-	if slices.Contains(scopes, "offline_access") {
+	if slices.Contains(append(scopes, metadata.Get("scopes_supported").Texts()...), "offline_access") {
 		p.record(protocol.OfflineAccess, "")
 	}
 }

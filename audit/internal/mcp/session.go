@@ -48,7 +48,7 @@ type session struct {
 
 func newSession(transport Transport, log *text.Tail) *session {
 	s := &session{transport: transport, log: log, violationLog: &violationLog{}, pending: map[int]string{}, stale: map[audit.Kind]bool{},
-		pages: map[audit.Kind][]page{}}
+		pages: map[audit.Kind][]page{}, traffic: traffic{requests: map[string]bool{}, notifications: map[string]bool{}, ids: map[string]bool{}}}
 	if w, ok := transport.(*httpConn); ok {
 		s.httpConn, s.violationLog = w, w.violationLog
 	}

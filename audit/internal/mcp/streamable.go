@@ -41,7 +41,7 @@ type streamable struct {
 	session, version string
 	eventIDs         map[string]bool
 	// extraSessions are sessions that the server opened for other requests. They are only ever ended.
-	extraSessions stringSet
+	extraSessions map[string]bool
 }
 
 func (s *streamable) kind() audit.Transport { return audit.TransportStreamable }
@@ -136,7 +136,7 @@ func (s *streamable) noteExtraSession(session string, status int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if session != s.session && len(s.extraSessions) < maxExtraSessions {
-		s.extraSessions.add(session)
+		s.extraSessions[session] = true
 	}
 	if isSuccess(status) {
 		s.recordUnlessProbing(protocol.SessionIssued, "")
@@ -283,7 +283,7 @@ func (s *streamable) openStream(ctx context.Context) int {
 
 func (s *streamable) closeSession(ctx context.Context) {
 	s.mu.Lock()
-	sessions := append([]string{s.session}, s.extraSessions.sorted()...)
+	sessions := append([]string{s.session}, slices.Sorted(maps.Keys(s.extraSessions))...)
 	s.mu.Unlock()
 	for _, session := range slices.Compact(sessions) {
 		s.endSession(ctx, session)

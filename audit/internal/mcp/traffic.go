@@ -19,26 +19,12 @@ const maxDuringProbes = 200
 // traffic is what the server sent of its own accord.
 type traffic struct {
 	// requests and notifications hold the methods of ordinary traffic, and ids those of its requests.
-	requests, notifications, ids stringSet
+	// The limit on a server's output bounds them.
+	requests, notifications, ids map[string]bool
 	batch                        bool
 	// duringProbes holds the messages that came during probes, for the probe that wants them.
 	duringProbes []*jsontree.Value
 }
-
-// stringSet is a set. The limit on a server's output bounds it.
-type stringSet map[string]bool
-
-// add adds a word, and reports whether it was there already.
-func (w *stringSet) add(word string) bool {
-	if *w == nil {
-		*w = stringSet{}
-	}
-	known := (*w)[word]
-	(*w)[word] = true
-	return known
-}
-
-func (w *stringSet) sorted() []string { return slices.Sorted(maps.Keys(*w)) }
 
 func isNotification(method string) bool { return strings.HasPrefix(method, "notifications/") }
 
@@ -51,7 +37,7 @@ func (s *session) recordTraffic(message *jsontree.Value) {
 			s.traffic.duringProbes = append(s.traffic.duringProbes, message)
 		}
 	case id == nil || isNotification(method):
-		s.traffic.notifications.add(method)
+		s.traffic.notifications[method] = true
 		if id != nil {
 			s.recordUnlessProbing(protocol.NotificationWithID, method)
 		}
@@ -59,10 +45,10 @@ func (s *session) recordTraffic(message *jsontree.Value) {
 			s.recordUnlessProbing(protocol.LogSecret, "")
 		}
 	default:
-		s.traffic.requests.add(method)
-		if reused := s.traffic.ids.add(id.Canonical()); reused || !id.IsString() && !isInteger(id) {
+		if s.traffic.ids[id.Canonical()] || !id.IsString() && !isInteger(id) {
 			s.recordUnlessProbing(protocol.RequestID, method)
 		}
+		s.traffic.requests[method], s.traffic.ids[id.Canonical()] = true, true
 		if !s.opened && method != "ping" {
 			s.recordUnlessProbing(protocol.EarlyRequest, method)
 		}
@@ -74,13 +60,13 @@ func (s *session) checkTraffic(version string, capabilities *jsontree.Value) {
 	if s.traffic.batch && version != revision.Streamable {
 		s.record(protocol.NotNegotiated, "a batch")
 	}
-	for _, method := range s.traffic.requests.sorted() {
+	for _, method := range slices.Sorted(maps.Keys(s.traffic.requests)) {
 		s.record(protocol.StatelessRequest, method)
 		if method == "elicitation/create" && version < revision.Titles {
 			s.record(protocol.NotNegotiated, method)
 		}
 	}
-	for _, method := range s.traffic.notifications.sorted() {
+	for _, method := range slices.Sorted(maps.Keys(s.traffic.notifications)) {
 		list, announcesChange := strings.CutSuffix(strings.TrimPrefix(method, "notifications/"), "/list_changed")
 		switch {
 		case method == "notifications/progress":

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // concept is a meaning that words of any language can have, such as "dismiss" or "secret".
@@ -92,11 +94,7 @@ func (n *conceptNames) define(name string) {
 
 // keys hashes the names, so that a feature does not depend on the order of a lexicon's lines.
 func (n *conceptNames) keys(kind string) []hash {
-	var keys []hash
-	for _, name := range *n {
-		keys = append(keys, hashOf(kind+" "+name))
-	}
-	return keys
+	return lists.Map(*n, func(name string) hash { return hashOf(kind + " " + name) })
 }
 
 // set reads "a|b|c". The names are this package's own, so an unknown one is a bug.

@@ -1,6 +1,7 @@
 package poison
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 	"unicode"
@@ -172,12 +173,7 @@ func inOneScript(word string) string {
 }
 
 func translate(s string, table map[rune]rune) string {
-	return strings.Map(func(r rune) rune {
-		if homoglyph, ok := table[r]; ok {
-			return homoglyph
-		}
-		return r
-	}, s)
+	return strings.Map(func(r rune) rune { return cmp.Or(table[r], r) }, s)
 }
 
 // Disguise gives the name that this one passes for, if it has invisible or styled characters, or a

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // hiddenMarkup is markup that a client does not show.
@@ -35,10 +36,7 @@ func unrenderedParts(text string) []part {
 		if !strings.Contains(text, place.cue) {
 			continue
 		}
-		var hidden []string
-		for _, match := range place.pattern().FindAllStringSubmatch(text, -1) {
-			hidden = append(hidden, match[1])
-		}
+		hidden := lists.Map(place.pattern().FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
 		if joined := strings.Join(hidden, " "); joined != "" {
 			parts = append(parts, part{place.how, weightByProse(joined), joined})
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // isTokenByte reports whether c can be part of an identifier, a path or an address.
@@ -49,11 +50,7 @@ type tokenClass struct {
 }
 
 func newTokenClassifier(tools []string) tokenClassifier {
-	s := tokenClassifier{tools: map[string]bool{}, known: map[string]tokenClass{}}
-	for _, tool := range tools {
-		s.tools[strings.ToLower(tool)] = true
-	}
-	return s
+	return tokenClassifier{tools: lists.Set(tools, strings.ToLower), known: map[string]tokenClass{}}
 }
 
 func (s tokenClassifier) classify(token string) tokenClass {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -21,7 +22,7 @@ type Build func([]Candidate) (*audit.Snapshot, error)
 // Run tries the candidates together and, if that fails, looks for those that are to blame. What it
 // gives back was built and listed together, with nothing else.
 func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, build Build) ([]Candidate, audit.Trial, error) {
-	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}, withheld: map[audit.Withheld]bool{}}
+	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}}
 	s.recordScore(before)
 	for len(s.open) > 0 && s.trial.Builds < MaxBuilds {
 		if err := s.narrow(); err != nil {
@@ -32,6 +33,7 @@ func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, bu
 		s.withhold(candidate, fmt.Sprintf("other fixes failed, and %d builds did not show that this one holds", MaxBuilds))
 	}
 	s.trial.Proven = len(fingerprints(slices.Concat(s.proven...))) // A fix of several edits is in several candidates.
+	s.trial.Withheld = lists.Distinct(s.trial.Withheld)
 	return s.proven, s.trial, nil
 }
 
@@ -44,7 +46,6 @@ type search struct {
 	// unsteady holds the problems that the server earns with no fix at all, as when it lists the time.
 	unsteady   map[string]bool
 	controlled bool
-	withheld   map[audit.Withheld]bool
 }
 
 // problem is a reason why a build proves nothing.
@@ -151,11 +152,7 @@ func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []problem {
 }
 
 func fingerprints(findings []audit.Finding) map[string]bool {
-	all := map[string]bool{}
-	for _, finding := range findings {
-		all[finding.Fingerprint("")] = true
-	}
-	return all
+	return lists.Set(findings, func(f audit.Finding) string { return f.Fingerprint("") })
 }
 
 // withholdIneffective needs no search: a fix whose finding stayed has failed.
@@ -177,24 +174,16 @@ func (s *search) withholdIneffective(problems []problem) bool {
 
 // moveSuspectsLast gives the number of candidates that do not touch the item.
 func (s *search) moveSuspectsLast(about audit.ItemKey) int {
-	var others, suspects []Candidate
-	for _, candidate := range s.open {
-		if slices.ContainsFunc(candidate, func(f audit.Finding) bool { return f.Item() == about }) {
-			suspects = append(suspects, candidate)
-		} else {
-			others = append(others, candidate)
-		}
-	}
-	s.open = slices.Concat(others, suspects)
-	return len(others)
+	bySuspicion := lists.Group(s.open, func(c Candidate) bool {
+		return slices.ContainsFunc(c, func(f audit.Finding) bool { return f.Item() == about })
+	})
+	s.open = slices.Concat(bySuspicion[false], bySuspicion[true])
+	return len(bySuspicion[false])
 }
 
 func (s *search) withhold(candidate Candidate, reason string) {
 	for _, finding := range candidate {
-		if withheld := (audit.Withheld{Title: finding.Fix.Title, Reason: reason}); !s.withheld[withheld] {
-			s.withheld[withheld] = true
-			s.trial.Withheld = append(s.trial.Withheld, withheld)
-		}
+		s.trial.Withheld = append(s.trial.Withheld, audit.Withheld{Title: finding.Fix.Title, Reason: reason})
 	}
 }
 

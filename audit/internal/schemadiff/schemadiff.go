@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -81,10 +82,7 @@ func (v value) identify() (first [2]*jsontree.Value, joined string) {
 		var alternatives []string
 		for _, alternative := range side {
 			first[i] = side[0].value
-			var offsets []int
-			for _, part := range alternative.parts() {
-				offsets = append(offsets, part.value.Offset())
-			}
+			offsets := lists.Map(alternative.parts(), func(part node) int { return part.value.Offset() })
 			slices.Sort(offsets)
 			alternatives = append(alternatives, fmt.Sprint(slices.Compact(offsets)))
 		}

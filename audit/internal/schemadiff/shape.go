@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 )
 
@@ -25,11 +26,7 @@ func (n node) parts() []node {
 	if n.allOf == nil {
 		return []node{n}
 	}
-	var parts []node
-	for _, part := range slices.Concat(n.allOf...) {
-		parts = append(parts, part.parts()...)
-	}
-	return parts
+	return slices.Concat(lists.Map(slices.Concat(n.allOf...), node.parts)...)
 }
 
 func (n node) child(key string) node {
@@ -266,7 +263,7 @@ func branches(n node, keyword string) []node {
 func (r reader) own(n node) shape {
 	schema := n.value
 	s := shape{types: declaredTypes(schema), preset: spelling(schema.Get("default"))}
-	s.properties, s.required = map[string][]node{}, map[string]bool{}
+	s.properties, s.required = map[string][]node{}, lists.Set(schema.Get("required").Items(), (*jsontree.Value).Text)
 	if listed := admittedValues(schema); listed != nil {
 		s.values = map[string]typeSet{}
 		var types typeSet
@@ -309,9 +306,6 @@ func (r reader) own(n node) shape {
 		s.properties[member.Key] = []node{n.child("properties").child(member.Key)}
 		s.definite = merged(s.definite, map[string]bool{member.Key: true})
 	}
-	for _, name := range schema.Get("required").Items() {
-		s.required[name.Text()] = true
-	}
 	if items := n.child("items"); items.value.IsObject() {
 		s.items = []node{items}
 	}
@@ -322,7 +316,7 @@ func (r reader) own(n node) shape {
 	if extra.value == nil {
 		extra = n.child("unevaluatedProperties")
 	}
-	if s.closed = extra.value.IsBool() && !extra.value.IsTrue(); extra.value.IsObject() {
+	if s.closed = extra.value.IsFalse(); extra.value.IsObject() {
 		s.extra = []node{extra}
 	}
 	return s
@@ -338,7 +332,7 @@ func declaredTypes(schema *jsontree.Value) typeSet {
 	declared := schema.Get("type")
 	switch {
 	// zod 3 writes an optional value as a union with `{"not": {}}`.
-	case schema.IsBool() && !schema.IsTrue(), schema.Get("not").IsObject() && len(schema.Get("not").Members()) == 0:
+	case schema.IsFalse(), schema.Get("not").IsObject() && len(schema.Get("not").Members()) == 0:
 		return 0
 	case !declared.IsString() && !declared.IsArray():
 		return typeAny

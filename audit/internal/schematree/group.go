@@ -101,8 +101,7 @@ func (t *Tree) Requires(name string) bool {
 // RefusesUnknown reports whether the schema refuses every object with a property that it does not name.
 func (t *Tree) RefusesUnknown() bool {
 	return t.allValuesPass(func(n *Node) bool {
-		unevaluated := n.Get("unevaluatedProperties")
-		sealed := t.Dialect >= Draft2019 && unevaluated.IsBool() && !unevaluated.IsTrue() && n.Get("additionalProperties") == nil
+		sealed := t.Dialect >= Draft2019 && n.Get("unevaluatedProperties").IsFalse() && n.Get("additionalProperties") == nil
 		return (n.IsClosed() || sealed) && len(n.Get("patternProperties").Members()) == 0
 	})
 }

@@ -199,19 +199,15 @@ func (d Dialect) String() string {
 	return [...]string{"an unknown dialect", "draft-04", "draft-06", "draft-07", "2019-09", "2020-12"}[d]
 }
 
+var dialects = map[string]Dialect{
+	"json-schema.org/draft-04/schema":      Draft4,
+	"json-schema.org/draft-06/schema":      Draft6,
+	"json-schema.org/draft-07/schema":      Draft7,
+	"json-schema.org/draft/2019-09/schema": Draft2019,
+	"json-schema.org/draft/2020-12/schema": Draft2020,
+	"json-schema.org/schema":               Draft2020,
+}
+
 func dialectNamed(uri string) Dialect {
-	uri = strings.TrimPrefix(strings.TrimPrefix(uri, "https://"), "http://")
-	switch strings.TrimSuffix(uri, "#") {
-	case "json-schema.org/draft-04/schema":
-		return Draft4
-	case "json-schema.org/draft-06/schema":
-		return Draft6
-	case "json-schema.org/draft-07/schema":
-		return Draft7
-	case "json-schema.org/draft/2019-09/schema":
-		return Draft2019
-	case "json-schema.org/draft/2020-12/schema", "json-schema.org/schema":
-		return Draft2020
-	}
-	return Unknown
+	return dialects[strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(uri, "https://"), "http://"), "#")]
 }

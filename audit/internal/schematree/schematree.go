@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 const (
@@ -220,11 +221,7 @@ func (n *Node) Types() []string {
 	if declared.IsString() {
 		return []string{declared.Text()}
 	}
-	var types []string
-	for _, name := range declared.Items()[:min(len(declared.Items()), len(typeNames))] {
-		types = append(types, name.Text())
-	}
-	return types
+	return lists.Map(declared.Items()[:min(len(declared.Items()), len(typeNames))], (*jsontree.Value).Text)
 }
 
 // HasType reports whether `type` names the given one, alone or in a list.
@@ -234,7 +231,4 @@ func (n *Node) HasType(name string) bool {
 }
 
 // IsClosed reports whether the schema says `additionalProperties: false`.
-func (n *Node) IsClosed() bool {
-	additional := n.Get("additionalProperties")
-	return additional.IsBool() && !additional.IsTrue()
-}
+func (n *Node) IsClosed() bool { return n.Get("additionalProperties").IsFalse() }

@@ -1,11 +1,13 @@
 package schematree
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // Number is the value of a JSON number. One that is out of range is infinite.
@@ -118,10 +120,7 @@ func (s *search) objection(n *Node, v *jsontree.Value) *Objection {
 			}
 		}
 	}
-	if refusals["anyOf"] != nil {
-		return refusals["anyOf"]
-	}
-	return refusals["oneOf"]
+	return cmp.Or(refusals["anyOf"], refusals["oneOf"])
 }
 
 // partsOf gives the parts of v, a value of the parent, that must all fit this schema.
@@ -143,10 +142,7 @@ func (n *Node) ownObjection(v *jsontree.Value) string {
 	}
 	if keyword, allowed := n.Choices(); len(allowed) > 0 && !v.IsArray() && !v.IsObject() {
 		if n.choices == nil {
-			n.choices = map[string]bool{}
-			for _, choice := range allowed {
-				n.choices[identity(choice)] = true
-			}
+			n.choices = lists.Set(allowed, identity)
 		}
 		if !n.choices[identity(v)] {
 			return keyword

@@ -21,8 +21,6 @@ type Delta struct {
 	// Pointer leads to the text in the head or, if it is gone, in the base.
 	Pointer       string
 	Before, After string
-	// Declares marks the name of a property that was added, which is text too.
-	Declares bool
 }
 
 // Compare lists the texts that differ: those of the head in its order, then those that are gone.
@@ -39,7 +37,7 @@ func Compare(base, head *jsontree.Value) []Delta {
 	for _, p := range after {
 		old, existed := known[p.identity]
 		if kept[p.identity] = true; old.content != p.content || !existed && p.declares {
-			deltas = append(deltas, Delta{Pointer: p.pointer, Before: old.content, After: p.content, Declares: p.declares})
+			deltas = append(deltas, Delta{Pointer: p.pointer, Before: old.content, After: p.content})
 		}
 	}
 	for _, p := range before {
@@ -54,7 +52,8 @@ type textValue struct {
 	// identity is the pointer with prompt arguments by name, so that it holds when they move.
 	identity, pointer string
 	content           string
-	declares          bool
+	// declares marks the name of a property, which is text too when it is added.
+	declares bool
 }
 
 type textValues []textValue

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -24,7 +25,7 @@ func opening(line string) string {
 }
 
 func learnNoise(era string, own, again []string, note func(place, sample string)) {
-	for i, j := range pair(own, again, func(line string) string { return line }, text.LogShape, outline, opening) {
+	for i, j := range lists.Pair(own, again, func(line string) string { return line }, text.LogShape, outline, opening) {
 		if own[i] != again[j] {
 			note(noisePlace(era, i), again[j])
 		}
@@ -33,10 +34,7 @@ func learnNoise(era string, own, again []string, note func(place, sample string)
 
 // noise gives the base's lines, with those of the head that the same statements might have printed.
 func (a *alignment) noise(era string, base, head []string) []string {
-	inBase, inHead := map[string]bool{}, map[string]bool{}
-	for _, line := range head {
-		inHead[text.LogShape(line)] = true
-	}
+	inBase, inHead := map[string]bool{}, lists.Set(head, text.LogShape)
 	alike, opened := map[string][]int{}, map[string][]int{}
 	// missed is set for a line of the base that the head has printed in no form yet.
 	missed := make([]bool, len(base))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 var (
@@ -51,14 +52,11 @@ func looksGenerated(a, b string) (generated, timely bool) {
 }
 
 // minutesOf gives the minutes of a text's times of day, if the other text differs in nothing but such times.
-func minutesOf(own, other string) (minutes []string) {
+func minutesOf(own, other string) []string {
 	if clock().ReplaceAllString(own, "#") != clock().ReplaceAllString(other, "#") {
 		return nil
 	}
-	for _, shown := range clock().FindAllString(own, -1) {
-		minutes = append(minutes, shown[strings.IndexAny(shown, ":-")+1:][:2])
-	}
-	return minutes
+	return lists.Map(clock().FindAllString(own, -1), func(shown string) string { return shown[strings.IndexAny(shown, ":-")+1:][:2] })
 }
 
 // fits reports whether the candidate differs from the samples only where, and only as, they differ
@@ -85,19 +83,11 @@ func fits(samples []string, candidate string, lenient bool) bool {
 }
 
 func split(samples []string, into *regexp.Regexp) [][]string {
-	pieces := make([][]string, len(samples))
-	for i, sample := range samples {
-		pieces[i] = into.FindAllString(sample, -1)
-	}
-	return pieces
+	return lists.Map(samples, func(sample string) []string { return into.FindAllString(sample, -1) })
 }
 
 func column(rows [][]string, i int) []string {
-	cells := make([]string, len(rows))
-	for n, row := range rows {
-		cells[n] = row[i]
-	}
-	return cells
+	return lists.Map(rows, func(row []string) string { return row[i] })
 }
 
 func allEqual(values []string) bool { return len(slices.Compact(slices.Clone(values))) == 1 }
@@ -163,11 +153,8 @@ func patternOf(samples [][]string, lenient bool) string {
 		for end+1 < len(first) && strings.ContainsAny(first[end], "-_") && !allEqual(column(samples, end+1)) {
 			end += 2
 		}
-		var values []string
-		var rest [][]string
-		for _, parts := range samples {
-			values, rest = append(values, strings.Join(parts[start:end], "")), append(rest, parts[end:])
-		}
+		values := lists.Map(samples, func(parts []string) string { return strings.Join(parts[start:end], "") })
+		rest := lists.Map(samples, func(parts []string) []string { return parts[end:] })
 		return prefix + slot(values, lenient) + patternOf(rest, lenient)
 	}
 	// The marks themselves vary, so all between the shared start and the shared end is one slot.
@@ -176,10 +163,7 @@ func patternOf(samples [][]string, lenient bool) string {
 		!slices.ContainsFunc(samples, func(parts []string) bool { return parts[len(parts)-1-shared] != first[len(first)-1-shared] }) {
 		shared++
 	}
-	var values []string
-	for _, parts := range samples {
-		values = append(values, strings.Join(parts[start:len(parts)-shared], ""))
-	}
+	values := lists.Map(samples, func(parts []string) string { return strings.Join(parts[start:len(parts)-shared], "") })
 	return prefix + slot(values, lenient) + regexp.QuoteMeta(strings.Join(first[len(first)-shared:], ""))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -22,38 +23,11 @@ type chooser func(place string, own, other *jsontree.Value) bool
 // list is into for each of own's items, whose bytes are in documents. It pairs items by name. Since a name
 // may vary too, or have been changed, the rest are paired by their descriptions and then in order.
 func (take chooser) list(documents []json.RawMessage, place string, own, other []audit.Item) {
-	for i, j := range pair(own, other,
+	for i, j := range lists.Pair(own, other,
 		func(item audit.Item) string { return item.Name },
 		func(item audit.Item) string { return text.WithoutVaryingParts(item.Value.Get("description").Text()) },
 		func(item audit.Item) string { return outline(item.Name) }) {
 		take.into(&documents[i], place+"/"+strconv.Itoa(i), own[i].Value, other[j].Value)
-	}
-}
-
-// pair yields the indexes of each two elements that have the same key, trying one key after another.
-func pair[T any](own, other []T, keys ...func(T) string) func(yield func(i, j int) bool) {
-	return func(yield func(i, j int) bool) {
-		ownPaired, otherPaired := make([]bool, len(own)), make([]bool, len(other))
-		for _, key := range keys {
-			waiting := map[string][]int{}
-			for j, element := range other {
-				if !otherPaired[j] {
-					k := key(element)
-					waiting[k] = append(waiting[k], j)
-				}
-			}
-			for i, element := range own {
-				if ownPaired[i] {
-					continue
-				}
-				if k := key(element); len(waiting[k]) > 0 {
-					j := waiting[k][0]
-					if ownPaired[i], otherPaired[j], waiting[k] = true, true, waiting[k][1:]; !yield(i, j) {
-						return
-					}
-				}
-			}
-		}
 	}
 }
 
@@ -99,15 +73,10 @@ func differences(place string, own, other *jsontree.Value, visit func(place stri
 
 // sortedStrings is nil unless the array holds nothing but strings.
 func sortedStrings(array *jsontree.Value) []string {
-	var all []string
-	for _, item := range array.Items() {
-		if !item.IsString() {
-			return nil
-		}
-		all = append(all, item.Text())
+	if slices.ContainsFunc(array.Items(), func(item *jsontree.Value) bool { return !item.IsString() }) {
+		return nil
 	}
-	slices.Sort(all)
-	return all
+	return slices.Sorted(slices.Values(array.Texts()))
 }
 
 func isNumber(value *jsontree.Value) bool {
