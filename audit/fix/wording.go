@@ -21,7 +21,7 @@ import (
 func Word(result *scan.Result) *scan.Result {
 	clients := result.Scanner.Policy.Clients
 	for n, server := range result.Servers {
-		if server.Located.Comments != nil {
+		if server.Located.Places != nil {
 			server = accept(server, clients, commentOffers(server))
 			result = result.WithServer(n, accept(server, clients, sharedOffers(server.Current())))
 		}
@@ -115,12 +115,12 @@ func lacksAuthorsWords(finding audit.Finding) bool {
 // commentOffers gives what the author wrote at their declarations.
 func commentOffers(server scan.Server) (offers []offer) {
 	for i, finding := range server.Current() {
-		words := strings.Join(strings.Fields(server.Located.Comments[i]), " ")
+		words := strings.Join(strings.Fields(server.Located.Places[i].Comment), " ")
 		if words == "" || !lacksAuthorsWords(finding) {
 			continue
 		}
 		o := offer{finding: i, words: words, from: audit.WordingAuthor}
-		if server.Located.Remarks[i] {
+		if server.Located.Places[i].Remark {
 			o.question = "Is this meant for callers? It is a draft taken from a comment beside the declaration."
 		}
 		offers = append(offers, o)

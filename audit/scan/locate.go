@@ -13,19 +13,19 @@ import (
 // that apply the fixes. It passes over the servers that are located already.
 func Locate(ctx context.Context, result *Result) (*Result, error) {
 	for n, server := range result.Servers {
-		if result.Root == "" || len(server.Current()) == 0 || server.Located.Locations != nil {
+		if result.Root == "" || len(server.Current()) == 0 || server.Located.Places != nil {
 			continue
 		}
 		located, err := source.Locate(ctx, source.Request{
 			Root: result.Root, Dir: server.found.Recipe.Path, Anchors: server.found.Anchors, Server: server.Report.Name,
-			Findings: server.Current(), Catalog: server.Head.Catalog.Raw(),
+			Findings: server.Current(), Catalog: server.Head.Catalog,
 		})
 		if err != nil {
 			return nil, fmt.Errorf("locating findings: %w", err)
 		}
 		findings := slices.Clone(server.Report.Findings)
-		for i, location := range located.Locations {
-			findings[i].Location, findings[i].Excerpt = location, located.Excerpts[i]
+		for i, place := range located.Places {
+			findings[i].Location, findings[i].Excerpt = place.Location, place.Excerpt
 		}
 		server.Report.Findings, server.Located = findings, located
 		result = result.WithServer(n, server).WithNotice(located.Degraded)

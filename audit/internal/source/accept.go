@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -19,42 +20,36 @@ const maxColumn = 10_000
 
 var errBadAnswer = errors.New("gave an answer that does not fit the files")
 
-// accept checks the child's matches against the files, and turns them into locations and splices.
-func (r *Result) accept(files *workspace.Workspace, request Request, matches []match.Match) error {
+// accept checks the child's matches against the files, and turns them into places and splices.
+func accept(files *workspace.Workspace, request Request, matches []match.Match) (Result, error) {
 	if len(matches) != len(request.Findings) {
-		return errBadAnswer
+		return Result{}, errBadAnswer
 	}
+	r := Result{Places: make([]Place, len(matches))}
 	for i, m := range matches {
 		if !m.Found() {
 			continue
 		}
-		file, err := fileOf(files, m.Span)
-		if err != nil {
-			return err
+		file, finding := fileOf(files, m.Span), request.Findings[i]
+		badChange := func(change match.Change) bool { return finding.Fix == nil || fileOf(files, change.Span) == nil }
+		if file == nil || m.Precision != audit.PrecisionExact && m.Precision != audit.PrecisionItem || slices.ContainsFunc(m.Changes, badChange) {
+			return Result{}, errBadAnswer
 		}
-		finding := request.Findings[i]
-		if m.Precision != audit.PrecisionExact && m.Precision != audit.PrecisionItem || finding.Fix == nil && len(m.Changes) > 0 {
-			return errBadAnswer
-		}
-		r.Locations[i], r.Excerpts[i] = locationOf(file, m), excerptOf(file, m.Span)
-		r.Comments[i], r.Remarks[i] = m.Comment, m.Comment != "" && isRemark(file, m)
-		splices, err := splicesOf(files, m.Changes, finding.Fingerprint(request.Server))
-		if err != nil {
-			return err
-		}
-		r.Splices = append(r.Splices, splices...)
+		r.Places[i] = Place{locationOf(file, m), excerptOf(file, m.Span), m.Comment, m.Comment != "" && isRemark(file, m)}
+		r.Splices = append(r.Splices, splicesOf(files, m.Changes, finding.Fingerprint(request.Server))...)
 	}
 	// The caller may filter out one side of a conflict, and the other would still be wrong.
 	r.Splices = withoutConflicts(r.Splices)
-	return nil
+	return r, nil
 }
 
-func fileOf(files *workspace.Workspace, span match.Span) (*workspace.File, error) {
+// fileOf gives the file that holds a span, or nil if none does.
+func fileOf(files *workspace.Workspace, span match.Span) *workspace.File {
 	file, err := files.Read(span.File)
 	if err != nil || span.Start < 0 || span.End < span.Start || span.End > len(file.Text) {
-		return nil, errBadAnswer
+		return nil
 	}
-	return file, nil
+	return file
 }
 
 func locationOf(file *workspace.File, m match.Match) *audit.Location {
@@ -103,64 +98,34 @@ func excerptOf(file *workspace.File, span match.Span) *audit.Excerpt {
 
 func utf16Length(line string) int { return len(utf16.Encode([]rune(line))) }
 
-// splicesOf gives no splices for a fix that cannot be made whole.
-func splicesOf(files *workspace.Workspace, changes []match.Change, fingerprint string) ([]Splice, error) {
-	var main []match.Change
-	var groups [][]match.Change
+// splicesOf gives each import the lines that cover it, and each other change those that cover all
+// the others. It gives no splices for a fix that such edits cannot hold.
+func splicesOf(files *workspace.Workspace, changes []match.Change, fingerprint string) []Splice {
+	var main match.Span
 	for _, change := range changes {
-		if change.Import {
-			groups = append(groups, []match.Change{change})
-		} else {
-			main = append(main, change)
+		if !change.Import {
+			main = cmp.Or(main, change.Span)
+			main.Start, main.End = min(main.Start, change.Start), max(main.End, change.End)
 		}
-	}
-	if len(main) == 0 {
-		return nil, nil
 	}
 	var splices []Splice
-	for _, group := range append(groups, main) {
-		lines, err := linesOf(files, group)
-		if lines == nil {
-			return nil, err
-		}
-		for _, change := range group {
-			splices = append(splices, Splice{Change: change, Fingerprint: fingerprint, lines: *lines})
-		}
-	}
-	return splices, nil
-}
-
-// linesOf gives the lines that cover the changes, or nil if one edit cannot hold them.
-func linesOf(files *workspace.Workspace, changes []match.Change) (*excerpt, error) {
-	whole := changes[0].Span
-	var file *workspace.File
 	for _, change := range changes {
-		var err error
-		if file, err = fileOf(files, change.Span); err != nil || change.File != whole.File {
-			return nil, err
+		covered := main
+		if change.Import {
+			covered = change.Span
 		}
-		whole.Start, whole.End = min(whole.Start, change.Start), max(whole.End, change.End)
-	}
-	first, last := file.LineOf(whole.Start), file.LineOf(whole.End)
-	lines := &excerpt{first: first, last: last, offset: file.LineStart(first), text: file.Lines(first, last)}
-	// An edit travels as JSON, which would garble the lines of a file in another encoding.
-	if !utf8.ValidString(lines.text) {
-		return nil, nil
-	}
-	return lines, nil
-}
-
-// fallBackToFile gives each finding that has no location the first line of the server's anchor.
-func (r *Result) fallBackToFile(files *workspace.Workspace, request Request) {
-	if !slices.Contains(r.Locations, nil) {
-		return
-	}
-	name := anchor(files, request)
-	for i, location := range r.Locations {
-		if location == nil && name != "" {
-			r.Locations[i] = &audit.Location{File: name, Line: 1, Precision: audit.PrecisionFile}
+		file := fileOf(files, covered)
+		if file == nil || file.Path != change.File || main.File == "" {
+			return nil
 		}
+		first, last := file.LineOf(covered.Start), file.LineOf(covered.End)
+		// An edit travels as JSON, which would garble the lines of a file in another encoding.
+		if !utf8.ValidString(file.Lines(first, last)) {
+			return nil
+		}
+		splices = append(splices, Splice{change, fingerprint, file, first, last})
 	}
+	return splices
 }
 
 // anchor is the file that best stands for the server, or "" if there is no file at all.

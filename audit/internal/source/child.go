@@ -1,16 +1,17 @@
 package source
 
 import (
-	"bytes"
+	"bufio"
 	"context"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 	"unicode"
@@ -47,7 +48,8 @@ type limits struct {
 	Files       workspace.Limits
 }
 
-// job goes to the child's stdin, and reply comes from its stdout.
+// job comes first on the child's stdin. The child then asks for files on stdout and gets them on
+// stdin, and ends its output with a reply in JSON.
 type job struct {
 	Task   task
 	Limits limits
@@ -58,13 +60,11 @@ type reply struct {
 	LimitHit string
 }
 
-// The child asks for files on the first of these descriptors, and gets them on the second.
-const requestsFD, responsesFD = 3, 4
-
 // serve does the job in a process that can open nothing. unsealed is why it can, on a host without the means.
 func serve(work func(files *workspace.Workspace, t task, unsealed error) reply) error {
+	input := bufio.NewReader(os.Stdin)
 	var j job
-	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
+	if err := gob.NewDecoder(input).Decode(&j); err != nil {
 		return fmt.Errorf("read the job: %w", err)
 	}
 	// The parent enforces the deadline, unless it dies first.
@@ -72,9 +72,8 @@ func serve(work func(files *workspace.Workspace, t task, unsealed error) reply) 
 	debug.SetMemoryLimit(j.Limits.MemoryBytes * 3 / 4)
 	limitMemory(j.Limits.MemoryBytes)
 
-	files := workspace.Remote(os.NewFile(requestsFD, "requests"), os.NewFile(responsesFD, "responses"), j.Limits.Files)
-	unsealed := seal.Self(responsesFD)
-	return json.NewEncoder(os.Stdout).Encode(work(files, j.Task, unsealed))
+	unsealed := seal.Self(syscall.Stderr)
+	return json.NewEncoder(os.Stdout).Encode(work(workspace.Remote(os.Stdout, input, j.Limits.Files), j.Task, unsealed))
 }
 
 // child is the process that parses. A grammar is C code, and hostile input can abort it, hang it or take it over.
@@ -90,10 +89,6 @@ func defaultChild() child {
 
 // search is the searchFunc that runs the child.
 func (c child) search(ctx context.Context, folder *workspace.Folder, t task) (reply, error) {
-	input, err := json.Marshal(job{Task: t, Limits: c.limits})
-	if err != nil {
-		return reply{}, fmt.Errorf("could not be given the findings (%w)", err)
-	}
 	if c.command == nil {
 		self, err := os.Executable()
 		if err != nil {
@@ -103,64 +98,37 @@ func (c child) search(ctx context.Context, folder *workspace.Folder, t task) (re
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.limits.Time)
 	defer cancel()
-	var output boundedBuffer
 	process := exec.CommandContext(ctx, c.command[0], c.command[1:]...)
 	process.Env = []string{}
-	process.Stdin, process.Stdout = bytes.NewReader(input), &output
-	process.WaitDelay = time.Second
-	stopServing, err := startServed(process, folder)
+	stdin, inErr := process.StdinPipe()
+	stdout, outErr := process.StdoutPipe()
+	err := errors.Join(inErr, outErr)
+	if err == nil {
+		err = process.Start()
+	}
 	if err != nil {
 		return reply{}, fmt.Errorf("could not start (%w)", err)
 	}
-	defer stopServing()
-	if err := process.Wait(); err != nil {
-		if ctx.Err() != nil {
-			return reply{}, fmt.Errorf("took longer than %v", c.limits.Time)
-		}
-		return reply{}, fmt.Errorf("crashed or ran out of memory (%w)", err)
+	// A child that is not sealed could leave its pipes to a process that outlives it.
+	context.AfterFunc(ctx, func() { _, _ = stdin.Close(), stdout.Close() })
+
+	// Whatever breaks the exchange shows in the exit status or in the answer.
+	output := bufio.NewReader(stdout)
+	if gob.NewEncoder(stdin).Encode(job{Task: t, Limits: c.limits}) == nil {
+		folder.Serve(output, stdin)
 	}
+	_ = stdin.Close()
+	answer, _ := io.ReadAll(io.LimitReader(output, maxReplyBytes))
+	_ = stdout.Close()
+
 	var r reply
-	if json.Unmarshal(output.data, &r) != nil || len(r.LimitHit) > maxReasonBytes || strings.ContainsFunc(r.LimitHit, unicode.IsControl) {
+	switch err = process.Wait(); {
+	case err != nil && ctx.Err() != nil:
+		return reply{}, fmt.Errorf("took longer than %v", c.limits.Time)
+	case err != nil:
+		return reply{}, fmt.Errorf("crashed or ran out of memory (%w)", err)
+	case json.Unmarshal(answer, &r) != nil || len(r.LimitHit) > maxReasonBytes || strings.ContainsFunc(r.LimitHit, unicode.IsControl):
 		return reply{}, errBadAnswer
 	}
 	return r, nil
-}
-
-// startServed starts a process, and answers its requests for files until stop is called.
-func startServed(process *exec.Cmd, folder *workspace.Folder) (stop func(), err error) {
-	requests, childRequests, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer childRequests.Close()
-	childResponses, responses, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, requests.Close())
-	}
-	defer childResponses.Close()
-	hangUp := func() { _, _ = requests.Close(), responses.Close() }
-	process.ExtraFiles = []*os.File{childRequests, childResponses}
-	if err := process.Start(); err != nil {
-		hangUp()
-		return nil, err
-	}
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		folder.Serve(requests, responses)
-		hangUp()
-	})
-	return func() {
-		hangUp()
-		serving.Wait()
-	}, nil
-}
-
-type boundedBuffer struct{ data []byte }
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > maxReplyBytes {
-		return 0, errors.New("the answer is too large")
-	}
-	b.data = append(b.data, p...)
-	return len(p), nil
 }

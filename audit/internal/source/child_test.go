@@ -41,7 +41,7 @@ func runOtherChild() {
 		})
 	case unsealedChild:
 		// In a sealed process, the kernel refuses to seal it.
-		_ = errors.Join(seal.Self(responsesFD), serve(search))
+		_ = errors.Join(seal.Self(syscall.Stderr), serve(search))
 	default:
 		return
 	}
@@ -105,9 +105,10 @@ func TestTheChildReachesOnlyTheSources(t *testing.T) {
 
 func TestAHostThatCannotSealTheChildRunsNoCParser(t *testing.T) {
 	root := tree{"a.ts": oneTool}.write(t)
-	result, err := locate(t.Context(), Request{Root: root, Dir: ".", Findings: all(describe("t", "a", "A."))}, testChild(t, unsealedChild))
+	request := Request{Root: root, Dir: ".", Findings: all(describe("t", "a", "A."))}
+	result, err := locate(t.Context(), request, workspace.DefaultLimits, testChild(t, unsealedChild).search)
 	must(t, err)
-	got := show(t, root, result.Locations[0])
+	got := show(t, root, result.Places[0].Location)
 	if !strings.HasPrefix(got, "item a.ts:2") || len(result.Splices) > 0 || !strings.Contains(result.Degraded, "cannot confine") {
 		t.Errorf("got %s, %d splices and %q; want the line from the text search, none and the reason", got, len(result.Splices), result.Degraded)
 	}
@@ -125,7 +126,7 @@ func TestTheChildAnswersAsTheSearchInProcessDoes(t *testing.T) {
 		files[fmt.Sprintf("%03d.ts", i)] = strings.Repeat("// Nothing.\n", 500)
 	}
 	request := Request{
-		Root: files.write(t), Dir: ".", Catalog: &audit.Catalog{Observations: &audit.Observations{StdoutNoise: []string{line}}},
+		Root: files.write(t), Dir: ".", Catalog: (&audit.Catalog{Observations: &audit.Observations{StdoutNoise: []string{line}}}).Mask(),
 		Findings: all(
 			describe("t", "a", "A."), describe("p", "a", "A."), describe("g", "a", "A."),
 			audit.Finding{Kind: audit.KindTool, Name: "twin", Pointer: "/name", Target: audit.TargetLastDeclaration},
@@ -138,7 +139,7 @@ func TestTheChildAnswersAsTheSearchInProcessDoes(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for i, want := range []string{"exact a.ts:2 a", "exact b.py:4 a", `exact c.go:3 "a"`, "exact a.ts:4 'twin'", "exact a.ts:5 console.log"} {
-		if got := show(t, request.Root, got.Locations[i]); got != want {
+		if got := show(t, request.Root, got.Places[i].Location); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 // Edits widens splices to whole lines, in order of file and line. Identical splices count once,
@@ -14,15 +15,15 @@ import (
 func Edits(splices []Splice) []audit.Edit {
 	splices = withoutConflicts(splices)
 	slices.SortStableFunc(splices, func(a, b Splice) int {
-		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.lines.first, b.lines.first))
+		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.first, b.first))
 	})
 	var edits []audit.Edit
 	for len(splices) > 0 {
-		lines, count := splices[0].lines, 1
-		for ; count < len(splices) && splices[count].File == splices[0].File && splices[count].lines.first <= lines.last; count++ {
-			lines = lines.join(splices[count].lines)
+		last, count := splices[0].last, 1
+		for ; count < len(splices) && splices[count].File == splices[0].File && splices[count].first <= last; count++ {
+			last = max(last, splices[count].last)
 		}
-		if edit := editOf(lines, splices[:count]); edit.New != edit.Old {
+		if edit := editOf(splices[0].file, splices[0].first, last, splices[:count]); edit.New != edit.Old {
 			edits = append(edits, edit)
 		}
 		splices = splices[count:]
@@ -30,20 +31,12 @@ func Edits(splices []Splice) []audit.Edit {
 	return edits
 }
 
-// join extends e by an excerpt that starts within it.
-func (e excerpt) join(other excerpt) excerpt {
-	if shared := e.offset + len(e.text) - other.offset; shared >= 0 && shared < len(other.text) {
-		e.text, e.last = e.text+other.text[shared:], other.last
-	}
-	return e
-}
-
-func editOf(lines excerpt, splices []Splice) audit.Edit {
-	edit := audit.Edit{File: splices[0].File, StartLine: lines.first, EndLine: lines.last, Old: lines.text}
+func editOf(file *workspace.File, first, last int, splices []Splice) audit.Edit {
+	edit := audit.Edit{File: file.Path, StartLine: first, EndLine: last, Old: file.Lines(first, last)}
 	slices.SortStableFunc(splices, byPosition)
 	var (
 		text     strings.Builder
-		copied   int
+		copied   = file.LineStart(first)
 		previous *Splice
 		applied  = map[target]bool{}
 	)
@@ -55,14 +48,14 @@ func editOf(lines excerpt, splices []Splice) audit.Edit {
 			continue
 		}
 		applied[splice.target()] = true
-		text.WriteString(lines.text[copied : splice.Start-lines.offset])
+		text.WriteString(file.Text[copied:splice.Start])
 		if previous != nil && byPosition(*previous, splice) == 0 {
 			text.WriteString(splice.Separator)
 		}
 		text.WriteString(splice.Text)
-		copied, previous = splice.End-lines.offset, &splice
+		copied, previous = splice.End, &splice
 	}
-	edit.New = text.String() + lines.text[copied:]
+	edit.New = text.String() + file.Text[copied:file.LineStart(last+1)]
 	return edit
 }
 

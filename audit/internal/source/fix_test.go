@@ -45,7 +45,7 @@ func runFixCases(t *testing.T, cases []fixCase) {
 				fixture = strings.ReplaceAll(fixture, "\n", newline)
 				root := tree{file: before(fixture)}.write(t)
 				result := mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings})
-				if result.Locations[0].Precision == audit.PrecisionFile {
+				if result.Places[0].Location.Precision == audit.PrecisionFile {
 					t.Error("the tool was not found")
 				}
 				must(t, Write(root, Edits(result.Splices)))

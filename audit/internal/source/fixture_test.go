@@ -47,10 +47,7 @@ func read(t *testing.T, root, name string) string {
 // mustLocate searches in this process, so that coverage shows. The child has tests of its own.
 func mustLocate(t *testing.T, request Request) Result {
 	t.Helper()
-	folder, err := workspace.Open(request.Root, workspace.DefaultLimits)
-	must(t, err)
-	defer folder.Close()
-	result, err := locateIn(t.Context(), folder, request, func(_ context.Context, folder *workspace.Folder, job task) (reply, error) {
+	result, err := locate(t.Context(), request, workspace.DefaultLimits, func(_ context.Context, folder *workspace.Folder, job task) (reply, error) {
 		return search(folder.Workspace, job, nil), nil
 	})
 	must(t, err)
@@ -58,6 +55,20 @@ func mustLocate(t *testing.T, request Request) Result {
 		t.Fatal(result.Degraded)
 	}
 	return result
+}
+
+func (r Result) locations() (all []*audit.Location) {
+	for _, place := range r.Places {
+		all = append(all, place.Location)
+	}
+	return all
+}
+
+func (r Result) comments() (all []string) {
+	for _, place := range r.Places {
+		all = append(all, place.Comment)
+	}
+	return all
 }
 
 // show writes a location with the text that its columns select: "exact a.ts:3 path".

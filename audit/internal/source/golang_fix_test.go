@@ -50,7 +50,7 @@ func runGoFixCases(t *testing.T, cases []goFixCase) {
 				root := tree{"go.mod": goMod + c.requires, "main.go": before(fixture)}.write(t)
 				catalog := &audit.Catalog{Observations: &audit.Observations{StdoutNoise: c.noise}}
 				for range 2 {
-					must(t, Write(root, Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings, Catalog: catalog}).Splices)))
+					must(t, Write(root, Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings, Catalog: catalog.Mask()}).Splices)))
 					if diff := cmp.Diff(after(fixture), read(t, root, "main.go")); diff != "" {
 						t.Fatalf("(-want +got)\n%s", diff)
 					}
@@ -208,7 +208,18 @@ var t = toolSpec{Name: "t", Args: args{}«, Description: "Counts."»}`})["main.g
 	root := tree{"main.go": before(fixture)}.write(t)
 	findings := all(describe("t", "a", "A."), goSetting(audit.KindTool, "t", "/description", `"Counts."`), hint("t", "readOnlyHint", "true"))
 	catalog := goListing("t: a b")
-	must(t, Write(root, Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings, Catalog: catalog}).Splices)))
+	must(t, Write(root, Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings, Catalog: catalog.Mask()}).Splices)))
+	if diff := cmp.Diff(after(fixture), read(t, root, "main.go")); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+func TestGoFixOfAPrefixedToolSurvivesAWiderSearch(t *testing.T) {
+	fixture := goFiles(tree{"main.go": mcpGoImport + `var t = mcp.NewTool("count", mcp.WithString("a")«, mcp.WithIdempotentHintAnnotation(true)»)`})["main.go"]
+	root := tree{"main.go": before(fixture)}.write(t)
+	findings := all(hint("pantry_count", "idempotentHint", "true"), tool("declared_nowhere", ""))
+	catalog := goListing("pantry_count: a")
+	must(t, Write(root, Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings, Catalog: catalog.Mask()}).Splices)))
 	if diff := cmp.Diff(after(fixture), read(t, root, "main.go")); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}

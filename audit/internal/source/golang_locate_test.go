@@ -73,7 +73,7 @@ func checkGoPlaces(t *testing.T, files tree, request Request) {
 		t.Fatal("the fixture expects nothing")
 	}
 	request.Root = files.write(t)
-	for i, l := range mustLocate(t, request).Locations {
+	for i, l := range mustLocate(t, request).locations() {
 		if f, got := request.Findings[i], fmt.Sprintf("%s %s:%d", l.Precision, l.File, l.Line); got != want[i] {
 			t.Errorf("%s %s %s: got %s, want %s", f.Kind, f.Name, f.Pointer, got, want[i])
 		}
@@ -327,7 +327,7 @@ type stackArgs struct {
 	Height int ´json:"height"´ // ← exact stack height ← exact shed_sort height
 }`,
 	}, Request{Dir: ".", Catalog: goListing("count: shelf", "empty: shelf", "pantry_table: row", "weigh: grams", "open: lid",
-		"close: force", "stack: height", "shed_sort: height", "fluent: colour")})
+		"close: force", "stack: height", "shed_sort: height", "fluent: colour").Mask()})
 }
 
 func TestGoRivalsAreToldApartByTheListing(t *testing.T) {
@@ -337,7 +337,7 @@ var s = server.NewMCPServer(name, "1") //` + strings.ReplaceAll(expected, "§", 
 var t = mcp.NewTool("count", mcp.WithString("` + name + `"),
 	mcp.WithString("shelf")) //` + strings.ReplaceAll(expected, "§", "← exact count shelf")
 	}
-	checkGoPlaces(t, tree{"a/main.go": server("old", ""), "b/main.go": server("new", "§")}, Request{Dir: ".", Catalog: goListing("count: shelf new")})
+	checkGoPlaces(t, tree{"a/main.go": server("old", ""), "b/main.go": server("new", "§")}, Request{Dir: ".", Catalog: goListing("count: shelf new").Mask()})
 }
 
 func TestGoCodeThatNeverEndsCostsNothingElse(t *testing.T) {
@@ -376,7 +376,7 @@ func main() {
 }`}).write(t)
 	findings := all(param("count", "shelf"), param("count", "limit"), param("count", "old"), param("count", "lid"),
 		tool("count", "/description"), tool("label", "/description"), param("label", "text"))
-	got := strings.Join(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).Comments, "|")
+	got := strings.Join(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).comments(), "|")
 	if want := "The label on the shelf.|most jars to count|||Counts the jars.||What the label says."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -398,7 +398,7 @@ func BenchmarkLocateGo(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		if result, err := Locate(b.Context(), request); err != nil || result.Locations[99].Precision != audit.PrecisionExact {
+		if result, err := Locate(b.Context(), request); err != nil || result.Places[99].Location.Precision != audit.PrecisionExact {
 			b.Fatal("the last tool was not found:", err)
 		}
 	}
@@ -415,7 +415,7 @@ func TestGoCommentKeepsANameThatIsNoSubject(t *testing.T) {
 }
 func main() { mcp.AddTool[args, any](s, &mcp.Tool{Name: "get"}, nil) }`}).write(t)
 	findings := all(param("get", "ID"), param("get", "Repository"), param("get", "Limit"))
-	got := strings.Join(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).Comments, "|")
+	got := strings.Join(mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).comments(), "|")
 	if want := "ID of the note.|Repository name, in full.|Caps the results."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -433,5 +433,5 @@ type Service interface{ Getter }
 func Register(s *mcp.Server, service Service) {
 	mcp.AddTool(s, &mcp.Tool{Name: "get"}, service.Get)
 	mcp.AddTool(s, &mcp.Tool{Name: "traced"}, tracing.Wrap("traced", service.Get))
-}`}, Request{Dir: ".", Catalog: goListing("get: id", "traced: id")})
+}`}, Request{Dir: ".", Catalog: goListing("get: id", "traced: id").Mask()})
 }

@@ -25,6 +25,7 @@ func TestTroubleCostsOnlyPrecision(t *testing.T) {
 	}{
 		"crash":            {script("kill -KILL $$"), "crashed"},
 		"hang":             {func(c *child) { script("while :; do :; done")(c); c.limits.Time = 50 * time.Millisecond }, "longer than 50ms"},
+		"endless answer":   {script(`while :; do printf %65536s; done`), "crashed"},
 		"no program":       {func(c *child) { c.command = []string{filepath.Join(t.TempDir(), "gone")} }, "could not start"},
 		"no JSON":          {script("echo hello"), "does not fit"},
 		"too few matches":  {answer(""), "does not fit"},
@@ -47,9 +48,10 @@ func TestTroubleCostsOnlyPrecision(t *testing.T) {
 func checkDegraded(t *testing.T, code string, parser child, want string) {
 	t.Helper()
 	root := tree{"README": "", "a.ts": code}.write(t)
-	result, err := locate(t.Context(), Request{Root: root, Dir: ".", Anchors: []string{"README"}, Findings: all(describe("t", "a", "A."))}, parser)
+	request := Request{Root: root, Dir: ".", Anchors: []string{"README"}, Findings: all(describe("t", "a", "A."))}
+	result, err := locate(t.Context(), request, parser.limits.Files, parser.search)
 	must(t, err)
-	if got := show(t, root, result.Locations[0]); got != "file README:1" || len(result.Splices) > 0 || !strings.Contains(result.Degraded, want) {
+	if got := show(t, root, result.Places[0].Location); got != "file README:1" || len(result.Splices) > 0 || !strings.Contains(result.Degraded, want) {
 		t.Errorf("got %s, %d splices and %q; want the anchor, none and %q", got, len(result.Splices), result.Degraded, want)
 	}
 }
@@ -92,7 +94,7 @@ func TestSymlinksAreNotFollowed(t *testing.T) {
 	}
 	for _, dir := range []string{".", "linked", ".."} {
 		result := mustLocate(t, Request{Root: root, Dir: dir, Anchors: []string{"escape.ts", "inside.ts", "linked/in.ts"}, Findings: all(param("t", "a"))})
-		if got := show(t, root, result.Locations[0]); got != "file src/imports.ts:1" {
+		if got := show(t, root, result.Places[0].Location); got != "file src/imports.ts:1" {
 			t.Errorf("in %s: got %s, want the only regular file", dir, got)
 		}
 	}

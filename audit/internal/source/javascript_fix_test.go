@@ -131,7 +131,8 @@ logger.info("Cache is warm");
 console.log("Twice"); console.log("Twice");
 console.log(anything);
 `
-	request := Request{Root: tree{"a.ts": before(fixture)}.write(t), Dir: ".", Catalog: &audit.Catalog{Observations: &audit.Observations{}}}
+	request := Request{Root: tree{"a.ts": before(fixture)}.write(t), Dir: "."}
+	var observed audit.Observations
 	lines := [][2]string{
 		{"Pantry ready on port 80", "exact a.ts:2 console.log"},
 		{"Loaded 12 jars", "exact a.ts:4 console.info"},
@@ -142,13 +143,14 @@ console.log(anything);
 		{"From a dependency", "item a.ts:1 McpServer"},
 	}
 	for _, line := range lines {
-		request.Catalog.Observations.StdoutNoise = append(request.Catalog.Observations.StdoutNoise, line[0])
+		observed.StdoutNoise = append(observed.StdoutNoise, line[0])
 		digest := text.Digest(text.WithoutVaryingParts(line[0]))
 		request.Findings = append(request.Findings, fixed(audit.Finding{Target: audit.TargetStdoutLine, Kind: audit.KindServer, Digest: digest}))
 	}
+	request.Catalog = (&audit.Catalog{Observations: &observed}).Mask()
 	result := mustLocate(t, request)
 	for i, line := range lines {
-		if got := show(t, request.Root, result.Locations[i]); got != line[1] {
+		if got := show(t, request.Root, result.Places[i].Location); got != line[1] {
 			t.Errorf("%s: got %s, want %s", line[0], got, line[1])
 		}
 	}
@@ -202,7 +204,7 @@ s.registerTool("headed", {}, () => {});`
 	}
 	for _, newline := range []string{"\n", "\r\n"} {
 		root := tree{"a.ts": strings.ReplaceAll(code, "\n", newline)}.write(t)
-		for i, got := range mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).Comments {
+		for i, got := range mustLocate(t, Request{Root: root, Dir: ".", Findings: findings}).comments() {
 			if got != want[i] {
 				t.Errorf("%s%s: got %q, want %q", findings[i].Name, findings[i].Pointer, got, want[i])
 			}
@@ -242,11 +244,11 @@ const foreign = { name: "v", inputSchema: { type: "object", properties: { other:
 		{tool("u", "/inputSchema/$defs/Lid/properties/size/minimum"), "exact two/a.ts:9 minimum"},
 		{tool("v", "/inputSchema"), `item two/a.ts:10 "v"`},
 	}
-	request := Request{Root: root, Dir: ".", Catalog: catalog}
+	request := Request{Root: root, Dir: ".", Catalog: catalog.Mask()}
 	for _, p := range want {
 		request.Findings = append(request.Findings, p.finding)
 	}
-	for i, location := range mustLocate(t, request).Locations {
+	for i, location := range mustLocate(t, request).locations() {
 		if got := show(t, root, location); got != want[i].want {
 			t.Errorf("%s%s: got %s, want %s", want[i].finding.Name, want[i].finding.Pointer, got, want[i].want)
 		}
@@ -255,20 +257,21 @@ const foreign = { name: "v", inputSchema: { type: "object", properties: { other:
 
 // BenchmarkJavaScriptLargeRepository locates 100 tools among 5,000 files of some 5 KB.
 func BenchmarkJavaScriptLargeRepository(b *testing.B) {
-	request := Request{Root: b.TempDir(), Dir: ".", Catalog: &audit.Catalog{}}
+	request, catalog := Request{Root: b.TempDir(), Dir: "."}, &audit.Catalog{}
 	filler := strings.Repeat("export function work(input: Input) { return { description: input.text.trim(), size: 1 }; }\n", 55)
 	for i := range 5000 {
 		code := fmt.Sprintf("import { a } from \"./f%d.js\";\nimport { b } from \"../p%d/f%[2]d\";\nimport React from \"react\";\n%s", i%50, (i+1)%50, filler)
 		if name := fmt.Sprint("tool_", i); i < 100 {
 			code += zodImport + fmt.Sprintf("export default define({ name: %q, schema: { a: z.string() } });", name)
 			request.Findings = append(request.Findings, describe(name, "a", "A."))
-			request.Catalog.Tools = append(request.Catalog.Tools, fmt.Appendf(nil, `{"name":%q}`, name))
+			catalog.Tools = append(catalog.Tools, fmt.Appendf(nil, `{"name":%q}`, name))
 		}
 		dir := filepath.Join(request.Root, "packages", fmt.Sprint("p", i%50))
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, fmt.Sprintf("f%d.ts", i)), []byte(code), 0o644)); err != nil {
 			b.Fatal(err)
 		}
 	}
+	request.Catalog = catalog.Mask()
 	for b.Loop() {
 		if result, err := Locate(b.Context(), request); err != nil || len(result.Splices) != 100 {
 			b.Fatalf("got %d splices, %q and %v", len(result.Splices), result.Degraded, err)

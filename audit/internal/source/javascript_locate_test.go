@@ -37,7 +37,8 @@ func checkJSMarks(t *testing.T, marked tree) {
 	var (
 		files   = tree{}
 		tools   = jsSchema{}
-		request = Request{Dir: ".", Catalog: &audit.Catalog{}}
+		request = Request{Dir: "."}
+		catalog audit.Catalog
 		want    []audit.Location
 	)
 	for _, name := range slices.Sorted(maps.Keys(marked)) {
@@ -61,10 +62,10 @@ func checkJSMarks(t *testing.T, marked tree) {
 	for name, schema := range tools.Properties {
 		input, err := json.Marshal(schema)
 		must(t, err)
-		request.Catalog.Tools = append(request.Catalog.Tools, fmt.Appendf(nil, `{"name":%q,"description":"About %[1]s here.","inputSchema":%s}`, name, input))
+		catalog.Tools = append(catalog.Tools, fmt.Appendf(nil, `{"name":%q,"description":"About %[1]s here.","inputSchema":%s}`, name, input))
 	}
-	request.Root = files.write(t)
-	for i, got := range mustLocate(t, request).Locations {
+	request.Root, request.Catalog = files.write(t), catalog.Mask()
+	for i, got := range mustLocate(t, request).locations() {
 		if f, w := request.Findings[i], want[i]; got.File != w.File || got.Line != w.Line || got.Precision != w.Precision {
 			t.Errorf("%s%s: got %s, want %s %s:%d", f.Name, f.Pointer, show(t, request.Root, got), w.Precision, w.File, w.Line)
 		}

@@ -104,7 +104,7 @@ func TestJavaScriptFixesWithRealSDKs(t *testing.T) {
 			root := c.files.write(t)
 			sdktest.LinkNodeModules(t, root, jsPackages...)
 			catalog := fixAndList(t, root, func() *audit.Catalog { return list(t, root, "node", "main.mjs") }, c.findings...)
-			if again := Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings, Catalog: catalog}).Splices); len(again) > 0 {
+			if again := Edits(mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings, Catalog: catalog.Mask()}).Splices); len(again) > 0 {
 				t.Errorf("a second run would still make %v", again)
 			}
 		})

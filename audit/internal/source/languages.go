@@ -47,20 +47,25 @@ type task struct {
 	Dir     string
 	Anchors []string
 	Queries []locator.Query
-	Catalog *audit.Catalog
+	Listing locator.Listing
 }
 
 func newTask(request Request) task {
-	t := task{Dir: request.Dir, Anchors: request.Anchors, Catalog: request.Catalog}
-	for _, finding := range request.Findings {
-		t.Queries = append(t.Queries, locator.NewQuery(finding))
+	catalog := cmp.Or(request.Catalog, new(audit.Catalog).Mask())
+	t := task{Dir: request.Dir, Anchors: request.Anchors, Listing: locator.NewListing(catalog)}
+	for _, f := range request.Findings {
+		q := locator.Query{Key: f.Item(), Rule: f.Rule, Pointer: f.Pointer, Target: f.Target, Fix: f.Fix}
+		if f.Target == audit.TargetStdoutLine {
+			q.Printed = catalog.StdoutLine(f.Digest)
+		}
+		t.Queries = append(t.Queries, q)
 	}
 	return t
 }
 
 // search is the work of the child process.
 func search(files *workspace.Workspace, t task, unsealed error) reply {
-	in := locator.Input{Files: files, Anchors: t.Anchors, Catalog: cmp.Or(t.Catalog, &audit.Catalog{}).Mask()}
+	in := locator.Input{Files: files, Anchors: t.Anchors, Catalog: &t.Listing}
 	matches, limitHit := locator.Search(in, t.Dir, t.Queries, newLanguages(in, unsealed))
 	return reply{Matches: matches, LimitHit: limitHit}
 }

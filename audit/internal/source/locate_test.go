@@ -29,7 +29,7 @@ func runLocateCases(t *testing.T, cases []locateCase) {
 			for _, p := range c.want {
 				request.Findings = append(request.Findings, p.finding)
 			}
-			for i, location := range mustLocate(t, request).Locations {
+			for i, location := range mustLocate(t, request).locations() {
 				if p, got := c.want[i], show(t, request.Root, location); got != p.want {
 					t.Errorf("%s %s%s: got %s, want %s", p.finding.Kind, p.finding.Name, p.finding.Pointer, got, p.want)
 				}
@@ -305,7 +305,7 @@ func TestAPromptsArgumentIsFoundByItsIndex(t *testing.T) {
 		root := tree{name: code}.write(t)
 		for pointer, want := range map[string]int{"/arguments/0": 3, "/arguments/0/description": 3, "/arguments/1": 2} {
 			finding := audit.Finding{Kind: audit.KindPrompt, Name: "plan", Pointer: pointer}
-			if got := mustLocate(t, Request{Root: root, Dir: ".", Findings: all(finding), Catalog: catalog}).Locations[0]; got.Line != want {
+			if got := mustLocate(t, Request{Root: root, Dir: ".", Findings: all(finding), Catalog: catalog.Mask()}).Places[0].Location; got.Line != want {
 				t.Errorf("%s: got %s, want line %d", pointer, show(t, root, got), want)
 			}
 		}

@@ -179,7 +179,7 @@ func TestPythonFixes(t *testing.T) {
 			fixture := strings.ReplaceAll(c.fixture, "\n", []string{"\n", "\r\n"}[i%2])
 			root := tree{"server.py": before(fixture)}.write(t)
 			for _, run := range []string{"first", "second"} {
-				result := mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings, Catalog: catalog})
+				result := mustLocate(t, Request{Root: root, Dir: ".", Findings: c.findings, Catalog: catalog.Mask()})
 				must(t, Write(root, Edits(result.Splices)))
 				if diff := cmp.Diff(after(fixture), read(t, root, "server.py")); diff != "" {
 					t.Fatalf("%s run (-want +got)\n%s", run, diff)

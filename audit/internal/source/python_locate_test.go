@@ -18,7 +18,7 @@ var pyMark = regexp.MustCompile(`← (exact|item) (\w+) (\S+) (\S+)`)
 
 func checkPythonMarks(t *testing.T, files tree, catalog *audit.Catalog) {
 	t.Helper()
-	request := Request{Root: files.write(t), Dir: ".", Catalog: catalog}
+	request := Request{Root: files.write(t), Dir: ".", Catalog: catalog.Mask()}
 	var want []string
 	for name, text := range files {
 		for i, line := range strings.Split(text, "\n") {
@@ -29,7 +29,7 @@ func checkPythonMarks(t *testing.T, files tree, catalog *audit.Catalog) {
 			}
 		}
 	}
-	for i, l := range mustLocate(t, request).Locations {
+	for i, l := range mustLocate(t, request).locations() {
 		if got, f := fmt.Sprintf("%s %s:%d", l.Precision, l.File, l.Line), request.Findings[i]; got != want[i] {
 			t.Errorf("%s %s: got %s, want %s", f.Name, f.Pointer, got, want[i])
 		}
@@ -244,7 +244,7 @@ def t(
 	for name := range want {
 		request.Findings = append(request.Findings, param("t", name))
 	}
-	for i, got := range mustLocate(t, request).Comments {
+	for i, got := range mustLocate(t, request).comments() {
 		if name := strings.TrimPrefix(request.Findings[i].Pointer, "/inputSchema/properties/"); got != want[name] {
 			t.Errorf("%s: got %q, want %q", name, got, want[name])
 		}

@@ -35,7 +35,7 @@ func list(t *testing.T, dir string, args ...string) *audit.Catalog {
 // lists what each fix's patch says. relist builds and lists the server.
 func fixAndList(t *testing.T, root string, relist func() *audit.Catalog, findings ...audit.Finding) *audit.Catalog {
 	t.Helper()
-	result := mustLocate(t, Request{Root: root, Dir: ".", Findings: findings, Catalog: relist()})
+	result := mustLocate(t, Request{Root: root, Dir: ".", Findings: findings, Catalog: relist().Mask()})
 	must(t, Write(root, Edits(result.Splices)))
 	catalog := relist()
 	for _, finding := range findings {

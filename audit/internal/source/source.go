@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
@@ -31,23 +32,28 @@ type Request struct {
 	// Findings should be all of the server's: a declaration that several tools share is edited
 	// only if each of them asks for the same change.
 	Findings []audit.Finding
-	// Catalog is what the server listed, in the form that the child process can be sent. It may be nil.
-	Catalog *audit.Catalog
+	// Catalog is what the server listed. It may be nil.
+	Catalog *audit.MaskedCatalog
 }
 
 // Result is the answer to a Request.
 type Result struct {
-	// Locations has an entry for each finding, in order. It is nil only if Root holds no file.
-	Locations []*audit.Location
-	// Excerpts has the line of each location that is more than a file.
-	Excerpts []*audit.Excerpt
-	// Comments has, for each finding, what the author wrote in the source about its subject.
-	Comments []string
-	// Remarks marks those that are no doc comment or docstring, and so may be about the code.
-	Remarks []bool
+	// Places has an entry for each finding, in order.
+	Places  []Place
 	Splices []Splice
 	// Degraded tells the user why locations are less precise than they could be, if they are.
 	Degraded string
+}
+
+// Place is where a finding is in the sources.
+type Place struct {
+	// Location is nil only if Root holds no file, and Excerpt if no more than the file is known.
+	Location *audit.Location
+	Excerpt  *audit.Excerpt
+	// Comment is what the author wrote in the source about the finding's subject.
+	Comment string
+	// Remark marks a comment that is no doc comment or docstring, and so may be about the code.
+	Remark bool
 }
 
 // Splice is one byte-level part of a finding's fix. Keep or drop all splices of a fingerprint.
@@ -55,71 +61,57 @@ type Splice struct {
 	match.Change
 	Fingerprint string
 
-	// lines covers all the splices of the fix, which must be applied together.
-	lines excerpt
-}
-
-// excerpt is a run of whole lines of a file.
-type excerpt struct {
+	// The lines of file from first to last cover all the splices of the fix, which must be applied together.
+	file        *workspace.File
 	first, last int
-	offset      int
-	text        string
 }
 
 // Locate places each finding and works out the splices that apply its fix. It fails only if Root
 // cannot be opened or ctx ends.
 func Locate(ctx context.Context, request Request) (Result, error) {
-	return locate(ctx, request, defaultChild())
-}
-
-func locate(ctx context.Context, request Request, parser child) (Result, error) {
-	folder, err := workspace.Open(request.Root, parser.limits.Files)
-	if err != nil {
-		return Result{}, err
-	}
-	defer folder.Close()
-	return locateIn(ctx, folder, request, parser.search)
+	parser := defaultChild()
+	return locate(ctx, request, parser.limits.Files, parser.search)
 }
 
 // searchFunc does a task in a folder. The text of an error completes the sentence "The source parser …".
 type searchFunc func(context.Context, *workspace.Folder, task) (reply, error)
 
-func locateIn(ctx context.Context, folder *workspace.Folder, request Request, search searchFunc) (Result, error) {
-	files := folder.Workspace
+func locate(ctx context.Context, request Request, limits workspace.Limits, search searchFunc) (Result, error) {
+	folder, err := workspace.Open(request.Root, limits)
+	if err != nil {
+		return Result{}, err
+	}
+	defer folder.Close()
 	if len(request.Findings) == 0 {
 		return Result{}, ctx.Err()
 	}
-	request.Dir = path.Clean(request.Dir)
-	request.Anchors = existing(files, request.Anchors)
+	request.Dir, request.Anchors = path.Clean(request.Dir), existing(folder.Workspace, request.Anchors)
 
 	found, failure := search(ctx, folder, newTask(request))
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	result := newResult(len(request.Findings))
+	var result Result
 	if failure == nil {
-		failure = result.accept(files, request, found.Matches)
+		result, failure = accept(folder.Workspace, request, found.Matches)
 	}
 	switch {
 	case failure != nil:
-		result = newResult(len(request.Findings))
+		result.Places = make([]Place, len(request.Findings))
 		result.Degraded = fmt.Sprintf("Findings have no lines or suggested changes, because the source parser %v.", failure)
 	case found.LimitHit != "":
 		result.Degraded = fmt.Sprintf("Some findings may lack their line, because %s.", found.LimitHit)
 	}
-	result.fallBackToFile(files, request)
+	fallback := sync.OnceValue(func() string { return anchor(folder.Workspace, request) })
+	for i, place := range result.Places {
+		if place.Location == nil && fallback() != "" {
+			result.Places[i].Location = &audit.Location{File: fallback(), Line: 1, Precision: audit.PrecisionFile}
+		}
+	}
 	return result, nil
 }
 
-func newResult(findings int) Result {
-	return Result{
-		Locations: make([]*audit.Location, findings), Excerpts: make([]*audit.Excerpt, findings),
-		Comments: make([]string, findings), Remarks: make([]bool, findings),
-	}
-}
-
-func existing(files *workspace.Workspace, names []string) []string {
-	var found []string
+func existing(files *workspace.Workspace, names []string) (found []string) {
 	for _, name := range names {
 		if name = path.Clean(name); files.IsFile(name) {
 			found = append(found, name)

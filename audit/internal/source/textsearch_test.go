@@ -252,8 +252,8 @@ var a, b = mcp.Tool{Name: "count"}, mcp.Tool{Name: "shared"}`,
 		{tool("shared", ""), `item b/main.go:4 "shared"`},
 		{tool("weigh", ""), `item c/new.rs:1 "weigh"`},
 	} {
-		result := mustLocate(t, Request{Root: root, Dir: ".", Findings: all(p.finding), Catalog: catalog})
-		if got := show(t, root, result.Locations[0]); got != p.want {
+		result := mustLocate(t, Request{Root: root, Dir: ".", Findings: all(p.finding), Catalog: catalog.Mask()})
+		if got := show(t, root, result.Places[0].Location); got != p.want {
 			t.Errorf("%s %s: got %s, want %s", p.finding.Kind, p.finding.Name, got, p.want)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"go/ast"
 	"regexp"
 	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 )
 
 // function is a function, a method with its receiver, or a closure.
@@ -66,8 +68,6 @@ func (f *function) isHandler() bool {
 	return results.NumFields() > 0 && handlerResult.MatchString(typeName(results.List[0].Type))
 }
 
-func (m *machine) evalCall(s *scope, expr *ast.CallExpr) *value { return m.evalResults(s, expr)[0] }
-
 // evalResults gives at least one value.
 func (m *machine) evalResults(s *scope, expr *ast.CallExpr) []*value {
 	callee := m.eval(s, expr.Fun)
@@ -78,16 +78,14 @@ func (m *machine) evalResults(s *scope, expr *ast.CallExpr) []*value {
 		}
 		return []*value{m.zero(c.at, typeRef{expr.Args[0], s})}
 	}
-	if len(expr.Args) > 0 {
-		c.args = m.evalAll(s, expr.Args, 0)
-	}
+	c.args = m.evalAll(s, expr.Args, 0)
 	if last := len(c.args) - 1; expr.Ellipsis.IsValid() && last >= 0 {
 		c.args = append(c.args[:last:last], m.elements(c.args[last])...)
 	}
 	associateAll(c.inputs())
 	m.recognizeCall(callee, c)
 	results := m.invoke(callee, c)
-	if isFunction(callee, "encoding/json", "Unmarshal") && len(expr.Args) == 2 {
+	if callee.kind == kindForeign && callee.origin == "encoding/json" && callee.text == "Unmarshal" && len(expr.Args) == 2 {
 		if target, ok := expr.Args[1].(*ast.UnaryExpr); ok {
 			m.assign(s, target.X, decoded(c.arg(0)))
 		}
@@ -130,10 +128,9 @@ func (m *machine) invoke(callee *value, c call) []*value {
 	default:
 	}
 	result := &value{kind: kindCall, at: c.at, text: callee.text, items: c.args, inputs: callee.inputs}
-	if signature := m.resolve(callee.typ); signature.known() {
-		if declared, ok := signature.expr.(*ast.FuncType); ok && declared.Results.NumFields() > 0 {
-			result.typ = signature.with(declared.Results.List[0].Type)
-		}
+	signature := m.resolve(callee.typ)
+	if declared, ok := signature.expr.(*ast.FuncType); ok && declared.Results.NumFields() > 0 {
+		result.typ = signature.with(declared.Results.List[0].Type)
 	}
 	return []*value{result}
 }
@@ -171,9 +168,7 @@ func (m *machine) enter(fn *function, c call) []*value {
 func (m *machine) mayEnter(fn *function) bool {
 	active := 0
 	for _, f := range m.run.stack {
-		if f.fn.at == fn.at {
-			active++
-		}
+		active += locator.Count(f.fn.at == fn.at)
 	}
 	return active < 2 && len(m.run.stack) < maxCallDepth
 }
@@ -198,9 +193,8 @@ func (m *machine) bind(fn *function, c call) *scope {
 	params := parameters(fn.signature.Params)
 	m.spend(len(params) + fn.signature.Results.NumFields())
 	for i, p := range params {
-		_, variadic := p.typ.(*ast.Ellipsis)
 		switch {
-		case variadic && c.at.exists():
+		case is[*ast.Ellipsis](p.typ) && c.at.exists():
 			define(p, newList(c.at, c.argsFrom(i)))
 		case i < len(c.args):
 			define(p, c.args[i])

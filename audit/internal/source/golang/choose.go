@@ -18,15 +18,10 @@ import (
 // maxViews bounds the declarations of one name that are compared with the listing.
 const maxViews = 64
 
-// candidate is a declaration under one of its names.
-type candidate struct {
-	*declaration
-	name *value
-}
-
-// view is one way to see an item. A tool that passes through wrappers has a view in each layer.
+// view is a declaration under one of its names. A tool that passes through wrappers has a view in each layer.
 type view struct {
-	candidate
+	*declaration
+	name   *value
 	listed *jsontree.Value
 	// input is the item's input schema, if that was found.
 	input cursor
@@ -37,31 +32,31 @@ type view struct {
 }
 
 // nameAt is the name's literal, unless that lies in another file than the rest of the item.
-func (c candidate) nameAt() site {
-	if c.name.at.file == c.name.written().file && isLiteral(c.name) {
-		return c.name.at
+func (v *view) nameAt() site {
+	if v.name.at.file == v.name.written().file && isLiteral(v.name) {
+		return v.name.at
 	}
-	return c.name.written()
+	return v.name.written()
+}
+
+func (v *view) descriptionSimilarity() int {
+	return similarity(v.item.get(descriptionKeys...), v.listed.Get("description"))
 }
 
 // views lists the views of the likeliest declaration of an item, best first.
 func (x *Index) views(kind audit.Kind, name string) []*view {
-	key := locator.Key{Kind: kind, Name: name}
-	if _, done := x.latest.chosen[key]; !done {
-		x.latest.chosen[key] = x.choose(kind, name)
-	}
-	return x.latest.chosen[key]
+	return x.latest.chosen.Get(locator.Key{Kind: kind, Name: name}, func() []*view { return x.choose(kind, name) })
 }
 
 func (x *Index) choose(kind audit.Kind, name string) []*view {
 	candidates, derived := x.candidates(kind, name)
 	var views []*view
-	for _, c := range candidates[:min(len(candidates), maxViews)] {
-		v := &view{candidate: c, listed: x.Listed(kind, name)}
-		v.input = x.machine.schemaOf(v, "inputSchema")
-		v.score = similarity(v.input.value, v.listed.Get("inputSchema")) + similarity(c.item.get(descriptionKeys...), v.listed.Get("description"))
-		v.serverAffinity = 2*x.serverAffinity(c.nameAt()) + x.anchored(c.nameAt())
-		views = append(views, v)
+	for _, v := range candidates[:min(len(candidates), maxViews)] {
+		v.listed = x.Listed(kind, name)
+		v.input = x.machine.schemaOf(&v, "inputSchema")
+		v.score = similarity(v.input.value, v.listed.Get("inputSchema")) + v.descriptionSimilarity()
+		v.serverAffinity = 2*x.serverAffinity(v.nameAt()) + x.anchored(v.nameAt())
+		views = append(views, &v)
 	}
 	if len(views) == 0 {
 		return nil
@@ -78,10 +73,10 @@ func (x *Index) choose(kind audit.Kind, name string) []*view {
 	})
 	views = slices.DeleteFunc(views, func(v *view) bool { return v.name.written() != first.name.written() })
 	if derived && kind == audit.KindTool {
-		x.latest.derived[first.name.text] = append(x.latest.derived[first.name.text], name)
+		x.derived[first.name.text] = append(x.derived[first.name.text], name)
 	}
 	for _, v := range views {
-		confirmed := overlap(v.input.value, v.listed.Get("inputSchema")).Covers() || similarity(v.item.get(descriptionKeys...), v.listed.Get("description")) > 0
+		confirmed := overlap(v.input.value, v.listed.Get("inputSchema")).Covers() || v.descriptionSimilarity() > 0
 		v.sure = !contested && !v.run.cutShort() && (confirmed || !derived && v.rank > rankLoose)
 	}
 	return views
@@ -94,13 +89,11 @@ func (x *Index) anchored(at site) int {
 
 // candidates lists the declarations of a name, likeliest first. If there is none, it lists those
 // from whose name it may have been derived, and says so.
-func (x *Index) candidates(kind audit.Kind, name string) (found []candidate, derived bool) {
-	named := func(name string) []candidate {
-		all := slices.DeleteFunc(slices.Clone(x.latest.byName[name]), func(c candidate) bool { return c.kind != kind })
-		if slices.ContainsFunc(all, func(c candidate) bool { return !c.run.cutShort() }) {
-			all = slices.DeleteFunc(all, func(c candidate) bool { return c.run.cutShort() })
-		}
-		slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.rank, a.rank) })
+func (x *Index) candidates(kind audit.Kind, name string) (found []view, derived bool) {
+	named := func(name string) []view {
+		all := slices.DeleteFunc(slices.Clone(x.latest.byName[name]), func(v view) bool { return v.kind != kind })
+		all = locator.Prefer(all, func(v view) bool { return !v.run.cutShort() })
+		slices.SortStableFunc(all, func(a, b view) int { return cmp.Compare(b.rank, a.rank) })
 		return all
 	}
 	if found = named(name); len(found) > 0 {

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"go/ast"
 	"regexp"
 	"sort"
@@ -41,10 +42,7 @@ func prose(comment *ast.CommentGroup, subject string) string {
 func parameterComment(c cursor) string {
 	if c.entry != nil && c.entry.field != nil {
 		f := c.entry.field
-		if text := prose(f.syntax.Doc, f.name); text != "" {
-			return text
-		}
-		return prose(f.syntax.Comment, f.name)
+		return cmp.Or(prose(f.syntax.Doc, f.name), prose(f.syntax.Comment, f.name))
 	}
 	f := c.home.file
 	if f.syntax == nil || !startsEntry(c.home) {

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"maps"
@@ -38,7 +39,7 @@ func (m *machine) eval(s *scope, expr ast.Expr) *value {
 		m.run.closures = append(m.run.closures, closure)
 		return &value{kind: kindFunction, at: at, fn: closure}
 	case *ast.CallExpr:
-		return m.evalCall(s, expr)
+		return m.evalResults(s, expr)[0]
 	case *ast.IndexExpr, *ast.IndexListExpr:
 		return m.evalIndex(s, expr)
 	case *ast.ParenExpr:
@@ -206,8 +207,7 @@ func (m *machine) evalLiteral(s *scope, literal *ast.CompositeLit, implied typeR
 		}
 		return m.eval(s, expr)
 	}
-	_, isList := r.expr.(*ast.ArrayType)
-	_, isMap := r.expr.(*ast.MapType)
+	isList, isMap := is[*ast.ArrayType](r.expr), is[*ast.MapType](r.expr)
 	result := newObject(s.at(literal))
 	var items []*value
 	for i, expr := range literal.Elts {
@@ -259,10 +259,7 @@ func (m *machine) member(of *value, name string, at site) *value {
 			found = either(found, v)
 		}
 	}
-	if found == nil {
-		return &value{at: at, text: name, inputs: []*value{of}}
-	}
-	return found
+	return cmp.Or(found, &value{at: at, text: name, inputs: []*value{of}})
 }
 
 func (m *machine) findMember(of *value, name string, at site, depth int) *value {
@@ -276,7 +273,10 @@ func (m *machine) findMember(of *value, name string, at site, depth int) *value 
 	if v := of.get(fieldKey(name)); v != nil {
 		return v
 	}
-	fields := append(r.fields(), r.methods()...)
+	fields := r.fields()
+	if declared, ok := r.expr.(*ast.InterfaceType); ok {
+		fields = r.members(declared.Methods)
+	}
 	if !m.spend(1+len(fields)/8) || depth > maxTypeDepth {
 		return nil
 	}
@@ -284,15 +284,10 @@ func (m *machine) findMember(of *value, name string, at site, depth int) *value 
 		return &value{at: at, text: name, typ: fields[i].typ}
 	}
 	for _, f := range fields {
-		if !f.embedded() {
-			continue
-		}
-		part := of.get(fieldKey(f.name))
-		if part == nil {
-			part = &value{at: at, typ: f.typ}
-		}
-		if v := m.findMember(part, name, at, depth+1); v != nil {
-			return v
+		if f.embedded() {
+			if v := m.findMember(cmp.Or(of.get(fieldKey(f.name)), &value{at: at, typ: f.typ}), name, at, depth+1); v != nil {
+				return v
+			}
 		}
 	}
 	return nil

@@ -263,7 +263,7 @@ func (m *machine) initialValue(s *scope, spec *ast.ValueSpec, index int) *value 
 	case len(spec.Values) > 0:
 		return m.evalAll(s, spec.Values, len(spec.Names))[index]
 	}
-	if _, pointer := spec.Type.(*ast.StarExpr); pointer {
+	if is[*ast.StarExpr](spec.Type) {
 		return &value{kind: kindNil, at: s.at(spec), typ: typeRef{spec.Type, s}}
 	}
 	return m.zero(s.at(spec), typeRef{spec.Type, s})

@@ -26,6 +26,12 @@ type file struct {
 
 func offset(pos token.Pos) int { return int(pos) - 1 }
 
+// is reports whether a node is of the type T.
+func is[T ast.Node](node ast.Node) bool {
+	_, ok := node.(T)
+	return ok
+}
+
 // importName is what the file calls the package at importPath, or "" if it does not import it.
 func (f *file) importName(importPath string) string {
 	for _, spec := range f.syntax.Imports {

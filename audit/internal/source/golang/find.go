@@ -116,15 +116,8 @@ type cursor struct {
 	rest []string
 }
 
-func (c cursor) certainty() int {
-	switch {
-	case c.value == nil:
-		return 0
-	case !c.sure:
-		return 1
-	}
-	return 2
-}
+// certainty is 0 if the cursor has reached no value, 1 if it has, and 2 if that is sure too.
+func (c cursor) certainty() int { return locator.Count(c.value != nil) * (1 + locator.Count(c.sure)) }
 
 // enter moves to an entry, or to one that it overwrote if that is what the server listed.
 func (c cursor) enter(e *entry, listed *jsontree.Value) cursor {

@@ -120,11 +120,11 @@ func (e *editor) overwrite(target *value, listed *jsontree.Value, s locator.Sett
 	case !s.IsText && v.is(s.Flag), s.IsText && v.kind == kindText && v.text == s.Text:
 	case inline && v.kind == kindBool && !s.IsText && (old.key.contains(v.at) || target.at.contains(v.at)),
 		inline && v.kind == kindText && s.IsText && (v.text == "" || v.text == listed.Get(s.Key).Text()):
+		quote := strconv.Quote
 		if v.isJSON() {
-			e.replace(v.at, v.at, s.Code(quoteJSON))
-		} else {
-			e.replace(v.at, v.at, s.Code(strconv.Quote))
+			quote = quoteJSON
 		}
+		e.replace(v.at, v.at, s.Code(quote))
 	default:
 		e.failed = true
 	}

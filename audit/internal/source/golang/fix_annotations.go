@@ -59,7 +59,7 @@ func (e *editor) newAnnotations(tool *value, settings []locator.Setting) additio
 	a, origin := addition{name: "annotations", key: "Annotations"}, r.origin
 	if own, ok := r.fieldNamed(a.key); ok {
 		origin = m.resolve(own.typ).origin
-		if _, pointer := own.typ.expr.(*ast.StarExpr); pointer != (origin == officialPackage) {
+		if is[*ast.StarExpr](own.typ.expr) != (origin == officialPackage) {
 			origin = ""
 		}
 	}
@@ -93,7 +93,7 @@ func (e *editor) annotation(f *file, origin string, s locator.Setting) addition 
 // pointerTo is an expression for a *bool that needs no further import.
 func (l *loader) pointerTo(f *file, truth bool) string {
 	literal := strconv.FormatBool(truth)
-	if helper := l.pointerHelper(f); helper != "" {
+	if helper := l.helpers.Get(f, func() string { return l.pointerHelper(f) }); helper != "" {
 		return helper + "(" + literal + ")"
 	}
 	switch {
@@ -109,10 +109,6 @@ func (l *loader) pointerTo(f *file, truth bool) string {
 
 // pointerHelper is the function that a file already uses for a hint's pointer, or "".
 func (l *loader) pointerHelper(f *file) string {
-	helper, done := l.helpers[f]
-	if done {
-		return helper
-	}
 	for node := range ast.Preorder(f.syntax) {
 		pair, ok := node.(*ast.KeyValueExpr)
 		if !ok || typeName(pair.Key) != "DestructiveHint" && typeName(pair.Key) != "OpenWorldHint" {
@@ -120,11 +116,9 @@ func (l *loader) pointerHelper(f *file) string {
 		}
 		if used, ok := pair.Value.(*ast.CallExpr); ok && len(used.Args) == 1 && slices.Contains([]string{"true", "false"}, typeName(used.Args[0])) {
 			if name, local := used.Fun.(*ast.Ident); !local || l.lookup(f.pkg, name.Name) != nil {
-				helper = site{f, used.Fun}.text()
-				break
+				return site{f, used.Fun}.text()
 			}
 		}
 	}
-	l.helpers[f] = helper
-	return helper
+	return ""
 }

@@ -2,6 +2,7 @@ package golang
 
 import (
 	"go/ast"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,7 +47,6 @@ func (e *editor) additionFor(target *value, s locator.Setting) addition {
 	m := &e.index.machine
 	a := addition{name: s.Key, key: fieldName(s.Key), value: s.Code(strconv.Quote)}
 	r := m.resolve(target.typ)
-	_, isMap := r.expr.(*ast.MapType)
 	own, isOwn := r.fieldNamed(a.key)
 	closes := s.Key == "additionalProperties"
 	switch {
@@ -54,7 +54,7 @@ func (e *editor) additionFor(target *value, s locator.Setting) addition {
 		e.failed = true
 	case target.isJSON():
 		a.key, a.value = strconv.Quote(s.Key), s.Code(quoteJSON)
-	case isMap && holds(m.resolve(r.elementType()), s):
+	case is[*ast.MapType](r.expr) && holds(m.resolve(r.elementType()), s):
 		a.key = strconv.Quote(s.Key)
 	case isOwn && s.IsText && holds(m.resolve(own.typ), s):
 	case isSDK(r.origin) && strings.HasPrefix(r.name, "ToolAnnotation"):
@@ -77,8 +77,7 @@ func (e *editor) additionFor(target *value, s locator.Setting) addition {
 
 // holds reports whether a variable of a type can be given a string or boolean.
 func holds(t resolved, s locator.Setting) bool {
-	_, isInterface := t.expr.(*ast.InterfaceType)
-	return isInterface || t.name == "any" || t.name == "string" && s.IsText
+	return is[*ast.InterfaceType](t.expr) || t.name == "any" || t.name == "string" && s.IsText
 }
 
 // quoteJSON quotes a text as JSON that may stand in a raw string.
@@ -96,7 +95,7 @@ func (e *editor) addKeys(target *value, additions ...addition) {
 		return
 	}
 	literal, ok := target.at.node.(*ast.CompositeLit)
-	if !ok || slices.ContainsFunc(literal.Elts, func(element ast.Expr) bool { _, keyed := element.(*ast.KeyValueExpr); return !keyed }) {
+	if !ok || slices.ContainsFunc(literal.Elts, func(element ast.Expr) bool { return !is[*ast.KeyValueExpr](element) }) {
 		e.failed = true
 		return
 	}
@@ -169,7 +168,7 @@ func (e *editor) align(at site, literal *ast.CompositeLit, additions []addition)
 	below := f.LineOf(offset(literal.Rbrace))
 	for _, element := range slices.Backward(literal.Elts) {
 		line := f.LineOf(offset(element.Pos()))
-		if line != f.LineOf(offset(element.End())) || !f.startsLine(offset(element.Pos())) || hasBlankLine(f.Lines(line, below-1)) {
+		if line != f.LineOf(offset(element.End())) || !f.startsLine(offset(element.Pos())) || blankLine.MatchString(f.Lines(line, below-1)) {
 			break
 		}
 		pair := element.(*ast.KeyValueExpr)
@@ -184,14 +183,7 @@ func (e *editor) align(at site, literal *ast.CompositeLit, additions []addition)
 	return max(width, widest(additions))
 }
 
-func hasBlankLine(text string) bool {
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			return true
-		}
-	}
-	return false
-}
+var blankLine = regexp.MustCompile(`(?m)^[ \t\r]*\n`)
 
 // pad makes each space a change of its own, so that fixes which need different widths combine.
 func (e *editor) pad(at site, where, order int, slot string, from, to int) {

@@ -46,7 +46,7 @@ func descriptionTag(f field, tags tagGrammar) string {
 		return "jsonschema"
 	}
 	// The other fields show what the project's own reflection reads.
-	for _, sibling := range f.parent.Fields.List {
+	for _, sibling := range f.siblings {
 		tag := tagOf(sibling)
 		for _, key := range descriptionTags {
 			if tag.Get(key) != "" && (tags == tagsUnknown || key == "jsonschema_description") {
@@ -108,7 +108,7 @@ func (e *editor) extendTag(f field, options, option string) {
 
 // tagPadding reaches from a field's type to the column of the tag on a neighbouring line.
 func tagPadding(f field) string {
-	source, fields := f.at.file, f.parent.Fields.List
+	source, fields := f.at.file, f.siblings
 	column := func(at int) int { return at - source.LineStart(source.LineOf(at)) }
 	i, line := slices.Index(fields, f.syntax), source.LineOf(f.at.start())
 	for _, neighbour := range []*ast.Field{fields[max(i-1, 0)], fields[min(i+1, len(fields)-1)]} {

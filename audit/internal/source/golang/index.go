@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 )
 
 // Index knows the declarations in the files that it was given.
@@ -15,6 +16,8 @@ type Index struct {
 	locator.Input
 	machine machine
 	indexed map[string]bool
+	// derived gives the listed names that were made from a declared one, in any batch.
+	derived map[string][]string
 
 	latest batch
 	usage  usage
@@ -25,11 +28,9 @@ type batch struct {
 	files   []string
 	servers []*declaration
 	// byName holds the other declarations by their name, which may have holes.
-	byName map[string][]candidate
-	chosen map[locator.Key][]*view
-	// derived gives the listed names that were made from a declared one.
-	derived  map[string][]string
-	printers map[*file][]printer
+	byName   map[string][]view
+	chosen   memo.Map[locator.Key, []*view]
+	printers memo.Map[*file, []printer]
 }
 
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor's package.
@@ -41,13 +42,12 @@ func NewIndex(in locator.Input) *Index {
 		}
 	}
 	delete(wanted, "")
+	l := &loader{files: in.Files, moduleDirs: map[string]string{}}
 	return &Index{
-		machine: machine{wanted: wanted, orphanParameters: map[string][]site{}, relevant: map[site]bool{}, run: &run{}, loader: &loader{
-			files: in.Files, parsed: map[string]*file{}, packages: map[string]*pkg{}, helpers: map[*file]string{},
-			modules: modules{files: in.Files, byDir: map[string]*module{}, known: map[string]string{}},
-		}},
 		Input:   in,
+		machine: machine{loader: l, wanted: wanted, orphanParameters: map[string][]site{}, run: &run{}},
 		indexed: map[string]bool{},
+		derived: map[string][]string{},
 		usage:   usage{parameters: map[match.Span]string{}, reused: map[match.Span]bool{}},
 	}
 }
@@ -66,19 +66,8 @@ func (x *Index) LimitHit() string {
 // Add indexes the named files and the packages that they import.
 func (x *Index) Add(names []string) {
 	m := &x.machine
-	x.latest = batch{
-		files:  x.withImports(names),
-		byName: map[string][]candidate{}, chosen: map[locator.Key][]*view{},
-		derived: map[string][]string{}, printers: map[*file][]printer{},
-	}
-	var relevant []*file
-	for _, name := range x.latest.files {
-		if source, err := m.loader.files.Read(name); err == nil && m.wanted.relevantToFile(source.Text) {
-			if f := m.loader.parse(name); f != nil {
-				relevant = append(relevant, f)
-			}
-		}
-	}
+	x.latest = batch{files: x.withImports(names), byName: map[string][]view{}}
+	relevant := x.parseIf(m.wanted.relevantToFile)
 	// The files that name the most items get the largest share of steps.
 	named := map[*file]int{}
 	for _, f := range relevant {
@@ -102,9 +91,21 @@ func (x *Index) Add(names []string) {
 			continue
 		}
 		for _, name := range d.names() {
-			x.latest.byName[name.text] = append(x.latest.byName[name.text], candidate{d, name})
+			x.latest.byName[name.text] = append(x.latest.byName[name.text], view{declaration: d, name: name})
 		}
 	}
+}
+
+// parseIf parses the files of the latest batch whose text is wanted.
+func (x *Index) parseIf(wanted func(text string) bool) (files []*file) {
+	for _, name := range x.latest.files {
+		if source, err := x.Files.Read(name); err == nil && wanted(source.Text) {
+			if f := x.machine.loader.parse(name); f != nil {
+				files = append(files, f)
+			}
+		}
+	}
+	return files
 }
 
 // withImports lists the Go files among names and all that they import, less those added before.
@@ -112,7 +113,7 @@ func (x *Index) withImports(names []string) []string {
 	l := x.machine.loader
 	queue := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isSource(name) })
 	for _, name := range queue {
-		l.modules.around(path.Dir(name))
+		l.moduleAround(path.Dir(name))
 	}
 	var added []string
 	for queued := map[*pkg]bool{}; len(queue) > 0; queue = queue[1:] {

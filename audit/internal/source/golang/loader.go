@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -18,11 +20,14 @@ const maxParsedBytes = 24 << 20
 // loader parses files when they are first needed.
 type loader struct {
 	files    *workspace.Workspace
-	parsed   map[string]*file
-	packages map[string]*pkg
-	modules  modules
+	parsed   memo.Map[string, *file]
+	packages memo.Map[string, *pkg]
+	// modules holds the module around each folder.
+	modules memo.Map[string, *module]
+	// moduleDirs maps the path of each module seen so far to its folder, as a go.work would.
+	moduleDirs map[string]string
 	// helpers holds the function that each file uses to make a *bool.
-	helpers map[*file]string
+	helpers memo.Map[*file, string]
 
 	parsedBytes int
 	limitHit    string
@@ -59,23 +64,20 @@ var (
 func isSource(name string) bool { return path.Ext(name) == ".go" && !notBuilt.MatchString(name) }
 
 func (l *loader) packageIn(dir string) *pkg {
-	if p := l.packages[dir]; p != nil {
-		return p
-	}
-	p := &pkg{dir: dir, module: l.modules.around(dir), symbols: map[string]*symbol{}, sought: map[string]bool{}}
-	for name := range l.files.Walk(dir, func(string) bool { return true }) {
-		if isSource(name) {
-			p.names = append(p.names, name)
+	return l.packages.Get(dir, func() *pkg {
+		p := &pkg{dir: dir, module: l.moduleAround(dir), symbols: map[string]*symbol{}, sought: map[string]bool{}}
+		for name := range l.files.Walk(dir, func(string) bool { return true }) {
+			if isSource(name) {
+				p.names, p.unparsed = append(p.names, name), append(p.unparsed, name)
+			}
 		}
-	}
-	p.unparsed = slices.Clone(p.names)
-	l.packages[dir] = p
-	return p
+		return p
+	})
 }
 
 // imported is the package that from means by an import path, or nil if it is not in the sources.
 func (l *loader) imported(from *pkg, importPath string) *pkg {
-	for _, dir := range l.modules.folders(from.module, importPath) {
+	for _, dir := range l.folders(from.module, importPath) {
 		if p := l.packageIn(dir); len(p.names) > 0 {
 			return p
 		}
@@ -105,10 +107,10 @@ func (l *loader) lookup(p *pkg, name string) *symbol {
 
 // parse gives nil for a file that cannot be read, is not valid Go, or is left out of builds.
 func (l *loader) parse(name string) *file {
-	if f, done := l.parsed[name]; done {
-		return f
-	}
-	l.parsed[name] = nil
+	return l.parsed.Get(name, func() *file { return l.load(name) })
+}
+
+func (l *loader) load(name string) *file {
 	source, err := l.files.Read(name)
 	if err != nil {
 		return nil
@@ -129,7 +131,6 @@ func (l *loader) parse(name string) *file {
 	for _, decl := range syntax.Decls {
 		f.declare(decl)
 	}
-	l.parsed[name] = f
 	return f
 }
 
@@ -147,42 +148,30 @@ func (f *file) declare(decl ast.Decl) {
 			case *ast.TypeSpec:
 				f.pkg.symbols[spec.Name.Name] = &symbol{at: site{f, spec}}
 			case *ast.ValueSpec:
-				doc := spec.Doc
-				if doc == nil {
-					doc = decl.Doc
-				}
 				for i, name := range spec.Names {
-					f.pkg.symbols[name.Name] = &symbol{at: site{f, spec}, index: i, constant: decl.Tok == token.CONST, doc: doc}
+					f.pkg.symbols[name.Name] = &symbol{at: site{f, spec}, index: i, constant: decl.Tok == token.CONST, doc: cmp.Or(spec.Doc, decl.Doc)}
 				}
 			}
 		}
 	}
 }
 
-// header parses a file only as far as its imports. It gives nil if that fails.
+// header parses a file only as far as its imports. It has no name and no imports if that fails.
 func (l *loader) header(name string) *ast.File {
 	if f := l.parsed[name]; f != nil {
 		return f.syntax
 	}
-	source, err := l.files.Read(name)
-	if err != nil {
-		return nil
+	if source, err := l.files.Read(name); err == nil {
+		if syntax, err := parser.ParseFile(token.NewFileSet(), "", source.Text, parser.ImportsOnly|parser.SkipObjectResolution); err == nil {
+			return syntax
+		}
 	}
-	syntax, err := parser.ParseFile(token.NewFileSet(), "", source.Text, parser.ImportsOnly|parser.SkipObjectResolution)
-	if err != nil {
-		return nil
-	}
-	return syntax
+	return &ast.File{Name: &ast.Ident{}}
 }
 
 // importsOf lists the packages in the sources that a file imports.
-func (l *loader) importsOf(name string) []*pkg {
-	header := l.header(name)
-	if header == nil {
-		return nil
-	}
-	var packages []*pkg
-	for _, spec := range header.Imports {
+func (l *loader) importsOf(name string) (packages []*pkg) {
+	for _, spec := range l.header(name).Imports {
 		_, importPath := importOf(spec)
 		if p := l.imported(l.packageIn(path.Dir(name)), importPath); p != nil {
 			packages = append(packages, p)
@@ -200,10 +189,8 @@ func (l *loader) importPath(f *file, name string) string {
 	f.imports[name] = ""
 	for _, spec := range f.syntax.Imports {
 		_, importPath := importOf(spec)
-		if p := l.imported(f.pkg, importPath); p != nil && spec.Name == nil {
-			if header := l.header(p.names[0]); header != nil && header.Name.Name == name {
-				f.imports[name] = importPath
-			}
+		if p := l.imported(f.pkg, importPath); p != nil && spec.Name == nil && l.header(p.names[0]).Name.Name == name {
+			f.imports[name] = importPath
 		}
 	}
 	return f.imports[name]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 )
 
 // The work of the machine is counted in steps: an expression, a statement or a copied element.
@@ -37,7 +38,7 @@ type machine struct {
 	// orphanParameters holds, by name, the parameters that are added to a schema which is not known.
 	orphanParameters map[string][]site
 	// relevant remembers whether a function seems to have to do with declaring.
-	relevant map[site]bool
+	relevant memo.Map[site, bool]
 
 	run     *run
 	steps   int
@@ -197,18 +198,14 @@ func (names listedNames) countIn(code string) int {
 
 var fileMarkers = []string{"mcp", "MCP", "modelcontextprotocol", "Tool{", "Tool(", "ToolDef", "InputSchema"}
 
-// relevantToFile is stricter than concern, since a file that passes is parsed.
+// relevantToFile is stricter than relevantTo, since a file that passes is parsed.
 func (names listedNames) relevantToFile(text string) bool {
 	return match.ContainsAny(text, fileMarkers...) || names.countIn(text) > 0
 }
 
 // irrelevantCalls lets the machine use small helpers, and keeps it out of the rest of a large program.
 func (m *machine) irrelevantCalls(fn *function) int {
-	relevant, done := m.relevant[fn.at]
-	if !done {
-		relevant = m.wanted.relevantTo(fn.at.text()) || strings.Contains(fn.at.text(), "chema")
-		m.relevant[fn.at] = relevant
-	}
+	relevant := m.relevant.Get(fn.at, func() bool { return m.wanted.relevantTo(fn.at.text()) || strings.Contains(fn.at.text(), "chema") })
 	if relevant || len(m.run.stack) == 0 {
 		return 0
 	}
@@ -220,7 +217,7 @@ var plainResult = regexp.MustCompile(`^(error|bool|u?int\d*|float\d+|Duration|Ti
 // worthEntering is false for a call that gets nothing known and gives nothing of use. What such a
 // function declares is found when it is run by itself.
 func (m *machine) worthEntering(fn *function, c call) bool {
-	if _, closure := fn.at.node.(*ast.FuncLit); closure || len(m.run.stack) == 0 {
+	if is[*ast.FuncLit](fn.at.node) || len(m.run.stack) == 0 {
 		return true
 	}
 	known := func(v *value) bool { return v != nil && v.kind != kindUnknown && v.kind != kindNil }

@@ -1,14 +1,13 @@
 package golang
 
 import (
+	"cmp"
 	"go/version"
 	"path"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/semver"
-
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
 // module is what a go.mod says. The zero value stands for a missing one.
@@ -28,31 +27,19 @@ func (m *module) hasMCPGo(least string) bool {
 	return semver.Compare(m.requires[mcpGoModule], least) >= 0
 }
 
-// modules reads the go.mod files of the sources.
-type modules struct {
-	files *workspace.Workspace
-	byDir map[string]*module
-	// known maps the path of each module seen so far to its folder, as a go.work would.
-	known map[string]string
+// moduleAround is the module that a folder belongs to.
+func (l *loader) moduleAround(dir string) *module {
+	return l.modules.Get(dir, func() *module {
+		own := l.readModule(dir)
+		if own == nil && dir != "." {
+			return l.moduleAround(path.Dir(dir))
+		}
+		return cmp.Or(own, &module{})
+	})
 }
 
-// around is the module that a folder belongs to.
-func (ms modules) around(dir string) *module {
-	m := ms.byDir[dir]
-	if m != nil {
-		return m
-	}
-	if m = ms.read(dir); m == nil && dir != "." {
-		m = ms.around(path.Dir(dir))
-	} else if m == nil {
-		m = &module{}
-	}
-	ms.byDir[dir] = m
-	return m
-}
-
-func (ms modules) read(dir string) *module {
-	source, err := ms.files.Read(path.Join(dir, "go.mod"))
+func (l *loader) readModule(dir string) *module {
+	source, err := l.files.Read(path.Join(dir, "go.mod"))
 	if err != nil {
 		return nil
 	}
@@ -65,7 +52,7 @@ func (ms modules) read(dir string) *module {
 		return nil
 	}
 	m := &module{path: parsed.Module.Mod.Path, requires: map[string]string{}}
-	m.folders, ms.known[m.path] = map[string]string{m.path: dir}, dir
+	m.folders, l.moduleDirs[m.path] = map[string]string{m.path: dir}, dir
 	if parsed.Go != nil {
 		m.goVersion = parsed.Go.Version
 	}
@@ -81,7 +68,7 @@ func (ms modules) read(dir string) *module {
 }
 
 // folders lists where an import path may lead, likeliest first.
-func (ms modules) folders(from *module, importPath string) []string {
+func (l *loader) folders(from *module, importPath string) []string {
 	const maxElements = 16
 	if strings.Count(importPath, "/") > maxElements || isSDK(importPath) {
 		return nil
@@ -89,9 +76,7 @@ func (ms modules) folders(from *module, importPath string) []string {
 	var dirs []string
 	for prefix := importPath; prefix != "." && prefix != "/"; prefix = path.Dir(prefix) {
 		rest := strings.TrimPrefix(importPath, prefix)
-		if dir, ok := from.folders[prefix]; ok {
-			dirs = append(dirs, path.Join(dir, rest))
-		} else if dir, ok := ms.known[prefix]; ok {
+		if dir := cmp.Or(from.folders[prefix], l.moduleDirs[prefix]); dir != "" {
 			dirs = append(dirs, path.Join(dir, rest))
 		} else if from.path == "" && rest != "" && strings.Contains(prefix, ".") {
 			// The sources are a folder within a module, so any tail of the path may be theirs.

@@ -28,7 +28,12 @@ type printer struct {
 func (x *Index) Prints(line string) []locator.Print {
 	const minLetters = 3
 	var prints []locator.Print
-	for _, p := range x.printers(locator.Words(line, maxAlternatives)) {
+	var printers []printer
+	words := locator.Words(line, maxAlternatives)
+	for _, f := range x.parseIf(func(text string) bool { return match.ContainsAny(text, words...) }) {
+		printers = append(printers, x.latest.printers.Get(f, func() []printer { return x.machine.printersIn(f) })...)
+	}
+	for _, p := range printers {
 		letters := locator.Heaviest(match.Pattern(p.pattern), func(printed match.Pattern) int { return fit(printed, line) })
 		if letters < minLetters {
 			continue
@@ -40,27 +45,6 @@ func (x *Index) Prints(line string) []locator.Print {
 		prints = append(prints, found)
 	}
 	return prints
-}
-
-// printers lists the calls that print, in the files that have one of the words.
-func (x *Index) printers(words []string) []printer {
-	m := &x.machine
-	var found []printer
-	for _, name := range x.latest.files {
-		source, err := m.loader.files.Read(name)
-		if err != nil || !match.ContainsAny(source.Text, words...) {
-			continue
-		}
-		f := m.loader.parse(name)
-		if f == nil {
-			continue
-		}
-		if _, done := x.latest.printers[f]; !done {
-			x.latest.printers[f] = m.printersIn(f)
-		}
-		found = append(found, x.latest.printers[f]...)
-	}
-	return found
 }
 
 func (m *machine) printersIn(f *file) []printer {

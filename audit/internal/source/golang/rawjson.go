@@ -15,7 +15,7 @@ func decoded(v *value) *value {
 	if v.product == nil {
 		v.product = v
 		source, start := v.at.text(), v.at.start()
-		if _, literal := v.at.node.(*ast.BasicLit); literal {
+		if is[*ast.BasicLit](v.at.node) {
 			source, start = strings.Trim(source, "`"), start+1
 		}
 		if tree, err := jsontree.Parse([]byte(source)); err == nil {
@@ -60,7 +60,4 @@ func fromJSON(f *file, start int, tree *jsontree.Value) *value {
 	return object
 }
 
-func (v *value) isJSON() bool {
-	_, ok := v.at.node.(extent)
-	return ok
-}
+func (v *value) isJSON() bool { return is[extent](v.at.node) }

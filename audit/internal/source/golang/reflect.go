@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"go/ast"
 	"regexp"
 	"strings"
@@ -73,10 +74,7 @@ func (m *machine) reflectFields(properties *value, outermost resolved, tags tagG
 					continue
 				}
 			}
-			if name == "" {
-				name = f.name
-			}
-			if ast.IsExported(f.name) && properties.entry(name) == nil {
+			if name = cmp.Or(name, f.name); ast.IsExported(f.name) && properties.entry(name) == nil {
 				properties.put(name, entry{key: f.at, value: m.reflectField(f, tags), field: &f})
 			}
 		}

@@ -28,23 +28,17 @@ func (m *machine) schemaOf(v *view, side string) cursor {
 	if v.listed != nil && listed.Get("properties").Count() == 0 {
 		return held
 	}
-	types := m.typesAround(v.item, side)
-	schemas := make([]*value, len(types))
-	for i, t := range types {
-		schemas[i] = m.reflectSchema(t.typeRef, v.tagGrammar())
+	found := m.typesAround(v.item, side)
+	for i, t := range found {
+		found[i].schema = m.reflectSchema(t.typeRef, v.tagGrammar())
 	}
-	if len(schemas) == 0 {
+	best, alone := locator.First(found, func(t nearbyType) int { return similarity(t.schema, listed)*maxSearched - t.distance })
+	o := overlap(best.schema, listed)
+	if len(found) == 0 || 2*o.Shared < o.Listed {
 		return held
 	}
-	schema, alone := locator.First(schemas, func(schema *value) int {
-		return similarity(schema, listed)*maxSearched - types[slices.Index(schemas, schema)].distance
-	})
-	o := overlap(schema, listed)
-	if 2*o.Shared < o.Listed {
-		return held
-	}
-	held.value, held.entry = schema, nil
-	held.sure = alone && (o.Covers() || listed == nil && v.derivesSchemas && len(schemas) == 1)
+	held.value, held.entry = best.schema, nil
+	held.sure = alone && (o.Covers() || listed == nil && v.derivesSchemas && len(found) == 1)
 	return held
 }
 
@@ -59,6 +53,7 @@ func (d *declaration) tagGrammar() tagGrammar {
 type nearbyType struct {
 	typeRef
 	distance int
+	schema   *value
 }
 
 // typesAround lists the struct types that the values around a tool have, take or return.
@@ -70,7 +65,7 @@ func (m *machine) typesAround(tool *value, side string) []nearbyType {
 		for _, t := range append([]typeRef{t}, r.args...) {
 			r := m.resolve(t)
 			if hasProperties(r) && !slices.ContainsFunc(found, func(n nearbyType) bool { return m.resolve(n.typeRef).expr == r.expr }) {
-				found = append(found, nearbyType{t, distance})
+				found = append(found, nearbyType{typeRef: t, distance: distance})
 			}
 		}
 	}
@@ -140,7 +135,7 @@ func search(start *value, name string) (at site, found *value) {
 		if v.kind == kindCall && len(v.items) > 0 {
 			label = v.items[0]
 		}
-		if e := v.entry(name); e != nil && e.key.exists() && v != start && e.value.kind != kindText && !isIdentifier(e.key) {
+		if e := v.entry(name); e != nil && e.key.exists() && v != start && e.value.kind != kindText && !is[*ast.Ident](e.key.node) {
 			at, found = e.key, e.value
 		} else if label != nil && label.kind == kindText && label.text == name && v != start {
 			at, found = label.written(), v
@@ -148,9 +143,4 @@ func search(start *value, name string) (at site, found *value) {
 		return v.parts()
 	})
 	return at, found
-}
-
-func isIdentifier(at site) bool {
-	_, ok := at.node.(*ast.Ident)
-	return ok
 }

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"go/ast"
 	"regexp"
 	"slices"
@@ -99,11 +100,8 @@ func (m *machine) construct(kind audit.Kind, origin string, c call) *value {
 
 func (m *machine) constructServer(origin string, c call) {
 	server := newObject(c.at)
-	if name := c.arg(0).get("name"); name != nil {
-		server.set("name", name.written(), name)
-	} else {
-		server.set("name", c.arg(0).written(), c.arg(0))
-	}
+	name := cmp.Or(c.arg(0).get("name"), c.arg(0))
+	server.set("name", name.written(), name)
 	if origin == officialPackage {
 		server.set("options", c.at, c.arg(1))
 	} else {
@@ -170,14 +168,13 @@ func (m *machine) addTypedTool(c call) {
 			continue
 		}
 		tool.obj.declaration.derivesSchemas = true
-		for _, side := range []struct {
-			key string
-			typ typeRef
-		}{{"inputSchema", input}, {"outputSchema", output}} {
-			if given := tool.get(side.key); (given == nil || given.kind == kindNil) && m.resolve(side.typ).isStruct() {
-				tool.set(side.key, site{}, m.reflectSchema(side.typ, tagsPlain))
+		derive := func(key string, t typeRef) {
+			if given := tool.get(key); (given == nil || given.kind == kindNil) && m.resolve(t).isStruct() {
+				tool.set(key, site{}, m.reflectSchema(t, tagsPlain))
 			}
 		}
+		derive("inputSchema", input)
+		derive("outputSchema", output)
 	}
 }
 
@@ -213,10 +210,6 @@ func (m *machine) signatureOf(v *value) resolved {
 	return resolved{typeRef: typeRef{v.fn.signature, s}}
 }
 
-func isFunction(callee *value, origin, name string) bool {
-	return callee.kind == kindForeign && callee.origin == origin && callee.text == name
-}
-
 var pointerHelper = regexp.MustCompile(`Ptr$|^(To|Of|Bool|String)$`)
 
 // callForeign knows the functions that pass values on, and those of the SDKs.
@@ -230,7 +223,7 @@ func (m *machine) callForeign(callee *value, c call) *value {
 			items = append(items, m.elements(list)...)
 		}
 		return newList(c.at, items)
-	case "encoding/json.RawMessage", "encoding/json.Marshal", "encoding/json.MarshalIndent", "slices.Clone", "strings.TrimSpace":
+	case "encoding/json.RawMessage", "encoding/json.Marshal", "encoding/json.MarshalIndent", "slices.Clone", "strings.TrimSpace", "sync.OnceValue", "sync.OnceValues":
 		return c.arg(0)
 	case "maps.Clone":
 		return m.clone(c.arg(0))
@@ -244,8 +237,6 @@ func (m *machine) callForeign(callee *value, c call) *value {
 		text := formatted(c.at, c.arg(0), c.argsFrom(1))
 		m.spend(len(text.text) / bytesPerStep)
 		return text
-	case "sync.OnceValue", "sync.OnceValues":
-		return c.arg(0)
 	}
 	if only := c.arg(0); len(c.args) == 1 && (only.kind == kindBool || only.kind == kindText) && pointerHelper.MatchString(callee.text) {
 		return only

@@ -114,7 +114,7 @@ func sharedFolders(a, b string) int {
 func (x *Index) setInstructions(server *declaration, text string) []match.Change {
 	e := editor{index: x, home: server.item.at}
 	args := server.item.at.node.(*ast.CallExpr).Args
-	if last := len(args) - 1; server.origin == officialPackage && last == 1 && isIdentifier(e.home.with(args[last])) && typeName(args[last]) == "nil" {
+	if last := len(args) - 1; server.origin == officialPackage && last == 1 && is[*ast.Ident](args[last]) && typeName(args[last]) == "nil" {
 		options := "&" + e.qualified(e.home.file, officialPackage, "ServerOptions") + "{Instructions: " + strconv.Quote(text) + "}"
 		e.replace(e.home.with(args[last]), e.home, options)
 	} else {

@@ -79,7 +79,7 @@ func (m *machine) resolve(t typeRef) resolved {
 // followName moves r to what a type's name stands for, and reports whether that is in the sources.
 func (m *machine) followName(r *resolved, name ast.Expr) bool {
 	r.name = typeName(name)
-	if _, plain := name.(*ast.Ident); plain {
+	if is[*ast.Ident](name) {
 		if local := r.scope.find(r.name); local != nil {
 			r.typeRef = local.value.typ
 			return true
@@ -132,10 +132,7 @@ func (r resolved) elementType() typeRef {
 	return typeRef{}
 }
 
-func (r resolved) isStruct() bool {
-	_, ok := r.expr.(*ast.StructType)
-	return ok
-}
+func (r resolved) isStruct() bool { return is[*ast.StructType](r.expr) }
 
 // field is one field of a struct type.
 type field struct {
@@ -144,7 +141,8 @@ type field struct {
 	name   string
 	typ    typeRef
 	syntax *ast.Field
-	parent *ast.StructType
+	// siblings are the lines of the struct, the field's own among them.
+	siblings []*ast.Field
 }
 
 func (f field) embedded() bool { return len(f.syntax.Names) == 0 }
@@ -159,26 +157,16 @@ func tagOf(syntax *ast.Field) reflect.StructTag {
 
 // fields lists the fields that a struct declares itself, and nothing for another type.
 func (r resolved) fields() []field {
-	parent, ok := r.expr.(*ast.StructType)
-	if !ok {
-		return nil
+	if declared, ok := r.expr.(*ast.StructType); ok {
+		return r.members(declared.Fields)
 	}
-	return r.members(parent.Fields, parent)
+	return nil
 }
 
-// methods lists what an interface declares or embeds, as if they were fields.
-func (r resolved) methods() []field {
-	declared, ok := r.expr.(*ast.InterfaceType)
-	if !ok {
-		return nil
-	}
-	return r.members(declared.Methods, nil)
-}
-
-func (r resolved) members(list *ast.FieldList, parent *ast.StructType) []field {
-	var fields []field
+// members gives a field for each name in a struct or an interface, and for each type that it embeds.
+func (r resolved) members(list *ast.FieldList) (fields []field) {
 	for _, syntax := range list.List {
-		f := field{site{r.scope.file, syntax.Type}, typeName(syntax.Type), r.with(syntax.Type), syntax, parent}
+		f := field{site{r.scope.file, syntax.Type}, typeName(syntax.Type), r.with(syntax.Type), syntax, list.List}
 		if f.embedded() {
 			fields = append(fields, f)
 		}

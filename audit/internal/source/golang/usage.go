@@ -53,7 +53,7 @@ func (x *Index) currentUsage() *usage {
 			w := usageWalk{usage: u, tool: name, seen: map[usageVisit]bool{}}
 			w.visit(d.item, "")
 			if names := d.names(); len(names) > 0 && d.kind == audit.KindTool {
-				v := &view{candidate: candidate{d, names[0]}, listed: x.Listed(d.kind, name)}
+				v := &view{declaration: d, name: names[0], listed: x.Listed(d.kind, name)}
 				w.visit(m.schemaOf(v, "inputSchema").value, "")
 			}
 		}
@@ -65,7 +65,7 @@ func (x *Index) currentUsage() *usage {
 func (x *Index) listedAs(d *declaration) []string {
 	var names []string
 	for _, name := range d.names() {
-		listed := x.latest.derived[name.text]
+		listed := x.derived[name.text]
 		switch {
 		case x.machine.wanted[name.text] != "":
 			return []string{name.text}

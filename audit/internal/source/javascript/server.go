@@ -47,7 +47,7 @@ func (x *Index) servers(b *batch) []*declaration {
 	home := x.firstToolFile(b)
 	if name := x.ServerName(); name != "" {
 		found = locator.Prefer(found, func(d *declaration) bool { return d.name.Matches(name) })
-		if !found[0].name.Matches(name) && home == "" && len(x.Catalog.Items(audit.KindTool)) > 0 {
+		if !found[0].name.Matches(name) && home == "" && len(x.Names(audit.KindTool)) > 0 {
 			return nil
 		}
 	}

@@ -33,10 +33,7 @@ type Language interface {
 }
 
 // Key identifies a listed item.
-type Key struct {
-	Kind audit.Kind
-	Name string
-}
+type Key = audit.ItemKey
 
 // An Item is the declaration of a listed item. In the keys that it and its editors get, a prompt's
 // argument has its name in place of its index.
@@ -65,7 +62,7 @@ type Input struct {
 	Anchors []string
 	// Catalog is never nil. It tells rival declarations of one name apart, and shows whether a schema in
 	// the source is the one that was listed.
-	Catalog *audit.MaskedCatalog
+	Catalog *Listing
 }
 
 // Listed is an item as the server listed it, or nil.
@@ -74,17 +71,10 @@ func (in Input) Listed(kind audit.Kind, name string) *jsontree.Value {
 }
 
 // Names lists the names of the listed items of a kind, in order.
-func (in Input) Names(kind audit.Kind) []string {
-	var names []string
-	for _, item := range in.Catalog.Items(kind) {
-		names = append(names, item.Name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func (in Input) Names(kind audit.Kind) []string { return in.Catalog.Names[kind] }
 
 // ServerName is the name in serverInfo, or "".
-func (in Input) ServerName() string { return in.Catalog.ServerInfo().Get("name").Text() }
+func (in Input) ServerName() string { return in.Catalog.ServerName }
 
 // IsAnchor reports whether a file stands for the server.
 func (in Input) IsAnchor(name string) bool { return slices.Contains(in.Anchors, name) }
@@ -92,20 +82,17 @@ func (in Input) IsAnchor(name string) bool { return slices.Contains(in.Anchors, 
 // Query is what the search needs of a finding.
 type Query struct {
 	Key
-	Rule, Pointer, Digest string
-	Target                audit.Target
-	Fix                   *audit.Fix
-}
-
-// NewQuery asks for the place of a finding.
-func NewQuery(f audit.Finding) Query {
-	return Query{Key: Key{f.Kind, f.Name}, Rule: f.Rule, Pointer: f.Pointer, Digest: f.Digest, Target: f.Target, Fix: f.Fix}
+	Rule, Pointer string
+	Target        audit.Target
+	Fix           *audit.Fix
+	// Printed is the stray line on stdout that the finding is about, if it is about one.
+	Printed string
 }
 
 // find answers a query from one language.
 func (in Input) find(l Language, q Query) match.Match {
 	if q.Kind == audit.KindServer {
-		return in.findServer(l, q)
+		return findServer(l, q)
 	}
 	item := l.Item(q.Key)
 	if item == nil {
@@ -123,7 +110,12 @@ func (in Input) find(l Language, q Query) match.Match {
 	}
 	m := item.Place(keys)
 	if q.Fix != nil {
-		m.Changes = applyPatch(q.Fix.Patch, listed, item.Editors())
+		for _, editor := range item.Editors() {
+			if changes, whole := applyPatch(editor, q.Fix.Patch, listed); whole {
+				m.Changes = changes
+				break
+			}
+		}
 	}
 	// If the source has a key that was not listed, it is not what the server ran with.
 	if m.Precision == audit.PrecisionExact && listed != nil && len(keys) > 0 && listed.Get(keys[0]) == nil {
@@ -133,8 +125,8 @@ func (in Input) find(l Language, q Query) match.Match {
 	return m
 }
 
-func (in Input) findServer(l Language, q Query) match.Match {
-	if line := strings.TrimSpace(in.printedLine(q)); line != "" {
+func findServer(l Language, q Query) match.Match {
+	if line := strings.TrimSpace(q.Printed); line != "" {
 		if m := choosePrint(l.Prints(line), q.Fix != nil); m.Found() {
 			return m
 		}
@@ -152,12 +144,4 @@ func (in Input) findServer(l Language, q Query) match.Match {
 		}
 	}
 	return m
-}
-
-// printedLine is the stray line on stdout that a query is about, and empty for any other query.
-func (in Input) printedLine(q Query) string {
-	if q.Target != audit.TargetStdoutLine {
-		return ""
-	}
-	return in.Catalog.StdoutLine(q.Digest)
 }

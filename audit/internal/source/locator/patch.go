@@ -55,41 +55,17 @@ func Standard(hints []Setting) bool {
 
 var identifier = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
-type edit func(Editor) []match.Change
-
-// applyPatch gives the changes of the first editor that can make the whole of a patch to an item.
-func applyPatch(patch []audit.PatchOp, listed *jsontree.Value, editors []Editor) []match.Change {
-	edits := readPatch(patch, listed)
-	for _, editor := range editors {
-		if changes, ok := applyEdits(editor, edits); ok {
-			return changes
-		}
-	}
-	return nil
-}
-
-func applyEdits(editor Editor, edits []edit) (changes []match.Change, ok bool) {
-	for _, apply := range edits {
-		more := apply(editor)
-		if more == nil {
-			return nil, false
-		}
-		changes = append(changes, more...)
-	}
-	return changes, true
-}
-
-// readPatch turns a patch into edits. It gives none if one operation is beyond them.
-func readPatch(patch []audit.PatchOp, listed *jsontree.Value) []edit {
+// applyPatch gives the changes that make a patch to an item, and reports whether the editor can make the whole of it.
+func applyPatch(editor Editor, patch []audit.PatchOp, listed *jsontree.Value) (changes []match.Change, ok bool) {
 	var (
-		edits []edit
+		edits [][]match.Change
 		hints []jsontree.Member
 		whole bool
 	)
 	for _, op := range patch {
 		keys, value := keysIn(listed, op.Path), jsontree.Lenient(op.Value)
 		if op.Op != "add" || len(keys) == 0 {
-			return nil
+			return nil, false
 		}
 		switch parent, key := keys[:len(keys)-1], keys[len(keys)-1]; {
 		case op.Path == "/annotations" && value.IsObject():
@@ -97,23 +73,23 @@ func readPatch(patch []audit.PatchOp, listed *jsontree.Value) []edit {
 		case keys[0] == "annotations" && len(keys) == 2:
 			hints = append(hints, jsontree.Member{Key: key, Value: value})
 		case value.IsString() && (key == "description" || op.Path == "/title"):
-			edits = append(edits, func(e Editor) []match.Change { return e.SetText(parent, TextSetting(key, value.Text())) })
+			edits = append(edits, editor.SetText(parent, TextSetting(key, value.Text())))
 		case key == "additionalProperties" && len(parent) > 0 && value.IsBool() && !value.IsTrue():
-			edits = append(edits, func(e Editor) []match.Change { return e.Close(parent) })
+			edits = append(edits, editor.Close(parent))
 		default:
-			return nil
+			return nil, false
 		}
 	}
 	var settings []Setting
 	for _, hint := range hints {
 		s := Setting{Key: hint.Key, IsText: hint.Key == "title", Text: hint.Value.Text(), Flag: hint.Value.IsTrue()}
 		if !identifier.MatchString(s.Key) || s.IsText && !hint.Value.IsString() || !s.IsText && !hint.Value.IsBool() {
-			return nil
+			return nil, false
 		}
 		settings = append(settings, s)
 	}
 	if len(settings) > 0 {
-		edits = append(edits, func(e Editor) []match.Change { return e.SetHints(settings, whole) })
+		edits = append(edits, editor.SetHints(settings, whole))
 	}
-	return edits
+	return slices.Concat(edits...), !slices.ContainsFunc(edits, func(edit []match.Change) bool { return edit == nil })
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
@@ -18,7 +19,7 @@ func probes(in Input) []Query {
 	names := in.Names(audit.KindTool)
 	var queries []Query
 	for _, name := range names[:min(count, len(names))] {
-		queries = append(queries, Query{Key: Key{audit.KindTool, name}})
+		queries = append(queries, Query{Key: Key{Kind: audit.KindTool, Name: name}})
 	}
 	return queries
 }
@@ -44,7 +45,9 @@ func (s *searcher) homeLanguage() string {
 // may also hold a client, a launcher or a second server in another language.
 func (s *searcher) placeServerFindings(written []string) {
 	home := s.homeLanguage()
-	var byText *match.Match
+	byText := sync.OnceValue(func() match.Match {
+		return textsearch.Constructor(s.Files, s.nearestFirst(written), home, s.ServerName())
+	})
 	for i, q := range s.queries {
 		if q.Kind != audit.KindServer {
 			continue
@@ -52,17 +55,14 @@ func (s *searcher) placeServerFindings(written []string) {
 		offers := s.serverOffers[i]
 		at := slices.IndexFunc(offers, func(m match.Match) bool { return home == "" || workspace.LanguageOf(m.Span.File) == home })
 		if printed := slices.IndexFunc(offers, func(m match.Match) bool { return m.Precision == audit.PrecisionExact }); printed >= 0 &&
-			s.printedLine(q) != "" && (at < 0 || offers[at].Precision != audit.PrecisionExact) {
+			q.Printed != "" && (at < 0 || offers[at].Precision != audit.PrecisionExact) {
 			at = printed // A launcher may be the one that prints.
 		}
 		if at >= 0 {
 			s.matches[i] = offers[at]
-			continue
+		} else {
+			s.matches[i] = byText()
 		}
-		if byText == nil {
-			byText = new(textsearch.Constructor(s.Files, s.nearestFirst(written), home, s.ServerName()))
-		}
-		s.matches[i] = *byText
 	}
 }
 

@@ -1,6 +1,8 @@
 package locator
 
 import (
+	"slices"
+
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
@@ -35,67 +37,43 @@ func (u *Usage[U]) Users(span match.Span) []U { return u.users[span] }
 // dropContestedChanges keeps a change to a declaration only if all that the declaration feeds ask
 // for that same change. Words or hints that were chosen for one tool may be false of another.
 func (s *searcher) dropContestedChanges() {
+	type toolChange struct {
+		tool   string
+		change match.Change
+	}
+	type ruleAt struct {
+		rule string
+		span match.Span
+	}
 	// A fix that is dropped no longer backs the others.
 	for dropped := true; dropped; {
 		dropped = false
-		demand := s.demand()
+		asked, unfixed := map[toolChange]bool{}, map[ruleAt]bool{}
 		for i, m := range s.matches {
-			if len(m.Changes) > 0 && !s.unanimous(i, demand) {
+			for _, change := range m.Changes {
+				asked[toolChange{s.queries[i].Name, change}] = true
+			}
+			if len(m.Changes) == 0 && m.Precision == audit.PrecisionExact {
+				unfixed[ruleAt{s.queries[i].Rule, m.Span}] = true
+			}
+		}
+		for i, m := range s.matches {
+			contested := func(change match.Change) bool {
+				// One tool can use a schema for two parameters, and have words for only one of them.
+				ownPlace := change.Declaration.File == m.Span.File && change.Declaration.Start == m.Span.Start
+				return !change.Import && (ownPlace && unfixed[ruleAt{s.queries[i].Rule, m.Span}] ||
+					slices.ContainsFunc(s.fedBy(change.Declaration), func(tool string) bool { return !asked[toolChange{tool, change}] }))
+			}
+			if slices.ContainsFunc(m.Changes, contested) {
 				s.matches[i].Changes, dropped = nil, true
 			}
 		}
 	}
 }
 
-type toolChange struct {
-	tool   string
-	change match.Change
-}
-
-type ruleAt struct {
-	rule string
-	span match.Span
-}
-
-// demand is what the findings ask for.
-type demand struct {
-	asked map[toolChange]bool
-	// unfixed holds the declarations where a rule has a finding with no change. One tool can use
-	// a schema for two parameters, and have words for only one of them.
-	unfixed map[ruleAt]bool
-}
-
-func (s *searcher) demand() demand {
-	d := demand{asked: map[toolChange]bool{}, unfixed: map[ruleAt]bool{}}
-	for i, m := range s.matches {
-		f := s.queries[i]
-		for _, change := range m.Changes {
-			d.asked[toolChange{f.Name, change}] = true
-		}
-		if len(m.Changes) == 0 && m.Precision == audit.PrecisionExact {
-			d.unfixed[ruleAt{f.Rule, m.Span}] = true
-		}
+func (s *searcher) fedBy(declaration match.Span) (tools []string) {
+	for _, l := range s.languages {
+		tools = append(tools, l.Feeds(declaration)...)
 	}
-	return d
-}
-
-func (s *searcher) unanimous(i int, d demand) bool {
-	m := s.matches[i]
-	for _, change := range m.Changes {
-		if change.Import {
-			continue
-		}
-		changesItsOwnPlace := change.Declaration.File == m.Span.File && change.Declaration.Start == m.Span.Start
-		if changesItsOwnPlace && d.unfixed[ruleAt{s.queries[i].Rule, m.Span}] {
-			return false
-		}
-		for _, l := range s.languages {
-			for _, tool := range l.Feeds(change.Declaration) {
-				if !d.asked[toolChange{tool, change}] {
-					return false
-				}
-			}
-		}
-	}
-	return true
+	return tools
 }

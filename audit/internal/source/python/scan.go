@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -23,7 +24,7 @@ var mayDeclare = regexp.MustCompile(`[Tt]ool|[Pp]rompt|[Rr]esource|[Ss]chema|reg
 // scanner collects declarations. It reads a wrapper once for each call and a loop once for each item.
 type scanner struct {
 	*evaluator
-	catalog *audit.MaskedCatalog
+	catalog *locator.Listing
 	scanned map[*workspace.File]bool
 	// file is being scanned. What is found belongs to it, even if a wrapper lies in another.
 	file            *workspace.File
@@ -45,7 +46,7 @@ type identity struct {
 	at, site, handler *syntax.Node
 }
 
-func newScanner(l *loader, catalog *audit.MaskedCatalog) *scanner {
+func newScanner(l *loader, catalog *locator.Listing) *scanner {
 	return &scanner{
 		evaluator: &evaluator{loader: l}, catalog: catalog,
 		scanned: map[*workspace.File]bool{}, byStem: map[string][]*declaration{}, byFile: map[*workspace.File][]*declaration{},

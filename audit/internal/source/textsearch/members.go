@@ -141,7 +141,7 @@ func (m *Search) membersNamed(lists []region, name string, depth int) []member {
 // typesIn gives the fields of the first of the project's types that typed names. Of several with
 // that name, it prefers those of the module that is named too, and then those of the user's file.
 func (m *Search) typesIn(user *workspace.File, typed string) []region {
-	declared := m.typesOf(path.Ext(user.Path))
+	declared := m.types.Get(path.Ext(user.Path), func() map[string][]region { return m.typesOf(path.Ext(user.Path)) })
 	for _, word := range typeWord.FindAllStringSubmatch(typed, -1) {
 		rivals, module := declared[word[2]], word[1]
 		if len(rivals) == 0 {
@@ -168,9 +168,6 @@ func (m *Search) typesIn(user *workspace.File, typed string) []region {
 
 // typesOf gives, by name, where the fields of one language's types start.
 func (m *Search) typesOf(extension string) map[string][]region {
-	if m.types[extension] != nil {
-		return m.types[extension]
-	}
 	types := map[string][]region{}
 	for _, file := range m.files {
 		if path.Ext(file.Path) != extension {
@@ -181,6 +178,5 @@ func (m *Search) typesOf(extension string) map[string][]region {
 			types[name] = append(types[name], region{file: file, start: found[1] - 1})
 		}
 	}
-	m.types[extension] = types
 	return types
 }

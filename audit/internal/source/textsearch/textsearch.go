@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -81,17 +82,14 @@ type Search struct {
 	byLetters, byEnding map[string][]*mention
 	files               []*workspace.File
 	// types remembers the types that were looked for, by file extension and name.
-	types map[string]map[string][]region
+	types memo.Map[string, map[string][]region]
 }
 
 func lettersOf(name string) string { return strings.ToLower(notInAName.Replace(name)) }
 
 // New returns a search that wants no name yet.
 func New(isParsed func(name string) bool) *Search {
-	return &Search{
-		isParsed: isParsed, byName: map[string]*mention{}, byLetters: map[string][]*mention{}, byEnding: map[string][]*mention{},
-		types: map[string]map[string][]region{},
-	}
+	return &Search{isParsed: isParsed, byName: map[string]*mention{}, byLetters: map[string][]*mention{}, byEnding: map[string][]*mention{}}
 }
 
 // Want adds a name to look for, with the description that the server listed.

@@ -9,20 +9,23 @@ import (
 	"sync"
 )
 
-// Serve answers the requests of a Remote workspace until they end, or one is malformed.
+// Serve answers the requests of a Remote workspace. It stops before the first line that is no request.
 //
 // A request is one line: the letter of a question, and a path. It comes from a process that may
-// have been taken over, so it has no more syntax than that.
-func (f *Folder) Serve(requests io.Reader, responses io.Writer) {
-	// The reader's buffer bounds a request. The responses to requests that came together leave together.
-	lines, out := bufio.NewReader(requests), bufio.NewWriterSize(responses, 64<<10)
+// have been taken over, so it has no more syntax than that, and the reader's buffer bounds it.
+func (f *Folder) Serve(requests *bufio.Reader, responses io.Writer) {
+	// The responses to requests that came together leave together.
+	out := bufio.NewWriterSize(responses, 64<<10)
 	for encoder := gob.NewEncoder(out); ; {
-		line, err := lines.ReadSlice('\n')
-		if err != nil || !slices.Contains([]question{askSize, askText, askEntries}, question(line[0])) {
+		if next, err := requests.Peek(1); err != nil || !slices.Contains([]question{askSize, askText, askEntries}, question(next[0])) {
+			return
+		}
+		line, err := requests.ReadSlice('\n')
+		if err != nil {
 			return
 		}
 		r := f.answer(question(line[0]), string(line[1:len(line)-1]))[0]
-		if encoder.Encode(r) != nil || lines.Buffered() == 0 && out.Flush() != nil {
+		if encoder.Encode(r) != nil || requests.Buffered() == 0 && out.Flush() != nil {
 			return
 		}
 	}

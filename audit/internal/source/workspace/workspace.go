@@ -10,6 +10,8 @@ import (
 	"iter"
 	"path"
 	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 )
 
 // Limits bound the work that a folder can cause.
@@ -64,15 +66,12 @@ type Workspace struct {
 	limitHit  string
 	// preloaded holds the files that were fetched and not yet read. It and the two below spare a remote store's round trips.
 	preloaded map[string]response
-	isFile    map[string]bool
-	folders   map[string][]entry
+	isFile    memo.Map[string, bool]
+	folders   memo.Map[string, []entry]
 }
 
 func newWorkspace(from store, limits Limits) *Workspace {
-	return &Workspace{
-		store: from, limits: limits, files: map[string]*File{},
-		preloaded: map[string]response{}, isFile: map[string]bool{}, folders: map[string][]entry{},
-	}
+	return &Workspace{store: from, limits: limits, files: map[string]*File{}, preloaded: map[string]response{}}
 }
 
 // LimitHit describes the first limit that kept something from being read, if one did.
@@ -80,18 +79,13 @@ func (w *Workspace) LimitHit() string { return w.limitHit }
 
 func (w *Workspace) hitLimit(format string, limit int64) error {
 	reason := fmt.Sprintf(format, limit)
-	if w.limitHit == "" {
-		w.limitHit = reason
-	}
+	w.limitHit = cmp.Or(w.limitHit, reason)
 	return errors.New(reason)
 }
 
 // IsFile reports whether name is a regular file with no symlink on the way to it.
 func (w *Workspace) IsFile(name string) bool {
-	if _, known := w.isFile[name]; !known {
-		w.isFile[name] = !w.store(askSize, name)[0].Failed
-	}
-	return w.isFile[name]
+	return w.files[name] != nil || w.isFile.Get(name, func() bool { return !w.store(askSize, name)[0].Failed })
 }
 
 // Preload fetches files that are about to be read, many at a time. They count towards the limits only when they are.
@@ -119,7 +113,7 @@ func (w *Workspace) Read(name string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %q: %w", name, err)
 	}
-	w.files[name], w.isFile[name] = file, true
+	w.files[name] = file
 	return file, nil
 }
 
@@ -152,7 +146,7 @@ func (w *Workspace) Walk(dir string, skip func(folder string) bool) iter.Seq[str
 	return func(yield func(string) bool) {
 		budget := w.limits.Entries
 		for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
-			for _, entry := range w.list(queue[0]) {
+			for _, entry := range w.folders.Get(queue[0], func() []entry { return w.store(askEntries, queue[0])[0].Entries }) {
 				if budget--; budget < 0 {
 					_ = w.hitLimit("the sources hold more than %d files", int64(w.limits.Entries))
 					return
@@ -168,11 +162,4 @@ func (w *Workspace) Walk(dir string, skip func(folder string) bool) iter.Seq[str
 			}
 		}
 	}
-}
-
-func (w *Workspace) list(dir string) []entry {
-	if _, known := w.folders[dir]; !known {
-		w.folders[dir] = w.store(askEntries, dir)[0].Entries
-	}
-	return w.folders[dir]
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"path"
@@ -25,7 +26,7 @@ func TestPreloadedFilesCountOnlyWhenRead(t *testing.T) {
 	requests, send := io.Pipe()
 	receive, responses := io.Pipe()
 	defer send.Close()
-	go folder.Serve(requests, responses)
+	go folder.Serve(bufio.NewReader(requests), responses)
 
 	for where, w := range map[string]*Workspace{"folder": folder.Workspace, "remote": Remote(send, receive, limits)} {
 		w.Preload([]string{"large", "gone", "two\nlines", "a", "b", "c"})
