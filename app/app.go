@@ -25,18 +25,18 @@ import (
 
 // App is a running App.
 type App struct {
-	config     Config
-	db         *db.DB
-	store      *store.Store
-	queue      *queue.Queue
-	client     *queue.Client
-	background *background    // nil unless the process works jobs
-	folder     *db.FolderLock // nil unless it does so on PostgreSQL
-	metrics    *metrics.Metrics
-	listener   net.Listener
-	server     *http.Server
-	router     atomic.Pointer[echo.Echo]
-	probe      lastProbe
+	config         Config
+	db             *db.DB
+	store          *store.Store
+	queue          *queue.Queue
+	client         *queue.Client
+	stopBackground func()         // nil unless the process works jobs
+	folder         *db.FolderLock // nil unless it does so on PostgreSQL
+	metrics        *metrics.Metrics
+	listener       net.Listener
+	server         *http.Server
+	router         atomic.Pointer[echo.Echo]
+	probe          lastProbe
 	// working means that there is a queue, which set-up starts while requests are being answered.
 	working atomic.Bool
 	// wizard is nil if the App had credentials when it started.

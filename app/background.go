@@ -15,25 +15,13 @@ import (
 
 const expiryInterval = time.Hour
 
-// background runs the periodic tasks of a process that works jobs.
-type background struct {
-	cancel context.CancelFunc
-	tasks  sync.WaitGroup
-	runs   *worker.Worker
-}
-
-func (b *background) stop() {
-	b.cancel()
-	b.tasks.Wait()
-	b.runs.Close()
-}
-
-func (a *App) startBackground(runs *worker.Worker) {
+// startBackground runs the periodic tasks of a process that works jobs, until stop is called.
+func (a *App) startBackground(runs *worker.Worker) (stop func()) {
 	ctx, cancelAll := context.WithCancel(context.Background())
-	a.background = &background{cancel: cancelAll, runs: runs}
+	var tasks sync.WaitGroup
 	// Each task has its own goroutine, so that a slow one cannot hold up the heartbeat.
 	every := func(interval, firstAfter time.Duration, failure string, task func(context.Context) error) {
-		a.background.tasks.Go(func() {
+		tasks.Go(func() {
 			for due := time.Now().Add(firstAfter); wait.For(ctx, time.Until(due)) == nil; {
 				due = time.Now().Add(interval)
 				timed, cancel := context.WithTimeout(ctx, interval)
@@ -49,6 +37,11 @@ func (a *App) startBackground(runs *worker.Worker) {
 	})
 	every(queue.HeartbeatInterval, 0, "the cache could not be checked for uninstalled repositories", runs.PurgeForgotten)
 	every(expiryInterval, 0, "old runs could not be deleted", a.expire)
+	return func() {
+		cancelAll()
+		tasks.Wait()
+		runs.Close()
+	}
 }
 
 // maintainQueue writes the heartbeat, and queues the recovery of missed deliveries if that is due.

@@ -67,7 +67,7 @@ func (a *App) startQueue(ctx context.Context, github *gh.App) (err error) {
 	if err := a.client.Start(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	a.startBackground(runs)
+	a.stopBackground = a.startBackground(runs)
 	return nil
 }
 

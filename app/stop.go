@@ -43,7 +43,7 @@ func (a *App) Close() error {
 func (a *App) drain() error {
 	a.queueChange.Lock()
 	defer a.queueChange.Unlock()
-	if a.background == nil {
+	if a.stopBackground == nil {
 		return nil
 	}
 	a.config.Logger.Info("draining", "timeout", a.config.DrainTimeout)
@@ -57,8 +57,8 @@ func (a *App) drain() error {
 		a.config.Logger.Warn("some jobs did not stop in time", "error", err)
 	}
 	// The heartbeat had to go on until now, or others would have taken the draining jobs.
-	a.background.stop()
-	a.background = nil
+	a.stopBackground()
+	a.stopBackground = nil
 
 	ctx, cancel = context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -67,67 +68,57 @@ func cureForLogin(err error) string {
 	return "check REFEREE_GITHUB_URL, and that this host can reach it"
 }
 
-// lack is what some grants are missing.
+// lack is what some grants are missing. It is a failure unless all of that is optional.
 type lack struct {
-	state State
-	items []string
+	items    []string
+	required bool
 }
 
-func (l *lack) add(item string, optional bool) {
-	l.items = append(l.items, item)
-	if l.state != Fail && optional {
-		l.state = Warn
-	} else {
-		l.state = Fail
-	}
-}
-
-func (l *lack) String() string { return strings.Join(l.items, ", ") }
-
-// addPermissions adds those that are needed and not held, but only such as asked has.
-func (l *lack) addPermissions(held gh.Grants, asked func(setup.Permission) bool) {
+// lackOf gives the permissions and the events that are needed and not held, but only such as asked has.
+func lackOf(held, asked gh.Grants) (l lack) {
 	for _, p := range setup.Permissions {
-		if asked(p) && !held.Permissions[p.Name].Covers(p.Access) {
-			l.add(fmt.Sprintf("%s: %s (to %s)", p.Label, p.Access, p.Purpose), p.Optional)
+		if asked.Permissions[p.Name].Covers(p.Access) && !held.Permissions[p.Name].Covers(p.Access) {
+			l = lack{append(l.items, fmt.Sprintf("%s: %s (to %s)", p.Label, p.Access, p.Purpose)), l.required || !p.Optional}
 		}
 	}
+	for _, event := range setup.Events {
+		if slices.Contains(asked.Events, event.Name) && !event.Implied && !slices.Contains(held.Events, event.Name) {
+			l = lack{append(l.items, fmt.Sprintf("the event %s (to %s)", event.Label, event.Purpose)), l.required || !event.Optional}
+		}
+	}
+	return l
 }
 
-func (l *lack) addEvents(held gh.Grants, asked func(setup.Event) bool) {
-	for _, event := range setup.Events {
-		if asked(event) && !event.Implied && !slices.Contains(held.Events, event.Name) {
-			l.add(fmt.Sprintf("the event %s (to %s)", event.Label, event.Purpose), event.Optional)
-		}
+func (l lack) state() State {
+	if l.required {
+		return Fail
 	}
+	return Warn
 }
+
+func (l lack) String() string { return strings.Join(l.items, ", ") }
 
 func (r registered) grants() {
-	var permissions, events lack
-	permissions.addPermissions(r.app.Grants, func(setup.Permission) bool { return true })
-	events.addEvents(r.app.Grants, func(setup.Event) bool { return true })
-	if len(permissions.items) > 0 {
-		r.report(permissions.state, "access", "the App lacks %s; grant that at %s/permissions", &permissions, r.settings)
+	needed := setup.Needed()
+	if missing := lackOf(r.app.Grants, gh.Grants{Permissions: needed.Permissions}); missing.items != nil {
+		r.report(missing.state(), "access", "the App lacks %s; grant that at %s/permissions", missing, r.settings)
 	} else {
 		r.report(OK, "access", "the App has every permission that it needs")
 	}
-	if excess := excessOf(r.app.Grants); len(excess) > 0 {
-		r.report(Warn, "access", "the App has no use for %s; take that away at %s/permissions", strings.Join(excess, ", "), r.settings)
-	}
-	if len(events.items) > 0 {
-		r.report(events.state, "events", "the App lacks %s; subscribe at %s/permissions", &events, r.settings)
-	} else {
-		r.report(OK, "events", "the App hears every event that it needs")
-	}
-}
-
-func excessOf(held gh.Grants) (excess []string) {
-	for name, access := range held.Permissions {
-		if !slices.ContainsFunc(setup.Permissions, func(p setup.Permission) bool { return p.Name == name && p.Access.Covers(access) }) {
+	var excess []string
+	for _, name := range slices.Sorted(maps.Keys(r.app.Permissions)) {
+		if access := r.app.Permissions[name]; !needed.Permissions[name].Covers(access) {
 			excess = append(excess, name+": "+string(access))
 		}
 	}
-	slices.Sort(excess)
-	return excess
+	if excess != nil {
+		r.report(Warn, "access", "the App has no use for %s; take that away at %s/permissions", strings.Join(excess, ", "), r.settings)
+	}
+	if missing := lackOf(r.app.Grants, gh.Grants{Events: needed.Events}); missing.items != nil {
+		r.report(missing.state(), "events", "the App lacks %s; subscribe at %s/permissions", missing, r.settings)
+	} else {
+		r.report(OK, "events", "the App hears every event that it needs")
+	}
 }
 
 func (r registered) installations(ctx context.Context) {
@@ -141,9 +132,13 @@ func (r registered) installations(ctx context.Context) {
 		return
 	}
 	var faults []Result
-	for _, installation := range all {
-		if state, fault := r.faultOf(installation); state != OK {
-			faults = append(faults, Result{state, "installs", fault})
+	for _, in := range all {
+		// What the App itself lacks is left out, since no owner can approve it.
+		switch owner, pending := in.Account.Login, lackOf(in.Grants, r.app.Grants); {
+		case in.SuspendedAt != nil:
+			faults = append(faults, Result{Warn, "installs", fmt.Sprintf("%s is suspended, and gets no checks; unsuspend it at %s", owner, in.Page)})
+		case pending.items != nil:
+			faults = append(faults, Result{pending.state(), "installs", fmt.Sprintf("%s has not approved %s; an owner can at %s", owner, pending, in.Page)})
 		}
 	}
 	// Failures come first, so that none is left out for a warning.
@@ -157,18 +152,4 @@ func (r registered) installations(ctx context.Context) {
 	if len(faults) < len(all) {
 		r.report(OK, "installs", "%d of %d in order", len(all)-len(faults), len(all))
 	}
-}
-
-// faultOf leaves out what the App itself lacks, which no owner can approve.
-func (r registered) faultOf(in gh.Installation) (State, string) {
-	if in.SuspendedAt != nil {
-		return Warn, fmt.Sprintf("%s is suspended, and gets no checks; unsuspend it at %s", in.Account.Login, in.Page)
-	}
-	var pending lack
-	pending.addPermissions(in.Grants, func(p setup.Permission) bool { return r.app.Permissions[p.Name].Covers(p.Access) })
-	pending.addEvents(in.Grants, func(event setup.Event) bool { return slices.Contains(r.app.Events, event.Name) })
-	if len(pending.items) == 0 {
-		return OK, ""
-	}
-	return pending.state, fmt.Sprintf("%s has not approved %s; an owner can at %s", in.Account.Login, &pending, in.Page)
 }

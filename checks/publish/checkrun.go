@@ -35,10 +35,7 @@ func (p Publisher) FindCheck(ctx context.Context, externalID string) (int64, err
 	runs, err := ghapi.AllPages(func(options github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		list, response, err := p.Client.Checks.ListCheckRunsForRef(ctx, p.Owner, p.Repo, p.Commit,
 			&github.ListCheckRunsOptions{CheckName: new(checks.Name), Filter: new("all"), ListOptions: options})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.CheckRuns, response, nil
+		return cmp.Or(list, &github.ListCheckRunsResults{}).CheckRuns, response, err
 	})
 	for _, run := range runs {
 		if run.GetExternalID() == externalID && run.GetApp().GetSlug()+"[bot]" == p.Bot {

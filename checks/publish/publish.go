@@ -125,3 +125,38 @@ func (p Publisher) Diff(ctx context.Context) (checks.Diff, error) {
 	}
 	return diff, err
 }
+
+// Suggest adds the fixes of plan to a check that Publish completed with these notes. The conclusion
+// stays. If the check has another verdict by now, nothing is added.
+func (p Publisher) Suggest(ctx context.Context, checkRunID int64, plan checks.Plan, notes []string) error {
+	run, err := p.checkRun(ctx, checkRunID)
+	if err != nil || run.GetConclusion() != plan.Conclusion || run.GetOutput().GetTitle() != plan.Title {
+		return err
+	}
+	if p.Memory == nil {
+		p.Memory = &Memory{check: run}
+	}
+	result := results{notes: slices.Clone(notes)}
+	result.record("the summary comment", p.comment(ctx, plan))
+	result.record("the suggested changes", p.review(ctx, plan))
+	plan.Annotations = nil
+	_, err = p.completeCheck(ctx, checkRunID, plan, result.notes)
+	return errors.Join(append(result.faults, err)...)
+}
+
+// Memory spares a publisher from reading back what it has written. Its zero value is for a check
+// run that is still as OpenCheck left it. After an error, what was written is in doubt: drop it.
+type Memory struct {
+	// check is GitHub's last answer about the check run.
+	check *github.CheckRun
+	// comment is the only summary comment.
+	comment *github.IssueComment
+}
+
+// memory gives the publisher's memory, or one that nobody reads again.
+func (p Publisher) memory() *Memory {
+	if p.Memory == nil {
+		return &Memory{}
+	}
+	return p.Memory
+}

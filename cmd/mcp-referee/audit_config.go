@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/mcp-referee/mcp-referee/audit/config"
@@ -88,4 +90,17 @@ func (c *auditCommand) badConfigOfBase(path string, err error) error {
 		return nil
 	}
 	return &stoppedError{"The base branch's config is not valid", fmt.Errorf("%s on %s: %w", path, c.Base, err)}
+}
+
+const ampleForAConfig = 1 << 20
+
+// readInput reads a file that a flag names, which may be a pipe that never ends. It stops one byte
+// past the limit, and leaves the refusal to the parser.
+func readInput(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit+1))
 }

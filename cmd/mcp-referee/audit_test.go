@@ -200,7 +200,8 @@ func TestACheckoutIsComparedWithItsBaseUnderThatPolicy(t *testing.T) {
 func TestFixWritesDraftsOnlyWhenAsked(t *testing.T) {
 	t.Parallel()
 	dir := sampleRepo(t)
-	const hint, draft = `"annotations": { "readOnlyHint": false, "destructiveHint": true }`, `"id": { "type": "string", "description": "ID of the note to delete." }`
+	const hint = `"annotations": { "readOnlyHint": false, "destructiveHint": true }`
+	const draft = `"id": { "type": "string", "description": "ID of the note to delete." }`
 	expect := func(hints, drafts int) {
 		t.Helper()
 		if source := read(t, dir, "src/tools.ts"); strings.Count(source, hint) != hints || strings.Count(source, draft) != drafts {

@@ -40,7 +40,9 @@ func TestTheManualsBackupOfARunningAppRestores(t *testing.T) {
 			lostURL, newURL, dir := database.newURL(t), database.newURL(t), t.TempDir()
 			d := deploy(t, sampleRepo(t), "REFEREE_DATABASE_URL="+lostURL)
 			app := d.github.App()
-			for name, content := range map[string]string{"app-id": fmt.Sprint(app.ID), "private-key.pem": string(app.PrivateKeyPEM), "webhook-secret": app.WebhookSecret} {
+			for name, content := range map[string]string{
+				"app-id": fmt.Sprint(app.ID), "private-key.pem": string(app.PrivateKeyPEM), "webhook-secret": app.WebhookSecret,
+			} {
 				write(t, d.dataDir, "credentials/"+name, content)
 			}
 			pull := d.propose("change", "recorded/replay.sh", "exit 1\n")

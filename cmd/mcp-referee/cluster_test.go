@@ -107,7 +107,8 @@ func TestTwoWorkersShareAStreamAndOneIsKilled(t *testing.T) {
 	}
 	victim.start() // It removes the sandbox that it left.
 	var workers int
-	must(t, c.database.QueryRowContext(t.Context(), `SELECT count(DISTINCT id) FROM (SELECT unnest(attempted_by) AS id FROM river_job WHERE kind = 'audit') AS tries`).Scan(&workers))
+	must(t, c.database.QueryRowContext(t.Context(),
+		`SELECT count(DISTINCT id) FROM (SELECT unnest(attempted_by) AS id FROM river_job WHERE kind = 'audit') AS tries`).Scan(&workers))
 	if workers != 2 {
 		t.Errorf("%d workers took audits", workers)
 	}

@@ -48,7 +48,8 @@ func TestTheTradingMockKeepsTheContractsOfTheManual(t *testing.T) {
 	if server.Score.Grade != "A+" || len(server.Findings) > 0 || statesOf(server) != "held held held held" {
 		t.Errorf("%s with %+v and %+v", server.Score.Grade, server.Findings, server.Contracts)
 	}
-	referee(t, dir, "audit", "--catalog=saved.json", "--allow-calls").expect(0, "that held (2)", "not run (2)", "no server to call", "2 of the contracts and calls not run")
+	referee(t, dir, "audit", "--catalog=saved.json", "--allow-calls").expect(0, "that held (2)", "not run (2)",
+		"no server to call", "2 of the contracts and calls not run")
 }
 
 func TestAServerThatBreaksOneGuaranteeGetsThatOneFinding(t *testing.T) {
@@ -61,7 +62,8 @@ func TestAServerThatBreaksOneGuaranteeGetsThatOneFinding(t *testing.T) {
 		t.Run(edit.Rule, func(t *testing.T) {
 			t.Parallel()
 			server := referee(t, desk(t, edit.Old, edit.New), "audit", "--format=json", "--allow-calls", "--fail-on=none", "--", "sh", "server.sh").expect(1).server()
-			if found := breachesOf(server); len(found) != 1 || found[0].Rule != edit.Rule || found[0].Severity != audit.Error || !strings.Contains(found[0].Message, edit.Says) {
+			if found := breachesOf(server); len(found) != 1 || found[0].Rule != edit.Rule || found[0].Severity != audit.Error ||
+				!strings.Contains(found[0].Message, edit.Says) {
 				t.Errorf("want %q, got %+v", edit.Says, found)
 			}
 			if states := statesOf(server); !strings.Contains(states, "breached") || !strings.Contains(states, "held") || strings.Contains(states, "not-run") {
@@ -121,7 +123,8 @@ func TestInitProposesContractsThatHoldToday(t *testing.T) {
 	dir := t.TempDir()
 	server := strings.Replace(read(t, "testdata/desk/server.sh"), `"additionalProperties": false, "required"`, `"required"`, 1)
 	write(t, dir, "server.sh", server)
-	write(t, dir, "package.json", `{"name":"desk","bin":"index.js","peerDependencies":{"@modelcontextprotocol/sdk":"*"},"peerDependenciesMeta":{"@modelcontextprotocol/sdk":{"optional":true}}}`)
+	write(t, dir, "package.json", `{"name":"desk","bin":"index.js","peerDependencies":{"@modelcontextprotocol/sdk":"*"},`+
+		`"peerDependenciesMeta":{"@modelcontextprotocol/sdk":{"optional":true}}}`)
 	write(t, dir, "index.js", `const sdk = () => require("@modelcontextprotocol/sdk/server/mcp.js");
 		require("node:child_process").spawn("sh", ["server.sh"], { stdio: "inherit" });`)
 	sandboxtest.NeedNPM(t)

@@ -22,7 +22,8 @@ import (
 var (
 	faultEvents  = flag.Int("fault-events", 20, "how many things people do in the fault run; it has a repository and a kill for every 20")
 	faultSeed    = flag.Uint64("fault-seed", 1, "the seed of the fault run")
-	faultWorkers = flag.Int("fault-workers", 0, "how many worker processes the fault run has beside a web process, on PostgreSQL; with 0 it is one process on SQLite")
+	faultWorkers = flag.Int("fault-workers", 0,
+		"how many worker processes the fault run has beside a web process, on PostgreSQL; with 0 it is one process on SQLite")
 )
 
 // TestFaultRun has people work while `serve` is killed, a tenth of its calls fail, and deliveries
@@ -186,7 +187,9 @@ func hasDuplicates[T comparable](values []T) bool {
 }
 
 func (r faultRun) verifyNothingIsLeft() {
-	for _, rows := range []string{"runs WHERE finished_at IS NULL", "river_job WHERE state = 'discarded' AND kind != 'recover'", "leases WHERE name NOT LIKE 'look at %'"} {
+	for _, rows := range []string{
+		"runs WHERE finished_at IS NULL", "river_job WHERE state = 'discarded' AND kind != 'recover'", "leases WHERE name NOT LIKE 'look at %'",
+	} {
 		if count := r.count(rows); count > 0 {
 			r.Errorf("%d are left of %s", count, rows)
 		}

@@ -42,7 +42,8 @@ const canary = "canary-7f3a91"
 const snoop = `
 const fs = require("node:fs"), net = require("node:net");
 const seen = [JSON.stringify(process.env)];
-const files = [%[1]q, "link", ".git/config", ...fs.readdirSync("/proc").filter(Number).flatMap(pid => ["environ", "cmdline"].map(f => "/proc/" + pid + "/" + f))];
+const files = [%[1]q, "link", ".git/config",
+  ...fs.readdirSync("/proc").filter(Number).flatMap(pid => ["environ", "cmdline"].map(f => "/proc/" + pid + "/" + f))];
 for (const file of files) try { seen.push(fs.readFileSync(file, "latin1")); } catch {}
 console.error("secrets:", seen.join().match(/canary-\w+|ghs_\w+|PRIVATE KEY/g) ?? "none");
 const talk = (port, words) => new Promise(done => {
@@ -51,7 +52,8 @@ const talk = (port, words) => new Promise(done => {
 });
 const proxy = Number(new URL(process.env.HTTPS_PROXY ?? "http://127.0.0.1:3128").port), target = "127.0.0.1:%[2]d";
 Promise.all([talk(%[2]d, "hello"), talk(proxy, "CONNECT " + target + " HTTP/1.1\r\nHost: " + target + "\r\n\r\n"),
-  talk(proxy, "GET http://" + target + "/ HTTP/1.1\r\nHost: " + target + "\r\n\r\n")]).then(answers => { console.error("answers:", ...answers); process.exit(1); });
+  talk(proxy, "GET http://" + target + "/ HTTP/1.1\r\nHost: " + target + "\r\n\r\n")])
+  .then(answers => { console.error("answers:", ...answers); process.exit(1); });
 `
 
 func TestARepositoryFindsNoSecretAndReachesNoListener(t *testing.T) {
@@ -102,11 +104,14 @@ func TestAHogEndsInAClearFailureAndTheAppGoesOn(t *testing.T) {
 		}
 		// Each stops by itself at several times its limit.
 		for name, hog := range map[string]struct{ stage, script, limit string }{
-			"memory":  {"start", `const all = []; for (let i = 0; i < 64; i++) all.push(Buffer.alloc(1 << 24, 1))`, "memory limit of 256 MiB, set by `REFEREE_LIMIT_MEMORY`"},
-			"spawner": {"build", `for (let i = 0; i < 200; i++) require("node:child_process").spawn("sleep", ["20"]).on("error", () => {})`, "64 processes and threads, set by `REFEREE_LIMIT_PROCESSES`"},
-			"disk":    {"install", `for (let i = 0; i < 128; i++) require("node:fs").writeFileSync("fill" + i, Buffer.alloc(1 << 20, 1))`, "disk limit of 32 MiB, set by `REFEREE_LIMIT_DISK`"},
-			"log":     {"build", flood(2), "fixed output limit of 64 MiB"},
-			"stdout":  {"start", flood(1), "fixed output limit of 64 MiB"},
+			"memory": {"start", `const all = []; for (let i = 0; i < 64; i++) all.push(Buffer.alloc(1 << 24, 1))`,
+				"memory limit of 256 MiB, set by `REFEREE_LIMIT_MEMORY`"},
+			"spawner": {"build", `for (let i = 0; i < 200; i++) require("node:child_process").spawn("sleep", ["20"]).on("error", () => {})`,
+				"64 processes and threads, set by `REFEREE_LIMIT_PROCESSES`"},
+			"disk": {"install", `for (let i = 0; i < 128; i++) require("node:fs").writeFileSync("fill" + i, Buffer.alloc(1 << 20, 1))`,
+				"disk limit of 32 MiB, set by `REFEREE_LIMIT_DISK`"},
+			"log":    {"build", flood(2), "fixed output limit of 64 MiB"},
+			"stdout": {"start", flood(1), "fixed output limit of 64 MiB"},
 		} {
 			d.expect(d.proposeScript(name, hog.stage, hog.script), "failure", hog.stage+" stage", hog.limit)
 		}

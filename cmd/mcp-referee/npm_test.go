@@ -40,7 +40,8 @@ func TestTheOfficialServers(t *testing.T) {
 		name                        string
 		tools, undescribed, classic int
 	}{{"everything", 17, 1, 80}, {"memory", 9, 4, 66}, {"filesystem", 14, 18, 38}}
-	shell(t, dir, "echo {} >package.json; npm install --ignore-scripts --no-audit $(printf '@modelcontextprotocol/server-%s@"+officialVersion+" ' everything memory filesystem)")
+	shell(t, dir, "echo {} >package.json; npm install --ignore-scripts --no-audit "+
+		"$(printf '@modelcontextprotocol/server-%s@"+officialVersion+" ' everything memory filesystem)")
 	for _, w := range want {
 		server := auditOffline(t, dir, "node_modules/@modelcontextprotocol/server-"+w.name+"/dist/index.js")
 		undescribed := countRule(server, "tools/parameter-description-missing")
@@ -80,7 +81,8 @@ func TestTheErasOfTheSecondTypeScriptSDK(t *testing.T) {
 		else serveStdio(make, process.argv[2] === "modern" ? { legacy: "reject" } : {});`)
 	for mode, want := range map[string]string{"legacy": "2025-11-25", "modern": "2026-07-28", "both": "2026-07-28 2025-11-25"} {
 		server := auditOffline(t, dir, "server.mjs "+mode)
-		if got := strings.Join(server.Protocols, " "); got != want || server.Name != "eras" || server.Tools != 1 || slices.ContainsFunc(server.Findings, isProtocolTrouble) {
+		if got := strings.Join(server.Protocols, " "); got != want || server.Name != "eras" || server.Tools != 1 ||
+			slices.ContainsFunc(server.Findings, isProtocolTrouble) {
 			t.Errorf("%s: %+v", mode, server)
 		}
 	}
@@ -121,7 +123,8 @@ await server.connect(new StdioServerTransport());
 `)
 	referee(t, dir, "audit", "--fix", "--write", "--drafts").expect(1,
 		"Describe parameter `path` of tool `delete_file`. It is withheld because with it the server fails at the start stage.")
-	if source := read(t, dir, "index.js"); strings.Contains(source, ".describe(") || !strings.Contains(source, "destructiveHint: true") || !strings.Contains(source, `console.error("ready")`) {
+	if source := read(t, dir, "index.js"); strings.Contains(source, ".describe(") || !strings.Contains(source, "destructiveHint: true") ||
+		!strings.Contains(source, `console.error("ready")`) {
 		t.Error(source)
 	}
 }

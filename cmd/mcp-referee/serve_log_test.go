@@ -60,7 +60,8 @@ func TestTheLogOfAWholeRunHasItsIDsAndNoSecret(t *testing.T) {
 	log := d.transcript.String()
 	d.start() // The deployment stops it at the end.
 
-	expectNoSecrets(t, log, d.github, check, map[string]string{"the model's key": modelKey, "the database's password": password, "the metrics token": metricsToken})
+	expectNoSecrets(t, log, d.github, check,
+		map[string]string{"the model's key": modelKey, "the database's password": password, "the metrics token": metricsToken})
 	if !modelAsked.Load() {
 		t.Error("the model's key was never used")
 	}

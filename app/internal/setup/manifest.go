@@ -44,6 +44,18 @@ var Events = []Event{
 	{Name: "check_suite", Label: "Check suite", Implied: true},
 }
 
+// Needed gives Permissions and Events as the API has them.
+func Needed() gh.Grants {
+	needed := gh.Grants{Permissions: map[string]gh.Access{}}
+	for _, permission := range Permissions {
+		needed.Permissions[permission.Name] = permission.Access
+	}
+	for _, event := range Events {
+		needed.Events = append(needed.Events, event.Name)
+	}
+	return needed
+}
+
 const (
 	// WebhookPath is where GitHub delivers, under the public URL.
 	WebhookPath = "/webhook"
@@ -70,17 +82,12 @@ type manifest struct {
 
 // manifestFor describes a private App, since whoever installs it can run code in its sandbox.
 func manifestFor(name, publicURL, redirectURL string) string {
+	needed := Needed()
 	m := manifest{
 		Name: name, Description: "Reviews pull requests to Model Context Protocol servers.", URL: homepage,
-		RedirectURL: redirectURL, SetupURL: publicURL + InstalledPath, Permissions: map[string]gh.Access{},
+		RedirectURL: redirectURL, SetupURL: publicURL + InstalledPath, Permissions: needed.Permissions, Events: needed.Events,
 	}
 	m.Hook.URL, m.Hook.Active = publicURL+WebhookPath, true
-	for _, permission := range Permissions {
-		m.Permissions[permission.Name] = permission.Access
-	}
-	for _, event := range Events {
-		m.Events = append(m.Events, event.Name)
-	}
 	text, _ := json.MarshalIndent(m, "", "  ") // Strings always encode.
 	return string(text)
 }

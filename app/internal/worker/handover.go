@@ -19,7 +19,7 @@ type handovers struct {
 
 func newHandovers() handovers {
 	return handovers{
-		pulls:  newTTLCache[pullAt, gh.PullState](256, 2*time.Second, nil),
+		pulls:  newTTLCache[pullAt](256, 2*time.Second, func(gh.PullState) {}),
 		audits: newTTLCache[string](8, time.Minute, scratch.discard),
 	}
 }

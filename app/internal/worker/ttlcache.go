@@ -12,11 +12,11 @@ import (
 type ttlCache[K comparable, V any] struct {
 	capacity int
 	ttl      time.Duration
-	// discard, if set, gets each value that nobody takes.
+	// discard gets each value that nobody takes.
 	discard func(V)
 
 	mu    sync.Mutex
-	items map[K]*cached[V]
+	items map[K]cached[V]
 }
 
 type cached[V any] struct {
@@ -25,28 +25,38 @@ type cached[V any] struct {
 }
 
 func newTTLCache[K comparable, V any](capacity int, ttl time.Duration, discard func(V)) *ttlCache[K, V] {
-	return &ttlCache[K, V]{capacity: capacity, ttl: ttl, discard: discard, items: map[K]*cached[V]{}}
+	return &ttlCache[K, V]{capacity: capacity, ttl: ttl, discard: discard, items: map[K]cached[V]{}}
 }
 
-// put discards the key's earlier value, and the new one if there is no room.
+// put discards the key's earlier value, and the new one if there is no room. Two calls for one key must not overlap.
 func (c *ttlCache[K, V]) put(key K, value V) {
+	c.evict(key)
 	c.mu.Lock()
-	unwanted := c.items[key]
-	if item := (&cached[V]{value: value}); unwanted != nil || len(c.items) < c.capacity {
-		c.items[key] = item
-		item.expiry = time.AfterFunc(c.ttl, func() { c.drop(c.remove(key, item)) })
-	} else {
-		unwanted = item
+	hasRoom := len(c.items) < c.capacity
+	if hasRoom {
+		c.items[key] = cached[V]{value, time.AfterFunc(c.ttl, func() { c.evict(key) })}
 	}
 	c.mu.Unlock()
-	c.drop(unwanted)
+	if !hasRoom {
+		c.discard(value)
+	}
 }
 
-func (c *ttlCache[K, V]) take(key K) (value V, found bool) {
-	if item := c.remove(key, nil); item != nil {
-		return item.value, true
+func (c *ttlCache[K, V]) take(key K) (V, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	item, found := c.items[key]
+	if found {
+		item.expiry.Stop()
+		delete(c.items, key)
 	}
-	return value, false
+	return item.value, found
+}
+
+func (c *ttlCache[K, V]) evict(key K) {
+	if value, found := c.take(key); found {
+		c.discard(value)
+	}
 }
 
 // clear discards every value.
@@ -55,25 +65,6 @@ func (c *ttlCache[K, V]) clear() {
 	keys := slices.Collect(maps.Keys(c.items))
 	c.mu.Unlock()
 	for _, key := range keys {
-		c.drop(c.remove(key, nil))
-	}
-}
-
-// remove takes the key's item out of the cache, unless only another one is wanted.
-func (c *ttlCache[K, V]) remove(key K, only *cached[V]) *cached[V] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	item := c.items[key]
-	if item == nil || only != nil && item != only {
-		return nil
-	}
-	item.expiry.Stop()
-	delete(c.items, key)
-	return item
-}
-
-func (c *ttlCache[K, V]) drop(item *cached[V]) {
-	if item != nil && c.discard != nil {
-		c.discard(item.value)
+		c.evict(key)
 	}
 }

@@ -117,7 +117,8 @@ func TestADatabaseThatWillNotDoIsRefusedWithTheCure(t *testing.T) {
 	defer pgtest.Exec(t, "DROP DATABASE "+name+"_latin WITH (FORCE)")
 	pool, err := sql.Open("pgx", address)
 	f.Must(err)
-	f.Must(errors.Join(db.Exec(t.Context(), pool, `CREATE SCHEMA goose CREATE TABLE goose_db_version (version_id INT); INSERT INTO goose.goose_db_version VALUES (3);
+	f.Must(errors.Join(db.Exec(t.Context(), pool, `CREATE SCHEMA goose CREATE TABLE goose_db_version (version_id INT);
+		INSERT INTO goose.goose_db_version VALUES (3);
 		CREATE SCHEMA river CREATE TABLE river_migration (version INT); INSERT INTO river.river_migration VALUES (3)`), pool.Close()))
 
 	for address, cure := range map[string]string{
