@@ -87,14 +87,13 @@ func draft(ctx context.Context, result *scan.Result, model Model, wanted Filter)
 		return result, err
 	}
 	settings, usable := result.Scanner, true
-	asker := asker{client: client, cache: settings.Cache, scope: model.URL + " " + model.Name}
 	for n := 0; n < len(result.Servers) && usable; n++ {
 		var offers []offer
 		for _, asked := range requestsFor(result.Servers[n], wanted) {
 			if settings.Progress != nil {
 				settings.Progress("asking the language model for " + text.Count(len(asked.groups), "description"))
 			}
-			answers, err := asker.ask(ctx, asked)
+			answers, err := model.ask(ctx, client, settings.Cache, asked)
 			if err != nil {
 				result = result.WithNotice(fmt.Sprintf("The language model %s, so some wording was drafted without it.", err))
 			}
@@ -157,24 +156,18 @@ func overview(catalog *audit.MaskedCatalog) json.RawMessage {
 	return json.RawMessage(`{"tools":[` + strings.Join(lines, ",") + "]}")
 }
 
-// asker puts requests to a model, through a cache.
-type asker struct {
-	client *llm.Client
-	cache  *cache.Cache
-	scope  string
-}
-
-func (a *asker) ask(ctx context.Context, asked *request) ([]offer, error) {
+// ask puts a request to the model, through a cache.
+func (m Model) ask(ctx context.Context, client *llm.Client, answers *cache.Cache, asked *request) ([]offer, error) {
 	const tokensToStart, tokensForEachText = 400, 80
 	message, err := json.Marshal(asked)
 	if err != nil {
 		return nil, fmt.Errorf("could not be given the listing: %w", err)
 	}
-	cached := a.cache.Entry("wording", a.scope, modelBrief, string(message))
+	cached := answers.Entry("wording", m.URL+" "+m.Name, modelBrief, string(message))
 	if answer := string(cached.Get()); textsIn(answer) != nil {
 		return offersIn(answer, asked), nil
 	}
-	answer, err := a.client.Ask(ctx, llm.Question{System: modelBrief, User: string(message), MaxTokens: tokensToStart + tokensForEachText*len(asked.groups)})
+	answer, err := client.Ask(ctx, llm.Question{System: modelBrief, User: string(message), MaxTokens: tokensToStart + tokensForEachText*len(asked.groups)})
 	if err != nil {
 		return nil, err
 	}

@@ -74,9 +74,7 @@ func (r Rule) run(s *server) []audit.Finding {
 			beyond[finding.Severity] = surplus{before.count + 1, text.Digest(fmt.Sprint(before.digest, finding.Fingerprint(""), finding.Occurrences))}
 			return
 		}
-		if finding.Fix == nil && r.fix != nil {
-			finding.Fix = r.fix(s, d.item)
-		} else if finding.Fix == nil {
+		if finding.Fix == nil {
 			finding.Fix = s.missingTextFix(finding, d.item)
 		}
 		set.add(finding, sum)

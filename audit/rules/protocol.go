@@ -44,7 +44,7 @@ var protocolRules = []Rule{
 	},
 	{
 		ID: "protocol/stdout-pollution", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
-		Target: audit.TargetStdoutLine, fix: printToStderr,
+		Target:  audit.TargetStdoutLine,
 		Summary: "The server writes a line to stdout that is not a JSON-RPC message.",
 		Reason:  "Over stdio, stdout carries the protocol alone. Some clients drop the connection at the first stray line.",
 		Source:  specPage(revision.Modern, "basic/transports/stdio"),
@@ -52,9 +52,8 @@ var protocolRules = []Rule{
 		After:   `{"observations":{}}`,
 		check: func(s *server) {
 			for _, line := range s.Observed().StdoutNoise {
-				s.report(defect{digest: audit.StdoutDigest(line),
-					message: fmt.Sprintf(
-						"The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
+				s.report(defect{digest: audit.StdoutDigest(line), fix: printToStderr(), message: fmt.Sprintf(
+					"The server wrote %s to stdout, where clients expect only JSON-RPC; some disconnect. Log to stderr instead.", text.Quote(line))})
 			}
 		},
 	},

@@ -35,8 +35,6 @@ type Rule struct {
 	// classic is the rule's severity in the classic score, which leaves out rules without one.
 	classic audit.Severity
 	check   check
-	// fix, if set, gives the fix of a finding for which check gave none. The item is nil for the server.
-	fix func(s *server, it *item) *audit.Fix
 }
 
 // check looks at a server and reports what it objects to.

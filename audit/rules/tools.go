@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -95,7 +96,6 @@ var toolRules = citing(classicToolsSource, []Rule{
 	},
 	{
 		ID: "tools/title-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
-		fix:     (*server).titleFix,
 		Summary: "A tool has neither `title` nor `annotations.title`.",
 		Reason:  "Clients show the title to the person who approves a call, and fall back on the raw name. Revision 2024-11-05 has no titles and is exempt.",
 		Before:  `{"tools":[{"name":"read_note"}]}`,
@@ -108,7 +108,8 @@ var toolRules = citing(classicToolsSource, []Rule{
 			if it.predates(revision.Titles) {
 				key = "annotations.title"
 			}
-			it.reportf("/title", "%s has no title, so clients show people its raw name. Add a short `%s`.", it.subject(), key)
+			it.report(defect{pointer: "/title", fix: titleFix(it),
+				message: fmt.Sprintf("%s has no title, so clients show people its raw name. Add a short `%s`.", it.subject(), key)})
 		}),
 	},
 })

@@ -29,7 +29,7 @@ type sharedWords struct {
 	tools       int
 }
 
-func printToStderr(*server, *item) *audit.Fix {
+func printToStderr() *audit.Fix {
 	return &audit.Fix{Title: "Print to stderr instead", Patch: []audit.PatchOp{},
 		Caution: "This changes behaviour: whatever reads that output from stdout will no longer see it."}
 }
@@ -86,13 +86,13 @@ func (s *server) wordsForParameter(tool *item, pointer, name string) (string, au
 	return cmp.Or(informative(draftDescription(tool, parameter)), informative(shared.description)), audit.WordingDraft
 }
 
-func (s *server) titleFix(tool *item) *audit.Fix {
+func titleFix(tool *item) *audit.Fix {
 	const longestTitle = 60
 	title, path := text.Capitalise(phrase(tool.action.words)), "/title"
-	if s.predates(revision.Titles) {
+	if tool.predates(revision.Titles) {
 		path = "/annotations/title"
 	}
-	if title == "" || len(title) > longestTitle || path != "/title" && !tool.value.Get("annotations").IsObject() || s.drafts.Scan(title) != nil {
+	if title == "" || len(title) > longestTitle || path != "/title" && !tool.value.Get("annotations").IsObject() || tool.drafts.Scan(title) != nil {
 		return nil
 	}
 	return &audit.Fix{

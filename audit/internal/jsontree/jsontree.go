@@ -184,48 +184,33 @@ func (v *Value) IsBool() bool { return v.IsTrue() || v.IsFalse() }
 // IsSet reports whether v is present and not null.
 func (v *Value) IsSet() bool { return v != nil && !v.startsWith('n') }
 
-// Raw is the value as it was written.
-func (v *Value) Raw() json.RawMessage {
+// absent has the fields of a nil Value.
+var absent Value
+
+func (v *Value) orAbsent() *Value {
 	if v == nil {
-		return nil
+		return &absent
 	}
-	return v.raw
+	return v
 }
+
+// Raw is the value as it was written.
+func (v *Value) Raw() json.RawMessage { return v.orAbsent().raw }
 
 // Offset is where the value starts in the parsed bytes.
-func (v *Value) Offset() int {
-	if v == nil {
-		return 0
-	}
-	return v.offset
-}
+func (v *Value) Offset() int { return v.orAbsent().offset }
 
 // Text is a string's content, and empty for every other value.
-func (v *Value) Text() string {
-	if v == nil {
-		return ""
-	}
-	return v.text
-}
+func (v *Value) Text() string { return v.orAbsent().text }
 
 // HasText reports whether v is a string that holds more than white space.
-func (v *Value) HasText() bool { return v != nil && v.hasText }
+func (v *Value) HasText() bool { return v.orAbsent().hasText }
 
 // Members are an object's members in order, duplicates included.
-func (v *Value) Members() []Member {
-	if v == nil {
-		return nil
-	}
-	return v.members
-}
+func (v *Value) Members() []Member { return v.orAbsent().members }
 
 // Items are an array's elements.
-func (v *Value) Items() []*Value {
-	if v == nil {
-		return nil
-	}
-	return v.items
-}
+func (v *Value) Items() []*Value { return v.orAbsent().items }
 
 // Texts gives the Text of each of an array's elements.
 func (v *Value) Texts() []string { return lists.Map(v.Items(), (*Value).Text) }

@@ -119,9 +119,7 @@ func (s *session) list(ctx context.Context, kind audit.Kind) (listing, error) {
 		if !seenPages[digest] || !next.IsSet() {
 			for _, item := range items.Items() {
 				list.items = append(list.items, item.Raw())
-				if bytes.Contains(item.Raw(), []byte(protocol.CutMark)) {
-					s.recordUnlessProbing(protocol.TooDeep, item.Get(kind.NameKey()).Text())
-				}
+				s.expectUnlessProbing(!bytes.Contains(item.Raw(), []byte(protocol.CutMark)), protocol.TooDeep, item.Get(kind.NameKey()).Text())
 			}
 		}
 		if values += items.Count(); len(list.items) > maxListItems || values > maxListValues {

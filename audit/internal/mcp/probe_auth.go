@@ -54,12 +54,8 @@ func (p *prober) probeChallenge(ctx context.Context, challenge map[string]string
 		return // Without an authorization server, there is nobody to ask for a scope.
 	}
 	scopes := strings.Fields(challenge["scope"])
-	if len(scopes) == 0 {
-		p.record(protocol.NoScope, "")
-	}
-	if slices.Contains(append(scopes, metadata.Get("scopes_supported").Texts()...), "offline_access") {
-		p.record(protocol.OfflineAccess, "")
-	}
+	p.expect(len(scopes) > 0, protocol.NoScope, "")
+	p.expect(!slices.Contains(append(scopes, metadata.Get("scopes_supported").Texts()...), "offline_access"), protocol.OfflineAccess, "")
 }
 
 // findMetadata looks where a client would. Nothing is known of metadata on another origin, which is not fetched.

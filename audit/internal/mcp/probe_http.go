@@ -133,19 +133,13 @@ func (p *prober) probeStream(ctx context.Context, method string) bool {
 	if !t.succeeded() || t.events == nil {
 		return isSuccess(t.Status)
 	}
-	if !t.primed {
-		p.record(protocol.StreamUnprimed, "")
-	}
-	if t.header.Get("X-Accel-Buffering") != "no" {
-		p.record(protocol.StreamBuffered, "")
-	}
+	p.expect(t.primed, protocol.StreamUnprimed, "")
+	p.expect(t.header.Get("X-Accel-Buffering") == "no", protocol.StreamBuffered, "")
 	hangUp := time.AfterFunc(p.grace, t.close)
 	for err := error(nil); err == nil; {
 		_, err = t.events.next()
 	}
-	if !hangUp.Stop() {
-		p.record(protocol.StreamLeftOpen, "")
-	}
+	p.expect(hangUp.Stop(), protocol.StreamLeftOpen, "")
 	return true
 }
 
@@ -194,11 +188,8 @@ func (p *prober) probeSession(ctx context.Context, with resend) {
 	if session == "" {
 		return
 	}
-	if !isVisibleASCII(session) {
-		p.record(protocol.SessionIDInvalid, "")
-	} else if len(session) < shortestSessionID {
-		p.record(protocol.SessionIDShort, "")
-	}
+	p.expect(isVisibleASCII(session), protocol.SessionIDInvalid, "")
+	p.expect(len(session) >= shortestSessionID || !isVisibleASCII(session), protocol.SessionIDShort, "")
 	got := with(map[string]string{sessionHeader: ""})
 	p.require(got.served() || got.Status == http.StatusBadRequest, protocol.SessionMissing, "", got.outcome)
 

@@ -81,8 +81,7 @@ func (p *prober) findEarlyRequests(ctx context.Context) {
 	}
 	p.ask(ctx, p.fence, params{})
 	for _, message := range p.traffic.duringProbes {
-		if method := message.Get("method").Text(); method != "ping" && p.traffic.requests[method] {
-			p.record(protocol.EarlyRequest, method)
-		}
+		method := message.Get("method").Text()
+		p.expect(method == "ping" || !p.traffic.requests[method], protocol.EarlyRequest, method)
 	}
 }

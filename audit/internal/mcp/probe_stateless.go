@@ -92,9 +92,8 @@ func (p *prober) probeExit() {
 		return
 	}
 	pipes.grace = exitTimeout + p.took
-	if p.stop(); pipes.killed {
-		p.record(protocol.Lingers, "")
-	}
+	p.stop()
+	p.expect(!pipes.killed, protocol.Lingers, "")
 }
 
 // checkInitializeError looks at how a stateless server turned down the other era, if it did.

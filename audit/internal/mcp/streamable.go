@@ -138,9 +138,7 @@ func (s *streamable) noteExtraSession(session string, status int) {
 	if session != s.session && len(s.extraSessions) < maxExtraSessions {
 		s.extraSessions[session] = true
 	}
-	if isSuccess(status) {
-		s.recordUnlessProbing(protocol.SessionIssued, "")
-	}
+	s.expectUnlessProbing(!isSuccess(status), protocol.SessionIssued, "")
 }
 
 // wholeReply reads a body that should be one reply.
@@ -243,9 +241,7 @@ func (s *streamable) readEvents(stream io.Reader, at *position, fresh bool) ([]b
 func (s *streamable) noteEventID(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.eventIDs[id] {
-		s.recordUnlessProbing(protocol.EventIDReused, "")
-	}
+	s.expectUnlessProbing(!s.eventIDs[id], protocol.EventIDReused, "")
 	// The ids of a failed server/discover belong to no session.
 	if (s.session != "" || s.version != "") && len(s.eventIDs) < maxPages {
 		s.eventIDs[id] = true

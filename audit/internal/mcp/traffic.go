@@ -38,33 +38,21 @@ func (s *session) recordTraffic(message *jsontree.Value) {
 		}
 	case id == nil || isNotification(method):
 		s.traffic.notifications[method] = true
-		if id != nil {
-			s.recordUnlessProbing(protocol.NotificationWithID, method)
-		}
-		if method == "notifications/message" && holdsSecret(message.Get("params")) {
-			s.recordUnlessProbing(protocol.LogSecret, "")
-		}
+		s.expectUnlessProbing(id == nil, protocol.NotificationWithID, method)
+		s.expectUnlessProbing(method != "notifications/message" || !holdsSecret(message.Get("params")), protocol.LogSecret, "")
 	default:
-		if s.traffic.ids[id.Canonical()] || !id.IsString() && !isInteger(id) {
-			s.recordUnlessProbing(protocol.RequestID, method)
-		}
+		s.expectUnlessProbing(!s.traffic.ids[id.Canonical()] && (id.IsString() || isInteger(id)), protocol.RequestID, method)
+		s.expectUnlessProbing(s.opened || method == "ping", protocol.EarlyRequest, method)
 		s.traffic.requests[method], s.traffic.ids[id.Canonical()] = true, true
-		if !s.opened && method != "ping" {
-			s.recordUnlessProbing(protocol.EarlyRequest, method)
-		}
 	}
 }
 
 // checkTraffic holds the recorded traffic against what was negotiated.
 func (s *session) checkTraffic(version string, capabilities *jsontree.Value) {
-	if s.traffic.batch && version != revision.Streamable {
-		s.record(protocol.NotNegotiated, "a batch")
-	}
+	s.expect(!s.traffic.batch || version == revision.Streamable, protocol.NotNegotiated, "a batch")
 	for _, method := range slices.Sorted(maps.Keys(s.traffic.requests)) {
 		s.record(protocol.StatelessRequest, method)
-		if method == "elicitation/create" && version < revision.Titles {
-			s.record(protocol.NotNegotiated, method)
-		}
+		s.expect(method != "elicitation/create" || version >= revision.Titles, protocol.NotNegotiated, method)
 	}
 	for _, method := range slices.Sorted(maps.Keys(s.traffic.notifications)) {
 		list, announcesChange := strings.CutSuffix(strings.TrimPrefix(method, "notifications/"), "/list_changed")
@@ -96,18 +84,12 @@ func (s *session) inspectReply(message *jsontree.Value, r reply) {
 		return // A server may refuse in any way what it cannot even read.
 	}
 	// An HTTP error may come from a layer that never read the id.
-	if string(message.Get("id").Raw()) != strconv.Itoa(r.id) && r.status < http.StatusBadRequest {
-		s.record(protocol.ReplyID, "")
-	}
-	if (message.Get("result") == nil) == (message.Get("error") == nil) {
-		s.record(protocol.ResultAndError, "")
-	}
+	s.expect(string(message.Get("id").Raw()) == strconv.Itoa(r.id) || r.status >= http.StatusBadRequest, protocol.ReplyID, "")
+	s.expect((message.Get("result") == nil) != (message.Get("error") == nil), protocol.ResultAndError, "")
 	if r.failure == nil {
 		return
 	}
-	if !isInteger(r.failure.Get("code")) || !r.failure.Get("message").IsString() {
-		s.record(protocol.ErrorMalformed, "")
-	}
+	s.expect(isInteger(r.failure.Get("code")) && r.failure.Get("message").IsString(), protocol.ErrorMalformed, "")
 	switch code := r.code(); {
 	case code == -32002, -32099 <= code && code < unsupportedVersion:
 		s.recordAnswer(protocol.ForbiddenCode, strconv.Itoa(code), protocol.Answer{Code: code})
@@ -131,56 +113,37 @@ func holdsSecret(value *jsontree.Value) bool {
 	return slices.ContainsFunc(texts, func(t secret.Text) bool { return t.Masks.Secrets() != nil })
 }
 
-// expect checks the type of a result's optional field.
-func (s *session) expect(result *jsontree.Value, field string, hasType func(*jsontree.Value) bool) {
-	if value := result.Get(field); value != nil && !hasType(value) {
-		s.recordUnlessProbing(protocol.FieldType, field)
-	}
-}
-
 // inspectHandshake checks the result of initialize or server/discover. The parts that go into
 // the catalog are judged there.
 func (s *session) inspectHandshake(method string, result *jsontree.Value) {
 	s.inspectResult(method, result)
-	if slices.ContainsFunc(result.Get("supportedVersions").Items(), func(v *jsontree.Value) bool { return !v.IsString() }) {
-		s.recordUnlessProbing(protocol.FieldType, "supportedVersions")
+	for _, version := range result.Get("supportedVersions").Items() {
+		s.expectUnlessProbing(version.IsString(), protocol.FieldType, "supportedVersions")
 	}
-	if result.Get("capabilities", "logging").IsSet() {
-		s.recordUnlessProbing(protocol.DeprecatedLogging, "")
-	}
+	s.expectUnlessProbing(!result.Get("capabilities", "logging").IsSet(), protocol.DeprecatedLogging, "")
 }
 
 // inspectPage checks a page of a list against the list's first page, which may be itself.
 func (s *session) inspectPage(method string, page, first *jsontree.Value) {
 	s.inspectResult(method, page)
-	s.expect(page, "nextCursor", (*jsontree.Value).IsString)
-	if scope := page.Get("cacheScope"); isScope(scope) && isScope(first.Get("cacheScope")) && scope.Text() != first.Get("cacheScope").Text() {
-		s.recordUnlessProbing(protocol.CacheScopeVaries, method)
-	}
+	cursor, scope, firstScope := page.Get("nextCursor"), page.Get("cacheScope"), first.Get("cacheScope")
+	s.expectUnlessProbing(cursor == nil || cursor.IsString(), protocol.FieldType, "nextCursor")
+	s.expectUnlessProbing(!isScope(scope) || !isScope(firstScope) || scope.Text() == firstScope.Text(), protocol.CacheScopeVaries, method)
 	// A server that never gives its name has one finding for that.
-	if s.named && !page.Get("_meta", metaPrefix+"serverInfo").IsObject() {
-		s.recordUnlessProbing(protocol.Anonymous, method)
-	}
+	s.expectUnlessProbing(!s.named || page.Get("_meta", metaPrefix+"serverInfo").IsObject(), protocol.Anonymous, method)
 }
 
 // inspectResult checks what the results of the handshake and the lists have in common.
 func (s *session) inspectResult(method string, result *jsontree.Value) {
-	s.expect(result, "_meta", (*jsontree.Value).IsObject)
-	for _, member := range result.Get("_meta").Members() {
-		if !protocol.ValidMetaKey(member.Key) {
-			s.recordUnlessProbing(protocol.MetaKey, member.Key)
-		}
+	meta, ttl := result.Get("_meta"), result.Get("ttlMs")
+	s.expectUnlessProbing(meta == nil || meta.IsObject(), protocol.FieldType, "_meta")
+	for _, member := range meta.Members() {
+		s.expectUnlessProbing(protocol.ValidMetaKey(member.Key), protocol.MetaKey, member.Key)
 	}
 	// An extension may define a type of its own, but not for these methods.
-	if result.Get("resultType").Text() != "complete" {
-		s.recordUnlessProbing(protocol.ResultType, method)
-	}
-	if ttl := result.Get("ttlMs"); !isInteger(ttl) || ttl.Raw()[0] == '-' {
-		s.recordUnlessProbing(protocol.CacheTTL, method)
-	}
-	if !isScope(result.Get("cacheScope")) {
-		s.recordUnlessProbing(protocol.CacheScope, method)
-	}
+	s.expectUnlessProbing(result.Get("resultType").Text() == "complete", protocol.ResultType, method)
+	s.expectUnlessProbing(isInteger(ttl) && ttl.Raw()[0] != '-', protocol.CacheTTL, method)
+	s.expectUnlessProbing(isScope(result.Get("cacheScope")), protocol.CacheScope, method)
 }
 
 func isScope(value *jsontree.Value) bool {

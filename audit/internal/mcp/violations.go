@@ -30,7 +30,17 @@ type violationLog struct {
 
 // recordUnlessProbing records a violation in ordinary traffic.
 func (l *violationLog) recordUnlessProbing(kind protocol.Kind, subject string) {
-	if !l.probing.Load() {
+	l.expect(l.probing.Load(), kind, subject)
+}
+
+// expectUnlessProbing is expect for ordinary traffic.
+func (l *violationLog) expectUnlessProbing(right bool, kind protocol.Kind, subject string) {
+	l.expect(right || l.probing.Load(), kind, subject)
+}
+
+// expect records a violation unless what the server did is right.
+func (l *violationLog) expect(right bool, kind protocol.Kind, subject string) {
+	if !right {
 		l.record(kind, subject)
 	}
 }
