@@ -100,7 +100,8 @@ func TestJavaScriptInstructions(t *testing.T) {
 new Own();`, instructions},
 		{"fastmcp", `new FastMCP({ name: "s"«, instructions: "I."» });`, instructions},
 		{"its own answer to initialize",
-			sdk + `new Server(info, {}).setRequestHandler(InitializeRequestSchema, () => ({ protocolVersion, serverInfo«, instructions: "I."» }));`, instructions},
+			sdk + `new Server(info, {}).setRequestHandler(InitializeRequestSchema, () => ({ protocolVersion, serverInfo«, instructions: "I."» }));`,
+			instructions},
 		{"two servers", `new McpServer(one); new McpServer(two);`, instructions},
 	})
 }

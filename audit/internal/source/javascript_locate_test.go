@@ -202,7 +202,8 @@ Object.entries(schemas).forEach(([name, schema]) => server.registerTool(name, { 
 const list = [⟦four⟧{ name: "four", description: "About four here.", parameters: [
   { ⟦four.a⟧name: "a", type: "string" }] }];`},
 
-		"prefixes that cannot be followed": {"a.ts": zodImport + "⟦acme_list⟧server.tool(`${config.prefix}_list`, { ⟦acme_list.a⟧a: z.string() }, run);" + `
+		"prefixes that cannot be followed": {"a.ts": zodImport +
+			"⟦acme_list⟧server.tool(`${config.prefix}_list`, { ⟦acme_list.a⟧a: z.string() }, run);" + `
 ⟦acme_read_all⟧mount({ name: "readAll", description: "About acme_read_all here.", schema: { ⟦acme_read_all.a⟧a: z.string() } });
 ⟦renamed⟧server.tool(nameFor(7), "About renamed here.", { ⟦renamed.b⟧b: z.string() }, run);`},
 
@@ -238,7 +239,8 @@ app.addTool({ ⟦ark⟧name: "ark", parameters: type({ ⟦ark.a⟧a: "string",
 const zod_to_json_schema_1 = require("zod-to-json-schema");
 const tools = [{ ⟦t⟧name: "t", inputSchema: (0, zod_to_json_schema_1.zodToJsonSchema)(tools_1.Args) }];`,
 			"dist/tools/index.js": `__exportStar(require("./args"), exports);`,
-			"dist/tools/args.js":  "const zod_1 = __importDefault(require('zod'));\nexports.Args = zod_1.default.object({ ⟦t.a⟧a: zod_1.default.string() });",
+			"dist/tools/args.js": "const zod_1 = __importDefault(require('zod'));\n" +
+				"exports.Args = zod_1.default.object({ ⟦t.a⟧a: zod_1.default.string() });",
 		},
 
 		"rivals": {
