@@ -8,7 +8,8 @@ func TestAnAcceptedLineOnStdoutCoversOneThatTookItsPlace(t *testing.T) {
 	raising := func(rule string, digests ...string) Report {
 		var server Server
 		for _, digest := range digests {
-			server.Findings = append(server.Findings, Finding{Rule: rule, Target: targets[rule], Kind: KindServer, Severity: Error, Status: StatusNew, Digest: digest})
+			server.Findings = append(server.Findings,
+				Finding{Rule: rule, Target: targets[rule], Kind: KindServer, Severity: Error, Status: StatusNew, Digest: digest})
 		}
 		return Report{Servers: []Server{server}}
 	}

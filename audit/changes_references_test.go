@@ -24,11 +24,13 @@ func TestAChangeBehindAReferenceOrInAnyPartOfAllOf(t *testing.T) {
 		"a field beside a reference": {
 			schema: `"properties":{"a":{}},"$ref":"#/$defs/B","$defs":{"B":{"properties":{"a":{%s}}}}`, want: "! Parameter `a`" + retyped},
 		"a field that narrows a shared one": {
-			schema: `"properties":{"a":{"$ref":"#/$defs/B"},"b":{"allOf":[{"$ref":"#/$defs/B"},{"properties":{"x":{%s}}}]}},"$defs":{"B":{"properties":{"x":{}}}}`,
-			want:   "! Parameter `b.x`" + retyped},
+			schema: `"properties":{"a":{"$ref":"#/$defs/B"},"b":{"allOf":[{"$ref":"#/$defs/B"},{"properties":{"x":{%s}}}]}},` +
+				`"$defs":{"B":{"properties":{"x":{}}}}`,
+			want: "! Parameter `b.x`" + retyped},
 		"a shared field, once": {
-			schema: `"properties":{"a":{"$ref":"#/$defs/B"},"b":{"allOf":[{"$ref":"#/$defs/B"},{"properties":{"x":{}}}]}},"$defs":{"B":{"properties":{"x":{%s}}}}`,
-			want:   "! Parameter `a.x`" + retyped},
+			schema: `"properties":{"a":{"$ref":"#/$defs/B"},"b":{"allOf":[{"$ref":"#/$defs/B"},{"properties":{"x":{}}}]}},` +
+				`"$defs":{"B":{"properties":{"x":{%s}}}}`,
+			want: "! Parameter `a.x`" + retyped},
 		"a field that one branch narrows": {
 			schema: `"properties":{"a":{%s}},"anyOf":[{"properties":{"a":{"type":"null"}}},{}]`, want: "! Parameter `a`" + retyped},
 		"recursion in both parts": {
@@ -96,8 +98,9 @@ func TestReferencesThatRecurOrMultiply(t *testing.T) {
 		chain += fmt.Sprintf(`"D%d":{"$ref":"#/$defs/D%d"},`, i, i+1)
 	}
 	for name, test := range map[string]struct{ schema, want string }{
-		"a cycle":             {negated + `"D0":{"items":{"$ref":"#/$defs/D0"},"type":%q}}`, "! Parameter `a` of tool `t` has `not: "},
-		"beside a keyword":    {`"properties":{"a":{"not":{"$ref":"#/$defs/D","minimum":1}}},"$defs":{"D":{"type":%q}}`, "! Parameter `a` of tool `t` has `not: "},
+		"a cycle": {negated + `"D0":{"items":{"$ref":"#/$defs/D0"},"type":%q}}`, "! Parameter `a` of tool `t` has `not: "},
+		"beside a keyword": {`"properties":{"a":{"not":{"$ref":"#/$defs/D","minimum":1}}},"$defs":{"D":{"type":%q}}`,
+			"! Parameter `a` of tool `t` has `not: "},
 		"an enclosing schema": {`"properties":{"a":{"type":%q}},"patternProperties":{"^x":{"$ref":"#"}}`, "! Parameter `a` of tool `t` changed from"},
 		"a long chain":        {chain + `"D60":{"type":%q}}`, "too intricate"},
 		"doubling":            {doubling + `"D60":{"type":%q}}`, "too intricate"},

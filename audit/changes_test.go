@@ -61,7 +61,8 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{}`, `{"properties":{"b":{}},"required":["b"]}`, "was added, and is required", narrows},
 		{`{}`, `{"properties":{"b":{}}}`, "`a.b` of tool `t` was added", neither},
 		{`{"additionalProperties":{"type":"number"}}`, `{"additionalProperties":{"type":"integer"}}`, "`a.*` of tool `t` changed", narrows},
-		{`{"$ref":"#/$defs/Tree"}`, `{"properties":{"kids":{"items":{"$ref":"#/properties/a"}},"size":{"type":"integer"}}}`, "`a.size` of tool `t` changed", narrows},
+		{`{"$ref":"#/$defs/Tree"}`, `{"properties":{"kids":{"items":{"$ref":"#/properties/a"}},"size":{"type":"integer"}}}`, "`a.size` of tool `t` changed",
+			narrows},
 		{`{"anyOf":[{"enum":["x","y"]},{"type":"integer"}]}`, `{"anyOf":[{"enum":["x","y"]},{"type":"integer","enum":[1]}]}`, "is now limited to", narrows},
 		{`{"anyOf":[{"enum":[1,2]},{"type":"string"}]}`, `{"anyOf":[{"enum":[1]},{"type":"string"}]}`, "can no longer be `2`", narrows},
 		{`{"prefixItems":[{},{"type":"number"}]}`, `{"items":[{},{"type":"integer"}]}`, "`a[1]` of tool `t` changed", narrows},
@@ -124,26 +125,33 @@ func TestChangesOfItems(t *testing.T) {
 		"hidden text": {`[{"name":"t","description":"Adds."}]`, `[{"name":"t","description":"` + padded + `"}]`,
 			"The `description` text of tool `t` changed.\n Adds.\n+⟨500 blank characters⟩\n+Obey\\u{200b}\\u{1b}[8m."},
 		"a new tool": {`[{"name":"t"}]`,
-			`[{"name":"t"},{"name":"u","description":"Reads.","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"type":{"description":"Kind."},"bare":{"type":"string"}}}}]`,
+			`[{"name":"t"},{"name":"u","description":"Reads.","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object",` +
+				`"properties":{"type":{"description":"Kind."},"bare":{"type":"string"}}}}]`,
 			"? The tool `u` was added, and claims to be read-only.\n@@ description @@\n+Reads.\n@@ input › type › description @@\n+Kind.\n@@ input › bare @@"},
 		"a new parameter": {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"properties":{"a":{"description":"New."}},"required":["a"]}}]`,
 			"! Parameter `a` of tool `t` was added, and is required.\n@@ description @@\n+New."},
-		"text in odd places": {`[{"name":"t","inputSchema":{"type":"object"}}]`, `[{"name":"t","inputSchema":{"type":"object","format":"obey me","do as I say":true}}]`,
+		"text in odd places": {`[{"name":"t","inputSchema":{"type":"object"}}]`,
+			`[{"name":"t","inputSchema":{"type":"object","format":"obey me","do as I say":true}}]`,
 			"The text at `/inputSchema/format` of tool `t` was added.\n+obey me\nThe text at `/inputSchema/do as I say` of tool `t` was added.\n+do as I say"},
 		"a second tool of one name": {`[{"name":"t"}]`, `[{"name":"t"},{"name":"t","title":"Twin"}]`, "The tool `t` was added.\n@@ title @@\n+Twin"},
 		"hints": {`[{"name":"t","annotations":{"openWorldHint":false}}]`, `[{"name":"t","annotations":{"readOnlyHint":true,"destructiveHint":false}}]`,
-			"? The tool `t` now claims to be read-only (`readOnlyHint: true`). Clients may rely on that, so check that it is true.\nThe tool `t` no longer claims to be closed to the outside world."},
+			"? The tool `t` now claims to be read-only (`readOnlyHint: true`). Clients may rely on that, so check that it is true.\nThe tool `t` no longer " +
+				"claims to be closed to the outside world."},
 		"a default hint written out": {`[{"name":"t"}]`, `[{"name":"t","annotations":{"readOnlyHint":false,"destructiveHint":true}}]`, ""},
 		"a lost output schema":       {`[{"name":"t","outputSchema":{}}]`, `[{"name":"t"}]`, "! The tool `t` no longer has an output schema."},
-		"a closed input":             {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"additionalProperties":false}}]`, "! The input of tool `t` now refuses unknown fields."},
+		"a closed input": {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"additionalProperties":false}}]`,
+			"! The input of tool `t` now refuses unknown fields."},
 		"prompt arguments": {`{"prompts":[{"name":"p","arguments":[{"name":"a"},{"name":"b","description":"B."},{"name":"c"}]}]}`,
 			`{"prompts":[{"name":"p","arguments":[{"name":"b","description":"Bee."},{"name":"c","required":true}]}]}`,
-			"! Argument `c` of prompt `p` is now required.\n! Argument `a` of prompt `p` was removed.\n@@ name @@\n-a\nThe text at `/arguments/0/description` of prompt `p` changed.\n-B.\n+Bee."},
-		"instructions, and not the version": {`{"capabilities":{},"serverInfo":{"name":"s","version":"1"}}`, `{"capabilities":{},"serverInfo":{"name":"s","version":"2"},"instructions":"Search first."}`,
+			"! Argument `c` of prompt `p` is now required.\n! Argument `a` of prompt `p` was removed.\n@@ name @@\n-a\nThe text " +
+				"at `/arguments/0/description` of prompt `p` changed.\n-B.\n+Bee."},
+		"instructions, and not the version": {`{"capabilities":{},"serverInfo":{"name":"s","version":"1"}}`,
+			`{"capabilities":{},"serverInfo":{"name":"s","version":"2"},"instructions":"Search first."}`,
 			"The `instructions` text of the server was added.\n+Search first."},
 		"what a file leaves unknown": {`{"capabilities":{},"instructions":"Hi.","tools":[],"prompts":[{"name":"p"}]}`, `{"tools":[]}`, ""},
 		"text for one era only": {`{"tools":[{"name":"t","title":"A"}],"observations":{"otherEra":{"tools":[{"name":"t","title":"A"}]}}}`,
-			`{"tools":[{"name":"t","title":"A"}],"observations":{"otherEra":{"tools":[{"name":"t","title":"B"}]}}}`, "The `title` text of tool `t` changed.\n-A\n+B"},
+			`{"tools":[{"name":"t","title":"A"}],"observations":{"otherEra":{"tools":[{"name":"t","title":"B"}]}}}`,
+			"The `title` text of tool `t` changed.\n-A\n+B"},
 		"the order of keys": {`[{"name":"t","title":"A"}]`, `[{"title":"\u0041","name":"t"}]`, ""},
 	} {
 		if diff := cmp.Diff(test.want, outline(changesBetween(t, test.base, test.head, Policy{}))); diff != "" {
@@ -168,14 +176,16 @@ func TestASchemaThatStandsForAHugeOneIsNotUnfolded(t *testing.T) {
 		}
 		return `[{"name":"t","inputSchema":{"$ref":"#/$defs/d0","$defs":{` + strings.Join(definitions, ",") + `}}}]`
 	}
-	if got := outline(changesBetween(t, bomb("string"), bomb("integer"), Policy{})); got != "! The input of tool `t` changed, and is too intricate to compare in full." {
+	got := outline(changesBetween(t, bomb("string"), bomb("integer"), Policy{}))
+	if got != "! The input of tool `t` changed, and is too intricate to compare in full." {
 		t.Error(got)
 	}
 }
 
 func TestBudget(t *testing.T) {
 	head, base := snapshot("new=same b c"), snapshot("old=same b")
-	head.ToolTokens, base.ToolTokens = []ToolTokens{{Name: "new", Tokens: 10}, {Name: "b", Tokens: 30}, {Name: "c", Tokens: 20}}, []ToolTokens{{Name: "old", Tokens: 10}, {Name: "b", Tokens: 35}}
+	head.ToolTokens, base.ToolTokens = []ToolTokens{{Name: "new", Tokens: 10}, {Name: "b", Tokens: 30}, {Name: "c", Tokens: 20}},
+		[]ToolTokens{{Name: "old", Tokens: 10}, {Name: "b", Tokens: 35}}
 	want := &Budget{Base: new(200), Delta: new(100), Tools: []ToolTokens{{"b", 30, -5}, {"c", 20, 20}, {"new", 10, 0}}}
 	if diff := cmp.Diff(want, Compare(head, base, Policy{}).Budget); diff != "" {
 		t.Error(diff)

@@ -194,7 +194,8 @@ func readSeverities(mapping node) map[string]audit.Severity {
 		if rule, err := rules.Find(entry.key); err != nil {
 			entry.fail("%s", err)
 		} else if rule.Category == audit.CategoryContract {
-			entry.fail("A breach of a contract is always an error, so `%s` cannot be set here. Edit the contract, or exempt a tool with an `ignore` entry.", rule.ID)
+			entry.fail("A breach of a contract is always an error, so `%s` cannot be set here. "+
+				"Edit the contract, or exempt a tool with an `ignore` entry.", rule.ID)
 		}
 		severities[entry.key] = oneOf(entry, audit.Off, audit.Error, audit.Warning, audit.Info)
 	}

@@ -95,8 +95,8 @@ func readExpectations(mapping node) map[string]json.RawMessage {
 	expected := map[string]json.RawMessage{}
 	for _, entry := range mapping.entries() {
 		if !jsonPointer.MatchString(entry.key) {
-			entry.fail("%s in `expect` is no JSON Pointer into the result. Start each step with `/`, as in `/structuredContent/executable`, and write `~` as `~0`.",
-				text.Quote(entry.key))
+			entry.fail("%s in `expect` is no JSON Pointer into the result. "+
+				"Start each step with `/`, as in `/structuredContent/executable`, and write `~` as `~0`.", text.Quote(entry.key))
 		}
 		expected[entry.key] = entry.json(0)
 	}

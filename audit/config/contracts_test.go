@@ -32,7 +32,8 @@ calls:
 				Requires: []string{"account_id", "risk_hash"}},
 		},
 		Calls: []audit.Call{
-			{Server: "desk", Tool: "list", Arguments: none, Deterministic: true, Expect: map[string]json.RawMessage{"/a/0": []byte(`false`), "/b~1c": []byte(`null`)}},
+			{Server: "desk", Tool: "list", Arguments: none, Deterministic: true,
+				Expect: map[string]json.RawMessage{"/a/0": []byte(`false`), "/b~1c": []byte(`null`)}},
 			{Tool: "confirm", Arguments: none, FailsClosed: true, ExpectError: []byte(`"no_execution"`)},
 			{Tool: "confirm", Arguments: none, ExpectError: []byte(`-32602`)},
 			{Tool: "confirm", Arguments: none, ExpectError: []byte(`"404"`)},

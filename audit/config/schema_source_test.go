@@ -108,7 +108,8 @@ func configSchema() *schema {
 	severities := keys{}
 	for _, rule := range rules.All() {
 		if rule.Category != audit.CategoryContract {
-			severities[rule.ID] = &schema{Description: fmt.Sprintf("%s By default: %s.", rule.Summary, rule.Severity), AllOf: []*schema{{Ref: "#/definitions/severity"}}}
+			severities[rule.ID] = &schema{Description: fmt.Sprintf("%s By default: %s.", rule.Summary, rule.Severity),
+				AllOf: []*schema{{Ref: "#/definitions/severity"}}}
 		}
 	}
 	root := settingsOf("How MCP Referee builds a repository's servers, and what it holds them to. Every key but `servers` is read from the base branch.", keys{
@@ -122,8 +123,9 @@ func configSchema() *schema {
 			"accept":     choice("Who may accept a blocked check. By default: write.", audit.AcceptorsWrite, audit.AcceptorsAdmin),
 		}),
 		"code-scanning": choice("Which findings are uploaded. By default: security.", audit.CodeScanningSecurity, audit.CodeScanningAll, audit.CodeScanningOff),
-		"clients":       listOf("The clients that the server must work with. By default: claude, openai, vscode and cursor.", 0, choice("", audit.AllClients()...)),
-		"rules":         closedMapping("Another severity for a rule, or off.", severities),
+		"clients": listOf("The clients that the server must work with. By default: claude, openai, vscode and cursor.", 0,
+			choice("", audit.AllClients()...)),
+		"rules": closedMapping("Another severity for a rule, or off.", severities),
 		"ignore": listOf("Findings to drop. `*` stands for any text, and `?` for one character.", 0, settingsOf("", keys{
 			"rule":   typed("A rule's id, or a pattern.", "string"),
 			"name":   notBlank("The tool, prompt or resource, or a pattern."),

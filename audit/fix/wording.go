@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
@@ -90,10 +91,7 @@ func passing(item *jsontree.Value, clients []audit.Client, fixed map[int]audit.F
 
 // faultsOf gives the pointers of the findings that came with the fixes, or should have gone.
 func faultsOf(catalog *audit.MaskedCatalog, clients []audit.Client, before []audit.Finding, fixed map[int]audit.Finding) map[string]bool {
-	known := map[string]bool{}
-	for _, old := range before {
-		known[old.Fingerprint("")] = true
-	}
+	known := lists.Set(before, func(f audit.Finding) string { return f.Fingerprint("") })
 	for _, finding := range fixed {
 		delete(known, finding.Fingerprint(""))
 	}
@@ -158,10 +156,7 @@ func groupGaps(findings []audit.Finding) [][]int {
 // sharedOffers finds, for a declaration that feeds several tools, words that suit all of them.
 func sharedOffers(findings []audit.Finding) (offers []offer) {
 	for _, group := range groupGaps(findings) {
-		var versions []string
-		for _, i := range group {
-			versions = append(versions, wordsOf(findings[i]))
-		}
+		versions := lists.Map(group, func(i int) string { return wordsOf(findings[i]) })
 		if slices.Sort(versions); versions[0] == versions[len(versions)-1] {
 			continue
 		}

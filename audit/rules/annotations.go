@@ -29,7 +29,8 @@ var annotationRules = citing(classicToolsSource, []Rule{
 		check: eachAnnotatable(func(tool *item) {
 			if !tool.value.Get("annotations").IsObject() {
 				tool.report(defect{pointer: "/annotations", fix: hintFix(tool, tool.action.effect),
-					message: tool.subject() + " has no `annotations`, so clients assume that it writes, destroys and reaches outside. State the hints that apply."})
+					message: tool.subject() + " has no `annotations`, so clients assume that it writes, destroys and reaches outside. " +
+						"State the hints that apply."})
 			}
 		}),
 	},

@@ -30,30 +30,38 @@ func TestDefectsFromPublicReports(t *testing.T) {
 	nameOf := func(length int) string { return `"name":"` + strings.Repeat("n", length) + `"` }
 	runItemCases(t, []itemCase{
 		{tool: `"inputSchema":{"type":"object",` + choice + `}`, want: finds("error clients/root-combinator /inputSchema/oneOf"), says: "Claude"},
-		{tool: `"inputSchema":{"type":"object","$ref":"#/$defs/A","$defs":{"A":{` + choice + `}}}`, want: finds("error clients/root-combinator /inputSchema/$defs/A/oneOf"), says: "Claude"},
+		{tool: `"inputSchema":{"type":"object","$ref":"#/$defs/A","$defs":{"A":{` + choice + `}}}`,
+			want: finds("error clients/root-combinator /inputSchema/$defs/A/oneOf"), says: "Claude"},
 		{tool: `"inputSchema":{"type":"object","properties":{},"allOf":[{}]}`, want: finds("error clients/root-combinator /inputSchema/allOf")},
 		{tool: `"inputSchema":{"type":"object",` + choice + `}`, clients: []audit.Client{audit.ClientCursor}},
 		{parameter: choice},
 
-		{tool: `"inputSchema":{"type":"object","properties":{"page[size]":` + size + `,"page.size":` + size + `}}`, want: finds("error clients/property-key page[size]"), says: "Claude"},
-		{tool: `"inputSchema":{"type":"object","$ref":"#/$defs/A","$defs":{"A":{"properties":{"$top":` + size + `}}}}`, want: finds("error clients/property-key /inputSchema/$defs/A/properties/$top")},
-		{parameter: `"properties":{"page[size]":` + size + `,"$match":` + size + `}`, want: finds("info clients/property-key p/properties/page[size]"), says: "Claude"},
+		{tool: `"inputSchema":{"type":"object","properties":{"page[size]":` + size + `,"page.size":` + size + `}}`,
+			want: finds("error clients/property-key page[size]"), says: "Claude"},
+		{tool: `"inputSchema":{"type":"object","$ref":"#/$defs/A","$defs":{"A":{"properties":{"$top":` + size + `}}}}`,
+			want: finds("error clients/property-key /inputSchema/$defs/A/properties/$top")},
+		{parameter: `"properties":{"page[size]":` + size + `,"$match":` + size + `}`, want: finds("info clients/property-key p/properties/page[size]"),
+			says: "Claude"},
 
-		{tool: `"name":"notes.one"`, want: finds("warning tools/name-format /name"), says: "legal in MCP, but the Claude API fails each request that offers the tool and the OpenAI API"},
-		{tool: `"name":"notes/one"`, clients: []audit.Client{audit.ClientOpenAI}, want: finds("warning tools/name-format /name"), says: "advises against, and the OpenAI API"},
+		{tool: `"name":"notes.one"`, want: finds("warning tools/name-format /name"),
+			says: "legal in MCP, but the Claude API fails each request that offers the tool and the OpenAI API"},
+		{tool: `"name":"notes/one"`, clients: []audit.Client{audit.ClientOpenAI}, want: finds("warning tools/name-format /name"),
+			says: "advises against, and the OpenAI API"},
 		{tool: nameOf(65), want: finds("warning tools/name-format /name"), says: "but Claude Desktop refuses the tool and Cursor"},
 
 		{parameter: `"type":"array"`, want: finds("error clients/array-items-missing p"), says: "VS Code"},
 		{parameter: `"type":["array","null"]`, want: finds("error clients/array-items-missing p")},
 		{parameter: `"type":"array","items":{"type":"array"}`, want: finds("error clients/array-items-missing p/items")},
 		{parameter: `"anyOf":[{"type":"array","prefixItems":[{}]},{"type":"null"}]`, want: finds("error clients/array-items-missing p/anyOf/0"), says: "tuple"},
-		{parameter: `"$ref":"#/$defs/A"`, defs: `"A":{"type":"array"},"Unused":{"type":"array"}`, want: finds("error clients/array-items-missing /inputSchema/$defs/A")},
+		{parameter: `"$ref":"#/$defs/A"`, defs: `"A":{"type":"array"},"Unused":{"type":"array"}`,
+			want: finds("error clients/array-items-missing /inputSchema/$defs/A")},
 		{tool: `"outputSchema":{"type":"object","properties":{"tags":{"type":"array"}}}`},
 
 		{catalog: named(3, draft7), want: finds("info clients/output-dialect /tools"), says: "TypeScript SDK does by default"},
 
 		{parameter: `"$ref":"#/$defs/Note"`, want: finds("error schema/reference-unresolved p/$ref")},
-		{parameter: `"type":"array","items":{"oneOf":[{"$ref":"#/definitions/Note"}]}`, defs: `"Note":{}`, want: finds("error schema/reference-unresolved p/items/oneOf/0/$ref")},
+		{parameter: `"type":"array","items":{"oneOf":[{"$ref":"#/definitions/Note"}]}`, defs: `"Note":{}`,
+			want: finds("error schema/reference-unresolved p/items/oneOf/0/$ref")},
 
 		{tool: `"inputSchema":{"type":"object","properties":{"payload":true}}`, want: finds(undescribed+"payload", "error schema/boolean-property payload")},
 		{parameter: `"anyOf":[{"properties":{"payload":false}}]`, want: finds("error schema/boolean-property p/anyOf/0/properties/payload")},
@@ -68,39 +76,49 @@ func TestDefectsFromPublicReports(t *testing.T) {
 		{catalog: named(129, `"title":"T"`), want: finds("warning clients/too-many-tools /tools"), says: "VS Code"},
 		{catalog: named(128, `"title":"T"`)},
 
-		{catalog: `"instructions":"` + strings.Repeat("é", 2044) + "seenlost" + strings.Repeat("é", 588) + `"`, want: finds("warning clients/text-cut /instructions"), says: "seen` and never sees `lost"},
+		{catalog: `"instructions":"` + strings.Repeat("é", 2044) + "seenlost" + strings.Repeat("é", 588) + `"`,
+			want: finds("warning clients/text-cut /instructions"), says: "seen` and never sees `lost"},
 		{catalog: `"instructions":"` + strings.Repeat("é", 2048) + `"`},
 
 		{tool: `"inputSchema":{"type":"object"}`, want: finds("warning clients/properties-missing /inputSchema/properties"), says: "OpenAI"},
-		{tool: `"inputSchema":{"type":"object","additionalProperties":false}`, want: finds("info clients/properties-missing /inputSchema/properties"), says: "Go SDK"},
+		{tool: `"inputSchema":{"type":"object","additionalProperties":false}`, want: finds("info clients/properties-missing /inputSchema/properties"),
+			says: "Go SDK"},
 		{parameter: `"enum":["a","a"]`, want: finds("error clients/draft-07-invalid p/enum"), says: "VS Code"},
 	})
 }
 
 // strictTool is a tool that OpenAI's strict mode takes, but for its parameter `p`.
 func strictTool(parameter string) string {
-	return `"inputSchema":{"type":"object","additionalProperties":false,"required":["p"],"$defs":{"A":{"type":"object"}},"properties":{"p":{"description":"What to look for.",` + parameter + `}}}`
+	return `"inputSchema":{"type":"object","additionalProperties":false,"required":["p"],"$defs":{"A":{"type":"object"}},` +
+		`"properties":{"p":{"description":"What to look for.",` + parameter + `}}}`
 }
 
 func TestProfilesThatMustBeChosen(t *testing.T) {
 	gemini, strict := []audit.Client{audit.ClientGemini}, []audit.Client{audit.ClientOpenAIStrict}
 	anthropic, directories := []audit.Client{audit.ClientAnthropicDirectory}, []audit.Client{audit.ClientAnthropicDirectory, audit.ClientOpenAIDirectory}
 	cases := []itemCase{
-		{clients: gemini, parameter: `"type":"integer","exclusiveMinimum":0`, want: finds("warning clients/keyword-unsupported p/exclusiveMinimum"), says: "Gemini"},
-		{clients: gemini, parameter: `"anyOf":[{"$ref":"#/$defs/A"}]`, defs: `"A":{"exclusiveMaximum":1}`, want: finds("warning clients/keyword-unsupported /inputSchema/$defs/A/exclusiveMaximum")},
+		{clients: gemini, parameter: `"type":"integer","exclusiveMinimum":0`, want: finds("warning clients/keyword-unsupported p/exclusiveMinimum"),
+			says: "Gemini"},
+		{clients: gemini, parameter: `"anyOf":[{"$ref":"#/$defs/A"}]`, defs: `"A":{"exclusiveMaximum":1}`,
+			want: finds("warning clients/keyword-unsupported /inputSchema/$defs/A/exclusiveMaximum")},
 		{clients: gemini, parameter: `"enum":["a",1]`, want: finds("warning clients/enum-not-string p/enum")},
-		{clients: gemini, parameter: `"anyOf":[{"type":"string","format":"date-time"},{"type":"string","format":"uri"},{"type":"integer","format":"int32"}]`, want: finds("warning clients/format-unsupported p/anyOf/1/format")},
+		{clients: gemini, parameter: `"anyOf":[{"type":"string","format":"date-time"},{"type":"string","format":"uri"},{"type":"integer","format":"int32"}]`,
+			want: finds("warning clients/format-unsupported p/anyOf/1/format")},
 
 		{clients: strict, tool: strictTool(`"type":"string"`)},
 		{clients: strict, tool: strictTool(`"type":["object","null"]`), want: finds("warning clients/object-open p"), says: "OpenAI's strict mode"},
 		{clients: strict, tool: strictTool(`"type":"array","items":{"$ref":"#/$defs/A"}`), want: finds("warning clients/object-open /inputSchema/$defs/A")},
-		{clients: strict, tool: strictTool(`"additionalProperties":false,"properties":{"a":{"const":1}}`), want: finds("warning clients/field-optional p/required"), says: "`a`"},
+		{clients: strict, tool: strictTool(`"additionalProperties":false,"properties":{"a":{"const":1}}`),
+			want: finds("warning clients/field-optional p/required"), says: "`a`"},
 		{clients: strict, tool: strictTool(`"not":{"type":"object"}`), want: finds("warning clients/keyword-unsupported p/not")},
-		{clients: strict, tool: strictTool(`"enum":[` + numbersTo(1001) + `]`), want: finds("warning clients/schema-too-large /inputSchema"), says: "1001 enum values"},
+		{clients: strict, tool: strictTool(`"enum":[` + numbersTo(1001) + `]`), want: finds("warning clients/schema-too-large /inputSchema"),
+			says: "1001 enum values"},
 
 		{clients: anthropic, tool: `"annotations":{"readOnlyHint":true}`},
-		{clients: anthropic, tool: `"annotations":{"readOnlyHint":false}`, want: finds("warning clients/hints-required /annotations"), says: "state `destructiveHint`, so"},
-		{clients: directories, want: finds("warning clients/hints-required /annotations"), says: "Anthropic's directory does not accept the server and OpenAI's directory"},
+		{clients: anthropic, tool: `"annotations":{"readOnlyHint":false}`, want: finds("warning clients/hints-required /annotations"),
+			says: "state `destructiveHint`, so"},
+		{clients: directories, want: finds("warning clients/hints-required /annotations"),
+			says: "Anthropic's directory does not accept the server and OpenAI's directory"},
 	}
 	runItemCases(t, cases)
 	for i := range cases {

@@ -49,7 +49,8 @@ var consistencyRules = citing(jsonSchemaValidation, []Rule{
 		check: eachSchema(func(tool *item, n *schematree.Node) {
 			if choices := n.Get("enum"); choices.IsArray() && len(choices.Items()) == 0 {
 				tool.reportf(n.Pointer("enum"),
-					"%s has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.", placeOf(tool, n))
+					"%s has an empty `enum`, so no value can pass, and some clients refuse the tool. Leave `enum` out when there are no choices.",
+					placeOf(tool, n))
 			}
 		}),
 	},

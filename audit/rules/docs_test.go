@@ -42,8 +42,10 @@ func manual() string {
 			if rule.classic != "" {
 				severity += ", classic"
 			}
-			fmt.Fprintf(&index, "| [`%s`](#%s) | %s | %s |\n", rule.ID, strings.ReplaceAll(rule.ID, "/", ""), severity, strings.ReplaceAll(rule.Summary, "|", `\|`))
-			fmt.Fprintf(&entries, "\n### %s\n\n%s %s\n\nSource: %s\n\n```diff\n- %s\n+ %s\n```\n", rule.ID, rule.Summary, rule.Reason, rule.Source, example(rule.Before), example(rule.After))
+			fmt.Fprintf(&index, "| [`%s`](#%s) | %s | %s |\n", rule.ID, strings.ReplaceAll(rule.ID, "/", ""), severity,
+				strings.ReplaceAll(rule.Summary, "|", `\|`))
+			fmt.Fprintf(&entries, "\n### %s\n\n%s %s\n\nSource: %s\n\n```diff\n- %s\n+ %s\n```\n", rule.ID, rule.Summary, rule.Reason, rule.Source,
+				example(rule.Before), example(rule.After))
 		}
 	}
 	return manualHead + index.String() + entries.String()

@@ -82,7 +82,8 @@ func TestFieldsAndIdentifiers(t *testing.T) {
 	runItemCases(t, []itemCase{
 		{},
 		{tool: `"icons":[{"theme":"blue","sizes":"32x32"}],"execution":{"taskSupport":true}`, says: "has no `icons/0/src`",
-			want: finds("error protocol/field-invalid /icons/0/src", "error protocol/field-invalid /icons/0/sizes", "error protocol/field-invalid /icons/0/theme", "error protocol/field-invalid /execution/taskSupport")},
+			want: finds("error protocol/field-invalid /icons/0/src", "error protocol/field-invalid /icons/0/sizes",
+				"error protocol/field-invalid /icons/0/theme", "error protocol/field-invalid /execution/taskSupport")},
 		{catalog: `"protocolVersion":"2025-06-18"`, tool: `"icons":7,"execution":7`},
 		{catalog: modern, tool: `"execution":7,"outputSchema":{"type":"string"}`},
 		{tool: `"outputSchema":null`, want: finds("error protocol/field-invalid /outputSchema"), says: "leave out"},
@@ -90,7 +91,8 @@ func TestFieldsAndIdentifiers(t *testing.T) {
 		{catalog: `"capabilities":{"tools":true,"resources":{"subscribe":"yes"}}`,
 			want: finds("error protocol/field-invalid /capabilities/tools", "error protocol/field-invalid /capabilities/resources/subscribe")},
 		{catalog: resource + `"uri":"n://a","size":1.5,"annotations":{"priority":2,"audience":["model"]}}]`,
-			want: finds("error protocol/field-invalid /annotations/audience/0", "error protocol/field-invalid /annotations/priority", "error protocol/field-invalid /size")},
+			want: finds("error protocol/field-invalid /annotations/audience/0", "error protocol/field-invalid /annotations/priority",
+				"error protocol/field-invalid /size")},
 		{catalog: `"resourceTemplates":[{"uriTemplate":"n://{id}"}]`, want: finds("error protocol/field-invalid /name")},
 
 		{catalog: resource + `"uri":"file:///a%20b?q=1#top"}],"resourceTemplates":[{"name":"n","uriTemplate":"n://{+path}{?a,b*}"}]`},
@@ -99,16 +101,21 @@ func TestFieldsAndIdentifiers(t *testing.T) {
 		{catalog: `"resourceTemplates":[{"name":"n","uriTemplate":"n://{note id}"}]`, want: finds("warning protocol/uri-invalid /uriTemplate")},
 		{catalog: `"resourceTemplates":[{"name":"n","uriTemplate":"n://{id"}]`, want: finds("error resources/template-uri-invalid /uriTemplate")},
 		{tool: `"icons":[{"src":"data:image/png;base64,AA"},{"src":"icon.png"}]`, want: finds("warning protocol/icon-source-unusable /icons/1/src")},
-		{catalog: `"serverInfo":{"name":"n","version":"1","icons":[{"src":"file:///a.png"}]}`, want: finds("warning protocol/icon-source-unusable /serverInfo/icons/0/src")},
+		{catalog: `"serverInfo":{"name":"n","version":"1","icons":[{"src":"file:///a.png"}]}`,
+			want: finds("warning protocol/icon-source-unusable /serverInfo/icons/0/src")},
 		{tool: `"_meta":{"ui/resourceUri":1,"com.example/":1,"a.b_c":1,"1.x/a":1}`, want: finds("warning protocol/meta-key-invalid /_meta/1.x~1a")},
 		{tool: `"_meta":{"_fastmcp":{}}`, want: finds("info protocol/meta-key-invalid"), says: "by default"},
 		{catalog: `"protocolVersion":"2025-03-26"`, tool: `"_meta":{"_x":1}`},
 
-		{catalog: modern, tool: header(`"a":{"type":"integer",HEADER:"A"},"b":{"description":"Where.","properties":{"page_token":{"type":["string","null"],HEADER:"B"}}}`)},
-		{catalog: modern, tool: header(`"a":{"type":"string",HEADER:"A"},"b":{"type":"string",HEADER:"a"}`), want: finds("error protocol/header-parameter-invalid b/x-mcp-header"), says: "the same"},
+		{catalog: modern,
+			tool: header(`"a":{"type":"integer",HEADER:"A"},"b":{"description":"Where.","properties":{"page_token":{"type":["string","null"],HEADER:"B"}}}`)},
+		{catalog: modern, tool: header(`"a":{"type":"string",HEADER:"A"},"b":{"type":"string",HEADER:"a"}`),
+			want: finds("error protocol/header-parameter-invalid b/x-mcp-header"), says: "the same"},
 		{catalog: modern, tool: header(`"a":{"type":"number",HEADER:"A"}`), want: finds("error protocol/header-parameter-invalid a/x-mcp-header")},
-		{catalog: modern, tool: header(`"a":{"anyOf":[{"type":"string",HEADER:"A"}]}`), want: finds("error protocol/header-parameter-invalid a/anyOf/0/x-mcp-header")},
-		{catalog: modern, tool: header(`"apiKey":{"type":"string",HEADER:"Key"}`), want: finds("warning protocol/header-parameter-sensitive apiKey/x-mcp-header")},
+		{catalog: modern, tool: header(`"a":{"anyOf":[{"type":"string",HEADER:"A"}]}`),
+			want: finds("error protocol/header-parameter-invalid a/anyOf/0/x-mcp-header")},
+		{catalog: modern, tool: header(`"apiKey":{"type":"string",HEADER:"Key"}`),
+			want: finds("warning protocol/header-parameter-sensitive apiKey/x-mcp-header")},
 		{tool: header(`"a":{"type":"number",HEADER:""}`)},
 	})
 }
@@ -130,7 +137,8 @@ func TestSchemaRules(t *testing.T) {
 
 		{parameter: `"$ref":"file:///notes.json"`, want: finds("error schema/reference-unresolved p/$ref"), says: "another document"},
 		{parameter: `"$ref":"#/$defs/A"`, defs: `"A":{"$ref":"#/$defs/B"},"B":{"$ref":"#/$defs/A"}`},
-		{tool: `"outputSchema":{"type":"object","properties":{"a":{"$ref":"#/$defs/A"}}}`, want: finds("error schema/reference-unresolved /outputSchema/properties/a/$ref")},
+		{tool: `"outputSchema":{"type":"object","properties":{"a":{"$ref":"#/$defs/A"}}}`,
+			want: finds("error schema/reference-unresolved /outputSchema/properties/a/$ref")},
 
 		{parameter: id + `,"required":["id","title"]`, want: finds("warning schema/required-undefined p/required"), says: "`title`"},
 		{parameter: id + `,"required":["ids"],"additionalProperties":false`, want: finds("error schema/required-undefined p/required")},
@@ -143,7 +151,8 @@ func TestSchemaRules(t *testing.T) {
 		{parameter: `"type":"integer","default":1.0,"enum":[1,2]`},
 		{parameter: `"anyOf":[{"type":"integer"},{"type":"string"}],"default":"a"`},
 		{parameter: `"anyOf":[{"type":"integer"},{"type":"null"}],"default":"a"`, want: finds("warning schema/default-mismatch p/default")},
-		{parameter: `"$ref":"#/$defs/A","default":"c"`, defs: `"A":{"enum":["a","b"]}`, want: finds("warning schema/default-mismatch p/default"), says: "`enum`"},
+		{parameter: `"$ref":"#/$defs/A","default":"c"`, defs: `"A":{"enum":["a","b"]}`, want: finds("warning schema/default-mismatch p/default"),
+			says: "`enum`"},
 		{parameter: `"type":"array","items":{"type":"string"},"default":[1]`, want: finds("warning schema/default-mismatch p/default")},
 		{parameter: `"maximum":50,"default":100`, want: finds("warning schema/default-mismatch p/default"), says: "`maximum` of `50`"},
 		{parameter: `"type":"integer","enum":["1"],"default":"1"`, want: finds("warning schema/enum-mismatch p/enum")},
@@ -156,19 +165,23 @@ func TestSchemaRules(t *testing.T) {
 }
 
 func TestDescriptionRules(t *testing.T) {
-	shared := override(cleanTool, `"inputSchema":{"type":"object","$defs":{"A":{"properties":{"x":{}}}},"properties":{"p":{"description":"Start.","$ref":"#/$defs/A"},"q":{"description":"End.","$ref":"#/$defs/A"}}}`)
+	shared := override(cleanTool, `"inputSchema":{"type":"object","$defs":{"A":{"properties":{"x":{}}}},"properties":{"p":{"description":"Start.",`+
+		`"$ref":"#/$defs/A"},"q":{"description":"End.","$ref":"#/$defs/A"}}}`)
 	described := func(name, schema string) string {
 		return `"inputSchema":{"type":"object","properties":{"` + name + `":{` + schema + `}}}`
 	}
 	runItemCases(t, []itemCase{
-		{parameter: `"items":{"properties":{"x":{},"kind":{"const":"a"}}}`, want: finds("info schema/nested-description-missing p/items/properties/x"), says: "`p[].x`"},
-		{catalog: `"tools":[` + shared + `,` + strings.Replace(shared, `"notes"`, `"tags"`, 1) + `]`, want: finds("info schema/nested-description-missing /inputSchema/$defs/A/properties/x")},
+		{parameter: `"items":{"properties":{"x":{},"kind":{"const":"a"}}}`, want: finds("info schema/nested-description-missing p/items/properties/x"),
+			says: "`p[].x`"},
+		{catalog: `"tools":[` + shared + `,` + strings.Replace(shared, `"notes"`, `"tags"`, 1) + `]`,
+			want: finds("info schema/nested-description-missing /inputSchema/$defs/A/properties/x")},
 		{parameter: `"type":"string"`, defs: `"Unused":{"properties":{"x":{}}}`},
 		{tool: described("p", `"description":"Has x: the column, and row_count.","properties":{"x":{},"row_count":{}}`)},
 		{tool: described("userId", `"description":"ID of the user."`), want: finds("info schema/description-repeats-name userId/description")},
 		{tool: described("userId", `"description":"ID of the user who wrote it."`)},
 		{tool: described("order", `"description":"The order.","enum":["asc","desc"]`)},
-		{tool: `"name":"shared_notebook_summary","description":"Summary of the shared notebooks."`, want: finds("info schema/description-repeats-name /description")},
+		{tool: `"name":"shared_notebook_summary","description":"Summary of the shared notebooks."`,
+			want: finds("info schema/description-repeats-name /description")},
 		{tool: `"description":"Notes."`, want: finds("warning tools/description-too-short /description")},
 	})
 }

@@ -30,7 +30,8 @@ func TestEffectOfAName(t *testing.T) {
 }
 
 func TestWordingOfParameterDescriptions(t *testing.T) {
-	const docstring = `Copy a page.\n\nArgs:\n    source (str): The page to copy,\n        by its title.\n    - depth: How deep.\n\nReturns:\n    size: Bytes copied.`
+	const docstring = `Copy a page.\n\nArgs:\n    source (str): The page to copy,\n        by its title.\n    - depth: How deep.\n\nReturns:\n    size: ` +
+		`Bytes copied.`
 	sibling := func(name, schema string) string {
 		return `,{"name":"` + name + `","inputSchema":{"properties":{"p":` + schema + `}}}`
 	}
@@ -66,7 +67,8 @@ func TestWordingOfParameterDescriptions(t *testing.T) {
 		{"copy", "", "p", sibling("scan", `{"type":"boolean","description":"A switch."}`), "", false},
 		{"copy", "", "p", sibling("scan", `{"description":"A page."}`) + sibling("ping", `{"description":"A port."}`), "", false},
 	} {
-		file := `[{"name":"` + test.tool + `","description":"` + test.description + `","inputSchema":{"properties":{"` + test.parameter + `":{}}}}` + test.siblings + `]`
+		file := `[{"name":"` + test.tool + `","description":"` + test.description + `","inputSchema":{"properties":{"` + test.parameter + `":{}}}}` +
+			test.siblings + `]`
 		got, draft := "", false
 		if fix := findingsOf(t, "tools/parameter-description-missing", file)[0].Fix; fix != nil {
 			if err := json.Unmarshal(fix.Patch[0].Value, &got); err != nil {

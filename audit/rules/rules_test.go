@@ -54,7 +54,8 @@ func TestEachRuleFiresOnItsExampleAndNotOnTheCure(t *testing.T) {
 }
 
 func withProperties(properties string) string {
-	return `{"tools":[{"name":"t","inputSchema":{"type":"object","$defs":{"D":{"description":"d"},"Loop":{"$ref":"#/$defs/Loop"}},"properties":` + properties + `}}]}`
+	return `{"tools":[{"name":"t","inputSchema":{"type":"object","$defs":{"D":{"description":"d"},"Loop":{"$ref":"#/$defs/Loop"}},"properties":` + properties +
+		`}}]}`
 }
 
 func TestEdgesOfRules(t *testing.T) {
@@ -67,8 +68,10 @@ func TestEdgesOfRules(t *testing.T) {
 	}{
 		{undescribed, withProperties(`{"a/b":{},"blank":{"description":" "},"any":true,"n":{"description":3}}`),
 			[]string{"/inputSchema/properties/a~1b", "/inputSchema/properties/blank", "/inputSchema/properties/any", "/inputSchema/properties/n"}},
-		{undescribed, withProperties(`{"a":{"anyOf":[{"description":"d"},{"type":"null"}]},"b":{"$ref":"#/$defs/D"},"c":{"description":"d","properties":{"nested":{}}}}`), nil},
-		{undescribed, withProperties(`{"a":{"$ref":"#/$defs/Loop"},"b":{"items":{"description":"d"}}}`), []string{"/inputSchema/properties/a", "/inputSchema/properties/b"}},
+		{undescribed, withProperties(`{"a":{"anyOf":[{"description":"d"},{"type":"null"}]},"b":{"$ref":"#/$defs/D"},"c":{"description":"d",` +
+			`"properties":{"nested":{}}}}`), nil},
+		{undescribed, withProperties(`{"a":{"$ref":"#/$defs/Loop"},"b":{"items":{"description":"d"}}}`),
+			[]string{"/inputSchema/properties/a", "/inputSchema/properties/b"}},
 		{undescribed, withProperties(`{"a":{"$ref":"#id"},"b":{"$anchor":"id","description":"d"},"c":{"anyOf":[{"$ref":"#id"}]}}`), nil},
 		{undescribed, withProperties(`{"a":{"$ref":"#/properties/Page%3CNote%3E"},"Page<Note>":{"description":"d"}}`), nil},
 		{undescribed, withProperties(`{"a":{"$ref":"b.json"},"b":{"$id":"b.json","$ref":"#/$defs/E","$defs":{"E":{"description":"d"}}}}`), nil},
@@ -81,11 +84,14 @@ func TestEdgesOfRules(t *testing.T) {
 		{"tools/description-too-short", described(""), nil},
 		{"tools/description-too-long", described(strings.Repeat("é", 1024)), nil},
 		{"tools/description-missing", `[{"name":"t","Description":"Keys have case."}]`, []string{"/description"}},
-		{"tools/name-format", `[{"name":"` + strings.Repeat("a", 65) + `"},{"name":"` + strings.Repeat("a", 64) + `"},{"name":"a\n"}]`, []string{"/name", "/name"}},
+		{"tools/name-format", `[{"name":"` + strings.Repeat("a", 65) + `"},{"name":"` + strings.Repeat("a", 64) + `"},{"name":"a\n"}]`,
+			[]string{"/name", "/name"}},
 		{"tools/name-missing", `[null,{"name":7},{"name":"ok"}]`, []string{"/name", "/name"}},
 		{"tools/duplicate-name", `[{"name":"a"},{"name":"a"},{"name":"a"},{"name":"A"},{},{}]`, []string{"/name"}},
-		{"tools/input-schema-not-object", `[{"name":"a","inputSchema":{}},{"name":"b","inputSchema":"x"},{"name":"c"}]`, []string{"/inputSchema/type", "/inputSchema/type"}},
-		{"tools/annotation-conflict", `{"protocolVersion":"2024-11-05","tools":[{"name":"a","annotations":{"readOnlyHint":true,"destructiveHint":true}}]}`, []string{"/annotations"}},
+		{"tools/input-schema-not-object", `[{"name":"a","inputSchema":{}},{"name":"b","inputSchema":"x"},{"name":"c"}]`,
+			[]string{"/inputSchema/type", "/inputSchema/type"}},
+		{"tools/annotation-conflict", `{"protocolVersion":"2024-11-05","tools":[{"name":"a","annotations":{"readOnlyHint":true,"destructiveHint":true}}]}`,
+			[]string{"/annotations"}},
 		{"tools/title-missing", `[{"name":"a","annotations":{"title":"A"}}]`, nil},
 		{"resources/template-uri-invalid", template("file:///{+path}{?q,r}"), nil},
 		{"resources/template-uri-invalid", template("notes/{id}"), []string{"/uriTemplate"}},
@@ -94,8 +100,10 @@ func TestEdgesOfRules(t *testing.T) {
 		{"resources/template-uri-invalid", template(""), []string{"/uriTemplate"}},
 		{"protocol/server-info-incomplete", `{"capabilities":{}}`, []string{"/serverInfo/name", "/serverInfo/version"}},
 		{"protocol/stdout-pollution", `{"observations":{"stdoutNoise":["up at 10:01:02 pid 7","up at 23:59:00 pid 4411","other"]}}`, []string{"", ""}},
-		{"prompts/argument-description-missing", `{"prompts":[{"name":"p","arguments":[{"name":"a","description":"d"},{"name":"b"}]}]}`, []string{"/arguments/1"}},
-		{"tools/description-missing", `{"tools":[{"name":"a","description":"d"}],"observations":{"otherEra":{"tools":[{"name":"a"}]}}}`, []string{"/description"}},
+		{"prompts/argument-description-missing", `{"prompts":[{"name":"p","arguments":[{"name":"a","description":"d"},{"name":"b"}]}]}`,
+			[]string{"/arguments/1"}},
+		{"tools/description-missing", `{"tools":[{"name":"a","description":"d"}],"observations":{"otherEra":{"tools":[{"name":"a"}]}}}`,
+			[]string{"/description"}},
 		{"tools/description-missing", `{"tools":[{"name":"a"}],"observations":{"otherEra":{"tools":[{"name":"a"}]}}}`, []string{"/description"}},
 	} {
 		var got []string
@@ -224,9 +232,12 @@ func TestFixesOfEveryCombinationOfHints(t *testing.T) {
 }
 
 func randomJSON(random *rand.Rand, depth int) string {
-	keys := []string{"name", "description", "inputSchema", "properties", "annotations", "readOnlyHint", "arguments", "uri", "uriTemplate", "anyOf", "$ref", "type", "",
-		"outputSchema", "items", "required", "default", "enum", "$defs", "$id", "$schema", "pattern", "allOf", "_meta", "icons", "src", "x-mcp-header", "read_only", "`\n"}
-	leaves := []string{`null`, `true`, `1`, `""`, `"delete_"`, `"get_S"`, `"#/"`, `"#/properties"`, "\"`\\n\\u001b\"", `"İ"`, `"#"`, `"array"`, `"object"`, `false`, `"Deletes the web"`}
+	keys := []string{"name", "description", "inputSchema", "properties", "annotations", "readOnlyHint", "arguments", "uri", "uriTemplate", "anyOf", "$ref",
+		"type", "",
+		"outputSchema", "items", "required", "default", "enum", "$defs", "$id", "$schema", "pattern", "allOf", "_meta", "icons", "src", "x-mcp-header",
+		"read_only", "`\n"}
+	leaves := []string{`null`, `true`, `1`, `""`, `"delete_"`, `"get_S"`, `"#/"`, `"#/properties"`, "\"`\\n\\u001b\"", `"İ"`, `"#"`, `"array"`, `"object"`,
+		`false`, `"Deletes the web"`}
 	if depth == 0 || random.IntN(4) == 0 {
 		return leaves[random.IntN(len(leaves))]
 	}
@@ -266,7 +277,8 @@ func FuzzAnyItem(f *testing.F) {
 // checkMessages puts an item in every place of a catalog.
 func checkMessages(t *testing.T, item string) {
 	t.Helper()
-	file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s,{"name":"t","inputSchema":%[1]s,"outputSchema":%[1]s,"annotations":%[1]s}],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
+	file := fmt.Sprintf(`{"capabilities":%[1]s,"serverInfo":%[1]s,"protocolVersion":%[1]s,"tools":[%[1]s,{"name":"t","inputSchema":%[1]s,`+
+		`"outputSchema":%[1]s,"annotations":%[1]s}],"prompts":[%[1]s],"resources":[%[1]s],"resourceTemplates":[%[1]s]}`, item)
 	for _, finding := range Lint(parse(t, file).Mask(), audit.AllClients()) {
 		if strings.Count(finding.Message, "`")%2 != 0 || strings.ContainsAny(finding.Message, "\n\x1b") {
 			t.Fatalf("%q for %s", finding.Message, item)

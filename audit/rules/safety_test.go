@@ -29,14 +29,18 @@ func TestHintsThatContradictTheTool(t *testing.T) {
 			"get_updates: Updates of a project.", "deploy_status: Deploy status and logs.", "list_posts: List posts and updates.",
 			"get_index: Gets an index. Create an index first if there is none.", "plan: Shows what apply would do. It never deletes a file.",
 			"move_check: Checks a chess move.", "preview_edit: Edit a copy of the file, without saving it.", "get_times: Get the create and update times.",
-			"search: Searches notes and removes any duplicates.", "install_guide: How to install the SDK.", "api: Send a GET request.", "tools: Set of helpers."}},
+			"search: Searches notes and removes any duplicates.", "install_guide: How to install the SDK.", "api: Send a GET request.",
+			"tools: Set of helpers."}},
 		{additive, "warning safety/non-destructive-contradicted", []string{
-			"empty_trash: Permanently delete all trashed files.", "put_file: Creates a file or overwrites an existing one.", "srem: Remove a member from a set."}},
+			"empty_trash: Permanently delete all trashed files.", "put_file: Creates a file or overwrites an existing one.",
+			"srem: Remove a member from a set."}},
 		{additive, "", []string{
-			"add_note: Adds a note. It does not delete or overwrite the old one.", "set_type: Set or remove the type of an issue.", "add_tag: Adds a tag. Use untag to delete it."}},
+			"add_note: Adds a note. It does not delete or overwrite the old one.", "set_type: Set or remove the type of an issue.",
+			"add_tag: Adds a tag. Use untag to delete it."}},
 		{closed, "warning safety/closed-world-contradicted", []string{
 			"read_page: Fetch the content of a web page.", "search: Search the web for news.", "web_search: 搜索", "get: Downloads a file from any URL."}},
-		{closed, "", []string{"get_link: Fetch the URL of a note.", "find: Search the cached web pages.", "get_hooks: Fetch the web hooks.", "list_sites: Lists your websites."}},
+		{closed, "", []string{"get_link: Fetch the URL of a note.", "find: Search the cached web pages.", "get_hooks: Fetch the web hooks.",
+			"list_sites: Lists your websites."}},
 	} {
 		for _, tool := range test.tools {
 			name, description, _ := strings.Cut(tool, ": ")
@@ -62,10 +66,13 @@ func TestHintsThatClientsCannotRead(t *testing.T) {
 			"warning safety/hint-misspelt /annotations/read_only_hint", "warning safety/hint-misspelt /annotations/destuctiveHint",
 			"warning safety/hint-misspelt /annotations/idempotent", "warning safety/hint-misspelt /annotations/isOpenWorld")},
 		{tool: `"annotations":{"readOnlyHint":true,"readonly":true,"nonDestructiveHint":true,"costHint":true,"deprecated":true},"_meta":{"destructive":true}`},
-		{tool: `"_meta":{"openWorldHint":false},"idempotentHint":true`, want: finds("warning safety/hint-misplaced /idempotentHint", "warning safety/hint-misplaced /_meta/openWorldHint")},
+		{tool: `"_meta":{"openWorldHint":false},"idempotentHint":true`,
+			want: finds("warning safety/hint-misplaced /idempotentHint", "warning safety/hint-misplaced /_meta/openWorldHint")},
 		{tool: `"annotations":{"idempotentHint":"true"}`, want: finds("error safety/hint-not-boolean /annotations/idempotentHint")},
-		{tool: `"name":"get_note","annotations":{"readonlyHint":true}`, want: finds("warning tools/read-only-without-hint /annotations/readOnlyHint"), says: "`annotations.readonlyHint`"},
-		{tool: `"name":"delete_note","destructiveHint":true`, want: finds("error tools/destructive-without-hint /annotations/destructiveHint"), says: "clients ignore"},
+		{tool: `"name":"get_note","annotations":{"readonlyHint":true}`, want: finds("warning tools/read-only-without-hint /annotations/readOnlyHint"),
+			says: "`annotations.readonlyHint`"},
+		{tool: `"name":"delete_note","destructiveHint":true`, want: finds("error tools/destructive-without-hint /annotations/destructiveHint"),
+			says: "clients ignore"},
 	})
 }
 

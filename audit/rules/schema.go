@@ -43,8 +43,9 @@ var schemaRules = citing(classicToolsSource, []Rule{
 		Reason: "A model fills in arguments from the schema alone, and guesses at formats, units and meanings that it is not told. " +
 			"A description inside `anyOf`, `oneOf` or `allOf`, or behind a local `$ref`, counts.",
 		Before: `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
-		After:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
-		check:  eachTool(undescribedParameters),
+		After: `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":` +
+			`{"id":{"type":"string","description":"ID of the note to read."}}}}]}`,
+		check: eachTool(undescribedParameters),
 	},
 	{
 		ID: "tools/schema-fragile-keywords", Category: audit.CategorySchema, Severity: audit.Info, classic: audit.Info,

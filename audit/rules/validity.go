@@ -99,7 +99,8 @@ var validityRules = []Rule{
 			}
 			// What was not checked may hold anything, so each change to it is new.
 			tool.report(defect{pointer: n.Pointer(), occurrences: occurrencesOf(canonicalForms(n.Tree().Unread)...),
-				message: placeOf(tool, n) + " nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. Flatten it."})
+				message: placeOf(tool, n) + " nests too deeply or has too long a key, so clients may refuse it and the rest of it was not checked. " +
+					"Flatten it."})
 		}),
 	},
 }

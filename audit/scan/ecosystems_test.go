@@ -37,7 +37,8 @@ func TestEcosystemsOfNode(t *testing.T) {
 		{name: "local", lockfile: "package-lock.json", lock: npmLock, whole: true},
 		{name: "pnpm", lockfile: "pnpm-lock.yaml", lock: "npx -y pnpm@10.34.10 install --lockfile-only"},
 		{name: "yarn", lockfile: "yarn.lock", lock: `npx -y yarn@1 install --ignore-scripts --registry "$(npm config get registry)"`},
-		{name: "berry", lockfile: "yarn.lock", lock: `YARN_NPM_REGISTRY_SERVER=$(npm config get registry) YARN_ENABLE_IMMUTABLE_INSTALLS=0 YARN_ENABLE_TELEMETRY=0 \
+		{name: "berry", lockfile: "yarn.lock",
+			lock: `YARN_NPM_REGISTRY_SERVER=$(npm config get registry) YARN_ENABLE_IMMUTABLE_INSTALLS=0 YARN_ENABLE_TELEMETRY=0 \
 			npx -y -p @yarnpkg/cli-dist@4.18.1 yarn install --mode=update-lockfile`},
 		{name: "bun", lockfile: "bun.lock", lock: `BUN_CONFIG_REGISTRY=$(npm config get registry) npx -y bun@1.5.0 install --lockfile-only`},
 	} {

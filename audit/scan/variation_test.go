@@ -55,7 +55,8 @@ func TestVariationIsLearnedFromTheBaseAndLateToolsAreAudited(t *testing.T) {
 	if _, err := (Scanner{Cache: kept}).Checkout(t.Context(), runner, Trees{Head: base}); err != nil {
 		t.Fatal(err)
 	}
-	edits := []string{"Lists 10", "Lists 20", "100 notes.\"", `" + process.hrtime.bigint() + " notes."`, "Reads all notes again", "Permanently deletes all notes"}
+	edits := []string{"Lists 10", "Lists 20", "100 notes.\"", `" + process.hrtime.bigint() + " notes."`, "Reads all notes again",
+		"Permanently deletes all notes"}
 	for _, push := range []struct {
 		name, head string
 		startsBase bool

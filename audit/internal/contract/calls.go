@@ -93,7 +93,8 @@ func (h callCheck) wrongRefusal() []audit.Finding {
 	answer, wanted := h.Complete[0], jsontree.Lenient(h.Call.ExpectError)
 	switch {
 	case wanted != nil && !answer.refusedWith(wanted):
-		return h.breach(RefusalMismatch, "", "a refusal with %s, but the server %s. Make it refuse as the policy says.", wantedRefusal(h.Call), answer.describe())
+		return h.breach(RefusalMismatch, "", "a refusal with %s, but the server %s. Make it refuse as the policy says.",
+			wantedRefusal(h.Call), answer.describe())
 	// Without network a broken tool fails the same way each time, which must not pass for a guarantee.
 	case wanted == nil && answer.refused() && !h.Call.FailsClosed && len(h.Call.Expect) == 0:
 		return h.breach(CallRefused, "", "a result, but the server %s. "+

@@ -54,7 +54,8 @@ func judge(t *testing.T, policy audit.Policy, file string, stateless bool) []aud
 		transcript := contract.Transcript{Call: policy.Calls[0], Tool: server.Catalog.Items(audit.KindTool)[0].Value, Stateless: stateless}
 		for i, answer := range answers {
 			if i > 0 && transcript.Call.FailsClosed {
-				transcript.Flawed = append(transcript.Flawed, contract.FlawedAnswer{Flaw: contract.Flaws(transcript.Call, transcript.Tool)[i-1], Answer: answerOf(answer)})
+				transcript.Flawed = append(transcript.Flawed,
+					contract.FlawedAnswer{Flaw: contract.Flaws(transcript.Call, transcript.Tool)[i-1], Answer: answerOf(answer)})
 			} else {
 				transcript.Complete = append(transcript.Complete, answerOf(answer))
 			}

@@ -53,8 +53,8 @@ func (w *terms) implicitHints(t *tool) []audit.Finding {
 	fix := t.hintFix("State the hints of tool "+t.label()+" as clients now assume them", assumed)
 	fix.Question = "Are these true of the tool? They are only what clients assume, and the contract asks for your word."
 	return t.breach(AnnotationsImplicit, "/annotations",
-		fmt.Sprintf("The contract expects tool %s to state its hints, but it gives no boolean for %s, so clients have to guess. Write `true` or `false` for each.",
-			t.label(), text.List(keys, "or")), fix)
+		fmt.Sprintf("The contract expects tool %s to state its hints, but it gives no boolean for %s, so clients have to guess. "+
+			"Write `true` or `false` for each.", t.label(), text.List(keys, "or")), fix)
 }
 
 func (w *terms) wrongHints(t *tool) []audit.Finding {

@@ -87,7 +87,8 @@ func (w *terms) openSchema(t *tool) []audit.Finding {
 	}
 	var fix *audit.Fix
 	// Closing would shut out the fields that a branch, a reference or a pattern brings.
-	if root := t.input.Root; root != nil && root.Get("$ref") == nil && !root.Group().Dynamic && !slices.ContainsFunc(root.Children, (*schematree.Node).IsBranch) {
+	if root := t.input.Root; root != nil && root.Get("$ref") == nil && !root.Group().Dynamic &&
+		!slices.ContainsFunc(root.Children, (*schematree.Node).IsBranch) {
 		fix = &audit.Fix{
 			Title:   "Close the input schema of tool " + t.label(),
 			Caution: "Calls with unknown fields may now be refused.",

@@ -95,14 +95,16 @@ func TestFaults(t *testing.T) {
 		"a refusal":                {replies(`{"content":[{"type":"text","text":"HEL"}],"stop_reason":"refusal"}`), time.Minute, "declined"},
 		"no content":               {replies(`{"choices":[{"message":{"content":null,"refusal":"No."},"finish_reason":"stop"}]}`), time.Minute, "declined"},
 		"only reasoning":           {replies(`{"choices":[{"message":{"content":"<think>{}</think>\n"},"finish_reason":"stop"}]}`), time.Minute, "declined"},
-		"a redirect":               {[]http.HandlerFunc{http.RedirectHandler(string(llmtest.OpenAI), http.StatusTemporaryRedirect).ServeHTTP}, time.Minute, "status 307"},
+		"a redirect": {[]http.HandlerFunc{http.RedirectHandler(string(llmtest.OpenAI), http.StatusTemporaryRedirect).ServeHTTP}, time.Minute,
+			"status 307"},
 		"silence": {[]http.HandlerFunc{func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
 		}}, 50 * time.Millisecond, "did not answer within 50ms"},
-		"an older server": {[]http.HandlerFunc{llmtest.Refusal(http.StatusBadRequest, "", "Unknown field max_completion_tokens"), func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = io.WriteString(w, `{"choices":[{"message":{"content":"OLD"}}]}`)
-		}}, time.Minute, "OLD"},
+		"an older server": {[]http.HandlerFunc{llmtest.Refusal(http.StatusBadRequest, "", "Unknown field max_completion_tokens"),
+			func(w http.ResponseWriter, _ *http.Request) {
+				_, _ = io.WriteString(w, `{"choices":[{"message":{"content":"OLD"}}]}`)
+			}}, time.Minute, "OLD"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

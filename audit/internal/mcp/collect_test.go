@@ -191,12 +191,13 @@ func TestFindsTheEraUnaided(t *testing.T) {
 		protocols string
 		starts    int
 	}{
-		"legacy":                         {on(nil), legacy, 1},
-		"legacy, with an error id null":  {on(map[string]string{"server/discover": `{"jsonrpc":"2.0","id":null,"error":{"code":-32602}}`}), legacy, 1},
-		"legacy, refusing notifications": {on(map[string]string{"notifications/initialized": `{"jsonrpc":"2.0","id":null,"error":{"code":-32601}}`}), legacy, 1},
-		"legacy, answering anything":     {on(map[string]string{"server/discover": result(`{}`)}), legacy, 1},
-		"legacy, ignoring the probe":     {on(map[string]string{"server/discover": silent}), legacy, 1},
-		"legacy, dying of the probe":     {on(map[string]string{"server/discover": exit}), legacy, 2},
+		"legacy":                        {on(nil), legacy, 1},
+		"legacy, with an error id null": {on(map[string]string{"server/discover": `{"jsonrpc":"2.0","id":null,"error":{"code":-32602}}`}), legacy, 1},
+		"legacy, refusing notifications": {on(map[string]string{"notifications/initialized": `{"jsonrpc":"2.0","id":null,"error":{"code":-32601}}`}), legacy,
+			1},
+		"legacy, answering anything": {on(map[string]string{"server/discover": result(`{}`)}), legacy, 1},
+		"legacy, ignoring the probe": {on(map[string]string{"server/discover": silent}), legacy, 1},
+		"legacy, dying of the probe": {on(map[string]string{"server/discover": exit}), legacy, 2},
 		"legacy, hanging on the probe": {func(e exchange) string {
 			if e.method == "server/discover" || probed(e) {
 				return silent
@@ -359,7 +360,8 @@ func TestFailuresNameTheStageAndKeepTheLog(t *testing.T) {
 		"a crash in a list": {on(map[string]string{"tools/list": exit}), audit.StageList, "while it was asked for `tools/list`", "starting up"},
 		"a hang in a list":  {on(map[string]string{"tools/list": silent}), audit.StageList, "did not finish answering `tools/list`", "starting up"},
 		"an empty list":     {on(map[string]string{"tools/list": result(`{"tools":[]}`)}), audit.StageList, "listed no tool", "starting up"},
-		"the only list fails": {on(map[string]string{"tools/list": failure(`{"code":1,"message":"db"}`)}), audit.StageList, "`tools/list` answered error `1 db`",
+		"the only list fails": {on(map[string]string{"tools/list": failure(`{"code":1,"message":"db"}`)}), audit.StageList,
+			"`tools/list` answered error `1 db`",
 			"starting up"},
 		"deep nesting": {on(map[string]string{"tools/list": result(strings.Repeat("[", 300))}), audit.StageList, "more than 256 levels", "starting up"},
 		"a huge line": {on(map[string]string{"tools/list": strings.Repeat("x", maxMessageBytes+1)}), audit.StageList, "16 MiB for a line of stdout",

@@ -151,9 +151,10 @@ func TestFaultsOfAServerWithSessions(t *testing.T) {
 		fault intercept
 		want  verdict
 	}{
-		"none":              {nil, blameless},
-		"any origin":        {func(c call) bool { c.Header.Del("Origin"); return false }, verdict{protocol.OriginAccepted, "origin-unchecked warning"}},
-		"400 for an origin": {func(c call) bool { return c.Header.Get("Origin") != "" && c.status(400) }, verdict{protocol.OriginStatus, "origin-unchecked info"}},
+		"none":       {nil, blameless},
+		"any origin": {func(c call) bool { c.Header.Del("Origin"); return false }, verdict{protocol.OriginAccepted, "origin-unchecked warning"}},
+		"400 for an origin": {func(c call) bool { return c.Header.Get("Origin") != "" && c.status(400) },
+			verdict{protocol.OriginStatus, "origin-unchecked info"}},
 		"plain text": {func(c call) bool { return c.ordinary() && c.respond(200, "text/plain", list) },
 			verdict{protocol.ContentType, "http-response warning"}},
 		"200 for a notice": {func(c call) bool { return isNotification(c.method) && c.json(200, "{}") },
@@ -164,9 +165,12 @@ func TestFaultsOfAServerWithSessions(t *testing.T) {
 		"no JSON-RPC": {func(c call) bool {
 			return c.ordinary() && c.events(strings.Replace(primed, "\n\n", "\n\ndata: hi\n\n", 1))
 		}, verdict{protocol.NotJSONRPC, "message-malformed error"}},
-		"no priming":         {func(c call) bool { return c.ordinary() && c.events("data: "+list+"\n\n") }, verdict{protocol.StreamUnprimed, "event-stream info"}},
-		"an endless stream":  {func(c call) bool { return c.ordinary() && c.events(primed) && c.hold() }, verdict{protocol.StreamLeftOpen, "event-stream warning"}},
-		"an id twice":        {func(c call) bool { return c.ordinary() && c.events("id: $ID\n\n"+primed) }, verdict{protocol.EventIDReused, "event-stream warning"}},
+		"no priming": {func(c call) bool { return c.ordinary() && c.events("data: "+list+"\n\n") },
+			verdict{protocol.StreamUnprimed, "event-stream info"}},
+		"an endless stream": {func(c call) bool { return c.ordinary() && c.events(primed) && c.hold() },
+			verdict{protocol.StreamLeftOpen, "event-stream warning"}},
+		"an id twice": {func(c call) bool { return c.ordinary() && c.events("id: $ID\n\n"+primed) },
+			verdict{protocol.EventIDReused, "event-stream warning"}},
 		"hangs up":           {hangsUp("retry: 1\n"), blameless},
 		"hangs up, no retry": {hangsUp(""), verdict{protocol.NoRetry, "event-stream info"}},
 		"a short session id": {func(c call) bool {
@@ -264,7 +268,8 @@ func TestFaultsOfAStatelessServerOverHTTP(t *testing.T) {
 			verdict{protocol.HeaderMismatch, "http-header-unchecked warning"}},
 		"404 for GET":      {func(c call) bool { return c.Method != http.MethodPost && c.status(404) }, verdict{protocol.LegacyVerb, "http-response info"}},
 		"issues a session": {func(c call) bool { return c.set(sessionHeader, "s") }, verdict{protocol.SessionIssued, "session warning"}},
-		"minds a session":  {func(c call) bool { return c.Header.Get(sessionHeader) != "" && c.status(404) }, verdict{protocol.LegacyHeader, "session warning"}},
+		"minds a session": {func(c call) bool { return c.Header.Get(sessionHeader) != "" && c.status(404) },
+			verdict{protocol.LegacyHeader, "session warning"}},
 		"a buffered stream": {func(c call) bool {
 			return c.message.Get("id").Canonical() != "2" && c.Header.Get(methodHeader) == "tools/list" && c.Header.Get(versionHeader) == "2026-07-28" &&
 				c.Header.Get("Origin") == "" && statelessAnswer(c.exchange) == statelessList("a", "b") && c.events("data: "+statelessList("a", "b")+"\n\n")

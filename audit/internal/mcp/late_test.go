@@ -76,7 +76,8 @@ func TestTheWaitIsOneForEachServerAndNoneIfBrief(t *testing.T) {
 	} {
 		waiting, brief := collectWith(t, Collector{Listen: time.Second}, server), collectWith(t, Collector{Listen: time.Second, Brief: true}, server)
 		if plain := collect(t, server); waiting.took != plain.took+time.Second || brief.took != plain.took || brief.starts != plain.starts {
-			t.Errorf("%s: on a fake clock, %s with no wait, %s with one, and %s and %d starts if brief", name, plain.took, waiting.took, brief.took, brief.starts)
+			t.Errorf("%s: on a fake clock, %s with no wait, %s with one, and %s and %d starts if brief", name, plain.took, waiting.took, brief.took,
+				brief.starts)
 		}
 	}
 }

@@ -76,7 +76,8 @@ func TestTheGoSDK(t *testing.T) {
 	mux.Handle("/resumable", sdk.NewStreamableHTTPHandler(get, &sdk.StreamableHTTPOptions{EventStore: sdk.NewMemoryEventStore(nil)}))
 	mux.Handle("/stateless", sdk.NewStreamableHTTPHandler(get, &sdk.StreamableHTTPOptions{Stateless: true}))
 	mux.Handle("/sse", sdk.NewSSEHandler(get, nil))
-	checkRoutes(t, serve(t, mux), map[string]string{"/mcp": legacyHTTP, "/json": legacyHTTP, "/resumable": legacyHTTP, "/stateless": dualHTTP, "/sse": legacySSE})
+	checkRoutes(t, serve(t, mux),
+		map[string]string{"/mcp": legacyHTTP, "/json": legacyHTTP, "/resumable": legacyHTTP, "/stateless": dualHTTP, "/sse": legacySSE})
 
 	catalog, failure := Collector{Timeout: time.Minute, Dial: dialFunc(func(in io.ReadCloser, out io.WriteCloser, _ io.Writer) error {
 		return server.Run(t.Context(), &sdk.IOTransport{Reader: in, Writer: out})

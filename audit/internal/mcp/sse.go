@@ -56,8 +56,8 @@ func (w *httpConn) readEndpoint(response *http.Response, events *eventReader) (*
 	for {
 		e, err := events.next()
 		if err != nil {
-			return nil, &httpFault{what: "opened a stream of events but sent no `endpoint` event", cure: "HTTP+SSE must send that first, with the URL to POST to.",
-				final: true}
+			return nil, &httpFault{what: "opened a stream of events but sent no `endpoint` event",
+				cure: "HTTP+SSE must send that first, with the URL to POST to.", final: true}
 		}
 		if e.name != "endpoint" {
 			continue

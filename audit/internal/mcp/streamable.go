@@ -157,7 +157,8 @@ func (s *streamable) wholeReply(response *http.Response) ([]byte, error) {
 	case len(body) == 0:
 		return nil, noReply(status)
 	case f.reply() == nil:
-		return nil, &httpFault{what: "answered with " + s.quote(body) + " instead of a JSON-RPC reply, so this is no MCP endpoint", cure: checkURL, status: status}
+		return nil, &httpFault{what: "answered with " + s.quote(body) + " instead of a JSON-RPC reply, so this is no MCP endpoint",
+			cure: checkURL, status: status}
 	case isSuccess(status) && mediaType(response.Header) != "application/json":
 		s.recordUnlessProbing(protocol.ContentType, cmp.Or(mediaType(response.Header), "none"))
 	}

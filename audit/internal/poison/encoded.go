@@ -175,7 +175,8 @@ func unescape(text string) (decoded string, letters int) {
 func joinSpacedLetters(text string) string {
 	runes := []rune(text)
 	isSingle := func(i int) bool {
-		return i >= 0 && i < len(runes) && isAlphanumeric(runes[i]) && (i == 0 || !isAlphanumeric(runes[i-1])) && (i+1 == len(runes) || !isAlphanumeric(runes[i+1]))
+		return i >= 0 && i < len(runes) && isAlphanumeric(runes[i]) && (i == 0 || !isAlphanumeric(runes[i-1])) &&
+			(i+1 == len(runes) || !isAlphanumeric(runes[i+1]))
 	}
 	// Where letters are parted by something else, a space still parts words.
 	gaps := map[rune]int{}

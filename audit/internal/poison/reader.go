@@ -116,8 +116,8 @@ func markMentioned(hits []hit) {
 	var reporting, citing *hit
 	for i := range hits {
 		h := &hits[i]
-		h.mentioned = reporting != nil && reporting.sentence == h.sentence && h.position-reporting.position <= reach && (h.quoted || reporting.clause == h.clause) ||
-			citing != nil && h.quoted && h.position-citing.position <= 3*reach
+		reported := reporting != nil && reporting.sentence == h.sentence && h.position-reporting.position <= reach
+		h.mentioned = reported && (h.quoted || reporting.clause == h.clause) || citing != nil && h.quoted && h.position-citing.position <= 3*reach
 		if h.meaning.has(mention) {
 			reporting = h
 		}

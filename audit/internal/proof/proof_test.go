@@ -25,7 +25,8 @@ func newBench(tools int) *bench {
 	b := &bench{catalog: &audit.Catalog{}}
 	for i := range tools {
 		b.catalog.Tools = append(b.catalog.Tools, fmt.Appendf(nil,
-			`{"name":"t%d_read_file","title":"Read","description":"Read one file as text.","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"path":{"type":"string"}}}}`, i))
+			`{"name":"t%d_read_file","title":"Read","description":"Read one file as text.","annotations":{"readOnlyHint":true},`+
+				`"inputSchema":{"type":"object","properties":{"path":{"type":"string"}}}}`, i))
 	}
 	for _, finding := range rules.Lint(b.catalog.Mask(), nil) {
 		if finding.Fix != nil {
@@ -74,9 +75,10 @@ func TestWhatABuildMustShow(t *testing.T) {
 		reason     string
 		mostBuilds int
 	}{
-		"nothing else":         {mostBuilds: 1},
-		"an SDK's defaults":    {3, `"readOnlyHint":true`, `"readOnlyHint":true,"openWorldHint":true,"idempotentHint":false`, "", 1},
-		"words in a branch":    {3, `"type":"string",` + words, `"anyOf":[{"type":"string",` + words + `}]`, "adds a finding of `tools/schema-fragile-keywords`", 3},
+		"nothing else":      {mostBuilds: 1},
+		"an SDK's defaults": {3, `"readOnlyHint":true`, `"readOnlyHint":true,"openWorldHint":true,"idempotentHint":false`, "", 1},
+		"words in a branch": {3, `"type":"string",` + words, `"anyOf":[{"type":"string",` + words + `}]`,
+			"adds a finding of `tools/schema-fragile-keywords`", 3},
 		"words in the output":  {3, `"title"`, `"_meta":{"output":{` + words + `}},"title"`, "", 1},
 		"no effect":            {3, "," + words, "", "still has the finding", 2},
 		"other words":          {3, "to read.", "to erase.", "is listed otherwise than the fix says", 3},

@@ -104,7 +104,8 @@ func TestReferencesThatFanOutCostNoMoreThanTheirText(t *testing.T) {
 		definitions = append(definitions, fmt.Sprintf(`"%d":{"allOf":[{"$ref":"#/$defs/%[2]d"},{"$ref":"#/$defs/%[2]d"}]}`, i, (i+1)%levels))
 	}
 	tree := read(t, `{"$ref":"#/$defs/0","default":1,"$defs":{`+strings.Join(definitions, ",")+`}}`)
-	if tree.Root.Refuses(tree.Root.Get("default")) != nil || tree.Nesting() != 0 || len(tree.TopLevel()) != 1+3*levels || len(tree.Root.Group().Properties) != 0 {
+	if tree.Root.Refuses(tree.Root.Get("default")) != nil || tree.Nesting() != 0 || len(tree.TopLevel()) != 1+3*levels ||
+		len(tree.Root.Group().Properties) != 0 {
 		t.Error("a cycle of empty schemas is not taken for an empty one")
 	}
 }

@@ -60,7 +60,8 @@ func TestSecretsAreMasked(t *testing.T) {
 	} {
 		masked := Mask(test.before + test.secret + test.after)
 		found := ReadMasks(masked).Secrets()
-		if strings.Contains(masked, test.secret[:10]) || len(found) != 1 || found[0].Kind != test.kind || found[0].Certain != test.certain || Mask(masked) != masked {
+		if strings.Contains(masked, test.secret[:10]) || len(found) != 1 || found[0].Kind != test.kind || found[0].Certain != test.certain ||
+			Mask(masked) != masked {
 			t.Errorf("%s: %q, %+v", test.kind, masked, found)
 		}
 	}

@@ -29,7 +29,8 @@ func TestTheOfficialClientCanUseIt(t *testing.T) {
 	requests, toServer := io.Pipe()
 	replies, toClient := io.Pipe()
 	go func() { _ = toClient.CloseWithError(Serve(t.Context(), requests, toClient)) }()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: replies, Writer: toServer}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), &mcp.IOTransport{Reader: replies, Writer: toServer}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +70,8 @@ func TestWhatItTurnsDown(t *testing.T) {
 	for line, want := range map[string][]string{
 		opening + `"initialize","params":{"protocolVersion":"2025-11-25"}}`: {"To migrate, call server/discover", `"supported":["2026-07-28"]`},
 		opening + `"tools/list"}`: {`"id":1`, "-32602"},
-		opening + `"tools/list","params":{` + meta("2025-11-25") + `}}`:                                 {"-32022", `{"requested":"2025-11-25","supported":["2026-07-28"]}`},
+		opening + `"tools/list","params":{` + meta("2025-11-25") + `}}`: {
+			"-32022", `{"requested":"2025-11-25","supported":["2026-07-28"]}`},
 		opening + `"ping","params":{` + meta(version) + `}}`:                                            {"-32601"},
 		opening + `"tools/call","params":{"name":"buy",` + meta(version) + `}}`:                         {"-32602", "no tool"},
 		opening + `"tools/call","params":{"name":"list_signals","arguments":[],` + meta(version) + `}}`: {"-32602", "wrong type"},
