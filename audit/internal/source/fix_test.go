@@ -72,7 +72,8 @@ func TestDescriptions(t *testing.T) {
   ])«.describe("B.")»,
 } }, run);`, all(a, b)},
 		{"a blank description",
-			`s.registerTool("t", { inputSchema: { a: z.string().describe(‹" "›«"A."»).optional(), b: z.string().describe("").array()«.describe("B.")» } }, run);`,
+			`s.registerTool("t", { inputSchema: { a: z.string().describe(‹" "›«"A."»).optional(), ` +
+				`b: z.string().describe("").array()«.describe("B.")» } }, run);`,
 			all(a, b)},
 		{"constants", `const a = z.string();
 s.registerTool("t", { inputSchema: { a«: a.describe("A.")», b: a«.describe("B.")» } }, run);`, all(a, b)},

@@ -134,7 +134,8 @@ type Count struct {
 	Self *Count ´json:"self"´
 }
 type Label struct {
-	Text string ´json:"text"´ // ← exact method text ← exact factory text ← exact generic text ← exact promoted filter/properties/text ← exact function self/anyOf/0/properties/labels/items/properties/text ← exact function /inputSchema/$defs/Label/properties/text
+	Text string ´json:"text"´ // ← exact method text ← exact factory text ← exact generic text ← exact promoted filter/properties/text` +
+			` ← exact function self/anyOf/0/properties/labels/items/properties/text ← exact function /inputSchema/$defs/Label/properties/text
 }
 type Page[T any] struct{ Filter T ´json:"filter"´ }`,
 		"docs/docs.go": "package docs\n" + officialImport + `func Register(s *mcp.Server) {

@@ -223,7 +223,8 @@ func (m *machine) callForeign(callee *value, c call) *value {
 			items = append(items, m.elements(list)...)
 		}
 		return newList(c.at, items)
-	case "encoding/json.RawMessage", "encoding/json.Marshal", "encoding/json.MarshalIndent", "slices.Clone", "strings.TrimSpace", "sync.OnceValue", "sync.OnceValues":
+	case "encoding/json.RawMessage", "encoding/json.Marshal", "encoding/json.MarshalIndent",
+		"slices.Clone", "strings.TrimSpace", "sync.OnceValue", "sync.OnceValues":
 		return c.arg(0)
 	case "maps.Clone":
 		return m.clone(c.arg(0))

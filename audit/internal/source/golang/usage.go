@@ -8,9 +8,6 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
 
-// unnamedTool stands for a tool whose name is not known. It asks for no change, so it allows none.
-const unnamedTool = match.Hole
-
 // usage knows which tools, and which of their parameters, each piece of source shapes.
 type usage struct {
 	tools locator.Usage[string]
@@ -47,7 +44,7 @@ func (x *Index) currentUsage() *usage {
 	for _, d := range fresh {
 		names := x.listedAs(d)
 		if len(names) == 0 && !named[d.item.at] && d.rank == rankSDK {
-			names = []string{unnamedTool}
+			names = []string{match.Hole}
 		}
 		for _, name := range names {
 			w := usageWalk{usage: u, tool: name, seen: map[usageVisit]bool{}}

@@ -42,7 +42,7 @@ type summary struct {
 }
 
 func (x *Index) summaryOf(d *declaration) *summary {
-	if x.summary[d] == nil {
+	return x.summary.Get(d, func() *summary {
 		e := x.evaluator(d.context)
 		described, _ := e.field(d, keyDescription)
 		description, _ := e.textOf(e.forced(e.valueOf(described)))
@@ -51,9 +51,8 @@ func (x *Index) summaryOf(d *declaration) *summary {
 		m, schema := e.schemaOf(d, keyInputSchema)
 		f.parameters, f.closed = e.propertiesOf(schema).list()
 		f.hasSchema = m.name == keyInputSchema || e.isSchema(schema) || len(f.parameters) > 0 && schema.node.Is("array")
-		x.summary[d] = f
-	}
-	return x.summary[d]
+		return f
+	})
 }
 
 func overlapOf(written []member, listed map[string]bool) locator.Overlap {
@@ -71,14 +70,13 @@ const minDistinctive = 8
 type candidate struct {
 	*declaration
 	*summary
-	locator.Overlap
-	sameDescription bool
+	locator.Signs
 }
 
 // credible reports whether a declaration of the right name is more than a mention of it.
 func (c candidate) credible(isListed bool) bool {
 	switch {
-	case c.sameDescription:
+	case c.Described:
 		return true
 	case c.closed && c.Written > 0 && c.Listed > 0 && c.Shared == 0:
 		return false
@@ -88,11 +86,6 @@ func (c candidate) credible(isListed bool) bool {
 		return c.hasSchema && (c.Shared > 0 || !isListed || c.Listed == 0)
 	}
 	return c.hasSchema || c.hasHandler && (c.kind != "" || !isListed && c.description != match.Hole)
-}
-
-func (c candidate) score() int {
-	score := 40*c.Shared/c.Union() + 30*locator.Count(c.sameDescription)
-	return score + 20*locator.Count(c.hasSchema || c.bySDK()) + 5*locator.Count(c.bySDK()) + 2*locator.Count(c.kind != "")
 }
 
 // choose finds the declaration of an item, searching more files only as long as it has none.
@@ -128,8 +121,8 @@ func (x *Index) candidates(declarations []*declaration, kind audit.Kind, listed 
 			continue
 		}
 		c := candidate{declaration: d, summary: x.summaryOf(d)}
-		c.sameDescription = c.description.Known() >= minDistinctive && c.description.Matches(description)
-		c.Overlap = overlapOf(c.parameters, names)
+		c.Described = c.description.Known() >= minDistinctive && c.description.Matches(description)
+		c.Overlap, c.Structured, c.Registered = overlapOf(c.parameters, names), c.hasSchema || d.bySDK(), d.bySDK()
 		if c.credible(listed != nil) {
 			found = append(found, c)
 		}
@@ -153,22 +146,22 @@ func (x *Index) renamed(b *batch, key locator.Key, listed *jsontree.Value) []can
 		}
 	}
 	found := slices.DeleteFunc(x.candidates(related, key.Kind, listed), func(c candidate) bool {
-		return !c.sameDescription && (c.Shared == 0 || c.Shared < c.Written) && (c.kind == "" || !c.name.Matches(key.Name))
+		return !c.Described && (c.Shared == 0 || c.Shared < c.Written) && (c.kind == "" || !c.name.Matches(key.Name))
 	})
 	if len(found) > 0 {
 		return found
 	}
 	return slices.DeleteFunc(x.candidates(others, key.Kind, listed), func(c candidate) bool {
-		return !c.sameDescription || c.Shared != c.Written || !c.bySDK() && !c.hasSchema
+		return !c.Described || c.Shared != c.Written || !c.Structured
 	})
 }
 
 func (x *Index) best(b *batch, name string, found []candidate) choice {
-	found = locator.Best(found, candidate.score)
+	found = locator.Prefer(locator.Best(found, candidate.Score), func(c candidate) bool { return c.kind != "" })
 	found = locator.Best(found, func(c candidate) int { return x.preference(c.declaration) })
 	winner := found[0].declaration
 	c := choice{steps: []*declaration{winner}, rivals: []*declaration{winner}}
-	confirmed := found[0].sameDescription || found[0].Same() && winner.name.Matches(name)
+	confirmed := found[0].Described || found[0].Same() && winner.name.Matches(name)
 	c.guessed = winner.name != match.Pattern(name) && !confirmed
 	for _, other := range found[1:] {
 		if winner.rivals(other.declaration) {

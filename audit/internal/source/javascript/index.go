@@ -37,7 +37,7 @@ type Index struct {
 	contexts int
 	// parsedForCallers counts the files that only the search for callers has had parsed.
 	parsedForCallers int
-	summary          map[*declaration]*summary
+	summary          memo.Map[*declaration, *summary]
 	near             memo.Map[*workspace.File, []*workspace.File]
 	usage            usage
 }
@@ -45,7 +45,7 @@ type Index struct {
 // NewIndex returns an empty index. Of rival declarations, it prefers one in an anchor file.
 func NewIndex(in locator.Input) *Index {
 	parser := syntax.Parser{Files: in.Files, TooLarge: "more than %d MiB of code had to be parsed"}
-	return &Index{Input: in, loader: &loader{Parser: parser, exists: map[string]bool{}}, indexed: map[string]bool{}, summary: map[*declaration]*summary{}}
+	return &Index{Input: in, loader: &loader{Parser: parser, exists: map[string]bool{}}, indexed: map[string]bool{}}
 }
 
 func (x *Index) latest() *batch { return x.batches[len(x.batches)-1] }

@@ -14,7 +14,7 @@ type usage struct {
 	tools  locator.Usage[string]
 }
 
-// Feeds names the tools and prompts that a declaration may shape. One whose name is unknown is "".
+// Feeds names the tools and prompts that a declaration may shape.
 func (x *Index) Feeds(declared match.Span) []string {
 	if x.loader.modules[declared.File] == nil {
 		return nil
@@ -42,15 +42,10 @@ func (x *Index) traceBatch(b *batch) {
 		}
 	}
 	for _, d := range b.all {
-		names := listedAs[d]
-		if names == nil && !claimed[d.site] && x.mayBeUnlisted(d) {
-			names = []string{""}
-			if d.name.Whole() {
-				names[0] = string(d.name)
-			}
-		}
-		if names != nil {
-			x.trace(d, names)
+		if names := listedAs[d]; names != nil {
+			x.trace(d, names...)
+		} else if !claimed[d.site] && x.mayBeUnlisted(d) {
+			x.trace(d, string(d.name))
 		}
 	}
 }
@@ -68,7 +63,7 @@ func (x *Index) mayBeUnlisted(d *declaration) bool {
 	return d.form == formKeyed && d.written.Parent.Is("pair") && x.summaryOf(d).hasSchema && x.summaryOf(d).hasHandler
 }
 
-func (x *Index) trace(d *declaration, names []string) {
+func (x *Index) trace(d *declaration, names ...string) {
 	seen := map[*syntax.Node]bool{nil: true}
 	mark := func(n *syntax.Node) (fresh bool) {
 		if seen[n] {

@@ -7,12 +7,11 @@ import (
 )
 
 // Best keeps the rivals that share the highest score, in their order.
-func Best[T any](rivals []T, score func(T) int) []T {
+func Best[T any, S cmp.Ordered](rivals []T, score func(T) S) (best []T) {
 	if len(rivals) < 2 {
 		return rivals
 	}
-	var best []T
-	highest := 0
+	var highest S
 	for _, rival := range rivals {
 		if s := score(rival); best == nil || s > highest {
 			best, highest = []T{rival}, s
@@ -76,3 +75,22 @@ func (o Overlap) Same() bool { return o.Covers() && o.Shared == o.Written }
 
 // Union counts the names on either side. It is at least 1, so that Shared can be divided by it.
 func (o Overlap) Union() int { return max(1, o.Written+o.Listed-o.Shared) }
+
+// Share is the part of the names on either side that both sides have, and 0 if there are none.
+func (o Overlap) Share() float64 {
+	return float64(o.Shared) / float64(o.Union())
+}
+
+// Signs is what speaks for a declaration being that of a listed item.
+type Signs struct {
+	Overlap
+	// Named is set if it has the listed name, rather than one that the name may be made from, and Described if it has the listed description.
+	Named, Described bool
+	// Structured is set if it holds the name with other parts of an item, and Registered if an SDK is handed them too.
+	Structured, Registered bool
+}
+
+// Score orders the rival declarations of one item.
+func (s Signs) Score() float64 {
+	return 4*s.Share() + float64(5*Count(s.Named)+4*Count(s.Described)+4*Count(s.Structured)+2*Count(s.Registered))
+}

@@ -26,7 +26,8 @@ type Language interface {
 	Server(instructions bool) Server
 	// Prints lists the calls that may have written a line to stdout.
 	Prints(line string) []Print
-	// Feeds names the tools, in any file added so far, that a declaration may shape.
+	// Feeds names the tools, in any file added so far, that a declaration may shape. A name that
+	// is not known has a match.Hole, so no finding asks for a change in that name.
 	Feeds(declaration match.Span) []string
 	// LimitHit describes a limit that kept a file from being parsed, if one did.
 	LimitHit() string

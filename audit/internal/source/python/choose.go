@@ -11,13 +11,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
-// What each sign is worth, beside a declaration's evidence.
 const (
-	scoreName        = 5
-	scoreLikeName    = 1
-	scoreDescription = 4
-	scoreParameters  = 4
-	scoreAnchor      = 0.01
 	// alike is the share of parameter names that a schema must have in common with the listed one.
 	alike         = 0.5
 	maxMountDepth = 3
@@ -27,10 +21,10 @@ const (
 // choice is a declaration, as judged against what the server listed.
 type choice struct {
 	*declaration
+	locator.Signs
 	index  *Index
 	listed *jsontree.Value
 	schema cursor
-	score  float64
 	// sure is set when nothing speaks against the declaration, and settled when the search can end.
 	sure, settled bool
 	// last is the last of the rivals that are as good, if there are any.
@@ -63,18 +57,23 @@ func (x *Index) best(kind audit.Kind, name string) choice {
 		rivals := x.scanner.byStem[stem(tail)]
 		candidates = append(candidates, locator.Prefer(rivals, func(d *declaration) bool { return len(rivals) < maxRivals || d.evidence > nameOnly })...)
 	}
-	var best choice
+	var rivals []choice
 	for _, d := range candidates {
-		c, ok := x.scoreCandidate(d, kind, name)
-		switch {
-		case !ok:
-		case best.declaration == nil || c.score > best.score:
-			best = c
-		case c.score == best.score && (c.at != best.at || c.handler.node != best.handler.node || !c.handler.known() && c.options.site != best.options.site):
-			if x.listedSiblings(d, name) > x.listedSiblings(best.declaration, name) {
-				best, d = c, best.declaration
+		if c, credible := x.judge(d, kind, name); credible {
+			rivals = append(rivals, c)
+		}
+	}
+	if len(rivals) == 0 {
+		return choice{}
+	}
+	rivals = locator.Prefer(locator.Best(rivals, choice.Score), func(c choice) bool { return x.IsAnchor(c.at.File.Path) })
+	best := rivals[0]
+	for _, c := range rivals[1:] {
+		if c.at != best.at || c.handler.node != best.handler.node || !c.handler.known() && c.options.site != best.options.site {
+			if x.listedSiblings(c.declaration, name) > x.listedSiblings(best.declaration, name) {
+				best, c = c, best
 			}
-			best.sure, best.settled, best.last = false, false, d
+			best.sure, best.settled, best.last = false, false, c.declaration
 		}
 	}
 	return best
@@ -90,56 +89,41 @@ type filePrefix struct {
 // name. Of two files that declare one name alike, the one that ran explains more of the listing.
 func (x *Index) listedSiblings(d *declaration, name string) int {
 	around := filePrefix{x.scanner.foundIn[d], strings.TrimSuffix(name, string(d.name))}
-	count, counted := x.siblingCounts[around]
-	if !counted {
+	return x.siblingCounts.Get(around, func() (count int) {
 		for _, other := range x.scanner.byFile[around.file] {
-			if other.evidence > nameOnly && x.Listed(audit.KindTool, around.prefix+string(other.name)) != nil {
-				count++
-			}
+			count += locator.Count(other.evidence > nameOnly && x.Listed(audit.KindTool, around.prefix+string(other.name)) != nil)
 		}
-		x.siblingCounts[around] = count
-	}
-	return count
+		return count
+	})
 }
 
-func (x *Index) scoreCandidate(d *declaration, kind audit.Kind, name string) (choice, bool) {
+// judge compares a declaration with a listed item, and reports whether it may be the item's.
+func (x *Index) judge(d *declaration, kind audit.Kind, name string) (c choice, credible bool) {
 	family := kind
 	if kind == audit.KindTemplate {
 		family = audit.KindResource
 	}
 	if !x.inBatch[x.scanner.foundIn[d]] || d.kind != family && (d.kind != "" || family == audit.KindResource) {
-		return choice{}, false
+		return c, false
 	}
 	named, likeNamed := x.fit(d, name)
 	if !named && !likeNamed {
-		return choice{}, false
+		return c, false
 	}
 	e := x.evaluator()
-	c := choice{declaration: d, index: x, listed: x.Listed(kind, name), score: float64(d.evidence) + scoreLikeName}
-	described := sameText(e.description(d), c.listed.Get("description").Text())
-	wanted := locator.Parameters(c.listed)
-	var shared float64
-	c.schema, shared = e.schemaOf(d, kind, wanted)
-	confirmed := described && (shared >= alike || len(wanted) == 0)
-	if !named && d.name.Visible() == 0 && !confirmed {
-		return choice{}, false
+	c = choice{declaration: d, index: x, listed: x.Listed(kind, name)}
+	c.Named, c.Structured, c.Registered = named, d.evidence > nameOnly, d.evidence == registered
+	c.Described = sameText(e.description(d), c.listed.Get("description").Text())
+	c.schema, c.Overlap = e.schemaOf(d, kind, locator.Parameters(c.listed))
+
+	schemaAlike := c.Listed == 0 || c.Share() >= alike
+	confirmed := c.Described && schemaAlike
+	c.sure = confirmed || c.Structured && (named && schemaAlike || c.Same())
+	c.settled = c.sure && named && c.Registered && (c.listed == nil || c.Described || c.Same())
+	if !named && d.name.Visible() == 0 {
+		return c, confirmed
 	}
-	if (!named || d.evidence == nameOnly) && !described && (shared < 1 || len(wanted) == 0) && (family != audit.KindResource || c.listed == nil) {
-		return choice{}, false
-	}
-	c.score += scoreParameters * shared
-	if named {
-		c.score += scoreName
-	}
-	if described {
-		c.score += scoreDescription
-	}
-	if x.IsAnchor(d.at.File.Path) {
-		c.score += scoreAnchor
-	}
-	c.sure = confirmed || d.evidence > nameOnly && (named && (len(wanted) == 0 || shared >= alike) || shared == 1)
-	c.settled = c.sure && named && d.evidence == registered && (c.listed == nil || described || shared == 1)
-	return c, true
+	return c, named && c.Structured || c.Described || c.Same() || family == audit.KindResource && c.listed != nil
 }
 
 // fit reports whether a declaration gives the name, or else one that the name may be derived from.
@@ -167,15 +151,14 @@ func sameText(written match.Pattern, listed string) bool {
 }
 
 // schemaOf picks, of all that may be a declaration's schema, the one most like the wanted parameters.
-func (e *evaluator) schemaOf(d *declaration, kind audit.Kind, wanted map[string]bool) (best cursor, shared float64) {
+func (e *evaluator) schemaOf(d *declaration, kind audit.Kind, wanted map[string]bool) (best cursor, overlap locator.Overlap) {
+	overlap.Listed = len(wanted)
 	for i, source := range e.schemaSources(d, kind) {
-		o := locator.OverlapOf(e.propertyNames(source), wanted)
-		share := float64(o.Shared) / float64(o.Union())
-		if i == 0 || share > shared {
-			best, shared = source, share
+		if o := locator.OverlapOf(e.propertyNames(source), wanted); i == 0 || o.Share() > overlap.Share() {
+			best, overlap = source, o
 		}
 	}
-	return best, shared
+	return best, overlap
 }
 
 func (e *evaluator) schemaSources(d *declaration, kind audit.Kind) []cursor {
@@ -184,17 +167,18 @@ func (e *evaluator) schemaSources(d *declaration, kind audit.Kind) []cursor {
 		return []cursor{{at: given.at, written: given.value, arguments: true}}
 	}
 	if given := d.options.find(schemaKeys...); given != nil {
-		root := e.cursorOf(given)
-		bareProperties := root
-		bareProperties.isProperties = true
-		sources = append(sources, root, bareProperties)
+		// Each may be a whole schema, or its bare properties.
+		add := func(written *entry) {
+			whole := e.cursorOf(written)
+			properties := whole
+			properties.isProperties = true
+			sources = append(sources, whole, properties)
+		}
+		add(given)
 		// A helper that cannot be followed tends to pass on the model or the properties that it is given.
 		if given.value.is("call") {
 			for _, argument := range e.arguments(given.value).positional {
-				inner := e.cursorOf(&entry{at: given.at, value: argument})
-				sources = append(sources, inner)
-				inner.isProperties = true
-				sources = append(sources, inner)
+				add(&entry{at: given.at, value: argument})
 			}
 		}
 	}

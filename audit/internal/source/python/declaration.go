@@ -26,11 +26,11 @@ type evidence int
 
 const (
 	// nameOnly is a function, class or key that only has the name. The listing must confirm it.
-	nameOnly evidence = 0
+	nameOnly evidence = iota
 	// custom holds a name together with a schema or a handler, for code of the project's own to read.
-	custom evidence = 4
+	custom
 	// registered is handed to an SDK.
-	registered evidence = 6
+	registered
 )
 
 // declaration is a place that may declare a tool, prompt or resource.

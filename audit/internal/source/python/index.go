@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -38,7 +39,7 @@ type Index struct {
 	// mentions gives the files of the batch that define or quote a name, by its folded spelling.
 	mentions      map[string][]*workspace.File
 	choices       map[locator.Key]choice
-	siblingCounts map[filePrefix]int
+	siblingCounts memo.Map[filePrefix, int]
 	usage         usage
 }
 
@@ -60,7 +61,7 @@ func (x *Index) evaluator() *evaluator { return &evaluator{loader: x.loader} }
 // Add indexes more files.
 func (x *Index) Add(names []string) {
 	x.batch, x.inBatch = nil, map[*workspace.File]bool{}
-	x.mentions, x.choices, x.siblingCounts = map[string][]*workspace.File{}, map[locator.Key]choice{}, map[filePrefix]int{}
+	x.mentions, x.choices, x.siblingCounts = map[string][]*workspace.File{}, map[locator.Key]choice{}, nil
 	clear(x.usage.prepared)
 	for _, name := range names {
 		file, err := x.Files.Read(name)

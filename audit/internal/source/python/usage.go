@@ -20,7 +20,7 @@ type usage struct {
 	prepared map[string]bool
 }
 
-// Feeds names the tools that a declaration may shape. A tool whose name is unknown is "".
+// Feeds names the tools that a declaration may shape.
 func (x *Index) Feeds(declared match.Span) []string {
 	if x.loader.trees[declared.File] == nil {
 		return nil
@@ -29,14 +29,10 @@ func (x *Index) Feeds(declared match.Span) []string {
 	users := x.usage.users.Users(declared)
 	var names []string
 	for _, d := range users {
-		switch {
-		case len(x.usage.names[d]) > 0:
-			names = append(names, x.usage.names[d]...)
-		case slices.ContainsFunc(users, func(other *declaration) bool { return len(x.usage.names[other]) > 0 && other.repeats(d) }):
-		case d.name.Whole():
+		names = append(names, x.usage.names[d]...)
+		repeats := func(other *declaration) bool { return len(x.usage.names[other]) > 0 && other.repeats(d) }
+		if len(x.usage.names[d]) == 0 && !slices.ContainsFunc(users, repeats) {
 			names = append(names, string(d.name))
-		default:
-			names = append(names, "")
 		}
 	}
 	return names
