@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
@@ -26,6 +25,8 @@ type Change struct {
 	// Diff shows the change to text that a model reads, as lines that start with -, +, a space
 	// or @@. Invisible characters are spelt out in it.
 	Diff string `json:"diff,omitempty"`
+	// AddsText means that Diff has a line which the base lacks.
+	AddsText bool `json:"-"`
 }
 
 // Item names what the change is about.
@@ -138,7 +139,7 @@ func droppedRevisions(head, base []string) []Change {
 
 // withoutBreaking is for a policy that ignores breaking changes. New text is shown all the same.
 func withoutBreaking(changes []Change) []Change {
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Breaking && !strings.Contains("\n"+c.Diff, "\n+") })
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Breaking && !c.AddsText })
 	for i := range changes {
 		changes[i].Breaking = false
 	}

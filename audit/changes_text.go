@@ -45,7 +45,9 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 		switch {
 		case delta.Pointer == "/"+it.Kind.NameKey() && len(delta.After) < minHiddenNameLength:
 		case held:
-			sections[holder] = append(sections[holder], diffSection{below, delta.Unified()})
+			lines, adds := delta.Unified()
+			sections[holder] = append(sections[holder], diffSection{below, lines})
+			changes[holder].AddsText = changes[holder].AddsText || adds
 		case delta.Before+delta.After != "":
 			changes = append(changes, it.textChange(delta))
 		}
@@ -119,6 +121,6 @@ func (it Item) textChange(delta textdiff.Delta) Change {
 		place = text.Quote(keys[3]) + " text of parameter " + text.Quote(keys[2])
 	}
 	change := it.change(delta.Pointer, false, "The %s of %s %s.", place, it.subject(), what)
-	change.Diff = delta.Unified()
+	change.Diff, change.AddsText = delta.Unified()
 	return change
 }

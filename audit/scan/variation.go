@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/vary"
+	"github.com/mcp-referee/mcp-referee/audit/wait"
 )
 
 // mostRelistings bounds the starts that are spent on learning what one build varies.
@@ -82,7 +83,7 @@ func (l *lister) recheck(ctx context.Context, cached build.Listing) (build.Listi
 // tree, and keeps its catalog with what was learned. relistings counts those that were made already.
 func (l *lister) learn(ctx context.Context, listing build.Listing, relistings int) (build.Listing, error) {
 	doubts := l.doubts(listing.Catalog)
-	wait := func() (longest time.Duration) {
+	longestWait := func() (longest time.Duration) {
 		for _, doubt := range doubts {
 			longest = max(longest, doubt.Wait(time.Now()))
 		}
@@ -92,12 +93,12 @@ func (l *lister) learn(ctx context.Context, listing build.Listing, relistings in
 		if relistings == 0 {
 			return len(doubts) > 0 || l.LearnVariation && l.side == headSide
 		}
-		return relistings < mostRelistings && (wait() > 0 || slices.ContainsFunc(doubts, func(doubt vary.Doubt) bool { return doubt.Unsteady }))
+		return relistings < mostRelistings && (longestWait() > 0 || slices.ContainsFunc(doubts, func(doubt vary.Doubt) bool { return doubt.Unsteady }))
 	}
 	for ; worthwhile(); relistings++ {
-		if relistings > 0 && wait() > 0 {
+		if relistings > 0 && longestWait() > 0 {
 			l.report("wait", "for the next minute, to see whether it lists the time")
-			pause(ctx, wait())
+			_ = wait.For(ctx, longestWait())
 		}
 		again, err := l.build.List(ctx, listing.Start)
 		if err != nil {
@@ -117,17 +118,10 @@ func (l *lister) learn(ctx context.Context, listing build.Listing, relistings in
 
 // learnLive lists a server outside a checkout again, late enough for a clock to have moved.
 func learnLive(ctx context.Context, collector mcp.Collector, catalog *audit.MaskedCatalog) *audit.MaskedCatalog {
-	pause(ctx, collector.Listen)
+	_ = wait.For(ctx, collector.Listen)
 	again, failure := collector.Collect(ctx)
 	if failure != nil {
 		return catalog
 	}
 	return vary.Learn(catalog, again.Mask())
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

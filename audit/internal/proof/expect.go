@@ -72,7 +72,8 @@ func unexpectedChanges(before, after *audit.MaskedCatalog, fixed []audit.Finding
 		for _, op := range finding.Fix.Patch {
 			if words := jsontree.Lenient(op.Value); words.IsString() {
 				for _, delta := range []textdiff.Delta{{After: words.Text()}, {Before: words.Text()}} {
-					moved[textChange{finding.Item(), delta.Unified()}] = true
+					diff, _ := delta.Unified()
+					moved[textChange{finding.Item(), diff}] = true
 				}
 			}
 		}

@@ -118,16 +118,17 @@ func onlyPlainWords(value *jsontree.Value) bool {
 		!slices.ContainsFunc(value.Items(), func(item *jsontree.Value) bool { return !onlyPlainWords(item) })
 }
 
-// Unified shows the delta as lines that start with -, + or a space, one sentence on each.
-func (d Delta) Unified() string {
+// Unified shows the delta as lines that start with -, + or a space, one sentence on each. adds means that some line is new.
+func (d Delta) Unified() (diff string, adds bool) {
 	const context = 1
 	before, after := lines(d.Before), lines(d.After)
 	if before == after { // They differ only in the white space that lines folds.
 		before, after = wrap(text.Line(strconv.QuoteToGraphic(d.Before))), wrap(text.Line(strconv.QuoteToGraphic(d.After)))
 	}
-	unified, err := udiff.ToUnified("", "", before, udiff.Lines(before, after), context)
+	edits := udiff.Lines(before, after)
+	unified, err := udiff.ToUnified("", "", before, edits, context)
 	if err != nil {
-		return prefixed("-", before) + prefixed("+", after)
+		return prefixed("-", before) + prefixed("+", after), after != ""
 	}
 	var out strings.Builder
 	for line := range strings.Lines(unified) {
@@ -139,7 +140,7 @@ func (d Delta) Unified() string {
 			out.WriteString(line)
 		}
 	}
-	return out.String()
+	return out.String(), slices.ContainsFunc(edits, func(edit udiff.Edit) bool { return edit.New != "" })
 }
 
 func prefixed(prefix, lines string) string {
