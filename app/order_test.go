@@ -85,7 +85,7 @@ func TestScenario7ACommitThatOutrunsTheAPIGetsItsOwnVerdict(t *testing.T) {
 	s := newScene(t)
 	s.expect(s.propose(unrelated), "success")
 	old := s.pull.HeadSHA()
-	s.pull.Lag(1)
+	fake.Lag(s.pull, 1)
 	s.push("change", flawed(t))
 	s.expect(s.wait(1), "failure", "new: 1 error")
 	if runs, comments := s.repo.CheckRuns(old), s.pull.Comments(); len(runs) != 1 ||

@@ -63,7 +63,7 @@ func TestScenario9CodeScanningNeverDecidesTheVerdict(t *testing.T) {
 		t.Fatalf("%v, %s: %s", err, uploaded.Errors, uploaded.SARIF)
 	}
 
-	s.repo.SetProcessing(fake.Processing{NotFound: 1, Error: "out of order"})
+	s.github.SetProcessing(fake.Processing{NotFound: 1, Error: "out of order"})
 	s.must(s.pull.Rerun(t.Context()))
 	s.expect(s.wait(2), first.Conclusion, "Code scanning rejected the SARIF: `out of order`")
 
@@ -117,7 +117,7 @@ func TestSuggestionsFollowTheirFindingsFromPushToPush(t *testing.T) {
 		t.Helper()
 		s.wait(1)
 		comments := s.pull.ReviewComments()
-		if len(comments) != want || slices.ContainsFunc(comments, func(c fake.ReviewComment) bool { return c.Outdated }) {
+		if len(comments) != want || slices.ContainsFunc(comments, func(c fake.Comment) bool { return c.Outdated }) {
 			t.Fatalf("want %d that can be applied, got %+v", want, comments)
 		}
 	}

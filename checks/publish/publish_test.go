@@ -267,7 +267,7 @@ func TestARateLimitIsNoRefusal(t *testing.T) {
 func TestWithAMemoryNothingIsReadBackOrSaidTwice(t *testing.T) {
 	s := newScene(t)
 	s.publisher.Memory, s.publisher.FixesFollow = &Memory{}, true
-	s.repo.SetProcessing(fake.Processing{Error: "too many runs"})
+	s.github.SetProcessing(fake.Processing{Error: "too many runs"})
 	withoutFixes := s.plan
 	withoutFixes.Summary, withoutFixes.Comment, withoutFixes.Suggestions = "Early", "Early", nil
 	notes, err := s.publisher.Publish(t.Context(), s.checkID, withoutFixes, func() {})

@@ -45,7 +45,7 @@ func (s *scene) expectUploads(want ...string) {
 func TestOneServersRefusedFileHoldsBackNoOther(t *testing.T) {
 	s := newScene(t)
 	s.github.Inject(faketest.Fault{Path: `/sarifs$`, Status: http.StatusRequestEntityTooLarge})
-	s.repo.SetProcessing(fake.Processing{NotFound: 1, Error: "`@someone`"})
+	s.github.SetProcessing(fake.Processing{NotFound: 1, Error: "`@someone`"})
 	ids, err := s.publisher.uploadSARIF(t.Context(), s.planOf("a", "@scope/b", "c").SARIF)
 	notes := s.publisher.awaitSARIF(t.Context(), ids)
 	if refusal(err) != http.StatusRequestEntityTooLarge || len(notes) != 1 || !strings.Contains(notes[0], "`'@someone'`") {
@@ -116,7 +116,7 @@ func TestAlertsUnderAnotherNameOfTheToolAreClosedOnceTheyAreReplaced(t *testing.
 	_, err := s.publisher.upload(t.Context(), strings.Replace(plan.SARIF[0], report.SARIFTool, "MCP Referee", 1))
 	s.must(err)
 	for _, processing := range []fake.Processing{{Error: "out of order"}, {}, {}} {
-		s.repo.SetProcessing(processing)
+		s.github.SetProcessing(processing)
 		_, err = s.publisher.Baseline(t.Context(), plan)
 		s.must(err)
 	}

@@ -75,7 +75,7 @@ func newWorld(t *testing.T, github *faketest.GitHub, seed uint64, repos int) *wo
 		account := fmt.Sprint("org", i/reposEach)
 		installation, err := github.Install(t.Context(), fake.NewInstallation{Account: account})
 		must(t, err)
-		installation.SetRateLimits(fake.RateLimits{Off: true}) // The run packs days into minutes.
+		installation.LiftRateLimits() // The run packs days into minutes.
 		newRepo := func(name string) *fake.Repo {
 			repo, err := github.NewRepo(t.Context(), fake.RepoOptions{Owner: account, Name: name})
 			must(t, err)

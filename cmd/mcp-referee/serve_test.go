@@ -235,7 +235,6 @@ func TestScenario11EveryHeadIsCheckedAfterAKillALostDeliveryAndAMergeGroup(t *te
 	t.Parallel()
 	sandboxtest.Runner(t)
 	d := deploy(t, sampleRepo(t))
-	d.repo.RequireCheck(checks.Name)
 	queued := d.propose("queued", "queued.md", "Words.")
 	d.expect(queued, "success")
 
@@ -252,6 +251,9 @@ func TestScenario11EveryHeadIsCheckedAfterAKillALostDeliveryAndAMergeGroup(t *te
 			t.Errorf("%v, with checks %+v", err, runs)
 		}
 	}
-	_, err = queued.Merge(t.Context(), "maintainer")
+	if queued.Blocked(checks.Name) || d.repo.Blocks(group.HeadSHA, checks.Name) {
+		t.Error("the check would stop the merge, if it were required")
+	}
+	_, err = fake.Merge(t.Context(), queued, "maintainer")
 	must(t, err)
 }

@@ -49,9 +49,7 @@ func (g *GitHub) App() App {
 	}
 }
 
-func getApp(c *call) (reply, error) {
-	return reply{http.StatusOK, c.github.appJSON()}, nil
-}
+func getApp(c *call) (any, error) { return c.github.appJSON(), nil }
 
 type appClaims struct {
 	Issuer    json.Number `json:"iss"` // clients send a number or a string

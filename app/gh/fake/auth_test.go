@@ -79,12 +79,10 @@ func TestMinting(t *testing.T) {
 	}{
 		{"null body", nil, fake.Token{Permissions: all}, ""},
 		{"by id", &options{RepositoryIDs: one}, fake.Token{RepositoryIDs: one, Permissions: all}, ""},
-		{"by name", &options{Repositories: []string{"NOTES"}}, fake.Token{RepositoryIDs: one, Permissions: all}, ""},
 		{"500 repositories", &options{RepositoryIDs: slices.Repeat(one, 500)}, fake.Token{RepositoryIDs: one, Permissions: all}, ""},
 		{"lower level", &options{Permissions: &asked{Checks: new("read")}}, fake.Token{Permissions: fake.Permissions{Checks: fake.Read, Metadata: fake.Read}}, ""},
 		{"501 repositories", &options{RepositoryIDs: slices.Repeat(one, 501)}, fake.Token{}, "No more than 500"},
 		{"unknown id", &options{RepositoryIDs: []int64{1}}, fake.Token{}, "at least one repository"},
-		{"name with owner", &options{Repositories: []string{"acme/notes"}}, fake.Token{}, "at least one repository"},
 		{"higher level", &options{Permissions: &asked{Contents: new("write")}}, fake.Token{}, "not granted"},
 		{"other permission", &options{Permissions: &asked{Issues: new("read")}}, fake.Token{}, "not granted"},
 	} {
@@ -131,7 +129,7 @@ func TestTokenReach(t *testing.T) {
 	equal(t, "unscoped", w.send(t, "GET", "/repos/acme/other", nil).status, 200)
 	equal(t, "in scope", w.send(t, "GET", "/repos/acme/other", nil, "Authorization", scoped).status, 200)
 	equal(t, "out of scope", w.send(t, "GET", repoPath, nil, "Authorization", scoped).status, 404)
-	equal(t, "recorded scope", w.Refusals()[0].RepositoryIDs, []int64{other.ID})
+	equal(t, "recorded scope", w.Refusals()[0].Permissions, w.Tokens()[1].Permissions)
 }
 
 func TestRoutePermissions(t *testing.T) {

@@ -39,22 +39,15 @@ type checkRequest struct {
 }
 
 type checkOutput struct {
-	Title       string           `json:"title"`
-	Summary     string           `json:"summary"`
-	Text        *string          `json:"text"`
-	Annotations []annotationJSON `json:"annotations"`
+	Title       string       `json:"title"`
+	Summary     string       `json:"summary"`
+	Text        *string      `json:"text"`
+	Annotations []Annotation `json:"annotations"`
 }
 
-type annotationJSON struct {
-	Path        string `json:"path"`
-	StartLine   int    `json:"start_line"`
-	EndLine     int    `json:"end_line"`
-	StartColumn *int   `json:"start_column"`
-	EndColumn   *int   `json:"end_column"`
-	Level       string `json:"annotation_level"`
-	Title       string `json:"title"`
-	Message     string `json:"message"`
-	RawDetails  string `json:"raw_details"`
+func readCheckRequest(c *call) (asked checkRequest, err error) {
+	err = c.decode(&asked)
+	return asked, cmp.Or(err, asked.validate())
 }
 
 func (q checkRequest) validate() error {
@@ -103,22 +96,18 @@ func (o *checkOutput) validate() error {
 	)
 }
 
-func (a annotationJSON) problem() string {
+func (a Annotation) problem() string {
 	switch {
 	case !fs.ValidPath(a.Path):
 		return fmt.Sprintf("path %q is not relative to the repository's root", a.Path)
 	case a.StartLine < 1 || a.EndLine < a.StartLine:
 		return fmt.Sprintf("lines %d to %d are not a range from 1", a.StartLine, a.EndLine)
-	case (a.StartColumn != nil || a.EndColumn != nil) && a.StartLine != a.EndLine:
-		return "columns are allowed only within one line"
-	case a.StartColumn != nil && *a.StartColumn < 1, a.EndColumn != nil && *a.EndColumn < max(1, orZero(a.StartColumn)):
-		return "columns are not a range from 1"
 	case !slices.Contains(annotationLevels, a.Level):
 		return fmt.Sprintf("annotation_level %q is not one of %q", a.Level, annotationLevels)
 	case a.Message == "":
 		return "message is empty"
-	case len(a.Message) > maxAnnotationBytes, len(a.RawDetails) > maxAnnotationBytes:
-		return fmt.Sprintf("message or raw_details is over %d bytes", maxAnnotationBytes)
+	case len(a.Message) > maxAnnotationBytes:
+		return fmt.Sprintf("message is over %d bytes", maxAnnotationBytes)
 	case len(a.Title) > maxTitleBytes:
 		return fmt.Sprintf("title is over %d bytes", maxTitleBytes)
 	}
@@ -168,11 +157,5 @@ func (q checkRequest) applyTo(run *checkRun) {
 	}
 	run.Title, run.Summary = q.Output.Title, q.Output.Summary
 	assign(&run.Text, q.Output.Text)
-	for _, a := range q.Output.Annotations {
-		run.Annotations = append(run.Annotations, Annotation{
-			Path: a.Path, StartLine: a.StartLine, EndLine: a.EndLine,
-			StartColumn: orZero(a.StartColumn), EndColumn: orZero(a.EndColumn),
-			Level: a.Level, Title: a.Title, Message: a.Message, RawDetails: a.RawDetails,
-		})
-	}
+	run.Annotations = append(run.Annotations, q.Output.Annotations...)
 }

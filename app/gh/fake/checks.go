@@ -36,15 +36,14 @@ type Action struct {
 	Description string `json:"description"`
 }
 
-// Annotation is a note on some lines. Columns are 0 if they were not sent.
+// Annotation is a note on some lines.
 type Annotation struct {
-	Path                   string
-	StartLine, EndLine     int
-	StartColumn, EndColumn int
-	Level                  string
-	Title                  string
-	Message                string
-	RawDetails             string
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line"`
+	EndLine   int    `json:"end_line"`
+	Level     string `json:"annotation_level"`
+	Title     string `json:"title"`
+	Message   string `json:"message"`
 }
 
 type checkRun struct {
@@ -63,7 +62,7 @@ func (run *checkRun) snapshot() CheckRun {
 func (r *Repo) CheckRuns(sha string) []CheckRun {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return convert(r.ownRuns(sha), (*checkRun).snapshot)
+	return convert(r.runsOf(appID, sha), (*checkRun).snapshot)
 }
 
 // WaitCheck blocks until the App's nth run on a commit, counted from 1, is completed.
@@ -73,7 +72,7 @@ func (r *Repo) WaitCheck(ctx context.Context, sha string, n int) (CheckRun, erro
 	}
 	for {
 		r.mu.Lock()
-		runs, changed := convert(r.ownRuns(sha), (*checkRun).snapshot), r.checksChanged
+		runs, changed := convert(r.runsOf(appID, sha), (*checkRun).snapshot), r.checksChanged
 		r.mu.Unlock()
 		state := "not created"
 		if len(runs) >= n {
@@ -92,8 +91,19 @@ func (r *Repo) WaitCheck(ctx context.Context, sha string, n int) (CheckRun, erro
 	}
 }
 
-func (r *Repo) ownRuns(sha string) []*checkRun {
-	return filter(r.checkRuns, func(run *checkRun) bool { return run.appID == appID && run.HeadSHA == sha })
+// Blocks says whether the App's check of this name, if required, would stop a
+// commit from merging: its newest run is missing, unfinished, or ended in
+// anything but success, neutral or skipped.
+func (r *Repo) Blocks(sha, name string) bool {
+	newest := last(filter(r.CheckRuns(sha), func(run CheckRun) bool { return run.Name == name }))
+	return !slices.Contains([]string{"success", "neutral", "skipped"}, newest.Conclusion)
+}
+
+// Blocked is [Repo.Blocks] for the head commit.
+func (p *Pull) Blocked(name string) bool { return p.repo.Blocks(p.HeadSHA(), name) }
+
+func (r *Repo) runsOf(app int64, sha string) []*checkRun {
+	return filter(r.checkRuns, func(run *checkRun) bool { return run.appID == app && run.HeadSHA == sha })
 }
 
 func (r *Repo) findRun(id int64) *checkRun {
@@ -121,9 +131,4 @@ func (r *Repo) addRun(app int64, sha string) *checkRun {
 	}
 	r.checkRuns = append(r.checkRuns, run)
 	return run
-}
-
-func (r *Repo) signalChecks() {
-	close(r.checksChanged)
-	r.checksChanged = make(chan struct{})
 }

@@ -16,7 +16,7 @@ import (
 
 func outputWith(annotations int) *github.CheckRunOutput {
 	annotation := &github.CheckRunAnnotation{
-		Path: new(source), StartLine: new(3), EndLine: new(3), StartColumn: new(1), EndColumn: new(4),
+		Path: new(source), StartLine: new(3), EndLine: new(3),
 		AnnotationLevel: new("warning"), Title: new("title"), Message: new("message"),
 	}
 	return &github.CheckRunOutput{
@@ -81,10 +81,9 @@ func TestCheckRunLimits(t *testing.T) {
 		{"text too long", output(object{"text": wide(65536)}), "text exceeds"},
 		{"50 annotations", object{"output": outputWith(50)}, ""},
 		{"51 annotations", object{"output": outputWith(51)}, "No more than 50 items are allowed; 51 were supplied."},
-		{"longest annotation", annotation(object{"title": wide(255), "message": wide(64000), "raw_details": wide(64000)}), ""},
+		{"longest annotation", annotation(object{"title": wide(255), "message": wide(64000)}), ""},
 		{"annotation title too long", annotation(object{"title": wide(256)}), "title is over"},
 		{"message too long", annotation(object{"message": wide(64001)}), "is over"},
-		{"details too long", annotation(object{"raw_details": wide(64001)}), "is over"},
 		{"empty message", annotation(object{"message": ""}), "message is empty"},
 		{"no path", annotation(object{"path": ""}), "path"},
 		{"absolute path", annotation(object{"path": "/src/index.ts"}), "path"},
@@ -92,10 +91,7 @@ func TestCheckRunLimits(t *testing.T) {
 		{"several lines", annotation(object{"end_line": 2}), ""},
 		{"line 0", annotation(object{"start_line": 0}), "lines 0 to 1"},
 		{"reversed lines", annotation(object{"start_line": 2}), "lines 2 to 1"},
-		{"one column", annotation(object{"start_column": 1, "end_column": 1}), ""},
-		{"column 0", annotation(object{"start_column": 0, "end_column": 1}), "columns"},
-		{"reversed columns", annotation(object{"start_column": 2, "end_column": 1}), "columns"},
-		{"columns on several lines", annotation(object{"end_line": 2, "start_column": 1}), "within one line"},
+		{"columns, which are not implemented", annotation(object{"start_column": 1}), `unknown field "start_column"`},
 		{"3 longest actions", actions(3, nil), ""},
 		{"4 actions", actions(4, nil), "No more than 3"},
 		{"label too long", actions(1, object{"label": wide(21)}), "label exceeds"},
@@ -152,7 +148,7 @@ func TestCheckRunUpdates(t *testing.T) {
 	update(github.UpdateCheckRunOptions{Output: outputWith(1), Conclusion: new("failure")})
 	update(github.UpdateCheckRunOptions{Status: new("in_progress")})
 
-	annotation := fake.Annotation{Path: source, StartLine: 3, EndLine: 3, StartColumn: 1, EndColumn: 4, Level: "warning", Title: "title", Message: "message"}
+	annotation := fake.Annotation{Path: source, StartLine: 3, EndLine: 3, Level: "warning", Title: "title", Message: "message"}
 	want := []fake.CheckRun{{
 		ID: id, Name: "Audit", HeadSHA: w.mainSHA, ExternalID: "7", Status: "completed", Conclusion: "failure",
 		Title: "title", Summary: "summary", Annotations: []fake.Annotation{annotation, annotation},

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,32 +12,68 @@ const (
 	maxCommentsPerPull = 2500
 )
 
-// Comment is a comment in a pull request's conversation.
+// Comment is a comment in a pull request's conversation, or a review's on lines of its diff.
 type Comment struct {
 	ID int64
 	// Author is a login. The App's is its slug followed by "[bot]".
 	Author string
 	Body   string
+
+	// Path and the fields below are zero in the conversation.
+	Path string
+	// Line is the last line commented on, and StartLine the first if there are
+	// several, else 0. Both move with later pushes, and are 0 once Outdated.
+	StartLine, Line int
+	// Outdated is set once a push has changed the lines or taken them out of the diff.
+	Outdated bool
+	// InReplyTo is the first comment of the thread, or 0 for that comment itself.
+	InReplyTo int64
+}
+
+type comment struct {
+	Comment
+	kind     commentKind
+	original anchor
+	applied  bool // its suggestion was committed
+}
+
+// commentKind is the resource's name in GitHub's errors. Each kind has its own routes.
+type commentKind string
+
+const (
+	inConversation commentKind = "IssueComment"
+	inReview       commentKind = "PullRequestReviewComment"
+)
+
+func (p *Pull) commentsOf(kind commentKind) []*comment {
+	return filter(p.comments, func(c *comment) bool { return c.kind == kind })
 }
 
 // Comments lists the conversation, oldest first.
-func (p *Pull) Comments() []Comment {
+func (p *Pull) Comments() []Comment { return p.copyComments(inConversation) }
+
+// ReviewComments lists the comments on lines, oldest first.
+func (p *Pull) ReviewComments() []Comment { return p.copyComments(inReview) }
+
+func (p *Pull) copyComments(kind commentKind) []Comment {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	return convert(p.comments, func(c *Comment) Comment { return *c })
+	return convert(p.commentsOf(kind), func(c *comment) Comment { return c.Comment })
 }
 
-// AddComment posts to the conversation as user. It sends no event.
+// AddComment posts to the conversation as user. Like all that people do to
+// comments it sends no event, since the App subscribes to none about them.
 func (p *Pull) AddComment(user, body string) {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	p.addComment(user, body)
+	p.addComment(comment{kind: inConversation}, user, body)
 }
 
-func (p *Pull) addComment(author, body string) *Comment {
-	added := &Comment{p.repo.github.newID(), author, body}
-	p.comments = append(p.comments, added)
-	return added
+// addComment posts a comment at the place of another.
+func (p *Pull) addComment(like comment, author, body string) *comment {
+	like.ID, like.Author, like.Body, like.applied = p.repo.github.newID(), author, body, false
+	p.comments = append(p.comments, &like)
+	return &like
 }
 
 type commentJSON struct {
@@ -45,77 +82,83 @@ type commentJSON struct {
 	User userJSON `json:"user"`
 }
 
-func (p *Pull) commentJSON(c *Comment) commentJSON {
-	return commentJSON{c.ID, c.Body, p.repo.github.userJSON(c.Author)}
+type reviewCommentJSON struct {
+	commentJSON
+	InReplyToID int64  `json:"in_reply_to_id,omitempty"`
+	Path        string `json:"path"`
+	Line        *int   `json:"line"` // null once outdated
 }
 
-func listComments(c *call, p *Pull) (reply, error) { return listReply(c, p.comments, p.commentJSON) }
-
-func createComment(c *call, p *Pull) (reply, error) {
-	if len(p.comments) >= maxCommentsPerPull {
-		return reply{}, refuse(http.StatusForbidden, fmt.Sprintf("Commenting is disabled on issues with more than %d comments", maxCommentsPerPull))
+func (c *comment) json() any {
+	shown := commentJSON{c.ID, c.Body, userOf(c.Author)}
+	if c.kind == inConversation {
+		return shown
 	}
-	body, err := c.commentBody("IssueComment")
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{http.StatusCreated, p.commentJSON(p.addComment(c.github.botLogin(), body))}, nil
+	return reviewCommentJSON{shown, c.InReplyTo, c.Path, orNull(c.Line)}
 }
 
-func editComment(c *call) (reply, error) {
-	p, edited, err := c.comment()
-	if err != nil {
-		return reply{}, err
+func createComment(c *call) (any, error) {
+	if len(c.pull.commentsOf(inConversation)) >= maxCommentsPerPull {
+		return nil, refuse(http.StatusForbidden, fmt.Sprintf("Commenting is disabled on issues with more than %d comments", maxCommentsPerPull))
 	}
-	body, err := c.commentBody("IssueComment")
+	body, err := inConversation.readBody(c)
 	if err != nil {
-		return reply{}, err
+		return nil, err
+	}
+	return c.pull.addComment(comment{kind: inConversation}, c.github.botLogin(), body).json(), nil
+}
+
+func (kind commentKind) list(c *call) (any, error) {
+	return convert(paginate(c, c.pull.commentsOf(kind)), (*comment).json), nil
+}
+
+func (kind commentKind) edit(c *call) (any, error) {
+	_, edited, err := kind.findOwn(c)
+	body, bodyErr := kind.readBody(c)
+	if err := cmp.Or(err, bodyErr); err != nil {
+		return nil, err
 	}
 	edited.Body = body
-	return reply{http.StatusOK, p.commentJSON(edited)}, nil
+	return edited.json(), nil
 }
 
-func deleteComment(c *call) (reply, error) {
-	p, deleted, err := c.comment()
-	if err != nil {
-		return reply{}, err
+func (kind commentKind) delete(c *call) (any, error) {
+	p, deleted, err := kind.findOwn(c)
+	if err == nil {
+		p.comments = without(p.comments, deleted)
 	}
-	p.removeComment(deleted.ID)
-	return reply{status: http.StatusNoContent}, nil
+	return nil, err
 }
 
-// comment finds the comment in the path.
-func (c *call) comment() (*Pull, *Comment, error) {
+// findOwn finds the comment in the path. It refuses what someone else wrote, which
+// GitHub may allow, so that an App fooled by a pasted marker is noticed.
+func (kind commentKind) findOwn(c *call) (*Pull, *comment, error) {
 	id := c.pathNumber("id")
 	for _, p := range c.repo.pulls {
-		if found := p.findComment(id); found != nil {
-			return p, found, c.checkAuthor(found.Author)
+		switch found := p.findComment(kind, id); {
+		case found == nil:
+		case found.Author != c.github.botLogin():
+			return nil, nil, errNotAccessible
+		default:
+			return p, found, nil
 		}
 	}
 	return nil, nil, errNotFound
 }
 
-// checkAuthor refuses to change what someone else wrote, which GitHub may
-// allow, so that an App fooled by a pasted marker is noticed.
-func (c *call) checkAuthor(author string) error {
-	if author != c.github.botLogin() {
-		return errNotAccessible
-	}
-	return nil
+func (p *Pull) findComment(kind commentKind, id int64) *comment {
+	return find(p.comments, func(c *comment) bool { return c.kind == kind && c.ID == id })
 }
 
-func (c *call) commentBody(resource string) (string, error) {
+func (kind commentKind) readBody(c *call) (string, error) {
 	var asked struct {
 		Body *string `json:"body"`
 	}
-	if err := c.decode(&asked); err != nil {
-		return "", err
-	}
-	if asked.Body == nil {
-		return "", notSupplied("body")
+	if err := c.decode(&asked); err != nil || asked.Body == nil {
+		return "", cmp.Or(err, notSupplied("body"))
 	}
 	if problem := bodyProblem(*asked.Body); problem != "" {
-		return "", validationFailed(fieldError{resource, "unprocessable", "data", problem})
+		return "", validationFailed(fieldError{string(kind), "unprocessable", "data", problem})
 	}
 	return *asked.Body, nil
 }

@@ -16,6 +16,7 @@ const (
 	executableMode = "100755"
 	symlinkMode    = "120000"
 	submoduleMode  = "160000"
+	directoryMode  = "040000"
 )
 
 // File is what a commit does to one path.
@@ -41,33 +42,23 @@ var quietly = mover{login: contributor, quiet: true}
 // Open pull requests from the branch get a synchronize event. It sends no push
 // event: [Repo.Push] does.
 func (r *Repo) Commit(ctx context.Context, branch, message string, files map[string]File) (sha string, err error) {
-	err = r.act(ctx, func() (err error) {
-		sha, err = r.commit(Push{Branch: branch, Message: message, Files: files}, quietly)
-		return err
-	})
-	if err != nil {
-		return "", fmt.Errorf("commit to %s: %w", branch, err)
-	}
-	return sha, nil
+	return r.push(ctx, Push{Branch: branch, Message: message, Files: files}, quietly)
 }
 
 // Import force-pushes a commit of a local repository, with its history, to a
 // branch. It changes nothing there and runs none of its hooks. Open pull
 // requests from the branch get a synchronize event.
 func (r *Repo) Import(ctx context.Context, localRepoDir, rev, branch string) (sha string, err error) {
-	err = r.act(ctx, func() error {
+	err = r.act(ctx, fmt.Sprintf("import %s from %s", rev, localRepoDir), func() error {
 		if err := r.checkBranchName(branch); err != nil {
 			return err
 		}
 		if sha, err = r.fetchLocal(ctx, localRepoDir, rev, branch); err != nil {
 			return err
 		}
-		return r.refMoved(refUpdate{branchRef(branch), r.history.tip(branch), sha, quietly})
+		return r.branchMoved(branch, sha, quietly)
 	})
-	if err != nil {
-		return "", fmt.Errorf("import %s from %s: %w", rev, localRepoDir, err)
-	}
-	return sha, nil
+	return sha, err
 }
 
 func (r *Repo) fetchLocal(ctx context.Context, dir, rev, branch string) (sha string, err error) {
@@ -123,13 +114,17 @@ func (r *Repo) commit(push Push, by mover) (sha string, err error) {
 	}
 	sha = string(bytes.TrimSpace(out))
 	r.history.noteChild(parent, sha)
-	return sha, r.refMoved(refUpdate{branchRef(push.Branch), r.history.tip(push.Branch), sha, by})
+	return sha, r.branchMoved(push.Branch, sha, by)
+}
+
+func isTreePath(path string) bool {
+	return fs.ValidPath(path) && path != "." && !strings.ContainsRune(path, 0) && !strings.Contains("/"+strings.ToLower(path)+"/", "/.git/")
 }
 
 var pathQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 func writeFileChange(stream *bytes.Buffer, path string, file File) error {
-	if !fs.ValidPath(path) || path == "." || strings.ContainsRune(path, 0) || strings.Contains("/"+strings.ToLower(path)+"/", "/.git/") {
+	if !isTreePath(path) {
 		return fmt.Errorf("%q is not a path that git can hold", path)
 	}
 	quoted := `"` + pathQuoter.Replace(path) + `"`

@@ -1,11 +1,10 @@
 package fake
 
 import (
+	"bytes"
 	"cmp"
-	"context"
 	"encoding/base64"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"path"
 	"slices"
@@ -14,110 +13,114 @@ import (
 
 const (
 	maxInlineContentBytes = 1 << 20
-	maxDirectoryEntries   = 1000
 	base64LineLength      = 60
+	// maxCompareLines stands for the time after which GitHub gives up on a diff.
+	maxCompareLines = 100_000
 )
 
-type contentJSON struct {
-	Type     string  `json:"type"`
-	Name     string  `json:"name"`
-	Path     string  `json:"path"`
-	SHA      string  `json:"sha"`
-	Size     int     `json:"size"`
-	Encoding string  `json:"encoding,omitempty"`
-	Content  *string `json:"content,omitempty"`
-	Target   string  `json:"target,omitempty"`
+var (
+	errEmptyRepo   = refuse(http.StatusConflict, "Git Repository is empty.")
+	errDiffTooSlow = &apiError{
+		status: http.StatusUnprocessableEntity, message: "Server Error: Sorry, this diff is taking too long to generate.",
+		fields:   []fieldError{{Resource: "Comparison", Field: "diff", Code: "not_available"}},
+		injected: true, // It is no fault of the client's.
+	}
+)
+
+// ownRef is empty for a ref that is missing, or said to be in a fork.
+func (r *Repo) ownRef(ref string) string {
+	if branch, isBranch := strings.CutPrefix(ref, branchPrefix); isBranch && r.isForkBranch(branch) {
+		return ""
+	}
+	return r.history.refs[ref]
 }
 
-var contentTypes = map[string]string{
-	regularMode: "file", executableMode: "file", symlinkMode: "symlink", "040000": "dir", "160000": "submodule",
+func getRef(c *call) (any, error) {
+	ref := "refs/" + c.req.PathValue("ref")
+	sha := c.repo.ownRef(ref)
+	switch {
+	case len(c.repo.history.refs) == 0:
+		return nil, errEmptyRepo
+	case sha == "":
+		return nil, errNotFound
+	}
+	return object{"ref": ref, "object": object{"type": "commit", "sha": sha}}, nil
 }
 
-// getContents answers with a file, or with an array for a directory.
-func getContents(c *call) (reply, error) {
-	r, name := c.repo, cmp.Or(strings.TrimSuffix(c.req.PathValue("path"), "/"), ".")
+func compareCommits(c *call) (any, error) {
+	history := c.repo.history
+	baseRef, headRef, _ := strings.Cut(c.req.PathValue("basehead"), "...")
+	base, baseFound := history.resolve(baseRef)
+	head, headFound := history.resolve(headRef)
+	if !baseFound || !headFound {
+		return nil, errNotFound
+	}
+	mergeBase, related := history.mergeBase(base, head)
+	if !related {
+		return nil, refuse(http.StatusNotFound, fmt.Sprintf("No common ancestor between %s and %s.", baseRef, headRef))
+	}
+	files, err := c.repo.diff(mergeBase, head, contextLines)
+	lines := 0
+	for _, file := range files {
+		lines += file.Changes
+	}
+	if lines > maxCompareLines {
+		return nil, errDiffTooSlow
+	}
+	return object{"merge_base_commit": object{"sha": mergeBase}}, err
+}
+
+// getContents answers with a file, or with an array for a directory. That has no entries, since the App reads none.
+func getContents(c *call) (any, error) {
+	r, name := c.repo, c.req.PathValue("path")
 	rev := cmp.Or(c.query("ref"), branchRef(r.defaultBranch))
 	sha, found := r.history.resolve(rev)
 	switch {
 	case len(r.history.refs) == 0:
-		return reply{}, refuse(http.StatusNotFound, "This repository is empty.")
+		return nil, refuse(http.StatusNotFound, "This repository is empty.")
 	case !found:
-		return reply{}, refuse(http.StatusNotFound, "No commit found for the ref "+rev)
+		return nil, refuse(http.StatusNotFound, "No commit found for the ref "+rev)
 	}
 	entry, err := r.entryAt(sha, name)
-	if err != nil {
-		return reply{}, err
-	}
-	switch entry.Type {
-	case "dir":
-		entries, err := r.listTree(sha, name+"/")
-		return reply{http.StatusOK, firstOf(entries, maxDirectoryEntries)}, err
-	case "submodule":
-		return reply{http.StatusOK, entry}, nil
-	}
-	content, err := r.readBlob(entry)
-	if err == nil && entry.Type == "symlink" {
-		// A link to a file of the repository answers as that file.
-		target, _ := r.entryAt(sha, path.Join(path.Dir(name), string(content))) // zero if there is none
-		if target.Type != "file" || path.IsAbs(string(content)) {
-			entry.Target = string(content)
-			return reply{http.StatusOK, entry}, nil
-		}
-		entry = target
-		content, err = r.readBlob(entry)
-	}
-	return reply{http.StatusOK, entry.with(content)}, err
-}
-
-// with leaves the content of a large file empty.
-func (e contentJSON) with(content []byte) contentJSON {
-	if len(content) > maxInlineContentBytes {
-		e.Encoding, e.Content = "none", new("")
-		return e
-	}
-	var wrapped strings.Builder
-	for line := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, content), base64LineLength) {
-		wrapped.Write(line)
-		wrapped.WriteByte('\n')
-	}
-	e.Encoding, e.Content = "base64", new(wrapped.String())
-	return e
-}
-
-func (r *Repo) readBlob(entry contentJSON) ([]byte, error) {
-	return r.git.output(context.Background(), nil, "cat-file", "blob", entry.SHA)
-}
-
-func (r *Repo) entryAt(commit, name string) (contentJSON, error) {
-	if name == "." {
-		return contentJSON{Type: "dir"}, nil
-	}
-	if !fs.ValidPath(name) || strings.ContainsRune(name, 0) {
-		return contentJSON{}, errNotFound
-	}
-	entries, err := r.listTree(commit, name)
-	if len(entries) == 0 {
-		return contentJSON{}, cmp.Or(err, errNotFound)
-	}
-	return entries[0], nil
-}
-
-// listTree returns the entry at name, or those inside it if name ends in a slash.
-func (r *Repo) listTree(commit, name string) ([]contentJSON, error) {
-	out, err := r.git.run("ls-tree", "-z", "--long", commit, "--", ":(literal)"+strings.TrimPrefix(name, "./"))
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	entries := []contentJSON{}
-	for record := range strings.FieldsFuncSeq(out, func(c rune) bool { return c == 0 }) {
-		facts, entryPath, _ := strings.Cut(record, "\t")
-		var mode, kind, sha, size string
-		if _, err := fmt.Sscan(facts, &mode, &kind, &sha, &size); err != nil {
-			return nil, fmt.Errorf("git ls-tree printed %q: %w", record, err)
+	case entry.mode == directoryMode:
+		return []object{}, nil
+	case entry.mode == submoduleMode:
+		return object{"type": "submodule"}, nil
+	case entry.mode == symlinkMode:
+		// A link to a file of the repository answers as that file.
+		target := string(entry.content)
+		if entry, _ = r.entryAt(sha, path.Join(path.Dir(name), target)); !entry.isFile() || path.IsAbs(target) {
+			return object{"type": "symlink", "target": target}, nil
 		}
-		entries = append(entries, contentJSON{
-			Type: contentTypes[mode], Name: path.Base(entryPath), Path: entryPath, SHA: sha, Size: positiveOr(size, 0),
-		})
 	}
-	return entries, nil
+	if len(entry.content) > maxInlineContentBytes {
+		return object{"type": "file", "encoding": "none", "content": ""}, nil
+	}
+	lines := slices.Collect(slices.Chunk(base64.StdEncoding.AppendEncode(nil, entry.content), base64LineLength))
+	return object{"type": "file", "encoding": "base64", "content": string(bytes.Join(append(lines, nil), []byte("\n")))}, nil
+}
+
+// treeEntry has content only if it is a file or a symbolic link.
+type treeEntry struct {
+	mode    string
+	content []byte
+}
+
+func (e treeEntry) isFile() bool { return e.mode == regularMode || e.mode == executableMode }
+
+func (r *Repo) entryAt(commit, name string) (entry treeEntry, err error) {
+	if !isTreePath(name) {
+		return entry, errNotFound
+	}
+	record, err := r.git.run("ls-tree", commit, "--", ":(literal)"+name)
+	if record == "" {
+		return entry, cmp.Or(err, errNotFound)
+	}
+	if entry.mode, _, _ = strings.Cut(record, " "); entry.isFile() || entry.mode == symlinkMode {
+		entry.content, err = r.ReadFile(commit, name)
+	}
+	return entry, err
 }

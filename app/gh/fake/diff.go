@@ -1,7 +1,7 @@
 package fake
 
 import (
-	"fmt"
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,15 +13,24 @@ const (
 	maxPatchBytes = 500_000
 )
 
-type fileDiff struct {
-	path, previousPath   string
-	status               string
-	blob                 string
-	additions, deletions int
-	// patch starts at the first hunk. It is empty for a binary or oversized
+// ChangedFile is one file of a pull request's diff.
+type ChangedFile struct {
+	Path string `json:"filename"`
+	// Patch starts at the first hunk. It is empty for a binary or oversized
 	// file and a pure rename, and then no line of the file takes a comment.
-	patch string
-	hunks []hunk
+	Patch string `json:"patch,omitempty"`
+}
+
+type fileDiff struct {
+	ChangedFile
+	Status  string `json:"status"`
+	Changes int    `json:"changes"`
+	hunks   []hunk
+}
+
+// findFile is zero for a file that did not change.
+func findFile(files []fileDiff, path string) fileDiff {
+	return last(filter(files, func(f fileDiff) bool { return f.Path == path }))
 }
 
 // lineRange is count lines from start. An empty one lies just after start.
@@ -29,10 +38,7 @@ type lineRange struct{ start, count int }
 
 func (r lineRange) contains(line int) bool { return line >= r.start && line < r.start+r.count }
 
-type hunk struct {
-	before, after lineRange
-	text          string
-}
+type hunk struct{ before, after lineRange }
 
 type diffKey struct {
 	from, to string
@@ -42,106 +48,58 @@ type diffKey struct {
 // diff compares two commits, given by SHA. The result is cached and must not be changed.
 func (r *Repo) diff(from, to string, context int) ([]fileDiff, error) {
 	key := diffKey{from, to, context}
-	if files, cached := r.diffs[key]; cached {
+	if files, cached := r.diffs[key]; cached || from == to {
 		return files, nil
 	}
 	out, err := r.git.run("diff-tree", "-r", "-z", "--raw", "--patch", "--find-renames", "--unified="+strconv.Itoa(context), from, to, "--")
 	if err != nil {
 		return nil, err
 	}
-	files, err := parseDiff(out)
-	if err != nil {
-		return nil, fmt.Errorf("diff %s and %s: %w", from, to, err)
-	}
-	r.diffs[key] = files
-	return files, nil
+	r.diffs[key] = parseDiff(out)
+	return r.diffs[key], nil
 }
 
 var fileStatuses = map[byte]string{'A': "added", 'D': "removed", 'M': "modified", 'R': "renamed", 'T': "changed"}
 
 // parseDiff takes names from git's raw records, which need no unquoting, and
 // pairs each with the patch section in the same position.
-func parseDiff(out string) ([]fileDiff, error) {
+func parseDiff(out string) (files []fileDiff) {
 	records, patches, _ := strings.Cut(out, "\x00\x00")
-	fields := strings.Split(records, "\x00")
 	sections := strings.Split("\n"+patches, "\ndiff --git ")[1:]
-
-	var files []fileDiff
-	for len(fields) > 1 {
-		var oldMode, newMode, oldBlob, newBlob, letter string
-		if _, err := fmt.Sscan(fields[0], &oldMode, &newMode, &oldBlob, &newBlob, &letter); err != nil {
-			return nil, fmt.Errorf("read the record %q: %w", fields[0], err)
-		}
-		file := fileDiff{path: fields[1], status: fileStatuses[letter[0]], blob: newBlob}
-		fieldCount, sectionCount := 2, 1
-		switch letter[0] {
-		case 'D':
-			file.blob = oldBlob
-		case 'R':
-			fieldCount = 3
-		case 'T': // git shows a change of type as a removal and an addition
+	for fields := strings.Split(records, "\x00"); len(fields) > 1; fields = fields[2:] {
+		file, sectionCount := fileDiff{Status: fileStatuses[last(strings.Fields(fields[0]))[0]]}, 1
+		switch file.Status {
+		case "renamed": // The old name comes first.
+			fields = fields[1:]
+		case "changed": // git shows a change of type as a removal and an addition.
 			sectionCount = 2
 		}
-		if len(fields) < fieldCount || len(sections) < sectionCount {
-			return nil, fmt.Errorf("the output ends inside %q", file.path)
-		}
-		if file.status == "renamed" {
-			file.previousPath, file.path = fields[1], fields[2]
-		}
-		for _, section := range sections[:sectionCount] {
-			file.addHunks(section)
-		}
-		file.joinPatch()
-		files = append(files, file)
-		fields, sections = fields[fieldCount:], sections[sectionCount:]
+		file.Path = fields[1]
+		file.setPatch(sections[:sectionCount])
+		files, sections = append(files, file), sections[sectionCount:]
 	}
-	return files, nil
+	return files
 }
 
 var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@`)
 
-func (f *fileDiff) addHunks(section string) {
-	starts := hunkHeader.FindAllStringIndex(section, -1)
-	for i, start := range starts {
-		text := section[start[0]:]
-		if i+1 < len(starts) {
-			text = section[start[0] : starts[i+1][0]-1]
+func (f *fileDiff) setPatch(sections []string) {
+	var patch string
+	for _, section := range sections {
+		if start := strings.Index(section, "\n@@ "); start >= 0 {
+			patch += section[start:]
 		}
-		numbers := hunkHeader.FindStringSubmatch(text)
-		f.hunks = append(f.hunks, hunk{parseRange(numbers[1], numbers[2]), parseRange(numbers[3], numbers[4]), text})
-		f.additions += strings.Count(text, "\n+")
-		f.deletions += strings.Count(text, "\n-")
 	}
-}
-
-func (f *fileDiff) joinPatch() {
-	patch := strings.Join(convert(f.hunks, func(h hunk) string { return h.text }), "\n")
+	patch = strings.TrimPrefix(patch, "\n")
+	for _, numbers := range hunkHeader.FindAllStringSubmatch(patch, -1) {
+		f.hunks = append(f.hunks, hunk{parseRange(numbers[1], numbers[2]), parseRange(numbers[3], numbers[4])})
+	}
+	f.Changes = strings.Count(patch, "\n+") + strings.Count(patch, "\n-")
 	if len(patch) <= maxPatchBytes && strings.Count(patch, "\n") <= maxPatchLines {
-		f.patch = patch
+		f.Patch = patch
 	}
 }
 
 func parseRange(start, count string) lineRange {
-	if count == "" {
-		count = "1"
-	}
-	return lineRange{positiveOr(start, 0), positiveOr(count, 0)}
-}
-
-type fileJSON struct {
-	SHA              string `json:"sha"`
-	Filename         string `json:"filename"`
-	PreviousFilename string `json:"previous_filename,omitempty"`
-	Status           string `json:"status"`
-	Additions        int    `json:"additions"`
-	Deletions        int    `json:"deletions"`
-	Changes          int    `json:"changes"`
-	Patch            string `json:"patch,omitempty"`
-}
-
-func (f fileDiff) json() fileJSON {
-	return fileJSON{
-		SHA: f.blob, Filename: f.path, PreviousFilename: f.previousPath, Status: f.status,
-		Additions: f.additions, Deletions: f.deletions, Changes: f.additions + f.deletions, Patch: f.patch,
-	}
+	return lineRange{positiveOr(start, 0), positiveOr(cmp.Or(count, "1"), 0)}
 }

@@ -27,13 +27,6 @@ type fieldError struct {
 	Message  string `json:"message,omitempty"`
 }
 
-type errorJSON struct {
-	Message          string `json:"message"`
-	Errors           any    `json:"errors,omitempty"`
-	DocumentationURL string `json:"documentation_url"`
-	Status           string `json:"status"`
-}
-
 func (e *apiError) Error() string {
 	parts := append([]string{e.message}, e.reasons...)
 	for _, field := range e.fields {
@@ -42,16 +35,16 @@ func (e *apiError) Error() string {
 	return strings.Join(parts, ": ")
 }
 
-func (e *apiError) json() errorJSON {
-	body := errorJSON{Message: e.message, DocumentationURL: restDocs, Status: strconv.Itoa(e.status)}
+func (e *apiError) json() object {
+	body := object{"message": e.message, "documentation_url": restDocs, "status": strconv.Itoa(e.status)}
 	switch {
 	case e.fields != nil:
-		body.Errors = convert(e.fields, fieldError.public)
+		body["errors"] = convert(e.fields, fieldError.public)
 	case e.reasons != nil:
-		body.Errors = e.reasons
+		body["errors"] = e.reasons
 	case strings.Contains(e.message, "secondary rate limit"):
 		// Clients recognise a secondary limit by this anchor.
-		body.DocumentationURL += "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
+		body["documentation_url"] = restDocs + "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
 	}
 	return body
 }

@@ -15,7 +15,7 @@ func (g *GitHub) Age(d time.Duration) {
 		t.expiresAt = t.expiresAt.Add(-d)
 	}
 	for _, in := range g.installations {
-		for _, b := range []*budget{&in.limits.core, &in.limits.sarif} {
+		for _, b := range []*budget{&in.requests, &in.uploads} {
 			b.resetAt = b.resetAt.Add(-d)
 		}
 	}
@@ -25,7 +25,7 @@ func (g *GitHub) Age(d time.Duration) {
 func (g *GitHub) LeaveRequests(n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.installations[0].limits.core = budget{baseRequestsPerHour - n, now().Add(time.Hour)}
+	g.installations[0].requests = budget{requestsPerHour - n, now().Add(time.Hour)}
 }
 
 // AddOtherCheck gives a commit a successful run by another App, and returns its id.
@@ -36,3 +36,6 @@ func (r *Repo) AddOtherCheck(sha, name string) int64 {
 	run.Name, run.Status, run.Conclusion, run.completedAt = name, statusCompleted, "success", now()
 	return run.ID
 }
+
+// WaitDeliveries blocks until no delivery is under way in the background.
+func (g *GitHub) WaitDeliveries() { g.background.Wait() }

@@ -6,7 +6,8 @@
 // it over HTTP, while the methods of [Repo] and [Pull] play the people and show
 // what was posted. Package faketest makes things go wrong.
 //
-// It has only the routes, parameters and fields that the App uses.
+// It has only the routes, parameters and fields that the App uses. It refuses any
+// other parameter or key in a request, so that none is ignored unnoticed.
 //
 // The App can also be registered from a manifest, at /settings/apps/new or
 // /organizations/{org}/settings/apps/new, and installed at
@@ -21,6 +22,7 @@
 package fake
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/rsa"
@@ -64,13 +66,14 @@ type GitHub struct {
 	lastID        atomic.Int64
 
 	registration  atomic.Pointer[registration]
-	users         sync.Map // the lower-case logins of accounts that are not organisations
+	webhookURL    atomic.Pointer[string]
 	echoChecks    atomic.Bool
 	loopbackHooks atomic.Bool
 
-	serving sync.RWMutex    // held for reading by each request, so that Close can wait for them
-	running context.Context // ends with Close
-	stop    context.CancelFunc
+	serving    sync.RWMutex    // held for reading by each request, so that Close can wait for them
+	background sync.WaitGroup  // the deliveries that a request causes: redeliveries, the ping, and echoes
+	running    context.Context // ends with Close
+	stop       context.CancelFunc
 
 	mu            sync.Mutex // taken after Repo.mu, never before, and not held while git or a webhook runs
 	repos         []*Repo
@@ -79,10 +82,7 @@ type GitHub struct {
 	tokensByValue map[string]*token
 	manifestCodes map[string]time.Time // with their expiry
 	requests      []Request
-	webhookURL    string
 	deliveries    []Outgoing
-	sending       int        // how many goroutines deliver in the background
-	sent          *sync.Cond // signalled as each ends
 }
 
 // firstID does not fit 32 bits, like the ids that GitHub hands out today.
@@ -104,14 +104,9 @@ func Start(options Options) (*GitHub, error) {
 }
 
 func listen(options Options) (*GitHub, error) {
-	if _, err := exec.LookPath("git"); err != nil {
-		return nil, err
-	}
+	_, gitErr := exec.LookPath("git")
 	dir, err := filepath.Abs(options.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := cmp.Or(gitErr, err, os.MkdirAll(options.Dir, 0o700)); err != nil {
 		return nil, err
 	}
 	options.Dir = dir
@@ -133,7 +128,6 @@ func listen(options Options) (*GitHub, error) {
 		manifestCodes: map[string]time.Time{},
 	}
 	g.running, g.stop = context.WithCancel(context.Background())
-	g.sent = sync.NewCond(&g.mu)
 	g.registration.Store(&defaultRegistration)
 	g.installations = []*Installation{{ID: installationID, github: g, permissions: granted}}
 	g.lastID.Store(firstID)
@@ -155,7 +149,7 @@ func (g *GitHub) Close() error {
 	g.stop()
 	g.serving.Lock()
 	defer g.serving.Unlock()
-	g.WaitDeliveries()
+	g.background.Wait()
 	return err
 }
 

@@ -31,7 +31,7 @@ func TestPullRequestRound(t *testing.T) {
 		Output: &github.CheckRunOutput{Title: new("One finding"), Summary: new("See line 10.")},
 	}))
 	equal(t, "conclusion", must(w.repo.WaitCheck(ctx, head, 1)).Conclusion, "failure")
-	equal(t, "runs", got(w.client.Checks.ListCheckRunsForRef(ctx, owner, name, "heads/topic/tools", nil)).GetTotal(), 1)
+	equal(t, "runs", got(w.client.Checks.ListCheckRunsForRef(ctx, owner, name, head, nil)).GetTotal(), 1)
 
 	got(w.client.Issues.CreateComment(ctx, owner, name, pull.Number, &github.IssueComment{Body: new("Summary")}))
 	got(w.client.PullRequests.CreateReview(ctx, owner, name, pull.Number, &github.PullRequestReviewRequest{

@@ -12,6 +12,8 @@ type Faults interface {
 	// TokenMinted is told of each new installation token, and TokenUsed may refuse a live one.
 	TokenMinted(value string)
 	TokenUsed(value string) error
+	// Upload gives what becomes of a new SARIF upload.
+	Upload() Processing
 }
 
 // InjectedError is an answer that a test asked for, and so is none of [GitHub.Refusals].

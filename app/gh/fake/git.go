@@ -2,6 +2,7 @@ package fake
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -65,6 +66,12 @@ func (d gitDir) run(args ...string) (string, error) {
 func (d gitDir) resolve(rev string) (sha string, found bool) {
 	sha, err := d.run("rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
 	return sha, err == nil && fullSHA.MatchString(sha)
+}
+
+// updateRef points ref at a commit, or deletes it if sha is empty.
+func (d gitDir) updateRef(ref, sha string) error {
+	_, err := d.run("update-ref", ref, cmp.Or(sha, zeroSHA))
+	return err
 }
 
 const branchPrefix = "refs/heads/"

@@ -84,7 +84,7 @@ func TestFetch(t *testing.T) {
 	requests := w.Requests()
 	equal(t, "record", requests[len(requests)-1], fake.Request{
 		Method: "POST", Path: "/acme/notes.git/git-upload-pack", Status: 200,
-		RepositoryIDs: []int64{w.repo.ID}, Permissions: fake.Permissions{Contents: fake.Read, Metadata: fake.Read},
+		Permissions: fake.Permissions{Contents: fake.Read, Metadata: fake.Read},
 	})
 
 	c := newClone(t)

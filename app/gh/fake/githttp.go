@@ -25,16 +25,16 @@ func (g *GitHub) newWebRoutes() *http.ServeMux {
 		g.serveGit(w, req, req.PathValue("service"))
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, req *http.Request) {
-		g.failGit(w, req, grant{}, errNotFound)
+		g.failGit(w, req, token{}, errNotFound)
 	})
 	return mux
 }
 
 // serveGit answers one round of git's smart HTTP protocol.
 func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service string) {
-	token, tokenErr := grant{}, errBadCredentials
+	sent, tokenErr := token{}, errBadCredentials
 	if user, password, _ := req.BasicAuth(); user == "x-access-token" {
-		token, tokenErr = g.useToken(password)
+		sent, tokenErr = g.useToken(password)
 	}
 	repo := g.findRepo(req.PathValue("owner"), strings.TrimSuffix(req.PathValue("repo"), ".git"))
 	if repo != nil && repo.public.Load() && req.Header.Get("Authorization") == "" {
@@ -42,16 +42,16 @@ func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service stri
 	}
 	var input []byte
 	err := g.withFaults(req, w.Header(), func() (err error) {
-		if err = admitFetch(token, tokenErr, repo, service); err == nil && req.Method == http.MethodPost {
+		if err = admitFetch(sent, tokenErr, repo, service); err == nil && req.Method == http.MethodPost {
 			input, err = readFetchRequest(req)
 		}
 		return err
 	})
 	if err != nil {
-		g.failGit(w, req, token, err)
+		g.failGit(w, req, sent, err)
 		return
 	}
-	g.record(req, token, http.StatusOK, nil)
+	g.record(req, sent, http.StatusOK, nil)
 
 	protocol := req.Header.Get("Git-Protocol")
 	args := []string{"upload-pack", "--stateless-rpc"}
@@ -70,7 +70,7 @@ func (g *GitHub) serveGit(w http.ResponseWriter, req *http.Request, service stri
 	_ = cmd.Run() // git tells the client of a failure inside the stream
 }
 
-func admitFetch(token grant, tokenErr error, repo *Repo, service string) error {
+func admitFetch(sent token, tokenErr error, repo *Repo, service string) error {
 	const notFound = "Repository not found."
 	switch {
 	case errors.Is(tokenErr, ErrTokenTooNew):
@@ -82,9 +82,9 @@ func admitFetch(token grant, tokenErr error, repo *Repo, service string) error {
 			status: http.StatusUnauthorized, injected: asAPIError(tokenErr).injected,
 			message: "Invalid username or token. Password authentication is not supported for Git operations.",
 		}
-	case repo == nil || !repo.public.Load() && !token.reaches(repo):
+	case !sent.sees(repo):
 		return refuse(http.StatusNotFound, notFound)
-	case service == receivePack, !repo.public.Load() && !token.Permissions.allow(readContents):
+	case service == receivePack, !sent.mayUse(repo, readContents):
 		// GitHub words it so even for a fetch.
 		return refuse(http.StatusForbidden, "Write access to repository not granted.")
 	case service != uploadPack:
@@ -109,9 +109,9 @@ func readFetchRequest(req *http.Request) ([]byte, error) {
 	return input, nil
 }
 
-func (g *GitHub) failGit(w http.ResponseWriter, req *http.Request, token grant, err error) {
+func (g *GitHub) failGit(w http.ResponseWriter, req *http.Request, sent token, err error) {
 	failure := asAPIError(err)
-	g.record(req, token, failure.status, err)
+	g.record(req, sent, failure.status, err)
 	if failure.status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 	}

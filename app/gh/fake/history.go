@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"strings"
 )
 
 // history answers questions about refs and ancestry, mostly without starting
@@ -15,13 +14,12 @@ type history struct {
 	refs       map[string]string
 	commits    map[string]bool
 	mergeBases map[commitPair]string
-	ranges     map[commitPair][]string
 }
 
 type commitPair struct{ base, head string }
 
 func newHistory(git gitDir) history {
-	return history{git, map[string]string{}, map[string]bool{}, map[commitPair]string{}, map[commitPair][]string{}}
+	return history{git, map[string]string{}, map[string]bool{}, map[commitPair]string{}}
 }
 
 // tip is empty if there is no such branch.
@@ -48,20 +46,7 @@ func (h history) hasCommit(sha string) bool {
 	return found && resolved == sha
 }
 
-// write points ref at a commit, or deletes it if sha is empty.
-func (h history) write(ref, sha string) error {
-	args := []string{"update-ref", ref, sha}
-	if sha == "" {
-		args = []string{"update-ref", "-d", ref}
-	}
-	if _, err := h.git.run(args...); err != nil {
-		return err
-	}
-	h.note(ref, sha)
-	return nil
-}
-
-// note is write for a ref that git has already moved.
+// note records where git has moved a ref. An empty sha means that it is deleted.
 func (h history) note(ref, sha string) {
 	if sha == "" {
 		delete(h.refs, ref)
@@ -70,11 +55,8 @@ func (h history) note(ref, sha string) {
 	h.refs[ref], h.commits[sha] = sha, true
 }
 
-// noteChild saves asking git how a new commit relates to its only parent.
-func (h history) noteChild(parent, child string) {
-	pair := commitPair{parent, child}
-	h.mergeBases[pair], h.ranges[pair] = parent, []string{child}
-}
+// noteChild saves asking git how a new commit relates to its parent.
+func (h history) noteChild(parent, child string) { h.mergeBases[commitPair{parent, child}] = parent }
 
 // mergeBase takes two SHAs.
 func (h history) mergeBase(base, head string) (sha string, found bool) {
@@ -98,21 +80,6 @@ func (h history) isAncestor(ancestor, head string) bool {
 	return mergeBase == ancestor
 }
 
-// commitsBetween lists what the SHA head has and the SHA base lacks, oldest
-// first. The result must not be changed.
-func (h history) commitsBetween(base, head string) ([]string, error) {
-	pair := commitPair{base, head}
-	if commits, found := h.ranges[pair]; found || base == head {
-		return commits, nil
-	}
-	out, err := h.git.run("rev-list", "--reverse", base+".."+head, "--")
-	if err != nil {
-		return nil, err
-	}
-	h.ranges[pair] = strings.Fields(out)
-	return h.ranges[pair], nil
-}
-
 var errConflict = errors.New("it conflicts with its base")
 
 // combine makes a commit with these parents that holds the changes of both base and head.
@@ -131,6 +98,6 @@ func (h history) combine(base, head, by, message string, parents ...string) (sha
 	if sha, err = h.git.run(args...); err != nil {
 		return "", err
 	}
-	h.mergeBases[commitPair{base, sha}] = base
+	h.noteChild(base, sha)
 	return sha, nil
 }

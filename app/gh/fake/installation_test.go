@@ -21,17 +21,18 @@ func TestInstallations(t *testing.T) {
 	t.Parallel()
 	w, inbox := newCheckedWorld(t)
 	ctx := t.Context()
-	w.AddUser("ann")
 	newRepo := func(name string, public bool) *fake.Repo {
 		return must(w.NewRepo(ctx, fake.RepoOptions{Owner: "ann", Name: name, Public: public, DefaultBranch: "trunk"}))
 	}
-	chosen, removed, _, public := newRepo("chosen", false), newRepo("removed", false), newRepo(".github", false), newRepo("site", true)
+	chosen, removed, private, public := newRepo("chosen", false), newRepo("removed", false), newRepo(".github", false), newRepo("site", true)
 	must(public.Push(ctx, fake.Push{Branch: "trunk", Files: oneFile("a", "a")}))
 
-	in := must(w.Install(ctx, fake.NewInstallation{Account: "ann", Repos: []*fake.Repo{chosen, removed}}))
+	in := must(w.Install(ctx, fake.NewInstallation{Account: "ann"}))
 	created := inbox.want("installation.created")[0].event.(*github.InstallationEvent)
 	equal(t, "created", []string{created.Installation.GetTargetType(), created.Installation.GetRepositorySelection(), created.Repositories[0].GetFullName()},
-		[]string{"User", "selected", "ann/chosen"})
+		[]string{"Organization", "all", "ann/chosen"})
+	check(t, in.RemoveRepos(ctx, private, public))
+	contains(t, inbox.want("installation_repositories.removed")[0].body, `"repository_selection":"selected"`)
 	equal(t, "listed", each(got(w.asApp.Apps.ListInstallations(ctx, nil)), (*github.Installation).GetID), []int64{w.App().InstallationID, in.ID})
 	equal(t, "a repository's", got(w.asApp.Apps.FindRepositoryInstallation(ctx, "ann", "chosen")).GetID(), in.ID)
 	_, err := w.Install(ctx, fake.NewInstallation{Account: "ANN"})

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,29 +14,11 @@ const (
 	maxPageSize     = 100
 )
 
-// paginate returns the page that the call asks for, and sets the Link header.
+// paginate returns the page that the call asks for, and links to the next. It never returns nil.
 func paginate[T any](c *call, items []T) []T {
-	size := c.pageSize()
-	page := positiveOr(c.query("page"), 1)
-	last := max(1, (len(items)+size-1)/size)
-
-	var links []string
-	link := func(rel string, page int) { links = append(links, c.link(rel, "page", strconv.Itoa(page))) }
-	if page < last {
-		link("next", page+1)
-		link("last", last)
-	}
-	if page > 1 {
-		link("prev", page-1)
-		link("first", 1)
-	}
-	if links != nil {
-		c.header.Set("Link", strings.Join(links, ", "))
-	}
-	if page > last {
-		return nil
-	}
-	return firstOf(items[(page-1)*size:], size)
+	page := min(positiveOr(c.query("page"), 1), len(items)+1)
+	start := min((page-1)*c.pageSize(), len(items))
+	return firstPage(c, items[start:], "page", func(T) string { return strconv.Itoa(page + 1) })
 }
 
 // afterCursor is paginate for a list that has no page numbers. The cursor names
@@ -50,31 +33,22 @@ func afterCursor[T any](c *call, parameter string, items []T, id func(T) int64) 
 		}
 		items = items[i+1:]
 	}
+	return firstPage(c, items, parameter, cursorOf), nil
+}
+
+// firstPage links to the next, if there is one: the call's own URL, with a parameter set to what follows the page's last item.
+func firstPage[T any](c *call, items []T, parameter string, after func(T) string) []T {
 	page := append([]T{}, firstOf(items, c.pageSize())...)
 	if len(page) < len(items) {
-		c.header.Set("Link", c.link("next", parameter, cursorOf(last(page))))
+		query := c.req.URL.Query()
+		query.Set(parameter, after(last(page)))
+		c.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, c.github.url, c.req.URL.EscapedPath(), query.Encode()))
 	}
-	return page, nil
+	return page
 }
 
 func (c *call) pageSize() int {
-	size := min(positiveOr(c.query("per_page"), defaultPageSize), maxPageSize)
-	if limit := c.github.options.PageSize; limit > 0 {
-		return min(size, limit)
-	}
-	return size
-}
-
-// link is the call's own URL with one parameter changed, as an item of a Link header.
-func (c *call) link(rel, parameter, value string) string {
-	query := c.req.URL.Query()
-	query.Set(parameter, value)
-	return fmt.Sprintf("<%s%s?%s>; rel=%q", c.github.url, c.req.URL.EscapedPath(), query.Encode(), rel)
-}
-
-// listReply answers with one page of a list that is a bare array.
-func listReply[T, J any](c *call, items []T, toJSON func(T) J) (reply, error) {
-	return reply{http.StatusOK, convert(paginate(c, items), toJSON)}, nil
+	return min(positiveOr(c.query("per_page"), defaultPageSize), cmp.Or(c.github.options.PageSize, maxPageSize), maxPageSize)
 }
 
 func positiveOr(text string, fallback int) int {
@@ -94,14 +68,17 @@ func convert[From, To any](items []From, f func(From) To) []To {
 }
 
 // filter returns a new slice.
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
 	for _, item := range items {
 		if keep(item) {
 			kept = append(kept, item)
 		}
 	}
 	return kept
+}
+
+func without[T comparable](items []T, unwanted T) []T {
+	return filter(items, func(item T) bool { return item != unwanted })
 }
 
 // find returns the first match, or nil.

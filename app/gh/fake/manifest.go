@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -18,28 +17,22 @@ import (
 
 const (
 	manifestCodeLifetime = time.Hour
-	maxCallbackURLs      = 10
 	maxAppNameBytes      = 34
 )
 
 type manifest struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
-	Hook *struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	URL         string `json:"url"`
+	Hook        struct {
 		URL    string `json:"url"`
 		Active *bool  `json:"active"`
 	} `json:"hook_attributes"`
-	RedirectURL  string            `json:"redirect_url"`
-	CallbackURLs []string          `json:"callback_urls"`
-	SetupURL     string            `json:"setup_url"`
-	Public       bool              `json:"public"`
-	Events       []string          `json:"default_events"`
-	Permissions  map[string]Access `json:"default_permissions"`
-
-	// These are allowed, and have no effect here.
-	Description    string `json:"description"`
-	SetupOnUpdate  bool   `json:"setup_on_update"`
-	OAuthOnInstall bool   `json:"request_oauth_on_install"`
+	RedirectURL string            `json:"redirect_url"`
+	SetupURL    string            `json:"setup_url"`
+	Public      bool              `json:"public"`
+	Events      []string          `json:"default_events"`
+	Permissions map[string]Access `json:"default_permissions"`
 }
 
 // AllowLoopbackWebhook lets a manifest give a webhook URL on this machine,
@@ -56,23 +49,17 @@ func (g *GitHub) readManifest(text string) (app registration, redirectURL string
 	if err := cmp.Or(json.Unmarshal([]byte(text), &struct{}{}), decoder.Decode(&m)); err != nil {
 		return app, "", fmt.Errorf("the form's manifest field does not hold a manifest in JSON: %w", err)
 	}
-	app = registration{
-		name: m.Name, setupURL: m.SetupURL, public: m.Public,
-		events: append([]string{}, m.Events...), permissions: Permissions{Metadata: Read},
-	}
-	if m.Hook != nil {
-		app.hookURL, app.hookOff = m.Hook.URL, m.Hook.Active != nil && !*m.Hook.Active
-	}
+	app = registration{name: m.Name, hookURL: m.Hook.URL, setupURL: m.SetupURL, events: append([]string{}, m.Events...), permissions: Permissions{Metadata: Read}}
 	switch {
 	case !isWebURL(m.URL):
 		err = errors.New(`"url" wasn't supplied, or is not a URL`)
 	case !isWebURL(m.RedirectURL):
 		err = errors.New(`"redirect_url" wasn't supplied, or is not a URL`)
-	case m.SetupURL != "" && !isWebURL(m.SetupURL):
-		err = errors.New(`"setup_url" is not a URL`)
-	case len(m.CallbackURLs) > maxCallbackURLs:
-		err = fmt.Errorf(`"callback_urls" has more than %d items`, maxCallbackURLs)
-	case (m.Hook != nil || len(m.Events) > 0) && !isWebURL(app.hookURL):
+	case !isWebURL(m.SetupURL):
+		err = errors.New(`"setup_url" wasn't supplied, or is not a URL`)
+	case m.Public || m.Hook.Active != nil && !*m.Hook.Active:
+		err = errors.New("this server takes only a private App with an active webhook")
+	case !isWebURL(app.hookURL):
 		err = errors.New(`"hook_attributes.url" wasn't supplied, or is not a URL`)
 	case isLoopback(app.hookURL) && !g.loopbackHooks.Load():
 		err = errors.New("hook url is not supported because it isn't reachable over the public Internet")
@@ -116,39 +103,28 @@ func (g *GitHub) register(app registration, name, owner string) (code string, er
 	if app.slug == "" || len(name) > maxAppNameBytes {
 		return "", fmt.Errorf("name cannot be blank, or longer than %d characters", maxAppNameBytes)
 	}
-	if owner == "" {
-		g.AddUser(maintainer)
-	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.registration.Store(&app)
 	if isLoopback(app.hookURL) {
-		g.webhookURL = app.hookURL
+		g.SetWebhookURL(app.hookURL)
 	}
 	code = strings.ToLower(rand.Text())
 	g.manifestCodes[code] = now().Add(manifestCodeLifetime)
 	return code, nil
 }
 
-type conversionJSON struct {
-	appJSON
-	PEM           string `json:"pem"`
-	WebhookSecret string `json:"webhook_secret"`
-	ClientID      string `json:"client_id"`
-	ClientSecret  string `json:"client_secret"`
-}
-
 // convertManifest takes no credentials, and each code once.
-func convertManifest(c *call) (reply, error) {
+func convertManifest(c *call) (any, error) {
 	g, code := c.github, c.req.PathValue("code")
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !now().Before(g.manifestCodes[code]) {
-		return reply{}, errNotFound
+		return nil, errNotFound
 	}
 	delete(g.manifestCodes, code)
-	app := g.App()
-	return reply{http.StatusCreated, conversionJSON{
-		g.appJSON(), string(app.PrivateKeyPEM), app.WebhookSecret, fmt.Sprintf("Iv23li%014d", appID), rand.Text(),
-	}}, nil
+	app := g.appJSON()
+	app["pem"], app["webhook_secret"] = string(g.App().PrivateKeyPEM), g.webhookSecret
+	app["client_id"], app["client_secret"] = fmt.Sprintf("Iv23li%014d", appID), rand.Text()
+	return app, nil
 }

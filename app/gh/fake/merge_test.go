@@ -13,10 +13,8 @@ func TestRequiredCheckAndMerge(t *testing.T) {
 	w, in := newCheckedWorld(t)
 	ctx := t.Context()
 	pull := w.openPull(t, 10)
-	w.repo.RequireCheck("Audit")
 	w.repo.AddOtherCheck(pull.HeadSHA(), "Audit")
-	_, err := pull.Merge(ctx, "ann")
-	wantError(t, err, "required check")
+	equal(t, "with another App's run", pull.Blocked("Audit"), true)
 	for conclusion, blocks := range map[string]bool{"success": false, "neutral": false, "skipped": false, "failure": true, "cancelled": true} {
 		w.conclude(t, pull.HeadSHA(), conclusion)
 		equal(t, conclusion, pull.Blocked("Audit"), blocks)
@@ -28,7 +26,7 @@ func TestRequiredCheckAndMerge(t *testing.T) {
 
 	w.commit(t, "main", source, numbered(40, 30))
 	in.take()
-	merged := must(pull.Merge(ctx, "ann"))
+	merged := must(fake.Merge(ctx, pull, "ann"))
 	in.want("pull_request.closed " + pushed)
 	equal(t, "tip", w.repo.Tip("main"), merged)
 	equal(t, "content", string(must(w.repo.ReadFile("main", source))), numbered(40, 10, 30))
@@ -57,7 +55,7 @@ func TestMergeQueue(t *testing.T) {
 	wantError(t, err, "conflicts")
 	equal(t, "stacked", must(second.Enqueue(ctx)).BaseSHA, front.HeadSHA)
 	must(third.Enqueue(ctx))
-	_, err = second.Merge(ctx, "ann")
+	_, err = fake.Merge(ctx, second, "ann")
 	wantError(t, err, "ahead of it")
 	in.take()
 
@@ -68,7 +66,7 @@ func TestMergeQueue(t *testing.T) {
 	rebuilt := third.MergeGroup()
 	equal(t, "rebuilt on", rebuilt.BaseSHA, front.HeadSHA)
 
-	equal(t, "merged", must(first.Merge(ctx, "ann")), front.HeadSHA)
+	equal(t, "merged", must(fake.Merge(ctx, first, "ann")), front.HeadSHA)
 	contains(t, in.want("merge_group.destroyed push pull_request.closed push")[0].body, `"reason":"merged"`)
 	equal(t, "the group behind", third.MergeGroup(), rebuilt)
 	w.commit(t, "c", "c", "pushed while queued")

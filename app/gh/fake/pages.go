@@ -6,7 +6,6 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 )
 
@@ -23,8 +22,8 @@ var pages = template.Must(template.New("").Parse(`
 <button id="create">Create GitHub App</button>
 </form>{{end}}
 {{define "install"}}{{template "top" "Install GitHub App"}}
-<form method="post">{{range .}}
-<button id="install-{{.}}" name="account" value="{{.}}">Install on all repositories of {{.}}</button>{{end}}
+<form method="post">
+<button id="install-{{.}}" name="account" value="{{.}}">Install on all repositories of {{.}}</button>
 </form>{{end}}
 {{define "notice"}}{{template "top" .}}{{end}}`))
 
@@ -34,7 +33,7 @@ func (g *GitHub) addPages(mux *http.ServeMux) {
 			w.Header().Set("Content-Type", "text/html; charset=utf-8")
 			if err := page(w, req); err != nil {
 				failure := asAPIError(err)
-				g.record(req, grant{}, failure.status, err)
+				g.record(req, token{}, failure.status, err)
 				w.WriteHeader(failure.status)
 				_ = pages.ExecuteTemplate(w, "notice", failure.message)
 			}
@@ -51,14 +50,6 @@ func (g *GitHub) addPages(mux *http.ServeMux) {
 	route("POST /organizations/{org}/settings/apps/new", g.newAppPage)
 	route("GET /apps/{slug}/installations/new", g.installPage)
 	route("POST /apps/{slug}/installations/new", g.installPage)
-	// Enterprise Server has an App's pages under another prefix.
-	route("GET /github-apps/{slug}/installations/new", g.installPage)
-	route("POST /github-apps/{slug}/installations/new", g.installPage)
-}
-
-type pingPayload struct {
-	Zen    string `json:"zen"`
-	HookID int64  `json:"hook_id"`
 }
 
 func (g *GitHub) newAppPage(w http.ResponseWriter, req *http.Request) error {
@@ -78,7 +69,7 @@ func (g *GitHub) newAppPage(w http.ResponseWriter, req *http.Request) error {
 		return invalid(err)
 	}
 	// The ping arrives before the App can know its secret.
-	g.deliverLater(event{name: "ping", payload: pingPayload{"Keep it logically awesome.", g.newID()}})
+	g.deliverLater(newEvent("ping", object{"zen": "Keep it logically awesome.", "hook_id": g.newID()}, 0, 0))
 	return redirect(w, req, redirectURL, map[string]string{"code": code, "state": state})
 }
 
@@ -87,15 +78,13 @@ func (g *GitHub) installPage(w http.ResponseWriter, req *http.Request) error {
 	if req.PathValue("slug") != app.slug {
 		return errNotFound
 	}
-	accounts := g.accountsFor(app)
 	if req.Method != http.MethodPost {
-		return pages.ExecuteTemplate(w, "install", accounts)
+		return pages.ExecuteTemplate(w, "install", app.owner)
 	}
-	account := req.PostFormValue("account")
-	if !slices.Contains(accounts, account) {
-		return refuse(http.StatusUnprocessableEntity, fmt.Sprintf("This App can be installed on %q, and not on %q", accounts, account))
+	if account := req.PostFormValue("account"); account != app.owner {
+		return refuse(http.StatusUnprocessableEntity, fmt.Sprintf("This App is private. It can be installed on %q, and not on %q", app.owner, account))
 	}
-	in, err := g.Install(context.WithoutCancel(req.Context()), NewInstallation{Account: account})
+	in, err := g.Install(context.WithoutCancel(req.Context()), NewInstallation{Account: app.owner})
 	if err != nil {
 		return refuse(http.StatusUnprocessableEntity, err.Error())
 	}
@@ -105,19 +94,6 @@ func (g *GitHub) installPage(w http.ResponseWriter, req *http.Request) error {
 	return redirect(w, req, app.setupURL, map[string]string{
 		"installation_id": strconv.FormatInt(in.ID, 10), "setup_action": "install", "state": req.FormValue("state"),
 	})
-}
-
-// accountsFor lists where the App can be installed: only on its owner, unless it is public.
-func (g *GitHub) accountsFor(app *registration) []string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	accounts := []string{app.owner}
-	for _, repo := range g.repos {
-		if app.public && !slices.Contains(accounts, repo.Owner) {
-			accounts = append(accounts, repo.Owner)
-		}
-	}
-	return accounts
 }
 
 // redirect adds the parameters that are not empty to the target's own.

@@ -32,8 +32,6 @@ type permission struct {
 	access Access
 }
 
-func (p permission) String() string { return p.name + "=" + string(p.access) }
-
 var (
 	readMetadata = permission{"metadata", Read}
 	readContents = permission{"contents", Read}
@@ -50,21 +48,25 @@ func (p Permissions) allow(wanted permission) bool {
 	return held != nil && held.covers(wanted.access)
 }
 
+// narrow gives the permissions asked for, which always include reading metadata, or all if none are.
+func (p Permissions) narrow(asked map[string]Access) (narrowed Permissions, within bool) {
+	if len(asked) == 0 {
+		return p, true
+	}
+	narrowed.Metadata = Read
+	for name, access := range asked {
+		if !p.allow(permission{name, access}) {
+			return Permissions{}, false
+		}
+		*narrowed.field(name) = access
+	}
+	return narrowed, true
+}
+
 // field is nil for a permission that the App does not have.
 func (p *Permissions) field(name string) *Access {
-	switch name {
-	case "checks":
-		return &p.Checks
-	case "contents":
-		return &p.Contents
-	case "merge_queues":
-		return &p.MergeQueues
-	case "metadata":
-		return &p.Metadata
-	case "pull_requests":
-		return &p.PullRequests
-	case "security_events":
-		return &p.SecurityEvents
-	}
-	return nil
+	return map[string]*Access{
+		"checks": &p.Checks, "contents": &p.Contents, "merge_queues": &p.MergeQueues,
+		"metadata": &p.Metadata, "pull_requests": &p.PullRequests, "security_events": &p.SecurityEvents,
+	}[name]
 }

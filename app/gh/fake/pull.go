@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // Pull is a pull request between two branches of one repository. Number is read-only.
@@ -23,16 +24,14 @@ type Pull struct {
 	// baseSHA is the base's tip at opening or retargeting. GitHub reports it as
 	// base.sha, though it is neither the merge base nor, later on, the tip.
 	baseSHA string
-	// finalBase is the base's tip before the merge.
-	finalBase      string
-	headSHA        string
-	staleHead      string // set while the API lags
-	staleReads     int
-	group          MergeGroup
-	mergedBy       string
-	comments       []*Comment
-	reviews        []*Review
-	reviewComments []*reviewComment
+	// finalBase is the base's tip before the merge, and empty until then.
+	finalBase  string
+	headSHA    string
+	staleHead  string // set while the API lags
+	staleReads int
+	group      MergeGroup
+	comments   []*comment
+	reviews    []Review
 }
 
 // NewPull is what [Repo.Open] is asked for.
@@ -68,7 +67,7 @@ func (r *Repo) Open(ctx context.Context, asked NewPull) (*Pull, error) {
 	if asked.Fork {
 		p.forkID = r.github.newID()
 	}
-	err := r.act(ctx, func() (err error) {
+	return p, r.act(ctx, fmt.Sprintf("open a pull request from %s to %s", asked.Head, asked.Base), func() (err error) {
 		p.Number = len(r.pulls) + 1
 		if p.baseSHA, err = p.open(); err != nil {
 			return err
@@ -77,20 +76,16 @@ func (r *Repo) Open(ctx context.Context, asked NewPull) (*Pull, error) {
 		if asked.Fork {
 			r.activity = filter(r.activity, func(a activityJSON) bool { return a.Ref != branchRef(asked.Head) })
 		}
-		p.emit("opened", p.author)
+		p.emit("opened", p.author, nil)
 		return nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("open a pull request from %s to %s: %w", asked.Head, asked.Base, err)
-	}
-	return p, nil
 }
 
 // IsOpen is false once the pull request is closed or merged.
 func (p *Pull) IsOpen() bool {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	return p.isOpen()
+	return !p.closed
 }
 
 // HeadSHA is the pull request's newest commit. It does not move while the pull request is closed.
@@ -110,27 +105,27 @@ func (p *Pull) close(by string) error {
 		return err
 	}
 	p.closed = true
-	p.emit("closed", by)
+	p.emit("closed", by, nil)
 	return nil
 }
 
 // Reopen opens a closed pull request at its branch's tip, and delivers the reopened event.
 func (p *Pull) Reopen(ctx context.Context) error {
 	return p.act(ctx, "reopen", func() error {
-		if p.mergedBy != "" {
+		if p.finalBase != "" {
 			return errors.New("it is merged")
 		}
 		if _, err := p.open(); err != nil {
 			return err
 		}
-		p.emit("reopened", p.author)
+		p.emit("reopened", p.author, nil)
 		return nil
 	})
 }
 
 func (p *Pull) whileOpen(ctx context.Context, verb string, change func() error) error {
 	return p.act(ctx, verb, func() error {
-		if !p.isOpen() {
+		if p.closed {
 			return errors.New("it is closed")
 		}
 		return change()
@@ -138,13 +133,8 @@ func (p *Pull) whileOpen(ctx context.Context, verb string, change func() error) 
 }
 
 func (p *Pull) act(ctx context.Context, verb string, change func() error) error {
-	if err := p.repo.act(ctx, change); err != nil {
-		return fmt.Errorf("%s pull request %d: %w", verb, p.Number, err)
-	}
-	return nil
+	return p.repo.act(ctx, fmt.Sprintf("%s pull request %d", verb, p.Number), change)
 }
-
-func (p *Pull) isOpen() bool { return !p.closed }
 
 // open returns the base's tip.
 func (p *Pull) open() (baseSHA string, err error) {
@@ -160,7 +150,7 @@ func (p *Pull) open() (baseSHA string, err error) {
 
 // checkBranches makes the checks that GitHub makes on opening, reopening and retargeting, and returns the base's tip.
 func (r *Repo) checkBranches(base, head string) (baseSHA string, err error) {
-	if other := find(r.pulls, func(p *Pull) bool { return p.isOpen() && p.baseBranch == base && p.headBranch == head }); other != nil {
+	if other := find(r.pulls, func(p *Pull) bool { return !p.closed && p.baseBranch == base && p.headBranch == head }); other != nil {
 		return "", fmt.Errorf("pull request %d is already open for these branches", other.Number)
 	}
 	for _, branch := range []string{base, head} {
@@ -182,57 +172,40 @@ func errUnrelated(base, head string) error {
 	return fmt.Errorf("%s has no history in common with %s", head, base)
 }
 
-func (p *Pull) ref() string { return fmt.Sprintf("refs/pull/%d/head", p.Number) }
-
 // baseTip is what the pull request is compared with.
 func (p *Pull) baseTip() string {
 	return cmp.Or(p.finalBase, p.repo.history.tip(p.baseBranch))
 }
 
 func (p *Pull) moveHead(sha string) error {
-	if p.staleHead == "" {
-		if err := p.repo.history.write(p.ref(), sha); err != nil {
-			return err
-		}
-	}
 	p.headSHA = sha
-	return p.followComments(p.reviewComments)
+	return cmp.Or(p.writeRef(), p.followComments())
 }
 
-// pullDiff is a pull request's three-dot diff as of one of its commits.
-type pullDiff struct {
-	mergeBase, head string
-	files           []fileDiff
+// writeRef points refs/pull/N/head at the head that the API shows.
+func (p *Pull) writeRef() error {
+	ref := fmt.Sprintf("refs/pull/%d/head", p.Number)
+	p.repo.history.note(ref, p.shownHead())
+	return p.repo.git.updateRef(ref, p.shownHead())
 }
 
-func (p *Pull) diffAt(commit string) (pullDiff, error) {
+// diffAt is the pull request's three-dot diff as of one of its commits.
+func (p *Pull) diffAt(commit string) ([]fileDiff, error) {
 	mergeBase, related := p.repo.history.mergeBase(p.baseTip(), commit)
 	if !related {
-		return pullDiff{}, errUnrelated(p.baseBranch, p.headBranch)
+		return nil, errUnrelated(p.baseBranch, p.headBranch)
 	}
-	files, err := p.repo.diff(mergeBase, commit, contextLines)
-	return pullDiff{mergeBase, commit, files}, err
+	return p.repo.diff(mergeBase, commit, contextLines)
 }
 
-func (p *Pull) commitsTo(head string) ([]string, error) {
-	return p.repo.history.commitsBetween(p.baseTip(), head)
-}
-
-func (r *Repo) findPull(number int64) *Pull {
-	return find(r.pulls, func(p *Pull) bool { return int64(p.Number) == number })
-}
-
-// ChangedFile is one file of a pull request's diff.
-type ChangedFile struct {
-	Path string
-	// Patch starts at the first hunk. It is empty for a binary or oversized file and a pure rename.
-	Patch string
+func (r *Repo) findPull(number string) *Pull {
+	return find(r.pulls, func(p *Pull) bool { return strconv.Itoa(p.Number) == number })
 }
 
 // Files lists what the pull request changes.
 func (p *Pull) Files() ([]ChangedFile, error) {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	diff, err := p.diffAt(p.headSHA)
-	return convert(diff.files, func(f fileDiff) ChangedFile { return ChangedFile{f.path, f.patch} }), err
+	files, err := p.diffAt(p.headSHA)
+	return convert(files, func(f fileDiff) ChangedFile { return f.ChangedFile }), err
 }

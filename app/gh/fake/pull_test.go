@@ -44,24 +44,24 @@ func TestPullFiles(t *testing.T) {
 	must(w.repo.OpenPull(ctx, "main", "feature", "Everything"))
 
 	type file struct {
-		Name, Previous, Status string
-		Additions, Deletions   int
-		Patch                  *string
+		Name, Status string
+		Changes      int
+		Patch        *string
 	}
 	const noNewline = "\n\\ No newline at end of file"
 	files := each(got(w.client.PullRequests.ListFiles(ctx, owner, name, 1, nil)), func(f *github.CommitFile) file {
-		return file{f.GetFilename(), f.GetPreviousFilename(), f.GetStatus(), f.GetAdditions(), f.GetDeletions(), f.Patch}
+		return file{f.GetFilename(), f.GetStatus(), f.GetChanges(), f.Patch}
 	})
 	equal(t, "files", files, []file{
-		{"gone.txt", "", "removed", 0, 1, new("@@ -1 +0,0 @@\n-gone")},
-		{"image.png", "", "added", 0, 0, nil},
-		{"link", "", "changed", 1, 1, new("@@ -1 +0,0 @@\n-file\n@@ -0,0 +1 @@\n+target" + noNewline)},
-		{"new.txt", "old.txt", "renamed", 0, 0, nil},
-		{odd, "", "added", 2, 0, new("@@ -0,0 +1,2 @@\n+diff --git a/x b/x\n+@@ -1 +1 @@" + noNewline)},
-		{"run.sh", "", "modified", 0, 0, nil},
-		{"src/main.ts", source, "renamed", 1, 1, new("@@ -1,4 +1,4 @@\n-line 1\n+changed 1\n line 2\n line 3\n line 4")},
-		{"tall.txt", "", "added", 20001, 0, nil},
-		{"wide.txt", "", "added", 1, 0, nil},
+		{"gone.txt", "removed", 1, new("@@ -1 +0,0 @@\n-gone")},
+		{"image.png", "added", 0, nil},
+		{"link", "changed", 2, new("@@ -1 +0,0 @@\n-file\n@@ -0,0 +1 @@\n+target" + noNewline)},
+		{"new.txt", "renamed", 0, nil},
+		{odd, "added", 2, new("@@ -0,0 +1,2 @@\n+diff --git a/x b/x\n+@@ -1 +1 @@" + noNewline)},
+		{"run.sh", "modified", 0, nil},
+		{"src/main.ts", "renamed", 2, new("@@ -1,4 +1,4 @@\n-line 1\n+changed 1\n line 2\n line 3\n line 4")},
+		{"tall.txt", "added", 20001, nil},
+		{"wide.txt", "added", 1, nil},
 	})
 }
 

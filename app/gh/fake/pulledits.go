@@ -17,23 +17,19 @@ func (p *Pull) Retarget(ctx context.Context, base string) error {
 		if err := p.leaveQueue(p.author); err != nil {
 			return err
 		}
-		var details pullDetails
-		details.Changes.Base.Ref.From, details.Changes.Base.SHA.From = p.baseBranch, p.baseSHA
+		changes := object{"base": object{"ref": object{"from": p.baseBranch}, "sha": object{"from": p.baseSHA}}}
 		p.baseBranch, p.baseSHA = base, tip
-		if err := p.followComments(p.reviewComments); err != nil {
-			return err
-		}
-		p.emitWith("edited", p.author, details)
-		return nil
+		p.emit("edited", p.author, object{"changes": changes})
+		return p.followComments()
 	})
 }
 
 // SetTitle delivers the edited event, with changes.title.
 func (p *Pull) SetTitle(ctx context.Context, title string) error {
 	return p.act(ctx, "retitle", func() error {
-		details := pullDetails{Changes: pullChanges{Title: formerValue{p.title}}}
+		changes := object{"title": object{"from": p.title}}
 		p.title = title
-		p.emitWith("edited", p.author, details)
+		p.emit("edited", p.author, object{"changes": changes})
 		return nil
 	})
 }
@@ -46,11 +42,11 @@ func (p *Pull) SetDraft(ctx context.Context, draft bool) error {
 		}
 		p.draft = draft
 		if !draft {
-			p.emit("ready_for_review", p.author)
+			p.emit("ready_for_review", p.author, nil)
 			return nil
 		}
 		err := p.leaveQueue(p.author)
-		p.emit("converted_to_draft", p.author)
+		p.emit("converted_to_draft", p.author, nil)
 		return err
 	})
 }
@@ -64,14 +60,47 @@ func (p *Pull) Rebase(ctx context.Context, by string) (sha string, err error) {
 		if sha, err = p.repo.history.combine(base, p.headSHA, by, message, base); err != nil {
 			return err
 		}
-		return p.repo.moveRef(branchRef(p.headBranch), sha, mover{login: by})
+		return p.repo.moveBranch(p.headBranch, sha, mover{login: by})
 	})
 	return sha, err
 }
 
+// Merge has a user merge the pull request, and returns the base's new tip: a
+// merge commit, or the head of its merge group if it leads the queue. It
+// delivers closed and the base's push, after merge_group.destroyed if queued.
+//
+// Like [Lag] it is a function, which the linker leaves out of the program. It keeps every exported method.
+func Merge(ctx context.Context, p *Pull, by string) (sha string, err error) {
+	err = p.whileOpen(ctx, "merge", func() error {
+		merger := mover{login: by}
+		switch {
+		case p.draft:
+			return errDraft
+		case p.isQueued():
+			merger.login = queueBot
+			sha, err = p.takeFromFront()
+		default:
+			sha, err = p.mergeCommit(p.baseTip(), by)
+		}
+		if err != nil {
+			return err
+		}
+		p.finalBase = p.baseTip()
+		return cmp.Or(p.close(by), p.repo.moveBranch(p.baseBranch, sha, merger))
+	})
+	return sha, err
+}
+
+var errDraft = errors.New("it is a draft")
+
+func (p *Pull) mergeCommit(base, by string) (string, error) {
+	message := fmt.Sprintf("Merge pull request #%d from %s\n\n%s", p.Number, p.headBranch, p.title)
+	return p.repo.history.combine(base, p.headSHA, by, message, base, p.headSHA)
+}
+
 // Lag makes the API and refs/pull/N/head go on showing today's head, while
 // events tell of later pushes. It ends once the App has got the stale pull request this many times.
-func (p *Pull) Lag(reads int) {
+func Lag(p *Pull, reads int) {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
 	p.staleHead, p.staleReads = p.shownHead(), reads
@@ -88,5 +117,5 @@ func (p *Pull) countRead() error {
 		return nil
 	}
 	p.staleHead = ""
-	return p.repo.history.write(p.ref(), p.headSHA)
+	return p.writeRef()
 }

@@ -3,9 +3,7 @@ package fake
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // Push is what [Repo.Push] does to a branch.
@@ -29,28 +27,21 @@ type Push struct {
 // check_suite.requested for a new commit, and synchronize for each open pull
 // request from the branch. The branch of a fork's pull request gets only synchronize.
 func (r *Repo) Push(ctx context.Context, push Push) (sha string, err error) {
-	err = r.act(ctx, func() (err error) {
-		sha, err = r.push(push, mover{login: cmp.Or(push.By, contributor)})
-		return err
-	})
-	if err != nil {
-		return "", fmt.Errorf("push to %s: %w", push.Branch, err)
-	}
-	return sha, nil
+	return r.push(ctx, push, mover{login: cmp.Or(push.By, contributor)})
 }
 
-func (r *Repo) push(push Push, by mover) (string, error) {
-	if push.Message != "" || len(push.Files) > 0 {
-		return r.commit(push, by)
-	}
-	sha, err := r.parentFor(push)
-	if err != nil {
-		return "", err
-	}
-	if sha == "" {
-		return "", errEmptyRepo
-	}
-	return sha, r.moveRef(branchRef(push.Branch), sha, by)
+func (r *Repo) push(ctx context.Context, push Push, by mover) (sha string, err error) {
+	err = r.act(ctx, "push to "+push.Branch, func() error {
+		if push.Message != "" || len(push.Files) > 0 {
+			sha, err = r.commit(push, by)
+			return err
+		}
+		if sha, err = r.parentFor(push); sha == "" {
+			return cmp.Or(err, errEmptyRepo)
+		}
+		return r.moveBranch(push.Branch, sha, by)
+	})
+	return sha, err
 }
 
 // Tip is a branch's newest commit, or empty if there is no such branch.
@@ -63,42 +54,35 @@ func (r *Repo) Tip(branch string) string {
 // mover is who moves a ref, and how.
 type mover struct {
 	login string
-	// activity is the kind of a merge. That of a push is worked out.
-	activity string
 	// quiet leaves out the push and check_suite events.
 	quiet bool
 }
 
-// refUpdate has an empty before for a new ref, and an empty after for a deleted one.
+// refUpdate has an empty before for a new branch, and an empty after for a deleted one.
 type refUpdate struct {
-	ref, before, after string
-	by                 mover
+	branch, before, after string
+	by                    mover
 }
 
-func (r *Repo) moveRef(ref, sha string, by mover) error {
-	before := r.history.refs[ref]
-	if err := r.history.write(ref, sha); err != nil {
+func (r *Repo) moveBranch(branch, sha string, by mover) error {
+	if err := r.git.updateRef(branchRef(branch), sha); err != nil {
 		return err
 	}
-	return r.refMoved(refUpdate{ref, before, sha, by})
+	return r.branchMoved(branch, sha, by)
 }
 
-// refMoved does all that follows once git has moved a branch.
-func (r *Repo) refMoved(u refUpdate) error {
-	r.history.note(u.ref, u.after)
+// branchMoved does all that follows once git has moved a branch.
+func (r *Repo) branchMoved(branch, sha string, by mover) error {
+	u := refUpdate{branch, r.history.tip(branch), sha, by}
 	if u.before == u.after {
 		return nil
 	}
-	branch := strings.TrimPrefix(u.ref, branchPrefix)
+	r.history.note(branchRef(branch), sha)
 	if !r.isForkBranch(branch) {
-		r.recordActivity(u)
-		if !u.by.quiet {
-			r.emitPush(u)
-			r.emitSuiteRequest(branch, u)
-		}
+		r.announce(u)
 	}
 	for _, p := range r.pulls {
-		if err := p.followBranch(branch, u); err != nil {
+		if err := p.followBranch(u); err != nil {
 			return err
 		}
 	}
@@ -110,13 +94,9 @@ func (r *Repo) isForkBranch(branch string) bool {
 	return slices.ContainsFunc(r.pulls, func(p *Pull) bool { return p.forkID != 0 && p.headBranch == branch })
 }
 
-func (r *Repo) isForced(u refUpdate) bool {
-	return u.before != "" && u.after != "" && !r.history.isAncestor(u.before, u.after)
-}
-
 // followBranch brings an open pull request up to date. A push to its base sends it no event, as on GitHub.
-func (p *Pull) followBranch(branch string, u refUpdate) error {
-	if !p.isOpen() || branch != p.headBranch || p.headSHA == u.after {
+func (p *Pull) followBranch(u refUpdate) error {
+	if p.closed || u.branch != p.headBranch || p.headSHA == u.after {
 		return nil
 	}
 	if err := p.leaveQueue(u.by.login); err != nil {
@@ -126,6 +106,6 @@ func (p *Pull) followBranch(branch string, u refUpdate) error {
 	if err := p.moveHead(u.after); err != nil {
 		return err
 	}
-	p.emitWith("synchronize", u.by.login, pullDetails{Before: before, After: u.after})
+	p.emit("synchronize", u.by.login, object{"before": before, "after": u.after})
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const queueBot = "github-merge-queue[bot]"
@@ -20,12 +21,6 @@ type MergeGroup struct {
 	BaseRef string `json:"base_ref"`
 }
 
-type mergeGroupPayload struct {
-	envelope
-	Reason     string     `json:"reason,omitempty"`
-	MergeGroup MergeGroup `json:"merge_group"`
-}
-
 // Enqueue adds the pull request to its base's merge queue. It delivers
 // enqueued, the push of the queue's branch, and merge_group.checks_requested.
 //
@@ -36,10 +31,10 @@ func (p *Pull) Enqueue(ctx context.Context) (group MergeGroup, err error) {
 		if p.isQueued() {
 			return errors.New("it is queued already")
 		}
-		if err := p.checkMergeable(p.headSHA); err != nil {
-			return err
+		if p.draft {
+			return errDraft
 		}
-		p.emit("enqueued", maintainer)
+		p.emit("enqueued", maintainer, nil)
 		p.repo.queue = append(p.repo.queue, p)
 		if err := p.repo.rebuildQueue(p.baseBranch); err != nil {
 			return err
@@ -71,20 +66,16 @@ func (p *Pull) MergeGroup() MergeGroup {
 
 func (p *Pull) isQueued() bool { return slices.Contains(p.repo.queue, p) }
 
-func (p *Pull) unqueue() {
-	p.repo.queue = filter(p.repo.queue, func(other *Pull) bool { return other != p })
-}
-
 // leaveQueue does nothing unless the pull request is queued.
 func (p *Pull) leaveQueue(by string) error {
 	if !p.isQueued() {
 		return nil
 	}
-	p.unqueue()
+	p.repo.queue = without(p.repo.queue, p)
 	if err := p.destroyGroup("dequeued"); err != nil {
 		return err
 	}
-	p.emit("dequeued", by)
+	p.emit("dequeued", by, nil)
 	return p.repo.rebuildQueue(p.baseBranch)
 }
 
@@ -94,7 +85,7 @@ func (p *Pull) takeFromFront() (sha string, err error) {
 		return "", errors.New("another pull request is ahead of it in the queue")
 	}
 	sha = p.group.HeadSHA
-	p.unqueue()
+	p.repo.queue = without(p.repo.queue, p)
 	return sha, p.destroyGroup("merged")
 }
 
@@ -121,19 +112,19 @@ func (p *Pull) regroup(parent string) error {
 	}
 	sha, err := p.mergeCommit(parent, queueBot)
 	if errors.Is(err, errConflict) {
-		p.unqueue()
-		p.emit("dequeued", queueBot)
+		p.repo.queue = without(p.repo.queue, p)
+		p.emit("dequeued", queueBot, nil)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	ref := branchRef(fmt.Sprintf("gh-readonly-queue/%s/pr-%d-%s", p.baseBranch, p.Number, parent))
-	p.group = MergeGroup{HeadSHA: sha, HeadRef: ref, BaseSHA: parent, BaseRef: branchRef(p.baseBranch)}
-	if err := p.repo.moveRef(ref, sha, mover{login: queueBot}); err != nil {
+	branch := fmt.Sprintf("gh-readonly-queue/%s/pr-%d-%s", p.baseBranch, p.Number, parent)
+	p.group = MergeGroup{HeadSHA: sha, HeadRef: branchRef(branch), BaseSHA: parent, BaseRef: branchRef(p.baseBranch)}
+	if err := p.repo.moveBranch(branch, sha, mover{login: queueBot}); err != nil {
 		return err
 	}
-	p.repo.emitGroup("checks_requested", "", p.group)
+	p.repo.emit("merge_group", queueBot, object{"action": "checks_requested", "merge_group": p.group})
 	return nil
 }
 
@@ -143,10 +134,6 @@ func (p *Pull) destroyGroup(reason string) error {
 		return nil
 	}
 	p.group = MergeGroup{}
-	p.repo.emitGroup("destroyed", reason, group)
-	return p.repo.moveRef(group.HeadRef, "", mover{login: queueBot})
-}
-
-func (r *Repo) emitGroup(action, reason string, group MergeGroup) {
-	r.emit("merge_group", action, mergeGroupPayload{r.envelope(action, queueBot), reason, group})
+	p.repo.emit("merge_group", queueBot, object{"action": "destroyed", "reason": reason, "merge_group": group})
+	return p.repo.moveBranch(strings.TrimPrefix(group.HeadRef, branchPrefix), "", mover{login: queueBot})
 }

@@ -7,15 +7,13 @@ type registration struct {
 	slug, name, owner string
 	permissions       Permissions
 	events            []string
-	public            bool
 
 	// These come only from a manifest.
 	hookURL, setupURL string
-	hookOff           bool
 }
 
 var defaultRegistration = registration{
-	slug: "mcp-referee", name: "MCP Referee", owner: "mcp-referee", permissions: granted, public: true,
+	slug: "mcp-referee", name: "MCP Referee", owner: "mcp-referee", permissions: granted,
 	events: []string{"check_run", "check_suite", "merge_group", "pull_request", "push", "repository"},
 }
 
@@ -39,20 +37,18 @@ func (g *GitHub) ConfigureApp(permissions Permissions, events ...string) {
 
 func (g *GitHub) botLogin() string { return g.registration.Load().slug + "[bot]" }
 
-// isSubscribed says whether the App gets an event. It needs g.mu.
-func (g *GitHub) isSubscribed(e event) bool {
-	app := g.registration.Load()
-	if app.hookOff {
-		return false
-	}
-	needs, bySubscription := eventPermissions[e.name]
+// isSubscribed says whether the App gets an event.
+func (g *GitHub) isSubscribed(e Outgoing) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	needs, bySubscription := eventPermissions[e.Event]
 	if !bySubscription {
 		return true
 	}
-	in := find(g.installations, func(in *Installation) bool { return in.ID == e.installationID })
+	in := g.findInstallation(e.installationID)
 	if in == nil || !in.permissions.allow(needs) {
 		return false
 	}
 	automatic := needs == readChecks && in.permissions.allow(writeChecks)
-	return automatic || slices.Contains(app.events, e.name)
+	return automatic || slices.Contains(g.registration.Load().events, e.Event)
 }

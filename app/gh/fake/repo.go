@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,12 +43,12 @@ type Repo struct {
 	roles         map[string]Role
 	pulls         []*Pull
 	queue         []*Pull // of every base branch, in the order queued
-	requiredCheck string
 	checkRuns     []*checkRun
 	suites        map[suiteKey]int64
 	checksChanged chan struct{} // closed and replaced on each change
-	scanning      scanning
-	outbox        []event
+	scanningOff   bool
+	uploads       []*upload
+	outbox        []Outgoing
 }
 
 // RepoOptions describe a repository for [GitHub.NewRepo].
@@ -71,7 +70,7 @@ func (g *GitHub) CreateRepo(owner, name string) (*Repo, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.repos = append(g.repos, repo)
-	if in := find(g.installations, func(in *Installation) bool { return in.ID == installationID }); in != nil {
+	if in := g.findInstallation(installationID); in != nil {
 		in.account = cmp.Or(in.account, owner)
 		repo.installation.Store(in)
 	}
@@ -86,11 +85,11 @@ func (g *GitHub) NewRepo(ctx context.Context, options RepoOptions) (*Repo, error
 	if err != nil {
 		return nil, err
 	}
-	return repo, g.act(ctx, func() (event, error) {
+	return repo, g.act(ctx, func() (Outgoing, error) {
 		g.repos = append(g.repos, repo)
 		in := g.installationOn(repo.Owner)
 		if in == nil || in.selected {
-			return event{}, nil
+			return Outgoing{}, nil
 		}
 		repo.installation.Store(in)
 		return in.reposEvent("added", []*Repo{repo}, nil), nil
@@ -115,7 +114,6 @@ func (g *GitHub) initRepo(options RepoOptions) (*Repo, error) {
 		roles:         map[string]Role{},
 		suites:        map[suiteKey]int64{},
 		checksChanged: make(chan struct{}),
-		scanning:      scanning{processing: Processing{Pending: 1}},
 	}
 	repo.public.Store(options.Public)
 	if _, err := repo.git.run("init", "--bare", "--template=", "--initial-branch="+repo.defaultBranch); err != nil {
@@ -136,23 +134,28 @@ func (r *Repo) ReadFile(rev, path string) ([]byte, error) {
 func (g *GitHub) findRepo(owner, name string) *Repo {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return find(g.repos, func(r *Repo) bool {
+	return find(g.repos, isNamed(owner, name))
+}
+
+func isNamed(owner, name string) func(*Repo) bool {
+	return func(r *Repo) bool {
 		return strings.EqualFold(r.Owner, owner) && (strings.EqualFold(r.Name, name) || strings.EqualFold(r.currentName(), name))
-	})
+	}
 }
 
 // act runs change with the repository locked, and then, unlocked, delivers its
 // events: a webhook handler may call the API before it answers.
-func (r *Repo) act(ctx context.Context, change func() error) error {
+func (r *Repo) act(ctx context.Context, what string, change func() error) error {
 	events, err := r.change(change)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", what, err)
 	}
-	return r.github.deliver(ctx, events...)
+	r.github.deliver(ctx, events...)
+	return nil
 }
 
 // change runs f with the repository locked, and returns the events that it emitted.
-func (r *Repo) change(f func() error) ([]event, error) {
+func (r *Repo) change(f func() error) ([]Outgoing, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err := f()
@@ -171,31 +174,12 @@ func (r *Repo) webURL(format string, args ...any) string {
 	return r.github.url + "/" + r.fullName() + fmt.Sprintf(format, args...)
 }
 
-type repoJSON struct {
-	ID            int64     `json:"id"`
-	Name          string    `json:"name"`
-	FullName      string    `json:"full_name"`
-	Owner         userJSON  `json:"owner"`
-	Private       bool      `json:"private"`
-	Visibility    string    `json:"visibility"`
-	Fork          bool      `json:"fork"`
-	Archived      bool      `json:"archived"`
-	DefaultBranch string    `json:"default_branch"`
-	CloneURL      string    `json:"clone_url"`
-	CreatedAt     time.Time `json:"created_at"`
-}
-
 // json needs no lock.
-func (r *Repo) json() repoJSON {
-	public, visibility := r.public.Load(), "private"
-	if public {
-		visibility = "public"
-	}
-	return repoJSON{
-		ID: r.ID, Name: r.currentName(), FullName: r.fullName(),
-		Owner: r.github.accountJSON(r.Owner), Private: !public, Visibility: visibility, DefaultBranch: r.defaultBranch,
-		CloneURL: r.webURL(".git"), CreatedAt: r.createdAt,
+func (r *Repo) json() object {
+	return object{
+		"id": r.ID, "name": r.currentName(), "full_name": r.fullName(), "owner": accountOf(r.Owner), "private": !r.public.Load(),
+		"fork": false, "archived": false, "default_branch": r.defaultBranch, "clone_url": r.webURL(".git"), "created_at": r.createdAt,
 	}
 }
 
-func getRepo(c *call) (reply, error) { return reply{http.StatusOK, c.repo.json()}, nil }
+func getRepo(c *call) (any, error) { return c.repo.json(), nil }

@@ -15,20 +15,15 @@ type Request struct {
 	Message string
 	// Injected marks an answer that a test asked for, or that is no fault of the client.
 	Injected bool
-	// RepositoryIDs and Permissions are the scope of the installation token
-	// that was sent, as in [Token]. Both are zero if no live one was.
-	RepositoryIDs []int64
-	Permissions   Permissions
+	// Permissions are those of the installation token that was sent, and zero if no live one was.
+	Permissions Permissions
 }
 
 // Requests lists every request in the order answered.
 func (g *GitHub) Requests() []Request {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return convert(g.requests, func(r Request) Request {
-		r.RepositoryIDs = slices.Clone(r.RepositoryIDs)
-		return r
-	})
+	return slices.Clone(g.requests)
 }
 
 // Refusals lists the requests that got a 4xx on their own merits, not from [Faults].
@@ -37,11 +32,8 @@ func (g *GitHub) Refusals() []Request {
 }
 
 // record runs before the answer is sent, so a client that has its answer finds it listed.
-func (g *GitHub) record(req *http.Request, token grant, status int, err error) {
-	entry := Request{
-		Method: req.Method, Path: req.URL.Path, Status: status,
-		RepositoryIDs: token.RepositoryIDs, Permissions: token.Permissions,
-	}
+func (g *GitHub) record(req *http.Request, sent token, status int, err error) {
+	entry := Request{Method: req.Method, Path: req.URL.Path, Status: status, Permissions: sent.Permissions}
 	if err != nil {
 		entry.Message, entry.Injected = err.Error(), asAPIError(err).injected
 	}

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -19,7 +18,7 @@ const maxBodyBytes = 32 << 20
 // apiVersions starts with the default.
 var apiVersions = []string{"2022-11-28", "2026-03-10"}
 
-// parameters are those of a query that some route implements. Any other is refused, so that none is ignored unnoticed.
+// parameters are those of a query that some route implements.
 var parameters = []string{"after", "check_name", "cursor", "filter", "page", "per_page", "ref", "state"}
 
 // call is one REST request.
@@ -28,28 +27,23 @@ type call struct {
 	req      *http.Request
 	body     []byte
 	header   http.Header // of the response
-	token    grant
+	token    token
 	tokenErr error // why token is zero
 	repo     *Repo
+	pull     *Pull
 }
 
-// reply is encoded after the repository is unlocked, so body must share nothing that changes.
-type reply struct {
-	status int
-	body   any
-}
-
-type handler func(*call) (reply, error)
+// handler gives the body of its answer. That is encoded after the repository is unlocked, so it must share nothing that changes.
+type handler func(*call) (any, error)
 
 // rest wraps a handler in what all routes share: common checks, faults, the record and JSON.
-func (g *GitHub) rest(h handler) http.Handler {
+func (g *GitHub) rest(success int, h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		c := &call{github: g, req: req, header: w.Header(), tokenErr: errBadCredentials}
-		c.header.Set("X-GitHub-Enterprise-Version", enterpriseVersion)
 		if scheme, credential := authorization(req); scheme == "token" || scheme == "bearer" {
 			c.token, c.tokenErr = g.useToken(credential)
 		}
-		var answer reply
+		var answer any
 		err := c.admit()
 		if err == nil {
 			err = g.withFaults(req, c.header, func() (err error) {
@@ -57,24 +51,16 @@ func (g *GitHub) rest(h handler) http.Handler {
 				return err
 			})
 		}
+		status := success
 		if err != nil {
 			failure := asAPIError(err)
-			answer = reply{failure.status, failure.json()}
+			status, answer = failure.status, failure.json()
 		}
-		g.record(req, c.token, answer.status, err)
-		answer.write(w)
+		g.record(req, c.token, status, err)
+		c.header.Set("Content-Type", "application/json; charset=utf-8")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(answer) // It fails only for 204, which has no body, or if the client has gone.
 	})
-}
-
-// write can fail only if the client has gone.
-func (r reply) write(w http.ResponseWriter) {
-	if r.body == nil {
-		w.WriteHeader(r.status)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.WriteHeader(r.status)
-	_ = json.NewEncoder(w).Encode(r.body)
 }
 
 // readBody abandons a request whose client died while sending it, which then has no effect and no record.
@@ -102,10 +88,6 @@ func (c *call) admit() error {
 	if !slices.Contains(apiVersions, version) {
 		return refuse(http.StatusBadRequest, "The version specified in the X-GitHub-Api-Version header is not supported: "+version)
 	}
-	c.header.Set("X-GitHub-Api-Version-Selected", version)
-	if accept := c.req.Header.Get("Accept"); strings.HasSuffix(accept, ".diff") || strings.HasSuffix(accept, ".patch") {
-		return refuse(http.StatusNotAcceptable, "This server answers in JSON only. GitHub refuses this media type for large changes.")
-	}
 	for name := range c.req.URL.Query() {
 		if !slices.Contains(parameters, name) {
 			return refuse(http.StatusBadRequest, "This server does not implement the parameter "+name)
@@ -121,12 +103,14 @@ func (c *call) admit() error {
 	return nil
 }
 
-// decode reads the JSON body. Like GitHub, it ignores unknown keys.
+// decode reads the JSON body.
 func (c *call) decode(into any) error {
-	err := json.Unmarshal(c.body, into)
-	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed || !utf8.Valid(c.body) {
+	if !json.Valid(c.body) || !utf8.Valid(c.body) {
 		return refuse(http.StatusBadRequest, "Problems parsing JSON")
 	}
+	decoder := json.NewDecoder(bytes.NewReader(c.body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalidRequest("For 'properties/%s', a value of type %s is not allowed.", mismatch.Field, mismatch.Value)
 	}
@@ -143,12 +127,3 @@ func (c *call) pathNumber(name string) int64 {
 }
 
 func (c *call) query(name string) string { return c.req.URL.Query().Get(name) }
-
-// choice reads a query parameter that is absent or one of the given values.
-func (c *call) choice(name string, values ...string) (string, error) {
-	value := c.query(name)
-	if value != "" && !slices.Contains(values, value) {
-		return "", notAMember(value, values...)
-	}
-	return value, nil
-}

@@ -2,7 +2,7 @@ package fake
 
 import (
 	"cmp"
-	"net/http"
+	"fmt"
 	"slices"
 )
 
@@ -11,136 +11,123 @@ const (
 	stateCommented = "COMMENTED"
 )
 
-var errPendingReview = unprocessable("User can only have one pending review per pull request")
-
-// reviewStates maps a request's event to the state that it leaves.
-var reviewStates = map[string]string{
-	"":                statePending,
-	"COMMENT":         stateCommented,
-	"APPROVE":         "APPROVED",
-	"REQUEST_CHANGES": "CHANGES_REQUESTED",
-}
-
 // Review is a review of a pull request.
 type Review struct {
-	ID     int64
-	Author string
-	// State is COMMENTED, APPROVED, CHANGES_REQUESTED or PENDING.
-	State     string
-	CommitSHA string
-	Body      string
+	ID     int64  `json:"id"`
+	Author string `json:"-"`
+	// State is COMMENTED or PENDING.
+	State     string `json:"state"`
+	CommitSHA string `json:"commit_id"`
+	Body      string `json:"body"`
 }
 
-func (r *Review) isPending() bool { return r.State == statePending }
+type reviewJSON struct {
+	Review
+	User userJSON `json:"user"`
+}
+
+func (r Review) json() reviewJSON { return reviewJSON{r, userOf(r.Author)} }
+
+func (r Review) isPending() bool { return r.State == statePending }
 
 // Reviews lists the reviews, oldest first, a pending one included.
 func (p *Pull) Reviews() []Review {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	return convert(p.reviews, func(r *Review) Review { return *r })
+	return slices.Clone(p.reviews)
 }
 
 // AddPendingReview leaves an empty pending review by the App, as an interrupted
-// run would, unless there is one. It blocks the App's reviews until it is deleted.
+// run would. It blocks the App's reviews until it is deleted.
 func (p *Pull) AddPendingReview() {
 	p.repo.mu.Lock()
 	defer p.repo.mu.Unlock()
-	if !p.hasPendingReview() {
-		p.addReview(p.newReview(p.repo.github.botLogin(), statePending, p.headSHA, ""))
+	p.addReview(p.repo.github.botLogin(), statePending, p.headSHA, "")
+}
+
+// AddReviewComment has user comment on a line of the head commit, which must be in the diff.
+func (p *Pull) AddReviewComment(user, path string, line int, body string) (id int64, err error) {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	if err := p.review(user, p.headSHA, "", draftComment{Path: path, Line: line, Body: body}); err != nil {
+		return 0, fmt.Errorf("comment on %s:%d: %w", path, line, err)
 	}
+	return last(p.comments).ID, nil
 }
 
-func (p *Pull) hasPendingReview() bool { return slices.ContainsFunc(p.reviews, (*Review).isPending) }
-
-func (p *Pull) addReview(r *Review, comments ...*reviewComment) {
-	p.reviews, p.reviewComments = append(p.reviews, r), append(p.reviewComments, comments...)
-}
-
-func (p *Pull) newReview(author, state, commit, body string) *Review {
-	return &Review{ID: p.repo.github.newID(), Author: author, State: state, CommitSHA: commit, Body: body}
-}
-
-type reviewJSON struct {
-	ID       int64    `json:"id"`
-	User     userJSON `json:"user"`
-	Body     string   `json:"body"`
-	State    string   `json:"state"`
-	CommitID string   `json:"commit_id"`
-}
-
-func (p *Pull) reviewJSON(r *Review) reviewJSON {
-	return reviewJSON{ID: r.ID, User: p.repo.github.userJSON(r.Author), Body: r.Body, State: r.State, CommitID: r.CommitSHA}
-}
-
-type reviewRequest struct {
-	CommitID string         `json:"commit_id"`
-	Body     string         `json:"body"`
-	Event    string         `json:"event"`
-	Comments []draftComment `json:"comments"`
-}
-
-func (q reviewRequest) validate() error {
-	if _, known := reviewStates[q.Event]; !known {
-		return notAMember(q.Event, "APPROVE", "REQUEST_CHANGES", "COMMENT")
+// Reply has user answer in the thread of a review comment. The answer comes in a review of its own, as on GitHub.
+func (p *Pull) Reply(commentID int64, user, body string) (id int64, err error) {
+	p.repo.mu.Lock()
+	defer p.repo.mu.Unlock()
+	parent := p.findComment(inReview, commentID)
+	if parent == nil {
+		return 0, fmt.Errorf("pull request %d has no comment %d", p.Number, commentID)
 	}
-	needsBody := q.Event == "COMMENT" || q.Event == "REQUEST_CHANGES"
-	if problem := bodyProblem(q.Body); problem != "" && (needsBody || q.Body != "") {
-		return unprocessable(problem)
-	}
-	return nil
+	p.addReview(user, stateCommented, parent.original.commit, "")
+	answer := p.addComment(*parent, user, body)
+	answer.InReplyTo = cmp.Or(parent.InReplyTo, parent.ID)
+	return answer.ID, nil
 }
 
-func listReviews(c *call, p *Pull) (reply, error) { return listReply(c, p.reviews, p.reviewJSON) }
+func (p *Pull) addReview(author, state, commit, body string) {
+	p.reviews = append(p.reviews, Review{p.repo.github.newID(), author, state, commit, body})
+}
 
-// createReview posts all of a review or none of it, and answers 200, not 201.
-func createReview(c *call, p *Pull) (reply, error) {
-	var asked reviewRequest
-	if err := c.decode(&asked); err != nil {
-		return reply{}, err
+// review posts all of a review, or none of it if a draft does not fit the diff at that commit.
+func (p *Pull) review(author, commit, body string, drafts ...draftComment) error {
+	files, err := p.diffAt(commit)
+	if err != nil {
+		return err
 	}
-	if err := asked.validate(); err != nil {
-		return reply{}, err
+	for _, d := range drafts {
+		if problem := cmp.Or(d.problem(), d.anchorAt(commit).problemIn(files, d.Path)); problem != "" {
+			return unprocessable(problem)
+		}
 	}
-	if p.hasPendingReview() {
-		return reply{}, errPendingReview
+	p.addReview(author, stateCommented, commit, body)
+	for _, d := range drafts {
+		p.addComment(comment{Comment: Comment{Path: d.Path}, kind: inReview, original: d.anchorAt(commit)}, author, d.Body)
 	}
+	return p.followComments()
+}
+
+func listReviews(c *call) (any, error) { return convert(paginate(c, c.pull.reviews), Review.json), nil }
+
+func createReview(c *call) (any, error) {
+	var asked struct {
+		CommitID string         `json:"commit_id"`
+		Body     string         `json:"body"`
+		Event    string         `json:"event"`
+		Comments []draftComment `json:"comments"`
+	}
+	err := c.decode(&asked)
+	p, history := c.pull, c.repo.history
 	commit := cmp.Or(asked.CommitID, p.shownHead())
-	commits, err := p.commitsTo(p.shownHead())
-	if err != nil {
-		return reply{}, err
+	switch problem := bodyProblem(asked.Body); {
+	case err != nil:
+		return nil, err
+	case asked.Event != "COMMENT": // The App neither approves nor leaves a review pending.
+		return nil, notAMember(asked.Event, "COMMENT")
+	case problem != "":
+		return nil, unprocessable(problem)
+	case slices.ContainsFunc(p.reviews, Review.isPending):
+		return nil, unprocessable("User can only have one pending review per pull request")
+	case !history.isAncestor(commit, p.shownHead()) || history.isAncestor(commit, p.baseTip()):
+		return nil, unprocessable("The commit oid is not part of the pull request")
 	}
-	if !slices.Contains(commits, commit) {
-		return reply{}, unprocessable("The commit oid is not part of the pull request")
-	}
-
-	posted := p.newReview(c.github.botLogin(), reviewStates[asked.Event], commit, asked.Body)
-	comments, err := p.placeComments(posted, asked.Comments)
-	if err != nil {
-		return reply{}, err
-	}
-	p.addReview(posted, comments...)
-	return reply{http.StatusOK, p.reviewJSON(posted)}, nil
+	err = p.review(c.github.botLogin(), commit, asked.Body, asked.Comments...)
+	return last(p.reviews).json(), err
 }
 
-// review finds the review in the path.
-func (c *call) review(p *Pull) (*Review, error) {
-	id := c.pathNumber("id")
-	found := find(p.reviews, func(r *Review) bool { return r.ID == id })
-	if found == nil {
+func deletePendingReview(c *call) (any, error) {
+	i := slices.IndexFunc(c.pull.reviews, func(r Review) bool { return r.ID == c.pathNumber("id") })
+	if i < 0 {
 		return nil, errNotFound
 	}
-	return found, c.checkAuthor(found.Author)
-}
-
-func deletePendingReview(c *call, p *Pull) (reply, error) {
-	deleted, err := c.review(p)
-	if err != nil {
-		return reply{}, err
-	}
+	deleted := c.pull.reviews[i]
 	if !deleted.isPending() {
-		return reply{}, unprocessable("Can not delete a non-pending pull request review")
+		return nil, unprocessable("Can not delete a non-pending pull request review")
 	}
-	p.reviews = filter(p.reviews, func(r *Review) bool { return r != deleted })
-	p.reviewComments = filter(p.reviewComments, func(c *reviewComment) bool { return c.review != deleted })
-	return reply{http.StatusOK, p.reviewJSON(deleted)}, nil
+	c.pull.reviews = without(c.pull.reviews, deleted)
+	return deleted.json(), nil
 }

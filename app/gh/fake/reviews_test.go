@@ -53,8 +53,7 @@ func TestReviewAnchors(t *testing.T) {
 		{"range of one line", object{"start_line": 10, "start_side": "RIGHT", "line": 10}, "must precede"},
 		{"no start side", object{"start_line": 9, "line": 10}, "Start side"},
 		{"unknown side", object{"line": 10, "side": "UP"}, "Side must be"},
-		{"position", object{"position": 1}, "Position"},
-		{"deleted line", object{"path": "gone.txt", "line": 1, "side": "LEFT"}, ""},
+		{"deleted line", object{"path": "gone.txt", "line": 1, "side": "LEFT"}, "Side must be"},
 		{"deleted line on the right", object{"path": "gone.txt", "line": 1}, unresolved},
 		{"file outside the diff", object{"path": "untouched.txt", "line": 1}, "Path could not be resolved"},
 		{"binary file", object{"path": "image.png", "line": 1}, unresolved},
@@ -72,7 +71,7 @@ func TestReviewAnchors(t *testing.T) {
 			status, added := 200, 2
 			if tc.refusal != "" {
 				status, added = 422, 0
-				contains(t, answer.body, `{"message":"Unprocessable Entity","errors":["`)
+				contains(t, answer.body, `"errors":["`)
 			}
 			w.wantLast(t, status, tc.refusal)
 			equal(t, "comments added", len(pull.ReviewComments())-before, added)
@@ -93,7 +92,6 @@ func TestReviewRequest(t *testing.T) {
 		status  int
 		message string
 	}{
-		{"approval without body", object{"event": "APPROVE", "body": nil}, 200, ""},
 		{"comment without body", object{"body": nil}, 422, "blank"},
 		{"body too long", object{"body": wide(65537)}, 422, "too long"},
 		{"unknown event", object{"event": "DISMISS"}, 422, "not a member"},
@@ -108,7 +106,7 @@ func TestReviewRequest(t *testing.T) {
 		})
 	}
 	equal(t, "reviews", each(pull.Reviews(), func(r fake.Review) string { return r.State + " " + r.CommitSHA }),
-		[]string{"APPROVED " + head, "COMMENTED " + older, "COMMENTED " + head})
+		[]string{"COMMENTED " + older, "COMMENTED " + head})
 }
 
 func TestPendingReview(t *testing.T) {
@@ -126,10 +124,8 @@ func TestPendingReview(t *testing.T) {
 	w.wantLast(t, 422, "one pending review")
 	check(t, deleteFirst())
 
-	w.send(t, "POST", reviewsPath, object{"comments": []object{{"path": source, "line": 10, "body": "draft"}}})
-	equal(t, "state without an event", pull.Reviews()[0].State, "PENDING")
-	equal(t, "visible comments", len(pull.ReviewComments()), 0)
-	check(t, deleteFirst())
+	w.send(t, "POST", reviewsPath, object{"body": "No event"})
+	w.wantLast(t, 422, "not a member")
 
 	w.review(t)
 	wantError(t, deleteFirst(), "non-pending")
@@ -165,7 +161,7 @@ func TestCommentsFollowPushes(t *testing.T) {
 			equal(t, "outdated", seen.Outdated, tc.last == 0)
 			listed := got(w.client.PullRequests.ListComments(t.Context(), owner, name, 1, nil))[0]
 			equal(t, "line is null", listed.Line == nil, tc.last == 0)
-			equal(t, "line and original line", []int{listed.GetLine(), listed.GetOriginalLine()}, []int{tc.last, 12})
+			equal(t, "line", listed.GetLine(), tc.last)
 		})
 	}
 }
@@ -177,8 +173,8 @@ func TestEditAndDeleteReviewComment(t *testing.T) {
 	w.review(t, onLines(10, 10, "first"))
 	id := pull.ReviewComments()[0].ID
 	got(w.client.PullRequests.EditComment(t.Context(), owner, name, id, &github.PullRequestComment{Body: new("second")}))
-	equal(t, "comments", pull.ReviewComments(), []fake.ReviewComment{{
-		ID: id, ReviewID: pull.Reviews()[0].ID, Author: w.App().Slug + "[bot]", Path: source, Line: 10, Side: "RIGHT", Body: "second",
+	equal(t, "comments", pull.ReviewComments(), []fake.Comment{{
+		ID: id, Author: w.App().Slug + "[bot]", Path: source, Line: 10, Body: "second",
 	}})
 	path := fmt.Sprintf("%s/pulls/comments/%d", repoPath, id)
 	equal(t, "too long", w.send(t, "PATCH", path, object{"body": wide(65537)}).status, 422)

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 )
@@ -18,23 +19,11 @@ const (
 	RoleAdmin    Role = "admin"
 )
 
-// SetRole gives a user a role. At first nobody has one, but for a person who
-// owns the repository, who is its admin. Anyone can read a public repository.
+// SetRole gives a user a role. At first nobody has one. Anyone can read a public repository.
 func (r *Repo) SetRole(user string, role Role) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.roles[strings.ToLower(user)] = role
-}
-
-func (r *Repo) roleOf(user string) Role {
-	role := r.roles[strings.ToLower(user)]
-	switch {
-	case strings.EqualFold(user, r.Owner):
-		return RoleAdmin
-	case role == RoleNone && r.public.Load():
-		return RoleRead
-	}
-	return role
 }
 
 // permission is the coarser name that the API gives beside the role.
@@ -51,20 +40,17 @@ func (role Role) permission() string {
 	}
 }
 
-type collaboratorJSON struct {
-	Permission string   `json:"permission"`
-	RoleName   Role     `json:"role_name"`
-	User       userJSON `json:"user"`
-}
-
-func getCollaboratorPermission(c *call) (reply, error) {
+func getCollaboratorPermission(c *call) (any, error) {
 	if !c.token.reaches(c.repo) { // even a public repository keeps this to itself
-		return reply{}, errNotAccessible
+		return nil, errNotAccessible
 	}
 	user := c.req.PathValue("user")
 	if !ownerName.MatchString(user) {
-		return reply{}, refuse(http.StatusNotFound, user+" is not a user")
+		return nil, refuse(http.StatusNotFound, user+" is not a user")
 	}
-	role := c.repo.roleOf(user)
-	return reply{http.StatusOK, collaboratorJSON{role.permission(), role, c.github.userJSON(user)}}, nil
+	role := c.repo.roles[strings.ToLower(user)]
+	if c.repo.public.Load() {
+		role = cmp.Or(role, RoleRead)
+	}
+	return object{"permission": role.permission(), "role_name": role, "user": userOf(user)}, nil
 }

@@ -1,127 +1,123 @@
 package fake
 
-import "net/http"
+import (
+	"net/http"
+	"strings"
+)
 
 const apiPrefix = "/api/v3"
 
 func (g *GitHub) newRESTRoutes() *http.ServeMux {
+	const ok, created, accepted, noContent = http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent
 	mux := http.NewServeMux()
-	route := func(method, path string, h handler) { mux.Handle(method+" "+apiPrefix+path, g.rest(h)) }
-	repo := func(method, path string, needs permission, h handler) {
-		route(method, "/repos/{owner}/{repo}"+path, asInstallation(inRepo(needs, h)))
+	route := func(method, path string, status int, h handler) {
+		mux.Handle(method+" "+apiPrefix+path, g.rest(status, h))
 	}
-	mux.Handle("/", g.rest(func(*call) (reply, error) { return reply{}, errNotFound }))
+	repo := func(method, path string, status int, needs permission, h handler) {
+		route(method, "/repos/{owner}/{repo}"+path, status, asInstallation(inRepo(needs, h)))
+	}
+	mux.Handle("/", g.rest(ok, func(*call) (any, error) { return nil, errNotFound }))
 
-	route("GET", "/app", asApp(getApp))
-	route("POST", "/app-manifests/{code}/conversions", convertManifest)
-	route("GET", "/app/hook/config", asApp(getHookConfig))
-	route("GET", "/app/hook/deliveries", asApp(listDeliveries))
-	route("POST", "/app/hook/deliveries/{id}/attempts", asApp(redeliver))
+	route("GET", "/app", ok, asApp(getApp))
+	route("POST", "/app-manifests/{code}/conversions", created, convertManifest)
+	route("GET", "/app/hook/config", ok, asApp(getHookConfig))
+	route("GET", "/app/hook/deliveries", ok, asApp(listDeliveries))
+	route("POST", "/app/hook/deliveries/{id}/attempts", accepted, asApp(redeliver))
 
-	route("GET", "/app/installations", asApp(listInstallations))
-	route("GET", "/app/installations/{installation}", asApp(inInstallation(getInstallation)))
-	route("POST", "/app/installations/{installation}/access_tokens", asApp(inInstallation(mintToken)))
-	route("GET", "/repos/{owner}/{repo}/installation", asApp(getRepoInstallation))
-	route("GET", "/installation/repositories", asInstallation(listInstallationRepos))
-	route("DELETE", "/installation/token", asInstallation(revokeToken))
+	route("GET", "/app/installations", ok, asApp(listInstallations))
+	route("GET", "/app/installations/{id}", ok, asApp(getInstallation))
+	route("POST", "/app/installations/{id}/access_tokens", created, asApp(mintToken))
+	route("GET", "/repos/{owner}/{repo}/installation", ok, asApp(getRepoInstallation))
+	route("GET", "/installation/repositories", ok, asInstallation(listInstallationRepos))
+	route("DELETE", "/installation/token", noContent, asInstallation(revokeToken))
 
-	repo("GET", "", readMetadata, getRepo)
-	repo("GET", "/collaborators/{user}/permission", readMetadata, getCollaboratorPermission)
-	repo("GET", "/activity", readContents, listActivity)
-	repo("GET", "/git/ref/{ref...}", readContents, getRef)
-	repo("GET", "/contents/{path...}", readContents, getContents)
-	repo("GET", "/commits/{refAndSuffix...}", readChecks, listCheckRuns)
-	repo("GET", "/compare/{basehead...}", readContents, compareCommits)
+	repo("GET", "", ok, readMetadata, getRepo)
+	repo("GET", "/collaborators/{user}/permission", ok, readMetadata, getCollaboratorPermission)
+	repo("GET", "/activity", ok, readContents, listActivity)
+	repo("GET", "/git/ref/{ref...}", ok, readContents, getRef)
+	repo("GET", "/contents/{path...}", ok, readContents, getContents)
+	repo("GET", "/compare/{basehead...}", ok, readContents, compareCommits)
 
-	repo("GET", "/pulls", readPulls, listPulls)
-	repo("GET", "/pulls/{number}", readPulls, inPull(getPull))
-	repo("GET", "/pulls/{number}/files", readPulls, inPull(listPullFiles))
-	repo("GET", "/pulls/{number}/commits", readPulls, inPull(listPullCommits))
-	repo("GET", "/pulls/{number}/reviews", readPulls, inPull(listReviews))
-	repo("GET", "/pulls/{number}/comments", readPulls, inPull(listReviewComments))
+	repo("GET", "/pulls", ok, readPulls, listPulls)
+	repo("GET", "/pulls/{number}", ok, readPulls, getPull)
+	repo("GET", "/pulls/{number}/files", ok, readPulls, listPullFiles)
+	repo("GET", "/pulls/{number}/commits", ok, readPulls, listPullCommits)
 
-	repo("POST", "/check-runs", writeChecks, createCheckRun)
-	repo("GET", "/check-runs/{id}", readChecks, getCheckRun)
-	repo("PATCH", "/check-runs/{id}", writeChecks, updateCheckRun)
+	repo("GET", "/commits/{ref}/check-runs", ok, readChecks, listCheckRuns)
+	repo("POST", "/check-runs", created, writeChecks, createCheckRun)
+	repo("GET", "/check-runs/{id}", ok, readChecks, getCheckRun)
+	repo("PATCH", "/check-runs/{id}", ok, writeChecks, updateCheckRun)
 
-	repo("GET", "/issues/{number}/comments", readPulls, inPull(listComments))
-	repo("POST", "/issues/{number}/comments", writePulls, inPull(createComment))
-	repo("PATCH", "/issues/comments/{id}", writePulls, editComment)
-	repo("DELETE", "/issues/comments/{id}", writePulls, deleteComment)
+	repo("GET", "/issues/{number}/comments", ok, readPulls, inConversation.list)
+	repo("POST", "/issues/{number}/comments", created, writePulls, createComment)
+	repo("PATCH", "/issues/comments/{id}", ok, writePulls, inConversation.edit)
+	repo("DELETE", "/issues/comments/{id}", noContent, writePulls, inConversation.delete)
 
-	repo("POST", "/pulls/{number}/reviews", writePulls, inPull(createReview))
-	repo("DELETE", "/pulls/{number}/reviews/{id}", writePulls, inPull(deletePendingReview))
-	repo("PATCH", "/pulls/comments/{id}", writePulls, editReviewComment)
-	repo("DELETE", "/pulls/comments/{id}", writePulls, deleteReviewComment)
+	repo("GET", "/pulls/{number}/reviews", ok, readPulls, listReviews)
+	repo("POST", "/pulls/{number}/reviews", ok, writePulls, createReview)
+	repo("DELETE", "/pulls/{number}/reviews/{id}", ok, writePulls, deletePendingReview)
+	repo("GET", "/pulls/{number}/comments", ok, readPulls, inReview.list)
+	repo("PATCH", "/pulls/comments/{id}", ok, writePulls, inReview.edit)
+	repo("DELETE", "/pulls/comments/{id}", noContent, writePulls, inReview.delete)
 
-	repo("POST", "/code-scanning/sarifs", writeAlerts, withCodeScanning(uploadSARIF))
-	repo("GET", "/code-scanning/analyses", readAlerts, withCodeScanning(listAnalyses))
-	repo("GET", "/code-scanning/sarifs/{id}", readAlerts, withCodeScanning(getSARIFStatus))
+	repo("POST", "/code-scanning/sarifs", accepted, writeAlerts, uploadSARIF)
+	repo("GET", "/code-scanning/analyses", ok, readAlerts, listAnalyses)
+	repo("GET", "/code-scanning/sarifs/{id}", ok, readAlerts, getSARIFStatus)
 	return mux
 }
 
-// asApp admits the App's JWT, and no installation token.
+// asApp admits the App's JWT, and no installation token. It runs next with g.mu held.
 func asApp(next handler) handler {
-	return func(c *call) (reply, error) {
+	return func(c *call) (any, error) {
 		if err := c.github.checkJWT(c.req); err != nil {
-			return reply{}, err
+			return nil, err
 		}
+		c.github.mu.Lock()
+		defer c.github.mu.Unlock()
 		return next(c)
 	}
 }
 
 // asInstallation admits a live installation token, and no JWT.
 func asInstallation(next handler) handler {
-	return func(c *call) (reply, error) {
+	return func(c *call) (any, error) {
 		if c.req.Header.Get("Authorization") == "" {
-			return reply{}, unauthorized("Requires authentication")
+			return nil, unauthorized("Requires authentication")
 		}
 		if c.tokenErr != nil {
-			return reply{}, c.tokenErr
+			return nil, c.tokenErr
 		}
 		if err := c.token.installation.spend(c.req, c.header); err != nil {
-			return reply{}, err
+			return nil, err
 		}
 		return next(c)
 	}
 }
 
-// inRepo runs next with the repository locked, if the token may use it.
+// inRepo finds the repository and any pull request of the path. It runs next with the repository locked, if the token may use it.
 func inRepo(needs permission, next handler) handler {
-	return func(c *call) (reply, error) {
+	return func(c *call) (answer any, err error) {
 		c.repo = c.github.findRepo(c.req.PathValue("owner"), c.req.PathValue("repo"))
-		if c.repo == nil || !c.repo.public.Load() && !c.token.reaches(c.repo) {
-			return reply{}, errNotFound
+		c.header.Set("X-Accepted-GitHub-Permissions", needs.name+"="+string(needs.access))
+		switch {
+		case !c.token.sees(c.repo):
+			return nil, errNotFound
+		case !strings.EqualFold(c.req.PathValue("repo"), c.repo.currentName()):
+			return nil, c.redirectToNewName()
+		case !c.token.mayUse(c.repo, needs):
+			return nil, errNotAccessible
 		}
-		if moved, isMoved := c.redirectIfRenamed(); isMoved {
-			return moved, nil
-		}
-		c.header.Set("X-Accepted-GitHub-Permissions", needs.String())
-		if !c.mayUse(needs) {
-			return reply{}, errNotAccessible
-		}
-		var answer reply
 		events, err := c.repo.change(func() (err error) {
+			if c.pull = c.repo.findPull(c.req.PathValue("number")); c.pull == nil && c.req.PathValue("number") != "" {
+				return errNotFound
+			}
+			if needs.name == readAlerts.name && c.repo.scanningOff {
+				return refuse(http.StatusForbidden, "Code Security must be enabled for this repository to use code scanning.")
+			}
 			answer, err = next(c)
 			return err
 		})
 		c.github.deliverLater(events...)
 		return answer, err
-	}
-}
-
-// mayUse lets any token read a public repository, but for its alerts.
-func (c *call) mayUse(needs permission) bool {
-	return c.token.reaches(c.repo) && c.token.Permissions.allow(needs) ||
-		c.repo.public.Load() && needs.access == Read && needs != readAlerts
-}
-
-func inPull(next func(*call, *Pull) (reply, error)) handler {
-	return func(c *call) (reply, error) {
-		pull := c.repo.findPull(c.pathNumber("number"))
-		if pull == nil {
-			return reply{}, errNotFound
-		}
-		return next(c, pull)
 	}
 }

@@ -12,21 +12,18 @@ import (
 
 // GitHub's own limits on a SARIF file, which the SARIF schema does not have.
 const (
-	maxSARIFRuns           = 20
-	maxResultsPerRun       = 25000
-	maxRulesPerRun         = 25000
-	maxToolExtensions      = 100
-	maxLocationsPerResult  = 1000
-	maxThreadFlowLocations = 10000
-	maxTagsPerRule         = 20
-	maxRuleNameBytes       = 255
-	maxRuleTextBytes       = 1024
+	maxSARIFRuns          = 20
+	maxResultsPerRun      = 25000
+	maxRulesPerRun        = 25000
+	maxLocationsPerResult = 1000
+	maxTagsPerRule        = 20
+	maxRuleNameBytes      = 255
+	maxRuleTextBytes      = 1024
 )
 
-var (
-	sarifLevels    = []string{"", "none", "note", "warning", "error"}
-	rulePrecisions = []string{"", "very-high", "high", "medium", "low"}
-)
+var sarifLevels = []string{"", "none", "note", "warning", "error"}
+
+// The types below have the parts of SARIF that the App sends.
 
 type sarifLog struct {
 	Schema  string     `json:"$schema"`
@@ -36,22 +33,18 @@ type sarifLog struct {
 
 type sarifRun struct {
 	Tool struct {
-		Driver     sarifComponent   `json:"driver"`
-		Extensions []sarifComponent `json:"extensions"`
+		Driver struct {
+			Name  string      `json:"name"`
+			Rules []sarifRule `json:"rules"`
+		} `json:"driver"`
 	} `json:"tool"`
 	AutomationDetails struct {
 		ID string `json:"id"`
 	} `json:"automationDetails"`
 	Invocations []struct {
-		WorkingDirectory    sarifArtifact `json:"workingDirectory"`
-		ExecutionSuccessful bool          `json:"executionSuccessful"`
+		ExecutionSuccessful bool `json:"executionSuccessful"`
 	} `json:"invocations"`
 	Results []sarifResult `json:"results"`
-}
-
-type sarifComponent struct {
-	Name  string      `json:"name"`
-	Rules []sarifRule `json:"rules"`
 }
 
 type sarifRule struct {
@@ -65,7 +58,6 @@ type sarifRule struct {
 	} `json:"defaultConfiguration"`
 	Properties struct {
 		Tags             []string `json:"tags"`
-		Precision        string   `json:"precision"`
 		SecuritySeverity *string  `json:"security-severity"`
 	} `json:"properties"`
 }
@@ -78,27 +70,20 @@ type sarifResult struct {
 	PartialFingerprints struct {
 		PrimaryLocationLineHash string `json:"primaryLocationLineHash"`
 	} `json:"partialFingerprints"`
-	CodeFlows []struct {
-		ThreadFlows []struct {
-			Locations []struct{} `json:"locations"`
-		} `json:"threadFlows"`
-	} `json:"codeFlows"`
 }
 
 type sarifLocation struct {
 	PhysicalLocation struct {
-		ArtifactLocation sarifArtifact `json:"artifactLocation"`
-		Region           struct {
+		ArtifactLocation struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation"`
+		Region struct {
 			StartLine   int  `json:"startLine"`
 			StartColumn int  `json:"startColumn"`
 			EndLine     *int `json:"endLine"`
 			EndColumn   int  `json:"endColumn"`
 		} `json:"region"`
 	} `json:"physicalLocation"`
-}
-
-type sarifArtifact struct {
-	URI string `json:"uri"`
 }
 
 type sarifText struct {
@@ -123,7 +108,7 @@ func (p *sarifProblems) atMost(what string, count, limit int) {
 }
 
 // processSARIF applies the rules that GitHub applies after it has answered 202.
-func processSARIF(sarif []byte, checkoutURI string) (runs []sarifRun, problems []string) {
+func processSARIF(sarif []byte) (runs []sarifRun, problems []string) {
 	var log sarifLog
 	if err := json.Unmarshal(sarif, &log); err != nil {
 		return nil, []string{"could not read the SARIF: " + err.Error()}
@@ -140,7 +125,7 @@ func processSARIF(sarif []byte, checkoutURI string) (runs []sarifRun, problems [
 		id := identity{run.Tool.Driver.Name, run.category()}
 		p.require(!seen[id], "A delivery cannot contain multiple runs with the same category")
 		seen[id] = true
-		p.checkRun(run, checkoutURI)
+		p.checkRun(run)
 	}
 	return log.Runs, p
 }
@@ -151,30 +136,19 @@ func (run sarifRun) category() string {
 	return id[:max(0, strings.LastIndex(id, "/"))]
 }
 
-func (p *sarifProblems) checkRun(run sarifRun, checkoutURI string) {
+func (p *sarifProblems) checkRun(run sarifRun) {
 	p.present("tool.driver.name", run.Tool.Driver.Name)
 	p.require(run.Tool.Driver.Rules != nil, "tool.driver.rules must be an array")
 	p.require(run.Results != nil, "results must be an array")
-	p.atMost("tool extensions per run", len(run.Tool.Extensions), maxToolExtensions)
 	p.atMost("results per run", len(run.Results), maxResultsPerRun)
 
-	rules := slices.Clone(run.Tool.Driver.Rules)
-	for _, extension := range run.Tool.Extensions {
-		rules = append(rules, extension.Rules...)
-	}
-	p.atMost("rules per run", len(rules), maxRulesPerRun)
-	for _, rule := range rules {
+	p.atMost("rules per run", len(run.Tool.Driver.Rules), maxRulesPerRun)
+	for _, rule := range run.Tool.Driver.Rules {
 		p.checkRule(rule)
 	}
-
-	root := checkoutURI
-	if len(run.Invocations) > 0 {
-		root = cmp.Or(root, run.Invocations[0].WorkingDirectory.URI)
-		p.require(run.Invocations[0].ExecutionSuccessful, "unsuccessful execution")
-	}
-	rootScheme, _, _ := strings.Cut(cmp.Or(root, "file:"), ":")
+	p.require(len(run.Invocations) == 0 || run.Invocations[0].ExecutionSuccessful, "unsuccessful execution")
 	for _, result := range run.Results {
-		p.checkResult(result, rootScheme)
+		p.checkResult(result)
 	}
 }
 
@@ -187,40 +161,31 @@ func (p *sarifProblems) checkRule(rule sarifRule) {
 	p.atMost("bytes in a rule's description", max(len(rule.ShortDescription.Text), len(rule.FullDescription.Text)), maxRuleTextBytes)
 	p.atMost("tags per rule", len(rule.Properties.Tags), maxTagsPerRule)
 	p.require(slices.Contains(sarifLevels, rule.DefaultConfiguration.Level), "rule level must be none, note, warning or error")
-	p.require(slices.Contains(rulePrecisions, rule.Properties.Precision), "rule precision must be very-high, high, medium or low")
 	if severity := rule.Properties.SecuritySeverity; severity != nil {
 		_, err := strconv.ParseFloat(*severity, 64)
 		p.require(err == nil, "invalid security severity value, is not a number")
 	}
 }
 
-func (p *sarifProblems) checkResult(result sarifResult, rootScheme string) {
+func (p *sarifProblems) checkResult(result sarifResult) {
 	p.present("result message.text", result.Message.Text)
 	p.present("result partialFingerprints.primaryLocationLineHash", result.PartialFingerprints.PrimaryLocationLineHash)
 	p.require(slices.Contains(sarifLevels, result.Level), "result level must be none, note, warning or error")
 	p.require(len(result.Locations) > 0, "locationFromSarifResult: expected at least one location")
 	p.atMost("locations per result", len(result.Locations), maxLocationsPerResult)
 	if len(result.Locations) > 0 {
-		p.checkLocation(result.Locations[0], rootScheme) // GitHub reads no other
+		p.checkLocation(result.Locations[0]) // GitHub reads no other
 	}
-	steps := 0
-	for _, flow := range result.CodeFlows {
-		for _, thread := range flow.ThreadFlows {
-			steps += len(thread.Locations)
-		}
-	}
-	p.atMost("thread flow locations per result", steps, maxThreadFlowLocations)
 }
 
-func (p *sarifProblems) checkLocation(location sarifLocation, rootScheme string) {
+func (p *sarifProblems) checkLocation(location sarifLocation) {
 	uri, region := location.PhysicalLocation.ArtifactLocation.URI, location.PhysicalLocation.Region
 	p.require(uri != "", "locationFromSarifResult: expected artifact location")
 	parsed, err := url.Parse(uri)
 	p.require(err == nil && !strings.Contains(uri, " "), "artifact location is not a percent-encoded URI")
-	p.require(err != nil || !parsed.IsAbs() || parsed.Scheme == rootScheme, "SARIF URI scheme did not match the checkout URI scheme")
+	p.require(err != nil || !parsed.IsAbs() || parsed.Scheme == "file", "SARIF URI scheme did not match the checkout URI scheme")
 
-	endLine := region.StartLine // GitHub's own minimal example leaves it out
-	assign(&endLine, region.EndLine)
+	endLine := *cmp.Or(region.EndLine, &region.StartLine) // GitHub's own minimal example leaves it out
 	p.require(min(region.StartLine, region.StartColumn, region.EndColumn) >= 1, "region needs startLine, startColumn and endColumn, each from 1")
 	p.require(endLine > region.StartLine || endLine == region.StartLine && region.EndColumn >= region.StartColumn, "region ends before it starts")
 }

@@ -2,6 +2,7 @@ package fake
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -11,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
@@ -44,18 +44,12 @@ func (a Analysis) Categories() []string {
 	return convert(log.Runs, sarifRun.category)
 }
 
-// Processing is what becomes of an upload after its 202. At first it is Processing{Pending: 1}.
+// Processing is what becomes of an upload after its 202. Without [Faults], one poll finds it pending.
 type Processing struct {
 	// The first NotFound polls get 404, and the next Pending ones "pending".
 	NotFound, Pending int
 	// Error, if set, fails even a valid file.
 	Error string
-}
-
-type scanning struct {
-	off        bool
-	processing Processing
-	uploads    []*upload
 }
 
 type upload struct {
@@ -66,97 +60,51 @@ type upload struct {
 	runs []sarifRun
 }
 
-// SetProcessing applies to the SARIF uploads from now on.
-func (r *Repo) SetProcessing(processing Processing) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.scanning.processing = processing
-}
-
 // SetCodeScanning turns code scanning on or off. While it is off, its routes answer 403.
 func (r *Repo) SetCodeScanning(enabled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.scanning.off = !enabled
+	r.scanningOff = !enabled
 }
 
 // Analyses lists the uploads, oldest first.
 func (r *Repo) Analyses() []Analysis {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return convert(r.scanning.uploads, func(u *upload) Analysis {
+	return convert(r.uploads, func(u *upload) Analysis {
 		snapshot := u.Analysis
 		snapshot.Errors, snapshot.SARIF = slices.Clone(u.Errors), slices.Clone(u.SARIF)
 		return snapshot
 	})
 }
 
-func withCodeScanning(next handler) handler {
-	return func(c *call) (reply, error) {
-		if c.repo.scanning.off {
-			return reply{}, refuse(http.StatusForbidden, "Code Security must be enabled for this repository to use code scanning.")
-		}
-		return next(c)
-	}
-}
-
-type uploadRequest struct {
-	CommitSHA   string    `json:"commit_sha"`
-	Ref         string    `json:"ref"`
-	SARIF       string    `json:"sarif"`
-	CheckoutURI string    `json:"checkout_uri"`
-	StartedAt   time.Time `json:"started_at"`
-	ToolName    string    `json:"tool_name"`
-	Validate    bool      `json:"validate"`
-}
-
-type uploadReceiptJSON struct {
-	ID  string `json:"id"`
-	URL string `json:"url"`
-}
-
-type uploadStatusJSON struct {
-	ProcessingStatus string   `json:"processing_status"`
-	Errors           []string `json:"errors"`
-}
-
-func (c *call) uploadRequest() (uploadRequest, error) {
-	var asked uploadRequest
-	if err := c.decode(&asked); err != nil {
-		return asked, err
-	}
-	strict := json.NewDecoder(bytes.NewReader(c.body))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&asked); err != nil {
-		return asked, invalidRequest("%s is not a permitted key.", strings.TrimPrefix(err.Error(), "json: unknown field "))
-	}
-	switch {
-	case !fullSHA.MatchString(asked.CommitSHA):
-		return asked, invalidRequest("commit_sha %q is not 40 or 64 hexadecimal digits.", asked.CommitSHA)
-	case !analysisRef.MatchString(asked.Ref):
-		return asked, invalidRequest("ref %q does not match refs/heads/*, refs/tags/*, refs/pull/*/head or refs/pull/*/merge.", asked.Ref)
-	case asked.SARIF == "":
-		return asked, notSupplied("sarif")
-	}
-	return asked, nil
-}
-
 // uploadSARIF answers 202 even for a file that GitHub's rules reject: only polling tells.
-func uploadSARIF(c *call) (reply, error) {
-	asked, err := c.uploadRequest()
-	if err != nil {
-		return reply{}, err
+func uploadSARIF(c *call) (any, error) {
+	var asked struct {
+		CommitSHA string `json:"commit_sha"`
+		Ref       string `json:"ref"`
+		SARIF     string `json:"sarif"`
+	}
+	switch err := c.decode(&asked); {
+	case err != nil:
+		return nil, err
+	case !fullSHA.MatchString(asked.CommitSHA):
+		return nil, invalidRequest("commit_sha %q is not 40 or 64 hexadecimal digits.", asked.CommitSHA)
+	case !analysisRef.MatchString(asked.Ref):
+		return nil, invalidRequest("ref %q does not match refs/heads/*, refs/tags/*, refs/pull/*/head or refs/pull/*/merge.", asked.Ref)
+	case asked.SARIF == "":
+		return nil, notSupplied("sarif")
 	}
 	sarif, err := unpackSARIF(asked.SARIF)
-	if err != nil {
-		return reply{}, err
-	}
 	commit := strings.ToLower(asked.CommitSHA)
-	if err := c.repo.checkAnalysisTarget(asked.Ref, commit); err != nil {
-		return reply{}, err
+	if err := cmp.Or(err, c.repo.checkAnalysisTarget(asked.Ref, commit)); err != nil {
+		return nil, err
 	}
-	u := &upload{id: newGUID(), remaining: c.repo.scanning.processing, Analysis: Analysis{Ref: asked.Ref, CommitSHA: commit, Status: "complete", SARIF: sarif}}
-	u.runs, u.Errors = processSARIF(sarif, asked.CheckoutURI)
+	u := &upload{id: newGUID(), remaining: Processing{Pending: 1}, Analysis: Analysis{Ref: asked.Ref, CommitSHA: commit, Status: "complete", SARIF: sarif}}
+	if faults := c.github.options.Faults; faults != nil {
+		u.remaining = faults.Upload()
+	}
+	u.runs, u.Errors = processSARIF(sarif)
 	for _, run := range u.runs {
 		u.Results += len(run.Results)
 	}
@@ -166,9 +114,9 @@ func uploadSARIF(c *call) (reply, error) {
 	if len(u.Errors) > 0 {
 		u.Status, u.runs = "failed", nil
 	}
-	c.repo.scanning.uploads = append(c.repo.scanning.uploads, u)
+	c.repo.uploads = append(c.repo.uploads, u)
 	c.repo.checkAlerts(u)
-	return reply{http.StatusAccepted, uploadReceiptJSON{u.id, c.repo.apiURL("/code-scanning/sarifs/%s", u.id)}}, nil
+	return object{"id": u.id, "url": c.repo.apiURL("/code-scanning/sarifs/%s", u.id)}, nil
 }
 
 func unpackSARIF(encoded string) ([]byte, error) {
@@ -203,7 +151,7 @@ func (r *Repo) checkAnalysisTarget(ref, commit string) error {
 		return refuse(http.StatusNotFound, "commit not found")
 	}
 	// No test merge is ever made here, so no commit can be one.
-	if m := analysisRef.FindStringSubmatch(ref); m[2] == "merge" && r.findPull(int64(positiveOr(m[1], 0))) != nil {
+	if m := analysisRef.FindStringSubmatch(ref); m[2] == "merge" && r.findPull(m[1]) != nil {
 		return refuse(http.StatusUnprocessableEntity, "ref is a pull request merge but commit_oid is not a merge commit")
 	}
 	tip := r.ownRef(ref)
@@ -216,18 +164,38 @@ func (r *Repo) checkAnalysisTarget(ref, commit string) error {
 	return nil
 }
 
-func getSARIFStatus(c *call) (reply, error) {
-	u := find(c.repo.scanning.uploads, func(u *upload) bool { return u.id == c.req.PathValue("id") })
+func getSARIFStatus(c *call) (any, error) {
+	u := find(c.repo.uploads, func(u *upload) bool { return u.id == c.req.PathValue("id") })
 	if u == nil {
-		return reply{}, errNotFound
+		return nil, errNotFound
 	}
 	if u.remaining.NotFound > 0 {
 		u.remaining.NotFound--
-		return reply{}, InjectedError(http.StatusNotFound, "Not Found")
+		return nil, InjectedError(http.StatusNotFound, "Not Found")
 	}
 	if u.remaining.Pending > 0 {
 		u.remaining.Pending--
-		return reply{http.StatusOK, uploadStatusJSON{ProcessingStatus: "pending"}}, nil
+		return object{"processing_status": "pending", "errors": nil}, nil
 	}
-	return reply{http.StatusOK, uploadStatusJSON{u.Status, u.Errors}}, nil
+	return object{"processing_status": u.Status, "errors": u.Errors}, nil
+}
+
+// listAnalyses gives an analysis for each run of the uploads that were processed, newest first.
+func listAnalyses(c *call) (any, error) {
+	var analyses []object
+	id, ref := 0, c.query("ref")
+	for _, u := range c.repo.uploads {
+		for _, run := range u.runs {
+			if id++; ref == "" || u.Ref == ref {
+				analyses = append(analyses, object{
+					"id": id, "ref": u.Ref, "commit_sha": u.CommitSHA, "analysis_key": "(default)",
+					"category": run.category(), "results_count": len(run.Results), "tool": object{"name": run.Tool.Driver.Name},
+				})
+			}
+		}
+	}
+	if id == 0 {
+		return nil, InjectedError(http.StatusNotFound, "no analysis found")
+	}
+	return paginate(c, newestFirst(analyses)), nil
 }

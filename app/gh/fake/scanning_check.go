@@ -18,23 +18,19 @@ const highSeverity = 7
 func (r *Repo) ScanningChecks(sha string) []CheckRun {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return convert(r.scanningRuns(sha), (*checkRun).snapshot)
-}
-
-func (r *Repo) scanningRuns(sha string) []*checkRun {
-	return filter(r.checkRuns, func(run *checkRun) bool { return run.appID == scanningAppID && run.HeadSHA == sha })
+	return convert(r.runsOf(scanningAppID, sha), (*checkRun).snapshot)
 }
 
 // checkAlerts fails the check of a pull request's upload for a severe alert that the base branch lacks.
 // GitHub also passes over an alert on lines that the pull request leaves alone; this does not.
 func (r *Repo) checkAlerts(u *upload) {
-	pull := r.findPull(int64(positiveOr(analysisRef.FindStringSubmatch(u.Ref)[1], 0)))
+	pull := r.findPull(analysisRef.FindStringSubmatch(u.Ref)[1])
 	if pull == nil {
 		return
 	}
 	for _, run := range u.runs {
 		tool := run.Tool.Driver.Name
-		check := find(r.scanningRuns(u.CommitSHA), func(check *checkRun) bool { return check.Name == tool })
+		check := find(r.runsOf(scanningAppID, u.CommitSHA), func(check *checkRun) bool { return check.Name == tool })
 		if check == nil {
 			check = r.addRun(scanningAppID, u.CommitSHA)
 		}
@@ -51,7 +47,7 @@ type alert struct{ rule, fingerprint string }
 // severeAlerts reads the newest analysis of each of a tool's categories.
 func (r *Repo) severeAlerts(ref, tool string) (alerts []alert) {
 	seen := map[string]bool{}
-	for _, u := range slices.Backward(r.scanning.uploads) {
+	for _, u := range slices.Backward(r.uploads) {
 		for _, run := range u.runs {
 			if u.Ref != ref || run.Tool.Driver.Name != tool || seen[run.category()] {
 				continue

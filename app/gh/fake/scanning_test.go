@@ -50,8 +50,7 @@ func TestUploadRequest(t *testing.T) {
 		{"pull request head", nil, 202, ""},
 		{"older commit of the ref", object{"commit_sha": older}, 202, ""},
 		{"branch", object{"ref": "refs/heads/main", "commit_sha": w.mainSHA}, 202, ""},
-		{"optional keys", object{"tool_name": "referee", "validate": true, "checkout_uri": "file:///src", "started_at": "2026-01-02T03:04:05Z"}, 202, ""},
-		{"unknown key", object{"category": "notes"}, 422, `"category" is not a permitted key`},
+		{"unknown key", object{"category": "notes"}, 422, `unknown field "category"`},
 		{"bare branch name", object{"ref": "feature"}, 422, "does not match"},
 		{"short SHA", object{"commit_sha": head[:39]}, 422, "40 or 64"},
 		{"unknown commit", object{"commit_sha": strings.Repeat("a", 40)}, 404, "commit not found"},
@@ -70,7 +69,7 @@ func TestUploadRequest(t *testing.T) {
 			w.wantLast(t, tc.status, tc.message)
 		})
 	}
-	equal(t, "analyses", len(w.repo.Analyses()), 4)
+	equal(t, "analyses", len(w.repo.Analyses()), 3)
 
 	for enabled, status := range map[bool]int{false: http.StatusForbidden, true: http.StatusAccepted} {
 		w.repo.SetCodeScanning(enabled)
@@ -118,8 +117,6 @@ func TestSARIFRules(t *testing.T) {
 		{"one category twice", validRun, runs("a/1", "a/2"), "multiple runs with the same category"},
 		{"ids without a slash", validRun, runs("a", "b"), "multiple runs with the same category"},
 		{"no tool name", `"referee"`, `""`, "tool.driver.name"},
-		{"100 extensions", `"tool":{`, `"tool":{"extensions":[` + repeat("{}", 100) + "],", ""},
-		{"101 extensions", `"tool":{`, `"tool":{"extensions":[` + repeat("{}", 101) + "],", "tool extensions"},
 		{"25001 results", validResult, repeat("{}", 25001), "results per run"},
 		{"25001 rules", validRule, repeat("{}", 25001), "rules per run"},
 		{"no help", `{"text":"help"}`, "{}", "help.text"},
@@ -147,7 +144,7 @@ func TestSARIFRules(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			contains(t, validSARIF, tc.old)
-			_, problems := fake.ProcessSARIF([]byte(strings.Replace(validSARIF, tc.old, tc.new, 1)), "")
+			_, problems := fake.ProcessSARIF([]byte(strings.Replace(validSARIF, tc.old, tc.new, 1)))
 			if tc.problem == "" {
 				equal(t, "problems", problems, nil)
 			}

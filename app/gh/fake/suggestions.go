@@ -1,19 +1,22 @@
 package fake
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
 )
 
 // suggestion replaces whole lines of a file at the head commit.
 type suggestion struct {
-	comment     *reviewComment
 	first, last int
-	lines       []string // each with its line ending
+	lines       string
 }
 
 // ApplySuggestions presses "Commit suggestions" for every review comment that
@@ -21,115 +24,60 @@ type suggestion struct {
 // It fails, and commits nothing, if there are none or two of them overlap.
 func (p *Pull) ApplySuggestions(ctx context.Context) (sha string, err error) {
 	err = p.whileOpen(ctx, "apply the suggestions of", func() error {
-		byPath, err := p.openSuggestions()
-		if err != nil {
-			return err
+		open := filter(p.commentsOf(inReview), func(c *comment) bool { return !c.Outdated && !c.applied })
+		byPath := map[string][]suggestion{}
+		for _, c := range open {
+			for _, lines := range suggestionBlocks([]byte(c.Body)) {
+				byPath[c.Path] = append(byPath[c.Path], suggestion{cmp.Or(c.StartLine, c.Line), c.Line, lines})
+			}
 		}
-		files := make(map[string]File, len(byPath))
+		if len(byPath) == 0 {
+			return errors.New("there is none to apply")
+		}
+		files := map[string]File{}
 		for path, suggestions := range byPath {
 			if files[path], err = p.suggestedFile(path, suggestions); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 		}
-		if sha, err = p.repo.commit(Push{Branch: p.headBranch, Message: "Apply suggestions from code review", Files: files}, quietly); err != nil {
-			return err
+		sha, err = p.repo.commit(Push{Branch: p.headBranch, Message: "Apply suggestions from code review", Files: files}, quietly)
+		for _, c := range open {
+			c.applied = err == nil
 		}
-		for _, suggestions := range byPath {
-			for _, s := range suggestions {
-				s.comment.applied = true
-			}
-		}
-		return nil
+		return err
 	})
 	return sha, err
 }
 
-func (p *Pull) openSuggestions() (map[string][]suggestion, error) {
-	byPath := map[string][]suggestion{}
-	for _, c := range p.submittedComments() {
-		if c.isOutdated() || c.applied {
-			continue
-		}
-		at := c.current
-		for _, lines := range suggestionBlocks(c.body) {
-			if at.start.side != sideRight || at.end.side != sideRight {
-				return nil, fmt.Errorf("%s: the suggestion at line %d is on deleted lines", at.path, at.end.line)
-			}
-			byPath[at.path] = append(byPath[at.path], suggestion{c, at.start.line, at.end.line, lines})
-		}
-	}
-	if len(byPath) == 0 {
-		return nil, errors.New("there is none to apply")
-	}
-	return byPath, nil
-}
-
 func (p *Pull) suggestedFile(path string, suggestions []suggestion) (File, error) {
-	entry, err := p.repo.git.run("ls-tree", p.headSHA, "--", ":(literal)"+path)
-	if err != nil {
-		return File{}, err
+	entry, err := p.repo.entryAt(p.headSHA, path)
+	if err != nil || !entry.isFile() {
+		return File{}, cmp.Or(err, errors.New("not a regular file"))
 	}
-	mode, _, _ := strings.Cut(entry, " ")
-	if mode != regularMode && mode != executableMode {
-		return File{}, errors.New("not a regular file")
-	}
-	content, err := p.repo.ReadFile(p.headSHA, path)
-	if err != nil {
-		return File{}, err
-	}
-	edited, err := replaceLines(string(content), suggestions)
-	return File{Content: []byte(edited), Executable: mode == executableMode}, err
-}
-
-func replaceLines(content string, suggestions []suggestion) (string, error) {
 	slices.SortFunc(suggestions, func(a, b suggestion) int { return a.first - b.first })
-	lines := slices.Collect(strings.Lines(content))
-	var edited []string
+	lines := slices.Collect(bytes.Lines(entry.content))
+	var edited []byte
 	done := 0
 	for _, s := range suggestions {
 		if s.first <= done {
-			return "", fmt.Errorf("two suggestions overlap at line %d", s.first)
+			return File{}, fmt.Errorf("two suggestions overlap at line %d", s.first)
 		}
-		edited = append(append(edited, lines[done:s.first-1]...), s.lines...)
+		edited = slices.Concat(edited, bytes.Join(lines[done:s.first-1], nil), []byte(s.lines))
 		done = s.last
 	}
-	result := strings.Join(append(edited, lines[done:]...), "")
-	if !strings.HasSuffix(content, "\n") {
-		result = strings.TrimSuffix(result, "\n")
+	edited = append(edited, bytes.Join(lines[done:], nil)...)
+	if !bytes.HasSuffix(entry.content, []byte("\n")) {
+		edited = bytes.TrimSuffix(edited, []byte("\n"))
 	}
-	return result, nil
+	return File{Content: edited, Executable: entry.mode == executableMode}, nil
 }
 
-var codeFence = regexp.MustCompile("^( {0,3})(?:(`{3,})([^`]*)|(~{3,})(.*))$")
-
-// suggestionBlocks returns the lines of each suggestion fence. It follows
+// suggestionBlocks returns the text of each suggestion fence. It parses
 // CommonMark, so that a fence which would render wrongly also applies wrongly.
-func suggestionBlocks(body string) [][]string {
-	var (
-		blocks       [][]string
-		opening      string // the fence of the block that is being read
-		indent       int
-		isSuggestion bool
-	)
-	for line := range strings.Lines(body) {
-		var spaces, fence, info string
-		if m := codeFence.FindStringSubmatch(strings.TrimRight(line, "\r\n")); m != nil {
-			spaces, fence, info = m[1], m[2]+m[4], strings.TrimSpace(m[3]+m[5])
-		}
-		switch {
-		case opening == "":
-			opening, indent, isSuggestion = fence, len(spaces), info == "suggestion"
-			if isSuggestion {
-				blocks = append(blocks, nil)
-			}
-		case strings.HasPrefix(fence, opening) && info == "":
-			opening = ""
-		case isSuggestion:
-			for range indent {
-				line = strings.TrimPrefix(line, " ")
-			}
-			last := len(blocks) - 1
-			blocks[last] = append(blocks[last], strings.TrimSuffix(line, "\n")+"\n")
+func suggestionBlocks(body []byte) (blocks []string) {
+	for node := goldmark.DefaultParser().Parse(text.NewReader(body)).FirstChild(); node != nil; node = node.NextSibling() {
+		if fence, is := node.(*ast.FencedCodeBlock); is && string(fence.Language(body)) == "suggestion" {
+			blocks = append(blocks, string(fence.Lines().Value(body)))
 		}
 	}
 	return blocks

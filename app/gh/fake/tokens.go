@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 )
 
 const (
 	tokenLifetime        = time.Hour
 	maxTokenRepositories = 500
+)
+
+var (
+	errBadCredentials = unauthorized("Bad credentials")
+	errSuspended      = refuse(http.StatusForbidden, "This installation has been suspended")
 )
 
 // Token is an installation token that the App minted.
@@ -25,9 +29,23 @@ type Token struct {
 	Revoked     bool
 }
 
+// token is zero for a request that has no live one.
 type token struct {
-	grant
-	expiresAt time.Time
+	Token
+	installation *Installation
+	expiresAt    time.Time
+}
+
+func (t token) reaches(repo *Repo) bool {
+	return t.installation != nil && repo.Installation() == t.installation &&
+		(t.RepositoryIDs == nil || slices.Contains(t.RepositoryIDs, repo.ID))
+}
+
+func (t token) sees(repo *Repo) bool { return repo != nil && (repo.public.Load() || t.reaches(repo)) }
+
+// mayUse lets any token read a public repository, but for its alerts.
+func (t token) mayUse(repo *Repo, needs permission) bool {
+	return t.reaches(repo) && t.Permissions.allow(needs) || repo.public.Load() && needs.access == Read && needs != readAlerts
 }
 
 // Tokens lists every token minted so far, oldest first.
@@ -41,85 +59,57 @@ func (g *GitHub) Tokens() []Token {
 	})
 }
 
-type mintRequest struct {
-	RepositoryIDs []int64           `json:"repository_ids"`
-	Repositories  []string          `json:"repositories"`
-	Permissions   map[string]Access `json:"permissions"`
-}
-
-type tokenJSON struct {
-	Token               string      `json:"token"`
-	ExpiresAt           time.Time   `json:"expires_at"`
-	Permissions         Permissions `json:"permissions"`
-	RepositorySelection string      `json:"repository_selection"`
-	Repositories        []repoJSON  `json:"repositories,omitempty"`
-}
-
-func mintToken(c *call, in *Installation) (reply, error) {
-	if !in.suspendedAt.IsZero() {
-		return reply{}, errSuspended
+// useToken counts one request against a token, or says why it is refused.
+func (g *GitHub) useToken(value string) (token, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t := g.tokensByValue[value]
+	switch {
+	case t == nil || t.Revoked || !now().Before(t.expiresAt) || !t.installation.exists():
+		return token{}, errBadCredentials
+	case !t.installation.suspendedAt.IsZero():
+		return token{}, errSuspended
 	}
-	var asked mintRequest
-	if len(c.body) > 0 {
-		if err := c.decode(&asked); err != nil {
-			return reply{}, err
-		}
-	}
-	permissions, err := asked.permissionsWithin(in.permissions)
-	if err != nil {
-		return reply{}, err
-	}
-	repos, err := asked.selectFrom(in.repos())
-	if err != nil {
-		return reply{}, err
-	}
-	g := c.github
-	minted := &token{grant{Token{Value: newTokenValue(), Permissions: permissions}, in}, now().Add(tokenLifetime)}
 	if faults := g.options.Faults; faults != nil {
-		faults.TokenMinted(minted.Value)
-	}
-	answer := tokenJSON{minted.Value, minted.expiresAt, permissions, in.selection(), nil}
-	for _, repo := range repos {
-		minted.RepositoryIDs = append(minted.RepositoryIDs, repo.ID)
-		answer.RepositorySelection = "selected"
-		answer.Repositories = append(answer.Repositories, repo.json())
-	}
-	g.tokens, g.tokensByValue[minted.Value] = append(g.tokens, minted), minted
-	return reply{http.StatusCreated, answer}, nil
-}
-
-func (m mintRequest) permissionsWithin(approved Permissions) (Permissions, error) {
-	if len(m.Permissions) == 0 {
-		return approved, nil
-	}
-	scoped := Permissions{Metadata: Read}
-	for name, access := range m.Permissions {
-		if !approved.allow(permission{name, access}) {
-			return Permissions{}, refuse(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
+		if err := faults.TokenUsed(value); err != nil {
+			return token{}, err
 		}
-		*scoped.field(name) = access
 	}
-	return scoped, nil
+	return *t, nil
 }
 
-// selectFrom returns the repositories that the request names, if any.
-func (m mintRequest) selectFrom(installed []*Repo) ([]*Repo, error) {
-	if count := len(m.RepositoryIDs) + len(m.Repositories); count > maxTokenRepositories {
-		return nil, tooManyItems(maxTokenRepositories, count)
+func mintToken(c *call) (any, error) {
+	var asked struct {
+		RepositoryIDs []int64           `json:"repository_ids"`
+		Permissions   map[string]Access `json:"permissions"`
 	}
-	var indexes []int
-	for _, id := range m.RepositoryIDs {
-		indexes = append(indexes, slices.IndexFunc(installed, func(r *Repo) bool { return r.ID == id }))
+	g, in := c.github, c.github.findInstallation(c.pathNumber("id"))
+	switch err := c.decode(&asked); {
+	case in == nil:
+		return nil, errNotFound
+	case !in.suspendedAt.IsZero():
+		return nil, errSuspended
+	case err != nil && len(c.body) > 0:
+		return nil, err
+	case len(asked.RepositoryIDs) > maxTokenRepositories:
+		return nil, tooManyItems(maxTokenRepositories, len(asked.RepositoryIDs))
 	}
-	for _, name := range m.Repositories {
-		indexes = append(indexes, slices.IndexFunc(installed, func(r *Repo) bool { return strings.EqualFold(r.currentName(), name) }))
-	}
-	if slices.Contains(indexes, -1) {
+	permissions, within := in.permissions.narrow(asked.Permissions)
+	ids := slices.Compact(slices.Sorted(slices.Values(asked.RepositoryIDs)))
+	repos := filter(in.repos(), func(r *Repo) bool { return slices.Contains(ids, r.ID) })
+	switch {
+	case !within:
+		return nil, refuse(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
+	case len(repos) < len(ids):
 		return nil, refuse(http.StatusUnprocessableEntity,
 			"There is at least one repository that does not exist or is not accessible to the parent installation.")
 	}
-	slices.Sort(indexes)
-	return convert(slices.Compact(indexes), func(i int) *Repo { return installed[i] }), nil
+	minted := &token{Token{Value: newTokenValue(), RepositoryIDs: ids, Permissions: permissions}, in, now().Add(tokenLifetime)}
+	if faults := g.options.Faults; faults != nil {
+		faults.TokenMinted(minted.Value)
+	}
+	g.tokens, g.tokensByValue[minted.Value] = append(g.tokens, minted), minted
+	return object{"token": minted.Value, "expires_at": minted.expiresAt, "permissions": permissions, "repositories": convert(repos, (*Repo).json)}, nil
 }
 
 // newTokenValue has the current format: about 520 characters that vary in
@@ -131,9 +121,9 @@ func newTokenValue() string {
 	return fmt.Sprintf("ghs_%d_eyJhbGciOiJFUzI1NiJ9.%s.-_%s", appID, body[:400], body[400:])
 }
 
-func revokeToken(c *call) (reply, error) {
+func revokeToken(c *call) (any, error) {
 	c.github.mu.Lock()
 	defer c.github.mu.Unlock()
 	c.github.tokensByValue[c.token.Value].Revoked = true
-	return reply{status: http.StatusNoContent}, nil
+	return nil, nil
 }

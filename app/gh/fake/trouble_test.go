@@ -98,7 +98,7 @@ func TestTheRateLimitCanBeLifted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.LeaveRequests(0)
-	w.repo.Installation().SetRateLimits(fake.RateLimits{Off: true})
+	w.repo.Installation().LiftRateLimits()
 	answer := w.send(t, "GET", repoPath, nil)
 	equal(t, "status and header", fmt.Sprint(answer.status, answer.header.Values("X-RateLimit-Remaining")), "200 []")
 }
@@ -121,7 +121,7 @@ func TestTokenFaults(t *testing.T) {
 func TestProcessingFaults(t *testing.T) {
 	t.Parallel()
 	w, ctx := newWorld(t), t.Context()
-	w.repo.SetProcessing(fake.Processing{NotFound: 1, Pending: 1, Error: "out of luck"})
+	w.SetProcessing(fake.Processing{NotFound: 1, Pending: 1, Error: "out of luck"})
 	id := got(w.client.CodeScanning.UploadSarif(ctx, owner, name, &github.SarifAnalysis{
 		CommitSHA: &w.mainSHA, Ref: new("refs/heads/main"), Sarif: new(pack(validSARIF)),
 	})).GetID()

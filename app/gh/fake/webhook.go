@@ -5,16 +5,12 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash"
+	"maps"
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -43,7 +39,8 @@ type Outgoing struct {
 	// Dropped fails the attempt before it reaches the App.
 	Dropped bool
 
-	body                   []byte
+	body []byte
+	// Both are 0 for an event that has none.
 	installationID, repoID int64
 	redelivery             bool
 
@@ -52,156 +49,107 @@ type Outgoing struct {
 	at time.Time
 }
 
-func (d Outgoing) summary() Delivery { return d.Delivery }
+// newEvent is a webhook that is yet to be sent.
+func newEvent(name string, payload object, installationID, repoID int64) Outgoing {
+	action, _ := payload["action"].(string)
+	body, _ := json.Marshal(payload) // It holds only plain data.
+	return Outgoing{Delivery: Delivery{GUID: newGUID(), Event: name, Action: action}, body: body, installationID: installationID, repoID: repoID}
+}
+
+// emit queues an event, which goes out once the repository is unlocked. It adds what every payload about
+// a repository has. The App hears nothing of a repository where it is not installed, or suspended.
+func (r *Repo) emit(name, sender string, details object) {
+	in := r.Installation()
+	if in == nil || in.isSuspended() {
+		return
+	}
+	payload := object{"repository": r.json(), "sender": userOf(sender), "installation": object{"id": in.ID}}
+	maps.Copy(payload, details)
+	r.outbox = append(r.outbox, newEvent(name, payload, in.ID, r.ID))
+}
 
 // SetWebhookURL says where events go from now on. While it is empty, they are dropped unrecorded.
-func (g *GitHub) SetWebhookURL(url string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.webhookURL = url
-}
+func (g *GitHub) SetWebhookURL(url string) { g.webhookURL.Store(&url) }
 
 // Deliveries lists the finished attempts, oldest first. A failed one is never retried.
 func (g *GitHub) Deliveries() []Delivery {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return convert(g.deliveries, Outgoing.summary)
+	return convert(g.deliveries, func(d Outgoing) Delivery { return d.Delivery })
 }
 
 // Redeliver sends the same bytes under the same GUID to the current URL, and returns the new attempt.
 func (g *GitHub) Redeliver(ctx context.Context, delivery Delivery) (Delivery, error) {
 	g.mu.Lock()
-	url, sent := g.webhookURL, g.deliveries
+	again := last(filter(g.deliveries, func(d Outgoing) bool { return d.GUID == delivery.GUID }))
 	g.mu.Unlock()
-	i := slices.IndexFunc(sent, func(d Outgoing) bool { return d.GUID == delivery.GUID })
 	switch {
-	case i < 0:
+	case again.GUID == "":
 		return Delivery{}, fmt.Errorf("redeliver: no delivery has the GUID %q", delivery.GUID)
-	case url == "":
+	case orZero(g.webhookURL.Load()) == "":
 		return Delivery{}, errors.New("redeliver: no webhook URL is set")
 	}
-	again := sent[i]
 	again.redelivery, again.Dropped = true, false
-	return g.attempt(ctx, url, again), nil
+	return g.Send(ctx, again), nil
 }
 
-// WaitDeliveries blocks until no delivery is under way in the background. Those
-// are the ones that a request causes: redeliveries, the ping, and echoes.
-func (g *GitHub) WaitDeliveries() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for g.sending > 0 {
-		g.sent.Wait()
-	}
-}
-
-// inBackground lets a request cause deliveries that outlive it. Close ends them.
-func (g *GitHub) inBackground(deliver func(context.Context)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.sending++
-	go func() {
-		deliver(g.running)
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.sending--
-		g.sent.Broadcast()
-	}()
-}
-
-func (g *GitHub) deliverLater(events ...event) {
+// deliverLater lets a request cause deliveries that outlive it. Close ends them.
+func (g *GitHub) deliverLater(events ...Outgoing) {
 	if len(events) > 0 {
-		g.inBackground(func(ctx context.Context) { _ = g.deliver(ctx, events...) }) // their payloads always encode
+		g.background.Go(func() { g.deliver(g.running, events...) })
 	}
 }
 
-func (g *GitHub) deliver(ctx context.Context, events ...event) error {
+func (g *GitHub) deliver(ctx context.Context, events ...Outgoing) {
 	for _, e := range events {
-		body, err := json.Marshal(e.payload)
-		if err != nil {
-			return fmt.Errorf("encode the %s event: %w", e.name, err)
+		if orZero(g.webhookURL.Load()) == "" || !g.isSubscribed(e) {
+			continue
 		}
-		url, due := g.dispatch(e, body)
+		due := []Outgoing{e}
+		if faults := g.options.Faults; faults != nil {
+			due = faults.Delivery(e)
+		}
 		for _, d := range due {
-			g.attempt(ctx, url, d)
+			g.Send(ctx, d)
 		}
 	}
-	return nil
 }
 
-// dispatch returns the deliveries that an event sets off: its own, unless they are disturbed.
-func (g *GitHub) dispatch(e event, body []byte) (url string, due []Outgoing) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.webhookURL == "" || !g.isSubscribed(e) {
-		return "", nil
-	}
-	d := Outgoing{Delivery: Delivery{GUID: newGUID(), Event: e.name, Action: e.action}, body: body, installationID: e.installationID, repoID: e.repoID}
-	if faults := g.options.Faults; faults != nil {
-		return g.webhookURL, faults.Delivery(d)
-	}
-	return g.webhookURL, []Outgoing{d}
-}
-
-// Send attempts a delivery that [Faults] held back.
-func (g *GitHub) Send(ctx context.Context, d Outgoing) {
-	g.mu.Lock()
-	url := g.webhookURL
-	g.mu.Unlock()
-	g.attempt(ctx, url, d)
-}
-
-func (g *GitHub) attempt(ctx context.Context, url string, d Outgoing) Delivery {
-	status, err := g.post(ctx, url, d)
+// Send attempts a delivery, such as one that [Faults] held back, and records the outcome.
+func (g *GitHub) Send(ctx context.Context, d Outgoing) Delivery {
+	status, err := g.post(ctx, d)
 	d.Status, d.Error = status, ""
 	if err != nil {
 		d.Error = err.Error()
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	d.id, d.at = g.newID(), time.Now()
+	d.id, d.at = g.newID(), now()
 	g.deliveries = append(g.deliveries, d)
 	return d.Delivery
 }
 
-func (g *GitHub) post(ctx context.Context, url string, d Outgoing) (status int, err error) {
+func (g *GitHub) post(ctx context.Context, d Outgoing) (status int, err error) {
 	if d.Dropped {
 		return 0, errors.New("dropped on the way")
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(d.body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, orZero(g.webhookURL.Load()), bytes.NewReader(d.body))
 	if err != nil {
 		return 0, err
 	}
-	for name, value := range g.webhookHeaders(d) {
-		req.Header.Set(name, value)
-	}
+	signature := hmac.New(sha256.New, []byte(g.webhookSecret))
+	signature.Write(d.body)
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "GitHub-Hookshot/local")
+	req.Header.Set("X-GitHub-Event", d.Event)
+	req.Header.Set("X-GitHub-Delivery", d.GUID)
+	req.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", signature.Sum(nil)))
 	resp, err := webhookClient.Do(req)
 	if err != nil {
 		return 0, err
 	}
 	defer resp.Body.Close()
 	return resp.StatusCode, nil
-}
-
-func (g *GitHub) webhookHeaders(d Outgoing) map[string]string {
-	return map[string]string{
-		"Content-Type":                           "application/json",
-		"User-Agent":                             "GitHub-Hookshot/local",
-		"X-GitHub-Event":                         d.Event,
-		"X-GitHub-Delivery":                      d.GUID,
-		"X-GitHub-Hook-Installation-Target-Type": "integration",
-		"X-GitHub-Hook-Installation-Target-ID":   strconv.Itoa(appID),
-		"X-GitHub-Enterprise-Host":               strings.TrimPrefix(g.url, "http://"),
-		"X-GitHub-Enterprise-Version":            enterpriseVersion,
-		"X-Hub-Signature-256":                    "sha256=" + g.sign(sha256.New, d.body),
-		"X-Hub-Signature":                        "sha1=" + g.sign(sha1.New, d.body),
-	}
-}
-
-func (g *GitHub) sign(algorithm func() hash.Hash, body []byte) string {
-	mac := hmac.New(algorithm, []byte(g.webhookSecret))
-	mac.Write(body)
-	return fmt.Sprintf("%x", mac.Sum(nil))
 }
 
 func newGUID() string {

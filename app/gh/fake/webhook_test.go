@@ -23,9 +23,6 @@ func (w *world) listen(t *testing.T) <-chan received {
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, req *http.Request) {
 		body := must(github.ValidatePayload(req, secret))
 		contains(t, req.Header.Get(github.SHA256SignatureHeader), "sha256=")
-		if err := github.ValidateSignature(req.Header.Get(github.SHA1SignatureHeader), body, secret); err != nil {
-			t.Errorf("legacy signature: %v", err)
-		}
 		got(w.client.PullRequests.Get(req.Context(), owner, name, 1))
 		inbox <- received{github.DeliveryID(req), string(body), must(github.ParseWebHook(github.WebHookType(req), body))}
 		rw.WriteHeader(http.StatusAccepted)

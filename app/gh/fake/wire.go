@@ -11,12 +11,11 @@ const (
 	maintainer  = "maintainer"
 )
 
-const (
-	// emailDomain follows a login in the address that commits carry.
-	emailDomain       = "@example.com"
-	typeOrganization  = "Organization"
-	enterpriseVersion = "3.19.0"
-)
+// emailDomain follows a login in the address that commits carry.
+const emailDomain = "@example.com"
+
+// object is JSON on its way to the App.
+type object = map[string]any
 
 type userJSON struct {
 	Login string `json:"login"`
@@ -24,7 +23,7 @@ type userJSON struct {
 	Type  string `json:"type"`
 }
 
-func (g *GitHub) userJSON(login string) userJSON {
+func userOf(login string) userJSON {
 	id := int64(crc32.ChecksumIEEE([]byte(strings.ToLower(login))))
 	user := userJSON{Login: login, ID: id, Type: "User"}
 	if strings.HasSuffix(login, "[bot]") {
@@ -33,31 +32,20 @@ func (g *GitHub) userJSON(login string) userJSON {
 	return user
 }
 
-// accountJSON is an owner of repositories or Apps.
-func (g *GitHub) accountJSON(login string) userJSON {
-	account := g.userJSON(login)
-	if _, isUser := g.users.Load(strings.ToLower(login)); !isUser {
-		account.Type = typeOrganization
+// accountOf is an owner of repositories or Apps: an organisation, unless it is the maintainer.
+func accountOf(login string) userJSON {
+	account := userOf(login)
+	if login != maintainer {
+		account.Type = "Organization"
 	}
 	return account
 }
 
-type appJSON struct {
-	ID          int64       `json:"id"`
-	Slug        string      `json:"slug"`
-	Name        string      `json:"name"`
-	Owner       userJSON    `json:"owner"`
-	HTMLURL     string      `json:"html_url"`
-	Permissions Permissions `json:"permissions"`
-	Events      []string    `json:"events"`
-}
-
-func (g *GitHub) appJSON() appJSON {
+func (g *GitHub) appJSON() object {
 	app := g.registration.Load()
-	return appJSON{
-		ID: appID, Slug: app.slug, Name: app.name,
-		Owner: g.accountJSON(app.owner), HTMLURL: g.url + "/apps/" + app.slug,
-		Permissions: app.permissions, Events: app.events,
+	return object{
+		"id": appID, "slug": app.slug, "name": app.name, "owner": accountOf(app.owner), "html_url": g.url + "/apps/" + app.slug,
+		"permissions": app.permissions, "events": app.events,
 	}
 }
 

@@ -24,7 +24,7 @@ func (s *service) create(ctx context.Context, name string, tree files) (project,
 	if err != nil {
 		return project{}, err
 	}
-	repo.Installation().SetRateLimits(fake.RateLimits{Off: true}) // A row packs days into a minute.
+	repo.Installation().LiftRateLimits() // A row packs days into a minute.
 	p := project{s, repo}
 	baselines := s.logged(baselinePublished)
 	if _, err := p.push(ctx, "main", tree); err != nil {

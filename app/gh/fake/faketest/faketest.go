@@ -34,6 +34,7 @@ type faults struct {
 	disturber    disturber
 	forNewTokens TokenFaults
 	tokens       map[string]*token
+	processing   fake.Processing
 }
 
 // Start returns a GitHub with two items to a page, which is closed when the test ends.
@@ -46,7 +47,7 @@ func Start(t testing.TB) *GitHub {
 // StartWith is Start with other options. It fills in Dir and Faults.
 func StartWith(t testing.TB, options fake.Options) *GitHub {
 	t.Helper()
-	injected := &faults{disturber: disturber{random: newRandom(0)}, tokens: map[string]*token{}}
+	injected := &faults{disturber: disturber{random: newRandom(0)}, tokens: map[string]*token{}, processing: fake.Processing{Pending: 1}}
 	options.Dir, options.Faults = t.TempDir(), injected
 	github, err := fake.Start(options)
 	if err != nil {

@@ -69,7 +69,7 @@ func TestViolationsFailTheTest(t *testing.T) {
 		{"unknown route", "GET", repo + "/nowhere", "", "OpenAPI"},
 		{"null for a token", "POST", "/app/installations/1/access_tokens", "null\n", ""},
 		{"null for a comment", "POST", repo + "/issues/1/comments", "null\n", "OpenAPI"},
-		{"ref with slashes", "GET", repo + "/commits/heads/a/b/check-runs", "", ""},
+		{"ref with slashes", "GET", repo + "/git/ref/heads/a/b", "", ""},
 		{"comparison with slashes", "GET", repo + "/compare/a/b...c/d", "", ""},
 		{"review comment", "PATCH", repo + "/pulls/comments/5000000001", `{"body":"a"}`, ""},
 		{"SARIF", "POST", repo + "/code-scanning/sarifs", upload(t, "[]"), ""},

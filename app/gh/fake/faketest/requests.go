@@ -113,3 +113,16 @@ func (f randomFaults) roll(req *http.Request) (Fault, bool) {
 	status := statuses[f.random.IntN(len(statuses))]
 	return Fault{Status: status, Message: http.StatusText(status), AfterEffect: f.random.Float64() < f.AfterEffect}, true
 }
+
+// SetProcessing applies to the SARIF uploads from now on.
+func (g *GitHub) SetProcessing(processing fake.Processing) {
+	g.faults.mu.Lock()
+	defer g.faults.mu.Unlock()
+	g.faults.processing = processing
+}
+
+func (f *faults) Upload() fake.Processing {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.processing
+}

@@ -100,22 +100,17 @@ func (s *schemas) validateOperation(original *http.Request, body []byte) error {
 	})
 }
 
-// refRoutes capture a parameter that may hold slashes, and what surrounds it.
-var refRoutes = []*regexp.Regexp{
-	regexp.MustCompile(`^(/repos/[^/]+/[^/]+/commits/)(.+)(/check-runs|/pulls)$`),
-	regexp.MustCompile(`^(/repos/[^/]+/[^/]+/(?:commits|compare|contents|branches|rules/branches|git/ref)/)(.+)()$`),
-}
+// refRoute captures a parameter that may hold slashes, and what comes before it.
+var refRoute = regexp.MustCompile(`^(/repos/[^/]+/[^/]+/(?:compare|contents|git/ref)/)(.+)$`)
 
 // undescribed are requests that GitHub takes and the trimmed description has no route for.
-var undescribed = regexp.MustCompile(`^/api/v3/repos/[^/]+/[^/]+/(activity|contents/)$`)
+var undescribed = regexp.MustCompile(`^/api/v3/repos/[^/]+/[^/]+/activity$`)
 
 // describedPath is the path as the description has it: no Enterprise prefix, and a ref as one segment.
 func describedPath(u *url.URL) string {
 	path := strings.TrimPrefix(u.EscapedPath(), "/api/v3")
-	for _, route := range refRoutes {
-		if m := route.FindStringSubmatch(path); m != nil {
-			return m[1] + strings.ReplaceAll(m[2], "/", "%2F") + m[3]
-		}
+	if m := refRoute.FindStringSubmatch(path); m != nil {
+		return m[1] + strings.ReplaceAll(m[2], "/", "%2F")
 	}
 	return path
 }

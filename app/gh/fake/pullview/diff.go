@@ -67,7 +67,7 @@ func (f file) annotate(annotation fake.Annotation) bool {
 	return at != nil
 }
 
-func (f file) comment(comment fake.ReviewComment) {
+func (f file) comment(comment fake.Comment) {
 	at := f.line(comment.Path, comment.Line)
 	if at == nil {
 		return

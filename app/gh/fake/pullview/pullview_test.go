@@ -29,7 +29,7 @@ func TestRemarksStandUnderTheirLines(t *testing.T) {
 		f.annotate(fake.Annotation{Path: "b.ts", EndLine: 2}) {
 		t.Error("an annotation is misplaced")
 	}
-	f.comment(fake.ReviewComment{Path: "a.ts", StartLine: 9, Line: 10, Body: "```suggestion\n<10>\n```"})
+	f.comment(fake.Comment{Path: "a.ts", StartLine: 9, Line: 10, Body: "```suggestion\n<10>\n```"})
 	const want = `<div class="removed"><span>-nine</span></div><div class="removed"><span>-ten</span></div><div class="added"><span>+&lt;10&gt;</span></div>`
 	if annotated, commented := f.Lines[3], f.Lines[6]; len(annotated.Annotations) != 1 ||
 		len(commented.Comments) != 1 || !strings.Contains(string(commented.Comments[0].Body), want) {
