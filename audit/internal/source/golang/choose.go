@@ -99,17 +99,12 @@ func (x *Index) candidates(kind audit.Kind, name string) (found []view, derived 
 	if found = named(name); len(found) > 0 {
 		return found, false
 	}
-	longest := 0
 	for _, declared := range slices.Sorted(maps.Keys(x.latest.byName)) {
-		if shared := derivation(declared, name); shared > 0 && shared >= longest && x.machine.wanted[declared] == "" {
-			if more := named(declared); len(more) > 0 && shared > longest {
-				found, longest = more, shared
-			} else {
-				found = append(found, more...)
-			}
+		if derivation(declared, name) > 0 && x.machine.wanted[declared] == "" {
+			found = append(found, named(declared)...)
 		}
 	}
-	return found, true
+	return locator.Best(found, func(v view) int { return derivation(v.name.text, name) }), true
 }
 
 // derivation counts the letters that a listed name takes from a declared one, by filling its holes

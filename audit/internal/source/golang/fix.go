@@ -80,7 +80,7 @@ func (e *editor) isOwn(item *value) bool { return item.obj.builder != nil || ite
 func (e *editor) narrow(parameter site) {
 	u := e.index.currentUsage()
 	for i, change := range e.changes {
-		if u.reused[change.Declaration] {
+		if len(u.parameters.Users(change.Declaration)) > 1 {
 			e.failed = true
 		} else if !change.Import && len(u.tools.Users(change.Declaration)) == len(u.tools.Users(parameter.span())) {
 			e.changes[i].Declaration = parameter.span()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
-	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 )
 
@@ -48,7 +47,6 @@ func NewIndex(in locator.Input) *Index {
 		machine: machine{loader: l, wanted: wanted, orphanParameters: map[string][]site{}, run: &run{}},
 		indexed: map[string]bool{},
 		derived: map[string][]string{},
-		usage:   usage{parameters: map[match.Span]string{}, reused: map[match.Span]bool{}},
 	}
 }
 

@@ -40,9 +40,9 @@ func (d *declaration) options() *value {
 // server picks the constructor of the server that was listed, and reports whether it has no rival.
 func (x *Index) server() (*declaration, bool) {
 	// A constructor is met once for each way to it. The best of these knows the most.
+	knowledge := func(d *declaration) int { return 4*x.namesServer(d) + min(1, len(d.options().keys())) }
 	var rivals []*declaration
 	for _, d := range x.latest.servers {
-		knowledge := func(d *declaration) int { return 4*x.namesServer(d) + min(1, len(d.options().keys())) }
 		if i := slices.IndexFunc(rivals, func(rival *declaration) bool { return rival.item.at == d.item.at }); i < 0 {
 			rivals = append(rivals, d)
 		} else if knowledge(d) > knowledge(rivals[i]) {

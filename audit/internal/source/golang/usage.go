@@ -10,11 +10,7 @@ import (
 
 // usage knows which tools, and which of their parameters, each piece of source shapes.
 type usage struct {
-	tools locator.Usage[string]
-	// parameters holds the first parameter that a span shapes, and reused the spans that also
-	// shape one of another name.
-	parameters map[match.Span]string
-	reused     map[match.Span]bool
+	tools, parameters locator.Usage[string]
 	// counted is how many of the machine's declarations have been taken in.
 	counted int
 }
@@ -134,14 +130,8 @@ func (w usageWalk) visitProperties(properties *value) {
 }
 
 func (w usageWalk) note(at site, parameter string) {
-	if !at.exists() {
-		return
-	}
-	span := at.span()
-	w.tools.Add(span, w.tool)
-	if first, ok := w.parameters[span]; !ok {
-		w.parameters[span] = parameter
-	} else if first != parameter {
-		w.reused[span] = true
+	if at.exists() {
+		w.tools.Add(at.span(), w.tool)
+		w.parameters.Add(at.span(), parameter)
 	}
 }
