@@ -40,7 +40,7 @@ func createCheckRun(c *call) (any, error) {
 }
 
 func updateCheckRun(c *call) (any, error) {
-	run := c.repo.findRun(c.pathNumber("id"))
+	run := c.repo.findRun(c.pathID())
 	asked, err := readCheckRequest(c)
 	switch {
 	case run == nil:
@@ -65,7 +65,7 @@ func (r *Repo) runChanged(run *checkRun, asked checkRequest) object {
 }
 
 func getCheckRun(c *call) (any, error) {
-	run := c.repo.findRun(c.pathNumber("id"))
+	run := c.repo.findRun(c.pathID())
 	if run == nil {
 		return nil, errNotFound
 	}

@@ -133,7 +133,7 @@ func (kind commentKind) delete(c *call) (any, error) {
 // findOwn finds the comment in the path. It refuses what someone else wrote, which
 // GitHub may allow, so that an App fooled by a pasted marker is noticed.
 func (kind commentKind) findOwn(c *call) (*Pull, *comment, error) {
-	id := c.pathNumber("id")
+	id := c.pathID()
 	for _, p := range c.repo.pulls {
 		switch found := p.findComment(kind, id); {
 		case found == nil:

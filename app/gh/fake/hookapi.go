@@ -38,7 +38,7 @@ func listDeliveries(c *call) (any, error) {
 
 // redeliver answers before the attempt is made.
 func redeliver(c *call) (any, error) {
-	g, id := c.github, c.pathNumber("id")
+	g, id := c.github, c.pathID()
 	d := last(filter(g.deliveries, func(d Outgoing) bool { return d.id == id }))
 	if !d.isRecent() {
 		return nil, errNotFound

@@ -44,7 +44,7 @@ func listInstallations(c *call) (any, error) {
 }
 
 func getInstallation(c *call) (any, error) {
-	in := c.github.findInstallation(c.pathNumber("id"))
+	in := c.github.findInstallation(c.pathID())
 	if in == nil {
 		return nil, errNotFound
 	}

@@ -49,7 +49,10 @@ func (g *GitHub) readManifest(text string) (app registration, redirectURL string
 	if err := cmp.Or(json.Unmarshal([]byte(text), &struct{}{}), decoder.Decode(&m)); err != nil {
 		return app, "", fmt.Errorf("the form's manifest field does not hold a manifest in JSON: %w", err)
 	}
-	app = registration{name: m.Name, hookURL: m.Hook.URL, setupURL: m.SetupURL, events: append([]string{}, m.Events...), permissions: Permissions{Metadata: Read}}
+	app = registration{
+		name: m.Name, hookURL: m.Hook.URL, setupURL: m.SetupURL,
+		events: append([]string{}, m.Events...), permissions: Permissions{Metadata: Read},
+	}
 	switch {
 	case !isWebURL(m.URL):
 		err = errors.New(`"url" wasn't supplied, or is not a URL`)

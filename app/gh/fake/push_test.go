@@ -21,7 +21,8 @@ func TestPushEvents(t *testing.T) {
 	w, in := newCheckedWorld(t)
 	ctx := t.Context()
 
-	tip := must(w.repo.Push(ctx, fake.Push{Branch: "main", By: "ann", Message: "Add", Files: map[string]fake.File{"A": fake.Text("a"), source: {Delete: true}}}))
+	tip := must(w.repo.Push(ctx, fake.Push{Branch: "main", By: "ann", Message: "Add",
+		Files: map[string]fake.File{"A": fake.Text("a"), source: {Delete: true}}}))
 	push := in.want(pushed)[0].event.(*github.PushEvent)
 	equal(t, "push", []string{push.GetRef(), push.GetBefore(), push.GetAfter(), push.Sender.GetLogin(), push.Repo.GetDefaultBranch()},
 		[]string{"refs/heads/main", w.mainSHA, tip, "ann", "main"})

@@ -120,9 +120,9 @@ func (c *call) decode(into any) error {
 	return nil
 }
 
-// pathNumber is 0, which identifies nothing, when the segment is not a number.
-func (c *call) pathNumber(name string) int64 {
-	n, _ := strconv.ParseInt(c.req.PathValue(name), 10, 64)
+// pathID is 0, which identifies nothing, when the segment is not a number.
+func (c *call) pathID() int64 {
+	n, _ := strconv.ParseInt(c.req.PathValue("id"), 10, 64)
 	return n
 }
 

@@ -120,7 +120,7 @@ func createReview(c *call) (any, error) {
 }
 
 func deletePendingReview(c *call) (any, error) {
-	i := slices.IndexFunc(c.pull.reviews, func(r Review) bool { return r.ID == c.pathNumber("id") })
+	i := slices.IndexFunc(c.pull.reviews, func(r Review) bool { return r.ID == c.pathID() })
 	if i < 0 {
 		return nil, errNotFound
 	}

@@ -83,7 +83,7 @@ func mintToken(c *call) (any, error) {
 		RepositoryIDs []int64           `json:"repository_ids"`
 		Permissions   map[string]Access `json:"permissions"`
 	}
-	g, in := c.github, c.github.findInstallation(c.pathNumber("id"))
+	g, in := c.github, c.github.findInstallation(c.pathID())
 	switch err := c.decode(&asked); {
 	case in == nil:
 		return nil, errNotFound
