@@ -16,10 +16,10 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// row is one piece of work. It gives an error if the work was not really done.
+// row is one piece of work. It ends in [check] if the work was not really done.
 type row struct {
 	name    string
-	measure func(*bench, context.Context) ([]figure, error)
+	measure func(*bench, context.Context)
 }
 
 var rows = []row{
@@ -38,9 +38,44 @@ type bench struct {
 
 	// module is the root of the checkout, and dir the folder to work in.
 	module, dir string
+	// row is the one being measured.
+	row    string
+	missed bool
 }
 
 var errMissed = errors.New("not every target was met")
+
+// failure is what check panics with.
+type failure struct{ error }
+
+// check ends the row on an error, as Fatal ends a test. No step of a measurement can go on without the one before.
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func fatalf(format string, args ...any) { check(fmt.Errorf(format, args...)) }
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// attempt returns the error at which a check ended the steps.
+func attempt(steps func()) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause.error
+		default:
+			panic(cause)
+		}
+	}()
+	steps()
+	return nil
+}
 
 func main() {
 	if len(os.Args) > 2 && os.Args[1] == stopwatchArgument {
@@ -68,43 +103,45 @@ func (b *bench) run(ctx context.Context) (err error) {
 		}
 		defer os.RemoveAll(b.dir)
 	}
-	if err := b.build(ctx); err != nil {
+	if err := attempt(func() { b.build(ctx) }); err != nil {
 		return err
 	}
 	fmt.Printf("%s; scale %g\n\n%s", hardware(ctx), b.Scale, tableHead)
 	var faults []error
-	allMet := true
 	for _, r := range rows {
 		if len(b.Rows) > 0 && !slices.Contains(b.Rows, r.name) || ctx.Err() != nil {
 			continue
 		}
-		figures, err := r.measure(b, ctx)
-		for _, f := range figures {
-			fmt.Print(f.line(r.name))
-			allMet = allMet && f.verdict != missed
-		}
-		if err != nil {
+		b.row = r.name
+		if err := attempt(func() { r.measure(b, ctx) }); err != nil {
 			fmt.Print(figure{what: "Not measured: see below", verdict: missed}.line(r.name))
 			faults = append(faults, fmt.Errorf("%s: %w", r.name, err))
 		}
 	}
-	if !allMet {
+	if b.missed {
 		faults = append(faults, errMissed)
 	}
 	return errors.Join(append(faults, ctx.Err())...)
 }
 
-func (b *bench) build(ctx context.Context) error {
+// report prints figures of the current row.
+func (b *bench) report(figures ...figure) {
+	for _, f := range figures {
+		fmt.Print(f.line(b.row))
+		b.missed = b.missed || f.verdict == missed
+	}
+}
+
+func (b *bench) build(ctx context.Context) {
 	module, err := output(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}")
 	if b.module = strings.TrimSpace(module); err != nil || b.module == "" {
-		return errors.Join(errors.New("run this in a checkout of MCP Referee"), err)
+		check(errors.Join(errors.New("run this in a checkout of MCP Referee"), err))
 	}
-	if err := os.MkdirAll(b.dir, 0o755); err != nil || b.Program != "" {
-		return err
+	check(os.MkdirAll(b.dir, 0o755))
+	if b.Program == "" {
+		b.Program = filepath.Join(b.dir, "mcp-referee")
+		must(output(ctx, b.module, "go", "build", "-o", b.Program, "./cmd/mcp-referee"))
 	}
-	b.Program = filepath.Join(b.dir, "mcp-referee")
-	_, err = output(ctx, b.module, "go", "build", "-o", b.Program, "./cmd/mcp-referee")
-	return err
 }
 
 // scaled is at least 1.
@@ -125,19 +162,16 @@ func output(ctx context.Context, dir string, args ...string) (string, error) {
 // files are contents by slash path.
 type files map[string]string
 
-func (f files) writeTo(dir string) error {
+func (f files) writeTo(dir string) {
 	for name, content := range f {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
-			return err
-		}
+		check(os.MkdirAll(filepath.Dir(path), 0o755))
+		check(os.WriteFile(path, []byte(content), 0o644))
 	}
-	return nil
 }
 
-func npmInstall(ctx context.Context, dir string, packages ...string) error {
-	_, err := output(ctx, dir, append([]string{"npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"}, packages...)...)
-	return err
+func npmInstall(ctx context.Context, dir string, packages ...string) {
+	must(output(ctx, dir, append([]string{"npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"}, packages...)...))
 }
 
 // environment leaves out the developer's own settings, which could name the real GitHub.

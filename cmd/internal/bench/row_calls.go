@@ -2,40 +2,24 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 )
 
-func (b *bench) calls(ctx context.Context) ([]figure, error) {
-	tree, err := b.sample()
-	if err != nil {
-		return nil, err
-	}
-	s, err := b.serve(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) calls(ctx context.Context) {
+	tree := b.sample()
+	s := b.serve(ctx)
 	defer s.close()
-	p, pull, err := s.open(ctx, tree, files{"README.md": "Notes."})
-	if err != nil {
-		return nil, err
-	}
-	quiet, err := p.costOfPush(ctx, pull, files{"README.md": "A notebook."})
-	if err != nil {
-		return nil, err
-	}
-	flawed, err := p.costOfPush(ctx, pull, withNewTool(tree))
-	if err != nil {
-		return nil, err
-	}
+	p, pull := s.open(ctx, tree, files{"README.md": "Notes."})
+	quiet := p.costOfPush(ctx, pull, files{"README.md": "A notebook."})
+	flawed := p.costOfPush(ctx, pull, withNewTool(tree))
 	if s.logged(fixesPublished) == 0 || len(pull.ReviewComments()) == 0 || len(pull.Comments()) != 1 {
-		return nil, s.withLog(errors.New("a new finding led to no summary comment or no suggestion"))
+		s.fatalWithLog("a new finding led to no summary comment or no suggestion")
 	}
 	const most = 20
-	return []figure{
+	b.report(
 		measured("API calls for a push with nothing new", "%d", quiet.apiCalls).against("at most 20", quiet.apiCalls <= most),
 		measured("API calls for a push with findings, comment and suggestions", "%d", flawed.apiCalls).against("at most 20", flawed.apiCalls <= most),
-	}, nil
+	)
 }
 
 // withNewTool adds a tool to the sample, with warnings that can be fixed.

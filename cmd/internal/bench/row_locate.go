@@ -77,7 +77,7 @@ func (l language) repository(tools []tool, sourceFiles int) files {
 	return tree
 }
 
-func (b *bench) locate(ctx context.Context) (figures []figure, err error) {
+func (b *bench) locate(ctx context.Context) {
 	tools := newGenerator().tools(100)
 	for _, l := range languages {
 		dir, tree := filepath.Join(b.dir, "locate", l.extension), l.repository(tools, 5000)
@@ -86,27 +86,18 @@ func (b *bench) locate(ctx context.Context) (figures []figure, err error) {
 			size += len(content)
 		}
 		tree["catalog.out"] = render("catalog.tmpl", tools)
-		if err := tree.writeTo(dir); err != nil {
-			return figures, err
-		}
+		tree.writeTo(dir)
 		args := []string{b.Program, "audit", "--fail-on=none", "--format=json", "--catalog=catalog.out", "--source=."}
-		timings, err := timeInTurn(ctx, b.scaled(5), timedCommand{dir, args, l.locatesEach(tools, tree)})
-		if err != nil {
-			return figures, err
-		}
+		timings := timeInTurn(ctx, b.scaled(5), timedCommand{dir, args, l.locatesEach(tools, tree)})
 		what := fmt.Sprintf("Locating 100 tools in 5,000 %s files (%.0f MB)", l.name, float64(size)/megabyte)
-		figures = append(figures, measured(what, "%s", timings[0]).against("under 3 s", timings[0].Took < 3*time.Second))
+		b.report(measured(what, "%s", timings[0]).against("under 3 s", timings[0].Took < 3*time.Second))
 	}
-	return figures, nil
 }
 
 // locatesEach verifies that each tool's undescribed parameter is reported on a line of its file that declares it.
-func (l language) locatesEach(tools []tool, tree files) func(string) error {
-	return func(stdout string) error {
-		server, err := auditedServer(stdout, len(tools))
-		if err != nil {
-			return err
-		}
+func (l language) locatesEach(tools []tool, tree files) func(string) {
+	return func(stdout string) {
+		server := auditedServer(stdout, len(tools))
 		for _, file := range inFiles(tools) {
 			lines := strings.Split(tree[l.toolsPath(file)], "\n")
 			for _, t := range file.Tools {
@@ -115,10 +106,9 @@ func (l language) locatesEach(tools []tool, tree files) func(string) error {
 					return f.Name == t.Name && f.Rule == undescribedParameter && at != nil && at.Precision == audit.PrecisionExact &&
 						at.File == l.toolsPath(file) && strings.Contains(lines[at.Line-1], t.Parameters[0].Name)
 				}) {
-					return fmt.Errorf("the first parameter of %s was not located in %s", t.Name, l.toolsPath(file))
+					fatalf("the first parameter of %s was not located in %s", t.Name, l.toolsPath(file))
 				}
 			}
 		}
-		return nil
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -22,47 +21,31 @@ type footprint struct {
 	cache, database, otherFiles float64
 }
 
-func (b *bench) memory(ctx context.Context) ([]figure, error) {
+func (b *bench) memory(ctx context.Context) {
 	const cacheMiB, pullsAtOnce = 1, 10
-	s, err := b.serve(ctx, fmt.Sprint("REFEREE_CACHE_SIZE=", cacheMiB), fmt.Sprint("REFEREE_WORKERS=", runtime.NumCPU()))
-	if err != nil {
-		return nil, err
-	}
+	s := b.serve(ctx, fmt.Sprint("REFEREE_CACHE_SIZE=", cacheMiB), fmt.Sprint("REFEREE_WORKERS=", runtime.NumCPU()))
 	defer s.close()
-	fresh, err := s.footprint(ctx)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := b.sample()
-	if err != nil {
-		return nil, err
-	}
+	fresh := s.footprint(ctx)
+	tree := b.sample()
 	// The first fifth of the runs fills pools and loads what is loaded once.
 	rounds, began := max(2, b.scaled(1000/pullsAtOnce)), time.Now()
 	warmRounds := max(1, rounds/5)
 	var warm footprint
 	for round := range rounds {
 		if round == warmRounds {
-			if warm, err = s.footprint(ctx); err != nil {
-				return nil, err
-			}
+			warm = s.footprint(ctx)
 		}
-		if err := s.runSome(ctx, fmt.Sprint("server", round), tree, pullsAtOnce); err != nil {
-			return nil, err
-		}
+		s.runSome(ctx, fmt.Sprint("server", round), tree, pullsAtOnce)
 	}
-	last, err := s.footprint(ctx)
-	if err != nil {
-		return nil, err
-	}
+	last := s.footprint(ctx)
 	runs, warmRuns := rounds*pullsAtOnce, warmRounds*pullsAtOnce
 	if started := s.sandboxCommands(); started < runs {
-		return nil, s.withLog(fmt.Errorf("%d runs started only %d commands", runs, started))
+		s.fatalWithLog("%d runs started only %d commands", runs, started)
 	}
 	// A pool of connections may hold a few more at one moment than at another. A leak holds one for each run.
 	const slack = 10
 	growth := func(what string) string { return fmt.Sprintf("%s from run %d to run %d", what, warmRuns, runs) }
-	return []figure{
+	b.report(
 		measured("Memory when idle", "%.0f MB resident, of which %.0f MB is not the program's file", fresh.resident/megabyte, fresh.own/megabyte).
 			against("under 60 MB", fresh.resident < 60*megabyte),
 		measured(growth("Memory"), "%.0f to %.0f MB resident; without the file, %.0f to %.0f MB",
@@ -77,48 +60,37 @@ func (b *bench) memory(ctx context.Context) ([]figure, error) {
 		measured("The cache", "%.0f KiB", last.cache/(1<<10)).against(fmt.Sprintf("within its budget of %d KiB", cacheMiB<<10), last.cache <= cacheMiB<<20),
 		measured("The database, until runs expire", "%.1f kB a run", (last.database-warm.database)/float64(runs-warmRuns)/1000),
 		measured("Runs without an install or a build, with a worker for each core", "%.1f a second", float64(runs)/time.Since(began).Seconds()),
-	}, nil
+	)
 }
 
 // runSome causes this many runs in a new repository: one of its default branch, and the rest of
 // pull requests, the first of which has findings and fixes.
-func (s *service) runSome(ctx context.Context, name string, tree files, runs int) error {
-	p, err := s.create(ctx, name, tree)
-	if err != nil {
-		return err
-	}
+func (s *service) runSome(ctx context.Context, name string, tree files, runs int) {
+	p := s.create(ctx, name, tree)
 	var pulls []*fake.Pull
 	for i := range runs - 1 {
 		changed := files{"README.md": fmt.Sprint(i)}
 		if i == 0 {
 			changed = withNewTool(tree)
 		}
-		pull, err := p.propose(ctx, fmt.Sprint("topic", i), changed)
-		if err != nil {
-			return err
-		}
+		pull := p.propose(ctx, fmt.Sprint("topic", i), changed)
 		pulls = append(pulls, pull)
 	}
 	for _, pull := range pulls {
-		if err := p.awaitPass(ctx, pull.HeadSHA(), 1); err != nil {
-			return err
-		}
+		p.awaitPass(ctx, pull.HeadSHA(), 1)
 	}
 	s.takeWebhooks()
-	return nil
 }
 
-func (s *service) footprint(ctx context.Context) (footprint, error) {
-	if err := s.settle(ctx); err != nil {
-		return footprint{}, err
-	}
-	values, err := s.metrics()
+func (s *service) footprint(ctx context.Context) footprint {
+	s.settle(ctx)
+	values := s.metrics()
 	held := footprint{resident: values["process_resident_memory_bytes"], goroutines: values["go_goroutines"], descriptors: values["process_open_fds"]}
 	ownKiB, _ := strconv.ParseFloat(field(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid), `RssAnon:\s*(\d+)`), 64)
-	if held.own = ownKiB * (1 << 10); err == nil && (held.resident == 0 || held.descriptors == 0) {
-		err = errors.New("/metrics lacks the process's series")
+	if held.own = ownKiB * (1 << 10); held.resident == 0 || held.descriptors == 0 {
+		fatalf("/metrics lacks the process's series")
 	}
-	return held, errors.Join(err, filepath.WalkDir(s.dataDir(), func(path string, entry fs.DirEntry, err error) error {
+	check(filepath.WalkDir(s.dataDir(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -134,4 +106,5 @@ func (s *service) footprint(ctx context.Context) (footprint, error) {
 		}
 		return err
 	}))
+	return held
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,19 +17,15 @@ type nodeProject struct {
 	tree files
 }
 
-func (b *bench) nodeProject(ctx context.Context) (nodeProject, error) {
+func (b *bench) nodeProject(ctx context.Context) nodeProject {
 	tools := newGenerator().tools(projectTools)
 	n := nodeProject{filepath.Join(b.dir, "project"), typeScript.repository(tools, 20)}
 	n.tree["src/index.ts"] = render("ts-index.tmpl", inFiles(tools))
-	if err := errors.Join(n.tree.writeTo(n.dir), files{"list.mjs": render("list.mjs", nil)}.writeTo(n.dir)); err != nil {
-		return n, err
-	}
-	if err := npmInstall(ctx, n.dir); err != nil {
-		return n, err
-	}
-	lockfile, err := os.ReadFile(filepath.Join(n.dir, "package-lock.json"))
-	n.tree["package-lock.json"] = string(lockfile)
-	return n, err
+	n.tree.writeTo(n.dir)
+	files{"list.mjs": render("list.mjs", nil)}.writeTo(n.dir)
+	npmInstall(ctx, n.dir)
+	n.tree["package-lock.json"] = string(must(os.ReadFile(filepath.Join(n.dir, "package-lock.json"))))
+	return n
 }
 
 // edit changes the code, and not what the server lists.
@@ -38,112 +33,73 @@ func (n nodeProject) edit(serial int) files {
 	return files{"src/index.ts": fmt.Sprintf("%sexport const revision = %d;\n", n.tree["src/index.ts"], serial)}
 }
 
-func (b *bench) push(ctx context.Context) ([]figure, error) {
-	n, err := b.nodeProject(ctx)
-	if err != nil {
-		return nil, err
-	}
-	figures, err := b.secondPush(ctx, n, "bubblewrap", time.Second)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) push(ctx context.Context) {
+	n := b.nodeProject(ctx)
+	b.secondPush(ctx, n, "bubblewrap", time.Second)
 	if b.DockerHost == "" {
-		return append(figures, figure{what: "A second push on Docker", value: "left out: it needs --docker-host"}), nil
+		b.report(figure{what: "A second push on Docker", value: "left out: it needs --docker-host"})
+		return
 	}
-	docker, err := b.secondPush(ctx, n, "Docker", 3*time.Second, "REFEREE_SANDBOX=docker", "DOCKER_HOST="+b.DockerHost, "REFEREE_IMAGES="+b.Images)
-	return append(figures, docker...), err
+	b.secondPush(ctx, n, "Docker", 3*time.Second, "REFEREE_SANDBOX=docker", "DOCKER_HOST="+b.DockerHost, "REFEREE_IMAGES="+b.Images)
 }
 
-func (b *bench) secondPush(ctx context.Context, n nodeProject, sandbox string, allowance time.Duration, env ...string) ([]figure, error) {
-	s, err := b.serve(ctx, env...)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) secondPush(ctx context.Context, n nodeProject, sandbox string, allowance time.Duration, env ...string) {
+	s := b.serve(ctx, env...)
 	defer s.close()
-	p, pull, err := s.open(ctx, n.tree, n.edit(0))
-	if err != nil {
-		return nil, err
-	}
+	p, pull := s.open(ctx, n.tree, n.edit(0))
 	alone := timedCommand{n.dir, []string{"sh", "-c", "rm -rf dist && npm run build && node list.mjs node dist/index.js"}, listsTools(projectTools)}
-	if err := s.settle(ctx); err != nil {
-		return nil, err
-	}
-	before, err := s.metrics()
-	if err != nil {
-		return nil, err
-	}
+	s.settle(ctx)
+	before := s.metrics()
 	var own, checked []time.Duration
 	for i := range b.scaled(9) {
-		spent, err := p.costOfPush(ctx, pull, n.edit(i+1))
-		if err != nil {
-			return nil, err
-		} else if spent.sandboxCommands == 0 {
-			return nil, s.withLog(errors.New("a changed tree was not built"))
+		spent := p.costOfPush(ctx, pull, n.edit(i+1))
+		if spent.sandboxCommands == 0 {
+			s.fatalWithLog("a changed tree was not built")
 		}
-		floor, err := alone.time(ctx)
-		if err != nil {
-			return nil, err
-		}
+		floor := alone.time(ctx)
 		own, checked = append(own, floor.Took), append(checked, spent.took)
 	}
-	after, err := s.metrics()
-	if err != nil {
-		return nil, err
-	}
+	after := s.metrics()
 	perPush := func(stage string) string {
 		series := fmt.Sprintf("referee_stage_seconds_sum{stage=%q}", stage)
 		return brief(time.Duration((after[series] - before[series]) * float64(time.Second) / float64(len(checked))))
 	}
 	floor, took := median(own), median(checked)
 	limit := floor*115/100 + allowance
-	return []figure{
+	b.report(
 		measured("A second push on "+sandbox, "%s: %.2f times its own build and start of %s", brief(took), ratio(took, floor), brief(floor)).
 			against(fmt.Sprintf("at most 1.15 times plus %g s: %s", allowance.Seconds(), brief(limit)), took <= limit),
 		measured("Of that, on average", "fetch %s, build %s, start %s", perPush("fetch"), perPush("build"), perPush("start")),
-	}, nil
+	)
 }
 
-func (b *bench) reuse(ctx context.Context) (figures []figure, err error) {
-	n, err := b.nodeProject(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s, err := b.serve(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) reuse(ctx context.Context) {
+	n := b.nodeProject(ctx)
+	s := b.serve(ctx)
 	defer s.close()
-	p, pull, err := s.open(ctx, n.tree, n.edit(0))
-	if err != nil {
-		return nil, err
-	} else if s.sandboxCommands() == 0 {
-		return nil, s.withLog(errors.New("the log does not show the sandbox's commands"))
+	p, pull := s.open(ctx, n.tree, n.edit(0))
+	if s.sandboxCommands() == 0 {
+		s.fatalWithLog("the log does not show the sandbox's commands")
 	}
 	for _, event := range []struct {
 		what  string
-		cause func() (cost, error)
+		cause func() cost
 	}{
-		{"Reopened", func() (cost, error) {
-			if err := pull.Close(ctx); err != nil {
-				return cost{}, err
-			}
-			return p.costOf(ctx, pull, func() error { return pull.Reopen(ctx) })
+		{"Reopened", func() cost {
+			check(pull.Close(ctx))
+			return p.costOf(ctx, pull, func() { check(pull.Reopen(ctx)) })
 		}},
-		{"Pushed with an identical tree", func() (cost, error) { return p.costOfPush(ctx, pull, nil) }},
+		{"Pushed with an identical tree", func() cost { return p.costOfPush(ctx, pull, nil) }},
 	} {
 		var took []time.Duration
 		commands := 0
 		for range b.scaled(9) {
-			spent, err := event.cause()
-			if err != nil {
-				return figures, err
-			}
+			spent := event.cause()
 			took, commands = append(took, spent.took), commands+spent.sandboxCommands
 		}
 		// The slowest is judged, since a median hides a job that waits for a poll now and then.
 		slowest := slices.Max(took)
-		figures = append(figures, measured(event.what, "%s, the slowest %s; %d commands in a sandbox", brief(median(took)), brief(slowest), commands).
+		b.report(measured(event.what, "%s, the slowest %s; %d commands in a sandbox", brief(median(took)), brief(slowest), commands).
 			against("under 1 s, and no sandbox", slowest < time.Second && commands == 0))
 	}
-	return figures, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -16,65 +15,54 @@ const (
 	inspector        = "@modelcontextprotocol/inspector"
 )
 
-func (b *bench) start(ctx context.Context) ([]figure, error) {
+func (b *bench) start(ctx context.Context) {
 	dir := filepath.Join(b.dir, "start")
-	if err := (files{"package.json": "{}", "list.mjs": render("list.mjs", nil), "allowed/note.txt": "Words."}).writeTo(dir); err != nil {
-		return nil, err
-	}
-	if err := npmInstall(ctx, dir, filesystemServer+"@2026.8.31", inspector+"@2.12.0"); err != nil {
-		return nil, err
-	}
+	files{"package.json": "{}", "list.mjs": render("list.mjs", nil), "allowed/note.txt": "Words."}.writeTo(dir)
+	npmInstall(ctx, dir, filesystemServer+"@2026.8.31", inspector+"@2.12.0")
 	server := []string{"node", "node_modules/" + filesystemServer + "/dist/index.js", "allowed"}
 	with := func(args ...string) []string { return append(args, server...) }
 	commands := []timedCommand{
 		{dir, with("node", "list.mjs"), listsTools(filesystemTools)},
-		{dir, with(b.Program, "audit", "--format=json", "--fail-on=none", "--"), func(stdout string) error {
-			_, err := auditedServer(stdout, filesystemTools)
-			return err
-		}},
+		{dir, with(b.Program, "audit", "--format=json", "--fail-on=none", "--"), func(stdout string) { auditedServer(stdout, filesystemTools) }},
 	}
 	_, tooOld := output(ctx, "", "node", "-e", `const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2219 ? 1 : 0)`)
 	if tooOld == nil {
 		args := append(with("node", "node_modules/.bin/mcp-inspector", "--cli"), "--method", "tools/list")
 		commands = append(commands, timedCommand{dir, args, listsTools(filesystemTools)})
 	}
-	timings, err := timeInTurn(ctx, b.scaled(21), commands...)
-	if err != nil {
-		return nil, err
-	}
+	timings := timeInTurn(ctx, b.scaled(21), commands...)
 	script, audited := timings[0], timings[1]
 	peer := figure{what: "Inspector 2.12.0 listing it", value: "left out: it needs Node.js 22.19"}
 	if len(timings) > 2 {
 		peer = measured(peer.what, "%.2f times: %s", ratio(timings[2].Took, script.Took), timings[2])
 	}
 	times := ratio(audited.Took, script.Took)
-	return []figure{
+	b.report(
 		measured("A bare script listing server-filesystem", "%s", script),
 		measured("`audit --` on it", "%.2f times: %s", times, audited).against("at most 1.2 times", times <= 1.2),
 		peer,
-	}, nil
+	)
 }
 
 // listsTools verifies output that ends in the result of tools/list.
-func listsTools(want int) func(string) error {
-	return func(stdout string) error {
+func listsTools(want int) func(string) {
+	return func(stdout string) {
 		var result struct{ Tools []json.RawMessage }
 		if err := json.Unmarshal([]byte(stdout[max(0, strings.Index(stdout, "{")):]), &result); err != nil || len(result.Tools) != want {
-			return fmt.Errorf("want %d tools, got %.500q", want, stdout)
+			fatalf("want %d tools, got %.500q", want, stdout)
 		}
-		return nil
 	}
 }
 
 // auditedServer reads a JSON report, which must have a score and findings for this many tools.
-func auditedServer(stdout string, tools int) (audit.Server, error) {
+func auditedServer(stdout string, tools int) audit.Server {
 	var report audit.Report
 	if err := json.Unmarshal([]byte(stdout), &report); err != nil || len(report.Servers) != 1 {
-		return audit.Server{}, fmt.Errorf("want the report of one server, got %.500q", stdout)
+		fatalf("want the report of one server, got %.500q", stdout)
 	}
 	server := report.Servers[0]
 	if server.Outcome != audit.OutcomeAudited || server.Tools != tools || server.Tokens == 0 || len(server.Findings) == 0 {
-		return server, fmt.Errorf("want an audit of %d tools with findings, got %.500q", tools, stdout)
+		fatalf("want an audit of %d tools with findings, got %.500q", tools, stdout)
 	}
-	return server, nil
+	return server
 }

@@ -23,30 +23,22 @@ import (
 
 const webhooksASecond = 200
 
-func (b *bench) webhooks(ctx context.Context) ([]figure, error) {
-	s, err := b.serve(ctx, fmt.Sprint("REFEREE_WORKERS=", runtime.NumCPU()))
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) webhooks(ctx context.Context) {
+	s := b.serve(ctx, fmt.Sprint("REFEREE_WORKERS=", runtime.NumCPU()))
 	defer s.close()
-	load, err := b.prepareLoad(ctx, s)
-	if err != nil {
-		return nil, err
-	}
+	load := b.prepareLoad(ctx, s)
 	seconds := b.scaled(60)
 	idleBefore, totalBefore := processorTicks()
 	waits, refused := load.sendAll(ctx, seconds*webhooksASecond)
 	idle, total := processorTicks()
 	busy := 100 - 100*(idle-idleBefore)/(total-totalBefore)
 	if ctx.Err() != nil || busy < 90 {
-		return nil, errors.Join(ctx.Err(), fmt.Errorf("the cores were only %.0f%% busy", busy))
+		check(errors.Join(ctx.Err(), fmt.Errorf("the cores were only %.0f%% busy", busy)))
 	}
 
 	// A delivery was kept if the App, killed and started again, knows it.
 	s.stop(syscall.SIGKILL)
-	if err := s.start(ctx); err != nil {
-		return nil, err
-	}
+	s.start(ctx)
 	lost := 0
 	for i := range waits {
 		if !strings.Contains(load.send(ctx, i), "known already") {
@@ -54,11 +46,12 @@ func (b *bench) webhooks(ctx context.Context) ([]figure, error) {
 		}
 	}
 	slowest := percentile(waits, 0.99)
-	return []figure{
+	b.report(
 		measured(fmt.Sprintf("%d webhooks a second for %d s, cores %.0f%% busy", webhooksASecond, seconds, busy),
 			"99%% within %s, half within %s", brief(slowest), brief(median(waits))).against("99% under 100 ms", slowest < 100*time.Millisecond),
 		measured("Of those", "%d refused, %d lost", refused, lost).against("none", refused+lost == 0),
-	}, ctx.Err()
+	)
+	check(ctx.Err())
 }
 
 // webhookLoad sends events of open pull requests, each as a new delivery that has to be stored and looked into.
@@ -69,24 +62,13 @@ type webhookLoad struct {
 }
 
 // prepareLoad opens the pull requests, and then sets every worker to a build that never ends.
-func (b *bench) prepareLoad(ctx context.Context, s *service) (*webhookLoad, error) {
-	tree, err := b.sample()
-	if err != nil {
-		return nil, err
-	}
-	p, err := s.create(ctx, "server", tree)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) prepareLoad(ctx context.Context, s *service) *webhookLoad {
+	tree := b.sample()
+	p := s.create(ctx, "server", tree)
 	const pulls = 10
 	for i := range pulls {
-		pull, err := p.propose(ctx, fmt.Sprint("topic", i), files{"README.md": fmt.Sprint(i)})
-		if err == nil {
-			err = p.awaitPass(ctx, pull.HeadSHA(), 1)
-		}
-		if err != nil {
-			return nil, err
-		}
+		pull := p.propose(ctx, fmt.Sprint("topic", i), files{"README.md": fmt.Sprint(i)})
+		p.awaitPass(ctx, pull.HeadSHA(), 1)
 	}
 	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	load := &webhookLoad{url: "http://" + s.address + "/webhook", client: client}
@@ -98,11 +80,10 @@ func (b *bench) prepareLoad(ctx context.Context, s *service) (*webhookLoad, erro
 	for i := range runtime.NumCPU() {
 		const endless = `servers: [{name: notes, install: "", build: "while true; do true; done", start: sh recorded/replay.sh}]`
 		spin := files{config.Path: endless, "README.md": fmt.Sprint(i)}
-		if _, err := p.propose(ctx, fmt.Sprint("spin", i), spin); err != nil {
-			return nil, err
-		}
+		p.propose(ctx, fmt.Sprint("spin", i), spin)
 	}
-	return load, s.awaitLog(ctx, "build: while true", runtime.NumCPU())
+	s.awaitLog(ctx, "build: while true", runtime.NumCPU())
+	return load
 }
 
 // atFullSize adds links until the payload is as large as GitHub's own for a pull request.

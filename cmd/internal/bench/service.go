@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -49,19 +48,11 @@ type webhook struct {
 }
 
 // serve starts the App on bubblewrap, unless env says otherwise.
-func (b *bench) serve(ctx context.Context, env ...string) (*service, error) {
-	dir, err := os.MkdirTemp(b.dir, "app-")
-	if err != nil {
-		return nil, err
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) serve(ctx context.Context, env ...string) *service {
+	dir := must(os.MkdirTemp(b.dir, "app-"))
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	s := &service{program: b.Program, dir: dir, address: free.Addr().String()}
-	if s.github, err = fake.Start(fake.Options{Dir: filepath.Join(dir, "github")}); err != nil {
-		return nil, errors.Join(err, free.Close())
-	}
+	s.github = must(fake.Start(fake.Options{Dir: filepath.Join(dir, "github")}))
 	s.relay = httptest.NewServer(s.noteWebhooks(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address})))
 	s.github.SetWebhookURL(s.relay.URL + "/webhook")
 	s.github.EchoCheckRuns()
@@ -71,34 +62,28 @@ func (b *bench) serve(ctx context.Context, env ...string) (*service, error) {
 		"REFEREE_GITHUB_URL=" + s.github.URL(), fmt.Sprint("REFEREE_APP_ID=", app.ID), "REFEREE_WEBHOOK_SECRET=" + app.WebhookSecret,
 		"REFEREE_PRIVATE_KEY_FILE=" + filepath.Join(dir, "key.pem"), "REFEREE_DRAIN=1s",
 	}, env)
-	if err = errors.Join(free.Close(), files{"key.pem": string(app.PrivateKeyPEM)}.writeTo(dir)); err == nil {
-		err = s.start(ctx)
-	}
-	if err != nil {
+	check(free.Close())
+	files{"key.pem": string(app.PrivateKeyPEM)}.writeTo(dir)
+	if err := attempt(func() { s.start(ctx) }); err != nil {
 		s.close()
-		return nil, err
+		check(err)
 	}
-	return s, nil
+	return s
 }
 
 func (s *service) dataDir() string { return filepath.Join(s.dir, "data") }
 
-func (s *service) start(ctx context.Context) error {
-	log, err := os.OpenFile(filepath.Join(s.dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
+func (s *service) start(ctx context.Context) {
+	log := must(os.OpenFile(filepath.Join(s.dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644))
 	defer log.Close()
 	started := s.logged(listening)
 	process := exec.Command(s.program, "serve")
 	process.Env, process.Stderr = s.env, log
-	if err := process.Start(); err != nil {
-		return err
-	}
+	check(process.Start())
 	s.process = process
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return s.awaitLog(ctx, listening, started+1)
+	s.awaitLog(ctx, listening, started+1)
 }
 
 func (s *service) stop(signal os.Signal) {
@@ -154,20 +139,20 @@ func (s *service) sandboxCommands() int {
 	return s.logged("): install: ") + s.logged("): build: ") + s.logged("): start: ")
 }
 
-func (s *service) withLog(err error) error {
+// fatalWithLog ends the row, and shows the end of the log.
+func (s *service) fatalWithLog(format string, args ...any) {
 	log := s.log()
-	return fmt.Errorf("%w; the App's log ends:\n%s", err, log[max(0, len(log)-2000):])
+	fatalf("%w; the App's log ends:\n%s", fmt.Errorf(format, args...), log[max(0, len(log)-2000):])
 }
 
-func (s *service) awaitLog(ctx context.Context, phrase string, times int) error {
+func (s *service) awaitLog(ctx context.Context, phrase string, times int) {
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for s.logged(phrase) < times {
 		if err := pause(ctx, 50*time.Millisecond); err != nil {
-			return s.withLog(fmt.Errorf("waiting for %q: %w", phrase, err))
+			s.fatalWithLog("waiting for %q: %w", phrase, err)
 		}
 	}
-	return nil
 }
 
 func pause(ctx context.Context, length time.Duration) error {
@@ -179,28 +164,26 @@ func pause(ctx context.Context, length time.Duration) error {
 }
 
 // settle waits until the App has no checkout open, and neither logs nor asks GitHub anything.
-func (s *service) settle(ctx context.Context) error {
+func (s *service) settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for before := -1; ; {
 		open, _ := os.ReadDir(filepath.Join(s.dataDir(), "sandboxes"))
 		now := len(s.log()) + len(s.github.Requests())
 		if now == before && len(open) == 0 {
-			return nil
+			return
 		}
 		before = now
 		if err := pause(ctx, time.Second); err != nil {
-			return s.withLog(fmt.Errorf("waiting for the App to be idle: %w", err))
+			s.fatalWithLog("waiting for the App to be idle: %w", err)
 		}
 	}
 }
 
 // metrics are the values at /metrics, by name and labels.
-func (s *service) metrics() (map[string]float64, error) {
+func (s *service) metrics() map[string]float64 {
 	response, err := http.Get("http://" + s.address + "/metrics")
-	if err != nil {
-		return nil, err
-	}
+	check(err)
 	defer response.Body.Close()
 	values := map[string]float64{}
 	lines := bufio.NewScanner(response.Body)
@@ -210,7 +193,7 @@ func (s *service) metrics() (map[string]float64, error) {
 		}
 	}
 	if values["go_goroutines"] == 0 {
-		return nil, fmt.Errorf("/metrics answered %s, without the Go runtime's series", response.Status)
+		fatalf("/metrics answered %s, without the Go runtime's series", response.Status)
 	}
-	return values, lines.Err()
+	return must(values, lines.Err())
 }

@@ -54,43 +54,34 @@ func stopwatch(args []string) int {
 type timedCommand struct {
 	dir    string
 	args   []string
-	verify func(stdout string) error
+	verify func(stdout string)
 }
 
 // time runs the command without a network.
-func (c timedCommand) time(ctx context.Context) (timing, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return timing{}, err
-	}
+func (c timedCommand) time(ctx context.Context) timing {
 	var stderr strings.Builder
-	offline := []string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", self, stopwatchArgument}
+	offline := []string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", must(os.Executable()), stopwatchArgument}
 	command := exec.CommandContext(ctx, "bwrap", append(offline, c.args...)...)
 	command.Dir, command.Stderr = c.dir, &stderr
 	command.Env = append(environment(), "HOME="+filepath.Join(c.dir, ".home"), "npm_config_update_notifier=false")
 	var run timing
-	answer, err := command.Output()
-	if err == nil {
-		if err = json.Unmarshal(answer, &run); err == nil {
-			err = c.verify(run.Stdout)
-		}
-	}
+	err := attempt(func() {
+		check(json.Unmarshal(must(command.Output()), &run))
+		c.verify(run.Stdout)
+	})
 	if run.Stdout = ""; err != nil {
-		return run, fmt.Errorf("%s: %w\n%s", strings.Join(c.args, " "), err, stderr.String())
+		fatalf("%s: %w\n%s", strings.Join(c.args, " "), err, stderr.String())
 	}
-	return run, nil
+	return run
 }
 
 // timeInTurn runs the commands in turn, so that a busy moment slows all alike, and gives the medians
 // of each. A first round fills the file cache and does not count.
-func timeInTurn(ctx context.Context, rounds int, commands ...timedCommand) ([]timing, error) {
+func timeInTurn(ctx context.Context, rounds int, commands ...timedCommand) []timing {
 	took, cpu, peak := make([][]time.Duration, len(commands)), make([][]time.Duration, len(commands)), make([][]int64, len(commands))
 	for range rounds + 1 {
 		for i, c := range commands {
-			run, err := c.time(ctx)
-			if err != nil {
-				return nil, err
-			}
+			run := c.time(ctx)
 			took[i], cpu[i], peak[i] = append(took[i], run.Took), append(cpu[i], run.CPU), append(peak[i], run.PeakBytes)
 		}
 	}
@@ -98,7 +89,7 @@ func timeInTurn(ctx context.Context, rounds int, commands ...timedCommand) ([]ti
 	for i := range medians {
 		medians[i] = timing{Took: median(took[i][1:]), CPU: median(cpu[i][1:]), PeakBytes: median(peak[i][1:])}
 	}
-	return medians, nil
+	return medians
 }
 
 func (l timing) String() string { return fmt.Sprintf("%s (CPU %s)", brief(l.Took), brief(l.CPU)) }
