@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -112,14 +113,7 @@ func (x *Index) docs(c choice) []string {
 	return comments
 }
 
-func (x *Index) itemComment(c choice) string {
-	for _, comment := range x.docs(c) {
-		if text := prose(comment); text != "" {
-			return text
-		}
-	}
-	return ""
-}
+func (x *Index) itemComment(c choice) string { return cmp.Or(lists.Map(x.docs(c), prose)...) }
 
 func (x *Index) parameterComment(c choice, r cursor) string {
 	if text := memberComment(r.property.node); text != "" {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -117,11 +118,7 @@ func (x *Index) callersOf(function *syntax.Node) []*syntax.Node {
 			}
 			x.parsedForCallers += locator.Count(!parsed)
 			if m := x.load(file.Path); m != nil {
-				for _, call := range m.calls()[name] {
-					if x.evaluator(nil).mayCall(call, function) {
-						calls = append(calls, call)
-					}
-				}
+				calls = append(calls, lists.Filter(m.calls()[name], func(call *syntax.Node) bool { return x.evaluator(nil).mayCall(call, function) })...)
 			}
 		}
 		return calls

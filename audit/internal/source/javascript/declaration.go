@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -232,8 +233,5 @@ func (e *evaluator) handlerOf(d *declaration) member {
 		return member{node: last, value: term{node: last}}
 	}
 	members, _ := e.allMembers(e.configOf(d))
-	if i := slices.IndexFunc(members, func(m member) bool { return slices.Contains(handlerKeys, m.name) }); i >= 0 {
-		return members[i]
-	}
-	return member{}
+	return lists.Find(members, func(m member) bool { return slices.Contains(handlerKeys, m.name) })
 }

@@ -3,6 +3,7 @@ package javascript
 import (
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -27,11 +28,7 @@ func (e *evaluator) called(t term) value {
 }
 
 func argumentsOf(call term) []lazy {
-	var arguments []lazy
-	for _, n := range asCall(call.node).all() {
-		arguments = append(arguments, passed(call.sub(n)))
-	}
-	return arguments
+	return lists.Map(asCall(call.node).all(), func(n *syntax.Node) lazy { return passed(call.sub(n)) })
 }
 
 // passed is an argument or an element, which remembers where it was written.
@@ -63,10 +60,7 @@ func (e *evaluator) result(function term) value {
 	e.doubt = e.doubt || len(returns) > 1
 	for i := len(returns) - 1; i >= 0 && !e.exhausted(); i-- {
 		if v := e.eval(function.sub(returns[i])); v.known() {
-			v.others = slices.Clone(v.others)
-			for _, other := range returns[max(0, i-maxOtherReturns):i] {
-				v.others = append(v.others, function.sub(other))
-			}
+			v.others = slices.Concat(v.others, lists.Map(returns[max(0, i-maxOtherReturns):i], function.sub))
 			return v
 		}
 	}

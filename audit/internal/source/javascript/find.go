@@ -1,9 +1,8 @@
 package javascript
 
 import (
-	"slices"
-
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
@@ -19,8 +18,8 @@ func (x *Index) Item(key locator.Key) locator.Item {
 // Duplicate places the last of the declarations that are written as the chosen one is.
 func (c choice) Duplicate() match.Match {
 	x, chosen := c.index, c.rivals[0]
-	all := slices.DeleteFunc(slices.Clone(x.latest().byName[match.Pattern(c.name)]), func(d *declaration) bool {
-		return d.kind != chosen.kind || d.bySDK() != chosen.bySDK() || d.forwarded != chosen.forwarded || x.preference(d) != x.preference(chosen)
+	all := lists.Filter(x.latest().byName[match.Pattern(c.name)], func(d *declaration) bool {
+		return d.kind == chosen.kind && d.bySDK() == chosen.bySDK() && d.forwarded == chosen.forwarded && x.preference(d) == x.preference(chosen)
 	})
 	if len(all) == 0 {
 		all = c.rivals

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -128,12 +129,7 @@ var wireKeys = []string{
 
 // editable gives the step of a declaration where a key would reach the listing, if there is one.
 func (x *Index) editable(c choice, key string) *declaration {
-	for _, d := range c.steps {
-		if x.takes(c, d, key) {
-			return d
-		}
-	}
-	return nil
+	return lists.Find(c.steps, func(d *declaration) bool { return x.takes(c, d, key) })
 }
 
 func (x *Index) takes(c choice, d *declaration, key string) bool {
@@ -152,9 +148,8 @@ func (x *Index) takes(c choice, d *declaration, key string) bool {
 	case isFastMCP(d):
 		return key != keyTitle
 	}
-	later := slices.DeleteFunc(slices.Clone(c.steps), func(other *declaration) bool {
-		lists := other.bySDK() || other.forwarded && other.kind != ""
-		return other == d || !lists
+	later := lists.Filter(c.steps, func(other *declaration) bool {
+		return other != d && (other.bySDK() || other.forwarded && other.kind != "")
 	})
 	if len(later) > 0 {
 		return slices.ContainsFunc(later, func(other *declaration) bool { return x.forwards(other, config.node, key) })

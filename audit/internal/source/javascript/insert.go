@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -53,7 +54,7 @@ func argumentLead(previous *syntax.Node) string {
 
 const blockComment = `/\*(?:[^*]|\*+[^*/])*\*+/`
 
-var lists = syntax.NewLists("//", blockComment)
+var listSyntax = syntax.NewLists("//", blockComment)
 
 // objectEnd says where and how an object takes another member.
 type objectEnd struct {
@@ -90,7 +91,7 @@ func (e *evaluator) endOf(object *syntax.Node) objectEnd {
 		return end
 	}
 	end.quotedKeys = !slices.ContainsFunc(object.Children, func(member *syntax.Node) bool { return !keyOf(member).Is("string") })
-	if end.ListEnd = lists.End(object, lastLineStart(object)); end.LacksComma {
+	if end.ListEnd = listSyntax.End(object, lastLineStart(object)); end.LacksComma {
 		end.Tail, end.Separator = "", ","
 		end.preparation = []match.Change{insertion(object, last.End, rankComma, ",", ",")}
 	}
@@ -109,10 +110,7 @@ func lastLineStart(object *syntax.Node) *syntax.Node {
 
 // enclose follows the insertion that opens a new object with its members and its closing brace.
 func (end objectEnd) enclose(opening match.Change, settings []locator.Setting) []match.Change {
-	var entries []match.Entry
-	for _, s := range settings {
-		entries = append(entries, match.Entry{Key: s.Key, Code: end.member(s)})
-	}
+	entries := lists.Map(settings, func(s locator.Setting) match.Entry { return match.Entry{Key: s.Key, Code: end.member(s)} })
 	return slices.Concat(end.preparation, opening.Enclose(entries, end.padding+"}"+end.Tail))
 }
 
@@ -129,10 +127,10 @@ func (end objectEnd) addFirst(s locator.Setting) []match.Change {
 	if first := object.Child(0); first == nil {
 		return append(end.preparation[1:], insertion(object, offset, rankFirst, s.Key, lead+text))
 	} else if memberName(first) == "name" && len(object.Children) > 1 {
-		offset, lead = lists.AfterComma(first), " "
+		offset, lead = listSyntax.AfterComma(first), " "
 	}
 	indent, ownLine := object.File.Indentation(lastLineStart(object).Start)
-	if lineEnd, ok := lists.LineEnd(object, offset); ok && ownLine {
+	if lineEnd, ok := listSyntax.LineEnd(object, offset); ok && ownLine {
 		offset, lead = lineEnd, object.File.Newline(lineEnd)+indent
 	} else if object.File.Text[offset] != ' ' {
 		text += " "

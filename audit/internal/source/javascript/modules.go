@@ -10,6 +10,7 @@ import (
 	jsgrammar "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
 	tsgrammar "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -64,13 +65,7 @@ func (l *loader) load(name string) *module {
 }
 
 func byName(root *syntax.Node, name func(*syntax.Node) string, kinds ...string) func() map[string][]*syntax.Node {
-	return sync.OnceValue(func() map[string][]*syntax.Node {
-		named := map[string][]*syntax.Node{}
-		for _, n := range root.Find(kinds...) {
-			named[name(n)] = append(named[name(n)], n)
-		}
-		return named
-	})
+	return sync.OnceValue(func() map[string][]*syntax.Node { return lists.Group(root.Find(kinds...), name) })
 }
 
 func (l *loader) moduleOf(n *syntax.Node) *module { return l.modules[n.File.Path] }

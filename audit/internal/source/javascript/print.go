@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -61,10 +62,7 @@ func (e *evaluator) printWeight(n *syntax.Node, line string) int {
 	if !direct && !loggerMethod.MatchString(c.name) {
 		return 0
 	}
-	var printed []string
-	for _, argument := range c.all() {
-		printed = append(printed, string(e.text(term{node: argument})))
-	}
+	printed := lists.Map(c.all(), func(argument *syntax.Node) string { return string(e.text(term{node: argument})) })
 	text := strings.Join(printed, " ")
 	if len(printed) > 0 && formatVerb.MatchString(printed[0]) {
 		text = formatVerb.ReplaceAllString(printed[0], match.Hole) + match.Hole

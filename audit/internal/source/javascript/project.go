@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
 
@@ -67,10 +68,7 @@ func stringsIn(v *jsontree.Value) []string {
 	if v.IsString() {
 		return []string{v.Text()}
 	}
-	var all []string
-	for _, item := range v.Items() {
-		all = append(all, stringsIn(item)...)
-	}
+	all := slices.Concat(lists.Map(v.Items(), stringsIn)...)
 	for _, m := range v.Members() {
 		all = append(all, stringsIn(m.Value)...)
 	}
@@ -97,7 +95,7 @@ func (l *loader) compilerAliases(name string, depth int) []alias {
 	if base.IsString() {
 		aliases = append(aliases, alias{"*", path.Join(dir, base.Text(), "*")})
 	}
-	if parents := slices.DeleteFunc(stringsIn(config.Get("extends")), func(p string) bool { return !isRelative(p) }); len(parents) > 0 && depth < maxExtends {
+	if parents := lists.Filter(stringsIn(config.Get("extends")), isRelative); len(parents) > 0 && depth < maxExtends {
 		parent := strings.TrimSuffix(parents[len(parents)-1], ".json") + ".json"
 		aliases = append(aliases, l.compilerAliases(path.Join(dir, parent), depth+1)...)
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -167,11 +168,7 @@ func (e *evaluator) isBuilt(t term) bool {
 func (e *evaluator) declaredProperties(schema value, yield func(member) bool) bool {
 	if others := schema.others; len(others) > 0 {
 		schema.others = nil
-		branches := []lazy{schema.lazy()}
-		for _, other := range others {
-			branches = append(branches, other.lazy())
-		}
-		return e.propertiesOfEach(branches, yield)
+		return e.propertiesOfEach(append([]lazy{schema.lazy()}, lists.Map(others, term.lazy)...), yield)
 	}
 	inner, skipped := e.core(schema)
 	switch {
@@ -266,12 +263,10 @@ func (e *evaluator) mask(v value) (keys map[string]bool, complete bool) {
 	if !v.node.Is("array") {
 		items, complete = e.reflected(v, "keys")
 	}
-	keys = map[string]bool{}
-	for _, item := range items {
+	return lists.Set(items, func(item lazy) string {
 		key, _ := e.textOf(item(e))
-		keys[string(key)] = true
-	}
-	return keys, complete
+		return string(key)
+	}), complete
 }
 
 // branches lists the schemas that a union or an intersection joins.

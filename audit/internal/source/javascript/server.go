@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 )
@@ -35,12 +36,9 @@ func (x *Index) Server(instructions bool) locator.Server {
 
 // servers lists the constructors and answers to initialize that may be the listed server's.
 func (x *Index) servers(b *batch) []*declaration {
-	var found []*declaration
-	for _, d := range b.all {
-		if d.kind == audit.KindServer && (d.form == formConstructor || isAnswer(d)) {
-			found = append(found, d)
-		}
-	}
+	found := lists.Filter(b.all, func(d *declaration) bool {
+		return d.kind == audit.KindServer && (d.form == formConstructor || isAnswer(d))
+	})
 	if len(found) == 0 {
 		return nil
 	}

@@ -1,7 +1,10 @@
 package javascript
 
 import (
+	"slices"
+
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -16,7 +19,7 @@ type usage struct {
 
 // Feeds names the tools and prompts that a declaration may shape.
 func (x *Index) Feeds(declared match.Span) []string {
-	if x.loader.modules[declared.File] == nil {
+	if x.modules[declared.File] == nil {
 		return nil
 	}
 	for ; x.usage.traced < len(x.batches); x.usage.traced++ {
@@ -101,7 +104,6 @@ func (x *Index) dependencies(d *declaration, t term) []term {
 	if e.wanted != nil && d.name.Whole() && e.wanted.Contains(d.site) {
 		frames, _ := x.framesOf(e.wanted, d.context, 0)
 		for _, f := range frames {
-			f.parent = d.context
 			all = append(all, x.evaluator(&f).dependencies(t)...)
 		}
 	}
@@ -111,11 +113,7 @@ func (x *Index) dependencies(d *declaration, t term) []term {
 // dependencies lists the expressions that t takes its value from.
 func (e *evaluator) dependencies(t term) []term {
 	sources := func(v value) []term {
-		all := append([]term{v.term, v.call}, v.others...)
-		for _, write := range v.writes {
-			all = append(all, v.sub(write))
-		}
-		return all
+		return slices.Concat([]term{v.term, v.call}, v.others, lists.Map(v.writes, v.sub))
 	}
 	switch n := t.node; n.Kind {
 	case "identifier", "shorthand_property_identifier":
@@ -129,12 +127,6 @@ func (e *evaluator) dependencies(t term) []term {
 			return []term{m.value.sub(m.node)}
 		}
 	}
-	var children []term
-	for _, child := range t.node.Children {
-		// The name of a variable or a method is no use of it.
-		if child.Role != "name" {
-			children = append(children, t.sub(child))
-		}
-	}
-	return children
+	// The name of a variable or a method is no use of it.
+	return lists.Map(lists.Filter(t.node.Children, func(child *syntax.Node) bool { return child.Role != "name" }), t.sub)
 }

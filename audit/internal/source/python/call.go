@@ -3,6 +3,7 @@ package python
 import (
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -166,13 +167,9 @@ func (f *frame) argumentFor(parameter *syntax.Node) (value, bool) {
 	case isSplat(parameter, "list_splat_pattern"):
 		return value{tuple: append([]value{}, f.given.positional...), settled: true}, true
 	case isSplat(parameter, "dictionary_splat_pattern"):
-		rest := record{open: f.given.open, site: f.given.site}
-		for _, given := range f.given.entries {
-			if !slices.ContainsFunc(parameter.Parent.Children, func(p *syntax.Node) bool { return parameterName(p).Text() == given.key }) {
-				rest.entries = append(rest.entries, given)
-			}
-		}
-		return value{keywords: &rest, settled: true}, true
+		named := lists.Set(parameter.Parent.Children, func(p *syntax.Node) string { return parameterName(p).Text() })
+		rest := lists.Filter(f.given.entries, func(given entry) bool { return !named[given.key] })
+		return value{keywords: &record{entries: rest, open: f.given.open, site: f.given.site}, settled: true}, true
 	}
 	if given := f.given.get(parameterName(parameter).Text()); given != nil {
 		return given.value, true
@@ -241,9 +238,7 @@ func (e *evaluator) items(v value) []value {
 	case v.is("binary_operator", "augmented_assignment"):
 		return slices.Concat(e.items(v.field("left")), e.items(v.field("right")))
 	case v.is("list_comprehension", "generator_expression"):
-		for _, turn := range e.turns(v) {
-			items = append(items, turn.field("body"))
-		}
+		return lists.Map(e.turns(v), func(turn value) value { return turn.field("body") })
 	case v.is("class_definition"):
 		for _, statement := range v.node.Field("body").Parts() {
 			if member := statement.Child(0); member.Is("assignment") {
@@ -261,18 +256,15 @@ func (e *evaluator) items(v value) []value {
 // view lists the keys, values or items of a dictionary.
 func (e *evaluator) view(v value, part string) []value {
 	r, _ := e.dictionary(v)
-	var items []value
-	for _, entry := range r.entries {
+	return lists.Map(r.entries, func(given entry) value {
 		switch part {
 		case "keys":
-			items = append(items, entry.keyValue)
+			return given.keyValue
 		case "values":
-			items = append(items, entry.value)
-		default:
-			items = append(items, value{tuple: []value{entry.keyValue, entry.value}, settled: true})
+			return given.value
 		}
-	}
-	return items
+		return value{tuple: []value{given.keyValue, given.value}, settled: true}
+	})
 }
 
 // turns gives a loop or comprehension once for each item that it is known to take.
@@ -281,9 +273,7 @@ func (e *evaluator) turns(loop value) []value {
 	if !head.Is("for_statement") {
 		head = loop.node.Child(1)
 	}
-	var turns []value
-	for _, item := range e.items(loop.at(head.Field("right"))) {
-		turns = append(turns, value{node: loop.node, frame: &frame{owner: head, outer: loop.frame, item: item}})
-	}
-	return turns
+	return lists.Map(e.items(loop.at(head.Field("right"))), func(item value) value {
+		return value{node: loop.node, frame: &frame{owner: head, outer: loop.frame, item: item}}
+	})
 }

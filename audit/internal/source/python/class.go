@@ -1,6 +1,10 @@
 package python
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
+)
 
 // maxAncestry bounds the classes that one class is taken to inherit from.
 const maxAncestry = 32
@@ -128,9 +132,5 @@ func (e *evaluator) namedArguments(call value) record {
 	if constructor := e.classAttribute(callee, instanceOf(callee), "__init__"); constructor.is("function_definition") {
 		return e.invoke(constructor, given).frame.given
 	}
-	var names []string
-	for _, f := range e.fields(callee) {
-		names = append(names, f.at.Text())
-	}
-	return given.named(names...)
+	return given.named(lists.Map(e.fields(callee), func(f field) string { return f.at.Text() })...)
 }

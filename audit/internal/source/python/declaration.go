@@ -1,10 +1,12 @@
 package python
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
@@ -49,12 +51,8 @@ type declaration struct {
 }
 
 func kindNamed(name string) audit.Kind {
-	for _, kind := range []audit.Kind{audit.KindTool, audit.KindPrompt, audit.KindResource} {
-		if strings.Contains(strings.ToLower(name), string(kind)) {
-			return kind
-		}
-	}
-	return ""
+	kinds := []audit.Kind{audit.KindTool, audit.KindPrompt, audit.KindResource}
+	return lists.Find(kinds, func(kind audit.Kind) bool { return strings.Contains(strings.ToLower(name), string(kind)) })
 }
 
 func identityKeys(kind audit.Kind) []string {
@@ -98,12 +96,8 @@ func (e *evaluator) library(server value) string {
 	if server.class == nil {
 		return ""
 	}
-	for _, class := range e.ancestry(*server.class) {
-		if isSDK(class.external) {
-			return class.external
-		}
-	}
-	return server.madeBy()
+	base := lists.Find(e.ancestry(*server.class), func(class value) bool { return isSDK(class.external) })
+	return cmp.Or(base.external, server.madeBy())
 }
 
 func isSDK(dotted string) bool {

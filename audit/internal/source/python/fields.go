@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -120,13 +121,8 @@ func (e *evaluator) isInjected(f field) bool {
 
 // fieldCalls lists the calls of Field that apply to a field, the one that wins first.
 func (e *evaluator) fieldCalls(f field) []value {
-	var calls []value
-	for _, v := range append([]value{f.initial}, e.metadata(f.annotation)...) {
-		if v = e.eval(v); v.is("call") && lastPart(v.madeBy()) == "Field" {
-			calls = append(calls, v)
-		}
-	}
-	return calls
+	attached := lists.Map(append([]value{f.initial}, e.metadata(f.annotation)...), e.eval)
+	return lists.Filter(attached, func(v value) bool { return v.is("call") && lastPart(v.madeBy()) == "Field" })
 }
 
 // option finds a keyword of a field's Field.
@@ -164,10 +160,7 @@ func (e *evaluator) generic(t value) (head string, arguments []value) {
 	default:
 		return "", nil
 	}
-	for _, n := range written {
-		arguments = append(arguments, t.at(n))
-	}
-	return lastPart(e.eval(t.at(t.node.Child(0))).external), arguments
+	return lastPart(e.eval(t.at(t.node.Child(0))).external), lists.Map(written, t.at)
 }
 
 // alternatives lists the types that a type allows, None aside.
@@ -183,11 +176,7 @@ func (e *evaluator) alternatives(t value) []value {
 	case t.is("string"):
 		return e.forwardReference(t)
 	case head == "Union":
-		var all []value
-		for _, argument := range arguments {
-			all = append(all, e.alternatives(argument)...)
-		}
-		return all
+		return slices.Concat(lists.Map(arguments, e.alternatives)...)
 	case len(arguments) > 0 && slices.Contains(qualifiers, head):
 		return e.alternatives(arguments[0])
 	case head == "" && len(arguments) > 0:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -129,17 +130,9 @@ func (e *evaluator) modelOf(v value) []value {
 }
 
 func (e *evaluator) propertyNames(s cursor) []string {
-	var names []string
-	for _, t := range s.types {
-		for _, f := range e.fields(t) {
-			names = append(names, f.name)
-		}
-	}
-	for _, property := range e.writtenProperties(s).entries {
-		names = append(names, property.key)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	declared := lists.Map(slices.Concat(lists.Map(s.types, e.fields)...), func(f field) string { return f.name })
+	written := lists.Map(e.writtenProperties(s).entries, func(property entry) string { return property.key })
+	return lists.Distinct(append(declared, written...))
 }
 
 func (e *evaluator) writtenProperties(s cursor) record {

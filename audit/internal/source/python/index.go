@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
@@ -110,7 +111,7 @@ func stem(name string) string {
 
 // stages lists the files that may declare a name, in groups from the likeliest to the least.
 func (x *Index) stages(name string) [][]*workspace.File {
-	var direct, unmarked, near []*workspace.File
+	var direct, unmarked []*workspace.File
 	projects := map[string]bool{}
 	name, _, _ = strings.Cut(name, ":") // A URI is mentioned by its scheme.
 	for _, tail := range tails(name) {
@@ -126,11 +127,9 @@ func (x *Index) stages(name string) [][]*workspace.File {
 			break
 		}
 	}
-	for _, file := range x.marked {
-		if x.inBatch[file] && !x.scanner.scanned[file] && (len(projects) == 0 || projects[x.project(file.Path)]) {
-			near = append(near, file)
-		}
-	}
+	near := lists.Filter(x.marked, func(file *workspace.File) bool {
+		return x.inBatch[file] && !x.scanner.scanned[file] && (len(projects) == 0 || projects[x.project(file.Path)])
+	})
 	return [][]*workspace.File{direct, near, unmarked}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -26,7 +27,7 @@ const (
 	orderClosing
 )
 
-var lists = syntax.NewLists("#", "")
+var listSyntax = syntax.NewLists("#", "")
 
 // quoted writes text as a string literal in the style of n's file. Whatever a reviewer could not see is escaped.
 func (l *loader) quoted(n *syntax.Node, text string) string {
@@ -91,7 +92,7 @@ func endOf(r record) (listEnd, bool) {
 		return end, true
 	}
 	last := list.Child(-1)
-	switch end.ListEnd = lists.End(list, last); {
+	switch end.ListEnd = listSyntax.End(list, last); {
 	case end.LacksComma && end.Commented:
 		end.preparation = []match.Change{match.Insert(r.site.Span(), last.End, orderOpening, ",", ",")}
 	case end.LacksComma:
@@ -125,11 +126,9 @@ func (e *evaluator) code(n *syntax.Node, s locator.Setting) string {
 
 // entries writes settings as keys or as keywords.
 func (e *evaluator) entries(n *syntax.Node, inDictionary bool, settings ...locator.Setting) []match.Entry {
-	var entries []match.Entry
-	for _, s := range settings {
-		entries = append(entries, match.Entry{Key: s.Key, Code: e.label(n, s.Key, inDictionary) + e.code(n, s)})
-	}
-	return entries
+	return lists.Map(settings, func(s locator.Setting) match.Entry {
+		return match.Entry{Key: s.Key, Code: e.label(n, s.Key, inDictionary) + e.code(n, s)}
+	})
 }
 
 // addEntry appends a keyword to a call, or a key to a dictionary.

@@ -8,6 +8,7 @@ import (
 
 	grammar "github.com/tree-sitter/tree-sitter-python/bindings/go"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -67,9 +68,9 @@ func (l *loader) search(dir, dotted string) string {
 			return file
 		}
 	}
-	installed := slices.DeleteFunc(slices.Clone(l.byName[path.Base(relative)]), func(stem string) bool {
+	installed := lists.Filter(l.byName[path.Base(relative)], func(stem string) bool {
 		root, ok := strings.CutSuffix(stem, "/"+relative)
-		return !ok || l.Files.IsFile(path.Join(root, packageFile))
+		return ok && !l.Files.IsFile(path.Join(root, packageFile))
 	})
 	if len(installed) == 1 {
 		return l.moduleAt(installed[0])
@@ -95,12 +96,7 @@ func (l *loader) importRoots(dir string) []string {
 }
 
 func (l *loader) moduleAt(stem string) string {
-	for _, name := range []string{path.Join(stem, packageFile), stem + ".py"} {
-		if l.Files.IsFile(name) {
-			return name
-		}
-	}
-	return ""
+	return lists.Find([]string{path.Join(stem, packageFile), stem + ".py"}, l.Files.IsFile)
 }
 
 // project is the nearest folder above a file that has a manifest.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
 )
 
@@ -11,7 +12,7 @@ var comprehensions = []string{"list_comprehension", "set_comprehension", "dictio
 
 // filling lists the children of n that fill a role.
 func filling(n *syntax.Node, role string) []*syntax.Node {
-	return slices.DeleteFunc(slices.Clone(n.Parts()), func(child *syntax.Node) bool { return child.Role != role })
+	return lists.Filter(n.Parts(), func(child *syntax.Node) bool { return child.Role == role })
 }
 
 // bare strips parentheses, and the node that the grammar puts around an annotation.
@@ -53,12 +54,7 @@ func decoratorsOf(definition *syntax.Node) []*syntax.Node {
 }
 
 func decorator(definition *syntax.Node, names ...string) *syntax.Node {
-	for _, d := range decoratorsOf(definition) {
-		if slices.Contains(names, lastName(d)) {
-			return d
-		}
-	}
-	return nil
+	return lists.Find(decoratorsOf(definition), func(d *syntax.Node) bool { return slices.Contains(names, lastName(d)) })
 }
 
 // docstring is the string that opens a module, class or function.

@@ -1,10 +1,10 @@
 package python
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -21,7 +21,7 @@ const (
 // Prints finds the calls that may have printed a line, in the files that hold the most of its words.
 func (x *Index) Prints(line string) []locator.Print {
 	words := strings.FieldsFunc(line, func(char rune) bool { return !unicode.IsLetter(char) })
-	files := slices.DeleteFunc(slices.Clone(x.batch), func(file *workspace.File) bool { return !match.ContainsAny(file.Text, "print(", "stdout.write(") })
+	files := lists.Filter(x.batch, func(file *workspace.File) bool { return match.ContainsAny(file.Text, "print(", "stdout.write(") })
 	files, _ = locator.ByWords(files, words[:min(len(words), maxPrintWords)])
 	least := min(minPrintWeight, max(1, match.Pattern(line).Visible()))
 	weigh := func(p match.Pattern) int { return p.Visible() * locator.Count(p.MatchesVisibly(line)) }

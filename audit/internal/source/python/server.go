@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -80,12 +81,10 @@ func (s *scanner) mountedAs(server *syntax.Node, prefix string, depth int) bool 
 
 // Server finds the constructor of the server that ran. The instructions may be in its InitializationOptions.
 func (x *Index) Server(initializes bool) locator.Server {
-	x.scanner.scan(slices.DeleteFunc(slices.Clone(x.batch), func(file *workspace.File) bool {
-		return !x.isMarked[file] || !match.ContainsAny(file.Text, "MCP(", "Server(", "InitializationOptions(", ".mount(")
+	x.scanner.scan(lists.Filter(x.batch, func(file *workspace.File) bool {
+		return x.isMarked[file] && match.ContainsAny(file.Text, "MCP(", "Server(", "InitializationOptions(", ".mount(")
 	}))
-	rivals := slices.DeleteFunc(slices.Clone(x.scanner.servers), func(c constructor) bool {
-		return !x.inBatch[c.call.File] || c.initializes && !initializes
-	})
+	rivals := lists.Filter(x.scanner.servers, func(c constructor) bool { return x.inBatch[c.call.File] && (initializes || !c.initializes) })
 	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.MatchesVisibly(x.ServerName()) })
 	rivals = locator.Prefer(rivals, func(c constructor) bool { return len(x.scanner.mounts[c.call]) == 0 })
 	rivals = locator.Prefer(rivals, func(c constructor) bool { return c.name.Whole() && c.name.MatchesVisibly(x.ServerName()) })
@@ -94,9 +93,8 @@ func (x *Index) Server(initializes bool) locator.Server {
 		return locator.Server{}
 	}
 	project := x.project(rivals[0].call.File.Path)
-	byHand := slices.DeleteFunc(slices.Clone(x.scanner.servers), func(c constructor) bool {
-		return !initializes || !c.initializes || x.project(c.call.File.Path) != project ||
-			c.name.Whole() && !rivals[0].name.MatchesVisibly(string(c.name))
+	byHand := lists.Filter(x.scanner.servers, func(c constructor) bool {
+		return initializes && c.initializes && x.project(c.call.File.Path) == project && (!c.name.Whole() || rivals[0].name.MatchesVisibly(string(c.name)))
 	})
 	if len(byHand) > 0 {
 		rivals = byHand

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/syntax"
@@ -22,10 +23,10 @@ type usage struct {
 
 // Feeds names the tools that a declaration may shape.
 func (x *Index) Feeds(declared match.Span) []string {
-	if x.loader.trees[declared.File] == nil {
+	if x.trees[declared.File] == nil {
 		return nil
 	}
-	x.prepare(x.loader.project(declared.File))
+	x.prepare(x.project(declared.File))
 	users := x.usage.users.Users(declared)
 	var names []string
 	for _, d := range users {
@@ -52,7 +53,7 @@ func (x *Index) prepare(project string) {
 	for _, name := range x.Names(audit.KindTool) {
 		x.choose(audit.KindTool, name)
 	}
-	x.scanner.scan(slices.DeleteFunc(slices.Clone(x.marked), func(file *workspace.File) bool { return x.loader.project(file.Path) != project }))
+	x.scanner.scan(lists.Filter(x.marked, func(file *workspace.File) bool { return x.project(file.Path) == project }))
 	for _, d := range x.scanner.declarations {
 		if !x.usage.traced[d] && (len(x.usage.names[d]) > 0 || d.evidence > nameOnly && d.kind != audit.KindResource) {
 			x.usage.traced[d] = true
@@ -87,10 +88,7 @@ func (x *Index) trace(d *declaration) {
 
 // dependencies lists what v takes its value from.
 func (e *evaluator) dependencies(v value) []value {
-	var found []value
-	for _, a := range v.updates {
-		found = append(found, a.value)
-	}
+	found := lists.Map(v.updates, func(update dictUpdate) value { return update.value })
 	if v.keywords != nil {
 		for _, given := range v.keywords.entries {
 			found = append(found, given.value)
@@ -123,8 +121,5 @@ func (e *evaluator) dependencies(v value) []value {
 			}
 		}
 	}
-	for _, child := range children {
-		found = append(found, v.at(child))
-	}
-	return found
+	return append(found, lists.Map(children, v.at)...)
 }

@@ -10,6 +10,7 @@ import (
 
 	sitter "github.com/tree-sitter/go-tree-sitter"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -129,12 +130,7 @@ func (n *Node) Field(role string) *Node {
 }
 
 // First is the first child that passes the test.
-func (n *Node) First(test func(*Node) bool) *Node {
-	if i := slices.IndexFunc(n.Parts(), test); i >= 0 {
-		return n.Children[i]
-	}
-	return nil
-}
+func (n *Node) First(test func(*Node) bool) *Node { return lists.Find(n.Parts(), test) }
 
 // Enclosing is the nearest node of one of the kinds above n.
 func (n *Node) Enclosing(kinds ...string) *Node {
