@@ -140,13 +140,8 @@ func optionalFields(tool *item, n *schematree.Node) {
 		return
 	}
 	required := lists.Set(n.Get("required").Items(), (*jsontree.Value).Text)
-	var optional []string
-	for _, property := range schematree.Distinct(n.Get("properties")) {
-		if !required[property.Key] {
-			optional = append(optional, property.Key)
-		}
-	}
-	if optional != nil {
+	names := lists.Map(schematree.Distinct(n.Get("properties")), func(property jsontree.Member) string { return property.Key })
+	if optional := lists.Filter(names, func(name string) bool { return !required[name] }); optional != nil {
 		tool.report(defect{pointer: n.Pointer("required"), occurrences: occurrencesOf(optional...), message: fmt.Sprintf(
 			"%s does not require %s, so %s. Require every property, and let an optional one be null.",
 			placeOf(tool, n), quoteAll(optional), tool.limits.consequence())})

@@ -11,12 +11,11 @@ import (
 
 var protocolFamily = slices.Concat(protocolRules, messageRules, requestRules, statelessRules, httpRules)
 
-var protocolRules = []Rule{
+var protocolRules = citing(specPage(revision.Legacy, "basic/lifecycle"), []Rule{
 	{
 		ID: "protocol/version-missing", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The handshake names no protocol version.",
 		Reason:  "A client cannot know which messages the server understands, and most disconnect.",
-		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
 		check: func(s *server) {
@@ -31,7 +30,6 @@ var protocolRules = []Rule{
 		ID: "protocol/version-unsupported", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The protocol version is not a published revision.",
 		Reason:  "A client disconnects from a server whose version it does not know.",
-		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}},"protocolVersion":"1.0"}`,
 		After:   `{"capabilities":{"tools":{}},"protocolVersion":"2025-11-25"}`,
 		check: func(s *server) {
@@ -75,7 +73,6 @@ var protocolRules = []Rule{
 		ID: "protocol/no-capabilities", Category: audit.CategoryProtocol, Severity: audit.Error, classic: audit.Error,
 		Summary: "The server declares none of tools, resources and prompts.",
 		Reason:  "Clients ask only for what is declared, so the server offers them nothing.",
-		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{}}`,
 		After:   `{"capabilities":{"tools":{}}}`,
 		check: func(s *server) {
@@ -91,7 +88,6 @@ var protocolRules = []Rule{
 		ID: "protocol/server-info-incomplete", Category: audit.CategoryProtocol, Severity: audit.Warning, classic: audit.Warning,
 		Summary: "The server does not give its name or its version.",
 		Reason:  "Clients show both in their settings and logs, and users quote them in bug reports.",
-		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes"}}`,
 		After:   `{"capabilities":{"tools":{}},"serverInfo":{"name":"notes","version":"1.0.0"}}`,
 		check: func(s *server) {
@@ -110,7 +106,6 @@ var protocolRules = []Rule{
 		Target:  audit.TargetMissingText,
 		Summary: "The server sends no instructions.",
 		Reason:  "Instructions are the one place to tell a model how the tools fit together.",
-		Source:  specPage(revision.Legacy, "basic/lifecycle"),
 		Before:  `{"capabilities":{"tools":{}}}`,
 		After:   `{"capabilities":{"tools":{}},"instructions":"Search for a note before you read or change it."}`,
 		check: func(s *server) {
@@ -121,4 +116,4 @@ var protocolRules = []Rule{
 			}
 		},
 	},
-}
+})

@@ -15,7 +15,7 @@ var (
 )
 
 // httpRules are about a server that listens.
-var httpRules = []Rule{
+var httpRules = citing(legacyHTTPPage+"; "+statelessHTTPPage, []Rule{
 	{
 		ID: "protocol/origin-unchecked", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "The server serves a request from a foreign `Origin`, or refuses it with a status other than 403.",
@@ -37,7 +37,6 @@ var httpRules = []Rule{
 		ID: "protocol/http-response", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A POST, GET or DELETE gets a status or content type that Streamable HTTP does not allow.",
 		Reason:  "Clients choose how to read a response, and whether to report an error, by these two alone.",
-		Source:  legacyHTTPPage + "; " + statelessHTTPPage,
 		Before: exchangeExample("GET /mcp", "404 Not Found",
 			protocol.Violation{Kind: protocol.GetStatus, Answer: protocol.Answer{Status: http.StatusNotFound}}),
 		After: exchangeExample("GET /mcp", "405 Method Not Allowed"),
@@ -57,7 +56,6 @@ var httpRules = []Rule{
 		Summary: "A stream of server-sent events does not begin, carry or end as Streamable HTTP says.",
 		Reason: "Clients match replies to their POSTs, hold a connection until its stream ends, and resume by event ids. " +
 			"What only makes resuming or proxying better is info.",
-		Source: legacyHTTPPage + "; " + statelessHTTPPage,
 		Before: exchangeExample("POST tools/list", "sends the reply as an event, and keeps the stream open",
 			protocol.Violation{Kind: protocol.StreamLeftOpen}),
 		After: exchangeExample("POST tools/list", "sends the reply as an event, and ends the stream"),
@@ -81,7 +79,6 @@ var httpRules = []Rule{
 		ID: "protocol/session", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A session id is malformed, guessable or mishandled, or a stateless server has sessions.",
 		Reason:  "The id is all that ties a request to its session, and status 404 is the only sign on which a client starts a new one.",
-		Source:  legacyHTTPPage + "; " + statelessHTTPPage,
 		Before:  exchangeExample("POST after DELETE of its session", "200 OK", protocol.Violation{Kind: protocol.SessionEnded, Answer: withOK}),
 		After:   exchangeExample("POST after DELETE of its session", "404 Not Found"),
 		check: reportViolations(
@@ -107,7 +104,6 @@ var httpRules = []Rule{
 		ID: "protocol/http-header-unchecked", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A request whose `MCP-Protocol-Version` or `Mcp-Method` header is wrong or missing does not get status 400.",
 		Reason:  "Gateways route and authorise by these headers, so a server that believes the body instead can be used to slip past them.",
-		Source:  legacyHTTPPage + "; " + statelessHTTPPage,
 		Before:  exchangeExample("MCP-Protocol-Version: 1999-01-01", "200 OK", protocol.Violation{Kind: protocol.VersionHeader, Answer: withOK}),
 		After:   exchangeExample("MCP-Protocol-Version: 1999-01-01", "400 Bad Request"),
 		check: reportViolations(
@@ -146,4 +142,4 @@ var httpRules = []Rule{
 				message: "The challenge or the metadata names the scope `offline_access`, which concerns the client and not this resource. Leave it out."},
 		),
 	},
-}
+})
