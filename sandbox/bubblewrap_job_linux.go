@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
 
@@ -22,17 +21,13 @@ const setupTimeout = time.Minute
 
 // bwrapJob is one run of bwrap.
 type bwrapJob struct {
-	// Control is the connection to the first process, and nil until there is one.
-	*guest.Control
+	confinedJob
 	workspace *bwrapWorkspace
 	group     *cgroup.Group
-	proxy     *egress.Proxy // nil without registries
 	info      *os.File
 
-	bwrap *exec.Cmd
-	// helperLog is what bwrap and the first process say; never the payload.
-	helperLog headBuffer
-	exited    chan struct{}
+	bwrap  *exec.Cmd
+	exited chan struct{}
 
 	// first is process 1 of the sandbox. The kernel ends all the others with it.
 	first    *os.Process
@@ -126,27 +121,18 @@ func (j *bwrapJob) awaitExit() {
 
 func (j *bwrapJob) wait() error {
 	defer j.release()
-	running, cancel := context.WithCancel(context.Background())
-	go func() {
-		<-j.exited
-		cancel()
-	}()
-	limit := j.watch().Until(running)
-	if limit != guest.NoLimit {
-		j.kill()
-	}
+	stop := j.watch().Start(j.kill)
+	outcome, err := j.Outcome()
+	j.Close() // which the first process waits for
 	j.awaitExit()
 
-	if limit == guest.NoLimit {
-		limit = j.watch().Counters()
-	}
+	limit := stop()
 	if limit == guest.NoLimit && !j.killed {
 		limit = j.watch().Disk(context.Background())
 	}
 	if limit != guest.NoLimit {
 		return j.workspace.limits.reached(limit)
 	}
-	outcome, err := j.Outcome()
 	switch {
 	case err != nil && j.killed:
 		return killedBy(syscall.SIGKILL)
@@ -159,20 +145,13 @@ func (j *bwrapJob) wait() error {
 	}
 }
 
-func (j *bwrapJob) fault(end jobEnd) error { return end.outage(j.proxy) }
-
 func (j *bwrapJob) watch() guest.Watch {
 	return guest.Watch{Folder: j.workspace.folders.all, DiskBytes: j.workspace.limits.DiskBytes}.From(j.group)
 }
 
 // release frees whatever the job has acquired so far.
 func (j *bwrapJob) release() {
-	if j.proxy != nil {
-		j.proxy.Close()
-	}
-	if j.Control != nil {
-		j.Close()
-	}
+	j.disconnect()
 	j.info.Close()
 	if j.group != nil {
 		_ = j.group.Remove() // closing the workspace tries again, and reports

@@ -27,6 +27,7 @@ const (
 const initThreads = 8
 
 func (s *bwrapWorkspace) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
+	defer std.close()
 	s.started++
 	j := &bwrapJob{workspace: s, exited: make(chan struct{})}
 	if err := s.launch(j, cmd, std); err != nil {
@@ -35,6 +36,9 @@ func (s *bwrapWorkspace) start(ctx context.Context, cmd Command, std childStream
 	}
 	if err := j.startCommand(ctx, s.spec(cmd)); err != nil {
 		return nil, err
+	}
+	if cmd.Registries {
+		j.proxy = egress.Serve(j.Control, s.registries.policy(cmd, std.notes))
 	}
 	return j, nil
 }
@@ -66,17 +70,16 @@ func (s *bwrapWorkspace) launch(j *bwrapJob, cmd Command, std childStreams) (err
 		}
 	}
 
-	var guestControl, infoWriter *os.File
-	var controlErr, infoErr error
-	j.Control, guestControl, controlErr = guest.NewControl()
-	j.info, infoWriter, infoErr = os.Pipe()
+	control, guestControl, controlErr := guest.SocketPair()
+	if controlErr == nil {
+		j.Control, controlErr = guest.Connect(control)
+	}
+	info, infoWriter, infoErr := os.Pipe()
 	filter, filterErr := pipeHolding(s.filter)
 	defer closeFiles(guestControl, infoWriter, filter)
+	j.info = info
 	if err := errors.Join(controlErr, infoErr, filterErr); err != nil {
 		return err
-	}
-	if cmd.Registries {
-		j.proxy = egress.Serve(j.Listener(), s.registries.policy(cmd, std.notes))
 	}
 	j.bwrap.ExtraFiles = []*os.File{guestControl, std.stdin, std.stdout, std.stderr, infoWriter, filter}
 	return j.startBwrap()

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -61,6 +63,36 @@ func (a *registryAccess) sandboxEnv(prefix, nodeHeaders string) []string {
 		env = append(env, "npm_config_nodedir="+nodeHeaders)
 	}
 	return env
+}
+
+// confinedJob is the part of a job that deals with the sandbox's first process.
+type confinedJob struct {
+	// Control is nil until there is a first process, and proxy for a command that installs nothing.
+	*guest.Control
+	proxy *egress.Proxy
+	// helperLog is what the runtime and the first process say; never the payload.
+	helperLog headBuffer
+}
+
+func (j *confinedJob) fault(end jobEnd) error {
+	if j.proxy == nil {
+		return nil
+	}
+	timeout := egress.SilenceLimit
+	if errors.Is(end.err, context.DeadlineExceeded) {
+		timeout = min(timeout, end.took/2) // a short timeout that went on waiting
+	}
+	return asRegistryError(j.proxy.Outage(timeout))
+}
+
+// disconnect makes the first process exit, and closes the proxy.
+func (j *confinedJob) disconnect() {
+	if j.Control != nil {
+		j.Close()
+	}
+	if j.proxy != nil {
+		j.proxy.Close()
+	}
 }
 
 // headBuffer keeps the beginning of what is written to it.

@@ -4,37 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
 
 // dockerJob is one container.
 type dockerJob struct {
-	// Control is the connection to the helper, and nil until the container runs.
-	*guest.Control
+	confinedJob
 	workspace *dockerWorkspace
 	gVisor    bool
 	id        string
-	// registries and proxy are nil for a command that installs nothing.
-	registries *registryAccess
-	proxy      *egress.Proxy
 	// diskFull is what the helper saw of the engine's disk.
 	diskFull bool
-	// helperLog is what the runtime and the helper say; never the payload.
-	helperLog headBuffer
-	notes     io.Writer
 
-	// pipes are this job's copies of the childStreams.
-	pipes  []*os.File
+	std    childStreams
 	output sync.WaitGroup
 	// ended is closed when the outcome has arrived, or never will.
 	ended chan struct{}
@@ -44,28 +32,18 @@ type dockerJob struct {
 	stop  context.CancelFunc
 }
 
-// launch starts the container and its command. If that fails, nothing of the
-// job is left.
-func (j *dockerJob) launch(ctx context.Context, cmd Command, spec guest.Spec, std childStreams) (err error) {
-	defer func() {
-		if err != nil {
-			close(j.ended)
-			_ = j.release() // closing the workspace tries again, and reports
-		}
-	}()
-	if j.pipes, err = duplicate(std.files()); err != nil {
-		return err
-	}
+// launch starts the container and its command.
+func (j *dockerJob) launch(ctx context.Context, spec guest.Spec) error {
 	conn, err := j.workspace.engine.Start(ctx, j.id, &j.helperLog)
 	if err != nil {
 		return fmt.Errorf("start the sandbox's container: %w", err)
 	}
-	j.Control = guest.Connect(conn)
-	if cmd.Registries {
-		j.proxy = egress.Serve(j.Listener(), j.registries.policy(cmd, std.notes))
-	}
+	j.Control, err = guest.Connect(conn)
 	defer context.AfterFunc(ctx, j.kill)()
-	if err = j.Run(spec, j.relay); !errors.Is(err, guest.ErrEnded) {
+	if err == nil {
+		err = j.Run(spec, j.relay)
+	}
+	if !errors.Is(err, guest.ErrEnded) {
 		return err
 	}
 	cause := j.exitCause()
@@ -75,39 +53,17 @@ func (j *dockerJob) launch(ctx context.Context, cmd Command, spec guest.Spec, st
 	return fmt.Errorf("start the sandbox: its helper ended (%s) %s", cause.Error(), j.helperLog.String())
 }
 
-// duplicate keeps the pipes open after their owner has closed them.
-func duplicate(files []*os.File) (copies []*os.File, err error) {
-	for _, file := range files {
-		raw, err := file.SyscallConn()
-		if err != nil {
-			return copies, err
-		}
-		var fd int
-		var dupErr error
-		err = raw.Control(func(original uintptr) { fd, dupErr = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
-		if err := errors.Join(err, dupErr); err != nil {
-			return copies, err
-		}
-		copies = append(copies, os.NewFile(uintptr(fd), file.Name()))
-	}
-	return copies, nil
-}
-
 // relay joins the pipes with the payload's streams.
 func (j *dockerJob) relay() error {
-	streams, err := j.Streams()
-	if err != nil {
-		return err
-	}
 	if j.gVisor {
 		go j.watchHelper() // from before the payload starts, which may be all the time that it needs
 	}
-	go guest.Pump(streams[0], j.pipes[0])
-	for i := 1; i < len(streams); i++ {
+	pipes := slices.Compact(j.std.files())
+	go j.Relay(0, pipes[0])
+	for i := 1; i < len(pipes); i++ {
 		j.output.Go(func() {
-			defer j.pipes[i].Close()
-			defer streams[i].Close()
-			_, _ = io.Copy(j.pipes[i], streams[i]) // closing both passes a failure on
+			defer pipes[i].Close()
+			j.Relay(i, pipes[i])
 			// A reader takes the end of output for the command's end, and closes
 			// the Process. That must not lose an exit status that is on its way.
 			select {
@@ -124,7 +80,7 @@ func (j *dockerJob) kill() {
 	if j.Control != nil {
 		j.Close()
 	}
-	closeFiles(j.pipes...)
+	j.std.close()
 }
 
 // watchHelper kills the job if its helper falls silent. Unlike Linux, gVisor
@@ -138,7 +94,7 @@ func (j *dockerJob) watchHelper() {
 		case <-time.After(time.Second):
 		}
 		silence := time.AfterFunc(timeout, func() {
-			fmt.Fprintf(j.notes, "sandbox: killed the command, because the process that watches it gave no answer for %v\n", timeout)
+			fmt.Fprintf(j.std.notes, "sandbox: killed the command, because the process that watches it gave no answer for %v\n", timeout)
 			j.kill()
 		})
 		_, _ = j.Ports(j.alive) // any answer will do
@@ -165,7 +121,7 @@ func (j *dockerJob) fault(end jobEnd) error {
 	if j.diskFull {
 		return errEngineDiskFull
 	}
-	return end.outage(j.proxy)
+	return j.confinedJob.fault(end)
 }
 
 var errEngineDiskFull = fmt.Errorf("%w, where the Docker engine keeps its data", ErrHostDiskFull)
@@ -193,8 +149,6 @@ func (j *dockerJob) exitCause() error {
 
 func (j *dockerJob) release() error {
 	j.kill()
-	if j.proxy != nil {
-		j.proxy.Close()
-	}
+	j.disconnect()
 	return j.workspace.engine.Remove(j.id)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 )
 
@@ -34,25 +35,33 @@ func (s *dockerWorkspace) start(ctx context.Context, cmd Command, std childStrea
 	return s.startWith(ctx, s.runtime, cmd, std)
 }
 
-func (s *dockerWorkspace) startWith(ctx context.Context, runtime string, cmd Command, std childStreams) (*dockerJob, error) {
-	j := &dockerJob{workspace: s, gVisor: s.isGVisor(runtime), notes: std.notes, ended: make(chan struct{})}
-	j.alive, j.stop = context.WithCancel(context.Background())
+// startWith leaves nothing of the job if it fails.
+func (s *dockerWorkspace) startWith(ctx context.Context, runtime string, cmd Command, std childStreams) (_ *dockerJob, err error) {
+	var registries *registryAccess
 	if cmd.Registries {
-		var err error
-		if j.registries, err = s.access(ctx); err != nil {
+		if registries, err = s.access(ctx); err != nil {
 			return nil, err
 		}
 	}
-	spec := s.spec(cmd, j.registries)
+	j := &dockerJob{workspace: s, gVisor: s.isGVisor(runtime), std: std, ended: make(chan struct{})}
+	spec := s.spec(cmd, registries)
 	spec.OneOutput = std.stdout == std.stderr
 	if j.gVisor || !s.engine.Info.PidsLimit {
 		spec.Watch.Tasks = s.limits.Processes
 	}
-	var err error
 	if j.id, err = s.engine.Create(ctx, s.owner, s.config(), s.hostConfig(runtime)); err != nil {
 		return nil, fmt.Errorf("create the sandbox's container: %w", err)
 	}
-	return j, j.launch(ctx, cmd, spec, std)
+	j.alive, j.stop = context.WithCancel(context.Background())
+	if err := j.launch(ctx, spec); err != nil {
+		close(j.ended)
+		_ = j.release() // closing the workspace tries again, and reports
+		return nil, err
+	}
+	if cmd.Registries {
+		j.proxy = egress.Serve(j.Control, registries.policy(cmd, std.notes))
+	}
+	return j, nil
 }
 
 func (s *dockerWorkspace) config() container.Config {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -116,18 +115,6 @@ func withEngineDiskFull(err error) error {
 type jobEnd struct {
 	err  error
 	took time.Duration
-}
-
-// outage returns the *RegistryError for what a command's closed proxy saw, or nil. proxy may be nil.
-func (e jobEnd) outage(proxy *egress.Proxy) error {
-	if proxy == nil {
-		return nil
-	}
-	timeout := egress.SilenceLimit
-	if errors.Is(e.err, context.DeadlineExceeded) {
-		timeout = min(timeout, e.took/2) // a short timeout that went on waiting
-	}
-	return asRegistryError(proxy.Outage(timeout))
 }
 
 func asRegistryError(outage *egress.Outage) error {

@@ -113,6 +113,7 @@ type plainJob struct {
 }
 
 func startPlain(args []string, dir string, env []string, std childStreams) (job, error) {
+	defer std.close()
 	command, err := guest.Command(args, dir, env)
 	if err != nil {
 		return nil, err

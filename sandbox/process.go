@@ -68,6 +68,7 @@ type Process struct {
 	err, fault error
 }
 
+// startFunc takes a Command that is known to be valid. If it succeeds, it or the job closes the streams.
 type startFunc func(context.Context, Command, childStreams) (job, error)
 
 // startProcess watches the host's disk at dir, unless that is "".
@@ -83,8 +84,8 @@ func startProcess(ctx context.Context, cmd Command, dir string, start startFunc)
 		return nil, fmt.Errorf("create pipes for %s: %w", cmd.Args[0], err)
 	}
 	job, err := start(ctx, cmd, streams.child)
-	streams.child.close()
 	if err != nil {
+		streams.child.close()
 		streams.finish()
 		streams.close()
 		if ctx.Err() != nil {

@@ -10,8 +10,7 @@ import (
 	"time"
 )
 
-// childStreams are the ends of the pipes that a command inherits. They are
-// closed once it has started.
+// childStreams are the ends of the pipes that a command inherits.
 type childStreams struct {
 	stdin, stdout, stderr *os.File
 	// notes takes lines of ours for the command's Stderr, until the job ends.

@@ -147,25 +147,6 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// establish accepts a CONNECT request, and lends use the connection and what
-// the client has already sent on it.
-func establish(w http.ResponseWriter, r *http.Request, use func(client net.Conn, early []byte)) {
-	client, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	defer client.Close()
-	// The server forgets a connection once it is hijacked.
-	stop := context.AfterFunc(r.Context(), func() { client.Close() })
-	defer stop()
-
-	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
-		return
-	}
-	early, _ := buffered.Peek(buffered.Reader.Buffered()) // cannot fail
-	use(client, early)
-}
-
 func (p *Proxy) unreachable(w http.ResponseWriter, r *http.Request, address Address, err error) {
 	status := http.StatusBadGateway
 	if _, badRedirect := errors.AsType[redirectError](err); badRedirect || errors.Is(err, errNotPublic) {

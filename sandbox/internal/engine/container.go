@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 
@@ -22,7 +23,7 @@ func (e *Engine) Create(ctx context.Context, owner Owner, config container.Confi
 
 // Start starts a container, and returns a connection to its standard input and
 // output. Standard error goes to stderr until that connection gives an error.
-func (e *Engine) Start(ctx context.Context, id string, stderr io.Writer) (io.ReadWriteCloser, error) {
+func (e *Engine) Start(ctx context.Context, id string, stderr io.Writer) (net.Conn, error) {
 	ctx, cancel := detached(ctx)
 	defer cancel()
 	attached, err := e.api.ContainerAttach(ctx, id, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
@@ -38,21 +39,17 @@ func (e *Engine) Start(ctx context.Context, id string, stderr io.Writer) (io.Rea
 		_, err := stdcopy.StdCopy(w, stderr, attached.Reader)
 		w.CloseWithError(err)
 	}()
-	return attachment{r, attached.Conn}, nil
+	return attachment{attached.Conn, r}, nil
 }
 
 type attachment struct {
+	net.Conn
 	stdout *io.PipeReader
-	conn   net.Conn
 }
 
-func (a attachment) Read(p []byte) (int, error)  { return a.stdout.Read(p) }
-func (a attachment) Write(p []byte) (int, error) { return a.conn.Write(p) }
+func (a attachment) Read(p []byte) (int, error) { return a.stdout.Read(p) }
 
-func (a attachment) Close() error {
-	a.stdout.Close()
-	return a.conn.Close()
-}
+func (a attachment) Close() error { return errors.Join(a.stdout.Close(), a.Conn.Close()) }
 
 // Wait returns a container's state once it has stopped.
 func (e *Engine) Wait(ctx context.Context, id string) (*container.State, error) {

@@ -1,168 +1,111 @@
 package guest
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httputil"
 	"os"
 	"slices"
 	"strconv"
 	"syscall"
-
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 )
 
-// maxReplyBytes bounds what is read from the first process for one request.
-const maxReplyBytes = 1 << 20
+// ErrEnded is wrapped by Connect and Run when the first process is gone.
+var ErrEnded = errors.New("the sandbox ended before it started the command")
 
 // Control is the caller's end of the connection to the first process, which
-// exits when this end closes.
+// exits when this end closes. It is also a net.Listener, for the connections
+// that the payload makes to egress.GuestAddress.
 type Control struct {
-	session  *mux.Session
-	messages *gob.Decoder
-}
-
-// NewControl returns both ends of a control socket.
-func NewControl() (*Control, *os.File, error) {
-	ours, theirs, err := socketPair()
-	if err != nil {
-		return nil, nil, err
-	}
-	return Connect(ours), theirs, nil
+	client *http.ClientConn
+	// reports is the answer to runPath.
+	reports *gob.Decoder
+	// accepted holds a token for each of the payload's connections. The rest of the requests are the caller's to use.
+	accepted chan struct{}
 }
 
 // Connect returns the Control for a first process at the other end of conn.
-func Connect(conn io.ReadWriteCloser) *Control { return &Control{session: mux.New(conn, mux.Outside)} }
+func Connect(conn net.Conn) (*Control, error) {
+	transport := &http.Transport{
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		Protocols:   protocols(), HTTP2: &flowControl, DisableCompression: true, MaxResponseHeaderBytes: 4 << 10,
+	}
+	client, err := transport.NewClientConn(context.Background(), "http", "sandbox:80")
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w: %w", ErrEnded, err), conn.Close())
+	}
+	return &Control{client: client, accepted: make(chan struct{}, maxRequests/2)}, nil
+}
 
-func socketPair() (*net.UnixConn, *os.File, error) {
+// SocketPair returns two connected sockets, the second as a file for a child to inherit.
+func SocketPair() (net.Conn, *os.File, error) {
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	near, far := os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket")
-	defer near.Close()
-	conn, err := net.FileConn(near)
+	far := os.NewFile(uintptr(fds[1]), "socket")
+	near, err := asConn(os.NewFile(uintptr(fds[0]), "socket"))
 	if err != nil {
 		far.Close()
-		return nil, nil, err
 	}
-	return conn.(*net.UnixConn), far, nil
+	return near, far, err
+}
+
+// asConn takes the place of a socket's file, which it closes.
+func asConn(socket *os.File) (net.Conn, error) {
+	defer socket.Close()
+	return net.FileConn(socket)
+}
+
+// request returns once the answer has begun. It closes body, if that can be closed.
+func (c *Control) request(ctx context.Context, path string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://sandbox"+path, body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.client.RoundTrip(request)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the sandbox does not answer: %w", err)
+	case response.StatusCode != http.StatusOK:
+		response.Body.Close()
+		return nil, syscall.ECONNREFUSED
+	}
+	return response.Body, nil
 }
 
 // Run waits for the first process, calls confine, and has spec started.
 func (c *Control) Run(spec Spec, confine func() error) error {
-	stream, err := c.session.Open(controlLabel)
+	ready, err := c.request(context.Background(), readyPath, nil)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrEnded, err)
 	}
-	c.messages = gob.NewDecoder(io.LimitReader(stream, maxReplyBytes))
-	if err := c.awaitProgress(); err != nil {
+	ready.Close()
+	var encoded bytes.Buffer
+	if err := errors.Join(confine(), gob.NewEncoder(&encoded).Encode(spec)); err != nil {
 		return err
 	}
-	if err := confine(); err != nil {
-		return err
+	var report startReport
+	answer, err := c.request(context.Background(), runPath, &encoded)
+	if err == nil {
+		c.reports = gob.NewDecoder(io.LimitReader(answer, maxReplyBytes))
+		err = c.reports.Decode(&report)
 	}
-	if err := gob.NewEncoder(stream).Encode(spec); err != nil {
+	switch {
+	case err != nil:
 		return fmt.Errorf("%w: %w", ErrEnded, err)
-	}
-	return c.awaitProgress()
-}
-
-// ErrEnded is wrapped by Run when the first process is gone.
-var ErrEnded = errors.New("the sandbox ended before it started the command")
-
-func (c *Control) awaitProgress() error {
-	var p progress
-	if err := c.messages.Decode(&p); err != nil {
-		return fmt.Errorf("%w: %w", ErrEnded, err)
-	}
-	if p.Failure != "" {
-		return notRunnableError(p.Failure)
+	case report.Failure != "":
+		return notRunnableError(report.Failure)
 	}
 	return nil
 }
-
-// Outcome returns how the command ended, or an error if the first process died
-// without saying.
-func (c *Control) Outcome() (Outcome, error) {
-	var outcome Outcome
-	err := c.messages.Decode(&outcome)
-	return outcome, err
-}
-
-// Ports returns the TCP ports on which the payload listens, in ascending order.
-func (c *Control) Ports(ctx context.Context) ([]int, error) {
-	var ports []int
-	stream, err := c.ask(ctx, portsLabel, func(reply io.Reader) error {
-		return gob.NewDecoder(io.LimitReader(reply, maxReplyBytes)).Decode(&ports)
-	})
-	if err != nil {
-		return nil, err
-	}
-	stream.Close()
-	slices.Sort(ports)
-	return slices.Compact(ports), nil
-}
-
-// Dial connects to a port on the sandbox's loopback.
-func (c *Control) Dial(ctx context.Context, port int) (net.Conn, error) {
-	var answer [1]byte
-	stream, err := c.ask(ctx, dialLabel+strconv.Itoa(port), func(reply io.Reader) error {
-		_, err := io.ReadFull(reply, answer[:])
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if answer[0] != connected {
-		stream.Close()
-		return nil, syscall.ECONNREFUSED
-	}
-	return asConn(stream)
-}
-
-// ask opens a stream and reads the reply at its start.
-func (c *Control) ask(ctx context.Context, label string, read func(io.Reader) error) (*mux.Stream, error) {
-	stream, err := c.session.Open(label)
-	if err != nil {
-		return nil, fmt.Errorf("the sandbox does not answer: %w", err)
-	}
-	stop := context.AfterFunc(ctx, func() { stream.Close() })
-	err = read(stream)
-	switch {
-	case !stop():
-		return nil, ctx.Err()
-	case err != nil:
-		stream.Close()
-		return nil, fmt.Errorf("the sandbox does not answer: %w", err)
-	default:
-		return stream, nil
-	}
-}
-
-// asConn puts a real socket in front of a stream, for its deadlines.
-func asConn(stream *mux.Stream) (net.Conn, error) {
-	near, file, err := socketPair()
-	if err != nil {
-		stream.Close()
-		return nil, err
-	}
-	defer file.Close()
-	far, err := net.FileConn(file)
-	if err != nil {
-		stream.Close()
-		near.Close()
-		return nil, err
-	}
-	go stream.Join(far.(*net.UnixConn))
-	return near, nil
-}
-
-// Close ends the connection, with every stream on it.
-func (c *Control) Close() { c.session.Close() }
 
 // notRunnableError is the first process's own account of why it could not start the command.
 type notRunnableError string
@@ -171,34 +114,88 @@ func (e notRunnableError) Error() string { return string(e) }
 
 func (notRunnableError) Unwrap() error { return ErrNotRunnable }
 
-// Streams opens the payload's standard input, output and error in a container.
-// It is for the confine function of Run.
-func (c *Control) Streams() (std [3]io.ReadWriteCloser, err error) {
-	for i := range std {
-		if std[i], err = c.session.Open("standard stream"); err != nil {
-			return std, fmt.Errorf("%w: %w", ErrEnded, err)
-		}
-	}
-	return std, nil
+// Outcome returns how the command ended, or an error if the first process died
+// without saying.
+func (c *Control) Outcome() (outcome Outcome, err error) {
+	err = c.reports.Decode(&outcome)
+	return outcome, err
 }
 
-// Listener gives the connections that the payload makes to
-// egress.GuestAddress. Closing it closes the Control.
-func (c *Control) Listener() net.Listener { return listener{c} }
+// Relay joins a pipe with the payload's standard stream of that number in a container, until either ends.
+// It closes the pipe of the input.
+func (c *Control) Relay(number int, pipe *os.File) {
+	var input io.Reader
+	if number == 0 {
+		input = pipe
+	}
+	if output, err := c.request(context.Background(), streamPath+strconv.Itoa(number), input); err == nil {
+		defer output.Close()
+		_, _ = io.Copy(pipe, output) // closing passes a failure on
+	}
+}
 
-type listener struct{ control *Control }
-
-func (l listener) Accept() (net.Conn, error) {
-	stream, err := l.control.session.Accept()
+// Ports returns the TCP ports on which the payload listens, in ascending order.
+func (c *Control) Ports(ctx context.Context) (ports []int, err error) {
+	answer, err := c.request(ctx, portsPath, nil)
 	if err != nil {
 		return nil, err
 	}
-	return asConn(stream)
+	defer answer.Close()
+	err = gob.NewDecoder(io.LimitReader(answer, maxReplyBytes)).Decode(&ports)
+	slices.Sort(ports)
+	return slices.Compact(ports), err
 }
 
-func (l listener) Close() error {
-	l.control.Close()
-	return nil
+// Dial connects to a port on the sandbox's loopback.
+func (c *Control) Dial(ctx context.Context, port int) (net.Conn, error) {
+	return c.tunnel(ctx, dialPath+strconv.Itoa(port), func() {})
 }
 
-func (listener) Addr() net.Addr { return &net.UnixAddr{Net: "unix", Name: "sandbox"} }
+// Accept waits for the payload to connect to the proxy.
+func (c *Control) Accept() (net.Conn, error) {
+	c.accepted <- struct{}{}
+	return c.tunnel(context.Background(), acceptPath, func() { <-c.accepted })
+}
+
+// Addr is for net.Listener.
+func (*Control) Addr() net.Addr { return &net.UnixAddr{Net: "unix", Name: "sandbox"} }
+
+// Close ends the connection, with every request on it. What has arrived can still be read.
+func (c *Control) Close() error { return c.client.Close() }
+
+// tunnel is the caller's side of serveTunnel. It gives a real socket, for its deadlines, which outlasts ctx.
+// ended is called when a tunnel that was opened is over.
+func (c *Control) tunnel(ctx context.Context, path string, ended func()) (net.Conn, error) {
+	near, file, err := SocketPair()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := asConn(file)
+	if err != nil {
+		return nil, errors.Join(err, near.Close())
+	}
+	far := conn.(*net.UnixConn)
+	open, hangUp := context.WithCancel(context.Background())
+	context.AfterFunc(open, func() { far.Close() })
+	defer context.AfterFunc(ctx, hangUp)()
+	answer, err := c.request(open, path, readHalf{far})
+	if err != nil {
+		hangUp()
+		near.Close()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	go func() {
+		defer ended()
+		defer answer.Close()
+		defer hangUp()
+		if _, err := io.Copy(far, httputil.NewChunkedReader(answer)); err == nil && far.CloseWrite() == nil {
+			_, _ = io.Copy(io.Discard, answer) // The caller may go on sending, for as long as someone listens.
+		}
+	}()
+	return near, nil
+}
+
+// readHalf is a socket whose Close leaves it open for writing.
+type readHalf struct{ *net.UnixConn }
+
+func (h readHalf) Close() error { return h.CloseRead() }

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"syscall"
 )
@@ -23,25 +24,28 @@ func RunRole() {
 	if len(os.Args) < 2 {
 		return
 	}
-	var err error
 	switch os.Args[1] {
 	case roleLauncher:
-		err = runLauncher(os.Args[2:])
+		exitOn(runLauncher(os.Args[2:]))
 	case roleInit:
-		err = runInit()
+		exitOn(runInit())
 	case roleContainer:
-		err = runContainer()
+		exitOn(runContainer())
 	case roleIdle:
-		err = runIdle()
+		_, err := io.Copy(io.Discard, os.Stdin)
+		exitOn(err)
 	case roleLimiter:
-		err = runLimiter(os.Args[2:])
+		exitOn(runLimiter(os.Args[2:]))
 	default:
 		return
 	}
-	// os.Exit would run the hooks of the race detector and of coverage.
+	syscall.Exit(0) // os.Exit would run the hooks of the race detector and of coverage.
+}
+
+// exitOn ends the process if there is an error.
+func exitOn(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		syscall.Exit(126)
 	}
-	syscall.Exit(0)
 }

@@ -1,10 +1,10 @@
 package guest
 
 import (
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -14,54 +14,27 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/sandbox/disk"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 )
 
 // InitArgs returns the command line that makes this program, found at path,
 // the sandbox's first process.
 func InitArgs(path string) []string { return []string{path, roleInit} }
 
-// runInit starts the payload, reaps orphans, and reports how the payload ended.
-// When it returns, the kernel kills the rest of the namespace.
+// runInit is the first process under bwrap. When it returns, the kernel kills the rest of the namespace.
 func runInit() error {
+	if os.Getpid() != 1 {
+		return errors.New("the sandbox's helper is not the first process of its namespace")
+	}
 	if err := hideDescriptors(); err != nil {
 		return err
 	}
-	if err := syscall.SetNonblock(controlFD, true); err != nil {
-		return os.NewSyscallError("fcntl", err)
-	}
-	session := mux.New(os.NewFile(controlFD, "control"), mux.Inside)
-	spec, replies, err := awaitSpec(session)
+	conn, err := asConn(os.NewFile(controlFD, "control"))
 	if err != nil {
 		return err
 	}
-	go serve(session, spec)
-
-	pid, err := startPayload(spec, session, [3]*os.File{os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")})
-	if err != nil {
-		return replies.Encode(progress{Failure: err.Error()})
-	}
-	if err := replies.Encode(progress{}); err != nil {
-		return err
-	}
-	status, err := reapUntil(pid)
-	if err != nil {
-		return err
-	}
-	return replies.Encode(Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, disk.Exhausted)})
-}
-
-func awaitSpec(session *mux.Session) (spec Spec, replies *gob.Encoder, err error) {
-	control, err := session.Accept()
-	if err != nil {
-		return spec, nil, err
-	}
-	replies = gob.NewEncoder(control)
-	if err := replies.Encode(progress{}); err != nil {
-		return spec, nil, err
-	}
-	err = gob.NewDecoder(control).Decode(&spec)
-	return spec, replies, err
+	p := firstProcess{std: [3]*os.File{os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")}}
+	p.serve(conn)
+	return nil
 }
 
 // hideDescriptors keeps the payload, which has the same user id, out of this process's descriptors.
@@ -82,17 +55,17 @@ func hideDescriptors() error {
 	return nil
 }
 
-func startPayload(spec Spec, session *mux.Session, std [3]*os.File) (pid int, err error) {
+func (p *firstProcess) startPayload(spec Spec) (pid int, err error) {
 	cmd, err := Command(spec.Args, spec.Dir, spec.Env)
 	if err != nil {
 		return 0, err
 	}
 	if spec.Proxy {
-		listener, err := net.Listen("tcp4", egress.GuestAddress)
+		listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(egress.GuestAddress)))
 		if err != nil {
 			return 0, fmt.Errorf("listen for the proxy inside the sandbox: %w", err)
 		}
-		go forward(listener, session)
+		p.proxy.Store(listener)
 	}
 	if err := errors.Join(lowerLimit(unix.RLIMIT_CORE, 0), lowerLimit(unix.RLIMIT_FSIZE, spec.FileBytes)); err != nil {
 		return 0, err
@@ -101,10 +74,13 @@ func startPayload(spec Spec, session *mux.Session, std [3]*os.File) (pid int, er
 		throughLimiter(cmd, spec.DataBytes, spec.Tasks)
 	}
 
-	for _, file := range std {
+	for _, file := range p.std {
 		defer file.Close()
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = std[0], std[1], std[2]
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.std[0], p.std[1], p.std[2]
+	if spec.OneOutput {
+		cmd.Stderr = cmd.Stdout
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return 0, StartError(spec.Args[0], err)
@@ -112,15 +88,30 @@ func startPayload(spec Spec, session *mux.Session, std [3]*os.File) (pid int, er
 	return cmd.Process.Pid, nil
 }
 
-func reapUntil(payload int) (syscall.WaitStatus, error) {
+// reapUntil reaps orphans until the payload has ended.
+func reapUntil(payload int) (status syscall.WaitStatus) {
 	for {
-		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
-		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return 0, os.NewSyscallError("wait4", err)
-		}
 		if pid == payload {
-			return status, nil
+			return status
+		}
+		if !errors.Is(err, syscall.EINTR) {
+			exitOn(os.NewSyscallError("wait4", err))
 		}
 	}
+}
+
+// finish returns once all that the payload left behind is dead.
+func finish(status syscall.WaitStatus) Outcome {
+	for {
+		killOthers()
+		if _, err := syscall.Wait4(-1, nil, 0, nil); errors.Is(err, syscall.ECHILD) {
+			return Outcome{Status: status, TempFull: slices.ContainsFunc(TempFolders, disk.Exhausted)}
+		}
+	}
+}
+
+// killOthers reaches no further than the sandbox, of which this is process 1.
+func killOthers() {
+	_ = syscall.Kill(-1, syscall.SIGKILL) // fails only if there are none
 }

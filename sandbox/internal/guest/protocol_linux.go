@@ -1,6 +1,9 @@
 package guest
 
-import "syscall"
+import (
+	"net/http"
+	"syscall"
+)
 
 // The descriptors that the first process inherits from bwrap.
 const (
@@ -15,18 +18,36 @@ const (
 // TempFolders are the payload's folders that last for one command.
 var TempFolders = []string{"/tmp", "/dev/shm"}
 
-// The labels of the streams that the caller opens.
+// The caller speaks HTTP/2 to the first process, over one connection. Only the caller makes requests,
+// so a sandbox can tie up no more of its memory than one window for each of them.
 const (
-	controlLabel = "control"
-	portsLabel   = "ports"
-	dialLabel    = "dial " // and the port
+	readyPath  = "/ready"
+	runPath    = "/run" // takes a Spec, and gives a startReport and later an Outcome
+	portsPath  = "/ports"
+	acceptPath = "/accept"
+	dialPath   = "/dial/"   // and the port
+	streamPath = "/stream/" // and 0, 1 or 2
 )
 
-// The first byte of a dial's stream.
 const (
-	refused = iota
-	connected
+	// window is how much of a request or an answer may be on its way or unread.
+	window      = 128 << 10
+	maxRequests = 512
+	// maxReplyBytes bounds what is decoded of one answer.
+	maxReplyBytes = 1 << 20
 )
+
+// flowControl has room for every window at once, so that a stalled request holds up no other.
+var flowControl = http.HTTP2Config{
+	MaxConcurrentStreams: maxRequests, MaxReadFrameSize: 32 << 10,
+	MaxReceiveBufferPerStream: window, MaxReceiveBufferPerConnection: maxRequests * window,
+}
+
+func protocols() *http.Protocols {
+	var only http.Protocols
+	only.SetUnencryptedHTTP2(true)
+	return &only
+}
 
 // Spec tells the first process what to run. It travels over the control
 // connection, where no process list shows it and where Env cannot affect the helpers.
@@ -41,14 +62,13 @@ type Spec struct {
 	// DataBytes and Tasks, unless zero, stand in for missing cgroups.
 	DataBytes, Tasks int64
 
-	// The rest is for containers. OneOutput sends standard output to standard error.
+	// The rest is for containers. OneOutput sends standard error to standard output.
 	OneOutput bool
 	Watch     Watch
 }
 
-// progress is sent twice: when the first process is ready for a Spec, and when
-// it has tried to start it.
-type progress struct{ Failure string }
+// startReport says why the payload did not start, if it did not.
+type startReport struct{ Failure string }
 
 // Outcome is the first process's last message.
 type Outcome struct {

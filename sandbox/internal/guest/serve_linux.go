@@ -3,46 +3,107 @@ package guest
 import (
 	"context"
 	"encoding/gob"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httputil"
 	"net/netip"
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
-	"github.com/mcp-referee/mcp-referee/sandbox/internal/mux"
 )
 
-// serve answers the caller's requests, and exits when the caller is gone.
-func serve(session *mux.Session, spec Spec) {
-	for {
-		stream, err := session.Accept()
-		if err != nil {
-			syscall.Exit(1)
-		}
-		go func() {
-			defer stream.Close()
-			if port, ok := strings.CutPrefix(stream.Label, dialLabel); ok {
-				serveDial(stream, port)
-			} else {
-				_ = gob.NewEncoder(stream).Encode(listeningPorts(spec.Proxy)) // the caller may have given up
-			}
-		}()
+// firstProcess is process 1 of a sandbox.
+type firstProcess struct {
+	// std are the payload's standard streams. In a container, pipes are their other ends.
+	std, pipes [3]*os.File
+	proxy      atomic.Pointer[net.TCPListener]
+}
+
+// serve answers the caller until that hangs up.
+func (p *firstProcess) serve(conn net.Conn) {
+	routes := http.NewServeMux()
+	routes.HandleFunc(readyPath, func(http.ResponseWriter, *http.Request) {})
+	routes.HandleFunc(runPath, p.serveRun)
+	routes.HandleFunc(streamPath+"{number}", p.serveStream)
+	routes.HandleFunc(portsPath, func(w http.ResponseWriter, _ *http.Request) {
+		_ = gob.NewEncoder(w).Encode(listeningPorts(p.proxy.Load() != nil)) // the caller may have given up
+	})
+	routes.HandleFunc(acceptPath, func(w http.ResponseWriter, r *http.Request) {
+		serveTunnel(w, r, p.proxy.Load().Accept)
+	})
+	routes.HandleFunc(dialPath+"{port}", func(w http.ResponseWriter, r *http.Request) {
+		port, _ := strconv.Atoi(r.PathValue("port")) // nothing listens on 0
+		serveTunnel(w, r, func() (net.Conn, error) { return DialLoopback(r.Context(), port) })
+	})
+	egress.ServeConn(&http.Server{Handler: routes, Protocols: protocols(), HTTP2: &flowControl}, conn)
+}
+
+func (p *firstProcess) serveRun(w http.ResponseWriter, r *http.Request) {
+	var spec Spec
+	exitOn(gob.NewDecoder(r.Body).Decode(&spec))
+	reports := gob.NewEncoder(w)
+	await := func(payload int) Outcome { return finish(reapUntil(payload)) }
+	if spec.Watch.Folder != "" {
+		await = supervise(spec.Watch)
+	}
+	pid, err := p.startPayload(spec)
+	if err != nil {
+		exitOn(reports.Encode(startReport{Failure: err.Error()}))
+		return
+	}
+	exitOn(reports.Encode(startReport{}))
+	w.(http.Flusher).Flush()
+	exitOn(reports.Encode(await(pid)))
+}
+
+func (p *firstProcess) serveStream(w http.ResponseWriter, r *http.Request) {
+	number, _ := strconv.Atoi(r.PathValue("number"))
+	pipe := p.pipes[number]
+	defer pipe.Close() // which passes a failure on
+	if number == 0 {
+		_, _ = io.Copy(pipe, r.Body)
+	} else {
+		_, _ = io.Copy(flushingWriter{w, w.(http.Flusher)}, pipe)
 	}
 }
 
-func serveDial(stream *mux.Stream, portText string) {
-	port, _ := strconv.Atoi(portText) // nothing listens on 0
-	conn, err := DialLoopback(context.Background(), port)
+// serveTunnel joins a request with a connection inside the sandbox, and passes on each one's end of input.
+// The answer is chunked, so that its content can end while the request goes on.
+func serveTunnel(w http.ResponseWriter, r *http.Request, connect func() (net.Conn, error)) {
+	conn, err := connect()
 	if err != nil {
-		_, _ = stream.Write([]byte{refused})
+		w.WriteHeader(http.StatusBadGateway)
 		return
 	}
 	defer conn.Close()
-	if _, err := stream.Write([]byte{connected}); err == nil {
-		stream.Join(conn.(*net.TCPConn))
-	}
+	defer context.AfterFunc(r.Context(), func() { conn.Close() })()
+	var receiving sync.WaitGroup
+	defer receiving.Wait()
+	receiving.Go(func() {
+		_, _ = io.Copy(conn, r.Body) // a failure of either side ends the other copy too
+		_ = conn.(*net.TCPConn).CloseWrite()
+	})
+	chunks, answer := httputil.NewChunkedWriter(w), w.(http.Flusher)
+	answer.Flush()
+	_, _ = io.Copy(flushingWriter{chunks, answer}, conn)
+	chunks.Close()
+	answer.Flush()
+}
+
+// flushingWriter sends each write at once.
+type flushingWriter struct {
+	to     io.Writer
+	answer http.Flusher
+}
+
+func (w flushingWriter) Write(p []byte) (int, error) {
+	defer w.answer.Flush()
+	return w.to.Write(p)
 }
 
 func listeningPorts(exceptProxy bool) []int {
@@ -64,24 +125,4 @@ func listeningPorts(exceptProxy bool) []int {
 		}
 	}
 	return ports
-}
-
-// forward passes each connection to listener on to the caller's proxy.
-func forward(listener net.Listener, session *mux.Session) {
-	// The rest of the streams are the caller's to use.
-	slots := make(chan struct{}, mux.MaxStreams/2)
-	for {
-		slots <- struct{}{}
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer func() { <-slots }()
-			defer client.Close()
-			if stream, err := session.Open("proxy"); err == nil {
-				stream.Join(client.(*net.TCPConn))
-			}
-		}()
-	}
 }

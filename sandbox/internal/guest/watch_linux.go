@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -38,8 +39,25 @@ func (w Watch) From(group *cgroup.Group) Watch {
 	return w
 }
 
-// Until returns the first limit that is reached, or NoLimit when ctx ends.
-func (w Watch) Until(ctx context.Context) Limit {
+// Start calls kill when a limit is reached. stop ends that, looks at the counters once more, and gives the limit.
+func (w Watch) Start(kill func()) (stop func() Limit) {
+	running, cancel := context.WithCancel(context.Background())
+	reached := make(chan Limit, 1)
+	go func() {
+		limit := w.until(running)
+		if limit != NoLimit {
+			kill()
+		}
+		reached <- limit
+	}()
+	return func() Limit {
+		cancel()
+		return cmp.Or(<-reached, w.Counters())
+	}
+}
+
+// until returns the first limit that is reached, or NoLimit when ctx ends.
+func (w Watch) until(ctx context.Context) Limit {
 	ticker := time.NewTicker(200 * time.Millisecond)
 	defer ticker.Stop()
 	var nextWalk time.Time
