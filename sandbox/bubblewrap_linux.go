@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -51,7 +50,11 @@ func newBubblewrap(ctx context.Context, parent string, limits Limits, registries
 		registries: registries,
 	}
 	if b.features, err = readFeatures(ctx, program); err == nil {
-		err = b.probe(ctx, parent)
+		// The shell is run as any later command would be.
+		err = runAlone(ctx, b, parent, Spec{}, Command{Args: []string{"sh", "-c", ":"}})
+	}
+	if _, exited := errors.AsType[*ExitError](err); exited {
+		err = fmt.Errorf("an empty shell command failed: %w", err)
 	}
 	switch {
 	case err == nil:
@@ -74,28 +77,6 @@ func readFeatures(ctx context.Context, program string) (bwrapFeatures, error) {
 		sizedTmpfs:    bytes.Contains(text, []byte("--size ")),
 		disableUserns: bytes.Contains(text, []byte("--disable-userns ")),
 	}, nil
-}
-
-// probe runs a shell in a workspace, as any later command would be run.
-func (b *bubblewrap) probe(ctx context.Context, parent string) (err error) {
-	empty, err := newLease(parent)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, empty.release(b)) }()
-	w, err := openWorkspace(ctx, b, parent, Spec{Files: empty.dir})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, w.Close()) }()
-	p, err := w.Start(ctx, Command{Args: []string{"sh", "-c", ":"}})
-	if err != nil {
-		return err
-	}
-	if err := p.Wait(); err != nil {
-		return fmt.Errorf("an empty shell command failed: %w", err)
-	}
-	return nil
 }
 
 // cure says what to do about a failed probe. bwrap has only its words to go by.
@@ -151,30 +132,14 @@ type bwrapWorkspace struct {
 	started int
 }
 
-func (b *bubblewrap) open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error) {
-	s := &bwrapWorkspace{bubblewrap: b, dir: dir, folders: foldersIn(dir)}
+func (b *bubblewrap) open(ctx context.Context, at *lease, spec Spec) (backendWorkspace, error) {
+	s := &bwrapWorkspace{bubblewrap: b, dir: at.dir, folders: foldersIn(at.dir)}
 	if os.Geteuid() == 0 {
-		s.owner = payloadUsers.take()
+		s.owner, at.onRelease = payloadUsers.take()
 	}
 	err := s.folders.fill(ctx, spec, s.owner, b.limits.DiskBytes)
 	if err == nil {
 		err = s.writeSystemFiles()
 	}
-	if err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *bwrapWorkspace) save(ctx context.Context, out io.Writer, homeFolder string) error {
-	return save(ctx, out, homeFolder, s.folders.walk, s.limits.DiskBytes)
-}
-
-func (*bwrapWorkspace) builtImage() ([]string, error) { return nil, nil }
-
-func (s *bwrapWorkspace) close() {
-	if s.owner != 0 {
-		payloadUsers.release(s.owner)
-	}
+	return backendWorkspace{start: s.start, walk: s.folders.walk}, err
 }

@@ -116,7 +116,7 @@ func (s *bwrapWorkspace) spec(cmd Command) guest.Spec {
 	spec := guest.Spec{
 		Args:      cmd.Args,
 		Dir:       path.Join(guestWork, cmd.Dir),
-		Env:       baseEnv(withUserPrograms(guestHome, guestTools+":"+s.toolchains.Path), guestHome, "/tmp"),
+		Env:       baseEnv(guestTools+":"+s.toolchains.Path, guestHome, "/tmp"),
 		Proxy:     cmd.Registries,
 		FileBytes: s.limits.DiskBytes,
 	}

@@ -23,26 +23,26 @@ const (
 
 // Names in a workspace's folder, of what is mounted over the host's settings.
 const (
+	etcFolder   = "etc"
 	emptyFile   = "empty-file"
 	emptyFolder = "empty-folder"
 )
 
 // etcFiles stand in for the host's, which name its users and its neighbours.
-var etcFiles = []struct{ name, content string }{
-	{"passwd", "sandbox:x:" + guestUID + ":" + guestUID + "::" + guestHome + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"},
-	{"group", "sandbox:x:" + guestUID + ":\nnogroup:x:65534:\n"},
-	{"hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
-	{"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+var etcFiles = map[string][]byte{
+	"passwd":        []byte("sandbox:x:" + guestUID + ":" + guestUID + "::" + guestHome + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
+	"group":         []byte("sandbox:x:" + guestUID + ":\nnogroup:x:65534:\n"),
+	"hosts":         []byte("127.0.0.1 localhost sandbox\n::1 localhost\n"),
+	"nsswitch.conf": []byte("passwd: files\ngroup: files\nhosts: files\n"),
 }
 
 func (s *bwrapWorkspace) writeSystemFiles() error {
-	for _, file := range etcFiles {
-		if err := writePublicFile(filepath.Join(s.dir, file.name), []byte(file.content)); err != nil {
-			return err
-		}
-	}
-	folder := filepath.Join(s.dir, emptyFolder)
-	return errors.Join(writePublicFile(filepath.Join(s.dir, emptyFile), nil), os.Mkdir(folder, 0o755), os.Chmod(folder, 0o755))
+	return errors.Join(
+		writePublicFolder(filepath.Join(s.dir, etcFolder), etcFiles),
+		writePublicFolder(filepath.Join(s.dir, clientFilesName), s.registries.clientFiles(guestClients+"/")),
+		writePublicFolder(filepath.Join(s.dir, emptyFolder), nil),
+		writePublicFile(filepath.Join(s.dir, emptyFile), nil),
+	)
 }
 
 // view collects the bwrap options that build the payload's file system.
@@ -88,8 +88,8 @@ func (s *bwrapWorkspace) view(registries bool) (*view, error) {
 		}
 	}
 	s.hideHostSettings(v)
-	for _, file := range etcFiles {
-		v.bind("--ro-bind", filepath.Join(s.dir, file.name), "/etc/"+file.name)
+	for name := range etcFiles {
+		v.bind("--ro-bind", filepath.Join(s.dir, etcFolder, name), "/etc/"+name)
 	}
 	v.bind("--bind", s.folders.work, guestWork)
 	v.bind("--bind", s.folders.home, guestHome)
@@ -100,9 +100,6 @@ func (s *bwrapWorkspace) view(registries bool) (*view, error) {
 	}
 	v.bind("--ro-bind", self, guestInit)
 	clientFiles := filepath.Join(s.dir, clientFilesName)
-	if err := s.registries.writeClientFiles(clientFiles, guestClients+"/"); err != nil {
-		return nil, err
-	}
 	v.bind("--ro-bind", filepath.Join(clientFiles, caBundleName), systemCABundle)
 	if registries {
 		v.bind("--ro-bind", clientFiles, guestClients)

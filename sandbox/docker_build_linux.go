@@ -54,7 +54,7 @@ func (s *dockerWorkspace) build(ctx context.Context, spec Spec) error {
 }
 
 func (s *dockerWorkspace) tryBuild(ctx context.Context, spec Spec) (err error) {
-	source := checkout(spec.Files, s.dir)
+	source := checkout(spec.Files, s.lease.dir)
 	source.Below = spec.Context
 	input, err := dockerfile.Read(source, spec.Dockerfile)
 	if err != nil {
@@ -102,7 +102,7 @@ func (s *dockerWorkspace) tryBuild(ctx context.Context, spec Spec) (err error) {
 		opts.BuildArgs[name] = &value
 	}
 	s.image, err = s.withinDisk(ctx, func(ctx context.Context) (engine.Image, error) {
-		return s.engine.Build(ctx, opts, func(out io.Writer) error { return input.WriteContext(ctx, out, s.limits.DiskBytes) }, spec.Log)
+		return s.engine.Build(ctx, opts, input.Context(ctx, s.limits.DiskBytes), spec.Log)
 	})
 	// An orderly end lets the gateway tell what it saw of the disk.
 	_ = p.Stdin.Close()

@@ -65,7 +65,8 @@ func (s *dockerWorkspace) askImage(ctx context.Context, image engine.Image, kind
 	defer cancel()
 	clients = egress.AskedClients(kind, func(program string, args ...string) string {
 		var answer headBuffer
-		err = s.runAlone(ctx, filepath.Dir(s.dir), image, Command{Args: append([]string{"sh", "-c", `"$0" "$@"`, program}, args...), Stdout: &answer})
+		question := Command{Args: append([]string{"sh", "-c", `"$0" "$@"`, program}, args...), Stdout: &answer}
+		err = runAlone(ctx, s.docker, filepath.Dir(s.lease.dir), Spec{imageID: image.ID}, question)
 		if _, failed := errors.AsType[*ExitError](err); failed {
 			err = nil // the image has no such client, or none that works
 			return ""

@@ -33,8 +33,6 @@ type docker struct {
 	imageRegistries []string
 	// missing holds when a registry last said that it lacks an image, by name.
 	missing sync.Map
-	// unstaging holds, by workspace folder, a channel that is closed once its staged files are gone.
-	unstaging sync.Map
 	// imageClients holds the egress.Clients of each imageClient that was asked.
 	imageClients sync.Map
 }
@@ -69,38 +67,10 @@ func newDocker(ctx context.Context, parent string, opts Options, registries *reg
 			ErrUnavailable, d.runtime, strings.Join(slices.Sorted(maps.Keys(e.Info.Runtimes)), ", "))
 	}
 	// The helper alone, in an image that needs no pull.
-	if err := d.runAlone(ctx, parent, engine.Image{}, Command{Args: d.helper.IdleArgs()}); err != nil {
+	if err := runAlone(ctx, d, parent, Spec{}, Command{Args: d.helper.IdleArgs()}); err != nil {
 		return nil, fmt.Errorf("%w: the Docker engine cannot run a container with %s: %w; check that runtime's installation", ErrUnavailable, d.runtime, err)
 	}
 	return d, nil
-}
-
-// runAlone runs a command to its end in a workspace of its own that has no
-// files. The zero image stands for a blank one.
-func (d *docker) runAlone(ctx context.Context, parent string, image engine.Image, cmd Command) (err error) {
-	lease, err := newLease(parent)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, lease.release(d)) }()
-	s, err := d.newWorkspace(lease.dir)
-	if err != nil {
-		return err
-	}
-	if s.image = image; image.ID == "" {
-		if s.image, err = s.importBlank(ctx); err != nil {
-			return err
-		}
-	}
-	// A Spec with a Dockerfile has no files copied.
-	if err := s.fill(ctx, Spec{Dockerfile: "unused"}); err != nil {
-		return err
-	}
-	p, err := startProcess(ctx, cmd, "", s.start)
-	if err != nil {
-		return err
-	}
-	return errors.Join(p.Stdin.Close(), p.Wait(), p.Close())
 }
 
 // isGVisor goes by the name and the program of the runtime.
@@ -165,15 +135,7 @@ func (d *docker) runtimeImage(ctx context.Context, runtime runtimeName, log io.W
 	return image, nil
 }
 
-// writeJournal records, before anything is made, where to look for it.
-func (d *docker) writeJournal(dir string, owner engine.Owner) error {
-	return os.WriteFile(filepath.Join(dir, engineJournal), []byte(string(owner)+"\n"+d.engine.Host), 0o600)
-}
-
 func (d *docker) clear(dir string) error {
-	if removed, begun := d.unstaging.LoadAndDelete(dir); begun {
-		<-removed.(chan struct{})
-	}
 	path := filepath.Join(dir, engineJournal)
 	journal, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -125,7 +125,7 @@ func (s *dockerWorkspace) spec(cmd Command, registries *registryAccess) guest.Sp
 	if s.built {
 		workDir = path.Join("/", s.image.WorkingDir)
 	}
-	env := slices.Concat(baseEnv(withUserPrograms(guestHome, searchPath), guestHome, "/tmp"), fromImage)
+	env := slices.Concat(baseEnv(searchPath, guestHome, "/tmp"), fromImage)
 	if cmd.Registries {
 		env = append(env, registries.sandboxEnv(guest.HelperDir+"/", s.nodeHeaders)...)
 	}

@@ -6,8 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
@@ -29,7 +30,7 @@ const (
 // for the helper, and a container for each command.
 type dockerWorkspace struct {
 	*docker
-	dir   string
+	lease *lease
 	owner engine.Owner
 	image engine.Image
 	// clientImages are the operator's images whose package clients stand in for
@@ -45,33 +46,44 @@ type dockerWorkspace struct {
 	nodeHeaders string
 }
 
-func (d *docker) newWorkspace(dir string) (*dockerWorkspace, error) {
-	s := &dockerWorkspace{docker: d, dir: dir, owner: engine.NewOwner(), clientImages: map[string]engine.Image{}}
-	return s, d.writeJournal(dir, s.owner)
+func (d *docker) open(ctx context.Context, at *lease, spec Spec) (backendWorkspace, error) {
+	s := &dockerWorkspace{docker: d, lease: at, owner: engine.NewOwner(), clientImages: map[string]engine.Image{}}
+	// The journal records, before anything is made, where to look for it.
+	err := os.WriteFile(filepath.Join(at.dir, engineJournal), []byte(string(s.owner)+"\n"+d.engine.Host), 0o600)
+	if err != nil {
+		return backendWorkspace{}, err
+	}
+	if spec.Dockerfile == "" {
+		return backendWorkspace{start: s.start, walk: s.walk}, s.useImage(ctx, spec)
+	}
+	err = s.build(ctx, spec)
+	return backendWorkspace{start: s.start, walk: s.walk, entrypoint: s.image.Command, buildFault: s.buildFault}, err
 }
 
-func (d *docker) open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error) {
-	s, err := d.newWorkspace(dir)
+// useImage prepares a workspace that has no Dockerfile.
+func (s *dockerWorkspace) useImage(ctx context.Context, spec Spec) (err error) {
+	switch {
+	case spec.Files != "":
+		s.image, err = s.runtimeImage(ctx, spec.runtime, spec.Log)
+	case spec.imageID != "":
+		s.image, err = s.engine.Inspect(ctx, spec.imageID)
+	default:
+		s.image, err = s.importBlank(ctx)
+	}
 	if err != nil {
-		return nil, err
-	}
-	if spec.Dockerfile != "" {
-		return s, s.build(ctx, spec)
-	}
-	if s.image, err = d.runtimeImage(ctx, spec.runtime, spec.Log); err != nil {
-		return nil, err
+		return err
 	}
 	s.clientImages["npm"], s.clientImages["go"] = s.image, s.image
 	if err := s.fill(ctx, spec); err != nil {
-		return nil, err
+		return err
 	}
 	if spec.runtime.language == "node" || spec.runtime.language == "bun" {
 		// Only node-gyp needs them, and it says so if they are missing.
-		if found, _ := d.engine.IsFolder(ctx, s.filesContainer, "/usr/local/include/node"); found {
+		if found, _ := s.engine.IsFolder(ctx, s.filesContainer, "/usr/local/include/node"); found {
 			s.nodeHeaders = "/usr/local"
 		}
 	}
-	return s, nil
+	return nil
 }
 
 func (s *dockerWorkspace) mounts(writableHelper bool) []mount.Mount {
@@ -89,15 +101,15 @@ func (s *dockerWorkspace) mounts(writableHelper bool) []mount.Mount {
 func (s *dockerWorkspace) fill(ctx context.Context, spec Spec) error {
 	made := make(chan error, 1)
 	go func() { made <- s.makeVolumes(ctx) }()
-	staged := foldersIn(s.dir)
-	defer s.unstage(staged)
+	staged := foldersIn(s.lease.dir)
+	// The host's copy is removed while the first command runs. What stays goes with the workspace, which reports it.
+	defer s.lease.background.Go(func() { _ = tree.Remove(staged.all) })
 	if err := cmp.Or(staged.fill(ctx, spec, 0, s.limits.DiskBytes), <-made); err != nil {
 		return err
 	}
-	return asDiskLimit(s.copyIn(ctx, func(archive *tar.Writer) error {
-		files := tree.Source{Dir: staged.all, Except: []string{staged.tmp}}
-		return files.Walk(ctx, tree.ToTar(archive, containerUser).Under(guestData[1:]))
-	}), s.limits.DiskBytes)
+	return asDiskLimit(s.engine.CopyIn(ctx, s.filesContainer, tree.Tar(containerUser, func(add tree.Visitor) error {
+		return tree.Source{Dir: staged.all, Except: []string{staged.tmp}}.Walk(ctx, add.Under(guestData[1:]))
+	})), s.limits.DiskBytes)
 }
 
 // makeVolumes also fills the helper's.
@@ -113,50 +125,27 @@ func (s *dockerWorkspace) makeVolumes(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.copyIn(ctx, func(archive *tar.Writer) error {
-		ours := tree.ToTar(archive, 0).Under(guest.HelperDir[1:])
-		return errors.Join(s.helper.Walk(ours), s.addClientFiles(ours, "", guest.HelperDir+"/"))
-	})
+	return s.engine.CopyIn(ctx, s.filesContainer, tree.Tar(0, func(add tree.Visitor) error {
+		return errors.Join(s.helper.Walk(add.Under(guest.HelperDir[1:])), s.addClientFiles(add, guest.HelperDir+"/"))
+	}))
 }
 
-// addClientFiles puts lead before each name. prefix is where commands will find them.
-func (s *dockerWorkspace) addClientFiles(add tree.Visitor, lead, prefix string) error {
+// addClientFiles puts them where commands will find them, at prefix.
+func (s *dockerWorkspace) addClientFiles(add tree.Visitor, prefix string) error {
 	for name, content := range s.registries.clientFiles(prefix) {
-		if err := add.File(lead+name, content); err != nil {
+		if err := add.File(prefix[1:]+name, content); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *dockerWorkspace) copyIn(ctx context.Context, write func(*tar.Writer) error) error {
-	return s.engine.CopyIn(ctx, s.filesContainer, func(out io.Writer) error { return tree.WriteTar(out, write) })
-}
-
-// unstage removes the host's copy while the first command runs.
-func (s *dockerWorkspace) unstage(staged folders) {
-	removed := make(chan struct{})
-	s.unstaging.Store(s.dir, removed)
-	go func() {
-		defer close(removed)
-		_ = tree.Remove(staged.all) // What stays goes with the workspace, which reports it.
-	}()
-}
-
 // importBlank makes an image with nothing in it but the clients' files for a build.
 func (s *dockerWorkspace) importBlank(ctx context.Context) (engine.Image, error) {
-	return s.engine.Import(ctx, s.owner, func(out io.Writer) error {
-		return tree.WriteTar(out, func(archive *tar.Writer) error {
-			return s.addClientFiles(tree.ToTar(archive, 0), buildPrefix[1:], buildPrefix)
-		})
-	})
+	return s.engine.Import(ctx, s.owner, tree.Tar(0, func(add tree.Visitor) error { return s.addClientFiles(add, buildPrefix) }))
 }
 
-func (s *dockerWorkspace) save(ctx context.Context, out io.Writer, homeFolder string) error {
-	return save(ctx, out, homeFolder, s.walk, s.limits.DiskBytes)
-}
-
-// walk is a walkFunc.
+// walk is for backendWorkspace.
 func (s *dockerWorkspace) walk(ctx context.Context, folder string, visit tree.Visitor) error {
 	// The engine would follow links on the way to the folder.
 	at := guestData
@@ -183,12 +172,3 @@ func (s *dockerWorkspace) walk(ctx context.Context, folder string, visit tree.Vi
 		return inPlace(entry, content)
 	})
 }
-
-func (s *dockerWorkspace) builtImage() ([]string, error) {
-	if !s.built {
-		return nil, nil
-	}
-	return slices.Clone(s.image.Command), s.buildFault
-}
-
-func (*dockerWorkspace) close() {}

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/pem"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -40,21 +37,17 @@ func (a *registryAccess) clientFiles(prefix string) map[string][]byte {
 	}
 }
 
-// writeClientFiles makes the folder dir with the files, unless it exists.
-func (a *registryAccess) writeClientFiles(dir, prefix string) error {
-	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
+// writePublicFolder makes a folder of files that anyone can read, whatever the umask.
+func writePublicFolder(dir string, files map[string][]byte) error {
+	err := cmp.Or(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
+	for name, content := range files {
+		err = cmp.Or(err, writePublicFile(filepath.Join(dir, name), content))
 	}
-	err := os.Chmod(dir, 0o755)
-	for name, content := range a.clientFiles(prefix) {
-		err = errors.Join(err, writePublicFile(filepath.Join(dir, name), content))
-	}
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(dir))
-	}
-	return nil
+	return err
+}
+
+func writePublicFile(path string, content []byte) error {
+	return cmp.Or(os.WriteFile(path, content, 0o644), os.Chmod(path, 0o644))
 }
 
 // javaTrustStore holds the bundle in a form that Java reads, which PEM is not.
@@ -118,9 +111,9 @@ func (a *registryAccess) yarnProxyEnv() []string {
 	return env
 }
 
-// baseEnv is what every command in a workspace starts from.
+// baseEnv is what every command in a workspace starts from. Its search path begins where recipes install package managers.
 func baseEnv(path, home, tmp string) []string {
-	return []string{"PATH=" + path, "HOME=" + home, "TMPDIR=" + tmp, "LANG=C.UTF-8"}
+	return []string{"PATH=" + home + "/.local/bin:" + path, "HOME=" + home, "TMPDIR=" + tmp, "LANG=C.UTF-8"}
 }
 
 // hostProxyEnv is for commands that use the host's network directly.
@@ -132,10 +125,4 @@ func hostProxyEnv() []string {
 		}
 	}
 	return env
-}
-
-// withUserPrograms puts the folder where recipes install package managers first
-// in a search path.
-func withUserPrograms(home, searchPath string) string {
-	return fmt.Sprintf("%s/.local/bin:%s", home, searchPath)
 }

@@ -57,7 +57,7 @@ func (f folders) fill(ctx context.Context, spec Spec, owner tree.Owner, maxBytes
 			return err
 		}
 	}
-	if spec.Dockerfile != "" {
+	if spec.Files == "" || spec.Dockerfile != "" {
 		return nil
 	}
 	return checkout(spec.Files, filepath.Dir(f.all)).Walk(ctx, tree.Visitor(builder.Add).Under(workName))
@@ -68,31 +68,9 @@ func checkout(files, workspace string) tree.Source {
 	return tree.Source{Dir: files, Checkout: true, Except: []string{workspace, filepath.Dir(workspace)}}
 }
 
-// walk visits what is below a folder such as "home/.cache", by full names.
+// walk is for backendWorkspace.
 func (f folders) walk(ctx context.Context, folder string, visit tree.Visitor) error {
 	return tree.Source{Dir: f.all, Below: folder}.Walk(ctx, visit.Under(folder))
-}
-
-// walkFunc is a workspace's way to do what folders.walk does.
-type walkFunc func(ctx context.Context, folder string, visit tree.Visitor) error
-
-// save writes the archive of Workspace.Save.
-func save(ctx context.Context, out io.Writer, homeFolder string, walk walkFunc, maxBytes int64) error {
-	return asDiskLimit(tree.Archive(out, func(visit tree.Visitor) error {
-		// Sparse files can be far larger than the disk that they take.
-		visit = visit.Within(maxBytes)
-		if homeFolder == "" {
-			if err := walk(ctx, workName, visit); err != nil {
-				return err
-			}
-			return walk(ctx, homeName, visit)
-		}
-		folder := path.Join(homeName, homeFolder)
-		if err := walk(ctx, folder, afterParents(folder, visit)); !errors.Is(err, tree.ErrNoFolder) {
-			return err
-		}
-		return nil
-	}), maxBytes)
 }
 
 // afterParents puts the folders that lead to folder before the first entry.

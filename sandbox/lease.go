@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/cgroup"
@@ -27,6 +28,9 @@ const (
 type lease struct {
 	dir  string
 	lock *os.File
+	// background is work in the folder that release waits for, and onRelease, if set, is called last.
+	background sync.WaitGroup
+	onRelease  func()
 }
 
 // errNotOurs means that a folder is in use, gone, or another user's.
@@ -89,6 +93,10 @@ func lockOwnFolder(folder *os.File) error {
 // so does the folder, for a later Sweep to find.
 func (l *lease) release(b backend) error {
 	defer l.lock.Close()
+	if l.onRelease != nil {
+		defer l.onRelease()
+	}
+	l.background.Wait()
 	if err := b.clear(l.dir); err != nil {
 		return err
 	}

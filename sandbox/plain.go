@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/egress"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/toolchain"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
 // StartTrusted starts a command with no sandbox: a plain child with the
@@ -27,7 +29,7 @@ import (
 func StartTrusted(ctx context.Context, cmd Command) (*Process, error) {
 	return startProcess(ctx, cmd, "", func(_ context.Context, cmd Command, std childStreams) (job, error) {
 		inherited := (&exec.Cmd{Dir: cmd.Dir}).Environ() // with PWD to match
-		return startPlain(cmd.Args, cmd.Dir, slices.Concat(inherited, cmd.Env), std)
+		return startPlain(cmd.Args, cmd.Dir, slices.Concat(inherited, cmd.Env), std, nil)
 	})
 }
 
@@ -44,63 +46,32 @@ func (plainBackend) identity(ctx context.Context, _ runtimeName) (string, error)
 
 func (plainBackend) clear(string) error { return nil }
 
-func (b plainBackend) open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error) {
-	s := plainWorkspace{registries: b.registries, dir: dir, folders: foldersIn(dir), language: spec.runtime.language}
-	return s, s.folders.fill(ctx, spec, 0, math.MaxInt64)
-}
-
-type plainWorkspace struct {
-	registries *registryAccess
-	dir        string
-	folders    folders
-	language   string
-}
-
-func (s plainWorkspace) start(ctx context.Context, cmd Command, std childStreams) (job, error) {
-	env := baseEnv(withUserPrograms(s.folders.home, os.Getenv("PATH")), s.folders.home, s.folders.tmp)
-	if cmd.Registries {
-		files := filepath.Join(s.dir, clientFilesName)
-		if err := s.registries.writeClientFiles(files, files+"/"); err != nil {
-			return nil, err
+func (b plainBackend) open(ctx context.Context, at *lease, spec Spec) (backendWorkspace, error) {
+	folders, clients := foldersIn(at.dir), filepath.Join(at.dir, clientFilesName)+"/"
+	start := func(ctx context.Context, cmd Command, std childStreams) (job, error) {
+		var probe func() error
+		env := baseEnv(os.Getenv("PATH"), folders.home, folders.tmp)
+		if cmd.Registries {
+			env = slices.Concat(env, b.registries.clientEnv(clients), hostProxyEnv())
+			probe = func() error { return b.probeRegistry(context.WithoutCancel(ctx), spec.runtime.language) }
 		}
-		env = slices.Concat(env, s.registries.clientEnv(files+"/"), hostProxyEnv())
+		return startPlain(cmd.Args, filepath.Join(folders.work, cmd.Dir), slices.Concat(env, cmd.Env), std, probe)
 	}
-	j, err := startPlain(cmd.Args, filepath.Join(s.folders.work, cmd.Dir), slices.Concat(env, cmd.Env), std)
-	if err != nil || !cmd.Registries {
-		return j, err
+	walk := func(context.Context, string, tree.Visitor) error {
+		return fmt.Errorf("%w: without a sandbox, each workspace has paths of its own", errors.ErrUnsupported)
 	}
-	return plainInstall{j, func() error { return s.probeRegistry(context.WithoutCancel(ctx)) }}, nil
+	err := cmp.Or(folders.fill(ctx, spec, 0, math.MaxInt64), writePublicFolder(clients, b.registries.clientFiles(clients)))
+	return backendWorkspace{start: start, walk: walk}, err
 }
 
-// probeRegistry asks the registry of the workspace's language, since no proxy has seen its answers.
-func (s plainWorkspace) probeRegistry(ctx context.Context) error {
-	registry := s.registries.clients().Registry(s.language)
+// probeRegistry asks the registry of a language, since no proxy has seen its answers.
+func (b plainBackend) probeRegistry(ctx context.Context, language string) error {
+	registry := b.registries.clients().Registry(language)
 	if registry == "" {
 		return nil
 	}
-	return asRegistryError(egress.Probe(ctx, s.registries.policy(Command{}, io.Discard), registry))
+	return asRegistryError(egress.Probe(ctx, b.registries.policy(Command{}, io.Discard), registry))
 }
-
-// plainInstall is the job of a command that uses the registries.
-type plainInstall struct {
-	job
-	probe func() error
-}
-
-func (j plainInstall) fault(end jobEnd) error {
-	if end.err == nil || errors.Is(end.err, context.Canceled) {
-		return nil
-	}
-	return j.probe()
-}
-
-func (plainWorkspace) save(context.Context, io.Writer, string) error {
-	return fmt.Errorf("%w: without a sandbox, each workspace has paths of its own", errors.ErrUnsupported)
-}
-
-func (plainWorkspace) builtImage() ([]string, error) { return nil, nil }
-
-func (plainWorkspace) close() {}
 
 // watchdogScript leads the process group and kills it when its input closes,
 // which is how it learns that this process has died.
@@ -110,9 +81,11 @@ const watchdogScript = `trap '' HUP INT TERM; read -r line; kill -s KILL 0`
 type plainJob struct {
 	command, watchdog *exec.Cmd
 	killOnce          sync.Once
+	// probe is nil for a command that uses no registry.
+	probe func() error
 }
 
-func startPlain(args []string, dir string, env []string, std childStreams) (job, error) {
+func startPlain(args []string, dir string, env []string, std childStreams, probe func() error) (job, error) {
 	defer std.close()
 	command, err := guest.Command(args, dir, env)
 	if err != nil {
@@ -128,7 +101,7 @@ func startPlain(args []string, dir string, env []string, std childStreams) (job,
 		return nil, fmt.Errorf("start a shell to watch over %s: %w", args[0], err)
 	}
 
-	j := &plainJob{command: command, watchdog: watchdog}
+	j := &plainJob{command: command, watchdog: watchdog, probe: probe}
 	command.Stdin, command.Stdout, command.Stderr = std.stdin, std.stdout, std.stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: watchdog.Process.Pid}
 	if err := command.Start(); err != nil {
@@ -149,7 +122,12 @@ func (j *plainJob) kill() {
 	})
 }
 
-func (*plainJob) fault(jobEnd) error { return nil }
+func (j *plainJob) fault(end jobEnd) error {
+	if j.probe == nil || end.err == nil || errors.Is(end.err, context.Canceled) {
+		return nil
+	}
+	return j.probe()
+}
 
 func (*plainJob) Ports(context.Context) ([]int, error) { return nil, nil }
 

@@ -35,7 +35,7 @@ func newRegistryAccess(opts Options) (*registryAccess, error) {
 		return nil, err
 	}
 	a := &registryAccess{
-		clients: sync.OnceValue(func() egress.Clients { return egress.HostClients().With(mirrors) }),
+		clients: sync.OnceValue(func() egress.Clients { return mirrors.Or(egress.HostClients()) }),
 		proxied: opts.Backend != None,
 	}
 	for _, registry := range opts.Registries {

@@ -22,14 +22,6 @@ func TrustedCertificates(path string) ([]byte, error) {
 	return append(hostCABundle(), added...), nil
 }
 
-// writePublicFile writes a file that anyone can read, whatever the umask.
-func writePublicFile(path string, content []byte) error {
-	if err := os.WriteFile(path, content, 0o644); err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o644)
-}
-
 // hostCABundle joins the host's main bundle with the one that Node adds to it.
 func hostCABundle() []byte {
 	var bundle []byte

@@ -11,12 +11,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
 
 	"github.com/mcp-referee/mcp-referee/sandbox/internal/guest"
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
 // Backend names a way to confine commands.
@@ -68,6 +68,7 @@ type Options struct {
 type Runner struct {
 	name       Backend
 	dir        string
+	diskBytes  int64
 	backend    backend
 	registries *registryAccess
 }
@@ -75,9 +76,9 @@ type Runner struct {
 // backend is one way to confine commands. Only the back end knows where a
 // workspace's files are and what the payload calls them.
 type backend interface {
-	// open takes a normalized Spec. It may keep what it likes in dir, which the
+	// open takes a normalized Spec. It may keep what it likes in the lease's folder, which the
 	// caller removes.
-	open(ctx context.Context, dir string, spec Spec) (backendWorkspace, error)
+	open(ctx context.Context, at *lease, spec Spec) (backendWorkspace, error)
 	identity(ctx context.Context, runtime runtimeName) (string, error)
 	unenforced() []string
 	// clear removes what an engine holds for the workspace in dir.
@@ -85,15 +86,13 @@ type backend interface {
 }
 
 // backendWorkspace is a back end's side of a Workspace.
-type backendWorkspace interface {
-	// start takes a Command that is known to be valid.
-	start(ctx context.Context, cmd Command, std childStreams) (job, error)
-	// save is called while no job runs.
-	save(ctx context.Context, out io.Writer, homeFolder string) error
-	// builtImage gives the command of an image built from a Dockerfile, and what that build met of Workspace.Fault.
-	builtImage() (entrypoint []string, fault error)
-	// close is called once every job has ended.
-	close()
+type backendWorkspace struct {
+	start startFunc
+	// walk visits what is below a folder such as "home/.cache", by full names. It is called while no job runs.
+	walk func(ctx context.Context, folder string, visit tree.Visitor) error
+	// entrypoint is the command of an image built from a Dockerfile, and buildFault what that build met of Workspace.Fault.
+	entrypoint []string
+	buildFault error
 }
 
 // job is a back end's side of a Process.
@@ -136,7 +135,7 @@ func New(ctx context.Context, opts Options) (_ *Runner, err error) {
 		return nil, fmt.Errorf("cannot use %q for workspaces: %w; choose a folder that this user can write to", opts.Dir, err)
 	}
 
-	r := &Runner{name: opts.Backend, dir: dir, registries: registries}
+	r := &Runner{name: opts.Backend, dir: dir, diskBytes: opts.Limits.DiskBytes, registries: registries}
 	switch opts.Backend {
 	case "", Auto:
 		r.name, r.backend, err = pickBackend(ctx, dir, opts, registries)

@@ -38,6 +38,8 @@ type Spec struct {
 
 	// runtime is Runtime, parsed.
 	runtime runtimeName
+	// imageID, for a workspace of runAlone, is the image that Docker uses. Without one it makes a blank one.
+	imageID string
 }
 
 // normalized checks the Spec and fills in its defaults.

@@ -22,7 +22,7 @@ type userPool struct {
 	workspaces [uidCount]int
 }
 
-func (p *userPool) take() tree.Owner {
+func (p *userPool) take() (owner tree.Owner, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Starting from the process id tends to keep two processes apart as well.
@@ -34,11 +34,9 @@ func (p *userPool) take() tree.Owner {
 		}
 	}
 	p.workspaces[best]++
-	return tree.Owner(firstUID + best)
-}
-
-func (p *userPool) release(owner tree.Owner) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.workspaces[owner-firstUID]--
+	return tree.Owner(firstUID + best), func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.workspaces[best]--
+	}
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/tree"
 )
 
 // Workspace is a private, writable copy of a folder, with a home folder of its
@@ -17,6 +20,7 @@ type Workspace struct {
 	backend   backend
 	lease     *lease
 	workspace backendWorkspace
+	diskBytes int64
 
 	mu        sync.Mutex
 	closed    bool
@@ -33,31 +37,41 @@ func (r *Runner) Open(ctx context.Context, spec Spec) (*Workspace, error) {
 	if spec.Dockerfile != "" && r.name != Docker {
 		return nil, fmt.Errorf("%w, and the sandbox in use is %s; use docker, or say how to install and start the server", ErrNoImages, r.name)
 	}
-	return openWorkspace(ctx, r.backend, r.dir, spec)
-}
-
-func openWorkspace(ctx context.Context, b backend, parent string, spec Spec) (*Workspace, error) {
 	spec, err := spec.normalized()
 	if err != nil {
 		return nil, err
 	}
-	lease, err := newLease(parent)
-	if err != nil {
+	w := &Workspace{backend: r.backend, diskBytes: r.diskBytes}
+	if w.lease, err = newLease(r.dir); err != nil {
 		return nil, fmt.Errorf("create a workspace: %w", WithDiskFull(err))
 	}
-	workspace, err := b.open(ctx, lease.dir, spec)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", withEngineDiskFull(err)), lease.release(b))
+	if w.workspace, err = r.backend.open(ctx, w.lease, spec); err != nil {
+		return nil, errors.Join(fmt.Errorf("prepare a workspace: %w", withEngineDiskFull(err)), w.lease.release(r.backend))
 	}
-	return &Workspace{backend: b, lease: lease, workspace: workspace}, nil
+	return w, nil
+}
+
+// runAlone runs a command to its end, with no input, in a workspace of its own that has no files.
+func runAlone(ctx context.Context, b backend, parent string, spec Spec, cmd Command) (err error) {
+	lease, err := newLease(parent)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(WithDiskFull(err), lease.release(b)) }()
+	workspace, err := b.open(ctx, lease, spec)
+	if err != nil {
+		return err
+	}
+	p, err := startProcess(ctx, cmd, "", workspace.start)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.Stdin.Close(), p.Wait(), p.Close())
 }
 
 // Entrypoint returns the ENTRYPOINT and CMD of a Dockerfile's image, and nil
 // for any other workspace.
-func (w *Workspace) Entrypoint() []string {
-	entrypoint, _ := w.workspace.builtImage()
-	return entrypoint
-}
+func (w *Workspace) Entrypoint() []string { return slices.Clone(w.workspace.entrypoint) }
 
 // Save writes an archive for Spec.Saved: of the work folder and the home folder
 // or, if homeFolder is set, of that slash path in the home folder alone. If no
@@ -75,8 +89,24 @@ func (w *Workspace) Save(ctx context.Context, out io.Writer, homeFolder string) 
 	if slices.ContainsFunc(w.processes, (*Process).running) {
 		return errors.New("cannot save a workspace in which a command is running; wait for it, or close it")
 	}
-	if err := w.workspace.save(ctx, out, homeFolder); err != nil {
-		return fmt.Errorf("save the workspace: %w", WithDiskFull(err))
+	// Sparse files can be far larger than the disk that they take.
+	err := tree.Archive(out, func(visit tree.Visitor) error { return w.walkSaved(ctx, homeFolder, visit.Within(w.diskBytes)) })
+	if err != nil {
+		return fmt.Errorf("save the workspace: %w", WithDiskFull(asDiskLimit(err, w.diskBytes)))
+	}
+	return nil
+}
+
+func (w *Workspace) walkSaved(ctx context.Context, homeFolder string, visit tree.Visitor) error {
+	if homeFolder == "" {
+		if err := w.workspace.walk(ctx, workName, visit); err != nil {
+			return err
+		}
+		return w.workspace.walk(ctx, homeName, visit)
+	}
+	folder := path.Join(homeName, homeFolder)
+	if err := w.workspace.walk(ctx, folder, afterParents(folder, visit)); !errors.Is(err, tree.ErrNoFolder) {
+		return err
 	}
 	return nil
 }
@@ -111,7 +141,7 @@ func (w *Workspace) Start(ctx context.Context, cmd Command) (*Process, error) {
 func (w *Workspace) Fault() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, fault := w.workspace.builtImage()
+	fault := w.workspace.buildFault
 	for _, p := range w.processes {
 		if fault == nil && !p.running() {
 			fault = p.fault
@@ -133,6 +163,5 @@ func (w *Workspace) Close() error {
 		w.closeErr = errors.Join(w.closeErr, p.Close())
 	}
 	w.closeErr = errors.Join(w.closeErr, w.lease.release(w.backend))
-	w.workspace.close()
 	return w.closeErr
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// Name is what WriteContext calls the Dockerfile.
+	// Name is what Context calls the Dockerfile.
 	Name       = ".referee.Dockerfile"
 	ignoreName = ".dockerignore"
 	maxBytes   = 256 << 10
@@ -86,10 +86,10 @@ func readFile(root *os.Root, name string) (string, error) {
 	return string(content), err
 }
 
-// WriteContext writes the tar archive for the engine, or gives tree.ErrTooLarge.
-func (in *Input) WriteContext(ctx context.Context, out io.Writer, maxBytes int64) error {
-	return tree.WriteTar(out, func(archive *tar.Writer) error {
-		add := tree.ToTar(archive, 0).Within(maxBytes)
+// Context returns a function that writes the tar archive for the engine, or gives tree.ErrTooLarge.
+func (in *Input) Context(ctx context.Context, maxBytes int64) func(io.Writer) error {
+	return tree.Tar(0, func(add tree.Visitor) error {
+		add = add.Within(maxBytes)
 		// The engine drops the two once it has read them, as they are listed here.
 		if err := errors.Join(add.File(Name, []byte(in.Dockerfile)), add.File(ignoreName, []byte(Name+"\n"+ignoreName+"\n"))); err != nil {
 			return err

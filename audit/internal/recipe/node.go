@@ -37,10 +37,7 @@ func (p *project) nodeRole() role {
 		}
 		return unrelated
 	}
-	imported := slices.ContainsFunc(w.members, func(dir string) bool {
-		return slices.ContainsFunc(w.declared(dir), func(m jsontree.Member) bool { return w.byName[m.Key] == p.dir })
-	})
-	if launch.declared || !imported && launch.command != "" && p.mentions(nodeConnects()) {
+	if launch.declared || !w.isImported(p.dir) && launch.command != "" && p.mentions(nodeConnects()) {
 		return runnable
 	}
 	return library

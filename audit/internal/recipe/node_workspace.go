@@ -12,15 +12,10 @@ import (
 
 const npmManifest = "package.json"
 
-// nodeWorkspace is the packages that are installed together. A lone package is one too.
 type nodeWorkspace struct {
-	*tree
-	home string
-	// members are the folders of its packages, less home.
-	members []string
-	byName  map[string]string
-	chosen  *manager
-	inputs  *inputs
+	workspace
+	chosen *manager
+	inputs *inputs
 }
 
 func (t *tree) packageJSON(dir string) *jsontree.Value {
@@ -56,7 +51,7 @@ func (t *tree) workspaceAt(home string) *nodeWorkspace {
 		listed := t.packageJSON(home).Get("workspaces")
 		settings.Packages = texts(slices.Concat(listed.Items(), listed.Get("packages").Items()))
 	}
-	w := &nodeWorkspace{tree: t, home: home, members: t.matching(home, npmManifest, settings.Packages), byName: map[string]string{}}
+	w := &nodeWorkspace{workspace: workspace{t, home, t.matching(home, npmManifest, settings.Packages), map[string]string{}, t.nodeRequires}}
 	for _, dir := range w.members {
 		w.byName[t.packageJSON(dir).Get("name").Text()] = dir
 	}
@@ -78,35 +73,18 @@ func (w *nodeWorkspace) packages() []string { return append([]string{w.home}, w.
 
 var dependencyKeys = []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"}
 
-func (t *tree) declared(dir string) []jsontree.Member {
-	var all []jsontree.Member
+func (t *tree) nodeRequires(dir string) (names []string) {
 	for _, key := range dependencyKeys {
-		all = append(all, t.packageJSON(dir).Get(key).Members()...)
+		for _, member := range t.packageJSON(dir).Get(key).Members() {
+			names = append(names, member.Key)
+		}
 	}
-	return all
+	return names
 }
 
 // provides reports whether a package is installed for dir.
 func (w *nodeWorkspace) provides(dir, name string) bool {
-	return slices.ContainsFunc(slices.Concat(w.declared(dir), w.declared(w.home)), func(m jsontree.Member) bool { return m.Key == name })
-}
-
-// needs lists the members that dir depends on, each after those that it depends on itself.
-func (w *nodeWorkspace) needs(dir string) []string {
-	var ordered []string
-	seen := map[string]bool{dir: true}
-	var visit func(dir string)
-	visit = func(dir string) {
-		for _, dependency := range w.declared(dir) {
-			if member, local := w.byName[dependency.Key]; local && !seen[member] {
-				seen[member] = true
-				visit(member)
-				ordered = append(ordered, member)
-			}
-		}
-	}
-	visit(dir)
-	return ordered
+	return slices.Contains(w.requires(dir), name) || slices.Contains(w.requires(w.home), name)
 }
 
 var (

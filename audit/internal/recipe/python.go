@@ -80,10 +80,7 @@ func (p *project) pythonRole() role {
 		}
 		return unrelated
 	}
-	imported := slices.ContainsFunc(w.members, func(dir string) bool {
-		return slices.ContainsFunc(w.pyproject(dir).Project.Dependencies, func(r string) bool { return w.byName[nameOf(r)] == p.dir })
-	})
-	if entry := p.pythonEntry(); declared || entry.file != "" && (entry.object == "" || !imported) {
+	if entry := p.pythonEntry(); declared || entry.file != "" && (entry.object == "" || !w.isImported(p.dir)) {
 		return runnable
 	}
 	return library

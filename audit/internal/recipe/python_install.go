@@ -10,16 +10,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// pythonWorkspace is the projects that uv installs together. A lone project is one too.
-type pythonWorkspace struct {
-	*tree
-	home string
-	// members are the folders of its projects, with home.
-	members []string
-	byName  map[string]string
-}
-
-func (t *tree) pythonWorkspaceOf(dir string) *pythonWorkspace {
+func (t *tree) pythonWorkspaceOf(dir string) *workspace {
 	for above := range upwards(dir) {
 		if w := t.pythonWorkspaceAt(above); above != dir && slices.Contains(w.members, dir) {
 			return w
@@ -28,11 +19,11 @@ func (t *tree) pythonWorkspaceOf(dir string) *pythonWorkspace {
 	return t.pythonWorkspaceAt(dir)
 }
 
-func (t *tree) pythonWorkspaceAt(home string) *pythonWorkspace {
+func (t *tree) pythonWorkspaceAt(home string) *workspace {
 	if w := t.pythonWorkspaces[home]; w != nil {
 		return w
 	}
-	w := &pythonWorkspace{tree: t, home: home, members: []string{home}, byName: map[string]string{}}
+	w := &workspace{t, home, []string{home}, map[string]string{}, t.pythonRequires}
 	if uv := t.pyproject(home).Tool.UV; uv != nil {
 		globs := slices.Clone(uv.Workspace.Members)
 		for _, glob := range uv.Workspace.Exclude {
@@ -51,17 +42,11 @@ var requirementName = lazy.Regexp(`^\s*([\w.-]+)`)
 
 func nameOf(requirement string) string { return canonical(submatch(requirementName(), requirement)) }
 
-// needs lists the members that dir depends on, however indirectly.
-func (w *pythonWorkspace) needs(dir string) []string {
-	found, seen := []string{dir}, map[string]bool{dir: true}
-	for i := 0; i < len(found); i++ {
-		for _, requirement := range w.pyproject(found[i]).Project.Dependencies {
-			if member, local := w.byName[nameOf(requirement)]; local && !seen[member] {
-				found, seen[member] = append(found, member), true
-			}
-		}
+func (t *tree) pythonRequires(dir string) (names []string) {
+	for _, requirement := range t.pyproject(dir).Project.Dependencies {
+		names = append(names, nameOf(requirement))
 	}
-	return found[1:]
+	return names
 }
 
 func isSDK(requirement string) bool {
@@ -124,7 +109,7 @@ func versionOverrides(requirements []string) string {
 }
 
 // usesUV is also true of a project that is not a package, whose dependencies pip cannot read.
-func (p *project) usesUV(w *pythonWorkspace) bool {
+func (p *project) usesUV(w *workspace) bool {
 	manifest := p.pyproject(p.dir)
 	return p.manifest == pyprojectFile && (p.has(w.home, "uv.lock") || w.home != p.dir || manifest.Tool.UV != nil ||
 		len(manifest.Project.Dependencies) > 0 && !p.packagedByPip() && !p.has(p.dir, "requirements.txt"))
@@ -133,7 +118,7 @@ func (p *project) usesUV(w *pythonWorkspace) bool {
 const uvBootstrap = "(command -v uv || python3 -m pip install --user --break-system-packages uv)"
 
 // uvInstall names python3, or uv would download the one in .python-version from GitHub.
-func (p *project) uvInstall(w *pythonWorkspace) (string, *Dependencies) {
+func (p *project) uvInstall(w *workspace) (string, *Dependencies) {
 	flags := " --no-dev --python python3"
 	if extra := p.pyproject(p.dir).extra(); extra != "" {
 		flags += " --extra " + text.ShellWords(extra)

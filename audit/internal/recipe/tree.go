@@ -41,7 +41,7 @@ type tree struct {
 	manifests        map[string]*jsontree.Value
 	nodeWorkspaces   map[string]*nodeWorkspace
 	pyprojects       map[string]*pyproject
-	pythonWorkspaces map[string]*pythonWorkspace
+	pythonWorkspaces map[string]*workspace
 	goPackages       map[string]*goPackage
 	goModules        map[string]string
 }
@@ -52,7 +52,7 @@ func readTree(root *files.Dir) (*tree, error) {
 	t := &tree{
 		root: root, names: map[string][]string{}, deadline: time.Now().Add(maxSearchTime),
 		manifests: map[string]*jsontree.Value{}, nodeWorkspaces: map[string]*nodeWorkspace{},
-		pyprojects: map[string]*pyproject{}, pythonWorkspaces: map[string]*pythonWorkspace{},
+		pyprojects: map[string]*pyproject{}, pythonWorkspaces: map[string]*workspace{},
 		goPackages: map[string]*goPackage{},
 	}
 	err := fs.WalkDir(root.Root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -44,12 +44,7 @@ func publicPart(text string) string {
 }
 
 // NPM returns the URL of the npm registry, or nil if it is unknown.
-func (c Clients) NPM() *url.URL {
-	if c.npm == "" {
-		return nil
-	}
-	return parseURL(c.npm)
-}
+func (c Clients) NPM() *url.URL { return parseURL(c.npm) }
 
 // Registry returns the URL from which a language installs, or "".
 func (c Clients) Registry(language string) string {
@@ -79,7 +74,7 @@ func (c Clients) Unknown() []string {
 
 // Or returns the clients with what is unknown of them taken from other.
 func (c Clients) Or(other Clients) Clients {
-	c.npm = cmp.Or(c.npm, other.npm)
+	c.npm, c.pypi = cmp.Or(c.npm, other.npm), cmp.Or(c.pypi, other.pypi)
 	if len(c.goProxies) == 0 {
 		c.goProxies = other.goProxies
 	}

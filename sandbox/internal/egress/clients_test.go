@@ -89,7 +89,7 @@ func TestIndexInPipConfig(t *testing.T) {
 func TestMirrorsReplaceTheHostsSettings(t *testing.T) {
 	mirrors, err := ParseMirrors([]string{"npm=http://npm.example:4873/r", " pypi = http://pypi.example/simple", "go=https://go.example"})
 	must(t, err)
-	clients := newClients("https://old.example", "https://old.example", "off", "").With(mirrors)
+	clients := mirrors.Or(newClients("https://old.example", "https://old.example", "off", ""))
 
 	if diff := cmp.Diff([]Address{"go.example:443", "npm.example:4873", "pypi.example:80"}, clients.Addresses()); diff != "" {
 		t.Errorf("addresses (-want +got):\n%s", diff)

@@ -60,7 +60,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, a
 	}
 
 	proxy := httputil.ReverseProxy{
-		Transport: roundTripper(p.roundTrip),
+		Transport: p,
 		ErrorLog:  silent,
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.SetURL(registry) // also pins the Host header
@@ -87,11 +87,8 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, a
 	proxy.ServeHTTP(w, r)
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func (p *Proxy) roundTrip(r *http.Request) (*http.Response, error) {
+// RoundTrip sends a request that the policy admits.
+func (p *Proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 	if isDownload(r.Method) {
 		return p.observe(r, p.follow)
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
+
+	"github.com/mcp-referee/mcp-referee/sandbox/internal/toolchain"
 )
 
 // HostClients reads the settings of this host's npm, go and pip. Without npm
@@ -91,16 +91,7 @@ func indexInPipConfig(listing string) string {
 	return cmp.Or(settings["install.index-url"], settings["global.index-url"])
 }
 
-// ask is the host's Asker. It runs the client outside any project, whose own
-// settings must not widen the allow-list.
+// ask is the host's Asker.
 func ask(program string, args ...string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = "/", time.Second
-	answer, err := cmd.Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(answer))
+	return toolchain.Ask(context.Background(), program, args...)
 }

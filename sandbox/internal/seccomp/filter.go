@@ -82,13 +82,7 @@ func assemble(rules ...program) []byte {
 	}
 	native := slices.Concat(load(offsetNumber), when(unix.BPF_JGE, x32Bit, fail(unix.ENOSYS)), slices.Concat(rules...))
 	filter := slices.Concat(load(offsetArch), when(unix.BPF_JEQ, arch, native), verdict(unix.SECCOMP_RET_KILL_PROCESS))
-
-	var encoded []byte
-	for _, instruction := range filter {
-		encoded = binary.NativeEndian.AppendUint16(encoded, instruction.Code)
-		encoded = append(encoded, instruction.Jt, instruction.Jf)
-		encoded = binary.NativeEndian.AppendUint32(encoded, instruction.K)
-	}
+	encoded, _ := binary.Append(nil, binary.NativeEndian, filter) // its fields are all of a fixed size
 	return encoded
 }
 

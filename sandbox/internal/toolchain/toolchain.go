@@ -108,20 +108,26 @@ func (t tool) prefix(ctx context.Context) string {
 		}
 	}
 
-	// A version manager's shim has to be asked, away from any project's settings.
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	ask := exec.CommandContext(ctx, program, t.askPrefix...)
-	ask.Dir, ask.WaitDelay = "/", time.Second
-	answer, err := ask.Output()
-	if err != nil {
-		return ""
-	}
-	prefix, err := filepath.EvalSymlinks(strings.TrimSpace(string(answer)))
+	// A version manager's shim has to be asked.
+	prefix, err := filepath.EvalSymlinks(Ask(ctx, program, t.askPrefix...))
 	if err != nil || !filepath.IsAbs(prefix) || !t.isInstalledIn(prefix) {
 		return ""
 	}
 	return prefix
+}
+
+// Ask returns what a program of the host prints, or "" if it fails. It runs outside any project, whose own
+// settings must not widen what a sandbox sees or reaches.
+func Ask(ctx context.Context, program string, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	answer, err := cmd.Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(answer))
 }
 
 func (t tool) isInstalledIn(prefix string) bool {

@@ -20,7 +20,7 @@ const bufferBytes = 256 << 10
 // after it. Alone, tar shows neither a changed file nor a cut between two.
 func Archive(out io.Writer, walk func(Visitor) error) error {
 	sum := crc32.NewIEEE()
-	err := WriteTar(io.MultiWriter(out, sum), func(archive *tar.Writer) error { return walk(ToTar(archive, 0)) })
+	err := Tar(0, walk)(io.MultiWriter(out, sum))
 	if err == nil {
 		_, err = out.Write(sum.Sum(nil))
 	}

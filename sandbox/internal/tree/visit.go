@@ -6,6 +6,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -61,32 +62,27 @@ func (visit Visitor) File(name string, content []byte) error {
 
 func cost(size int64) int64 { return max(size, minEntryBytes) }
 
-// WriteTar writes the tar archive that fill makes.
-func WriteTar(out io.Writer, fill func(*tar.Writer) error) error {
-	buffered := bufio.NewWriterSize(out, bufferBytes)
-	archive := tar.NewWriter(buffered)
-	if err := fill(archive); err != nil {
-		return err
-	}
-	if err := archive.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
-}
-
-// ToTar returns a Visitor that writes to archive, with owner for every entry.
-func ToTar(archive *tar.Writer, owner Owner) Visitor {
-	return func(entry *tar.Header, content io.Reader) error {
-		err := archive.WriteHeader(&tar.Header{
-			Format:   tar.FormatPAX, // the others round times to seconds
-			Typeflag: entry.Typeflag, Name: entry.Name, Linkname: entry.Linkname,
-			Size: entry.Size, Mode: entry.Mode & 0o777, ModTime: entry.ModTime,
-			Uid: int(owner), Gid: int(owner),
+// Tar returns a function that writes the tar archive of what fill adds, with owner for every entry.
+func Tar(owner Owner, fill func(add Visitor) error) func(io.Writer) error {
+	return func(out io.Writer) error {
+		buffered := bufio.NewWriterSize(out, bufferBytes)
+		archive := tar.NewWriter(buffered)
+		err := fill(func(entry *tar.Header, content io.Reader) error {
+			err := archive.WriteHeader(&tar.Header{
+				Format:   tar.FormatPAX, // the others round times to seconds
+				Typeflag: entry.Typeflag, Name: entry.Name, Linkname: entry.Linkname,
+				Size: entry.Size, Mode: entry.Mode & 0o777, ModTime: entry.ModTime,
+				Uid: int(owner), Gid: int(owner),
+			})
+			if err == nil && entry.Size > 0 {
+				_, err = io.CopyN(archive, content, entry.Size)
+			}
+			return err
 		})
-		if err == nil && entry.Size > 0 {
-			_, err = io.CopyN(archive, content, entry.Size)
+		if err != nil {
+			return err
 		}
-		return err
+		return cmp.Or(archive.Close(), buffered.Flush())
 	}
 }
 
