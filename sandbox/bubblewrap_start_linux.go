@@ -100,14 +100,14 @@ func (s *bwrapWorkspace) bwrapCommand(v *view) (*exec.Cmd, error) {
 	}
 	args = slices.Concat(args, v.options, []string{"--"}, guest.InitArgs(guestInit))
 
-	cmd := &exec.Cmd{Path: s.program, Args: args, SysProcAttr: &syscall.SysProcAttr{}}
+	cmd := &exec.Cmd{Path: s.program, Args: args, Env: []string{}, SysProcAttr: &syscall.SysProcAttr{}}
 	if s.owner != 0 {
 		var err error
 		if cmd, err = guest.Launcher(int(s.owner), v.staged, args); err != nil {
 			return nil, err
 		}
 	}
-	cmd.Env, cmd.Dir = []string{}, "/"
+	cmd.Dir = "/"
 	cmd.SysProcAttr.Setsid = true
 	return cmd, nil
 }

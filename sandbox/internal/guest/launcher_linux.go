@@ -32,6 +32,8 @@ func Launcher(id int, sources, args []string) (*exec.Cmd, error) {
 	return &exec.Cmd{
 		Path: Self,
 		Args: slices.Concat([]string{os.Args[0], roleLauncher, strconv.Itoa(id)}, sources, []string{"--"}, args),
+		// With fewer threads it starts sooner. The program gets no environment.
+		Env: []string{"GOMAXPROCS=1"},
 		// The user namespace changes no ids. It lets a root without
 		// CAP_SYS_ADMIN, as in a container, make mounts.
 		SysProcAttr: &syscall.SysProcAttr{
