@@ -40,7 +40,8 @@ func TestWithoutASandboxOnlyTheDemosOwnSampleRuns(t *testing.T) {
 	bare("demo").expect(0, append(demoOutput, "runs its own sample WITHOUT a sandbox")...)
 	bare("demo", "--repo", dir).expect(2, "sandbox")
 	bare("audit").expect(2, "--sandbox none")
-	serve := []string{"serve", "--github-url=http://127.0.0.1:1", "--app-id=1", "--private-key-file=package.json", "--webhook-secret=s", "--data-dir", t.TempDir()}
+	serve := []string{"serve", "--github-url=http://127.0.0.1:1", "--app-id=1",
+		"--private-key-file=package.json", "--webhook-secret=s", "--data-dir", t.TempDir()}
 	bare(serve...).expect(2, "sandbox")
 	bare(append(serve, "--sandbox=none")...).expect(2, "only in a sandbox")
 }
