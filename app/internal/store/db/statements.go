@@ -3,7 +3,6 @@ package db
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 )
 
 // maxStatements is well over what the store and the queue use. Only lists of varying length make more.
@@ -21,6 +20,7 @@ func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
 	return &preparingConn{conn.(sqliteConn), map[string]statement{}}, nil
 }
 
+// sqliteConn leaves out ExecContext and QueryContext, so database/sql prepares each statement, runs it and closes it.
 type sqliteConn interface {
 	driver.Conn
 	driver.ConnBeginTx
@@ -43,58 +43,16 @@ type preparingConn struct {
 	idle map[string]statement
 }
 
-func (c *preparingConn) take(ctx context.Context, query string) (statement, error) {
+func (c *preparingConn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	if kept, found := c.idle[query]; found {
 		delete(c.idle, query)
-		return kept, nil
+		return keptStatement{kept, c, query}, nil
 	}
-	prepared, err := c.PrepareContext(ctx, query)
+	prepared, err := c.sqliteConn.PrepareContext(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return prepared.(statement), nil
-}
-
-// keep drops a statement that failed, whose state is in doubt.
-func (c *preparingConn) keep(query string, used statement, failure error) {
-	if len(c.idle) >= maxStatements {
-		c.closeIdle()
-	}
-	if failure != nil || c.idle[query] != nil {
-		_ = used.Close() // It would only repeat the failure.
-		return
-	}
-	c.idle[query] = used
-}
-
-func (c *preparingConn) closeIdle() {
-	for _, kept := range c.idle {
-		_ = kept.Close() // Its last run succeeded.
-	}
-	clear(c.idle)
-}
-
-func (c *preparingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	prepared, err := c.take(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	result, err := prepared.ExecContext(ctx, args)
-	c.keep(query, prepared, err)
-	return result, err
-}
-
-func (c *preparingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	prepared, err := c.take(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := prepared.QueryContext(ctx, args)
-	if err != nil {
-		c.keep(query, prepared, err)
-		return nil, err
-	}
-	return preparedRows{rows, func(err error) { c.keep(query, prepared, errors.Join(err, ctx.Err())) }}, nil
+	return keptStatement{prepared.(statement), c, query}, nil
 }
 
 func (c *preparingConn) Close() error {
@@ -102,13 +60,27 @@ func (c *preparingConn) Close() error {
 	return c.sqliteConn.Close()
 }
 
-type preparedRows struct {
-	driver.Rows
-	closed func(error)
+func (c *preparingConn) closeIdle() {
+	for _, kept := range c.idle {
+		_ = kept.Close() // Its caller has had any error.
+	}
+	clear(c.idle)
 }
 
-func (r preparedRows) Close() error {
-	err := r.Rows.Close()
-	r.closed(err)
-	return err
+// keptStatement goes back to its connection when it is closed. The driver resets it after each run, failed or not.
+type keptStatement struct {
+	statement
+	conn  *preparingConn
+	query string
+}
+
+func (s keptStatement) Close() error {
+	if s.conn.idle[s.query] != nil {
+		return s.statement.Close()
+	}
+	if len(s.conn.idle) >= maxStatements {
+		s.conn.closeIdle()
+	}
+	s.conn.idle[s.query] = s.statement
+	return nil
 }

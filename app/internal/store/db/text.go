@@ -2,6 +2,7 @@ package db
 
 import (
 	"encoding/hex"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -28,17 +29,11 @@ func escapeText(text string) string {
 	return escaped.String()
 }
 
+var escapedByte = regexp.MustCompile(escapeMark + `[[:xdigit:]]{2}`)
+
 func unescapeText(stored string) string {
-	if !strings.Contains(stored, escapeMark) {
-		return stored
-	}
-	parts := strings.Split(stored, escapeMark)
-	for i, part := range parts[1:] {
-		if raw, err := hex.DecodeString(part[:min(2, len(part))]); err == nil && len(raw) == 1 {
-			parts[i+1] = string(raw) + part[2:]
-		} else {
-			parts[i+1] = escapeMark + part
-		}
-	}
-	return strings.Join(parts, "")
+	return escapedByte.ReplaceAllStringFunc(stored, func(escaped string) string {
+		raw, _ := hex.DecodeString(escaped[len(escapeMark):]) // The pattern takes only hex digits.
+		return string(raw)
+	})
 }
