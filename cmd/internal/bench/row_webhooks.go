@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/wait"
 )
 
 const webhooksASecond = 200
@@ -108,7 +109,7 @@ func (load *webhookLoad) sendAll(ctx context.Context, count int) (waits []time.D
 	began := time.Now()
 	for i := range count {
 		due := began.Add(time.Duration(i) * time.Second / webhooksASecond)
-		if pause(ctx, time.Until(due)) != nil {
+		if wait.For(ctx, time.Until(due)) != nil {
 			break
 		}
 		sending.Go(func() {

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/app/gh/fake"
+	"github.com/mcp-referee/mcp-referee/audit/wait"
 )
 
 // waitLimit bounds each wait for the App.
@@ -149,18 +150,10 @@ func (s *service) awaitLog(ctx context.Context, phrase string, times int) {
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for s.logged(phrase) < times {
-		if err := pause(ctx, 50*time.Millisecond); err != nil {
+		if err := wait.For(ctx, 50*time.Millisecond); err != nil {
 			s.fatalWithLog("waiting for %q: %w", phrase, err)
 		}
 	}
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err()
 }
 
 // settle waits until the App has no checkout open, and neither logs nor asks GitHub anything.
@@ -174,7 +167,7 @@ func (s *service) settle(ctx context.Context) {
 			return
 		}
 		before = now
-		if err := pause(ctx, time.Second); err != nil {
+		if err := wait.For(ctx, time.Second); err != nil {
 			s.fatalWithLog("waiting for the App to be idle: %w", err)
 		}
 	}
