@@ -17,9 +17,15 @@ type Change struct {
 	// Name is the item's name on the head or, for one that is gone, on the base.
 	Name    string `json:"name"`
 	Pointer string `json:"pointer"`
-	// Breaking means that a client written against the base may fail against the head.
-	Breaking bool   `json:"breaking"`
+	// Breaking means that something which a client could do with the base fails against the head.
+	Breaking bool `json:"breaking"`
+	// MayBreak marks a change of which that cannot be decided. It is not Breaking, and never blocks.
+	MayBreak bool `json:"mayBreak,omitempty"`
+	// Declared marks a breaking change that the gate lets through, since it was announced.
+	Declared bool   `json:"declared,omitempty"`
 	Message  string `json:"message"`
+	// Location is the line of the head that makes the change or, for a removal, where the diff removes it.
+	Location *Location `json:"location,omitempty"`
 	// ClaimsSafety marks a hint that newly tells clients that they need take less care.
 	ClaimsSafety bool `json:"claimsSafety,omitempty"`
 	// Diff shows the change to text that a model reads, as lines that start with -, +, a space

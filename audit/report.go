@@ -65,6 +65,8 @@ type Report struct {
 	Servers []Server `json:"servers"`
 	// AcceptedBy is the login behind VerdictAccepted.
 	AcceptedBy string `json:"acceptedBy,omitempty"`
+	// DeclaredBy names what declares the breaking changes, such as "the label `breaking`".
+	DeclaredBy string `json:"declaredBy,omitempty"`
 	// PolicyOrigin says where the policy came from, if there was a choice.
 	PolicyOrigin string `json:"policyOrigin,omitempty"`
 	// Problem is what stopped the audit before it reached any server.
