@@ -93,7 +93,7 @@ func (r Report) objections(gate Gate) (all []objection) {
 			}
 		}
 		for _, change := range server.Changes {
-			if change.Breaking && gate.Breaking == BreakingFail {
+			if change.Breaking && (gate.Breaking == BreakingFail || cmp.Or(gate.Breaking, BreakingDeclared) == BreakingDeclared && !change.Declared) {
 				add("change", change.Message)
 			}
 		}

@@ -22,8 +22,10 @@ type Change struct {
 	// MayBreak marks a change of which that cannot be decided. It is not Breaking, and never blocks.
 	MayBreak bool `json:"mayBreak,omitempty"`
 	// Declared marks a breaking change that the gate lets through, since it was announced.
-	Declared bool   `json:"declared,omitempty"`
-	Message  string `json:"message"`
+	Declared bool `json:"declared,omitempty"`
+	// Deprecated marks the removal of something that the base marked deprecated, which is announcement enough.
+	Deprecated bool   `json:"deprecated,omitempty"`
+	Message    string `json:"message"`
 	// Location is the line of the head that makes the change or, for a removal, where the diff removes it.
 	Location *Location `json:"location,omitempty"`
 	// ClaimsSafety marks a hint that newly tells clients that they need take less care.

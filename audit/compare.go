@@ -27,7 +27,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	server := Server{Protocols: []string{}, Findings: []Finding{}, Changes: []Change{}}
 	if head == nil {
 		server.Name, server.Outcome = base.Name, OutcomeRemoved
-		server.Blockers = []string{"The base has this server and the head does not, so none of it was audited."}
+		server.block(CauseServerRemoved, "The base has this server and the head does not, so none of it was audited.")
 		return server
 	}
 	server.Name, server.Recipe = head.Name, head.Recipe
@@ -64,10 +64,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(b.Severity.rank(), a.Severity.rank()))
 	})
-	server.Blockers = change.blockers(server, policy.Gate)
-	if policy.Gate.Breaking == BreakingIgnore {
-		server.Changes = withoutBreaking(server.Changes)
-	}
+	change.judge(&server, policy.Gate)
 	return server
 }
 

@@ -18,17 +18,58 @@ type gateInput struct {
 	items itemDiff
 }
 
-func (j gateInput) blockers(server Server, gate Gate) []string {
-	return slices.DeleteFunc([]string{
-		breaches(server),
-		newFindings(server, cmp.Or(gate.FailOn, Error)),
-		lowScore(server.Score, gate.MinScore),
-		j.scoreDrop(server, gate.MaxDrop),
-		j.tooManyTokens(gate.MaxTokens),
-		breakingChanges(server.Changes, gate.Breaking),
-		j.toolsLostWithRecipe(),
-		toolsUnlisted(j.head.Catalog),
-	}, func(blocker string) bool { return blocker == "" })
+// Cause is a way in which a server does not meet the gate.
+type Cause string
+
+// The causes.
+const (
+	CauseBreaches  Cause = "contracts"
+	CauseFindings  Cause = "findings"
+	CauseLowScore  Cause = "min-score"
+	CauseScoreDrop Cause = "max-drop"
+	CauseTokens    Cause = "max-tokens"
+	// CauseUndeclared is for breaking changes that a declaration would let through, and CauseBreaking for those under `fail`.
+	CauseUndeclared Cause = "undeclared"
+	CauseBreaking   Cause = "breaking"
+	// CauseToolsLost is for tools that went with a change to the recipe.
+	CauseToolsLost     Cause = "tools-lost"
+	CauseToolsUnlisted Cause = "tools-unlisted"
+	CauseServerRemoved Cause = "server-removed"
+)
+
+// Blocker gives the sentence with which a cause blocks the server, or nothing if it does not.
+func (s Server) Blocker(cause Cause) string {
+	if i := slices.Index(s.Causes, cause); i >= 0 {
+		return s.Blockers[i]
+	}
+	return ""
+}
+
+// block does nothing for an empty sentence.
+func (s *Server) block(cause Cause, sentence string) {
+	if sentence != "" {
+		s.Causes, s.Blockers = append(slices.Clip(s.Causes), cause), append(slices.Clip(s.Blockers), sentence)
+	}
+}
+
+// judge gives the server its blockers, as if nothing declared its breaking changes.
+func (j gateInput) judge(server *Server, gate Gate) {
+	server.block(CauseBreaches, breaches(*server))
+	server.block(CauseFindings, newFindings(*server, cmp.Or(gate.FailOn, Error)))
+	server.block(CauseLowScore, lowScore(server.Score, gate.MinScore))
+	server.block(CauseScoreDrop, j.scoreDrop(*server, gate.MaxDrop))
+	server.block(CauseTokens, j.tooManyTokens(gate.MaxTokens))
+	server.block(CauseToolsLost, j.toolsLostWithRecipe())
+	server.block(CauseToolsUnlisted, toolsUnlisted(j.head.Catalog))
+	switch cmp.Or(gate.Breaking, BreakingDeclared) {
+	case BreakingDeclared:
+		server.blockUndeclared(false)
+	case BreakingFail:
+		server.block(CauseBreaking, breakingChanges(server.Changes))
+	case BreakingIgnore:
+		server.Changes = withoutBreaking(server.Changes)
+	case BreakingWarn:
+	}
 }
 
 func newFindings(server Server, threshold Severity) string {
@@ -69,9 +110,9 @@ func (j gateInput) tooManyTokens(limit *int) string {
 	return fmt.Sprintf("The server costs about %d tokens, more than the %d of `gate.max-tokens`.", j.head.Tokens, *limit)
 }
 
-func breakingChanges(changes []Change, answer Breaking) string {
+func breakingChanges(changes []Change) string {
 	count := len(lists.Filter(changes, func(c Change) bool { return c.Breaking }))
-	if answer != BreakingFail || count == 0 {
+	if count == 0 {
 		return ""
 	}
 	return text.Count(count, "breaking change") + " (`gate.breaking` is `fail`)."

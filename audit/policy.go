@@ -49,11 +49,13 @@ const (
 // Breaking says what a breaking change to the server's interface leads to.
 type Breaking string
 
-// The answers to a breaking change; BreakingWarn when empty.
+// The answers to a breaking change; BreakingDeclared when empty.
 const (
-	BreakingWarn   Breaking = "warn"
-	BreakingFail   Breaking = "fail"
-	BreakingIgnore Breaking = "ignore"
+	// BreakingDeclared blocks a breaking change until it is declared.
+	BreakingDeclared Breaking = "declared"
+	BreakingWarn     Breaking = "warn"
+	BreakingFail     Breaking = "fail"
+	BreakingIgnore   Breaking = "ignore"
 )
 
 // CodeScanning selects the findings that are uploaded to code scanning.

@@ -104,6 +104,10 @@ type Server struct {
 	Contracts []Guarantee `json:"contracts,omitempty"`
 	// Blockers holds a sentence for each way in which the gate is not met.
 	Blockers []string `json:"blockers,omitempty"`
+	// Causes has the cause of each blocker, in the same order. A stored report may lack them.
+	Causes []Cause `json:"causes,omitempty"`
+	// DeclaredBy names what declares breaking changes in the server's own files: a changeset, or its version.
+	DeclaredBy string `json:"declaredBy,omitempty"`
 	// Trial is set when the fixes were applied to a copy, which was then built and listed.
 	Trial *Trial `json:"trial,omitempty"`
 	// Ignored counts the findings that the policy turned off or ignores.

@@ -174,7 +174,9 @@ func readGate(mapping node) audit.Gate {
 		field{"min-score", func(n node) { gate.MinScore = new(n.number(100)) }},
 		field{"max-drop", func(n node) { gate.MaxDrop = new(n.number(100)) }},
 		field{"max-tokens", func(n node) { gate.MaxTokens = new(n.wholeNumber()) }},
-		field{"breaking", func(n node) { gate.Breaking = oneOf(n, audit.BreakingWarn, audit.BreakingFail, audit.BreakingIgnore) }},
+		field{"breaking", func(n node) {
+			gate.Breaking = oneOf(n, audit.BreakingDeclared, audit.BreakingFail, audit.BreakingWarn, audit.BreakingIgnore)
+		}},
 		field{"accept", func(n node) { gate.Accept = oneOf(n, audit.AcceptorsWrite, audit.AcceptorsAdmin) }},
 	)
 	return gate

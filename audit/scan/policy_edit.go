@@ -42,7 +42,7 @@ func (e policyEdit) notices(result *Result) []string {
 	if verdict := result.Report.Verdict; verdict != audit.VerdictPass && verdict != audit.VerdictFail {
 		return notices
 	}
-	would := judgeUnder(e.proposed, result.Servers)
+	would := judgeUnder(e.proposed, result.Servers).Declare(result.Scanner.DeclaredBy)
 	forecast := fmt.Sprintf("Under the edited policy this change would %s, with %s in all (%d under the present one).",
 		would.Verdict, text.Count(countFindings(would), "finding"), countFindings(result.Report))
 	if slices.ContainsFunc(would.Servers, leavesUnrun) {

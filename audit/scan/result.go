@@ -45,7 +45,17 @@ func (s Server) Current() []audit.Finding {
 
 func (s Scanner) newResult(pairs []pair, root string) *Result {
 	servers := compare(s.Policy, pairs)
-	return &Result{Report: audit.NewReport(reportsOf(servers)), Servers: servers, Root: root, Scanner: s}
+	return (&Result{Report: audit.NewReport(reportsOf(servers)), Servers: servers, Root: root, Scanner: s}).Declare(s.DeclaredBy)
+}
+
+// Declare gives the result as audit.Report.Declare judges it.
+func (r *Result) Declare(by string) *Result {
+	changed := *r
+	changed.Report, changed.Servers, changed.Scanner.DeclaredBy = r.Report.Declare(by), slices.Clone(r.Servers), by
+	for i := range changed.Servers {
+		changed.Servers[i].Report = changed.Report.Servers[i]
+	}
+	return &changed
 }
 
 func reportsOf(servers []Server) []audit.Server {

@@ -35,6 +35,8 @@ const (
 // not the audited server's, such as the end of the context; all else is in the report.
 type Scanner struct {
 	Policy audit.Policy
+	// DeclaredBy names what declares the breaking changes from outside the files, as audit.FindDeclaration does.
+	DeclaredBy string
 	// Timeout is the time for each stage. When it is zero, installing and building get ten
 	// minutes each, and starting and listing thirty seconds each.
 	Timeout time.Duration
