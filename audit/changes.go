@@ -26,6 +26,11 @@ type Change struct {
 	// Deprecated marks the removal of something that the base marked deprecated, which is announcement enough.
 	Deprecated bool   `json:"deprecated,omitempty"`
 	Message    string `json:"message"`
+	// Noun, Part and What are the message in pieces, by which like changes are told together: "parameter", its name, and
+	// "is now required". Noun holds no text from the server, and is empty for the item as a whole. A stored report may lack them.
+	Noun string `json:"noun,omitempty"`
+	Part string `json:"part,omitempty"`
+	What string `json:"what,omitempty"`
 	// Location is the line of the head that makes the change or, for a removal, where the diff removes it.
 	Location *Location `json:"location,omitempty"`
 	// ClaimsSafety marks a hint that newly tells clients that they need take less care.
@@ -36,6 +41,9 @@ type Change struct {
 	// AddsText means that Diff has a line which the base lacks.
 	AddsText bool `json:"-"`
 }
+
+// WasRenamed is the What of a change whose Part is the item's former name.
+const WasRenamed = "was renamed"
 
 // Item names what the change is about.
 func (c Change) Item() ItemKey { return ItemKey{c.Kind, c.Name} }
@@ -96,9 +104,9 @@ func diffNames(head, base []Item) itemDiff {
 		diff.versions[key] = versions{diff.versions[key].head, it.Value}
 	}
 	for _, it := range removed {
-		change := Change{Kind: it.Kind, Name: it.Name, Breaking: true}
+		change := Change{Kind: it.Kind, Name: it.Name, Breaking: true, What: "was removed"}
 		if name, ok := diff.renamed[it.ItemKey]; ok {
-			change.Name, change.Pointer = name, "/"+it.Kind.NameKey()
+			change.Name, change.Pointer, change.Part, change.What = name, "/"+it.Kind.NameKey(), it.Name, WasRenamed
 			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", it.Kind, text.Quote(it.Name), text.Quote(name))
 		} else {
 			change.Message = fmt.Sprintf("The %s %s was removed.", it.Kind, text.Quote(it.Name))

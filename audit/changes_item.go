@@ -19,15 +19,27 @@ func (it Item) subject() string {
 	return string(it.Kind) + " " + text.Quote(it.Name)
 }
 
-func (it Item) change(pointer string, breaking bool, format string, args ...any) Change {
-	return Change{Kind: it.Kind, Name: it.Name, Pointer: pointer, Breaking: breaking, Message: fmt.Sprintf(format, args...)}
+// change is about the item as a whole. what completes a sentence about it.
+func (it Item) change(pointer string, breaking bool, what string) Change {
+	return Change{Kind: it.Kind, Name: it.Name, Pointer: pointer, Breaking: breaking, What: what, Message: "The " + it.subject() + " " + what + "."}
+}
+
+// partChange is about a part of the item, which has no name if there is only one of its noun.
+func (it Item) partChange(pointer string, breaking bool, noun, part, what string) Change {
+	change, subject := it.change(pointer, breaking, what), "The "+noun
+	if part != "" {
+		subject = text.Capitalise(noun) + " " + text.Quote(part)
+	}
+	change.Noun, change.Part, change.Message = noun, part, fmt.Sprintf("%s of %s %s.", subject, it.subject(), what)
+	return change
 }
 
 func (it Item) addition() Change {
-	change := it.change("", false, "The %s was added.", it.subject())
+	change := it.change("", false, "was added")
 	for _, h := range hints[:2] {
 		if it.Kind == KindTool && h.claimed(it.Value) && !change.ClaimsSafety {
-			change.ClaimsSafety, change.Message = true, fmt.Sprintf("The %s was added, and claims to be %s.", it.subject(), h.claim)
+			change = it.change("", false, "was added, and claims to be "+h.claim)
+			change.ClaimsSafety = true
 		}
 	}
 	return it.withText(nil, []Change{change}, nil)[0]
@@ -40,7 +52,7 @@ func (it Item) changesSince(base *jsontree.Value) []Change {
 	var changes, removals []Change
 	switch it.Kind {
 	case KindTool:
-		changes = slices.Concat(it.schemaChanges(base, "inputSchema", schemadiff.Input, "The input", "Parameter"), it.outputChanges(base),
+		changes = slices.Concat(it.schemaChanges(base, "inputSchema", schemadiff.Input, "input", "parameter"), it.outputChanges(base),
 			it.executionChanges(base), it.hintChanges(base))
 	case KindPrompt:
 		changes, removals = it.argumentChanges(base)
@@ -53,11 +65,11 @@ func (it Item) outputChanges(base *jsontree.Value) []Change {
 	const key = "outputSchema"
 	switch had, has := base.Get(key).IsSet(), it.Value.Get(key).IsSet(); {
 	case had && !has:
-		return []Change{it.change("/"+key, true, "The %s no longer has an output schema.", it.subject())}
+		return []Change{it.change("/"+key, true, "no longer has an output schema")}
 	case has && !had:
-		return []Change{it.change("/"+key, false, "The %s now has an output schema.", it.subject())}
+		return []Change{it.change("/"+key, false, "now has an output schema")}
 	}
-	return it.schemaChanges(base, key, schemadiff.Output, "The output", "Output field")
+	return it.schemaChanges(base, key, schemadiff.Output, "output", "output field")
 }
 
 func (it Item) executionChanges(base *jsontree.Value) []Change {
@@ -65,7 +77,7 @@ func (it Item) executionChanges(base *jsontree.Value) []Change {
 	if needsTask(base) || !needsTask(it.Value) {
 		return nil
 	}
-	return []Change{it.change("/execution/taskSupport", true, "The %s can now be called only as a task.", it.subject())}
+	return []Change{it.change("/execution/taskSupport", true, "can now be called only as a task")}
 }
 
 func (it Item) schemaChanges(base *jsontree.Value, key string, direction schemadiff.Direction, whole, part string) []Change {
@@ -74,11 +86,11 @@ func (it Item) schemaChanges(base *jsontree.Value, key string, direction schemad
 	}
 	var changes []Change
 	for _, d := range schemadiff.Compare(base.Get(key), it.Value.Get(key), "/"+key, direction) {
-		subject := whole
+		noun := whole
 		if d.Path != "" {
-			subject = part + " " + text.Quote(d.Path)
+			noun = part
 		}
-		changes = append(changes, it.change(d.Pointer, d.Breaking, "%s of %s %s.", subject, it.subject(), d.What))
+		changes = append(changes, it.partChange(d.Pointer, d.Breaking, noun, d.Path, d.What))
 	}
 	return changes
 }
@@ -113,12 +125,11 @@ func (it Item) hintChanges(base *jsontree.Value) []Change {
 		switch {
 		case had == has, h.mootIfReadOnly && hints[0].claimed(it.Value):
 		case has:
-			change := it.change(pointer, false, "The %s now claims to be %s (`%s: %t`). Clients may rely on that, so check that it is true.", it.subject(),
-				h.claim, h.key, h.safe)
-			change.ClaimsSafety = true
+			change := it.change(pointer, false, fmt.Sprintf("now claims to be %s (`%s: %t`)", h.claim, h.key, h.safe))
+			change.ClaimsSafety, change.Message = true, change.Message+" Clients may rely on that, so check that it is true."
 			changes = append(changes, change)
 		default:
-			changes = append(changes, it.change(pointer, false, "The %s no longer claims to be %s.", it.subject(), h.claim))
+			changes = append(changes, it.change(pointer, false, "no longer claims to be "+h.claim))
 		}
 	}
 	return changes
@@ -134,7 +145,7 @@ func (it Item) argumentChanges(base *jsontree.Value) (changes, removals []Change
 		return arguments
 	}
 	about := func(index int, argument *jsontree.Value, breaking bool, what string) Change {
-		return it.change("/arguments/"+strconv.Itoa(index), breaking, "Argument %s of %s %s.", text.Quote(argument.Get("name").Text()), it.subject(), what)
+		return it.partChange("/arguments/"+strconv.Itoa(index), breaking, "argument", argument.Get("name").Text(), what)
 	}
 	before, after := byName(base), byName(it.Value)
 	for i, argument := range it.Value.Get("arguments").Items() {

@@ -127,7 +127,7 @@ func TestChangesOfItems(t *testing.T) {
 		"a new tool": {`[{"name":"t"}]`,
 			`[{"name":"t"},{"name":"u","description":"Reads.","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object",` +
 				`"properties":{"type":{"description":"Kind."},"bare":{"type":"string"}}}}]`,
-			"? The tool `u` was added, and claims to be read-only.\n@@ description @@\n+Reads.\n@@ input › type › description @@\n+Kind.\n@@ input › bare @@"},
+			"? The tool `u` was added, and claims to be read-only.\n@@ description @@\n+Reads.\n@@ input › type › description @@\n+Kind.\n@@ input @@\n+bare"},
 		"a new parameter": {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"properties":{"a":{"description":"New."}},"required":["a"]}}]`,
 			"! Parameter `a` of tool `t` was added, and is required.\n@@ description @@\n+New."},
 		"text in odd places": {`[{"name":"t","inputSchema":{"type":"object"}}]`,

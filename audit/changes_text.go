@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -91,16 +92,24 @@ func label(pointer string) string {
 // diffSection is the diff of one text, with the pointer to it from its change.
 type diffSection struct{ pointer, lines string }
 
-// joinSections puts a heading over each section that has a pointer. A property that is only
-// declared gets none if the next section is about its text.
+// joinSections puts a heading over each section that has a pointer. A property that is only declared
+// is an added line under its parent's heading, unless the next section is about its text.
 func joinSections(sections []diffSection) string {
-	heading := func(s diffSection) string { return text.Line(label(s.pointer)) }
 	var out strings.Builder
+	last := ""
 	for i, s := range sections {
-		repeated := s.lines == "" && i+1 < len(sections) && strings.HasPrefix(heading(sections[i+1]), heading(s)+" › ")
-		if s.pointer != "" && !repeated {
-			fmt.Fprintf(&out, "@@ %s @@\n", heading(s))
+		heading := text.Line(label(s.pointer))
+		if s.lines == "" {
+			if s.pointer == "" || i+1 < len(sections) && strings.HasPrefix(sections[i+1].pointer, s.pointer+"/") {
+				continue
+			}
+			cut := strings.LastIndexByte(s.pointer, '/')
+			heading, s.lines = cmp.Or(text.Line(label(s.pointer[:cut])), "properties"), "+"+text.Line(s.pointer[cut+1:])+"\n"
 		}
+		if heading != "" && heading != last {
+			fmt.Fprintf(&out, "@@ %s @@\n", heading)
+		}
+		last = heading
 		out.WriteString(s.lines)
 	}
 	return out.String()
@@ -113,14 +122,21 @@ func (it Item) textChange(delta textdiff.Delta) Change {
 	} else if delta.After == "" {
 		what = "was removed"
 	}
+	change := it.partChange(delta.Pointer, false, "text", label(delta.Pointer), what)
 	place := "text at " + text.Quote(delta.Pointer)
 	switch keys := jsontree.Keys(delta.Pointer); {
 	case len(keys) == 1:
 		place = text.Quote(keys[0]) + " text"
+		if keys[0] == "description" || keys[0] == "title" {
+			change.Noun, change.Part = keys[0], ""
+		}
 	case len(keys) == 4 && keys[0] == "inputSchema" && keys[1] == "properties":
 		place = text.Quote(keys[3]) + " text of parameter " + text.Quote(keys[2])
+		if keys[3] == "description" {
+			change.Noun, change.Part = "parameter description", keys[2]
+		}
 	}
-	change := it.change(delta.Pointer, false, "The %s of %s %s.", place, it.subject(), what)
+	change.Message = fmt.Sprintf("The %s of %s %s.", place, it.subject(), what)
 	change.Diff, change.AddsText = delta.Unified()
 	return change
 }

@@ -59,7 +59,7 @@ func TestARenamedToolKeepsItsDebt(t *testing.T) {
 	if diff := cmp.Diff([]string{"existing error new"}, statuses(server)); diff != "" {
 		t.Error(diff)
 	}
-	want := []Change{{Kind: KindTool, Name: "new", Pointer: "/name", Breaking: true, Message: "The tool `old` was renamed to `new`."}}
+	want := []Change{{Kind: KindTool, Name: "new", Pointer: "/name", Breaking: true, Part: "old", What: WasRenamed, Message: "The tool `old` was renamed to `new`."}}
 	if diff := cmp.Diff(want, server.Changes); diff != "" {
 		t.Error(diff)
 	}

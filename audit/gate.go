@@ -56,6 +56,9 @@ func (s *Server) block(cause Cause, sentence string) {
 func (j gateInput) judge(server *Server, gate Gate) {
 	server.block(CauseBreaches, breaches(*server))
 	server.block(CauseFindings, newFindings(*server, cmp.Or(gate.FailOn, Error)))
+	if server.Blocker(CauseFindings) != "" {
+		server.FailOn = cmp.Or(gate.FailOn, Error)
+	}
 	server.block(CauseLowScore, lowScore(server.Score, gate.MinScore))
 	server.block(CauseScoreDrop, j.scoreDrop(*server, gate.MaxDrop))
 	server.block(CauseTokens, j.tooManyTokens(gate.MaxTokens))

@@ -106,6 +106,8 @@ type Server struct {
 	Blockers []string `json:"blockers,omitempty"`
 	// Causes has the cause of each blocker, in the same order. A stored report may lack them.
 	Causes []Cause `json:"causes,omitempty"`
+	// FailOn is the mildest severity that blocks. It is set when new findings do.
+	FailOn Severity `json:"failOn,omitempty"`
 	// DeclaredBy names what declares breaking changes in the server's own files: a changeset, or its version.
 	DeclaredBy string `json:"declaredBy,omitempty"`
 	// Trial is set when the fixes were applied to a copy, which was then built and listed.
