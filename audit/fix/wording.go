@@ -17,14 +17,12 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
 
-// Word fills the gaps of a result with what the author wrote at their declarations, and gives a
-// declaration that feeds several tools words that suit all of them. It reads no file.
+// Word fills the gaps of a result with what the author wrote at their declarations. It reads no file.
 func Word(result *scan.Result) *scan.Result {
 	clients := result.Scanner.Policy.Clients
 	for n, server := range result.Servers {
 		if server.Located.Places != nil {
-			server = accept(server, clients, commentOffers(server))
-			result = result.WithServer(n, accept(server, clients, sharedOffers(server.Current())))
+			result = result.WithServer(n, accept(server, clients, commentOffers(server)))
 		}
 	}
 	return result
@@ -126,13 +124,6 @@ func commentOffers(server scan.Server) (offers []offer) {
 	return offers
 }
 
-func wordsOf(finding audit.Finding) string {
-	if finding.Fix == nil || len(finding.Fix.Patch) == 0 {
-		return ""
-	}
-	return jsontree.Lenient(finding.Fix.Patch[0].Value).Text()
-}
-
 // groupGaps groups the findings that miss text by their declaration, in the order of the findings.
 func groupGaps(findings []audit.Finding) [][]int {
 	var groups [][]int
@@ -151,36 +142,4 @@ func groupGaps(findings []audit.Finding) [][]int {
 		}
 	}
 	return groups
-}
-
-// sharedOffers finds, for a declaration that feeds several tools, words that suit all of them.
-func sharedOffers(findings []audit.Finding) (offers []offer) {
-	for _, group := range groupGaps(findings) {
-		versions := lists.Map(group, func(i int) string { return wordsOf(findings[i]) })
-		if slices.Sort(versions); versions[0] == versions[len(versions)-1] {
-			continue
-		}
-		// What was said for one tool may be false of another, of which nothing is known.
-		worded := slices.DeleteFunc(versions, func(words string) bool { return words == "" })
-		if common := commonWords(worded); common != "" && len(worded) > 1 {
-			for _, i := range group {
-				offers = append(offers, offer{finding: i, words: common, from: audit.WordingDraft})
-			}
-		}
-	}
-	return offers
-}
-
-// commonWords is what is left of several wordings without each tool's own purpose: "Path of the
-// file to read." and "Path of the file to delete." have "Path of the file." in common.
-func commonWords(versions []string) string {
-	common := ""
-	for _, words := range versions {
-		start, _, _ := strings.Cut(strings.TrimSuffix(words, "."), " to ")
-		if common != "" && start != common || !strings.Contains(start, " ") {
-			return ""
-		}
-		common = start
-	}
-	return common + "."
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/cache"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/llm/llmtest"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 )
@@ -66,6 +67,10 @@ func auditSource(t *testing.T, kept *cache.Cache, file, source string) Plan {
 	return plan
 }
 
+func wordsOf(finding audit.Finding) string {
+	return jsontree.Lenient(finding.Fix.Patch[0].Value).Text()
+}
+
 // descriptions lists each undescribed parameter with the words of its fix, if those reach the source.
 func descriptions(result Plan) []string {
 	var list []string
@@ -83,8 +88,7 @@ func descriptions(result Plan) []string {
 	return list
 }
 
-var withoutAModel = []string{"path draft?: Path of the file.", "path draft?: Path of the file.", "gain author: Loudness in decibels.", "mode", "band", "unit",
-	"step author?: Matches the old naming"}
+var withoutAModel = []string{"path", "path", "gain author: Loudness in decibels.", "mode", "band", "unit", "step author?: Matches the old naming"}
 
 func TestWordsComeFromCommentsAndSuitEveryUserOfADeclaration(t *testing.T) {
 	if diff := cmp.Diff(withoutAModel, descriptions(auditWorded(t, nil, wordedCatalog))); diff != "" {

@@ -120,13 +120,16 @@ func destructiveWithoutHint(tool *item) {
 		message: fmt.Sprintf("%s has the verb `%s` in its name but %s.", tool.subject(), action.verb(), problem) + strayNote(tool, destructiveHint)})
 }
 
+const onlyItsName = " Its name suggests so, but its description does not clearly say it."
+
 type hint struct {
 	key   string
 	value bool
 }
 
 // hintFix states the hints that follow from an effect. All rules get the same patch for the same
-// tool, so that their fixes become one edit.
+// tool, so that their fixes become one edit. A name alone can mislead, as `pipelines_run` does for a tool
+// that reads runs, so the fix asks unless the description agrees, and is nil if that speaks against the name.
 func hintFix(tool *item, effect effect) *audit.Fix {
 	current := tool.value.Get("annotations")
 	fix := &audit.Fix{}
@@ -140,16 +143,27 @@ func hintFix(tool *item, effect effect) *audit.Fix {
 		hints = append(hints, hint{destructiveHint, true})
 		if current.Get(readOnlyHint).IsTrue() || current.Get(destructiveHint).IsFalse() {
 			fix.Question = "Can this tool delete or overwrite something?" + reversesHint
+		} else if stated := statedDestruction(tool); stated == nil || !stated.leads {
+			fix.Question = "Can this tool delete or overwrite something?" + onlyItsName
 		}
 	case effectWrites:
 		fix.Title = "State that tool " + tool.label + " is not read-only"
 		hints = []hint{{readOnlyHint, false}}
+		switch stated := statements(tool); {
+		case current.Get(readOnlyHint).IsTrue():
+			fix.Question = "Does this tool change something?" + reversesHint
+		case len(stated) > 0 && stated[0].leads:
+		case explainsAway(tool):
+			return nil
+		default:
+			fix.Question = "Does this tool change something?" + onlyItsName
+		}
 	case effectReads:
-		if statedWriting(tool) != nil {
-			return nil // The description speaks against the name.
+		if statedWriting(tool) != nil || openingEffect(tool.value.Get("description").Text()) > effectReads {
+			return nil
 		}
 		fix.Title = "Mark tool " + tool.label + " as read-only, if it is"
-		fix.Question = "Does this tool change nothing at all? Only its name suggests so, and clients may run a read-only tool without asking."
+		fix.Question = "Does this tool change nothing at all? Clients may run a read-only tool without asking."
 		hints = []hint{{readOnlyHint, true}}
 		if current.Get(destructiveHint).IsTrue() {
 			hints = append(hints, hint{destructiveHint, false})

@@ -55,8 +55,6 @@ func falselyReadOnly(tool *item) {
 		tool.subject(), stated.where, text.Quote(stated.phrase))}
 	if statedDestruction(tool) != nil {
 		d.fix = hintFix(tool, effectDestroys)
-	} else {
-		d.fix.Question = "Does this tool change something?" + reversesHint
 	}
 	if stated.certain {
 		d.severity = audit.Error

@@ -12,16 +12,13 @@ import (
 )
 
 // A draft says how a parameter relates to what its tool does. It knows the roles that parameters
-// play in any interface, and nothing of any one server.
+// play in any interface, and nothing of any one server. A parameter whose name says as much gets none.
 var (
 	identifiers  = wordset.Of("path id name url uri key slug number")
 	payloads     = wordset.Of("content contents text body message data value")
-	criteria     = wordset.Of("query pattern keyword keywords term regex")
 	places       = wordset.Of("path directory dir folder")
 	origins      = wordset.Of("source src from")
 	destinations = wordset.Of("destination dest dst target to")
-	limits       = wordset.Of("limit max-results max-items max-count num-results")
-	pageSizes    = wordset.Of("per-page page-size")
 
 	fillingVerbs   = wordset.Of("write append")
 	searchingVerbs = wordset.Of("search find")
@@ -30,7 +27,7 @@ var (
 	attachingVerbs = wordset.Of("add append insert post send")
 
 	acronyms = wordset.Of("id ids url urls uri api http html json xml csv sql pdf ip dns ssh")
-	// facets are what a tool reads of a thing, so `get_file_info` acts on a file.
+	// facets are what a tool reads of a thing. The `path` of `get_file_info` is not that of an info.
 	facets       = wordset.Of("info information details metadata status content contents stats tree history summary")
 	prepositions = wordset.Of("by with for from to in into of on at as and or")
 	fillers      = wordset.Of("a an the all one single multiple new")
@@ -40,30 +37,21 @@ var (
 type deed struct {
 	verb   string
 	object []string
-	// facet is the part of the object that the verb is about, if it is not about all of it.
-	facet  string
 	effect effect
 }
 
 func deedOf(tool *item) (deed, bool) {
 	a := tool.action
-	d := deed{effect: a.effect, object: a.words[a.verbAt+1:]}
-	if a.verbAt >= 0 {
-		d.verb = a.verb()
-	} else if opening := splitName(text.Shorten(tool.value.Get("description").Text(), 40)); len(opening) > 0 && inflectedEffect(opening[0]) == effectReads &&
-		len(a.words) == 2 && facets[a.words[1]] {
-		// A longer name may start with a verb that is not known, as `open_task_details` does.
-		d.verb, d.effect = "get", effectReads
+	if a.effect == effectUnknown {
+		return deed{}, false
 	}
+	d := deed{verb: a.verb(), effect: a.effect, object: a.words[a.verbAt+1:]}
 	d.object = slices.DeleteFunc(slices.Clone(d.object), func(word string) bool { return fillers[word] })
 	if end := slices.IndexFunc(d.object, func(word string) bool { return prepositions[word] }); end >= 0 {
 		d.object = d.object[:end]
 	}
-	if last := len(d.object) - 1; last > 0 && facets[d.object[last]] {
-		d.object, d.facet = d.object[:last], d.object[last]
-	}
 	d.verb = strings.NewReplacer("lookup", "look up", "shutdown", "shut down").Replace(d.verb)
-	return d, d.effect != effectUnknown && len(d.object) <= 2 && !slices.ContainsFunc(a.words, func(word string) bool { return conjunctions[word] })
+	return d, !facets[d.noun()] && len(d.object) <= 2 && !slices.ContainsFunc(a.words, func(word string) bool { return conjunctions[word] })
 }
 
 func (d deed) noun() string {
@@ -73,13 +61,8 @@ func (d deed) noun() string {
 	return d.object[len(d.object)-1]
 }
 
-// purpose is "the file to delete", or "the file to get the info of".
-func (d deed) purpose() string {
-	if d.facet != "" {
-		return "the " + phrase(d.object) + " to " + d.verb + " the " + d.facet + " of"
-	}
-	return "the " + phrase(d.object) + " to " + d.verb
-}
+// purpose is "the file to delete".
+func (d deed) purpose() string { return "the " + phrase(d.object) + " to " + d.verb }
 
 func isPlural(word string) bool {
 	return strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") && !strings.HasSuffix(word, "is")
@@ -106,15 +89,15 @@ func draftDescription(tool *item, parameter jsontree.Member) string {
 	}
 	told := sentenceAbout(tool, parameter.Key)
 	d, known := deedOf(tool)
-	if !known {
-		return cmp.Or(told, draftList(deed{}, words, parameter.Value))
+	if !known || len(words) > 1 {
+		return told
 	}
-	identifier := draftIdentifier(d, words)
+	identifier := draftIdentifier(d, words[0])
 	// `name` and `path` of `get_deployment_file` are likely those of two things.
-	if len(words) == 1 && len(d.object) > 1 && hasSeveralIdentifiers(tool) {
+	if len(d.object) > 1 && hasSeveralIdentifiers(tool) {
 		identifier = ""
 	}
-	if role := cmp.Or(identifier, draftRole(d, words, parameter.Value), draftList(d, words, parameter.Value)); role != "" {
+	if role := cmp.Or(identifier, draftRole(d, words[0], parameter.Value)); role != "" {
 		return strings.TrimSpace(role + " " + told)
 	}
 	return told
@@ -132,24 +115,21 @@ func hasSeveralIdentifiers(tool *item) bool {
 
 // draftIdentifier words a parameter that says which thing a tool acts on: `path` of `delete_file`
 // is "Path of the file to delete."
-func draftIdentifier(d deed, words []string) string {
-	qualifier, last := words[:len(words)-1], words[len(words)-1]
+func draftIdentifier(d deed, name string) string {
 	noun := d.noun()
-	if noun == "" || !identifiers[strings.TrimSuffix(last, "s")] || identifiers[noun] || searchingVerbs[noun] {
+	if noun == "" || !identifiers[strings.TrimSuffix(name, "s")] || identifiers[noun] || searchingVerbs[noun] {
 		return ""
 	}
-	namesNoun := len(qualifier) > 0 && qualifier[len(qualifier)-1] == strings.TrimSuffix(noun, "s") && len(qualifier) <= len(d.object)
 	// A new thing has no id yet, so that of `create_note` is its folder's; so is the one id of `list_notes`.
-	mayBeAnothers := attachingVerbs[d.verb] || last == "number" || d.verb == "create" && last == "id"
-	if isPlural(noun) != isPlural(last) || !namesNoun && (len(qualifier) > 0 || mayBeAnothers) {
+	if isPlural(noun) != isPlural(name) || attachingVerbs[d.verb] || name == "number" || d.verb == "create" && name == "id" {
 		return ""
 	}
-	return text.Capitalise(phrase([]string{last})) + " of " + d.purpose() + "."
+	return text.Capitalise(phrase([]string{name})) + " of " + d.purpose() + "."
 }
 
-func draftRole(d deed, words []string, schema *jsontree.Value) string {
-	role, object := strings.Join(words, "-"), phrase(d.object)
-	one, many := object != "" && !isPlural(d.noun()) && d.facet == "", isPlural(d.noun())
+func draftRole(d deed, role string, schema *jsontree.Value) string {
+	object := phrase(d.object)
+	one, many := object != "" && !isPlural(d.noun()), isPlural(d.noun())
 	results := "results"
 	if many {
 		results = object
@@ -163,30 +143,12 @@ func draftRole(d deed, words []string, schema *jsontree.Value) string {
 		return text.Capitalise(d.purpose()) + "."
 	case destinations[role] && movingVerbs[d.verb] && one && isText:
 		return "Where to " + d.verb + " the " + object + " to."
-	case criteria[role] && searchingVerbs[d.verb] && many && isText:
-		return text.Capitalise(role) + " that the " + object + " must match."
 	case places[role] && searchingVerbs[d.verb] && many && isText:
 		return "Where to search for " + object + "."
-	case limits[role] && counts:
+	case role == "limit" && counts:
 		return "Maximum number of " + results + " to return."
-	case pageSizes[role] && counts:
-		return "Number of " + results + " on each page."
 	}
 	return ""
-}
-
-// draftList words an array of objects by what each must have.
-func draftList(d deed, words []string, schema *jsontree.Value) string {
-	const mostFields = 5
-	fields := schema.Get("items", "required").Texts()
-	if !isPlural(words[len(words)-1]) || len(fields) < 2 || len(fields) > mostFields {
-		return ""
-	}
-	subject := "List of " + phrase(words)
-	if slices.Equal(words, d.object) {
-		subject = text.Capitalise(d.purpose())
-	}
-	return subject + ", each with " + text.List(fields, "and") + "."
 }
 
 var sentenceBreak = regexp.MustCompile(`[.!?]\s+\p{Lu}|\n`)
@@ -229,23 +191,4 @@ func namesParameter(sentence, name string) bool {
 		}
 	}
 	return false
-}
-
-// draftInstructions sorts a server's tools by what their names and hints say that they do.
-func draftInstructions(tools []*item) string {
-	const mostNamed = 20
-	var readers, writers []string
-	for _, tool := range tools {
-		switch readOnly := tool.value.Get("annotations", readOnlyHint); {
-		case !portableName.MatchString(tool.name) || strings.Contains(strings.ToLower(tool.value.Get("description").Text()), "deprecated"):
-		case readOnly.IsTrue() || !readOnly.IsBool() && tool.action.effect == effectReads:
-			readers = append(readers, tool.name)
-		case tool.action.effect > effectReads:
-			writers = append(writers, tool.name)
-		}
-	}
-	if len(readers) == 0 || len(writers) == 0 || len(readers)+len(writers) > mostNamed {
-		return ""
-	}
-	return "To look something up, use " + text.List(readers, "or") + ". To make a change, use " + text.List(writers, "or") + "."
 }

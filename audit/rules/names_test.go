@@ -29,6 +29,34 @@ func TestEffectOfAName(t *testing.T) {
 	}
 }
 
+func TestAHintIsUnaskedOnlyWhereNameAndDescriptionAgree(t *testing.T) {
+	for _, test := range []struct{ tool, description, want string }{
+		{"create_issue", "Creates an issue.", "unasked"},
+		{"update_note", "Use this tool to update a note.", "unasked"},
+		{"delete_note", "Permanently deletes a note.", "unasked"},
+		{"create_issue", "", "asks"},
+		{"delete_note", "", "asks"},
+		{"clear_view", "A picture with no clouds.", "asks"},
+		{"create_chart", "Creates a chart.", "asks"},
+		{"pipelines_run", "Pipeline runs, by action.", "asks"},
+		{"list_notes", "Lists the notes.", "asks"},
+		{"pipelines_run", "Retrieve pipeline run data for a project.", "none"},
+		{"pipelines_run", "Retrieves the runs of a pipeline.", "none"},
+		{"deploy_services", "Select one of these operations (read-only).", "none"},
+		{"search_feedback", "Send feedback on a search.", "none"},
+	} {
+		got := "unasked"
+		if fix := findingsOf(t, "tools/annotations-missing", `[{"name":"`+test.tool+`","description":"`+test.description+`"}]`)[0].Fix; fix == nil {
+			got = "none"
+		} else if fix.Question != "" {
+			got = "asks"
+		}
+		if got != test.want {
+			t.Errorf("%s, %q: %s, want %s", test.tool, test.description, got, test.want)
+		}
+	}
+}
+
 func TestWordingOfParameterDescriptions(t *testing.T) {
 	const docstring = `Copy a page.\n\nArgs:\n    source (str): The page to copy,\n        by its title.\n    - depth: How deep.\n\nReturns:\n    size: ` +
 		`Bytes copied.`
@@ -41,10 +69,9 @@ func TestWordingOfParameterDescriptions(t *testing.T) {
 		draft                                  bool
 	}{
 		{"delete_file", "", "path", "", "Path of the file to delete.", true},
-		{"jira_updateIssue", "", "issueId", "", "ID of the issue to update.", true},
+		{"jira_updateIssue", "", "issueId", "", "", false},
 		{"read_multiple_files", "", "paths", "", "Paths of the files to read.", true},
-		{"get_file_info", "", "path", "", "Path of the file to get the info of.", true},
-		{"directory_tree", "Get a tree of folders.", "path", "", "Path of the directory to get the tree of.", true},
+		{"get_file_info", "", "path", "", "", false},
 		{"open_task_details", "Get the details of a task.", "taskId", "", "", false},
 		{"get_deployment_file", "", `name":{},"path`, "", "", false},
 		{"copy", `Copy.\nResponse fields:\n- size: Bytes copied.`, "size", "", "", false},

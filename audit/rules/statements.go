@@ -186,7 +186,7 @@ func statedWriting(tool *item) *statement {
 func explainsAway(tool *item) bool {
 	sentences := opening(tool)
 	return slices.ContainsFunc(sentences, disclaimer.MatchString) || slices.ContainsFunc(splitName(sentences[0]), func(word string) bool {
-		return inflectedEffect(word) == effectReads || aboutThings[word] || word == "returns" || word == "retrieves"
+		return inflectedEffect(word) == effectReads || aboutThings[word] || slices.Contains([]string{"return", "retrieve"}, strings.TrimSuffix(word, "s"))
 	})
 }
 

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,8 +107,7 @@ var toolRules = citing(classicToolsSource, []Rule{
 			if it.predates(revision.Titles) {
 				key = "annotations.title"
 			}
-			it.report(defect{pointer: "/title", fix: titleFix(it),
-				message: fmt.Sprintf("%s has no title, so clients show people its raw name. Add a short `%s`.", it.subject(), key)})
+			it.reportf("/title", "%s has no title, so clients show people its raw name. Add a short `%s`.", it.subject(), key)
 		}),
 	},
 })

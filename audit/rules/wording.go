@@ -8,9 +8,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
-	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 	"github.com/mcp-referee/mcp-referee/audit/internal/wording"
-	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 const longestBorrowedWording = 300
@@ -57,7 +55,7 @@ func (s *server) wordsForServer() (string, audit.Wording) {
 	if own := s.ServerInfo().Get("description").Text(); len(own) >= shortestDescription && len(own) <= longestBorrowedWording {
 		return own, audit.WordingAuthor
 	}
-	return draftInstructions(s.items[audit.KindTool]), audit.WordingDraft
+	return "", ""
 }
 
 // wordsForParameter prefers the author's words to a draft. It finds none when there is nothing to
@@ -84,22 +82,6 @@ func (s *server) wordsForParameter(tool *item, pointer, name string) (string, au
 		return cmp.Or(documented, borrowed), audit.WordingAuthor
 	}
 	return cmp.Or(informative(draftDescription(tool, parameter)), informative(shared.description)), audit.WordingDraft
-}
-
-func titleFix(tool *item) *audit.Fix {
-	const longestTitle = 60
-	title, path := text.Capitalise(phrase(tool.action.words)), "/title"
-	if tool.predates(revision.Titles) {
-		path = "/annotations/title"
-	}
-	if title == "" || len(title) > longestTitle || path != "/title" && !tool.value.Get("annotations").IsObject() || tool.drafts.Scan(title) != nil {
-		return nil
-	}
-	return &audit.Fix{
-		Title: "Give tool " + tool.label + " a title", Wording: audit.WordingDraft,
-		Patch:    []audit.PatchOp{{Op: "add", Path: path, Value: jsontree.String(title)}},
-		Question: "Is this the title that people should see? It is a draft made from the tool's name.",
-	}
 }
 
 func signature(parameter jsontree.Member) string {

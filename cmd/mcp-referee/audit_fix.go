@@ -31,8 +31,8 @@ func (c *auditCommand) planFixes(ctx context.Context, result *scan.Result, runne
 		return plan, err
 	}
 	if held := countFixes(plan.Edits(func(f audit.Finding) bool { return !c.wantsFix(f) })); held > 0 {
-		streams.note("Leaving out the fixes of %d findings, which are drafts, claims of safety or other questions for the author. "+
-			"Read them with --fix, and apply them with --drafts.", held)
+		streams.note("Leaving out the fixes of %s, since they are drafts, claims of safety or other questions for the author. "+
+			"Read them with --fix, and apply them with --drafts.", text.Count(held, "finding"))
 	}
 	if !plan.Built && len(plan.Edits(c.wantsFix)) > 0 {
 		plan.Result = plan.WithNotice("The source changes were not built or run. `audit DIR --fix` tries them in the sandbox first.")

@@ -210,7 +210,7 @@ func TestFixWritesDraftsOnlyWhenAsked(t *testing.T) {
 	}
 	referee(t, dir, "audit", "--sandbox=none", "--fix").expect(1, `{"op":"add","path":"/annotations"`, "+    "+hint, "+        "+draft, "its score would go from")
 	expect(0, 0)
-	referee(t, dir, "audit", "--sandbox=none", "--fix", "--write").expect(1, "Leaving out the fixes of 2 findings")
+	referee(t, dir, "audit", "--sandbox=none", "--fix", "--write").expect(1, "Leaving out the fixes of 1 finding,")
 	expect(1, 0)
 	for range 2 {
 		referee(t, dir, "audit", "--sandbox=none", "--fix", "--write", "--drafts").expect(0)

@@ -63,7 +63,7 @@ func runGoFixCases(t *testing.T, cases []goFixCase) {
 func TestGoFixes(t *testing.T) {
 	a, b := describe("t", "a", "A."), describe("t", "b", "B.")
 	instructions := goSetting(audit.KindServer, "", "/instructions", `"Per shelf."`)
-	title := goSetting(audit.KindTool, "t", "/title", `"T"`)
+	summary := goSetting(audit.KindTool, "t", "/description", `"T"`)
 	runGoFixCases(t, []goFixCase{{
 		name: "official SDK",
 		fixture: officialImport + `
@@ -109,13 +109,13 @@ var t = mcp.Tool{
 		Required: «            »[]string{"a"},«
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},»
 	},«
-	Title: "T",»
+	Description: "T",»
 }
 
 func ptr(b bool) *bool { return &b }
 
 func property(text string) *jsonschema.Schema { return &jsonschema.Schema{Description: text} }`,
-		findings: all(a, b, describe("t", "c", "C."), title, goClosed("t", ""),
+		findings: all(a, b, describe("t", "c", "C."), summary, goClosed("t", ""),
 			annotate("t", `{"readOnlyHint": false, "destructiveHint": true, "openWorldHint": false}`)),
 	}, {
 		name: "JSON",
@@ -137,7 +137,7 @@ var t = mcp.NewTool("t",
 	mcp.WithString("b",
 		mcp.Required()«,
 		mcp.Description("B.")»), // Kept.«
-	mcp.WithToolTitle("T"),
+	mcp.WithDescription("T"),
 	mcp.WithReadOnlyHintAnnotation(true),
 	mcp.WithDestructiveHintAnnotation(false),
 	mcp.WithSchemaAdditionalProperties(false),»
@@ -146,20 +146,20 @@ var t = mcp.NewTool("t",
 var writes = []mcp.ToolOption{mcp.WithDestructiveHintAnnotation(false)}
 
 var u = mcp.NewTool("u", append(writes, mcp.WithOpenWorldHintAnnotation(‹true›«false»)«, mcp.WithDestructiveHintAnnotation(true)»)...)`,
-		findings: all(a, b, title, instructions, goClosed("t", ""), hint("t", "readOnlyHint", "true"),
+		findings: all(a, b, summary, instructions, goClosed("t", ""), hint("t", "readOnlyHint", "true"),
 			annotate("u", `{"destructiveHint": true, "openWorldHint": false}`)),
 	}, {
 		name:     "an old mcp-go",
 		requires: "require github.com/mark3labs/mcp-go v0.43.2\n",
 		fixture: mcpGoImport + `
-var t = mcp.NewTool("t", mcp.WithInputSchema[args]()«, mcp.WithTitleAnnotation("T")»)
+var t = mcp.NewTool("t", mcp.WithInputSchema[args]()«, mcp.WithDescription("T")»)
 var u = mcp.NewTool("u")
 
 type args struct {
 	A string ´json:"a" jsonschema:"required«,description=One\\, two.»"´
 	B string ´json:"b"« jsonschema_description:"As in a=b."»´
 }`,
-		findings: all(describe("t", "a", "One, two."), describe("t", "b", "As in a=b."), title, goClosed("u", "")),
+		findings: all(describe("t", "a", "One, two."), describe("t", "b", "As in a=b."), summary, goClosed("u", "")),
 	}, {
 		name: "what is shared or computed stays",
 		fixture: officialImport + schemaImport + `
@@ -173,7 +173,7 @@ func wrap(name string, properties map[string]*jsonschema.Schema) mcp.Tool {
 var t = wrap("t", map[string]*jsonschema.Schema{"a": id, "b": name, "c": name, "d": both})
 var u = wrap("u", map[string]*jsonschema.Schema{"a": id, "d": both})
 var v = mcp.Tool{Name: "v", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: mode.ReadOnly}}`,
-		findings: all(a, b, title, describe("t", "d", "Both."), describe("u", "d", "Both."), goClosed("t", ""),
+		findings: all(a, b, summary, describe("t", "d", "Both."), describe("u", "d", "Both."), goClosed("t", ""),
 			hint("t", "readOnlyHint", "true"), hint("v", "readOnlyHint", "true")),
 	}, {
 		name: "prints",

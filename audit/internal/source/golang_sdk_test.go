@@ -110,14 +110,14 @@ func TestGoFixesWithTheRealSDKs(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "pantry")
 	both := all(goSetting(audit.KindServer, "", "/instructions", `"Per shelf."`),
 		goSetting(audit.KindPrompt, "plan", "/description", `"Plans."`), goSetting(audit.KindPrompt, "plan", "/arguments/week/description", `"The week."`),
-		goSetting(audit.KindTool, "typed", "/title", `"Typed"`), goSetting(audit.KindTool, "typed", "/description", `"Is typed."`))
+		goSetting(audit.KindTool, "typed", "/description", `"Is typed."`))
 	for sdk, findings := range map[string][]audit.Finding{
 		"official": all(describe("typed", "shelf", hostile), describe("typed", "jars/items/properties/Size", "Size."),
 			annotate("typed", `{"destructiveHint": true, "openWorldHint": false}`), hint("explicit", "readOnlyHint", "true"),
 			describe("explicit", "page", "Page."), describe("explicit", "lid", hostile), goClosed("explicit", ""), goClosed("explicit", "/properties/lid"),
 			describe("raw", "text", hostile), goClosed("raw", ""), describe("map", "text", hostile), goClosed("map", ""), goNoise("pantry 1 is open")),
 		"builders": all(describe("built", "shelf", hostile), hint("built", "readOnlyHint", "true"), goClosed("built", ""), goClosed("built", "/properties/lid"),
-			describe("spread", "page", "Page."), annotate("spread", `{"idempotentHint": true, "title": "Spread"}`), describe("typed", "lid", hostile),
+			describe("spread", "page", "Page."), annotate("spread", `{"idempotentHint": true}`), describe("typed", "lid", hostile),
 			annotate("literal", `{"readOnlyHint": true}`), goClosed("literal", ""),
 			describe("wrapped", "shelf", "One, two."), describe("wrapped", "query", hostile), hint("wrapped", "openWorldHint", "false")),
 	} {

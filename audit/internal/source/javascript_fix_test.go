@@ -26,18 +26,17 @@ func jsClose(name, path string) audit.Finding {
 }
 
 func TestJavaScriptItemEdits(t *testing.T) {
-	description, title, readOnly := jsText("t", "description", "D."), jsText("t", "title", "T"), annotate("t", `{"readOnlyHint":true}`)
+	description, readOnly := jsText("t", "description", "D."), annotate("t", `{"readOnlyHint":true}`)
 	a := describe("t", "a", "A.")
 	runFixCases(t, []fixCase{
 		{"all at once", `s.registerTool("t", { // why«
-  title: "T",
   description: "D.",»
   inputSchema: «z.object(»{ a: z.string()«.describe("A.")» }«).strict(),
   annotations: { readOnlyHint: true }»
-}, run);`, all(readOnly, title, description, a, jsClose("t", ""))},
+}, run);`, all(readOnly, description, a, jsClose("t", ""))},
 		{"an empty config", `s.registerTool("t", {« description: "D.", annotations: { readOnlyHint: true } »}, run);`, all(readOnly, description)},
-		{"a blank description, and the author's", `s.registerTool("t", { title: "Mine", description: ‹""›«"D."» }, run);`, all(description, title)},
-		{"positional", `s.tool("t"«, "D.", { title: "T", readOnlyHint: true }», run);`, all(title, readOnly, description)},
+		{"a blank description", `s.registerTool("t", { title: "Mine", description: ‹""›«"D."» }, run);`, all(description)},
+		{"positional", `s.tool("t"«, "D.", { readOnlyHint: true }», run);`, all(readOnly, description)},
 		{"positional on several lines", `s.tool(
   "t"«,
   "D."»,
@@ -58,13 +57,14 @@ const tools = [{
   }, additionalProperties: ‹true›«false» },«
   annotations: { readOnlyHint: true },»
 }];`, all(description, a, describe("t", "id", "I."), jsClose("t", "/properties/a"), jsClose("t", ""), readOnly)},
-		{"fastmcp", `s.addTool({ name: "t", parameters: z.object({})«.strict()», execute«, annotations: { title: "T" }» });`, all(title, jsClose("t", ""))},
+		{"fastmcp", `s.addTool({ name: "t", parameters: z.object({})«.strict()», execute«, annotations: { readOnlyHint: true }» });`,
+			all(readOnly, jsClose("t", ""))},
 		{"a wrapper that no sibling gives annotations",
 			`make({ name: "t", schema: z.object({ a: z.string()«.describe("A.")» }) });`, all(a, readOnly, jsClose("t", ""))},
 		{"a wrapper that a sibling gives annotations", `make({ name: "t", schema: { a: z.string() }«, annotations: { readOnlyHint: true }» });
 make({ name: "u", schema: { a: z.string() }, annotations: {} });`, all(readOnly)},
 		{"a wrapper that passes annotations on", `const make = (t) => s.registerTool(t.name, { inputSchema: t.schema, annotations: t.annotations }, run);
-make({ name: "t", schema: { a: z.string() }«, annotations: { readOnlyHint: true, title: "T" }» });`, all(readOnly, title, jsClose("t", ""))},
+make({ name: "t", schema: { a: z.string() }«, annotations: { readOnlyHint: true }» });`, all(readOnly, jsClose("t", ""))},
 		{"a list that drops annotations", `const all = [{ name: "t", inputSchema: { type: "object" } }];
 const tools = all.map(({ name, inputSchema }) => ({ name, inputSchema }));`, all(readOnly)},
 		{"a wrapper's parameter for two tools", `const make = (name) => s.tool(name, { a: z.string() }, run);

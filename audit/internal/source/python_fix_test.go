@@ -47,7 +47,7 @@ class Jar(BaseModel):«
 class Lid:
     colour: «Annotated[»str«, Field(description="Colour.")]»
 
-@app.tool(«title="Count", annotations=ToolAnnotations(readOnlyHint=True, openWorldHint=False)»)
+@app.tool(«annotations=ToolAnnotations(readOnlyHint=True, openWorldHint=False)»)
 def count(ctx: Context, shelf: «Annotated[»str | None«, Field(description="A \"shelf\"\n\\\u202e")]» = None):«
     """Counts."""»
     return 1
@@ -62,7 +62,7 @@ def logged(name=None, **options):
 
 @logged(
     name="store",  # not "put"«
-    title="Store",»
+    description="Stores.",»
 )
 def put(jar: Jar, lid: Lid): ...
 
@@ -76,9 +76,9 @@ def plan(day: «Annotated[»str«, Field(description="Day.")]»):
     return day
 
 app.run()
-`, all(pyInstruct, hint("count", "readOnlyHint", "true"), pySet(audit.KindTool, "count", "/title", `"Count"`), hint("count", "openWorldHint", "false"),
+`, all(pyInstruct, hint("count", "readOnlyHint", "true"), hint("count", "openWorldHint", "false"),
 		describe("count", "shelf", "A \"shelf\"\n\\\u202e"), pySet(audit.KindTool, "count", "/description", `"Counts."`),
-		pySet(audit.KindTool, "store", "/title", `"Store"`), pyClose("store", "/$defs/Jar"),
+		pySet(audit.KindTool, "store", "/description", `"Stores."`), pyClose("store", "/$defs/Jar"),
 		pySet(audit.KindTool, "store", "/inputSchema/$defs/Jar/properties/label/description", `"Label."`),
 		pySet(audit.KindTool, "store", "/inputSchema/$defs/Jar/properties/size/description", `"Size."`),
 		pySet(audit.KindTool, "store", "/inputSchema/$defs/Lid/properties/colour/description", `"Colour."`),

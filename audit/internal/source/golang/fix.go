@@ -38,9 +38,6 @@ func (item listedItem) Editors() []locator.Editor {
 }
 
 func (e editor) SetText(keys []string, text locator.Setting) []match.Change {
-	if text.Key == "title" && e.view.lacksTitle() {
-		return e.SetHints([]locator.Setting{text}, false)
-	}
 	e.setBelow(keys, text)
 	return e.result()
 }

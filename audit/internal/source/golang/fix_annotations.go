@@ -81,7 +81,6 @@ func (e *editor) newAnnotations(tool *value, settings []locator.Setting) additio
 func (e *editor) annotation(f *file, origin string, s locator.Setting) addition {
 	a := addition{name: s.Key, key: fieldName(s.Key), value: s.Code(strconv.Quote)}
 	switch {
-	case s.Key == "title":
 	case origin == mcpGoPackage:
 		a.value = e.qualified(f, origin, "ToBoolPtr") + "(" + a.value + ")"
 	case s.Key == "destructiveHint" || s.Key == "openWorldHint":

@@ -11,13 +11,11 @@ import (
 const (
 	mcpGoClosedSchemas = "v0.44.0"
 	mcpGoPlainTags     = "v0.46.0"
-	mcpGoTitles        = "v0.54.1"
 )
 
 // options gives the function of mcp-go that sets a key, by the type of option that is wanted.
 var options = map[[2]string]string{
 	{"ToolOption", "description"}:              "WithDescription",
-	{"ToolOption", "title"}:                    "WithToolTitle",
 	{"PropertyOption", "description"}:          "Description",
 	{"PropertyOption", "additionalProperties"}: "AdditionalProperties",
 	{"PromptOption", "description"}:            "WithPromptDescription",
@@ -25,11 +23,6 @@ var options = map[[2]string]string{
 	{"ResourceOption", "description"}:          "WithResourceDescription",
 	{"ResourceTemplateOption", "description"}:  "WithTemplateDescription",
 	{"ServerOption", "instructions"}:           "WithInstructions",
-}
-
-// lacksTitle reports whether a tool's SDK has a title only among the annotations.
-func (d *declaration) lacksTitle() bool {
-	return d.origin == mcpGoPackage && !d.item.at.file.pkg.module.hasMCPGo(mcpGoTitles)
 }
 
 // callNear is the call that takes options where something is named, or nowhere.

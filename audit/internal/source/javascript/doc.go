@@ -33,8 +33,8 @@
 //
 // # Edits
 //
-// A parameter gets .describe() or a description key. A description, title or annotations become a key, or
-// an argument of the positional form; that form and fastmcp take the title in the annotations. A project's
+// A parameter gets .describe() or a description key. A description or annotations become a key, or
+// an argument of the positional form. A project's
 // wrapper gets a key only if it is seen to pass it on or, where its code is not found, another tool writes it.
 // A schema is closed by .strict() or additionalProperties, but not the top of a positional or wrapped zod
 // schema. A raw shape becomes z.object(…).strict(), unless the lockfile has an SDK before 1.23. A shared

@@ -26,9 +26,6 @@ func (c choice) SetText(keys []string, s locator.Setting) []match.Change {
 		}
 		return nil
 	}
-	if s.Key == keyTitle && x.editable(c, keyTitle) == nil && c.steps[0].kind != audit.KindPrompt {
-		return x.ifEditable(x.annotate(c, annotations{hints: []locator.Setting{s}, creates: true}))
-	}
 	return x.ifEditable(x.setText(c, s))
 }
 
@@ -62,7 +59,7 @@ func (x *Index) ifEditable(changes []match.Change) []match.Change {
 	return changes
 }
 
-// setText sets the description or the title of an item.
+// setText sets the description of an item.
 func (x *Index) setText(c choice, s locator.Setting) []match.Change {
 	d := x.editable(c, s.Key)
 	if d == nil {
@@ -139,14 +136,12 @@ func (x *Index) takes(c choice, d *declaration, key string) bool {
 	case d.forwarded:
 		// A wrapper's own members are for all the tools that it will ever be given.
 		return d.form == formRegistered && config.via != nil
-	case d.bySDK():
-		return d.form == formRegistered || key != keyTitle
-	case m.found():
+	case d.bySDK() || m.found():
 		return true
 	case !config.node.Is("object"):
 		return false
 	case isFastMCP(d):
-		return key != keyTitle
+		return true
 	}
 	later := lists.Filter(c.steps, func(other *declaration) bool {
 		return other != d && (other.bySDK() || other.forwarded && other.kind != "")

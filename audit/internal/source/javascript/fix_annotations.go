@@ -19,9 +19,6 @@ type annotations struct {
 // annotate applies the patch to a tool. It gives nil if it cannot.
 func (x *Index) annotate(c choice, patch annotations) []match.Change {
 	d := x.editable(c, keyAnnotations)
-	if d == nil && len(patch.hints) == 1 && patch.hints[0].IsText {
-		return x.setText(c, patch.hints[0])
-	}
 	if d == nil {
 		return nil
 	}

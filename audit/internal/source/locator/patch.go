@@ -13,7 +13,7 @@ import (
 // An Editor makes the three edits that fixes consist of. Each gives nil if it cannot make the whole
 // edit. An empty list that is not nil means that the source needs no change.
 type Editor interface {
-	// SetText sets the description of what keys lead to, or the title of the item.
+	// SetText sets the description of what keys lead to.
 	SetText(keys []string, text Setting) []match.Change
 	// SetHints sets a tool's annotations. whole is set if they are to be its only ones.
 	SetHints(hints []Setting, whole bool) []match.Change
@@ -45,8 +45,8 @@ func Sets(settings []Setting, key string) bool {
 	return slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == key })
 }
 
-// HintKeys are the keys of a tool's annotations, in the protocol's order.
-var HintKeys = []string{"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
+// HintKeys are the hints of a tool's annotations, in the protocol's order.
+var HintKeys = []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
 
 // Standard reports whether the protocol defines each of the hints. An SDK's own type has room for no others.
 func Standard(hints []Setting) bool {
@@ -72,7 +72,7 @@ func applyPatch(editor Editor, patch []audit.PatchOp, listed *jsontree.Value) (c
 			hints, whole = slices.Clone(value.Members()), true
 		case keys[0] == "annotations" && len(keys) == 2:
 			hints = append(hints, jsontree.Member{Key: key, Value: value})
-		case value.IsString() && (key == "description" || op.Path == "/title"):
+		case value.IsString() && key == "description":
 			edits = append(edits, editor.SetText(parent, TextSetting(key, value.Text())))
 		case key == "additionalProperties" && len(parent) > 0 && value.IsBool() && !value.IsTrue():
 			edits = append(edits, editor.Close(parent))
@@ -82,11 +82,10 @@ func applyPatch(editor Editor, patch []audit.PatchOp, listed *jsontree.Value) (c
 	}
 	var settings []Setting
 	for _, hint := range hints {
-		s := Setting{Key: hint.Key, IsText: hint.Key == "title", Text: hint.Value.Text(), Flag: hint.Value.IsTrue()}
-		if !identifier.MatchString(s.Key) || s.IsText && !hint.Value.IsString() || !s.IsText && !hint.Value.IsBool() {
+		if !identifier.MatchString(hint.Key) || !hint.Value.IsBool() {
 			return nil, false
 		}
-		settings = append(settings, s)
+		settings = append(settings, Setting{Key: hint.Key, Flag: hint.Value.IsTrue()})
 	}
 	if len(settings) > 0 {
 		edits = append(edits, editor.SetHints(settings, whole))

@@ -25,11 +25,8 @@ func (c choice) Editors() []locator.Editor {
 
 func (e editor) SetText(keys []string, text locator.Setting) []match.Change {
 	c := e.item
-	switch {
-	case len(keys) == 0 && text.Key == "description":
+	if len(keys) == 0 {
 		return e.describeItem(c, text.Text)
-	case len(keys) == 0 && c.takes(text.Key):
-		return e.setText(c.options, text.Key, text.Text, c.listed.Get(text.Key).Text())
 	}
 	switch s, ok := e.schemaAt(keys); {
 	case !ok:

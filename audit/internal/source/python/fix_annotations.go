@@ -10,7 +10,7 @@ import (
 
 // snakeCase gives the spelling of each annotation in version 2 of the official SDK.
 var snakeCase = map[string]string{
-	"title": "title", "readOnlyHint": "read_only_hint", "destructiveHint": "destructive_hint",
+	"readOnlyHint": "read_only_hint", "destructiveHint": "destructive_hint",
 	"idempotentHint": "idempotent_hint", "openWorldHint": "open_world_hint",
 }
 
