@@ -3,8 +3,11 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/deprecation"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
@@ -62,7 +65,7 @@ type itemDiff struct {
 // versions are an item on both sides. Either may be nil.
 type versions struct{ head, base *jsontree.Value }
 
-// diffCatalogs lists the changes: breaking ones first, then claims of safety.
+// diffCatalogs lists the changes: breaking ones first, then those that may be, then claims of safety.
 func diffCatalogs(head, base *MaskedCatalog) itemDiff {
 	lacksList := func(c *MaskedCatalog, kind Kind) bool { return c.Items(kind) == nil && !c.Complete() }
 	unknown := func(it Item) bool { return lacksList(head, it.Kind) || lacksList(base, it.Kind) }
@@ -85,6 +88,8 @@ func diffCatalogs(head, base *MaskedCatalog) itemDiff {
 func (c Change) urgency() int {
 	switch {
 	case c.Breaking:
+		return 3
+	case c.MayBreak:
 		return 2
 	case c.ClaimsSafety:
 		return 1
@@ -103,8 +108,11 @@ func diffNames(head, base []Item) itemDiff {
 		key := diff.keyOnHead(it)
 		diff.versions[key] = versions{diff.versions[key].head, it.Value}
 	}
+	addresses := lists.Set(head, Item.address)
 	for _, it := range removed {
-		change := Change{Kind: it.Kind, Name: it.Name, Breaking: true, What: "was removed"}
+		// A client finds a `ui://` resource through the tool that names it.
+		inDoubt := addresses[it.address()] || it.Kind == KindResource && strings.HasPrefix(it.Name, "ui://")
+		change := Change{Kind: it.Kind, Name: it.Name, Breaking: !inDoubt, MayBreak: inDoubt, What: "was removed"}
 		if name, ok := diff.renamed[it.ItemKey]; ok {
 			change.Name, change.Pointer, change.Part, change.What = name, "/"+it.Kind.NameKey(), it.Name, WasRenamed
 			change.Message = fmt.Sprintf("The %s %s was renamed to %s.", it.Kind, text.Quote(it.Name), text.Quote(name))
@@ -114,9 +122,27 @@ func diffNames(head, base []Item) itemDiff {
 				diff.lostTools = append(diff.lostTools, it.Name)
 			}
 		}
-		diff.changes = append(diff.changes, change)
+		diff.changes = append(diff.changes, change.deprecatedIf(deprecation.OfItem(it.Value, it.Name)))
 	}
 	return diff
+}
+
+// deprecatedIf marks a breaking removal as one that the base announced.
+func (c Change) deprecatedIf(marked bool) Change {
+	if c.Deprecated = c.Breaking && marked; c.Deprecated {
+		c.Message += " The base marks it deprecated."
+	}
+	return c
+}
+
+var pathVariable = regexp.MustCompile(`\{([+#./]?)\w+`)
+
+// address is the item's key without the names of a template's variables, which are no part of a URI.
+func (it Item) address() ItemKey {
+	if it.Kind != KindTemplate {
+		return it.ItemKey
+	}
+	return ItemKey{it.Kind, pathVariable.ReplaceAllString(it.Name, "{$1")}
 }
 
 // keyOnHead is the key that an item of the base has on the head.
@@ -139,14 +165,16 @@ func (d itemDiff) itemChanges(head, base []Item) []Change {
 	return changes
 }
 
-// droppedRevisions finds an era that the head has stopped speaking, or speaks in an older revision.
+// droppedRevisions finds an era that the head has stopped speaking, or speaks in an older revision. Clients fall back
+// to an older one if they can, so only the loss of every legacy revision is sure to leave some behind.
 func droppedRevisions(head, base []string) []Change {
 	var changes []Change
 	for _, had := range base {
 		isLegacy := func(version string) bool { return revision.Before(version, revision.Modern) }
 		kept := slices.ContainsFunc(head, func(has string) bool { return isLegacy(has) == isLegacy(had) && !revision.Before(has, had) })
 		if !kept && len(head) > 0 {
-			changes = append(changes, Change{Kind: KindServer, Pointer: "/protocolVersion", Breaking: true,
+			certain := isLegacy(had) && !slices.ContainsFunc(head, isLegacy)
+			changes = append(changes, Change{Kind: KindServer, Pointer: "/protocolVersion", Breaking: certain, MayBreak: !certain,
 				Message: "The server stopped speaking protocol revision " + text.Quote(had) + "."})
 		}
 	}
@@ -155,9 +183,9 @@ func droppedRevisions(head, base []string) []Change {
 
 // withoutBreaking is for a policy that ignores breaking changes. New text is shown all the same.
 func withoutBreaking(changes []Change) []Change {
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Breaking && !c.AddsText })
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return (c.Breaking || c.MayBreak) && !c.AddsText })
 	for i := range changes {
-		changes[i].Breaking = false
+		changes[i].Breaking, changes[i].MayBreak = false, false
 	}
 	return changes
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/deprecation"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schemadiff"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -90,7 +91,9 @@ func (it Item) schemaChanges(base *jsontree.Value, key string, direction schemad
 		if d.Path != "" {
 			noun = part
 		}
-		changes = append(changes, it.partChange(d.Pointer, d.Breaking, noun, d.Path, d.What))
+		change := it.partChange(d.Pointer, d.Effect == schemadiff.Breaks, noun, d.Path, d.What)
+		change.MayBreak = d.Effect == schemadiff.MayBreak
+		changes = append(changes, change.deprecatedIf(d.Deprecated || d.What == schemadiff.Removed && deprecation.Names(base.Get("description").Text(), d.Path)))
 	}
 	return changes
 }
@@ -163,7 +166,7 @@ func (it Item) argumentChanges(base *jsontree.Value) (changes, removals []Change
 	}
 	for i, argument := range base.Get("arguments").Items() {
 		if after[argument.Get("name").Text()] == nil {
-			removals = append(removals, about(i, argument, true, "was removed"))
+			removals = append(removals, about(i, argument, true, "was removed").deprecatedIf(deprecation.OfField(argument, argument.Get("name").Text())))
 		}
 	}
 	return changes, removals

@@ -81,7 +81,7 @@ func TestAChangeBehindAReferenceReadsAsOneInPlace(t *testing.T) {
 			return inPlace(`{"$ref":"#/$defs/A"}`) + `,"$defs":{"A":{"$ref":"#b"},"B":{"$anchor":"b","title":"B",` + schema[1:] + `}`
 		}
 		want := inputChanges(t, inPlace(was), inPlace(is))
-		if got := inputChanges(t, behind(was), behind(is)); got != want || !strings.HasPrefix(got, "! ") {
+		if got := inputChanges(t, behind(was), behind(is)); got != want || !strings.HasPrefix(got, "~ ") {
 			t.Errorf("%s: want %q, got %q", keyword, want, got)
 		}
 		if got := inputChanges(t, inPlace(was), behind(was)); got != "" {
@@ -98,9 +98,9 @@ func TestReferencesThatRecurOrMultiply(t *testing.T) {
 		chain += fmt.Sprintf(`"D%d":{"$ref":"#/$defs/D%d"},`, i, i+1)
 	}
 	for name, test := range map[string]struct{ schema, want string }{
-		"a cycle": {negated + `"D0":{"items":{"$ref":"#/$defs/D0"},"type":%q}}`, "! Parameter `a` of tool `t` has `not: "},
+		"a cycle": {negated + `"D0":{"items":{"$ref":"#/$defs/D0"},"type":%q}}`, "~ Parameter `a` of tool `t` has `not: "},
 		"beside a keyword": {`"properties":{"a":{"not":{"$ref":"#/$defs/D","minimum":1}}},"$defs":{"D":{"type":%q}}`,
-			"! Parameter `a` of tool `t` has `not: "},
+			"~ Parameter `a` of tool `t` has `not: "},
 		"an enclosing schema": {`"properties":{"a":{"type":%q}},"patternProperties":{"^x":{"$ref":"#"}}`, "! Parameter `a` of tool `t` changed from"},
 		"a long chain":        {chain + `"D60":{"type":%q}}`, "too intricate"},
 		"doubling":            {doubling + `"D60":{"type":%q}}`, "too intricate"},

@@ -28,6 +28,9 @@ func outline(changes []Change) string {
 		if change.Breaking {
 			out.WriteString("! ")
 		}
+		if change.MayBreak {
+			out.WriteString("~ ")
+		}
 		if change.ClaimsSafety {
 			out.WriteString("? ")
 		}
@@ -37,40 +40,53 @@ func outline(changes []Change) string {
 }
 
 func TestChangesOfASchema(t *testing.T) {
-	// What breaks as input is harmless as output, and the other way round, unless both or neither.
-	const narrows, widens, both, neither = 1, 2, 3, 0
+	// Each effect has the mark of a change to the input, and that of one to the output.
+	const narrows, widens, both, neither, mayNarrow, mayWiden, mayBoth = "!.", ".!", "!!", "..", "~.", ".~", "~~"
 	for _, test := range []struct {
 		base, head, want string
-		effect           int
+		effect           string
 	}{
-		{`{"type":"number"}`, `{"type":"integer"}`, "`a` of tool `t` changed from `number` to `integer`", narrows},
-		{`{"type":"string"}`, `{"type":["string","null"]}`, "changed from `string` to `string` or `null`", widens},
+		{`{"type":"number"}`, `{"type":"integer"}`, "`a` of tool `t` changed from `number` to `integer`", mayNarrow},
+		{`{"type":"number","default":0.5}`, `{"type":"integer","default":0.5}`, "changed from `number` to `integer`", narrows},
+		{`{"type":["string","null"]}`, `{"type":"string"}`, "or `null` to `string`", mayNarrow},
+		{`{"type":"string"}`, `{"type":["string","array"]}`, "to `string` or `array`", widens},
+		{`{"type":"string","description":"asc or desc"}`, `{"type":"string","description":"asc or desc","enum":["asc","desc"]}`, "is now limited", mayNarrow},
+		{`{"description":"At most 100."}`, `{"description":"At most 100.","maximum":100}`, "now has `maximum: 100`", mayNarrow},
+		{`{"description":"At most 100."}`, `{"description":"At most 100.","maximum":10}`, "now has `maximum: 10`", narrows},
+		{`{"minLength":1}`, `{"minLength":2}`, "in place of `minLength: 1`", narrows},
+		{`{"pattern":"^a+$"}`, `{"pattern":"^aa*$"}`, "in place of `pattern", mayBoth},
+		{`{"format":"email"}`, `{"format":"email","pattern":"@"}`, "now has `pattern", neither},
+		{`{"multipleOf":0.1}`, `{"multipleOf":0.01}`, "in place of `multipleOf: 0.1`", mayWiden},
+		{`{"properties":{"b":{"default":1}}}`, `{"properties":{"b":{"default":1}},"required":["b"]}`, "is now required, although it has a default", narrows},
+		{`{"properties":{"c":{}}}`, `{"properties":{"b":{},"c":{}},"required":["b"]}`, "was added, and is required", narrows},
+		{`{"properties":{"b":{},"c":{}}}`, `{"properties":{"c":{}}}`, "`a.b` of tool `t` was removed", both},
+		{`{"type":"string"}`, `{"type":["string","null"]}`, "changed from `string` to `string` or `null`", mayWiden},
 		{`{"type":"string"}`, `{"type":"array"}`, "changed from `string` to `array`", both},
-		{`{}`, `{"type":"string"}`, "changed from any type to `string`", narrows},
+		{`{}`, `{"type":"string"}`, "changed from any type to `string`", mayNarrow},
 		{`{"enum":[1,2]}`, `{"const":1}`, "can no longer be `2`", narrows},
-		{`{"anyOf":[{"enum":[1]},{"type":"null"}]}`, `{"anyOf":[{"enum":[1,2]},{"type":"null"}]}`, "can now also be `2`", widens},
+		{`{"anyOf":[{"enum":[1]},{"type":"null"}]}`, `{"anyOf":[{"enum":[1,2]},{"type":"null"}]}`, "can now also be `2`", mayWiden},
 		{`{"type":"integer"}`, `{"type":"integer","enum":[1]}`, "is now limited to `1`", narrows},
 		{`{"maximum":100}`, `{"maximum":50}`, "has `maximum: 50` in place of `maximum: 100`", narrows},
 		{`{"minimum":0}`, `{"exclusiveMinimum":0}`, "has `exclusiveMinimum: 0` in place of", narrows},
-		{`{"anyOf":[{"type":"null"},{"type":"string","minLength":3}]}`, `{"type":["string","null"]}`, "no longer has `minLength: 3`", widens},
-		{`{"type":"string"}`, `{"type":"string","format":"uri"}`, "now has `format: \"uri\"`", narrows},
+		{`{"anyOf":[{"type":"null"},{"type":"string","minLength":3}]}`, `{"type":["string","null"]}`, "no longer has `minLength: 3`", mayWiden},
+		{`{"type":"string"}`, `{"type":"string","format":"uri"}`, "now has `format: \"uri\"`", mayNarrow},
 		{`{"default":1}`, `{"default":2}`, "has `default: 2` in place of `default: 1`", neither},
-		{`{"items":{"properties":{"b":{}}}}`, `{"items":{"properties":{}}}`, "`a[].b` of tool `t` was removed", both},
+		{`{"items":{"properties":{"b":{}}}}`, `{"items":{"properties":{}}}`, "`a[].b` of tool `t` was removed", mayBoth},
 		{`{"properties":{"b":{}}}`, `{"allOf":[{"properties":{"b":{}}},{"required":["b"]}]}`, "`a.b` of tool `t` is now required", narrows},
 		{`{"properties":{"b":{}},"required":["b"]}`, `{"properties":{"b":{}}}`, "is now optional", widens},
-		{`{}`, `{"properties":{"b":{}},"required":["b"]}`, "was added, and is required", narrows},
+		{`{}`, `{"properties":{"b":{}},"required":["b"]}`, "was added, and is required", mayNarrow},
 		{`{}`, `{"properties":{"b":{}}}`, "`a.b` of tool `t` was added", neither},
-		{`{"additionalProperties":{"type":"number"}}`, `{"additionalProperties":{"type":"integer"}}`, "`a.*` of tool `t` changed", narrows},
+		{`{"additionalProperties":{"type":"number"}}`, `{"additionalProperties":{"type":"integer"}}`, "`a.*` of tool `t` changed", mayNarrow},
 		{`{"$ref":"#/$defs/Tree"}`, `{"properties":{"kids":{"items":{"$ref":"#/properties/a"}},"size":{"type":"integer"}}}`, "`a.size` of tool `t` changed",
-			narrows},
+			mayNarrow},
 		{`{"anyOf":[{"enum":["x","y"]},{"type":"integer"}]}`, `{"anyOf":[{"enum":["x","y"]},{"type":"integer","enum":[1]}]}`, "is now limited to", narrows},
 		{`{"anyOf":[{"enum":[1,2]},{"type":"string"}]}`, `{"anyOf":[{"enum":[1]},{"type":"string"}]}`, "can no longer be `2`", narrows},
-		{`{"prefixItems":[{},{"type":"number"}]}`, `{"items":[{},{"type":"integer"}]}`, "`a[1]` of tool `t` changed", narrows},
+		{`{"prefixItems":[{},{"type":"number"}]}`, `{"items":[{},{"type":"integer"}]}`, "`a[1]` of tool `t` changed", mayNarrow},
 		{`{"uniqueItems":false}`, `{"uniqueItems":true}`, "now has `uniqueItems: true`", narrows},
-		{`{}`, `{"minProperties":1}`, "now has `minProperties: 1`", narrows},
-		{`{}`, `{"not":{"const":0}}`, "now has `not: {\"const\":0}`", narrows},
-		{`{"multipleOf":10}`, `{"multipleOf":5}`, "has `multipleOf: 5` in place of", widens},
-		{`{"anyOf":[{"not":{}},{"type":"number"}]}`, `{"anyOf":[{"not":{}},{"type":"integer"}]}`, "changed from `number` to `integer`", narrows},
+		{`{}`, `{"minProperties":1}`, "now has `minProperties: 1`", mayNarrow},
+		{`{}`, `{"not":{"const":0}}`, "now has `not: {\"const\":0}`", mayNarrow},
+		{`{"multipleOf":10}`, `{"multipleOf":5}`, "has `multipleOf: 5` in place of", mayWiden},
+		{`{"anyOf":[{"not":{}},{"type":"number"}]}`, `{"anyOf":[{"not":{}},{"type":"integer"}]}`, "changed from `number` to `integer`", mayNarrow},
 
 		{`{"enum":[1,2],"default":1}`, `{"enum":[1.0,2.0],"default":1.0}`, "", neither},
 		{`{"type":"boolean"}`, `{"enum":[true,false]}`, "", neither},
@@ -80,7 +96,7 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{"$ref":"#/$defs/Tree"}`, `{"allOf":[{"$ref":"#/$defs/Tree"}]}`, "", neither},
 		{`{"$ref":"#/properties/a"}`, `{"$ref":"#/properties/a","minItems":0}`, "", neither},
 	} {
-		for key, breaksOn := range map[string]int{"inputSchema": narrows, "outputSchema": widens} {
+		for side, key := range []string{"inputSchema", "outputSchema"} {
 			tool := func(schema string) string {
 				return fmt.Sprintf(`[{"name":"t",%q:{"type":"object","properties":{"a":%s},
 					"$defs":{"Tree":{"properties":{"kids":{"items":{"$ref":"#/$defs/Tree"}},"size":{"type":"number"}}}}}}]`, key, schema)
@@ -89,7 +105,8 @@ func TestChangesOfASchema(t *testing.T) {
 			if test.want == "" && len(changes) == 0 {
 				continue
 			}
-			if test.want == "" || len(changes) != 1 || !strings.Contains(changes[0].Message, test.want) || changes[0].Breaking != (test.effect&breaksOn != 0) {
+			if test.want == "" || len(changes) != 1 || !strings.Contains(changes[0].Message, test.want) ||
+				changes[0].Breaking != (test.effect[side] == '!') || changes[0].MayBreak != (test.effect[side] == '~') {
 				t.Errorf("%s from %s to %s, want %q:\n%s", key, test.base, test.head, test.want, outline(changes))
 			}
 		}
@@ -104,10 +121,14 @@ func TestWhatBreaksOnlyACaller(t *testing.T) {
 	for _, test := range []struct{ base, head, want string }{
 		{either, schema(`"oneOf":[{"required":["a","c"]},{"required":["b"]}]`), "! The input of tool `t` now needs more fields where `a` would do."},
 		{either, schema(`"oneOf":[{"required":["c"]},{"required":["b"]},{"required":["a"]}]`), ""},
-		{schema(`"required":[]`), either, "! The input of tool `t` now needs more fields where none would do."},
-		{schema(`"required":[]`), schema(`"unevaluatedProperties":false`), "! The input of tool `t` now refuses unknown fields."},
+		{schema(`"required":[]`), either, "~ The input of tool `t` now needs more fields where none would do."},
+		{schema(`"required":[]`), schema(`"unevaluatedProperties":false`), "~ The input of tool `t` now refuses unknown fields."},
+		{schema(`"additionalProperties":{"type":"string"}`), schema(`"additionalProperties":false`), "! The input of tool `t` now refuses unknown fields."},
+		{`"inputSchema":{"properties":{"a":{}}}`, `"inputSchema":{"properties":{"a":{"additionalProperties":false}}}`,
+			"! Parameter `a` of tool `t` now refuses unknown fields."},
+		{either, schema(`"type":"object","oneOf":[{"required":["a"]},{"required":["b"]}]`) + `,"execution":{"taskSupport":"forbidden"}`, ""},
 		{schema(`"not":{"title":"A","const":1}`), schema(`"not":{"const":1,"title":"B"}`), "The text at `/inputSchema/not/title` of tool `t` changed.\n-A\n+B"},
-		{either, either + `,"execution":{"taskSupport":"required"}`, "! The tool `t` can now be called only as a task.\n+required"},
+		{either, either + `,"execution":{"taskSupport":"required"}`, "! The tool `t` can now be called only as a task."},
 	} {
 		if got := outline(changesBetween(t, `[{"name":"t",`+test.base+`}]`, `[{"name":"t",`+test.head+`}]`, Policy{})); got != test.want {
 			t.Errorf("%s to %s: got %q, want %q", test.base, test.head, got, test.want)
@@ -140,7 +161,9 @@ func TestChangesOfItems(t *testing.T) {
 		"a default hint written out": {`[{"name":"t"}]`, `[{"name":"t","annotations":{"readOnlyHint":false,"destructiveHint":true}}]`, ""},
 		"a lost output schema":       {`[{"name":"t","outputSchema":{}}]`, `[{"name":"t"}]`, "! The tool `t` no longer has an output schema."},
 		"a closed input": {`[{"name":"t","inputSchema":{}}]`, `[{"name":"t","inputSchema":{"additionalProperties":false}}]`,
-			"! The input of tool `t` now refuses unknown fields."},
+			"~ The input of tool `t` now refuses unknown fields."},
+		"a template's variable": {`{"resourceTemplates":[{"uriTemplate":"n://{id}"}]}`, `{"resourceTemplates":[{"uriTemplate":"n://{key}"}]}`,
+			"~ The template `n://{id}` was renamed to `n://{key}`."},
 		"prompt arguments": {`{"prompts":[{"name":"p","arguments":[{"name":"a"},{"name":"b","description":"B."},{"name":"c"}]}]}`,
 			`{"prompts":[{"name":"p","arguments":[{"name":"b","description":"Bee."},{"name":"c","required":true}]}]}`,
 			"! Argument `c` of prompt `p` is now required.\n! Argument `a` of prompt `p` was removed.\n@@ name @@\n-a\nThe text " +
@@ -156,6 +179,36 @@ func TestChangesOfItems(t *testing.T) {
 	} {
 		if diff := cmp.Diff(test.want, outline(changesBetween(t, test.base, test.head, Policy{}))); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestRemovingWhatWasDeprecatedNeedsNoDeclaration(t *testing.T) {
+	tool := func(description, properties string) string {
+		return fmt.Sprintf(`[{"name":"t","description":%q,"inputSchema":{"properties":{"keep":{}%s}}}]`, description, properties)
+	}
+	for _, test := range []struct {
+		base, head string
+		want       bool
+	}{
+		{`[{"name":"t"},{"name":"u","title":"U (deprecated)"}]`, `[{"name":"t"}]`, true},
+		{tool("", `,"a":{"deprecated":true}`), tool("", ""), true},
+		{tool("", `,"a":{"description":"This option is deprecated."}`), tool("", ""), true},
+		{tool("`a` is deprecated.", `,"a":{}`), tool("`a` is deprecated.", ""), true},
+		{tool("", `,"a":{"enum":["x","y"],"description":"x or 'y' (deprecated)"}`), tool("", `,"a":{"enum":["x"]}`), true},
+		{tool("", `,"a":{"oneOf":[{"const":1},{"const":2,"deprecated":true}]}`), tool("", `,"a":{"const":1}`), true},
+		{`{"prompts":[{"name":"p","arguments":[{"name":"a","description":"Deprecated."}]}]}`, `{"prompts":[{"name":"p"}]}`, true},
+		{tool("", `,"a":{"enum":["x","y"],"description":"x or 'y' (deprecated)"}`), tool("", `,"a":{"enum":["y"]}`), false},
+		{tool("", `,"a":{"enum":["x","y"],"description":"x or 'y' (deprecated)"}`), tool("", ""), false},
+		{tool("", `,"a":{"deprecated":true,"type":"string"}`), tool("", `,"a":{"type":"array"}`), false},
+		{tool("", `,"a":{"deprecated":true}`), `{"tools":[]}`, false},
+	} {
+		changes := changesBetween(t, test.base, test.head, Policy{})
+		if !changes[0].Breaking || changes[0].Declared != test.want {
+			t.Errorf("%s to %s: %+v", test.base, test.head, changes[0])
+		}
+		if changesBetween(t, test.base, test.head, Policy{Gate: Gate{Breaking: BreakingFail}})[0].Declared {
+			t.Errorf("%s: the mark counts under fail", test.base)
 		}
 	}
 }
@@ -177,7 +230,7 @@ func TestASchemaThatStandsForAHugeOneIsNotUnfolded(t *testing.T) {
 		return `[{"name":"t","inputSchema":{"$ref":"#/$defs/d0","$defs":{` + strings.Join(definitions, ",") + `}}}]`
 	}
 	got := outline(changesBetween(t, bomb("string"), bomb("integer"), Policy{}))
-	if got != "! The input of tool `t` changed, and is too intricate to compare in full." {
+	if got != "~ The input of tool `t` changed, and is too intricate to compare in full." {
 		t.Error(got)
 	}
 }

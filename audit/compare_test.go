@@ -129,7 +129,7 @@ func TestGate(t *testing.T) {
 		"tools that never list":           {unlisted, unlisted, Policy{Gate: Gate{FailOn: Off}}, "failed to list all of its tools"},
 		"a name that is ignored":          {renamed, snapshot("a"), Policy{Ignore: []Ignore{{Rule: "*", Server: "legacy"}}}, "1 new error"},
 		"a newer revision":                {speaking("2026-07-28", "2025-11-25"), speaking("2025-06-18"), strict, ""},
-		"an older revision":               {speaking("2024-11-05"), speaking("2025-06-18"), strict, "1 breaking change"},
+		"an older revision":               {speaking("2024-11-05"), speaking("2025-06-18"), strict, ""},
 		"a dropped era":                   {speaking("2026-07-28"), speaking("2026-07-28", "2025-11-25"), strict, "1 breaking change"},
 		"a new runtime that loses a tool": {moved, snapshot("a b"), Policy{}, "such as `b`"},
 		"a removed server":                {nil, snapshot("a"), Policy{Gate: Gate{FailOn: Off}}, "the head does not"},

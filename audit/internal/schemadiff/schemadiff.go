@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,9 +35,14 @@ type Difference struct {
 	// Pointer leads to the keyword or property in the head or, if it is gone, in the base.
 	Pointer string
 	// What completes a sentence about the value.
-	What     string
-	Breaking bool
+	What   string
+	Effect Effect
+	// Deprecated marks the removal of a field or of values that the base's schema marks as deprecated.
+	Deprecated bool
 }
+
+// Removed is the What of a field that is gone.
+const Removed = "was removed"
 
 // Compare lists the differences between two schemas that stand at pointer in their items.
 func Compare(base, head *jsontree.Value, pointer string, direction Direction) []Difference {
@@ -53,7 +59,7 @@ func Compare(base, head *jsontree.Value, pointer string, direction Direction) []
 		c.compare(c.pending[0])
 	}
 	if c.gaveUp {
-		return append(c.found, Difference{Pointer: pointer, Breaking: true, What: "changed, and is too intricate to compare in full"})
+		return append(c.found, Difference{Pointer: pointer, Effect: MayBreak, What: "changed, and is too intricate to compare in full"})
 	}
 	return c.found
 }
@@ -74,6 +80,8 @@ type comparison struct {
 type value struct {
 	base, head []node
 	path       string
+	// optional is set for a field that the head does not require.
+	optional bool
 }
 
 // identify gives the first schema of each side, and the offsets of all the schemas of each alternative.
@@ -99,8 +107,8 @@ func (c *comparison) laterBranchEdited(v value) bool {
 	return !slices.EqualFunc(v.base[min(1, len(v.base)):], v.head[min(1, len(v.head)):], sameParts)
 }
 
-// pointer leads to the value's schema in the head or, if it is gone, in the base. Of joined schemas, it takes the one that was edited.
-func (v value) pointer() string {
+// edited leads to the value's schema in the head or, if it is gone, in the base. Of joined schemas, it takes the one that was edited.
+func (v value) edited() string {
 	if len(v.base) > 0 && len(v.head) > 0 {
 		before := v.base[0].parts()
 		for i, part := range v.head[0].parts() {
@@ -115,15 +123,17 @@ func (v value) pointer() string {
 // place is a value that is being compared.
 type place struct {
 	*comparison
-	path, pointer string
+	value
+	pointer string
+	// marked is set while a removal is reported that the base announced.
+	marked bool
 	// repeats reports whether a difference that was found before has the same cause here: the value's
 	// first schemas were compared together with others, and no later branch was edited.
 	repeats func() bool
 }
 
-func (p place) report(keyword string, narrows, widens bool, format string, args ...any) {
-	breaking := p.direction == Input && narrows || p.direction == Output && widens
-	found := Difference{Path: p.path, Pointer: p.pointer + keyword, What: fmt.Sprintf(format, args...), Breaking: breaking}
+func (p place) report(keyword string, does effects, format string, args ...any) {
+	found := Difference{Path: p.path, Pointer: p.pointer + keyword, What: fmt.Sprintf(format, args...), Effect: does[p.direction], Deprecated: p.marked}
 	if key := [2]string{found.Pointer, found.What}; !p.reported[key] || !p.repeats() {
 		p.found, p.reported[key] = append(p.found, found), true
 	}
@@ -141,10 +151,13 @@ func (c *comparison) compare(v value) {
 	if c.gaveUp = *c.base.budget < 0; c.gaveUp {
 		return
 	}
-	p, shared := place{c, text.Shorten(v.path, longestPath), v.pointer(), repeats}, was.types&is.types
+	if v.path = text.Shorten(v.path, longestPath); v.path == "" && was.types&is.types&typeObject != 0 {
+		was.types, is.types = typeObject, typeObject // The protocol allows no other arguments, whether or not the schema says so.
+	}
+	p, shared := place{comparison: c, value: v, pointer: v.edited(), repeats: repeats}, was.types&is.types
 	// With values on both sides, the values say it all.
 	if was.types != is.types && was.open|is.open != 0 {
-		p.report("/type", was.types&^is.types != 0, is.types&^was.types != 0, "changed from %s to %s", was.types, is.types)
+		p.report("/type", p.retyped(was, is), "changed from %s to %s", was.types, is.types)
 	}
 	p.values(was, is)
 	p.constraints(was, is, shared)
@@ -153,9 +166,9 @@ func (c *comparison) compare(v value) {
 		p.variants(was, is)
 	}
 	if shared&typeArray != 0 {
-		c.pending = append(c.pending, value{was.items, is.items, p.path + "[]"})
+		c.pending = append(c.pending, value{base: was.items, head: is.items, path: p.path + "[]"})
 		for i := range max(len(was.positions), len(is.positions)) {
-			c.pending = append(c.pending, value{was.itemAt(i), is.itemAt(i), fmt.Sprintf("%s[%d]", p.path, i)})
+			c.pending = append(c.pending, value{base: was.itemAt(i), head: is.itemAt(i), path: fmt.Sprintf("%s[%d]", p.path, i)})
 		}
 	}
 }
@@ -168,14 +181,17 @@ func (p place) values(was, is shape) {
 	}
 	limited, freed := was.open&^is.open&scope&^typeNull != 0, is.open&^was.open&scope&^typeNull != 0
 	if gone := was.valuesBeyond(is, scope); limited {
-		p.report("/enum", true, false, "is now limited to %s", quoted(is.valuesBeyond(shape{}, typeAny), "or"))
+		left := is.valuesBeyond(shape{}, typeAny)
+		p.report("/enum", effects{Input: breaksUnless(was.types == typeAny || p.documents(left...))}, "is now limited to %s", quoted(left, "or"))
 	} else if gone != nil {
-		p.report("/enum", true, false, "can no longer be %s", quoted(gone, "or"))
+		removal := p
+		removal.marked = p.deprecates(gone)
+		removal.report("/enum", effects{Input: breaksUnless(p.optional && slices.Equal(gone, []string{"null"}))}, "can no longer be %s", quoted(gone, "or"))
 	}
 	if added := is.valuesBeyond(was, scope); freed {
-		p.report("/enum", false, true, "is no longer limited to %s", quoted(was.valuesBeyond(shape{}, typeAny), "or"))
+		p.report("/enum", effects{Output: MayBreak}, "is no longer limited to %s", quoted(was.valuesBeyond(shape{}, typeAny), "or"))
 	} else if added != nil {
-		p.report("/enum", false, true, "can now also be %s", quoted(added, "or"))
+		p.report("/enum", effects{Output: MayBreak}, "can now also be %s", quoted(added, "or"))
 	}
 }
 
@@ -199,18 +215,23 @@ func (p place) constraints(was, is shape, shared typeSet) {
 	for i, bound := range bounds {
 		if order := is.limits[i].compare(was.limits[i]); order != 0 && shared&bound.of != 0 {
 			keyword, _, _ := strings.Cut(cmp.Or(is.limits[i].written, was.limits[i].written), ":")
-			p.report("/"+keyword, order > 0, order < 0, "%s", replaced(was.limits[i].written, is.limits[i].written))
+			does := effects{when(order > 0, p.tightened(was.limits[i], is.limits[i], bound.sign > 0)), when(order < 0, MayBreak)}
+			p.report("/"+keyword, does, "%s", replaced(was.limits[i].written, is.limits[i].written))
 		}
 	}
 	for i, form := range forms {
 		if before, after := beyond(was.forms[i], is.forms[i]), beyond(is.forms[i], was.forms[i]); before != after && shared&form.of != 0 {
 			narrows, widens := !implies(form.keyword, before, after), !implies(form.keyword, after, before)
-			p.report("/"+form.keyword, narrows, widens, "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
+			does := effects{when(narrows, breaksUnless(form.keyword != "multipleOf" && form.keyword != "uniqueItems")), when(widens, MayBreak)}
+			if form.keyword == "pattern" && (before == "" || after == "") && was.formats() != "" && was.formats() == is.formats() {
+				does = effects{} // zod 4 spells each format out as a pattern too.
+			}
+			p.report("/"+form.keyword, does, "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
 		}
 	}
 	// pydantic writes a null default for every optional value, and other generators write none.
 	if before, after := was.preset, is.preset; before != after && before+after != "null" {
-		p.report("/default", false, false, "%s", replaced(setting("default", before), setting("default", after)))
+		p.report("/default", effects{}, "%s", replaced(setting("default", before), setting("default", after)))
 	}
 }
 
@@ -221,9 +242,9 @@ func beyond(settings, other map[string]bool) string {
 
 // implies reports whether all that one setting of a form admits is sure to be admitted by the other.
 func implies(keyword, one, other string) bool {
-	multiple, _ := strconv.Atoi(one)
-	factor, _ := strconv.Atoi(other)
-	return other == "" || keyword == "multipleOf" && multiple > 0 && factor > 0 && multiple%factor == 0
+	multiple, _ := strconv.ParseFloat(one, 64)
+	factor, _ := strconv.ParseFloat(other, 64)
+	return other == "" || keyword == "multipleOf" && multiple > 0 && factor > 0 && math.Abs(math.Remainder(multiple, factor)) < factor/1e9
 }
 
 func setting(keyword, value string) string {
@@ -239,46 +260,64 @@ func replaced(before, after string) string {
 		return "now has " + text.Quote(after)
 	case after == "":
 		return "no longer has " + text.Quote(before)
+	case text.Quote(before) == text.Quote(after): // They differ beyond what is shown.
+		keyword, _, _ := strings.Cut(after, ":")
+		return "has a different " + text.Quote(keyword)
 	}
 	return "has " + text.Quote(after) + " in place of " + text.Quote(before)
 }
 
 func (p place) properties(was, is shape) {
+	// Below the root, a schema that names no fields says nothing of them.
+	wasFree, isFree := p.path != "" && len(was.properties) == 0 && !was.closed, len(is.properties) == 0 && !is.closed
 	switch {
 	case p.direction == Output || was.closed == is.closed:
 	case is.closed:
-		p.report("/additionalProperties", true, false, "now refuses unknown fields")
+		// SDKs close objects and open them from one release to the next. Only one that was meant for unknown fields is sure to get them.
+		meant := wasFree && len(is.properties) == 0 || len(was.extra) > 0 && len(was.extra[0].value.Members()) > 0
+		p.report("/additionalProperties", effects{Input: breaksUnless(!meant)}, "now refuses unknown fields")
 	default:
-		p.report("/additionalProperties", false, true, "now allows unknown fields")
+		p.report("/additionalProperties", effects{}, "now allows unknown fields")
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(was.properties)), slices.Collect(maps.Keys(is.properties)), slices.Collect(maps.Keys(is.required)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		before, after := was.properties[name], is.properties[name]
-		property := place{p.comparison, strings.TrimPrefix(p.path+"."+name, "."), p.pointer + "/required", p.repeats}
+		field := value{before, after, strings.TrimPrefix(p.path+"."+name, "."), !is.required[name]}
+		property := place{comparison: p.comparison, value: field, pointer: p.pointer + "/required", repeats: p.repeats}
 		if declared := slices.Concat(after, before); len(declared) > 0 {
 			property.pointer = declared[0].pointer
 		}
 		switch {
 		case before != nil && after == nil:
-			property.report("", true, true, "was removed")
+			property.marked = deprecated(before, name)
+			property.report("", effects{breaksUnless(isFree && p.path != ""), breaksUnless(isFree)}, Removed)
 			continue
 		case before == nil && after != nil && is.required[name] && !was.required[name]:
-			property.report("", true, false, "was added, and is required")
+			property.report("", effects{Input: breaksUnless(wasFree)}, "was added, and is required%s", despiteDefault(after))
 			continue
 		case before == nil && after != nil:
-			property.report("", false, false, "was added")
+			property.report("", effects{}, "was added")
 			continue
 		case is.required[name] && !was.required[name]:
-			property.report("", true, false, "is now required")
+			property.report("", effects{Input: Breaks}, "is now required%s", despiteDefault(after))
 		case was.required[name] && !is.required[name]:
-			property.report("", false, true, "is now optional")
+			// A default fills the field in, and a new branch of a union leaves the old ones as they were.
+			property.report("", effects{Output: breaksUnless(despiteDefault(after) != "" || len(is.choices) > len(was.choices))}, "is now optional")
 		}
-		p.pending = append(p.pending, value{before, after, property.path})
+		p.pending = append(p.pending, field)
 	}
 	if !was.closed && !is.closed {
-		p.pending = append(p.pending, value{was.extra, is.extra, strings.TrimPrefix(p.path+".*", ".")})
+		p.pending = append(p.pending, value{base: was.extra, head: is.extra, path: strings.TrimPrefix(p.path+".*", ".")})
 	}
+}
+
+// despiteDefault points out the likely mistake. A client that checks its arguments refuses the call all the same.
+func despiteDefault(field []node) string {
+	if len(field) > 0 && field[0].value.Get("default") != nil {
+		return ", although it has a default"
+	}
+	return ""
 }
 
 // variants finds a branch of a union whose fields no longer satisfy any branch.
@@ -298,7 +337,9 @@ func (p place) variants(was, is shape) {
 			return true
 		}
 		if !slices.ContainsFunc(is.choices, satisfied) {
-			p.report("", true, false, "now needs more fields where %s would do", cmp.Or(quoted(slices.Collect(maps.Keys(sent)), "and"), "none"))
+			// A first union may spell out a choice that the server has always asked for.
+			p.report("", effects{Input: breaksUnless(was.choices == nil)}, "now needs more fields where %s would do",
+				cmp.Or(quoted(slices.Collect(maps.Keys(sent)), "and"), "none"))
 		}
 	}
 }

@@ -163,6 +163,9 @@ func anything() shape { return shape{types: typeAny, open: typeAny} }
 
 func (s shape) admits(value string, of typeSet) bool { return s.open&of == of || s.values[value] != 0 }
 
+// formats spells the settings of `format`, which is the second form.
+func (s shape) formats() string { return beyond(s.forms[1], nil) }
+
 func (s shape) itemAt(index int) []node {
 	if index < len(s.positions) {
 		return s.positions[index]

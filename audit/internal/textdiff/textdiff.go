@@ -62,7 +62,7 @@ var (
 	// plainWord is too poor to carry a message.
 	plainWord = regexp.MustCompile(`^[\w$#/.:~-]{0,64}$`)
 	// structural keywords hold plain words, whose changes are changes of the interface.
-	structural = []string{"type", "required", "$ref", "$schema", "format"}
+	structural = []string{"type", "required", "$ref", "$schema", "format", "taskSupport"}
 )
 
 // longestPointer keeps long keys, repeated in every pointer below them, from taking quadratic room.
