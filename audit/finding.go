@@ -105,6 +105,8 @@ type Finding struct {
 	Message  string    `json:"message"`
 	Location *Location `json:"location,omitempty"`
 	Fix      *Fix      `json:"fix,omitempty"`
+	// FixLeftOut means that only the fixes of other rules were asked for.
+	FixLeftOut bool `json:"-"`
 	// Excerpt is the line at Location, unless only the file is known.
 	Excerpt *Excerpt `json:"excerpt,omitempty"`
 }

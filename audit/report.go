@@ -47,6 +47,8 @@ const (
 	StageBuild   Stage = "build"
 	StageStart   Stage = "start"
 	StageList    Stage = "list"
+	// StageTest is only part of a trial.
+	StageTest Stage = "test"
 )
 
 // failedAt gives the outcome of a failure by its stage.
@@ -132,6 +134,9 @@ type Trial struct {
 	Score    float64    `json:"score"`
 	Grade    string     `json:"grade"`
 	Withheld []Withheld `json:"withheld,omitempty"`
+	// Test is the config's command, if it has one. The proven fixes pass it, unless TestFailure says how the unedited tree does not.
+	Test        string   `json:"test,omitempty"`
+	TestFailure *Failure `json:"testFailure,omitempty"`
 }
 
 // Withheld is a fix that is not offered as a change to the sources, since it failed its trial.

@@ -62,10 +62,27 @@ func (b *Build) runToEnd(ctx context.Context, step stageCommand) error {
 	message := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err))
 	if errors.Is(err, context.DeadlineExceeded) {
 		message = tookTooLong(text.Quote(step.script), timeout)
-	} else if step.stage == audit.StageBuild && networkTrouble.MatchString(log.String()) {
-		message += " A build has no network; whatever downloads belongs in `install`."
+	} else if networkTrouble.MatchString(log.String()) {
+		message += offlineAdvice[step.stage]
 	}
 	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: log.String()}}, err)
+}
+
+// Test runs the project's tests in a build that has been launched, and gives nil if they pass.
+// They may leave anything behind, so the server is not listed after them.
+func (b *Build) Test(ctx context.Context) (*audit.Failure, error) {
+	err := b.runToEnd(ctx, stageCommand{stage: audit.StageTest, script: b.Server.Test})
+	if failed, ok := errors.AsType[stageError](err); ok {
+		return failed.Failure, nil
+	} else if errors.Is(err, sandbox.ErrNotRunnable) && b.Server.Recipe.Dockerfile != "" {
+		return &audit.Failure{Stage: audit.StageTest, Message: "The image has no `sh` to run them with."}, nil
+	}
+	return nil, err
+}
+
+var offlineAdvice = map[audit.Stage]string{
+	audit.StageBuild: " A build has no network; whatever downloads belongs in `install`.",
+	audit.StageTest:  " Tests have no network; leave those that need it out of `test`.",
 }
 
 var networkTrouble = regexp.MustCompile(`(?i)EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|network|resolv|dial tcp|offline|GOPROXY`)

@@ -41,6 +41,8 @@ type Server struct {
 	// Install and Build are nil when left out, and empty when there is no such step.
 	Install, Build *string
 	Start          string
+	// Test is the command with which fixes are also tried.
+	Test string
 	// Runtime, Dockerfile and URL are as in audit.Recipe.
 	Runtime, Dockerfile, URL string
 	// Env holds K=V pairs.
@@ -96,6 +98,7 @@ func readServers(list node) []Server {
 			field{"install", func(n node) { server.Install = new(strings.TrimSpace(n.text())) }},
 			field{"build", func(n node) { server.Build = new(strings.TrimSpace(n.text())) }},
 			field{"start", func(n node) { server.Start = strings.TrimSpace(n.text()) }},
+			field{"test", func(n node) { server.Test = strings.TrimSpace(n.text()) }},
 			field{"env", func(n node) { server.Env = readEnv(n) }},
 			field{"runtime", func(n node) { server.Runtime = readRuntime(n) }},
 			field{"dockerfile", func(n node) { server.Dockerfile = readPath(n) }},

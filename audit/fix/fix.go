@@ -5,6 +5,7 @@ package fix
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
@@ -14,6 +15,20 @@ import (
 
 // Filter says whether the fix of a finding is wanted.
 type Filter func(audit.Finding) bool
+
+// Only gives the result without the fixes of other rules than those named. With none named, it keeps all.
+func Only(result *scan.Result, rules []string) *scan.Result {
+	for n, server := range result.Servers {
+		server.Report.Findings = slices.Clone(server.Report.Findings)
+		for i, finding := range server.Report.Findings {
+			if len(rules) > 0 && !slices.Contains(rules, finding.Rule) {
+				server.Report.Findings[i].Fix, server.Report.Findings[i].FixLeftOut = nil, true
+			}
+		}
+		result = result.WithServer(n, server)
+	}
+	return result
+}
 
 // Plan is a result whose splices are up to date with its fixes.
 type Plan struct{ *scan.Result }

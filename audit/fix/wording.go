@@ -105,7 +105,7 @@ func faultsOf(catalog *audit.MaskedCatalog, clients []audit.Client, before []aud
 // lacksAuthorsWords is true of a finding that misses text, and has at best a draft of it.
 func lacksAuthorsWords(finding audit.Finding) bool {
 	_, isGap := wording.GapOf(finding)
-	return isGap && (finding.Fix == nil || finding.Fix.Wording == audit.WordingDraft)
+	return isGap && !finding.FixLeftOut && (finding.Fix == nil || finding.Fix.Wording == audit.WordingDraft)
 }
 
 // commentOffers gives what the author wrote at their declarations.

@@ -17,9 +17,19 @@ func Trial(server audit.Server) string {
 		return ""
 	}
 	return fmt.Sprintf("The fixes for %s were applied to a copy of %s, which was built and listed again as the server itself was. "+
-		"It still starts, those findings are gone, none is added, and nothing else that it lists has changed. No tool was called. "+
+		"It still starts, those findings are gone, none is added, and nothing else that it lists has changed. No tool was called. %s "+
 		"With all of them its score would go from %.2f (%s) to %.2f (%s).",
-		text.Count(trial.Proven, "finding"), text.Quote(server.Name), server.Score.Value, server.Score.Grade, trial.Score, trial.Grade)
+		text.Count(trial.Proven, "finding"), text.Quote(server.Name), tests(trial), server.Score.Value, server.Score.Grade, trial.Score, trial.Grade)
+}
+
+func tests(trial *audit.Trial) string {
+	switch {
+	case trial.Test == "":
+		return "Tests were not run; to have them run, give the server a `test` command in `.github/mcp-referee.yml`."
+	case trial.TestFailure != nil:
+		return "Tests were not run on the fixes, since they do not pass without them. " + trial.TestFailure.Message
+	}
+	return text.Quote(trial.Test) + " still passes."
 }
 
 func withheld(server audit.Server) []string {
@@ -40,7 +50,7 @@ func needsAuthor(server audit.Server) []string {
 	var subjects []string
 	for _, finding := range server.With(audit.StatusNew) {
 		finding.Target = ruleOf(finding).Target // A report that was stored has none.
-		if gap, isGap := wording.GapOf(finding); isGap && finding.Fix == nil {
+		if gap, isGap := wording.GapOf(finding); isGap && finding.Fix == nil && !finding.FixLeftOut {
 			subjects = append(subjects, gap.Subject)
 		}
 	}

@@ -22,7 +22,7 @@ type Build func([]Candidate) (*audit.Snapshot, error)
 // Run tries the candidates together and, if that fails, looks for those that are to blame. What it
 // gives back was built and listed together, with nothing else.
 func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, build Build) ([]Candidate, audit.Trial, error) {
-	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}}
+	s := &search{before: before, policy: policy, build: build, open: candidates, unsteady: map[string]bool{}, blamed: map[string]bool{}}
 	s.recordScore(before)
 	for len(s.open) > 0 && s.trial.Builds < MaxBuilds {
 		if err := s.narrow(); err != nil {
@@ -46,6 +46,8 @@ type search struct {
 	// unsteady holds the problems that the server earns with no fix at all, as when it lists the time.
 	unsteady   map[string]bool
 	controlled bool
+	// blamed holds the rules of which a fix has failed, since the others are much the same edit.
+	blamed map[string]bool
 }
 
 // problem is a reason why a build proves nothing.
@@ -125,7 +127,9 @@ func (s *search) control(problems []problem) (bool, error) {
 }
 
 func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []problem {
-	if failure := after.Failure; failure != nil {
+	if failure := after.Failure; failure != nil && failure.Stage == audit.StageTest {
+		return []problem{{reason: "the project's tests pass without it, and not with it"}}
+	} else if failure != nil {
 		return []problem{{reason: fmt.Sprintf("with it the server fails at the %s stage", failure.Stage)}}
 	}
 	meant := fingerprints(fixed)
@@ -172,10 +176,10 @@ func (s *search) withholdIneffective(problems []problem) bool {
 	return len(s.open) < before
 }
 
-// moveSuspectsLast gives the number of candidates that do not touch the item.
+// moveSuspectsLast gives the number of candidates that neither touch the item nor are like one that has failed.
 func (s *search) moveSuspectsLast(about audit.ItemKey) int {
 	bySuspicion := lists.Group(s.open, func(c Candidate) bool {
-		return slices.ContainsFunc(c, func(f audit.Finding) bool { return f.Item() == about })
+		return slices.ContainsFunc(c, func(f audit.Finding) bool { return f.Item() == about || s.blamed[f.Rule] })
 	})
 	s.open = slices.Concat(bySuspicion[false], bySuspicion[true])
 	return len(bySuspicion[false])
@@ -183,6 +187,7 @@ func (s *search) moveSuspectsLast(about audit.ItemKey) int {
 
 func (s *search) withhold(candidate Candidate, reason string) {
 	for _, finding := range candidate {
+		s.blamed[finding.Rule] = true
 		s.trial.Withheld = append(s.trial.Withheld, audit.Withheld{Title: finding.Fix.Title, Reason: reason})
 	}
 }

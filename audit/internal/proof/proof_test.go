@@ -112,6 +112,27 @@ func TestAServerThatListsTheTimeCanStillBeFixed(t *testing.T) {
 	}
 }
 
+func TestManyBadFixesOfOneRuleDoNotCostTheOthers(t *testing.T) {
+	b := newBench(40)
+	var good []string
+	for i, candidate := range b.candidates {
+		if i%10 == 9 {
+			good = append(good, names(b.candidates)[i])
+		} else {
+			candidate[0].Rule = "another"
+		}
+	}
+	b.spoil = func(fixed []string, listed *audit.Catalog) *audit.Catalog {
+		if slices.ContainsFunc(fixed, func(name string) bool { return !slices.Contains(good, name) }) {
+			return nil
+		}
+		return listed
+	}
+	if proven, trial := b.run(t); !slices.Equal(proven, good) {
+		t.Errorf("proved %v, want %v: %+v", proven, good, trial)
+	}
+}
+
 func TestNoFixThatBreaksTheBuildIsEverProven(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 25 {

@@ -22,7 +22,7 @@ func (t *tree) complete(entry config.Server) Server {
 	server.Name = cmp.Or(entry.Name, server.Name)
 	server.Anchors = append(server.Anchors, config.Path)
 	server.Configured, server.StartConfigured = true, entry.Start != ""
-	server.Recipe.Env, server.Recipe.URL = entry.Env, entry.URL
+	server.Recipe.Env, server.Recipe.URL, server.Test = entry.Env, entry.URL, entry.Test
 	server.Recipe.Runtime = cmp.Or(entry.Runtime, detected.Runtime)
 	server.Recipe.Start = cmp.Or(entry.Start, detected.Start)
 	if entry.Install != nil && *entry.Install != detected.Install {

@@ -16,6 +16,8 @@ type Server struct {
 	Name string
 	// Recipe is complete: as a config entry, it builds and starts the server.
 	Recipe audit.Recipe
+	// Test is for the trial of fixes. It shapes no catalog, and so is no part of the recipe.
+	Test string
 	// Dependencies, if set, is tried in place of Recipe.Install.
 	Dependencies *Dependencies
 	// CompilerCache is a folder under HOME that is worth keeping from one build to the next. It
