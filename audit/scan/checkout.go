@@ -72,6 +72,9 @@ func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
 
 	result := c.newResult(pairs, cmp.Or(c.Source, c.trees.Head))
 	result.Steps, result.Built = c.steps, result.Root == c.trees.Head
+	if result.Built {
+		result.baseRoot = c.trees.Base
+	}
 	for _, p := range pairs {
 		notices = append(notices, p.notices()...)
 	}

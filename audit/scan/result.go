@@ -24,6 +24,9 @@ type Result struct {
 	Built bool
 	// Scanner has the settings of the audit, for the stages that follow it.
 	Scanner Scanner
+
+	// baseRoot holds the base's sources, if Root was built and compared with those.
+	baseRoot string
 }
 
 // Server is all that an audit knows of one server.

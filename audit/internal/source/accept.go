@@ -45,7 +45,7 @@ func accept(files *workspace.Workspace, request Request, matches []match.Match) 
 
 // fileOf gives the file that holds a span, or nil if none does.
 func fileOf(files *workspace.Workspace, span match.Span) *workspace.File {
-	file, err := files.Read(span.File)
+	file, err := files.ReadAny(span.File)
 	if err != nil || span.Start < 0 || span.End < span.Start || span.End > len(file.Text) {
 		return nil
 	}

@@ -12,9 +12,11 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -34,6 +36,9 @@ type Request struct {
 	Findings []audit.Finding
 	// Catalog is what the server listed. It may be nil.
 	Catalog *audit.MaskedCatalog
+	// Changes are the differences from Base, which is nil if there are none.
+	Changes []audit.Change
+	Base    *Base
 }
 
 // Result is the answer to a Request.
@@ -41,6 +46,8 @@ type Result struct {
 	// Places has an entry for each finding, in order.
 	Places  []Place
 	Splices []Splice
+	// Changes has an entry for each change, in order. It is nil only if Root holds no file.
+	Changes []*audit.Location
 	// Degraded tells the user why locations are less precise than they could be, if they are.
 	Degraded string
 }
@@ -66,7 +73,7 @@ type Splice struct {
 	first, last int
 }
 
-// Locate places each finding and works out the splices that apply its fix. It fails only if Root
+// Locate places each finding and change, and works out the splices that apply the fixes. It fails only if Root
 // cannot be opened or ctx ends.
 func Locate(ctx context.Context, request Request) (Result, error) {
 	parser := defaultChild()
@@ -82,16 +89,25 @@ func locate(ctx context.Context, request Request, limits workspace.Limits, searc
 		return Result{}, err
 	}
 	defer folder.Close()
+	count, losses := len(request.Findings), lossesOf(request)
+	request.Findings = slices.Concat(request.Findings, onHead(request.Changes, losses))
+	result := place(ctx, folder, request, search)
+	result.Places, result.Changes = result.Places[:count], lists.Map(result.Places[count:], func(p Place) *audit.Location { return p.Location })
+	moveRemovals(ctx, folder.Workspace, request, losses, result.Changes, search)
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	return result, nil
+}
+
+// place searches one folder for the findings of a request.
+func place(ctx context.Context, folder *workspace.Folder, request Request, search searchFunc) (result Result) {
 	if len(request.Findings) == 0 {
-		return Result{}, ctx.Err()
+		return result
 	}
 	request.Dir, request.Anchors = path.Clean(request.Dir), existing(folder.Workspace, request.Anchors)
 
 	found, failure := search(ctx, folder, newTask(request))
-	if err := ctx.Err(); err != nil {
-		return Result{}, err
-	}
-	var result Result
 	if failure == nil {
 		result, failure = accept(folder.Workspace, request, found.Matches)
 	}
@@ -108,7 +124,7 @@ func locate(ctx context.Context, request Request, limits workspace.Limits, searc
 			result.Places[i].Location = &audit.Location{File: fallback(), Line: 1, Precision: audit.PrecisionFile}
 		}
 	}
-	return result, nil
+	return result
 }
 
 func existing(files *workspace.Workspace, names []string) (found []string) {

@@ -56,8 +56,8 @@ func (f *Folder) answer(what question, names ...string) []response {
 			if info, r.cause = f.dir.StatFile(name); r.cause == nil {
 				r.Size = info.Size()
 			}
-		case what == askText:
-			content, err := f.dir.Read(name, f.limits.FileBytes)
+		case what == askText || what == askData:
+			content, err := f.dir.Read(name, f.limits.fileBytes(what))
 			r.Size, r.Text, r.cause = int64(len(content)), string(content), err
 			if large, ok := errors.AsType[*files.TooLargeError](err); ok {
 				r.Size, r.cause = large.Size, nil

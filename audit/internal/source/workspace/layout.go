@@ -54,7 +54,7 @@ func (w *Workspace) Data(dir string) []string {
 	var names []string
 	budget := min(w.limits.TotalBytes/8, w.limits.TotalBytes-w.bytesRead)
 	for name := range w.Walk(dir, func(folder string) bool { return w.isAside(dir, folder) }) {
-		if base := path.Base(name); !slices.Contains(dataExtensions, path.Ext(name)) || manifest.MatchString(base) || decoyFile.MatchString(base) {
+		if !IsData(name) {
 			continue
 		}
 		if r := w.store(askSize, name)[0]; !r.Failed && r.Size <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
@@ -86,6 +86,11 @@ func isTopic(folder string) bool {
 // IsCode reports whether name is in a language that servers are written in.
 func IsCode(name string) bool {
 	return IsTypeScript(name) || slices.Contains(otherExtensions, path.Ext(name))
+}
+
+// IsData reports whether name is a JSON, YAML or TOML file that a server may read its tools from.
+func IsData(name string) bool {
+	return slices.Contains(dataExtensions, path.Ext(name)) && !manifest.MatchString(path.Base(name)) && !decoyFile.MatchString(path.Base(name))
 }
 
 // IsTypeScript reports whether name is a TypeScript file.

@@ -17,7 +17,7 @@ func (f *Folder) Serve(requests *bufio.Reader, responses io.Writer) {
 	// The responses to requests that came together leave together.
 	out := bufio.NewWriterSize(responses, 64<<10)
 	for encoder := gob.NewEncoder(out); ; {
-		if next, err := requests.Peek(1); err != nil || !slices.Contains([]question{askSize, askText, askEntries}, question(next[0])) {
+		if next, err := requests.Peek(1); err != nil || !slices.Contains([]question{askSize, askText, askData, askEntries}, question(next[0])) {
 			return
 		}
 		line, err := requests.ReadSlice('\n')

@@ -27,18 +27,28 @@ var DefaultLimits = Limits{FileBytes: 2 << 20, TotalBytes: 128 << 20, Entries: 1
 
 const maxPathBytes = 1024
 
+// fileBytes is the limit for one file. A data file may be larger than code, as the description of a whole API is.
+func (l Limits) fileBytes(what question) int64 {
+	if what == askData {
+		return 8 * l.FileBytes
+	}
+	return l.FileBytes
+}
+
 var errNotRegular = errors.New("not a regular file, or reached through a symlink")
 
 // A store gives a response for each name, in order.
 type store func(what question, names ...string) []response
 
-// question is what a store is asked. The first two fail for all but a regular file with no symlink on the way to it.
+// question is what a store is asked. All but the last fail for all but a regular file with no symlink on the way to it.
 type question byte
 
 const (
 	askSize question = 's'
 	// askText gives the size too, and no text if that is over the limit for one file.
 	askText question = 't'
+	// askData is askText with the limit for a data file.
+	askData question = 'd'
 	// askEntries lists a folder by name, up to one entry past the limit. One that cannot be read counts as empty.
 	askEntries question = 'e'
 )
@@ -105,11 +115,21 @@ func (w *Workspace) Preload(names []string) {
 }
 
 // Read returns a file's content, and the same File each time it is asked.
-func (w *Workspace) Read(name string) (*File, error) {
+func (w *Workspace) Read(name string) (*File, error) { return w.readOnce(askText, name) }
+
+// ReadAny is Read, but also takes a data file that is too large for code.
+func (w *Workspace) ReadAny(name string) (*File, error) {
+	if IsData(name) {
+		return w.readOnce(askData, name)
+	}
+	return w.Read(name)
+}
+
+func (w *Workspace) readOnce(what question, name string) (*File, error) {
 	if file, ok := w.files[name]; ok {
 		return file, nil
 	}
-	file, err := w.read(name)
+	file, err := w.read(what, name)
 	if err != nil {
 		return nil, fmt.Errorf("read %q: %w", name, err)
 	}
@@ -117,22 +137,23 @@ func (w *Workspace) Read(name string) (*File, error) {
 	return file, nil
 }
 
-func (w *Workspace) read(name string) (*File, error) {
+func (w *Workspace) read(what question, name string) (*File, error) {
 	r, fetched := w.preloaded[name]
 	delete(w.preloaded, name)
-	room := w.limits.TotalBytes - w.bytesRead
+	fetched = fetched && r.Size <= w.limits.FileBytes
+	room, most := w.limits.TotalBytes-w.bytesRead, w.limits.fileBytes(what)
 	// Near the limit most files are refused, so none is fetched before its size is known to fit.
-	if !fetched && room < w.limits.FileBytes {
+	if !fetched && room < most {
 		r = w.store(askSize, name)[0]
 	}
 	if !fetched && r.Size <= room {
-		r = w.store(askText, name)[0]
+		r = w.store(what, name)[0]
 	}
 	switch {
 	case r.Failed:
 		return nil, cmp.Or(r.cause, errNotRegular)
-	case r.Size > w.limits.FileBytes:
-		return nil, w.hitLimit("a source file is larger than %d KiB", w.limits.FileBytes>>10)
+	case r.Size > most:
+		return nil, w.hitLimit("a source file is larger than %d KiB", most>>10)
 	case r.Size > room:
 		return nil, w.hitLimit("the sources are larger than %d KiB", w.limits.TotalBytes>>10)
 	}
