@@ -74,6 +74,19 @@ type Ignore struct {
 	Rule   string
 	Name   string
 	Server string
+	// Pointer also covers what is below it.
+	Pointer string `json:",omitempty"`
+}
+
+// String spells the entry as the config does.
+func (i Ignore) String() string {
+	spelt := "{rule: " + i.Rule
+	for _, field := range [][2]string{{"name", i.Name}, {"server", i.Server}, {"pointer", i.Pointer}} {
+		if field[1] != "" {
+			spelt += ", " + field[0] + ": " + field[1]
+		}
+	}
+	return spelt + "}"
 }
 
 // Matches reports whether the entry covers a finding of the named server. Only an entry that is
@@ -82,7 +95,8 @@ func (i Ignore) Matches(server string, finding Finding) bool {
 	if finding.Category == CategoryContract && !strings.HasPrefix(i.Rule, "contract/") {
 		return false
 	}
-	return text.Matches(i.Rule, finding.Rule) && text.Matches(i.Name, finding.Name) && text.Matches(i.Server, server)
+	return text.Matches(i.Rule, finding.Rule) && text.Matches(i.Name, finding.Name) && text.Matches(i.Server, server) &&
+		(text.Matches(i.Pointer, finding.Pointer) || text.Matches(strings.TrimSuffix(i.Pointer, "/")+"/*", finding.Pointer+"/"))
 }
 
 // apply gives the findings that count, at the policy's severities.

@@ -215,10 +215,11 @@ func readIgnores(list node) []audit.Ignore {
 			field{"rule", func(n node) { ignore.Rule = readRulePattern(n) }},
 			field{"name", func(n node) { ignore.Name = n.text() }},
 			field{"server", func(n node) { ignore.Server = n.text() }},
+			field{"pointer", func(n node) { ignore.Pointer = readPointerPattern(n) }},
 			field{"reason", func(n node) { n.text() }},
 		)
 		for _, key := range entry.entries() {
-			if (key.key == "name" || key.key == "server") && strings.TrimSpace(key.text()) == "" {
+			if slices.Contains([]string{"name", "server", "pointer"}, key.key) && strings.TrimSpace(key.text()) == "" {
 				key.fail("`%[1]s` is empty in this `ignore` entry. Give a name or a pattern, or write `%[1]s: \"*\"` if all are meant.", key.key)
 			}
 		}
@@ -228,6 +229,15 @@ func readIgnores(list node) []audit.Ignore {
 		ignores = append(ignores, ignore)
 	}
 	return ignores
+}
+
+var pointerPattern = regexp.MustCompile(`^[/*]`)
+
+func readPointerPattern(n node) string {
+	if !pointerPattern.MatchString(n.text()) {
+		n.fail("`pointer` is %s. Give a JSON Pointer into the tool, prompt or resource, such as `/inputSchema/properties/query`.", text.Quote(n.text()))
+	}
+	return n.text()
 }
 
 func readRulePattern(n node) string {

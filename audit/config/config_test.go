@@ -81,6 +81,8 @@ func TestErrorsNameTheLineTheCauseAndTheCure(t *testing.T) {
 		"ignore:\n  - rule: tools/*\n    name:":        "line 3: `name` is empty",
 		"ignore: [{rule: tools/*, name: ''}]":          "line 1: `name` is empty",
 		"ignore: [{rule: tools/*, name: ~}]":           "line 1: `name` is empty",
+		"ignore: [{rule: tools/*, pointer: }]":         "line 1: `pointer` is empty",
+		"ignore: [{rule: tools/*, pointer: q}]":        "line 1: `pointer` is `q`. Give a JSON Pointer",
 		"ignore: [{rule: tools/*, server: ' '}]":       "line 1: `server` is empty",
 		"ignore:\n  - name: x":                         "line 2: An `ignore` entry needs a `rule`",
 		"gate: {max-tokens: 1.9}":                      "Give a whole number",

@@ -92,7 +92,7 @@ func settingsOf(description string, properties keys, required ...string) *schema
 		switch {
 		case len(required) > 0 && key == required[0]:
 			value.MinLength = 1
-		case value.Pattern == someText:
+		case value.Pattern == someText, value.Pattern == pointerPattern.String():
 		case value.Enum != nil:
 			value.Enum = append(value.Enum, nil)
 		default:
@@ -128,10 +128,11 @@ func configSchema() *schema {
 			choice("", audit.AllClients()...)),
 		"rules": closedMapping("Another severity for a rule, or off.", severities),
 		"ignore": listOf("Findings to drop. `*` stands for any text, and `?` for one character.", 0, settingsOf("", keys{
-			"rule":   typed("A rule's id, or a pattern.", "string"),
-			"name":   notBlank("The tool, prompt or resource, or a pattern."),
-			"server": notBlank("The server, or a pattern."),
-			"reason": scalar("Why, for your readers."),
+			"rule":    typed("A rule's id, or a pattern.", "string"),
+			"name":    notBlank("The tool, prompt or resource, or a pattern."),
+			"server":  notBlank("The server, or a pattern."),
+			"pointer": matching("A JSON Pointer into the item, or a pattern. It also covers what is below it.", pointerPattern.String()),
+			"reason":  scalar("Why, for your readers."),
 		}, "rule")),
 		"contracts": listOf("What tools that can do harm must declare.", 0, contractSchema()),
 		"calls":     listOf("The only calls that are ever made, and what they must answer.", maxCalls, callSchema()),

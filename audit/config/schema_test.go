@@ -78,6 +78,7 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		"servers: [{url: 'https://example.com'}]", "servers: [{url: 'http://localhost.example.com'}]", "clients: [emacs]", "code-scanning: on",
 		"rules: {tools/none: off}", "rules: {tools/title-missing: loud}", "rules: {tools/title-missing: }", "ignore: [{name: x}]", "ignore: [{rule: }]",
 		"ignore: [{rule: '*', name: }]", "ignore: [{rule: '*', name: ''}]", "ignore: [{rule: '*', server: ' '}]",
+		"ignore: [{rule: '*', pointer: }]", "ignore: [{rule: '*', pointer: q}]",
 		"contracts: [{closed-schema: true}]", "contracts: [{tools: a, closed-schema: 'true'}]", "contracts: [{tools: a, annotations: {safe: true}}]",
 		"calls: [{arguments: {}}]", "calls: [{tool: 'a*'}]", "calls: [{tool: a, arguments: [1]}]", "calls: [{tool: a, expect: {a: 1}}]",
 		"calls: [{tool: a, expect-error: true}]",

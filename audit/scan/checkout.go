@@ -70,6 +70,9 @@ func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 
+	for i, p := range pairs {
+		pairs[i].declaredBy = c.trees.declaration(p)
+	}
 	result := c.newResult(pairs, cmp.Or(c.Source, c.trees.Head))
 	result.Steps, result.Built = c.steps, result.Root == c.trees.Head
 	if result.Built {
@@ -79,6 +82,9 @@ func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
 		notices = append(notices, p.notices()...)
 	}
 	result.Report.Notices = slices.Concat(tooOld, omitted, edit.notices(result), notices)
+	if tooOld == nil {
+		result = c.noteOwnIgnores(result, headConfig)
+	}
 	if slices.ContainsFunc(pairs, pair.needsConfig) {
 		result.Report.Config = scaffold.Servers(result.Report.Servers)
 	}

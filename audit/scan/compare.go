@@ -21,6 +21,8 @@ type pair struct {
 	found       recipe.Server
 	foundAtBase *recipe.Server
 	notSetUp    bool
+	// declaredBy is as in audit.Server.
+	declaredBy string
 	// mended is as in contract.Server.
 	mended []string
 	// alone is set when the server is audited apart from any others of its repository.
@@ -34,7 +36,7 @@ type pair struct {
 func compare(policy audit.Policy, pairs []pair) (servers []Server) {
 	for _, p := range enforce(policy, pairs) {
 		report := audit.Compare(p.Head, p.Base, policy)
-		report.NotSetUp, report.Contracts = p.notSetUp, p.guarantees
+		report.NotSetUp, report.Contracts, report.DeclaredBy = p.notSetUp, p.guarantees, p.declaredBy
 		servers = append(servers, Server{pair: p, Report: report})
 	}
 	return servers

@@ -1,0 +1,68 @@
+package scan
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
+)
+
+// noteOwnIgnores goes by the head's own file. Those are the entries that its author can mend, and that are no newer than its code.
+func (c *checkoutScan) noteOwnIgnores(result *Result, head config.Config) *Result {
+	var unknown []audit.Category
+	own, _ := config.Merge(head.Policy, c.trees.Defaults)
+	if !reflect.DeepEqual(own.Clients, c.Policy.Clients) {
+		unknown = append(unknown, audit.CategoryClients)
+	}
+	if !reflect.DeepEqual(own.Contracts, c.Policy.Contracts) || len(own.Calls) > 0 {
+		unknown = append(unknown, audit.CategoryContract)
+	}
+	return result.noteUnusedIgnores(head.Policy.Ignore, unknown...)
+}
+
+// NoteIgnoresOfOne reports the unused entries of a server that was audited alone: perhaps from a file, or over
+// another transport than in its checkout. ofSeveral means that the policy is for other servers too.
+func (r *Result) NoteIgnoresOfOne(ofSeveral bool) *Result {
+	entries := lists.Filter(r.Scanner.Policy.Ignore, func(entry audit.Ignore) bool {
+		return entry.Server == r.Servers[0].Head.Name || cmp.Or(entry.Server, "*") == "*" && !ofSeveral
+	})
+	return r.noteUnusedIgnores(entries, audit.CategoryProtocol, audit.CategoryContract)
+}
+
+// noteUnusedIgnores reports the entries that match no finding. It leaves out those for a server
+// that was not audited, and those that are only for categories whose findings are unknown.
+func (r *Result) noteUnusedIgnores(entries []audit.Ignore, unknown ...audit.Category) *Result {
+	var unused []string
+	for _, entry := range entries {
+		checked := func(rule rules.Rule) bool {
+			return text.Matches(entry.Rule, rule.ID) && !slices.Contains(unknown, rule.Category)
+		}
+		if len(r.Servers) > 0 && slices.ContainsFunc(rules.All(), checked) && !slices.ContainsFunc(r.Servers, func(s Server) bool { return s.mayUse(entry) }) {
+			unused = append(unused, entry.String())
+		}
+	}
+	if unused == nil {
+		return r
+	}
+	sentence := "This `ignore` entry matches no finding, so correct or remove it: "
+	if len(unused) > 1 {
+		sentence = "These `ignore` entries match no finding, so correct or remove them: "
+	}
+	const mostShown, longest = 10, 300
+	quoted := lists.Map(unused, func(entry string) string { return text.QuoteUpTo(entry, longest) })
+	r = r.WithNotice(sentence + text.List(text.FirstFew(quoted, mostShown), "and") + ".")
+	r.Report.UnusedIgnores = lists.Map(unused, text.Line)
+	return r
+}
+
+func (p pair) mayUse(entry audit.Ignore) bool {
+	return p.Head != nil && slices.ContainsFunc([]string{p.Head.Name, cmp.Or(p.Base, p.Head).Name}, func(name string) bool {
+		return p.Head.Failure != nil && text.Matches(entry.Server, name) ||
+			slices.ContainsFunc(p.Head.Findings, func(f audit.Finding) bool { return entry.Matches(name, f) })
+	})
+}
