@@ -17,12 +17,15 @@ import (
 
 const nodeFrameworks = `fastmcp|mcp-framework|litemcp|tmcp|xmcp|@rekog/mcp-nest`
 
+// nodeForks matches a fork of an SDK, which keeps the original's name within its own, as `@acme/fastmcp` and `acme-mcp-sdk` do.
+const nodeForks = `([\w@./-]+[/-])?(fastmcp|litemcp|mcp-framework|(mcp|modelcontextprotocol)(-typescript)?-sdk)(-[\w.-]+)?`
+
 var nodeEcosystem = &ecosystem{
 	language: "Node.js", runtime: "node", manifests: []string{npmManifest},
 	extensions: []string{".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx"},
-	sdk:        regexp.MustCompile(`"(@modelcontextprotocol/(sdk|server)|@mastra/mcp|mcp-use|` + nodeFrameworks + `)"\s*:`),
+	sdk:        regexp.MustCompile(`"(@modelcontextprotocol/(sdk|server)|@mastra/mcp|mcp-use|` + nodeFrameworks + `|` + nodeForks + `)"\s*:`),
 	serves: regexp.MustCompile(`["'](@modelcontextprotocol/(sdk/)?server(/(index|mcp|stdio|sse|streamableHttp)(\.js)?)?|mcp-use/server|` +
-		nodeFrameworks + `)["']|\bStdioServerTransport\b|\bnew (McpServer|MCPServer)\(`),
+		nodeFrameworks + `)["']|\bStdioServerTransport\b|\bnew (McpServer|MCPServer|FastMCP|LiteMCP)[(<]`),
 }
 
 var nodeConnects = lazy.Regexp(`\bnew (\w+\.)?StdioServerTransport\b|\bserveStdio\(|transportType:|\.listen\(|\bBun\.serve\(`)

@@ -48,6 +48,18 @@ func TestNodeStarts(t *testing.T) {
 			files: repo{"package.json": manifest(`"name":"n","bin":"out/a.js","devDependencies":{"typescript":"5"}`), "a.ts": nodeSource, "tsconfig.json": ""},
 			want:  []string{"n in .: " + npmInstall + " | npx --no -- tsc | node out/a.js"},
 		},
+		"a fork of a framework": {
+			files: repo{"package.json": `{"name":"n","bin":"a.js","dependencies":{"acme-fastmcp":"1"}}`, "Dockerfile": "FROM node\nCOPY . .\nCMD node a.js",
+				"a.js": `import { FastMCP } from "acme-fastmcp"; new FastMCP<Session>({})`},
+			want: starts("node a.js"),
+		},
+		"a fork of the SDK": {
+			files: repo{"package.json": `{"name":"n","bin":"a.js","dependencies":{"@acme/mcp-sdk":"1"}}`, "a.js": `new StdioServerTransport()`},
+			want:  starts("node a.js"),
+		},
+		"a client of a fork": {
+			files: repo{"package.json": `{"name":"n","bin":"a.js","dependencies":{"fastmcp-client":"1"}}`, "a.js": `import { Client } from "fastmcp-client"`},
+		},
 		"a runner among the dependencies": {files: scripted(`"start":"ts-node a.ts"`), want: starts("npx --no -- ts-node a.ts")},
 		"a runner that is not": {
 			files: scripted(`"start":"npx -y tsx watch a.ts"`),
