@@ -60,6 +60,8 @@ type lister struct {
 	listJob
 	listed
 	build *build.Build
+	// launched is what came of the build, and nil until that has been made.
+	launched *build.Listing
 	// cached is the place of the catalog in the cache.
 	cached cache.Entry
 }
@@ -67,13 +69,22 @@ type lister struct {
 // list builds, lists and lints a server.
 func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) (listed, error) {
 	l := &lister{Scanner: s, listJob: job}
-	l.build = &build.Build{
-		Runner: runner, Tree: job.tree, Server: job.server, Timeout: s.Timeout, Env: s.Env, Credentials: s.Credentials,
-		Cache: s.Cache, Cleanup: s.cleanup, Collector: s.collector(nil), Progress: l.report, Record: l.record,
+	if l.build, l.launched = s.History.take(job); l.build == nil {
+		l.build = &build.Build{
+			Runner: runner, Tree: job.tree, Server: job.server, Timeout: s.Timeout, Env: s.Env, Credentials: s.Credentials,
+			Cache: s.Cache, Collector: s.collector(nil),
+		}
 	}
-	l.build.Collector.Listening = job.listening
+	l.build.Cleanup, l.build.Progress, l.build.Record, l.build.Collector.Listening = s.cleanup, l.report, l.record, job.listening
 	listing, err := l.run(ctx)
-	if err := errors.Join(l.build.Close(listing, err), ctx.Err()); err != nil {
+	keeps := s.History != nil && job.side == headSide && l.launched != nil && err == nil
+	if !keeps || listing.Failure != nil {
+		err = l.build.Close(listing, err)
+	}
+	if keeps && err == nil {
+		s.History.keep(l.build, listing)
+	}
+	if err := errors.Join(err, ctx.Err()); err != nil {
 		return listed{}, err
 	}
 	l.snapshot = s.lint(job.server.Name, listing.Catalog, listing.Failure)
@@ -95,13 +106,19 @@ func (l *lister) run(ctx context.Context) (listing build.Listing, err error) {
 	if l.cached, err = l.catalogEntry(ctx); err != nil {
 		return listing, err
 	}
+	if l.launched != nil && l.launched.Failure != nil {
+		return *l.launched, nil
+	} else if l.launched != nil {
+		return l.learn(ctx, *l.launched, 0)
+	}
 	// Answers are never kept, so a server with calls to make is always started.
 	if listing = l.load(); listing.Catalog != nil && len(contract.Callable(l.calls, listing.Catalog)) == 0 {
 		l.report("cached", "the catalog of this tree")
 		l.record(build.Step{Stage: audit.StageList, Cached: true})
 		return l.recheck(ctx, listing)
 	}
-	if listing, err = l.build.Launch(ctx); err != nil || listing.Failure != nil || ctx.Err() != nil {
+	listing, err = l.build.Launch(ctx)
+	if l.launched = new(listing); err != nil || listing.Failure != nil || ctx.Err() != nil {
 		return listing, err
 	}
 	if listing, err = l.learn(ctx, listing, 0); err != nil {

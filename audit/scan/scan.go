@@ -49,6 +49,8 @@ type Scanner struct {
 	Cache *cache.Cache
 	// AlwaysStart keeps catalogs out of the cache, so that every server is really started.
 	AlwaysStart bool
+	// History, if set, keeps the build of a checkout's head for the audit whose base that is.
+	History *History
 	// Credentials lets installs use the operator's logins to private registries.
 	Credentials bool
 	// HeadDockerfiles allows the head's Dockerfile builds, which are the least confined step.

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"reflect"
 	"slices"
 
@@ -29,6 +31,8 @@ type Trees struct {
 	// without an entry has its config in the usual place.
 	ConfigFiles map[string][]byte
 	ConfigName  string
+	// LentConfig means that ConfigFiles were written for a later commit. Their servers whose folders a tree lacks are left out.
+	LentConfig bool
 	// Changes is what the head alters since the merge base.
 	Changes []checkout.Change
 	// Established holds the folders of servers that have been audited on a branch before.
@@ -116,6 +120,9 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 	content, err := t.configFile(dir)
 	if err == nil {
 		if parsed, err = config.Parse(content); err == nil {
+			if t.LentConfig && t.ConfigFiles[dir] != nil {
+				parsed.Servers = slices.DeleteFunc(parsed.Servers, func(server config.Server) bool { return lacks(dir, server.Path) })
+			}
 			return parsed, nil
 		}
 	}
@@ -131,6 +138,17 @@ func (t *Trees) config(dir string) (config.Config, *audit.Problem) {
 		Message:  fmt.Sprintf("`%s`, %s", config.Path, fault),
 		Location: &audit.Location{File: config.Path, Line: fault.Line, Precision: audit.PrecisionExact},
 	}
+}
+
+// lacks reports whether a tree has nothing at a path. An empty tree lacks even its root.
+func lacks(tree, path string) bool {
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	entries, err := fs.ReadDir(root.FS(), cmp.Or(path, "."))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0
 }
 
 // inheritsConfig reports whether a tree's config file is the base's own, or neither can be read.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/fix"
@@ -17,18 +16,14 @@ import (
 type auditCommand struct {
 	Dir string `arg:"" optional:"" help:"The checkout to build and audit in the sandbox; the current folder by default."`
 
-	Base        string        `placeholder:"REF" help:"Compare the checkout with its merge base with REF, under REF's policy."`
-	Catalog     string        `placeholder:"FILE" help:"Audit a saved catalog, running nothing."`
-	URL         string        `placeholder:"URL" help:"Audit a running server over Streamable HTTP, HTTP+SSE or WebSocket."`
-	Header      []string      `sep:"none" placeholder:"'NAME: VALUE'" help:"With --url: send this header; may be repeated. Its value appears in no output."`
-	BaseCatalog string        `placeholder:"FILE" help:"Compare a catalog, a command or a URL with this saved catalog."`
-	Config      string        `placeholder:"FILE" help:"Use this config instead of .github/mcp-referee.yml."`
-	FailOn      string        `enum:",error,warning,info,none" default:"" placeholder:"SEVERITY" help:"Fail on new findings of this severity or worse: error, warning, info or none."`
-	Timeout     time.Duration `placeholder:"DURATION" help:"Time for each stage, such as 90s; by default 10m to install or build and 30s to start or list."`
-	Env         []string      `sep:"none" placeholder:"K=V" help:"Set a variable for the server; may be repeated."`
-	Cwd         string        `placeholder:"DIR" help:"The folder in which a command runs."`
-	Source      string        `placeholder:"DIR" help:"The sources to locate findings in; paths are reported relative to it."`
-	AllowCalls  bool          `help:"Make the policy's calls outside a sandbox too: for a command, a --url or --sandbox none. They may have real effects."`
+	Base        string   `placeholder:"REF" help:"Compare the checkout with its merge base with REF, under REF's policy."`
+	Catalog     string   `placeholder:"FILE" help:"Audit a saved catalog, running nothing."`
+	URL         string   `placeholder:"URL" help:"Audit a running server over Streamable HTTP, HTTP+SSE or WebSocket."`
+	Header      []string `sep:"none" placeholder:"'NAME: VALUE'" help:"With --url: send this header; may be repeated. Its value appears in no output."`
+	BaseCatalog string   `placeholder:"FILE" help:"Compare a catalog, a command or a URL with this saved catalog."`
+	Cwd         string   `placeholder:"DIR" help:"The folder in which a command runs."`
+	Source      string   `placeholder:"DIR" help:"The sources to locate findings in; paths are reported relative to it."`
+	judgingFlags
 
 	Format      string   `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
 	Output      string   `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
@@ -84,8 +79,8 @@ func (c *auditCommand) Run(ctx context.Context, streams console) error {
 func (c *auditCommand) audit(ctx context.Context, scratch string, streams console) (done fix.Plan, err error) {
 	streams, stop := streams.timed()
 	defer stop()
-	scanner := c.Checkout.scanner(c.Timeout, streams)
-	scanner.Env, scanner.Source, scanner.AllowCalls, scanner.LearnVariation = c.Env, c.Source, c.AllowCalls, c.SaveCatalog != ""
+	scanner := c.scanner(c.Checkout, streams)
+	scanner.Source, scanner.LearnVariation = c.Source, c.SaveCatalog != ""
 	var runner *sandbox.Runner
 	if c.isCheckout() {
 		done.Result, runner, err = c.auditCheckout(ctx, scanner, scratch, streams)
@@ -153,17 +148,6 @@ func (c *auditCommand) header() http.Header {
 		header.Add(name, strings.TrimSpace(value))
 	}
 	return header
-}
-
-func (c *auditCommand) withFlags(policy audit.Policy) audit.Policy {
-	switch c.FailOn {
-	case "":
-	case "none":
-		policy.Gate.FailOn = audit.Off
-	default:
-		policy.Gate.FailOn = audit.Severity(c.FailOn)
-	}
-	return policy
 }
 
 func readCatalog(path string) (*audit.Catalog, error) {

@@ -19,9 +19,9 @@ type configFile struct {
 }
 
 // localConfig reads --config or, if there is one, the config of the project in dir.
-func (c *auditCommand) localConfig(dir string, streams console) (file configFile, err error) {
-	path := cmp.Or(c.Config, filepath.Join(dir, config.Path))
-	if c.Config != "" {
+func (f judgingFlags) localConfig(dir string, streams console) (file configFile, err error) {
+	path := cmp.Or(f.Config, filepath.Join(dir, config.Path))
+	if f.Config != "" {
 		file.content, err = readInput(path, ampleForAConfig)
 	} else if file.content, err = config.ReadFile(dir); err == nil && file.content == nil {
 		return file, nil

@@ -33,7 +33,6 @@ func (c *auditCommand) checkFlags() error {
 		{c.Drafts && !c.Write, "--drafts needs --fix --write"},
 		{c.Write && c.Catalog != "" && c.Source == "", "--write needs the sources of the catalog; name their folder with --source"},
 		{c.Write && c.URL != "" && c.Source == "", "--write needs the sources of the server; name their folder with --source"},
-		{c.Timeout < 0, "--timeout cannot be negative"},
 	} {
 		if rule.broken {
 			return errors.New(rule.message)
@@ -41,11 +40,6 @@ func (c *auditCommand) checkFlags() error {
 	}
 	if err := c.LLM.model().Check(); err != nil && c.Fix {
 		return err
-	}
-	for _, pair := range c.Env {
-		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" {
-			return fmt.Errorf("--env %s is not of the form NAME=VALUE", name)
-		}
 	}
 	for _, dir := range []struct{ path, cure string }{
 		{c.Dir, "audit a saved catalog with --catalog FILE, a running server with --url URL, and a command with -- CMD"},
@@ -56,7 +50,7 @@ func (c *auditCommand) checkFlags() error {
 			return fmt.Errorf("%s is not a folder; %s", dir.path, dir.cure)
 		}
 	}
-	return nil
+	return c.check()
 }
 
 // warnOfCommand tells of what is allowed, but is hardly what was meant.

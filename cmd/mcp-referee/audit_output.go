@@ -33,17 +33,23 @@ func (c *auditCommand) deliver(done fix.Plan, streams console) error {
 // deliverStop writes why an audit stopped to every file and format that was asked for, so that no reader
 // finds nothing there, or the report of an earlier run. result is nil unless the servers were listed.
 func (c *auditCommand) deliverStop(ctx context.Context, cause error, result *scan.Result, streams console) error {
-	problem := audit.Problem{Title: "The audit could not run", Message: text.Block(cause.Error())}
+	problem := problemOf(cause)
 	if ctx.Err() != nil {
 		problem = audit.Problem{Title: "The audit was interrupted", Message: "A signal ended it before it had a verdict."}
-	} else if stop, ok := errors.AsType[*stoppedError](cause); ok {
-		problem.Title = stop.title
 	}
 	// Text on stdout would only repeat the error.
 	if c.Format != "text" || c.writesFile() {
 		cause = errors.Join(cause, c.writeReport(problem.Report(), streams))
 	}
 	return errors.Join(cause, c.writeOtherFormats(problem.Report(), streams), c.saveCatalogs(result, streams))
+}
+
+func problemOf(cause error) audit.Problem {
+	problem := audit.Problem{Title: "The audit could not run", Message: text.Block(cause.Error())}
+	if stop, ok := errors.AsType[*stoppedError](cause); ok {
+		problem.Title = stop.title
+	}
+	return problem
 }
 
 func (c *auditCommand) writesFile() bool { return c.Output != "" && c.Output != "-" }

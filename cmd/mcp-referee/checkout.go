@@ -50,12 +50,18 @@ func (f checkoutFlags) runner(ctx context.Context, streams console) (*sandbox.Ru
 func (f checkoutFlags) scan(
 	ctx context.Context, scanner scan.Scanner, runner *sandbox.Runner, dir string, trees scan.Trees, streams console,
 ) (*scan.Result, error) {
-	scanner.Cache, scanner.Credentials, scanner.HeadDockerfiles = f.cache(dir, streams), true, true
+	scanner = f.forCheckout(scanner, dir, streams)
 	scanner.AlwaysStart = true // Who runs an audit expects the server to be started.
 	if err := checkout.Open(dir).ExportWorkTree(ctx, trees.Head); err != nil {
 		return nil, fmt.Errorf("copying %s: %w", dir, err)
 	}
 	return scanner.Checkout(ctx, runner, trees)
+}
+
+// forCheckout gives the scanner the cache of the checkout in dir, and the trust that the App has in a branch.
+func (f checkoutFlags) forCheckout(scanner scan.Scanner, dir string, streams console) scan.Scanner {
+	scanner.Cache, scanner.Credentials, scanner.HeadDockerfiles = f.cache(dir, streams), true, true
+	return scanner
 }
 
 // cache keeps each checkout's installs apart.

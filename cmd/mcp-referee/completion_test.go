@@ -39,6 +39,7 @@ func TestShellsComplete(t *testing.T) {
 				"d":                              "demo doctor",
 				"mock ":                          "clean noisy trading vulnerable",
 				"audit --base-c":                 "--base-catalog",
+				"replay --la":                    "--last",
 				"audit --fix --format s":         "sarif",
 				"audit --format=j":               "json",
 				"audit --format=json --fail-on ": "error info none warning",

@@ -25,6 +25,7 @@ const (
 
 type commands struct {
 	Audit      auditCommand      `cmd:"" help:"Audit a checkout, a command (audit -- CMD...), a URL or a saved catalog."`
+	Replay     replayCommand     `cmd:"" help:"Judge each of the last commits against its parent, as the App would have."`
 	Rules      rulesCommand      `cmd:"" help:"List the rules, or explain one."`
 	Mock       mockCommand       `cmd:"" help:"Serve an example MCP server on stdio."`
 	Init       initCommand       `cmd:"" help:"Write a config for the servers of a checkout."`

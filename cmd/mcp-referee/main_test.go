@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 		var cli commands
 		skip := os.Getenv(listenAsUsual) == ""
 		cli.Audit.Checkout.skipListening, cli.Init.Checkout.skipListening, cli.Serve.skipListening, cli.Demo.skipListening = skip, skip, skip, skip
+		cli.Replay.Checkout.skipListening = skip
 		cli.main()
 	}
 	var err error

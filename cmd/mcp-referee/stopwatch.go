@@ -3,8 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // stopwatch passes lines on, and shows for how long the step on the last of them has been running:
@@ -41,6 +44,27 @@ func (c console) timed() (timed console, stop func()) {
 		close(done)
 		ticking.Wait()
 	}
+}
+
+// aside gives a console for progress between the rows of a table. On a terminal each note takes the place
+// of the one before, and stop erases the last.
+func (c console) aside(prefix string) (progress console, stop func()) {
+	if screen := terminalOf(c.err); screen.interactive {
+		const erase = "\r\x1b[K"
+		return console{c.out, lineWriter(func(line string) {
+			_, _ = fmt.Fprint(c.err, erase+text.Shorten(prefix+strings.TrimSuffix(line, "\n"), max(screen.width-1, len(prefix))))
+		})}, func() { _, _ = fmt.Fprint(c.err, erase) }
+	}
+	timed, stop := c.timed()
+	return console{c.out, lineWriter(func(line string) { _, _ = fmt.Fprint(timed.err, prefix+line) })}, stop
+}
+
+// lineWriter is called with each note.
+type lineWriter func(line string)
+
+func (w lineWriter) Write(line []byte) (int, error) {
+	w(string(line))
+	return len(line), nil
 }
 
 func (s *stopwatch) Write(line []byte) (int, error) {
