@@ -57,7 +57,7 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{"pattern":"^a+$"}`, `{"pattern":"^aa*$"}`, "in place of `pattern", mayBoth},
 		{`{"format":"email"}`, `{"format":"email","pattern":"@"}`, "now has `pattern", neither},
 		{`{"multipleOf":0.1}`, `{"multipleOf":0.01}`, "in place of `multipleOf: 0.1`", mayWiden},
-		{`{"properties":{"b":{"default":1}}}`, `{"properties":{"b":{"default":1}},"required":["b"]}`, "is now required, although it has a default", narrows},
+		{`{"properties":{"b":{"default":1}}}`, `{"properties":{"b":{"default":1}},"required":["b"]}`, "is now required", narrows},
 		{`{"properties":{"c":{}}}`, `{"properties":{"b":{},"c":{}},"required":["b"]}`, "was added, and is required", narrows},
 		{`{"properties":{"b":{},"c":{}}}`, `{"properties":{"c":{}}}`, "`a.b` of tool `t` was removed", both},
 		{`{"type":"string"}`, `{"type":["string","null"]}`, "changed from `string` to `string` or `null`", mayWiden},
@@ -89,6 +89,7 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{"anyOf":[{"not":{}},{"type":"number"}]}`, `{"anyOf":[{"not":{}},{"type":"integer"}]}`, "changed from `number` to `integer`", mayNarrow},
 
 		{`{"enum":[1,2],"default":1}`, `{"enum":[1.0,2.0],"default":1.0}`, "", neither},
+		{`{"enum":["x","y"]}`, `{"oneOf":[{"const":"y"},{"const":"x"}]}`, "", neither},
 		{`{"type":"boolean"}`, `{"enum":[true,false]}`, "", neither},
 		{`{"type":"object"}`, `{"type":"object","propertyNames":{"type":"string"}}`, "", neither},
 		{`{"type":["string","null"]}`, `{"anyOf":[{"type":"string"},{"type":"null"}],"default":null}`, "", neither},
@@ -121,6 +122,8 @@ func TestWhatBreaksOnlyACaller(t *testing.T) {
 	for _, test := range []struct{ base, head, want string }{
 		{either, schema(`"oneOf":[{"required":["a","c"]},{"required":["b"]}]`), "! The input of tool `t` now needs more fields where `a` would do."},
 		{either, schema(`"oneOf":[{"required":["c"]},{"required":["b"]},{"required":["a"]}]`), ""},
+		{`"inputSchema":{"properties":{"a":{"default":1}}}`, `"inputSchema":{"properties":{"a":{"default":1}},"required":["a"]}`,
+			"! Parameter `a` of tool `t` is now required, although it has a default."},
 		{schema(`"required":[]`), either, "~ The input of tool `t` now needs more fields where none would do."},
 		{schema(`"required":[]`), schema(`"unevaluatedProperties":false`), "~ The input of tool `t` now refuses unknown fields."},
 		{schema(`"additionalProperties":{"type":"string"}`), schema(`"additionalProperties":false`), "! The input of tool `t` now refuses unknown fields."},

@@ -3,9 +3,12 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/textdiff"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -38,7 +41,9 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 	}
 	changes = append(changes, removals...)
 	sections := make([][]diffSection, len(changes))
-	for _, delta := range textdiff.Compare(base, it.Value) {
+	deltas := textdiff.Compare(base, it.Value)
+	respelt := respeltValues(deltas)
+	for _, delta := range deltas {
 		holder, below, held := holderOf(inBase, delta.Pointer)
 		if !held || delta.After != "" {
 			holder, below, held = holderOf(inHead, delta.Pointer)
@@ -49,7 +54,7 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 			lines, adds := delta.Unified()
 			sections[holder] = append(sections[holder], diffSection{below, lines})
 			changes[holder].AddsText = changes[holder].AddsText || adds
-		case delta.Before+delta.After != "":
+		case delta.Before+delta.After != "" && !respelt(delta):
 			changes = append(changes, it.textChange(delta))
 		}
 	}
@@ -57,6 +62,25 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 		changes[i].Diff = joinSections(sections[i])
 	}
 	return changes
+}
+
+var valuesPointer = regexp.MustCompile(`^/(input|output)Schema/.*/(const|enum)$`)
+
+// respeltValues finds the deltas whose values only move, as from an `enum` to a union of `const`.
+// Whatever that does to what a schema admits is a change of its own.
+func respeltValues(deltas []textdiff.Delta) func(textdiff.Delta) bool {
+	values := func(content string) []string { return strings.FieldsFunc(content, func(r rune) bool { return r == '\n' }) }
+	sides := map[string]int{}
+	for _, delta := range lists.Filter(deltas, func(d textdiff.Delta) bool { return valuesPointer.MatchString(d.Pointer) }) {
+		for side, content := range []string{delta.Before, delta.After} {
+			for _, value := range values(content) {
+				sides[value] |= 1 << side
+			}
+		}
+	}
+	return func(d textdiff.Delta) bool {
+		return valuesPointer.MatchString(d.Pointer) && !slices.ContainsFunc(values(d.Before+"\n"+d.After), func(value string) bool { return sides[value] != 0b11 })
+	}
 }
 
 // minHiddenNameLength is the length from which a message might not show all of a name.

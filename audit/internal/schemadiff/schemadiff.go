@@ -294,16 +294,16 @@ func (p place) properties(was, is shape) {
 			property.report("", effects{breaksUnless(isFree && p.path != ""), breaksUnless(isFree)}, Removed)
 			continue
 		case before == nil && after != nil && is.required[name] && !was.required[name]:
-			property.report("", effects{Input: breaksUnless(wasFree)}, "was added, and is required%s", despiteDefault(after))
+			property.report("", effects{Input: breaksUnless(wasFree)}, "was added, and is required%s", p.despiteDefault(after))
 			continue
 		case before == nil && after != nil:
 			property.report("", effects{}, "was added")
 			continue
 		case is.required[name] && !was.required[name]:
-			property.report("", effects{Input: Breaks}, "is now required%s", despiteDefault(after))
+			property.report("", effects{Input: Breaks}, "is now required%s", p.despiteDefault(after))
 		case was.required[name] && !is.required[name]:
 			// A default fills the field in, and a new branch of a union leaves the old ones as they were.
-			property.report("", effects{Output: breaksUnless(despiteDefault(after) != "" || len(is.choices) > len(was.choices))}, "is now optional")
+			property.report("", effects{Output: breaksUnless(hasDefault(after) || len(is.choices) > len(was.choices))}, "is now optional")
 		}
 		p.pending = append(p.pending, field)
 	}
@@ -312,9 +312,11 @@ func (p place) properties(was, is shape) {
 	}
 }
 
+func hasDefault(field []node) bool { return len(field) > 0 && field[0].value.Get("default") != nil }
+
 // despiteDefault points out the likely mistake. A client that checks its arguments refuses the call all the same.
-func despiteDefault(field []node) string {
-	if len(field) > 0 && field[0].value.Get("default") != nil {
+func (p place) despiteDefault(field []node) string {
+	if p.direction == Input && hasDefault(field) {
 		return ", although it has a default"
 	}
 	return ""
