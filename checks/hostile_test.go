@@ -16,6 +16,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	gfmast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -58,7 +59,12 @@ func everyField(say func() string) Input {
 	}
 	server := audited(findingOf(audit.StatusNew), findingOf(audit.StatusExisting), findingOf(audit.StatusFixed))
 	server.Name, server.Protocols, server.Blockers = say(), []string{say()}, []string{say()}
-	server.Changes = []audit.Change{{Message: say(), Diff: say()}, {Message: say(), Breaking: true, Diff: say()}, {Message: say()}}
+	server.Changes = []audit.Change{{Message: "a" + say(), Diff: "-" + say()}, {Message: say(), Breaking: true, Diff: "+" + say()}, {Message: "b" + say()}}
+	for i := range 3 {
+		at, name := &audit.Location{File: say(), Line: 1}, fmt.Sprint(i, say())
+		server.Changes = append(server.Changes, audit.Change{Kind: audit.KindTool, Name: name, Part: say(), What: "was removed", MayBreak: true, Location: at})
+	}
+	server.Changes = append(server.Changes, audit.Change{Kind: audit.KindTool, Name: say(), What: say(), Breaking: true})
 	server.Recipe, server.BaseFailure = &audit.Recipe{Path: say(), Start: say()}, &audit.Failure{Stage: audit.StageBuild, Message: say()}
 	server.Budget = &audit.Budget{Tools: []audit.ToolTokens{{Name: say()}}}
 	server.Trial = &audit.Trial{Proven: 1, Withheld: []audit.Withheld{{Title: say(), Reason: say()}}}
@@ -109,7 +115,7 @@ type rendered struct {
 
 var (
 	gfm     = goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Parser()
-	ownHTML = regexp.MustCompile(`^(<details>\n<summary>[\w ,:()]+(<code>git apply</code>)?</summary>|</details>|</?sub>)\s*$`)
+	ownHTML = regexp.MustCompile(`^(<details>\n<summary>[\w ,:()]+(<code>git apply</code>)?</summary>|</details>|</?sub>|<br>)\s*$`)
 	// GitHub acts on these in the text that is left after rendering.
 	reference = regexp.MustCompile(`(?i)@\w|#\d|gh-\d|://|www\.|:[a-z]\w*:`)
 )
@@ -142,6 +148,7 @@ func render(body string) (r rendered) {
 		case *ast.RawHTML:
 			harmless = ownHTML.Match(node.Segments.Value(source))
 		case *ast.Document, *ast.Heading, *ast.Paragraph, *ast.TextBlock, *ast.List, *ast.ListItem, *ast.Blockquote, *ast.ThematicBreak, *ast.Emphasis:
+		case *gfmast.Table, *gfmast.TableHeader, *gfmast.TableRow, *gfmast.TableCell:
 		default:
 			harmless = false
 		}
@@ -183,7 +190,7 @@ func expectInert(t *testing.T, seed uint64, body string) rendered {
 
 func TestTheOracleSeesEachKindOfAttack(t *testing.T) {
 	for _, body := range []string{
-		"@a", "&#64;a", "#1", "![a](b)", "[a](b)", "www.a.example", "a@b.example", "<!-- a -->", "a <img src=x>", "|a|\n|-|", "``a` @b",
+		"@a", "&#64;a", "#1", "![a](b)", "[a](b)", "www.a.example", "a@b.example", "<!-- a -->", "a <img src=x>", "~~a~~", "``a` @b",
 	} {
 		if render(body).escapes == nil {
 			t.Errorf("%q passes", body)

@@ -71,3 +71,12 @@ func Fence(language, content string) string {
 	}
 	return fence + language + "\n" + strings.ToValidUTF8(content, "\uFFFD") + fence + "\n"
 }
+
+// cell makes Markdown from Prose fit for a table, in which even a code span ends at a bare pipe.
+func cell(markdown string) string {
+	parts := strings.Split(markdown, "`")
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = strings.ReplaceAll(parts[i], "|", `\|`)
+	}
+	return strings.Join(parts, "`")
+}

@@ -1,100 +1,230 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// Headline is the verdict and the delta in one short line that holds no text from the repository.
-func Headline(report audit.Report) string {
+// Title is the first thing that a report says. It holds no text from the repository.
+type Title struct {
+	// Verdict is "Passed", "Failed", "Not audited" or the like. Some verdicts need no Reason.
+	Verdict, Reason string
+	// Figures has the score with its change, and then the change in tokens if that is large.
+	Figures []string
+}
+
+func (t Title) String() string {
+	return strings.Join(append([]string{strings.TrimSuffix(t.Verdict+": "+t.Reason, ": ")}, t.Figures...), " · ")
+}
+
+// Headline is a report's title as one line.
+func Headline(report audit.Report) string { return NewTitle(report).String() }
+
+var stageFailed = map[audit.Stage]string{
+	audit.StageDetect: "there is no recipe to start the server", audit.StageInstall: "the install failed", audit.StageBuild: "the build failed",
+	audit.StageStart: "the server did not start", audit.StageList: "the server did not list what it offers",
+}
+
+// NewTitle works on a report that was read back from JSON too.
+func NewTitle(report audit.Report) Title {
+	failed := lists.Filter(report.Servers, func(s audit.Server) bool { return s.Failure != nil && !s.NotSetUp })
 	switch {
 	case report.Verdict == audit.VerdictAccepted:
-		return "Accepted by " + report.AcceptedBy
+		return Title{Verdict: "Accepted by " + report.AcceptedBy}
 	case report.Problem != nil:
-		return "Not audited: " + strings.ToLower(report.Problem.Title[:1]) + report.Problem.Title[1:]
+		return Title{Verdict: "Not audited", Reason: strings.ToLower(report.Problem.Title[:1]) + report.Problem.Title[1:]}
 	case report.Verdict == audit.VerdictSkipped:
-		return "No MCP server found"
+		return Title{Verdict: "No MCP server found"}
 	case report.NotSetUp():
-		return "Not set up"
+		return Title{Verdict: "Not set up"}
+	case len(failed) > 0:
+		title := Title{Verdict: "Not audited", Reason: cmp.Or(stageFailed[failed[0].Failure.Stage], "the server failed")}
+		if len(report.Servers) > 1 {
+			title.Reason += fmt.Sprintf(" (%d of %d servers)", len(failed), len(report.Servers))
+		}
+		return title
 	}
-	if i := slices.IndexFunc(report.Servers, func(s audit.Server) bool { return s.Failure != nil && !s.NotSetUp }); i >= 0 {
-		return "Not audited: " + stageFailed(report.Servers[i].Failure.Stage)
-	}
-	var fresh []audit.Finding
-	fixed := 0
-	for _, server := range report.Servers {
-		fresh, fixed = append(fresh, server.With(audit.StatusNew)...), fixed+len(server.With(audit.StatusFixed))
-	}
-	compared := slices.ContainsFunc(report.Servers, hasBase)
-	details := []string{scoreHeadline(report.Servers), tally(fresh)}
-	switch breaking := countBreaking(report.Servers); {
-	case len(fresh) == 0 && breaking > 0 && report.Verdict != audit.VerdictPass:
-		details[1] = text.Count(breaking, "breaking change")
-	case len(fresh) == 0 && compared:
-		details[1] = "nothing new"
-	case compared:
-		details[1] = "new: " + details[1]
-	}
-	details = append(details, contractHeadlines(report.Servers)...)
-	if fixed > 0 {
-		details = append(details, fmt.Sprintf("%d fixed", fixed))
-	}
-	if slices.ContainsFunc(report.Servers, func(s audit.Server) bool { return s.Outcome == audit.OutcomeRemoved }) {
-		details = []string{"a server was removed"}
-	}
+	verdict, reasons := "Passed", whyPassed(report.Servers)
 	if report.Verdict != audit.VerdictPass {
-		return "Failed: " + strings.Join(details, " · ")
+		verdict, reasons = "Failed", whyFailed(report.Servers)
 	}
-	return "Passed: " + strings.Join(details, " · ")
+	if notRun := len(gather(report.Servers, func(s audit.Server) []string { return guarantees(s, audit.GuaranteeNotRun) })); notRun > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d of the contracts and calls not run", notRun))
+	}
+	return Title{verdict, strings.Join(reasons, "; "), nonEmpty(scoreFigure(report.Servers), tokensFigure(report.Servers))}
 }
 
-func countBreaking(servers []audit.Server) (count int) {
-	for _, server := range servers {
-		for _, change := range server.Changes {
-			if change.Breaking {
-				count++
-			}
-		}
-	}
-	return count
+func gather[T any](servers []audit.Server, of func(audit.Server) []T) []T {
+	return slices.Concat(lists.Map(servers, of)...)
 }
 
-// scoreHeadline speaks of the server that lost most or, failing that, scores least.
-func scoreHeadline(servers []audit.Server) string {
-	var worst *audit.Score
-	delta := func(s *audit.Score) float64 {
-		if s.Delta == nil {
-			return 0
-		}
-		return *s.Delta
+func nonEmpty(phrases ...string) []string {
+	return lists.Filter(phrases, func(phrase string) bool { return phrase != "" })
+}
+
+// newness qualifies findings, unless there is nothing that they could be new against.
+func newness(servers []audit.Server) string {
+	if slices.ContainsFunc(servers, hasBase) {
+		return "new "
 	}
-	for _, server := range servers {
-		if s := server.Score; s != nil && (worst == nil || delta(s) < delta(worst) || delta(s) == delta(worst) && s.Value < worst.Value) {
-			worst = s
-		}
+	return ""
+}
+
+var causePhrases = map[audit.Cause]string{
+	audit.CauseLowScore: "the score is below the minimum", audit.CauseScoreDrop: "new findings cost too many points",
+	audit.CauseTokens: "over the token limit", audit.CauseToolsLost: "tools went with a change to how the server is started",
+	audit.CauseToolsUnlisted: "not all tools were listed", audit.CauseServerRemoved: "a server was removed",
+}
+
+func whyFailed(servers []audit.Server) []string {
+	findings := gather(servers, func(s audit.Server) []audit.Finding {
+		return lists.Filter(s.Findings, func(f audit.Finding) bool { return findingBlocks(s, f) })
+	})
+	changes := gather(servers, func(s audit.Server) []audit.Change {
+		return lists.Filter(s.Changes, func(c audit.Change) bool { return ChangeBlocks(s, c) })
+	})
+	causes := lists.Distinct(gather(servers, func(s audit.Server) []audit.Cause { return s.Causes }))
+	var reasons []string
+	if breaches := len(lists.Filter(findings, audit.Finding.IsBreach)); breaches > 0 {
+		reasons = append(reasons, text.Count(breaches, "contract error"))
 	}
-	if worst == nil {
+	if findings = slices.DeleteFunc(findings, audit.Finding.IsBreach); len(findings) > 0 {
+		reason := tally(findings, newness(servers))
+		if rules := lists.Distinct(lists.Map(findings, func(f audit.Finding) string { return f.Rule })); len(rules) == 1 {
+			reason += " (" + rules[0] + ")"
+		}
+		reasons = append(reasons, reason)
+	}
+	if slices.Contains(causes, audit.CauseUndeclared) {
+		reasons = append(reasons, breakingPhrase(changes, "undeclared ", "not declared as breaking"))
+	} else {
+		reasons = append(reasons, breakingPhrase(changes, "", "which breaks clients"))
+	}
+	if reasons = nonEmpty(append(reasons, lists.Map(causes, func(c audit.Cause) string { return causePhrases[c] })...)...); reasons == nil {
+		return []string{"the gate is not met"}
+	}
+	return reasons
+}
+
+// whyPassed gives the two things that most deserve a look.
+func whyPassed(servers []audit.Server) []string {
+	changes := gather(servers, func(s audit.Server) []audit.Change { return s.Changes })
+	fresh := gather(servers, func(s audit.Server) []audit.Finding { return s.With(audit.StatusNew) })
+	raised := lists.Filter(fresh, func(f audit.Finding) bool { return f.Severity != audit.Info })
+	var reasons []string
+	switch breaking := lists.Filter(changes, isBreaking); {
+	case slices.ContainsFunc(breaking, func(c audit.Change) bool { return !c.Declared }):
+		reasons = nonEmpty(breakingPhrase(breaking, "", "which breaks clients"))
+	case slices.ContainsFunc(breaking, func(c audit.Change) bool { return !c.Deprecated }):
+		reasons = nonEmpty(breakingPhrase(breaking, "declared ", "declared as breaking"))
+	default:
+		reasons = nonEmpty(breakingPhrase(breaking, "announced ", "after a deprecation"))
+	}
+	if count := len(lists.Filter(changes, mayBreak)); count > 0 {
+		reasons = append(reasons, text.Count(count, "change")+" that may break clients")
+	}
+	onlyHarmless := len(reasons) == 0
+	if len(raised) > 0 {
+		reasons = append(reasons, tally(raised, newness(servers))+", not blocking")
+	}
+	if len(changes) > 0 && onlyHarmless {
+		noun := "text change"
+		if slices.ContainsFunc(changes, func(c audit.Change) bool { return c.What != "changed" }) {
+			noun = "compatible change"
+		}
+		reasons = append(reasons, cmp.Or(commonLabel(changes), text.Count(len(changes), noun)))
+	}
+	if fixed := len(gather(servers, func(s audit.Server) []audit.Finding { return s.With(audit.StatusFixed) })); fixed > 0 {
+		reasons = append(reasons, text.Count(fixed, "finding")+" fixed")
+	}
+	switch {
+	case len(reasons) > 0:
+		return reasons[:min(len(reasons), 2)]
+	case len(fresh) == 0 && newness(servers) != "":
+		return []string{"nothing new"}
+	}
+	return []string{"no " + newness(servers) + "errors or warnings"}
+}
+
+// commonLabel is empty unless the changes are all alike, and can be told without text from the server.
+func commonLabel(changes []audit.Change) string {
+	first := changes[0]
+	if participles[first.What] == "" || slices.ContainsFunc(changes, func(c audit.Change) bool { return c.What != first.What || nounOf(c) != nounOf(first) }) {
 		return ""
 	}
-	line := fmt.Sprintf("score %.2f (%s)", worst.Value, worst.Grade)
-	if worst.Delta != nil {
-		line += ", " + signed(*worst.Delta)
-	}
-	if len(servers) > 1 {
-		line += fmt.Sprintf(" for the worst of %d servers", len(servers))
-	}
-	return line
+	return changeLabel(len(changes), nounOf(first), first.What)
 }
 
-func stageFailed(stage audit.Stage) string {
-	switch stage {
-	case audit.StageDetect:
-		return "there is no recipe to start the server"
-	default:
-		return "the server failed at the " + string(stage) + " stage"
+// breakingPhrase says what the changes are and then the clause or, if they are of several kinds, counts them with the adjective.
+func breakingPhrase(changes []audit.Change, adjective, clause string) string {
+	if len(changes) == 0 {
+		return ""
 	}
+	if label := commonLabel(changes); label != "" {
+		return label + ", " + clause
+	}
+	phrase := text.Count(len(changes), adjective+"breaking change")
+	if removed := lists.Filter(changes, removesTool); removed != nil {
+		phrase += ", with " + text.Count(len(removed), "tool") + " removed"
+	}
+	return phrase
+}
+
+func removesTool(c audit.Change) bool {
+	return c.Kind == audit.KindTool && c.Pointer == "" && c.Breaking
+}
+
+// scoreFigure speaks of the server that lost most or, failing that, scores least.
+func scoreFigure(servers []audit.Server) string {
+	scored := lists.Filter(servers, func(s audit.Server) bool { return s.Score != nil })
+	if scored == nil {
+		return ""
+	}
+	delta := func(s audit.Server) float64 { return *cmp.Or(s.Score.Delta, new(0.0)) }
+	// A server that the change leaves alone says nothing of it.
+	if moved := lists.Filter(scored, func(s audit.Server) bool { return delta(s) != 0 }); moved != nil {
+		scored = moved
+	}
+	worst := slices.MinFunc(scored, func(a, b audit.Server) int {
+		return cmp.Or(cmp.Compare(delta(a), delta(b)), cmp.Compare(a.Score.Value, b.Score.Value))
+	})
+	score, grade := worst.Score, worst.Score.Grade
+	if hasBase(worst) && max(score.Value, *score.Base) < poorScore && len(worst.With(audit.StatusExisting)) > 0 {
+		grade += ", from old findings"
+	}
+	figure := fmt.Sprintf("score %.2f (%s)", score.Value, grade)
+	switch shrank := delta(worst) > 0 && slices.ContainsFunc(worst.Changes, removesTool); {
+	case shrank && len(worst.With(audit.StatusFixed)) == 0 && !slices.ContainsFunc(worst.Changes, func(c audit.Change) bool { return c.Pointer == "" && !c.Breaking }):
+		figure += fmt.Sprintf(", up %.2f only because tools are gone", delta(worst))
+	case shrank:
+		figure += fmt.Sprintf(", up %.2f with tools gone", delta(worst))
+	case hasBase(worst):
+		figure += ", " + signed(delta(worst))
+	}
+	if len(servers) > 1 {
+		figure += fmt.Sprintf(" for one of %d servers", len(servers))
+	}
+	return figure
+}
+
+// tokensFigure is empty unless the change is large both in itself and for the server, or large for any server.
+func tokensFigure(servers []audit.Server) string {
+	const least, leastShare, always = 500, 0.1, 5000
+	var base, delta float64
+	for _, server := range servers {
+		if budget := server.Budget; budget != nil && budget.Delta != nil {
+			base, delta = base+float64(*budget.Base), delta+float64(*budget.Delta)
+		}
+	}
+	if math.Abs(delta) < min(max(least, leastShare*base), always) {
+		return ""
+	}
+	return fmt.Sprintf("tokens %.0f → %.0f", base, base+delta)
 }

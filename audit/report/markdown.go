@@ -4,37 +4,50 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
-// Markdown renders a report for a busy author: the verdict and the delta, then what the change
-// broke and fixed, with old debt folded away.
+// Markdown renders a report's outline, with all that is not for the first screen folded away.
 type Markdown struct {
+	// OnGitHub, All and Patches are as in View.
+	OnGitHub, All, Patches bool
 	// MaxBytes, if set, is kept by showing fewer entries of each list.
 	MaxBytes int
 	// FileURL, if set, is the address under which the audited commit's files can be linked.
 	FileURL string
-	// Patches shows each fix's JSON Patch.
-	Patches bool
 }
 
 // Render gives the report as GitHub-flavoured Markdown.
 func (m Markdown) Render(report audit.Report) string {
+	heading := Heading(report)
+	if m.MaxBytes > 0 {
+		m.MaxBytes -= len(heading)
+	}
+	return heading + m.Body(report)
+}
+
+// Body is all that follows the heading, for a place that shows the title itself.
+func (m Markdown) Body(report audit.Report) string {
+	view := View{m.OnGitHub, m.All, m.Patches}
+	outline := NewOutline(report, view)
 	for _, limit := range []int{math.MaxInt, 200, 100, 50, 20, 10, 5, 2, 1} {
-		p := page{Markdown: m, limit: limit}
-		if p.report(report); m.MaxBytes == 0 || p.out.Len() <= m.MaxBytes {
+		p := page{Markdown: m, view: view, limit: limit}
+		if p.report(report, outline); m.MaxBytes == 0 || p.out.Len() <= m.MaxBytes {
 			return p.out.String()
 		}
 	}
-	return heading(report) + "\nThe report is too long to show here. Run `mcp-referee audit` to read it.\n"
+	return "\nThe report is too long to show here. Run `mcp-referee audit` to read it.\n"
 }
 
 // page is one attempt at rendering, with at most limit entries in each list.
 type page struct {
 	Markdown
+	view  View
 	limit int
 	out   strings.Builder
 }
@@ -49,17 +62,31 @@ func (p *page) fold(summary string, content func()) {
 	p.paragraph("</details>")
 }
 
-func list[T any](p *page, entries []T, line func(T) string) {
-	p.out.WriteByte('\n')
-	for _, entry := range entries[:min(len(entries), p.limit)] {
-		fmt.Fprintf(&p.out, "- %s\n", line(entry))
-	}
+const moreEntries = "…and %d more, which `mcp-referee audit --all` lists."
+
+// within gives the entries that there is room for, each as text, and then a line that counts the rest.
+func within[T any](p *page, entries []T, line func(T) string) []string {
+	lines := lists.Map(entries[:min(len(entries), p.limit)], line)
 	if hidden := len(entries) - p.limit; hidden > 0 {
-		fmt.Fprintf(&p.out, "- …and %d more, which `mcp-referee audit` lists.\n", hidden)
+		lines = append(lines, fmt.Sprintf(moreEntries, hidden))
+	}
+	return lines
+}
+
+func list[T any](p *page, entries []T, line func(T) string) {
+	if len(entries) > 0 {
+		p.paragraph("- %s", strings.Join(within(p, entries, line), "\n- "))
 	}
 }
 
-func heading(report audit.Report) string {
+func (p *page) prose(sentences ...string) {
+	for _, sentence := range nonEmpty(sentences...) {
+		p.paragraph("%s", Prose(sentence))
+	}
+}
+
+// Heading is the first line of a report in Markdown.
+func Heading(report audit.Report) string {
 	icon := "❌"
 	switch {
 	case report.Verdict == audit.VerdictPass:
@@ -70,22 +97,16 @@ func heading(report audit.Report) string {
 	return "### " + icon + " " + Headline(report) + "\n"
 }
 
-func (p *page) report(report audit.Report) {
-	p.out.WriteString(heading(report))
-	if report.Verdict == audit.VerdictAccepted {
-		p.paragraph("What follows would block. It is accepted for this commit and base, and for as long as nothing is added to it.")
-	}
-	if report.Problem != nil {
-		p.paragraph("%s", Prose(report.Problem.Message))
-	}
-	if report.Verdict == audit.VerdictSkipped {
-		p.paragraph("%s", noServerAdvice)
-	}
-	for i, server := range report.Servers {
+func (p *page) report(report audit.Report, outline Outline) {
+	p.prose(outline.Lead...)
+	for i, section := range outline.Sections {
 		if i > 0 {
 			p.paragraph("---")
 		}
-		p.server(server)
+		if len(outline.Sections) > 1 {
+			p.paragraph("**%s**: %s", text.Quote(section.Server.Name), Prose(standing(section.Server)))
+		}
+		p.section(section)
 	}
 	if p.hasRoomFor(report.Config) {
 		p.paragraph("%s", configAdvice)
@@ -114,50 +135,54 @@ func (p *page) hasRoomFor(file string) bool {
 	return file != "" && (p.MaxBytes == 0 || len(file) < p.MaxBytes/3)
 }
 
-func (p *page) server(server audit.Server) {
-	name := "**" + text.Quote(server.Name) + "**"
-	switch score := server.Score; {
-	case server.Failure != nil:
-		p.failure(name, server.Failure)
-		if server.NotSetUp {
-			p.paragraph("%s", notSetUpAdvice)
-		}
-	case score == nil:
-		p.paragraph("%s was removed.", name)
-	case score.Delta == nil:
-		p.paragraph("%s scores **%.2f** (%s).", name, score.Value, score.Grade)
-	default:
-		p.paragraph("%s scores **%.2f** (%s): **%s** against the base's %.2f.", name, score.Value, score.Grade, signed(*score.Delta), *score.Base)
+func (p *page) section(s Section) {
+	if s.Stop != nil {
+		p.stop(*s.Stop)
 	}
-	for _, blocker := range server.Blockers {
-		p.paragraph("**Blocked:** %s", Prose(blocker))
+	if s.Caveat != "" {
+		p.paragraph("> %s", Prose(s.Caveat))
 	}
-	if server.BaseFailure != nil && server.Failure == nil {
-		p.paragraph("> %s", Prose(baseFailureNotice(server.BaseFailure)))
+	if len(s.Blockers)+len(s.Blocking) > 0 {
+		p.paragraph("#### %s", blockingHeading)
+		p.prose(s.Blockers...)
+		list(p, s.Blocking, p.group)
 	}
+	p.changes(breakingHeading, s.Breaking)
+	p.changes(mayBreakHeading, s.MayBreak)
+	if len(s.Warnings) > 0 {
+		p.paragraph("#### %s", s.WarningsHeading())
+		list(p, s.Warnings, p.group)
+	}
+	if len(s.NotRun) > 0 {
+		p.paragraph("#### %s", notRunHeading)
+		list(p, s.NotRun, Prose)
+	}
+	p.changes(s.OtherHeading(), s.Other)
+	if len(s.Diffs) > 0 {
+		p.fold("The text that a model reads: "+text.Count(len(s.Diffs), "diff"), func() { list(p, s.Diffs, p.diff) })
+	}
+	p.fixes(s.Server)
+	p.counted(Tally(s.Info), s.Info)
+	p.counted("Fixed: "+Tally(s.Fixed), s.Fixed)
+	p.counted("Already on the base, and not blocking: "+Tally(s.Old), s.Old)
+	if len(s.Held) > 0 {
+		p.fold(fmt.Sprintf("%s (%d)", heldHeading, len(s.Held)), func() { list(p, s.Held, Prose) })
+	}
+	p.details(s.Server)
+}
 
-	if fresh := server.With(audit.StatusNew); len(fresh) > 0 {
-		title := "Findings"
-		if hasBase(server) {
-			title = "New in this change"
-		}
-		p.paragraph("#### %s (%d)", title, len(fresh))
-		list(p, fresh, p.finding)
+func (p *page) counted(summary string, groups []FindingGroup) {
+	if len(groups) == 0 {
+		return
 	}
-	p.contracts(server)
-	if fixed := server.With(audit.StatusFixed); len(fixed) > 0 {
-		p.paragraph("#### Fixed by this change (%d)", len(fixed))
-		list(p, fixed, fixedFinding)
-	}
-	if len(server.Changes) > 0 {
-		p.paragraph("#### Interface changes (%d)", len(server.Changes))
-		list(p, server.Changes, p.change)
-	}
-	p.fixes(server)
-	if old := oldDebt(server); len(old) > 0 {
-		p.fold("Already on the base, and not blocking: "+tally(old), func() { list(p, old, p.finding) })
-	}
-	p.details(server)
+	p.fold(summary, func() {
+		list(p, groups, func(group FindingGroup) string {
+			if p.view.unfolds(group) {
+				return p.group(group)
+			}
+			return Prose(brief(group))
+		})
+	})
 }
 
 func (p *page) fixes(server audit.Server) {
@@ -173,45 +198,77 @@ func (p *page) fixes(server audit.Server) {
 	}
 }
 
-// change shortens a diff along with the lists, and says by how much.
-func (p *page) change(change audit.Change) string {
+func (p *page) changes(heading string, changes ChangeList) {
+	if len(changes.Groups) == 0 {
+		return
+	}
+	p.paragraph("#### %s", heading)
+	p.prose(changes.Note)
+	rows := within(p, changes.Groups, func(group ChangeGroup) string {
+		where := p.subjects(group.Subjects, "<br>")
+		if at := group.Changes[0].Location; where == "" && at != nil {
+			where = p.link(at)
+		}
+		return cell(Prose(group.Label)) + " | " + cell(where)
+	})
+	p.paragraph("| Change | Where |\n|---|---|\n| %s |", strings.Join(rows, " |\n| "))
+}
+
+// subjects links each name to its line where it can, and otherwise says the line.
+func (p *page) subjects(subjects []Subject, between string) string {
+	placed, room, total := withPlaces(), p.limit, 0
+	show := func(m Mention) string {
+		if p.FileURL != "" && m.Location != nil {
+			return "[" + Prose(m.Name) + "](" + p.address(m.Location) + ")"
+		}
+		return Prose(placed(m))
+	}
+	var shown []string
+	for _, s := range subjects {
+		if total += len(s.Items) + len(s.Parts); room > 0 {
+			s = Subject{s.Items[:min(len(s.Items), room)], s.Parts[:min(len(s.Parts), room)]}
+			shown, room, total = append(shown, s.Join(show)), room-len(s.Items)-len(s.Parts), total-len(s.Items)-len(s.Parts)
+		}
+	}
+	if total > 0 {
+		shown = append(shown, fmt.Sprintf(moreEntries, total))
+	}
+	return strings.Join(shown, between)
+}
+
+// diff is shortened along with the lists, and says by how much.
+func (p *page) diff(diff TextDiff) string {
 	const linesForEachEntry = 4
-	line := Prose(change.Message)
-	if label := changeLabel(change); label != "" {
-		line = "**" + strings.TrimSpace(label) + "** " + line
+	lines := strings.Split(strings.TrimSuffix(text.Verbatim(diff.Diff), "\n"), "\n")
+	if shown := min(p.limit, len(lines)) * linesForEachEntry; shown < len(lines) {
+		lines = append(lines[:shown], fmt.Sprintf(" "+moreEntries, len(lines)-shown))
 	}
-	if change.Diff == "" {
-		return line
-	}
-	diff := strings.Split(strings.TrimSuffix(text.Verbatim(change.Diff), "\n"), "\n")
-	if shown := min(p.limit, len(diff)) * linesForEachEntry; shown < len(diff) {
-		diff = append(diff[:shown], fmt.Sprintf("@@ %s not shown; `mcp-referee audit --base REF` shows all @@", text.Count(len(diff)-shown, "more line")))
-	}
-	return line + inListItem(Fence("diff", strings.Join(diff, "\n")))
+	return Prose(diff.Caption) + inListItem(Fence("diff", strings.Join(lines, "\n")))
 }
 
 func inListItem(block string) string {
 	return strings.ReplaceAll("\n"+strings.TrimSuffix(block, "\n"), "\n", "\n  ")
 }
 
-func (p *page) failure(name string, failure *audit.Failure) {
-	p.paragraph("%s failed at the **%s** stage, so it has no score. %s", name, failure.Stage, Prose(failure.Message))
-	switch {
-	case failure.Log != "":
-		p.paragraph("The end of its log:")
-		lines := strings.Split(failure.Log, "\n")
-		p.out.WriteString("\n" + Fence("text", text.Block(strings.Join(lines[max(0, len(lines)-p.limit):], "\n"))))
-	case failure.Stage != audit.StageDetect:
-		p.paragraph("It printed nothing.")
+func (p *page) stop(stop Stop) {
+	end := func(log string) string {
+		lines := strings.Split(log, "\n")
+		return "\n" + Fence("text", strings.Join(lines[max(0, len(lines)-p.limit):], "\n"))
 	}
-	if len(failure.Tried) > 0 {
-		p.paragraph("Also tried:")
-		list(p, failure.Tried, Prose)
+	p.prose(stop.Reason, stop.NextStep)
+	if stop.Telling != "" {
+		p.out.WriteString(end(stop.Telling))
+	}
+	if stop.Log != "" {
+		p.fold("The end of its log", func() { p.out.WriteString(end(stop.Log)) })
+	}
+	if len(stop.Tried) > 0 {
+		p.fold("Also tried", func() { list(p, stop.Tried, Prose) })
 	}
 }
 
 func (p *page) details(server audit.Server) {
-	var lines []string
+	lines := []string{"Server " + text.Quote(server.Name) + ": " + standing(server)}
 	if server.Score != nil {
 		lines = append(lines, "Figures: "+strings.Join(facts(server), ", "))
 		if parts := losses(server.Score); len(parts) > 0 {
@@ -221,32 +278,50 @@ func (p *page) details(server audit.Server) {
 			lines = append(lines, heading+": "+strings.Join(costs, ", "))
 		}
 	}
-	lines = append(lines, steps(server.Recipe)...)
-	if len(lines) > 0 {
-		p.fold("How it was audited", func() {
-			p.out.WriteByte('\n')
-			for _, line := range lines {
-				fmt.Fprintf(&p.out, "- %s\n", Prose(line))
-			}
-		})
-	}
+	p.fold("How it was audited", func() {
+		p.paragraph("- %s", strings.Join(lists.Map(slices.Concat(lines, steps(server.Recipe)), Prose), "\n- "))
+	})
 }
 
-func (p *page) finding(finding audit.Finding) string {
-	line := Finding(finding)
-	if location := finding.Location; location != nil {
-		where := text.Quote(place(location))
-		if p.FileURL != "" {
-			where = fmt.Sprintf("[%s](%s/%s#L%d)", where, p.FileURL, escapePath(location.File), location.Line)
+// group is one entry of a list. Its first line is the first finding or the declaration, and the rest stands under that.
+func (p *page) group(group FindingGroup) string {
+	const under = "\n  - "
+	lines := within(p, group.Told, func(f audit.Finding) string {
+		line := Finding(f)
+		if f.Location != nil && group.Declaration == nil {
+			line += " · " + p.link(f.Location)
 		}
-		line += " · " + where
+		return line + p.patch(f.Fix)
+	})
+	switch {
+	case group.Declaration != nil:
+		lines = slices.Insert(lines, 0, "At "+p.link(group.Declaration)+":")
+	case len(lines) == 0:
+		return "`" + group.Findings[0].Rule + "`: " + p.subjects(group.Rest, "; ")
+	case group.Untold() > 0:
+		lines = append(lines, restLead(group)+" "+p.subjects(group.Rest, "; "))
 	}
-	if fix := finding.Fix; fix != nil && p.Patches {
-		if line += "\n  " + Prose(describeFix(fix)); len(fix.Patch) > 0 {
-			line += inListItem(Fence("json", patchLine(fix)))
-		}
+	return lines[0] + strings.Join(lists.Map(lines[1:], func(line string) string { return under + strings.ReplaceAll(line, "\n", "\n  ") }), "")
+}
+
+func (p *page) patch(fix *audit.Fix) string {
+	if fix == nil || !p.Patches {
+		return ""
+	} else if len(fix.Patch) == 0 {
+		return "\n  " + Prose(describeFix(fix))
 	}
-	return line
+	return "\n  " + Prose(describeFix(fix)) + inListItem(Fence("json", patchLine(fix)))
+}
+
+func (p *page) address(at *audit.Location) string {
+	return fmt.Sprintf("%s/%s#L%d", p.FileURL, escapePath(at.File), at.Line)
+}
+
+func (p *page) link(at *audit.Location) string {
+	if p.FileURL == "" {
+		return text.Quote(place(at))
+	}
+	return "[" + text.Quote(place(at)) + "](" + p.address(at) + ")"
 }
 
 // Finding is a finding as one line of Markdown, without its location.
@@ -260,18 +335,6 @@ func Finding(finding audit.Finding) string {
 	default:
 	}
 	return fmt.Sprintf("%s: %s · `%s`", label, Prose(finding.Message), finding.Rule)
-}
-
-// fixedFinding names the place, since the message would ask for what has just been done.
-func fixedFinding(finding audit.Finding) string {
-	line := "`" + finding.Rule + "`"
-	if finding.Name != "" {
-		line += " on " + string(finding.Kind) + " " + text.Quote(finding.Name)
-	}
-	if finding.Pointer != "" {
-		line += " at " + text.Quote(finding.Pointer)
-	}
-	return line
 }
 
 func escapePath(file string) string {

@@ -2,12 +2,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -20,8 +22,11 @@ func signed(delta float64) string {
 	return fmt.Sprintf("%+.2f", delta)
 }
 
-// tally gives "1 error, 2 warnings".
-func tally(findings []audit.Finding) string {
+// poorScore is where the grades D and F begin.
+const poorScore = 70
+
+// tally gives "1 error, 2 warnings", with the adjective before each noun.
+func tally(findings []audit.Finding, adjective string) string {
 	counts := map[audit.Severity]int{}
 	for _, finding := range findings {
 		counts[finding.Severity]++
@@ -29,13 +34,10 @@ func tally(findings []audit.Finding) string {
 	var parts []string
 	for _, severity := range []audit.Severity{audit.Error, audit.Warning, audit.Info} {
 		if n := counts[severity]; n > 0 && severity == audit.Info {
-			parts = append(parts, fmt.Sprintf("%d info", n))
+			parts = append(parts, fmt.Sprintf("%d %sinfo", n, adjective))
 		} else if n > 0 {
-			parts = append(parts, text.Count(n, string(severity)))
+			parts = append(parts, text.Count(n, adjective+string(severity)))
 		}
-	}
-	if len(parts) == 0 {
-		return "no findings"
 	}
 	return strings.Join(parts, ", ")
 }
@@ -81,16 +83,6 @@ func notableCosts(budget *audit.Budget) (heading string, costs []string) {
 	return heading, costs
 }
 
-func changeLabel(change audit.Change) string {
-	switch {
-	case change.Breaking:
-		return "Breaking: "
-	case change.ClaimsSafety:
-		return "Claim of safety: "
-	}
-	return ""
-}
-
 // losses lists the categories that cost points.
 func losses(score *audit.Score) []string {
 	var parts []string
@@ -102,14 +94,7 @@ func losses(score *audit.Score) []string {
 	return parts
 }
 
-func baseFailureNotice(failure *audit.Failure) string {
-	return "The base could not be audited, so there is no delta and every finding counts as new. At its " + string(failure.Stage) + " stage: " + failure.Message
-}
-
-const (
-	notSetUpAdvice = "It has no config and has never been audited on a branch, so this does not block."
-	configAdvice   = "To say how it starts, correct this and save it as `.github/mcp-referee.yml`, or run `mcp-referee init`:"
-)
+const configAdvice = "To say how it starts, correct this and save it as `.github/mcp-referee.yml`, or run `mcp-referee init`:"
 
 // steps lists a recipe for people.
 func steps(recipe *audit.Recipe) []string {
@@ -137,6 +122,53 @@ func place(location *audit.Location) string {
 	}
 	return fmt.Sprintf("%s:%d", location.File, location.Line)
 }
+
+// withPlaces gives a function that puts each mention's place after its name, and a file only where it is not that of the one before.
+func withPlaces() func(Mention) string {
+	file := ""
+	return func(m Mention) string {
+		switch at := m.Location; {
+		case at == nil || at.File == file && at.Precision == audit.PrecisionFile:
+			return m.Name
+		case at.File == file:
+			return fmt.Sprintf("%s (line %d)", m.Name, at.Line)
+		}
+		file = m.Location.File
+		return m.Name + " (" + text.Quote(place(m.Location)) + ")"
+	}
+}
+
+// standing is a server's score or outcome, for a place that has just named the server.
+func standing(server audit.Server) string {
+	switch score := server.Score; {
+	case server.Failure != nil:
+		return cmp.Or(stageFailed[server.Failure.Stage], string(server.Outcome))
+	case score == nil:
+		return string(server.Outcome)
+	case score.Delta == nil || *score.Delta == 0:
+		return fmt.Sprintf("score %.2f (%s)", score.Value, score.Grade)
+	default:
+		return fmt.Sprintf("score %.2f (%s), from %.2f on the base", score.Value, score.Grade, *score.Base)
+	}
+}
+
+// unfolds reports whether a group that is otherwise only counted was asked for.
+func (v View) unfolds(group FindingGroup) bool {
+	return v.All || v.Patches && slices.ContainsFunc(group.Told, func(f audit.Finding) bool { return f.Fix != nil })
+}
+
+// brief is a group of one rule in a line: "12 × `rule`: `a`, `b` and 10 more".
+func brief(group FindingGroup) string {
+	const named = 5
+	line := fmt.Sprintf("%d × `%s`", len(group.Findings), group.Findings[0].Rule)
+	if names := lists.Distinct(nonEmpty(lists.Map(group.Findings, func(f audit.Finding) string { return f.Name })...)); names != nil {
+		line += ": " + text.List(text.QuoteFew(names, named), "and")
+	}
+	return line
+}
+
+// restLead introduces the subjects of the findings whose messages are left out.
+func restLead(group FindingGroup) string { return fmt.Sprintf("And %d more like it:", group.Untold()) }
 
 func describeFix(fix *audit.Fix) string {
 	return strings.Join(slices.DeleteFunc([]string{"Fix: " + fix.Title + ".", fix.Caution, fix.Question}, func(s string) bool { return s == "" }), " ")

@@ -32,12 +32,8 @@ func compared(head, base *audit.Snapshot) audit.Report {
 
 func TestSummaryPutsTheVerdictFirstAndFoldsOldDebt(t *testing.T) {
 	got := Markdown{FileURL: "https://git.example/o/r/blob/c"}.Render(compared(snapshot("s", "old", "delete_file"), snapshot("s", "old", "gone")))
-	order := `(?s)^### ❌ Failed: score [\d.]+ \(F\), -[\d.]+ · new: 2 errors, 3 warnings, 2 info · 6 fixed\n` +
-		".*Blocked.*#### New in this change.*`delete_file`.*" + regexp.QuoteMeta("[`src/s:3`](https://git.example/o/r/blob/c/src/s#L3)") +
-		".*#### Fixed by this change.*`gone`.*<details>\n<summary>Already on the base.*`old`"
-	if !regexp.MustCompile(order).MatchString(got) || strings.Index(got, "`old`") < strings.Index(got, "<details>") {
-		t.Error(got)
-	}
+	expectInOrder(t, got, "### ❌ Failed: 2 new errors; 1 tool removed", "#### What blocks", "`delete_file`", "[`src/s:3`](https://git.example/o/r/blob/c/src/s#L3)",
+		"#### Breaking changes", "`gone`", "#### Warnings", "#### Other changes", "<details>\n<summary>Already on the base", "`old`")
 }
 
 const hostile = "EVIL` @EVIL ![EVIL](http://EVIL) \n\n# EVIL </details><!-- EVIL --> ``` | \x1b[2J\u009b\u202e\U000E0041 EVIL"
@@ -107,7 +103,7 @@ func TestSummaryKeepsItsSizeInBytes(t *testing.T) {
 	report := compared(snapshot("s", tools...), snapshot("s", tools[:100]...))
 	for _, limit := range []int{60_000, 5_000, 500} {
 		got := Markdown{MaxBytes: limit}.Render(report)
-		if len(got) > limit || !utf8.ValidString(got) || !strings.HasPrefix(got, "### ❌ Failed") || !strings.Contains(got, "`mcp-referee audit`") ||
+		if len(got) > limit || !utf8.ValidString(got) || !strings.HasPrefix(got, "### ❌ Failed") || !strings.Contains(got, "`mcp-referee audit") ||
 			strings.Count(got, "<details>") != strings.Count(got, "</details>") {
 			t.Errorf("%d bytes for a limit of %d: %.300s", len(got), limit, got)
 		}
@@ -117,7 +113,7 @@ func TestSummaryKeepsItsSizeInBytes(t *testing.T) {
 func TestSARIF(t *testing.T) {
 	report := compared(snapshot("a b", "one", "two"), snapshot("a b", "one", "gone"))
 	report.Servers = append(report.Servers, audit.Server{Name: "broken", Failure: &audit.Failure{Message: "It crashed."}})
-	file, err := SARIF{ForAPI: true}.Render(report)
+	file, err := SARIF{ForAPI: true, Info: true}.Render(report)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -119,6 +119,8 @@ type SARIF struct {
 	// ForAPI puts fingerprints under the key that code scanning reads. GitHub's API needs that, whereas
 	// the upload-sarif Action fills the key itself, and warns of any other value.
 	ForAPI bool
+	// Info keeps the findings of that severity. They are left out by default, since each result that is uploaded becomes an alert.
+	Info bool
 	// Tool is SARIFTool by default.
 	Tool string
 }
@@ -212,7 +214,7 @@ func (s SARIF) auditedRun(category category) sarifRun {
 			lead = "Server " + text.Quote(server.Name) + ": "
 		}
 		for _, finding := range server.Findings {
-			if finding.Status == audit.StatusFixed || len(run.Results) == maxSARIFResults {
+			if finding.Status == audit.StatusFixed || finding.Severity == audit.Info && !s.Info || len(run.Results) == maxSARIFResults {
 				continue
 			}
 			if _, listed := ruleIndex[finding.Rule]; !listed {

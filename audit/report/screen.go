@@ -26,7 +26,8 @@ const (
 // screen is a text report while it is written.
 type screen struct {
 	Text
-	out strings.Builder
+	view View
+	out  strings.Builder
 }
 
 func (s *screen) printf(format string, args ...any) { fmt.Fprintf(&s.out, format, args...) }
@@ -44,10 +45,13 @@ func (s *screen) paragraph(sentence string) {
 }
 
 // sentence writes a line, or as many as the width needs.
-func (s *screen) sentence(indent, sentence string) {
+func (s *screen) sentence(indent, sentence string) { s.hanging(indent, indent, sentence) }
+
+// hanging is sentence with another indent for the first line.
+func (s *screen) hanging(first, indent, sentence string) {
 	const narrowest = 40
 	room, used := max(s.Width-len(indent), narrowest), 0
-	s.out.WriteString(indent)
+	s.out.WriteString(first)
 	for i, word := range strings.Split(text.Line(sentence), " ") {
 		if i > 0 && s.Width > 0 && used+1+columns(word) > room {
 			s.out.WriteString("\n" + indent)

@@ -1,28 +1,37 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // Text renders a report for a terminal. It holds no escape sequence that the server sent.
 type Text struct {
-	// Patches shows each fix's JSON Patch.
-	Patches bool
+	// All and Patches are as in View.
+	All, Patches bool
 	// Color adds escape sequences of our own.
 	Color bool
 	// Width, if set, is the column at which sentences are wrapped.
 	Width int
 }
 
-// Render gives the report, with each scorecard after its findings and the headline last, where the eye lands.
+// screenLines is how much of a report a reader sees without scrolling.
+const screenLines = 24
+
+// Render gives the report with its title last, where the eye lands. One that is longer than a screen begins with it too.
 func (t Text) Render(report audit.Report) string {
-	s := &screen{Text: t}
-	for _, server := range report.Servers {
-		s.server(server)
+	s := &screen{Text: t, view: View{All: t.All, Patches: t.Patches}}
+	outline := NewOutline(report, s.view)
+	for _, section := range outline.Sections {
+		if len(outline.Sections) > 1 {
+			s.printf("%s: %s\n\n", s.styled(bold, text.Line(section.Server.Name)), standing(section.Server))
+		}
+		s.section(section)
 	}
 	if report.Config != "" {
 		s.printf("%s\n\n%s\n", configAdvice, text.Block(report.Config))
@@ -35,31 +44,46 @@ func (t Text) Render(report audit.Report) string {
 	for _, notice := range report.Notices {
 		s.paragraph("Note: " + notice)
 	}
-	if report.Problem != nil {
-		s.paragraph(report.Problem.Message)
-	}
-	if report.Verdict == audit.VerdictSkipped {
-		s.paragraph(noServerAdvice)
+	for _, sentence := range outline.Lead {
+		s.paragraph(sentence)
 	}
 	verdict := red
 	if report.Verdict == audit.VerdictPass {
 		verdict = green
 	}
-	s.printf("%s\n", s.styled(bold+";"+verdict, Headline(report)))
-	return s.out.String()
+	title, body := s.styled(bold+";"+verdict, outline.Title.String())+"\n", s.out.String()
+	if strings.Count(body, "\n") > screenLines {
+		return title + "\n" + body + title
+	}
+	return body + title
 }
 
-func (s *screen) server(server audit.Server) {
-	if hasBase(server) {
-		s.findings("Already on the base", oldDebt(server))
-		s.findings("Fixed", server.With(audit.StatusFixed))
-		s.findings("New", server.With(audit.StatusNew))
-		s.findings(oldBreachesHeading, oldBreaches(server))
-	} else {
-		s.findings("Findings", server.Findings)
+func (s *screen) section(section Section) {
+	server := section.Server
+	if section.Stop != nil {
+		s.stop(*section.Stop, server.Recipe)
 	}
-	s.contracts(server)
-	s.changes(server.Changes)
+	if section.Caveat != "" {
+		s.paragraph(section.Caveat)
+	}
+	s.findings(blockingHeading, section.Blockers, section.Blocking)
+	s.changes(breakingHeading, section.Breaking)
+	s.changes(mayBreakHeading, section.MayBreak)
+	s.findings(section.WarningsHeading(), nil, section.Warnings)
+	s.list(notRunHeading, section.NotRun)
+	s.changes(section.OtherHeading(), section.Other)
+	counts := nonEmpty(
+		s.diffs(section.Diffs),
+		s.counted("Info", section.Info, Tally(section.Info)),
+		s.counted("Fixed", section.Fixed, fmt.Sprintf("%d fixed", len(findingsOf(section.Fixed)))),
+		s.counted("Already on the base", section.Old, fmt.Sprintf("%d already on the base (%s)", len(findingsOf(section.Old)), Tally(section.Old))),
+	)
+	brief := hasBase(server) && !s.All
+	if !brief {
+		s.list(heldHeading, section.Held)
+	} else if len(section.Held) > 0 {
+		counts = append(counts, fmt.Sprintf("%d of the contracts and calls held", len(section.Held)))
+	}
 	if s.Patches {
 		s.list(needsAuthorHeading, needsAuthor(server))
 	}
@@ -67,39 +91,64 @@ func (s *screen) server(server audit.Server) {
 	if trial := Trial(server); trial != "" {
 		s.paragraph(trial)
 	}
-	s.scorecard(server)
-	for _, step := range steps(server.Recipe) {
-		s.sentence("  ", step)
+	if server.Score != nil && !brief {
+		s.scorecard(server)
 	}
-	if failure := server.Failure; failure != nil {
-		s.sentence("  ", failure.Message)
-		if failure.Log != "" {
-			s.printf("\n  The end of its log:\n    %s\n", strings.ReplaceAll(text.Block(failure.Log), "\n", "\n    "))
-		}
-		for _, tried := range failure.Tried {
-			s.sentence("  ", "Also tried "+tried)
-		}
-	}
-	if server.BaseFailure != nil && server.Failure == nil {
-		s.sentence("  ", baseFailureNotice(server.BaseFailure))
-	}
-	s.printf("\n")
-	for _, blocker := range server.Blockers {
-		s.paragraph("Gate not met: " + blocker)
+	if counts != nil {
+		s.paragraph("Not shown without --all: " + strings.Join(counts, ", ") + ".")
 	}
 }
 
+func (s *screen) stop(stop Stop, recipe *audit.Recipe) {
+	s.paragraph(strings.TrimSpace(stop.Reason + " " + stop.NextStep))
+	log := stop.Telling
+	if s.All {
+		log = cmp.Or(stop.Log, log)
+	}
+	if log != "" {
+		s.printf("    %s\n\n", strings.ReplaceAll(log, "\n", "\n    "))
+	}
+	s.list("Also tried", stop.Tried)
+	if lines := steps(recipe); lines != nil {
+		s.paragraph(strings.Join(lines, " · "))
+	}
+	if stop.Log != "" && !s.All {
+		s.paragraph("Not shown without --all: more of the log.")
+	}
+}
+
+// counted prints the groups that were asked for, and gives their count unless that was all of them.
+func (s *screen) counted(heading string, groups []FindingGroup, count string) string {
+	shown := lists.Filter(groups, s.view.unfolds)
+	if s.findings(heading, nil, shown); len(shown) == len(groups) {
+		return ""
+	}
+	return count
+}
+
+// diffs prints the changes to text if they are short, and otherwise gives their count.
+func (s *screen) diffs(diffs []TextDiff) string {
+	const mostLines = 10
+	lines := 0
+	for _, diff := range diffs {
+		lines += 1 + strings.Count(diff.Diff, "\n")
+	}
+	if lines > mostLines && !s.All {
+		return text.Count(len(diffs), "text diff")
+	}
+	for _, diff := range diffs {
+		s.sentence("  ", diff.Caption)
+		s.diff("    ", diff.Diff)
+	}
+	if lines > 0 {
+		s.printf("\n")
+	}
+	return ""
+}
+
 func (s *screen) scorecard(server audit.Server) {
-	name, score := s.styled(bold, text.Line(server.Name)), server.Score
-	if score == nil {
-		s.printf("%s: %s\n", name, s.styled(red, string(server.Outcome)))
-		return
-	}
-	s.printf("%s: %s", name, s.styled(bold+";"+scoreStyle(score.Value), fmt.Sprintf("score %.2f (%s)", score.Value, score.Grade)))
-	if score.Delta != nil {
-		s.printf(", %s against the base's %.2f", signed(*score.Delta), *score.Base)
-	}
-	s.printf("\n")
+	score := server.Score
+	s.printf("%s: %s\n", s.styled(bold, text.Line(server.Name)), s.styled(bold+";"+scoreStyle(score.Value), standing(server)))
 	const cells = 20
 	for _, part := range score.Parts {
 		if part.Value == 100 && part.Category == audit.CategoryContract && len(guarantees(server, audit.GuaranteeHeld)) == 0 {
@@ -113,28 +162,52 @@ func (s *screen) scorecard(server audit.Server) {
 	if heading, costs := notableCosts(server.Budget); len(costs) > 0 {
 		s.sentence("  ", heading+": "+strings.ReplaceAll(strings.Join(costs, ", "), "`", ""))
 	}
+	for _, step := range steps(server.Recipe) {
+		s.sentence("  ", step)
+	}
+	s.printf("\n")
 }
 
 func scoreStyle(value float64) style {
 	switch {
 	case value >= 90:
 		return green
-	case value >= 70:
+	case value >= poorScore:
 		return yellow
 	}
 	return red
 }
 
-func (s *screen) changes(changes []audit.Change) {
-	if len(changes) == 0 {
+func (s *screen) changes(heading string, changes ChangeList) {
+	if len(changes.Groups) == 0 {
 		return
 	}
-	s.printf("%s\n", s.styled(bold, "Interface changes"))
-	for _, change := range changes {
-		s.sentence("  ", changeLabel(change)+change.Message)
-		s.diff("    ", change.Diff)
+	s.printf("%s\n", s.styled(bold, heading))
+	for _, group := range changes.Groups {
+		if at := group.Changes[0].Location; len(group.Subjects) == 0 && at != nil {
+			group.Label += " (" + place(at) + ")"
+		} else if len(group.Subjects) > 0 {
+			group.Label += ":"
+		}
+		s.subjects("  ", group.Label, group.Subjects)
+	}
+	if changes.Note != "" {
+		s.sentence("  ", changes.Note)
 	}
 	s.printf("\n")
+}
+
+// subjects goes on after the lead if there is one subject, and otherwise gives each a line.
+func (s *screen) subjects(indent, lead string, subjects []Subject) {
+	placed := withPlaces()
+	lines := lists.Map(subjects, func(subject Subject) string { return strings.ReplaceAll(subject.Join(placed), "`", "") })
+	if len(lines) == 1 && len(subjects[0].Parts) == 0 {
+		lead, lines = lead+" "+lines[0], nil
+	}
+	s.hanging(indent, indent+"  ", lead)
+	for _, line := range lines {
+		s.hanging(indent+"  ", indent+"    ", line)
+	}
 }
 
 func (s *screen) list(heading string, sentences []string) {
@@ -150,30 +223,50 @@ func (s *screen) list(heading string, sentences []string) {
 
 const findingIndent = "           "
 
-func (s *screen) findings(heading string, findings []audit.Finding) {
-	if len(findings) == 0 {
+func (s *screen) findings(heading string, sentences []string, groups []FindingGroup) {
+	if len(sentences)+len(groups) == 0 {
 		return
 	}
-	s.printf("%s (%s)\n", s.styled(bold, heading), tally(findings))
-	for _, finding := range findings {
-		s.printf("  %s %s", s.styled(severityStyle(finding), fmt.Sprintf("%-8s", finding.Severity)), s.styled(bold, finding.Rule))
-		if finding.Location != nil {
-			s.printf("  %s", s.styled(cyan, text.Line(place(finding.Location))))
+	s.printf("%s\n", s.styled(bold, heading))
+	for _, sentence := range sentences {
+		s.sentence("  ", sentence)
+	}
+	for _, group := range groups {
+		for i, finding := range group.Told {
+			// The findings of a declaration share its line, which is shown after the last.
+			s.finding(finding, group.Declaration == nil || i == len(group.Told)-1)
 		}
-		s.printf("\n")
-		s.sentence(findingIndent, finding.Message)
-		// Old debt is only listed.
-		if finding.Excerpt != nil && finding.Location != nil && finding.IsRaised() {
-			s.excerpt(finding.Location.Line, *finding.Excerpt, severityStyle(finding))
-		}
-		if fix := finding.Fix; fix != nil && s.Patches {
-			s.sentence(findingIndent, describeFix(fix))
-			if len(fix.Patch) > 0 {
-				s.printf("%s%s\n", findingIndent, s.styled(faint, patchLine(fix)))
-			}
+		if len(group.Told) == 0 {
+			s.printf("  %s\n", s.label(group.Findings[0]))
+			s.subjects(findingIndent, "In:", group.Rest)
+		} else if group.Untold() > 0 {
+			s.subjects(findingIndent, restLead(group), group.Rest)
 		}
 	}
 	s.printf("\n")
+}
+
+func (s *screen) label(finding audit.Finding) string {
+	return s.styled(severityStyle(finding), fmt.Sprintf("%-8s", finding.Severity)) + " " + s.styled(bold, finding.Rule)
+}
+
+func (s *screen) finding(finding audit.Finding, withExcerpt bool) {
+	s.printf("  %s", s.label(finding))
+	if finding.Location != nil {
+		s.printf("  %s", s.styled(cyan, text.Line(place(finding.Location))))
+	}
+	s.printf("\n")
+	s.sentence(findingIndent, finding.Message)
+	// Old debt is only listed.
+	if withExcerpt && finding.Excerpt != nil && finding.Location != nil && finding.IsRaised() {
+		s.excerpt(finding.Location.Line, *finding.Excerpt, severityStyle(finding))
+	}
+	if fix := finding.Fix; fix != nil && s.Patches {
+		s.sentence(findingIndent, describeFix(fix))
+		if len(fix.Patch) > 0 {
+			s.printf("%s%s\n", findingIndent, s.styled(faint, patchLine(fix)))
+		}
+	}
 }
 
 func severityStyle(finding audit.Finding) style {

@@ -14,6 +14,7 @@ func TestMarkdownKeepsTheAppsTagsAndShowsOthersAsText(t *testing.T) {
 		`<script>alert(1)</script><img src=x onerror=alert(1)>`:            `&lt;script>alert(1)&lt;/script>&lt;img src=x onerror=alert(1)>`,
 		`[a](javascript:b) ![c](https://d.example)`:                        `<p>&lt;a href="javascript:b">a</a> &lt;img src="https://d.example" alt="c"></p>`,
 		`<div class="added" onclick="a"><a href="https://b" style="c"><P>`: `&lt;div class="added" onclick="a">&lt;a href="https://b" style="c">&lt;P>`,
+		"| a |\n|---|\n| `b\\|c`<br><i> |":                                 "<table><tr><th>a</th></tr><tr><td><code>b|c</code><br>&lt;i></td></tr></table>",
 		"<div><<!-- -->script><!-- open":                                   "<div>&lt;script>&lt;!-- open",
 		"```text\n</pre><b>\u202e\n```":                                    "<pre>&lt;/pre&gt;&lt;b&gt;\\u{202e}\n</pre>",
 	} {

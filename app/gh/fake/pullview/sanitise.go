@@ -10,7 +10,7 @@ import (
 // markup matches at each "<": a comment, an allowed tag in its one spelling, or else that character alone.
 var markup = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`<!--(?s:.*?)-->` +
-		`|</?(?:p|br|hr|h[1-6]|ul|ol|li|blockquote|strong|em|code|pre|sub|details|summary|div|span|a)>` +
+		`|</?(?:p|br|hr|h[1-6]|ul|ol|li|blockquote|strong|em|code|pre|sub|details|summary|div|span|a|table|tr|th|td)>` +
 		`|<div class="(?:listing|added|removed|hunk|caption|)">` +
 		`|<a href="https?://[^"<>\s]*">` +
 		`|<`)
