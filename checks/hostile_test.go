@@ -62,7 +62,7 @@ func everyField(say func() string) Input {
 	server.Changes = []audit.Change{{Message: "a" + say(), Diff: "-" + say()}, {Message: say(), Breaking: true, Diff: "+" + say()}, {Message: "b" + say()}}
 	for i := range 3 {
 		at, name := &audit.Location{File: say(), Line: 1}, fmt.Sprint(i, say())
-		server.Changes = append(server.Changes, audit.Change{Kind: audit.KindTool, Name: name, Part: say(), What: "was removed", MayBreak: true, Location: at})
+		server.Changes = append(server.Changes, audit.Change{Kind: audit.KindTool, Name: name, Part: name, What: "was removed", MayBreak: true, Location: at})
 	}
 	server.Changes = append(server.Changes, audit.Change{Kind: audit.KindTool, Name: say(), What: say(), Breaking: true})
 	server.Recipe, server.BaseFailure = &audit.Recipe{Path: say(), Start: say()}, &audit.Failure{Stage: audit.StageBuild, Message: say()}

@@ -32,7 +32,7 @@ func compared(head, base *audit.Snapshot) audit.Report {
 
 func TestSummaryPutsTheVerdictFirstAndFoldsOldDebt(t *testing.T) {
 	got := Markdown{FileURL: "https://git.example/o/r/blob/c"}.Render(compared(snapshot("s", "old", "delete_file"), snapshot("s", "old", "gone")))
-	expectInOrder(t, got, "### ❌ Failed: 2 new errors; 1 tool removed", "#### What blocks", "`delete_file`", "[`src/s:3`](https://git.example/o/r/blob/c/src/s#L3)",
+	expectInOrder(t, got, "### ❌ Failed: 2 new errors; 1 tool removed", "#### What blocks", "[`src/s:3`](https://git.example/o/r/blob/c/src/s#L3)", "`delete_file`",
 		"#### Breaking changes", "`gone`", "#### Warnings", "#### Other changes", "<details>\n<summary>Already on the base", "`old`")
 }
 

@@ -28,6 +28,7 @@ type auditCommand struct {
 	Format      string   `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
 	Output      string   `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
 	Also        []string `group:"Output" sep:"none" placeholder:"FORMAT=FILE" help:"Write the report in that format too, to stdout if FILE is -; may be repeated."`
+	All         bool     `group:"Output" help:"Show everything: each finding, info and old debt included, every text diff and the whole log."`
 	SaveCatalog string   `group:"Output" placeholder:"FILE" help:"Save what the server listed."`
 	Fix         bool     `group:"Output" help:"Show each fix as a JSON Patch, and all of them as a diff of the sources."`
 	Write       bool     `group:"Output" help:"With --fix: apply the fixes to the sources."`

@@ -59,11 +59,11 @@ func (c *auditCommand) render(r audit.Report, format string, screen terminal) ([
 	case "json":
 		return report.JSON(r)
 	case "sarif":
-		return report.SARIF{Dir: c.sourcesInRepository()}.Render(r)
+		return report.SARIF{Dir: c.sourcesInRepository(), Info: c.All || c.FailOn == "info"}.Render(r)
 	case "markdown":
-		return []byte(report.Markdown{Patches: c.Fix}.Render(r)), nil
+		return []byte(report.Markdown{All: c.All, Patches: c.Fix}.Render(r)), nil
 	}
-	return []byte(report.Text{Patches: c.Fix, Color: screen.color, Width: screen.width}.Render(r)), nil
+	return []byte(report.Text{All: c.All, Patches: c.Fix, Color: screen.color, Width: screen.width}.Render(r)), nil
 }
 
 func (c *auditCommand) writeReport(r audit.Report, streams console) error {

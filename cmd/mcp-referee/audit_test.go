@@ -41,7 +41,7 @@ func TestOneAuditGivesSeveralFormats(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	write(t, dir, "c.json", deletingTool)
-	referee(t, dir, "audit", "--catalog=c.json", "--also=json=no/folder", "--also=sarif=a=b,c").expect(2, "Gate not met", "--also json: open no/folder")
+	referee(t, dir, "audit", "--catalog=c.json", "--also=json=no/folder", "--also=sarif=a=b,c").expect(2, "What blocks", "--also json: open no/folder")
 	if alone := referee(t, dir, "audit", "--catalog=c.json", "--format=sarif").expect(1); read(t, dir, "a=b,c") != alone.stdout {
 		t.Errorf("--also wrote\n%s\nand --format\n%s", read(t, dir, "a=b,c"), alone.stdout)
 	}
@@ -55,9 +55,10 @@ func TestFlagsOverrideTheConfigAndBothSetTheExitStatus(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	write(t, dir, "c.json", deletingTool)
-	referee(t, dir, "audit", "--catalog=c.json").expect(1, "Gate not met: 1 new error")
+	referee(t, dir, "audit", "--catalog=c.json").expect(1, "Failed: 1 error")
 	referee(t, dir, "audit", "--catalog=c.json", "--fail-on=none").expect(0, "Passed")
-	referee(t, dir, "audit", "--catalog=c.json", "--base-catalog=c.json", "--fail-on=info").expect(0, "Already on the base")
+	referee(t, dir, "audit", "--catalog=c.json", "--base-catalog=c.json", "--fail-on=info").expect(0, "already on the base", "Passed: nothing new")
+	referee(t, dir, "audit", "--catalog=c.json", "--base-catalog=c.json", "--all").expect(0, "Already on the base\n  error")
 	write(t, dir, config.Path, "gate: {fail-on: none}")
 	referee(t, dir, "audit", "--catalog=c.json").expect(0)
 	referee(t, dir, "audit", "--catalog=c.json", "--fail-on=warning").expect(1, "2 new findings")
