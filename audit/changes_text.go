@@ -69,7 +69,9 @@ var valuesPointer = regexp.MustCompile(`^/(input|output)Schema/.*/(const|enum)$`
 // respeltValues finds the deltas whose values only move, as from an `enum` to a union of `const`.
 // Whatever that does to what a schema admits is a change of its own.
 func respeltValues(deltas []textdiff.Delta) func(textdiff.Delta) bool {
-	values := func(content string) []string { return strings.FieldsFunc(content, func(r rune) bool { return r == '\n' }) }
+	values := func(content string) []string {
+		return strings.FieldsFunc(content, func(r rune) bool { return r == '\n' })
+	}
 	sides := map[string]int{}
 	for _, delta := range lists.Filter(deltas, func(d textdiff.Delta) bool { return valuesPointer.MatchString(d.Pointer) }) {
 		for side, content := range []string{delta.Before, delta.After} {

@@ -33,6 +33,11 @@ func (c *auditCommand) auditCheckout(ctx context.Context, scanner scan.Scanner, 
 		if settings, err = c.configOfBase(ctx, base, local, &trees, streams); err != nil {
 			return nil, nil, err
 		}
+		messages, err := base.repo.Messages(ctx, base.tip, "HEAD")
+		if err != nil {
+			return nil, nil, err
+		}
+		scanner.DeclaredBy = cmp.Or(scanner.DeclaredBy, audit.FindDeclaration(nil, "", messages))
 	}
 	scanner.Policy = c.withFlags(settings.Policy)
 

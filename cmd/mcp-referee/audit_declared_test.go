@@ -1,0 +1,34 @@
+package main
+
+import "testing"
+
+func TestABreakingChangeBlocksACheckoutUntilItIsDeclared(t *testing.T) {
+	t.Parallel()
+	const drop = `echo '{"name":"notes","version":"1.0.0"}' >package.json; lists 'feat!: first' get_a get_b; git checkout -qb change; lists drop get_a; `
+	for name, test := range map[string]struct {
+		script, declaredBy string
+		flags              []string
+	}{
+		"nothing":              {},
+		"a commit of the base": {script: `git checkout -q main; commit 'fix!: other'; git checkout -q change; git merge -q --no-edit main`},
+		"an earlier commit":    {script: `commit 'feat(tools)!: drop b'; commit tidy`, declaredBy: "the commit `feat(tools)!: drop b`"},
+		"a version":            {script: `echo '{"version":"2.0.0"}' >package.json`, declaredBy: "version `2.0.0` in `package.json`"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run := referee(t, history(t, drop+test.script), append([]string{"audit", "--base=main", "--sandbox=none", "--format=json"}, test.flags...)...)
+			if test.declaredBy == "" {
+				run.expect(1, "1 undeclared breaking change")
+			} else {
+				run.expect(0, `"declaredBy": "`+test.declaredBy+`"`)
+			}
+		})
+	}
+}
+
+func TestOnlyTheChangesOwnIgnoreEntriesAreCalledUnused(t *testing.T) {
+	t.Parallel()
+	dir := history(t, `ignore() { echo "ignore: [{rule: 'tools/*', name: get_a}, {rule: 'tools/*', name: $1}]" >>.github/mcp-referee.yml; }
+		lists first get_a; git checkout -qb change; ignore typo; commit typo; git checkout -q main; ignore newer; commit newer; git checkout -q change`)
+	referee(t, dir, "audit", "--base=main", "--sandbox=none", "--format=json").expect(0, "remove it: `{rule: tools/*, name: typo}`.")
+}
