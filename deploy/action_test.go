@@ -56,7 +56,7 @@ func TestTheActionComparesACheckoutWithItsBase(t *testing.T) {
 	commitSample(t, j.workspace)
 	j.env = append(j.env, "REFEREE_SANDBOX=none")
 	j.use(inputs{"fail-on": "warning"}).expect(1, "2 tools")
-	j.use(inputs{"fail-on": "warning", "base": "main"}).expect(0, "nothing new")
+	j.use(inputs{"fail-on": "warning", "base": "main", "allow-breaking": "true"}).expect(0, "nothing new")
 }
 
 func TestTheActionsInputsAreOnlyData(t *testing.T) {
@@ -66,7 +66,7 @@ func TestTheActionsInputsAreOnlyData(t *testing.T) {
 		"x\n::add-mask::x\nverdict=pass\n##[error]x",
 	} {
 		j := newJob(t)
-		for _, name := range []string{"format", "fail-on", "timeout", "config", "version"} {
+		for _, name := range []string{"format", "fail-on", "timeout", "config", "version", "allow-breaking"} {
 			j.use(inputs{"command": "mcp-referee mock clean", name: value}).expect(2)
 		}
 		j.use(inputs{"base": value}).expect(2, "names no commit")

@@ -24,6 +24,7 @@ type auditCommand struct {
 	Cwd         string   `placeholder:"DIR" help:"The folder in which a command runs."`
 	Source      string   `placeholder:"DIR" help:"The sources to locate findings in; paths are reported relative to it."`
 	judgingFlags
+	AllowBreaking bool `help:"Declare the breaking changes, so that they pass unless gate.breaking is fail."`
 
 	Format      string   `group:"Output" enum:"text,json,sarif,markdown" default:"text" help:"text, json, sarif or markdown."`
 	Output      string   `group:"Output" short:"o" placeholder:"FILE" help:"Write the report to FILE instead of stdout."`
@@ -82,6 +83,9 @@ func (c *auditCommand) audit(ctx context.Context, scratch string, streams consol
 	defer stop()
 	scanner := c.scanner(c.Checkout, streams)
 	scanner.Source, scanner.LearnVariation = c.Source, c.SaveCatalog != ""
+	if c.AllowBreaking {
+		scanner.DeclaredBy = "`--allow-breaking`"
+	}
 	var runner *sandbox.Runner
 	if c.isCheckout() {
 		done.Result, runner, err = c.auditCheckout(ctx, scanner, scratch, streams)
@@ -110,7 +114,7 @@ type stoppedError struct {
 func (e *stoppedError) Unwrap() error { return e.error }
 
 // auditServer audits a command, a running server or a saved catalog.
-func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, streams console) (*scan.Result, error) {
+func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, streams console) (result *scan.Result, err error) {
 	if c.usesModel() {
 		scanner.Cache = c.Checkout.cache(c.projectDir(), streams)
 	}
@@ -128,6 +132,13 @@ func (c *auditCommand) auditServer(ctx context.Context, scanner scan.Scanner, st
 	if c.Catalog == "" && (c.Fix || c.writesSARIF()) {
 		scanner.Source = c.projectDir()
 	}
+	if result, err = c.scanServer(ctx, scanner, base, streams); err != nil {
+		return nil, err
+	}
+	return result.NoteIgnoresOfOne(len(settings.Servers) > 1), nil
+}
+
+func (c *auditCommand) scanServer(ctx context.Context, scanner scan.Scanner, base *audit.Catalog, streams console) (*scan.Result, error) {
 	if c.command != nil {
 		c.warnOfCommand(streams)
 		return scanner.Command(ctx, c.command, c.Cwd, base)

@@ -12,6 +12,7 @@ func TestABreakingChangeBlocksACheckoutUntilItIsDeclared(t *testing.T) {
 		"nothing":              {},
 		"a commit of the base": {script: `git checkout -q main; commit 'fix!: other'; git checkout -q change; git merge -q --no-edit main`},
 		"an earlier commit":    {script: `commit 'feat(tools)!: drop b'; commit tidy`, declaredBy: "the commit `feat(tools)!: drop b`"},
+		"the flag":             {flags: []string{"--allow-breaking"}, declaredBy: "`--allow-breaking`"},
 		"a version":            {script: `echo '{"version":"2.0.0"}' >package.json`, declaredBy: "version `2.0.0` in `package.json`"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -31,4 +32,5 @@ func TestOnlyTheChangesOwnIgnoreEntriesAreCalledUnused(t *testing.T) {
 	dir := history(t, `ignore() { echo "ignore: [{rule: 'tools/*', name: get_a}, {rule: 'tools/*', name: $1}]" >>.github/mcp-referee.yml; }
 		lists first get_a; git checkout -qb change; ignore typo; commit typo; git checkout -q main; ignore newer; commit newer; git checkout -q change`)
 	referee(t, dir, "audit", "--base=main", "--sandbox=none", "--format=json").expect(0, "remove it: `{rule: tools/*, name: typo}`.")
+	referee(t, dir, "audit", "--cwd=.", "--", "sh", "-c", "cp tools built; sh server.sh").expect(0, "name: typo}")
 }

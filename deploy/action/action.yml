@@ -20,6 +20,8 @@ inputs:
     description: A config to use in place of .github/mcp-referee.yml.
   base:
     description: Without a command, a ref to compare with, so that only new findings fail. It needs the history of both sides.
+  allow-breaking:
+    description: With a base, true declares the breaking changes. So does a commit message, a changeset or a version.
   working-directory:
     description: The folder to audit, in which the command runs and from which the other inputs' paths count.
     default: .
@@ -64,6 +66,7 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_BASE: ${{ inputs.base }}
+        INPUT_ALLOW_BREAKING: ${{ inputs.allow-breaking }}
         INPUT_VERSION: ${{ inputs.version }}
         ACTION_REF: ${{ github.action_ref }}
       run: bash "$GITHUB_ACTION_PATH/audit.sh"

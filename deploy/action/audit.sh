@@ -79,6 +79,7 @@ add_flag fail-on "$INPUT_FAIL_ON"
 add_flag timeout "$INPUT_TIMEOUT"
 add_flag config "$INPUT_CONFIG"
 add_flag base "$INPUT_BASE"
+add_flag allow-breaking "$INPUT_ALLOW_BREAKING"
 [[ -z $INPUT_COMMAND ]] || args+=(--source=. -- sh -c -- "$INPUT_COMMAND")
 [[ -z $INPUT_OUTPUT_FILE ]] || mkdir -p -- "$(dirname -- "$INPUT_OUTPUT_FILE")"
 
