@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/gh"
 	"github.com/mcp-referee/mcp-referee/app/internal/queue"
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -21,6 +22,7 @@ var errMalformed = errors.New("the payload is not one of GitHub's")
 var events = map[string]func(event) []queue.Job{
 	"pull_request": event.pullRequest, "check_run": event.check, "check_suite": event.check, "merge_group": event.mergeGroup,
 	"push": event.push, "repository": event.repository, "installation": event.installation, "installation_repositories": event.installation,
+	"label": event.label,
 }
 
 // event is a delivery that is being read.
@@ -63,15 +65,35 @@ func (e event) pullRequest() []queue.Job {
 		look.Options.Again = true
 	case "closed":
 		look.Gone = true
-	case "edited":
-		// Retargeting changes the base and so the verdict, and sends only this.
-		if e.Changes.Base == nil || pull.State == "closed" {
+	case "edited", "labeled", "unlabeled":
+		// Retargeting changes the base and so the verdict, and sends only edited.
+		if e.Changes.Base == nil && !e.changesDeclaration() || pull.State == "closed" {
 			return nil
 		}
+		var labels []string
+		for _, label := range pull.Labels {
+			labels = append(labels, label.Name)
+		}
+		look.Declaration = new(audit.FindDeclaration(labels, pull.Title, nil))
 	default:
 		return nil
 	}
 	return []queue.Job{look}
+}
+
+// changesDeclaration reports whether the event is about a label that declares, or a title that begins or ceases to.
+func (e event) changesDeclaration() bool {
+	if title := e.Changes.Title; title != nil {
+		return audit.FindDeclaration(nil, title.From, nil) != audit.FindDeclaration(nil, e.PullRequest.Title, nil)
+	}
+	return audit.LabelDeclares(e.Label.Name) || e.Changes.Name != nil && audit.LabelDeclares(e.Changes.Name.From)
+}
+
+func (e event) label() []queue.Job {
+	if renamed := e.Action == "edited" && e.Changes.Name != nil; (renamed || e.Action == "deleted") && e.changesDeclaration() {
+		return []queue.Job{store.LabelJob{Cause: e.cause}}
+	}
+	return nil
 }
 
 func (e event) check() []queue.Job {
@@ -165,6 +187,8 @@ func isMalformed(job queue.Job) bool {
 	case store.AcceptJob:
 		return !named(job.Repo) || !userName.MatchString(job.User) || strings.Contains(job.RunID, "\x00")
 	case store.ProfileJob:
+		return !named(job.Repo)
+	case store.LabelJob:
 		return !named(job.Repo)
 	case store.ForgetJob:
 		return job.Repo.ID != 0 && !named(job.Repo)

@@ -17,8 +17,10 @@ type payload struct {
 	Sender     userPayload `json:"sender"`
 
 	PullRequest struct {
-		Number int    `json:"number"`
-		State  string `json:"state"`
+		Number int            `json:"number"`
+		State  string         `json:"state"`
+		Title  string         `json:"title"`
+		Labels []labelPayload `json:"labels"`
 		Head   struct {
 			SHA string `json:"sha"`
 		} `json:"head"`
@@ -28,7 +30,11 @@ type payload struct {
 	} `json:"pull_request"`
 	Changes struct {
 		Base *struct{} `json:"base"`
+		// Title is a pull request's, and Name a label's.
+		Title *editPayload `json:"title"`
+		Name  *editPayload `json:"name"`
 	} `json:"changes"`
+	Label labelPayload `json:"label"`
 
 	CheckRun        *checkPayload `json:"check_run"`
 	CheckSuite      *checkPayload `json:"check_suite"`
@@ -52,6 +58,14 @@ type payload struct {
 
 	Added   []repoPayload `json:"repositories_added"`
 	Removed []repoPayload `json:"repositories_removed"`
+}
+
+type labelPayload struct {
+	Name string `json:"name"`
+}
+
+type editPayload struct {
+	From string `json:"from"`
 }
 
 type userPayload struct {

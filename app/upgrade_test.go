@@ -168,3 +168,18 @@ func TestABaselineStoredInSchema5ClosesTheAlertsOfFormerServers(t *testing.T) {
 		}
 	})
 }
+
+func TestABreakingChangeThatPassedBeforeTheUpgradeIsJudgedAgain(t *testing.T) {
+	onSchema5(t, func(t *testing.T, s *scene, _, _ *fake.Pull) {
+		head, err := s.repo.Push(t.Context(), fake.Push{Branch: "change", Onto: "main", Message: "Change", Files: narrowed(t, "query")})
+		s.must(err)
+		report := `'{"verdict": "pass", "servers": [{"changes": [{"breaking": true}]}]}'`
+		if s.config.DatabaseURL == "" {
+			report = "CAST(" + report + " AS BLOB)"
+		}
+		s.execSQL(`UPDATE runs SET head_sha = '` + head + `', report = ` + report + ` WHERE pull_number = 1`)
+		s.start()
+		s.expect(s.settled(head), "failure")
+		s.expect(s.label(s.pull), "success")
+	})
+}

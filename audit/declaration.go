@@ -59,7 +59,9 @@ func (r Report) Declare(by string) Report {
 	if len(r.Servers) == 0 {
 		return r
 	}
-	r.Servers, r.DeclaredBy = lists.Map(r.Servers, func(s Server) Server { return s.declare(by) }), ""
+	r.Servers, r.DeclaredBy = lists.Map(r.Servers, func(s Server) Server {
+		return s.declare(func(Change) bool { return cmp.Or(by, s.DeclaredBy) != "" })
+	}), ""
 	for _, server := range r.Servers {
 		if slices.ContainsFunc(server.Changes, func(c Change) bool { return c.Declared && !c.Deprecated }) {
 			r.DeclaredBy = cmp.Or(r.DeclaredBy, by, server.DeclaredBy)
@@ -79,7 +81,7 @@ func (s Server) heedsDeclarations() bool {
 	return s.Blocker(CauseUndeclared) != "" || slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Declared })
 }
 
-func (s Server) declare(by string) Server {
+func (s Server) declare(declared func(Change) bool) Server {
 	if !s.heedsDeclarations() {
 		return s
 	}
@@ -87,15 +89,15 @@ func (s Server) declare(by string) Server {
 		s.Causes, s.Blockers = slices.Delete(slices.Clone(s.Causes), i, i+1), slices.Delete(slices.Clone(s.Blockers), i, i+1)
 	}
 	s.Changes = slices.Clone(s.Changes)
-	s.blockUndeclared(cmp.Or(by, s.DeclaredBy) != "")
+	s.blockUndeclared(declared)
 	return s
 }
 
 // blockUndeclared marks the breaking changes that are let through, and blocks for the rest.
-func (s *Server) blockUndeclared(declared bool) {
+func (s *Server) blockUndeclared(declared func(Change) bool) {
 	count := 0
 	for i, change := range s.Changes {
-		if s.Changes[i].Declared = change.Breaking && (declared || change.Deprecated); change.Breaking && !s.Changes[i].Declared {
+		if s.Changes[i].Declared = change.Breaking && (change.Deprecated || declared(change)); change.Breaking && !s.Changes[i].Declared {
 			count++
 		}
 	}

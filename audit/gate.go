@@ -66,7 +66,7 @@ func (j gateInput) judge(server *Server, gate Gate) {
 	server.block(CauseToolsUnlisted, toolsUnlisted(j.head.Catalog))
 	switch cmp.Or(gate.Breaking, BreakingDeclared) {
 	case BreakingDeclared:
-		server.blockUndeclared(false)
+		server.blockUndeclared(func(Change) bool { return false })
 	case BreakingFail:
 		server.block(CauseBreaking, breakingChanges(server.Changes))
 	case BreakingIgnore:

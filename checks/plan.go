@@ -54,6 +54,8 @@ type Plan struct {
 	// SuggestionsAsPatch has the suggestions in a form that needs no lines: for the check run, since
 	// an outdated suggestion is not made again, and for a review whose lines GitHub refuses.
 	SuggestionsAsPatch string `json:"suggestionsAsPatch,omitempty"`
+	// Patch has the fixes that are no suggestions, which the summary shows.
+	Patch string `json:"-"`
 	// Standing tells which earlier suggestions are no longer needed.
 	Standing Standing `json:"standing,omitzero"`
 	// SARIF holds a file for each audited server, and Categories the category of each file.
@@ -72,6 +74,7 @@ func NewPlan(in Input) (Plan, error) {
 	if in.Report.Diff, err = plan.suggest(in); err != nil {
 		return Plan{}, err
 	}
+	plan.Patch = in.Report.Diff
 	plan.Summary = report.Markdown{MaxBytes: maxBodyBytes, FileURL: in.FileURL}.Render(in.Report)
 	plan.Comment = plan.Summary + footer(in)
 	plan.SARIF, plan.Categories, err = sarifFiles(in.Report, in.CodeScanning)

@@ -40,7 +40,7 @@ type serverFinding struct {
 // suggest makes suggestions of the edits that GitHub can take as such, and gives the rest as a patch.
 func (p *Plan) suggest(in Input) (string, error) {
 	if len(in.Edits) == 0 {
-		return "", nil
+		return in.Report.Diff, nil
 	}
 	findings := map[string]serverFinding{}
 	for _, server := range in.Report.Servers {

@@ -25,6 +25,8 @@ const (
 	flawed
 	// crashing keeps the server from starting.
 	crashing
+	// breaking renames a tool, which a label or the title must declare.
+	breaking
 )
 
 // The values of gate.fail-on that the policies move between.
@@ -47,6 +49,8 @@ type project struct {
 type proposal struct {
 	*fake.Pull
 	base, branch string
+	// labelled and titled are the two ways in which it may declare a breaking change.
+	labelled, titled bool
 }
 
 type world struct {
@@ -109,7 +113,7 @@ func (w *world) sampleFile(path string) string {
 
 // rewrite force-pushes a new head to a branch.
 func (w *world) rewrite(p *project, branch string) {
-	w.write(p, branch, pick(w, harmless, harmless, flawed, flawed, flawed, crashing))
+	w.write(p, branch, pick(w, harmless, harmless, flawed, flawed, flawed, crashing, breaking, breaking, breaking))
 }
 
 func (w *world) write(p *project, branch string, kind content) {
@@ -120,6 +124,8 @@ func (w *world) write(p *project, branch string, kind content) {
 		files["src/tools.ts"] = fake.Text(w.sampleFile("head/src/tools.ts"))
 	case crashing:
 		files["recorded/replay.sh"] = fake.Text("exit 1\n")
+	case breaking:
+		files["src/tools.ts"] = fake.Text(strings.Replace(w.sampleFile("base/src/tools.ts"), `"add_note"`, `"create_note"`, 1))
 	case harmless:
 	}
 	w.contents[w.push(p.Repo, fake.Push{Branch: branch, Onto: p.root, Message: "Change", Files: files})] = kind
@@ -136,7 +142,7 @@ func (w *world) setPolicy(repo *fake.Repo, branch, servers string) (failOn strin
 func (w *world) propose(p *project, base, branch string) {
 	pull, err := p.Open(w.Context(), fake.NewPull{Base: base, Head: branch, Title: "Change", Fork: strings.HasPrefix(branch, "fork")})
 	must(w.T, err)
-	p.proposals = append(p.proposals, &proposal{pull, base, branch})
+	p.proposals = append(p.proposals, &proposal{Pull: pull, base: base, branch: branch})
 }
 
 func (p *project) has(base, branch string) bool {
@@ -170,6 +176,8 @@ func (w *world) actOn(p *project, pull *proposal, roll int) bool {
 	switch free := !p.has(otherBase, pull.branch); {
 	case !pull.IsOpen():
 		must(w.T, pull.Reopen(ctx))
+	case roll < 45 && w.contents[pull.HeadSHA()] == breaking || roll < 30:
+		w.redeclare(pull)
 	case roll < 60:
 		w.rewrite(p, pull.branch)
 	case roll < 68 && free:
@@ -190,6 +198,20 @@ func (w *world) actOn(p *project, pull *proposal, roll int) bool {
 	return true
 }
 
+// redeclare adds or withdraws one of a pull request's declarations.
+func (w *world) redeclare(pull *proposal) {
+	if pick(w, true, false) {
+		pull.titled = !pull.titled
+		must(w.T, pull.SetTitle(w.Context(), map[bool]string{false: "Change", true: "feat!: Change"}[pull.titled]))
+		return
+	}
+	change := fake.Unlabel
+	if pull.labelled = !pull.labelled; pull.labelled {
+		change = fake.Label
+	}
+	must(w.T, change(w.Context(), pull.Pull, "breaking"))
+}
+
 // fit reports whether a pull request meets the policy that its base has now.
 func (w *world) fit(p *project, pull *proposal) bool {
 	failOn := p.failOn[pull.base]
@@ -197,7 +219,7 @@ func (w *world) fit(p *project, pull *proposal) bool {
 		failOn = p.org.failOn
 	}
 	kind := w.contents[pull.HeadSHA()]
-	return kind == harmless || kind == flawed && failOn == laxGate
+	return kind == harmless || kind == flawed && failOn == laxGate || kind == breaking && (pull.labelled || pull.titled)
 }
 
 // fitAhead reports whether all that is ahead of a queued pull request is fit, since its group holds that too.

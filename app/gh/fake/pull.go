@@ -32,6 +32,9 @@ type Pull struct {
 	group      MergeGroup
 	comments   []*comment
 	reviews    []Review
+
+	labels, staleLabels []string
+	staleLabelReads     int
 }
 
 // NewPull is what [Repo.Open] is asked for.

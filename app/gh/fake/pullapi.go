@@ -26,8 +26,9 @@ func (p *Pull) json(headSHA string) object {
 	}
 	return object{
 		"id": p.id, "number": p.Number, "state": p.state(), "title": p.title, "draft": p.draft, "user": userOf(p.author),
-		"head": object{"ref": p.headBranch, "sha": headSHA, "repo": headRepo},
-		"base": object{"ref": p.baseBranch, "sha": p.baseSHA, "repo": p.repo.json()},
+		"labels": convert(p.labels, p.repo.labelJSON),
+		"head":   object{"ref": p.headBranch, "sha": headSHA, "repo": headRepo},
+		"base":   object{"ref": p.baseBranch, "sha": p.baseSHA, "repo": p.repo.json()},
 	}
 }
 
@@ -40,6 +41,10 @@ func (p *Pull) emit(action, sender string, details object) {
 
 func getPull(c *call) (any, error) {
 	shown := c.pull.json(c.pull.shownHead())
+	if c.pull.staleLabelReads > 0 {
+		c.pull.staleLabelReads--
+		shown["labels"] = convert(c.pull.staleLabels, c.repo.labelJSON)
+	}
 	return shown, c.pull.countRead()
 }
 

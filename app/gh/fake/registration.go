@@ -14,14 +14,14 @@ type registration struct {
 
 var defaultRegistration = registration{
 	slug: "mcp-referee", name: "MCP Referee", owner: "mcp-referee", permissions: granted,
-	events: []string{"check_run", "check_suite", "merge_group", "pull_request", "push", "repository"},
+	events: []string{"check_run", "check_suite", "label", "merge_group", "pull_request", "push", "repository"},
 }
 
 // eventPermissions are the events that can be subscribed to, with what each needs.
 var eventPermissions = map[string]permission{
 	"check_run": readChecks, "check_suite": readChecks, "merge_group": {"merge_queues", Read},
 	"pull_request": readPulls, "pull_request_review": readPulls, "pull_request_review_comment": readPulls,
-	"push": readContents, "repository": readMetadata,
+	"label": readMetadata, "push": readContents, "repository": readMetadata,
 }
 
 // ConfigureApp changes the permissions that the App asks for and the events

@@ -88,6 +88,26 @@ func (a *App) Fetch(ctx context.Context, api *github.Client, repo Repo, pull Pul
 	return commits, nil
 }
 
+// Messages gives, for each head, the messages of the commits that it has and base lacks. It fetches
+// the history into dir, since GitHub lists only 250 commits of a pull request, and only for its newest head.
+func (a *App) Messages(ctx context.Context, api *github.Client, repo Repo, base string, heads []string, dir string) (map[string][]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	from, err := a.newFetcher(ctx, api, repo, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer from.revoke(ctx)
+	history, err := from.history(ctx, append([]string{base}, heads...)...)
+	messages := map[string][]string{}
+	for _, head := range heads {
+		if err == nil {
+			messages[head], err = history.Messages(ctx, base, head)
+		}
+	}
+	return messages, err
+}
+
 // mergeBase asks GitHub, which saves fetching the history. GitHub makes the whole diff for its
 // answer, and refuses one that is too large or too slow; then git has to find out.
 func (f *fetcher) mergeBase(ctx context.Context, base, head string) (string, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-github/v66/github"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/checks/ghapi"
 )
 
@@ -23,20 +24,29 @@ type PullState struct {
 	Pull
 	Open, FromFork  bool
 	Author, HeadRef string
+	// Declaration names the label or the title that declares breaking changes, if one does.
+	Declaration string
 }
 
 func (r Reader) stateOf(pull *github.PullRequest) PullState {
+	var labels []string
+	for _, label := range pull.Labels {
+		labels = append(labels, label.GetName())
+	}
 	return PullState{
 		Pull: Pull{Number: pull.GetNumber(), HeadSHA: pull.GetHead().GetSHA(), BaseRef: pull.GetBase().GetRef()},
 		Open: pull.GetState() == "open", FromFork: pull.GetHead().GetRepo().GetID() != r.Repo.ID,
-		Author: pull.GetUser().GetLogin(), HeadRef: pull.GetHead().GetRef(),
+		Author: pull.GetUser().GetLogin(), HeadRef: pull.GetHead().GetRef(), Declaration: audit.FindDeclaration(labels, pull.GetTitle(), nil),
 	}
 }
 
 // Pull reads a pull request.
 func (r Reader) Pull(ctx context.Context, number int) (PullState, error) {
 	pull, _, err := r.API.PullRequests.Get(ctx, r.Repo.Owner, r.Repo.Name, number)
-	return r.stateOf(pull), err
+	if err != nil {
+		return PullState{}, err
+	}
+	return r.stateOf(pull), nil
 }
 
 // OpenPulls lists the open pull requests, the newest first.

@@ -59,10 +59,20 @@ func (CancelJob) Kind() string { return "cancel" }
 // AuditJob takes a run whose check is open to its end.
 type AuditJob struct {
 	RunID string `json:"run_id"`
+	// NoBuild marks a run that is judged from an earlier audit.
+	NoBuild bool `json:"no_build,omitempty"`
 }
 
 // Kind names the job in the queue.
 func (AuditJob) Kind() string { return "audit" }
+
+// InsertOpts keeps a job that builds nothing from waiting for those that do.
+func (j AuditJob) InsertOpts() river.InsertOpts {
+	if j.NoBuild {
+		return Quick{}.InsertOpts()
+	}
+	return river.InsertOpts{}
+}
 
 // SuggestJob tries the fixes of a run whose check is complete, and posts those that hold.
 type SuggestJob struct {

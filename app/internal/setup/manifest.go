@@ -40,6 +40,7 @@ var Events = []Event{
 	{Name: "push", Label: "Push", Purpose: "keep baselines and follow changes of policy", Optional: true},
 	{Name: "merge_group", Label: "Merge group", Purpose: "answer a merge queue", Optional: true},
 	{Name: "repository", Label: "Repository", Purpose: "hide the badge of a repository that turns private at once", Optional: true},
+	{Name: "label", Label: "Label", Purpose: "notice that a label which declares breaking changes is renamed or deleted", Optional: true},
 	{Name: "check_run", Label: "Check run", Implied: true},
 	{Name: "check_suite", Label: "Check suite", Implied: true},
 }

@@ -26,6 +26,8 @@ type LookJob struct {
 	Target Target `json:"target"`
 	Gone   bool   `json:"gone,omitempty"`
 	Before string `json:"before,omitempty"`
+	// Declaration is what the event's labels and title declared, if it was about those.
+	Declaration *string `json:"declaration,omitempty"`
 	// Baseline marks a branch as the default one.
 	Baseline bool       `json:"baseline,omitempty"`
 	Options  RunOptions `json:"wish,omitzero"`
@@ -33,6 +35,15 @@ type LookJob struct {
 
 // Kind names the job in the queue.
 func (LookJob) Kind() string { return "look" }
+
+// LabelJob goes through the declarations of a repository's open pull requests.
+type LabelJob struct {
+	queue.Quick
+	Cause
+}
+
+// Kind names the job in the queue.
+func (LabelJob) Kind() string { return "label" }
 
 // RerunJob answers a re-run button, which names only a commit.
 type RerunJob struct {

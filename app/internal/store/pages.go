@@ -46,6 +46,12 @@ func (s *Store) PagePart(ctx context.Context, runID string, part PagePart) ([]by
 	return db.Value[[]byte](ctx, s.db, `SELECT `+string(part)+` FROM pages WHERE run_id = ?`, runID)
 }
 
+// Page gives all parts of a run's page.
+func (s *Store) Page(ctx context.Context, runID string) (Page, error) {
+	return db.First(db.List(ctx, s.db, func(p *Page) []any { return []any{&p.Record, &p.Patch, &p.SARIF} },
+		`SELECT record, patch, sarif FROM pages WHERE run_id = ?`, runID))
+}
+
 // AddFixes replaces a page's record and patch.
 func (s *Store) AddFixes(ctx context.Context, runID string, page Page) error {
 	return s.db.Set(ctx, `UPDATE pages SET record = ?, patch = ? WHERE run_id = ?`, page.Record, page.Patch, runID)
@@ -55,5 +61,5 @@ func fillPage(ctx context.Context, q db.Querier, runID string, page Page) error 
 	if page.Record == nil {
 		return nil
 	}
-	return db.Exec(ctx, q, `UPDATE pages SET record = ?, sarif = ? WHERE run_id = ?`, page.Record, page.SARIF, runID)
+	return db.Exec(ctx, q, `UPDATE pages SET record = ?, patch = ?, sarif = ? WHERE run_id = ?`, page.Record, page.Patch, page.SARIF, runID)
 }

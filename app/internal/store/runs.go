@@ -53,6 +53,8 @@ type Run struct {
 	Current bool
 	// Rerun means that someone pressed a button, and wants nothing taken from a cache.
 	Rerun bool
+	// Source is the run whose audit this one judges anew, after a change of declaration.
+	Source string
 	// CheckRunID is 0 until the check run is open.
 	CheckRunID int64
 	// WritersAccept is set once the policy is known to let more than admins accept.
@@ -74,12 +76,12 @@ func selectRuns(ctx context.Context, q db.Querier, where string, args ...any) ([
 			&r.ID, &r.Delivery, &r.Repo.InstallationID, &r.Repo.ID, &r.Repo.Owner, &r.Repo.Name,
 			&r.Kind, &r.Pull, &r.HeadSHA, &r.BaseRef, &r.GroupRef, &r.GroupBaseSHA,
 			&r.Current, &r.Rerun, &r.CheckRunID, &r.WritersAccept, &r.Decided, &r.Finished,
-			&r.OverruledBy, &r.AcceptedBy, &r.AcceptedByAdmin, &r.CreatedAt,
+			&r.OverruledBy, &r.AcceptedBy, &r.AcceptedByAdmin, &r.CreatedAt, &r.Source,
 		}
 	}, `SELECT id, delivery_guid, installation_id, repository_id, repository_owner, repository_name,
 			kind, pull_number, head_sha, base_ref, group_ref, group_base_sha,
 			is_current, is_rerun, check_run_id, writers_accept, report IS NOT NULL, finished_at IS NOT NULL,
-			overruled_by, accepted_by, accepted_by_admin, created_at
+			overruled_by, accepted_by, accepted_by_admin, created_at, source_run
 		FROM runs WHERE `+where+` ORDER BY created_at, id`, args...)
 }
 
@@ -117,6 +119,9 @@ func (s *Store) Opened(ctx context.Context, run Run, checkRunID int64) error {
 		if first, err := db.Changed(ctx, tx, `UPDATE runs SET check_run_id = ? WHERE id = ? AND check_run_id = 0`, checkRunID, run.ID); !first {
 			return err
 		}
+		if run.Source != "" {
+			return s.queue.Add(ctx, tx, queue.AuditJob{RunID: run.ID, NoBuild: true})
+		}
 		return s.queue.Submit(ctx, tx, run.Repo.InstallationID, run.ID)
 	})
 }
@@ -127,12 +132,20 @@ type Outcome struct {
 	Page         Page
 	// Scores are a baseline's.
 	Scores []Score
+	// Declarations has, by pull request, what the labels and titles declared on which the verdict turns. Grounds come with them.
+	Declarations map[int]string
+	Grounds      []byte
 }
 
 // Decide records a run's audit, so that a fault in publishing does not repeat it.
 func (s *Store) Decide(ctx context.Context, run Run, outcome Outcome) error {
 	return s.db.InTx(ctx, db.Installation(run.Repo.InstallationID), func(tx *sql.Tx) error {
-		if found, err := db.Changed(ctx, tx, `UPDATE runs SET report = ?, plan = ?, turn = '' WHERE id = ?`, outcome.Report, outcome.Plan, run.ID); !found {
+		found, err := db.Changed(ctx, tx, `UPDATE runs SET report = ?, plan = ?, grounds = ?, turn = '' WHERE id = ?`,
+			outcome.Report, outcome.Plan, outcome.Grounds, run.ID)
+		if !found {
+			return err
+		}
+		if err := recordDeclarations(ctx, tx, run.ID, outcome.Declarations); err != nil {
 			return err
 		}
 		if err := fillPage(ctx, tx, run.ID, outcome.Page); err != nil {

@@ -103,11 +103,11 @@ func (w *Worker) applyAcceptances(ctx context.Context, a *attempt, done audited)
 // applyGroupAcceptances carries the acceptances of a group's pull requests. Each must have been let through
 // by itself, since what was accepted for one, such as a failure to start, can hide another's faults.
 func (w *Worker) applyGroupAcceptances(ctx context.Context, a *attempt, done audited) (audit.Report, error) {
-	if done.members.incomplete {
+	if done.members.Incomplete {
 		return done.Report, nil
 	}
 	var accepted []audit.Report
-	for _, pull := range done.members.pulls {
+	for _, pull := range done.members.Pulls {
 		member, err := w.historyOf(ctx, a, pullTarget(pull.Pull))
 		if err != nil || !member.letThrough {
 			return done.Report, err

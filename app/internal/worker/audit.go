@@ -22,6 +22,8 @@ type audited struct {
 	fix.Plan
 	policy  audit.Policy
 	members members
+	// declarations are as in store.Outcome.
+	declarations map[int]string
 }
 
 // audit checks the run's commits out into dir, and audits them.
@@ -67,12 +69,15 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	}
 
 	scanner := w.scanner(a, held.fromFork())
-	scanner.Policy = done.policy
+	scanner.Policy, scanner.DeclaredBy = done.policy, pull.Declaration
 	if done.Result, err = scanner.Checkout(ctx, w.Sandbox, trees); err != nil {
 		return audited{}, &stepError{"running the sandbox", err}
 	}
 	if done.Plan, err = fix.NewPlan(ctx, fix.Word(done.Result), fix.Model{}, isNew); err != nil {
 		return audited{}, &stepError{"locating the fixes", err}
+	}
+	if done, err = w.readDeclarations(ctx, a, done, commits.BaseTip, filepath.Join(dir, "messages")); err != nil {
+		return audited{}, &stepError{"reading what declares the breaking changes", err}
 	}
 	done.Report.PolicyOrigin = found.Origin()
 	done.Report.Notices = slices.Concat(held.notices(a.Target, done.Report), found.Notices(), done.Report.Notices)

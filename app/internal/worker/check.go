@@ -96,6 +96,11 @@ func (w *Worker) confirm(ctx context.Context, a *attempt) (seen subjectState, er
 			return seen, err
 		}
 	}
+	if a.Kind == store.KindGroup {
+		if err = w.confirmMembers(ctx, a); err != nil {
+			return seen, err
+		}
+	}
 	if err = w.reload(ctx, a); err == nil && !a.Current {
 		err = errSuperseded
 	}

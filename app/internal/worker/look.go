@@ -38,7 +38,7 @@ func (w *Worker) look(ctx context.Context, t *task, args store.LookJob) error {
 		if err != nil {
 			return err
 		}
-		lagging = seen.open == args.Gone || seen.open && seen.Target != args.Target
+		lagging = seen.open == args.Gone || seen.open && (seen.Target != args.Target || args.Declaration != nil && *args.Declaration != seen.pull.Declaration)
 	}
 	if !lagging {
 		return nil
@@ -60,7 +60,10 @@ func (w *Worker) reconcile(ctx context.Context, t *task, target store.Target, op
 		if target.Kind == store.KindPull {
 			w.handovers.pulls.put(pullAt{t.cause.Repo.ID, seen.pull.Pull}, seen.pull)
 		}
-		return w.Store.Track(ctx, t.cause, seen.Target, options)
+		if err := w.Store.Track(ctx, t.cause, seen.Target, options); err != nil || target.Kind != store.KindPull {
+			return err
+		}
+		return w.Store.Redeclare(ctx, t.cause, target.Pull, seen.pull.Declaration)
 	})
 	return seen, err
 }

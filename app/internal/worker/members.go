@@ -13,30 +13,35 @@ import (
 
 // members are the pull requests whose code a run's commit holds.
 type members struct {
-	// pulls are in the order of the merge queue, so the run's own is the last.
-	pulls []gh.PullState
-	// incomplete means that there may be others.
-	incomplete bool
+	// Pulls are in the order of the merge queue, so the run's own is the last.
+	Pulls []gh.PullState `json:"pulls"`
+	// Incomplete means that there may be others.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// InCommits has, by pull request, the commit that declares its breaking changes. It is read only if there are some.
+	InCommits map[int]string `json:"inCommits,omitempty"`
 }
 
 func membersOf(ctx context.Context, a *attempt, own gh.PullState, ahead gh.Ahead) (members, error) {
-	held := members{incomplete: ahead.Incomplete || a.Kind == store.KindGroup && a.Pull == 0}
+	held := members{Incomplete: ahead.Incomplete || a.Kind == store.KindGroup && a.Pull == 0}
 	for _, number := range ahead.Pulls {
 		pull, err := a.github.Pull(ctx, number)
 		if err != nil {
 			return held, err
 		}
-		held.pulls = append(held.pulls, pull)
+		held.Pulls = append(held.Pulls, pull)
 	}
 	if own.Number != 0 {
-		held.pulls = append(held.pulls, own)
+		held.Pulls = append(held.Pulls, own)
 	}
 	return held, nil
 }
 
+// alone reports whether all of the change is one pull request's.
+func (m members) alone() bool { return len(m.Pulls) == 1 && !m.Incomplete }
+
 // fromFork reports whether any of the code may be a fork's.
 func (m members) fromFork() bool {
-	return m.incomplete || slices.ContainsFunc(m.pulls, func(pull gh.PullState) bool { return pull.FromFork })
+	return m.Incomplete || slices.ContainsFunc(m.Pulls, func(pull gh.PullState) bool { return pull.FromFork })
 }
 
 // notices tell the reader of a merge group's check whose code is in it.
@@ -45,7 +50,7 @@ func (m members) notices(target store.Target, verdict audit.Report) (notices []s
 		return nil
 	}
 	var ahead []string
-	for _, pull := range m.pulls {
+	for _, pull := range m.Pulls {
 		if pull.Number != target.Pull {
 			ahead = append(ahead, fmt.Sprint("#", pull.Number))
 		}
@@ -53,6 +58,10 @@ func (m members) notices(target store.Target, verdict audit.Report) (notices []s
 	if len(ahead) > 0 {
 		notices = append(notices, "This merge group is compared with its target branch, so what is new may come from the pull requests ahead of it: "+
 			strings.Join(ahead, ", ")+".")
+	}
+	if !m.alone() && verdict.HeedsDeclarations() {
+		notices = append(notices, "A pull request declares only the breaking changes that it has by itself. "+
+			"One that arises only in this merge group needs a declaration on each of them.")
 	}
 	notInstalled := func(s audit.Server) bool { return s.Outcome == audit.OutcomeInstallFailed }
 	if m.fromFork() && slices.ContainsFunc(verdict.Servers, notInstalled) {

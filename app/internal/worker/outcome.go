@@ -41,6 +41,9 @@ type storedPlan struct {
 // decide audits the commit and stores the outcome. A fault that retries do not mend becomes a
 // failed check, since a check that never ends blocks without saying why.
 func (w *Worker) decide(ctx context.Context, a *attempt) error {
+	if a.Source != "" {
+		return w.decideFromGrounds(ctx, a)
+	}
 	done, err := audited{}, errCrashes
 	if crashes := a.job.Attempt - 1 - len(a.job.Errors); crashes < maxCrashes {
 		err = w.inScratch(ctx, a, func(ctx context.Context, dir string) (err error) {
@@ -55,10 +58,17 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 			return err
 		}
 		a.log.Error("the commit could not be audited", "error", err)
-		done = audited{Plan: fix.Plan{Result: &scan.Result{Report: problem.Report()}}, members: members{incomplete: true}}
+		done = audited{Plan: fix.Plan{Result: &scan.Result{Report: problem.Report()}}, members: members{Incomplete: true}}
 		w.Metrics.Faulted()
 	}
 	w.Metrics.Audited(done.Result)
+	kept := grounds{Fixable: a.Kind == store.KindPull && w.fixable(done.Plan)}
+	a.scratch.done = done
+	return w.record(ctx, a, done, kept, func(done audited) (store.Page, error) { return pages.Make(done.Result, kept.Fixable) })
+}
+
+// record applies the acceptances, and stores the run's outcome. Fixes that are still to be tried stay out of the plan.
+func (w *Worker) record(ctx context.Context, a *attempt, done audited, kept grounds, page func(audited) (store.Page, error)) (err error) {
 	if done.Report, err = w.applyAcceptances(ctx, a, done); err != nil {
 		return err
 	}
@@ -66,34 +76,31 @@ func (w *Worker) decide(ctx context.Context, a *attempt) error {
 	if err := w.linkPage(ctx, a, w.Store.OpenPage); err != nil {
 		return err
 	}
-	outcome, err := w.outcome(a, done)
+	plan, err := checks.NewPlan(w.planInput(a, done))
 	if err != nil {
 		return err
 	}
-	a.scratch.done, a.scratch.memory = done, &publish.Memory{}
-	return w.Store.Decide(ctx, a.Run, outcome)
-}
-
-// outcome leaves the fixes out of the plan, since none has been tried yet.
-func (w *Worker) outcome(a *attempt, done audited) (outcome store.Outcome, err error) {
-	plan, err := checks.NewPlan(w.planInput(a, done))
-	if err != nil {
-		return outcome, err
-	}
-	fixable := a.Kind == store.KindPull && w.fixable(done.Plan)
-	if outcome.Plan, err = json.Marshal(storedPlan{plan, fixable}); err != nil {
-		return outcome, err
+	plan.SuggestionsAsPatch = kept.SuggestionsAsPatch
+	outcome := store.Outcome{Declarations: done.declarations}
+	if outcome.Plan, err = json.Marshal(storedPlan{plan, kept.Fixable}); err != nil {
+		return err
 	}
 	if a.Kind == store.KindBranch {
 		outcome.Scores = pages.Scores(done.Report)
 	}
 	if a.publisher.PageURL != "" {
-		if outcome.Page, err = pages.Make(done.Result, fixable); err != nil {
-			return outcome, err
+		if outcome.Page, err = page(done); err != nil {
+			return err
 		}
 	}
-	outcome.Report, err = report.JSON(done.Report)
-	return outcome, err
+	if outcome.Grounds, err = kept.encode(done); err != nil {
+		return err
+	}
+	if outcome.Report, err = report.JSON(done.Report); err != nil {
+		return err
+	}
+	a.scratch.memory = &publish.Memory{}
+	return w.Store.Decide(ctx, a.Run, outcome)
 }
 
 // inScratch gives work a folder and a deadline, stops it if the run is superseded, and turns its panic into an error.

@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/app/internal/store"
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/fix"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
@@ -28,12 +29,18 @@ func (w *Worker) suggest(ctx context.Context, a *attempt, notes []string) error 
 		return nil
 	}
 	var plan checks.Plan
+	var kept []byte
 	err := w.inScratch(ctx, a, func(ctx context.Context, dir string) (err error) {
-		plan, err = w.tryFixes(ctx, a, dir)
+		plan, kept, err = w.tryFixes(ctx, a, dir)
 		return errors.Join(err, ctx.Err())
 	})
 	if err == nil {
-		err = w.withPublishLock(ctx, a, func() error { return a.publisher.Suggest(ctx, a.CheckRunID, plan, notes) })
+		err = w.withPublishLock(ctx, a, func() error {
+			if err := a.publisher.Suggest(ctx, a.CheckRunID, plan, notes); err != nil || kept == nil {
+				return err
+			}
+			return w.Store.SetGrounds(ctx, a.ID, kept)
+		})
 	} else if ctx.Err() == nil && !errors.Is(err, errSuperseded) {
 		err = errors.Join(err, w.updatePage(ctx, a, pages.WithFailedTrial))
 	}
@@ -46,26 +53,26 @@ func (w *Worker) suggest(ctx context.Context, a *attempt, notes []string) error 
 	return err
 }
 
-// tryFixes words and tries the fixes, and gives the plan with those that hold.
-func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan checks.Plan, err error) {
+// tryFixes words and tries the fixes, and gives the plan and the run's grounds with those that hold.
+func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan checks.Plan, kept []byte, err error) {
 	done := a.scratch.done
 	if done.Result == nil {
 		if done, err = w.audit(ctx, a, dir); err != nil {
-			return plan, err
+			return plan, nil, err
 		}
 		if done.Report, err = w.applyAcceptances(ctx, a, done); err != nil {
-			return plan, err
+			return plan, nil, err
 		}
 	}
 	if err := w.linkPage(ctx, a, w.Store.PageKey); err != nil {
-		return plan, err
+		return plan, nil, err
 	}
 	input := w.planInput(a, done)
 	if done.Plan, err = fix.NewPlan(ctx, done.Result, w.Model, isNew); err != nil {
-		return plan, err
+		return plan, nil, err
 	}
 	if done.Plan, err = done.Try(ctx, w.Sandbox, isNew); err != nil {
-		return plan, err
+		return plan, nil, err
 	}
 	err = w.updatePage(ctx, a, func(record []byte) (store.Page, error) {
 		patch, err := done.Diff(done.Edits(isNew))
@@ -75,11 +82,16 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan che
 		return pages.WithFixes(record, done.Result, patch)
 	})
 	if err != nil {
-		return plan, err
+		return plan, nil, err
 	}
 	input.Report, input.Edits, input.Patch = done.Report, done.Edits(isNew), done.Diff
 	if input.Diff, err = a.publisher.Diff(ctx); err != nil {
 		a.log.Warn("the diff could not be read, so all fixes go into the summary", "error", err)
 	}
-	return checks.NewPlan(input)
+	if plan, err = checks.NewPlan(input); err != nil {
+		return plan, nil, err
+	}
+	done.Report.Diff = text.Mask(plan.Patch)
+	kept, err = grounds{SuggestionsAsPatch: plan.SuggestionsAsPatch}.encode(done)
+	return plan, kept, err
 }

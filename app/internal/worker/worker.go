@@ -60,6 +60,7 @@ func (w *Worker) Workers() *river.Workers {
 	w.handovers = newHandovers()
 	workers := river.NewWorkers()
 	handle(workers, w, w.look)
+	handle(workers, w, w.label)
 	handle(workers, w, w.rerun)
 	handle(workers, w, w.accept)
 	handle(workers, w, w.survey)
