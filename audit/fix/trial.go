@@ -11,12 +11,13 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/proof"
+	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source"
 	"github.com/mcp-referee/mcp-referee/audit/scan"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
-// Try applies the wanted fixes to a copy of the head, and builds and lists that. The plan that it gives
+// Try applies the wanted fixes to a copy of the head, and builds, lists and tests that. The plan that it gives
 // has only the fixes that held, and a Trial for each server that had any. Nothing is tried unless the
 // result is of a checkout that was located in its own sources.
 func (p Plan) Try(ctx context.Context, runner *sandbox.Runner, wanted Filter) (Plan, error) {
@@ -26,12 +27,7 @@ func (p Plan) Try(ctx context.Context, runner *sandbox.Runner, wanted Filter) (P
 	for n, server := range p.Servers {
 		var proven []proof.Candidate
 		if candidates := candidatesOf(server, wanted); len(candidates) > 0 {
-			before := *server.Head
-			before.Name = cmp.Or(server.Base, server.Head).Name // The policy knows it by that name.
-			rebuild := func(tried []proof.Candidate) (*audit.Snapshot, error) {
-				return p.buildWith(ctx, runner, n, source.Edits(splicesOf(server, slices.Concat(tried...))))
-			}
-			held, trial, err := proof.Run(&before, p.Scanner.Policy, candidates, rebuild)
+			held, trial, err := p.tryOn(ctx, runner, n, candidates)
 			if err != nil {
 				return p, fmt.Errorf("trying the fixes: %w", err)
 			}
@@ -41,6 +37,28 @@ func (p Plan) Try(ctx context.Context, runner *sandbox.Runner, wanted Filter) (P
 		p.Result = p.WithServer(n, server)
 	}
 	return p, nil
+}
+
+// tryOn tries the candidates of the nth server. Its tests count only if it passes them unedited.
+func (p Plan) tryOn(ctx context.Context, runner *sandbox.Runner, n int, candidates []proof.Candidate) ([]proof.Candidate, audit.Trial, error) {
+	server := p.Servers[n]
+	var testFailure *audit.Failure
+	if server.Test() != "" {
+		unedited, err := p.Rebuild(ctx, runner, n, p.Root, true)
+		if err != nil {
+			return nil, audit.Trial{}, err
+		}
+		if testFailure = unedited.Failure; testFailure != nil {
+			testFailure.Message, testFailure.Log = secret.Mask(testFailure.Message), secret.Mask(testFailure.Log)
+		}
+	}
+	before := *server.Head
+	before.Name = cmp.Or(server.Base, server.Head).Name // The policy knows it by that name.
+	held, trial, err := proof.Run(&before, p.Scanner.Policy, candidates, func(tried []proof.Candidate) (*audit.Snapshot, error) {
+		return p.buildWith(ctx, runner, n, source.Edits(splicesOf(server, slices.Concat(tried...))), testFailure == nil && len(tried) > 0)
+	})
+	trial.Test, trial.TestFailure = secret.Mask(server.Test()), testFailure
+	return held, trial, err
 }
 
 // candidatesOf groups the wanted findings by the edit that fixes them. An import, which many may share, joins none.
@@ -59,7 +77,7 @@ func candidatesOf(server scan.Server, wanted Filter) (candidates []proof.Candida
 }
 
 // buildWith builds the nth server from a copy of the sources with the edits.
-func (p Plan) buildWith(ctx context.Context, runner *sandbox.Runner, n int, edits []audit.Edit) (*audit.Snapshot, error) {
+func (p Plan) buildWith(ctx context.Context, runner *sandbox.Runner, n int, edits []audit.Edit, test bool) (*audit.Snapshot, error) {
 	scratch, err := os.MkdirTemp(filepath.Dir(p.Root), "trial-")
 	if err != nil {
 		return nil, err
@@ -72,5 +90,5 @@ func (p Plan) buildWith(ctx context.Context, runner *sandbox.Runner, n int, edit
 	if err := source.Write(tree, edits); err != nil {
 		return nil, err
 	}
-	return p.Rebuild(ctx, runner, n, tree)
+	return p.Rebuild(ctx, runner, n, tree, test)
 }

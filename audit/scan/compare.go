@@ -89,11 +89,12 @@ func withBreaches(snapshot *audit.Snapshot, breaches []audit.Finding) *audit.Sna
 
 // Rebuild builds and lists the nth server of a checkout from another tree, such as the head with fixes applied.
 // The snapshot has the name that the policy knows, and is held to the contracts. It is not called, so the head's answers stand.
-func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tree string) (*audit.Snapshot, error) {
+// With test, it fails at that stage unless it passes the project's tests.
+func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tree string, test bool) (*audit.Snapshot, error) {
 	server, scanner := r.Servers[n], r.Scanner
 	scanner.AlwaysStart = true // A catalog from the cache would prove nothing.
 	against := func() *audit.MaskedCatalog { return server.Head.Catalog }
-	rebuilt, err := scanner.list(ctx, runner, listJob{tree: tree, server: server.found, side: trialSide, against: against})
+	rebuilt, err := scanner.list(ctx, runner, listJob{tree: tree, server: server.found, side: trialSide, against: against, test: test})
 	if err != nil {
 		return nil, err
 	}

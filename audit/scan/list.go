@@ -43,6 +43,8 @@ type listJob struct {
 	against func() *audit.MaskedCatalog
 	// calls are those to make once the server is listed.
 	calls []audit.Call
+	// test runs the project's tests last. Their failure is then the server's.
+	test bool
 	// listening, if set, is told when the server has been listed and is only being listened to.
 	listening func()
 }
@@ -127,6 +129,9 @@ func (l *lister) run(ctx context.Context) (listing build.Listing, err error) {
 	if calls := contract.Callable(l.calls, listing.Catalog); len(calls) > 0 {
 		l.report("call", text.Count(len(calls), "call")+" of the policy")
 		l.answers, err = l.build.Call(ctx, listing, calls)
+	}
+	if l.test && err == nil {
+		listing.Failure, err = l.build.Test(ctx)
 	}
 	return listing, err
 }

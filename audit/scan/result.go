@@ -37,6 +37,9 @@ type Server struct {
 	Located source.Result
 }
 
+// Test is the command that runs the project's tests, and is empty unless the config has one.
+func (s Server) Test() string { return s.found.Test }
+
 // Current gives the findings that the head has. The report lists them before those that are fixed.
 func (s Server) Current() []audit.Finding {
 	findings := s.Report.Findings

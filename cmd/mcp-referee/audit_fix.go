@@ -35,9 +35,15 @@ func (c *auditCommand) planFixes(ctx context.Context, result *scan.Result, runne
 			"Read them with --fix, and apply them with --drafts.", text.Count(held, "finding"))
 	}
 	if !plan.Built && len(plan.Edits(c.wantsFix)) > 0 {
-		plan.Result = plan.WithNotice("The source changes were not built or run. `audit DIR --fix` tries them in the sandbox first.")
+		plan.Result = plan.WithNotice("The source changes were not built or run, and tests were not run. `audit DIR --fix` tries them in the sandbox first.")
 	}
-	return plan.Try(ctx, runner, c.wantsFix)
+	plan, err = plan.Try(ctx, runner, c.wantsFix)
+	for _, server := range plan.Report.Servers {
+		if trial := server.Trial; trial != nil && trial.TestFailure != nil {
+			streams.note("%s", text.Block("The tests of "+server.Name+" do not pass without the fixes. "+trial.TestFailure.Message+"\n"+trial.TestFailure.Log))
+		}
+	}
+	return plan, err
 }
 
 // deliverFixes gives the fixes as a diff and, with --write, applies them.

@@ -53,7 +53,7 @@ func TestTheOfficialServers(t *testing.T) {
 
 	const filesystem = "node_modules/@modelcontextprotocol/server-filesystem"
 	fix := offline(filesystem+"/dist/index.js", "--fix", "--write", "--drafts", "--source", filesystem)
-	referee(t, dir, fix...).expect(0, "Only the author can describe these (5)", "parameter `excludePatterns` of tool `search_files`")
+	referee(t, dir, fix...).expect(0, "Only the author can describe these (6)", "parameter `excludePatterns` of tool `search_files`")
 	fixed := read(t, dir, filesystem+"/dist/index.js")
 	server := referee(t, dir, append([]string{"audit", "--format=json"}, fix[1:]...)...).expect(0, "Fixed 0 of").server()
 	if server.Tools != 14 || countRule(server, "tools/parameter-description-missing") != 5 || read(t, dir, filesystem+"/dist/index.js") != fixed {
