@@ -108,7 +108,7 @@ func Blocks(r audit.Report) bool { return conclusion(r) == "failure" }
 
 func worthAComment(r audit.Report) bool {
 	return Blocks(r) || r.Verdict == audit.VerdictAccepted || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
-		return !s.NotSetUp && (len(r.Notices) > 0 || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
+		return !s.NotSetUp && (r.HasNews() || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
 			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.ClaimsSafety || c.Diff != "" }))
 	})
 }
