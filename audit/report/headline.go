@@ -181,20 +181,29 @@ func removesTool(c audit.Change) bool {
 	return c.Kind == audit.KindTool && c.Pointer == "" && c.Breaking
 }
 
-// scoreFigure speaks of the server that lost most or, failing that, scores least.
-func scoreFigure(servers []audit.Server) string {
+// delta is the change of an audited server's score, and zero without a base.
+func delta(s audit.Server) float64 { return *cmp.Or(s.Score.Delta, new(0.0)) }
+
+// worstOf gives the server that lost most or, failing that, scores least. It has no score if none has.
+func worstOf(servers []audit.Server) audit.Server {
 	scored := lists.Filter(servers, func(s audit.Server) bool { return s.Score != nil })
 	if scored == nil {
-		return ""
+		return audit.Server{}
 	}
-	delta := func(s audit.Server) float64 { return *cmp.Or(s.Score.Delta, new(0.0)) }
 	// A server that the change leaves alone says nothing of it.
 	if moved := lists.Filter(scored, func(s audit.Server) bool { return delta(s) != 0 }); moved != nil {
 		scored = moved
 	}
-	worst := slices.MinFunc(scored, func(a, b audit.Server) int {
+	return slices.MinFunc(scored, func(a, b audit.Server) int {
 		return cmp.Or(cmp.Compare(delta(a), delta(b)), cmp.Compare(a.Score.Value, b.Score.Value))
 	})
+}
+
+func scoreFigure(servers []audit.Server) string {
+	worst := worstOf(servers)
+	if worst.Score == nil {
+		return ""
+	}
 	score, grade := worst.Score, worst.Score.Grade
 	if hasBase(worst) && max(score.Value, *score.Base) < poorScore && len(worst.With(audit.StatusExisting)) > 0 {
 		grade += ", from old findings"

@@ -59,7 +59,8 @@ func (t Text) ReplayRow(r Replay, n int) string {
 		heading := fmt.Sprintf(rowFormat, "Commit", fitted("Subject", subjectColumns), "Verdict    ", "Score", "Change", "Comment", "Reason")
 		s.printf("%s\n", s.styled(bold, heading))
 	}
-	verdict, reason, _ := strings.Cut(commit.Title, ": ")
+	title := NewTitle(commit.Report)
+	verdict, reason := title.Verdict, strings.Join(nonEmpty(title.Reason, tokensFigure(commit.Report.Servers)), " · ")
 	if n > 0 && failsAsBefore(commit.Report, r.Commits[n-1].Report) {
 		reason += ", as in its parent"
 	}
@@ -69,11 +70,13 @@ func (t Text) ReplayRow(r Replay, n int) string {
 		colour = green
 	case "failure":
 		colour = red
+	case "skipped":
+		verdict, reason = "Skipped", "no MCP server found"
 	}
 	if commit.Commented {
 		comment = "yes"
 	}
-	if worst := worstScore(commit.Report.Servers); worst != nil {
+	if worst := worstOf(commit.Report.Servers).Score; worst != nil {
 		if score = fmt.Sprintf("%.2f", worst.Value); worst.Delta != nil && *worst.Delta == 0 {
 			change = "0"
 		} else if worst.Delta != nil {
@@ -101,13 +104,4 @@ func fitted(content string, width int) string {
 		content = text.Shorten(content, limit)
 	}
 	return content + strings.Repeat(" ", width-columns(content))
-}
-
-func worstScore(servers []audit.Server) (worst *audit.Score) {
-	for _, server := range servers {
-		if s := server.Score; s != nil && (worst == nil || s.Value < worst.Value) {
-			worst = s
-		}
-	}
-	return worst
 }
