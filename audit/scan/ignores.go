@@ -37,12 +37,16 @@ func (r *Result) NoteIgnoresOfOne(ofSeveral bool) *Result {
 // noteUnusedIgnores reports the entries that match no finding. It leaves out those for a server
 // that was not audited, and those that are only for categories whose findings are unknown.
 func (r *Result) noteUnusedIgnores(entries []audit.Ignore, unknown ...audit.Category) *Result {
+	if len(entries) == 0 || len(r.Servers) == 0 {
+		return r
+	}
 	var unused []string
+	users := lists.Map(r.Servers, Server.mayUse)
 	for _, entry := range entries {
 		checked := func(rule rules.Rule) bool {
 			return text.Matches(entry.Rule, rule.ID) && !slices.Contains(unknown, rule.Category)
 		}
-		if len(r.Servers) > 0 && slices.ContainsFunc(rules.All(), checked) && !slices.ContainsFunc(r.Servers, func(s Server) bool { return s.mayUse(entry) }) {
+		if slices.ContainsFunc(rules.All(), checked) && !slices.ContainsFunc(users, func(uses func(audit.Ignore) bool) bool { return uses(entry) }) {
 			unused = append(unused, entry.String())
 		}
 	}
@@ -60,9 +64,17 @@ func (r *Result) noteUnusedIgnores(entries []audit.Ignore, unknown ...audit.Cate
 	return r
 }
 
-func (p pair) mayUse(entry audit.Ignore) bool {
-	return p.Head != nil && slices.ContainsFunc([]string{p.Head.Name, cmp.Or(p.Base, p.Head).Name}, func(name string) bool {
-		return p.Head.Failure != nil && text.Matches(entry.Server, name) ||
-			slices.ContainsFunc(p.Head.Findings, func(f audit.Finding) bool { return entry.Matches(name, f) })
-	})
+// mayUse tells the entries that match a finding of the server, or might if it had been audited.
+func (p pair) mayUse() func(audit.Ignore) bool {
+	if p.Head == nil {
+		return func(audit.Ignore) bool { return false }
+	}
+	// Some findings come only of the comparison with the base, and stand in for others.
+	findings := slices.Concat(p.Head.Findings, audit.Compare(p.Head, p.Base, audit.Policy{}).With(audit.StatusNew))
+	return func(entry audit.Ignore) bool {
+		return slices.ContainsFunc([]string{p.Head.Name, cmp.Or(p.Base, p.Head).Name}, func(name string) bool {
+			return p.Head.Failure != nil && text.Matches(entry.Server, name) ||
+				slices.ContainsFunc(findings, func(f audit.Finding) bool { return entry.Matches(name, f) })
+		})
+	}
 }
