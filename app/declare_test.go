@@ -64,7 +64,7 @@ func TestADeclarationFlipsTheCheckWithoutABuild(t *testing.T) {
 	s.must(os.RemoveAll(filepath.Join(s.config.DataDir, "cache")))
 	s.start()
 	declared := s.label(s.pull)
-	s.expect(declared, "success")
+	s.expect(declared, "success", "`"+breaking+"`")
 	if comments := s.pull.Comments(); len(comments) != 1 || !strings.Contains(comments[0].Body, declared.Summary) {
 		t.Errorf("the comments are %+v", comments)
 	}
@@ -77,7 +77,7 @@ func TestADeclarationFlipsTheCheckWithoutABuild(t *testing.T) {
 	}
 
 	s.must(s.pull.SetTitle(ctx, "feat!: Search by number"))
-	s.expect(s.settled(s.pull.HeadSHA()), "success")
+	s.expect(s.settled(s.pull.HeadSHA()), "success", "the title")
 	s.must(s.pull.SetTitle(ctx, "fix!: Search by number"))
 	s.must(fake.Label(ctx, s.pull, "non-breaking"))
 	s.expectChecks(4)
@@ -93,7 +93,7 @@ func TestADeclarationFlipsTheCheckWithoutABuild(t *testing.T) {
 	}
 	s.label(s.pull)
 	s.push("change", unrelated)
-	s.expect(s.wait(1), "success")
+	s.expect(s.wait(1), "success", breaking)
 }
 
 func TestAnotherWorkerFollowsADeclarationWithoutABuild(t *testing.T) {
@@ -119,7 +119,7 @@ func TestADeclarationKeepsTheFixesAndWaivesNoFinding(t *testing.T) {
 	before := s.propose(files{"src/tools.ts": fake.Text(head)})
 	built, suggestions, patch := builds(), len(s.pull.ReviewComments()), s.visit(before.DetailsURL+"/fixes.patch").body
 	after := s.label(s.pull)
-	if s.expect(after, "failure"); after.ID == before.ID || after.Text == "" || after.Text != before.Text {
+	if s.expect(after, "failure", breaking); after.ID == before.ID || after.Text == "" || after.Text != before.Text {
 		t.Errorf("the check's patch was %q and is %q", before.Text, after.Text)
 	}
 	if builds() != built || len(s.pull.ReviewComments()) != suggestions || s.visit(after.DetailsURL+"/fixes.patch").body != patch {
@@ -159,7 +159,7 @@ func TestOnlyThePullRequestsOwnCommitsDeclare(t *testing.T) {
 
 	commit("change", "Explain\n\nBREAKING CHANGE: the query is a number.", files{"count.md": fake.Text("Words.")})
 	s.push("change", files{"more.md": fake.Text("Words.")})
-	s.expect(s.wait(1), "success")
+	s.expect(s.wait(1), "success", "the commit `Explain`")
 	s.label(s.pull)
 	s.expectChecks(1)
 }
@@ -216,8 +216,8 @@ func TestAMergeGroupCarriesEachPullRequestsOwnDeclaration(t *testing.T) {
 		}
 	}
 	s.label(first)
-	s.expect(s.enqueue(first), "success")
-	s.expect(s.enqueue(harmless), "success")
+	s.expect(s.enqueue(first), "success", breaking)
+	s.expect(s.enqueue(harmless), "success", "of pull request 1")
 	s.expect(s.enqueue(last), "failure")
 
 	built := builds()
