@@ -55,7 +55,7 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{"description":"At most 100."}`, `{"description":"At most 100.","maximum":10}`, "now has `maximum: 10`", narrows},
 		{`{"minLength":1}`, `{"minLength":2}`, "in place of `minLength: 1`", narrows},
 		{`{"pattern":"^a+$"}`, `{"pattern":"^aa*$"}`, "in place of `pattern", mayBoth},
-		{`{"format":"email"}`, `{"format":"email","pattern":"@"}`, "now has `pattern", neither},
+		{`{"format":"email"}`, `{"format":"email","pattern":"@"}`, "now has a `pattern` beside its `format`", neither},
 		{`{"multipleOf":0.1}`, `{"multipleOf":0.01}`, "in place of `multipleOf: 0.1`", mayWiden},
 		{`{"properties":{"b":{"default":1}}}`, `{"properties":{"b":{"default":1}},"required":["b"]}`, "is now required", narrows},
 		{`{"properties":{"c":{}}}`, `{"properties":{"b":{},"c":{}},"required":["b"]}`, "was added, and is required", narrows},

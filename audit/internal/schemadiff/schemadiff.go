@@ -223,10 +223,15 @@ func (p place) constraints(was, is shape, shared typeSet) {
 		if before, after := beyond(was.forms[i], is.forms[i]), beyond(is.forms[i], was.forms[i]); before != after && shared&form.of != 0 {
 			narrows, widens := !implies(form.keyword, before, after), !implies(form.keyword, after, before)
 			does := effects{when(narrows, breaksUnless(form.keyword != "multipleOf" && form.keyword != "uniqueItems")), when(widens, MayBreak)}
+			what := replaced(setting(form.keyword, before), setting(form.keyword, after))
+			// zod 4 spells each format out as a pattern too.
 			if form.keyword == "pattern" && (before == "" || after == "") && was.formats() != "" && was.formats() == is.formats() {
-				does = effects{} // zod 4 spells each format out as a pattern too.
+				does, what = effects{}, "now has a `pattern` beside its `format`"
+				if after == "" {
+					what = "no longer has a `pattern` beside its `format`"
+				}
 			}
-			p.report("/"+form.keyword, does, "%s", replaced(setting(form.keyword, before), setting(form.keyword, after)))
+			p.report("/"+form.keyword, does, "%s", what)
 		}
 	}
 	// pydantic writes a null default for every optional value, and other generators write none.
