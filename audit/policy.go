@@ -61,7 +61,7 @@ const (
 // CodeScanning selects the findings that are uploaded to code scanning.
 type CodeScanning string
 
-// The selections; CodeScanningSecurity, which is security and safety findings, when empty.
+// The selections; CodeScanningSecurity, which is security findings, safety errors and false claims of safety, when empty.
 const (
 	CodeScanningSecurity CodeScanning = "security"
 	CodeScanningAll      CodeScanning = "all"

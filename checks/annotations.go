@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/report"
 )
 
 const (
@@ -26,12 +27,50 @@ type Annotation struct {
 	Message string `json:"message"`
 }
 
-// declaration is what findings must share to share an annotation.
+// remark is a finding or a change that is put on a line.
+type remark struct {
+	at       audit.Location
+	severity audit.Severity
+	// advice follows the messages of an annotation, once.
+	title, message, advice string
+}
+
+// remarks has the changes first, so that no number of findings crowds out a break.
+func remarks(r audit.Report) (all []remark) {
+	servers := slices.DeleteFunc(slices.Clone(r.Servers), func(s audit.Server) bool { return s.NotSetUp })
+	for _, server := range servers {
+		advice := report.View{OnGitHub: true}.Declaration(server, r.DeclaredBy)
+		for _, change := range server.Changes {
+			switch {
+			case change.Location == nil:
+			case report.ChangeBlocks(server, change):
+				all = append(all, remark{*change.Location, audit.Error, "Breaking change", change.Message, advice})
+			case change.Declared:
+				all = append(all, remark{*change.Location, audit.Info, "Declared breaking change", change.Message, ""})
+			case change.Breaking:
+				all = append(all, remark{*change.Location, audit.Warning, "Breaking change", change.Message, advice})
+			case change.MayBreak:
+				// It may well be harmless, and the author cannot make it go away, so it is no warning.
+				all = append(all, remark{*change.Location, audit.Info, "May break clients", change.Message, "Check that the calls which worked still do."})
+			}
+		}
+	}
+	for _, server := range servers {
+		for _, finding := range server.Raised() {
+			if finding.Location != nil && finding.Severity != audit.Info {
+				all = append(all, remark{*finding.Location, finding.Severity, finding.Rule, finding.Message, ""})
+			}
+		}
+	}
+	return all
+}
+
+// declaration is what remarks must share to share an annotation.
 type declaration struct {
 	file         string
 	line, column int
-	// rule keeps apart the findings that only share a file.
-	rule string
+	// title keeps apart the remarks that only share a file.
+	title string
 }
 
 func annotations(r audit.Report) []Annotation {
@@ -40,48 +79,46 @@ func annotations(r audit.Report) []Annotation {
 		list = append(list, annotation(problem.Location.File, problem.Location.Line, audit.Error, problem.Title, problem.Message))
 	}
 	var order []declaration
-	findings := map[declaration][]audit.Finding{}
-	for _, server := range r.Servers {
-		for _, finding := range server.Raised() {
-			if finding.Location == nil || server.NotSetUp {
-				continue
-			}
-			at := declaration{file: finding.Location.File, line: finding.Location.Line, column: finding.Location.Column}
-			if finding.Location.Precision == audit.PrecisionFile {
-				at.rule = finding.Rule + finding.Message
-			}
-			if findings[at] == nil {
-				order = append(order, at)
-			}
-			findings[at] = append(findings[at], finding)
+	grouped := map[declaration][]remark{}
+	for _, remark := range remarks(r) {
+		at := declaration{file: remark.at.File, line: remark.at.Line, column: remark.at.Column}
+		if remark.at.Precision == audit.PrecisionFile {
+			at.title = remark.title
 		}
+		if grouped[at] == nil {
+			order = append(order, at)
+		}
+		grouped[at] = append(grouped[at], remark)
 	}
 	for _, at := range order[:min(len(order), maxAnnotations-len(list))] {
-		list = append(list, merge(at, findings[at]))
+		list = append(list, merge(at, grouped[at]))
 	}
 	return list
 }
 
-// merge gives one annotation at the worst severity of the findings.
-func merge(at declaration, findings []audit.Finding) Annotation {
+// merge gives one annotation at the worst severity of the remarks.
+func merge(at declaration, remarks []remark) Annotation {
 	worst := audit.Info
-	var rules, messages []string
-	said := map[string]bool{}
-	for _, finding := range findings {
-		if finding.Severity.AtLeast(worst) {
-			worst = finding.Severity
+	var titles, messages, advice []string
+	said := map[string]bool{"": true}
+	for _, remark := range remarks {
+		if remark.severity.AtLeast(worst) {
+			worst = remark.severity
 		}
-		if !slices.Contains(rules, finding.Rule) && len(strings.Join(rules, ", ")+finding.Rule) < maxTitleBytes {
-			rules = append(rules, finding.Rule)
+		if !slices.Contains(titles, remark.title) && len(strings.Join(titles, ", ")+remark.title) < maxTitleBytes {
+			titles = append(titles, remark.title)
 		}
-		if !said[finding.Message] {
-			said[finding.Message], messages = true, append(messages, finding.Message)
+		if !said[remark.message] {
+			said[remark.message], messages = true, append(messages, remark.message)
+		}
+		if !said[remark.advice] {
+			said[remark.advice], advice = true, append(advice, remark.advice)
 		}
 	}
 	if more := len(messages) - maxMessagesMerged; more > 0 {
 		messages = append(messages[:maxMessagesMerged], fmt.Sprintf("The summary has %d more on this declaration.", more))
 	}
-	return annotation(at.file, at.line, worst, strings.Join(rules, ", "), strings.Join(messages, "\n\n"))
+	return annotation(at.file, at.line, worst, strings.Join(titles, ", "), strings.Join(append(messages, advice...), "\n\n"))
 }
 
 // annotation keeps to GitHub's limits, since one bad annotation fails its whole request.

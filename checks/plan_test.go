@@ -17,6 +17,12 @@ func finding(status audit.Status, category audit.Category, line int) audit.Findi
 	}
 }
 
+func info(line int) audit.Finding {
+	f := finding(audit.StatusNew, audit.CategorySecurity, line)
+	f.Severity = audit.Info
+	return f
+}
+
 func audited(findings ...audit.Finding) audit.Server {
 	return audit.Server{Name: "s", Outcome: audit.OutcomeAudited, Score: &audit.Score{Base: new(1.0), Delta: new(0.0)}, Findings: findings}
 }
@@ -63,8 +69,8 @@ func TestWhatLetsAMergeThrough(t *testing.T) {
 	}
 }
 
-func TestOldDebtIsNotAnnotatedAndCodeScanningGetsItsSelection(t *testing.T) {
-	report := audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1), finding(audit.StatusExisting, audit.CategorySafety, 2))})
+func TestOldDebtAndInfoAreNotAnnotatedAndCodeScanningGetsItsSelection(t *testing.T) {
+	report := audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1), finding(audit.StatusExisting, audit.CategorySecurity, 2), info(3))})
 	want := []Annotation{{Path: "a.ts", Line: 1, Level: "warning", Title: "tools/title-missing", Message: "About line 1."}}
 	if diff := cmp.Diff(want, plan(t, Input{Report: report}).Annotations); diff != "" {
 		t.Error(diff)
@@ -72,6 +78,27 @@ func TestOldDebtIsNotAnnotatedAndCodeScanningGetsItsSelection(t *testing.T) {
 	for selection, want := range map[audit.CodeScanning]int{"": 1, audit.CodeScanningAll: 2, audit.CodeScanningOff: 0} {
 		if got := strings.Count(strings.Join(plan(t, Input{Report: report, CodeScanning: selection}).SARIF, ""), `"ruleId"`); got != want {
 			t.Errorf("code-scanning %q uploads %d results, want %d", selection, got, want)
+		}
+	}
+}
+
+func TestABreakIsAnnotatedOnItsLineAsGravelyAsItCounts(t *testing.T) {
+	server := audited()
+	server.Changes = []audit.Change{
+		{Breaking: true, Message: "One went.", Location: &audit.Location{File: "a.ts", Line: 1}},
+		{Breaking: true, Message: "Two went.", Location: &audit.Location{File: "a.ts", Line: 1}},
+		{MayBreak: true, Message: "It differs.", Location: &audit.Location{File: "a.ts", Line: 2}},
+		{Message: "One came.", Location: &audit.Location{File: "a.ts", Line: 3}},
+		{Breaking: true, Message: "It is nowhere."},
+	}
+	warned := audit.NewReport([]audit.Server{server})
+	server.Blockers, server.Causes = []string{"No."}, []audit.Cause{audit.CauseUndeclared}
+	blocked := audit.NewReport([]audit.Server{server})
+	for level, report := range map[string]audit.Report{"failure": blocked, "warning": warned, "notice": blocked.Declare("the title")} {
+		got := plan(t, Input{Report: report}).Annotations
+		if len(got) != 2 || got[0].Level != level || got[1].Level != "notice" || !strings.HasPrefix(got[0].Message, "One went.\n\nTwo went.") ||
+			(strings.Count(got[0].Message, "`breaking` label") == 1) != (level == "failure") {
+			t.Errorf("%s: %+v", level, got)
 		}
 	}
 }

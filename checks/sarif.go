@@ -21,7 +21,8 @@ func sarifFiles(r audit.Report, selection audit.CodeScanning) (files, categories
 		if server.Outcome != audit.OutcomeAudited || selection == audit.CodeScanningOff {
 			continue
 		}
-		findings, placed := anchored(alerts(server, selection), server)
+		findings, _ := alerts(server, selection)
+		findings, placed := anchored(findings, server)
 		if !placed {
 			continue
 		}
@@ -34,18 +35,26 @@ func sarifFiles(r audit.Report, selection audit.CodeScanning) (files, categories
 	return files, categories, nil
 }
 
-// alerts gives the findings that go to code scanning, worst first.
-func alerts(server audit.Server, selection audit.CodeScanning) []audit.Finding {
-	var findings []audit.Finding
-	for _, severity := range []audit.Severity{audit.Error, audit.Warning, audit.Info} {
+// falseClaims are the rules about a claim of safety that the tool itself belies.
+var falseClaims = []string{
+	"tools/annotation-conflict", "safety/read-only-contradicted", "safety/non-destructive-contradicted", "safety/closed-world-contradicted",
+}
+
+// isRisk leaves out the warnings about a hint that is absent, for which clients assume the worst.
+func isRisk(f audit.Finding) bool {
+	return f.Category == audit.CategorySecurity || f.Category == audit.CategorySafety && f.Severity == audit.Error || slices.Contains(falseClaims, f.Rule)
+}
+
+// alerts gives the findings that go to code scanning, worst first. Info never does.
+func alerts(server audit.Server, selection audit.CodeScanning) (findings []audit.Finding, whole bool) {
+	for _, severity := range []audit.Severity{audit.Error, audit.Warning} {
 		for _, f := range server.Findings {
-			selected := selection == audit.CodeScanningAll || f.Category == audit.CategorySecurity || f.Category == audit.CategorySafety
-			if selected && f.Severity == severity && f.Status != audit.StatusFixed {
+			if (selection == audit.CodeScanningAll || isRisk(f)) && f.Severity == severity && f.Status != audit.StatusFixed {
 				findings = append(findings, f)
 			}
 		}
 	}
-	return findings[:min(len(findings), maxAlerts)]
+	return findings[:min(len(findings), maxAlerts)], len(findings) <= maxAlerts
 }
 
 // anchored puts findings that have no location on a file of the server's, and reports whether
@@ -61,13 +70,14 @@ func anchored(findings []audit.Finding, server audit.Server) ([]audit.Finding, b
 	return findings, true
 }
 
-// SARIF gives the findings of all categories in one file that code scanning would take. It is not
+// SARIF gives the errors and warnings of all categories in one file that code scanning would take. It is not
 // whole if that meant leaving out the least severe.
 func SARIF(r audit.Report) (file []byte, whole bool, err error) {
 	servers, capped := slices.Clone(r.Servers), false
 	for i, server := range servers {
-		servers[i].Findings, _ = anchored(alerts(server, audit.CodeScanningAll), server)
-		capped = capped || len(servers[i].Findings) < len(server.Findings)-len(server.With(audit.StatusFixed))
+		findings, whole := alerts(server, audit.CodeScanningAll)
+		servers[i].Findings, _ = anchored(findings, server)
+		capped = capped || !whole
 	}
 	file, whole, err = sarifWithin(servers, maxSARIFBytes)
 	return file, whole && !capped, err

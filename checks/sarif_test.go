@@ -3,6 +3,7 @@ package checks
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -100,13 +101,33 @@ func TestEveryRuleFitsCodeScanning(t *testing.T) {
 	}
 }
 
+func TestByDefaultOnlyRisksAreAlerts(t *testing.T) {
+	server := audited()
+	for _, rule := range rules.All() {
+		server.Findings = append(server.Findings, audit.Finding{Rule: rule.ID, Category: rule.Category, Severity: rule.Severity, Status: audit.StatusNew})
+	}
+	byDefault, _ := alerts(server, "")
+	all, _ := alerts(server, audit.CodeScanningAll)
+	expect := func(kept []audit.Finding, want bool, ids ...string) {
+		for _, id := range ids {
+			if _, err := rules.Find(id); err != nil || slices.ContainsFunc(kept, func(f audit.Finding) bool { return f.Rule == id }) != want {
+				t.Errorf("%s should be an alert: %v (%v)", id, want, err)
+			}
+		}
+	}
+	expect(byDefault, true, append([]string{"security/hidden-text", "tools/destructive-without-hint"}, falseClaims...)...)
+	expect(byDefault, false, "tools/read-only-without-hint", "tools/annotations-missing", "tools/description-missing")
+	expect(all, true, "tools/read-only-without-hint")
+	expect(all, false, "tools/annotations-missing")
+}
+
 func TestTheWorstFindingsAreKeptWhenThereAreTooMany(t *testing.T) {
 	server := audited()
 	for i := range maxAlerts + 1 {
-		server.Findings = append(server.Findings, audit.Finding{Name: fmt.Sprint(i), Severity: audit.Info})
+		server.Findings = append(server.Findings, audit.Finding{Name: fmt.Sprint(i), Severity: audit.Warning})
 	}
 	server.Findings[maxAlerts].Severity = audit.Error
-	if kept := alerts(server, audit.CodeScanningAll); len(kept) != maxAlerts || kept[0].Severity != audit.Error {
+	if kept, whole := alerts(server, audit.CodeScanningAll); whole || len(kept) != maxAlerts || kept[0].Severity != audit.Error {
 		t.Errorf("%d alerts, from %+v", len(kept), kept[0])
 	}
 

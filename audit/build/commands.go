@@ -85,7 +85,9 @@ var offlineAdvice = map[audit.Stage]string{
 	audit.StageTest:  " Tests have no network; leave those that need it out of `test`.",
 }
 
-var networkTrouble = regexp.MustCompile(`(?i)EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|network|resolv|dial tcp|offline|GOPROXY`)
+// networkTrouble leaves out an import that cannot be found or resolved, which is a mistake in the code.
+var networkTrouble = regexp.MustCompile(`(?i)\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|network|dial tcp|offline|GOPROXY|name resolution)\b|` +
+	`\bresolve (host|proxy|address|dependenc|artifact|plugin|all )`)
 
 // maxLogBytes is the most that one command may print, apart from a server's messages.
 const maxLogBytes = 64 << 20

@@ -55,7 +55,7 @@ func (v View) nextStep(server audit.Server) string {
 var (
 	errorLine = regexp.MustCompile(`(?i)(error|exception)\b[^/]|\b(panic|fatal|failed|cannot|could not|not found|no such|denied)\b|^\S+\.\w+:\d+:\d+: `)
 	// boilerplate is what package managers and runtimes print around any error.
-	boilerplate = regexp.MustCompile(`^\s*($|at .*\bnode:|Node\.js v\d|npm (?i:warn|notice)|info Visit |ELIFECYCLE|error Command failed|` +
+	boilerplate = regexp.MustCompile(`^\s*($|\^$|throw err;|node:internal|at .*\bnode:|Node\.js v\d|npm (?i:warn|notice)|info Visit |ELIFECYCLE|error Command failed|` +
 		`npm (error|ERR!)\s*($|A complete log|Lifecycle script|(code|path|workspace|location|command) ))`)
 )
 

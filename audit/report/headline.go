@@ -58,7 +58,7 @@ func NewTitle(report audit.Report) Title {
 	if notRun := len(gather(report.Servers, func(s audit.Server) []string { return guarantees(s, audit.GuaranteeNotRun) })); notRun > 0 {
 		reasons = append(reasons, fmt.Sprintf("%d of the contracts and calls not run", notRun))
 	}
-	return Title{verdict, strings.Join(reasons, "; "), nonEmpty(scoreFigure(report.Servers), tokensFigure(report.Servers))}
+	return Title{verdict, strings.Join(reasons, "; "), nonEmpty(scoreFigure(report.Servers, report.Verdict), tokensFigure(report.Servers))}
 }
 
 func gather[T any](servers []audit.Server, of func(audit.Server) []T) []T {
@@ -131,8 +131,13 @@ func whyPassed(servers []audit.Server) []string {
 		reasons = append(reasons, text.Count(count, "change")+" that may break clients")
 	}
 	onlyHarmless := len(reasons) == 0
-	if len(raised) > 0 {
-		reasons = append(reasons, tally(raised, newness(servers))+", not blocking")
+	switch count := tally(raised, newness(servers)); {
+	case slices.ContainsFunc(raised, func(f audit.Finding) bool { return f.Severity == audit.Error }):
+		reasons = append(reasons, count+", which the policy lets through")
+	case count != "" && newness(servers) == "":
+		reasons = append(reasons, "no errors, but "+count)
+	case count != "":
+		reasons = append(reasons, count)
 	}
 	if len(changes) > 0 && onlyHarmless {
 		noun := "text change"
@@ -181,6 +186,8 @@ func removesTool(c audit.Change) bool {
 	return c.Kind == audit.KindTool && c.Pointer == "" && c.Breaking
 }
 
+func addsItem(c audit.Change) bool { return c.Pointer == "" && isHarmless(c) }
+
 // delta is the change of an audited server's score, and zero without a base.
 func delta(s audit.Server) float64 { return *cmp.Or(s.Score.Delta, new(0.0)) }
 
@@ -199,18 +206,20 @@ func worstOf(servers []audit.Server) audit.Server {
 	})
 }
 
-func scoreFigure(servers []audit.Server) string {
+func scoreFigure(servers []audit.Server, verdict audit.Verdict) string {
+	const mostlyOld = 5 // points
 	worst := worstOf(servers)
 	if worst.Score == nil {
 		return ""
 	}
 	score, grade := worst.Score, worst.Score.Grade
-	if hasBase(worst) && max(score.Value, *score.Base) < poorScore && len(worst.With(audit.StatusExisting)) > 0 {
+	// A poor grade beside a pass needs a word, unless the new findings that the reason counts have earned it.
+	if verdict == audit.VerdictPass && hasBase(worst) && max(score.Value, *score.Base) < poorScore && delta(worst) > -mostlyOld {
 		grade += ", from old findings"
 	}
 	figure := fmt.Sprintf("score %.2f (%s)", score.Value, grade)
 	switch shrank := delta(worst) > 0 && slices.ContainsFunc(worst.Changes, removesTool); {
-	case shrank && len(worst.With(audit.StatusFixed)) == 0 && !slices.ContainsFunc(worst.Changes, func(c audit.Change) bool { return c.Pointer == "" && !c.Breaking }):
+	case shrank && len(worst.With(audit.StatusFixed)) == 0 && !slices.ContainsFunc(worst.Changes, addsItem):
 		figure += fmt.Sprintf(", up %.2f only because tools are gone", delta(worst))
 	case shrank:
 		figure += fmt.Sprintf(", up %.2f with tools gone", delta(worst))

@@ -211,7 +211,7 @@ func (p *page) changes(heading string, changes ChangeList) {
 		}
 		return cell(Prose(group.Label)) + " | " + cell(where)
 	})
-	p.paragraph("| Change | Where |\n|---|---|\n| %s |", strings.Join(rows, " |\n| "))
+	p.paragraph("| What | Where |\n|---|---|\n| %s |", strings.Join(rows, " |\n| "))
 }
 
 // subjects links each name to its line where it can, and otherwise says the line.
@@ -287,7 +287,7 @@ func (p *page) details(server audit.Server) {
 func (p *page) group(group FindingGroup) string {
 	const under = "\n  - "
 	lines := within(p, group.Told, func(f audit.Finding) string {
-		line := Finding(f)
+		line := strings.Replace(Finding(f), warningLabel+":", "🟡", 1) // The heading has said it.
 		if f.Location != nil && group.Declaration == nil {
 			line += " · " + p.link(f.Location)
 		}
@@ -324,6 +324,8 @@ func (p *page) link(at *audit.Location) string {
 	return "[" + text.Quote(place(at)) + "](" + p.address(at) + ")"
 }
 
+const warningLabel = "🟡 **Warning**"
+
 // Finding is a finding as one line of Markdown, without its location.
 func Finding(finding audit.Finding) string {
 	label := "🔵 **Info**"
@@ -331,7 +333,7 @@ func Finding(finding audit.Finding) string {
 	case audit.Error:
 		label = "🔴 **Error**"
 	case audit.Warning:
-		label = "🟡 **Warning**"
+		label = warningLabel
 	default:
 	}
 	return fmt.Sprintf("%s: %s · `%s`", label, Prose(finding.Message), finding.Rule)

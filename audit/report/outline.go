@@ -106,7 +106,7 @@ func (v View) section(server audit.Server, report audit.Report) Section {
 			string(failure.Stage) + " stage: " + failure.Message
 	}
 	if breaking := lists.Filter(server.Changes, isBreaking); breaking != nil {
-		section.Breaking = ChangeList{v.declaration(server, report.DeclaredBy), groupChanges(breaking)}
+		section.Breaking = ChangeList{v.Declaration(server, report.DeclaredBy), groupChanges(breaking)}
 	}
 	if uncertain := lists.Filter(server.Changes, mayBreak); uncertain != nil {
 		section.MayBreak = ChangeList{"These do not block, since we cannot tell whether a call that worked now fails.", groupChanges(uncertain)}
@@ -178,12 +178,14 @@ func causeOf(server audit.Server, blocker int) audit.Cause {
 	return ""
 }
 
-// declaration says how to declare a server's breaking changes, or why there is no need or no use.
-func (v View) declaration(server audit.Server, by string) string {
+// Declaration says how to declare a server's breaking changes, or why there is no need or no use.
+func (v View) Declaration(server audit.Server, by string) string {
 	undeclared := server.Blocker(audit.CauseUndeclared) != ""
 	switch {
 	case undeclared && v.OnGitHub:
 		return "If the break is intended, declare it: add a `breaking` label to the pull request, or a `!` to its title, as in `feat!: …`."
+	case undeclared && server.Recipe == nil: // It is no checkout, so no commit is read.
+		return "If the break is intended, declare it: pass `--allow-breaking`."
 	case undeclared:
 		return "If the break is intended, declare it: pass `--allow-breaking`, or put `!` in a commit message, as in `feat!: …`."
 	case server.Blocker(audit.CauseBreaking) != "":

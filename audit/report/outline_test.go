@@ -78,7 +78,7 @@ func TestTheTitleIsTheVerdictItsReasonAndTheFigures(t *testing.T) {
 	expectInOrder(t, Headline(removal), "Failed: 20 tools removed, not declared", "(A+), up ", "gone · tokens 2500 → 500")
 	poor := tools(0, 3, slices.Concat(undescribed, []string{`"readOnlyHint":true`, ""})...)
 	expectInOrder(t, Headline(judged(poor, poor, gate)), "Passed: nothing new", "(F, from old findings), unchanged")
-	expectInOrder(t, Headline(judged(poor, nil, gate)), "Passed: 6 warnings, not blocking", "(F)")
+	expectInOrder(t, Headline(judged(poor, nil, gate)), "Passed: no errors, but 6 warnings", "(F)")
 }
 
 func TestOneSentenceSaysHowToDeclareWhereTheReportIsRead(t *testing.T) {
@@ -112,7 +112,7 @@ func TestFindingsAreGroupedWithTheirToolsAndLines(t *testing.T) {
 	expectInOrder(t, Text{}.Render(judged(tools(0, 1, untitled...), nil, audit.Gate{FailOn: audit.Info})), "What blocks", "`gate.fail-on`", "has no title")
 
 	oneTool := judged(tools(0, 1, slices.Concat(undescribed, []string{`"readOnlyHint":true`, ""})...), nil, audit.Gate{})
-	if got := (Markdown{}).Render(oneTool); strings.Count(got, "a.ts:10") != 1 || strings.Count(got, "**Warning**") != 2 {
+	if got := (Markdown{}).Render(oneTool); strings.Count(got, "a.ts:10") != 1 || strings.Count(got, "🟡") != 2 {
 		t.Error(got)
 	}
 }

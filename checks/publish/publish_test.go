@@ -234,7 +234,7 @@ func TestRefusalsLeaveTheVerdictAlone(t *testing.T) {
 	for note, arrange := range map[string]func(*scene){
 		"Code scanning is not enabled": func(s *scene) { s.repo.SetCodeScanning(false) },
 		"Code scanning rejected the SARIF: `locationFromSarifResult": func(s *scene) {
-			s.plan.SARIF[0] = strings.Replace(s.sarif(audit.Finding{Rule: "tools/title-missing", Severity: audit.Info, Message: "Nowhere."}), config.Path, "", 1)
+			s.plan.SARIF[0] = strings.Replace(s.sarif(audit.Finding{Rule: "tools/title-missing", Severity: audit.Warning, Message: "Nowhere."}), config.Path, "", 1)
 		},
 		"GitHub refused the summary comment (status 403)": func(s *scene) {
 			s.github.Inject(faketest.Fault{Method: http.MethodPost, Path: `/issues/1/comments$`,

@@ -145,7 +145,7 @@ func (s *scene) planFor(message string, ranges ...[2]int) {
 	}}
 	for _, lines := range ranges {
 		finding := audit.Finding{
-			Rule: "tools/title-missing", Severity: audit.Error, Status: audit.StatusNew, Name: fmt.Sprint(lines), Message: message,
+			Rule: fmt.Sprint("rule/", lines[0]), Severity: audit.Error, Status: audit.StatusNew, Name: fmt.Sprint(lines), Message: message,
 			Location: &audit.Location{File: "a.ts", Line: lines[0]},
 		}
 		server.Findings = append(server.Findings, finding)
