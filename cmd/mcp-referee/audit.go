@@ -32,6 +32,7 @@ type auditCommand struct {
 	All         bool     `group:"Output" help:"Show everything: each finding, info and old debt included, every text diff and the whole log."`
 	SaveCatalog string   `group:"Output" placeholder:"FILE" help:"Save what the server listed."`
 	Fix         bool     `group:"Output" help:"Show each fix as a JSON Patch, and all of them as a diff of the sources."`
+	Only        []string `group:"Output" placeholder:"RULE" help:"With --fix: show, try and write only the fixes of this rule; may be repeated."`
 	Write       bool     `group:"Output" help:"With --fix: apply the fixes to the sources."`
 	Drafts      bool     `group:"Output" help:"With --write: also apply drafted wording and claims of safety."`
 

@@ -26,7 +26,7 @@ func (c *auditCommand) planFixes(ctx context.Context, result *scan.Result, runne
 	if c.usesModel() {
 		model = c.LLM.model()
 	}
-	plan, err := fix.NewPlan(ctx, result, model, c.wantsFix)
+	plan, err := fix.NewPlan(ctx, fix.Only(result, c.Only), model, c.wantsFix)
 	if err != nil {
 		return plan, err
 	}

@@ -9,6 +9,24 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/config"
 )
 
+func TestOnlyPicksTheFixesOfARule(t *testing.T) {
+	t.Parallel()
+	dir := sampleRepo(t)
+	referee(t, dir, "audit", "--fix", "--only=annotations-missing").expect(2, "Did you mean `tools/annotations-missing`?")
+	referee(t, dir, "audit", "--only=tools/annotations-missing").expect(2, "--only needs --fix")
+	const rule = "tools/parameter-description-missing"
+	server := referee(t, dir, "audit", "--sandbox=none", "--format=json", "--fix", "--write", "--drafts", "--only", rule).expect(1, "Fixed 1 of").server()
+	for _, finding := range server.Findings {
+		if finding.Fix != nil && finding.Rule != rule {
+			t.Errorf("%s has a fix", finding.Rule)
+		}
+	}
+	if source := read(t, dir, "src/tools.ts"); server.Trial.Proven != 1 || strings.Contains(source, `"destructiveHint": true`) ||
+		!strings.Contains(source, "ID of the") {
+		t.Errorf("%+v in:\n%s", server.Trial, source)
+	}
+}
+
 func TestTestsCountOnlyWhereTheUneditedTreePassesThem(t *testing.T) {
 	t.Parallel()
 	for test, want := range map[string][]string{

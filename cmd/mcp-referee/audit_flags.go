@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -30,12 +31,18 @@ func (c *auditCommand) checkFlags() error {
 		{slices.ContainsFunc(c.Also, isNotFormatAndFile),
 			"write each --also as text, json, sarif or markdown, then = and a file, as in --also json=report.json"},
 		{c.Write && !c.Fix, "--write needs --fix"},
+		{c.Only != nil && !c.Fix, "--only needs --fix"},
 		{c.Drafts && !c.Write, "--drafts needs --fix --write"},
 		{c.Write && c.Catalog != "" && c.Source == "", "--write needs the sources of the catalog; name their folder with --source"},
 		{c.Write && c.URL != "" && c.Source == "", "--write needs the sources of the server; name their folder with --source"},
 	} {
 		if rule.broken {
 			return errors.New(rule.message)
+		}
+	}
+	for _, id := range c.Only {
+		if _, err := rules.Find(id); err != nil {
+			return fmt.Errorf("--only: %w", err)
 		}
 	}
 	if err := c.LLM.model().Check(); err != nil && c.Fix {
