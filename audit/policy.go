@@ -80,13 +80,13 @@ type Ignore struct {
 
 // String spells the entry as the config does.
 func (i Ignore) String() string {
-	spelt := "{rule: " + i.Rule
+	keys := []string{"rule: " + i.Rule}
 	for _, field := range [][2]string{{"name", i.Name}, {"server", i.Server}, {"pointer", i.Pointer}} {
 		if field[1] != "" {
-			spelt += ", " + field[0] + ": " + field[1]
+			keys = append(keys, field[0]+": "+field[1])
 		}
 	}
-	return spelt + "}"
+	return "{" + strings.Join(keys, ", ") + "}"
 }
 
 // Matches reports whether the entry covers a finding of the named server. Only an entry that is
