@@ -21,7 +21,7 @@ var unrelated = files{"README.md": fake.Text("Words.\n")}
 func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 	s := newScene(t)
 	check := s.propose(sample(t, "head"))
-	s.expect(check, "failure", "-29.17", "New in this change (3)", "Fixed by this change (1)", "Already on the base", "built and listed again")
+	s.expect(check, "failure", "-29.17", "1 new error", "What blocks", "Fixed: 1 warning", "Already on the base", "built and listed again")
 
 	var annotations []string
 	for _, a := range check.Annotations {
@@ -127,7 +127,7 @@ func TestWhatCannotBeAuditedBlocksAndSaysWhy(t *testing.T) {
 		"a failed build": {recipe(`build: "echo no such module; exit 2"`),
 			[]string{"build stage", "exit status 2", "```text\nno such module\n```", "alters how server `notes`"}},
 		"a failed install": {files{config.Path: fake.Text(`servers: [{install: "false", start: x}]`)},
-			[]string{"install stage", "It printed nothing."}},
+			[]string{"the install failed", "It printed nothing."}},
 		"a build that removes its folder": {files{config.Path: fake.Text(`servers: [{path: recorded, build: "mv ../recorded ../x", start: sh replay.sh}]`)},
 			[]string{"start stage", "recorded"}},
 		"a missing folder": {recipe(`path: gone`), []string{"`gone`, is not a folder"}},
@@ -157,7 +157,7 @@ func TestWithoutAnAuditedBaseEveryFindingIsNew(t *testing.T) {
 	s := newScene(t)
 	s.commit("main", files{"recorded/replay.sh": fake.Text("exit 1\n")})
 	check := s.propose(sample(t, "base"))
-	s.expect(check, "success", "The base could not be audited", "Findings (2)")
+	s.expect(check, "success", "The base could not be audited", "2 warnings")
 }
 
 func TestARepositoryWithoutAServerIsSkipped(t *testing.T) {

@@ -60,7 +60,7 @@ func deskConfig(policy string) files {
 // expectBreach wants a check that a breach blocks and annotates.
 func (s *deskScene) expectBreach(check fake.CheckRun, rule string, phrases ...string) {
 	s.Helper()
-	s.expect(check, "failure", append(phrases, "**Blocked:** 1 breach of", "`"+rule+"`")...)
+	s.expect(check, "failure", append(phrases, "1 contract error", "`"+rule+"`")...)
 	if !slices.ContainsFunc(check.Annotations, func(a fake.Annotation) bool { return a.Level == "failure" && strings.Contains(a.Title, rule) }) {
 		s.Errorf("%s is not annotated: %+v", rule, check.Annotations)
 	}
@@ -111,7 +111,7 @@ func TestABreachThatTheBaseHasTooStillBlocks(t *testing.T) {
 	s := newDeskScene(t, sandbox.None)
 	s.commit("main", s.breaking(rule))
 	s.commit("main", deskConfig(deskContracts+"gate: {fail-on: none}\nignore: [{rule: '*'}]"))
-	s.expectBreach(s.propose(files{"README.md": fake.Text("Words.")}), rule, "unchanged", "the base has too, and that still block (1)")
+	s.expectBreach(s.propose(files{"README.md": fake.Text("Words.")}), rule, "unchanged", "blocks even if the base has it too")
 
 	s.push("main", deskConfig(deskContracts+"ignore: [{rule: contract/*, name: list_signals}]"))
 	s.expect(s.wait(2), "success", "that held (1)", "1 finding ignored")

@@ -26,14 +26,14 @@ func TestScenario4BothRerunButtonsFindAForksPullRequest(t *testing.T) {
 	fork := s.openAs(fake.NewPull{Base: "main", Head: "change", Fork: true})
 	s.expect(s.wait(1), "failure")
 	s.must(fork.Rerun(t.Context()))
-	s.expect(s.wait(2), "failure", "New in this change")
+	s.expect(s.wait(2), "failure", "What blocks")
 
 	// Not even the App's own records name the pull request.
 	s.must(s.app.Close())
 	s.config.DataDir = t.TempDir()
 	s.start()
 	s.must(fork.RerunAll(t.Context()))
-	s.expect(s.wait(3), "failure", "New in this change")
+	s.expect(s.wait(3), "failure", "What blocks")
 	if comments := fork.Comments(); len(comments) != 1 {
 		t.Errorf("comments %+v", comments)
 	}

@@ -197,9 +197,10 @@ func (s *scene) replacePull() {
 
 func (s *scene) expect(check fake.CheckRun, conclusion string, phrases ...string) {
 	s.Helper()
-	for _, phrase := range append(phrases, check.Title) {
-		if check.Conclusion != conclusion || !strings.Contains(check.Summary, phrase) {
-			s.Fatalf("want %s with %q, got %s with:\n%s", conclusion, phrase, check.Conclusion, check.Summary)
+	shown := check.Title + "\n" + check.Summary
+	for _, phrase := range append(phrases, "") {
+		if check.Conclusion != conclusion || !strings.Contains(shown, phrase) {
+			s.Fatalf("want %s with %q, got %s with:\n%s", conclusion, phrase, check.Conclusion, shown)
 		}
 	}
 }

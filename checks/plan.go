@@ -5,6 +5,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/report"
@@ -75,10 +76,15 @@ func NewPlan(in Input) (Plan, error) {
 		return Plan{}, err
 	}
 	plan.Patch = in.Report.Diff
-	plan.Summary = report.Markdown{MaxBytes: maxBodyBytes, FileURL: in.FileURL}.Render(in.Report)
-	plan.Comment = plan.Summary + footer(in)
+	plan.Summary = summary(in.Report, in.FileURL)
+	plan.Comment = report.Heading(in.Report) + "\n" + plan.Summary + footer(in)
 	plan.SARIF, plan.Categories, err = sarifFiles(in.Report, in.CodeScanning)
 	return plan, err
+}
+
+// summary has no heading, since a check shows its title above it.
+func summary(r audit.Report, fileURL string) string {
+	return strings.TrimPrefix(report.Markdown{OnGitHub: true, MaxBytes: maxBodyBytes, FileURL: fileURL}.Body(r), "\n")
 }
 
 // footer holds all of the comment that differs between two commits with the same report.
@@ -106,10 +112,12 @@ func conclusion(r audit.Report) string {
 // Blocks reports whether the check for a report stops a merge.
 func Blocks(r audit.Report) bool { return conclusion(r) == "failure" }
 
+// worthAComment is for what a reviewer should look at. Text that a model reads is among that, also where it
+// comes with a clean new tool or mends a finding. That something was fixed is not: the check says so.
 func worthAComment(r audit.Report) bool {
 	return Blocks(r) || r.Verdict == audit.VerdictAccepted || slices.ContainsFunc(r.Servers, func(s audit.Server) bool {
-		return !s.NotSetUp && (r.HasNews() || len(s.Findings) > len(s.With(audit.StatusExisting)) || s.BaseFailure != nil ||
-			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.ClaimsSafety || c.Diff != "" }))
+		return !s.NotSetUp && (r.HasNews() || slices.ContainsFunc(s.Findings, WorthAFix) ||
+			slices.ContainsFunc(s.Changes, func(c audit.Change) bool { return c.Breaking || c.MayBreak || c.ClaimsSafety || c.Diff != "" }))
 	})
 }
 
@@ -123,7 +131,7 @@ func Worse(a, b audit.Report) bool {
 // since GitHub keeps one verdict for a commit. The annotations and the comment stay its own.
 func (p Plan) Overruled(pull int, worse audit.Report, fileURL string) Plan {
 	note := fmt.Sprintf("This commit is also the head of pull request %d, and GitHub keeps one verdict for a commit, so the check shows the worse one.", pull)
-	p.Summary = fmt.Sprintf("> %s Here it is, in place of \"%s\".\n\n", note, p.Title) + report.Markdown{MaxBytes: maxBodyBytes, FileURL: fileURL}.Render(worse)
+	p.Summary = fmt.Sprintf("> %s Here it is, in place of \"%s\".\n\n", note, p.Title) + summary(worse, fileURL)
 	p.Comment += "\n> " + note + "\n"
 	p.Conclusion, p.Title, p.Acceptable = conclusion(worse), report.Headline(worse), Blocks(worse)
 	return p

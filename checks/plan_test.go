@@ -47,6 +47,11 @@ func TestWhatLetsAMergeThrough(t *testing.T) {
 	notSetUp := audit.Server{Failure: &audit.Failure{Stage: audit.StageStart}, NotSetUp: true}
 	blocked := audited()
 	blocked.Blockers = []string{"No."}
+	changed := func(change audit.Change) audit.Report {
+		report := audit.NewReport([]audit.Server{audited()})
+		report.Servers[0].Changes = []audit.Change{change}
+		return report
+	}
 	for name, test := range map[string]struct {
 		report     audit.Report
 		conclusion string
@@ -55,7 +60,11 @@ func TestWhatLetsAMergeThrough(t *testing.T) {
 	}{
 		"old debt alone":               {audit.NewReport([]audit.Server{audited(finding(audit.StatusExisting, audit.CategoryDocs, 1))}), "success", true, 1},
 		"a new warning":                {audit.NewReport([]audit.Server{audited(finding(audit.StatusNew, audit.CategoryDocs, 1))}), "success", false, 1},
-		"a fix":                        {audit.NewReport([]audit.Server{audited(finding(audit.StatusFixed, audit.CategoryDocs, 1))}), "success", false, 1},
+		"a fix":                        {audit.NewReport([]audit.Server{audited(finding(audit.StatusFixed, audit.CategoryDocs, 1))}), "success", true, 1},
+		"info alone":                   {audit.NewReport([]audit.Server{audited(info(1))}), "success", true, 1},
+		"an optional parameter":        {changed(audit.Change{Message: "It was added."}), "success", true, 1},
+		"new text":                     {changed(audit.Change{Diff: "+Words."}), "success", false, 1},
+		"what may break":               {changed(audit.Change{MayBreak: true}), "success", false, 1},
 		"no server":                    {audit.NewReport(nil), "skipped", true, 0},
 		"a blocker":                    {audit.NewReport([]audit.Server{blocked}), "failure", false, 1},
 		"a crash":                      {audit.NewReport([]audit.Server{{Failure: &audit.Failure{Stage: audit.StageStart}}}), "failure", false, 0},

@@ -37,6 +37,9 @@ type serverFinding struct {
 	server string
 }
 
+// WorthAFix reports whether a finding gets a suggestion. Old debt and info get none.
+func WorthAFix(f audit.Finding) bool { return f.Status == audit.StatusNew && f.Severity != audit.Info }
+
 // suggest makes suggestions of the edits that GitHub can take as such, and gives the rest as a patch.
 func (p *Plan) suggest(in Input) (string, error) {
 	if len(in.Edits) == 0 {

@@ -146,5 +146,5 @@ func TestTheTellingLinesOfALog(t *testing.T) {
 	}
 	failure := &audit.Failure{Stage: audit.StageBuild, Message: "`tsc` failed.", Log: "first\n" + noise("step %d", 20) + "error: no"}
 	expectInOrder(t, Markdown{OnGitHub: true}.Render(audit.NewReport([]audit.Server{{Failure: failure}})),
-		"Not audited: the build failed", "`tsc` failed.", "Fix the error", "error: no", "<details>", "first")
+		"Not audited: the build failed", "`tsc` failed.", "Fix the error", "run `mcp-referee audit`", "error: no", "<details>", "first")
 }

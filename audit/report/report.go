@@ -2,7 +2,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -142,7 +141,7 @@ func withPlaces() func(Mention) string {
 func standing(server audit.Server) string {
 	switch score := server.Score; {
 	case server.Failure != nil:
-		return cmp.Or(stageFailed[server.Failure.Stage], string(server.Outcome))
+		return "failed at the " + string(server.Failure.Stage) + " stage"
 	case score == nil:
 		return string(server.Outcome)
 	case score.Delta == nil || *score.Delta == 0:

@@ -129,8 +129,8 @@ func (d *deployment) expect(pull *fake.Pull, conclusion string, phrases ...strin
 	check, err := d.repo.WaitCheck(ctx, pull.HeadSHA(), 1)
 	must(d.T, err)
 	for _, phrase := range append(phrases, "") {
-		if check.Conclusion != conclusion || !strings.Contains(check.Summary, phrase) {
-			d.Fatalf("want %s with %q, got %s with:\n%s", conclusion, phrase, check.Conclusion, check.Summary)
+		if check.Conclusion != conclusion || !strings.Contains(check.Title+"\n"+check.Summary, phrase) {
+			d.Fatalf("want %s with %q, got %s with:\n%s\n%s", conclusion, phrase, check.Conclusion, check.Title, check.Summary)
 		}
 	}
 	return check
@@ -159,7 +159,7 @@ func TestAPullRequestOnTheFilesystemServer(t *testing.T) {
 	before, after, _ := strings.Cut(read(t, dir, "dist/index.js"), "// Updates allowed directories based on")
 	pull := d.propose("change", "dist/index.js", before+deleteFileTool+"// Updates allowed directories based on"+after)
 
-	check := d.expect(pull, "failure", "New in this change (3)", "Already on the base, and not blocking: 18 warnings")
+	check := d.expect(pull, "failure", "What blocks", "Already on the base, and not blocking: 18 warnings")
 	if !regexp.MustCompile(`, -\d+\.\d\d `).MatchString(check.Title) {
 		t.Errorf("no negative delta in %q", check.Title)
 	}
@@ -177,7 +177,7 @@ func TestAPullRequestOnTheFilesystemServer(t *testing.T) {
 
 	_, err := pull.ApplySuggestions(t.Context())
 	must(t, err)
-	check = d.expect(pull, "success", "nothing new", "15 tools", "The tool `delete_file` was added.")
+	check = d.expect(pull, "success", "15 tools", "The tool `delete_file` was added.")
 	if comments := pull.Comments(); len(check.Annotations) > 0 || len(comments) != 1 || !strings.Contains(comments[0].Body, "Passed") {
 		t.Errorf("annotations %+v, comments %+v", check.Annotations, comments)
 	}
@@ -207,7 +207,7 @@ func TestAServerThatDoesNotListFailsTheCheck(t *testing.T) {
 		tests[i].pull = d.propose(test.branch, script, test.script)
 	}
 	for _, test := range tests {
-		d.expect(test.pull, "failure", "Not audited: the server failed at the "+test.stage+" stage", test.reason, test.log+"\n```")
+		d.expect(test.pull, "failure", "Not audited: the server did not "+test.stage, "failed at the "+test.stage+" stage", test.reason, test.log+"\n```")
 	}
 }
 

@@ -73,7 +73,7 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	if done.Result, err = scanner.Checkout(ctx, w.Sandbox, trees); err != nil {
 		return audited{}, &stepError{"running the sandbox", err}
 	}
-	if done.Plan, err = fix.NewPlan(ctx, fix.Word(done.Result), fix.Model{}, isNew); err != nil {
+	if done.Plan, err = fix.NewPlan(ctx, fix.Word(done.Result), fix.Model{}, checks.WorthAFix); err != nil {
 		return audited{}, &stepError{"locating the fixes", err}
 	}
 	if done, err = w.readDeclarations(ctx, a, done, commits.BaseTip, filepath.Join(dir, "messages")); err != nil {

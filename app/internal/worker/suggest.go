@@ -13,12 +13,10 @@ import (
 	"github.com/mcp-referee/mcp-referee/checks"
 )
 
-func isNew(finding audit.Finding) bool { return finding.Status == audit.StatusNew }
-
 // fixable reports whether a result is worth a second job, to word and try its fixes.
 func (w *Worker) fixable(result fix.Plan) bool {
-	return len(result.Edits(isNew)) > 0 || w.Model.URL != "" && slices.ContainsFunc(result.Report.Servers, func(s audit.Server) bool {
-		return slices.ContainsFunc(s.With(audit.StatusNew), func(f audit.Finding) bool { return f.Category == audit.CategoryDocs })
+	return len(result.Edits(checks.WorthAFix)) > 0 || w.Model.URL != "" && slices.ContainsFunc(result.Report.Servers, func(s audit.Server) bool {
+		return slices.ContainsFunc(s.Findings, func(f audit.Finding) bool { return checks.WorthAFix(f) && f.Category == audit.CategoryDocs })
 	})
 }
 
@@ -68,14 +66,14 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan che
 		return plan, nil, err
 	}
 	input := w.planInput(a, done)
-	if done.Plan, err = fix.NewPlan(ctx, done.Result, w.Model, isNew); err != nil {
+	if done.Plan, err = fix.NewPlan(ctx, done.Result, w.Model, checks.WorthAFix); err != nil {
 		return plan, nil, err
 	}
-	if done.Plan, err = done.Try(ctx, w.Sandbox, isNew); err != nil {
+	if done.Plan, err = done.Try(ctx, w.Sandbox, checks.WorthAFix); err != nil {
 		return plan, nil, err
 	}
 	err = w.updatePage(ctx, a, func(record []byte) (store.Page, error) {
-		patch, err := done.Diff(done.Edits(isNew))
+		patch, err := done.Diff(done.Edits(checks.WorthAFix))
 		if err != nil {
 			return store.Page{}, err
 		}
@@ -84,7 +82,7 @@ func (w *Worker) tryFixes(ctx context.Context, a *attempt, dir string) (plan che
 	if err != nil {
 		return plan, nil, err
 	}
-	input.Report, input.Edits, input.Patch = done.Report, done.Edits(isNew), done.Diff
+	input.Report, input.Edits, input.Patch = done.Report, done.Edits(checks.WorthAFix), done.Diff
 	if input.Diff, err = a.publisher.Diff(ctx); err != nil {
 		a.log.Warn("the diff could not be read, so all fixes go into the summary", "error", err)
 	}
