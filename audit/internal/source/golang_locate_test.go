@@ -216,11 +216,11 @@ func paged() mcp.ToolOption {
 	}
 }
 func text(name string) mcp.ToolOption { return mcp.WithString(name, mcp.Required()) }
-const countName = "count" // ← item count /annotations
+const countName = "count"
 func main() {
 	s := server.NewMCPServer("pantry", "1") // ← item server: /instructions
 	command.Run = func() {
-		s.AddTool(mcp.NewTool(countName,
+		s.AddTool(mcp.NewTool(countName, // ← item count /annotations
 			mcp.WithDescription("Counts."), // ← exact count /description
 			mcp.WithReadOnlyHintAnnotation(true), // ← exact count /annotations/readOnlyHint
 			paged(),
@@ -315,8 +315,8 @@ func withCluster(tool ServerTool) {
 }
 type verb string
 func (v verb) String() string { return string(v) }
-const shake verb = "shake" // ← exact shake /name
-var shaker = ToolDef{Name: shake.String(), Schema: ´{"properties": {´ + extra + ´
+const shake verb = "shake"
+var shaker = ToolDef{Name: shake.String(), Schema: ´{"properties": {´ + extra + ´ // ← exact shake /name
 	"times": {}}}´} // ← item shake times
 func more(s *other.Server, prefix string) {
 	s.RegisterTool("stack", "Stacks jars.", func(in stackArgs) {})

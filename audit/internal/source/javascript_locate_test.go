@@ -172,8 +172,8 @@ export class Fields extends Base {
 }
 export class Inherits extends Base { ⟦inherits⟧name = "inherits"; }
 export class Getters {
-  ⟦getters⟧static readonly NAME = "getters";
-  get name() { return Getters.NAME; }
+  static readonly NAME = "getters";
+  ⟦getters⟧get name() { return Getters.NAME; }
   getInputSchema() { return { type: "object", properties: { ⟦getters.a⟧a: { type: "string" } } }; }
 }
 export class Passes extends Given {
@@ -250,8 +250,8 @@ server.tool("same", "Another text.", { a: z.string() }, run);
 server.tool("modes", { a: z.number() }, run);`,
 			"two/a.ts": zodImport + `⟦search⟧server.tool("search", "Changed since.", { ⟦search.query⟧query: z.string() }, run);
 ⟦same⟧server.tool("same", "About same here.", { ⟦same.a⟧a: z.string() }, run);
-⟦logged⟧const LOGGED = "logged";
-server.tool(LOGGED, fetched, () => record({ tool: LOGGED, args: { ⟦logged.a?⟧a } }));
+const LOGGED = "logged";
+⟦logged⟧server.tool(LOGGED, fetched, () => record({ tool: LOGGED, args: { ⟦logged.a?⟧a } }));
 ⟦branch⟧server.tool("branch", cloud ? { ⟦branch.a?⟧a: z.string() } :
   { a: z.number() }, run);`,
 		},
@@ -350,6 +350,6 @@ func TestJSConditionalSchemaAndBoundRegistration(t *testing.T) {
 	checkJSMarks(t, tree{"index.ts": zodImport + `const hosted = z.object({ path: z.string(), upload: z.string() });
 const local = z.object({ path: z.string() }); ⟦parse.path⟧
 server.addTool({ name: "parse", description: "Parses.", parameters: process.env.CLOUD ? hosted : local }); ⟦parse⟧
-const put = server.registerTool.bind(server), FIND = "find"; ⟦find⟧
-put(FIND, { inputSchema: { query: z.string() } }, run); ⟦find.query⟧`})
+const put = server.registerTool.bind(server), FIND = "find";
+put(FIND, { inputSchema: { query: z.string() } }, run); ⟦find⟧⟦find.query⟧`})
 }

@@ -115,7 +115,7 @@ s.registerResource("jar", new ResourceTemplate(` + "`${base}/{id}`" + `, {}), {}
 			{audit.Finding{Kind: audit.KindServer, Pointer: "/serverInfo/name"}, "item a.mjs:4 Low"},
 			{audit.Finding{Kind: audit.KindPrompt, Name: "plan", Pointer: "/description"}, `item a.mjs:6 "plan"`},
 			{audit.Finding{Kind: audit.KindPrompt, Name: "plan", Pointer: "/arguments/day"}, "exact a.mjs:6 day"},
-			{audit.Finding{Kind: audit.KindResource, Name: "pantry://jars"}, `item a.mjs:5 "pantry://jars"`},
+			{audit.Finding{Kind: audit.KindResource, Name: "pantry://jars"}, "item a.mjs:7 base"},
 			{audit.Finding{Kind: audit.KindTemplate, Name: "pantry://jars/{id}"}, "item a.mjs:8 `${base}/{id}`"},
 			{tool("", "/name"), "file a.mjs:1"},
 		},
@@ -139,7 +139,7 @@ const config = ({
 enum Names { Count = "count" }
 s.registerTool(Names.Count, config, run);`},
 		want: []placement{
-			{tool("count", "/annotations"), `item a.ts:9 "count"`},
+			{tool("count", "/annotations"), "item a.ts:10 Names.Count"},
 			{param("count", "a"), "exact a.ts:3 a"},
 			{param("count", "b"), "exact a.ts:4 b"},
 			{param("count", "c"), "exact a.ts:7 c"},

@@ -101,7 +101,7 @@ func TestLocatePythonObjects(t *testing.T) {
 	checkPythonMarks(t, tree{"server.py": `from enum import Enum
 from mcp.types import Tool
 class Names(str, Enum):
-    COUNT = "count"  # ← exact tool count /name
+    COUNT = "count"
 PAGE = {"page": {"type": "integer"}}  # ← exact tool count ~page
 def schema(**properties):
     result = {"type": "object", "properties": {**properties}}
@@ -114,7 +114,7 @@ SPECS = {
         "shape": {"properties": {"unit": {}}}},  # ← exact tool weigh ~unit
 }
 TOOLS = [
-    Tool(name=Names.COUNT.value, inputSchema={"properties": {**PAGE}}),
+    Tool(name=Names.COUNT.value, inputSchema={"properties": {**PAGE}}),  # ← exact tool count /name
     make("label",  # ← exact tool label /name
         "Labels.",  # ← exact tool label /description
         schema(jar={})),  # ← exact tool label ~jar

@@ -5,7 +5,8 @@
 // or apply those.
 //
 // The child runs package locator, which does what all languages share. To add a language, implement
-// locator.Language and list it in languages.go. Package textsearch covers the languages that have none.
+// locator.Language and list it in languages.go. Package textsearch covers the languages that have none,
+// and package openapi the tools that no code declares.
 package source
 
 import (

@@ -31,13 +31,8 @@ type view struct {
 	sure bool
 }
 
-// nameAt is the name's literal, unless that lies in another file than the rest of the item.
-func (v *view) nameAt() site {
-	if v.name.at.file == v.name.written().file && isLiteral(v.name) {
-		return v.name.at
-	}
-	return v.name.written()
-}
+// nameAt is where the item is given its name, which is not where a constant or a table spells it.
+func (v *view) nameAt() site { return v.name.written() }
 
 func (v *view) descriptionSimilarity() int {
 	return similarity(v.item.get(descriptionKeys...), v.listed.Get("description"))

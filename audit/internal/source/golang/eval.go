@@ -89,7 +89,11 @@ func (m *machine) evalName(s *scope, name *ast.Ident) *value {
 func (m *machine) evalGlobal(s *scope, name ast.Expr) *value {
 	declared, origin := m.symbolFor(s.file, name)
 	if declared != nil {
-		return m.global(declared).read(s.at(name))
+		v := m.global(declared).read(s.at(name))
+		if m.isListedName(v) {
+			return v.usedAt(s.at(name))
+		}
+		return v
 	}
 	return &value{kind: kindForeign, at: s.at(name), text: typeName(name), origin: origin}
 }
@@ -98,9 +102,32 @@ func (v *variable) read(at site) *value {
 	if !v.constant || v.value.kind != kindText && v.value.kind != kindBool {
 		return v.value
 	}
-	used := *v.value
+	return v.value.usedAt(at)
+}
+
+func (v *value) usedAt(at site) *value {
+	used := *v
 	used.use = at
 	return &used
+}
+
+func (m *machine) isListedName(v *value) bool {
+	return v != nil && v.kind == kindText && m.wanted[v.text] != ""
+}
+
+// picked is a member of a struct or a map. One from a table of names counts as written where it is picked, as a constant does.
+func (m *machine) picked(table, member *value, at site) *value {
+	const compared = 8
+	if !m.isListedName(member) {
+		return member
+	}
+	keys := table.keys()
+	for _, key := range keys[:min(len(keys), compared)] {
+		if other := table.get(key); m.isListedName(other) && other.text != member.text {
+			return member.usedAt(at)
+		}
+	}
+	return member
 }
 
 func (m *machine) evalUnary(s *scope, expr *ast.UnaryExpr) *value {
@@ -184,7 +211,7 @@ func (m *machine) evalIndex(s *scope, expr ast.Expr) *value {
 	default:
 	}
 	if key := m.eval(s, indexes[0]); key.isText() && container.get(key.text) != nil {
-		return container.get(key.text)
+		return m.picked(container, container.get(key.text), key.written())
 	}
 	if literal, ok := indexes[0].(*ast.BasicLit); ok && container.kind == kindList {
 		if i, err := strconv.Atoi(literal.Value); err == nil && i < len(container.items) {
@@ -271,7 +298,7 @@ func (m *machine) findMember(of *value, name string, at site, depth int) *value 
 		}
 	}
 	if v := of.get(fieldKey(name)); v != nil {
-		return v
+		return m.picked(of, v, at)
 	}
 	fields := r.fields()
 	if declared, ok := r.expr.(*ast.InterfaceType); ok {

@@ -1,12 +1,17 @@
 package golang
 
 import (
+	"cmp"
 	"go/ast"
 	"path"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/locator"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/memo"
 )
 
@@ -66,6 +71,8 @@ func (x *Index) Add(names []string) {
 	m := &x.machine
 	x.latest = batch{files: x.withImports(names), byName: map[string][]view{}}
 	relevant := x.parseIf(m.wanted.relevantToFile)
+	usesName := m.usesNamesOf(relevant)
+	relevant = lists.Distinct(append(relevant, x.parseIf(usesName)...))
 	// The files that name the most items get the largest share of steps.
 	named := map[*file]int{}
 	for _, f := range relevant {
@@ -77,7 +84,7 @@ func (x *Index) Add(names []string) {
 	for _, early := range []bool{true, false} {
 		for _, f := range relevant {
 			for _, decl := range f.syntax.Decls {
-				if at := (site{f, decl}); runsEarly(decl) == early && (early || m.wanted.relevantTo(at.text())) {
+				if at := (site{f, decl}); runsEarly(decl) == early && (early || m.wanted.relevantTo(at.text()) || usesName(at.text())) {
 					m.runSeparately(at, func() { m.explore(at) })
 				}
 			}
@@ -91,6 +98,33 @@ func (x *Index) Add(names []string) {
 		for _, name := range d.names() {
 			x.latest.byName[name.text] = append(x.latest.byName[name.text], view{declaration: d, name: name})
 		}
+	}
+}
+
+// usesNamesOf gives a test of whether code refers to one of the files' constants or tables of listed names.
+func (m *machine) usesNamesOf(files []*file) func(text string) bool {
+	labels := map[string]bool{}
+	for _, f := range files {
+		for _, decl := range f.syntax.Decls {
+			general, _ := decl.(*ast.GenDecl)
+			for _, spec := range cmp.Or(general, new(ast.GenDecl)).Specs {
+				text := site{f, spec}.text()
+				if named, ok := spec.(*ast.ValueSpec); ok && m.wanted.countIn(text) > 0 && !match.ContainsAny(text, fileMarkers...) {
+					labels[named.Names[0].Name] = true
+				}
+			}
+		}
+	}
+	return func(text string) bool {
+		if len(labels) == 0 {
+			return false
+		}
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if labels[word] {
+				return true
+			}
+		}
+		return false
 	}
 }
 

@@ -81,7 +81,8 @@ func (e *evaluator) resolveName(d *declaration) {
 	if d.forwarded = last.via != nil && last.via != d.written; d.forwarded {
 		d.at = last.via
 	}
-	if d.origin != nil && d.origin.File == d.at.File && d.form != formConstructor {
+	// A literal that stands elsewhere is in a constant or a table, which says less about an item than the line that uses it.
+	if d.origin != nil && d.at.Contains(d.origin) && d.form != formConstructor {
 		d.at = d.origin
 	}
 }

@@ -29,7 +29,7 @@
 //
 // A parameter that is reached by a guess, such as past a spread that cannot be followed, is exact only if
 // its schema has just the listed properties. If the schema cannot be reached, the most similar one near the
-// tool is taken. Not followed: schemas from TypeScript types, OpenAPI or files read at run time, and node_modules.
+// tool is taken. Not followed: schemas from TypeScript types or files read at run time, and node_modules.
 //
 // # Edits
 //

@@ -2,11 +2,14 @@ package locator
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
+	"github.com/mcp-referee/mcp-referee/audit/internal/source/openapi"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/textsearch"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
 )
@@ -19,18 +22,22 @@ type searcher struct {
 	matches   []match.Match
 	// serverOffers holds, by the index of a query about the server, each language's match.
 	serverOffers map[int][]match.Match
+	// ownPlaces holds, by the index of a query, where to show a match that other items share.
+	ownPlaces map[int]match.Match
 }
 
 // Search answers the queries about the server in the folder dir. It looks in ever less likely
 // places, and opens none that it does not need. limitHit describes a limit that cut it short, if one did.
 func Search(in Input, dir string, queries []Query, languages []Language) (matches []match.Match, limitHit string) {
 	s := searcher{Input: in, dir: dir, queries: slices.Concat(queries, probes(in)), languages: languages, serverOffers: map[int][]match.Match{}}
-	s.matches = make([]match.Match, len(s.queries))
+	s.matches, s.ownPlaces = make([]match.Match, len(s.queries)), map[int]match.Match{}
 	written, built := s.serverFiles()
 
 	s.findDeclarations(written)
 	// A source that declares the item in an unknown idiom still beats the output built from it.
 	inWritten := s.mentionsIn(written)
+	s.takeMentions(inWritten, textsearch.WeightDeclaration)
+	s.findOperations()
 	s.takeMentions(inWritten, textsearch.WeightConstant)
 	s.findDeclarations(built)
 	if slices.ContainsFunc(s.unplaced(), func(i int) bool { return s.queries[i].Name != "" }) {
@@ -41,6 +48,11 @@ func Search(in Input, dir string, queries []Query, languages []Language) (matche
 	s.searchElsewhere(inWritten)
 	s.placeServerFindings(written)
 	s.dropContestedChanges()
+	for i, own := range s.ownPlaces {
+		if own.Found() {
+			s.matches[i].Span, s.matches[i].Precision = own.Span, own.Precision
+		}
+	}
 
 	limitHit = in.Files.LimitHit()
 	for _, l := range s.languages {
@@ -95,18 +107,30 @@ func (s *searcher) findDeclarations(names []string) {
 				found[i] = m
 			}
 		}
-		for i, m := range found {
+		shared := sharing{Input: s.Input, language: l}
+		for _, i := range slices.Sorted(maps.Keys(found)) {
+			m := found[i]
 			strength := 2 * len(found)
 			if slices.ContainsFunc(s.Anchors, func(anchor string) bool { return workspace.LanguageOf(anchor) == workspace.LanguageOf(m.Span.File) }) {
 				strength++
 			}
 			switch {
 			case strength > strongest[i]:
-				s.matches[i], strongest[i] = m, strength
+				s.matches[i], s.ownPlaces[i], strongest[i] = m, shared.ownPlace(s.queries[i], m.Span), strength
 			case strength == strongest[i]:
 				// Nothing says which of two ports of a server ran.
 				s.matches[i].Precision, s.matches[i].Changes = audit.PrecisionItem, nil
 			}
+		}
+	}
+}
+
+// findOperations looks in the OpenAPI files for the tools that no code declares.
+func (s *searcher) findOperations() {
+	index := sync.OnceValue(func() *openapi.Index { return openapi.New(s.Files, s.Files.Specifications(s.dir)) })
+	for _, i := range s.unplaced() {
+		if q := s.queries[i]; q.Kind == audit.KindTool {
+			s.matches[i] = index().Find(q.Name, q.Pointer, s.Listed(q.Kind, q.Name))
 		}
 	}
 }

@@ -41,14 +41,17 @@ type declaration struct {
 	kind     audit.Kind
 	evidence evidence
 	name     match.Pattern
-	// at is where the name is written.
-	at      *syntax.Node
+	// at is where the name is spelt. If that is a constant or a table, use is where the item takes it from there.
+	at, use *syntax.Node
 	options record
 	// handler is the function whose signature is the schema, and class the class that stands for the item.
 	handler, class value
 	// maker is the SDK's decorator, method or class, and server what that was called on.
 	maker, server value
 }
+
+// nameAt is where a reader would look for the declaration.
+func (d *declaration) nameAt() *syntax.Node { return cmp.Or(d.use, d.at) }
 
 func kindNamed(name string) audit.Kind {
 	kinds := []audit.Kind{audit.KindTool, audit.KindPrompt, audit.KindResource}
@@ -67,8 +70,8 @@ func (e *evaluator) identify(d *declaration) {
 	given := d.options.find(identityKeys(d.kind)...)
 	switch {
 	case given != nil && !e.eval(given.value).is("none"):
-		d.name, d.at = e.text(given.value), e.origin(given.value)
-		// A file of constants says less about an item than the line that uses one.
+		d.name = e.text(given.value)
+		d.at, d.use = e.origin(given.value)
 		if d.at == nil || d.at.File != given.at.File && given.value.frame == nil && !d.class.known() {
 			d.at = given.at
 		}

@@ -19,7 +19,7 @@
 //   - Prints: print and sys.stdout.write.
 //   - The author's words: a string in Annotated, a Google, Sphinx or NumPy docstring, an attribute's docstring, or a comment.
 //
-// Not followed: tools made from OpenAPI documents, schemas loaded from files, and the logging module.
+// Not followed: schemas loaded from files, and the logging module.
 //
 // # Edits
 //

@@ -32,6 +32,8 @@ type value struct {
 	self *value
 	// label is the name of the class attribute that held the value, as an enum's member has one.
 	label *syntax.Node
+	// use is the reference to the constant, enum or table that a text came from.
+	use *syntax.Node
 	// spelled is set when node is an identifier that stands for its own text.
 	spelled bool
 	// keywords and tuple hold what has no literal in the source, such as **kwargs and *args.
@@ -94,6 +96,11 @@ func (e *evaluator) eval(v value) value {
 	defer e.leave()
 	result := e.reduce(v.at(v.node))
 	result.settled, result.doubtful = true, result.doubtful || v.doubtful
+	// A reference that needs a call or a loop for its value is shared by all that pass through there.
+	if v.node.Is("identifier", "attribute", "subscript") && result.frame == nil && (result.is("string", "binary_operator") || result.madeBy() == "enum.auto") &&
+		(v.frame == nil || e.eval(value{node: v.node}).node == result.node) {
+		result.use = v.node
+	}
 	if len(v.updates) > 0 {
 		result.updates = slices.Concat(result.updates, v.updates)
 	}

@@ -29,13 +29,13 @@ func (c choice) Duplicate() match.Match {
 		return match.Match{}
 	}
 	// The order in which several files run is not known.
-	return match.At(c.last.at.Span(), c.at.File == c.last.at.File)
+	return match.At(c.last.nameAt().Span(), c.nameAt().File == c.last.nameAt().File)
 }
 
 func (c choice) Place(keys []string) match.Match {
 	e := c.index.evaluator()
 	s := e.follow(c, keys)
-	m := match.At(c.at.Span(), false)
+	m := match.At(c.nameAt().Span(), false)
 	if s.at != nil {
 		m = match.At(s.at.Span(), c.sure && e.exact(s))
 	}
@@ -53,10 +53,10 @@ func (e *evaluator) follow(c choice, keys []string) cursor {
 	names := keys[:1]
 	switch keys[0] {
 	case "uri", "uriTemplate":
-		return cursor{at: c.at}
+		return cursor{at: c.nameAt()}
 	case "name":
 		if c.kind != audit.KindResource {
-			return cursor{at: c.at}
+			return cursor{at: c.nameAt()}
 		}
 	case "inputSchema":
 		return e.descend(c.schema, keys[1:])

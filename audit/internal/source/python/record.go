@@ -179,7 +179,7 @@ func (e *evaluator) put(r *record, key, v value) {
 		return
 	}
 	at := key.node
-	if origin := e.origin(key); key.frame != nil && origin != nil {
+	if origin, _ := e.origin(key); key.frame != nil && origin != nil {
 		at = origin
 	}
 	r.entries = append(r.entries, entry{string(name), key, at, v})

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -123,18 +124,18 @@ func (e *evaluator) stringMethod(call value) match.Pattern {
 	return match.Hole
 }
 
-// origin is where a name is written. Of a name with a prefix, that is where its last part is.
-func (e *evaluator) origin(v value) *syntax.Node {
+// origin is where a name is written. Of a name with a prefix, that is where its last part is. use is as in value.
+func (e *evaluator) origin(v value) (at, use *syntax.Node) {
 	if !e.enter() {
-		return nil
+		return nil, nil
 	}
 	defer e.leave()
 	var last value
 	switch v = e.eval(v); {
 	case v.external != "":
-		return nil
+		return nil, nil
 	case v.madeBy() == "enum.auto":
-		return v.label
+		return v.label, v.use
 	case v.is("string") && v.node.Child(-2).Is("interpolation"):
 		last = v.at(v.node.Child(-2).Child(0))
 	case v.is("binary_operator"):
@@ -143,7 +144,8 @@ func (e *evaluator) origin(v value) *syntax.Node {
 		last = receiver(v)
 	}
 	if last.known() && e.text(last).Visible() > 0 {
-		return e.origin(last)
+		at, use = e.origin(last)
+		return at, cmp.Or(v.use, use)
 	}
-	return v.node
+	return v.node, v.use
 }

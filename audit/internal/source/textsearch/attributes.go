@@ -65,6 +65,7 @@ func (m *Search) scanFunction(name, text string, start int) {
 	span := match.Span{File: name, Start: end + max(found[2], found[4]), End: end + max(found[3], found[5])}
 	opening := span.End + strings.IndexAny(head[span.End:]+"(", "({")
 	signature := match.Span{File: name, Start: min(opening, len(head)), End: afterBrackets(head, opening)}
+	m.functions = append(m.functions, function{match.Span{File: name, Start: start, End: end}, signature})
 
 	identifier, support := text[span.Start:span.End], supportOfMarker
 	var named []*mention

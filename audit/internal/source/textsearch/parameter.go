@@ -3,7 +3,6 @@ package textsearch
 import (
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -21,7 +20,7 @@ func (m *Search) place(keys []string, item *mention) match.Span {
 	if len(keys) < 3 || keys[0] != "inputSchema" || m.isParsed(item.span.File) {
 		return item.span
 	}
-	file := m.files[slices.IndexFunc(m.files, func(file *workspace.File) bool { return file.Path == item.span.File })]
+	file := m.fileNamed(item.span.File)
 	switch {
 	case item.signature.File != "":
 		if found := m.parameterIn(region{file, item.signature.Start, item.signature.End}, keys[1:]); found.file != nil {

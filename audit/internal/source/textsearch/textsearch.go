@@ -3,8 +3,9 @@
 //
 // It finds quoted names; functions marked #[tool], [McpServerTool], @Tool or #[McpTool], in any case
 // style; Ruby and PHP tool classes; and JSON, YAML or TOML files that name and describe the tool.
-// It passes over comments, case arms, comparisons and test modules. The listed description breaks a
-// tie, and one that remains gives no place. A parameter gets its own line where a signature shows it,
+// A name in a constant or a table is followed to its use. It passes over comments, case arms, comparisons and test modules.
+// The listed description breaks a tie, and one that remains gives no place.
+// A parameter gets its own line where a signature shows it,
 // or a struct, class or record that the signature names: at any depth, and through renamed and
 // flattened fields.
 package textsearch
@@ -81,6 +82,7 @@ type Search struct {
 	// byLetters finds a name from an identifier in another case style, and byEnding from one that lacks its prefix.
 	byLetters, byEnding map[string][]*mention
 	files               []*workspace.File
+	functions           []function
 	// types remembers the types that were looked for, by file extension and name.
 	types memo.Map[string, map[string][]region]
 }
@@ -121,6 +123,7 @@ func (m *Search) Scan(files *workspace.Workspace, names []string) {
 			m.scan(file)
 		}
 	}
+	m.followConstants()
 }
 
 // Find places a pointer into a wanted item, if one mention is the best and weighs enough.

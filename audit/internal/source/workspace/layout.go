@@ -28,6 +28,7 @@ var (
 	decoyFile = regexp.MustCompile(`[._](test|spec)\.\w+$|^test_.*\.py$|^conftest\.py$|Tests?\.(cs|java|kt)$|\.d\.[cm]?ts$|^tests?\.rs$`)
 
 	dataExtensions = []string{".json", ".yaml", ".yml", ".toml"}
+	specification  = regexp.MustCompile(`(?i)api|swagger|spec|\boas`)
 	// manifest matches a data file that is about the server, rather than read by it.
 	manifest = regexp.MustCompile(`^(\.|(package|manifest|server|smithery|glama|mcp|tsconfig|composer|Cargo|pyproject)\.)|lock\.|snap`)
 )
@@ -58,6 +59,33 @@ func (w *Workspace) Data(dir string) []string {
 			continue
 		}
 		if r := w.store(askSize, name)[0]; !r.Failed && r.Size <= min(budget, w.limits.FileBytes) && !IsBuildOutput(strings.TrimPrefix(name, dir+"/")) {
+			names, budget = append(names, name), budget-r.Size
+		}
+	}
+	return names
+}
+
+// Specifications lists the data files that may describe an API, likeliest first, and as many as stay well within the limits.
+// Unlike code, such a file is often among the docs, and outside dir.
+func (w *Workspace) Specifications(dir string) (names []string) {
+	aside := func(folder string) bool {
+		return !strings.HasPrefix(dir+"/", folder+"/") && w.isAside(".", folder) && !slices.Contains(topics, strings.ToLower(path.Base(folder)))
+	}
+	var byLikelihood [3][]string
+	for name := range w.Walk(".", aside) {
+		own := (dir == "." || strings.HasPrefix(name, dir+"/")) && !IsBuildOutput(name)
+		switch named := specification.MatchString(name); {
+		case named && own && slices.Contains(dataExtensions, path.Ext(name)):
+			byLikelihood[0] = append(byLikelihood[0], name)
+		case named && slices.Contains(dataExtensions, path.Ext(name)):
+			byLikelihood[1] = append(byLikelihood[1], name)
+		case own && IsData(name):
+			byLikelihood[2] = append(byLikelihood[2], name)
+		}
+	}
+	budget := min(w.limits.TotalBytes/4, w.limits.TotalBytes-w.bytesRead)
+	for _, name := range slices.Concat(byLikelihood[:]...) {
+		if r := w.store(askSize, name)[0]; !r.Failed && r.Size <= min(budget, w.limits.fileBytes(askData)) {
 			names, budget = append(names, name), budget-r.Size
 		}
 	}

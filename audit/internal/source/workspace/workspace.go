@@ -119,7 +119,7 @@ func (w *Workspace) Read(name string) (*File, error) { return w.readOnce(askText
 
 // ReadAny is Read, but also takes a data file that is too large for code.
 func (w *Workspace) ReadAny(name string) (*File, error) {
-	if IsData(name) {
+	if slices.Contains(dataExtensions, path.Ext(name)) {
 		return w.readOnce(askData, name)
 	}
 	return w.Read(name)
