@@ -34,3 +34,13 @@ func TestOnlyTheChangesOwnIgnoreEntriesAreCalledUnused(t *testing.T) {
 	referee(t, dir, "audit", "--base=main", "--sandbox=none", "--format=json").expect(0, "remove it: `{rule: tools/*, name: typo}`.")
 	referee(t, dir, "audit", "--cwd=.", "--", "sh", "-c", "cp tools built; sh server.sh").expect(0, "name: typo}")
 }
+
+func TestARemovedToolIsPlacedWhereTheDiffRemovesIt(t *testing.T) {
+	t.Parallel()
+	dir := history(t, `printf 'server.tool("get_%s", {}, run);\n' a b c d >old.ts; lists first get_a get_b get_c get_d
+		git checkout -qb change; git mv old.ts new.ts; grep -v get_c new.ts >kept; mv kept new.ts; lists drop get_a get_b get_d`)
+	changes := referee(t, dir, "audit", "--base=main", "--sandbox=none", "--format=json").expect(1).server().Changes
+	if len(changes) != 1 || changes[0].Location == nil || changes[0].Location.File != "new.ts" || changes[0].Location.Line != 2 {
+		t.Errorf("%+v", changes)
+	}
+}

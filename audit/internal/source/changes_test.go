@@ -81,6 +81,7 @@ await server.connect(new StdioServerTransport());
 		files: tree{
 			"drop.ts":      dropModule,
 			"main.ts":      "-import { removal } from './drop';\nconst tools = [\n  count,\n-  removal,\n];\nswitch (name) {\n-  case 'drop_jar': drop();\n}\n",
+			"help.ts":      "const help = [\n-  'See drop_jar.',\n];\n",
 			"main.test.ts": "check('count_jars');\n-check('drop_jar');\n",
 		},
 		want: "main.ts:2", searches: 2,

@@ -19,12 +19,15 @@ const (
 	// maxMentions bounds the lines that are weighed for one word, and maxWords the words for one removal.
 	maxMentions = 1000
 	maxWords    = 16
+	// maxIndexedBytes bounds the changed lines in which words are looked for.
+	maxIndexedBytes = 4 << 20
 )
 
 var (
 	identifier = regexp.MustCompile(`\w[\w-]*`)
 	literal    = regexp.MustCompile("\"[^\"]*\"|'[^']*'|`[^`]*`")
 	commentary = regexp.MustCompile(`^\s*(//|/\*|\* |#[^\[])`)
+	prose      = regexp.MustCompile(`(\w+ ){7}`)
 	importing  = regexp.MustCompile(`^\s*(import|from|use|using|(pub )?mod)\s|\bfrom ["']|\brequire\(`)
 	dispatch   = regexp.MustCompile(`^\s*(case|when)\b|[=!]=`)
 	decorator  = regexp.MustCompile(`^\s*(@|#?\[)\w`)
@@ -43,8 +46,9 @@ type diff struct {
 // mention is a changed line that has a word.
 type mention struct {
 	file string
-	// line is the head's, and rank says how likely the change is to be what took an item away.
-	line, rank int
+	hunk *checkout.Hunk
+	// n counts the hunk's removed lines or, at rank 0, its added ones. rank says how likely the change is to be what took an item away.
+	n, rank int
 }
 
 func newDiff(files []checkout.FileDiff, base, head *workspace.Workspace, dir string) diff {
@@ -52,9 +56,13 @@ func newDiff(files []checkout.FileDiff, base, head *workspace.Workspace, dir str
 	own, _ := head.Sources(dir, "")
 	others, _ := head.Sources(".", dir)
 	d.isSource = lists.Set(slices.Concat(own, others), func(name string) string { return name })
-	for _, file := range files {
-		if file.Base != "" && (d.isSource[file.Head] || workspace.IsData(file.Head)) {
-			for _, hunk := range file.Hunks {
+	code := lists.Filter(files, func(f checkout.FileDiff) bool { return d.isSource[f.Head] })
+	data := lists.Filter(files, func(f checkout.FileDiff) bool { return f.Base != "" && workspace.IsData(f.Head) })
+	budget := maxIndexedBytes
+	for _, file := range slices.Concat(code, data) {
+		for _, hunk := range file.Hunks {
+			if size := len(strings.Join(slices.Concat(hunk.Removed, hunk.Added), "\n")); size < budget {
+				budget -= size + 1
 				d.index(file.Head, hunk)
 			}
 		}
@@ -78,21 +86,30 @@ func (d diff) index(file string, hunk checkout.Hunk) {
 		}
 	}
 	for i, line := range hunk.Removed {
-		note(removed[i], 1, mention{file, headLine(hunk, i), 3 - max(locator.Count(importing.MatchString(line)), 2*locator.Count(dispatch.MatchString(line)))})
+		note(removed[i], 1, mention{file, &hunk, i, 3 - max(locator.Count(importing.MatchString(line)), 2*locator.Count(dispatch.MatchString(line)))})
 	}
 	// A tool also goes by entering a list of those that are turned off.
 	for i := range hunk.Added {
-		note(added[i], -1, mention{file, hunk.Head + i + 1, 0})
+		note(added[i], -1, mention{file, &hunk, i, 0})
 	}
 }
 
-// wordsOf lists the identifiers and strings of a line, folded. A string is also there with quotes, which prose lacks.
+// wordsOf lists the identifiers and strings of a line, folded. It passes over comments and prose, which name tools too.
 func wordsOf(line string) []string {
 	if len(line) > maxColumn || commentary.MatchString(line) {
 		return nil
 	}
-	quoted := lists.Map(literal.FindAllString(line, -1), asQuoted)
-	return append(lists.Map(identifier.FindAllString(line, -1), match.Fold), quoted...)
+	var quoted []string
+	code := literal.ReplaceAllStringFunc(line, func(text string) string {
+		if quoted = append(quoted, asQuoted(text)); strings.Contains(text, " ") {
+			return ""
+		}
+		return text
+	})
+	if prose.MatchString(code) {
+		return nil
+	}
+	return append(lists.Map(identifier.FindAllString(code, -1), match.Fold), quoted...)
 }
 
 func asQuoted(word string) string { return `"` + match.Fold(word) }
@@ -180,13 +197,26 @@ func (d diff) mention(words []string, near *audit.Location, allowed func(mention
 	for i, word := range words[:min(len(words), maxWords)] {
 		for _, m := range d.mentions[word] {
 			inFile := locator.Count(m.file == near.File)
-			score := []int{m.rank, -i, inFile, -inFile * max(m.line-near.Line, near.Line-m.line), locator.Count(path.Dir(m.file) == path.Dir(near.File))}
+			score := []int{m.rank, -i, inFile, -inFile * max(m.hunk.Head-near.Line, near.Line-m.hunk.Head), sharedStart(m.file, near.File)}
 			if slices.Compare(score, highest) > 0 && allowed(m) {
 				best, highest = m, score
 			}
 		}
 	}
-	return d.at(best.file, best.line, audit.PrecisionItem)
+	switch {
+	case highest == nil:
+		return nil
+	case best.rank == 0:
+		return d.at(best.file, best.hunk.Head+best.n+1, audit.PrecisionItem)
+	}
+	return d.at(best.file, headLine(*best.hunk, best.n), audit.PrecisionItem)
+}
+
+func sharedStart(a, b string) (length int) {
+	for length < min(len(a), len(b)) && a[length] == b[length] {
+		length++
+	}
+	return length
 }
 
 func (d diff) baseLine(at *audit.Location) string {

@@ -18,6 +18,9 @@ const (
 	maxExpandedSteps = 2_000_000
 )
 
+// constantLike matches a reference to a constant, a table or an enum, which may hold a name.
+var constantLike = regexp.MustCompile(`^[\w.]*\b[A-Z][A-Z_]`)
+
 // mayDeclare matches code that may declare an item, and the names of functions that may.
 var mayDeclare = regexp.MustCompile(`[Tt]ool|[Pp]rompt|[Rr]esource|[Ss]chema|regist|mount`)
 
@@ -237,6 +240,9 @@ func (s *scanner) readCall(call value) {
 		return
 	}
 	first := given.argument(0)
+	if first.is("identifier", "attribute", "subscript") && constantLike.MatchString(first.node.Text()) {
+		first = s.eval(first)
+	}
 	named := given.find(nameKeys...) != nil || given.find(uriKeys...) != nil
 	if !named && !mayDeclare.MatchString(name) && (!first.is("string") || !identifierLike.MatchString(string(s.text(first)))) {
 		return

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -15,7 +16,6 @@ var (
 	inConstant = regexp.MustCompile(`\b(const|final|static)\b[^\n(){}]*$`)
 	// qualifier matches what leads to a label, as Names. and NAMES[: do.
 	qualifier = regexp.MustCompile(`(\w+(\.|::|\[[:"']?))+$`)
-	word      = regexp.MustCompile(`\w+`)
 )
 
 // function is a marked function's attributes and its parameter list.
@@ -38,12 +38,14 @@ func (m *Search) followConstants() {
 		if len(labelled) == 0 || !workspace.IsCode(file.Path) {
 			continue
 		}
-		for _, found := range word.FindAllStringIndex(file.Text, -1) {
-			rivals := labelled[file.Text[found[0]:found[1]]]
+		end := 0
+		for word := range strings.FieldsFuncSeq(file.Text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			end += strings.Index(file.Text[end:], word) + len(word)
+			rivals := labelled[word]
 			for _, wanted := range rivals {
 				// Each tool's class may have a constant of the same name.
 				if len(rivals) == 1 || wanted.span.File == file.Path {
-					uses[wanted].considerUse(file, match.Span{File: file.Path, Start: found[0], End: found[1]}, wanted.span)
+					uses[wanted].considerUse(file, match.Span{File: file.Path, Start: end - len(word), End: end}, wanted.span)
 				}
 			}
 		}
@@ -70,7 +72,7 @@ func (m *mention) considerUse(file *workspace.File, use, constant match.Span) {
 	if isDefinition || qualified == "" && own == strings.ToLower(own) {
 		return
 	}
-	use.Start -= len(qualified)
+	use.Start, use.End = use.Start-len(qualified), len(text)-len(strings.TrimLeft(text[use.End:], `"']`))
 	described := m.description != "" && strings.Contains(text[use.End:min(len(text), use.End+contextBytes)], m.description)
 	switch weight := weigh(text, use); {
 	case weight == WeightDeclaration:
