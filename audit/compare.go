@@ -19,6 +19,8 @@ type Snapshot struct {
 	Tokens   int
 	// ToolTokens is the part of Tokens that each tool costs.
 	ToolTokens []ToolTokens
+	// Evidence answers the questions of Gaps.
+	Evidence Evidence
 }
 
 // Compare judges a server's head against its base under one policy. base is nil when there is
@@ -32,7 +34,9 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	}
 	server.Name, server.Recipe = head.Name, head.Recipe
 	// The policy knows the server by the base's name, which a pull request cannot choose.
-	server.Findings = policy.apply(cmp.Or(base, head).Name, head.Findings)
+	known := cmp.Or(base, head).Name
+	apply := func(findings []Finding) []Finding { return policy.apply(known, findings) }
+	server.Findings = apply(head.Findings)
 	server.Ignored = len(head.Findings) - len(server.Findings)
 	for i := range server.Findings {
 		server.Findings[i].Status = StatusNew
@@ -50,16 +54,24 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	change := gateInput{head: head, base: base, size: size(head.Catalog.AllItems())}
 	server.Outcome, server.Protocols = OutcomeAudited, head.Catalog.protocols()
 	server.Tools, server.Tokens = len(head.Catalog.Items(KindTool)), head.Tokens
-	server.Score = newScore(server.Findings, change.size)
+	var mishap accident
+	if base != nil {
+		change.items = diffCatalogs(head.Catalog, base.Catalog)
+		mishap = findAccident(head, change.items, apply)
+	}
+	server.Score = newScore(slices.Concat(server.Findings, mishap.scored()), change.size)
 	server.Score.Classic = head.Classic
 	if base != nil {
 		baseFindings := policy.apply(base.Name, base.Findings)
 		baseScore := round(unroundedScore(baseFindings, size(base.Catalog.AllItems())))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
-		change.items = diffCatalogs(head.Catalog, base.Catalog)
 		server.Changes = append(server.Changes, change.items.changes...)
+		excuseMend(server.Changes, base, change.items)
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items)
 	}
+	change.debt = server.With(StatusExisting)
+	mishap.explain(&server, policy.Gate)
+	server.Findings = withUnlisted(server.Findings, head.Evidence, apply)
 	server.Budget = newBudget(head, base, change.items.renamed)
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(b.Severity.rank(), a.Severity.rank()))

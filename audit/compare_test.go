@@ -69,7 +69,7 @@ func TestARenamedToolKeepsItsDebt(t *testing.T) {
 		t.Errorf("one old tool excuses two new ones: %s", diff)
 	}
 	rewritten := Compare(snapshot("new=other", finding(Error, "new")), base, Policy{})
-	if diff := cmp.Diff([]string{"new error new", "fixed error old"}, statuses(rewritten)); diff != "" {
+	if diff := cmp.Diff([]string{"new error new"}, statuses(rewritten)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -16,6 +16,8 @@ type gateInput struct {
 	base  *Snapshot
 	size  int
 	items itemDiff
+	// debt is the findings that the base has too, as the score counts them.
+	debt []Finding
 }
 
 // Cause is a way in which a server does not meet the gate.
@@ -99,7 +101,7 @@ func (j gateInput) scoreDrop(server Server, limit *float64) string {
 	if limit == nil {
 		return ""
 	}
-	drop := round(round(unroundedScore(server.With(StatusExisting), j.size)) - server.Score.Value)
+	drop := round(round(unroundedScore(j.debt, j.size)) - server.Score.Value)
 	if drop <= *limit {
 		return ""
 	}

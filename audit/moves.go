@@ -51,6 +51,7 @@ func pairMoved(head, base []*fault, items itemDiff) {
 
 // schemaPaths knows which values of a call each schema of a tool is about.
 type schemaPaths struct {
+	inOrder   []*schematree.Node
 	nodes     map[string]*schematree.Node
 	referrers map[*schematree.Node][]*schematree.Node
 	paths     map[*schematree.Node][]string
@@ -63,10 +64,10 @@ type schemaPaths struct {
 const mostUses = 64
 
 func newSchemaPaths(item *jsontree.Value, renamed map[string]string) *schemaPaths {
-	l := &schemaPaths{map[string]*schematree.Node{}, map[*schematree.Node][]*schematree.Node{}, map[*schematree.Node][]string{}, renamed}
+	l := &schemaPaths{nil, map[string]*schematree.Node{}, map[*schematree.Node][]*schematree.Node{}, map[*schematree.Node][]string{}, renamed}
 	for _, key := range []string{"inputSchema", "outputSchema"} {
 		for _, n := range schematree.Read(item.Get(key), "/"+key, schematree.Draft2020).Nodes {
-			l.nodes[n.Pointer()] = n
+			l.nodes[n.Pointer()], l.inOrder = n, append(l.inOrder, n)
 			if n.Target != nil {
 				l.referrers[n.Target] = append(l.referrers[n.Target], n)
 			}

@@ -81,7 +81,7 @@ func pairInPlace(head, base []*fault) {
 }
 
 // markStatuses marks the head's findings that are no worse than on the base, and appends those that
-// the base alone has.
+// the base alone has as fixed, unless they went with what they were about.
 func markStatuses(head, base []Finding, items itemDiff) []Finding {
 	now, before := faultsOf(head), faultsOf(base)
 	for _, old := range before {
@@ -113,8 +113,9 @@ func markStatuses(head, base []Finding, items itemDiff) []Finding {
 		remains[old.finding] = remains[old.finding] || old.paired
 	}
 	identities := lists.Set(head, func(f Finding) string { return f.Fingerprint("") })
+	removed := removals{items, map[ItemKey]map[string]bool{}}
 	for i, finding := range base {
-		if !remains[i] && !identities[finding.Fingerprint("")] {
+		if !remains[i] && !identities[finding.Fingerprint("")] && !removed.cover(finding) {
 			finding.Status, finding.Location, finding.Excerpt, finding.Fix = StatusFixed, nil, nil, nil
 			head = append(head, finding)
 		}

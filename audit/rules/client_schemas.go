@@ -36,7 +36,8 @@ var clientSchemaRules = withLimits([]Rule{
 		ID: ruleRootProperties, Severity: audit.Warning,
 		Summary: "An input schema has no `properties`.",
 		Reason: "The OpenAI API refuses it, though some of its clients add the key first. " +
-			"A closed schema without it is info: the protocol recommends that for a tool without parameters, and the Go SDK writes it by default.",
+			"The protocol recommends a closed schema without it for a tool with no parameters, and the Go SDK writes that by default, " +
+			"so that is info, and only where the config names its `clients`.",
 		Before: exampleTool(`{"type":"object"}`),
 		After:  exampleParameters(``),
 		check:  eachTool(missingProperties),
@@ -119,6 +120,9 @@ func missingProperties(tool *item) {
 			Patch: []audit.PatchOp{{Op: "add", Path: root.Pointer("properties"), Value: json.RawMessage(`{}`)}}},
 	}
 	if root.IsClosed() {
+		if !tool.clientsNamed {
+			return
+		}
 		d.severity = audit.Info
 		d.message += " The Go SDK leaves it out by default."
 	}

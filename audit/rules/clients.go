@@ -59,8 +59,8 @@ var clientRules = withLimits([]Rule{
 	{
 		ID: ruleOutputDialect, Severity: audit.Info,
 		Summary: "Output schemas declare draft-07. Reported once for a server.",
-		Reason: "It is legal, and version 1 of the TypeScript SDK does it by default, but clients need to support only 2020-12, " +
-			"and Claude Code failed such calls for a time.",
+		Reason: "It is legal, but clients need to support only 2020-12, and Claude Code failed such calls for a time. " +
+			"Version 1 of the TypeScript SDK does it by default, so it counts only where the config names its `clients`.",
 		Before: `{"tools":[{"name":"count_notes","outputSchema":{"$schema":"http://json-schema.org/draft-07/schema#","type":"object"}}]}`,
 		After:  `{"tools":[{"name":"count_notes","outputSchema":{"type":"object"}}]}`,
 		check:  draft7Outputs,
@@ -141,7 +141,7 @@ func draft7Outputs(s *server) {
 			names = append(names, tool.name)
 		}
 	}
-	if len(names) > 0 {
+	if len(names) > 0 && s.clientsNamed {
 		s.reportf("/tools",
 			"The `outputSchema` of %s (%s) declares draft-07, as version 1 of the TypeScript SDK does by default. %s. "+
 				"Version 2 declares 2020-12, which every client must support.",

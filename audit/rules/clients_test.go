@@ -57,7 +57,7 @@ func TestDefectsFromPublicReports(t *testing.T) {
 			want: finds("error clients/array-items-missing /inputSchema/$defs/A")},
 		{tool: `"outputSchema":{"type":"object","properties":{"tags":{"type":"array"}}}`},
 
-		{catalog: named(3, draft7), want: finds("info clients/output-dialect /tools"), says: "TypeScript SDK does by default"},
+		{catalog: named(3, draft7), clients: audit.DefaultClients(), want: finds("info clients/output-dialect /tools"), says: "TypeScript SDK does by default"},
 
 		{parameter: `"$ref":"#/$defs/Note"`, want: finds("error schema/reference-unresolved p/$ref")},
 		{parameter: `"type":"array","items":{"oneOf":[{"$ref":"#/definitions/Note"}]}`, defs: `"Note":{}`,
@@ -82,7 +82,7 @@ func TestDefectsFromPublicReports(t *testing.T) {
 
 		{tool: `"inputSchema":{"type":"object"}`, want: finds("warning clients/properties-missing /inputSchema/properties"), says: "OpenAI"},
 		{tool: `"inputSchema":{"type":"object","additionalProperties":false}`, want: finds("info clients/properties-missing /inputSchema/properties"),
-			says: "Go SDK"},
+			clients: audit.DefaultClients(), says: "Go SDK"},
 		{parameter: `"enum":["a","a"]`, want: finds("error clients/draft-07-invalid p/enum"), says: "VS Code"},
 	})
 }

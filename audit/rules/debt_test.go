@@ -150,7 +150,7 @@ func TestDebtThatOnlyMovedIsNotNew(t *testing.T) {
 			listOf(python("note_tag", "See note_untag."), python("note_untag", "Undoes note_tag.")), "existing"},
 		"renamed and extended": {listOf(python("tag", "Puts tags on a note.")),
 			listOf(strings.Replace(python("label", "Puts tags on a note."), `"properties":{`, `"properties":{"id":{},`, 1)), "existing"},
-		"replaced by another tool":    {listOf(python("tag", "Puts tags on a note.")), listOf(python("find", "Finds notes by tags.")), "new fixed"},
+		"replaced by another tool":    {listOf(python("tag", "Puts tags on a note.")), listOf(python("find", "Finds notes by tags.")), "new"},
 		"nullable by a branch":        {plain, exampleParameters(`"tags":{"anyOf":[` + array + `,` + null + `]}`), "existing"},
 		"nullable by a list of types": {plain, exampleParameters(`"tags":{"type":["array","null"]}`), "existing"},
 		"its branches swapped": {exampleParameters(`"tags":{"anyOf":[` + array + `,` + null + `]}`),

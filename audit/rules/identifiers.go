@@ -25,7 +25,7 @@ var identifierRules = []Rule{
 		ID: "protocol/meta-key-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "A key in an item's `_meta` is malformed.",
 		Reason: "From revision 2025-06-18 a key is an optional prefix of dotted labels and a slash, " +
-			"then a name that starts and ends with a letter or digit. The `_fastmcp` key, which FastMCP adds by default, is info and is reported once.",
+			"then a name that starts and ends with a letter or digit. The `_fastmcp` key, which FastMCP adds by default, does not count.",
 		Source: basicsPage,
 		Before: `{"tools":[{"name":"read_note","_meta":{"cost per call":2}}]}`,
 		After:  `{"tools":[{"name":"read_note","_meta":{"com.example/cost-per-call":2}}]}`,
@@ -73,12 +73,9 @@ func malformedMetaKeys(s *server) {
 	if s.predates(revision.Titles) {
 		return
 	}
-	fromFastMCP := false
 	eachPart(func(p part) {
 		for _, member := range p.value.Get("_meta").Members() {
-			if member.Key == fastMCPKey {
-				fromFastMCP = true
-			} else if !protocol.ValidMetaKey(member.Key) {
+			if member.Key != fastMCPKey && !protocol.ValidMetaKey(member.Key) {
 				p.reportf(p.pointer+jsontree.Pointer("_meta", bounded(member.Key)),
 					"%s has the `_meta` key %s, which the protocol does not allow and a client may drop. "+
 						"Use letters and digits, with `.`, `_` or `-` only between them, after a prefix such as `com.example/`.",
@@ -86,11 +83,6 @@ func malformedMetaKeys(s *server) {
 			}
 		}
 	})(s)
-	if fromFastMCP {
-		s.report(defect{digest: text.Digest(fastMCPKey), severity: audit.Info,
-			message: "Items have the `_meta` key `_fastmcp`, though a key must start with a letter or digit. " +
-				"FastMCP 2 adds it by default; version 3 calls it `fastmcp`."})
-	}
 }
 
 func unescapedURI(resource *item) {

@@ -104,7 +104,7 @@ func TestFieldsAndIdentifiers(t *testing.T) {
 		{catalog: `"serverInfo":{"name":"n","version":"1","icons":[{"src":"file:///a.png"}]}`,
 			want: finds("warning protocol/icon-source-unusable /serverInfo/icons/0/src")},
 		{tool: `"_meta":{"ui/resourceUri":1,"com.example/":1,"a.b_c":1,"1.x/a":1}`, want: finds("warning protocol/meta-key-invalid /_meta/1.x~1a")},
-		{tool: `"_meta":{"_fastmcp":{}}`, want: finds("info protocol/meta-key-invalid"), says: "by default"},
+		{tool: `"_meta":{"_fastmcp":{}}`},
 		{catalog: `"protocolVersion":"2025-03-26"`, tool: `"_meta":{"_x":1}`},
 
 		{catalog: modern,

@@ -68,9 +68,6 @@ var httpRules = citing(legacyHTTPPage+"; "+statelessHTTPPage, []Rule{
 				message: "The server used an event id twice in one session, so a client cannot say where to resume. Make ids unique across all its streams."},
 			violationMessage{kind: protocol.NoRetry, severity: audit.Info,
 				message: "The server closed a stream before its reply without sending `retry`, so clients must guess when to resume. Send that field first."},
-			violationMessage{kind: protocol.StreamUnprimed, message: "The stream of a POST does not open with an event that has an id and no data, " +
-				"so a client cannot resume it if it breaks early. Give the transport an event store if replies can be slow.",
-				sdkDefaults: []sdkDefault{{who: "the official Go, TypeScript and Python SDKs"}}},
 			violationMessage{kind: protocol.StreamBuffered, severity: audit.Info,
 				message: "The stream of a POST lacks `X-Accel-Buffering: no`, so a proxy such as nginx may hold its events back. Set that header."},
 		),

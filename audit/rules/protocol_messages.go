@@ -126,17 +126,14 @@ var messageRules = []Rule{
 	},
 	{
 		ID: "protocol/deprecated-feature", Category: audit.CategoryProtocol, Severity: audit.Info,
-		Summary: "The server uses HTTP+SSE, or declares logging in the stateless revision.",
-		Reason:  "Both still work, but new clients need not support them, and a later revision may remove them.",
+		Summary: "The server uses HTTP+SSE.",
+		Reason:  "It still works, but new clients need not support it, and a later revision may remove it.",
 		Source:  specPage(revision.Modern, "deprecated"),
 		Before:  exchangeExample("GET /sse", "event: endpoint", protocol.Violation{Kind: protocol.DeprecatedSSE}),
 		After:   exchangeExample("POST /mcp", "200 OK"),
 		check: reportViolations(
 			violationMessage{kind: protocol.DeprecatedSSE,
 				message: "The server speaks HTTP+SSE here, which is deprecated and which some clients lack. Offer Streamable HTTP."},
-			violationMessage{kind: protocol.DeprecatedLogging,
-				message:     "The server declares `logging`, which its revision deprecates. Leave the capability out, and log to stderr.",
-				sdkDefaults: []sdkDefault{{who: "the official Go SDK"}}},
 		),
 	},
 }

@@ -41,10 +41,10 @@ var requestRules = []Rule{
 	},
 	{
 		ID: "protocol/batch-refused", Category: audit.CategoryProtocol, Severity: audit.Info,
-		Summary: "A server of revision 2025-03-26 does not answer a batch.",
-		Reason:  "That revision, and no other, obliges a server to accept an array of messages. Few clients ever sent one.",
+		Summary: "A server of revision 2025-03-26 fails on a batch.",
+		Reason:  "That revision, and no other, obliges a server to accept an array of messages. Few clients ever sent one, and the official SDKs ignore it.",
 		Source:  specPage(revision.Streamable, "basic"),
-		Before:  exchangeExample("[ping]", "nothing", protocol.Violation{Kind: protocol.Batch, Answer: withSilence}),
+		Before:  exchangeExample("[ping]", "exits", protocol.Violation{Kind: protocol.Batch, Answer: withExit}),
 		After:   exchangeExample("[ping]", `[{"result":{}}]`),
 		check: reportViolations(violationMessage{kind: protocol.Batch,
 			message: "Sent a batch, the server {answered}, though its revision must accept them. Move to a later revision, which has none.",
@@ -65,9 +65,6 @@ var requestRules = []Rule{
 				"so it will claim any future revision. Echo only a version that it supports, and otherwise answer with its newest."},
 			violationMessage{kind: protocol.VersionRefused, message: "Offered an unknown protocol version, the server {answered} and named none of its own, " +
 				"so a newer client cannot connect. Answer with the newest version that it supports."},
-			violationMessage{kind: protocol.VersionOld, message: "Offered an unknown protocol version, the server fell back on {subject}, " +
-				"though it speaks a later one, so newer clients lose features. Answer with its newest.",
-				sdkDefaults: []sdkDefault{{who: "older releases of the official Go SDK"}}},
 			violationMessage{kind: protocol.UnsupportedVersion, message: "Sent a first request of an unknown protocol version, the server {answered}. " +
 				"A client can retry only after error -32022 (over HTTP, status 400) with both `data.supported` and `data.requested`; answer with that."},
 			violationMessage{kind: protocol.InitializeError, message: "Sent `initialize`, the stateless server {answered} and named no version, " +
@@ -77,7 +74,7 @@ var requestRules = []Rule{
 	{
 		ID: "protocol/capability-undeclared", Category: audit.CategoryProtocol, Severity: audit.Warning,
 		Summary: "The server answers a list whose capability it does not declare.",
-		Reason:  "Clients ask only for declared lists, so nobody sees these items, and they are not audited. An empty list is info.",
+		Reason:  "Clients ask only for declared lists, so nobody sees these items, and they are not audited.",
 		Source:  specPage(revision.Modern, "server/prompts"),
 		Before: exchangeExample("prompts/list", "declares only tools, and lists a prompt",
 			protocol.Violation{Kind: protocol.UndeclaredList, Subject: "prompts"}),
@@ -85,9 +82,6 @@ var requestRules = []Rule{
 		check: reportViolations(
 			violationMessage{kind: protocol.UndeclaredList,
 				message: "The server lists {subject} when asked but does not declare them, so clients never ask. Add them to its `capabilities`."},
-			violationMessage{kind: protocol.EmptyList,
-				message:     "The server answers with an empty list for {subject}, which it does not declare. Error -32601 is the prescribed answer.",
-				sdkDefaults: []sdkDefault{{who: "the official Go SDK"}}},
 		),
 	},
 	{

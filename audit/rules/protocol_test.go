@@ -54,12 +54,11 @@ func TestViolationsOfOneKindAreOneFinding(t *testing.T) {
 	}
 }
 
-func TestAWorseAnswerThanTheSDKsIsANewFinding(t *testing.T) {
-	exampleAnswers := func(answer string) audit.Finding {
-		return findingsOf(t, "protocol/cursor", `{"observations":{"lapses":[{"kind":"bad-cursor","answer":{"reaction":"`+answer+`"}}]}}`)[0]
+func TestOnlyAWorseAnswerThanTheSDKsIsAFinding(t *testing.T) {
+	exampleAnswers := func(answer string) []audit.Finding {
+		return findingsOf(t, "protocol/cursor", `{"observations":{"lapses":[{"kind":"bad-cursor","answer":{"reaction":"`+answer+`"}}]}}`)
 	}
-	if mild, worse := exampleAnswers("result"), exampleAnswers("exit"); mild.Severity != audit.Info || worse.Severity != audit.Warning ||
-		mild.Fingerprint("") == worse.Fingerprint("") {
+	if mild, worse := exampleAnswers("result"), exampleAnswers("exit"); len(mild) != 0 || len(worse) != 1 || worse[0].Severity != audit.Warning {
 		t.Errorf("%+v and %+v", mild, worse)
 	}
 }

@@ -21,13 +21,13 @@ type violationMessage struct {
 	message string
 	// severity, if set, is milder than the rule's own.
 	severity audit.Severity
-	// sdkDefaults make the finding info when it is what an official SDK does by default.
+	// sdkDefaults are no finding, since the server's author did not choose them and clients have learnt to live with them.
 	sdkDefaults []sdkDefault
 }
 
 // sdkDefault is a default behaviour of official SDKs, as measured.
 type sdkDefault struct {
-	// who is the subject of a sentence.
+	// who is for the reader.
 	who string
 	// answers are those that are covered; with none, any is. Without a status, any status is.
 	answers []protocol.Answer
@@ -62,13 +62,15 @@ func reportViolations(messages ...violationMessage) check {
 			violations := s.violations(c.kind)
 			byAnswer := lists.Group(violations, answerOf)
 			for _, answer := range lists.Distinct(lists.Map(violations, answerOf)) {
-				s.report(c.defect(s, lists.Map(byAnswer[answer], func(v protocol.Violation) string { return text.Quote(v.Subject) }), answer))
+				if !slices.ContainsFunc(c.sdkDefaults, func(e sdkDefault) bool { return e.covers(s, answer) }) {
+					s.report(c.defect(lists.Map(byAnswer[answer], func(v protocol.Violation) string { return text.Quote(v.Subject) }), answer))
+				}
 			}
 		}
 	}
 }
 
-func (c violationMessage) defect(s *server, subjects []string, answer protocol.Answer) defect {
+func (c violationMessage) defect(subjects []string, answer protocol.Answer) defect {
 	const mostSubjects = 6
 	d := defect{
 		digest: text.Digest(fmt.Sprint(c.kind, answer.Reaction, answer.Code, answer.Status)), severity: c.severity,
@@ -78,9 +80,6 @@ func (c violationMessage) defect(s *server, subjects []string, answer protocol.A
 		for _, subject := range subjects {
 			d.occurrences = append(d.occurrences, occurrencesOf(d.digest+subject)...)
 		}
-	}
-	if i := slices.IndexFunc(c.sdkDefaults, func(e sdkDefault) bool { return e.covers(s, answer) }); i >= 0 {
-		d.severity, d.message = audit.Info, d.message+" This is the default behaviour of "+c.sdkDefaults[i].who+"."
 	}
 	return d
 }

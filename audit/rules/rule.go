@@ -48,14 +48,14 @@ type defect struct {
 	digest  string
 	message string
 	fix     *audit.Fix
-	// severity, if set, is milder than the rule's own.
+	// severity, if set, is milder than the rule's own. A finding that is Off counts for the classic score alone.
 	severity audit.Severity
 	// occurrences, if set, are the faults that it stands for. They get its severity.
 	occurrences []audit.Occurrence
 }
 
 // All lists every rule.
-func All() []Rule { return slices.Concat(lintRules(), contractRules) }
+func All() []Rule { return slices.Concat(lintRules(), accidentRules, contractRules) }
 
 // lintRules are those that need nothing but a catalog.
 func lintRules() []Rule {
@@ -87,13 +87,14 @@ func Find(id string) (Rule, error) {
 // Lint runs every rule on the catalog and, for a server that speaks both eras, on each era's
 // version of it. No two of the findings share an identity. Nil clients are the default ones.
 func Lint(catalog *audit.MaskedCatalog, clients []audit.Client) []audit.Finding {
-	if clients == nil {
+	named := clients != nil
+	if !named {
 		clients = audit.DefaultClients()
 	}
 	var findings findingSet
 	for _, era := range catalog.Eras() {
 		parsed := newServer(era)
-		parsed.clients = clients
+		parsed.clients, parsed.clientsNamed = clients, named
 		for _, rule := range lintRules() {
 			for _, finding := range rule.run(parsed) {
 				findings.add(finding, union)

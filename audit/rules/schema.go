@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
@@ -50,10 +51,11 @@ var schemaRules = citing(classicToolsSource, []Rule{
 	{
 		ID: "tools/schema-fragile-keywords", Category: audit.CategorySchema, Severity: audit.Info, classic: audit.Info,
 		Summary: "An input schema uses `$ref`, `oneOf`, `anyOf`, `allOf`, `not`, `if` or `patternProperties`.",
-		Reason:  "They are valid, but some clients and model APIs drop or refuse them. A parameter that merely has such a name does not count.",
-		Before:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"oneOf":[{"type":"string"},{"type":"integer"}]}}}}]}`,
-		After:   `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
-		check:   eachTool(fragileKeywords),
+		Reason: "They are valid, but some clients and model APIs drop or refuse them. " +
+			"A local `$ref`, and `anyOf` for a value that may be null, are what the SDKs write by default, and count only in the classic score.",
+		Before: `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"oneOf":[{"type":"string"},{"type":"integer"}]}}}}]}`,
+		After:  `{"tools":[{"name":"read_note","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`,
+		check:  eachTool(fragileKeywords),
 	},
 })
 
@@ -66,12 +68,16 @@ func rootType(schema *jsontree.Value) string {
 }
 
 func undescribedParameters(tool *item) {
+	documented := sync.OnceValue(func() map[string]string { return documentedParameters(tool.value.Get("description").Text()) })
 	for _, parameter := range parameters(tool) {
-		if !described(parameter.Value, tool.input) {
-			tool.reportf(jsontree.Pointer("inputSchema", "properties", parameter.Key),
-				"Parameter %s of tool %s has no description, so a model must guess what to pass. Say what it means and what form it takes.",
-				text.Quote(parameter.Key), tool.label)
+		if described(parameter.Value, tool.input) {
+			continue
 		}
+		problem := "has no description, so a model must guess what to pass. Say what it means and what form it takes"
+		if documented()[parameter.Key] != "" {
+			problem = "is explained in the tool's description but not in its schema, where clients look. Move those words to the parameter"
+		}
+		tool.reportf(jsontree.Pointer("inputSchema", "properties", parameter.Key), "Parameter %s of tool %s %s.", text.Quote(parameter.Key), tool.label, problem)
 	}
 }
 
@@ -102,16 +108,38 @@ func described(parameter *jsontree.Value, tree *schematree.Tree) bool {
 }
 
 func fragileKeywords(tool *item) {
-	var used []string
+	var chosen []string
+	used := false
 	for _, schema := range tool.input.Nodes {
 		for _, keyword := range []string{"$ref", "oneOf", "anyOf", "allOf", "not", "if", "patternProperties"} {
-			if schema.Get(keyword) != nil && !slices.Contains(used, "`"+keyword+"`") {
-				used = append(used, "`"+keyword+"`")
+			if schema.Get(keyword) == nil {
+				continue
+			}
+			if used = true; !isGenerated(schema, keyword) && !slices.Contains(chosen, "`"+keyword+"`") {
+				chosen = append(chosen, "`"+keyword+"`")
 			}
 		}
 	}
-	if len(used) > 0 {
+	if len(chosen) > 0 {
 		tool.reportf("/inputSchema", "%s uses %s in its input schema, which some clients drop or refuse. A plain schema works everywhere.",
-			tool.subject(), text.List(used, "and"))
+			tool.subject(), text.List(chosen, "and"))
+	} else if used {
+		tool.report(defect{pointer: "/inputSchema", severity: audit.Off})
 	}
+}
+
+// isGenerated reports whether a keyword is only how pydantic or zod spells a named type, or a value that may be null or absent.
+func isGenerated(schema *schematree.Node, keyword string) bool {
+	isAbsence := func(branch *jsontree.Value) bool {
+		return branch.Get("type").Text() == "null" || branch.Get("not").IsObject() && branch.Count() == 2
+	}
+	switch keyword {
+	case "$ref":
+		return schema.Target != nil
+	case "not":
+		return schema.Keyword == "anyOf" && isAbsence(schema.Value)
+	case "anyOf", "allOf":
+		return len(slices.DeleteFunc(slices.Clone(schema.Get(keyword).Items()), isAbsence)) == 1
+	}
+	return false
 }

@@ -28,6 +28,8 @@ type server struct {
 	drafts  poison.Subject
 	tokens  tokens.Counter
 	clients []audit.Client
+	// clientsNamed is set if the policy names its clients. Only then does a limit count against an SDK's default.
+	clientsNamed bool
 
 	// report and limits belong to the rule that is running: where its defects go, and what the chosen profiles put behind it.
 	report func(defect)

@@ -63,7 +63,7 @@ var validityRules = []Rule{
 		ID: "schema/boolean-property", Category: audit.CategorySchema, Severity: audit.Error,
 		Summary: "The schema of a property is `true` or `false` rather than an object.",
 		Reason: "JSON Schema allows it, but the protocol did not before revision 2026-07-28, and several clients lose every tool over one. " +
-			"The Go SDK writes `true` for a field of type `any`. Below the top level of an output schema, which no model reads, it is info.",
+			"The Go SDK writes `true` for a field of type `any`. Below the top level of an output schema, which no model reads, it does not count.",
 		Source: schemaPage + "; modelcontextprotocol/go-sdk#894",
 		Before: exampleParameters(`"payload":true`),
 		After:  exampleParameters(`"payload":{}`),
@@ -189,21 +189,14 @@ func unresolvedReference(tool *item, n *schematree.Node) {
 }
 
 func booleanProperty(tool *item, n *schematree.Node) {
-	if !n.IsProperty() || !n.IsBool() {
+	if !n.IsProperty() || !n.IsBool() || n.Tree() == tool.output && n.Parent.Parent != nil {
 		return
 	}
 	advice := "Write an object that gives its type, or `{}` for any value"
 	if !n.IsTrue() {
 		advice = "Leave the property out, or write `{\"not\": {}}`"
 	}
-	d := defect{pointer: n.Pointer(), message: fmt.Sprintf(
-		"%s has the schema %s, and several clients lose every tool over a boolean there. %s.", placeOf(tool, n), quoteJSON(n.Value), advice)}
-	if n.Tree() == tool.output && n.Parent.Parent != nil {
-		d.severity = audit.Info
-		d.message = fmt.Sprintf("%s has the schema %s, which some clients cannot read; the Go SDK writes `true` for `any` by default. %s.", placeOf(tool, n),
-			quoteJSON(n.Value), advice)
-	}
-	tool.report(d)
+	tool.reportf(n.Pointer(), "%s has the schema %s, and several clients lose every tool over a boolean there. %s.", placeOf(tool, n), quoteJSON(n.Value), advice)
 }
 
 // duplicateKeys calls found with the path to each key that a later one hides, and the value that counts.

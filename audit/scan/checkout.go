@@ -73,11 +73,15 @@ func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
 	for i, p := range pairs {
 		pairs[i].declaredBy = c.trees.declaration(p)
 	}
-	result := c.newResult(pairs, cmp.Or(c.Source, c.trees.Head))
-	result.Steps, result.Built = c.steps, result.Root == c.trees.Head
-	if result.Built {
-		result.baseRoot = c.trees.Base
+	root, baseRoot := cmp.Or(c.Source, c.trees.Head), ""
+	if root == c.trees.Head {
+		baseRoot = c.trees.Base
 	}
+	if pairs, err = withEvidence(ctx, pairs, root, baseRoot); err != nil {
+		return nil, err
+	}
+	result := c.newResult(pairs, root)
+	result.Steps, result.Built, result.baseRoot = c.steps, root == c.trees.Head, baseRoot
 	for _, p := range pairs {
 		notices = append(notices, p.notices()...)
 	}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/mcp"
 	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 	"github.com/mcp-referee/mcp-referee/audit/internal/poison"
@@ -25,7 +26,8 @@ func (s Scanner) lint(name string, catalog *audit.MaskedCatalog, failure *audit.
 	if catalog != nil {
 		findings := parallel.Ahead(func() []audit.Finding { return rules.Lint(catalog, s.Policy.Clients) })
 		countTokens(snapshot)
-		snapshot.Findings, snapshot.Classic = findings(), rules.ClassicScore(findings())
+		snapshot.Classic = rules.ClassicScore(findings())
+		snapshot.Findings = lists.Filter(findings(), func(f audit.Finding) bool { return f.Severity != audit.Off })
 	}
 	return snapshot
 }

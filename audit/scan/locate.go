@@ -37,7 +37,10 @@ func Locate(ctx context.Context, result *Result) (*Result, error) {
 		}
 		findings := slices.Clone(server.Report.Findings)
 		for i, place := range located.Places {
-			findings[i].Location, findings[i].Excerpt = place.Location, place.Excerpt
+			// An accident has its line from the evidence.
+			if findings[i].Location == nil {
+				findings[i].Location, findings[i].Excerpt = place.Location, place.Excerpt
+			}
 		}
 		changes := slices.Clone(server.Report.Changes)
 		for i, location := range located.Changes {

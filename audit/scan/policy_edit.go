@@ -58,7 +58,7 @@ func judgeUnder(policy audit.Policy, servers []Server) audit.Report {
 			return snapshot
 		}
 		again := Scanner{Policy: policy}.lint(snapshot.Name, snapshot.Catalog, snapshot.Failure)
-		again.Recipe = snapshot.Recipe
+		again.Recipe, again.Evidence = snapshot.Recipe, snapshot.Evidence
 		return again
 	}
 	pairs := pairsOf(servers)

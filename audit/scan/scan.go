@@ -3,6 +3,7 @@
 //
 //	list     build and start a server, and collect its catalog (list.go, with package build)
 //	lint     run the rules on a catalog (lint.go)
+//	trace    ask the sources about what the listing lacks, and about the dependencies (evidence.go)
 //	compare  hold head and base to the contracts, and judge one against the other (compare.go)
 //	locate   find each finding's line in the sources (locate.go)
 //
@@ -128,7 +129,11 @@ func (s Scanner) single(
 	if base != nil {
 		p.Base = s.aligned(s.lint(name, base.Mask(), nil), p.Head.Catalog)
 	}
-	return Locate(ctx, s.newResult([]pair{p}, s.Source))
+	pairs, err := withEvidence(ctx, []pair{p}, s.Source, "")
+	if err != nil {
+		return nil, err
+	}
+	return Locate(ctx, s.newResult(pairs, s.Source))
 }
 
 func (s Scanner) progress(format string, args ...any) {

@@ -165,8 +165,7 @@ func TestFaultsOfAServerWithSessions(t *testing.T) {
 		"no JSON-RPC": {func(c call) bool {
 			return c.ordinary() && c.events(strings.Replace(primed, "\n\n", "\n\ndata: hi\n\n", 1))
 		}, verdict{protocol.NotJSONRPC, "message-malformed error"}},
-		"no priming": {func(c call) bool { return c.ordinary() && c.events("data: "+list+"\n\n") },
-			verdict{protocol.StreamUnprimed, "event-stream info"}},
+		"no priming": {func(c call) bool { return c.ordinary() && c.events("data: "+list+"\n\n") }, blameless},
 		"an endless stream": {func(c call) bool { return c.ordinary() && c.events(primed) && c.hold() },
 			verdict{protocol.StreamLeftOpen, "event-stream warning"}},
 		"an id twice": {func(c call) bool { return c.ordinary() && c.events("id: $ID\n\n"+primed) },

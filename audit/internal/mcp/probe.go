@@ -165,7 +165,7 @@ func (p *prober) probeEitherEra(ctx context.Context) {
 	got := p.ask(ctx, unknownMethod, params{})
 	p.require(got.Code == methodNotFound && (p.meta == nil || got.is(methodNotFound, http.StatusNotFound)), protocol.UnknownMethod, "", got)
 	if got.Reaction != protocol.ReactionSilence {
-		p.probeUndeclaredLists(ctx, got)
+		p.probeUndeclaredLists(ctx)
 	}
 }
 
@@ -182,8 +182,7 @@ func (p *prober) probeCursors(ctx context.Context) {
 	}
 }
 
-// probeUndeclaredLists is told how the server answers a method that it does not have.
-func (p *prober) probeUndeclaredLists(ctx context.Context, unknown outcome) {
+func (p *prober) probeUndeclaredLists(ctx context.Context) {
 	kinds := []audit.Kind{audit.KindTool, audit.KindResource, audit.KindPrompt}
 	undeclared := slices.DeleteFunc(slices.Clone(kinds), func(kind audit.Kind) bool { return p.capabilities.Get(capabilityFor(kind)).IsSet() })
 	if len(undeclared) == len(kinds) {
@@ -193,8 +192,6 @@ func (p *prober) probeUndeclaredLists(ctx context.Context, unknown outcome) {
 		got := p.ask(ctx, listMethod(kind), params{})
 		if list := got.result.Get(kind.ListKey()); len(list.Items()) > 0 {
 			p.record(protocol.UndeclaredList, capabilityFor(kind))
-		} else if list.IsArray() && !unknown.succeeded() {
-			p.record(protocol.EmptyList, capabilityFor(kind))
 		}
 	}
 }

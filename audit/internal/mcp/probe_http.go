@@ -24,8 +24,6 @@ type httpOutcome struct {
 	header http.Header
 	// events reads the rest of a stream, until the outcome is closed.
 	events *eventReader
-	// primed is set if the stream opened with an event that has an id and no data.
-	primed bool
 	close  func()
 }
 
@@ -58,12 +56,11 @@ func (t *httpOutcome) readReply(response *http.Response) *jsontree.Value {
 		return f.reply()
 	}
 	t.events = newEventReader(response.Body)
-	for first := true; ; first = false {
+	for {
 		e, err := t.events.next()
 		if err != nil {
 			return nil
 		}
-		t.primed = t.primed || first && e.id != "" && !e.isMessage()
 		if f, _ := parseFrame(e.data); f.reply() != nil {
 			return f.reply()
 		}
@@ -133,7 +130,6 @@ func (p *prober) probeStream(ctx context.Context, method string) bool {
 	if !t.succeeded() || t.events == nil {
 		return isSuccess(t.Status)
 	}
-	p.expect(t.primed, protocol.StreamUnprimed, "")
 	p.expect(t.header.Get("X-Accel-Buffering") == "no", protocol.StreamBuffered, "")
 	hangUp := time.AfterFunc(p.grace, t.close)
 	for err := error(nil); err == nil; {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/protocol"
-	"github.com/mcp-referee/mcp-referee/audit/internal/revision"
 )
 
 // batchMethod stands for a batch among the pending requests.
@@ -55,7 +54,6 @@ func (p *prober) probeNegotiation(ctx context.Context) {
 	switch offered := got.result.Get("protocolVersion").Text(); {
 	case got.succeeded():
 		p.require(offered != futureVersion, protocol.VersionEchoed, "", got)
-		p.require(!revision.Before(offered, negotiated), protocol.VersionOld, offered, got)
 		p.findEarlyRequests(ctx)
 	case got.failure != nil && len(got.failure.Get("data", "supported").Items()) == 0:
 		// The refusal was of the version only if the same request works with another.

@@ -28,7 +28,7 @@ const (
 )
 
 // checkDefaultServer checks the listing of a server with the tools a and b. Of what an SDK does by
-// default, only Origin may be more than info, and the rest must be put down to the SDK.
+// default, only an unchecked Origin is a finding.
 func checkDefaultServer(t *testing.T, speaks string, catalog *audit.Catalog, failure *audit.Failure) {
 	t.Helper()
 	if failure != nil {
@@ -40,8 +40,7 @@ func checkDefaultServer(t *testing.T, speaks string, catalog *audit.Catalog, fai
 		t.Errorf("%s with tools %q and noise %q", got, toolNames(catalog), observed.StdoutNoise)
 	}
 	for _, f := range findingsOfViolations(t, catalog) {
-		excused := f.Severity == audit.Info && (strings.Contains(f.Message, "default behaviour of the official") || strings.Contains(f.Message, "HTTP+SSE"))
-		if !excused && f.Rule != "protocol/origin-unchecked" {
+		if f.Rule != "protocol/origin-unchecked" && (speaks != legacySSE || f.Rule != "protocol/deprecated-feature") {
 			t.Errorf("%s %s: %s", f.Severity, f.Rule, f.Message)
 		}
 	}

@@ -120,7 +120,6 @@ func (s *session) inspectHandshake(method string, result *jsontree.Value) {
 	for _, version := range result.Get("supportedVersions").Items() {
 		s.expectUnlessProbing(version.IsString(), protocol.FieldType, "supportedVersions")
 	}
-	s.expectUnlessProbing(!result.Get("capabilities", "logging").IsSet(), protocol.DeprecatedLogging, "")
 }
 
 // inspectPage checks a page of a list against the list's first page, which may be itself.

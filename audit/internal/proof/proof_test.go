@@ -77,7 +77,7 @@ func TestWhatABuildMustShow(t *testing.T) {
 	}{
 		"nothing else":      {mostBuilds: 1},
 		"an SDK's defaults": {3, `"readOnlyHint":true`, `"readOnlyHint":true,"openWorldHint":true,"idempotentHint":false`, "", 1},
-		"words in a branch": {3, `"type":"string",` + words, `"anyOf":[{"type":"string",` + words + `}]`,
+		"words in a branch": {3, `"type":"string",` + words, `"oneOf":[{"type":"string",` + words + `}]`,
 			"adds a finding of `tools/schema-fragile-keywords`", 3},
 		"words in the output":  {3, `"title"`, `"_meta":{"output":{` + words + `}},"title"`, "", 1},
 		"no effect":            {3, "," + words, "", "still has the finding", 2},

@@ -39,7 +39,6 @@ const (
 const (
 	UnknownMethod  Kind = "unknown-method"
 	UndeclaredList Kind = "undeclared-list"
-	EmptyList      Kind = "undeclared-empty-list"
 	BadCursor      Kind = "bad-cursor"
 	UnstableCursor Kind = "unstable-cursor"
 )
@@ -50,7 +49,6 @@ const (
 	Batch          Kind = "batch"
 	VersionEchoed  Kind = "version-echoed"
 	VersionRefused Kind = "version-refused"
-	VersionOld     Kind = "version-old"
 )
 
 // The stateless era.
@@ -70,7 +68,6 @@ const (
 	ListVaries         Kind = "list-varies"
 	OrderVaries        Kind = "order-varies"
 	Lingers            Kind = "lingers"
-	DeprecatedLogging  Kind = "deprecated-logging"
 )
 
 // HTTP.
@@ -81,7 +78,6 @@ const (
 	ContentType        Kind = "content-type"
 	NotificationStatus Kind = "notification-status"
 	StreamLeftOpen     Kind = "stream-left-open"
-	StreamUnprimed     Kind = "stream-unprimed"
 	StreamBuffered     Kind = "stream-buffered"
 	NoRetry            Kind = "no-retry"
 	GetStatus          Kind = "get-status"
@@ -107,7 +103,7 @@ const (
 func Applies(kind Kind, version string) bool {
 	first, last := revision.First, revision.Modern
 	switch kind {
-	case RequestID, EarlyRequest, LogUndeclared, Ping, VersionEchoed, VersionRefused, VersionOld:
+	case RequestID, EarlyRequest, LogUndeclared, Ping, VersionEchoed, VersionRefused:
 		last = revision.Legacy
 	case Batch:
 		first, last = revision.Streamable, revision.Streamable
@@ -115,7 +111,7 @@ func Applies(kind Kind, version string) bool {
 		first, last = revision.Streamable, revision.Legacy
 	case VersionHeader:
 		first, last = revision.Titles, revision.Legacy
-	case StreamUnprimed, NoRetry:
+	case NoRetry:
 		first, last = revision.Legacy, revision.Legacy
 	case NotUTF8, DeprecatedSSE, ContentType, NotificationStatus, StreamLeftOpen, TokenStatus, TokenUnchecked:
 		first = revision.Streamable
@@ -127,7 +123,7 @@ func Applies(kind Kind, version string) bool {
 		ListenRefused, ListenUnacknowledged, ListenUntagged, ListenUnasked,
 		NoDiscover, ResultType, Anonymous, CacheTTL, CacheScope, CacheScopeVaries,
 		MissingMeta, MissingCapability, BadLogLevel, UnsupportedVersion, InitializeError,
-		NeedsOpening, ListVaries, OrderVaries, Lingers, DeprecatedLogging,
+		NeedsOpening, ListVaries, OrderVaries, Lingers,
 		StreamBuffered, HeaderMismatch, SessionIssued, LegacyVerb, LegacyHeader, OfflineAccess:
 		first = revision.Modern
 	default:

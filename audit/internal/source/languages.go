@@ -67,5 +67,6 @@ func newTask(request Request) task {
 func search(files *workspace.Workspace, t task, unsealed error) reply {
 	in := locator.Input{Files: files, Anchors: t.Anchors, Catalog: &t.Listing}
 	matches, limitHit := locator.Search(in, t.Dir, t.Queries, newLanguages(in, unsealed))
+	locator.Trace(in, t.Dir, t.Queries, matches)
 	return reply{Matches: matches, LimitHit: limitHit}
 }

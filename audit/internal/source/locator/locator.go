@@ -88,6 +88,8 @@ type Query struct {
 	Fix           *audit.Fix
 	// Printed is the stray line on stdout that the finding is about, if it is about one.
 	Printed string
+	// Gap is set for a query that asks what the source has of one.
+	Gap *audit.Gap
 }
 
 // find answers a query from one language.
@@ -110,6 +112,9 @@ func (in Input) find(l Language, q Query) match.Match {
 		keys = keys[:2] // Whatever is wrong with an argument is shown on its name.
 	}
 	m := item.Place(keys)
+	if q.Gap != nil && !q.Gap.Parameter {
+		m.Presence = presenceIn(item, keys)
+	}
 	if q.Fix != nil {
 		for _, editor := range item.Editors() {
 			if changes, whole := applyPatch(editor, q.Fix.Patch, listed); whole {

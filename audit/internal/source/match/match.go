@@ -20,6 +20,8 @@ type Match struct {
 	// Comment is what the author wrote in the source about the parameter, tool or prompt that
 	// the finding is about, such as a doc comment, without its markers.
 	Comment string
+	// Presence answers a query about a gap.
+	Presence audit.Presence
 }
 
 // At places a finding on a span, as exact or else as item.
