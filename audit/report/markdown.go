@@ -99,14 +99,9 @@ func Heading(report audit.Report) string {
 
 func (p *page) report(report audit.Report, outline Outline) {
 	p.prose(outline.Lead...)
-	for i, section := range outline.Sections {
-		if i > 0 {
-			p.paragraph("---")
-		}
-		if len(outline.Sections) > 1 {
-			p.paragraph("**%s**: %s", text.Quote(section.Server.Name), Prose(standing(section.Server)))
-		}
-		p.section(section)
+	touched, untouched := outline.split(p.view)
+	if p.sections(touched, len(outline.Sections) > 1); len(untouched) > 0 {
+		p.fold("Unchanged: "+text.Count(len(untouched), "server"), func() { p.sections(untouched, true) })
 	}
 	if p.hasRoomFor(report.Config) {
 		p.paragraph("%s", configAdvice)
@@ -133,6 +128,18 @@ func (p *page) report(report audit.Report, outline Outline) {
 // hasRoomFor is for a file, which cannot be shortened and so may take only a part of the room.
 func (p *page) hasRoomFor(file string) bool {
 	return file != "" && (p.MaxBytes == 0 || len(file) < p.MaxBytes/3)
+}
+
+func (p *page) sections(sections []Section, named bool) {
+	for i, section := range sections {
+		if i > 0 {
+			p.paragraph("---")
+		}
+		if named {
+			p.paragraph("**%s**: %s", text.Quote(section.Server.Name), Prose(standing(section.Server)))
+		}
+		p.section(section)
+	}
 }
 
 func (p *page) section(s Section) {

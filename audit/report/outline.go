@@ -130,6 +130,19 @@ func (s Section) WarningsHeading() string {
 	return "Warnings"
 }
 
+// split sets apart the sections of the servers that a change leaves alone, if there are several servers.
+func (o Outline) split(view View) (touched, untouched []Section) {
+	for _, s := range o.Sections {
+		news := len(s.Server.Blockers) + len(s.Server.Changes) + len(s.NotRun) + len(s.Server.Findings) - len(s.Server.With(audit.StatusExisting))
+		if news == 0 && hasBase(s.Server) && len(o.Sections) > 1 && !view.All && !slices.ContainsFunc(s.Old, view.unfolds) {
+			untouched = append(untouched, s)
+		} else {
+			touched = append(touched, s)
+		}
+	}
+	return touched, untouched
+}
+
 // OtherHeading names what Other holds.
 func (s Section) OtherHeading() string {
 	if len(s.Breaking.Groups)+len(s.MayBreak.Groups) == 0 {

@@ -27,11 +27,15 @@ const screenLines = 24
 func (t Text) Render(report audit.Report) string {
 	s := &screen{Text: t, view: View{All: t.All, Patches: t.Patches}}
 	outline := NewOutline(report, s.view)
-	for _, section := range outline.Sections {
+	touched, untouched := outline.split(s.view)
+	for _, section := range touched {
 		if len(outline.Sections) > 1 {
 			s.printf("%s: %s\n\n", s.styled(bold, text.Line(section.Server.Name)), standing(section.Server))
 		}
 		s.section(section)
+	}
+	if len(untouched) > 0 {
+		s.paragraph("Unchanged: " + strings.Join(lists.Map(untouched, func(u Section) string { return u.Server.Name }), ", ") + ".")
 	}
 	if report.Config != "" {
 		s.printf("%s\n\n%s\n", configAdvice, text.Block(report.Config))
@@ -128,7 +132,7 @@ func (s *screen) counted(heading string, groups []FindingGroup, count string) st
 
 // diffs prints the changes to text if they are short, and otherwise gives their count.
 func (s *screen) diffs(diffs []TextDiff) string {
-	const mostLines = 10
+	const mostLines = 8
 	lines := 0
 	for _, diff := range diffs {
 		lines += 1 + strings.Count(diff.Diff, "\n")
