@@ -51,7 +51,7 @@ func DiffFolders(ctx context.Context, base, head string) ([]FileDiff, error) {
 }
 
 func parseDiff(patch, base, head string) (diffs []FileDiff) {
-	for _, section := range strings.Split(patch, "\ndiff --git ") {
+	for section := range strings.SplitSeq(patch, "\ndiff --git ") {
 		var file FileDiff
 		for line := range strings.SplitSeq(section, "\n") {
 			last := len(file.Hunks) - 1

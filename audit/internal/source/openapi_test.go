@@ -62,11 +62,12 @@ func TestToolsFromOpenAPI(t *testing.T) {
 	yaml := tree{"docs/api.yml": pantryAPI, "docs/jar.yaml": jarSchema, "server.py": "mcp = FastMCP.from_openapi(spec)\nSKIP = 'listJars'\n"}
 	large := tree{"spec.json": strings.Replace(swaggerAPI, "{", `{"x":"`+strings.Repeat("x", 3<<20)+`",`, 1)}
 	handWritten := tree{"api.yml": pantryAPI, "a.ts": `server.registerTool("listJars", {}, run);`}
-	bomb := "openapi: 3.0.0\na0: &a0 [x]\n"
+	bomb := []byte("openapi: 3.0.0\na0: &a0 [x]\n")
 	for i := range 40 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
-	hostile := tree{"api.yml": bomb + "paths: {/a: {$ref: '#/paths/~1a'}, /b: {$ref: '../../b.yml'}, /c: {get: &c {parameters: [*a40, *c, {$ref: 'a b'}]}}}"}
+	hostile := tree{"api.yml": string(bomb) +
+		"paths: {/a: {$ref: '#/paths/~1a'}, /b: {$ref: '../../b.yml'}, /c: {get: &c {parameters: [*a40, *c, {$ref: 'a b'}]}}}"}
 	const in = "/inputSchema/properties/"
 	for _, c := range []struct {
 		files                                        tree
