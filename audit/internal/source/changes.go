@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -52,13 +53,12 @@ func lossOf(change audit.Change, head, base *jsontree.Value) loss {
 	case last >= 0 && last == len(keys)-1 && head.At(change.Pointer) == nil:
 		return loss{name: keys[last]}
 	case strings.HasSuffix(change.Pointer, "/enum") && (change.Breaking || change.MayBreak):
-		// The pointer leads to the parameter, whose values may be in a definition.
-		for _, scope := range []string{strings.TrimSuffix(change.Pointer, "/enum"), ""} {
-			kept := lists.Set(enumValues(head.At(scope)), func(value string) string { return value })
-			if gone := lists.Filter(enumValues(base.At(scope)), func(value string) bool { return !kept[value] }); gone != nil {
-				return loss{values: gone}
-			}
+		scope := strings.TrimSuffix(change.Pointer, "/enum")
+		if base.At(scope) == nil || bytes.Contains(base.At(scope).Raw(), []byte(`"$ref"`)) {
+			scope = "" // The values are in a definition.
 		}
+		kept := lists.Set(enumValues(head.At(scope)), strings.Clone)
+		return loss{values: lists.Filter(enumValues(base.At(scope)), func(value string) bool { return !kept[value] })}
 	}
 	return loss{}
 }

@@ -120,8 +120,9 @@ await server.connect(new StdioServerTransport());
 		want: "shape.ts:3", searches: 2,
 	}, {
 		name: "a spread of parameters", base: toolsWith(`"a":{},"page":{}`, "t"), head: toolsWith(`"a":{}`, "t"),
-		files: tree{"a.ts": zodImport + "const paging = {\n  page: z.any(),\n};\nserver.registerTool('t', { inputSchema: {\n  a: z.any(),\n-  ...paging,\n} }, run);\n"},
-		want:  "a.ts:6", searches: 2,
+		files: tree{"a.ts": zodImport + "const paging = {\n  page: z.any(),\n};\n" +
+			"server.registerTool('t', { inputSchema: {\n  a: z.any(),\n-  ...paging,\n} }, run);\n"},
+		want: "a.ts:6", searches: 2,
 	}, {
 		name: "an enum's value", base: toolsWith(`"a":{"enum":["red","dark blue"]}`, "t"), head: toolsWith(`"a":{"enum":["red"]}`, "t"),
 		files: tree{
@@ -130,8 +131,15 @@ await server.connect(new StdioServerTransport());
 		},
 		want: "colours.ts:2", searches: 1,
 	}, {
-		name: "a prompt's argument",
-		base: `{"tools":[],"prompts":[{"name":"p","arguments":[{"name":"a"},{"name":"b"}]}]}`, head: `{"tools":[],"prompts":[{"name":"p","arguments":[{"name":"b"}]}]}`,
+		name:  "an enum's value in a definition",
+		base:  strings.Replace(toolsWith(`"a":{"$ref":"#/$defs/C"}`, "t"), `"properties"`, `"$defs":{"C":{"enum":["red","blue"]}},"properties"`, 1),
+		head:  strings.Replace(toolsWith(`"a":{"$ref":"#/$defs/C"}`, "t"), `"properties"`, `"$defs":{"C":{"enum":["red"]}},"properties"`, 1),
+		files: tree{"a.py": "class C(str, Enum):\n    RED = 'red'\n-    BLUE = 'blue'\n@mcp.tool()\ndef t(a: C): ...\n"},
+		want:  "a.py:2", searches: 1,
+	}, {
+		name:  "a prompt's argument",
+		base:  `{"tools":[],"prompts":[{"name":"p","arguments":[{"name":"a"},{"name":"b"}]}]}`,
+		head:  `{"tools":[],"prompts":[{"name":"p","arguments":[{"name":"b"}]}]}`,
 		files: tree{"a.ts": zodImport + "server.registerPrompt('p', {\n  argsSchema: {\n    // First.\n-    a: z.string(),\n    b: z.string(),\n} }, run);\n"},
 		want:  "a.ts:4", searches: 2,
 	}, {
@@ -155,8 +163,8 @@ await server.connect(new StdioServerTransport());
 				return search(folder.Workspace, job, nil), nil
 			})
 			must(t, err)
-			if len(result.Changes) != 1 || searches != c.searches {
-				t.Fatalf("%d searches for %+v, want %d for one change", searches, request.Changes, c.searches)
+			if len(result.Changes) != len(request.Changes) || searches != c.searches {
+				t.Fatalf("%d searches for %+v, want %d and a place for each change", searches, request.Changes, c.searches)
 			}
 			if got := fmt.Sprintf("%s:%d", result.Changes[0].File, result.Changes[0].Line); got != c.want {
 				t.Errorf("%s is at %s, want %s", request.Changes[0].Message, got, c.want)

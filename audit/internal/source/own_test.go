@@ -49,7 +49,8 @@ register(GET, "About repo_get here.", { a: z.string() }, run); // repo_get
   return { name: spec.name, description: spec.text, inputSchema: spec.shape, annotations: { readOnlyHint: true } };
 }
 export function addAll(server, tools) {
-  for (const tool of tools) server.registerTool(tool.name, { description: tool.description, inputSchema: tool.inputSchema, annotations: tool.annotations }, run);
+  for (const tool of tools) server.registerTool(tool.name,
+    { description: tool.description, inputSchema: tool.inputSchema, annotations: tool.annotations }, run);
 }`,
 		"a.ts": zodImport + `import { TOOLS } from "./names";
 import { make, addAll } from "./make";
