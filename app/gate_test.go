@@ -102,7 +102,7 @@ func TestAnAcceptanceHoldsForOneCommitAndBaseAndForItsMergeGroup(t *testing.T) {
 	group, err := s.pull.Enqueue(t.Context())
 	s.must(err)
 	s.expect(s.settled(group.HeadSHA), "neutral", "Accepted by walter")
-	s.expectPage("merge-group", s.settled(group.HeadSHA).DetailsURL, "Pull request #1 in the merge queue", "Accepted by walter", "Would block: 1 new error")
+	s.expectPage("merge-group", s.settled(group.HeadSHA).DetailsURL, "Pull request #1 in the merge queue", "Accepted by walter", "What would block")
 
 	// A stricter gate holds more against the commit than walter saw.
 	s.push("main", s.withPolicy("gate: {min-score: 99}"))

@@ -125,7 +125,8 @@ func TestTheRunPageShowsTheAuditAndItsPatchApplies(t *testing.T) {
 	s.push("main", unrelated)
 	check := s.propose(sample(t, "head"))
 	page := s.expectPage("failed", check.DetailsURL, "Failed", "−29.17", "Base Head Change", "Tools 2 3 +1", "src/tools.ts:36",
-		`35 "properties": { 36 "id"`, "Fixed by this change", "Interface and text changes", "Tokens for each tool", "head · start sh recorded/replay.sh",
+		`35 "properties": { 36 "id"`, "Fixed by this change", "What blocks", `+"id": { "type": "string", "description": "ID of the note to delete." }`,
+		"1 tool added", "Tokens for each tool", "head · start sh recorded/replay.sh",
 		"The default branch scored", "were applied to a copy", "anyone who has this link")
 	key := path.Base(check.DetailsURL)
 	if len(key) < 26 || key == check.ExternalID || s.logged(key) || strings.Contains(s.visit(publicURL+"/metrics").body, key) {

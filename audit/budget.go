@@ -1,6 +1,9 @@
 package audit
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Budget divides a server's tokens among its tools, and compares them with the base's.
 type Budget struct {
@@ -9,6 +12,8 @@ type Budget struct {
 	Delta *int `json:"delta"`
 	// Tools are the head's, the most expensive first.
 	Tools []ToolTokens `json:"tools"`
+	// Removed are the tools that only the base has. Each Delta is what it cost there, negated.
+	Removed []ToolTokens `json:"removed,omitempty"`
 }
 
 // ToolTokens estimates what one tool costs in a model's context.
@@ -36,6 +41,10 @@ func newBudget(head, base *Snapshot, renamed map[ItemKey]string) *Budget {
 	}
 	for i, tool := range budget.Tools {
 		budget.Tools[i].Delta = tool.Tokens - before[tool.Name]
+		delete(before, tool.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		budget.Removed = append(budget.Removed, ToolTokens{Name: name, Delta: -before[name]})
 	}
 	return budget
 }

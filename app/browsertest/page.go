@@ -70,11 +70,11 @@ func (b *Browser) Violations() (messages []string) {
 	return messages
 }
 
-// Inspect fails the test if the page is wider than a phone. If REFEREE_TEST_SCREENSHOTS names a
+// Inspect fails the test if the page is wider than a phone, or cuts a table off there. If REFEREE_TEST_SCREENSHOTS names a
 // folder, it saves the page there as NAME-light.png, NAME-dark.png and NAME-phone.png.
 func (b *Browser) Inspect(name string) {
 	b.t.Helper()
-	const desktop, phone = 1100, 375
+	const desktop, phone = 1100, 320
 	folder := os.Getenv("REFEREE_TEST_SCREENSHOTS")
 	if folder != "" {
 		b.screenshot(filepath.Join(folder, name+"-light.png"), desktop, "light")
@@ -84,6 +84,10 @@ func (b *Browser) Inspect(name string) {
 	b.resize(phone, 700)
 	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > phone {
 		b.t.Errorf("%s is %d pixels wide on a phone of %d", name, width, phone)
+	}
+	const isCut = `t => t.checkVisibility() && t.getBoundingClientRect().right > t.parentElement.getBoundingClientRect().right + 1`
+	if cut := evaluate[int](b, `[...document.querySelectorAll(".card table")].filter(`+isCut+`).length`); cut > 0 {
+		b.t.Errorf("%s has %d tables that are wider than their cards on a phone", name, cut)
 	}
 	b.devtools("Emulation.clearDeviceMetricsOverride", object{})
 }

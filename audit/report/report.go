@@ -67,7 +67,7 @@ func notableCosts(budget *audit.Budget) (heading string, costs []string) {
 	if budget == nil {
 		return "", nil
 	}
-	heading, tools := "Tokens that changed", slices.DeleteFunc(slices.Clone(budget.Tools), func(t audit.ToolTokens) bool { return t.Delta == 0 })
+	heading, tools := "Tokens that changed", slices.DeleteFunc(slices.Concat(budget.Tools, budget.Removed), func(t audit.ToolTokens) bool { return t.Delta == 0 })
 	slices.SortStableFunc(tools, func(a, b audit.ToolTokens) int { return max(b.Delta, -b.Delta) - max(a.Delta, -a.Delta) })
 	if len(tools) == 0 {
 		heading, tools = "Most tokens", budget.Tools

@@ -92,17 +92,21 @@ func points(part audit.ScorePart) string {
 	return fmt.Sprintf("%.2f", part.Value)
 }
 
-// costs are the tools' tokens, dearest first. Rest is folded away.
+// costs are the tools' tokens, those that changed first and then the dearest. Rest is folded away.
 type costs struct{ First, Rest []row }
 
 // Costs sets each tool against the dearest.
 func (s serverView) Costs() costs {
 	const unfolded = 10
 	var rows []row
+	dearest := 1
+	for _, tool := range s.Tokens.Shown {
+		dearest = max(dearest, tool.Tokens)
+	}
 	for _, tool := range s.Tokens.Shown {
 		rows = append(rows, row{
 			Label: tool.Name, Head: number(tool.Tokens), Change: changeOf(float64(tool.Delta), 0, plain, plain),
-			Bar: 100 * float64(tool.Tokens) / float64(max(1, s.Tokens.Shown[0].Tokens)), Tone: info,
+			Bar: 100 * float64(tool.Tokens) / float64(dearest), Tone: info,
 		})
 	}
 	cut := min(len(rows), unfolded)

@@ -114,6 +114,53 @@ func TestHostileTextStaysVisibleText(t *testing.T) {
 	browser.Inspect("run-hostile")
 }
 
+// tools gives a catalog of tools whose names end in the numbers from first to last.
+func tools(first, last int, schema string) *audit.Catalog {
+	catalog := &audit.Catalog{}
+	for i := first; i <= last; i++ {
+		catalog.Tools = append(catalog.Tools, fmt.Appendf(nil, `{"name":"%s_%d","description":"Works on what is in the team project %[2]d.","inputSchema":%s}`,
+			[]string{"repo_list_pull_request_thread_comments", "wiki_get_page", "pipelines_build_log"}[i%3], i, schema))
+	}
+	return catalog
+}
+
+func TestRemovedToolsComeFirstAndTheTokensAddUp(t *testing.T) {
+	const schema = `{"type":"object","properties":{"id":{"type":"string"}}}`
+	head := tools(21, 24, strings.Replace(schema, `"id"`, `"continuationToken":{"type":"string"},"id"`, 1))
+	head.Instructions = json.RawMessage(`"Ask for the project first."`)
+	result := must(scan.Scanner{}.Catalog(t.Context(), head, tools(1, 24, schema)))
+	var tokens, delta int
+	for _, row := range must(decode(must(Make(result, false)).Record)).Servers.Shown[0].Tokens.Shown {
+		tokens, delta = tokens+row.Tokens, delta+row.Delta
+	}
+	if s := result.Report.Servers[0]; tokens != s.Tokens || delta != *s.Budget.Delta {
+		t.Errorf("the rows come to %d (%+d), and the server to %d (%+d)", tokens, delta, s.Tokens, *s.Budget.Delta)
+	}
+	link, page := serve(t, result, "main")
+	rest := page
+	for _, phrase := range []string{"not declared as breaking", "declare it", "20 tools removed", "3 more like this", "4 parameters added", "Already on the base"} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, phrase); !found {
+			t.Fatalf("%q is missing or out of order in:\n%s", phrase, page)
+		}
+	}
+	browser := browsertest.Start(t)
+	browser.Open(link)
+	browser.Inspect("run-removed-tools")
+}
+
+func TestAnEditIsShownAsADiff(t *testing.T) {
+	got := hunk(audit.Edit{File: "a.ts", StartLine: 4, Old: "\t\tf({\r\n\t\t\ta: 1\r\n", New: "\t\tf({\r\n\t\t\ta: 1,\r\n\t\t\tkey: '" + token + "'\r\n"})
+	if want := "@@ a.ts:4 @@\n f({\n-\ta: 1\n+\ta: 1,\n+\tkey: '(masked"; !strings.HasPrefix(got, want) {
+		t.Errorf("got %q", got)
+	}
+	s := saying("a", 1)
+	s.Findings[0].Fix.Patch = []audit.PatchOp{{Op: "add", Path: "/description", Value: json.RawMessage(`"Untried words."`)}}
+	if _, page := serve(t, &scan.Result{Report: audit.NewReport([]audit.Server{s})}, "main"); !strings.Contains(page, "Untried words.") {
+		t.Error("a fix without an edit does not show its words")
+	}
+}
+
 func TestAHugeCatalogIsBoundedAndSaysByHowMuch(t *testing.T) {
 	_, page := serve(t, &scan.Result{Report: audit.NewReport([]audit.Server{saying("list_things", 6000)})}, "main")
 	for _, phrase := range []string{">2,000<", "1,800 more not shown", "5,800 more not shown"} {

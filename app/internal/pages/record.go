@@ -29,7 +29,9 @@ const (
 // record is all that a run's page shows of its audit. Its texts are bounded and masked, and hold
 // no invisible character. It is stored, so a JSON key keeps its name and meaning.
 type record struct {
-	Headline     string          `json:"Headline"`
+	Headline string `json:"Headline"`
+	// Figures is the end of Headline.
+	Figures      string          `json:"Figures"`
 	Verdict      audit.Verdict   `json:"Verdict"`
 	Blocks       bool            `json:"Blocks"`
 	Problem      string          `json:"Problem"`
@@ -64,23 +66,33 @@ func bound[From, To any](all []From, limit int, convert func(From) To) bounded[T
 type server struct {
 	Name     string        `json:"Name"`
 	Outcome  audit.Outcome `json:"Outcome"`
+	Blocks   bool          `json:"Blocks"`
 	NotSetUp bool          `json:"NotSetUp"`
 	// Head and Base are nil for a side that was not audited.
-	Head        *figures                  `json:"Head"`
-	Base        *figures                  `json:"Base"`
-	Failure     *failure                  `json:"Failure"`
-	BaseFailure *failure                  `json:"BaseFailure"`
-	Blockers    bounded[string]           `json:"Blockers"`
-	Raised      bounded[finding]          `json:"Raised"`
-	Fixed       bounded[finding]          `json:"Fixed"`
-	Old         bounded[finding]          `json:"Old"`
-	Ignored     int                       `json:"Ignored"`
-	Contracts   bounded[audit.Guarantee]  `json:"Contracts"`
-	Changes     bounded[audit.Change]     `json:"Changes"`
-	Tokens      bounded[audit.ToolTokens] `json:"Tokens"`
-	Trial       string                    `json:"Trial"`
-	Withheld    bounded[audit.Withheld]   `json:"Withheld"`
-	Steps       bounded[build.Step]       `json:"Steps"`
+	Head        *figures `json:"Head"`
+	Base        *figures `json:"Base"`
+	Failure     *failure `json:"Failure"`
+	BaseFailure *failure `json:"BaseFailure"`
+	// Blockers leaves out the reasons that the findings and the changes show.
+	Blockers bounded[string] `json:"Blockers"`
+	// Raised has the findings that block, and then those that WarningsHeading names.
+	Raised          bounded[finding]         `json:"Raised"`
+	WarningsHeading string                   `json:"WarningsHeading"`
+	Info            bounded[finding]         `json:"Info"`
+	Fixed           bounded[finding]         `json:"Fixed"`
+	Old             bounded[finding]         `json:"Old"`
+	Ignored         int                      `json:"Ignored"`
+	Contracts       bounded[audit.Guarantee] `json:"Contracts"`
+	Breaking        changeTable              `json:"Breaking"`
+	MayBreak        changeTable              `json:"MayBreak"`
+	Other           changeTable              `json:"Other"`
+	Diffs           bounded[textDiff]        `json:"Diffs"`
+	// Changes is what older records have in place of the tables and the diffs.
+	Changes  bounded[audit.Change]     `json:"Changes,omitzero"`
+	Tokens   bounded[audit.ToolTokens] `json:"Tokens"`
+	Trial    string                    `json:"Trial"`
+	Withheld bounded[audit.Withheld]   `json:"Withheld"`
+	Steps    bounded[build.Step]       `json:"Steps"`
 }
 
 // figures are what one side of a comparison comes to.
@@ -99,20 +111,9 @@ type failure struct {
 	Message string          `json:"Message"`
 	Log     string          `json:"Log"`
 	Tried   bounded[string] `json:"Tried"`
-}
-
-type finding struct {
-	Rule     string         `json:"Rule"`
-	Severity audit.Severity `json:"Severity"`
-	Status   audit.Status   `json:"Status"`
-	Message  string         `json:"Message"`
-	// Item and Pointer name the place in the catalog, and Place that in the sources.
-	Kind    audit.Kind      `json:"Kind"`
-	Item    string          `json:"Item"`
-	Pointer string          `json:"Pointer"`
-	Place   *audit.Location `json:"Place"`
-	Source  []sourceLine    `json:"Source"`
-	Fix     string          `json:"Fix"`
+	// Telling is the part of Log that most likely names the cause.
+	Telling  string `json:"Telling"`
+	NextStep string `json:"NextStep"`
 }
 
 // recorder makes records of one result.
@@ -124,50 +125,45 @@ type recorder struct {
 }
 
 func (r *recorder) record() record {
-	verdict := r.Report
+	verdict, outline := r.Report, report.NewOutline(r.Report, report.View{OnGitHub: true})
 	made := record{
-		Headline: sentence(report.Headline(verdict)), Verdict: verdict.Verdict, Blocks: checks.Blocks(verdict),
+		Headline: sentence(outline.Title.String()), Figures: strings.Join(outline.Title.Figures, " · "),
+		Verdict: verdict.Verdict, Blocks: checks.Blocks(verdict),
 		Notices: bound(verdict.Notices, r.limit, sentence), PolicyOrigin: sentence(verdict.PolicyOrigin), Config: block(verdict.Config),
 	}
 	if problem := verdict.Problem; problem != nil {
 		made.Problem, made.ProblemPlace = sentence(problem.Message), problem.Location
 	}
-	// Those that block come first, so that the limit leaves out the others.
-	var blocking, others []int
-	for i, s := range verdict.Servers {
-		if len(s.Blockers) > 0 || s.Failure != nil && !s.NotSetUp {
-			blocking = append(blocking, i)
-		} else {
-			others = append(others, i)
-		}
-	}
-	made.Servers = bound(append(blocking, others...), min(r.limit, maxServers), r.server)
+	made.Servers = bound(outline.Sections, min(r.limit, maxServers), r.server)
 	return made
 }
 
-func (r *recorder) server(index int) server {
-	s := r.Report.Servers[index]
+func (r *recorder) server(section report.Section) server {
+	s := section.Server
+	index := slices.IndexFunc(r.Report.Servers, func(other audit.Server) bool { return other.Name == s.Name && other.Outcome == s.Outcome })
 	isOthers := func(step build.Step) bool { return step.Server != s.Name }
 	made := server{
 		Name: name(s.Name), Outcome: s.Outcome, NotSetUp: s.NotSetUp, Ignored: s.Ignored, Trial: sentence(report.Trial(s)),
 		Head: figuresOf(&s), Base: figuresOf(r.Base(index)), Failure: r.failure(s.Failure), BaseFailure: r.failure(s.BaseFailure),
-		Blockers: bound(s.Blockers, r.limit, sentence),
-		Raised:   bound(s.Raised(), r.limit, r.finding),
-		Fixed:    bound(s.With(audit.StatusFixed), r.limit, r.finding),
-		Old:      bound(slices.DeleteFunc(s.With(audit.StatusExisting), audit.Finding.IsRaised), r.limit, r.finding),
+		Blockers: bound(section.Blockers, r.limit, sentence), Blocks: len(s.Blockers) > 0, WarningsHeading: section.WarningsHeading(),
+		Raised: r.findings(index, section.Blocking, section.Warnings), Info: r.findings(index, nil, section.Info),
+		Fixed: r.findings(index, nil, section.Fixed), Old: r.findings(index, nil, section.Old),
+		Breaking: r.changes("Breaking changes", section.Breaking), MayBreak: r.changes("May break", section.MayBreak),
+		Other: r.changes(section.OtherHeading(), section.Other),
+		Diffs: bound(section.Diffs, r.limit, func(d report.TextDiff) textDiff { return textDiff{sentence(d.Caption), block(d.Diff)} }),
 		Contracts: bound(s.Contracts, r.limit, func(g audit.Guarantee) audit.Guarantee {
 			return audit.Guarantee{State: g.State, Summary: sentence(g.Summary), Reason: sentence(g.Reason)}
-		}),
-		Changes: bound(s.Changes, r.limit, func(c audit.Change) audit.Change {
-			return audit.Change{Breaking: c.Breaking, ClaimsSafety: c.ClaimsSafety, Message: sentence(c.Message), Diff: block(c.Diff)}
 		}),
 		Steps: bound(slices.DeleteFunc(slices.Clone(r.Steps), isOthers), maxSteps, func(step build.Step) build.Step {
 			step.Server, step.Command, step.Log = "", sentence(step.Command), logEnd(step.Log)
 			return step
 		}),
 	}
+	if stop := section.Stop; stop != nil {
+		made.Failure.Telling, made.Failure.NextStep = block(stop.Telling), sentence(stop.NextStep)
+	}
 	if s.Budget != nil {
-		made.Tokens = bound(s.Budget.Tools, r.limit, func(tool audit.ToolTokens) audit.ToolTokens {
+		made.Tokens = bound(tokenRows(s), r.limit, func(tool audit.ToolTokens) audit.ToolTokens {
 			tool.Name = name(tool.Name)
 			return tool
 		})
@@ -178,6 +174,23 @@ func (r *recorder) server(index int) server {
 		})
 	}
 	return made
+}
+
+// tokenRows add up to the server's tokens, and their deltas to its delta. Those that changed come first.
+func tokenRows(s audit.Server) []audit.ToolTokens {
+	rows := slices.Concat(s.Budget.Tools, s.Budget.Removed)
+	rest := audit.ToolTokens{Name: "(instructions)", Tokens: s.Tokens}
+	if s.Budget.Delta != nil {
+		rest.Delta = *s.Budget.Delta
+	}
+	for _, row := range rows {
+		rest.Tokens, rest.Delta = rest.Tokens-row.Tokens, rest.Delta-row.Delta
+	}
+	if rest.Tokens > 0 || rest.Tokens == 0 && rest.Delta != 0 {
+		rows = append(rows, rest)
+	}
+	slices.SortStableFunc(rows, func(a, b audit.ToolTokens) int { return max(b.Delta, -b.Delta) - max(a.Delta, -a.Delta) })
+	return rows
 }
 
 func figuresOf(s *audit.Server) *figures {
@@ -201,15 +214,4 @@ func (r *recorder) failure(f *audit.Failure) *failure {
 		return nil
 	}
 	return &failure{Stage: f.Stage, Message: sentence(f.Message), Log: logEnd(f.Log), Tried: bound(f.Tried, r.limit, sentence)}
-}
-
-func (r *recorder) finding(f audit.Finding) finding {
-	made := finding{
-		Rule: f.Rule, Severity: f.Severity, Status: f.Status, Message: sentence(f.Message),
-		Kind: f.Kind, Item: name(f.Name), Pointer: name(f.Pointer), Place: f.Location, Source: r.sources.around(f),
-	}
-	if fix := f.Fix; fix != nil {
-		made.Fix = sentence(strings.Join(strings.Fields(fix.Title+". "+fix.Caution+" "+fix.Question), " "))
-	}
-	return made
 }

@@ -21,6 +21,7 @@ func WithVerdict(stored []byte, verdict audit.Report) ([]byte, error) {
 			if at := slices.IndexFunc(first.Servers.Shown, func(earlier server) bool { return earlier.Name == s.Name }); at >= 0 {
 				earlier := first.Servers.Shown[at]
 				s.Base, s.Steps, s.Raised, s.Fixed, s.Old = earlier.Base, earlier.Steps, earlier.Raised, earlier.Fixed, earlier.Old
+				s.Info, s.WarningsHeading = earlier.Info, earlier.WarningsHeading
 			}
 		}
 	})

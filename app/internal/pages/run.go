@@ -116,7 +116,7 @@ func (s *Site) addRecord(ctx context.Context, view *runView) error {
 		if err != nil {
 			return err
 		}
-		view.Servers = append(view.Servers, serverView{server: recorded, run: view, Number: i + 1, Chart: newChart(history, recorded.Head)})
+		view.Servers = append(view.Servers, serverView{server: recorded, Run: view, Number: i + 1, Chart: newChart(history, recorded.Head)})
 	}
 	return nil
 }

@@ -41,12 +41,7 @@ func (s *sources) around(f audit.Finding) []sourceLine {
 	}
 	first := max(1, cause.Number-contextLines)
 	lines = lines[first-1 : min(len(lines), cause.Number+contextLines)]
-	shared := maxSourceLine
-	for _, line := range lines {
-		if strings.TrimSpace(line) != "" {
-			shared = min(shared, len(indentation(line)))
-		}
-	}
+	shared := sharedIndentation(lines)
 	shown := make([]sourceLine, len(lines))
 	for i, line := range lines {
 		line = clip(line[min(shared, len(indentation(line))):], maxSourceLine)
@@ -58,6 +53,16 @@ func (s *sources) around(f audit.Finding) []sourceLine {
 		}
 	}
 	return shown
+}
+
+func sharedIndentation(lines []string) int {
+	shared := maxSourceLine
+	for _, line := range lines {
+		if strings.TrimSpace(line) != "" {
+			shared = min(shared, len(indentation(line)))
+		}
+	}
+	return shared
 }
 
 func indentation(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

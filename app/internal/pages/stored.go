@@ -135,6 +135,9 @@ func decode(stored []byte) (decoded record, err error) {
 		return decoded, err
 	}
 	err = json.NewDecoder(reader).Decode(&decoded)
+	for i := range decoded.Servers.Shown {
+		decoded.Servers.Shown[i].upgrade()
+	}
 	return decoded, errors.Join(err, reader.Close())
 }
 

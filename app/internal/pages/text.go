@@ -31,6 +31,15 @@ func clip(value string, limit int) string {
 	return value
 }
 
+// pieces are where a long name may break on a narrow screen.
+func pieces(name string) []string {
+	const fitsAnywhere = 18
+	if len(name) <= fitsAnywhere {
+		return []string{name}
+	}
+	return strings.SplitAfter(name, "_")
+}
+
 // span is a piece of a report's sentence, which quotes between backticks.
 type span struct {
 	Text   string

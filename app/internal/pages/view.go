@@ -28,7 +28,8 @@ const (
 )
 
 var templateFuncs = template.FuncMap{
-	"name": name, "spans": spans, "diffLines": web.DiffLines, "number": number, "duration": duration, "gradeTone": gradeTone,
+	"name": name, "pieces": pieces, "trim": strings.TrimSpace,
+	"spans": spans, "diffLines": web.DiffLines, "number": number, "duration": duration, "gradeTone": gradeTone,
 	"severityTone": func(s audit.Severity) tone {
 		return map[audit.Severity]tone{audit.Error: bad, audit.Warning: warn, audit.Info: info}[s]
 	},
@@ -67,31 +68,30 @@ func (v runView) Title() string {
 
 // banner is the verdict at the top of a page.
 type banner struct {
-	Tone          tone
-	Title, Detail string
+	Tone                   tone
+	Title, Detail, Figures string
 }
 
 // Banner words the run's state.
 func (v runView) Banner() banner {
 	switch {
 	case v.Record == nil && v.Decided:
-		return banner{plain, "No details were kept", "The verdict is on the check. Re-run it to get a full report."}
+		return banner{Tone: plain, Title: "No details were kept", Detail: "The verdict is on the check. Re-run it to get a full report."}
 	case v.Record == nil && v.Current:
-		return banner{info, "Auditing", "The server is built and started in a sandbox as soon as a worker is free. This page reloads by itself."}
+		return banner{Tone: info, Title: "Auditing", Detail: "The server is built and started in a sandbox as soon as a worker is free. This page reloads by itself."}
 	case v.Record == nil:
-		return banner{plain, "Cancelled", "A later audit took this one's place, or what it was for is closed."}
+		return banner{Tone: plain, Title: "Cancelled", Detail: "A later audit took this one's place, or what it was for is closed."}
 	case v.OverruledBy != "":
-		return banner{warn, "Overruled", "Its own verdict is “" + v.Record.Headline + "”"}
+		return banner{Tone: warn, Title: "Overruled", Detail: "Its own verdict is “" + v.Record.Headline + "”"}
 	}
-	shown := banner{Tone: plain}
+	shown := banner{Tone: plain, Figures: text.Capitalise(v.Record.Figures)}
 	if v.Record.Blocks {
 		shown.Tone = bad
 	} else if v.Record.Verdict == audit.VerdictPass {
 		shown.Tone = good
 	}
-	if shown.Title, shown.Detail, _ = strings.Cut(v.Record.Headline, ": "); shown.Detail != "" {
-		shown.Detail = strings.ToUpper(shown.Detail[:1]) + shown.Detail[1:]
-	}
+	title, detail, _ := strings.Cut(strings.TrimSuffix(v.Record.Headline, " · "+v.Record.Figures), ": ")
+	shown.Title, shown.Detail = title, text.Capitalise(detail)
 	return shown
 }
 
@@ -140,26 +140,14 @@ func (v runView) Link(place *audit.Location) *link {
 
 type serverView struct {
 	server
-	run    *runView
+	Run    *runView
 	Number int
 	// Chart is nil while the default branch has no score.
 	Chart *chart
 }
 
-type findingView struct {
-	finding
-	Link *link
-}
-
-// Linked gives findings their links to GitHub.
-func (s serverView) Linked(findings bounded[finding]) bounded[findingView] {
-	linked := bound(findings.Shown, findings.Total, func(f finding) findingView { return findingView{f, s.run.Link(f.Place)} })
-	linked.Total = findings.Total
-	return linked
-}
-
 // IsAccepted means that what is held against the server does not block.
-func (s serverView) IsAccepted() bool { return s.run.Record.Verdict == audit.VerdictAccepted }
+func (s serverView) IsAccepted() bool { return s.Run.Record.Verdict == audit.VerdictAccepted }
 
 // Standing is the server's own verdict.
 func (s serverView) Standing() banner {
@@ -170,7 +158,7 @@ func (s serverView) Standing() banner {
 		return banner{Tone: bad, Title: "Not audited"}
 	case s.Outcome == audit.OutcomeRemoved:
 		return banner{Tone: bad, Title: "Removed"}
-	case s.Blockers.Total > 0:
+	case s.Blocks:
 		return banner{Tone: bad, Title: "Misses the gate"}
 	}
 	return banner{Tone: good, Title: "Meets the gate"}
@@ -178,11 +166,11 @@ func (s serverView) Standing() banner {
 
 // Badge is the Markdown for a README, and empty for a private repository.
 func (s serverView) Badge() string {
-	address := s.run.badgeURL
+	address := s.Run.badgeURL
 	if address == "" {
 		return ""
 	}
-	if s.run.Record.Servers.Total > 1 {
+	if s.Run.Record.Servers.Total > 1 {
 		address += "?server=" + url.QueryEscape(s.Name)
 	}
 	return "![MCP Referee](" + address + ")"
@@ -196,7 +184,7 @@ type stepView struct {
 // Log leaves out what may name the operator's registries and private packages, if anybody can find the page.
 func (s serverView) Log() (steps []stepView) {
 	for _, step := range s.Steps.Shown {
-		view := stepView{Step: step, Withheld: step.Online && step.Log != "" && !s.run.IsPrivate}
+		view := stepView{Step: step, Withheld: step.Online && step.Log != "" && !s.Run.IsPrivate}
 		// The check shows the log of the head's failure anyway.
 		if s.Failure != nil && step.Log == s.Failure.Log {
 			view.Withheld = false
