@@ -75,6 +75,8 @@ type Report struct {
 	Problem *Problem `json:"problem,omitempty"`
 	// Notices are things to know that do not affect the verdict.
 	Notices []string `json:"notices,omitempty"`
+	// EditsConfig marks a change to the policy or to `servers`, of which the notices tell.
+	EditsConfig bool `json:"editsConfig,omitempty"`
 	// UnusedIgnores spells the entries of `ignore` that match no finding. One of the notices tells of them all.
 	UnusedIgnores []string `json:"unusedIgnores,omitempty"`
 	// Config is a config file with the recipes that were used, to start from when a detected one failed.
@@ -183,9 +185,6 @@ func (r Report) NotSetUp() bool {
 		return len(s.Blockers) > 0 || s.Failure != nil && !s.NotSetUp
 	})
 }
-
-// HasNews reports whether there is a notice beyond that of unused `ignore` entries, which every change would get.
-func (r Report) HasNews() bool { return len(r.Notices) > min(1, len(r.UnusedIgnores)) }
 
 // With gives the server's findings that have the status.
 func (s Server) With(status Status) []Finding {

@@ -47,6 +47,9 @@ func TestWhatLetsAMergeThrough(t *testing.T) {
 	notSetUp := audit.Server{Failure: &audit.Failure{Stage: audit.StageStart}, NotSetUp: true}
 	blocked := audited()
 	blocked.Blockers = []string{"No."}
+	noticed := func(editsConfig bool) audit.Report {
+		return audit.Report{Verdict: audit.VerdictPass, Servers: []audit.Server{audited()}, Notices: []string{"Know this."}, EditsConfig: editsConfig}
+	}
 	changed := func(change audit.Change) audit.Report {
 		report := audit.NewReport([]audit.Server{audited()})
 		report.Servers[0].Changes = []audit.Change{change}
@@ -65,6 +68,8 @@ func TestWhatLetsAMergeThrough(t *testing.T) {
 		"an optional parameter":        {changed(audit.Change{Message: "It was added."}), "success", true, 1},
 		"new text":                     {changed(audit.Change{Diff: "+Words."}), "success", false, 1},
 		"what may break":               {changed(audit.Change{MayBreak: true}), "success", false, 1},
+		"a standing notice":            {noticed(false), "success", true, 1},
+		"an edit to the config":        {noticed(true), "success", false, 1},
 		"no server":                    {audit.NewReport(nil), "skipped", true, 0},
 		"a blocker":                    {audit.NewReport([]audit.Server{blocked}), "failure", false, 1},
 		"a crash":                      {audit.NewReport([]audit.Server{{Failure: &audit.Failure{Stage: audit.StageStart}}}), "failure", false, 0},

@@ -86,6 +86,7 @@ func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
 		notices = append(notices, p.notices()...)
 	}
 	result.Report.Notices = slices.Concat(tooOld, omitted, edit.notices(result), notices)
+	result.Report.EditsConfig = len(edit.changes) > 0 || edit.servers
 	if tooOld == nil {
 		result = c.noteOwnIgnores(result, headConfig)
 	}

@@ -32,7 +32,7 @@ func TestIgnoringByPointerAndEntriesThatMatchNothing(t *testing.T) {
 		}
 		report := result.NoteIgnoresOfOne(test.several).Report
 		left := lists.Filter(report.Servers[0].Findings, func(f audit.Finding) bool { return f.Rule == rule })
-		if len(left) != test.left || (len(report.Notices) == 1) != test.unused || report.HasNews() {
+		if len(left) != test.left || (len(report.Notices) == 1) != test.unused {
 			t.Errorf("%s: %d findings are left, with the notices %q", test.entry, len(left), report.Notices)
 		}
 	}

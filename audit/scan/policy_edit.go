@@ -2,6 +2,7 @@ package scan
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type policyEdit struct {
 	file     string
 	changes  []string
 	proposed audit.Policy
+	// servers is set if it edits `servers`, which is no part of the policy.
+	servers bool
 }
 
 func (t *Trees) policyEdit(head config.Config) policyEdit {
@@ -24,7 +27,7 @@ func (t *Trees) policyEdit(head config.Config) policyEdit {
 	base, _ := t.config(t.Base)
 	before, _ := config.Merge(base.Policy, t.Defaults)
 	after, _ := config.Merge(head.Policy, t.Defaults)
-	return policyEdit{t.configName(), config.Changes(before, after), after}
+	return policyEdit{t.configName(), config.Changes(before, after), after, !reflect.DeepEqual(base.Servers, head.Servers)}
 }
 
 // notices tell the author and the reviewers what the edit would do once it counts.
