@@ -86,7 +86,7 @@ func (s *screen) section(section Section) {
 	if !brief {
 		s.list(heldHeading, section.Held)
 	} else if len(section.Held) > 0 {
-		counts = append(counts, fmt.Sprintf("%d of the contracts and calls held", len(section.Held)))
+		counts = append(counts, fmt.Sprintf("the contracts and calls that held (%d)", len(section.Held)))
 	}
 	if s.Patches {
 		s.list(needsAuthorHeading, needsAuthor(server))
@@ -98,8 +98,15 @@ func (s *screen) section(section Section) {
 	if server.Score != nil && !brief {
 		s.scorecard(server)
 	}
+	var left []string
 	if counts != nil {
-		s.paragraph("Not shown without --all: " + strings.Join(counts, ", ") + ".")
+		left = append(left, "Not shown without --all: "+strings.Join(counts, ", ")+".")
+	}
+	if brief && server.Ignored > 0 {
+		left = append(left, text.Count(server.Ignored, "finding")+" ignored by the policy.")
+	}
+	if left != nil {
+		s.paragraph(strings.Join(left, " "))
 	}
 }
 
