@@ -74,7 +74,8 @@ import { register } from "./tools.js";
 register({ tool: (name, description, schema, handler) => handler({ id: "1" }) });
 END
 echo 'servers: [{start: node index.js, test: node --test}]' >`+config.Path)
-	server := referee(t, dir, "audit", "--timeout=3m", "--format=json", "--fix", "--write", "--drafts").expect(1, "tests pass without it, and not with it").server()
+	server := referee(t, dir, "audit", "--timeout=3m", "--format=json", "--fix", "--write", "--drafts").
+		expect(1, "tests pass without it, and not with it").server()
 	if source := read(t, dir, "tools.js"); server.Trial.Proven != 1 || strings.Contains(source, "Hint") || !strings.Contains(source, "ID of the note") {
 		t.Errorf("%+v in:\n%s", server.Trial, source)
 	}
