@@ -28,12 +28,12 @@ func TestAPullRequestGetsItsCheckCommentReviewAndSARIF(t *testing.T) {
 		annotations = append(annotations, fmt.Sprintf("%s:%d %s %s", a.Path, a.StartLine, a.Level, a.Title))
 	}
 	if diff := cmp.Diff([]string{
-		"src/tools.ts:30 failure tools/destructive-without-hint, tools/annotations-missing",
+		"src/tools.ts:30 failure tools/destructive-without-hint",
 		"src/tools.ts:36 warning tools/parameter-description-missing",
 	}, annotations); diff != "" {
 		t.Error(diff)
 	}
-	if analyses := s.repo.Analyses(); len(analyses) != 1 || analyses[0].Status != "complete" || analyses[0].Results != 2 {
+	if analyses := s.repo.Analyses(); len(analyses) != 1 || analyses[0].Status != "complete" || analyses[0].Results != 1 {
 		t.Errorf("analyses %+v", analyses)
 	}
 

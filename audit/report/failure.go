@@ -53,10 +53,10 @@ func (v View) nextStep(server audit.Server) string {
 }
 
 var (
-	errorLine = regexp.MustCompile(`(?i)(error|exception)\b[^/]|\b(panic|fatal|failed|cannot|could not|not found|no such|denied)\b|^\S+\.\w+:\d+:\d+: `)
+	errorLine = regexp.MustCompile(`(?i)(error|exception)\b[^/]|\b(panic|fatal|failed|cannot|could not|not found|no such|denied|refused)\b|^\S+\.\w+:\d+:\d+: `)
 	// boilerplate is what package managers and runtimes print around any error.
 	boilerplate = regexp.MustCompile(`^\s*($|\^$|throw err;|node:internal|at .*\bnode:|Node\.js v\d|npm (?i:warn|notice)|info Visit |ELIFECYCLE|error Command failed|` +
-		`npm (error|ERR!)\s*($|A complete log|Lifecycle script|(code|path|workspace|location|command) ))`)
+		`npm (error|ERR!)\s*($|A complete log|Lifecycle script|code \d|(path|workspace|location|command) ))`)
 )
 
 // tellingLines is the stretch of a log that has the most lines about errors, and of those the last.

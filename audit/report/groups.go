@@ -210,7 +210,10 @@ func changeLabel(count int, noun, what string) string {
 
 func textDiffs(changes []audit.Change) []TextDiff {
 	const mostNamed = 30
-	changes = lists.Filter(changes, func(c audit.Change) bool { return c.Diff != "" })
+	changes = lists.Filter(changes, func(c audit.Change) bool {
+		// A diff says nothing more if the change quotes all of it, as for another `pattern`.
+		return slices.ContainsFunc(strings.Split(c.Diff, "\n"), func(line string) bool { return line != "" && !strings.Contains(c.What, `"`+line[1:]+`"`) })
+	})
 	return lists.Map(runs(changes, func(c audit.Change) string { return c.Diff }), func(same []audit.Change) TextDiff {
 		diff := TextDiff{same[0].Message, same[0].Diff}
 		if len(same) > 1 {

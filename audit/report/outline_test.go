@@ -127,6 +127,14 @@ func TestTheSameTextChangeIsShownOnceAndOldDebtInOneLine(t *testing.T) {
 	expectInOrder(t, Text{All: true}.Render(report), "Already on the base", "`get_39` has no title")
 }
 
+func TestWhatMayBreakIsSaidOnce(t *testing.T) {
+	withPattern := func(pattern string) []json.RawMessage { return tools(0, 1, `"string"`, `"string","pattern":"`+pattern+`"`) }
+	got := Markdown{}.Render(judged(withPattern("^(a|b)$"), withPattern("^[ab]$"), audit.Gate{}))
+	if expectInOrder(t, got, "Passed: 1 change that may break", "#### May break", `^(a\|b)$`); strings.Count(got, "[ab]") != 1 {
+		t.Error(got)
+	}
+}
+
 func TestServersThatAChangeLeavesAloneTakeOneLine(t *testing.T) {
 	alone := judged(tools(0, 2, undescribed...), tools(0, 2, undescribed...), audit.Gate{}).Servers
 	report := audit.NewReport(slices.Concat(alone, alone, judged(tools(0, 1), tools(0, 2), audit.Gate{}).Servers))

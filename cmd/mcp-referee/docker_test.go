@@ -46,9 +46,9 @@ func TestAServerInAnotherLanguageIsBuiltFromItsDockerfile(t *testing.T) {
 	inDocker(t, dir, "audit").expect(0, "config: ", "2 tools")
 
 	write(t, dir, "absent.yml", "servers: [{dockerfile: Dockerfile, start: /absent stdio}]")
-	inDocker(t, dir, "audit", "--config=absent.yml").expect(2, "start-failed", `cannot run "/absent"`)
+	inDocker(t, dir, "audit", "--config=absent.yml").expect(2, "did not start", `cannot run "/absent"`)
 
 	write(t, dir, "Dockerfile", dockerfile+"RUN echo no compiler here && exit 4\n")
-	inDocker(t, dir, "audit").expect(2, "build-failed", "Building `Dockerfile` failed", "no compiler here")
-	referee(t, dir, "audit", "--sandbox=none").expect(2, "unsupported", "needs the Docker sandbox")
+	inDocker(t, dir, "audit").expect(2, "the build failed", "Building `Dockerfile` failed", "no compiler here")
+	referee(t, dir, "audit", "--sandbox=none").expect(2, "no recipe", "needs the Docker sandbox")
 }

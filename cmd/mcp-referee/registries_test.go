@@ -101,7 +101,7 @@ func TestARegistryThatIsDownIsNotTheServersFault(t *testing.T) {
 		network.referee(t, optional, "audit", quickNPM).expect(0, "cached: the dependencies")
 
 		absent := npmProject(t, `"dependencies":{"absent":"1.0.0"}`)
-		network.referee(t, absent, "audit", quickNPM).expect(2, "install-failed", "E404")
+		network.referee(t, absent, "audit", quickNPM).expect(2, "the install failed", "E404")
 	})
 }
 
@@ -113,13 +113,13 @@ func TestARegistryThatIsDownWithoutASandboxAndInADockerfile(t *testing.T) {
 	const down = "the package registry mirror.example answered 429 Too Many Requests"
 	dir := npmProject(t, `"dependencies":{"leaf":"1.0.0"}`)
 	network.referee(t, dir, "audit", "--sandbox=none", quickNPM).expect(2, down, notTheirs)
-	network.referee(t, replayed(t, "install: echo 503 ENOSPC no space left on device; exit 1"), "audit").expect(2, "install-failed")
+	network.referee(t, replayed(t, "install: echo 503 ENOSPC no space left on device; exit 1"), "audit").expect(2, "the install failed")
 
 	network = network.with(dockerEnv(t)...)
 	write(t, dir, ".github/mcp-referee.yml", "servers: [{dockerfile: Dockerfile}]")
 	for step, want := range map[string]string{
 		"RUN npm install --fetch-retries=0":         down,
-		"RUN exit 1; echo: no space left on device": "build-failed",
+		"RUN exit 1; echo: no space left on device": "the build failed",
 		"COPY --from=127.0.0.1:1/tools /bin /bin":   "the package registry 127.0.0.1:1 refused the connection",
 	} {
 		write(t, dir, "Dockerfile", "FROM referee-test/node\nWORKDIR /app\nCOPY . .\n"+step)
@@ -135,8 +135,8 @@ func TestAFullDiskIsTheServersFaultOnlyAtItsOwnLimit(t *testing.T) {
 	host := internet{env: []string{"TMPDIR=" + disk}}
 	// Like npm, this removes what it wrote.
 	host.referee(t, replayed(t, `install: "cat /dev/zero >big 2>&- || { sleep 0.2; rm big; exit 1; }"`), "audit").expect(2, "the host's disk is full", notTheirs)
-	host.referee(t, replayed(t, "build: cat /dev/zero >big"), "audit", "--limit-disk=20").expect(2, "build-failed", "REFEREE_LIMIT_DISK")
-	host.referee(t, replayed(t, "build: exit 1"), "audit").expect(2, "build-failed")
+	host.referee(t, replayed(t, "build: cat /dev/zero >big"), "audit", "--limit-disk=20").expect(2, "the build failed", "REFEREE_LIMIT_DISK")
+	host.referee(t, replayed(t, "build: exit 1"), "audit").expect(2, "the build failed")
 
 	// The checkout fits once, but not its copy for the sandbox.
 	large := replayed(t, "")
@@ -161,7 +161,7 @@ func TestGoDownloadsWhatItsProxyRedirectsTo(t *testing.T) {
 	}, "mirror.example").with(mirrors, "GOSUMDB=off")
 	const install = "install: go mod init notes && GOPROXY=%s go get example.com/leaf@v1.0.0, build: go list example.com/leaf"
 	network.referee(t, replayed(t, fmt.Sprintf(install, "$GOPROXY")), "audit").expect(0, "2 tools")
-	network.referee(t, replayed(t, fmt.Sprintf(install, "https://"+storageHost)), "audit").expect(2, "install-failed", `refused a connection to "`+storageHost)
+	network.referee(t, replayed(t, fmt.Sprintf(install, "https://"+storageHost)), "audit").expect(2, "the install failed", `refused a connection to "`+storageHost)
 }
 
 func TestTheCABundleAddsToTheHostsAuthorities(t *testing.T) {

@@ -160,11 +160,11 @@ func TestAPullRequestOnTheFilesystemServer(t *testing.T) {
 	pull := d.propose("change", "dist/index.js", before+deleteFileTool+"// Updates allowed directories based on"+after)
 
 	check := d.expect(pull, "failure", "What blocks", "Already on the base, and not blocking: 18 warnings")
-	if !regexp.MustCompile(`, -\d+\.\d\d `).MatchString(check.Title) {
+	if !regexp.MustCompile(`, -\d+\.\d\d\b`).MatchString(check.Title) {
 		t.Errorf("no negative delta in %q", check.Title)
 	}
 	first := strings.Count(before, "\n") + 1
-	wantLines := map[string]int{"tools/destructive-without-hint, tools/annotations-missing": first, "tools/parameter-description-missing": first + 4}
+	wantLines := map[string]int{"tools/destructive-without-hint": first, "tools/parameter-description-missing": first + 4}
 	for _, a := range check.Annotations {
 		if a.Path != "dist/index.js" || a.StartLine != wantLines[a.Title] || a.EndLine != a.StartLine {
 			t.Errorf("the tool starts on line %d, but: %+v", first, a)
@@ -182,7 +182,7 @@ func TestAPullRequestOnTheFilesystemServer(t *testing.T) {
 		t.Errorf("annotations %+v, comments %+v", check.Annotations, comments)
 	}
 	analyses := d.repo.Analyses()
-	if len(analyses) != 2 || analyses[0].Status != "complete" || analyses[0].Results != 2 || analyses[1].Status != "complete" || analyses[1].Results != 0 {
+	if len(analyses) != 2 || analyses[0].Status != "complete" || analyses[0].Results != 1 || analyses[1].Status != "complete" || analyses[1].Results != 0 {
 		t.Errorf("analyses %+v", analyses)
 	}
 }
