@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -84,8 +85,19 @@ type place struct {
 	pointer string
 }
 
+func (s symptom) place() place { return place{s.ItemKey, s.Pointer} }
+
 // explain puts one finding in the place of the findings and changes that the accident explains.
-func (a accident) explain(server *Server, gate Gate) {
+func (a accident) explain(server *Server, head *MaskedCatalog, gate Gate) {
+	if len(a.descriptions) > 0 {
+		// What drops the old descriptions drops those that the change adds.
+		lost := lists.Set(a.descriptions, symptom.place)
+		for _, f := range server.Findings {
+			if f.Status == StatusNew && a.evidence.declares(f) && !lost[place{f.Item(), f.Pointer}] {
+				a.descriptions = append(a.descriptions, symptom{lossOf(f, head), a.descriptions[0].finding})
+			}
+		}
+	}
 	all := a.symptoms()
 	if len(all) == 0 {
 		return
@@ -97,7 +109,7 @@ func (a accident) explain(server *Server, gate Gate) {
 		}
 	}
 	emptied := lists.Set(lists.Filter(a.parameters, func(s symptom) bool { return s.emptied }), func(s symptom) ItemKey { return s.ItemKey })
-	undescribed := lists.Set(a.descriptions, func(s symptom) place { return place{s.ItemKey, s.Pointer} })
+	undescribed := lists.Set(a.descriptions, symptom.place)
 	server.Findings = slices.DeleteFunc(server.Findings, func(f Finding) bool {
 		if f.Status == StatusFixed {
 			// A fault that went with what was lost is not mended.
@@ -206,22 +218,18 @@ func (l loss) subject() string {
 
 // withUnlisted puts one finding in the place of those that ask for a description which the source has. Since the base
 // did not list them either, it is a warning unless one of them is worse, and old debt if the base has one as bad.
-func withUnlisted(findings []Finding, e Evidence, apply policyFunc) []Finding {
-	byPresence := lists.Group(findings, func(f Finding) bool {
-		gap, ok := gapOf(f)
-		return ok && f.Status != StatusFixed && e.Traces[gap].Presence == Declared
-	})
+func withUnlisted(findings []Finding, head *Snapshot, apply policyFunc) []Finding {
+	e := head.Evidence
+	byPresence := lists.Group(findings, e.declares)
 	var symptoms []symptom
 	var old Severity
 	for _, f := range byPresence[true] {
-		gap, _ := gapOf(f)
 		own := Finding{Rule: RuleDescriptionsUnlisted, Category: CategoryDocs, Severity: Warning, Kind: f.Kind, Name: f.Name, Pointer: f.Pointer}
 		if f.Severity == Error {
 			own.Severity = Error
 		}
 		for _, own := range apply([]Finding{own}) {
-			_, name, _ := strings.Cut(f.Pointer[max(0, strings.LastIndex(f.Pointer, "/properties/")):], "/properties/")
-			symptoms = append(symptoms, symptom{loss{Gap: gap, name: name}, own})
+			symptoms = append(symptoms, symptom{lossOf(f, head.Catalog), own})
 			if f.Status == StatusExisting && !old.AtLeast(own.Severity) {
 				old = own.Severity
 			}
@@ -239,6 +247,24 @@ func withUnlisted(findings []Finding, e Evidence, apply policyFunc) []Finding {
 		finding.Status = StatusExisting
 	}
 	return append(rest, finding)
+}
+
+// declares reports whether a finding of the head asks for a description that the source has.
+func (e Evidence) declares(f Finding) bool {
+	gap, ok := gapOf(f)
+	return ok && f.Status != StatusFixed && e.Traces[gap].Presence == Declared
+}
+
+// lossOf gives the description that a finding asks for.
+func lossOf(f Finding, catalog *MaskedCatalog) loss {
+	var l loss
+	l.Gap, _ = gapOf(f)
+	if keys := jsontree.Keys(f.Pointer); f.Kind == KindPrompt {
+		l.name = catalog.Find(f.Kind, f.Name).At(f.Pointer).Get("name").Text()
+	} else if len(keys) > 1 {
+		l.name = keys[len(keys)-1]
+	}
+	return l
 }
 
 // excuseMend keeps the return of parameters that the base lost by accident from counting as a break.

@@ -86,6 +86,7 @@ func TestAccidentsAreToldFromWhatIsMeant(t *testing.T) {
 		"one that the source has":        {"a:X,Y b:X", "a:X,y b:X", Declared, "new error descriptions-unlisted, 0+0"},
 		"one whose words are elsewhere":  {"a:X,Y b:X", "a:X,y b:X", Likely, undescribed + "0+1"},
 		"one on a new tool":              {"a:X", "a:X b:x", Declared, "new warning descriptions-unlisted, 0+1"},
+		"one lost, and a new tool":       {"a:X", "a:x b:x", Declared, "new error descriptions-unlisted, 0+1"},
 		"a new tool after the accident":  {"a:x", "a:x b:x", Declared, "existing warning descriptions-unlisted, 0+1"},
 		"the descriptions come back":     {"a:x", "a:X", Declared, "fixed warning undescribed, 0+1"},
 		"parameters vanish":              {"a:X b:y", "a b", "", "new error parameters-lost, 0+0"},

@@ -70,8 +70,8 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		server.Findings = markStatuses(server.Findings, baseFindings, change.items)
 	}
 	change.debt = server.With(StatusExisting)
-	mishap.explain(&server, policy.Gate)
-	server.Findings = withUnlisted(server.Findings, head.Evidence, apply)
+	mishap.explain(&server, head.Catalog, policy.Gate)
+	server.Findings = withUnlisted(server.Findings, head, apply)
 	server.Budget = newBudget(head, base, change.items.renamed)
 	slices.SortStableFunc(server.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(b.Severity.rank(), a.Severity.rank()))

@@ -147,7 +147,7 @@ func (l *losses) add(it Item, both versions, listed map[string]bool) {
 
 // movedTo reports whether a parameter's words still reach clients, in its item's description or in that of its entries.
 func movedTo(text string, item *jsontree.Value, entries *element) bool {
-	return strings.Contains(item.Get("description").Text(), text) || entries != nil && entries.description() != ""
+	return strings.Contains(item.Get("description").Text(), text) || entries != nil && strings.Contains(entries.description(), text)
 }
 
 // reversed swaps the sides, so that what the head gains is lost.

@@ -43,7 +43,8 @@ var (
 		{[]string{"pnpm-lock.yaml"}, lazy.Regexp(`(?m)^  ['"]?/?(@?[\w./-]+)@(\d[\w.+-]*)`)},
 		{[]string{"yarn.lock"}, lazy.Regexp(`(?m)^"?(@?[\w./-]+)@.*\n +version:? "?([\w.+-]+)`)},
 		{[]string{"bun.lock"}, lazy.Regexp(`\["(@?[\w./-]+)@(\d[\w.+-]*)"`)},
-		{[]string{"uv.lock", "poetry.lock", "pdm.lock"}, lazy.Regexp(`(?m)^name = "([\w.-]+)"\r?\nversion = "([^"]+)"\r?\n(?:source = \{ (?:registry|git|url)|[^s])`)},
+		{[]string{"uv.lock", "poetry.lock", "pdm.lock"},
+			lazy.Regexp(`(?m)^name = "([\w.-]+)"\r?\nversion = "([^"]+)"\r?\n(?:source = \{ (?:registry|git|url)|[^s])`)},
 	}
 )
 

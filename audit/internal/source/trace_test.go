@@ -61,7 +61,7 @@ func main() {
 			{ItemKey: find, Pointer: "/inputSchema/properties/gone", Text: "Words kept in a constant"}: audit.Likely,
 			{ItemKey: audit.ItemKey{Kind: audit.KindTool, Name: "elsewhere"}, Pointer: "/description"}: "",
 		}
-		for _, name := range strings.Fields("declared declared1 declared2 declared3 declared4 likely absent absent1 absent2 absent3 absent4") {
+		for name := range strings.FieldsSeq("declared declared1 declared2 declared3 declared4 likely absent absent1 absent2 absent3 absent4") {
 			if strings.Contains(code, name+":") || strings.Contains(code, name+`"`) {
 				want[audit.Gap{ItemKey: find, Pointer: "/inputSchema/properties/" + name}] = audit.Presence(strings.TrimRight(name, "1234"))
 				want[audit.Gap{ItemKey: find, Pointer: "/inputSchema/properties/" + name, Parameter: true}] = audit.Declared
