@@ -99,7 +99,7 @@ func abridge(subjects []Subject) {
 	const named = 12
 	for i, s := range subjects {
 		if more := len(s.Items) - named; more > 1 {
-			subjects[i].Items = append(s.Items[:named], Mention{Name: fmt.Sprintf("and %d more", more)})
+			subjects[i].Items = slices.Replace(s.Items, named, len(s.Items), Mention{Name: fmt.Sprintf("and %d more", more)})
 		}
 	}
 }

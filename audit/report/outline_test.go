@@ -45,8 +45,9 @@ func judged(head, base []json.RawMessage, gate audit.Gate) audit.Report {
 
 func expectInOrder(t *testing.T, got string, phrases ...string) {
 	t.Helper()
-	rest, found := got, true
+	rest := got
 	for _, phrase := range phrases {
+		var found bool
 		if _, rest, found = strings.Cut(rest, phrase); !found {
 			t.Errorf("%q is missing or out of place in:\n%s", phrase, got)
 			return
