@@ -60,7 +60,10 @@ func deskConfig(policy string) files {
 // expectBreach wants a check that a breach blocks and annotates.
 func (s *deskScene) expectBreach(check fake.CheckRun, rule string, phrases ...string) {
 	s.Helper()
-	s.expect(check, "failure", append(phrases, "1 contract error", "`"+rule+"`")...)
+	s.expect(check, "failure", append(phrases, "contract error", "`"+rule+"`")...)
+	if strings.Count(check.Summary, "· `contract/") != 1 {
+		s.Errorf("want one breach, got:\n%s", check.Summary)
+	}
 	if !slices.ContainsFunc(check.Annotations, func(a fake.Annotation) bool { return a.Level == "failure" && strings.Contains(a.Title, rule) }) {
 		s.Errorf("%s is not annotated: %+v", rule, check.Annotations)
 	}
@@ -84,11 +87,11 @@ func TestBreakingAnyOneGuaranteeBlocksAPullRequest(t *testing.T) {
 	change[config.Path] = fake.Text(servers + contracts + calls)
 	check := s.propose(change)
 	sections := strings.Split(check.Summary, "\n---\n")
-	if len(sections) != 1+len(s.breaches) || strings.Contains(sections[0], "Blocked") {
+	if len(sections) < len(s.breaches) || strings.Count(check.Summary, "What blocks") != len(s.breaches) {
 		t.Fatal(check.Summary)
 	}
 	for i, edit := range s.breaches {
-		check.Summary = sections[i+1] + check.Title
+		check.Summary = sections[i] + check.Title
 		s.expectBreach(check, edit.Rule)
 	}
 }

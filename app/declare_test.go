@@ -68,8 +68,8 @@ func TestADeclarationFlipsTheCheckWithoutABuild(t *testing.T) {
 	if comments := s.pull.Comments(); len(comments) != 1 || !strings.Contains(comments[0].Body, declared.Summary) {
 		t.Errorf("the comments are %+v", comments)
 	}
-	if page := s.visit(declared.DetailsURL).text(); strings.Contains(page, "Blocked") || !strings.Contains(page, "printf x") {
-		t.Errorf("want a page that passes and has the build's log, got:\n%s", page)
+	if page := s.visit(declared.DetailsURL).text(); !strings.Contains(page, "Declared by the label") || !strings.Contains(page, "printf x") {
+		t.Errorf("want a page with the declaration and the build's log, got:\n%s", page)
 	}
 	again := s.unlabel(s.pull)
 	if s.expect(again, "failure"); again.Summary != blocked.Summary || fmt.Sprint(again.Annotations) != fmt.Sprint(blocked.Annotations) {

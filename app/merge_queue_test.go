@@ -59,7 +59,7 @@ func TestAMergeGroupCarriesTheAcceptancesOfAllItsPullRequests(t *testing.T) {
 	s.expect(s.enqueue(first), "neutral", "Accepted by walter")
 
 	warned := s.openFrom("b", withTool("count", "Counts."))
-	s.expect(s.settled(warned.HeadSHA()), "success", "new: ")
+	s.expect(s.settled(warned.HeadSHA()), "success", "1 new warning")
 	s.expect(s.enqueue(warned), "neutral", "Accepted by walter")
 	s.must(warned.Dequeue(t.Context()))
 

@@ -74,7 +74,7 @@ func TestABranchThatIsTooOldForAnEntryIsToldSo(t *testing.T) {
 		s := newScene(t)
 		s.commit("change", unrelated)
 		s.commit("main", together(files{"start.sh": fake.Text("exec sh recorded/replay.sh")}, serversAre(`{name: jotter, start: sh start.sh}`)))
-		s.expect(s.propose(), "success", tooOld+"`jotter`", "audited as this branch starts it", "**`jotter`** scores")
+		s.expect(s.propose(), "success", tooOld+"`jotter`", "audited as this branch starts it", "nothing new")
 		s.push("change", flawed(t))
 		s.expect(s.wait(1), "failure", "1 new error")
 		s.push("change", files{"recorded/replay.sh": fake.Text("exit 1\n")})
@@ -102,10 +102,10 @@ func TestAContractThatOnlyTheTipMeetsDoesNotFailAnOldBranch(t *testing.T) {
 
 	// A tool that the tip lacks as well, and one that the branch itself takes away, still count.
 	s.push("main", s.withPolicy("contracts: [{tools: delete_note}, {tools: purge}]"))
-	s.expect(s.wait(2), "failure", "1 breach", "`purge`")
+	s.expect(s.wait(2), "failure", "1 contract error", "`purge`")
 	s.push("main", s.withPolicy("contracts: [{tools: delete_note}, {tools: add_note}]"))
 	s.push("change", files{"src/tools.ts": fake.Text(strings.ReplaceAll(string(sample(t, "base")["src/tools.ts"].Content), "add_note", "new_note"))})
-	s.expect(s.settled(s.pull.HeadSHA()), "failure", "1 breach", "Restore the tool")
+	s.expect(s.settled(s.pull.HeadSHA()), "failure", "1 contract error", "Restore the tool")
 }
 
 func TestWhatAChangeBringsAndTheAuditLeavesOutIsNamed(t *testing.T) {

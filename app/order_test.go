@@ -68,7 +68,7 @@ func TestScenario6RetargetingGivesANewDeltaAndATitleEditNothing(t *testing.T) {
 	s := newStackedScene(t)
 	s.must(s.pull.SetTitle(t.Context(), "Another"))
 	s.must(s.pull.Retarget(t.Context(), "main"))
-	s.expect(s.wait(2), "failure", "new: 1 error")
+	s.expect(s.wait(2), "failure", "1 new error")
 	if runs := s.repo.CheckRuns(s.pull.HeadSHA()); len(runs) != 2 {
 		t.Errorf("checks %+v", runs)
 	}
@@ -78,7 +78,7 @@ func TestRewritingTheBaseHasItsPullRequestsJudgedAgain(t *testing.T) {
 	s := newStackedScene(t)
 	_, err := s.repo.Push(t.Context(), fake.Push{Branch: "stacked", Onto: "main"})
 	s.must(err)
-	s.expect(s.wait(2), "failure", "new: 1 error")
+	s.expect(s.wait(2), "failure", "1 new error")
 }
 
 func TestScenario7ACommitThatOutrunsTheAPIGetsItsOwnVerdict(t *testing.T) {
@@ -87,7 +87,7 @@ func TestScenario7ACommitThatOutrunsTheAPIGetsItsOwnVerdict(t *testing.T) {
 	old := s.pull.HeadSHA()
 	fake.Lag(s.pull, 1)
 	s.push("change", flawed(t))
-	s.expect(s.wait(1), "failure", "new: 1 error")
+	s.expect(s.wait(1), "failure", "1 new error")
 	if runs, comments := s.repo.CheckRuns(old), s.pull.Comments(); len(runs) != 1 ||
 		len(comments) != 1 || !strings.Contains(comments[0].Body, s.pull.HeadSHA()[:7]) {
 		t.Errorf("the old head has %+v, and the comments are %+v", runs, comments)
