@@ -13,6 +13,8 @@ type Snapshot struct {
 	// Failure is nil when the server was audited. Catalog may then be read.
 	Failure *Failure
 	Catalog *MaskedCatalog
+	// Package is nil unless the server was audited and is published. A base has one only where the head's needs it.
+	Package *Package
 	// Findings are at their rules' own severities. A failed server may have some too.
 	Findings []Finding
 	Classic  int
@@ -32,7 +34,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		server.block(CauseServerRemoved, "The base has this server and the head does not, so none of it was audited.")
 		return server
 	}
-	server.Name, server.Recipe = head.Name, head.Recipe
+	server.Name, server.Recipe, server.Package = head.Name, head.Recipe, head.Package
 	// The policy knows the server by the base's name, which a pull request cannot choose.
 	known := cmp.Or(base, head).Name
 	apply := func(findings []Finding) []Finding { return policy.apply(known, findings) }

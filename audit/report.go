@@ -47,6 +47,8 @@ const (
 	StageBuild   Stage = "build"
 	StageStart   Stage = "start"
 	StageList    Stage = "list"
+	// StagePack is only part of an installed run.
+	StagePack Stage = "pack"
 	// StageTest is only part of a trial.
 	StageTest Stage = "test"
 )
@@ -122,6 +124,8 @@ type Server struct {
 	Ignored int      `json:"ignored,omitempty"`
 	Recipe  *Recipe  `json:"recipe,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Package is what came of the installed run, for a project that is published.
+	Package *Package `json:"package,omitempty"`
 	// NotSetUp marks a failure that is no regression: the server was only detected, and has never
 	// been audited on a branch. The App lets such a pull request through.
 	NotSetUp bool `json:"notSetUp,omitempty"`

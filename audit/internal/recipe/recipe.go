@@ -20,6 +20,8 @@ type Server struct {
 	Test string
 	// Dependencies, if set, is tried in place of Recipe.Install.
 	Dependencies *Dependencies
+	// Package is nil for a project that is private or has no executable.
+	Package *Package
 	// CompilerCache is a folder under HOME that is worth keeping from one build to the next. It
 	// is set only when the build runs none of the repository's code, which could poison it.
 	CompilerCache string

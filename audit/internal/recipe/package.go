@@ -1,0 +1,53 @@
+package recipe
+
+import (
+	"fmt"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+)
+
+const (
+	// PackedFolder, under HOME, is where Package.Pack leaves its archives.
+	PackedFolder = "packed"
+	// CannotTell is the exit status by which Package.Pack or an install says that its failure may be none of the package's.
+	CannotTell = 75
+)
+
+// Package says how a project is published.
+type Package struct {
+	// Package is the result before the run. Its State is empty, unless there is no telling how the project is published.
+	audit.Package
+	// Runtime is that of the workspace in which the package is installed.
+	Runtime string
+	// Pack runs in the recipe's Path of the built checkout, with no network.
+	Pack string
+	// Setup, if set, installs the tools that users are expected to have, before the package.
+	Setup string
+	// Arguments are shell words that the recipe's start passes to the executable.
+	Arguments string
+}
+
+// Installation says how to install what was packed. Its commands run in a folder that holds the archives and nothing else.
+type Installation struct {
+	// Files are the sorted paths within the package of what was packed.
+	Files []string
+	// Dependencies, if set, is tried in place of Install. Its paths are within that folder, and its Finish adds the archives.
+	Dependencies *Dependencies
+	// Install runs with the registries.
+	Install string
+	// Versions prints a line with the name and the version of each direct dependency.
+	Versions string
+	// Bin is the folder of the installed executables, within that folder.
+	Bin string
+}
+
+// notTried marks a package of which there is no telling how it is published.
+func (p *Package) notTried(format string, args ...any) *Package {
+	p.State, p.Reason = audit.PackageNotTried, fmt.Sprintf(format, args...)
+	return p
+}
+
+// Installation reads the archives that Pack left, which are hostile. Its error is a reason for not trying them.
+func (p *Package) Installation(archives []File) (Installation, error) {
+	return Installation{}, fmt.Errorf("the %d archives of a package for %s cannot be installed", len(archives), p.Registry)
+}
