@@ -42,6 +42,7 @@ const (
 	CategoryClients  Category = "clients"
 	CategoryBudget   Category = "budget"
 	CategoryContract Category = "contract"
+	CategoryPackage  Category = "package"
 )
 
 // Kind is the sort of thing that a finding or a change is about.
@@ -81,7 +82,7 @@ const (
 	TargetDestructiveTool Target = "destructive-tool"
 )
 
-// Finding is one rule's objection to one place in a catalog.
+// Finding is one rule's objection to one place in a catalog, or in a project's file.
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Category Category `json:"category"`
@@ -104,7 +105,9 @@ type Finding struct {
 	// holds no backtick or control character itself.
 	Message  string    `json:"message"`
 	Location *Location `json:"location,omitempty"`
-	Fix      *Fix      `json:"fix,omitempty"`
+	// Span is set for a finding about a project's file, and gives it its Location.
+	Span *Span `json:"-"`
+	Fix  *Fix  `json:"fix,omitempty"`
 	// FixLeftOut means that only the fixes of other rules were asked for.
 	FixLeftOut bool `json:"-"`
 	// Excerpt is the line at Location, unless only the file is known.
@@ -152,6 +155,12 @@ const (
 	// PrecisionFile is a file that belongs to the server; the line means nothing.
 	PrecisionFile Precision = "file"
 )
+
+// Span is a range of bytes in a file of the sources. End is exclusive. With no range it stands for the file.
+type Span struct {
+	File       string
+	Start, End int
+}
 
 // Location is a span on one line of a source file.
 type Location struct {

@@ -2,11 +2,13 @@ package audit
 
 import "encoding/json"
 
-// Fix is a change to the named item that removes a finding.
+// Fix is a change to the named item, or to a project's files, that removes a finding.
 type Fix struct {
 	Title string `json:"title"`
 	// Patch is an RFC 6902 JSON Patch.
 	Patch []PatchOp `json:"patch"`
+	// Replacements edit files directly, and Patch is then empty.
+	Replacements []Replacement `json:"-"`
 	// Question is set when only the author can confirm the fix, because its wording is a draft
 	// or it claims that a tool is safe. It asks them to.
 	Question string `json:"question,omitempty"`
@@ -14,6 +16,17 @@ type Fix struct {
 	Caution string `json:"caution,omitempty"`
 	// Wording is set for a fix that adds text, and says whose words they are.
 	Wording Wording `json:"wording,omitempty"`
+}
+
+// Replacement puts New in place of a span, if that still holds Old.
+type Replacement struct {
+	Span
+	Old, New string
+}
+
+// FileFix is a fix that makes all of the replacements, or none.
+func FileFix(title string, replacements ...Replacement) *Fix {
+	return &Fix{Title: title, Patch: []PatchOp{}, Replacements: replacements}
 }
 
 // Wording is where the words of a fix come from.

@@ -32,7 +32,7 @@ const (
 
 var categories = []Category{
 	CategoryProtocol, CategorySecurity, CategorySafety, CategorySchema,
-	CategoryDocs, CategoryClients, CategoryBudget, CategoryContract,
+	CategoryDocs, CategoryClients, CategoryBudget, CategoryContract, CategoryPackage,
 }
 
 var weights = map[Severity]float64{Error: 4, Warning: 1, Info: 0.2}

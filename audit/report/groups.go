@@ -141,7 +141,7 @@ func (v View) groupByRule(findings []audit.Finding) []FindingGroup {
 // worthTelling is how many messages of a rule a reader needs. Most differ only in the name, but these quote the evidence.
 func worthTelling(f audit.Finding) int {
 	switch {
-	case f.Category == audit.CategorySecurity || f.Category == audit.CategoryContract:
+	case f.Category == audit.CategorySecurity || f.Category == audit.CategoryContract || f.Category == audit.CategoryPackage:
 		return 20
 	case f.Category == audit.CategoryProtocol || f.Severity == audit.Error && f.Category != audit.CategoryDocs && f.Category != audit.CategorySafety:
 		return 5

@@ -165,6 +165,9 @@ func (s *screen) scorecard(server audit.Server) {
 		if part.Value == 100 && part.Category == audit.CategoryContract && len(guarantees(server, audit.GuaranteeHeld)) == 0 {
 			continue // Most servers have none to keep.
 		}
+		if part.Value == 100 && part.Category == audit.CategoryPackage {
+			continue // Full marks would vouch for a package that may not have been seen.
+		}
 		filled := min(max(int(part.Value*cells/100), 0), cells)
 		s.printf("  %-9s %s%s %6.2f\n", part.Category, s.styled(scoreStyle(part.Value), strings.Repeat("█", filled)),
 			s.styled(faint, strings.Repeat("░", cells-filled)), part.Value)

@@ -28,7 +28,7 @@ See also the [protocol's requirements](protocol.md), the [clients' limits](clien
 func manual() string {
 	var index, entries strings.Builder
 	for _, category := range []audit.Category{
-		audit.CategorySecurity, audit.CategorySafety, audit.CategoryContract, audit.CategorySchema,
+		audit.CategorySecurity, audit.CategorySafety, audit.CategoryContract, audit.CategoryPackage, audit.CategorySchema,
 		audit.CategoryClients, audit.CategoryDocs, audit.CategoryBudget, audit.CategoryProtocol,
 	} {
 		own := slices.DeleteFunc(All(), func(r Rule) bool { return r.Category != category })

@@ -55,7 +55,7 @@ type defect struct {
 }
 
 // All lists every rule.
-func All() []Rule { return slices.Concat(lintRules(), accidentRules, contractRules) }
+func All() []Rule { return slices.Concat(lintRules(), accidentRules, contractRules, packageRules()) }
 
 // lintRules are those that need nothing but a catalog.
 func lintRules() []Rule {

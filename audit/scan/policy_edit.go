@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/config"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -61,6 +62,7 @@ func judgeUnder(policy audit.Policy, servers []Server) audit.Report {
 			return snapshot
 		}
 		again := Scanner{Policy: policy}.lint(snapshot.Name, snapshot.Catalog, snapshot.Failure)
+		again.Findings = append(again.Findings, lists.Filter(snapshot.Findings, func(f audit.Finding) bool { return f.Category == audit.CategoryPackage })...)
 		again.Recipe, again.Evidence = snapshot.Recipe, snapshot.Evidence
 		return again
 	}

@@ -57,7 +57,7 @@ func (r *recorder) findings(n int, blocking, others []report.FindingGroup) (list
 
 func (r *recorder) edit(n int, f audit.Finding) string {
 	var diff strings.Builder
-	if n < len(r.Servers) && r.Report.Servers[n].Trial != nil {
+	if n < len(r.Servers) && (r.Report.Servers[n].Trial != nil || f.Fix.Replacements != nil) {
 		plan := fix.Plan{Result: &scan.Result{Servers: r.Servers[n : n+1]}}
 		for _, edit := range plan.Edits(func(other audit.Finding) bool {
 			return other.Item() == f.Item() && other.Fingerprint("") == f.Fingerprint("")

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/secret"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/match"
 	"github.com/mcp-referee/mcp-referee/audit/internal/source/workspace"
@@ -27,7 +28,7 @@ func accept(files *workspace.Workspace, request Request, matches []match.Match) 
 	}
 	r := Result{Places: make([]Place, len(matches))}
 	for i, m := range matches {
-		if !m.Found() {
+		if !m.Found() || request.Findings[i].Span != nil {
 			continue
 		}
 		file, finding := fileOf(files, m.Span), request.Findings[i]
@@ -41,6 +42,42 @@ func accept(files *workspace.Workspace, request Request, matches []match.Match) 
 	// The caller may filter out one side of a conflict, and the other would still be wrong.
 	r.Splices = withoutConflicts(r.Splices)
 	return r, nil
+}
+
+// placeOf places a finding that brings its own span.
+func placeOf(files *workspace.Workspace, span audit.Span) Place {
+	m := match.At(match.Span(span), true)
+	switch file := fileOf(files, m.Span); {
+	case file == nil:
+		return Place{}
+	case span.End == 0:
+		return Place{Location: &audit.Location{File: file.Path, Line: 1, Precision: audit.PrecisionFile}}
+	default:
+		return Place{Location: locationOf(file, m), Excerpt: excerptOf(file, m.Span)}
+	}
+}
+
+// replacementsOf gives the splices of a fix that edits files directly, or none if one does not fit its file.
+func replacementsOf(files *workspace.Workspace, fix *audit.Fix, fingerprint string) (splices []Splice) {
+	if fix == nil {
+		return nil
+	}
+	for _, inFile := range lists.Group(fix.Replacements, func(r audit.Replacement) string { return r.File }) {
+		var changes []match.Change
+		for _, r := range inFile {
+			if file := fileOf(files, match.Span(r.Span)); file == nil || file.Text == "" || file.Text[r.Start:r.End] != r.Old {
+				return nil
+			}
+			// With its text as the slot, an insertion can share its offset with that of another fix.
+			changes = append(changes, match.Change{Span: match.Span(r.Span), Text: r.New, Slot: r.New})
+		}
+		made := splicesOf(files, changes, fingerprint)
+		if made == nil {
+			return nil
+		}
+		splices = append(splices, made...)
+	}
+	return splices
 }
 
 // fileOf gives the file that holds a span, or nil if none does.

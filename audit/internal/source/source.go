@@ -108,7 +108,10 @@ func place(ctx context.Context, folder *workspace.Folder, request Request, searc
 	}
 	request.Dir, request.Anchors = path.Clean(request.Dir), existing(folder.Workspace, request.Anchors)
 
-	found, failure := search(ctx, folder, newTask(request))
+	found, failure := reply{Matches: make([]match.Match, len(request.Findings))}, error(nil)
+	if slices.ContainsFunc(request.Findings, func(f audit.Finding) bool { return f.Span == nil }) {
+		found, failure = search(ctx, folder, newTask(request))
+	}
 	if failure == nil {
 		result, failure = accept(folder.Workspace, request, found.Matches)
 	}
@@ -121,6 +124,11 @@ func place(ctx context.Context, folder *workspace.Folder, request Request, searc
 	}
 	fallback := sync.OnceValue(func() string { return anchor(folder.Workspace, request) })
 	for i, place := range result.Places {
+		if finding := request.Findings[i]; finding.Span != nil {
+			place = placeOf(folder.Workspace, *finding.Span)
+			result.Places[i] = place
+			result.Splices = append(result.Splices, replacementsOf(folder.Workspace, finding.Fix, finding.Fingerprint(request.Server))...)
+		}
 		if place.Location == nil && fallback() != "" {
 			result.Places[i].Location = &audit.Location{File: fallback(), Line: 1, Precision: audit.PrecisionFile}
 		}
