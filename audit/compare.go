@@ -69,7 +69,8 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
 		server.Changes = append(server.Changes, change.items.changes...)
 		excuseMend(server.Changes, base, change.items)
-		server.Findings = markStatuses(server.Findings, baseFindings, change.items)
+		tried := head.Package != nil && head.Package.State != PackageNotTried
+		server.Findings = markStatuses(server.Findings, withHidden(baseFindings, server.Findings, tried), change.items)
 	}
 	change.debt = server.With(StatusExisting)
 	mishap.explain(&server, head.Catalog, policy.Gate)

@@ -72,6 +72,7 @@ func (c *checkoutScan) run(ctx context.Context) (*Result, error) {
 
 	for i, p := range pairs {
 		pairs[i].declaredBy = c.trees.declaration(p)
+		pairs[i].Head, pairs[i].Base = withPackageJudged(p.Head, c.trees.Head), withPackageJudged(p.Base, c.trees.Base)
 	}
 	root, baseRoot := cmp.Or(c.Source, c.trees.Head), ""
 	if root == c.trees.Head {

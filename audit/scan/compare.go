@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/cause"
 	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
@@ -87,6 +88,16 @@ func withBreaches(snapshot *audit.Snapshot, breaches []audit.Finding) *audit.Sna
 	return &changed
 }
 
+// withPackageJudged adds the findings of the installed run to a snapshot of a tree. The snapshot may be nil.
+func withPackageJudged(snapshot *audit.Snapshot, tree string) *audit.Snapshot {
+	if audited(snapshot) == nil {
+		return snapshot
+	}
+	changed := *snapshot
+	changed.Findings = slices.Concat(cause.Findings(tree, snapshot), snapshot.Findings)
+	return &changed
+}
+
 // Rebuild builds and lists the nth server of a checkout from another tree, such as the head with fixes applied.
 // The snapshot has the name that the policy knows, and is held to the contracts. It is not called, so the head's answers stand.
 // With test, it fails at that stage unless it passes the project's tests.
@@ -99,7 +110,7 @@ func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tre
 		return nil, err
 	}
 	rebuilt.snapshot.Name = cmp.Or(server.Base, server.Head).Name
-	return r.enforceOn(n, rebuilt.snapshot), nil
+	return r.enforceOn(n, withPackageJudged(rebuilt.snapshot, tree)), nil
 }
 
 // enforceOn holds a snapshot to the contracts, in the place of the nth server's head.

@@ -4,6 +4,7 @@ package proof
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
@@ -134,9 +135,16 @@ func (s *search) judge(after *audit.Snapshot, fixed []audit.Finding) []problem {
 	}
 	meant := fingerprints(fixed)
 	var problems []problem
+	ofPackage := lists.Find(fixed, audit.Finding.IsOfInstalledRun)
+	if ofPackage.Rule != "" && (after.Package == nil || after.Package.State == audit.PackageNotTried) {
+		return []problem{{unfixed: ofPackage.Fingerprint(""), reason: "the package could not be tried with it"}}
+	}
 	for _, finding := range audit.Compare(after, s.before, s.policy).Findings {
 		identity := finding.Fingerprint("")
 		switch {
+		case ofPackage.Rule != "" && finding.IsOfInstalledRun() && finding.Status != audit.StatusFixed && finding.Rule != audit.RulePackageWritableFolder:
+			// This is how the author hears of a fault that the first one hid.
+			return []problem{{unfixed: ofPackage.Fingerprint(""), reason: "it is not enough. " + strings.TrimSuffix(finding.Message, ".")}}
 		case finding.Status == audit.StatusNew:
 			problems = append(problems, problem{identity: identity, about: finding.Item(),
 				reason: "it adds a finding of `" + finding.Rule + "`"})

@@ -1,0 +1,3 @@
+package cause
+
+func explainNode(run) explanation { return explanation{} }
