@@ -49,6 +49,9 @@ type Build struct {
 	workspace *sandbox.Workspace
 	// earlierFault is the Fault of the workspaces that are closed.
 	earlierFault error
+	// isPackage marks the build of an installed run, and resolvedAt tells its installs of the same dependencies apart.
+	isPackage  bool
+	resolvedAt string
 }
 
 // Step is one piece of the work of building a checkout. Its texts come from the repository.
@@ -64,6 +67,8 @@ type Step struct {
 	Failed  bool          `json:"failed,omitempty"`
 	// Cached means that the cache stood in for the work.
 	Cached bool `json:"cached,omitempty"`
+	// Package marks a step of the installed run, whose first stage is pack.
+	Package bool `json:"package,omitempty"`
 	// Online means that it could reach package registries, so that its output may tell of the host's.
 	Online bool `json:"online,omitempty"`
 	// Log is the end of the output, with secrets masked.
@@ -148,9 +153,9 @@ func (b *Build) openWorkspace(ctx context.Context, files string, saved ...io.Rea
 		return failedAt(audit.StageDetect, "It is built from a Dockerfile, which needs the Docker sandbox. "+
 			"Use that, or give its `install`, `build` and `start` commands in `"+config.Path+"`.")
 	case how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
-		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: tookTooLong(what, timeout)}}
+		return stageError{Failure: &audit.Failure{Stage: stage, Log: log.String(), Message: tookTooLong(what, timeout)}}
 	case exitedBadly(err) || isLimit(err):
-		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
+		return stageError{Failure: &audit.Failure{Stage: stage, Log: log.String(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
 	}
 	return fmt.Errorf("preparing the sandbox: %w", err)
 }

@@ -19,6 +19,8 @@ type stageCommand struct {
 	stage      audit.Stage
 	script     string
 	registries bool
+	// timeout, if set, takes the place of the default.
+	timeout time.Duration
 }
 
 // shell runs a script in the server's folder. The shell changes to it, so that a folder which an
@@ -36,7 +38,7 @@ func (b *Build) runToEnd(ctx context.Context, step stageCommand) error {
 		return nil
 	}
 	b.Progress(string(step.stage), step.script)
-	timeout := cmp.Or(b.Timeout, defaultTimeout)
+	timeout := cmp.Or(b.Timeout, step.timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ctx, log := newBoundedLog(ctx)
@@ -65,7 +67,7 @@ func (b *Build) runToEnd(ctx context.Context, step stageCommand) error {
 	} else if networkTrouble.MatchString(log.String()) {
 		message += offlineAdvice[step.stage]
 	}
-	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: log.String()}}, err)
+	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: log.String()}, log.refusedHost()}, err)
 }
 
 // Test runs the project's tests in a build that has been launched, and gives nil if they pass.
@@ -99,6 +101,15 @@ type boundedLog struct {
 	text.Tail
 	written atomic.Int64
 	stop    context.CancelCauseFunc
+	refused atomic.Value
+}
+
+// refusal is the sandbox's own line, which the end of a log may have lost.
+var refusal = regexp.MustCompile(`sandbox: refused a connection to "([^"]+)"`)
+
+func (l *boundedLog) refusedHost() string {
+	host, _ := l.refused.Load().(string)
+	return host
 }
 
 func newBoundedLog(ctx context.Context) (context.Context, *boundedLog) {
@@ -109,6 +120,9 @@ func newBoundedLog(ctx context.Context) (context.Context, *boundedLog) {
 func (l *boundedLog) Write(p []byte) (int, error) {
 	if l.written.Add(int64(len(p))) > maxLogBytes {
 		l.stop(errFlood)
+	}
+	if match := refusal.FindSubmatch(p); match != nil {
+		l.refused.Store(string(match[1]))
 	}
 	return l.Tail.Write(p)
 }

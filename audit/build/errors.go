@@ -13,12 +13,16 @@ import (
 )
 
 // stageError ends a build because of what the repository did. Any other error is a fault of ours.
-type stageError struct{ *audit.Failure }
+type stageError struct {
+	*audit.Failure
+	// refused is a host that the sandbox kept the command from.
+	refused string
+}
 
 func (e stageError) Error() string { return e.Message }
 
 func failedAt(stage audit.Stage, message string) error {
-	return stageError{&audit.Failure{Stage: stage, Message: message}}
+	return stageError{Failure: &audit.Failure{Stage: stage, Message: message}}
 }
 
 // watchedProcess is a process whose end at a limit names the limit, and the setting that raises it.

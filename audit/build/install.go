@@ -76,7 +76,7 @@ func (b *Build) dependenciesEntry() cache.Entry {
 	if wanted == nil {
 		return cache.Entry{}
 	}
-	parts := []string{"dependencies", wanted.Install, b.Server.Recipe.Path, fmt.Sprintf("%q", b.env(b.Server.Recipe)), b.runtime}
+	parts := []string{"dependencies", wanted.Install, b.Server.Recipe.Path, fmt.Sprintf("%q", b.env(b.Server.Recipe)), b.runtime + b.resolvedAt}
 	for _, file := range wanted.Files {
 		parts = append(parts, file.Path, string(file.Content))
 	}
@@ -110,7 +110,7 @@ func (b *Build) dependencies(ctx context.Context) (*os.File, error) {
 		return nil, err
 	}
 	err = b.runToEnd(ctx, stageCommand{stage: audit.StageInstall, script: b.Server.Dependencies.Install, registries: true})
-	if exitedBadly(err) && b.HostFault() == nil {
+	if exitedBadly(err) && b.HostFault() == nil && !b.isPackage {
 		return nil, nil // It may need more of the checkout than it was given.
 	} else if err != nil {
 		return nil, err

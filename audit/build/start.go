@@ -43,6 +43,8 @@ type Listing struct {
 	// Catalog may be set beside a Failure, with what the server gave until then.
 	Catalog *audit.MaskedCatalog
 	Failure *audit.Failure
+	// Package is for the caller, to keep what TryPackage gave with the listing.
+	Package *audit.Package
 
 	// ending is how the last process ended, if it did so by itself.
 	ending error

@@ -45,6 +45,10 @@ type listJob struct {
 	calls []audit.Call
 	// test runs the project's tests last. Their failure is then the server's.
 	test bool
+	// installed makes the installed run, and fresh makes it with no install from the cache.
+	installed, fresh bool
+	// head, for a base, is the snapshot whose installed run this one's is compared with.
+	head *audit.Snapshot
 	// listening, if set, is told when the server has been listed and is only being listened to.
 	listening func()
 }
@@ -79,7 +83,10 @@ func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) 
 	}
 	l.build.Cleanup, l.build.Progress, l.build.Record, l.build.Collector.Listening = s.cleanup, l.report, l.record, job.listening
 	listing, err := l.run(ctx)
-	keeps := s.History != nil && job.side == headSide && l.launched != nil && err == nil
+	if err == nil && listing.Failure == nil {
+		listing.Package, err = l.tryPackage(ctx, listing)
+	}
+	keeps := l.keepsBuild() && l.launched != nil && err == nil
 	if !keeps || listing.Failure != nil {
 		err = l.build.Close(listing, err)
 	}
@@ -93,8 +100,11 @@ func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) 
 	if l.snapshot.Recipe = &listing.Recipe; job.against != nil {
 		l.snapshot = s.aligned(l.snapshot, job.against())
 	}
+	l.snapshot.Package = listing.Package
 	return l.listed, nil
 }
+
+func (l *lister) keepsBuild() bool { return l.History != nil && l.side == headSide }
 
 func (l *lister) run(ctx context.Context) (listing build.Listing, err error) {
 	refusal := l.server.Unsupported
@@ -155,13 +165,15 @@ func (l *lister) catalogEntry(ctx context.Context) (cache.Entry, error) {
 		return cache.Entry{}, err
 	}
 	tree, err := treeDigest(l.tree)
-	return l.Cache.Entry("catalog", tree, fmt.Sprintf("%q %q", l.server.Recipe, l.Env), runtime, mcp.Identity(), l.build.Collector.Listen.String()), err
+	how := fmt.Sprintf("%q %q %+v", l.server.Recipe, l.Env, l.server.Package)
+	return l.Cache.Entry("catalog", tree, how, runtime, mcp.Identity(), l.build.Collector.Listen.String()), err
 }
 
 // cachedListing is a catalog with the recipe that gave it.
 type cachedListing struct {
 	Recipe  audit.Recipe    `json:"recipe"`
 	Catalog json.RawMessage `json:"catalog"`
+	Package *cachedPackage  `json:"package,omitempty"`
 }
 
 // load gives a listing without a catalog if the cache has none, or a damaged one.
@@ -170,7 +182,7 @@ func (l *lister) load() (listing build.Listing) {
 	if json.Unmarshal(l.cached.Get(), &stored) == nil {
 		saved, _ := audit.ParseCatalog(stored.Catalog)
 		listing.Catalog = saved.Mask()
-		listing.Recipe = stored.Recipe
+		listing.Recipe, listing.Package = stored.Recipe, stored.Package.restore()
 		listing.Recipe.Env = l.server.Recipe.Env
 	}
 	return listing
@@ -179,9 +191,10 @@ func (l *lister) load() (listing build.Listing) {
 func (l *lister) save(listing build.Listing) {
 	l.build.Keep(l.cached, func(w io.Writer) error {
 		file, err := listing.Catalog.Encode()
+		installed, packageErr := toCache(listing.Package)
 		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false)
-		return errors.Join(err, encoder.Encode(cachedListing{listing.Recipe, file}))
+		return errors.Join(err, packageErr, encoder.Encode(cachedListing{listing.Recipe, file, installed}))
 	})
 }
 

@@ -50,6 +50,8 @@ type Scanner struct {
 	Cache *cache.Cache
 	// AlwaysStart keeps catalogs out of the cache, so that every server is really started.
 	AlwaysStart bool
+	// SkipPackages leaves out the installed run. FreshInstalls makes it anew, with the dependencies as they resolve now.
+	SkipPackages, FreshInstalls bool
 	// History, if set, keeps the build of a checkout's head for the audit whose base that is.
 	History *History
 	// Credentials lets installs use the operator's logins to private registries.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
@@ -16,7 +17,8 @@ import (
 func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (pair, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	job := listJob{tree: c.trees.Head, server: p.found, side: headSide}
+	job := listJob{tree: c.trees.Head, server: p.found, side: headSide, installed: true, fresh: c.FreshInstalls}
+	began := time.Now()
 	calls, confined := c.callsFor(cmp.Or(p.foundAtBase, &p.found).Name), c.runner.Backend() != sandbox.None
 	if confined || c.AllowCalls {
 		job.calls = calls
@@ -24,8 +26,8 @@ func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (p
 		p.calls.NotRun = notConfined
 	}
 	listening, done := make(chan struct{}), make(chan struct{})
-	// Without a sandbox the two would share the host's ports, and calls would hold two workspaces for long.
-	if confined && len(calls) == 0 {
+	// Without a sandbox the two would share the host's ports, and calls or an installed run would hold two workspaces for long.
+	if confined && len(calls) == 0 && !c.runsPackage(p.found) {
 		job.listening = sync.OnceFunc(func() { close(listening) })
 	}
 
@@ -40,16 +42,17 @@ func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (p
 		return audited(head.snapshot)
 	}
 	needsBase := func() bool { return awaitHead() == nil && (wantsBase || headCatalog() != nil) }
-	startsBase := true
+	startsBase, baseJob := true, listJob{tree: c.trees.Base, side: baseSide, against: headCatalog}
 	select {
 	case <-listening:
 	case <-done:
-		startsBase = needsBase()
+		startsBase, baseJob.head = needsBase(), head.snapshot
+		baseJob.installed = head.snapshot != nil && wasTried(head.snapshot.Package)
 	}
 	if startsBase && p.foundAtBase != nil {
 		var err error
-		base, err = c.list(ctx, c.runner, listJob{tree: c.trees.Base, server: *p.foundAtBase, side: baseSide, against: headCatalog})
-		if err != nil {
+		baseJob.server = *p.foundAtBase
+		if base, err = c.list(ctx, c.runner, baseJob); err != nil {
 			cancel()
 			_ = awaitHead() // It ends with the context, and must not outlive its folders.
 			return p, err
@@ -58,7 +61,15 @@ func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (p
 	if needsBase() {
 		p.Base = base.snapshot
 	}
-	p.Head, p.calls.Transcripts = head.snapshot, head.answers
 	c.addSteps(p.found.Name, slices.Concat(head.steps, base.steps))
+	if p.Base != nil && mayBeStale(head.snapshot, p.Base, began) {
+		var err error
+		job.fresh = true
+		if head, err = c.list(ctx, c.runner, job); err != nil {
+			return p, err
+		}
+		c.addSteps(p.found.Name, head.steps)
+	}
+	p.Head, p.calls.Transcripts = head.snapshot, head.answers
 	return p, awaitHead()
 }

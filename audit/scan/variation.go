@@ -75,7 +75,7 @@ func (l *lister) recheck(ctx context.Context, cached build.Listing) (build.Listi
 	} else if again.Failure != nil {
 		return cached, l.build.HostFault() // Unless the host is to blame, what was kept of it still stands.
 	}
-	again.Catalog = vary.Learn(cached.Catalog, again.Catalog)
+	again.Catalog, again.Package = vary.Learn(cached.Catalog, again.Catalog), cached.Package
 	return l.learn(ctx, again, 1)
 }
 

@@ -1,0 +1,269 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/cache"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
+	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/text"
+)
+
+// installFolder is a folder of its own, so that no path which a build has written into the code leads to it.
+const installFolder = "installed"
+
+// PackageRun holds the choices of an installed run.
+type PackageRun struct {
+	// Usable says whether a cached install that was resolved at some time will do.
+	Usable func(resolvedAt time.Time) bool
+	// KeepCheckout leaves the checkout's workspace open, so that it can be listed again.
+	KeepCheckout bool
+}
+
+// notTriedError ends an installed run whose failure may be none of the package's. It is as audit.Package.Reason.
+type notTriedError string
+
+func (e notTriedError) Error() string { return string(e) }
+
+// TryPackage packs a build that has been launched, installs that in a workspace of its own, and
+// starts it as the checkout was started.
+func (b *Build) TryPackage(ctx context.Context, checkout Listing, run PackageRun) (*audit.Package, error) {
+	record := b.Record
+	b.Record = func(step Step) {
+		step.Package = true
+		record(step)
+	}
+	defer func() { b.Record = record }()
+
+	result := b.Server.Package.Package
+	err := b.tryPackage(ctx, checkout, run, &result)
+	failed, isFailure := errors.AsType[stageError](err)
+	reason, isNotTried := errors.AsType[notTriedError](err)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err == nil:
+		result.State = audit.PackageWorks
+	case b.HostFault() != nil:
+		return nil, b.HostFault()
+	case isNotTried:
+		result.State, result.Reason = audit.PackageNotTried, string(reason)
+	case isFailure:
+		result.State, result.Failure = audit.PackageFailed, failed.Failure
+	default:
+		return nil, err
+	}
+	return &result, nil
+}
+
+func (b *Build) tryPackage(ctx context.Context, checkout Listing, run PackageRun, result *audit.Package) (err error) {
+	archives, err := b.pack(ctx)
+	if err != nil {
+		return err
+	}
+	how, err := b.Server.Package.Installation(archives)
+	if err != nil {
+		return notTriedError(err.Error())
+	}
+	result.Files = how.Files
+	scratch, err := os.MkdirTemp(filepath.Dir(b.Tree), "package-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	user := b.forUsers(filepath.Join(scratch, "files"), how)
+	if err := writeFiles(user.Tree, installFolder, inInstallFolder(archives)); err != nil {
+		return err
+	}
+	if !run.KeepCheckout {
+		if err := b.closeWorkspace(); err != nil {
+			return err
+		}
+	}
+	defer func() {
+		if closing := user.closeWorkspace(); closing != nil {
+			err = closing
+		}
+		b.earlierFault = cmp.Or(b.earlierFault, user.earlierFault)
+	}()
+	if err := user.installPackage(ctx, run, result); err != nil {
+		return err
+	}
+	result.Resolved = user.versions(ctx, how.Versions)
+	arguments := strings.TrimSpace(b.Server.Package.Arguments + " " + text.ShellWords(checkout.arguments...))
+	err = user.startPackage(ctx, checkout, how.Bin, arguments, result)
+	if _, failed := errors.AsType[stageError](err); failed {
+		if name := b.checkoutFileIn(slices.Concat(strings.Fields(arguments), b.env(checkout.Recipe))); name != "" {
+			return notTriedError("it is started with " + text.Quote(name) + ", which only a checkout has")
+		}
+	}
+	return err
+}
+
+// forUsers gives the build that installs the archives in tree. It has nothing of the checkout but its variables.
+func (b *Build) forUsers(tree string, how recipe.Installation) *Build {
+	user, published := *b, b.Server.Package
+	user.Tree, user.workspace, user.runtime, user.isPackage = tree, nil, "", true
+	withSetup := func(install string) string { return strings.TrimPrefix(published.Setup+" && "+install, " && ") }
+	user.Server = recipe.Server{
+		Recipe:    audit.Recipe{Path: installFolder, Runtime: published.Runtime, Install: withSetup(how.Install), Start: published.Executable},
+		Variables: b.Server.Variables, Configured: true, StartConfigured: true,
+	}
+	if wanted := how.Dependencies; wanted != nil {
+		user.Server.Dependencies = &recipe.Dependencies{Files: inInstallFolder(wanted.Files), Install: withSetup(wanted.Install), Finish: wanted.Finish}
+	}
+	return &user
+}
+
+func inInstallFolder(files []recipe.File) []recipe.File {
+	return lists.Map(files, func(file recipe.File) recipe.File {
+		return recipe.File{Path: path.Join(installFolder, file.Path), Content: file.Content}
+	})
+}
+
+// resolution is what the cache knows of the latest install of a package's dependencies.
+type resolution struct {
+	At time.Time `json:"at"`
+	// NotTried, if set, is why there is no archive of it.
+	NotTried notTriedError `json:"notTried,omitempty"`
+}
+
+// installPackage leaves a workspace in which the package can be started.
+func (b *Build) installPackage(ctx context.Context, run PackageRun, result *audit.Package) error {
+	if _, err := b.Runtime(ctx); err != nil {
+		return err
+	}
+	// The time is part of the archive's key, so that the two cannot be told of different installs.
+	latest, now := b.dependenciesEntry(), time.Now().UTC()
+	var known resolution
+	if json.Unmarshal(latest.Get(), &known) != nil || !run.Usable(known.At) {
+		known = resolution{At: now}
+	} else if known.NotTried != "" {
+		result.ResolvedAt = known.At
+		return known.NotTried
+	}
+	b.resolvedAt = known.At.Format(time.RFC3339Nano)
+	if archive := b.dependenciesEntry().Open(); archive != nil {
+		_ = archive.Close()
+	} else {
+		known.At, b.resolvedAt = now, now.Format(time.RFC3339Nano)
+	}
+	record, installs := b.Record, 0
+	b.Record = func(step Step) {
+		if step.Online {
+			result.ResolvedAt = now
+		}
+		installs++
+		record(step)
+	}
+	result.ResolvedAt = known.At
+	err := packageError(b.prepare(ctx), "installing it")
+	b.Record = record
+	if installs == 1 { // Only then did nothing but the dependencies have a part in it.
+		known.NotTried, _ = errors.AsType[notTriedError](err)
+	}
+	if content, _ := json.Marshal(known); known.At.Equal(now) && ctx.Err() == nil {
+		b.Keep(latest, cache.From(bytes.NewReader(content)))
+	}
+	return err
+}
+
+// versions gives what a script prints as lines of a name and a version.
+func (b *Build) versions(ctx context.Context, script string) map[string]string {
+	const mostBytes, timeout = 64 << 10, 30 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	process, err := b.workspace.Start(ctx, b.shell(b.Server.Recipe, script))
+	if err != nil {
+		return nil // The start will meet the same fault.
+	}
+	defer process.Close()
+	output, _ := io.ReadAll(io.LimitReader(process.Stdout, mostBytes))
+	versions := map[string]string{}
+	for line := range strings.Lines(string(output)) {
+		if words := strings.Fields(line); len(words) == 2 {
+			versions[text.Line(words[0])] = text.Line(words[1])
+		}
+	}
+	return versions
+}
+
+// startPackage starts the executable through a shell, as npx and uvx do. Desktop clients start it in the root folder.
+func (b *Build) startPackage(ctx context.Context, checkout Listing, bin, arguments string, result *audit.Package) error {
+	command := strings.TrimSpace(text.ShellWords(result.Executable) + " " + arguments)
+	from := func(folder string) (Listing, error) {
+		start := Start{Recipe: checkout.Recipe}
+		start.Recipe.Path, start.Recipe.Start = installFolder, fmt.Sprintf(`PATH="$PWD/%s:$PATH" && cd %s && %s`, bin, folder, command)
+		return b.listPackage(ctx, start, checkout.Catalog)
+	}
+	listing, err := from("/")
+	readOnly := listing.Failure
+	if err == nil && readOnly != nil && !isLimit(listing.ending) {
+		listing, err = from(`"$TMPDIR"`)
+	}
+	switch {
+	case err != nil:
+		return err
+	case listing.Failure == nil:
+		result.Catalog, result.ReadOnlyFailure = listing.Catalog, readOnly
+		return nil
+	case isLimit(listing.ending):
+		return notTriedError("starting it " + describeEnd(listing.ending))
+	case fetchesAtStart().MatchString(listing.Failure.Log):
+		return notTriedError("its executable downloads a package when it starts, and a start has no network")
+	}
+	return stageError{Failure: listing.Failure}
+}
+
+// listPackage waits for late changes only if the package lists something else than the checkout without that.
+// It adds the placeholders that it asks for, since a checkout may have had those from a file.
+func (b *Build) listPackage(ctx context.Context, start Start, checkout *audit.MaskedCatalog) (Listing, error) {
+	listen := b.Collector.Listen
+	b.Collector.Listen = 0
+	listing, err := b.List(ctx, start)
+	b.Collector.Listen = listen
+	if failure := listing.Failure; err == nil && listen > 0 &&
+		(failure == nil && len(audit.Diff(listing.Catalog, checkout)) > 0 || failure != nil && failure.Stage == audit.StageList && !listing.timedOut) {
+		listing, err = b.List(ctx, start)
+	}
+	for last := listing; err == nil && last.Failure != nil && len(missingVariables(last.Failure.Log)) > 0; {
+		next, ok := b.nextStart(last, false)
+		if !ok {
+			break
+		}
+		if last, err = b.List(ctx, next); last.Failure == nil {
+			listing = last
+		}
+	}
+	return listing, err
+}
+
+// checkoutFileIn gives the first of some arguments and K=V pairs that names a file of the checkout, or "".
+func (b *Build) checkoutFileIn(words []string) string {
+	root, err := os.OpenRoot(b.Tree)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	for _, word := range words {
+		name := strings.Trim(word[strings.IndexByte(word, '=')+1:], `'"`)
+		_, err := root.Lstat(path.Join(b.Server.Recipe.Path, name))
+		if path.Clean(name) != "." && !path.IsAbs(name) && (err == nil || strings.HasPrefix(name, "./") || strings.Contains(name, "PWD")) {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+package scan
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+)
+
+// installLifetime is how long an install from the cache stands for what users get.
+const installLifetime = 24 * time.Hour
+
+func (s Scanner) runsPackage(server recipe.Server) bool {
+	return !s.SkipPackages && server.Package != nil && server.Package.State == ""
+}
+
+func wasTried(p *audit.Package) bool { return p != nil && p.State != audit.PackageNotTried }
+
+// faultOf names the kind of thing that is wrong with a package, and is empty if nothing is. p may be nil.
+func faultOf(p *audit.Package, checkout *audit.MaskedCatalog) string {
+	switch {
+	case !wasTried(p):
+		return ""
+	case p.Failure != nil:
+		return string(p.Failure.Stage)
+	case len(audit.Diff(p.Catalog, checkout)) > 0:
+		return "listing"
+	case p.ReadOnlyFailure != nil:
+		return "folder"
+	}
+	return ""
+}
+
+// tryPackage gives the installed run of a server that was listed: the one that is kept with the listing if that will do, else a new one.
+func (l *lister) tryPackage(ctx context.Context, listing build.Listing) (*audit.Package, error) {
+	if !l.installed || l.SkipPackages || l.server.Package == nil {
+		return nil, nil
+	} else if !l.runsPackage(l.server) {
+		return new(l.server.Package.Package), nil
+	}
+	usable, needed := l.planPackage(listing)
+	if !needed {
+		return listing.Package, nil
+	}
+	if l.launched == nil {
+		launched, err := l.build.Launch(ctx)
+		if err != nil {
+			return nil, err
+		} else if launched.Failure != nil {
+			result := l.server.Package.Package
+			result.State, result.Reason = audit.PackageNotTried, "the checkout, which was audited before, now fails at the "+string(launched.Failure.Stage)+" stage"
+			return &result, l.build.HostFault()
+		}
+		l.launched = &launched
+	}
+	var err error
+	if listing.Package, err = l.build.TryPackage(ctx, *l.launched, build.PackageRun{Usable: usable, KeepCheckout: l.keepsBuild()}); err == nil {
+		l.save(listing)
+	}
+	return listing.Package, err
+}
+
+// planPackage says whether a new installed run is needed, and which installs it may take from the cache.
+// A base is held to its head's, so that a release of someone else's meets both or neither.
+func (l *lister) planPackage(listing build.Listing) (usable func(time.Time) bool, needed bool) {
+	kept := listing.Package
+	if l.head == nil {
+		// Whoever audits a broken package again wants to know whether it still is.
+		fresh := l.fresh || kept != nil && kept.Failure != nil
+		usable = func(at time.Time) bool { return !fresh && time.Since(at) < installLifetime }
+		return usable, kept == nil || !usable(kept.ResolvedAt)
+	}
+	resolvedAt, fault, keptFault := l.head.Package.ResolvedAt, faultOf(l.head.Package, l.head.Catalog), faultOf(kept, listing.Catalog)
+	switch {
+	case fault == "" && keptFault == "":
+		return nil, false
+	case resolvedAt.IsZero(): // The head did not pack, in which no registry has a part.
+		return func(time.Time) bool { return true }, kept == nil
+	}
+	return resolvedAt.Equal, kept == nil || !kept.ResolvedAt.Equal(resolvedAt) && (kept.ResolvedAt.Before(resolvedAt) || keptFault != fault)
+}
+
+// mayBeStale reports whether the head has a fault that the base lacks, on an install from before the audit that the base did not share.
+func mayBeStale(head, base *audit.Snapshot, began time.Time) bool {
+	fault := faultOf(head.Package, head.Catalog)
+	if fault == "" || !wasTried(base.Package) || fault == faultOf(base.Package, base.Catalog) {
+		return false
+	}
+	at := head.Package.ResolvedAt
+	return !at.IsZero() && at.Before(began) && !at.Equal(base.Package.ResolvedAt)
+}
+
+// cachedPackage is an installed run, with the parts that a report leaves out.
+type cachedPackage struct {
+	Result  audit.Package   `json:"result"`
+	Files   []string        `json:"files,omitempty"`
+	Catalog json.RawMessage `json:"catalog,omitempty"`
+}
+
+func toCache(p *audit.Package) (cached *cachedPackage, err error) {
+	if p != nil {
+		if cached = (&cachedPackage{Result: *p, Files: p.Files}); p.Catalog != nil {
+			cached.Catalog, err = p.Catalog.Encode()
+		}
+	}
+	return cached, err
+}
+
+// restore gives nil for none, or a damaged one.
+func (c *cachedPackage) restore() *audit.Package {
+	if c == nil {
+		return nil
+	}
+	if c.Result.Files = c.Files; c.Result.State == audit.PackageWorks {
+		saved, err := audit.ParseCatalog(c.Catalog)
+		if err != nil {
+			return nil
+		}
+		c.Result.Catalog = saved.Mask()
+	}
+	return &c.Result
+}
