@@ -47,6 +47,18 @@ type Package struct {
 	ResolvedAt time.Time         `json:"resolvedAt,omitzero"`
 	// Files are the sorted paths within the package of what was packed.
 	Files []string `json:"-"`
+	// Clues are for naming the cause of a fault.
+	Clues `json:"-"`
 	// Catalog is what a package that works has listed.
 	Catalog *MaskedCatalog `json:"-"`
+}
+
+// Clues are what the archive and the install of an npm package show.
+type Clues struct {
+	// FirstLine is the start of the first line of the package's Entry.
+	FirstLine string
+	// Imports has what each packed script is sure to load, as it is written there.
+	Imports map[string][]string
+	// Installed has the version of each library that the package can load, whoever depends on it.
+	Installed map[string]string
 }

@@ -84,10 +84,7 @@ func (r run) finding(rule rules.Rule, failure audit.Failure, lead string) audit.
 		why = explain(r)
 	}
 	if why.sentences == "" {
-		if why.sentences = failure.Message; r.tellingLine() != "" {
-			why.sentences = "It says " + text.QuoteUpTo(r.withoutInstallPaths(r.tellingLine()), 240) + "."
-		}
-		if rule.ID == audit.RulePackageWritableFolder {
+		if why.sentences = r.quoteLog(); rule.ID == audit.RulePackageWritableFolder {
 			why.sentences += " Keep its files under the user's home or the temporary folder."
 		}
 	}
@@ -146,4 +143,11 @@ func (r run) tellingLine() string {
 
 var installPath = lazy.Regexp(`(file://)?/[^\s'"]*?/(node_modules|site-packages)/`)
 
-func (r run) withoutInstallPaths(line string) string { return installPath().ReplaceAllString(line, "$2/") }
+// quoteLog is a sentence with the telling line, or else with what the failure itself says.
+func (r run) quoteLog() string {
+	const longest = 240
+	if line := r.tellingLine(); line != "" {
+		return "It says " + text.QuoteUpTo(installPath().ReplaceAllString(line, "$2/"), longest) + "."
+	}
+	return r.failure.Message
+}

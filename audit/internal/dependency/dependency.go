@@ -23,6 +23,14 @@ var (
 	schemaLibrary = lazy.Regexp(`json-?schema|^(zod|valibot|arktype|xsschema|yup|joi|effect|pydantic|pydantic-core|msgspec|griffe|docstring-parser)$|typebox$`)
 )
 
+// MakesListing reports whether a library is an SDK or a schema library.
+func MakesListing(name string) bool {
+	return (framework().MatchString(name) || schemaLibrary().MatchString(name)) && !notLibrary().MatchString(name)
+}
+
+// maxBytes is room for a large lockfile.
+const maxBytes = 16 << 20
+
 // A format is a kind of file, with an expression whose groups are a dependency's name and its version.
 type format struct {
 	names []string
@@ -79,7 +87,6 @@ func Change(head, base, dir string) (string, *audit.Location) {
 
 // read gives the entries of a file that the change edits.
 func (f format) read(head, base, name string) (now, before []entry) {
-	const maxBytes = 16 << 20
 	// A file that cannot be read names no cause.
 	onHead, _ := files.Read(head, name, maxBytes)
 	onBase, _ := files.Read(base, name, maxBytes)
@@ -93,7 +100,7 @@ func (f format) entries(file, content string) (found []entry) {
 	line, counted := 1, 0
 	for _, m := range f.entry().FindAllStringSubmatchIndex(content, -1) {
 		name := strings.ReplaceAll(strings.ToLower(content[m[2]:m[3]]), "_", "-")
-		if (framework().MatchString(name) || schemaLibrary().MatchString(name)) && !notLibrary().MatchString(name) {
+		if MakesListing(name) {
 			line, counted = line+strings.Count(content[counted:m[4]], "\n"), m[4]
 			found = append(found, entry{name, strings.TrimSpace(content[m[4]:m[5]]), audit.Location{File: file, Line: line, Precision: audit.PrecisionExact}})
 		}
