@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/config"
 	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 )
 
 // Detect finds the servers in dir, running nothing. Each has only a name, a recipe and, if it cannot be started, a failure.
-func Detect(dir string) ([]audit.Server, error) {
-	detected, err := recipe.Find(dir, nil)
+func Detect(dir string, configured ...config.Server) ([]audit.Server, error) {
+	detected, err := recipe.Find(dir, configured)
 	servers := make([]audit.Server, len(detected))
 	for i, server := range detected {
 		servers[i] = audit.Server{Name: server.Name, Recipe: &server.Recipe}

@@ -102,6 +102,7 @@ func (c *checkoutScan) listPairs(ctx context.Context, servers serverLists) (pair
 	if len(servers.heads) > 0 {
 		prepareToLint()
 	}
+	c.servers = servers
 	counterparts, removed := matchServers(servers.heads, servers.bases)
 	for i, head := range servers.heads {
 		base := counterparts[i]

@@ -75,6 +75,11 @@ type lister struct {
 // list builds, lists and lints a server.
 func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) (listed, error) {
 	l := &lister{Scanner: s, listJob: job}
+	blocks, err := l.ownBlocks()
+	if err != nil {
+		return listed{}, err
+	}
+	l.LearnVariation = l.LearnVariation || blocks != nil // A tool reference leaves out what varies.
 	if l.build, l.launched = s.History.take(job); l.build == nil {
 		l.build = &build.Build{
 			Runner: runner, Tree: job.tree, Server: job.server, Timeout: s.Timeout, Env: s.Env, Credentials: s.Credentials,
@@ -101,7 +106,8 @@ func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) 
 		l.snapshot = s.aligned(l.snapshot, job.against())
 	}
 	l.snapshot.Package = listing.Package
-	return l.listed, nil
+	err = l.judgeFiles(blocks)
+	return l.listed, err
 }
 
 func (l *lister) keepsBuild() bool { return l.History != nil && l.side == headSide }

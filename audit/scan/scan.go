@@ -70,8 +70,9 @@ type Scanner struct {
 	// gets a function that waits for that, to be called once the Result has been used.
 	Later func(awaitRemoval func() error)
 
-	// cleanup is set by Checkout.
+	// cleanup and servers are set by Checkout.
 	cleanup *build.Cleanup
+	servers serverLists
 }
 
 // Catalog audits a catalog, running nothing. base may be nil.

@@ -36,7 +36,7 @@ func TestShellsComplete(t *testing.T) {
 				sandboxtest.Skip(t, "needs "+name)
 			}
 			for line, want := range map[string]string{
-				"d":                              "demo doctor",
+				"d":                              "demo docs doctor",
 				"mock ":                          "clean noisy trading vulnerable",
 				"audit --base-c":                 "--base-catalog",
 				"replay --la":                    "--last",

@@ -26,6 +26,7 @@ const (
 type commands struct {
 	Audit      auditCommand      `cmd:"" help:"Audit a checkout, a command (audit -- CMD...), a URL or a saved catalog."`
 	Replay     replayCommand     `cmd:"" help:"Judge each of the last commits against its parent, as the App would have."`
+	Docs       docsCommand       `cmd:"" help:"Print, check or write the reference of a server's tools in Markdown."`
 	Rules      rulesCommand      `cmd:"" help:"List the rules, or explain one."`
 	Mock       mockCommand       `cmd:"" help:"Serve an example MCP server on stdio."`
 	Init       initCommand       `cmd:"" help:"Write a config for the servers of a checkout."`
@@ -74,6 +75,8 @@ func (cli *commands) run(ctx context.Context, args []string, streams console) in
 	// To kong, what follows "--" looks like the folder to audit.
 	if split := slices.Index(args, "--"); split > 0 && args[0] == "audit" {
 		args, cli.Audit.command = args[:split], args[split+1:]
+	} else if split > 0 && args[0] == "docs" {
+		args, cli.Docs.command = args[:split], args[split+1:]
 	}
 	parser := kong.Must(cli,
 		kong.Name("mcp-referee"), kong.Description("Finds what a model or a client will trip over in an MCP server."),
