@@ -105,7 +105,9 @@ func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tre
 	server, scanner := r.Servers[n], r.Scanner
 	scanner.AlwaysStart = true // A catalog from the cache would prove nothing.
 	against := func() *audit.MaskedCatalog { return server.Head.Catalog }
-	rebuilt, err := scanner.list(ctx, runner, listJob{tree: tree, server: server.found, side: trialSide, against: against, test: test})
+	job := listJob{tree: tree, server: server.found, side: trialSide, against: against, test: test}
+	job.installed = slices.ContainsFunc(server.Head.Findings, audit.Finding.IsOfInstalledRun)
+	rebuilt, err := scanner.list(ctx, runner, job)
 	if err != nil {
 		return nil, err
 	}

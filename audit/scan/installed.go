@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // installLifetime is how long an install from the cache stands for what users get.
@@ -18,6 +19,14 @@ func (s Scanner) runsPackage(server recipe.Server) bool {
 }
 
 func wasTried(p *audit.Package) bool { return p != nil && p.State != audit.PackageNotTried }
+
+// packageNotices tell of an installed run that was not made.
+func (p pair) packageNotices() []string {
+	if p.Head == nil || p.Head.Package == nil || wasTried(p.Head.Package) {
+		return nil
+	}
+	return []string{"The package of server " + text.Quote(p.Head.Name) + " was not tried as users install it, because " + p.Head.Package.Reason + "."}
+}
 
 // faultOf names the kind of thing that is wrong with a package, and is empty if nothing is. p may be nil.
 func faultOf(p *audit.Package, checkout *audit.MaskedCatalog) string {
@@ -75,7 +84,7 @@ func (l *lister) planPackage(listing build.Listing) (usable func(time.Time) bool
 	}
 	resolvedAt, fault, keptFault := l.head.Package.ResolvedAt, faultOf(l.head.Package, l.head.Catalog), faultOf(kept, listing.Catalog)
 	switch {
-	case fault == "" && keptFault == "":
+	case fault == "" && keptFault == "" && (kept != nil || !l.mayMend):
 		return nil, false
 	case resolvedAt.IsZero(): // The head did not pack, in which no registry has a part.
 		return func(time.Time) bool { return true }, kept == nil
@@ -97,12 +106,13 @@ func mayBeStale(head, base *audit.Snapshot, began time.Time) bool {
 type cachedPackage struct {
 	Result  audit.Package   `json:"result"`
 	Files   []string        `json:"files,omitempty"`
+	Clues   audit.Clues     `json:"clues,omitzero"`
 	Catalog json.RawMessage `json:"catalog,omitempty"`
 }
 
 func toCache(p *audit.Package) (cached *cachedPackage, err error) {
 	if p != nil {
-		if cached = (&cachedPackage{Result: *p, Files: p.Files}); p.Catalog != nil {
+		if cached = (&cachedPackage{Result: *p, Files: p.Files, Clues: p.Clues}); p.Catalog != nil {
 			cached.Catalog, err = p.Catalog.Encode()
 		}
 	}
@@ -114,7 +124,7 @@ func (c *cachedPackage) restore() *audit.Package {
 	if c == nil {
 		return nil
 	}
-	if c.Result.Files = c.Files; c.Result.State == audit.PackageWorks {
+	if c.Result.Files, c.Result.Clues = c.Files, c.Clues; c.Result.State == audit.PackageWorks {
 		saved, err := audit.ParseCatalog(c.Catalog)
 		if err != nil {
 			return nil

@@ -49,6 +49,8 @@ type listJob struct {
 	installed, fresh bool
 	// head, for a base, is the snapshot whose installed run this one's is compared with.
 	head *audit.Snapshot
+	// mayMend has a base's installed run made even if the head's finds nothing, so that a mend shows as one.
+	mayMend bool
 	// listening, if set, is told when the server has been listed and is only being listened to.
 	listening func()
 }

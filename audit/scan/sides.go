@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/cause"
 	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -48,6 +49,7 @@ func (c *checkoutScan) listSides(ctx context.Context, p pair, wantsBase bool) (p
 	case <-done:
 		startsBase, baseJob.head = needsBase(), head.snapshot
 		baseJob.installed = head.snapshot != nil && wasTried(head.snapshot.Package)
+		baseJob.mayMend = baseJob.installed && c.trees.Base != "" && cause.MayMend(c.trees.Head, c.trees.Base, head.snapshot.Package)
 	}
 	if startsBase && p.foundAtBase != nil {
 		var err error

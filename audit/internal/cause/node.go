@@ -46,6 +46,7 @@ func explainNode(r run) explanation {
 	case r.rule == audit.RulePackageWritableFolder:
 		n.at = n.thrownAt()
 	case r.rule == audit.RulePackageDiffers:
+		n.unpackedTools()
 		n.newerSchemaLibraries()
 	case r.failure.Stage == audit.StagePack:
 		n.at = n.failedScript("prepublishOnly", "prepack", "prepare", "postpack")

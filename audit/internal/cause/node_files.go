@@ -107,6 +107,29 @@ func (n *node) missingInLog() bool {
 	return true
 }
 
+// unpackedTools finds the file that a missing tool is loaded from: the only one that names it, if that is not packed and no build reads it.
+func (n *node) unpackedTools() {
+	missing := lists.Find(n.checkout.Items(audit.KindTool), func(tool audit.Item) bool { return n.Catalog.Find(tool.Kind, tool.Name) == nil })
+	sources, err := workspace.Open(n.root, workspace.DefaultLimits)
+	if err != nil {
+		return
+	}
+	defer sources.Close()
+	dir := path.Dir(n.Manifest)
+	code, _ := sources.Sources(dir, "")
+	declaring := lists.Filter(slices.Concat(code, sources.Data(dir)), func(name string) bool {
+		file, err := sources.ReadAny(name)
+		return missing.Name != "" && err == nil && (strings.Contains(file.Text, `"`+missing.Name+`"`) || strings.Contains(file.Text, "'"+missing.Name+"'"))
+	})
+	if len(declaring) != 1 {
+		return
+	}
+	name, isBuilt := strings.TrimPrefix(declaring[0], dir+"/"), n.sourceOf(n.Entry).Path != n.file(n.Entry).Path
+	if !n.packed(name) && (!isBuilt || workspace.IsData(name) && folderToPack(name) != "src") {
+		n.leftOut(name, folderToPack(name))
+	}
+}
+
 // folderToPack is a module's top folder, since the rest of it is likely to be needed too.
 func folderToPack(name string) string {
 	top, _, _ := strings.Cut(name, "/")
