@@ -61,6 +61,8 @@ func (b *Build) TryPackage(ctx context.Context, checkout Listing, run PackageRun
 		return nil, b.HostFault()
 	case isNotTried:
 		result.State, result.Reason = audit.PackageNotTried, string(reason)
+	case isFailure && b.Server.Package.Doubt != "":
+		result.State, result.Reason = audit.PackageNotTried, b.Server.Package.Doubt
 	case isFailure:
 		result.State, result.Failure = audit.PackageFailed, failed.Failure
 	default:
@@ -103,11 +105,20 @@ func (b *Build) tryPackage(ctx context.Context, checkout Listing, run PackageRun
 		return err
 	}
 	result.Resolved = user.versions(ctx, how.Versions)
+	runtime := result.Resolved[recipe.RuntimeVersion]
+	delete(result.Resolved, recipe.RuntimeVersion)
 	arguments := strings.TrimSpace(b.Server.Package.Arguments + " " + text.ShellWords(checkout.arguments...))
 	err = user.startPackage(ctx, checkout, how.Bin, arguments, result)
-	if _, failed := errors.AsType[stageError](err); failed {
-		if name := b.checkoutFileIn(slices.Concat(strings.Fields(arguments), b.env(checkout.Recipe))); name != "" {
-			return notTriedError("it is started with " + text.Quote(name) + ", which only a checkout has")
+	failed, ok := errors.AsType[stageError](err)
+	if !ok {
+		return err
+	}
+	if name := b.checkoutFileIn(slices.Concat(strings.Fields(arguments), b.env(checkout.Recipe))); name != "" {
+		return notTriedError("it is started with " + text.Quote(name) + ", which only a checkout has")
+	}
+	if how.Excuse != nil {
+		if reason := how.Excuse(runtime, failed.Log); reason != "" {
+			return notTriedError(reason)
 		}
 	}
 	return err

@@ -43,6 +43,8 @@ type Server struct {
 	Start          string
 	// Test is the command with which fixes are also tried.
 	Test string
+	// SkipPackage turns the installed run off.
+	SkipPackage bool
 	// Runtime, Dockerfile and URL are as in audit.Recipe.
 	Runtime, Dockerfile, URL string
 	// Env holds K=V pairs.
@@ -99,6 +101,7 @@ func readServers(list node) []Server {
 			field{"build", func(n node) { server.Build = new(strings.TrimSpace(n.text())) }},
 			field{"start", func(n node) { server.Start = strings.TrimSpace(n.text()) }},
 			field{"test", func(n node) { server.Test = strings.TrimSpace(n.text()) }},
+			field{"package", func(n node) { server.SkipPackage = !n.boolean() }},
 			field{"env", func(n node) { server.Env = readEnv(n) }},
 			field{"runtime", func(n node) { server.Runtime = readRuntime(n) }},
 			field{"dockerfile", func(n node) { server.Dockerfile = readPath(n) }},

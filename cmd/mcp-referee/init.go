@@ -95,7 +95,9 @@ func (c *initCommand) tryServers(ctx context.Context, streams console) (*scan.Re
 	streams, stop := streams.timed()
 	defer stop()
 	trees := scan.Trees{Head: filepath.Join(scratch, "head"), Config: &config.Config{}}
-	result, err := c.Checkout.scan(ctx, c.Checkout.scanner(c.Timeout, streams), runner, c.Dir, trees, streams)
+	scanner := c.Checkout.scanner(c.Timeout, streams)
+	scanner.SkipPackages = true
+	result, err := c.Checkout.scan(ctx, scanner, runner, c.Dir, trees, streams)
 	return result, withBlame(err)
 }
 

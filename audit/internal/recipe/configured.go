@@ -39,6 +39,13 @@ func (t *tree) complete(entry config.Server) Server {
 		server.CompilerCache = ""
 	}
 
+	if p != nil && p.ecosystem == nodeEcosystem {
+		server.Package = p.nodePackage(server.Recipe)
+	}
+	if entry.SkipPackage {
+		server.Package = nil
+	}
+
 	refusal := t.dockerfileRefusal(entry, p, server)
 	server.Unsupported = ""
 	switch info, err := t.root.Stat(entry.Path); {

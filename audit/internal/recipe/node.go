@@ -81,6 +81,7 @@ func (p *project) nodeServer() Server {
 	prepare := chain(w.bootstrap(tools, onBun), changeDir(p.dir, w.home), w.replaceNPM())
 	server.Recipe.Install = chain(prepare, w.install(false))
 	server.Dependencies = w.dependencies(p.dir, chain(prepare, w.install(true)))
+	server.Package = p.nodePackage(server.Recipe)
 	return server
 }
 

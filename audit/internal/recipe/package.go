@@ -11,6 +11,8 @@ const (
 	PackedFolder = "packed"
 	// CannotTell is the exit status by which Package.Pack or an install says that its failure may be none of the package's.
 	CannotTell = 75
+	// RuntimeVersion is the name under which Installation.Versions may print the runtime's own, for Excuse.
+	RuntimeVersion = "(runtime)"
 )
 
 // Package says how a project is published.
@@ -25,6 +27,8 @@ type Package struct {
 	Setup string
 	// Arguments are shell words that the recipe's start passes to the executable.
 	Arguments string
+	// Doubt, if set, makes a run that fails one that was not tried, and is the reason.
+	Doubt string
 }
 
 // Installation says how to install what was packed. Its commands run in a folder that holds the archives and nothing else.
@@ -39,6 +43,8 @@ type Installation struct {
 	Versions string
 	// Bin is the folder of the installed executables, within that folder.
 	Bin string
+	// Excuse, if set, may give a reason why the log of a failed start tells of the sandbox and not of the package.
+	Excuse func(runtime, log string) string
 }
 
 // notTried marks a package of which there is no telling how it is published.
@@ -49,5 +55,8 @@ func (p *Package) notTried(format string, args ...any) *Package {
 
 // Installation reads the archives that Pack left, which are hostile. Its error is a reason for not trying them.
 func (p *Package) Installation(archives []File) (Installation, error) {
+	if p.Registry == audit.RegistryNPM {
+		return p.npmInstallation(archives)
+	}
 	return Installation{}, fmt.Errorf("the %d archives of a package for %s cannot be installed", len(archives), p.Registry)
 }

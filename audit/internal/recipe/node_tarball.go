@@ -1,0 +1,137 @@
+package recipe
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
+	"github.com/mcp-referee/mcp-referee/audit/text"
+)
+
+const (
+	maxUnpackedBytes = 1 << 30
+	maxPackedFiles   = 50_000
+	maxPathBytes     = 500
+)
+
+// tarball is a package for npm.
+type tarball struct {
+	file     string
+	manifest *jsontree.Value
+	paths    []string
+}
+
+func (t tarball) name() string { return t.manifest.Get("name").Text() }
+
+// readTarball reads no more than left allows.
+func readTarball(archive File, left *io.LimitedReader) (found tarball, err error) {
+	found.file = archive.Path
+	if left.R, err = gzip.NewReader(bytes.NewReader(archive.Content)); err != nil {
+		return found, err
+	}
+	for entries := tar.NewReader(left); len(found.paths) < maxPackedFiles; {
+		entry, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			slices.Sort(found.paths)
+			return found, nil
+		} else if err != nil {
+			return found, err
+		}
+		_, name, _ := strings.Cut(path.Clean(entry.Name), "/")
+		if entry.Typeflag == tar.TypeReg {
+			found.paths = append(found.paths, text.Shorten(name, maxPathBytes))
+		}
+		if name == npmManifest {
+			content, _ := io.ReadAll(io.LimitReader(entries, maxManifestBytes))
+			found.manifest = jsontree.Lenient(bytes.TrimPrefix(content, []byte("\ufeff")))
+		}
+	}
+	return found, errors.New("too many files")
+}
+
+// npmInstall has --force, so that `os`, `cpu` and `engines` do not stop it.
+const npmInstall = "npm install --force --loglevel=error --no-audit --no-fund "
+
+const printVersions = `const [own,...names]=process.argv.slice(1);console.log("` + RuntimeVersion + `",process.versions.node);` +
+	`for(const n of names)for(const d of [own+"/node_modules/",""])` +
+	`try{console.log(n,JSON.parse(require("fs").readFileSync("node_modules/"+d+n+"/package.json")).version);break}catch{}`
+
+// oldNodeSign matches how code fails on a Node.js that is older than it needs.
+var oldNodeSign = lazy.Regexp(`ERR_REQUIRE_ESM|ERR_UNKNOWN_BUILTIN_MODULE|is not a (function|constructor)|ReferenceError|SyntaxError: (Unexpected|Invalid)|` +
+	`module 'node:\w+' does not provide|bad option|Node(\.js)? (version|v?\d+\S* or)`)
+
+func (p *Package) npmInstallation(archives []File) (Installation, error) {
+	var tarballs []tarball
+	left := &io.LimitedReader{N: maxUnpackedBytes}
+	for _, archive := range archives {
+		read, err := readTarball(archive, left)
+		if err != nil {
+			return Installation{}, errors.New("its tarball is too large, or cannot be read")
+		}
+		tarballs = append(tarballs, read)
+	}
+	slices.SortFunc(tarballs, func(a, b tarball) int { return cmp.Compare(a.name(), b.name()) })
+	own := lists.Find(tarballs, func(t tarball) bool { return t.name() == p.Name })
+	if own.manifest == nil {
+		return Installation{}, errors.New("packing it gave no package of its name")
+	}
+	files := text.ShellWords(lists.Map(tarballs, func(t tarball) string { return "./" + t.file })...)
+	names := lists.Map(runtimeDependencies(own.manifest), func(needed jsontree.Member) string { return needed.Key })
+	how := Installation{
+		Files: own.paths, Install: npmInstall + files, Bin: "node_modules/.bin",
+		Versions: text.ShellWords(slices.Concat([]string{"node", "-e", printVersions, "--", p.Name}, names)...),
+		Excuse: func(runtime, log string) string {
+			wanted := own.manifest.Get("engines", "node").Text()
+			if line, _, _ := strings.Cut(runtime, "."); line == "" || wanted == "" || satisfies(line, wanted) || !oldNodeSign().MatchString(log) {
+				return ""
+			}
+			return "it asks for Node.js " + text.Quote(wanted) + ", and the sandbox has " + text.Quote(runtime)
+		},
+	}
+	if !slices.ContainsFunc(tarballs, tarball.holdsDependencies) {
+		how.Dependencies = &Dependencies{Install: strings.TrimSpace(npmInstall), Finish: npmInstall + "--offline " + files}
+		for i, t := range tarballs {
+			stub := File{Path: fmt.Sprintf("dependencies-%d.tgz", i), Content: t.stub(len(tarballs) > 1)}
+			how.Dependencies.Files = append(how.Dependencies.Files, stub)
+			how.Dependencies.Install += " ./" + stub.Path
+		}
+	}
+	return how, nil
+}
+
+// holdsDependencies reports whether its manifest alone does not decide what is installed with it.
+func (t tarball) holdsDependencies() bool {
+	return t.manifest.Get("bundleDependencies").IsSet() || t.manifest.Get("bundledDependencies").IsSet() ||
+		slices.ContainsFunc(runtimeDependencies(t.manifest), func(needed jsontree.Member) bool { return localDependency().Match(needed.Value.Raw()) })
+}
+
+// stub gives a tarball with the same dependencies and no code, whose install can be kept for the next commit.
+// The version matters only where another package asks for it.
+func (t tarball) stub(withVersion bool) []byte {
+	manifest := map[string]json.RawMessage{"version": jsontree.String("0.0.0")}
+	for _, key := range []string{"name", "version", "dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta"} {
+		if value := t.manifest.Get(key); value.IsSet() && (key != "version" || withVersion) {
+			manifest[key] = value.Raw()
+		}
+	}
+	// The values have been parsed, and the writers are in memory.
+	content, _ := json.Marshal(manifest)
+	var stub bytes.Buffer
+	compressed := gzip.NewWriter(&stub)
+	entries := tar.NewWriter(compressed)
+	_ = entries.WriteHeader(&tar.Header{Name: "package/" + npmManifest, Mode: 0o644, Size: int64(len(content))})
+	_, _ = entries.Write(content)
+	_, _ = entries.Close(), compressed.Close()
+	return stub.Bytes()
+}
