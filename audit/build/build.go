@@ -67,7 +67,7 @@ type Step struct {
 	Failed  bool          `json:"failed,omitempty"`
 	// Cached means that the cache stood in for the work.
 	Cached bool `json:"cached,omitempty"`
-	// Package marks a step of the installed run, whose first stage is pack.
+	// Package marks a step of the installed run, which also has the stages pack and unpack.
 	Package bool `json:"package,omitempty"`
 	// Online means that it could reach package registries, so that its output may tell of the host's.
 	Online bool `json:"online,omitempty"`

@@ -58,7 +58,11 @@ func (b *Build) installInIsolation(ctx context.Context) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if err = b.runToEnd(ctx, stageCommand{stage: audit.StageInstall, script: b.Server.Dependencies.Finish}); exitedBadly(err) && b.HostFault() == nil {
+	finish := stageCommand{stage: audit.StageInstall, script: b.Server.Dependencies.Finish}
+	if b.isPackage {
+		finish.stage = stageUnpack
+	}
+	if err = b.runToEnd(ctx, finish); exitedBadly(err) && b.HostFault() == nil {
 		return false, nil
 	}
 	return err == nil, err

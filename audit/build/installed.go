@@ -25,6 +25,9 @@ import (
 // installFolder is a folder of its own, so that no path which a build has written into the code leads to it.
 const installFolder = "installed"
 
+// stageUnpack puts a package among its installed dependencies, with no network. If that fails, all is installed anew.
+const stageUnpack audit.Stage = "unpack"
+
 // PackageRun holds the choices of an installed run.
 type PackageRun struct {
 	// Usable says whether a cached install that was resolved at some time will do.
@@ -41,14 +44,20 @@ func (e notTriedError) Error() string { return string(e) }
 // TryPackage packs a build that has been launched, installs that in a workspace of its own, and
 // starts it as the checkout was started.
 func (b *Build) TryPackage(ctx context.Context, checkout Listing, run PackageRun) (*audit.Package, error) {
-	record := b.Record
+	result, record, progress := b.Server.Package.Package, b.Record, b.Progress
 	b.Record = func(step Step) {
 		step.Package = true
 		record(step)
 	}
-	defer func() { b.Record = record }()
+	// The commands are ours and long, and the steps have them.
+	b.Progress = func(stage, detail string) {
+		if !strings.HasSuffix(stage, "cached") {
+			detail = result.Name
+		}
+		progress("package", stage+": "+detail)
+	}
+	defer func() { b.Record, b.Progress = record, progress }()
 
-	result := b.Server.Package.Package
 	err := b.tryPackage(ctx, checkout, run, &result)
 	failed, isFailure := errors.AsType[stageError](err)
 	reason, isNotTried := errors.AsType[notTriedError](err)
@@ -246,8 +255,8 @@ func (b *Build) listPackage(ctx context.Context, start Start, checkout *audit.Ma
 	b.Collector.Listen = 0
 	listing, err := b.List(ctx, start)
 	b.Collector.Listen = listen
-	if failure := listing.Failure; err == nil && listen > 0 &&
-		(failure == nil && len(audit.Diff(listing.Catalog, checkout)) > 0 || failure != nil && failure.Stage == audit.StageList && !listing.timedOut) {
+	mayBeLate := listing.Failure != nil && listing.Failure.Stage == audit.StageList && !listing.timedOut
+	if err == nil && listen > 0 && (mayBeLate || listing.Failure == nil && len(audit.Discrepancies(listing.Catalog, checkout)) > 0) {
 		listing, err = b.List(ctx, start)
 	}
 	for last := listing; err == nil && last.Failure != nil && len(missingVariables(last.Failure.Log)) > 0; {

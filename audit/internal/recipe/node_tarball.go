@@ -60,8 +60,8 @@ func readTarball(archive File, left *io.LimitedReader) (found tarball, err error
 	return found, errors.New("too many files")
 }
 
-// npmInstall has --force, so that `os`, `cpu` and `engines` do not stop it.
-const npmInstall = "npm install --force --loglevel=error --no-audit --no-fund "
+// installTarballs has --force, so that `os`, `cpu` and `engines` do not stop it.
+const installTarballs = "npm install --force --loglevel=error --no-audit --no-fund "
 
 const printVersions = `const [own,...names]=process.argv.slice(1);console.log("` + RuntimeVersion + `",process.versions.node);` +
 	`for(const n of names)for(const d of [own+"/node_modules/",""])` +
@@ -89,7 +89,7 @@ func (p *Package) npmInstallation(archives []File) (Installation, error) {
 	files := text.ShellWords(lists.Map(tarballs, func(t tarball) string { return "./" + t.file })...)
 	names := lists.Map(runtimeDependencies(own.manifest), func(needed jsontree.Member) string { return needed.Key })
 	how := Installation{
-		Files: own.paths, Install: npmInstall + files, Bin: "node_modules/.bin",
+		Files: own.paths, Install: installTarballs + files, Bin: "node_modules/.bin",
 		Versions: text.ShellWords(slices.Concat([]string{"node", "-e", printVersions, "--", p.Name}, names)...),
 		Excuse: func(runtime, log string) string {
 			wanted := own.manifest.Get("engines", "node").Text()
@@ -100,7 +100,7 @@ func (p *Package) npmInstallation(archives []File) (Installation, error) {
 		},
 	}
 	if !slices.ContainsFunc(tarballs, tarball.holdsDependencies) {
-		how.Dependencies = &Dependencies{Install: strings.TrimSpace(npmInstall), Finish: npmInstall + "--offline " + files}
+		how.Dependencies = &Dependencies{Install: strings.TrimSpace(installTarballs), Finish: installTarballs + "--offline " + files}
 		for i, t := range tarballs {
 			stub := File{Path: fmt.Sprintf("dependencies-%d.tgz", i), Content: t.stub(len(tarballs) > 1)}
 			how.Dependencies.Files = append(how.Dependencies.Files, stub)
