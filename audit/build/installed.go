@@ -89,7 +89,7 @@ func (b *Build) tryPackage(ctx context.Context, checkout Listing, run PackageRun
 	if err != nil {
 		return notTriedError(err.Error())
 	}
-	result.Files = how.Files
+	result.Files, result.Clues = how.Files, how.Clues
 	scratch, err := os.MkdirTemp(filepath.Dir(b.Tree), "package-")
 	if err != nil {
 		return err
@@ -119,6 +119,9 @@ func (b *Build) tryPackage(ctx context.Context, checkout Listing, run PackageRun
 	arguments := strings.TrimSpace(b.Server.Package.Arguments + " " + text.ShellWords(checkout.arguments...))
 	err = user.startPackage(ctx, checkout, how.Bin, arguments, result)
 	failed, ok := errors.AsType[stageError](err)
+	if how.Libraries != "" && (ok || err == nil && audit.Discrepancies(result.Catalog, checkout.Catalog) != nil) {
+		result.Installed = user.versions(ctx, how.Libraries)
+	}
 	if !ok {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
@@ -23,20 +24,27 @@ const (
 	maxUnpackedBytes = 1 << 30
 	maxPackedFiles   = 50_000
 	maxPathBytes     = 500
+	maxScripts       = 2000
+	scriptStartBytes = 8 << 10
 )
+
+var mayBeScript = lazy.Regexp(`^.{0,400}(\.[cm]?js|(^|/)[\w-]{1,99}|\w\.[cm]?ts)$`)
 
 // tarball is a package for npm.
 type tarball struct {
 	file     string
 	manifest *jsontree.Value
 	paths    []string
+	// firstLines and imports are of its scripts.
+	firstLines map[string]string
+	imports    map[string][]string
 }
 
 func (t tarball) name() string { return t.manifest.Get("name").Text() }
 
 // readTarball reads no more than left allows.
 func readTarball(archive File, left *io.LimitedReader) (found tarball, err error) {
-	found.file = archive.Path
+	found = tarball{file: archive.Path, firstLines: map[string]string{}, imports: map[string][]string{}}
 	if left.R, err = gzip.NewReader(bytes.NewReader(archive.Content)); err != nil {
 		return found, err
 	}
@@ -55,6 +63,15 @@ func readTarball(archive File, left *io.LimitedReader) (found tarball, err error
 		if name == npmManifest {
 			content, _ := io.ReadAll(io.LimitReader(entries, maxManifestBytes))
 			found.manifest = jsontree.Lenient(bytes.TrimPrefix(content, []byte("\ufeff")))
+		} else if entry.Typeflag == tar.TypeReg && len(found.imports) < maxScripts && mayBeScript().MatchString(name) {
+			// Imports come first, and a native executable has no use for a shebang.
+			if start, _ := io.ReadAll(io.LimitReader(entries, scriptStartBytes)); !bytes.Contains(start, []byte{0}) {
+				first, _, _ := bytes.Cut(start[:min(len(start), maxPathBytes)], []byte("\n"))
+				// TypeScript may import types alone.
+				if found.firstLines[name], found.imports[name] = string(first), nil; !isTypeScript(name) {
+					found.imports[name] = NodeImports(string(start))
+				}
+			}
 		}
 	}
 	return found, errors.New("too many files")
@@ -66,6 +83,11 @@ const installTarballs = "npm install --force --loglevel=error --no-audit --no-fu
 const printVersions = `const [own,...names]=process.argv.slice(1);console.log("` + RuntimeVersion + `",process.versions.node);` +
 	`for(const n of names)for(const d of [own+"/node_modules/",""])` +
 	`try{console.log(n,JSON.parse(require("fs").readFileSync("node_modules/"+d+n+"/package.json")).version);break}catch{}`
+
+// printLibraries prints each that the package can load. Its own come last, and so count.
+const printLibraries = `const fs=require("fs"),list=d=>{try{return fs.readdirSync(d)}catch{return[]}};` +
+	`for(const d of ["node_modules/","node_modules/"+process.argv[1]+"/node_modules/"])` +
+	`for(const n of list(d).flatMap(n=>n[0]=="@"?list(d+n).map(m=>n+"/"+m):n))try{console.log(n,JSON.parse(fs.readFileSync(d+n+"/package.json")).version)}catch{}`
 
 // oldNodeSign matches how code fails on a Node.js that is older than it needs.
 var oldNodeSign = lazy.Regexp(`ERR_REQUIRE_ESM|ERR_UNKNOWN_BUILTIN_MODULE|is not a (function|constructor)|ReferenceError|SyntaxError: (Unexpected|Invalid)|` +
@@ -90,7 +112,9 @@ func (p *Package) npmInstallation(archives []File) (Installation, error) {
 	names := lists.Map(runtimeDependencies(own.manifest), func(needed jsontree.Member) string { return needed.Key })
 	how := Installation{
 		Files: own.paths, Install: installTarballs + files, Bin: "node_modules/.bin",
-		Versions: text.ShellWords(slices.Concat([]string{"node", "-e", printVersions, "--", p.Name}, names)...),
+		Versions:  text.ShellWords(slices.Concat([]string{"node", "-e", printVersions, "--", p.Name}, names)...),
+		Clues:     audit.Clues{FirstLine: own.firstLines[p.Entry], Imports: own.imports},
+		Libraries: text.ShellWords("node", "-e", printLibraries, "--", p.Name),
 		Excuse: func(runtime, log string) string {
 			wanted := own.manifest.Get("engines", "node").Text()
 			if line, _, _ := strings.Cut(runtime, "."); line == "" || wanted == "" || satisfies(line, wanted) || !oldNodeSign().MatchString(log) {

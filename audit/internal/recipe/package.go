@@ -41,6 +41,9 @@ type Installation struct {
 	Install string
 	// Versions prints a line with the name and the version of each direct dependency.
 	Versions string
+	// Clues are those of the archives. Libraries, if set, prints their Installed as Versions does.
+	Clues     audit.Clues
+	Libraries string
 	// Bin is the folder of the installed executables, within that folder.
 	Bin string
 	// Excuse, if set, may give a reason why the log of a failed start tells of the sandbox and not of the package.
