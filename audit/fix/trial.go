@@ -44,7 +44,7 @@ func (p Plan) tryOn(ctx context.Context, runner *sandbox.Runner, n int, candidat
 	server := p.Servers[n]
 	var testFailure *audit.Failure
 	if server.Test() != "" {
-		unedited, err := p.Rebuild(ctx, runner, n, p.Root, true)
+		unedited, err := p.Rebuild(ctx, runner, n, p.Root, scan.Checks{Test: true})
 		if err != nil {
 			return nil, audit.Trial{}, err
 		}
@@ -55,7 +55,9 @@ func (p Plan) tryOn(ctx context.Context, runner *sandbox.Runner, n int, candidat
 	before := *server.Head
 	before.Name = cmp.Or(server.Base, server.Head).Name // The policy knows it by that name.
 	held, trial, err := proof.Run(&before, p.Scanner.Policy, candidates, func(tried []proof.Candidate) (*audit.Snapshot, error) {
-		return p.buildWith(ctx, runner, n, source.Edits(splicesOf(server, slices.Concat(tried...))), testFailure == nil && len(tried) > 0)
+		fixed := slices.Concat(tried...)
+		checks := scan.Checks{Test: testFailure == nil && len(tried) > 0, Package: slices.ContainsFunc(fixed, audit.Finding.IsOfInstalledRun)}
+		return p.buildWith(ctx, runner, n, source.Edits(splicesOf(server, fixed)), checks)
 	})
 	trial.Test, trial.TestFailure = secret.Mask(server.Test()), testFailure
 	return held, trial, err
@@ -77,7 +79,7 @@ func candidatesOf(server scan.Server, wanted Filter) (candidates []proof.Candida
 }
 
 // buildWith builds the nth server from a copy of the sources with the edits.
-func (p Plan) buildWith(ctx context.Context, runner *sandbox.Runner, n int, edits []audit.Edit, test bool) (*audit.Snapshot, error) {
+func (p Plan) buildWith(ctx context.Context, runner *sandbox.Runner, n int, edits []audit.Edit, checks scan.Checks) (*audit.Snapshot, error) {
 	scratch, err := os.MkdirTemp(filepath.Dir(p.Root), "trial-")
 	if err != nil {
 		return nil, err
@@ -90,5 +92,5 @@ func (p Plan) buildWith(ctx context.Context, runner *sandbox.Runner, n int, edit
 	if err := source.Write(tree, edits); err != nil {
 		return nil, err
 	}
-	return p.Rebuild(ctx, runner, n, tree, test)
+	return p.Rebuild(ctx, runner, n, tree, checks)
 }

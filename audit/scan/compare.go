@@ -98,21 +98,32 @@ func withPackageJudged(snapshot *audit.Snapshot, tree string) *audit.Snapshot {
 	return &changed
 }
 
+// Checks are what a rebuild does beyond listing the server.
+type Checks struct {
+	// Test makes it fail at that stage unless it passes the project's tests.
+	Test bool
+	// Package repeats the installed run. Without it, the head's stands.
+	Package bool
+}
+
 // Rebuild builds and lists the nth server of a checkout from another tree, such as the head with fixes applied.
 // The snapshot has the name that the policy knows, and is held to the contracts. It is not called, so the head's answers stand.
-// With test, it fails at that stage unless it passes the project's tests.
-func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tree string, test bool) (*audit.Snapshot, error) {
+func (r *Result) Rebuild(ctx context.Context, runner *sandbox.Runner, n int, tree string, checks Checks) (*audit.Snapshot, error) {
 	server, scanner := r.Servers[n], r.Scanner
 	scanner.AlwaysStart = true // A catalog from the cache would prove nothing.
 	against := func() *audit.MaskedCatalog { return server.Head.Catalog }
-	job := listJob{tree: tree, server: server.found, side: trialSide, against: against, test: test}
-	job.installed = slices.ContainsFunc(server.Head.Findings, audit.Finding.IsOfInstalledRun)
+	job := listJob{tree: tree, server: server.found, side: trialSide, against: against, test: checks.Test, installed: checks.Package}
 	rebuilt, err := scanner.list(ctx, runner, job)
 	if err != nil {
 		return nil, err
 	}
 	rebuilt.snapshot.Name = cmp.Or(server.Base, server.Head).Name
-	return r.enforceOn(n, withPackageJudged(rebuilt.snapshot, tree)), nil
+	snapshot := withPackageJudged(rebuilt.snapshot, tree)
+	if !checks.Package && snapshot.Failure == nil {
+		snapshot.Package = server.Head.Package
+		snapshot.Findings = slices.Concat(lists.Filter(server.Head.Findings, audit.Finding.IsOfInstalledRun), snapshot.Findings)
+	}
+	return r.enforceOn(n, snapshot), nil
 }
 
 // enforceOn holds a snapshot to the contracts, in the place of the nth server's head.

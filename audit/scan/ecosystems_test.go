@@ -85,7 +85,7 @@ func ecoAudit(t *testing.T, fixture ecoFixture) {
 	}
 
 	var installs []string
-	scanner := scan.Scanner{Progress: func(step string) {
+	scanner := scan.Scanner{SkipPackages: true, Progress: func(step string) {
 		t.Log(step)
 		if _, command, found := strings.Cut(step, ": install: "); found {
 			installs = append(installs, command)

@@ -35,7 +35,7 @@ func faultOf(p *audit.Package, checkout *audit.MaskedCatalog) string {
 		return ""
 	case p.Failure != nil:
 		return string(p.Failure.Stage)
-	case len(audit.Diff(p.Catalog, checkout)) > 0:
+	case len(audit.Discrepancies(p.Catalog, checkout)) > 0:
 		return "listing"
 	case p.ReadOnlyFailure != nil:
 		return "folder"

@@ -200,6 +200,25 @@ var (
 		`(npm|pnpm|yarn|bun) (t|test|ci|i|install|audit|whoami|outdated)|(turbo|nx)( run)? (test|lint|typecheck))(\s[^;|()]*)?$`)
 )
 
+// commandsOf splits a script at each && that no quotes or brackets hold.
+func commandsOf(script string) (commands []string) {
+	const mostCommands = 100
+	open := ""
+	for _, part := range strings.SplitN(script, " && ", mostCommands) {
+		open += part
+		count := func(mark string) int { return strings.Count(open, mark) }
+		if count(`"`)%2 == 0 && count("'")%2 == 0 && count("(") == count(")") && count("{") == count("}") && count("; then") == count("; fi") {
+			commands, open = append(commands, open), ""
+		} else {
+			open += " && "
+		}
+	}
+	if open != "" {
+		return []string{script}
+	}
+	return commands
+}
+
 // publishScripts gives a replacement for each script that publishing runs and that has something to leave out:
 // the checks, and a build that has just been made. built names the script of that build, if there was one.
 func (t *tree) publishScripts(dir, built string) map[string]string {
@@ -214,14 +233,12 @@ func (t *tree) publishScripts(dir, built string) map[string]string {
 		}
 		seen[name] = true
 		isHook := slices.Contains(hooks, name)
-		commands := strings.Split(script, " && ")
+		commands := commandsOf(script)
 		kept := slices.DeleteFunc(slices.Clone(commands), func(command string) bool {
 			command = strings.TrimSpace(command)
 			called := submatch(otherScript(), command)
 			isBuild := isHook && untouched && (name == built || called == built || script == t.script(dir, built))
-			// Quotes and brackets may hold an && of their own.
-			isWhole := strings.Count(command, `"`)%2 == 0 && strings.Count(command, "'")%2 == 0 && !strings.Contains(script, "$(")
-			drop := isBuild || checkScript().MatchString(name) || isWhole && (checkCommand().MatchString(command) || checkScript().MatchString(called))
+			drop := isBuild || checkScript().MatchString(name) || checkCommand().MatchString(command) || checkScript().MatchString(called)
 			untouched = untouched && drop
 			return drop
 		})
