@@ -81,16 +81,20 @@ func (n *node) blame(at audit.Span, title, sentences string) {
 	n.titles, n.unfixable = append(n.titles, title), n.unfixable || title == ""
 }
 
-// edit makes a change to a file on top of the earlier ones, so that two changes of one list cannot clash.
+// edit makes a change to a JSON file on top of the earlier ones, so that two changes of one list cannot clash.
 func (n *node) edit(file projectfile.File, change func(projectfile.File) audit.Replacement) {
 	if draft, edited := n.drafts[file.Path]; edited {
 		file = draft
+	}
+	if file.JSON == nil { // An earlier edit met a value of the wrong type.
+		n.unfixable = true
+		return
 	}
 	r := change(file)
 	n.replace(file, r.Start, r.End, r.New)
 }
 
-// replace is edit for a file that has no other.
+// replace makes a draft of a file with another text in a range.
 func (n *node) replace(file projectfile.File, start, end int, with string) {
 	n.drafts[file.Path] = projectfile.New(file.Path, file.Text[:start]+with+file.Text[end:])
 }
@@ -183,8 +187,8 @@ func (n *node) thrownAt() audit.Span {
 		if line, _ := strconv.Atoi(m[3]); source.Path == n.file(name).Path && line >= 1 && line <= source.LineCount() {
 			return lineSpan(source, line)
 		}
-		if calls := regexp.MustCompile(`\b`+regexp.QuoteMeta(strings.ToValidUTF8(callee, ""))+`\(`).FindAllStringIndex(source.Text, 2); callee != "" && len(calls) == 1 {
-			return lineSpan(source, source.LineOf(calls[0][0]))
+		if callee != "" && strings.Count(source.Text, callee+"(") == 1 {
+			return lineSpan(source, source.LineOf(strings.Index(source.Text, callee+"(")))
 		} else if source.Text != "" {
 			return audit.Span{File: source.Path}
 		}

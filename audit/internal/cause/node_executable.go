@@ -87,7 +87,8 @@ var (
 
 // mainCheck finds the test by which a module tells that it is the program, if the package did nothing and that test cannot hold through a link.
 func (n *node) mainCheck() bool {
-	if !strings.Contains(n.failure.Message, "exit status 0") && (n.failure.Log != "" || strings.Contains(n.failure.Message, "exit status")) {
+	idled := n.failure.Log == "" && !strings.Contains(n.failure.Message, "exit status")
+	if n.failure.Stage != audit.StageStart || !idled && !strings.Contains(n.failure.Message, "exit status 0") {
 		return false
 	}
 	for _, name := range n.reachable() {
@@ -161,7 +162,8 @@ func (n *node) workingFolderRead() bool {
 	// The working folder is not known here, so it is whatever precedes a path that the project has.
 	for rest, more := strings.TrimPrefix(path.Clean(name), "/"), name != ""; more; _, rest, more = strings.Cut(rest, "/") {
 		if (n.inCheckout(rest) || n.packsBelow(rest)) && strings.Count(strings.TrimSuffix(path.Clean(name), rest), "/") <= 2 {
-			n.blame(n.thrownAt(), "", fmt.Sprintf("It looks for %s in the working folder, which the client chooses. Find it from the module's own path.", text.Quote(rest)))
+			n.blame(n.thrownAt(), "", fmt.Sprintf("It looks for %s in the working folder, which the client chooses. "+
+				"Find it from the module's own path.", text.Quote(rest)))
 			return true
 		}
 	}

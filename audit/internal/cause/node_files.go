@@ -110,6 +110,9 @@ func (n *node) missingInLog() bool {
 // unpackedTools finds the file that a missing tool is loaded from: the only one that names it, if that is not packed and no build reads it.
 func (n *node) unpackedTools() {
 	missing := lists.Find(n.checkout.Items(audit.KindTool), func(tool audit.Item) bool { return n.Catalog.Find(tool.Kind, tool.Name) == nil })
+	if missing.Name == "" {
+		return
+	}
 	sources, err := workspace.Open(n.root, workspace.DefaultLimits)
 	if err != nil {
 		return
@@ -119,7 +122,7 @@ func (n *node) unpackedTools() {
 	code, _ := sources.Sources(dir, "")
 	declaring := lists.Filter(slices.Concat(code, sources.Data(dir)), func(name string) bool {
 		file, err := sources.ReadAny(name)
-		return missing.Name != "" && err == nil && (strings.Contains(file.Text, `"`+missing.Name+`"`) || strings.Contains(file.Text, "'"+missing.Name+"'"))
+		return err == nil && (strings.Contains(file.Text, `"`+missing.Name+`"`) || strings.Contains(file.Text, "'"+missing.Name+"'"))
 	})
 	if len(declaring) != 1 {
 		return

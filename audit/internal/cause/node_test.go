@@ -97,9 +97,10 @@ func TestCausesOfNode(t *testing.T) {
 			says: "It says `no luck`.", on: `"bin"`,
 		},
 		"a dependency that is not declared": {
-			manifest: `"dependencies": {"a": "1"}`, sources: tree{"package-lock.json": `"node_modules/x/node_modules/b": {"version": "1.0.0"}, "node_modules/b": {"version": "2.1.0"}`},
-			log:  "Error: Cannot find module 'b'\nRequire stack:\n- " + installed + "shed/dist/cli.js",
-			says: "not in `dependencies`", on: `"dependencies"`, fixed: `"b": "^2.1.0"`,
+			manifest: `"dependencies": {"a": "1"}`,
+			sources:  tree{"package-lock.json": `"node_modules/x/node_modules/b": {"version": "1.0.0"}, "node_modules/b": {"version": "2.1.0"}`},
+			log:      "Error: Cannot find module 'b'\nRequire stack:\n- " + installed + "shed/dist/cli.js",
+			says:     "not in `dependencies`", on: `"dependencies"`, fixed: `"b": "^2.1.0"`,
 		},
 		"a library that a framework lets float": {
 			manifest: `"dependencies": {"fastmcp": "1.0.0"}`, sources: tree{"pnpm-lock.yaml": "packages:\n  '@modelcontextprotocol/sdk@1.21.2':\n"},
@@ -112,7 +113,7 @@ func TestCausesOfNode(t *testing.T) {
 			log: "Error: no config", says: "It says `Error: no config`.", on: `"bin"`,
 		},
 		"a main check over two lines": {
-			sources: tree{"src/cli.ts": script + "// process.argv[1] is the script\nconst isMain =\n  process.argv[1] &&\n  import.meta.url === url(process.argv[1]);\n"},
+			sources: tree{"src/cli.ts": script + "// process.argv[1]\nconst isMain =\n  process.argv[1] &&\n  import.meta.url === url(process.argv[1]);\n"},
 			exit:    "0", says: "through a link", on: "process.argv[1] &&", fixed: "  startedFile &&\n  import.meta.url === url(startedFile);",
 		},
 		"a main check that is not reached": {
@@ -143,14 +144,9 @@ func TestCausesOfNode(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			root, sources := t.TempDir(), tree{"package.json": "{\n\"bin\": \"dist/cli.js\"" + strings.TrimSuffix(",\n"+c.manifest, ",\n") + "\n}\n"}
+			sources := tree{"package.json": "{\n\"bin\": \"dist/cli.js\"" + strings.TrimSuffix(",\n"+c.manifest, ",\n") + "\n}\n"}
 			maps.Copy(sources, c.sources)
-			for name, content := range sources {
-				name = filepath.Join(root, name)
-				if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644)); err != nil {
-					t.Fatal(err)
-				}
-			}
+			root := writeTree(t, sources)
 			if c.packed == nil {
 				c.packed = tree{"dist/cli.js": script}
 			}
@@ -179,5 +175,54 @@ func TestCausesOfNode(t *testing.T) {
 				t.Errorf("the fix gives %q, want %q", fixed, c.fixed)
 			}
 		})
+	}
+}
+
+func writeTree(t *testing.T, sources tree) string {
+	t.Helper()
+	root := t.TempDir()
+	for name, content := range sources {
+		name = filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+func TestCausesOfAnotherListing(t *testing.T) {
+	root := writeTree(t, tree{
+		"package.json": `{"files": [], "dependencies": {"zod": "*", "ms": "*"}}`, "cli.js": script, "tools/seek.js": "name = 'seek'",
+		"package-lock.json": `"node_modules/zod": {"version": "3.25.0"}, "node_modules/ms": {"version": "1.0.0"}`,
+	})
+	catalog := func(tools string) *audit.MaskedCatalog {
+		parsed, err := audit.ParseCatalog([]byte(`{"tools":[` + tools + `]}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return parsed.Mask()
+	}
+	const find, seek = `{"name":"find","inputSchema":{"properties":{"q":{}}}}`, `{"name":"seek"}`
+	for listed, want := range map[string]string{
+		find: "Add `tools` to `files`",
+		`{"name":"find","inputSchema":{}},` + seek: "Hold `zod` to `^3.25.0`",
+	} {
+		found := Findings(root, &audit.Snapshot{Catalog: catalog(find + "," + seek), Package: &audit.Package{
+			Registry: audit.RegistryNPM, Manifest: "package.json", Entry: "cli.js", State: audit.PackageWorks, Files: []string{"cli.js"},
+			Catalog: catalog(listed), Clues: audit.Clues{Installed: tree{"zod": "4.1.0", "ms": "2.0.0"}},
+		}})
+		if len(found) != 1 || found[0].Rule != audit.RulePackageDiffers || found[0].Fix == nil || found[0].Fix.Title != want {
+			t.Errorf("want the fix %q: %+v", want, found)
+		}
+	}
+}
+
+func TestANewVersionOrToolMendsNoPackage(t *testing.T) {
+	p := &audit.Package{Registry: audit.RegistryNPM, Manifest: "package.json", Entry: "dist/cli.js"}
+	base := writeTree(t, tree{"package.json": "{\n\"version\": \"1\"\n}", "src/cli.ts": "run()\n"})
+	for source, want := range map[string]bool{"addTool()\nrun()\n": false, script + "run()\n": true} {
+		if MayMend(writeTree(t, tree{"package.json": "{\n\"version\": \"2\"\n}", "src/cli.ts": source}), base, p) != want {
+			t.Errorf("%q: want %t", source, want)
+		}
 	}
 }

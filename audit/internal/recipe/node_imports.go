@@ -6,7 +6,8 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 )
 
-var topLevelImport = lazy.Regexp(`^(?:(?:import|export|\})[\w\s$,*{}]*\bfrom\s*|import\s*|(?:(?:const|let|var) [^=]+= *(?:__\w+\()*)?require\()["']([^"'\\]+)["']`)
+var topLevelImport = lazy.Regexp(`^(?:(?:import|export|\})[\w\s$,*{}]*\bfrom\s*|import\s*|` +
+	`(?:(?:const|let|var) [^=]+= *(?:__\w+\()*)?require\()["']([^"'\\]+)["']`)
 
 // NodeImports gives what a JavaScript file is sure to load when it is loaded: the specifiers of its unindented
 // imports. It stops at the first template, which may hold an example of code.
