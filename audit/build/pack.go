@@ -31,7 +31,7 @@ func (b *Build) pack(ctx context.Context) ([]recipe.File, error) {
 	if b.Runner.Backend() == sandbox.None {
 		return nil, notTriedError("only a sandbox keeps the checkout out of its reach")
 	}
-	step := stageCommand{stage: audit.StagePack, script: b.Server.Package.Pack, timeout: packTimeout}
+	step := stageCommand{stage: audit.StagePack, script: b.Server.Package.Pack, timeout: packTimeout, registries: b.Server.Package.PackFetches}
 	if err := b.runToEnd(ctx, step); err != nil {
 		return nil, packageError(err, "packing it")
 	}
@@ -80,9 +80,9 @@ var sandboxLacks = []struct {
 	{audit.StagePack, "a credential", lazy.Regexp(`\b\w*(_TOKEN|_KEY|_SECRET|_PASSWORD|ENEEDAUTH|GITHUB_[A-Z]+)\b|(?i)\b(credentials?|logged in|environment variable)\b`)},
 	{audit.StagePack, "a program", lazy.Regexp(`(?m): (command )?not found$|command not found|spawn(Sync)? \S+ ENOENT`)},
 	{audit.StageInstall, "a login to a registry", lazy.Regexp(`\bcode (E401|E403|ENEEDAUTH)\b`)},
-	{audit.StageInstall, "access to a git host", lazy.Regexp(`\bls-remote\b|spawn git\b`)},
+	{audit.StageInstall, "access to a git host", lazy.Regexp(`\bls-remote\b|spawn git\b|Git operation failed|\bgit clone\b`)},
 	{audit.StageInstall, "the network", lazy.Regexp(`\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|fetch failed)\b`)},
-	{audit.StageInstall, "the tools for native code", lazy.Regexp(`gyp ERR!`)},
+	{audit.StageInstall, "the tools for native code", lazy.Regexp(`gyp ERR!|Failed (to build|building wheel)|metadata-generation-failed`)},
 }
 
 var fetchesAtStart = lazy.Regexp(`npm (error|ERR!) (code (EAI_AGAIN|ENOTFOUND|ENETUNREACH)|network)`)

@@ -9,7 +9,7 @@ import (
 
 // packageRules are about a project's files, so they have no check here and their examples are parts of
 // files. Each is an exported value, of which the package that judges the file makes findings with At.
-func packageRules() []Rule { return slices.Concat(installedRules, manifestRules) }
+func packageRules() []Rule { return slices.Concat(installedRules, []Rule{GoInstall}, manifestRules) }
 
 // At makes a finding about a span of a project's file. subject tells it from the rule's other findings, and
 // must be the same on the head and the base: a dependency's name, say, but no line or version. fix may be nil.

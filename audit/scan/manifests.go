@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/goinstall"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/manifest"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
@@ -38,6 +40,11 @@ func (l *lister) ownBlocks() ([]toolref.Block, error) {
 func (l *lister) judgeFiles(blocks []toolref.Block) error {
 	if l.snapshot.Failure != nil {
 		return nil
+	}
+	if l.server.GoMain != "" && !l.SkipPackages {
+		var obstacles []audit.Finding
+		obstacles, l.snapshot.Package = goinstall.Judge(l.tree, l.server.GoMain)
+		l.snapshot.Findings = slices.Concat(obstacles, l.snapshot.Findings)
 	}
 	files, err := workspace.Open(l.tree, workspace.DefaultLimits)
 	if err != nil {

@@ -42,7 +42,8 @@ type explanation struct {
 
 // explainers know the causes of each registry's packages.
 var explainers = map[audit.Registry]func(run) explanation{
-	audit.RegistryNPM: explainNode,
+	audit.RegistryNPM:  explainNode,
+	audit.RegistryPyPI: explainPython,
 }
 
 // Findings judges the installed run, if any, of a server whose sources are in root.

@@ -41,9 +41,11 @@ func (t *tree) complete(entry config.Server) Server {
 
 	if p != nil && p.ecosystem == nodeEcosystem {
 		server.Package = p.nodePackage(server.Recipe)
+	} else if p != nil && p.ecosystem == pythonEcosystem {
+		server.Package = p.pythonPackage(server.Recipe)
 	}
 	if entry.SkipPackage {
-		server.Package = nil
+		server.Package, server.GoMain = nil, ""
 	}
 
 	refusal := t.dockerfileRefusal(entry, p, server)

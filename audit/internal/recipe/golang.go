@@ -217,7 +217,7 @@ func (p *project) goServer(main string) Server {
 		return server
 	}
 	server.Recipe.Build, server.Recipe.Start = goBuild(p.dir, main), goBinary
-	server.CompilerCache = ".cache/go-build"
+	server.CompilerCache, server.GoMain = ".cache/go-build", main
 	server.Anchors = []string{p.goPackage(main).mainFile}
 	return server
 }

@@ -21,14 +21,17 @@ type Package struct {
 	audit.Package
 	// Runtime is that of the workspace in which the package is installed.
 	Runtime string
-	// Pack runs in the recipe's Path of the built checkout, with no network.
-	Pack string
+	// Pack runs in the recipe's Path of the built checkout, with no network unless PackFetches, which lets it install its tools.
+	Pack        string
+	PackFetches bool
 	// Setup, if set, installs the tools that users are expected to have, before the package.
 	Setup string
 	// Arguments are shell words that the recipe's start passes to the executable.
 	Arguments string
 	// Doubt, if set, makes a run that fails one that was not tried, and is the reason.
 	Doubt string
+
+	wheels wheelOptions
 }
 
 // Installation says how to install what was packed. Its commands run in a folder that holds the archives and nothing else.
@@ -61,5 +64,5 @@ func (p *Package) Installation(archives []File) (Installation, error) {
 	if p.Registry == audit.RegistryNPM {
 		return p.npmInstallation(archives)
 	}
-	return Installation{}, fmt.Errorf("the %d archives of a package for %s cannot be installed", len(archives), p.Registry)
+	return p.wheelInstallation(archives)
 }

@@ -35,8 +35,9 @@ type pyproject struct {
 		Dynamic        []string            `toml:"dynamic"`
 	} `toml:"project"`
 	BuildSystem *struct {
-		Requires []string `toml:"requires"`
-		Backend  string   `toml:"build-backend"`
+		Requires    []string `toml:"requires"`
+		Backend     string   `toml:"build-backend"`
+		BackendPath []string `toml:"backend-path"`
 	} `toml:"build-system"`
 	Tool struct {
 		UV *struct {
@@ -49,11 +50,15 @@ type pyproject struct {
 			} `toml:"workspace"`
 		} `toml:"uv"`
 		Poetry struct {
-			Name string `toml:"name"`
+			Name        string `toml:"name"`
+			PackageMode *bool  `toml:"package-mode"`
 			// Each dependency and script is a string or a table.
 			Dependencies map[string]any `toml:"dependencies"`
 			Scripts      map[string]any `toml:"scripts"`
 		} `toml:"poetry"`
+		PDM struct {
+			Distribution *bool `toml:"distribution"`
+		} `toml:"pdm"`
 	} `toml:"tool"`
 }
 
@@ -113,6 +118,12 @@ func (p *project) pythonServer() Server {
 	bin := relative(p.dir, path.Join(w.home, ".venv/bin"))
 	var file string
 	server.Recipe.Start, file = p.pythonStart(bin, packaged)
+	// An executable that cannot run is for the installed run to report, with its fix, if there is another way to start the checkout.
+	if server.Package = p.pythonPackage(server.Recipe); server.Package != nil && server.Package.Doubt == "" && p.cannotRun(server.Package.Entry) {
+		if start, other := p.pythonStartOfSources(bin); start != "" {
+			server.Recipe.Start, file = start, other
+		}
+	}
 	if file != "" {
 		server.Anchors = []string{file}
 	}
@@ -139,6 +150,11 @@ func (p *project) pythonScripts() map[string]string {
 		}
 	}
 	for name, target := range manifest.Tool.Poetry.Scripts {
+		if table, isTable := target.(map[string]any); isTable {
+			if target = table["reference"]; target == nil {
+				target = table["callable"]
+			}
+		}
 		scripts[name], _ = target.(string)
 	}
 	maps.Copy(scripts, manifest.Project.Scripts)
@@ -151,11 +167,6 @@ func (p *project) pythonScripts() map[string]string {
 // pythonStart gives the start command and the file that it runs. Scripts are only in bin if the
 // project is packaged.
 func (p *project) pythonStart(bin string, packaged bool) (command, file string) {
-	python := shellPath(path.Join(bin, "python"))
-	call := func(folder, module, function string) string {
-		first, _, _ := strings.Cut(function, ".")
-		return p.pythonPath(folder) + python + " -c " + text.ShellWords(fmt.Sprintf("from %s import %s; %s()", module, first, function))
-	}
 	scripts := p.pythonScripts()
 	if name := bestName(slices.Collect(maps.Keys(scripts)), p.pythonName()); name != "" {
 		target := entryPoint().FindStringSubmatch(scripts[name])
@@ -163,10 +174,20 @@ func (p *project) pythonStart(bin string, packaged bool) (command, file string) 
 		if packaged {
 			return shellPath(path.Join(bin, name)), file
 		} else if file != "" {
-			return call(folder, target[1], target[2]), file
+			return p.pythonCall(bin, folder, target[1], target[2]), file
 		}
 	}
+	return p.pythonStartOfSources(bin)
+}
 
+func (p *project) pythonCall(bin, folder, module, function string) string {
+	first, _, _ := strings.Cut(function, ".")
+	return p.pythonPath(folder) + shellPath(path.Join(bin, "python")) + " -c " + text.ShellWords(fmt.Sprintf("from %s import %s; %s()", module, first, function))
+}
+
+// pythonStartOfSources is pythonStart without the scripts.
+func (p *project) pythonStartOfSources(bin string) (command, file string) {
+	python := shellPath(path.Join(bin, "python"))
 	entry := p.pythonEntry()
 	folder, module := p.moduleOf(entry.file)
 	top, _, _ := strings.Cut(module, ".")
@@ -175,7 +196,7 @@ func (p *project) pythonStart(bin string, packaged bool) (command, file string) 
 	case entry.file == "":
 		return "", ""
 	case entry.object != "" && moduleName().MatchString(module):
-		return call(folder, module, entry.object+".run"), entry.file
+		return p.pythonCall(bin, folder, module, entry.object+".run"), entry.file
 	case moduleName().MatchString(module) && top != module && importsOwnPackage.MatchString(p.source(entry.file)):
 		return p.pythonPath(folder) + python + " -m " + strings.TrimSuffix(module, ".__main__"), entry.file
 	}

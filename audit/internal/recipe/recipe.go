@@ -22,6 +22,8 @@ type Server struct {
 	Dependencies *Dependencies
 	// Package is nil for a project that is private or has no executable.
 	Package *Package
+	// GoMain is the folder of the main package of a server in Go, which is read instead of being installed.
+	GoMain string
 	// CompilerCache is a folder under HOME that is worth keeping from one build to the next. It
 	// is set only when the build runs none of the repository's code, which could poison it.
 	CompilerCache string
