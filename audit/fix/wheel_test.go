@@ -137,7 +137,7 @@ func auditWheel(t *testing.T, scanner scan.Scanner, dir string) (*scan.Result, [
 
 func TestAWheelStartsWithItsFix(t *testing.T) {
 	requests := serveIndex(t)
-	const sdkServer = "from mcp.server.fastmcp import FastMCP\nimport shelf, jars\nmain = FastMCP('cellar').run\n"
+	const sdkServer = "from mcp.server.fastmcp import FastMCP\nimport shelf, jars\napp = FastMCP('cellar')\napp.tool('count_jars')(lambda: 0)\nmain = app.run\n"
 
 	t.Run("a second push asks the index for nothing", func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "cellar")

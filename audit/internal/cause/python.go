@@ -35,7 +35,7 @@ type pythonFrame struct {
 
 var (
 	tracebackFrame = lazy.Regexp(`File "[^"\n]*/site-packages/([^"\n]+)", line (\d+)`)
-	noSuchModule  = lazy.Regexp(`No module named '([\w.]+)'`)
+	noSuchModule   = lazy.Regexp(`No module named '([\w.]+)'`)
 	missingName    = lazy.Regexp(`cannot import name '(\w+)' from '([\w.]+)'`)
 )
 

@@ -128,7 +128,7 @@ func (p python) leftOutOfSdist() explanation {
 // leftOut blames the setting that keeps a file out of the wheel. name is its path within site-packages.
 func (p python) leftOut(name string) explanation {
 	source := p.sourceOf(name)
-	why := explanation{sentences: "The wheel leaves out " + text.Quote(source) + ". Have the build include it."}
+	var why explanation
 	if manifest := p.file("pyproject.toml").Text; strings.Contains(manifest, "build-backend") && !strings.Contains(manifest, "setuptools.build_meta") {
 		why.at, why.fix = p.byPatterns(source, true)
 	} else if isPython(name) {
@@ -136,7 +136,11 @@ func (p python) leftOut(name string) explanation {
 	} else {
 		why.at, why.fix = p.setuptoolsData(name)
 	}
-	why.at = cmp.Or(why.at, tableHeader(p.manifest, "build-system"))
+	cure := "Have the build include it"
+	if why.fix != nil {
+		cure = why.fix.Title
+	}
+	why.at, why.sentences = cmp.Or(why.at, tableHeader(p.manifest, "build-system")), "The wheel leaves out "+text.Quote(source)+". "+cure+"."
 	return why
 }
 
@@ -172,7 +176,7 @@ func (p python) byPatterns(source string, inWheel bool) (at audit.Span, _ *audit
 		}
 	}
 	if replacements != nil {
-		return at, audit.FileFix("Include "+text.Quote(source), replacements...)
+		return at, audit.FileFix("Have the build's lists of files take it", replacements...)
 	}
 	// Hatch goes by .gitignore, even for what git tracks.
 	ignored, manifest := p.file(".gitignore"), p.file("pyproject.toml")
@@ -243,5 +247,5 @@ func (p python) setuptoolsData(name string) (audit.Span, *audit.Fix) {
 	if tableHeader(manifest, "project").End == 0 {
 		return at, nil
 	}
-	return at, audit.FileFix("Add "+text.Quote(pattern)+" to the package's data", p.addTo(table, top, pattern))
+	return at, audit.FileFix("Add "+text.Quote(pattern)+" to `["+table+"]`", p.addTo(table, top, pattern))
 }

@@ -1,6 +1,12 @@
 package recipe
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
 
 const (
 	pythonModule    = "from mcp.server.fastmcp import FastMCP\napp = FastMCP('n')\n"
@@ -51,7 +57,7 @@ func TestPython(t *testing.T) {
 			want: []string{"notes in .: " + pipRequirements + " && .venv/bin/python -m pip install -e . |  | .venv/bin/notes"},
 		},
 		"setup.py": {
-			files: repo{"setup.py": `from setuptools import setup; setup(install_requires=["mcp"], entry_points={"console_scripts": ["n=n:main"]})`,
+			files: repo{"setup.py": `from setuptools import setup; setup(install_requires=["mcp"], entry_points={"console_scripts": ["n=n:app.run"]})`,
 				"n.py": pythonModule},
 			want: []string{"server in .: " + venv + " -e . |  | .venv/bin/n"},
 		},
@@ -63,4 +69,42 @@ func TestPython(t *testing.T) {
 		"nothing to start": {files: repo{"py/pyproject.toml": pythonProject, "py/s.py": "from mcp.server import Server"},
 			want: []string{"notes: It has no entry"}},
 	})
+}
+
+func TestHowAPythonProjectIsPublished(t *testing.T) {
+	const fromGit = "[tool.uv.sources]\nmcp = {git = 'https://git.test/mcp'}\n"
+	manifest := func(more string) repo { return repo{"pyproject.toml": pythonProject + more} }
+	for name, test := range map[string]struct {
+		files        repo
+		config, want string
+	}{
+		"plain":            {want: "notes "},
+		"private":          {files: manifest("classifiers = ['Private :: Do Not Upload']\n" + pythonScript + hatch)},
+		"not a package":    {files: manifest(pythonScript + hatch + "[tool.uv]\npackage = false")},
+		"no build system":  {files: manifest(pythonScript), want: "notes  it has no `[build-system]`"},
+		"a source":         {files: manifest(pythonScript + hatch + fromGit), want: "notes  it takes `mcp`"},
+		"the same on PyPI": {files: manifest(pythonScript + hatch + fromGit).with(repo{"README.md": `"command": "uvx", "args": ["notes@latest"]`}), want: "notes "},
+		"with an extra":    {files: repo{"README.md": "pip install 'notes[pdf,dev]'"}, want: "notes pdf"},
+		"arguments":        {config: "servers: [{start: uv run --frozen notes --stdio}]", want: "notes--stdio "},
+		"its module":       {config: "servers: [{start: .venv/bin/python -m notes.server}]", want: "notes "},
+		"another module":   {files: repo{"src/notes/mcp.py": pythonSource}, config: "servers: [{start: python -m notes.mcp}]", want: "notes  the checkout is started"},
+	} {
+		var got string
+		if p := only(t, uvRepo.with(test.files).write(t), test.config).Package; p != nil {
+			got = strings.TrimSuffix(fmt.Sprintf("%s%s %s %s%s", p.Executable, p.Arguments, p.wheels.extras, p.Doubt, p.Reason), " ")
+		}
+		if got != test.want && (!strings.Contains(test.want, "  ") || !strings.HasPrefix(got, test.want)) {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestOnlyWhatNoWheelMeetsComesFromTheIndex(t *testing.T) {
+	got := fromIndex(map[string]wheel{
+		"notes":      {requirements: []string{"mcp>=1", "Notes_Core[pdf]>=2", `pytest; extra == "dev"`}},
+		"notes-core": {requirements: []string{"notes", `pypdf; os_name == 'posix' and extra == 'pdf'`}},
+	}, "notes[]")
+	if diff := cmp.Diff([]string{"mcp>=1", `pypdf; os_name == 'posix' and python_version >= "0"`}, got); diff != "" {
+		t.Error(diff)
+	}
 }
