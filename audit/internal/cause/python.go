@@ -21,6 +21,7 @@ type python struct {
 	run
 	// sources are the project's files, by their paths from its folder.
 	sources []string
+	origins map[string]string
 	// settings are the lists of its pyproject.toml and setup.py.
 	settings []stringList
 	// frames are those of the last traceback that are in installed packages, the innermost first.
@@ -40,7 +41,8 @@ var (
 )
 
 func explainPython(r run) explanation {
-	p := python{run: r, sources: projectFiles(r.root, path.Dir(r.Manifest)), settings: slices.Concat(stringLists(r.file("pyproject.toml")), stringLists(r.file("setup.py")))}
+	p := python{run: r, sources: projectFiles(r.root, path.Dir(r.Manifest))}
+	p.origins, p.settings = originsOf(p.sources), slices.Concat(stringLists(r.file("pyproject.toml")), stringLists(r.file("setup.py")))
 	last := r.failure.Log[max(0, strings.LastIndex(r.failure.Log, "Traceback (most recent call last)")):]
 	for _, m := range slices.Backward(tracebackFrame().FindAllStringSubmatch(last, -1)) {
 		line, _ := strconv.Atoi(m[2])
@@ -70,13 +72,23 @@ func (p python) setting(table, key string) stringList {
 	return lists.Find(p.settings, func(l stringList) bool { return l.table == table && l.key == key })
 }
 
-// sourceOf gives the project's file for a path within site-packages, or "".
-func (p python) sourceOf(installed string) string {
-	candidates := lists.Filter(p.sources, func(name string) bool {
-		folder, matches := strings.CutSuffix("/"+name, "/"+installed)
-		return matches && (folder == "" || strings.Count(folder, "/") == 1 && !slices.Contains(p.sources, folder[1:]+"/__init__.py") || folder == "/src")
-	})
-	return cmp.Or(lists.Find(candidates, func(name string) bool { return name == "src/"+installed }), cmp.Or(candidates...))
+// originsOf maps paths within site-packages to the sources that they would be packed from: as they are, or from a folder such as src.
+func originsOf(sources []string) map[string]string {
+	origins := map[string]string{}
+	for _, name := range sources {
+		origins[name] = name
+	}
+	for _, name := range sources {
+		if folder, inner, _ := strings.Cut(name, "/"); inner != "" && (folder == "src" || origins[inner] == "" && origins[folder+"/__init__.py"] == "") {
+			origins[inner] = name
+		}
+	}
+	return origins
+}
+
+func (p python) packed(name string) bool {
+	_, found := slices.BinarySearch(p.Files, name)
+	return found
 }
 
 // moduleIn gives the file of a module among some paths, or "".
@@ -88,7 +100,7 @@ func moduleIn(files []string, module string) string {
 // raisedAt is the innermost line of the package's own in the traceback.
 func (p python) raisedAt() audit.Span {
 	for _, frame := range p.frames {
-		if source := p.file(p.sourceOf(frame.file)); slices.Contains(p.Files, frame.file) && source.Text != "" && frame.line > 0 && frame.line <= source.LineCount() {
+		if source := p.file(p.origins[frame.file]); p.packed(frame.file) && source.Text != "" && frame.line > 0 && frame.line <= source.LineCount() {
 			return lineSpan(source, frame.line)
 		}
 	}
@@ -109,7 +121,7 @@ func (p python) entryPoint() explanation {
 	}
 	module, function, fault := target[1], target[2], ""
 	stem := strings.ReplaceAll(module, ".", "/")
-	own := cmp.Or(p.sourceOf(stem+".py"), p.sourceOf(stem+"/__init__.py"))
+	own := cmp.Or(p.origins[stem+".py"], p.origins[stem+"/__init__.py"])
 	// Its folder is in the checkout, but is not a part of the module's name in the wheel.
 	_, inner, _ := strings.Cut(module, ".")
 	switch {
@@ -137,7 +149,7 @@ func (p python) functionLike(module, function string) (best string) {
 	defines, bestRank := regexp.MustCompile(`(?m)^def (`+function+`|main|run|cli|serve)\((\)|.*=)`), 0
 	for _, name := range lists.Filter(p.Files, func(name string) bool { return path.Ext(name) == ".py" }) {
 		candidate := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(name, ".py"), "/__init__"), "/", ".")
-		source := p.file(p.sourceOf(name)).Text
+		source := p.file(p.origins[name]).Text
 		for _, m := range defines.FindAllStringSubmatch(source, -1) {
 			rank := 0
 			for _, likely := range []bool{strings.HasSuffix("."+module, "."+candidate), m[1] == function, m[1] == "main", strings.Contains(source, ".run(")} {

@@ -97,7 +97,7 @@ func (p python) editDependencies(title string, replacements ...audit.Replacement
 func (p python) notInstalled() explanation {
 	module, required := group(noSuchModule(), p.log()), p.dependencies()
 	// Where a library's import fails, or a part of one is gone, it is the library's version that differs.
-	ownImport := len(p.frames) > 0 && slices.Contains(p.Files, p.frames[0].file)
+	ownImport := len(p.frames) > 0 && p.packed(p.frames[0].file)
 	if module == "" || providerIn(byDistribution(p.Resolved), module) != "" || slices.ContainsFunc(p.Files, func(name string) bool {
 		return topOf(name) == strings.Split(module, ".")[0]
 	}) {
@@ -134,7 +134,8 @@ func (p python) notInstalled() explanation {
 	return why
 }
 
-var unresolved = lazy.Regexp(`No matching distribution found for ([\w.-]+)|Because ([\w.-]+) was not found|there is no version of ([\w.-]+)|Because only ([\w.-]+)`)
+var unresolved = lazy.Regexp(`No matching distribution found for ([\w.-]+)|Because ([\w.-]+) was not found|` +
+	`there is no version of ([\w.-]+)|Because only ([\w.-]+)`)
 
 func (p python) unavailable() explanation {
 	name := distributionOf(group(unresolved(), strings.Join(strings.Fields(p.log()), " ")))
@@ -176,7 +177,8 @@ func (p python) bound(modules ...string) explanation {
 			continue
 		}
 		why := explanation{at: p.declaration(name), sentences: fmt.Sprintf("Users get %s %s, while %s, which they do not get, has %s. "+
-			"Hold it below %s, or support the version that they get.", text.Quote(name), text.Quote(resolved[name]), text.Quote(lockfile), text.Quote(locked[name]), text.Quote(limit))}
+			"Hold it below %s, or support the version that they get.",
+			text.Quote(name), text.Quote(resolved[name]), text.Quote(lockfile), text.Quote(locked[name]), text.Quote(limit))}
 		title, item := "Hold "+text.Quote(name)+" below "+text.Quote(limit), required.requirementOf(func(other string) bool { return other == name })
 		if m := requirement().FindStringSubmatch(item.value); m != nil {
 			kept := lists.Filter(strings.Split(m[3], ","), func(clause string) bool { return clause != "" && !strings.Contains(clause, "<") })

@@ -44,10 +44,8 @@ func topOf(name string) string { return strings.Split(name, "/")[0] }
 // unpacked lists what the wheel lacks of a package's folder, as paths within site-packages.
 func (p python) unpacked(top string) (names []string) {
 	for _, source := range p.sources {
-		if name := strings.TrimPrefix(source, "src/"); topOf(name) == top {
-			if _, packed := slices.BinarySearch(p.Files, name); !packed {
-				names = append(names, name)
-			}
+		if name := strings.TrimPrefix(source, "src/"); topOf(name) == top && !p.packed(name) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -71,7 +69,8 @@ func (p python) moduleLeftOut() explanation {
 	case missing != "":
 		return p.leftOut(missing)
 	case stem == "src" && len(p.frames) > 0, beside && providerIn(byDistribution(p.Resolved), module) == "":
-		return explanation{at: p.raisedAt(), sentences: fmt.Sprintf("It imports %s, a name that it has only in the checkout. Import it by its name in the wheel.", text.Quote(module))}
+		return explanation{at: p.raisedAt(),
+			sentences: fmt.Sprintf("It imports %s, a name that it has only in the checkout. Import it by its name in the wheel.", text.Quote(module))}
 	}
 	return explanation{}
 }
@@ -127,7 +126,7 @@ func (p python) leftOutOfSdist() explanation {
 
 // leftOut blames the setting that keeps a file out of the wheel. name is its path within site-packages.
 func (p python) leftOut(name string) explanation {
-	source := p.sourceOf(name)
+	source := p.origins[name]
 	var why explanation
 	if manifest := p.file("pyproject.toml").Text; strings.Contains(manifest, "build-backend") && !strings.Contains(manifest, "setuptools.build_meta") {
 		why.at, why.fix = p.byPatterns(source, true)
@@ -183,7 +182,8 @@ func (p python) byPatterns(source string, inWheel bool) (at audit.Span, _ *audit
 	for line := 1; strings.Contains(manifest.Text, "hatchling") && line <= min(ignored.LineCount(), 2000); line++ {
 		if pattern := strings.TrimSpace(ignored.Lines(line, line)); pattern != "" && pattern[0] != '#' && takes(pattern) {
 			artifact := path.Join(path.Dir(source), "*"+path.Ext(source))
-			return lineSpan(ignored, line), audit.FileFix("Include "+text.Quote(artifact)+", though `.gitignore` names it", p.addTo("tool.hatch.build", "artifacts", artifact))
+			return lineSpan(ignored, line), audit.FileFix("Include "+text.Quote(artifact)+", though `.gitignore` names it",
+				p.addTo("tool.hatch.build", "artifacts", artifact))
 		}
 	}
 	return at, nil
@@ -230,9 +230,9 @@ var importedModule = lazy.Regexp(`(?m)^\s*(?:from|import) (\w+)`)
 func (p python) modulesBeside(name string) []string {
 	modules, todo := []string{strings.TrimSuffix(name, ".py")}, append(lists.Filter(p.Files, isPython), name)
 	for ; len(todo) > 0; todo = todo[1:] {
-		for _, m := range importedModule().FindAllStringSubmatch(p.file(p.sourceOf(todo[0])).Text, -1) {
-			if !slices.Contains(modules, m[1]) && p.unpacked(m[1]+".py") != nil {
-				modules, todo = append(modules, m[1]), append(todo, m[1]+".py")
+		for _, m := range importedModule().FindAllStringSubmatch(p.file(p.origins[todo[0]]).Text, -1) {
+			if file := m[1] + ".py"; p.origins[file] != "" && !p.packed(file) && !slices.Contains(modules, m[1]) {
+				modules, todo = append(modules, m[1]), append(todo, file)
 			}
 		}
 	}

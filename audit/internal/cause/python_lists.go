@@ -30,7 +30,8 @@ type listItem struct {
 }
 
 // listToken has a group for a table's name and one for a list's key.
-var listToken = lazy.Regexp(`(?m)^\[+([\w."' -]+)\]+|([\w.-]+|"[^"\n]*")[ \t]*=[ \t]*\[|"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|[\[\]{}]`)
+var listToken = lazy.Regexp(`(?m)^\[+([\w."' -]+)\]+|([\w.-]+|"[^"\n]*")[ \t]*=[ \t]*\[|` +
+	`"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|[\[\]{}]`)
 
 func stringLists(file projectfile.File) (found []stringList) {
 	var open stringList

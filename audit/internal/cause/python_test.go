@@ -16,7 +16,8 @@ func TestCausesOfAWheel(t *testing.T) {
 	const (
 		frame = "Traceback (most recent call last):\n  File \"/w/.venv/lib/python3.12/site-packages/n/server.py\", line 1, in <module>\n"
 		hatch = "[build-system]\nbuild-backend = \"hatchling.build\"\n"
-		lock  = "[[package]]\nname = \"mcp\"\nversion = \"1.9.4\"\nsource = { registry = \"x\" }\n\nname = \"pyyaml\"\nversion = \"6.0\"\nsource = { registry = \"x\" }\n"
+		lock  = "[[package]]\nname = \"mcp\"\nversion = \"1.9.4\"\nsource = { registry = \"x\" }\n\n" +
+			"name = \"pyyaml\"\nversion = \"6.0\"\nsource = { registry = \"x\" }\n"
 	)
 	lacks := func(module string) string { return frame + "ModuleNotFoundError: No module named '" + module + "'" }
 	for name, c := range map[string]struct {
@@ -26,31 +27,36 @@ func TestCausesOfAWheel(t *testing.T) {
 		says, fixed string
 	}{
 		"an extra, with comments and CRLF": {
-			manifest: "[project]\r\ndependencies = [\r\n  'mcp',  # [sdk]\r\n]\r\n[project.optional-dependencies]\r\nall = [\r\n  'PyYAML>=6',\r\n  'b',\r\n]\r\n", log: lacks("yaml"),
-			says: "only in `all`", fixed: "  'mcp',  # [sdk]\r\n  'PyYAML>=6',\r\n]\r\n[project.optional-dependencies]\r\nall = [\r\n  'b',\r\n]",
+			manifest: "[project]\r\ndependencies = [\r\n  'mcp',  # [sdk]\r\n]\r\n[project.optional-dependencies]\r\nall = [\r\n  'PyYAML>=6',\r\n  'b',\r\n]\r\n",
+			log:      lacks("yaml"), says: "only in `all`", fixed: "  'mcp',  # [sdk]\r\n  'PyYAML>=6',\r\n]\r\n[project.optional-dependencies]\r\nall = [\r\n  'b',\r\n]",
 		},
 		"undeclared": {manifest: "[project]\ndependencies = ['mcp']", log: lacks("yaml"), says: "imports `yaml`", fixed: `['mcp', "pyyaml>=6.0"]`},
 		"a range with an extra and a marker": {
-			manifest: "[project]\ndependencies = [\"mcp[cli] >=1.2,<9; os_name != 'nt'\"]", log: lacks("mcp.server.fastmcp"), says: "has `1.9.4`", fixed: `"mcp[cli] >=1.2,<2; os_name`,
+			manifest: "[project]\ndependencies = [\"mcp[cli] >=1.2,<9; os_name != 'nt'\"]", log: lacks("mcp.server.fastmcp"),
+			says: "has `1.9.4`", fixed: `"mcp[cli] >=1.2,<2; os_name`,
 		},
 		"a dependency's dependency": {manifest: "[project]\ndependencies = ['kit']", log: lacks("mcp.server.fastmcp"), says: "below `2`", fixed: `['kit', "mcp<2"]`},
 		"modules beside the package": {
-			manifest: "[tool.setuptools]\npy-modules = []", log: lacks("util"), more: map[string]string{"src/util.py": "import base", "src/base.py": "", "src/other.py": ""},
+			manifest: "[tool.setuptools]\npy-modules = []", log: lacks("util"),
+			more: map[string]string{"src/util.py": "import base", "src/base.py": "", "src/other.py": ""},
 			says: "`src/util.py`", fixed: `["util", "base"]`,
 		},
 		"a search that stops at the top": {
-			manifest: "[tool.setuptools.packages.find]\ninclude = ['n']", log: lacks("n.api"), more: map[string]string{"src/n/api/a.py": ""}, says: "`src/n/api/a.py`", fixed: `['n', "n*"]`,
+			manifest: "[tool.setuptools.packages.find]\ninclude = ['n']", log: lacks("n.api"), more: map[string]string{"src/n/api/a.py": ""},
+			says: "`src/n/api/a.py`", fixed: `['n', "n*"]`,
 		},
 		"hatch's include": {
-			manifest: hatch + "[tool.hatch.build]\ninclude = ['src/**/*.py']", log: frame + "FileNotFoundError: [Errno 2] No such file or directory: '/w/site-packages/n/a.md'",
-			more: map[string]string{"src/n/a.md": "a"}, says: "`src/n/a.md`", fixed: `'src/**/*.py', "src/n"]`,
+			manifest: hatch + "[tool.hatch.build]\ninclude = ['src/**/*.py']",
+			log:      frame + "FileNotFoundError: [Errno 2] No such file or directory: '/w/site-packages/n/a.md'",
+			more:     map[string]string{"src/n/a.md": "a"}, says: "`src/n/a.md`", fixed: `'src/**/*.py', "src/n"]`,
 		},
 		"hatch and .gitignore": {
 			manifest: hatch, log: lacks("n.lib"), more: map[string]string{"src/n/lib/__init__.py": "", ".gitignore": "# a\nlib/\n"},
 			says: "`.gitignore`", fixed: "\n[tool.hatch.build]\nartifacts = [\"src/n/lib/*.py\"]\n",
 		},
 		"a file above the package": {
-			manifest: hatch, log: frame + "FileNotFoundError: [Errno 2] No such file or directory: '/w/.venv/lib/python3.12/pyproject.toml'", says: "reads `pyproject.toml`",
+			manifest: hatch, log: frame + "FileNotFoundError: [Errno 2] No such file or directory: '/w/.venv/lib/python3.12/pyproject.toml'",
+			says: "reads `pyproject.toml`",
 		},
 		"an import through src": {manifest: hatch, log: lacks("src"), says: "only in the checkout"},
 		"an entry point through src": {
@@ -60,7 +66,8 @@ func TestCausesOfAWheel(t *testing.T) {
 		"anything else": {manifest: hatch, log: frame + "KeyError: 'HOME'", says: "It says `KeyError"},
 	} {
 		tree, root := fstest.MapFS{}, t.TempDir()
-		for _, files := range []map[string]string{c.more, {"pyproject.toml": c.manifest, "uv.lock": lock, "src/n/__init__.py": "", "src/n/server.py": "def main():\n"}} {
+		usual := map[string]string{"pyproject.toml": c.manifest, "uv.lock": lock, "src/n/__init__.py": "", "src/n/server.py": "def main():\n"}
+		for _, files := range []map[string]string{c.more, usual} {
 			for file, content := range files {
 				tree[file] = &fstest.MapFile{Data: []byte(content)}
 			}

@@ -132,7 +132,9 @@ func (c *command) isMeantBy(named, manual string) bool {
 	// The same project under another owner, host or major version, or the repository whose module has a bare name.
 	below, _ := under(c.dir, c.main)
 	home, isCommand := strings.CutSuffix(named, "/"+below)
-	isCloned := slices.ContainsFunc(clones().FindAllStringSubmatch(manual, 20), func(m []string) bool { return strings.EqualFold(path.Join(m[1], m[2], c.dir), home) })
+	isCloned := slices.ContainsFunc(clones().FindAllStringSubmatch(manual, 20), func(m []string) bool {
+		return strings.EqualFold(path.Join(m[1], m[2], c.dir), home)
+	})
 	return (isCommand || below == ".") && (isCloned || strings.EqualFold(projectName(home), projectName(c.module)))
 }
 
@@ -181,8 +183,9 @@ func (c *command) wrongPath(told []instruction) []audit.Finding {
 		_, major, _ := module.SplitPathVersion(c.module)
 		for _, i := range right {
 			if major == "" && semver.IsValid(i.version) && module.CheckPathMajor(i.version, major) != nil {
-				return c.finding(c.lineOf(c.parsed.Module.Syntax), "path", fmt.Sprintf("%s tells users to install %s, which `go` refuses unless the module's path ends in %s. "+
-					"Add that here, in the imports and in the instructions.", text.Quote(i.file.Path), text.Quote(i.version), text.Quote("/"+semver.Major(i.version))), nil)
+				return c.finding(c.lineOf(c.parsed.Module.Syntax), "path", fmt.Sprintf(
+					"%s tells users to install %s, which `go` refuses unless the module's path ends in %s. "+
+						"Add that here, in the imports and in the instructions.", text.Quote(i.file.Path), text.Quote(i.version), text.Quote("/"+semver.Major(i.version))), nil)
 			}
 		}
 		return nil
@@ -199,7 +202,8 @@ func (c *command) wrongPath(told []instruction) []audit.Finding {
 			", and `go` refuses one that it finds under another name. Give it the path that it is fetched from, here, in the imports and in the instructions.", nil)
 	}
 	replacements := lists.Map(told, func(i instruction) audit.Replacement { return i.file.Replace(i.at, c.path) })
-	return c.finding(first.at, "path", lead+"the server's `main` package is "+text.Quote(c.path)+". Name that.", audit.FileFix("Name the main package", replacements...))
+	return c.finding(first.at, "path", lead+"the server's `main` package is "+text.Quote(c.path)+". Name that.",
+		audit.FileFix("Name the main package", replacements...))
 }
 
 func (c *command) lineOf(line *modfile.Line) audit.Span {
@@ -234,8 +238,9 @@ func (c *command) quoted() string { return text.QuoteUpTo("go install "+c.path+"
 func (c *command) unreleased() []audit.Finding {
 	for _, required := range c.parsed.Require {
 		if module.IsZeroPseudoVersion(required.Mod.Version) {
-			return c.finding(c.lineOf(required.Syntax), "directives", fmt.Sprintf("%s fails, since this version of %s is a placeholder, and `go.work` does not apply to it. "+
-				"Require a version that has been pushed.", c.quoted(), text.Quote(required.Mod.Path)), nil)
+			return c.finding(c.lineOf(required.Syntax), "directives", fmt.Sprintf(
+				"%s fails, since this version of %s is a placeholder, and `go.work` does not apply to it. "+
+					"Require a version that has been pushed.", c.quoted(), text.Quote(required.Mod.Path)), nil)
 		}
 	}
 	return nil

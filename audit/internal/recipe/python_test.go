@@ -87,7 +87,8 @@ func TestHowAPythonProjectIsPublished(t *testing.T) {
 		"with an extra":    {files: repo{"README.md": "pip install 'notes[pdf,dev]'"}, want: "notes pdf"},
 		"arguments":        {config: "servers: [{start: uv run --frozen notes --stdio}]", want: "notes--stdio "},
 		"its module":       {config: "servers: [{start: .venv/bin/python -m notes.server}]", want: "notes "},
-		"another module":   {files: repo{"src/notes/mcp.py": pythonSource}, config: "servers: [{start: python -m notes.mcp}]", want: "notes  the checkout is started"},
+		"another module": {files: repo{"src/notes/mcp.py": pythonSource}, config: "servers: [{start: python -m notes.mcp}]",
+			want: "notes  the checkout is started"},
 	} {
 		var got string
 		if p := only(t, uvRepo.with(test.files).write(t), test.config).Package; p != nil {
