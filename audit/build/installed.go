@@ -235,6 +235,9 @@ func (b *Build) startPackage(ctx context.Context, checkout Listing, bin, argumen
 	listing, err := from("/")
 	readOnly := listing.Failure
 	if err == nil && readOnly != nil && !isLimit(listing.ending) {
+		if listing.timedOut {
+			readOnly = nil // A start that is only slow says nothing of its folder.
+		}
 		listing, err = from(`"$TMPDIR"`)
 	}
 	switch {

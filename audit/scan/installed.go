@@ -80,7 +80,7 @@ func (l *lister) planPackage(listing build.Listing) (usable func(time.Time) bool
 		// Whoever audits a broken package again wants to know whether it still is.
 		fresh := l.fresh || kept != nil && kept.Failure != nil
 		usable = func(at time.Time) bool { return !fresh && time.Since(at) < installLifetime }
-		return usable, kept == nil || !usable(kept.ResolvedAt)
+		return usable, kept == nil || fresh || !kept.ResolvedAt.IsZero() && !usable(kept.ResolvedAt)
 	}
 	resolvedAt, fault, keptFault := l.head.Package.ResolvedAt, faultOf(l.head.Package, l.head.Catalog), faultOf(kept, listing.Catalog)
 	switch {

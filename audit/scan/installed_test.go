@@ -253,3 +253,48 @@ func TestWhatComesOfAnInstalledRun(t *testing.T) {
 		})
 	}
 }
+
+func TestEachManagerPacksAWorkspace(t *testing.T) {
+	t.Parallel()
+	sandboxtest.NeedNPM(t)
+	for manager, versions := range map[string]string{
+		"npm@11": "*", "pnpm@10.34.10": "workspace:*", "yarn@1.22.22": "*", "yarn@4.18.1": "workspace:^", "bun@1.5.0": "workspace:*",
+	} {
+		t.Run(manager, func(t *testing.T) {
+			t.Parallel()
+			tree := filepath.Join(t.TempDir(), "tree")
+			err := os.CopyFS(tree, fstest.MapFS{
+				"package.json": {Data: []byte(`{"private": true, "packageManager": "` + manager + `",
+					"workspaces": ["shed", "names"], "scripts": {"release": "yarn publish"}}`)},
+				"pnpm-workspace.yaml": {Data: []byte("packages: [shed, names]")},
+				"names/package.json":  {Data: []byte(`{"name": "@shed-test/names", "version": "2.0.0"}`)},
+				"names/index.js":      {},
+				"shed/package.json": {Data: []byte(`{"name": "shed-mcp", "version": "1.0.0", "bin": "cli.js", "files": ["cli.js", "*.txt"],
+					"dependencies": {"@shed-test/names": "` + versions + `"},
+					"scripts": {"test": "exit 1", "prepublishOnly": "npm test && echo >a.txt", "prepack": "echo >b.txt"}}`)},
+				"shed/cli.js": {Data: []byte("#!/usr/bin/env node\nrequire('@shed-test/names');" + shedServer)},
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			settings := &config.Config{Servers: []config.Server{{Path: "shed"}}}
+			result, err := Scanner{SkipListening: true}.Checkout(t.Context(), sandboxtest.Runner(t), Trees{Head: tree, Config: settings})
+			if err != nil {
+				t.Fatal(err)
+			}
+			report := result.Report.Servers[0]
+			if report.Package == nil {
+				t.Fatalf("%+v", report.Failure)
+			}
+			if got := report.Package; got.State != audit.PackageWorks || got.Resolved["@shed-test/names"] != "2.0.0" ||
+				!slices.Equal(got.Files, []string{"a.txt", "b.txt", "cli.js", "package.json"}) {
+				t.Errorf("%+v %+v", got, got.Failure)
+			}
+			for _, step := range result.Steps {
+				if step.Failed {
+					t.Errorf("%+v", step)
+				}
+			}
+		})
+	}
+}

@@ -66,7 +66,7 @@ func (w *nodeWorkspace) release(dir string, how audit.Recipe) release {
 	ours := how.Build + " " + w.expandScript(dir, w.buildScript(dir)) + " prepare prepack prepublishOnly"
 	steps := altersFiles().FindAllString(all, 50)
 	for _, match := range runsScript().FindAllStringSubmatch(all, 50) {
-		if name := match[1]; w.script(dir, name) != "" && !slices.Contains(strings.Fields(ours), name) && !checkScript().MatchString(name) {
+		if name := match[1]; w.script(dir, name)+w.script(w.home, name) != "" && !slices.Contains(strings.Fields(ours), name) && !checkScript().MatchString(name) {
 			steps = append(steps, match[0])
 		}
 	}
