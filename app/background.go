@@ -37,6 +37,11 @@ func (a *App) startBackground(runs *worker.Worker) (stop func()) {
 	})
 	every(queue.HeartbeatInterval, 0, "the cache could not be checked for uninstalled repositories", runs.PurgeForgotten)
 	every(expiryInterval, 0, "old runs could not be deleted", a.expire)
+	if period := a.config.ReinstallEvery; period > 0 {
+		every(min(max(period, time.Second), queue.HeartbeatInterval), 0, "a fresh install could not be queued", func(ctx context.Context) error {
+			return a.store.QueueReinstall(ctx, period)
+		})
+	}
 	return func() {
 		cancelAll()
 		tasks.Wait()

@@ -40,6 +40,8 @@ type Config struct {
 	Role Role
 	// Retention is how long a run is kept once it is no longer current. With zero, for ever.
 	Retention time.Duration
+	// ReinstallEvery is how often each default branch's package is installed afresh. With zero, never.
+	ReinstallEvery time.Duration
 	// DrainTimeout is how long Close lets running audits go on before it cancels them.
 	DrainTimeout time.Duration
 

@@ -99,8 +99,10 @@ func (e event) label() []queue.Job {
 func (e event) check() []queue.Job {
 	switch check := cmp.Or(e.CheckRun, e.CheckSuite); {
 	case check == nil || check.App.ID != e.appID:
+	case e.Action == "rerequested" && check.Name == checks.ReinstallName:
+		return []queue.Job{store.ReinstallJob{Cause: e.cause, Commit: check.HeadSHA}}
 	case e.Action == "rerequested":
-		return []queue.Job{store.RerunJob{Cause: e.cause, Commit: check.HeadSHA}}
+		return []queue.Job{store.RerunJob{Cause: e.cause, Commit: check.HeadSHA, Suite: e.CheckRun == nil}}
 	case e.Action == "requested_action" && e.RequestedAction.Identifier == checks.AcceptAction:
 		return []queue.Job{store.AcceptJob{Cause: e.cause, RunID: check.ExternalID, User: e.Sender.Login}}
 	}
@@ -183,6 +185,8 @@ func isMalformed(job queue.Job) bool {
 			!named(job.Repo) || !commitID.MatchString(target.HeadSHA) || target.BaseRef == "" || target.Kind == store.KindPull && target.Pull <= 0 ||
 			target.Kind == store.KindGroup && (!commitID.MatchString(target.GroupBaseSHA) || !strings.HasPrefix(target.GroupRef, branchPrefix))
 	case store.RerunJob:
+		return !named(job.Repo) || !commitID.MatchString(job.Commit)
+	case store.ReinstallJob:
 		return !named(job.Repo) || !commitID.MatchString(job.Commit)
 	case store.AcceptJob:
 		return !named(job.Repo) || !userName.MatchString(job.User) || strings.Contains(job.RunID, "\x00")

@@ -87,6 +87,7 @@ func (r repoPayload) in(installationID int64) gh.Repo {
 }
 
 type checkPayload struct {
+	Name       string `json:"name"`
 	HeadSHA    string `json:"head_sha"`
 	ExternalID string `json:"external_id"`
 	App        struct {

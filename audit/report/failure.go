@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,21 @@ func (v View) stop(server audit.Server) *Stop {
 		stop.Log = ""
 	}
 	return stop
+}
+
+// installed gives nil unless the package printed something as it failed. Old debt has its log only when all is asked for.
+func (v View) installed(server audit.Server) *Stop {
+	told := slices.ContainsFunc(server.Findings, func(f audit.Finding) bool {
+		return f.IsOfInstalledRun() && (f.Status == audit.StatusNew || v.All && f.Status == audit.StatusExisting)
+	})
+	if !told || server.Package == nil {
+		return nil
+	}
+	failure := cmp.Or(server.Package.Failure, server.Package.ReadOnlyFailure, &audit.Failure{})
+	if log := strings.Trim(text.Block(failure.Log), "\n"); log != "" {
+		return &Stop{Telling: tellingLines(log), Log: log}
+	}
+	return nil
 }
 
 func (v View) nextStep(server audit.Server) string {

@@ -160,6 +160,9 @@ func (p *page) section(s Section) {
 		p.paragraph("#### %s", s.WarningsHeading())
 		list(p, s.Warnings, p.group)
 	}
+	if s.Installed != nil {
+		p.fold("The end of the package's log", func() { p.logEnd(s.Installed.Log) })
+	}
 	if len(s.NotRun) > 0 {
 		p.paragraph("#### %s", notRunHeading)
 		list(p, s.NotRun, Prose)
@@ -257,17 +260,18 @@ func inListItem(block string) string {
 	return strings.ReplaceAll("\n"+strings.TrimSuffix(block, "\n"), "\n", "\n  ")
 }
 
+func (p *page) logEnd(log string) {
+	lines := strings.Split(log, "\n")
+	p.out.WriteString("\n" + Fence("text", strings.Join(lines[max(0, len(lines)-p.limit):], "\n")))
+}
+
 func (p *page) stop(stop Stop) {
-	end := func(log string) string {
-		lines := strings.Split(log, "\n")
-		return "\n" + Fence("text", strings.Join(lines[max(0, len(lines)-p.limit):], "\n"))
-	}
 	p.prose(stop.Reason, stop.NextStep)
 	if stop.Telling != "" {
-		p.out.WriteString(end(stop.Telling))
+		p.logEnd(stop.Telling)
 	}
 	if stop.Log != "" {
-		p.fold("The end of its log", func() { p.out.WriteString(end(stop.Log)) })
+		p.fold("The end of its log", func() { p.logEnd(stop.Log) })
 	}
 	if len(stop.Tried) > 0 {
 		p.fold("Also tried", func() { list(p, stop.Tried, Prose) })
@@ -284,6 +288,9 @@ func (p *page) details(server audit.Server) {
 		if heading, costs := notableCosts(server.Budget); len(costs) > 0 {
 			lines = append(lines, heading+": "+strings.Join(costs, ", "))
 		}
+	}
+	if installed := server.Package; installed != nil && installed.State == audit.PackageWorks && installed.Registry != audit.RegistryGo {
+		lines = append(lines, "Package "+text.Quote(installed.Name)+": packed, installed afresh, and started as "+text.Quote(installed.Executable))
 	}
 	p.fold("How it was audited", func() {
 		p.paragraph("- %s", strings.Join(lists.Map(slices.Concat(lines, steps(server.Recipe)), Prose), "\n- "))

@@ -42,7 +42,9 @@ type Section struct {
 	Breaking, MayBreak ChangeList
 	// Warnings are the new warnings and errors that do not block.
 	Warnings []FindingGroup
-	Other    ChangeList
+	// Installed has the log of an installed run that a new finding tells of.
+	Installed *Stop
+	Other     ChangeList
 	// Diffs has the changes to text that a model reads, from all three lists.
 	Diffs []TextDiff
 	// NotRun and Held have a sentence for each of the policy's contracts and calls in that state.
@@ -93,7 +95,7 @@ func (v View) section(server audit.Server, report audit.Report) Section {
 	blocks := func(f audit.Finding) bool { return findingBlocks(server, f) }
 	passes := func(f audit.Finding) bool { return f.Status == audit.StatusNew && !blocks(f) }
 	section := Section{
-		Server: server, Stop: v.stop(server), Blockers: unlistedBlockers(server), Diffs: textDiffs(server.Changes),
+		Server: server, Stop: v.stop(server), Installed: v.installed(server), Blockers: unlistedBlockers(server), Diffs: textDiffs(server.Changes),
 		Blocking: findings(blocks),
 		Warnings: findings(func(f audit.Finding) bool { return passes(f) && f.Severity != audit.Info }),
 		Info:     v.groupByRule(lists.Filter(server.Findings, func(f audit.Finding) bool { return passes(f) && f.Severity == audit.Info })),

@@ -74,6 +74,9 @@ func (s *screen) section(section Section) {
 	s.changes(breakingHeading, section.Breaking)
 	s.changes(mayBreakHeading, section.MayBreak)
 	s.findings(section.WarningsHeading(), nil, section.Warnings)
+	if section.Installed != nil {
+		s.stop(Stop{Reason: "From the package's log:", Telling: section.Installed.Telling, Log: section.Installed.Log}, nil)
+	}
 	s.list(notRunHeading, section.NotRun)
 	s.changes(section.OtherHeading(), section.Other)
 	counts := nonEmpty(

@@ -32,17 +32,47 @@ func (p Publisher) detailsURL() *string {
 
 // FindCheck gives the id of the check run that an earlier OpenCheck made, or 0 if there is none.
 func (p Publisher) FindCheck(ctx context.Context, externalID string) (int64, error) {
+	return p.findCheck(ctx, checks.Name, externalID)
+}
+
+// findCheck takes any of the App's check runs of that name if externalID is empty.
+func (p Publisher) findCheck(ctx context.Context, name, externalID string) (int64, error) {
 	runs, err := ghapi.AllPages(func(options github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		list, response, err := p.Client.Checks.ListCheckRunsForRef(ctx, p.Owner, p.Repo, p.Commit,
-			&github.ListCheckRunsOptions{CheckName: new(checks.Name), Filter: new("all"), ListOptions: options})
+			&github.ListCheckRunsOptions{CheckName: &name, Filter: new("all"), ListOptions: options})
 		return cmp.Or(list, &github.ListCheckRunsResults{}).CheckRuns, response, err
 	})
 	for _, run := range runs {
-		if run.GetExternalID() == externalID && run.GetApp().GetSlug()+"[bot]" == p.Bot {
+		if (externalID == "" || run.GetExternalID() == externalID) && run.GetApp().GetSlug()+"[bot]" == p.Bot {
 			return run.GetID(), nil
 		}
 	}
 	return 0, err
+}
+
+// HasReinstall reports whether the commit has the check of a fresh install.
+func (p Publisher) HasReinstall(ctx context.Context) (bool, error) {
+	id, err := p.findCheck(ctx, checks.ReinstallName, "")
+	return id != 0, err
+}
+
+// PostReinstall posts the completed check of a fresh install, unless the one with this externalID is there.
+func (p Publisher) PostReinstall(ctx context.Context, externalID string, plan checks.Plan) error {
+	if id, err := p.findCheck(ctx, checks.ReinstallName, externalID); err != nil || id != 0 {
+		return err
+	}
+	options := github.CreateCheckRunOptions{
+		Name: checks.ReinstallName, HeadSHA: p.Commit, ExternalID: &externalID, Status: new("completed"), Conclusion: &plan.Conclusion,
+		Output: &github.CheckRunOutput{
+			Title: &plan.Title, Summary: &plan.Summary, Annotations: toAPI(plan.Annotations[:min(len(plan.Annotations), annotationsPerRequest)]),
+		},
+	}
+	_, _, err := p.Client.Checks.CreateCheckRun(ctx, p.Owner, p.Repo, options)
+	if refusal(err) != 0 && len(plan.Annotations) > 0 {
+		options.Output.Annotations = nil
+		_, _, err = p.Client.Checks.CreateCheckRun(ctx, p.Owner, p.Repo, options)
+	}
+	return err
 }
 
 func (p Publisher) checkRun(ctx context.Context, id int64) (*github.CheckRun, error) {

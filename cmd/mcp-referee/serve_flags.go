@@ -22,6 +22,7 @@ type appFlags struct {
 	Workers         uint16        `placeholder:"N" env:"REFEREE_WORKERS" help:"How many audits run at once; half the CPUs by default."`
 	Timeout         time.Duration `placeholder:"DURATION" env:"REFEREE_TIMEOUT" help:"Time for each stage; by default 10m to install or build and 30s to start or list."`
 	CacheSize       uint32        `default:"10240" placeholder:"MIB" env:"REFEREE_CACHE_SIZE" help:"Disk for kept installs and catalogs; 10240 by default, and 0 keeps nothing."`
+	ReinstallEvery  time.Duration `default:"24h" placeholder:"DURATION" env:"REFEREE_REINSTALL_EVERY" help:"How often each default branch's package is installed afresh; 24h by default, and 0 is never."`
 	ForkDockerfiles bool          `env:"REFEREE_FORK_DOCKERFILES" help:"Build Dockerfiles, the least confined step, for pull requests from forks too."`
 
 	PublicURL    string        `name:"public-url" placeholder:"URL" env:"REFEREE_PUBLIC_URL" help:"Where people and GitHub reach this App; without it or one from /setup, checks have no links to run pages."`
@@ -42,6 +43,8 @@ func (f appFlags) config() (config app.Config, err error) {
 	switch {
 	case f.Timeout < 0:
 		return config, errors.New("--timeout cannot be negative")
+	case f.ReinstallEvery < 0:
+		return config, errors.New("--reinstall-every cannot be negative; 0 turns it off")
 	case f.Drain < 0:
 		return config, errors.New("--drain cannot be negative")
 	}
@@ -49,7 +52,7 @@ func (f appFlags) config() (config app.Config, err error) {
 		Listen: f.Listen, GitHubURL: f.GitHubURL, AppID: f.AppID, WebhookSecret: f.WebhookSecret,
 		CABundle: f.Sandbox.CABundle, Workers: int(f.Workers), StageTimeout: f.Timeout,
 		CacheBytes: int64(f.CacheSize) << 20, ForkDockerfiles: f.ForkDockerfiles, Model: f.LLM.model(),
-		PublicURL: f.PublicURL, DatabaseURL: f.DatabaseURL, Role: app.Role(f.Role),
+		PublicURL: f.PublicURL, DatabaseURL: f.DatabaseURL, Role: app.Role(f.Role), ReinstallEvery: f.ReinstallEvery,
 		Retention: time.Duration(f.KeepDays) * 24 * time.Hour, DrainTimeout: f.Drain, MetricsToken: f.MetricsToken,
 	}
 	if config.PrivateKey, err = readKey(f.PrivateKeyFile); err != nil {

@@ -24,6 +24,23 @@ func (p *Pull) RerunAll(ctx context.Context) error {
 	})
 }
 
+// Rerun presses "Re-run" on the App's latest check run for a commit or, with all, "Re-run all checks".
+func (r *Repo) Rerun(ctx context.Context, sha string, all bool) error {
+	return r.act(ctx, "re-run a check", func() error {
+		switch run := last(r.runsOf(appID, sha)); {
+		case run == nil || run.Status != statusCompleted:
+			return errNoButton
+		case all:
+			r.emitSuite("rerequested", maintainer, sha, "")
+		default:
+			r.emit("check_run", maintainer, object{"action": "rerequested", "check_run": r.checkRunJSON(run)})
+		}
+		return nil
+	})
+}
+
+var errNoButton = errors.New("the button appears only on a completed check run")
+
 // Press has user press a button of the App's latest check run for the head commit, and delivers
 // check_run.requested_action. Anyone can: who may is for the App to decide.
 func (p *Pull) Press(ctx context.Context, user, identifier string) error {
@@ -42,7 +59,7 @@ func (p *Pull) pressButton(ctx context.Context, press func(*checkRun) error) err
 	return p.act(ctx, "press a button of", func() error {
 		run := last(p.repo.runsOf(appID, p.headSHA))
 		if run == nil || run.Status != statusCompleted {
-			return errors.New("the button appears only on a completed check run")
+			return errNoButton
 		}
 		return press(run)
 	})

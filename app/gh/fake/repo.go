@@ -32,6 +32,7 @@ type Repo struct {
 	git           gitDir
 	createdAt     time.Time
 	public        atomic.Bool
+	archived      atomic.Bool
 	renamedTo     atomic.Pointer[string]
 	defaultBranch string
 	installation  atomic.Pointer[Installation] // changed under github.mu
@@ -178,7 +179,7 @@ func (r *Repo) webURL(format string, args ...any) string {
 func (r *Repo) json() object {
 	return object{
 		"id": r.ID, "name": r.currentName(), "full_name": r.fullName(), "owner": accountOf(r.Owner), "private": !r.public.Load(),
-		"fork": false, "archived": false, "default_branch": r.defaultBranch, "clone_url": r.webURL(".git"), "created_at": r.createdAt,
+		"fork": false, "archived": r.archived.Load(), "default_branch": r.defaultBranch, "clone_url": r.webURL(".git"), "created_at": r.createdAt,
 	}
 }
 

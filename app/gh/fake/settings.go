@@ -22,6 +22,9 @@ func (r *Repo) SetPublic(ctx context.Context, public bool) error {
 	})
 }
 
+// SetArchived changes what the API says of the repository.
+func (r *Repo) SetArchived(archived bool) { r.archived.Store(archived) }
+
 // Rename delivers repository.renamed. Name stays the first name, from which the API redirects.
 func (r *Repo) Rename(ctx context.Context, name string) error {
 	if !isRepoName(name) || r.github.findRepo(r.Owner, name) != nil {

@@ -41,7 +41,25 @@ func (a *App) Repos(ctx context.Context, installationID int64) (repos []Listed, 
 		return cmp.Or(list, &github.ListRepositories{}).Repositories, response, err
 	})
 	for _, repo := range listed {
-		repos = append(repos, Listed{Repo{installationID, repo.GetID(), repo.GetOwner().GetLogin(), repo.GetName()}, repo.GetDefaultBranch(), repo.GetArchived()})
+		repos = append(repos, listedAs(installationID, repo))
 	}
 	return repos, err
+}
+
+func listedAs(installationID int64, repo *github.Repository) Listed {
+	return Listed{Repo{installationID, repo.GetID(), repo.GetOwner().GetLogin(), repo.GetName()}, repo.GetDefaultBranch(), repo.GetArchived()}
+}
+
+// Listing asks by a repository's id how it stands, since its name may be another's by now. The answer comes with a token.
+func (a *App) Listing(ctx context.Context, repo Repo) (Listed, error) {
+	token, err := a.mint(ctx, repo, &github.InstallationPermissions{Metadata: new("read")})
+	if err != nil {
+		return Listed{}, err
+	}
+	for _, listed := range token.Repositories {
+		if listed.GetID() == repo.ID {
+			return listedAs(repo.InstallationID, listed), nil
+		}
+	}
+	return Listed{}, ErrNoAccess
 }

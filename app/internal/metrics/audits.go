@@ -22,22 +22,27 @@ func (m *Metrics) Audited(result *scan.Result) {
 	for _, server := range result.Report.Servers {
 		m.servers.WithLabelValues(string(server.Outcome)).Inc()
 	}
-	type build struct{ server, side string }
+	type build struct {
+		server, side string
+		isPackage    bool
+	}
 	type work struct{ keptCatalog, installed, keptInstall bool }
 	builds := map[build]work{}
 	for _, step := range result.Steps {
 		if !step.Cached {
 			m.stages.WithLabelValues(string(step.Stage)).Observe(step.Took.Seconds())
 		}
-		done, installs := builds[build{step.Server, step.Side}], step.Stage == audit.StageInstall
-		builds[build{step.Server, step.Side}] = work{
+		done, installs := builds[build{step.Server, step.Side, step.Package}], step.Stage == audit.StageInstall
+		builds[build{step.Server, step.Side, step.Package}] = work{
 			keptCatalog: step.Cached && step.Stage == audit.StageList,
 			installed:   done.installed || installs,
 			keptInstall: done.keptInstall || installs && step.Cached,
 		}
 	}
-	for _, done := range builds {
-		m.lookedUp("catalog", done.keptCatalog)
+	for of, done := range builds {
+		if !of.isPackage {
+			m.lookedUp("catalog", done.keptCatalog)
+		}
 		if done.installed {
 			m.lookedUp("dependencies", done.keptInstall)
 		}

@@ -23,7 +23,7 @@ const (
 
 const (
 	maxServers = 20
-	maxSteps   = 16
+	maxSteps   = 24
 )
 
 // record is all that a run's page shows of its audit. Its texts are bounded and masked, and hold
@@ -73,6 +73,8 @@ type server struct {
 	Base        *figures `json:"Base"`
 	Failure     *failure `json:"Failure"`
 	BaseFailure *failure `json:"BaseFailure"`
+	// PackageLog is the end of the log of an installed run that a finding tells of.
+	PackageLog string `json:"PackageLog,omitempty"`
 	// Blockers leaves out the reasons that the findings and the changes show.
 	Blockers bounded[string] `json:"Blockers"`
 	// Raised has the findings that block, and then those that WarningsHeading names.
@@ -161,6 +163,9 @@ func (r *recorder) server(section report.Section) server {
 	}
 	if stop := section.Stop; stop != nil {
 		made.Failure.Telling, made.Failure.NextStep = block(stop.Telling), sentence(stop.NextStep)
+	}
+	if section.Installed != nil {
+		made.PackageLog = logEnd(section.Installed.Log)
 	}
 	if s.Budget != nil {
 		made.Tokens = bound(tokenRows(s), r.limit, func(tool audit.ToolTokens) audit.ToolTokens {

@@ -45,6 +45,7 @@ func (q *Queue) backlog(ctx context.Context, queue string) (Backlog, error) {
 		return backlog, err
 	}
 	oldest, err := q.client.JobList(ctx, river.NewJobListParams().Queues(queue).States(rivertype.JobStateAvailable).
+		Priorities(interactivePriority, backgroundPriority, lowestPriority).
 		OrderBy(river.JobListOrderByScheduledAt, river.SortOrderAsc).First(1))
 	if err != nil || len(oldest.Jobs) == 0 {
 		return backlog, err
@@ -58,4 +59,11 @@ func (q *Queue) backlog(ctx context.Context, queue string) (Backlog, error) {
 func (q *Queue) Busy(ctx context.Context) (bool, error) {
 	return db.Value[bool](ctx, q.db,
 		`SELECT TRUE FROM river_job WHERE state IN ('available', 'running', 'retryable', 'scheduled') AND queue != ? LIMIT 1`, WatchQueue)
+}
+
+// Crowded reports whether a job waits for a worker, which one of IdlePriority should then give up.
+func (q *Queue) Crowded(ctx context.Context) (bool, error) {
+	return db.Value[bool](ctx, q.db, `SELECT TRUE FROM river_job WHERE state = 'available' AND queue = ? AND priority < ?
+		AND (SELECT count(*) FROM river_job WHERE state = 'running' AND queue = ?) >= (SELECT sum(workers) FROM processes) LIMIT 1`,
+		river.QueueDefault, IdlePriority, river.QueueDefault)
 }

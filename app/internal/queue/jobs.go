@@ -15,6 +15,8 @@ const (
 	interactivePriority = iota + 1
 	backgroundPriority
 	lowestPriority
+	// IdlePriority is for a job that gives way to any other. See Crowded.
+	IdlePriority
 )
 
 // Job is the arguments of a job.

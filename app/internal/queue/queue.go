@@ -52,6 +52,11 @@ func (q *Queue) Enqueue(ctx context.Context, jobs ...Job) error {
 	})
 }
 
+// EnqueueIdle queues a job behind all others.
+func (q *Queue) EnqueueIdle(ctx context.Context, job Job) error {
+	return q.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error { return q.enqueue(ctx, tx, &river.InsertOpts{Priority: IdlePriority}, job) })
+}
+
 // Watch queues a job in WatchQueue.
 func (q *Queue) Watch(ctx context.Context, job Job) error {
 	return q.db.InTx(ctx, db.Unscoped, func(tx *sql.Tx) error { return q.enqueue(ctx, tx, &river.InsertOpts{Queue: WatchQueue}, job) })

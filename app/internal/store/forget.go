@@ -18,6 +18,7 @@ func (s *Store) Forget(ctx context.Context, repo gh.Repo) error {
 	return s.db.InTx(ctx, db.Installation(repo.InstallationID), func(tx *sql.Tx) error {
 		for _, statement := range []string{
 			`DELETE FROM established_servers WHERE ` + theirs,
+			`DELETE FROM packages WHERE ` + theirs,
 			`DELETE FROM scores WHERE ` + theirs,
 			`DELETE FROM profiles WHERE ` + theirs,
 			`DELETE FROM runs WHERE ` + theirs,

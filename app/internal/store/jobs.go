@@ -50,6 +50,8 @@ type RerunJob struct {
 	queue.Quick
 	Cause
 	Commit string `json:"commit"`
+	// Suite means that all of the commit's checks were asked for.
+	Suite bool `json:"suite,omitempty"`
 }
 
 // Kind names the job in the queue.
@@ -109,3 +111,36 @@ func (ProfileJob) Kind() string { return "profile" }
 func (ProfileJob) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: queue.QuickQueue, MaxAttempts: 4}
 }
+
+// ReinstallJob repeats the installed run of a default branch with a fresh resolve.
+type ReinstallJob struct {
+	Cause
+	// Commit is set if someone has pressed the re-run button of that commit's check.
+	Commit string `json:"commit,omitempty"`
+}
+
+// Kind names the job in the queue.
+func (ReinstallJob) Kind() string { return "reinstall" }
+
+// InsertOpts puts the job behind all work for pull requests. One that nobody asked for may fail, since it holds up those of other repositories.
+func (j ReinstallJob) InsertOpts() river.InsertOpts {
+	if j.Commit != "" {
+		return river.InsertOpts{Priority: queue.IdlePriority}
+	}
+	return river.InsertOpts{Priority: queue.IdlePriority, MaxAttempts: 6}
+}
+
+// TellJob posts the check of a fresh install.
+type TellJob struct {
+	queue.Quick
+	Cause
+	Commit string `json:"commit"`
+	// Plan is a checks.Plan as JSON, and Faults the result that it tells.
+	Plan   []byte            `json:"plan"`
+	Faults map[string]string `json:"faults"`
+	// Asked means that the check answers a re-run button.
+	Asked bool `json:"asked,omitempty"`
+}
+
+// Kind names the job in the queue.
+func (TellJob) Kind() string { return "tell" }

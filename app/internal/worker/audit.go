@@ -81,6 +81,11 @@ func (w *Worker) audit(ctx context.Context, a *attempt, dir string) (audited, er
 	}
 	done.Report.PolicyOrigin = found.Origin()
 	done.Report.Notices = slices.Concat(held.notices(a.Target, done.Report), found.Notices(), done.Report.Notices)
+	if a.Kind == store.KindBranch && done.Report.Problem == nil {
+		if err := w.Store.NotePackages(ctx, a.Run, done.Report); err != nil {
+			return audited{}, err
+		}
+	}
 	return done, w.Store.Establish(ctx, a.Run, established(a.Kind, done.Result))
 }
 

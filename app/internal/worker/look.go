@@ -148,5 +148,8 @@ func (w *Worker) rerun(ctx context.Context, t *task, args store.RerunJob) error 
 			return err
 		}
 	}
+	if args.Suite {
+		return w.rerunReinstall(ctx, t, args.Commit)
+	}
 	return nil
 }

@@ -67,6 +67,8 @@ func (w *Worker) Workers() *river.Workers {
 	handle(workers, w, w.surveyPulls)
 	handle(workers, w, w.forget)
 	handle(workers, w, w.profile)
+	handle(workers, w, w.reinstall)
+	handle(workers, w, w.tell)
 	handleRun(workers, w, func(args queue.OpenJob) (string, runStep) { return args.RunID, w.openCheck })
 	handleRun(workers, w, func(args queue.CancelJob) (string, runStep) { return args.RunID, w.cancel })
 	handleRun(workers, w, func(args queue.AuditJob) (string, runStep) { return args.RunID, w.auditAndPublish })

@@ -24,7 +24,7 @@ type row struct {
 
 var rows = []row{
 	{"start", (*bench).start}, {"lint", (*bench).lint}, {"locate", (*bench).locate},
-	{"push", (*bench).push}, {"reuse", (*bench).reuse}, {"calls", (*bench).calls},
+	{"push", (*bench).push}, {"installed", (*bench).installed}, {"reuse", (*bench).reuse}, {"calls", (*bench).calls},
 	{"webhooks", (*bench).webhooks}, {"memory", (*bench).memory},
 }
 
