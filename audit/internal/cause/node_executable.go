@@ -35,7 +35,8 @@ func (n *node) executable() {
 	if _, isScript := n.Imports[n.Entry]; !isScript {
 		return
 	}
-	line, want, fault := n.FirstLine, nodeShebang, ""
+	var fault string
+	line, want := n.FirstLine, nodeShebang
 	notFound := n.failure.Stage == audit.StageStart && noInterpreter().MatchString(n.log())
 	switch {
 	case strings.HasPrefix(line, byteOrderMark+"#!"):

@@ -168,8 +168,9 @@ func TestCausesOfNode(t *testing.T) {
 				t.Errorf("it is on %q, want %q", before+after, c.on)
 			}
 			fixed := ""
-			for _, r := range cmp.Or(found[0].Fix, &audit.Fix{}).Replacements {
-				fixed += r.File + ":" + sources[r.File][:r.Start] + r.New + sources[r.File][r.End:]
+			if fix := found[0].Fix; fix != nil {
+				r := fix.Replacements[0]
+				fixed = r.File + ":" + sources[r.File][:r.Start] + r.New + sources[r.File][r.End:]
 			}
 			if !strings.Contains(fixed, c.fixed) || c.fixed == "" && fixed != "" {
 				t.Errorf("the fix gives %q, want %q", fixed, c.fixed)
