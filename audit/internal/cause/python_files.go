@@ -175,7 +175,7 @@ func (p python) byPatterns(source string, inWheel bool) (at audit.Span, _ *audit
 		}
 	}
 	if replacements != nil {
-		return at, audit.FileFix("Have the build's lists of files take it", replacements...)
+		return at, audit.FileFix("Change the build's file patterns to take it", replacements...)
 	}
 	// Hatch goes by .gitignore, even for what git tracks.
 	ignored, manifest := p.file(".gitignore"), p.file("pyproject.toml")

@@ -228,6 +228,11 @@ func (c *command) directives() []audit.Finding {
 		fix.Replacements = append(fix.Replacements, c.goMod.Replace(c.goMod.Span(start, start+len(c.goMod.Lines(number, number))), ""))
 	}
 	fix.Caution = "The server is then built with the versions that `go.mod` requires."
+	// What stands in for a requirement takes more than its removal, since go.sum lacks the original.
+	required := lists.Set(c.parsed.Require, func(r *modfile.Require) string { return r.Mod.Path })
+	if slices.ContainsFunc(c.parsed.Replace, func(r *modfile.Replace) bool { return required[r.Old.Path] }) {
+		fix = nil
+	}
 	return c.finding(c.lineOf(lines[0]), "directives",
 		fmt.Sprintf("%s fails, since `go` installs no module that has %s directive. %s", c.quoted(), kind, cure), fix)
 }
