@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// PackedFolder, under HOME, is where Package.Pack leaves its archives.
+	// PackedFolder is the folder under HOME where Package.Pack leaves its archives.
 	PackedFolder = "packed"
 	// CannotTell is the exit status by which Package.Pack or an install says that its failure may be none of the package's.
 	CannotTell = 75
