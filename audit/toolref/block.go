@@ -130,11 +130,17 @@ func (b Block) Owner(servers []Server) int {
 // Says reports whether a whole block holds the reference, in whatever way a formatter has wrapped, bulleted and escaped it.
 func (b Block) Says(reference string) bool {
 	return slices.EqualFunc(itemsOf(b.file.Lines(b.first+1, b.last-1)), itemsOf(reference), func(written, listed string) bool {
-		head, _, open := strings.Cut(written, varies)
-		if !open {
+		parts := strings.Split(written, varies)
+		rest, fits := strings.CutPrefix(listed, parts[0])
+		if len(parts) == 1 || !fits {
 			return written == listed
 		}
-		return strings.HasPrefix(listed, head) && strings.HasSuffix(listed[len(head):], written[strings.LastIndex(written, varies)+len(varies):])
+		for _, part := range parts[1 : len(parts)-1] {
+			if _, rest, fits = strings.Cut(rest, part); !fits {
+				return false
+			}
+		}
+		return strings.HasSuffix(rest, parts[len(parts)-1])
 	})
 }
 
@@ -166,7 +172,8 @@ func Judge(blocks []Block, catalog *audit.MaskedCatalog) (findings []audit.Findi
 		return nil
 	}
 	reference, earlier := Render(catalog), map[string]int{}
-	for _, b := range blocks {
+	const mostJudged = 10 // Each fix holds the whole reference.
+	for _, b := range blocks[:min(len(blocks), mostJudged)] {
 		earlier[b.file.Path]++
 		subject, span := fmt.Sprint(b.file.Path, " ", earlier[b.file.Path]), b.file.Span(b.file.LineStart(b.line()), b.file.LineStart(b.line()+1))
 		if fault := b.Fault(); fault != "" {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/jsontree"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
@@ -25,7 +26,7 @@ var date = lazy.Regexp(`\b(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d[\d:.]*(Z|[+-]\d\d:?\d\
 // Render gives the reference as a Markdown list, in an order that does not depend on the listing's.
 // It has no headings, so that it fits under any.
 func Render(catalog *audit.MaskedCatalog) string {
-	r := renderer{catalog.Observed().Varies}
+	r := renderer{catalog.Observed().Varies, map[*schematree.Node][]string{}}
 	var entries []string
 	for i, tool := range catalog.Items(audit.KindTool) {
 		entries = append(entries, r.tool(tool, fmt.Sprint("/tools/", i)))
@@ -37,6 +38,8 @@ func Render(catalog *audit.MaskedCatalog) string {
 type renderer struct {
 	// samples is as Varies in audit.Observations.
 	samples map[string][]string
+	// kinds keeps a definition that is used many times from being read as often.
+	kinds map[*schematree.Node][]string
 }
 
 func (r renderer) tool(tool audit.Item, pointer string) string {
@@ -70,16 +73,16 @@ func (r renderer) tool(tool audit.Item, pointer string) string {
 
 func (r renderer) parameter(name string, schema *schematree.Node, required bool) string {
 	var facts []string
-	kinds := kindsOf(schema, 3)
+	kinds := r.kindsOf(schema)
 	if kinds != nil {
-		facts = append(facts, strings.Join(text.FirstFew(kinds, 10), " or "))
+		facts = append(facts, alternatives(kinds))
 	}
 	if required {
 		facts = append(facts, "required")
 	}
 	// A default of free text is often a path or a date of the machine that ran the server.
 	preset := schema.Get("default")
-	if shown := text.Quote(cmp.Or(preset.Text(), preset.Canonical())); preset.IsSet() && !preset.IsObject() && !preset.IsArray() &&
+	if shown := literal(preset); preset.IsSet() && !preset.IsObject() && !preset.IsArray() &&
 		r.samples[schema.Pointer("default")] == nil && (!preset.IsString() || slices.Contains(kinds, shown)) {
 		facts = append(facts, "default "+shown)
 	}
@@ -90,36 +93,41 @@ func (r renderer) parameter(name string, schema *schematree.Node, required bool)
 }
 
 // kindsOf gives the values that a schema lists, or else its types, without null.
-func kindsOf(schema *schematree.Node, depth int) (kinds []string) {
-	const mostBranches = 16
-	if schema == nil || depth == 0 {
-		return nil
+func (r renderer) kindsOf(schema *schematree.Node) (kinds []string) {
+	const mostKinds, deepest = 100, 2
+	if known, seen := r.kinds[schema]; seen || schema == nil {
+		return known
 	}
+	r.kinds[schema] = nil // A cycle adds none.
 	_, choices := schema.Choices()
-	for _, choice := range choices {
-		if choice.IsSet() {
-			kinds = append(kinds, text.Quote(cmp.Or(choice.Text(), choice.Canonical())))
-		}
+	if len(choices) <= mostKinds {
+		kinds = slices.Sorted(slices.Values(lists.Map(lists.Filter(choices, (*jsontree.Value).IsSet), literal)))
 	}
-	if kinds != nil {
-		return slices.Sorted(slices.Values(kinds))
+	if kinds == nil {
+		kinds = lists.Filter([]string{"string", "integer", "number", "boolean", "object", "array"}, schema.HasType)
 	}
-	kinds = lists.Filter([]string{"string", "integer", "number", "boolean", "object", "array"}, schema.HasType)
 	typed := kinds != nil
-	for _, child := range schema.Children[:min(len(schema.Children), mostBranches)] {
+	for _, child := range schema.Children {
 		if i := slices.Index(kinds, "array"); i >= 0 && child.Keyword == "items" {
-			if items := kindsOf(child, depth-1); items != nil {
-				kinds[i] = "array of " + strings.Join(text.FirstFew(items, 10), " or ")
+			if items := alternatives(r.kindsOf(child)); items != "" && strings.Count(items, "array") < deepest {
+				kinds[i] = "array of " + items
 			}
-		} else if !typed && slices.Contains([]string{"anyOf", "oneOf", "allOf"}, child.Keyword) {
-			kinds = append(kinds, kindsOf(child, depth-1)...)
+		} else if !typed && len(kinds) < mostKinds && slices.Contains([]string{"anyOf", "oneOf", "allOf"}, child.Keyword) {
+			kinds = append(kinds, r.kindsOf(child)...)
 		}
 	}
 	if kinds == nil {
-		return kindsOf(schema.Target, depth-1)
+		kinds = r.kindsOf(schema.Target)
 	}
-	return lists.Distinct(kinds)
+	r.kinds[schema] = lists.Distinct(kinds[:min(len(kinds), mostKinds)])
+	return r.kinds[schema]
 }
+
+func literal(value *jsontree.Value) string {
+	return text.Quote(cmp.Or(value.Text(), value.Canonical()))
+}
+
+func alternatives(kinds []string) string { return strings.Join(text.FirstFew(kinds, 10), " or ") }
 
 func line(subject string, facts []string, summary string) string {
 	if facts != nil {
@@ -133,7 +141,9 @@ func line(subject string, facts []string, summary string) string {
 
 // summary is the start of a description, without today's date and what another start worded otherwise.
 func (r renderer) summary(description, pointer string) string {
+	const ample = 4096
 	steady := func(description string) []string {
+		description = description[:min(len(description), ample)]
 		return strings.Fields(text.Summary(date().ReplaceAllStringFunc(description, func(found string) string {
 			if day, err := time.Parse(time.DateOnly, found[:len(time.DateOnly)]); err == nil && time.Since(day.Add(12*time.Hour)).Abs() < 26*time.Hour {
 				return varies

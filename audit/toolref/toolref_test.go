@@ -47,12 +47,12 @@ func TestMarkers(t *testing.T) {
 		Opening + "\n" + both + Closing:                                "1-0 2-3 0-4 ",
 		"<!-- mcp-referee:tools @a/b -->\n" + Closing:                  "1-2@a/b ",
 	} {
-		got := ""
+		var got strings.Builder
 		for _, b := range blocksOf(projectfile.New("README.md", content)) {
-			got += fmt.Sprintf("%d-%d%s ", b.first, b.last, b.Server)
+			fmt.Fprintf(&got, "%d-%d%s ", b.first, b.last, b.Server)
 		}
-		if got != want {
-			t.Errorf("%q: got %q, want %q", content, got, want)
+		if got.String() != want {
+			t.Errorf("%q: got %q, want %q", content, &got, want)
 		}
 	}
 }
@@ -64,6 +64,7 @@ func TestABlockMayBeReformattedButNotChanged(t *testing.T) {
 		"- **`a`**: Reads (varies) today.\n  - `b` (string)\n":                  true,
 		"- **`a`**: Reads (varies)\n":                                           false,
 		"- **`a`**: Reads note_id of today.\n  - `b` (number)\n":                false,
+		"- **`a`**: (varies) tag_id (varies)\n  - `b` (string)\n":               false,
 		"": false,
 	} {
 		if got := blocksOf(projectfile.New("a.md", Opening+"\n"+written+Closing))[0].Says(reference); got != want {

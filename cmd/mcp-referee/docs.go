@@ -112,11 +112,13 @@ func (c *docsCommand) list(ctx context.Context, streams console) (servers []tool
 	} else {
 		if servers, err = c.unbuiltServers(reach, streams); err != nil {
 			return nil, nil, err
-		} else if len(servers) == 0 || len(servers) == 1 && c.Server != "" {
+		}
+		switch {
+		case len(servers) == 0 || len(servers) == 1 && c.Server != "":
 			servers = []toolref.Server{{Name: cmp.Or(c.Server, result.Servers[0].Head.Name)}}
-		} else if len(servers) > 1 && c.Server == "" && (c.Check || c.Write) {
+		case len(servers) > 1 && c.Server == "" && (c.Check || c.Write):
 			return nil, nil, fmt.Errorf("%s has the servers %s; say with --server which one this is", c.Dir, namesOf(servers))
-		} else if c.Server == "" {
+		case c.Server == "":
 			servers = servers[:1]
 		}
 		heads = slices.Repeat([]*audit.Snapshot{result.Servers[0].Head}, len(servers))

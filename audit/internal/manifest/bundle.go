@@ -23,6 +23,7 @@ import (
 
 var (
 	script      = lazy.Regexp(`^[\w@][\w@./-]*\.([cm]?js|py)$`)
+	namesTools  = lazy.Regexp(`\btools\b`)
 	buildConfig = lazy.Regexp(`^tsconfig.*\.json$|^(tsup|tsdown|esbuild|rollup|rolldown|vite|webpack|rspack|build)\.`)
 )
 
@@ -111,7 +112,7 @@ func (p *project) builds(dir, entry, started string) bool {
 
 func (p *project) checkTools(file projectfile.File, rewriters []string) []audit.Finding {
 	declared, listed := file.JSON.Get("tools").Items(), p.server.Catalog.Items(audit.KindTool)
-	if len(declared) == 0 || file.JSON.Get("tools_generated").IsTrue() || sets(rewriters, "tools") {
+	if len(declared) == 0 || file.JSON.Get("tools_generated").IsTrue() || slices.ContainsFunc(rewriters, namesTools().MatchString) {
 		return nil
 	}
 	nameOf := func(tool *jsontree.Value) string { return tool.Get("name").Text() }
@@ -119,7 +120,7 @@ func (p *project) checkTools(file projectfile.File, rewriters []string) []audit.
 	mayList := p.withSettings(file)
 	var entries, absent, undeclared []string
 	for _, tool := range declared {
-		if name := nameOf(tool); isListed[name] || placeholder().MatchString(name) || len(absent) < mostFindings && mayList(name) {
+		if name := nameOf(tool); isListed[name] || placeholder().MatchString(name) || mayList(name) {
 			entries = append(entries, string(tool.Raw()))
 		} else {
 			absent = append(absent, name)
@@ -161,7 +162,11 @@ func (p *project) withSettings(file projectfile.File) func(tool string) bool {
 		len(file.JSON.At("/server/mcp_config/args").Items()) > 1 {
 		code, _ = p.files.Sources(p.server.Recipe.Path, "")
 	}
+	searches := 0
 	return func(tool string) bool {
+		if searches++; searches > mostFindings {
+			return code != nil
+		}
 		return slices.ContainsFunc(code, func(name string) bool { return hasAny(p.text(name), `"`+tool+`"`, `'`+tool+`'`, "def "+tool+"(") })
 	}
 }

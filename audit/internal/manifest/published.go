@@ -91,10 +91,7 @@ func (s *serverJSON) needsProof(key string) bool {
 }
 
 func (s *serverJSON) unproven(span audit.Span, registry, reason string, fix *audit.Fix) {
-	if finding := rules.OwnershipUnproven.At(span, registry, "The MCP Registry refuses "+text.Quote(s.Path)+": "+reason, fix); !slices.ContainsFunc(
-		s.findings, func(f audit.Finding) bool { return f.Message == finding.Message }) {
-		s.findings = append(s.findings, finding)
-	}
+	s.add(rules.OwnershipUnproven, audit.Error, span, registry, reason, fix)
 }
 
 func (s *serverJSON) checkMCPName(file projectfile.File) {

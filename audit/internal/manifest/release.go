@@ -27,8 +27,9 @@ var (
 	scriptCall    = lazy.Regexp(`\b(?:run|run-s|pnpm|yarn|bun)\s+(?:run\s+)?(?:-\S+\s+)*([\w:.-]+)`)
 	scriptPath    = lazy.Regexp(`[\w./-]+\.(?:[cm]?[jt]s|sh|py|ps1|rb|go)\b|\b(?:scripts?|bin|hack)/[\w/-]+`)
 	comment       = lazy.Regexp(`(?m)^\s*(?:#|//|/?\*).*`)
-	writes        = lazy.Regexp(`(?i)\b(?:sed|perl|yq|json)\b.*\s(?:-\w*i|--in-?place)|\b(?:mv|cp|sponge|envsubst|dasel|bumpp|copyFile\w*|cpSync|shutil\.copy\w*)\b|` +
-		`>\s*\S*(?:\.json|tmp)|\bwrite_?(?:File|Json|Text)|\.write\(|json\.dump\(|Set-Content|Out-File|pkg set|extra-files|\buses:`)
+	writes        = lazy.Regexp(`(?i)\b(?:sed|perl|yq|json)\b.*\s(?:-\w*i|--in-?place)|\b(?:mv|cp)\s[^;&|\n]*(?:\.json|\$)|` +
+		`\b(?:sponge|envsubst|dasel|bumpp|copyFile\w*|cpSync|shutil\.copy\w*)\b|` +
+		`>\s*\S*\.json|\bwrite_?(?:File|Json|Text)|\.write\(|json\.dump\(|Set-Content|Out-File|pkg set|extra-files|\buses:`)
 )
 
 // toolMark begins a step that is the config of a release tool.
@@ -111,9 +112,12 @@ func writesFiles(step string) bool {
 	return strings.HasPrefix(step, toolMark) || writes().MatchString(step)
 }
 
-// sets reports whether one of the steps may set a key. Whatever rewrites a manifest for a release sets its version.
+// sets reports whether one of the steps assigns or deletes a key. Whatever rewrites a manifest for a release sets its version.
 func sets(steps []string, key string) bool {
-	return slices.ContainsFunc(steps, func(step string) bool {
-		return key == "version" || hasAny(step, "."+key, `"`+key+`"`, `'`+key+`'`) || key != "name" && hasAny(step, " "+key+":", " "+key+",")
-	})
+	if steps == nil || key == "version" {
+		return steps != nil
+	}
+	const pattern = `[."']KEY["'\]]*\s*\|?=[^=]|\bdel.*\bKEY\b|[{,]\s*["']?KEY["']?\s*:|\bsed\b.*"KEY`
+	assignment := regexp.MustCompile(strings.ReplaceAll(pattern, "KEY", regexp.QuoteMeta(key)))
+	return slices.ContainsFunc(steps, func(step string) bool { return strings.Contains(step, key) && assignment.MatchString(step) })
 }

@@ -24,9 +24,9 @@ const currentSchema = "https://static.modelcontextprotocol.io/schemas/2025-12-11
 
 var (
 	registrySchema = lazy.Regexp(`"\$schema"\s*:\s*"[^"]*modelcontextprotocol[^"]*server[^"]*"`)
-	datedSchema    = lazy.Regexp(`/schemas/\d{4}-\d\d-\d\d/server\.schema\.json`)
+	datedSchema    = lazy.Regexp(`/schemas/(\d{4}-\d\d-\d\d)/server\.schema\.json`)
 	serverName     = lazy.Regexp(`(?i)^[a-z\d][a-z\d.-]*[a-z\d]/[a-z\d][\w.-]*[a-z\d]$`)
-	versionRange   = lazy.Regexp(`^latest$|^\s*([~^=]|[<>]=?)\s*v?\d[\w.-]*\s*$|^v?\d\S*(\s-\s|\s*\|\|\s*)v?\d|^(v?\d+\.){1,2}[xX*](\.[\dxX*]+)?$`)
+	versionRange   = lazy.Regexp(`^(latest|\*)$|^\s*[~^=<>]+\s*v?\d|^v?\d\S*(\s-\s|\s*\|\|\s*)v?\d|^(v?\d+\.){1,2}[xX*](\.[\dxX*]+)?$`)
 	sha256         = lazy.Regexp(`^[\da-f]{64}$`)
 	urlVariable    = lazy.Regexp(`\{[^}]+\}`)
 	subfolder      = lazy.Regexp(`^[\w.-]+(/[\w.-]+)*$`)
@@ -44,6 +44,9 @@ type serverJSON struct {
 	rewriters []string
 	// official is the severity of what only the official registry is known to refuse.
 	official audit.Severity
+	// faults counts the bad values, final or not.
+	faults   int
+	subjects map[string]int
 	findings []audit.Finding
 }
 
@@ -59,7 +62,7 @@ func (p *project) judgeServerJSON(file projectfile.File) []audit.Finding {
 	if !isRegistryFormat(file) {
 		return nil
 	}
-	s := &serverJSON{File: file, project: p, rewriters: p.rewriters(file.Path), official: audit.Warning}
+	s := &serverJSON{File: file, project: p, rewriters: p.rewriters(file.Path), official: audit.Warning, subjects: map[string]int{}}
 	if slices.ContainsFunc(p.steps(), func(step string) bool { return strings.Contains(step, "mcp-publisher") }) {
 		s.official = audit.Error
 	}
@@ -77,9 +80,15 @@ func (p *project) judgeServerJSON(file projectfile.File) []audit.Finding {
 }
 
 func (s *serverJSON) report(severity audit.Severity, span audit.Span, subject, reason string, fix *audit.Fix) {
-	if len(s.findings) < mostFindings {
-		finding := rules.ServerJSONRefused.At(span, subject, "The MCP Registry refuses "+text.Quote(s.Path)+": "+reason, fix)
-		finding.Severity = severity
+	s.add(rules.ServerJSONRefused, severity, span, subject, reason, fix)
+}
+
+// add records a refusal. One that shares its subject with an earlier one is numbered, so that each has an identity.
+func (s *serverJSON) add(rule rules.Rule, severity audit.Severity, span audit.Span, subject, reason string, fix *audit.Fix) {
+	s.subjects[subject]++
+	finding := rule.At(span, fmt.Sprint(subject, s.subjects[subject]), "The MCP Registry refuses "+text.Quote(s.Path)+": "+reason, fix)
+	finding.Severity = severity
+	if !slices.ContainsFunc(s.findings, func(f audit.Finding) bool { return f.Message == finding.Message }) {
 		s.findings = append(s.findings, finding)
 	}
 }
@@ -93,7 +102,9 @@ func (s *serverJSON) isFinal(pointer string) bool {
 
 // refuse reports a value if it is bad and final. The reason follows the value's name.
 func (s *serverJSON) refuse(bad bool, severity audit.Severity, pointer, reason string) {
-	if !bad || len(s.findings) >= mostFindings || !s.isFinal(pointer) {
+	if !bad {
+		return
+	} else if s.faults++; s.faults > mostFindings || !s.isFinal(pointer) {
 		return
 	}
 	// An entry of a list is known by its name, since another may be put before it.
@@ -192,13 +203,18 @@ func (s *serverJSON) checkPackage(at string) {
 	kind, has := s.value(at+"/registryType"), func(key string) bool { return s.value(at+"/"+key) != "" }
 	s.checkText(at+"/registryType", 255)
 	s.refuse(!has("identifier") || strings.Contains(s.value(at+"/identifier"), " "), audit.Error, at+"/identifier", "must name the package, with no space.")
+	// Earlier schemas gave the address of an image in parts.
+	parts := s.official
+	if date := datedSchema().FindStringSubmatch(s.value("/$schema")); date != nil && date[1] < "2025-10-11" {
+		parts = audit.Warning
+	}
 	if kind == "oci" {
-		s.refuse(has("version"), s.official, at+"/version", "must be left out for an image, whose tag goes into `identifier`.")
+		s.refuse(has("version"), parts, at+"/version", "must be left out for an image, whose tag goes into `identifier`.")
 	} else if has("version") || publicRegistries[kind] != "" {
 		s.checkVersion(at + "/version")
 	}
 	if base := s.value(at + "/registryBaseUrl"); kind == "oci" || kind == "mcpb" {
-		s.refuse(base != "", s.official, at+"/registryBaseUrl", "must be left out, since `identifier` holds the whole address.")
+		s.refuse(base != "", parts, at+"/registryBaseUrl", "must be left out, since `identifier` holds the whole address.")
 	} else if public := publicRegistries[kind]; public != "" {
 		s.refuse(base != "" && base != public, s.official, at+"/registryBaseUrl", "must be `"+public+"`, or be left out.")
 	}
