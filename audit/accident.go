@@ -186,6 +186,8 @@ func (a accident) message(alsoClosed int) string {
 		cause, advice = "; this change "+a.evidence.Cause, "Use a version or a setting that lists what the source declares."
 	case len(a.parameters)+len(a.descriptions) == 0:
 		advice = "Allow `additionalProperties` there again, or declare the fields."
+	case len(a.parameters) == 0 && a.descriptions[0].finding.Rule == RuleDescriptionsUnlisted:
+		advice = "Check that the SDK reads descriptions in that form, and that no wrapper or schema library drops them."
 	}
 	return fmt.Sprintf("%s%s. %s %s", strings.Join(facts, ", and "), cause, see(lists.Distinct(examples), len(a.symptoms())), advice)
 }
@@ -216,37 +218,36 @@ func (l loss) subject() string {
 	return item
 }
 
-// withUnlisted puts one finding in the place of those that ask for a description which the source has. Since the base
-// did not list them either, it is a warning unless one of them is worse, and old debt if the base has one as bad.
+// withUnlisted puts one finding in the place of the new ones that ask for a description which the source has, and one in the
+// place of the old. Since the base did not list them either, it is a warning unless one of them is worse.
 func withUnlisted(findings []Finding, head *Snapshot, apply policyFunc) []Finding {
-	e := head.Evidence
-	byPresence := lists.Group(findings, e.declares)
-	var symptoms []symptom
-	var old Severity
+	byPresence, byStatus := lists.Group(findings, head.Evidence.declares), map[Status][]symptom{}
 	for _, f := range byPresence[true] {
 		own := Finding{Rule: RuleDescriptionsUnlisted, Category: CategoryDocs, Severity: Warning, Kind: f.Kind, Name: f.Name, Pointer: f.Pointer}
 		if f.Severity == Error {
 			own.Severity = Error
 		}
 		for _, own := range apply([]Finding{own}) {
-			symptoms = append(symptoms, symptom{lossOf(f, head.Catalog), own})
-			if f.Status == StatusExisting && !old.AtLeast(own.Severity) {
-				old = own.Severity
-			}
+			byStatus[f.Status] = append(byStatus[f.Status], symptom{lossOf(f, head.Catalog), own})
 		}
 	}
-	rest := append([]Finding{}, byPresence[false]...)
-	if len(symptoms) == 0 {
-		return rest
+	findings = append([]Finding{}, byPresence[false]...)
+	for _, status := range []Status{StatusNew, StatusExisting} {
+		symptoms := byStatus[status]
+		if len(symptoms) == 0 {
+			continue
+		}
+		finding, advice := merged(symptoms, head.Evidence), "Check that the SDK or the schema library reads descriptions in that form, and that the build is current."
+		if old := len(byStatus[StatusExisting]); status == StatusNew && old > 0 {
+			finding.Digest = text.Digest("beside the old")
+			advice = fmt.Sprintf("The base has %d like that, so the cause is likely older: check that the SDK or the schema library reads them in that form.", old)
+		}
+		finding.Status = status
+		finding.Message = counted(len(symptoms), "description", "is in the source but does not reach clients", "are in the source but do not reach clients") +
+			". " + see([]string{symptoms[0].subject()}, len(symptoms)) + " " + advice
+		findings = append(findings, finding)
 	}
-	finding := merged(symptoms, e)
-	finding.Message = counted(len(symptoms), "description", "is in the source but does not reach clients", "are in the source but do not reach clients") +
-		". " + see([]string{symptoms[0].subject()}, len(symptoms)) +
-		" Check that the SDK or the schema library reads descriptions in that form, and that the build is current."
-	if old.AtLeast(finding.Severity) {
-		finding.Status = StatusExisting
-	}
-	return append(rest, finding)
+	return findings
 }
 
 // declares reports whether a finding of the head asks for a description that the source has.

@@ -87,7 +87,7 @@ func TestAccidentsAreToldFromWhatIsMeant(t *testing.T) {
 		"one whose words are elsewhere":  {"a:X,Y b:X", "a:X,y b:X", Likely, undescribed + "0+1"},
 		"one on a new tool":              {"a:X", "a:X b:x", Declared, "new warning descriptions-unlisted, 0+1"},
 		"one lost, and a new tool":       {"a:X", "a:x b:x", Declared, "new error descriptions-unlisted, 0+1"},
-		"a new tool after the accident":  {"a:x", "a:x b:x", Declared, "existing warning descriptions-unlisted, 0+1"},
+		"a new tool after the accident":  {"a:x", "a:x b:x", Declared, "new warning descriptions-unlisted, existing warning descriptions-unlisted, 0+1"},
 		"the descriptions come back":     {"a:x", "a:X", Declared, "fixed warning undescribed, 0+1"},
 		"parameters vanish":              {"a:X b:y", "a b", "", "new error parameters-lost, 0+0"},
 		"those of the only tool":         {"a:X,Y", "a", Declared, "new error parameters-lost, 0+0"},
@@ -156,5 +156,23 @@ func TestAMergedAccidentCostsLaterChangesNothing(t *testing.T) {
 	withSources(head, base, Declared)
 	if server := Compare(head, base, Policy{Gate: Gate{MaxDrop: new(0.0), FailOn: Info}}); *server.Score.Delta != 0 || server.Blockers != nil {
 		t.Errorf("delta %v, blockers %q", *server.Score.Delta, server.Blockers)
+	}
+}
+
+func TestWithNoNewDependencyTheAdviceIsAboutTheDeclaration(t *testing.T) {
+	head, base := listing(t, "a:x"), listing(t, "a:X")
+	withSources(head, base, Declared)
+	if got := Compare(head, base, Policy{}).Findings[0].Message; !strings.HasSuffix(got, "no wrapper or schema library drops them.") {
+		t.Error(got)
+	}
+}
+
+func TestOldUnlistedDescriptionsExcuseNoNewOne(t *testing.T) {
+	head, base := listing(t, "a:x b:x"), listing(t, "a:x")
+	withSources(head, base, Declared)
+	server := Compare(head, base, Policy{Gate: Gate{FailOn: Warning}})
+	if f := server.Findings; server.Blocker(CauseFindings) == "" || !strings.Contains(f[0].Message, "of tool `b`. The base has 1 like that") ||
+		f[0].Fingerprint("") == f[1].Fingerprint("") {
+		t.Errorf("%+v", server)
 	}
 }

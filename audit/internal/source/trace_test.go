@@ -83,3 +83,20 @@ func main() {
 		}
 	}
 }
+
+func TestTraceFindsADocstringThatAWrapperHides(t *testing.T) {
+	root := tree{"a.py": `from mcp.server.fastmcp import FastMCP
+from helpers import logged
+mcp = FastMCP("s")
+@mcp.tool()
+@logged
+def find(text: str):
+    """Finds notes."""
+`}.write(t)
+	gap := audit.Gap{ItemKey: audit.ItemKey{Kind: audit.KindTool, Name: "find"}, Pointer: "/description"}
+	catalog := listing(t, `{"tools":[{"name":"find","inputSchema":{"properties":{"args":{},"kwargs":{}}}}]}`)
+	traces, err := Trace(t.Context(), Request{Root: root, Dir: ".", Catalog: catalog}, []audit.Gap{gap})
+	if must(t, err); traces[gap].Presence != audit.Declared {
+		t.Errorf("%+v", traces)
+	}
+}

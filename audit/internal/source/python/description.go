@@ -6,8 +6,10 @@ import (
 
 func (c choice) Description(keys []string) match.Pattern {
 	e := editor{c.index.evaluator(), c}
+	// A wrapper that hides a function's docstring hides its signature too, so the parameters need not fit.
+	onlyOfItsName := len(keys) == 1 && c.Named && c.Registered && c.last == nil
 	switch s, ok := e.schemaAt(keys); {
-	case !c.sure:
+	case !c.sure && !onlyOfItsName:
 	case len(keys) == 1:
 		// Only an SDK is known to list the docstring.
 		if c.evidence == registered && !c.options.open || c.options.find(descriptionKeys...) != nil {
