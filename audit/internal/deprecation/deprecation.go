@@ -21,6 +21,11 @@ var (
 	opening = lazy.Regexp(`(^|[.!] )\W*((?i:note|warning|important)\W+)?(DEPRECATED\b|(?i:` + asMark + `))`)
 	// aside is a mark at the end of a phrase, unless that ends a list of values or quotes one.
 	aside = lazy.Regexp(`(?i)(^|\. )[^.,:'"` + "`" + `]*([(\[]|\s[-–—]\s)\W*` + asMark)
+	// trailing is a mark that follows a comma, where it could not be one of a list.
+	trailing = lazy.Regexp(`(?i)[,;] deprecated (since|as of|in favou?r|in v?\d)|; deprecated\.?$`)
+	// ofOthers matches what reads like a mark, and is about a predecessor or about what the item deals with.
+	ofOthers = lazy.Regexp(`(?i)\b(replaces|supersedes|instead of|unlike|successor (of|to))\b[^.,;]*\(deprecated\)|` +
+		`\b(old|legacy|older|outdated) \(deprecated\) \w+s\b|(^|\. )deprecated, \w+(,| and | or )`)
 	// entry is a line of a list, such as that of the arguments in a docstring.
 	entry = lazy.Regexp(`^\s*([-*•]\s|:param\b|\W?[a-z_]\w*\W?( \([^)]*\))?:)`)
 	this  = lazy.Regexp(`(?i)\b(?:this (\w+ )?|^it )` + isDeprecated)
@@ -56,8 +61,9 @@ func marked(value *jsontree.Value, name string, nouns []string) bool {
 			if line = strings.TrimSpace(line); i > 0 && entry().MatchString(line) {
 				continue
 			}
+			line = ofOthers().ReplaceAllString(line, "")
 			subject := this().FindStringSubmatch(line)
-			if opening().MatchString(line) || aside().MatchString(line) ||
+			if opening().MatchString(line) || aside().MatchString(line) || trailing().MatchString(line) ||
 				subject != nil && slices.Contains(nouns, strings.ToLower(strings.TrimSpace(subject[1]))) {
 				return true
 			}
