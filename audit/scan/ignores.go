@@ -69,8 +69,15 @@ func (p pair) mayUse() func(audit.Ignore) bool {
 	if p.Head == nil {
 		return func(audit.Ignore) bool { return false }
 	}
-	// Some findings come only of the comparison with the base, and stand in for others.
-	findings := slices.Concat(p.Head.Findings, audit.Compare(p.Head, p.Base, audit.Policy{}).With(audit.StatusNew))
+	findings, linted := slices.Clone(p.Head.Findings), lists.Set(p.Head.Findings, func(f audit.Finding) string { return f.Rule })
+	// An accident comes only of the comparison, which applies the policy to each place that it stands for.
+	for _, f := range audit.Compare(p.Head, p.Base, audit.Policy{}).Findings {
+		if f.Status != audit.StatusFixed && !linted[f.Rule] {
+			findings = append(findings, lists.Map(f.Faults(), func(o audit.Occurrence) audit.Finding {
+				return audit.Finding{Rule: f.Rule, Category: f.Category, Name: o.Name, Pointer: o.Pointer}
+			})...)
+		}
+	}
 	return func(entry audit.Ignore) bool {
 		return slices.ContainsFunc([]string{p.Head.Name, cmp.Or(p.Base, p.Head).Name}, func(name string) bool {
 			return p.Head.Failure != nil && text.Matches(entry.Server, name) ||

@@ -46,3 +46,17 @@ func TestAnEntryForAServerThatFailedIsNotCalledUnused(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnEntryForAPlaceOfAnAccidentIsUsed(t *testing.T) {
+	catalog := func(closed string) *audit.Catalog {
+		return catalogOfTools(`{"name":"find","inputSchema":{"type":"object","properties":{"q":{"type":"object"` + closed + `}}}}`)
+	}
+	entries := []audit.Ignore{{Rule: audit.RuleObjectsClosed, Name: "find", Pointer: "/inputSchema/properties/q"}, {Rule: audit.RuleObjectsClosed, Name: "gone"}}
+	result, err := Scanner{Policy: audit.Policy{Ignore: entries}}.Catalog(t.Context(), catalog(`,"additionalProperties":false`), catalog(""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := result.NoteIgnoresOfOne(false).Report.UnusedIgnores; !slices.Equal(got, []string{entries[1].String()}) {
+		t.Error(got)
+	}
+}
