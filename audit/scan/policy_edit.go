@@ -2,7 +2,6 @@ package scan
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func (t *Trees) policyEdit(head config.Config) policyEdit {
 	base, _ := t.config(t.Base)
 	before, _ := config.Merge(base.Policy, t.Defaults)
 	after, _ := config.Merge(head.Policy, t.Defaults)
-	return policyEdit{t.configName(), config.Changes(before, after), after, !reflect.DeepEqual(base.Servers, head.Servers)}
+	return policyEdit{t.configName(), config.Changes(before, after), after, !sameServers(base, head)}
 }
 
 // notices tell the author and the reviewers what the edit would do once it counts.

@@ -68,9 +68,9 @@ func (t *Trees) chooseServers(head config.Config) (servers serverLists, notices 
 		return servers, nil, err
 	}
 	tip, _ := t.config(t.Tip)
-	if reflect.DeepEqual(head.Servers, base.Servers) {
+	if sameServers(head, base) {
 		servers, err = t.find(tip.Servers, tip.Servers)
-		servers.fromTip = !reflect.DeepEqual(head.Servers, tip.Servers)
+		servers.fromTip = !sameServers(head, tip)
 		return servers.withoutNewBases(), nil, err
 	}
 	// An author picks the merge base, and could pick one from before the servers that they drop.
@@ -78,6 +78,14 @@ func (t *Trees) chooseServers(head config.Config) (servers serverLists, notices 
 	servers, err = t.find(head.Servers, tip.Servers)
 	return servers, []string{"This change edits `servers`, so it is compared with the tip of the base branch and not with the merge base. " +
 		"If it is blamed for what it did not do, merge the base branch into it."}, err
+}
+
+// sameServers leaves out their tests, which have no part in a verdict.
+func sameServers(a, b config.Config) bool {
+	return slices.EqualFunc(a.Servers, b.Servers, func(a, b config.Server) bool {
+		a.Test, b.Test = "", ""
+		return reflect.DeepEqual(a, b)
+	})
 }
 
 // withoutNewBases drops the base of a server that the tip lists and that the change itself brings.

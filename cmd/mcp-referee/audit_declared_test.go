@@ -1,6 +1,9 @@
 package main
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestABreakingChangeBlocksACheckoutUntilItIsDeclared(t *testing.T) {
 	t.Parallel()
@@ -42,5 +45,20 @@ func TestARemovedToolIsPlacedWhereTheDiffRemovesIt(t *testing.T) {
 	changes := referee(t, dir, "audit", "--base=main", "--sandbox=none", "--format=json").expect(1).server().Changes
 	if len(changes) != 1 || changes[0].Location == nil || changes[0].Location.File != "new.ts" || changes[0].Location.Line != 2 {
 		t.Errorf("%+v", changes)
+	}
+}
+
+func TestAnEditOfTheConfigIsCalledOutUnlessItIsOfATest(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		edit      string
+		calledOut bool
+	}{{`s/}]/, test: sh check.sh}]/`, false}, {`s/}]/, env: {A: b}}]/`, true}, {`s/}]/}]\ngate: {min-score: 1}/`, true}} {
+		dir := history(t, `lists first get_a; git checkout -qb change; sed -i '`+test.edit+`' .github/mcp-referee.yml; commit edit
+			git checkout -q main; echo a >README; commit later; git checkout -q change`)
+		got := referee(t, dir, "audit", "--base=main", "--sandbox=none", "--format=json").expect(0).stdout
+		if strings.Contains(got, `"editsConfig": true`) != test.calledOut || strings.Contains(got, "This change edits") != test.calledOut {
+			t.Errorf("%s:\n%s", test.edit, got)
+		}
 	}
 }

@@ -1,0 +1,16 @@
+package build
+
+import "testing"
+
+func TestAMistakeInTheCodeIsNotBlamedOnTheNetwork(t *testing.T) {
+	for log, want := range map[string]bool{
+		"getaddrinfo EAI_AGAIN example.invalid": true, "curl: (6) Could not resolve host: example.invalid": true,
+		"Temporary failure in name resolution": true, "module lookup disabled by GOPROXY=off": true,
+
+		`Could not resolve "./notes.js"`: false, "ModuleNotFoundError: No module named 'notes'": false, "Cannot find name 'listNetworks'.": false,
+	} {
+		if got := networkTrouble.MatchString(log); got != want {
+			t.Errorf("%q: got %t", log, got)
+		}
+	}
+}
