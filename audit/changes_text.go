@@ -48,6 +48,10 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 		if !held || delta.After != "" {
 			holder, below, held = holderOf(inHead, delta.Pointer)
 		}
+		if !held && !respelt(delta) {
+			holder, below = slices.IndexFunc(changes[:len(sections)], tellsOf(delta)), ""
+			held = holder >= 0
+		}
 		switch {
 		case delta.Pointer == "/"+it.Kind.NameKey() && len(delta.After) < minHiddenNameLength:
 		case held:
@@ -66,12 +70,26 @@ func (it Item) withText(base *jsontree.Value, changes, removals []Change) []Chan
 
 var valuesPointer = regexp.MustCompile(`^/(input|output)Schema/.*/(const|enum)$`)
 
+func values(content string) []string {
+	return strings.FieldsFunc(content, func(r rune) bool { return r == '\n' })
+}
+
+// tellsOf finds the change that names a value which the delta adds or removes. Its pointer is elsewhere if the values are in a definition.
+func tellsOf(delta textdiff.Delta) func(Change) bool {
+	const mostValues = 1000
+	if !valuesPointer.MatchString(delta.Pointer) || strings.Count(delta.Before+delta.After, "\n") > mostValues {
+		return func(Change) bool { return false }
+	}
+	before, after := values(delta.Before), values(delta.After)
+	edited := lists.Filter(slices.Concat(before, after), func(value string) bool { return slices.Contains(before, value) != slices.Contains(after, value) })
+	return func(c Change) bool {
+		return strings.HasSuffix(c.Pointer, "/enum") && slices.ContainsFunc(edited, func(value string) bool { return strings.Contains(c.What, `"`+value+`"`) })
+	}
+}
+
 // respeltValues finds the deltas whose values only move, as from an `enum` to a union of `const`.
 // Whatever that does to what a schema admits is a change of its own.
 func respeltValues(deltas []textdiff.Delta) func(textdiff.Delta) bool {
-	values := func(content string) []string {
-		return strings.FieldsFunc(content, func(r rune) bool { return r == '\n' })
-	}
 	sides := map[string]int{}
 	for _, delta := range lists.Filter(deltas, func(d textdiff.Delta) bool { return valuesPointer.MatchString(d.Pointer) }) {
 		for side, content := range []string{delta.Before, delta.After} {

@@ -171,7 +171,9 @@ func Tally(groups []FindingGroup) string { return tally(findingsOf(groups), "") 
 func nounOf(c audit.Change) string { return cmp.Or(c.Noun, string(c.Kind)) }
 
 func groupChanges(changes []audit.Change) []ChangeGroup {
-	key := func(c audit.Change) string { return fmt.Sprint(c.Kind, c.Noun, cmp.Or(c.What, c.Message), c.Declared) }
+	key := func(c audit.Change) string {
+		return fmt.Sprint(c.Kind, c.Noun, cmp.Or(c.What, c.Message), c.Declared, c.Declared && c.Deprecated)
+	}
 	return lists.Map(runs(changes, key), func(same []audit.Change) ChangeGroup {
 		first := same[0]
 		if first.What == "" || first.Kind == audit.KindServer {
@@ -211,8 +213,10 @@ func changeLabel(count int, noun, what string) string {
 func textDiffs(changes []audit.Change) []TextDiff {
 	const mostNamed = 30
 	changes = lists.Filter(changes, func(c audit.Change) bool {
-		// A diff says nothing more if the change quotes all of it, as for another `pattern`.
-		return slices.ContainsFunc(strings.Split(c.Diff, "\n"), func(line string) bool { return line != "" && !strings.Contains(c.What, `"`+line[1:]+`"`) })
+		// A diff says nothing more if the change quotes all that it adds and removes, as for another `pattern` or a lost value.
+		return slices.ContainsFunc(strings.Split(c.Diff, "\n"), func(line string) bool {
+			return line != "" && line[0] != ' ' && !strings.Contains(c.What, `"`+line[1:]+`"`)
+		})
 	})
 	return lists.Map(runs(changes, func(c audit.Change) string { return c.Diff }), func(same []audit.Change) TextDiff {
 		diff := TextDiff{same[0].Message, same[0].Diff}

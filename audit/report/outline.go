@@ -93,7 +93,7 @@ func (v View) section(server audit.Server, report audit.Report) Section {
 	blocks := func(f audit.Finding) bool { return findingBlocks(server, f) }
 	passes := func(f audit.Finding) bool { return f.Status == audit.StatusNew && !blocks(f) }
 	section := Section{
-		Server: server, Stop: v.stop(server), Blockers: unlistedBlockers(server), Diffs: textDiffs(server.Changes),
+		Server: server, Stop: v.stop(server), Blockers: v.unlistedBlockers(server, report.Verdict), Diffs: textDiffs(server.Changes),
 		Blocking: findings(blocks),
 		Warnings: findings(func(f audit.Finding) bool { return passes(f) && f.Severity != audit.Info }),
 		Info:     v.groupByRule(lists.Filter(server.Findings, func(f audit.Finding) bool { return passes(f) && f.Severity == audit.Info })),
@@ -164,7 +164,7 @@ func ChangeBlocks(server audit.Server, c audit.Change) bool {
 	return c.Breaking && !c.Declared && (server.Blocker(audit.CauseUndeclared) != "" || server.Blocker(audit.CauseBreaking) != "")
 }
 
-func unlistedBlockers(server audit.Server) (sentences []string) {
+func (v View) unlistedBlockers(server audit.Server, verdict audit.Verdict) (sentences []string) {
 	for i, sentence := range server.Blockers {
 		switch causeOf(server, i) {
 		case audit.CauseUndeclared, audit.CauseBreaking:
@@ -176,6 +176,14 @@ func unlistedBlockers(server audit.Server) (sentences []string) {
 			if server.FailOn != audit.Error { // That an error blocks needs no saying.
 				sentences = append(sentences, sentence)
 			}
+		case audit.CauseServerRemoved:
+			if verdict != audit.VerdictAccepted {
+				sentence += " If it has moved, list it by the same name under `servers` in `.github/mcp-referee.yml`."
+			}
+			if verdict != audit.VerdictAccepted && v.OnGitHub {
+				sentence += " If it is meant to go, have someone press Accept on the check; no declaration covers a server."
+			}
+			sentences = append(sentences, sentence)
 		default:
 			sentences = append(sentences, sentence)
 		}

@@ -168,3 +168,33 @@ func TestTheTellingLinesOfALog(t *testing.T) {
 	expectInOrder(t, Markdown{OnGitHub: true}.Render(audit.NewReport([]audit.Server{{Failure: failure}})),
 		"Not audited: the build failed", "`tsc` failed.", "Fix the error", "run `mcp-referee audit`", "error: no", "<details>", "first")
 }
+
+func TestOnlyWhatTheBaseDeprecatedIsCalledSo(t *testing.T) {
+	base := slices.Concat(tools(0, 1), tools(1, 1, "Returns", "Deprecated: returns"), tools(2, 1))
+	got := Text{}.Render(judged(tools(0, 1), base, audit.Gate{}).Declare("the title"))
+	expectInOrder(t, got, "1 tool removed, deprecated on the base: get_1\n", "1 tool removed: get_2\n")
+}
+
+func TestAValueThatComesOrGoesIsToldOnce(t *testing.T) {
+	for name, edits := range map[string]func(string) []string{
+		"in place": func(values string) []string { return []string{`"string"`, `"string","enum":[` + values + `]`} },
+		"in a definition": func(values string) []string {
+			return []string{`"type":"string"`, `"$ref":"#/$defs/K"`, `"required":[]`, `"$defs":{"K":{"type":"string","enum":[` + values + `]}}`}
+		},
+	} {
+		few, more := tools(0, 1, edits(`"red"`)...), tools(0, 1, edits(`"red","teal"`)...)
+		for _, report := range []audit.Report{judged(few, more, audit.Gate{}), judged(more, few, audit.Gate{})} {
+			if got := (Text{}).Render(report); strings.Count(got, "teal") != 1 || !strings.Contains(report.Servers[0].Changes[0].Diff, "teal") {
+				t.Errorf("%s:\n%s", name, got)
+			}
+		}
+	}
+}
+
+func TestARemovedServerHasANextStep(t *testing.T) {
+	report := audit.NewReport([]audit.Server{audit.Compare(nil, &audit.Snapshot{Name: "s"}, audit.Policy{})})
+	expectInOrder(t, Markdown{OnGitHub: true}.Render(report), "a server was removed", "If it has moved", "press Accept")
+	if got := (Markdown{OnGitHub: true}).Render(report.Accept("ann")); strings.Contains(got, "press Accept") {
+		t.Error(got)
+	}
+}
