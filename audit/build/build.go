@@ -150,7 +150,7 @@ func (b *Build) openWorkspace(ctx context.Context, files string, saved ...io.Rea
 	case how.Dockerfile != "" && errors.Is(err, context.DeadlineExceeded):
 		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: tookTooLong(what, timeout)}}
 	case exitedBadly(err) || isLimit(err):
-		return stageError{&audit.Failure{Stage: stage, Log: log.String(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
+		return stageError{&audit.Failure{Stage: stage, Log: log.WithCause(), Message: fmt.Sprintf("%s failed (%s).", what, describeEnd(err))}}
 	}
 	return fmt.Errorf("preparing the sandbox: %w", err)
 }

@@ -59,13 +59,13 @@ func (b *Build) runToEnd(ctx context.Context, step stageCommand) error {
 	} else if missing := b.missingToolchain(ctx, err); missing != nil {
 		return missing
 	}
-	message := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err))
+	message, told := fmt.Sprintf("%s failed (%s).", text.Quote(step.script), describeEnd(err)), log.WithCause()
 	if errors.Is(err, context.DeadlineExceeded) {
 		message = tookTooLong(text.Quote(step.script), timeout)
-	} else if networkTrouble.MatchString(log.String()) {
+	} else if networkTrouble.MatchString(text.WithoutPaths(told)) {
 		message += offlineAdvice[step.stage]
 	}
-	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: log.String()}}, err)
+	return errors.Join(stageError{&audit.Failure{Stage: step.stage, Message: message, Log: told}}, err)
 }
 
 // Test runs the project's tests in a build that has been launched, and gives nil if they pass.

@@ -1,6 +1,10 @@
 package build
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/mcp-referee/mcp-referee/audit/text"
+)
 
 func TestAMistakeInTheCodeIsNotBlamedOnTheNetwork(t *testing.T) {
 	for log, want := range map[string]bool{
@@ -8,8 +12,9 @@ func TestAMistakeInTheCodeIsNotBlamedOnTheNetwork(t *testing.T) {
 		"Temporary failure in name resolution": true, "module lookup disabled by GOPROXY=off": true,
 
 		`Could not resolve "./notes.js"`: false, "ModuleNotFoundError: No module named 'notes'": false, "Cannot find name 'listNetworks'.": false,
+		"TSFILE: /work/dist/offline-update.js": false, "src/tools/network.ts(3,1): error TS2304": false,
 	} {
-		if got := networkTrouble.MatchString(log); got != want {
+		if got := networkTrouble.MatchString(text.WithoutPaths(log)); got != want {
 			t.Errorf("%q: got %t", log, got)
 		}
 	}

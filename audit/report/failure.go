@@ -1,12 +1,9 @@
 package report
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
-	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -28,7 +25,7 @@ func (v View) stop(server audit.Server) *Stop {
 	if stop.Log == "" && failure.Stage != audit.StageDetect {
 		stop.Reason += " It printed nothing."
 	}
-	if stop.Telling = tellingLines(stop.Log); stop.Telling == stop.Log {
+	if stop.Telling = text.TellingLines(stop.Log); stop.Telling == stop.Log {
 		stop.Log = ""
 	}
 	return stop
@@ -50,33 +47,4 @@ func (v View) nextStep(server audit.Server) string {
 		sentences = append(sentences, "To reproduce it, run `mcp-referee audit`.")
 	}
 	return strings.Join(sentences, " ")
-}
-
-var (
-	errorLine = regexp.MustCompile(`(?i)(error|exception)\b[^/]|\b(panic|fatal|failed|cannot|could not|not found|no such|denied|refused)\b|^\S+\.\w+:\d+:\d+: `)
-	// boilerplate is what package managers and runtimes print around any error.
-	boilerplate = regexp.MustCompile(`^\s*($|\^$|throw err;|node:internal|at .*\bnode:|Node\.js v\d|npm (?i:warn|notice)|info Visit |ELIFECYCLE|error Command failed|` +
-		`npm (error|ERR!)\s*($|A complete log|Lifecycle script|code \d|(path|workspace|location|command) ))`)
-)
-
-// tellingLines is the stretch of a log that has the most lines about errors, and of those the last.
-// So a traceback keeps the lines before its error, and a compiler's message those after it.
-func tellingLines(log string) string {
-	const shown, longest = 8, 300
-	lines := strings.Split(log, "\n")
-	if len(lines) <= shown && len(log) <= shown*longest {
-		return log
-	}
-	if own := slices.DeleteFunc(slices.Clone(lines), boilerplate.MatchString); len(own) > 0 {
-		lines = own
-	}
-	best, most := 0, 0
-	for start := range max(len(lines)-shown, 0) + 1 {
-		count := len(lists.Filter(lines[start:min(start+shown, len(lines))], errorLine.MatchString))
-		// Of many errors the first is the cause.
-		if count > most || count == most && most < shown/2 {
-			best, most = start, count
-		}
-	}
-	return strings.Join(lists.Map(lines[best:min(best+shown, len(lines))], func(line string) string { return text.Shorten(line, longest) }), "\n")
 }

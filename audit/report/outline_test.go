@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // tools gives clean tools that are numbered from first, with the edits made to the JSON of each.
@@ -160,7 +161,7 @@ func TestTheTellingLinesOfALog(t *testing.T) {
 		"Error: Cannot find module":   noise("starting %d", 9) + "Error: Cannot find module 'x'\n" + noise("    at f (/app/a.js:%d)", 12),
 		"step 29":                     noise("step %d", 30),
 	} {
-		if got := tellingLines(log); !strings.Contains(got, want) || strings.Count(got, "\n") > 7 {
+		if got := text.TellingLines(log); !strings.Contains(got, want) || strings.Count(got, "\n") > 7 {
 			t.Errorf("want %q in:\n%s", want, got)
 		}
 	}

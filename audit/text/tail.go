@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -10,8 +11,8 @@ import (
 const (
 	tailBytes = 8 << 10
 	tailLines = 40
-	// keptBytes is more than is shown, since a secret that is cut, or cut from its name, is not recognised.
-	keptBytes = 2 * tailBytes
+	// keptBytes is how far back the cause of a failure is looked for.
+	keptBytes = 256 << 10
 )
 
 // Tail is a writer that keeps only the end of a log. It is safe for concurrent use.
@@ -32,10 +33,26 @@ func (t *Tail) Write(p []byte) (int, error) {
 
 // String gives the last lines, safe to show.
 func (t *Tail) String() string {
+	lines := strings.Split(t.last(tailBytes), "\n")
+	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
+}
+
+// WithCause is String for a command that failed. It starts with the lines that name the errors, if later output has pushed them out.
+func (t *Tail) WithCause() string {
+	end, telling := t.String(), TellingLines(t.last(keptBytes-tailBytes))
+	pushedOut := func(line string) bool {
+		return namesError(line) && !strings.Contains(end, strings.TrimSuffix(line, "…"))
+	}
+	if slices.ContainsFunc(strings.Split(telling, "\n"), pushedOut) {
+		return telling + "\n…\n" + end
+	}
+	return end
+}
+
+// last masks more than it gives, since a secret that is cut, or cut from its name, is not recognised.
+func (t *Tail) last(size int) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	masked := secret.MaskOutput(string(t.data[max(0, len(t.data)-keptBytes):]))
-	end := strings.ToValidUTF8(masked[max(0, len(masked)-tailBytes):], "\uFFFD")
-	lines := strings.Split(strings.Trim(Block(end), "\n"), "\n")
-	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
+	masked := secret.MaskOutput(string(t.data[max(0, len(t.data)-size-tailBytes):]))
+	return strings.Trim(Block(strings.ToValidUTF8(masked[max(0, len(masked)-size):], "\uFFFD")), "\n")
 }

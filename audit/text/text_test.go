@@ -49,3 +49,16 @@ func TestTailMasksBeforeItCuts(t *testing.T) {
 		t.Errorf("%.40q", got)
 	}
 }
+
+func TestTheCauseOfAFailureOutlastsTheOutputAfterIt(t *testing.T) {
+	const cause = "src/pdf.ts(4,20): error TS2307: Cannot find module 'sharp'."
+	var tail Tail
+	_, _ = tail.Write([]byte("> tsc\n" + cause + "\n"))
+	if got := tail.WithCause(); got != tail.String() {
+		t.Errorf("a cause that is in view is repeated:\n%s", got)
+	}
+	_, _ = tail.Write([]byte(strings.Repeat("TSFILE: /work/dist/error-handlers.js\nTSFILE: /work/dist/failed.js\n", 400) + "Total time: 4.78s\n"))
+	if got := tail.WithCause(); !strings.Contains(TellingLines(got), cause) || !strings.HasSuffix(got, tail.String()) {
+		t.Error(got)
+	}
+}
