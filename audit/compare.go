@@ -3,6 +3,8 @@ package audit
 import (
 	"cmp"
 	"slices"
+
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 )
 
 // Snapshot is one server at one commit, linted but not yet judged.
@@ -15,8 +17,10 @@ type Snapshot struct {
 	Catalog *MaskedCatalog
 	// Findings are at their rules' own severities. A failed server may have some too.
 	Findings []Finding
-	Classic  int
-	Tokens   int
+	// Dormant is what a base would be asked for if it spoke the head's protocol revision.
+	Dormant []Finding
+	Classic int
+	Tokens  int
 	// ToolTokens is the part of Tokens that each tool costs.
 	ToolTokens []ToolTokens
 	// Evidence answers the questions of Gaps.
@@ -62,7 +66,7 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	server.Score = newScore(slices.Concat(server.Findings, mishap.scored()), change.size)
 	server.Score.Classic = head.Classic
 	if base != nil {
-		baseFindings := policy.apply(base.Name, base.Findings)
+		baseFindings := policy.apply(base.Name, slices.Concat(base.Findings, awakened(head, base, change.items)))
 		baseScore := round(unroundedScore(baseFindings, size(base.Catalog.AllItems())))
 		server.Score.Base, server.Score.Delta = &baseScore, new(round(server.Score.Value-baseScore))
 		server.Changes = append(server.Changes, change.items.changes...)
@@ -78,6 +82,20 @@ func Compare(head, base *Snapshot, policy Policy) Server {
 	})
 	change.judge(&server, policy.Gate)
 	return server
+}
+
+// awakened gives the base's dormant findings that the head has. They are old debt, since an update of the SDK only brings them out.
+func awakened(head, base *Snapshot, items itemDiff) []Finding {
+	if base.Dormant == nil {
+		return nil
+	}
+	identity := func(f Finding) string { return f.Fingerprint("") }
+	onHead, onBase := lists.Set(head.Findings, identity), lists.Set(base.Findings, identity)
+	return lists.Filter(base.Dormant, func(f Finding) bool {
+		known := onBase[identity(f)]
+		f.Name = items.keyOnHead(Item{ItemKey: f.Item()}).Name
+		return !known && onHead[identity(f)]
+	})
 }
 
 // Score rates an audited server under the policy, with no base.

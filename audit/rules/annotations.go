@@ -20,7 +20,7 @@ const (
 
 var annotationRules = citing(classicToolsSource, []Rule{
 	{
-		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info,
+		ID: "tools/annotations-missing", Category: audit.CategorySafety, Severity: audit.Info, classic: audit.Info, advises: true,
 		Summary: "A tool has no annotations.",
 		Reason: "Clients must then assume that it writes, destroys and reaches the outside world. " +
 			"Revision 2024-11-05 has no annotations, so there only those that a tool does have are judged.",
@@ -35,7 +35,7 @@ var annotationRules = citing(classicToolsSource, []Rule{
 		}),
 	},
 	{
-		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error,
+		ID: "tools/destructive-without-hint", Category: audit.CategorySafety, Severity: audit.Error, classic: audit.Error, advises: true,
 		Target:  audit.TargetDestructiveTool,
 		Summary: "The verb in a tool's name is destructive, and `destructiveHint` is not true.",
 		Reason: "A false hint lets clients skip asking the user. A missing one means true by the protocol, but app directories want it stated and not every " +
@@ -46,7 +46,7 @@ var annotationRules = citing(classicToolsSource, []Rule{
 		check:  eachAnnotatable(destructiveWithoutHint),
 	},
 	{
-		ID: "tools/read-only-without-hint", Category: audit.CategorySafety, Severity: audit.Warning, classic: audit.Warning,
+		ID: "tools/read-only-without-hint", Category: audit.CategorySafety, Severity: audit.Warning, classic: audit.Warning, advises: true,
 		Summary: "The verb in a tool's name is a reading one, and `readOnlyHint` is absent.",
 		Reason:  "Clients treat the tool as one that writes, and ask the user before each call. Either value of the hint settles it.",
 		Before:  `{"tools":[{"name":"list_notes","annotations":{"openWorldHint":false}}]}`,

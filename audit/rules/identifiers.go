@@ -22,7 +22,7 @@ var notInURI = regexp.MustCompile(`[^A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]|%(?:[0-
 
 var identifierRules = []Rule{
 	{
-		ID: "protocol/meta-key-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		ID: "protocol/meta-key-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning, advises: true,
 		Summary: "A key in an item's `_meta` is malformed.",
 		Reason: "From revision 2025-06-18 a key is an optional prefix of dotted labels and a slash, " +
 			"then a name that starts and ends with a letter or digit. The `_fastmcp` key, which FastMCP adds by default, does not count.",
@@ -32,7 +32,7 @@ var identifierRules = []Rule{
 		check:  malformedMetaKeys,
 	},
 	{
-		ID: "protocol/extension-id-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning,
+		ID: "protocol/extension-id-invalid", Category: audit.CategoryProtocol, Severity: audit.Warning, advises: true,
 		Summary: "The id of a declared extension is not a `_meta` key with a prefix.",
 		Reason:  "Revision 2026-07-28 requires the prefix, which keeps two vendors' extensions apart.",
 		Source:  specificationSite + revision.Modern + "/basic/versioning",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
+	"github.com/mcp-referee/mcp-referee/audit/internal/parallel"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
@@ -34,6 +35,8 @@ type Rule struct {
 
 	// classic is the rule's severity in the classic score, which leaves out rules without one.
 	classic audit.Severity
+	// advises is set if only a later revision asks for it, and no client of that revision fails without it.
+	advises bool
 	check   check
 }
 
@@ -94,6 +97,8 @@ func Lint(catalog *audit.MaskedCatalog, clients []audit.Client) []audit.Finding 
 	var findings findingSet
 	for _, era := range catalog.Eras() {
 		parsed := newServer(era)
+		// This is a third of the work, and the rules that need it come late.
+		parsed.poisoned = parallel.Ahead(func() map[string][]defect { return scanTexts(parsed) })
 		parsed.clients, parsed.clientsNamed = clients, named
 		for _, rule := range lintRules() {
 			for _, finding := range rule.run(parsed) {
@@ -102,6 +107,19 @@ func Lint(catalog *audit.MaskedCatalog, clients []audit.Client) []audit.Finding 
 		}
 	}
 	return findings.list
+}
+
+// Dormant gives the advice that the base would get under the latest protocol revision. It is nil unless the head speaks a later one.
+func Dormant(head, base *audit.MaskedCatalog) []audit.Finding {
+	latest := func(c *audit.MaskedCatalog) string {
+		return slices.Max(lists.Map(c.Eras(), func(era *audit.MaskedCatalog) string { return era.ProtocolVersion().Text() }))
+	}
+	if latest(head) <= latest(base) {
+		return nil
+	}
+	parsed := newServer(base)
+	parsed.asLatest = true
+	return slices.Concat(lists.Map(lists.Filter(lintRules(), func(r Rule) bool { return r.advises }), func(r Rule) []audit.Finding { return r.run(parsed) })...)
 }
 
 func (r Rule) finding(d defect) audit.Finding {

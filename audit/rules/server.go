@@ -30,6 +30,8 @@ type server struct {
 	clients []audit.Client
 	// clientsNamed is set if the policy names its clients. Only then does a limit count against an SDK's default.
 	clientsNamed bool
+	// asLatest holds the server to the latest revision, whichever it speaks.
+	asLatest bool
 
 	// report and limits belong to the rule that is running: where its defects go, and what the chosen profiles put behind it.
 	report func(defect)
@@ -59,8 +61,6 @@ func newServer(catalog *audit.MaskedCatalog) *server {
 		s.items[kind] = parallel.Map(catalog.Items(kind), s.newItem)
 		s.all = append(s.all, s.items[kind]...)
 	}
-	// This is a third of the work, and the rules that need it come late.
-	s.poisoned = parallel.Ahead(func() map[string][]defect { return scanTexts(s) })
 	return s
 }
 
@@ -104,5 +104,5 @@ func (it *item) subject() string { return text.Capitalise(string(it.kind)) + " "
 
 // predates reports whether the server speaks a revision older than the given one.
 func (s *server) predates(published string) bool {
-	return revision.Before(s.ProtocolVersion().Text(), published)
+	return !s.asLatest && revision.Before(s.ProtocolVersion().Text(), published)
 }

@@ -94,7 +94,7 @@ var toolRules = citing(classicToolsSource, []Rule{
 		}),
 	},
 	{
-		ID: "tools/title-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info,
+		ID: "tools/title-missing", Category: audit.CategoryDocs, Severity: audit.Info, classic: audit.Info, advises: true,
 		Summary: "A tool has neither `title` nor `annotations.title`.",
 		Reason:  "Clients show the title to the person who approves a call, and fall back on the raw name. Revision 2024-11-05 has no titles and is exempt.",
 		Before:  `{"tools":[{"name":"read_note"}]}`,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/build"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
 	"github.com/mcp-referee/mcp-referee/audit/scaffold"
 	"github.com/mcp-referee/mcp-referee/audit/text"
@@ -143,8 +144,18 @@ func (p pair) notices() []string {
 		notices = append(notices, fmt.Sprintf("This change renames server %s to %s. The policy knows it by the first name until it is merged.",
 			text.Quote(base.Name), text.Quote(p.found.Name)))
 	}
-	bothAudited := p.Head.Failure == nil && p.Base.Failure == nil
-	if !p.found.Recipe.Equal(&base.Recipe) || bothAudited && !p.Head.Recipe.Equal(p.Base.Recipe) {
+	same, needed := p.found.Recipe.Equal(&base.Recipe), []string(nil)
+	if same && p.Head.Failure == nil && p.Base.Failure == nil {
+		now, before := *p.Head.Recipe, p.Base.Recipe
+		needed = lists.Filter(now.Placeholders, func(name string) bool { return !slices.Contains(before.Placeholders, name) })
+		now.Placeholders = before.Placeholders
+		same = now.Equal(before)
+	}
+	if len(needed) > 0 {
+		notices = append(notices, "With this change server "+text.Quote(p.found.Name)+" asks for "+text.List(lists.Map(needed, text.Quote), "and")+
+			" before it starts, which the base does not. Tell its users.")
+	}
+	if !same {
 		notices = append(notices, "This change alters how server "+text.Quote(p.found.Name)+
 			" is installed, built or started. Check that the real server is still what runs.")
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-referee/mcp-referee/audit/internal/contract"
 	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/recipe"
+	"github.com/mcp-referee/mcp-referee/audit/rules"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
 
@@ -35,6 +36,9 @@ type pair struct {
 // compare judges each pair under a policy.
 func compare(policy audit.Policy, pairs []pair) (servers []Server) {
 	for _, p := range enforce(policy, pairs) {
+		if head, base := audited(p.Head), audited(p.Base); head != nil && base != nil {
+			p.Base.Dormant = rules.Dormant(head, base) // enforce has made a copy.
+		}
 		report := audit.Compare(p.Head, p.Base, policy)
 		report.NotSetUp, report.Contracts, report.DeclaredBy = p.notSetUp, p.guarantees, p.declaredBy
 		servers = append(servers, Server{pair: p, Report: report})
