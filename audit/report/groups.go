@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
@@ -215,7 +216,7 @@ func textDiffs(changes []audit.Change) []TextDiff {
 	changes = lists.Filter(changes, func(c audit.Change) bool {
 		// A diff says nothing more if the change quotes all that it adds and removes, as for another `pattern` or a lost value.
 		return slices.ContainsFunc(strings.Split(c.Diff, "\n"), func(line string) bool {
-			return line != "" && line[0] != ' ' && !strings.Contains(c.What, `"`+line[1:]+`"`)
+			return line != "" && line[0] != ' ' && !strings.Contains(c.What, strconv.Quote(line[1:]))
 		})
 	})
 	return lists.Map(runs(changes, func(c audit.Change) string { return c.Diff }), func(same []audit.Change) TextDiff {

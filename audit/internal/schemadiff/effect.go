@@ -59,6 +59,13 @@ func (p place) tightened(was, is limit, lower bool) Effect {
 	return breaksUnless(was.written == "" && (p.documents(figure) || lower && is.tightness >= 0 && is.tightness <= 1 || -is.tightness >= math.MaxInt32))
 }
 
+// mayLimitLength reports whether a pattern counts what it repeats, or repeats nothing. A first bound on the length may then only spell it out.
+func mayLimitLength(pattern string) bool {
+	return pattern != "" && (countedRepeat.MatchString(pattern) || !strings.ContainsAny(pattern, "*+"))
+}
+
+var countedRepeat = regexp.MustCompile(`\{\d+(,\d*)?\}`)
+
 var word = regexp.MustCompile(`[\pL\pN_]+`)
 
 // documents reports whether the base's description of the value has each of these values in it.

@@ -216,6 +216,9 @@ func (p place) constraints(was, is shape, shared typeSet) {
 		if order := is.limits[i].compare(was.limits[i]); order != 0 && shared&bound.of != 0 {
 			keyword, _, _ := strings.Cut(cmp.Or(is.limits[i].written, was.limits[i].written), ":")
 			does := effects{when(order > 0, p.tightened(was.limits[i], is.limits[i], bound.sign > 0)), when(order < 0, MayBreak)}
+			if bound.of == typeString && was.limits[i].written == "" && mayLimitLength(was.patterns()) {
+				does[Input] = min(does[Input], MayBreak)
+			}
 			p.report("/"+keyword, does, "%s", replaced(was.limits[i].written, is.limits[i].written))
 		}
 	}

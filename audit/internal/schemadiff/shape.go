@@ -166,6 +166,8 @@ func (s shape) admits(value string, of typeSet) bool { return s.open&of == of ||
 // formats spells the settings of `format`, which is the second form.
 func (s shape) formats() string { return beyond(s.forms[1], nil) }
 
+func (s shape) patterns() string { return beyond(s.forms[0], nil) }
+
 func (s shape) itemAt(index int) []node {
 	if index < len(s.positions) {
 		return s.positions[index]
