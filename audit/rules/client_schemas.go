@@ -3,10 +3,12 @@ package rules
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lists"
 	"github.com/mcp-referee/mcp-referee/audit/internal/schematree"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 )
@@ -49,6 +51,15 @@ var clientSchemaRules = withLimits([]Rule{
 		Before:  exampleParameters(`"tags":{"type":"array"}`),
 		After:   exampleParameters(`"tags":{"type":"array","items":{"type":"string"}}`),
 		check:   eachInputSchema(arraysWithoutItems),
+	},
+	{
+		ID: ruleLookaround, Severity: audit.Error,
+		Summary: "A `pattern` in an input schema has a lookahead or a lookbehind.",
+		Reason: "The OpenAI API fails every request that offers the tool. " +
+			"zod 4 writes such a pattern for an email address by default, so beside a `format` this is a warning.",
+		Before: exampleParameters(`"id":{"type":"string","pattern":"^(?=.{1,9}$)[a-z]+$"}`),
+		After:  exampleParameters(`"id":{"type":"string","pattern":"^[a-z]+$","maxLength":9}`),
+		check:  eachInputSchema(lookarounds),
 	},
 	{
 		ID: ruleDraft7, Severity: audit.Error,
@@ -139,6 +150,22 @@ func arraysWithoutItems(tool *item, n *schematree.Node) {
 		advice = "For a tuple, keep `prefixItems`, write `\"items\": {}` and set `maxItems`."
 	}
 	tool.reportf(n.Pointer(), "%s is an array without a schema for its `items`, so %s. %s", placeOf(tool, n), tool.limits.consequence(), advice)
+}
+
+// patternToken matches a lookaround, which it captures, and what could hide one: an escape or a class.
+var patternToken = regexp.MustCompile(`\\.|\[(?:\\.|[^\]\\])*\]|(\(\?<?[=!])`)
+
+func lookarounds(tool *item, n *schematree.Node) {
+	token := lists.Find(patternToken.FindAllStringSubmatch(n.Get("pattern").Text(), -1), func(match []string) bool { return match[1] != "" })
+	if token == nil {
+		return
+	}
+	d := defect{pointer: n.Pointer("pattern"), message: fmt.Sprintf("%s has a `pattern` with %s, so %s. Rewrite it without, or check that part in the handler.",
+		placeOf(tool, n), text.Quote(token[1]), tool.limits.consequence())}
+	if n.Get("format").HasText() {
+		d.severity = audit.Warning
+	}
+	tool.report(d)
 }
 
 func invalidUnderDraft7(tool *item, n *schematree.Node) {

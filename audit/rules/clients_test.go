@@ -57,6 +57,10 @@ func TestDefectsFromPublicReports(t *testing.T) {
 			want: finds("error clients/array-items-missing /inputSchema/$defs/A")},
 		{tool: `"outputSchema":{"type":"object","properties":{"tags":{"type":"array"}}}`},
 
+		{parameter: `"pattern":"^(?=.{1,253}$)[a-z]+$"`, want: finds("error clients/pattern-lookaround p/pattern"), says: "OpenAI"},
+		{parameter: `"format":"email","pattern":"^[a-z.]+(?<!\\.)@"`, want: finds("warning clients/pattern-lookaround p/pattern")},
+		{parameter: `"pattern":"^(?:a)(?<name>b)\\(?=[(?!\\]]$"`},
+
 		{catalog: named(3, draft7), clients: audit.DefaultClients(), want: finds("info clients/output-dialect /tools"), says: "TypeScript SDK does by default"},
 
 		{parameter: `"$ref":"#/$defs/Note"`, want: finds("error schema/reference-unresolved p/$ref")},

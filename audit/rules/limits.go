@@ -21,6 +21,7 @@ const (
 	rulePropertyKey    = "clients/property-key"
 	ruleRootProperties = "clients/properties-missing"
 	ruleArrayItems     = "clients/array-items-missing"
+	ruleLookaround     = "clients/pattern-lookaround"
 	ruleDraft7         = "clients/draft-07-invalid"
 	ruleOutputDialect  = "clients/output-dialect"
 	ruleKeyword        = "clients/keyword-unsupported"
@@ -82,6 +83,8 @@ var clientLimits = []clientLimit{
 		says: "A tool's name is letters, digits, `_` and `-`.", source: "openai/codex#8174", date: "2025-12"},
 	{profile: audit.ClientOpenAI, rule: ruleRootProperties, product: "the OpenAI API", effect: failsRequests,
 		says: "An input schema has `properties`, even if they are empty.", source: "nnemirovsky/iwdp-mcp#3", date: "2026-05"},
+	{profile: audit.ClientOpenAI, rule: ruleLookaround, product: "the OpenAI API", effect: failsRequests,
+		says: "A `pattern` has no lookahead or lookbehind.", source: "Dokploy/mcp#45, cline/cline#14019", date: "2026-09"},
 
 	{profile: audit.ClientVSCode, rule: ruleArrayItems, product: "VS Code", effect: failsRequests,
 		says: "An array has `items`.", source: vsCodeNormaliser},
