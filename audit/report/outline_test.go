@@ -133,7 +133,7 @@ func TestWhatMayBreakIsSaidOnce(t *testing.T) {
 	withPattern := func(pattern string) []json.RawMessage {
 		return tools(0, 1, `"string"`, `"string","pattern":"`+pattern+`"`)
 	}
-	got := Markdown{}.Render(judged(withPattern("^(a|b)$"), withPattern("^[ab]$"), audit.Gate{}))
+	got := Markdown{}.Render(judged(withPattern("^(a|b)$"), withPattern(`^[ab]\\d$`), audit.Gate{}))
 	if expectInOrder(t, got, "Passed: 1 change that may break", "#### May break", `^(a\|b)$`); strings.Count(got, "[ab]") != 1 {
 		t.Error(got)
 	}
