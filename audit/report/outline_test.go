@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-referee/mcp-referee/audit"
 	"github.com/mcp-referee/mcp-referee/audit/rules"
+	"github.com/mcp-referee/mcp-referee/audit/text"
 )
 
 // tools gives clean tools that are numbered from first, with the edits made to the JSON of each.
@@ -132,7 +133,7 @@ func TestWhatMayBreakIsSaidOnce(t *testing.T) {
 	withPattern := func(pattern string) []json.RawMessage {
 		return tools(0, 1, `"string"`, `"string","pattern":"`+pattern+`"`)
 	}
-	got := Markdown{}.Render(judged(withPattern("^(a|b)$"), withPattern("^[ab]$"), audit.Gate{}))
+	got := Markdown{}.Render(judged(withPattern("^(a|b)$"), withPattern(`^[ab]\\d$`), audit.Gate{}))
 	if expectInOrder(t, got, "Passed: 1 change that may break", "#### May break", `^(a\|b)$`); strings.Count(got, "[ab]") != 1 {
 		t.Error(got)
 	}
@@ -160,11 +161,41 @@ func TestTheTellingLinesOfALog(t *testing.T) {
 		"Error: Cannot find module":   noise("starting %d", 9) + "Error: Cannot find module 'x'\n" + noise("    at f (/app/a.js:%d)", 12),
 		"step 29":                     noise("step %d", 30),
 	} {
-		if got := tellingLines(log); !strings.Contains(got, want) || strings.Count(got, "\n") > 7 {
+		if got := text.TellingLines(log); !strings.Contains(got, want) || strings.Count(got, "\n") > 7 {
 			t.Errorf("want %q in:\n%s", want, got)
 		}
 	}
 	failure := &audit.Failure{Stage: audit.StageBuild, Message: "`tsc` failed.", Log: "first\n" + noise("step %d", 20) + "error: no"}
 	expectInOrder(t, Markdown{OnGitHub: true}.Render(audit.NewReport([]audit.Server{{Failure: failure}})),
 		"Not audited: the build failed", "`tsc` failed.", "Fix the error", "run `mcp-referee audit`", "error: no", "<details>", "first")
+}
+
+func TestOnlyWhatTheBaseDeprecatedIsCalledSo(t *testing.T) {
+	base := slices.Concat(tools(0, 1), tools(1, 1, "Returns", "Deprecated: returns"), tools(2, 1))
+	got := Text{}.Render(judged(tools(0, 1), base, audit.Gate{}).Declare("the title"))
+	expectInOrder(t, got, "1 tool removed, deprecated on the base: get_1\n", "1 tool removed: get_2\n")
+}
+
+func TestAValueThatComesOrGoesIsToldOnce(t *testing.T) {
+	for name, edits := range map[string]func(string) []string{
+		"in place": func(values string) []string { return []string{`"string"`, `"string","enum":[` + values + `]`} },
+		"in a definition": func(values string) []string {
+			return []string{`"type":"string"`, `"$ref":"#/$defs/K"`, `"required":[]`, `"$defs":{"K":{"type":"string","enum":[` + values + `]}}`}
+		},
+	} {
+		few, more := tools(0, 1, edits(`"red"`)...), tools(0, 1, edits(`"red","teal"`)...)
+		for _, report := range []audit.Report{judged(few, more, audit.Gate{}), judged(more, few, audit.Gate{})} {
+			if got := (Text{}).Render(report); strings.Count(got, "teal") != 1 || !strings.Contains(report.Servers[0].Changes[0].Diff, "teal") {
+				t.Errorf("%s:\n%s", name, got)
+			}
+		}
+	}
+}
+
+func TestARemovedServerHasANextStep(t *testing.T) {
+	report := audit.NewReport([]audit.Server{audit.Compare(nil, &audit.Snapshot{Name: "s"}, audit.Policy{})})
+	expectInOrder(t, Markdown{OnGitHub: true}.Render(report), "a server was removed", "If it has moved", "press Accept")
+	if got := (Markdown{OnGitHub: true}).Render(report.Accept("ann")); strings.Contains(got, "press Accept") {
+		t.Error(got)
+	}
 }
