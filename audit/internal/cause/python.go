@@ -119,7 +119,8 @@ func (p python) entryPoint() explanation {
 	if target == nil || len(p.frames) > 0 {
 		return explanation{}
 	}
-	module, function, fault := target[1], target[2], ""
+	var fault string
+	module, function := target[1], target[2]
 	stem := strings.ReplaceAll(module, ".", "/")
 	own := cmp.Or(p.origins[stem+".py"], p.origins[stem+"/__init__.py"])
 	// Its folder is in the checkout, but is not a part of the module's name in the wheel.

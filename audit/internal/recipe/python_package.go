@@ -101,7 +101,8 @@ func (p *project) cannotRun(entry string) bool {
 	function, _, _ := strings.Cut(target[2], ".")
 	if _, file := p.moduleFile(target[1]); file != "" {
 		content := p.source(file)
-		return regexp.MustCompile(`(?m)(^[^@\n]*\n|\A)async def `+function+`\(`).MatchString(content) ||
+		// A decorator, which may end in a line of its own, can make a coroutine callable.
+		return regexp.MustCompile(`(?m)(^([^@\n]*[^@)\r\n])?\r?\n|\A)async def `+function+`\(`).MatchString(content) ||
 			!regexp.MustCompile(`\b`+function+`\b|import \*|__getattr__`).MatchString(content)
 	}
 	// A package may be built from a folder of another name, and a module of another package's may be the executable.

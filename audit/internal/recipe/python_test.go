@@ -25,6 +25,11 @@ func TestPython(t *testing.T) {
 	listed := func(files repo, start string) detection {
 		return detection{files: files.with(repo{"requirements.txt": "httpx\nfastmcp==2\n"}), want: []string{"server in .: " + pipRequirements + " |  | " + start}}
 	}
+	startedBy := func(main, start string) detection {
+		return detection{want: []string{"notes in .: " + uvFrozen + " |  | " + start}, files: uvRepo.with(repo{
+			"pyproject.toml": pythonProject + "scripts = {notes = 'notes.server:main'}\n" + hatch, "src/notes/server.py": "from . import a\n" + main + pythonSource,
+		})}
+	}
 	testDetection(t, map[string]detection{
 		"uv": {files: uvRepo, want: []string{"notes in .: " + uvFrozen + " |  | .venv/bin/notes"}},
 		"uv, not a package": {
@@ -61,11 +66,13 @@ func TestPython(t *testing.T) {
 				"n.py": pythonModule},
 			want: []string{"server in .: " + venv + " -e . |  | .venv/bin/n"},
 		},
-		"a script":             listed(repo{"a b.py": pythonSource, "client.py": "if __name__ == '__main__': pass"}, ".venv/bin/python './a b.py'"),
-		"a module":             listed(repo{"src/n/server.py": "from . import tools\n" + pythonSource}, "PYTHONPATH=src .venv/bin/python -m n.server"),
-		"a package":            listed(repo{"n/__main__.py": "from .server import app", "n/server.py": pythonModule}, ".venv/bin/python -m n"),
-		"an object alone":      listed(repo{"server.py": pythonModule}, ".venv/bin/python -c 'from server import app; app.run()'"),
-		"a client, with tests": {files: repo{"requirements.txt": "mcp", "c.py": "from mcp import ClientSession", "test_c.py": pythonSource}},
+		"an executable that is a coroutine": startedBy("\nasync def main(): pass\n", "PYTHONPATH=src .venv/bin/python -m notes.server"),
+		"the same with a decorator":         startedBy("@command(\n)\nasync def main(): pass\n", ".venv/bin/notes"),
+		"a script":                          listed(repo{"a b.py": pythonSource, "client.py": "if __name__ == '__main__': pass"}, ".venv/bin/python './a b.py'"),
+		"a module":                          listed(repo{"src/n/server.py": "from . import tools\n" + pythonSource}, "PYTHONPATH=src .venv/bin/python -m n.server"),
+		"a package":                         listed(repo{"n/__main__.py": "from .server import app", "n/server.py": pythonModule}, ".venv/bin/python -m n"),
+		"an object alone":                   listed(repo{"server.py": pythonModule}, ".venv/bin/python -c 'from server import app; app.run()'"),
+		"a client, with tests":              {files: repo{"requirements.txt": "mcp", "c.py": "from mcp import ClientSession", "test_c.py": pythonSource}},
 		"nothing to start": {files: repo{"py/pyproject.toml": pythonProject, "py/s.py": "from mcp.server import Server"},
 			want: []string{"notes: It has no entry"}},
 	})
