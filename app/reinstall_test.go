@@ -163,10 +163,21 @@ func TestAFreshInstallFollowsTheBranchAndItsButtons(t *testing.T) {
 
 func TestAnOutageIsNoResultOfAFreshInstall(t *testing.T) {
 	s := newPackageScene(t, nil)
+	// Without a cache the checkout meets each release and outage first, and it can tell npm not to wait.
+	s.pushMain(files{".npmrc": fake.Text("fetch-retries=0\n")})
+	s.config.CacheBytes = 0
+	s.withPages()
+	s.released.Store(2)
+	s.expect(s.nextDay("failure"), "failure", "The checkout itself fails", "greet is not a function")
+
 	s.released.Store(0)
-	if s.nextDay(); !s.logged("could not be installed afresh") {
+	if s.nextDay("failure"); !s.logged("could not be installed afresh") {
 		t.Error("the outage was not met")
 	}
+	s.must(s.repo.Rerun(t.Context(), s.tip, false))
+	s.expect(s.expectConclusions("failure", "failure"), "failure", "registry is down", "says nothing about the package")
+	s.released.Store(2)
+	s.expect(s.nextDay("failure", "failure", "failure"), "failure", "A fresh install is broken")
 }
 
 func TestAPullRequestThatBreaksThePackageIsShownItsLog(t *testing.T) {
