@@ -131,7 +131,7 @@ func TestSchemaRules(t *testing.T) {
 		{parameter: `"default":{"type":7},"properties":{"type":{"const":7}},"x-vendor":{"minimum":"a"}`},
 		{tool: `"outputSchema":{"type":"object","properties":[]}`, want: finds("error schema/invalid /outputSchema/properties")},
 		{tool: `"inputSchema":{"type":"dict"}`, want: finds("error tools/input-schema-not-object /inputSchema/type")},
-		{parameter: `"pattern":"^(?!x)\\p{L}+$"`},
+		{parameter: `"pattern":"^(?!x)\\p{L}+$"`, want: finds("error clients/pattern-lookaround p/pattern")},
 		{parameter: `"pattern":"(?i)^a"`, want: finds("warning schema/pattern-invalid p/pattern"), says: "`(?i)`"},
 		{parameter: `"patternProperties":{"*":{}}`, want: finds("error schema/pattern-invalid p/patternProperties/*")},
 

@@ -27,6 +27,7 @@ var probes = []struct{ table, statement string }{
 		VALUES (KEY, KEY, '', 0, '', 0, KEY, '', 0)`},
 	{"profiles", `INSERT INTO profiles (repository_id, installation_id, owner, name, is_public, as_of_ms, asked_at) VALUES (KEY, KEY, '', '', FALSE, 0, 0)`},
 	{"established_servers", `INSERT INTO established_servers (repository_id, path, installation_id) VALUES (KEY, '', KEY)`},
+	{"packages", `INSERT INTO packages (repository_id, installation_id, history, queued_at) VALUES (KEY, KEY, ?, 0)`},
 	{"valid_configs", `INSERT INTO valid_configs (installation_id, repository_id, branch, file) VALUES (KEY, KEY, '', ?)`},
 	{"processes", `INSERT INTO processes (id, workers, seen_at) VALUES (KEY, 0, unixepoch())`},
 	{"leases", `INSERT INTO leases (name, process_id, job_id) VALUES (KEY, KEY, 0)`},
