@@ -34,7 +34,8 @@ func TestAServerInAnotherLanguageIsBuiltFromItsDockerfile(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(filepath.Join(dir, "recorded"), os.DirFS("sample/base/recorded")))
 	write(t, dir, "src/tools.ts", read(t, "sample/base/src/tools.ts"))
-	write(t, dir, "server.json", `{"name":"io.example/notes","packages":[{"registryType":"oci","transport":{"type":"stdio"}}]}`)
+	write(t, dir, "server.json", `{"name":"io.example/notes","description":"Notes","version":"1.0.0",
+		"packages":[{"registryType":"oci","identifier":"ghcr.io/example/notes:1.0.0","transport":{"type":"stdio"}}]}`)
 	write(t, dir, "run.sh", `[ "$1" = stdio ] || { echo "Usage: notes stdio"; exit 0; }; exec sh recorded/replay.sh`)
 	const dockerfile = "FROM referee-test/shell\nWORKDIR /app\nCOPY . .\nENTRYPOINT [\"sh\", \"run.sh\"]\n"
 	write(t, dir, "Dockerfile", dockerfile)

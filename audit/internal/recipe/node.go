@@ -114,8 +114,7 @@ var (
 func (p *project) nodeBuild(w *nodeWorkspace, launch launch) (command, scripts string) {
 	built := launch.entry != "" && p.has(p.dir, launch.entry)
 	own := p.buildScript(p.dir)
-	// An unpacked npm package keeps its build script, but has the output and none of the input.
-	if built && !p.hasTypeScript() && compilesTypeScript().MatchString(p.script(p.dir, own)) && !p.has(p.dir, "tsconfig.json") {
+	if p.isUnpacked(launch.entry) {
 		own = ""
 	}
 	missing := launch.entry != "" && !built
@@ -141,6 +140,12 @@ func (p *project) nodeBuild(w *nodeWorkspace, launch launch) (command, scripts s
 		steps = append(steps, w.manager().exec+" tsc")
 	}
 	return chain(steps...), scripts
+}
+
+// isUnpacked reports whether the project is an unpacked npm package, which keeps its build script but has the output and none of the input.
+func (p *project) isUnpacked(entry string) bool {
+	return entry != "" && p.has(p.dir, entry) && !p.hasTypeScript() && !p.has(p.dir, "tsconfig.json") &&
+		compilesTypeScript().MatchString(p.script(p.dir, p.buildScript(p.dir)))
 }
 
 var buildsMembers = lazy.Regexp(`\b(turbo|nx|lerna|workspaces)\b|\s(-r|-ws|--recursive)\b`)

@@ -63,6 +63,8 @@ func (p *project) nodePackage(how audit.Recipe) *Package {
 		return published.notTried("the checkout is started with %s, which is not one of its executables", text.Quote(how.Start))
 	case released.folder != "":
 		return published.notTried("its release publishes another folder, %s", text.Quote(released.folder))
+	case p.isUnpacked(published.Entry):
+		return published.notTried("it has the output of its build but not the sources, so it cannot be packed again")
 	case p.downloadsBinary():
 		return published.notTried("it gets a binary that only a release provides")
 	}

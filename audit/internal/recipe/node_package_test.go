@@ -31,6 +31,7 @@ func TestHowANodePackageIsPublished(t *testing.T) {
 		"a download": {members: `"scripts": {"postinstall": "node get.js"}`, files: repo{"get.js": "fetch(`${repo}/releases/download/v1`)"},
 			want: "not tried: it gets a binary"},
 		"platform packages": {members: `"optionalDependencies": {"shed-mcp-linux-x64": "1"}`, want: "not tried: it gets a binary"},
+		"no sources":        {members: `"scripts": {"build": "tsc", "prepare": "npm run build"}`, want: "not tried: it has the output"},
 		"a private scope": {members: `"dependencies": {"@acme/a": "1"}`, files: repo{".npmrc": "@acme:registry=https://npm.example"},
 			want: "not tried: its dependencies"},
 		"another folder":      {files: repo{workflow: "- run: cd dist && npm publish"}, want: "not tried: its release publishes"},
