@@ -140,11 +140,15 @@ func (n *node) newerSchemaLibraries() {
 		return
 	}
 	moved := lists.Filter(slices.Sorted(maps.Keys(n.Installed)), func(library string) bool { return dependency.MakesListing(library) && n.moved(library) })
-	byDeclaration := lists.Group(moved, func(library string) bool { return n.declared("dependencies", library) != "" })
-	if len(byDeclaration[true]) > 0 {
-		moved = byDeclaration[true]
+	imported := lists.Set(slices.Concat(slices.Collect(maps.Values(n.Imports))...), libraryOf)
+	if own := lists.Filter(moved, func(library string) bool { return n.declared("dependencies", library) != "" || imported[library] }); len(own) > 0 {
+		moved = own
 	}
-	for _, library := range moved {
+	// A new major version is the likeliest cause, so it is named first.
+	byMajor := lists.Group(moved, func(library string) bool {
+		return strings.Split(n.Installed[library], ".")[0] != strings.Split(n.locked()[library], ".")[0]
+	})
+	for _, library := range slices.Concat(byMajor[true], byMajor[false]) {
 		n.bound(library)
 	}
 }

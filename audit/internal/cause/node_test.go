@@ -218,6 +218,25 @@ func TestCausesOfAnotherListing(t *testing.T) {
 	}
 }
 
+func TestASchemaLibraryThatIsImportedButNotDeclaredIsNamedFirst(t *testing.T) {
+	root := writeTree(t, tree{
+		"package.json": `{"dependencies": {"@modelcontextprotocol/sdk": "^1.6.1"}}`, "cli.js": script,
+		"package-lock.json": `"node_modules/zod": {"version": "3.24.2"}, "node_modules/@modelcontextprotocol/sdk": {"version": "1.7.0"}`,
+	})
+	checkout, err := audit.ParseCatalog([]byte(`{"tools":[{"name":"find","inputSchema":{"properties":{"q":{}}}}]}`))
+	listed, other := audit.ParseCatalog([]byte(`{"tools":[{"name":"find","inputSchema":{}}]}`))
+	if err := errors.Join(err, other); err != nil {
+		t.Fatal(err)
+	}
+	found := Findings(root, &audit.Snapshot{Catalog: checkout.Mask(), Package: &audit.Package{
+		Registry: audit.RegistryNPM, Manifest: "package.json", Entry: "cli.js", State: audit.PackageWorks, Files: []string{"cli.js"}, Catalog: listed.Mask(),
+		Clues: audit.Clues{Installed: tree{"zod": "4.1.0", "@modelcontextprotocol/sdk": "1.25.0"}, Imports: map[string][]string{"cli.js": {"zod"}}},
+	}})
+	if len(found) != 1 || found[0].Fix == nil || !strings.HasPrefix(found[0].Fix.Title, "Hold `zod` to `^3.24.2`") {
+		t.Errorf("want a fix that holds zod first: %+v", found)
+	}
+}
+
 func TestANewVersionOrToolMendsNoPackage(t *testing.T) {
 	p := &audit.Package{Registry: audit.RegistryNPM, Manifest: "package.json", Entry: "dist/cli.js"}
 	base := writeTree(t, tree{"package.json": "{\n\"version\": \"1\"\n}", "src/cli.ts": "run()\n"})
