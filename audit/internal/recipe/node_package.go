@@ -60,7 +60,7 @@ func (p *project) nodePackage(how audit.Recipe) *Package {
 	case how.Dockerfile != "":
 		return published.notTried("the server is built from a Dockerfile")
 	case published.Executable == "":
-		return published.notTried("the checkout is started with %s, which is not one of its executables", text.Quote(how.Start))
+		return published.notTried("the checkout is started with %s, which does not run one of its executables as users would", text.Quote(how.Start))
 	case released.folder != "":
 		return published.notTried("its release publishes another folder, %s", text.Quote(released.folder))
 	case p.isUnpacked(published.Entry):
