@@ -138,6 +138,8 @@ type Trial struct {
 	Builds int `json:"builds"`
 	// Proven counts the findings that were gone, with nothing else changed.
 	Proven int `json:"proven"`
+	// Package is set when a proven fix mends the package, which was installed and started with it.
+	Package bool `json:"package,omitempty"`
 	// Score and Grade are those of the server with the proven fixes.
 	Score    float64    `json:"score"`
 	Grade    string     `json:"grade"`

@@ -16,10 +16,15 @@ func Trial(server audit.Server) string {
 	if trial == nil || trial.Proven == 0 || server.Score == nil {
 		return ""
 	}
+	starts := "It still starts"
+	if trial.Package {
+		starts = "Its package was installed too and now starts as it should"
+	}
 	return fmt.Sprintf("The fixes for %s were applied to a copy of %s, which was built and listed again as the server itself was. "+
-		"It still starts, those findings are gone, none is added, and nothing else that it lists has changed. No tool was called. %s "+
+		"%s, those findings are gone, none is added, and nothing else that it lists has changed. No tool was called. %s "+
 		"With all of them its score would go from %.2f (%s) to %.2f (%s).",
-		text.Count(trial.Proven, "finding"), text.Quote(server.Name), tests(trial), server.Score.Value, server.Score.Grade, trial.Score, trial.Grade)
+		text.Count(trial.Proven, "finding"), text.Quote(server.Name), starts, tests(trial),
+		server.Score.Value, server.Score.Grade, trial.Score, trial.Grade)
 }
 
 func tests(trial *audit.Trial) string {

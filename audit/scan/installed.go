@@ -22,10 +22,27 @@ func wasTried(p *audit.Package) bool { return p != nil && p.State != audit.Packa
 
 // packageNotices tell of an installed run that was not made.
 func (p pair) packageNotices() []string {
+	published := func(s recipe.Server) bool { return s.Package != nil || s.GoMain != "" }
+	if audited(p.Head) != nil && p.foundAtBase != nil && published(*p.foundAtBase) && !published(p.found) {
+		return []string{"This change stops server " + text.Quote(p.Head.Name) + " from being tried as users install it: " +
+			"it is now private, has no executable, or has `package: false`."}
+	}
 	if p.Head == nil || p.Head.Package == nil || wasTried(p.Head.Package) {
 		return nil
 	}
 	return []string{"The package of server " + text.Quote(p.Head.Name) + " was not tried as users install it, because " + p.Head.Package.Reason + "."}
+}
+
+// withBypassed fails a package that was not tried if the checkout did not run its broken executable either. p may be nil.
+func withBypassed(p *audit.Package, published *recipe.Package) *audit.Package {
+	if p == nil || wasTried(p) || published == nil || published.Bypassed == "" {
+		return p
+	}
+	failed := published.Package
+	failed.State, failed.Reason = audit.PackageFailed, ""
+	failed.Failure = &audit.Failure{Stage: audit.StageStart, Message: "Its executable " + text.Quote(failed.Executable) + " calls " +
+		text.Quote(failed.Entry) + ", which is missing from the sources or is an `async def`. Point it at a plain function that starts the server."}
+	return &failed
 }
 
 // faultOf names the kind of thing that is wrong with a package, and is empty if nothing is. p may be nil.

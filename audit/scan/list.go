@@ -107,7 +107,7 @@ func (s Scanner) list(ctx context.Context, runner *sandbox.Runner, job listJob) 
 	if l.snapshot.Recipe = &listing.Recipe; job.against != nil {
 		l.snapshot = s.aligned(l.snapshot, job.against())
 	}
-	l.snapshot.Package = listing.Package
+	l.snapshot.Package = withBypassed(listing.Package, l.server.Package)
 	err = l.judgeFiles(blocks)
 	return l.listed, err
 }

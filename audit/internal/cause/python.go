@@ -51,6 +51,7 @@ func explainPython(r run) explanation {
 	var causes []func() explanation
 	switch {
 	case r.rule == audit.RulePackageWritableFolder:
+	case r.failure.Stage == audit.StageStart && r.Files == nil && r.failure.Log == "": // It was judged by its sources alone.
 	case r.rule == audit.RulePackageDiffers:
 		causes = append(causes, p.filesLeftOut, p.newerSDK)
 	case r.failure.Stage == audit.StagePack:

@@ -34,6 +34,7 @@ func Run(before *audit.Snapshot, policy audit.Policy, candidates []Candidate, bu
 		s.withhold(candidate, fmt.Sprintf("other fixes failed, and %d builds did not show that this one holds", MaxBuilds))
 	}
 	s.trial.Proven = len(fingerprints(slices.Concat(s.proven...))) // A fix of several edits is in several candidates.
+	s.trial.Package = slices.ContainsFunc(slices.Concat(s.proven...), audit.Finding.IsOfInstalledRun)
 	s.trial.Withheld = lists.Distinct(s.trial.Withheld)
 	return s.proven, s.trial, nil
 }

@@ -39,13 +39,20 @@ func (t *tree) complete(entry config.Server) Server {
 		server.CompilerCache = ""
 	}
 
+	var bypassed string
+	if server.Package != nil && entry.Start == "" && server.Recipe.Dockerfile == "" {
+		bypassed = server.Package.Bypassed
+	}
 	if p != nil && p.ecosystem == nodeEcosystem {
 		server.Package = p.nodePackage(server.Recipe)
 	} else if p != nil && p.ecosystem == pythonEcosystem {
 		server.Package = p.pythonPackage(server.Recipe)
 	}
 	if entry.SkipPackage {
-		server.Package, server.GoMain = nil, ""
+		// With no installed run, only the checkout can show that the executable is broken.
+		server.Package, server.GoMain, server.Recipe.Start = nil, "", cmp.Or(bypassed, server.Recipe.Start)
+	} else if server.Package != nil {
+		server.Package.Bypassed = bypassed
 	}
 
 	refusal := t.dockerfileRefusal(entry, p, server)

@@ -30,6 +30,8 @@ type Package struct {
 	Arguments string
 	// Doubt, if set, makes a run that fails one that was not tried, and is the reason.
 	Doubt string
+	// Bypassed, if set, is the checkout's command for an executable that cannot run, in place of which its sources are started.
+	Bypassed string
 
 	wheels wheelOptions
 }

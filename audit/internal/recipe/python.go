@@ -121,6 +121,7 @@ func (p *project) pythonServer() Server {
 	// An executable that cannot run is for the installed run to report, with its fix, if there is another way to start the checkout.
 	if server.Package = p.pythonPackage(server.Recipe); server.Package != nil && server.Package.Doubt == "" && p.cannotRun(server.Package.Entry) {
 		if start, other := p.pythonStartOfSources(bin); start != "" {
+			server.Package.Bypassed = server.Recipe.Start
 			server.Recipe.Start, file = start, other
 		}
 	}
