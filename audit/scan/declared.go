@@ -28,7 +28,9 @@ func (t *Trees) declaration(p pair) string {
 	}
 	head, base := readPackage(t.Head, p.found.Recipe.Path), readPackage(t.Base, p.foundAtBase.Recipe.Path)
 	for _, file := range head.changesets {
-		if !slices.Contains(base.changesets, file) {
+		// The tip lacks a changeset that it has released, which the head may have inherited.
+		own := !t.baseIsTip || slices.ContainsFunc(t.Changes, func(change checkout.Change) bool { return change.Path == file })
+		if own && !slices.Contains(base.changesets, file) {
 			return "the changeset " + text.Quote(file)
 		}
 	}

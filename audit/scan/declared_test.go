@@ -65,6 +65,11 @@ func TestWhatAServersFilesDeclare(t *testing.T) {
 		}
 		server := recipe.Server{Recipe: audit.Recipe{Path: "s"}}
 		p := pair{found: server, foundAtBase: &server, Base: side(trees.Base, test.base), Head: side(trees.Head, test.head)}
+		inherited := trees
+		inherited.baseIsTip, inherited.Changes = true, nil
+		if got := inherited.declaration(p); strings.Contains(got, "changeset") {
+			t.Errorf("%s declares, though the change only inherits it", got)
+		}
 		if got := trees.declaration(p); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}

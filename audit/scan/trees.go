@@ -41,6 +41,9 @@ type Trees struct {
 	Fallback *config.Config
 	// Defaults supplies the policy keys that a config file leaves out, to tell what an edit of it would do.
 	Defaults audit.Policy
+
+	// baseIsTip is set once the tip has taken the place of the merge base.
+	baseIsTip bool
 }
 
 // serverLists is the servers of the head and of the base.
@@ -74,7 +77,7 @@ func (t *Trees) chooseServers(head config.Config) (servers serverLists, notices 
 		return servers.withoutNewBases(), nil, err
 	}
 	// An author picks the merge base, and could pick one from before the servers that they drop.
-	t.Base, t.Tip = t.Tip, ""
+	t.Base, t.Tip, t.baseIsTip = t.Tip, "", true
 	servers, err = t.find(head.Servers, tip.Servers)
 	return servers, []string{"This change edits `servers`, so it is compared with the tip of the base branch and not with the merge base. " +
 		"If it is blamed for what it did not do, merge the base branch into it."}, err
