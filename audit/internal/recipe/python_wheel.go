@@ -31,6 +31,10 @@ type wheel struct {
 var requiresDist = lazy.Regexp(`(?m)^Requires-Dist: *(.*\S)`)
 
 func readWheel(content []byte) (w wheel, _ error) {
+	// The reader holds every entry of the directory, so they are counted first, by their signature.
+	if bytes.Count(content, []byte("PK\x01\x02")) > maxPackedFiles {
+		return w, errors.New("too many files")
+	}
 	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return w, err
@@ -39,7 +43,7 @@ func readWheel(content []byte) (w wheel, _ error) {
 	for _, file := range archive.File {
 		top, name, _ := strings.Cut(file.Name, "/")
 		if !strings.HasSuffix(top, ".dist-info") {
-			w.files = append(w.files, file.Name)
+			w.files = append(w.files, text.Shorten(file.Name, maxPathBytes))
 		} else if name == "METADATA" && metadata == nil {
 			opened, err := file.Open()
 			if err != nil {
@@ -65,7 +69,7 @@ func (p *Package) wheelInstallation(archives []File) (Installation, error) {
 	for _, archive := range archives {
 		read, err := readWheel(archive.Content)
 		if err != nil {
-			return Installation{}, fmt.Errorf("%s cannot be read as a wheel", text.Quote(archive.Path))
+			return Installation{}, fmt.Errorf("%s has too many files, or cannot be read as a wheel", text.Quote(archive.Path))
 		}
 		name, _, _ := strings.Cut(path.Base(archive.Path), "-")
 		if wheels[canonical(name)] = read; len(archives) == 1 || canonical(name) == canonical(p.Name) {
