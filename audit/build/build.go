@@ -83,7 +83,11 @@ func (b *Build) Launch(ctx context.Context) (Listing, error) {
 	} else if err != nil {
 		return Listing{}, err
 	}
-	return b.findStart(ctx)
+	listing, err := b.findStart(ctx)
+	if listing.Failure != nil {
+		listing.Failure.Message += missingModuleHint(b.Server.Recipe.Install, listing.Failure.Log)
+	}
+	return listing, err
 }
 
 // Close removes the workspace. It takes the outcome of the build, and gives the error to report.

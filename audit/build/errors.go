@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-referee/mcp-referee/audit"
+	"github.com/mcp-referee/mcp-referee/audit/internal/lazy"
 	"github.com/mcp-referee/mcp-referee/audit/text"
 	"github.com/mcp-referee/mcp-referee/sandbox"
 )
@@ -71,6 +72,17 @@ func describeEnd(err error) string {
 		return exit.Error()
 	}
 	return text.Line(withSetting(err).Error())
+}
+
+var endsInMissingModule = lazy.Regexp(`ModuleNotFoundError: No module named '(\w+)'\s*$`)
+
+// missingModuleHint explains a traceback that the author never sees, since uv gives them the development group too.
+func missingModuleHint(install, log string) string {
+	module := endsInMissingModule().FindStringSubmatch(log)
+	if module == nil || !strings.Contains(install, "uv sync") || !strings.Contains(install, "--no-dev") {
+		return ""
+	}
+	return " It cannot import " + text.Quote(module[1]) + ". If only a development group has that, move it to `dependencies`: users do not get the group."
 }
 
 // ToolchainError reports a sandbox that lacks the language of a detected server.
