@@ -22,7 +22,8 @@ func (p Part) server(name string) Server {
 }
 
 // DeclareParts is Declare for a change of several parts. A breaking change needs the declaration of each
-// part that has it by itself or, if none has, of all. What the joined files say does not count, since it may be any part's.
+// part that has it by itself. If none is known to, it needs that of the parts that have no report yet, or else of all.
+// What the joined files say does not count, since it may be any part's.
 func (r Report) DeclareParts(parts []Part) Report {
 	var sources []string
 	r.Servers = lists.Map(r.Servers, func(s Server) Server {
@@ -30,6 +31,9 @@ func (r Report) DeclareParts(parts []Part) Report {
 			answerable := lists.Filter(parts, func(p Part) bool {
 				return slices.ContainsFunc(p.server(s.Name).Changes, func(c Change) bool { return c.Breaking && c.Message == change.Message })
 			})
+			if len(answerable) == 0 {
+				answerable = lists.Filter(parts, func(p Part) bool { return p.Report.Verdict == "" })
+			}
 			if len(answerable) == 0 {
 				answerable = parts
 			}

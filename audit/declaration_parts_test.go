@@ -19,6 +19,8 @@ func TestEachPartDeclaresOnlyItsOwnBreakingChanges(t *testing.T) {
 		"only together, by one":      {[]Part{{1, title, leaving("a b")}, {2, "", leaving("a b c")}}, VerdictFail},
 		"only together, by both":     {[]Part{{1, title, leaving("a b")}, {2, title, leaving("a b c")}}, VerdictPass},
 		"only together, one unknown": {[]Part{{1, title, leaving("a b")}, {}}, VerdictFail},
+		"by one not audited yet":     {[]Part{{1, "", leaving("a b c")}, {2, title, Report{}}}, VerdictPass},
+		"not audited, for another":   {[]Part{{1, "", leaving("a b")}, {2, title, Report{}}}, VerdictFail},
 	} {
 		if got := joined.DeclareParts(test.parts); got.Verdict != test.want {
 			t.Errorf("%s: %s, declared by %s", name, got.Verdict, got.DeclaredBy)

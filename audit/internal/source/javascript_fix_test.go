@@ -17,8 +17,8 @@ func jsSet(kind audit.Kind, name, pointer, value string) audit.Finding {
 	return fixed(audit.Finding{Rule: "test/rule", Kind: kind, Name: name, Pointer: pointer}, add(pointer, value))
 }
 
-func jsText(name, words string) audit.Finding {
-	return jsSet(audit.KindTool, name, "/description", `"`+words+`"`)
+func jsText(name string) audit.Finding {
+	return jsSet(audit.KindTool, name, "/description", `"D."`)
 }
 
 func jsClose(name, path string) audit.Finding {
@@ -26,7 +26,7 @@ func jsClose(name, path string) audit.Finding {
 }
 
 func TestJavaScriptItemEdits(t *testing.T) {
-	description, readOnly := jsText("t", "D."), annotate("t", `{"readOnlyHint":true}`)
+	description, readOnly := jsText("t"), annotate("t", `{"readOnlyHint":true}`)
 	a := describe("t", "a", "A.")
 	runFixCases(t, []fixCase{
 		{"all at once", `s.registerTool("t", { // why«

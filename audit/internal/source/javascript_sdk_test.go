@@ -72,7 +72,7 @@ func TestJavaScriptFixesWithRealSDKs(t *testing.T) {
 		return all(describe(name, "a", "It's \"A\".\n"), annotate(name, `{"readOnlyHint":true,"openWorldHint":false}`))
 	}
 	everything := func(name string) []audit.Finding {
-		return append(words(name), jsText(name, "D."), jsClose(name, ""))
+		return append(words(name), jsText(name), jsClose(name, ""))
 	}
 	prompt := func(name string) []audit.Finding {
 		return all(jsSet(audit.KindPrompt, name, "/description", `"D."`), jsSet(audit.KindPrompt, name, "/arguments/a/description", `"A."`))
@@ -81,7 +81,7 @@ func TestJavaScriptFixesWithRealSDKs(t *testing.T) {
 	registered := slices.Concat(common, everything("object"), everything("shape"), words("wrapped"),
 		all(describe("class", "a", "A."), describe("object", "jars/items/properties/label", "L."), jsClose("object", "/properties/jars/items")))
 	version1 := slices.Concat(registered, words("positional"), prompt("positional"),
-		all(jsText("positional", "D."), jsText("bare", "D."), annotate("bare", `{"readOnlyHint":true}`)))
+		all(jsText("positional"), jsText("bare"), annotate("bare", `{"readOnlyHint":true}`)))
 
 	for name, c := range map[string]struct {
 		files    tree
@@ -96,7 +96,7 @@ func TestJavaScriptFixesWithRealSDKs(t *testing.T) {
 		},
 		"fastmcp": {
 			tree{"main.mjs": zodImport + jsFastMCP},
-			slices.Concat(common, words("tool"), all(jsText("tool", "D."), jsClose("tool", ""))),
+			slices.Concat(common, words("tool"), all(jsText("tool"), jsClose("tool", ""))),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
